@@ -1,0 +1,1 @@
+"""The write side: the ledger, and one small handler for each use case."""

@@ -1,0 +1,109 @@
+"""What a handler works in: it reads streams and appends to them, and all of it commits or none."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Protocol, TypeVar
+
+from domain.refusals import NotFound
+from domain.request import Request
+from domain.run.state import Run
+from domain.values import Actor, Digest, Event, S, Stream, derived_id, digest
+from schemas.envelope import Cause, Head, seal
+
+T = TypeVar("T")
+Statement = tuple[str, tuple[object, ...]]
+
+
+@dataclass(frozen=True)
+class Limits:
+    concurrent_runs: int = 6
+    permission_wait: timedelta = timedelta(hours=24)
+    idle_wait: timedelta = timedelta(minutes=30)
+    pressure_notice: timedelta = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Appended:
+    source: str
+    version: int
+    kind: str
+    stored: bytes
+
+
+class Source(Protocol):
+    def head(self, stream: Stream[S], id: str) -> Head[S]: ...
+
+    def blob(self, name: Digest) -> bytes: ...
+
+    def secrets(self, owner: str) -> Mapping[str, str]: ...
+
+
+@dataclass
+class Transaction:
+    source: Source
+    cause: Cause
+    limits: Limits
+    heads: dict[str, Head[Any]] = field(default_factory=dict)
+    appended: list[Appended] = field(default_factory=list)
+    blobs: dict[Digest, bytes] = field(default_factory=dict)
+    new_secrets: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    statements: list[Statement] = field(default_factory=list)
+    """Writes to the tables beside the ledger, such as credentials and transcripts."""
+
+    @property
+    def now(self) -> datetime:
+        return self.cause.time
+
+    @property
+    def actor(self) -> Actor:
+        return self.cause.actor
+
+    def head(self, stream: Stream[S], id: str) -> Head[S]:
+        return self.heads.get(f"{stream.name}/{id}") or self.source.head(stream, id)
+
+    def find(self, stream: Stream[S], id: str) -> S | None:
+        return self.head(stream, id).state
+
+    def get(self, stream: Stream[S], id: str) -> S:
+        if (state := self.find(stream, id)) is None:
+            raise NotFound(f"{stream.name}_not_found", f"There is no {stream.name} {id!r}.")
+        return state
+
+    def append(self, stream: Stream[S], id: str, events: Iterable[Event]) -> None:
+        source = f"{stream.name}/{id}"
+        for event in events:
+            head = self.head(stream, id)
+            state = stream.evolve(head.state, event)
+            run = id if isinstance(state, Run) else state.run if isinstance(state, Request) else ""
+            event_id = derived_id(self.cause.id, source, head.version)
+            stored = seal(event, source, head, self.cause, event_id, run)
+            self.heads[source] = Head(state, head.version + 1, digest(stored))
+            self.appended.append(Appended(source, head.version + 1, event.kind, stored))
+
+    def keep(self, body: bytes) -> Digest:
+        self.blobs[name := digest(body)] = body
+        return name
+
+    def keep_text(self, text: str) -> Digest | None:
+        return self.keep(text.encode()) if text else None
+
+    def blob(self, name: Digest) -> bytes:
+        return self.blobs[name] if name in self.blobs else self.source.blob(name)
+
+    def text(self, name: Digest | None) -> str:
+        return self.blob(name).decode() if name else ""
+
+    def secrets(self, owner: str) -> Mapping[str, str]:
+        return self.new_secrets[owner] if owner in self.new_secrets else self.source.secrets(owner)
+
+    def nested(self, handler: Callable[["Transaction"], T], cause: Cause | None = None) -> T:
+        """If the handler raises, nothing that it did is kept."""
+        inner = Transaction(self, cause or self.cause, self.limits)
+        result = handler(inner)
+        self.heads |= inner.heads
+        self.appended += inner.appended
+        self.blobs |= inner.blobs
+        self.new_secrets |= inner.new_secrets
+        self.statements += inner.statements
+        return result

@@ -1,0 +1,127 @@
+"""Runs handlers one after another, and commits together all that queued during the last commit."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import orjson
+from eventsourcing.persistence import IntegrityError, InterfaceError, OperationalError
+
+from commands.ledger.store import Store
+from commands.ledger.transaction import Limits, Transaction
+from domain.refusals import Invalid, Unavailable
+from domain.values import SYSTEM, Actor
+from projections.progress import Progress
+from schemas.envelope import Cause
+
+T = TypeVar("T")
+BATCH_MAX = 256
+QUEUE_MAX = 10_000
+COMMIT_ATTEMPTS_MAX = 3
+
+
+@dataclass(frozen=True)
+class Once:
+    """A caller's idempotency key. The handler's result must be plain JSON."""
+
+    key: str
+    fingerprint: str
+
+
+@dataclass
+class _Command:
+    handler: Callable[[Transaction], Any]
+    actor: Actor
+    once: Once | None
+    done: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class Ledger:
+    def __init__(self, store: Store, limits: Limits) -> None:
+        self.id = store.id
+        self.committed = Progress(store.position)
+        self._store = store
+        self._limits = limits
+        self._queue: list[_Command] = []
+        self._thread = ThreadPoolExecutor(1, "ledger")
+        self._writing: asyncio.Task[None] | None = None
+
+    async def execute(
+        self, handler: Callable[[Transaction], T], actor: Actor = SYSTEM, once: Once | None = None
+    ) -> T:
+        """Returns once all that the handler saw and appended is durable."""
+        if len(self._queue) >= QUEUE_MAX:
+            raise Unavailable("ledger_busy", "Signoff is overloaded. Try again shortly.")
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._queue.append(_Command(handler, actor, once, done))
+        if not self._writing or self._writing.done():
+            self._writing = asyncio.create_task(self._write())
+        return await done
+
+    async def _write(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._queue:
+            batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
+            if position := await loop.run_in_executor(self._thread, self._commit, batch):
+                self.committed.move_to(position)
+            for command in batch:
+                if command.done.cancelled():
+                    continue
+                if command.error:
+                    command.done.set_exception(command.error)
+                else:
+                    command.done.set_result(command.result)
+
+    def _commit(self, commands: list[_Command], attempts: int = COMMIT_ATTEMPTS_MAX) -> int | None:
+        batch = Transaction(self._store, _cause(SYSTEM), self._limits)
+        failure: Exception
+        try:
+            for command in commands:
+                self._decide(batch, command)
+            self._store.commit(batch)
+            return self._store.position
+        except (OperationalError, InterfaceError):
+            failure = Unavailable(
+                "database_unavailable", "PostgreSQL does not answer. Run `signoff up`."
+            )
+        except Exception as error:
+            if len(commands) > 1:  # Find out whose fault it is.
+                return max(self._commit([command]) or 0 for command in commands)
+            if isinstance(error, IntegrityError) and attempts > 1:
+                return self._commit(commands, attempts - 1)  # Decide again on what was written.
+            failure = error
+        for command in commands:
+            command.error = failure
+        return None
+
+    def _decide(self, batch: Transaction, command: _Command) -> None:
+        try:
+            command.error = None
+            command.result = batch.nested(lambda tx: self._run(tx, command), _cause(command.actor))
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception as error:
+            command.error = error
+
+    def _run(self, tx: Transaction, command: _Command) -> Any:
+        if not (once := command.once):
+            return command.handler(tx)
+        key = f"{command.actor.id}/{once.key}"
+        if receipt := self._store.receipt(key):
+            if receipt["fingerprint"] != once.fingerprint:
+                raise Invalid("idempotency_key_reused", "That key was used for a different call.")
+            return receipt["result"]
+        result = command.handler(tx)
+        values = (key, once.fingerprint, orjson.dumps(result).decode())
+        tx.statements.append(("INSERT INTO receipts VALUES (%s, %s, %s)", values))
+        return result
+
+
+def _cause(actor: Actor) -> Cause:
+    return Cause(id=str(uuid4()), actor=actor, time=datetime.now(UTC))

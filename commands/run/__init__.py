@@ -1,0 +1,1 @@
+"""All that moves a Run: people, the host and the clock."""

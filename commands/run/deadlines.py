@@ -1,0 +1,38 @@
+"""What the passing of time does. It parks and resumes; it never allows or denies."""
+
+from commands.ledger.transaction import Transaction
+from commands.run.actions import resume_runner
+from commands.run.active import active_runs
+from commands.run.driver import fill_slots
+from commands.run.recording import record
+from domain.admission import ADMISSION
+from domain.installation import INSTALLATION, THIS
+from domain.request import REQUEST
+from domain.run.events import JobEndRequested
+from domain.runner import RUNNER
+
+
+def sweep(tx: Transaction) -> None:
+    for name in tx.get(INSTALLATION, THIS).runners:
+        if (retry_at := tx.get(RUNNER, name).retry_at) and retry_at <= tx.now:
+            resume_runner(tx, name)
+    fill_slots(tx)
+    _park_idle_agents(tx)
+
+
+def _park_idle_agents(tx: Transaction) -> None:
+    """The agent that has waited longest goes first, and no more go than others need slots."""
+    slots_wanted = len(tx.get(ADMISSION, THIS).queue)
+    waiting = []
+    for run in active_runs(tx):
+        if run.job and run.job.ending:
+            slots_wanted -= 1
+        elif run.job:
+            requests = (tx.get(REQUEST, id) for id in run.open_permissions)
+            asked = [request.at for request in requests if request.job == run.job.number]
+            waiting += [(min(asked), max(asked), run.id)] if asked else []
+    for first, last, run_id in sorted(waiting):
+        idle = slots_wanted > 0 and tx.now - last >= tx.limits.idle_wait
+        if idle or tx.now - first >= tx.limits.permission_wait:
+            record(tx, run_id, [JobEndRequested(reason="park")])
+            slots_wanted -= 1

@@ -1,0 +1,67 @@
+"""Takes a Run as far as it can go without the host or a person, in the append that let it move."""
+
+from functools import partial
+
+from commands.ledger.transaction import Transaction
+from commands.run import pauses, permissions
+from commands.run.orders import work_order
+from commands.run.recording import flow_of, record, withdraw_gate
+from domain.admission import ADMISSION, Pool, admit, release
+from domain.installation import THIS
+from domain.refusals import Refusal
+from domain.run.events import JobOrdered, RunEvent, RunFailed, RunPaused, RunQueued, Work
+from domain.run.routing import next_move
+from domain.run.state import RUN, Run
+from domain.runner import RUNNER
+from domain.values import Problem
+
+
+def advance(tx: Transaction, run_id: str) -> None:
+    _drive(tx, run_id)
+    fill_slots(tx)
+
+
+def fill_slots(tx: Transaction) -> None:
+    while next_run := tx.get(ADMISSION, THIS).next_in_line(tx.limits.concurrent_runs):
+        try:
+            tx.nested(partial(_drive, run_id=next_run))
+        except Refusal:  # A quarantined Run must not hold up the queue.
+            give_up_place(tx, next_run)
+
+
+def give_up_place(tx: Transaction, run_id: str) -> None:
+    tx.append(ADMISSION, THIS, release(tx.get(ADMISSION, THIS), run_id))
+
+
+def _drive(tx: Transaction, run_id: str) -> None:
+    run = tx.get(RUN, run_id)
+    flow = flow_of(tx, run)
+    if not run.attempt:
+        permissions.forget_all(tx, run)
+    while move := next_move(run := tx.get(RUN, run_id), flow):
+        events = move if isinstance(move, list) else _order(tx, run, move)
+        if not events:
+            return  # It is in the queue.
+        record(tx, run_id, events)
+    if run.ended:
+        withdraw_gate(tx, run)
+        permissions.forget_all(tx, run)
+    if not run.job:
+        give_up_place(tx, run_id)
+        pauses.attend(tx, run)
+
+
+def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
+    if work == "agent" and (problem := tx.get(RUNNER, run.runner.name).problem):
+        return [RunPaused(problem=problem)]
+    pool: Pool = "promotions" if work == "land" else "slots"
+    admission = tx.get(ADMISSION, THIS)
+    cap = tx.limits.concurrent_runs
+    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, resuming=run.jobs > 0, cap=cap))
+    if run.id not in tx.get(ADMISSION, THIS).holders:
+        return [] if run.queued else [RunQueued()]
+    try:
+        work_order(tx, run, work)
+    except Refusal as refusal:  # Say so now: the host would never get it.
+        return [RunFailed(problem=Problem.of(refusal))]
+    return [JobOrdered(number=run.jobs + 1, work=work)]

@@ -1,0 +1,79 @@
+"""What is owed to the host. It is derived from the ledger, so a restart needs no path of its own."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from commands.ledger.transaction import Transaction
+from commands.run.active import active_runs
+from commands.run.orders import work_order
+from domain.installation import INSTALLATION, THIS
+from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
+from domain.run.state import RUN, Run
+from schemas.host import Deliver, End, JobId, Order, Perform, Receipt
+
+
+@dataclass(frozen=True)
+class Errand:
+    kind: Literal["perform", "stop", "park", "deliver"]
+    run: str
+    job: int
+    request: str = ""
+    retries: int = 0
+    """Pressing Retry makes a new errand, which has no back-off to sit out."""
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    order: Order
+    attempt: int = 0
+
+
+def owed(tx: Transaction) -> list[Errand]:
+    if not tx.get(INSTALLATION, THIS).epochs:
+        return []
+    return [errand for run in active_runs(tx) for errand in _errands(tx, run)]
+
+
+def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
+    """Records a delivery's attempt before it is sent. If we die here, it is simply owed still."""
+    run = tx.get(RUN, errand.run)
+    if errand not in _errands(tx, run):
+        return None
+    assert run.job
+    epoch = tx.get(INSTALLATION, THIS).epochs[-1]
+    job = JobId(project=run.launch.project, run=run.id, number=errand.job)
+    if errand.kind == "perform":
+        work = work_order(tx, run, run.job.work)
+        return Dispatch(
+            Order(epoch=epoch, body=Perform(job=job, sandbox=run.runner.sandbox, work=work))
+        )
+    if errand.kind != "deliver":
+        return Dispatch(Order(epoch=epoch, body=End(job=job, reason=errand.kind)))
+    request = tx.get(REQUEST, errand.request)
+    assert request.answer
+    tx.append(REQUEST, errand.request, [DeliveryAttempted(number=request.attempts + 1)])
+    answer = request.answer
+    body = Deliver(job=job, request=errand.request, option=answer.option, text=answer.text)
+    return Dispatch(Order(epoch=epoch, body=body), request.attempts + 1)
+
+
+def report_delivery(tx: Transaction, request_id: str, attempt: int, reply: Receipt | str) -> None:
+    """`reply` is the host's receipt, or why there is none. A receipt never acknowledges."""
+    status = reply.status if isinstance(reply, Receipt) else reply
+    hindrances: dict[str, Hindrance | None] = {"taken": None, "backpressure": "backpressure"}
+    hindrance = hindrances.get(status, "delivery_unavailable")
+    reported = DeliveryReported(number=attempt, hindrance=hindrance, diagnostic=status[:500])
+    tx.append(REQUEST, request_id, [reported])
+
+
+def _errands(tx: Transaction, run: Run) -> list[Errand]:
+    if not run.job:
+        return []
+    if run.job.ending:
+        return [Errand(run.job.ending, run.id, run.job.number)]
+    requests = ((id, tx.get(REQUEST, id)) for id in run.permissions)
+    return [Errand("perform", run.id, run.job.number)] + [
+        Errand("deliver", run.id, run.job.number, id, request.retries)
+        for id, request in requests
+        if request.state == "saved"
+    ]

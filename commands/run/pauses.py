@@ -1,0 +1,61 @@
+"""A spent quota or an expired sign-in pauses all of a runner's Runs behind one request."""
+
+from datetime import timedelta
+
+from commands.ledger.transaction import Transaction
+from commands.run.recording import record, withdraw_gate
+from commands.runner import runner_named
+from domain.installation import INSTALLATION, THIS
+from domain.run import gates
+from domain.run.events import RunResumed
+from domain.run.state import RUN, Run
+from domain.runner import RUNNER, RunnerPaused, RunnerResumed, RunnerRetryScheduled
+
+WAIT = timedelta(minutes=30)
+SWITCH = "switch:"
+
+
+def attend(tx: Transaction, run: Run) -> None:
+    """Lists a paused Run with its runner, and sees that exactly one of them is asking."""
+    name = run.runner.name
+    if run.paused and run.id not in tx.get(RUNNER, name).waiting:
+        tx.append(RUNNER, name, [RunnerPaused(run=run.id, problem=run.paused)])
+    runner = tx.get(RUNNER, name)
+    if not runner.problem:
+        return
+    if not (waiting := _waiting(tx, name)):
+        tx.append(RUNNER, name, [RunnerResumed()])
+    elif not runner.retry_at and not any(each.gate for each in waiting):
+        others = (tx.get(RUNNER, each) for each in tx.get(INSTALLATION, THIS).runners)
+        usable = [each.config.name for each in others if not (each.problem or each.config.scripted)]
+        labels = {"retry": "I have signed in: try again", "wait": "Wait 30 minutes"}
+        labels |= {SWITCH + other: f"Switch to {other}" for other in usable[:10]}
+        title = f"The runner {name} cannot work"
+        gate = gates.escalation(waiting[0], "runner_paused", title, runner.problem, labels)
+        record(tx, waiting[0].id, [gate])
+
+
+def answered(tx: Transaction, name: str, option: str) -> list[str]:
+    """Gives the Runs that can go on."""
+    if option == "wait":
+        tx.append(RUNNER, name, [RunnerRetryScheduled(at=tx.now + WAIT)])
+    if option == "retry" or option.startswith(SWITCH):
+        return resume(tx, name, option.removeprefix(SWITCH) if option != "retry" else None)
+    return []
+
+
+def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
+    waiting = _waiting(tx, name)
+    if tx.get(RUNNER, name).problem:
+        tx.append(RUNNER, name, [RunnerResumed()])
+    for run in waiting:
+        withdraw_gate(tx, run)
+        record(
+            tx, run.id, [RunResumed(runner=runner_named(tx, instead) if instead else run.runner)]
+        )
+    return [run.id for run in waiting]
+
+
+def _waiting(tx: Transaction, name: str) -> list[Run]:
+    runs = (tx.get(RUN, id) for id in tx.get(RUNNER, name).waiting)
+    return [run for run in runs if run.paused]

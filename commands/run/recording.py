@@ -1,0 +1,51 @@
+"""Keeps a Run's stream and the streams of its requests in step."""
+
+from collections.abc import Iterable
+
+from commands.ledger.transaction import Transaction
+from domain.flow.graph import Flow
+from domain.request import REQUEST, Request, RequestEvent, RequestOpened, end_request
+from domain.run.events import GateClosed, GateOpened, PermissionTracked, RunEvent, Standing
+from domain.run.state import RUN, Run
+from schemas.flow.package import unpack
+
+
+def flow_of(tx: Transaction, run: Run) -> Flow:
+    return unpack(tx.blob(run.launch.flow)).flow
+
+
+def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
+    for event in events:
+        tx.append(RUN, run_id, [event])
+        if isinstance(event, GateOpened):
+            project = tx.get(RUN, run_id).launch.project
+            opened = RequestOpened(
+                run=run_id, project=project, job=None, question=event.question, at=tx.now
+            )
+            tx.append(REQUEST, event.request, [opened])
+    return tx.get(RUN, run_id)
+
+
+def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) -> Request:
+    """The Run tracks a permission while it is open, may still serve, or may have run unseen."""
+    tx.append(REQUEST, id, events)
+    request = tx.get(REQUEST, id)
+    standing: Standing = "answered" if request.in_inbox or request.may_have_run else "settled"
+    track(tx, id, "open" if request.state == "open" else standing)
+    return request
+
+
+def track(tx: Transaction, id: str, standing: Standing) -> None:
+    request = tx.get(REQUEST, id)
+    known = tx.get(RUN, request.run).permissions.get(id)
+    if request.question.action and standing != (known.standing if known else "settled"):
+        tracked = PermissionTracked(request=id, action=request.question.action, standing=standing)
+        record(tx, request.run, [tracked])
+
+
+def withdraw_gate(tx: Transaction, run: Run) -> Run:
+    if not run.gate:
+        return run
+    request = run.gate.request
+    tx.append(REQUEST, request, end_request(tx.get(REQUEST, request), "withdrawn"))
+    return record(tx, run.id, [GateClosed()])

@@ -1,0 +1,41 @@
+"""Adding, removing and choosing runners."""
+
+from collections.abc import Mapping
+
+from commands.ledger.transaction import Transaction
+from domain.installation import INSTALLATION, THIS, RunnerListed, RunnerUnlisted
+from domain.refusals import Invalid
+from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
+from schemas.host import Agent
+
+HOW_TO_ADD = "Add one with `signoff runner add claude`, or `signoff runner add NAME -- COMMAND`."
+
+
+def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]) -> None:
+    """Adding a name again replaces that runner for later Runs, and its secrets for all."""
+    tx.new_secrets[f"runner/{config.name}"] = secrets
+    tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
+    if config.name not in tx.get(INSTALLATION, THIS).runners:
+        tx.append(INSTALLATION, THIS, [RunnerListed(name=config.name)])
+
+
+def remove_runner(tx: Transaction, name: str) -> None:
+    runner_named(tx, name)
+    tx.new_secrets[f"runner/{name}"] = {}
+    tx.append(INSTALLATION, THIS, [RunnerUnlisted(name=name)])
+
+
+def runner_named(tx: Transaction, name: str | None) -> RunnerConfig:
+    """With no name, the first that was added and is not scripted."""
+    names = tx.get(INSTALLATION, THIS).runners
+    for config in (tx.get(RUNNER, each).config for each in names):
+        if config.name == name or (name is None and not config.scripted):
+            return config
+    if name is None:
+        raise Invalid("no_runner", f"There is no runner to do the work. {HOW_TO_ADD}")
+    known = f"There is: {', '.join(names)}. " if names else ""
+    raise Invalid("runner_not_found", f"There is no runner {name!r}. {known}{HOW_TO_ADD}")
+
+
+def agent_of(tx: Transaction, config: RunnerConfig) -> Agent:
+    return Agent(config=config, secrets=dict(tx.secrets(f"runner/{config.name}")))

@@ -1,0 +1,1 @@
+"""Pure rules: events, state, decisions. Time and ids are always arguments."""

@@ -1,0 +1,1 @@
+"""A Flow, once its file has been read and checked."""

@@ -1,0 +1,59 @@
+"""Prompts and commands with `{{ path }}` placeholders. A value is never expanded again."""
+
+import shlex
+from collections.abc import Callable
+from typing import Literal
+
+from domain.refusals import Refusal
+from domain.values import Value
+
+Lookup = Callable[[str], str | None]
+Quoting = Literal["bare", "double", "single"]
+REFERENCES: dict[Quoting, str] = {
+    "bare": '"${%s}"',
+    "double": "${%s}",
+    "single": "'\"${%s}\"'",
+}
+
+
+class Placeholder(Value):
+    path: str
+    default: str | None = None
+    quoting: Quoting = "bare"
+    """In a command: the quotes that it stands in."""
+
+    def value(self, lookup: Lookup) -> str:
+        found = lookup(self.path)
+        if found is None and self.default is None:
+            raise Refusal(
+                "value_missing",
+                f"{{{{ {self.path} }}}} has no value yet. Give it a default with ?? '…'.",
+            )
+        return (self.default or "") if found is None else found
+
+
+class Template(Value):
+    parts: tuple[str | Placeholder, ...] = ()
+
+    @property
+    def paths(self) -> set[str]:
+        return {part.path for part in self.parts if isinstance(part, Placeholder)}
+
+    @property
+    def source(self) -> str:
+        return "".join(p if isinstance(p, str) else f"{{{{ {p.path} }}}}" for p in self.parts)
+
+    def text(self, lookup: Lookup) -> str:
+        return "".join(part if isinstance(part, str) else part.value(lookup) for part in self.parts)
+
+    def script(self, lookup: Lookup) -> str:
+        """Bash in which each value is a variable, so that it is data and never source."""
+        assignments, source = [], []
+        for number, part in enumerate(self.parts):
+            if isinstance(part, str):
+                source.append(part)
+            else:
+                name = f"signoff_value_{number}"
+                assignments.append(f"{name}={shlex.quote(part.value(lookup))}\n")
+                source.append(REFERENCES[part.quoting] % name)
+        return "".join(assignments + source)

@@ -1,0 +1,82 @@
+"""What exists once in an installation: its owner, its host, and names that must be unique."""
+
+import re
+from itertools import count
+from typing import assert_never
+
+from domain.refusals import Refusal
+from domain.values import Event, Stream, Value
+
+THIS = "this"
+"""The id of a stream that exists only once."""
+
+
+class OwnerNamed(Event):
+    kind = "installation.owner_named"
+    account: str
+
+
+class ProjectListed(Event):
+    kind = "installation.project_listed"
+    project: str
+    name: str
+    prefix: str
+
+
+class RunnerListed(Event):
+    kind = "installation.runner_listed"
+    name: str
+
+
+class RunnerUnlisted(Event):
+    kind = "installation.runner_unlisted"
+    name: str
+
+
+class HostJoined(Event):
+    """The host began a new journal, and knows nothing of what it did under an earlier one."""
+
+    kind = "installation.host_joined"
+    epoch: str
+
+
+InstallationEvent = OwnerNamed | ProjectListed | RunnerListed | RunnerUnlisted | HostJoined
+
+
+class Installation(Value):
+    owner: str | None = None
+    projects: dict[str, str] = {}
+    """Project ids by name, in lower case."""
+    prefixes: tuple[str, ...] = ()
+    runners: tuple[str, ...] = ()
+    epochs: tuple[str, ...] = ()
+    """The host's journals, oldest first. Only the last may act."""
+
+
+def list_project(installation: Installation, project: str, name: str) -> ProjectListed:
+    if name.casefold() in installation.projects:
+        raise Refusal("project_name_taken", f"A project is already called {name!r}. Pick another.")
+    stem = re.sub("[^A-Z]", "", name.upper())[:3] or "P"
+    prefixes = (f"{stem}{n if n > 1 else ''}" for n in count(1))
+    prefix = next(each for each in prefixes if each not in installation.prefixes)
+    return ProjectListed(project=project, name=name, prefix=prefix)
+
+
+def evolve(state: Installation, event: InstallationEvent) -> Installation:
+    match event:
+        case OwnerNamed():
+            return state.but(owner=event.account)
+        case ProjectListed():
+            projects = state.projects | {event.name.casefold(): event.project}
+            return state.but(projects=projects, prefixes=(*state.prefixes, event.prefix))
+        case RunnerListed():
+            return state.but(runners=(*state.runners, event.name))
+        case RunnerUnlisted():
+            return state.but(runners=tuple(name for name in state.runners if name != event.name))
+        case HostJoined():
+            return state.but(epochs=(*state.epochs, event.epoch))
+        case _:
+            assert_never(event)
+
+
+INSTALLATION = Stream("installation", Installation, evolve, Installation())

@@ -1,0 +1,106 @@
+"""A git repository, its defaults, and the Flows and set-up that an admin has trusted for it."""
+
+from typing import Annotated, assert_never
+
+from pydantic import AfterValidator, Field
+
+from domain.values import Digest, Event, Stream, Value, digest
+
+
+def _inside(path: str) -> str:
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    if path.startswith(("/", "~")) or not parts or ".." in parts or ".git" in parts:
+        raise ValueError(f"{path!r} must be a path inside the repository, such as .env")
+    return "/".join(parts)
+
+
+InsidePath = Annotated[str, Field(max_length=200), AfterValidator(_inside)]
+Script = Annotated[str, Field(max_length=4000)]
+
+
+class Setup(Value):
+    """How a worktree is made ready. `None` leaves a choice to the next source."""
+
+    copy_in: tuple[InsidePath, ...] | None = Field(None, max_length=50)
+    setup: Script | None = None
+    test: Script | None = None
+    submodules: bool | None = None
+
+    def over(self, other: "Setup") -> "Setup":
+        return other.but(**self.model_dump(exclude_none=True))
+
+    @property
+    def revision(self) -> Digest:
+        return digest(self.model_dump_json(exclude_none=True).encode())
+
+
+class Defaults(Value):
+    target_branch: str
+    flow: str | None = None
+    runner: str | None = None
+    setup: Setup = Setup()
+    """Wins over the file in the repository, key by key."""
+
+
+class ProjectAdded(Event):
+    kind = "project.added"
+    name: str
+    prefix: str
+    repository: str
+    """A path, or a URL with its credentials removed."""
+    defaults: Defaults
+
+
+class DefaultsChanged(Event):
+    kind = "project.defaults_changed"
+    defaults: Defaults
+
+
+class SetupTrusted(Event):
+    kind = "project.setup_trusted"
+    revision: Digest
+
+
+class FlowAttached(Event):
+    kind = "project.flow_attached"
+    name: str
+    revision: Digest
+
+
+class TaskNumbered(Event):
+    kind = "project.task_numbered"
+    task: str
+
+
+ProjectEvent = ProjectAdded | DefaultsChanged | SetupTrusted | FlowAttached | TaskNumbered
+
+
+class Project(Value):
+    name: str
+    prefix: str
+    repository: str
+    defaults: Defaults
+    trusted_setups: tuple[Digest, ...] = (Setup().revision,)
+    flows: dict[str, Digest] = {}
+    tasks: int = 0
+
+
+def evolve(project: Project | None, event: ProjectEvent) -> Project:
+    if isinstance(event, ProjectAdded):
+        assert project is None
+        return Project(**dict(event))
+    assert project
+    match event:
+        case DefaultsChanged():
+            return project.but(defaults=event.defaults)
+        case SetupTrusted():
+            return project.but(trusted_setups=(*project.trusted_setups, event.revision))
+        case FlowAttached():
+            return project.but(flows=project.flows | {event.name: event.revision})
+        case TaskNumbered():
+            return project.but(tasks=project.tasks + 1)
+        case _:
+            assert_never(event)
+
+
+PROJECT = Stream("project", Project, evolve)

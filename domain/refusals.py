@@ -1,0 +1,27 @@
+"""Expected noes. Clients match on `code`; people read `advice`."""
+
+
+class Refusal(Exception):
+    """The present state does not allow it."""
+
+    def __init__(self, code: str, advice: str, **facts: object) -> None:
+        super().__init__(advice)
+        self.code = code
+        self.advice = advice
+        self.facts = facts
+
+
+class NotFound(Refusal):
+    """There is no such thing."""
+
+
+class Invalid(Refusal):
+    """The input is wrong, whatever the state."""
+
+
+class Gone(Refusal):
+    """It was possible once, and never will be again."""
+
+
+class Unavailable(Refusal):
+    """A part of Signoff is down. The same call may work later."""

@@ -1,0 +1,302 @@
+"""Something that a person must decide. Saving an answer and delivering it are separate facts."""
+
+from datetime import datetime
+from typing import Literal, assert_never
+
+from domain.refusals import Gone, Invalid, Refusal
+from domain.values import Actor, Digest, Event, Problem, Stream, Value
+
+RequestKind = Literal["permission", "review", "escalation"]
+Criticality = Literal["low", "medium", "high", "critical"]
+Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
+RequestState = Literal["open", "saved", "delivered", "reused"] | Ending
+Hindrance = Literal["delivery_unavailable", "backpressure"]
+
+ADVICE = {
+    "delivery_unavailable": "The host did not reply. The answer is kept and sent again by itself; "
+    "if the host is down, run `signoff up`.",
+    "backpressure": "The host is paused until its backlog drains. The answer is kept, and is "
+    "confirmed when the host reads the agent again.",
+    "resume_pending": "The agent is being restored. The answer is kept, and serves if the agent "
+    "asks for exactly this action again.",
+    "session_ended": "The agent ended before it heard an answer. Recover the Run; the agent may "
+    "ask again.",
+    "no_longer_pending": "The Run has moved on, so this request needs no answer. Open the Run to "
+    "see where it stands.",
+    "outcome_unknown": "The agent's turn ended before it confirmed the answer. Check the "
+    "transcript and the diff to see whether the action ran.",
+}
+
+
+class Option(Value):
+    id: str
+    kind: str
+    label: str
+
+    @property
+    def allows(self) -> bool:
+        return self.kind.startswith("allow")
+
+
+class Question(Value):
+    """What is put to a person."""
+
+    kind: RequestKind
+    title: str
+    options: tuple[Option, ...]
+    node: str | None = None
+    criticality: Criticality = "medium"
+    problem: Problem | None = None
+    action: Digest | None = None
+    """A permission's action, as a blob. Two actions are identical if their digests are."""
+    tree: str | None = None
+    """The git tree that the question is about, where that is known."""
+    may_have_run: bool = False
+
+
+class Answer(Value):
+    option: str
+    text: str = ""
+    by: Actor
+    at: datetime
+
+
+class RequestOpened(Event):
+    kind = "request.opened"
+    run: str
+    project: str
+    job: int | None
+    """The job whose agent waits for the answer. With none, Signoff itself is asking."""
+    question: Question
+    at: datetime
+
+
+class AnswerSaved(Event):
+    kind = "request.answer_saved"
+    answer: Answer
+    reused_from: str | None = None
+
+
+class DeliveryAttempted(Event):
+    kind = "request.delivery_attempted"
+    number: int
+
+
+class DeliveryReported(Event):
+    """What came of an attempt. With no hindrance, the host took the answer."""
+
+    kind = "request.delivery_reported"
+    number: int
+    hindrance: Hindrance | None
+    diagnostic: str = ""
+
+
+class RetryRequested(Event):
+    kind = "request.retry_requested"
+
+
+class AnswerDelivered(Event):
+    kind = "request.answer_delivered"
+
+
+class ActionFinished(Event):
+    kind = "request.action_finished"
+    status: str
+
+
+class RequestParked(Event):
+    """Its agent was ended on purpose before any answer was sent. It can still be answered."""
+
+    kind = "request.parked"
+
+
+class RequestEnded(Event):
+    kind = "request.ended"
+    ending: Ending
+
+
+class AnswerSetAside(Event):
+    """The answer may serve one identical request, in a worktree that still has this tree."""
+
+    kind = "request.answer_set_aside"
+    tree: str
+
+
+class AnswerReused(Event):
+    kind = "request.answer_reused"
+    request: str
+
+
+class AnswerExpired(Event):
+    """The answer may serve no other request."""
+
+    kind = "request.answer_expired"
+
+
+RequestEvent = (
+    RequestOpened
+    | AnswerSaved
+    | DeliveryAttempted
+    | DeliveryReported
+    | RetryRequested
+    | AnswerDelivered
+    | ActionFinished
+    | RequestParked
+    | RequestEnded
+    | AnswerSetAside
+    | AnswerReused
+    | AnswerExpired
+)
+
+
+class Request(Value):
+    run: str
+    project: str
+    job: int | None
+    question: Question
+    at: datetime
+    state: RequestState = "open"
+    answer: Answer | None = None
+    reused_from: str | None = None
+    attempts: int = 0
+    retries: int = 0
+    last_report: DeliveryReported | None = None
+    parked: bool = False
+    left_tree: str | None = None
+    expired: bool = False
+    action_status: str | None = None
+
+    @property
+    def chosen(self) -> Option | None:
+        chosen = self.answer and self.answer.option
+        return next((each for each in self.question.options if each.id == chosen), None)
+
+    @property
+    def spare(self) -> bool:
+        """It has an answer that no agent heard, and that may still serve."""
+        return self.state == "undelivered" and bool(self.answer) and not self.expired
+
+    @property
+    def in_inbox(self) -> bool:
+        return self.state in ("open", "saved") or self.spare
+
+    @property
+    def may_have_run(self) -> bool:
+        heard = self.state in ("delivered", "outcome_unknown")
+        return heard and bool(self.chosen and self.chosen.allows) and not self.action_status
+
+    @property
+    def problem(self) -> Problem | None:
+        """Why the answer has not arrived, or cannot."""
+        code: str | None
+        match self.state:
+            case "saved":
+                code = self.last_report.hindrance if self.last_report else None
+            case "undelivered" if self.answer and self.expired:
+                code = "no_longer_pending"
+            case "undelivered":
+                code = "resume_pending" if self.parked and self.answer else "session_ended"
+            case "withdrawn":
+                code = "no_longer_pending"
+            case "outcome_unknown":
+                code = "outcome_unknown"
+            case "open" | "delivered" | "reused":
+                code = None
+        return Problem(code=code, message=ADVICE[code]) if code else None
+
+
+def save_answer(request: Request, answer: Answer) -> list[RequestEvent]:
+    if request.answer and request.chosen:
+        if request.answer.option == answer.option:
+            return []  # A double click or a repeated POST is no conflict.
+        raise Refusal(
+            "already_answered",
+            f"{request.answer.by.name} chose “{request.chosen.label}” first.",
+            answer={"option": request.answer.option, "by": request.answer.by.name},
+        )
+    if request.problem:
+        raise Gone(request.problem.code, request.problem.message)
+    offered = [option.id for option in request.question.options]
+    if answer.option not in offered:
+        raise Invalid("option_not_offered", f"Choose one of: {', '.join(offered)}.")
+    saved = AnswerSaved(answer=answer)
+    if request.job is None:
+        return [saved, AnswerDelivered()]  # Signoff acts on it in the same append.
+    return [saved, RequestEnded(ending="undelivered")] if request.parked else [saved]
+
+
+def retry_delivery(request: Request) -> list[RequestEvent]:
+    if request.state == "open":
+        raise Refusal("not_answered", "There is no saved answer to send. Answer the request first.")
+    if request.state == "saved":
+        return [RetryRequested()]
+    if request.problem and request.problem.code != "resume_pending":
+        raise Gone(request.problem.code, request.problem.message)
+    return []
+
+
+def confirm_delivery(request: Request) -> list[RequestEvent]:
+    return [AnswerDelivered()] if request.state == "saved" else []
+
+
+def end_request(request: Request, ending: Ending, *, parked: bool = False) -> list[RequestEvent]:
+    if request.state not in ("open", "saved"):
+        return []
+    if not parked:
+        return [RequestEnded(ending=ending)]
+    parking: list[RequestEvent] = [] if request.parked else [RequestParked()]
+    return [*parking, RequestEnded(ending=ending)] if request.answer else parking
+
+
+def expire_answer(request: Request) -> list[RequestEvent]:
+    could_serve = request.state == "saved" or request.spare
+    return [AnswerExpired()] if could_serve and not request.expired else []
+
+
+def can_serve(old: Request, new: Question) -> bool:
+    """Whether an answer that was never heard may stand for a new question."""
+    offered = {(option.id, option.kind) for option in new.options}
+    return (
+        old.spare
+        and old.question.action == new.action
+        and new.tree is not None
+        and old.left_tree == new.tree
+        and not new.may_have_run
+        and old.chosen is not None
+        and (old.chosen.id, old.chosen.kind) in offered
+    )
+
+
+def evolve(request: Request | None, event: RequestEvent) -> Request:
+    if isinstance(event, RequestOpened):
+        assert request is None
+        return Request(**dict(event))
+    assert request
+    match event:
+        case AnswerSaved():
+            return request.but(state="saved", answer=event.answer, reused_from=event.reused_from)
+        case DeliveryAttempted():
+            return request.but(attempts=event.number)
+        case DeliveryReported():
+            return request.but(last_report=event)
+        case RetryRequested():
+            return request.but(retries=request.retries + 1)
+        case AnswerDelivered():
+            return request.but(state="delivered")
+        case ActionFinished():
+            return request.but(action_status=event.status)
+        case RequestParked():
+            return request.but(parked=True)
+        case RequestEnded():
+            return request.but(state=event.ending)
+        case AnswerSetAside():
+            return request.but(left_tree=event.tree)
+        case AnswerReused():
+            return request.but(state="reused")
+        case AnswerExpired():
+            return request.but(expired=True)
+        case _:
+            assert_never(event)
+
+
+REQUEST = Stream("request", Request, evolve)

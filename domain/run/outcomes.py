@@ -1,0 +1,120 @@
+"""How a job on the host can end."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from domain.project import Setup
+from domain.values import Problem, Value
+
+
+class Snapshot(Value):
+    """The worktree at one moment: `commit` holds `tree` on top of the branch's `head`."""
+
+    tree: str
+    commit: str
+    head: str
+
+
+class Base(Value):
+    """The commit of the target branch that the Run's changes are measured from."""
+
+    commit: str
+    tree: str
+
+
+class Usage(Value):
+    """What an agent reported. `None` is unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        known = {
+            name: [n for n in (mine, getattr(other, name)) if n is not None] for name, mine in self
+        }
+        return self.but(**{name: sum(parts) for name, parts in known.items() if parts})
+
+
+class Prepared(Value):
+    type: Literal["prepared"] = "prepared"
+    worktree: str
+    base: Base
+    setup: Setup
+    left_out: tuple[str, ...] = ()
+    """Some of the uncommitted files in the user's checkout, which the Run does not have."""
+
+
+class SetupChanged(Value):
+    type: Literal["setup_changed"] = "setup_changed"
+    setup: Setup
+
+
+class Finished(Value):
+    """An agent ended its turn, or a command exited."""
+
+    type: Literal["finished"] = "finished"
+    exit_code: int = 0
+
+
+class Failed(Value):
+    """Doing it again as it is would not help."""
+
+    type: Literal["failed"] = "failed"
+    problem: Problem
+
+
+class Crashed(Value):
+    type: Literal["crashed"] = "crashed"
+    problem: Problem
+
+
+class RunnerUnavailable(Value):
+    type: Literal["runner_unavailable"] = "runner_unavailable"
+    problem: Problem
+
+
+class Parked(Value):
+    type: Literal["parked"] = "parked"
+
+
+class Stopped(Value):
+    type: Literal["stopped"] = "stopped"
+
+
+class Landed(Value):
+    type: Literal["landed"] = "landed"
+    commit: str
+    tree: str
+
+
+class TargetMerged(Value):
+    """The target had moved. It was merged into the worktree without a conflict."""
+
+    type: Literal["target_merged"] = "target_merged"
+    base: Base
+    tree: str
+
+
+Outcome = Annotated[
+    Prepared
+    | SetupChanged
+    | Finished
+    | Failed
+    | Crashed
+    | RunnerUnavailable
+    | Parked
+    | Stopped
+    | Landed
+    | TargetMerged,
+    Field(discriminator="type"),
+]
+
+
+def failed(code: str, message: str) -> Failed:
+    return Failed(problem=Problem(code=code, message=message))
+
+
+def crashed(code: str, message: str) -> Crashed:
+    return Crashed(problem=Problem(code=code, message=message))

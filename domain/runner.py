@@ -1,0 +1,78 @@
+"""A configured ACP agent, and whether it can take work."""
+
+from datetime import datetime
+from typing import assert_never
+
+from pydantic import Field, JsonValue
+
+from domain.values import Event, Problem, Stream, Value
+
+
+class RunnerConfig(Value):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")
+    command: tuple[str, ...] = Field(min_length=1, max_length=64)
+    preset: str | None = None
+    scripted: bool = False
+    """Follows a script and has no model. Pages say so, and it is never the default."""
+    sandbox: bool = True
+    env: dict[str, str] = {}
+    """Settings that are not secret. Secret ones are sealed outside the ledger."""
+    mounts: tuple[str, ...] = ()
+    """Further paths that the agent may read."""
+    writable: tuple[str, ...] = ()
+    asking_mode: str | None = None
+    """The ACP mode in which it asks. If it cannot be set, the agent does not run."""
+    model: str | None = None
+    session_meta: dict[str, JsonValue] = {}
+    shared_files: tuple[str, ...] = ()
+    """Sign-in files under the agent's home that all its Runs share, so that refresh works."""
+
+
+class RunnerConfigured(Event):
+    kind = "runner.configured"
+    config: RunnerConfig
+
+
+class RunnerPaused(Event):
+    """`run` met a spent quota or an expired sign-in, or came to a runner that already had."""
+
+    kind = "runner.paused"
+    run: str
+    problem: Problem
+
+
+class RunnerRetryScheduled(Event):
+    kind = "runner.retry_scheduled"
+    at: datetime
+
+
+class RunnerResumed(Event):
+    kind = "runner.resumed"
+
+
+RunnerEvent = RunnerConfigured | RunnerPaused | RunnerRetryScheduled | RunnerResumed
+
+
+class Runner(Value):
+    config: RunnerConfig
+    problem: Problem | None = None
+    waiting: tuple[str, ...] = ()
+    retry_at: datetime | None = None
+
+
+def evolve(runner: Runner | None, event: RunnerEvent) -> Runner:
+    if isinstance(event, RunnerConfigured):
+        return runner.but(config=event.config) if runner else Runner(config=event.config)
+    assert runner
+    match event:
+        case RunnerPaused():
+            return runner.but(problem=event.problem, waiting=(*runner.waiting, event.run))
+        case RunnerRetryScheduled():
+            return runner.but(retry_at=event.at)
+        case RunnerResumed():
+            return Runner(config=runner.config)
+        case _:
+            assert_never(event)
+
+
+RUNNER = Stream("runner", Runner, evolve)

@@ -1,0 +1,29 @@
+"""Every kind of stream, and every event that may stand in one."""
+
+from typing import Any, get_args
+
+from domain.account import ACCOUNT, AccountEvent
+from domain.admission import ADMISSION, AdmissionEvent
+from domain.installation import INSTALLATION, InstallationEvent
+from domain.project import PROJECT, ProjectEvent
+from domain.request import REQUEST, RequestEvent
+from domain.run.events import RunEvent
+from domain.run.state import RUN
+from domain.runner import RUNNER, RunnerEvent
+from domain.task import TASK, TaskEvent
+from domain.values import Event, Stream
+
+_ALL: list[tuple[Stream[Any], object]] = [
+    (ACCOUNT, AccountEvent),
+    (ADMISSION, AdmissionEvent),
+    (INSTALLATION, InstallationEvent),
+    (PROJECT, ProjectEvent),
+    (REQUEST, RequestEvent),
+    (RUN, RunEvent),
+    (RUNNER, RunnerEvent),
+    (TASK, TaskEvent),
+]
+STREAMS = {stream.name: stream for stream, _ in _ALL}
+EVENTS: dict[str, type[Event]] = {
+    event.kind: event for _, union in _ALL for event in get_args(union)
+}

@@ -1,0 +1,76 @@
+"""What every part of the domain is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, ClassVar, Generic, TypeVar
+from uuid import NAMESPACE_OID, uuid5
+
+from pydantic import BaseModel, ConfigDict
+
+from domain.refusals import Refusal
+
+Digest = str
+"""The SHA-256 of a blob, in hex. Events name a large body by it."""
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def but(self: "V", **changes: object) -> "V":
+        return self.model_copy(update=changes)
+
+
+class Event(Value):
+    """A fact. `kind` is stored for ever; raise `version` when the fields change meaning."""
+
+    kind: ClassVar[str]
+    version: ClassVar[int] = 1
+
+
+class Actor(Value):
+    id: str
+    name: str
+    via: str = ""
+    """The token or browser session that acted for the account."""
+
+
+SYSTEM = Actor(id="system", name="Signoff")
+
+
+class Problem(Value):
+    """Something that went wrong: a stable code, and a message with the cause and the fix."""
+
+    code: str
+    message: str
+
+    @classmethod
+    def of(cls, refusal: Refusal) -> "Problem":
+        return cls(code=refusal.code, message=refusal.advice)
+
+
+V = TypeVar("V", bound=Value)
+S = TypeVar("S", bound=Value)
+
+
+@dataclass(frozen=True)
+class Stream(Generic[S]):
+    """A kind of stream. `evolve` is handed `empty` for a stream's first event."""
+
+    name: str
+    state: type[S]
+    evolve: Callable[[Any, Any], S]
+    empty: S | None = None
+
+
+def digest(body: bytes) -> Digest:
+    return sha256(body).hexdigest()
+
+
+def derived_id(*parts: object) -> str:
+    """The same parts give the same id, so a repeated step cannot make a second thing."""
+    return str(uuid5(NAMESPACE_OID, "/".join(map(str, parts))))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

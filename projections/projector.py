@@ -1,0 +1,130 @@
+"""Folds events into each stream's state and into the read models, and commits its position too."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from cachetools import LRUCache
+from psycopg import AsyncConnection
+from psycopg.rows import DictRow
+from psycopg_pool import AsyncConnectionPool
+
+from domain.streams import STREAMS
+from domain.values import digest
+from projections import board, evidence, request, run, timeline
+from projections.change import Change, Projection, Write
+from projections.progress import Progress
+from schemas.envelope import Head, Unreadable, fold
+
+Connection = AsyncConnection[DictRow]
+Pool = AsyncConnectionPool[Connection]
+
+PROJECTIONS: list[Projection] = [board, evidence, request, run, timeline]
+TABLES = """
+    CREATE TABLE views.position (shape text NOT NULL, position bigint NOT NULL);
+    CREATE TABLE views.streams (
+        kind text, id text COLLATE "C", version bigint NOT NULL, hash text NOT NULL, state text,
+        quarantined text, PRIMARY KEY (kind, id)
+    );
+"""
+KEEP_STREAM = """
+    INSERT INTO views.streams VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (kind, id) DO UPDATE
+    SET (version, hash, state, quarantined) =
+        (excluded.version, excluded.hash, excluded.state, excluded.quarantined)
+"""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    position: int
+    source: str
+    stored: bytes
+
+
+@dataclass(frozen=True)
+class _Folded:
+    head: Head[Any]
+    quarantined: str | None = None
+
+
+class Projector:
+    def __init__(self, pool: Pool) -> None:
+        self.progress = Progress()
+        self._pool = pool
+        self._cache: LRUCache[str, _Folded] = LRUCache(2000)
+
+    async def start(self) -> None:
+        """Read models of another shape are dropped, and so rebuilt from the first event."""
+        self._cache.clear()
+        async with self._pool.connection() as connection, connection.transaction():
+            found = await connection.execute("SELECT to_regclass('views.position') AS name")
+            rows = []
+            if (await found.fetchall())[0]["name"]:
+                sql = "SELECT position FROM views.position WHERE shape = %s"
+                rows = await (await connection.execute(sql, [_shape()])).fetchall()
+            if not rows:
+                await connection.execute("DROP SCHEMA IF EXISTS views CASCADE; CREATE SCHEMA views")
+                await connection.execute(TABLES + "".join(each.TABLES for each in PROJECTIONS))
+                await connection.execute("INSERT INTO views.position VALUES (%s, 0)", [_shape()])
+        self.progress.move_to(rows[0]["position"] if rows else 0)
+
+    async def apply(self, batch: Sequence[Recorded]) -> None:
+        """If this fails, call `start` before the next batch."""
+        async with self._pool.connection() as connection:
+            streams = await self._load(connection, {each.source for each in batch})
+            changes = [change for each in batch if (change := _fold(streams, each))]
+            writes = [w for each in PROJECTIONS for change in changes for w in each.writes(change)]
+            writes += [_keep(source, folded) for source, folded in streams.items()]
+            writes.append(("UPDATE views.position SET position = %s", (batch[-1].position,)))
+            async with connection.pipeline(), connection.transaction():
+                for sql, group in groupby(writes, key=lambda write: write[0]):
+                    await connection.cursor().executemany(sql, [values for _, values in group])
+        self._cache.update(streams)
+        self.progress.move_to(batch[-1].position)
+
+    async def _load(self, connection: Connection, sources: set[str]) -> dict[str, _Folded]:
+        streams = {source: self._cache[source] for source in sources if source in self._cache}
+        if missing := [source.partition("/") for source in sources - streams.keys()]:
+            sql = """SELECT * FROM views.streams
+                     WHERE (kind, id) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"""
+            keys = [[kind for kind, _, _ in missing], [id for _, _, id in missing]]
+            async for row in await connection.execute(sql, keys):
+                state = row["state"] and STREAMS[row["kind"]].state.model_validate_json(
+                    row["state"]
+                )
+                head = Head(state, row["version"], row["hash"])
+                streams[f"{row['kind']}/{row['id']}"] = _Folded(head, row["quarantined"])
+        return streams
+
+
+def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
+    kind, _, id = recorded.source.partition("/")
+    if not (stream := STREAMS.get(kind)):
+        return None
+    before = streams.get(recorded.source) or _Folded(Head(stream.empty))
+    if before.quarantined:
+        return None
+    try:
+        head, envelope, event = fold(stream, before.head, recorded.stored)
+    except Unreadable as error:
+        streams[recorded.source] = _Folded(before.head, str(error))
+        return None
+    streams[recorded.source] = _Folded(head)
+    return Change(recorded.position, id, envelope, event, before.head.state, head.state)
+
+
+def _keep(source: str, folded: _Folded) -> Write:
+    kind, _, id = source.partition("/")
+    head = folded.head
+    state = head.state and head.state.model_dump_json()
+    return KEEP_STREAM, (kind, id, head.version, head.hash, state, folded.quarantined)
+
+
+def _shape() -> str:
+    """Changes with the code that decides what the rows hold, so nobody can forget to bump it."""
+    folders = (Path(inspect.getfile(each)).parent for each in (digest, Change))
+    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
+    return digest(b"".join(path.read_bytes() for path in files))

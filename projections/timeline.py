@@ -1,0 +1,123 @@
+"""What happened to a Run and its requests, in words."""
+
+from collections.abc import Iterator
+
+from domain import request as r
+from domain.run import events as e
+from domain.run.outcomes import Crashed, TargetMerged
+from domain.values import shorten
+from projections.change import Change, Write
+
+TABLES = """
+    CREATE TABLE views.timeline (
+        position bigint PRIMARY KEY, run text NOT NULL, request text, headline boolean NOT NULL,
+        kind text NOT NULL, at timestamptz NOT NULL, actor text NOT NULL, tone text NOT NULL,
+        text text NOT NULL
+    );
+    CREATE INDEX ON views.timeline (run, position) WHERE headline;
+    CREATE INDEX ON views.timeline (request, position) WHERE request IS NOT NULL;
+"""
+INSERT = "INSERT INTO views.timeline VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)"
+ENDINGS = {
+    "withdrawn": ("idle", "The request was withdrawn"),
+    "undelivered": ("you", "The agent ended before it heard an answer"),
+    "outcome_unknown": ("bad", "The agent never confirmed an answer"),
+}
+Line = tuple[str, str]
+
+
+def writes(change: Change) -> Iterator[Write]:
+    envelope, request = change.envelope, change.after
+    if isinstance(request, r.Request):
+        line, request_id = _of_request(change, request), change.id
+        headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened)
+    else:
+        line, request_id, headline = _of_run(change), None, True
+    if line:
+        place = (change.position, envelope.correlationid, request_id, headline)
+        yield INSERT, (*place, change.event.kind, envelope.time, envelope.actorname, *line)
+
+
+def _of_request(change: Change, request: r.Request) -> Line | None:
+    title = shorten(request.question.title, 80)
+    match change.event:
+        case r.RequestOpened():
+            asking = {"permission": "The agent asked", "review": "Review requested"}
+            return "you", f"{asking.get(request.question.kind, 'Escalated')}: {title}"
+        case r.AnswerSaved(answer=answer, reused_from=reused_from):
+            assert request.chosen
+            said = f" — “{shorten(answer.text, 200)}”" if answer.text else ""
+            earlier = " (an earlier, unheard answer)" if reused_from else ""
+            subject = f": {title}" if request.question.kind == "permission" else ""
+            return "ok", f"{answer.by.name} chose {request.chosen.label}{earlier}{subject}{said}"
+        case r.DeliveryAttempted(number=number):
+            return "idle", f"Delivery attempt {number}"
+        case r.DeliveryReported(number=number, hindrance=None):
+            return "ok", f"The host took attempt {number}"
+        case r.DeliveryReported(number=number, hindrance=hindrance, diagnostic=diagnostic):
+            return "you", f"Attempt {number}: {hindrance} ({diagnostic})"
+        case r.RetryRequested():
+            return "idle", f"{change.envelope.actorname} pressed Retry"
+        case r.AnswerDelivered():
+            return "ok", "Acknowledged"
+        case r.ActionFinished(status=status):
+            return "idle", f"The agent reported the call {status}"
+        case r.RequestParked():
+            return "idle", "The agent was parked"
+        case r.RequestEnded(ending=ending):
+            return ENDINGS[ending]
+        case r.AnswerReused():
+            return "ok", "The answer served the restored agent's identical request"
+        case r.AnswerExpired():
+            return "idle", "The answer can serve no other request"
+    return None
+
+
+def _of_run(change: Change) -> Line | None:
+    actor = change.envelope.actorname
+    match change.event:
+        case e.RunLaunched():
+            return "idle", f"{actor} launched the Run"
+        case e.RunQueued():
+            return "idle", "Waiting for a free slot"
+        case e.WorktreePrepared(prepared=prepared):
+            return "ok", f"Worktree ready at {prepared.base.commit[:7]}"
+        case e.AttemptStarted(node=node, number=number, recheck=recheck):
+            return "live", f"{node} {'runs again as' if recheck else 'started'} attempt {number}"
+        case e.AttemptFinished(node=node, exit_code=int(code)):
+            return "bad" if code else "ok", f"{node} exited with code {code}"
+        case e.AttemptFinished(node=node, outcome="success"):
+            return "ok", f"{node} finished"
+        case e.Routed(rework=True, source=source, target=target):
+            return "live", f"{source} sent the work back to {target}"
+        case e.EvidenceStaled(nodes=nodes, reason=reason):
+            return "stale", f"{', '.join(nodes)} became stale: {reason}"
+        case e.JobEnded(outcome=TargetMerged(base=base)):
+            return "live", f"The target had moved to {base.commit[:7]} and was merged in"
+        case e.JobEnded(outcome=Crashed(problem=problem)):
+            return "bad", f"Crashed: {problem.code}"
+        case e.JobEndRequested(reason="stop"):
+            return "idle", f"{actor} asked the Run to stop"
+        case e.AgentParked():
+            return "idle", "The agent was parked"
+        case e.AgentWoken():
+            return "live", "Restoring the agent"
+        case e.RunPaused(problem=problem):
+            return "you", f"Paused: {problem.code}"
+        case e.RunResumed(runner=runner):
+            return "live", f"Resumed on {runner.name}"
+        case e.HostLost():
+            return "bad", "The host is gone"
+        case e.FlowFinished():
+            return "ok", "The Flow finished"
+        case e.PromotionRequested():
+            return "live", f"{actor} asked to promote"
+        case e.PromotionRefused(problem=problem):
+            return "bad", f"Promotion refused: {problem.code}"
+        case e.RunPromoted(commit=commit):
+            return "ok", f"Promoted as {commit[:7]}"
+        case e.RunStopped():
+            return "idle", "Stopped"
+        case e.RunFailed(problem=problem):
+            return "bad", f"Failed: {problem.code}"
+    return None

@@ -1,0 +1,1 @@
+"""The read side: SQL over the read models."""

@@ -1,0 +1,49 @@
+"""Projects and runners."""
+
+from domain.installation import INSTALLATION, THIS
+from domain.project import PROJECT, Project
+from domain.runner import RUNNER
+from queries.reader import Reader
+from schemas.api import FlowView, ProjectView, RunnerView
+from schemas.flow.loading import built_in_flows
+
+
+async def projects(reader: Reader) -> list[ProjectView]:
+    listed = (await reader.state(INSTALLATION, THIS)).projects
+    states = await reader.states(PROJECT, (listed[name] for name in sorted(listed)))
+    return await _views(reader, states)
+
+
+async def project(reader: Reader, id: str) -> ProjectView:
+    return (await _views(reader, {id: await reader.state(PROJECT, id)}))[0]
+
+
+async def runners(reader: Reader) -> list[RunnerView]:
+    states = await reader.states(RUNNER, (await reader.state(INSTALLATION, THIS)).runners)
+    return [RunnerView(name=name, config=r.config, paused=r.problem) for name, r in states.items()]
+
+
+async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView]:
+    sql = """SELECT project, count(*) FROM views.tasks WHERE project = ANY(%s) AND lane <> 'done'
+             GROUP BY project"""
+    counts = {row["project"]: row["count"] for row in await reader.rows(sql, list(states))}
+    return [
+        ProjectView(
+            id=id,
+            name=state.name,
+            repository=state.repository,
+            defaults=state.defaults,
+            flows=_flows(state),
+            open_tasks=counts.get(id, 0),
+        )
+        for id, state in states.items()
+    ]
+
+
+def _flows(state: Project) -> list[FlowView]:
+    built_in = [
+        FlowView(name=name, revision=package.revision, built_in=True)
+        for name, package in built_in_flows().items()
+        if name not in state.flows
+    ]
+    return built_in + [FlowView(name=name, revision=rev) for name, rev in state.flows.items()]

@@ -1,0 +1,65 @@
+"""Access to the read models that never passes old data as fresh."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+from psycopg.rows import DictRow
+
+from domain.refusals import NotFound, Refusal, Unavailable
+from domain.values import Digest, S, Stream
+from projections.progress import Progress
+from projections.projector import Pool
+
+PATIENCE_SECONDS = 2.0
+
+
+@dataclass
+class Reader:
+    pool: Pool
+    committed: Progress
+    projected: Progress
+    catching_up: bool = False
+    _blobs: LRUCache[Digest, bytes] = field(default_factory=lambda: LRUCache(64))
+
+    async def catch_up(self) -> bool:
+        """Waits until all that has been committed shows. Once behind, it hardly waits again."""
+        patience = 0.2 if self.catching_up else PATIENCE_SECONDS
+        fresh = await self.projected.reach(self.committed.value, patience)
+        self.catching_up = not fresh
+        return fresh
+
+    async def rows(self, sql: str, *values: object) -> list[DictRow]:
+        async with self.pool.connection() as connection:
+            return await (await connection.execute(sql, values)).fetchall()
+
+    async def states(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, S]:
+        """In the order asked for. A quarantined stream gives its last readable state."""
+        ids = list(ids)
+        sql = "SELECT id, state FROM views.streams WHERE kind = %s AND id = ANY(%s)"
+        found = {row["id"]: row["state"] for row in await self.rows(sql, stream.name, ids)}
+        return {id: stream.state.model_validate_json(found[id]) for id in ids if found.get(id)}
+
+    async def state(self, stream: Stream[S], id: str) -> S:
+        sql = "SELECT state, quarantined FROM views.streams WHERE kind = %s AND id = %s"
+        for row in await self.rows(sql, stream.name, id):
+            if row["quarantined"]:
+                raise Refusal(
+                    "quarantined", f"This {stream.name} is quarantined. {row['quarantined']}"
+                )
+            return stream.state.model_validate_json(row["state"])
+        if self.catching_up:
+            raise Unavailable("catching_up", "The pages are behind the ledger. Try again shortly.")
+        raise NotFound(f"{stream.name}_not_found", f"There is no {stream.name} {id!r}.")
+
+    async def quarantined(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, str]:
+        sql = """SELECT id, quarantined FROM views.streams
+                 WHERE kind = %s AND id = ANY(%s) AND quarantined IS NOT NULL"""
+        return {r["id"]: r["quarantined"] for r in await self.rows(sql, stream.name, list(ids))}
+
+    async def blob(self, name: Digest) -> bytes:
+        if (body := self._blobs.get(name)) is None:
+            [row] = await self.rows("SELECT body FROM blobs WHERE digest = %s", name)
+            if len(body := bytes(row["body"])) < 100_000:
+                self._blobs[name] = body
+        return body

@@ -1,0 +1,155 @@
+"""Runs, their timelines and their changes."""
+
+from typing import Any
+
+from cachetools import LRUCache
+
+from domain.flow.graph import DONE, Node
+from domain.run import evidence
+from domain.run.state import RUN, Run
+from domain.values import Problem
+from queries.paging import END, PAGE, next_cursor
+from queries.reader import Reader
+from schemas.api import EvidenceView, Moment, NodeView, Page, RunSummary, RunView
+from schemas.flow.package import unpack
+from schemas.host import Changes, Diff, Host
+
+_CHANGES: LRUCache[Diff, Changes] = LRUCache(8)
+"""Keyed by the two trees, so an entry cannot go stale."""
+WORK = {"prepare": "Preparing the worktree", "land": "Promoting"}
+
+
+async def runs(reader: Reader, project: str | None, after: int | None) -> Page[RunSummary]:
+    sql = """SELECT id, position FROM views.runs WHERE position < %s
+             AND (%s::text IS NULL OR project = %s) ORDER BY position DESC LIMIT %s"""
+    rows = await reader.rows(sql, after or END, project, project, PAGE)
+    found = await summaries(reader, [row["id"] for row in rows])
+    return Page(items=list(found.values()), next=next_cursor(rows, "position"))
+
+
+async def live_runs(reader: Reader) -> int:
+    return int((await reader.rows("SELECT count(*) FROM views.runs WHERE live"))[0]["count"])
+
+
+async def promotable(reader: Reader) -> list[RunSummary]:
+    rows = await reader.rows(
+        "SELECT id FROM views.runs WHERE promotable ORDER BY position LIMIT 10"
+    )
+    return list((await summaries(reader, [row["id"] for row in rows])).values())
+
+
+async def summaries(reader: Reader, ids: list[str]) -> dict[str, RunSummary]:
+    found = {id: RunSummary(**_summary(run)) for id, run in (await reader.states(RUN, ids)).items()}
+    for id, why in (await reader.quarantined(RUN, found)).items():
+        problem = Problem(code="quarantined", message=why)
+        shown = {"status": "failed", "activity": "Quarantined", "problem": problem}
+        found[id] = found[id].model_copy(update=shown | {"requests": [], "promotable": False})
+    return found
+
+
+async def run(reader: Reader, id: str) -> RunView:
+    state = await reader.state(RUN, id)
+    flow = unpack(await reader.blob(state.launch.flow)).flow
+    made = await reader.rows("SELECT * FROM views.evidence WHERE run = %s ORDER BY position", id)
+    return RunView(
+        **_summary(state),
+        flow_revision=state.launch.flow,
+        scripted=state.runner.scripted,
+        sandboxed=state.runner.sandbox,
+        mode=state.launch.mode,
+        branch=state.launch.branch,
+        target_branch=state.launch.target_branch,
+        worktree=state.prepared and state.prepared.worktree,
+        base=state.base and state.base.commit,
+        tree=state.snapshot and state.snapshot.tree,
+        left_out=list(state.prepared.left_out) if state.prepared else [],
+        nodes=[_node(state, node) for node in flow.nodes.values()],
+        evidence=[EvidenceView(**row) for row in made],
+        blockers=evidence.blockers(state),
+        promoting=bool(state.promoter),
+        promoted_commit=state.promoted and state.promoted.commit,
+    )
+
+
+async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Moment]:
+    sql = """SELECT * FROM views.timeline WHERE run = %s AND headline AND position < %s
+             ORDER BY position DESC LIMIT %s"""
+    rows = await reader.rows(sql, id, after or END, PAGE)
+    return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
+
+
+async def changes(host: Host, view: RunView, offset: int = 0, path: str | None = None) -> Changes:
+    """Derived afresh from the mirror, between the base and the last snapshot."""
+    if not (view.base and view.tree):
+        return Changes(files=(), total=0, added=0, removed=0)
+    query = Diff(project=view.project_id, old=view.base, new=view.tree, offset=offset, path=path)
+    if (found := _CHANGES.get(query)) is None:
+        found = _CHANGES[query] = await host.ask(query, Changes)
+    return found
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "task_id": run.launch.task,
+        "project_id": run.launch.project,
+        "key": run.launch.key,
+        "number": run.launch.number,
+        "title": run.launch.title,
+        "status": run.status,
+        "activity": _activity(run),
+        "node": run.attempt.node if run.attempt else None,
+        "flow": run.launch.flow_name,
+        "runner": run.runner.name,
+        "problem": run.problem,
+        "usage": run.usage,
+        "requests": ([run.gate.request] if run.gate else []) + run.open_permissions,
+        "promotable": not evidence.blockers(run),
+        "created_at": run.launch.at,
+    }
+
+
+def _activity(run: Run) -> str:
+    if run.promoted:
+        return f"Promoted to {run.launch.target_branch} as {run.promoted.commit[:7]}"
+    if run.ended or run.host_lost:
+        return run.problem.message.partition("\n")[0] if run.problem else "Stopped"
+    if run.job and run.job.ending == "stop":
+        return "Stopping"
+    if run.gate:
+        return "Waiting for review" if run.gate.reason == "review" else run.gate.question.title
+    if run.queued:
+        return "Waiting for a free slot"
+    if run.paused:
+        return f"Waiting for the runner {run.runner.name}"
+    if run.open_permissions:
+        return "Parked until its request is answered" if run.parked else "Waiting for permission"
+    if run.attempt:
+        return f"{run.attempt.node}, attempt {run.attempt.number}"
+    if run.job:
+        return WORK[run.job.work]
+    return "Nothing to promote" if evidence.blockers(run) else "Ready to promote"
+
+
+def _node(run: Run, node: Node) -> NodeView:
+    step, made = run.steps.get(node.id), run.evidence.get(node.id)
+    state: Any
+    if run.attempt and run.attempt.node == node.id:
+        state = "current"
+    elif not step:
+        untested = node.type == "check" and not node.action and run.prepared and not run.setup.test
+        state = "skipped" if untested else "failed" if node.id in run.visits else "ahead"
+    elif node.type == "human" and node.is_rework(step.outcome):
+        state = "sent_back"
+    elif step.exit_code:
+        state = "failed"
+    else:
+        state = "stale" if made and made.stale else "passed"
+    return NodeView(
+        id=node.id,
+        type=node.type,
+        visits=run.visits.get(node.id, 0),
+        state=state,
+        onward=[target for target in node.onward if target != DONE],
+        back=list(node.rework.targets) if node.rework else [],
+    )

@@ -1,0 +1,35 @@
+"""What agents and commands said."""
+
+from psycopg.rows import DictRow
+
+from queries.paging import PAGE
+from queries.reader import Reader
+from schemas.api import EntryView, Page
+
+LAST = (2**31 - 1, 0)
+
+
+async def revision(reader: Reader, run: str) -> int:
+    sql = "SELECT coalesce(max(revision), 0) AS n FROM transcripts WHERE run = %s"
+    return int((await reader.rows(sql, run))[0]["n"])
+
+
+async def latest(reader: Reader, run: str, entry: str | None = None) -> Page[EntryView]:
+    """The newest page before an entry, in reading order. `next` leads further back."""
+    before = tuple(map(int, entry.split("-"))) if entry else LAST
+    sql = """SELECT * FROM transcripts WHERE run = %s AND (job, number) < (%s, %s)
+             ORDER BY job DESC, number DESC LIMIT %s"""
+    items = [_view(row) for row in reversed(await reader.rows(sql, run, *before, PAGE))]
+    return Page(items=items, next=items[0].id if len(items) == PAGE else None)
+
+
+async def changed(reader: Reader, run: str, after: int) -> Page[EntryView]:
+    """Entries that are new or have grown since a revision."""
+    sql = "SELECT * FROM transcripts WHERE run = %s AND revision > %s ORDER BY revision LIMIT %s"
+    rows = await reader.rows(sql, run, after, PAGE)
+    items = [_view(row) for row in sorted(rows, key=lambda row: (row["job"], row["number"]))]
+    return Page(items=items, next=str(rows[-1]["revision"]) if len(rows) == PAGE else None)
+
+
+def _view(row: DictRow) -> EntryView:
+    return EntryView(id=f"{row['job']}-{row['number']}", **row)

@@ -1,0 +1,1 @@
+"""All that acts: the relay, the dispatcher, embedded services and the host."""

@@ -1,0 +1,131 @@
+"""Calls between the server and the host, over core NATS, so no secret is stored on the way.
+
+Every subject begins with the ledger's id. A host or a message of any other ledger is never heard.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from uuid import uuid4
+
+import nats.errors
+import structlog
+from cachetools import TTLCache
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+
+from domain.refusals import Refusal
+
+PIECE_BYTES = 900_000
+"""A NATS message holds 1 MiB, so a larger body goes in pieces."""
+log = structlog.get_logger()
+
+
+class Unreachable(Exception):
+    """The call may or may not have arrived."""
+
+
+class NobodyThere(Unreachable):
+    """NATS is up, and no process is listening."""
+
+
+class Bus:
+    def __init__(self, ledger: str) -> None:
+        self.ledger = ledger
+        self.client = Client()
+
+        self._link_changed = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._pieces: TTLCache[str, list[bytes]] = TTLCache(1000, 60)
+
+    async def connect(self, url: str) -> None:
+        await self.client.connect(
+            url,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=0.2,  # type: ignore[arg-type]
+            error_cb=self._complain,
+            disconnected_cb=self._note_change,
+            reconnected_cb=self._note_change,
+        )
+
+    @property
+    def link_changed(self) -> asyncio.Event:
+        """Is set when the present connection is lost or a new one is made."""
+        return self._link_changed
+
+    def subject(self, name: str) -> str:
+        return f"signoff.{self.ledger}.{name}"
+
+    async def call(self, name: str, body: bytes, seconds: float) -> bytes:
+        id, pieces = uuid4().hex, _split(body)
+        for sent, piece in enumerate(pieces):
+            headers = {"Call": id, "Sent": str(sent), "Left": str(len(pieces) - sent - 1)}
+            reply = await self._request(name, piece, headers, seconds)
+        received = [reply.data]
+        for _ in range(int((reply.headers or {})["Left"])):
+            received.append((await self._request(name, b"", {"Call": id}, seconds)).data)
+        return b"".join(received)
+
+    async def serve(self, name: str, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
+        async def accept(message: Msg) -> None:
+            task = asyncio.create_task(self._respond(message, handler))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+        await self.client.subscribe(self.subject(name), cb=accept)
+
+    async def _request(
+        self, name: str, body: bytes, headers: dict[str, str], seconds: float
+    ) -> Msg:
+        if not self.client.is_connected:
+            raise Unreachable("NATS is not connected")
+        try:
+            reply = await self.client.request(self.subject(name), body, seconds, headers=headers)
+        except nats.errors.NoRespondersError:
+            raise NobodyThere("nobody is listening") from None
+        except (nats.errors.Error, TimeoutError, OSError) as error:
+            raise Unreachable(str(error) or "no reply in time") from None
+        if failure := (reply.headers or {}).get("Failure"):
+            raise Unreachable(failure)
+        return reply
+
+    async def _respond(self, message: Msg, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
+        try:
+            body, headers = await self._reply(message, handler)
+        except Exception as error:
+            failure = error.code if isinstance(error, Refusal) else type(error).__name__
+            # A validation error quotes the message, which may hold secrets.
+            trace = not isinstance(error, ValueError | Refusal)
+            log.warning("call failed", subject=message.subject, failure=failure, exc_info=trace)
+            body, headers = b"", {"Failure": failure}
+        with suppress(nats.errors.Error):  # The caller asks again.
+            await self.client.publish(message.reply, body, headers=headers)
+
+    async def _reply(
+        self, message: Msg, handler: Callable[[bytes], Awaitable[bytes]]
+    ) -> tuple[bytes, dict[str, str]]:
+        headers = message.headers or {}
+        id = headers["Call"]
+        pieces = self._pieces.pop(id, [])
+        if "Sent" in headers:
+            if int(headers["Sent"]) != len(pieces):
+                raise ValueError("a piece is missing")
+            if int(headers["Left"]):
+                self._pieces[id] = [*pieces, message.data]
+                return b"", {"Left": "0"}
+            pieces = _split(await handler(b"".join([*pieces, message.data])))
+        if pieces[1:]:
+            self._pieces[id] = pieces[1:]
+        return pieces[0], {"Left": str(len(pieces) - 1)}
+
+    async def _note_change(self) -> None:
+        self._link_changed.set()
+        self._link_changed = asyncio.Event()
+
+    async def _complain(self, error: Exception) -> None:
+        if not isinstance(error, OSError):
+            log.warning("nats", error=str(error))
+
+
+def _split(body: bytes) -> list[bytes]:
+    return [body[start : start + PIECE_BYTES] for start in range(0, len(body) or 1, PIECE_BYTES)]

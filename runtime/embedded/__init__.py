@@ -1,0 +1,1 @@
+"""The programs and processes that `signoff up` looks after."""

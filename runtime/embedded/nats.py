@@ -1,0 +1,25 @@
+"""The embedded NATS. It listens on loopback only, and demands a password there too."""
+
+import json
+from pathlib import Path
+
+from runtime.embedded import programs
+from runtime.embedded.part import Part
+
+USER = "signoff"
+
+
+def url(port: int, password: str) -> str:
+    return f"nats://{USER}:{password}@127.0.0.1:{port}"
+
+
+def start(part: Part, folder: Path, port: int, password: str, known: programs.Programs) -> None:
+    program = known.require(programs.NATS)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    settings = {
+        "listen": f"127.0.0.1:{port}",
+        "authorization": {"user": USER, "password": password},
+        "jetstream": {"store_dir": str(folder)},
+    }
+    (folder / "nats.conf").write_text(json.dumps(settings, indent=2, ensure_ascii=False))
+    part.start([program, "-c", folder / "nats.conf"], env={})

@@ -1,0 +1,111 @@
+"""A process that outlives the command that started it."""
+
+import fcntl
+import random
+import signal
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from domain.refusals import Unavailable
+
+START_SECONDS, STOP_SECONDS = 60, 20
+
+
+@dataclass(frozen=True)
+class Part:
+    """It holds a lock on its pid file for as long as it lives, so a reused pid fools nobody."""
+
+    name: str
+    pid_file: Path
+    log_file: Path
+
+    @property
+    def pid(self) -> int | None:
+        if not self._is_held():
+            return None
+        with suppress(psutil.Error, ValueError):
+            process = psutil.Process(int(self.pid_file.read_text()))
+            return None if process.status() == psutil.STATUS_ZOMBIE else process.pid
+        return None
+
+    def await_exit(self) -> None:
+        """Children of a killed part hold its lock until they too have gone."""
+        if not _within(STOP_SECONDS, lambda: not self._is_held()):
+            advice = (
+                f"Processes of the last {self.name} are still running. End them, and try again."
+            )
+            raise Unavailable("part_lingers", advice)
+
+    def start(self, command: Sequence[str | Path], **options: Any) -> None:
+        self.await_exit()
+        if self.log_file.exists():
+            self.log_file.replace(self.log_file.with_suffix(".previous.log"))
+        with self.pid_file.open("w") as lock, self.log_file.open("a") as log:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd="/",
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+                **options,
+            )
+            lock.write(str(process.pid))
+        threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
+
+    def await_ready(self, is_ready: Callable[[], object]) -> None:
+        if not _within(START_SECONDS, lambda: not self.pid or is_ready()) or not self.pid:
+            tail = "\n".join(self.log_file.read_text(errors="replace").splitlines()[-8:])
+            raise Unavailable(
+                "part_failed", f"{self.name} did not start. {self.log_file} ends:\n{tail}"
+            )
+
+    def stop(self, politely: signal.Signals = signal.SIGTERM) -> None:
+        if not (pid := self.pid):
+            return
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            process.send_signal(politely)
+            process.resume()
+            if not _within(STOP_SECONDS, lambda: not self.pid):
+                process.kill()
+        self.await_exit()
+
+    def _is_held(self) -> bool:
+        with suppress(FileNotFoundError), self.pid_file.open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+
+def is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
+def free_port() -> int:
+    """Below the range of outgoing connections, one of which could take it during a restart."""
+    return next(port for port in random.sample(range(20000, 32000), 500) if is_free(port))
+
+
+def _within(seconds: float, condition: Callable[[], object]) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True

@@ -1,0 +1,82 @@
+"""The server's background work. Each loop starts from what is stored, so any may be restarted."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import structlog
+
+from commands.ledger.writer import Ledger
+from commands.run.deadlines import sweep
+from projections.projector import Projector
+from queries.reader import Reader
+from runtime.bus import Bus
+from runtime.host_link import HostLink
+from runtime.relay import follow, relay
+
+TICK_SECONDS, RESTART_SECONDS = 0.5, 0.2
+log = structlog.get_logger()
+Loop = Callable[[], Coroutine[Any, Any, None]]
+
+
+@dataclass(frozen=True)
+class Engine:
+    bus: Bus
+    ledger: Ledger
+    reader: Reader
+    projector: Projector
+    link: HostLink
+
+    async def run(self) -> None:
+        await self.bus.serve("host.reports", self.link.receive)
+        async with asyncio.TaskGroup() as group:
+            for loop in (self._relay, self._project, self._react, self._dispatch, self._keep_time):
+                group.create_task(self._keep_running(loop))
+
+    async def _relay(self) -> None:
+        await relay(self.bus, self.reader)
+
+    async def _project(self) -> None:
+        await self.projector.start()
+        async with aclosing(
+            follow(self.bus, self.reader, self.projector.progress.value)
+        ) as batches:
+            async for batch in batches:
+                await self.projector.apply(batch)
+
+    async def _react(self) -> None:
+        async with aclosing(follow(self.bus, self.reader, self.ledger.committed.value)) as batches:
+            async for _ in batches:
+                self.link.news.set()
+
+    async def _dispatch(self) -> None:
+        while True:
+            self.link.news.clear()
+            await self.link.send_what_is_due()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.link.news.wait(), TICK_SECONDS)
+
+    async def _keep_time(self) -> None:
+        while True:
+            await self.ledger.execute(sweep)
+            await self.link.watch_host()
+            await asyncio.sleep(TICK_SECONDS)
+
+    async def _keep_running(self, loop: Loop) -> None:
+        """Restarts a loop that fails, and all loops when NATS returns, perhaps with less than it had."""
+        last_failure = ""
+        while True:
+            running = asyncio.create_task(loop())
+            changed = asyncio.create_task(self.bus.link_changed.wait())
+            try:
+                await asyncio.wait([running, changed], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                running.cancel()
+                changed.cancel()
+            [result] = await asyncio.gather(running, return_exceptions=True)
+            if isinstance(result, Exception) and repr(result) != last_failure:
+                last_failure = repr(result)
+                log.warning("restarting", loop=loop.__name__, exc_info=result)
+            await asyncio.sleep(RESTART_SECONDS)

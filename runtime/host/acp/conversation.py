@@ -1,0 +1,220 @@
+"""One agent process, from `initialize` to the end of its turn, as an ordered JSON-RPC loop."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from cachetools import LRUCache
+
+from domain.run.events import EndReason
+from domain.run.outcomes import Finished, Outcome, Parked, Stopped, Usage, crashed
+from domain.values import shorten
+from runtime.host.acp import messages
+from runtime.host.acp.permissions import FENCE, Ask, Permissions
+from runtime.host.acp.session import AgentError, Calls, open_session
+from runtime.host.journal import Journal
+from runtime.host.mask import Mask
+from runtime.host.transcript import Block, Transcript
+from schemas.host import EntryKind, JobId, Prompt, SessionOpened
+
+CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
+
+
+class Conversation:
+    def __init__(
+        self,
+        job: JobId,
+        prompt: Prompt,
+        process: str,
+        journal: Journal,
+        write: Callable[[bytes], None],
+        clock: Callable[[], float],
+    ) -> None:
+        """`process` must be random: a PID or a counter could come again after a crash."""
+        self.job, self._prompt, self._journal, self._write = job, prompt, journal, write
+        self.mask = Mask(prompt.agent.secrets)
+        self.transcript = Transcript(job, journal, self.mask, clock)
+        self.outcome: Outcome | None = None
+        self.usage = Usage()
+        self.session: str | None = None
+
+        self._permissions = Permissions(job, process, journal, self._send)
+        self._calls: LRUCache[str, tuple[messages.ToolCall, Block]] = LRUCache(500)
+        self._call_id = 0
+        self._denials: list[Ask] = []
+        self._went_on = False
+
+    @property
+    def started(self) -> bool:
+        return self.session is not None
+
+    def start(self, cwd: str) -> None:
+        self._script = self._converse(cwd)
+        self._step(lambda: next(self._script))
+
+    def hear(self, line: bytes, tree: str | None = None) -> None:
+        """`tree` is the worktree's at this moment, where `compare_trees` asks for it."""
+        if self.outcome or not line.strip():
+            return
+        text = line.decode(errors="replace")
+        try:
+            message = messages.Message.model_validate(self.mask.json(json.loads(text)))
+        except (ValueError, RecursionError):
+            self.transcript.say("output", shorten(self.mask.text(text), 2000) + "\n")
+            return
+        params = message.params or {}
+        if message.method is None:
+            self._replied(message)
+        elif message.id is not None:
+            self._requested(message.id, message.method, params, tree)
+        elif message.method == "$/cancel_request":
+            self._permissions.withdraw(params.get("requestId"))
+        elif message.method == "session/update" and self._permissions.accepting:
+            with suppress(ValueError, LookupError, TypeError):  # History replays before the turn.
+                self._updated(params["update"])
+
+    def deliver(self, request: str, option: str, text: str) -> None:
+        ask = self._permissions.deliver(request, option, text)
+        if ask and ask.chosen and ask.chosen.kind.startswith("reject"):
+            self._denials.append(ask)
+            self._went_on = False
+
+    def end(self, reason: EndReason) -> None:
+        """Requests are closed before the cancel is written, so nothing later acknowledges them."""
+        if self.outcome:
+            return
+        if reason == "park":
+            self._permissions.close("undelivered", parked=True)
+            self.outcome = Parked()
+            return
+        replies = self._permissions.close("withdrawn")
+        self.outcome = Stopped()
+        if self.session:
+            self._send(
+                [{"method": "session/cancel", "params": {"sessionId": self.session}}, *replies]
+            )
+
+    def broke(self, outcome: Outcome) -> None:
+        self._permissions.close("undelivered")
+        self.outcome = self.outcome or outcome
+
+    def _converse(self, cwd: str) -> Calls[Outcome]:
+        prompt = self._prompt
+        self.session = yield from open_session(prompt.agent.config, cwd, prompt.session)
+        self._journal.report(SessionOpened(job=self.job, session=self.session))
+        if prompt.session and prompt.session != self.session:
+            self.transcript.add(
+                "notice", "The agent could not restore its conversation, so it starts anew."
+            )
+        text = prompt.text
+        while text:
+            self.transcript.say("prompt", text)
+            self.transcript.close()
+            self._permissions.accepting = True
+            content = [{"type": "text", "text": text}]
+            reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
+            self._send(self._permissions.close("withdrawn"))
+            end = messages.TurnEnd.model_validate(reply)
+            self._count(end.usage)
+            text = self._after_denials(end.stop_reason)
+            if not text and end.stop_reason != "end_turn":
+                advice = (
+                    f"The agent's turn was cut off ({end.stop_reason}). Recover to let it go on."
+                )
+                return crashed("turn_cut_off", advice)
+        return Finished()
+
+    def _after_denials(self, stop_reason: str) -> str:
+        """Some agents end their turn at a denial, and ACP cannot carry the reason for one."""
+        denials, self._denials = self._denials, []
+        finished = self._went_on and stop_reason == "end_turn"
+        if not denials or (finished and not any(ask.text for ask in denials)):
+            return ""
+        lines = (
+            f"- {shorten(ask.title, 500)}" + (f"\n  Reason: {ask.text}" if ask.text else "")
+            for ask in denials
+        )
+        return (
+            "A person denied this:\n"
+            + "\n".join(lines)
+            + "\nDo not try it again. Carry on without it."
+        )
+
+    def _step(self, resume: Callable[[], tuple[str, dict[str, Any]]]) -> None:
+        try:
+            method, params = resume()
+        except StopIteration as done:
+            self.outcome = done.value
+        except AgentError as error:
+            self.broke(error.outcome(self._prompt.agent.config.name))
+        except (ValueError, TypeError) as error:
+            self.broke(crashed("agent_protocol", f"The agent's reply is not ACP: {error!s:.1000}"))
+        else:
+            self._call_id += 1
+            self._send([{"id": self._call_id, "method": method, "params": params}])
+
+    def _replied(self, message: messages.Message) -> None:
+        if isinstance(message.id, str) and message.id.startswith(FENCE):
+            self._permissions.fenced(message.id.removeprefix(FENCE))
+        elif message.id == self._call_id:
+            if error := message.error:
+                self._step(lambda: self._script.throw(AgentError(error)))
+            else:
+                self._step(lambda: self._script.send(message.result))
+
+    def _requested(
+        self, id: int | str, method: str, params: dict[str, Any], tree: str | None
+    ) -> None:
+        if method != "session/request_permission":
+            self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
+            return
+        try:
+            asked = messages.PermissionRequest.model_validate(params)
+            call = self._merge(asked.tool_call)
+            action = call.action
+        except ValueError as error:
+            self._send([{"id": id, "error": {"code": -32602, "message": f"{error!s:.1000}"}}])
+            return
+        options = [each.option for each in asked.options]
+        self._permissions.ask(id, call.tool_call_id, action, options, tree)
+
+    def _updated(self, update: dict[str, Any]) -> None:
+        kind = update["sessionUpdate"]
+        self._went_on |= kind in ("agent_message_chunk", "tool_call")
+        if kind in CHUNKS:
+            self.transcript.say(CHUNKS[kind], messages.Text.model_validate(update["content"]).text)
+        elif kind in ("tool_call", "tool_call_update"):
+            call = messages.ToolCall.model_validate(update)
+            if kind == "tool_call":
+                self._calls.pop(call.tool_call_id, None)
+            self._merge(call)
+            if call.status in ("completed", "failed"):
+                self._permissions.call_ended(call.tool_call_id, call.status)
+        elif kind == "usage_update":
+            cost = messages.Cost.model_validate(update["cost"])
+            if cost.currency == "USD":
+                self.usage = self.usage.but(cost_usd=cost.amount)
+
+    def _merge(self, update: messages.ToolCall) -> messages.ToolCall:
+        call, block = self._calls.get(update.tool_call_id) or (update, self.transcript.add("tool"))
+        call = call.updated(update)
+        action = call.action
+        self.transcript.rewrite(
+            block, action.command or action.title, call.output, call.status or ""
+        )
+        self._calls[call.tool_call_id] = (call, block)
+        return call
+
+    def _count(self, tokens: messages.Tokens | None) -> None:
+        if tokens:
+            cached = (tokens.cached_read_tokens or 0) + (tokens.cached_write_tokens or 0)
+            self.usage += Usage(
+                input_tokens=tokens.input_tokens + cached, output_tokens=tokens.output_tokens
+            )
+
+    def _send(self, batch: list[dict[str, Any]]) -> None:
+        if batch:
+            self._write(
+                "".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in batch).encode()
+            )

@@ -1,0 +1,88 @@
+"""The calls that open a session: each is yielded, and its result is sent back in."""
+
+import re
+from collections.abc import Generator
+from typing import Any, TypeVar
+
+from domain.run.outcomes import Crashed, RunnerUnavailable, crashed
+from domain.runner import RunnerConfig
+from domain.values import Problem, shorten
+from runtime.host.acp.messages import Error, Greeting, Session
+
+T = TypeVar("T")
+Calls = Generator[tuple[str, dict[str, Any]], Any, T]
+
+AUTH_REQUIRED = -32000
+QUOTA_CODES = (-32003, 429)
+SIGNED_OUT = re.compile(
+    r"authentication_failed|invalid.{0,12}api.key|api.key.not.valid|\b401\b", re.I
+)
+SPENT = re.compile(r"quota|usage.?limit|rate.?limit|credit balance|billing_error", re.I)
+HELLO = {
+    "protocolVersion": 1,
+    "clientCapabilities": {
+        "fs": {"readTextFile": False, "writeTextFile": False},
+        "terminal": False,
+    },
+    "clientInfo": {"name": "signoff", "version": "1"},
+}
+
+
+class AgentError(Exception):
+    def __init__(self, error: Error) -> None:
+        self.error = error
+
+    def outcome(self, runner: str) -> Crashed | RunnerUnavailable:
+        error = self.error
+        said = shorten(f"{error.message} {error.data or ''}".strip(), 1500)
+        if error.code == AUTH_REQUIRED or SIGNED_OUT.search(said):
+            advice = (
+                f"{runner} is not signed in. Run `signoff runner login {runner}`. It said: {said}"
+            )
+            return RunnerUnavailable(problem=Problem(code="runner_signed_out", message=advice))
+        if error.code in QUOTA_CODES or SPENT.search(said):
+            advice = f"{runner} has spent its quota. Wait, or switch runner. It said: {said}"
+            return RunnerUnavailable(problem=Problem(code="quota_spent", message=advice))
+        return crashed("agent_error", f"{runner} reported an error: {said}")
+
+
+def open_session(config: RunnerConfig, cwd: str, earlier: str | None) -> Calls[str]:
+    """Restores the earlier session if the agent can, and starts a new one if not."""
+    greeting = Greeting.model_validate((yield "initialize", HELLO))
+    if greeting.protocol_version != 1:
+        raise AgentError(Error(message=f"It speaks ACP {greeting.protocol_version}, not 1."))
+    params: dict[str, Any] = {"cwd": cwd, "mcpServers": []}
+    if config.session_meta:
+        params["_meta"] = config.session_meta
+    can = greeting.agent_capabilities
+    session = None
+    if earlier and (can.load_session or "resume" in can.session_capabilities):
+        method = "session/resume" if "resume" in can.session_capabilities else "session/load"
+        try:
+            restored = yield method, params | {"sessionId": earlier}
+            session = Session.model_validate((restored or {}) | {"sessionId": earlier})
+        except AgentError:
+            session = None
+    session = session or Session.model_validate((yield "session/new", params))
+    if config.model:
+        yield from _set(session, "model", config.model)
+    if config.asking_mode:
+        yield from _make_it_ask(session, config.asking_mode)
+    return session.session_id
+
+
+def _make_it_ask(session: Session, mode: str) -> Calls[None]:
+    """Most agents do not ask by default, and one forgets its mode when it is restored."""
+    now: object = None
+    if "mode" in session.settings:
+        now = (yield from _set(session, "mode", mode)).settings.get("mode")
+    elif session.modes:
+        yield "session/set_mode", {"sessionId": session.session_id, "modeId": mode}
+        now = mode
+    if now != mode:
+        raise AgentError(Error(message=f"It could not be put into its asking mode, {mode!r}."))
+
+
+def _set(session: Session, option: str, value: str) -> Calls[Session]:
+    params = {"sessionId": session.session_id, "configId": option, "value": value}
+    return Session.model_validate((yield "session/set_config_option", params) or {})

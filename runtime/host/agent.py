@@ -1,0 +1,101 @@
+"""The asynchronous shell around a conversation: its process and its pipes."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from uuid import uuid4
+
+from domain.run.outcomes import Crashed, Outcome, crashed, failed
+from runtime.host.acp.conversation import Conversation
+from runtime.host.sandbox import Box
+from runtime.host.worker import Worker
+from schemas.host import Ended, Prompt
+
+LINE_BYTES_MAX = 64 * 2**20
+STDERR_KEPT, LAST_WORDS = 2000, 16_000
+GRACE_SECONDS = 3
+CHECK = "Check that its command speaks ACP on standard input and output; `signoff doctor` tries it."
+TreeNow = Callable[[], Awaitable[str | None]]
+
+
+async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow | None) -> Ended:
+    command = prompt.agent.config.command
+    if "/" not in command[0][:2] and not shutil.which(command[0], path=box.env.get("PATH")):
+        advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
+        return Ended(job=worker.job, outcome=crashed("agent_not_installed", advice))
+    async with worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE) as process:
+        stdin, stdout = process.stdin, process.stdout
+        assert stdin and stdout and process.stderr
+
+        def write(data: bytes) -> None:
+            with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
+                stdin.write(data)
+
+        conversation = Conversation(
+            worker.job, prompt, uuid4().hex, worker.journal, write, time.time
+        )
+        worker.conversation = conversation
+        stderr = asyncio.create_task(_tail(process.stderr))
+        conversation.start(str(box.cwd))
+        listening = asyncio.create_task(_listen(worker, stdout, conversation, tree_now))
+        if await worker.unless_ended(listening):
+            conversation.end(worker.ending.result())
+        elif fault := listening.result():
+            conversation.broke(fault)
+        stdin.close()  # Lets it save its conversation.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(process.wait(), GRACE_SECONDS)
+    conversation.transcript.close()
+    outcome, said = conversation.outcome, conversation.transcript.last_message
+    assert outcome
+    await asyncio.wait([stderr], timeout=1)
+    if isinstance(outcome, Crashed) and stderr.done():
+        printed = conversation.mask.text(stderr.result())[-STDERR_KEPT:].strip()
+        message = outcome.problem.message + (f"\nIt printed:\n{printed}" if printed else "")
+        outcome = crashed(outcome.problem.code, message)
+    stderr.cancel()
+    usage = conversation.usage
+    return Ended(job=worker.job, outcome=outcome, output=said, log=said[-LAST_WORDS:], usage=usage)
+
+
+async def _listen(
+    worker: Worker, pipe: asyncio.StreamReader, conversation: Conversation, tree_now: TreeNow | None
+) -> Outcome | None:
+    partial = bytearray()
+    seconds = worker.places.agent_start_seconds
+    deadline = time.monotonic() + seconds
+    while not conversation.outcome:
+        deadline += await worker.room()
+        try:
+            async with asyncio.timeout(
+                None if conversation.started else deadline - time.monotonic()
+            ):
+                chunk = await pipe.read(2**16)
+        except TimeoutError:
+            return crashed(
+                "agent_timeout", f"The agent opened no session in {seconds:g} s. {CHECK}"
+            )
+        if not chunk and conversation.started:
+            return crashed("agent_died", "The agent's process ended in the middle of its turn.")
+        if not chunk:
+            return crashed(
+                "agent_not_started", f"The agent exited before it opened a session. {CHECK}"
+            )
+        *ends, rest = chunk.split(b"\n")
+        if len(partial) + len(ends[0] if ends else rest) > LINE_BYTES_MAX:
+            return failed("agent_line_too_long", "The agent sent one message of more than 64 MiB.")
+        for end in ends:
+            line, partial = bytes(partial + end), bytearray()
+            asks = b"request_permission" in line
+            conversation.hear(line, await tree_now() if tree_now and asks else None)
+        partial += rest
+    return None
+
+
+async def _tail(pipe: asyncio.StreamReader) -> str:
+    tail = b""
+    while chunk := await pipe.read(2**16):
+        tail = (tail + chunk)[-8 * STDERR_KEPT :]
+    return tail.decode(errors="replace")

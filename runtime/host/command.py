@@ -1,0 +1,81 @@
+"""Runs a Flow's command, or a project's set-up, and shows what it prints."""
+
+import asyncio
+import codecs
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from domain.run.outcomes import Finished, Outcome
+from runtime.host.mask import Mask
+from runtime.host.sandbox import Box
+from runtime.host.transcript import Transcript
+from runtime.host.worker import Worker
+from schemas.host import Command, Ended
+
+OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000
+TIMED_OUT = 124
+"""As timeout(1) has it."""
+
+
+@dataclass
+class Printed:
+    transcript: Transcript
+    deadline: float
+    stdout: str = ""
+    log: str = ""
+    length: int = 0
+
+    def add(self, text: str, *, is_stdout: bool = False) -> None:
+        text = Mask().text(text)
+        if self.length <= OUTPUT_SHOWN:
+            self.transcript.say("output", text)
+        self.length += len(text)
+        self.log = (self.log + text)[-LOG_KEPT:]
+        if is_stdout:
+            self.stdout = (self.stdout + text)[-OUTPUT_KEPT:]
+
+
+async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
+    transcript = Transcript(worker.job, worker.journal, Mask(), time.time)
+    heading = transcript.add("command", title=order.shown)
+    printed = Printed(transcript, time.monotonic() + order.timeout_seconds)
+    # The script goes in a file, since it may hold values that are too large for an argument.
+    with tempfile.NamedTemporaryFile("w", dir=worker.places.sandbox.temp, suffix=".sh") as script:
+        script.write(order.script)
+        script.flush()
+        box = replace(box, readable=[*box.readable, Path(script.name)])
+        async with worker.places.sandbox.spawn(box, ["bash", script.name]) as process:
+            watching = asyncio.create_task(_watch(worker, process, printed))
+            outcome: Outcome = await worker.unless_ended(watching) or watching.result()
+    if printed.length > OUTPUT_SHOWN:
+        transcript.add("notice", "Much output is left out here. It ended with:")
+        transcript.say("output", printed.log)
+    transcript.close()
+    status = f"exit {outcome.exit_code}" if isinstance(outcome, Finished) else "ended"
+    transcript.rewrite(heading, order.shown, "", status)
+    return Ended(job=worker.job, outcome=outcome, output=printed.stdout, log=printed.log)
+
+
+async def _watch(worker: Worker, process: asyncio.subprocess.Process, printed: Printed) -> Finished:
+    async def copy(pipe: asyncio.StreamReader | None) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        while pipe and (chunk := await pipe.read(2**16)):
+            printed.add(decoder.decode(chunk), is_stdout=pipe is process.stdout)
+            await worker.room()
+
+    work = [
+        asyncio.create_task(each)
+        for each in (copy(process.stdout), copy(process.stderr), process.wait())
+    ]
+    try:
+        while (await asyncio.wait(work, timeout=0.2))[1]:
+            printed.deadline += await worker.room()  # A pause of ours is not the command's time.
+            if time.monotonic() > printed.deadline:
+                printed.add("\nSignoff ended the command at its time limit.\n")
+                return Finished(exit_code=TIMED_OUT)
+        return Finished(exit_code=await process.wait())
+    finally:
+        for task in work:
+            task.cancel()

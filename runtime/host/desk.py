@@ -1,0 +1,52 @@
+"""Takes the server's orders. An order may be lost, repeated or late; a job runs at most once."""
+
+from collections.abc import Callable
+from typing import Protocol, assert_never
+
+from domain.run.events import EndReason
+from domain.run.outcomes import Parked, Stopped
+from runtime.host.acp.conversation import Conversation
+from runtime.host.journal import Journal
+from schemas.host import Deliver, End, Ended, JobId, Order, Perform, Receipt
+
+
+class Workers(Protocol):
+    def start(self, order: Perform) -> None: ...
+
+    def end(self, job: JobId, reason: EndReason) -> None: ...
+
+    def conversation(self, job: JobId) -> Conversation | None: ...
+
+
+class Desk:
+    def __init__(self, journal: Journal, workers: Workers, is_pressed: Callable[[], bool]) -> None:
+        self._journal, self._workers, self._is_pressed = journal, workers, is_pressed
+
+    def take(self, order: Order) -> Receipt:
+        """A receipt is only a hint for the sender's back-off. Facts travel as reports."""
+        if order.epoch != self._journal.epoch:
+            return Receipt(status="wrong_epoch")
+        body, known = order.body, self._journal.knows(order.body.job)
+        match body:
+            case Perform():
+                if not known and self._is_pressed():
+                    return Receipt(status="backpressure")
+                if not known:
+                    self._journal.begin(body.job)
+                    self._workers.start(body)
+            case End():
+                if known:
+                    self._workers.end(body.job, body.reason)
+                else:  # It overtook the job's own order, which must now never start.
+                    self._journal.begin(body.job)
+                    outcome = Stopped() if body.reason == "stop" else Parked()
+                    self._journal.end(Ended(job=body.job, outcome=outcome))
+            case Deliver():
+                if not (conversation := self._workers.conversation(body.job)):
+                    return Receipt(status="agent_gone")
+                conversation.deliver(body.request, body.option, body.text)
+                if self._is_pressed():
+                    return Receipt(status="backpressure")
+            case _:
+                assert_never(body)
+        return Receipt(status="taken")

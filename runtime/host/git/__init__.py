@@ -1,0 +1,1 @@
+"""Mirrors, worktrees and the one step that touches a user's repository."""

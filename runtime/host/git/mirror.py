@@ -1,0 +1,110 @@
+"""Signoff's own copy of a project. Worktrees borrow its objects, so it never prunes any."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from domain.project import Setup
+from domain.refusals import Invalid, Refusal
+from domain.run.outcomes import Base, Snapshot
+from runtime.host.git.origin import Origin
+from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git
+from schemas.setup_file import SETUP_FILE, read_setup
+
+SETTINGS = {
+    "gc.auto": "0",
+    "gc.pruneExpire": "never",
+    "maintenance.auto": "false",
+    "core.fsync": "committed",
+}
+
+
+@dataclass(frozen=True)
+class Mirror:
+    path: Path
+
+    def fetch(self, origin: Origin) -> list[str]:
+        """Gives the branches. Safe to repeat after being cut off; callers take turns."""
+        if not (self.path / "refs").exists():
+            self.path.mkdir(parents=True, exist_ok=True)
+            git(self.path, "init", "--bare", "--template=")
+            for name, value in SETTINGS.items():
+                git(self.path, "config", name, value)
+        options = ("--prune", "--no-tags", "--no-write-fetch-head", "--update-shallow")
+        try:
+            git(
+                self.path,
+                "fetch",
+                *options,
+                "--",
+                origin.location,
+                "+refs/heads/*:refs/heads/*",
+                as_user=True,
+            )
+        except GitFailed as failure:
+            advice = "The repository cannot be fetched. Check its address and your access to it."
+            raise Invalid("fetch_failed", f"{advice}\ngit said: {failure.advice}") from None
+        branches = git(
+            self.path, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads"
+        ).split()
+        if not branches:
+            raise Invalid("no_commits", "The repository has no commits yet. Make a first one.")
+        return branches
+
+    def tip(self, branch: str) -> Base:
+        if not (
+            commit := try_git(self.path, "show-ref", "--verify", "--hash", f"refs/heads/{branch}")
+        ):
+            raise Invalid(
+                "branch_not_found", f"The repository has no branch {branch!r}. Pick another."
+            )
+        return Base(commit=commit, tree=git(self.path, "rev-parse", f"{commit}^{{tree}}"))
+
+    def setup(self, commit: str) -> Setup:
+        if not git(self.path, "ls-tree", commit, "--", SETUP_FILE):
+            return Setup()
+        return read_setup(git_bytes(self.path, "cat-file", "blob", f"{commit}:{SETUP_FILE}"))
+
+    def take_snapshot(self, run: str, commit: str, pack: IO[bytes]) -> Snapshot:
+        """The pack comes from the sandbox, so every object and link in it is verified."""
+        git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
+        self.keep(f"refs/signoff/{run}/snapshots/{commit}", commit)
+        tree, head = git(self.path, "rev-parse", f"{commit}^{{tree}}", f"{commit}^").split()
+        return Snapshot(tree=tree, commit=commit, head=head)
+
+    def keep(self, ref: str, commit: str) -> None:
+        git(self.path, "update-ref", ref, commit)
+
+    def find(self, ref: str) -> str | None:
+        return try_git(self.path, "rev-parse", "--verify", "--quiet", ref)
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return try_git(self.path, "merge-base", "--is-ancestor", commit, tip) is not None
+
+    def commit(self, tree: str, parents: list[str], message: str, author: tuple[str, str]) -> str:
+        identity = ("-c", f"user.name={author[0]}", "-c", f"user.email={author[1]}")
+        lineage = (word for parent in parents for word in ("-p", parent))
+        return git(self.path, *identity, "commit-tree", *lineage, "-m", message, tree)
+
+    def merge(self, ours: str, theirs: str) -> str:
+        """Gives the merged tree."""
+        try:
+            return git(
+                self.path,
+                "merge-tree",
+                "--write-tree",
+                "--name-only",
+                "--no-messages",
+                "-z",
+                ours,
+                theirs,
+            ).partition("\0")[0]
+        except GitFailed as failure:
+            if not (names := [shown(name) for name in failure.output.split(b"\0")[1:] if name]):
+                raise
+            advice = (
+                f"The target has moved, and conflicts with this Run in: {', '.join(names):.1000}."
+            )
+            raise Refusal(
+                "merge_conflict", f"{advice} Nothing was changed. Launch the task again."
+            ) from None

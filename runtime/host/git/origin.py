@@ -1,0 +1,119 @@
+"""The user's own repository. It is only read, except by `move_target`."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from domain.refusals import Invalid, Refusal
+from runtime.host.git.running import GitFailed, git, shown, try_git
+
+URL = re.compile(r"^(https?|ssh|git|file)://|^[\w.-]+@[\w.-]+:|^[\w.-]+\.[a-z]+:", re.I)
+USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+LEFT_OUT_MAX = 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    location: str
+
+    @classmethod
+    def find(cls, given: str) -> "Origin":
+        if URL.match(given) and not given.startswith("-"):
+            return cls(given)
+        if not Path(given).is_absolute():
+            raise Invalid(
+                "not_a_repository", f"{given!r} is neither an absolute path nor a git URL."
+            )
+        if not Path(given).is_dir():
+            raise Invalid("not_a_repository", f"There is no folder {given}. Check the path.")
+        try:
+            bare = git(Path(given), "rev-parse", "--is-bare-repository", as_user=True) == "true"
+            root = "--absolute-git-dir" if bare else "--show-toplevel"
+            return cls(git(Path(given), "rev-parse", root, as_user=True))
+        except GitFailed as failure:
+            advice = f"{given} is not a git repository that can be read. Run `git init` there and commit."
+            raise Invalid("not_a_repository", f"{advice}\ngit said: {failure.advice}") from None
+
+    @property
+    def checkout(self) -> Path | None:
+        path = Path(self.location)
+        return path if path.is_absolute() and (path / ".git").exists() else None
+
+    def default_branch(self, mirror: Path, branches: list[str]) -> str:
+        if self.checkout:
+            remote = self._read("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
+            current = self._read("branch", "--show-current") or ""
+            usual = [current] if current in USUAL_BRANCHES else list(USUAL_BRANCHES)
+            candidates = [remote.removeprefix("origin/"), *usual, current]
+        else:
+            listed = git(mirror, "ls-remote", "--symref", "--", self.location, "HEAD", as_user=True)
+            candidates = [*re.findall(r"ref: refs/heads/(\S+)", listed), *USUAL_BRANCHES]
+        return next((each for each in candidates if each in branches), branches[0])
+
+    def uncommitted(self) -> tuple[str, ...]:
+        status = self._read("status", "--porcelain", "-z", "--no-renames") or ""
+        return tuple(shown(entry[3:])[:200] for entry in status.split("\0") if entry)[:LEFT_OUT_MAX]
+
+    def identity(self, mirror: Path) -> tuple[str, str]:
+        folder = self.checkout or mirror
+        name, email = (
+            try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
+        )
+        return name or "Signoff", email or "signoff@localhost"
+
+    def remote(self) -> str:
+        """What a submodule's relative URL is relative to."""
+        return self._read("config", "remote.origin.url") or self.location
+
+    def copy(self, path: str, worktree: Path) -> None:
+        source, target = Path(self.location, path), worktree / path
+        if not self.checkout or not source.exists():
+            advice = f"The set-up lists {path} to copy in, but the repository's checkout has no such file."
+            raise Refusal("copy_in_missing", advice)
+        if not target.resolve().is_relative_to(worktree.resolve()) or git(
+            worktree, "ls-files", "--", path
+        ):
+            advice = f"{path} is tracked by git, so it is already there. Remove it from copy_in."
+            raise Refusal("copy_in_tracked", advice)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy(source, target)
+
+    def move_target(self, mirror: Path, ref: str, commit: str, branch: str) -> None:
+        """Only ever a fast-forward. A branch that is checked out moves with its checkout."""
+        target = f"refs/heads/{branch}"
+        if not self.checkout:
+            git(mirror, "push", "--", self.location, f"{commit}:{target}", as_user=True)
+            return
+        fetch = (
+            "fetch",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            str(mirror),
+        )
+        if not (folder := self._checkout_of(target)):
+            git(self.checkout, *fetch, f"{ref}:{target}", as_user=True)
+            return
+        git(folder, *fetch, ref, as_user=True)
+        try:
+            safely = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
+            git(folder, "merge", *safely, commit, as_user=True)
+        except GitFailed as failure:
+            advice = f"{branch} is checked out in {shown(str(folder))}, and cannot be fast-forwarded there. "
+            raise Refusal(
+                "checkout_in_the_way", f"{advice}Nothing was changed.\n{failure.advice}"
+            ) from None
+
+    def _checkout_of(self, target: str) -> Path | None:
+        listed = self._read("worktree", "list", "--porcelain", "-z") or ""
+        for fields in (entry.split("\0") for entry in listed.split("\0\0")):
+            if f"branch {target}" in fields:
+                return Path(fields[0].removeprefix("worktree "))
+        return None
+
+    def _read(self, *arguments: str) -> str | None:
+        return try_git(self.checkout, *arguments, as_user=True) if self.checkout else None

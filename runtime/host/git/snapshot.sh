@@ -1,0 +1,33 @@
+# Runs in the sandbox. Prints "<snapshot commit> <HEAD>", a newline, and a pack of its new objects.
+# The arguments are the paths that were copied in, which may enter no commit.
+#
+# GIT_DIR is Signoff's own and out of the agent's reach, so the agent's git settings, excludes and
+# index flags can neither run anything here nor hide a file from the snapshot.
+set -euo pipefail
+theirs() { env -u GIT_DIR -u GIT_WORK_TREE git -c core.hooksPath=/dev/null -c core.fsmonitor= "$@"; }
+rm -f "$GIT_DIR/index.lock"
+
+if [ -n "$RESTORE" ]; then
+  git read-tree --reset -u "$RESTORE"
+  git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
+  [ "$(theirs rev-parse HEAD)" = "$RESTORE_HEAD" ] || theirs reset -q "$RESTORE_HEAD" --
+fi
+
+head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
+git read-tree --reset "$head"
+git add --all
+[ $# = 0 ] || git rm -rqf --cached --ignore-unmatch -- "$@"
+if unsaved=$(git diff-files --raw --ignore-submodules=untracked | grep '^:160000'); then
+  echo "Changes inside a submodule cannot be promoted. Undo them in: $(cut -f2 <<<"$unsaved")" >&2
+  exit 1
+fi
+
+# History that left the base, or that ever held a copied-in file, is dropped. Its result is kept.
+parent=$head
+if [ "$head" != "$BASE" ]; then
+  git merge-base --is-ancestor "$BASE" "$head" || parent=$BASE
+  [ $# = 0 ] || [ -z "$(git rev-list -1 --full-history "$BASE..$head" -- "$@")" ] || parent=$BASE
+fi
+commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")
+echo "$commit $head"
+printf '%s\n' "$commit" "^$BASE" "^$KNOWN" | git pack-objects -q --revs --stdout

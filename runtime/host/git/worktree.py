@@ -1,0 +1,158 @@
+"""A Run's private clone, and the snapshots that bind evidence to its exact tree."""
+
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run.outcomes import Snapshot
+from domain.values import Value
+from runtime.host.git.mirror import Mirror
+from runtime.host.git.origin import Origin
+from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
+from runtime.host.git.submodules import add_submodules
+from runtime.host.sandbox import Box, Sandbox
+
+SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
+SNAPSHOT_SECONDS = 600
+FIXED_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "Signoff", "EMAIL": "signoff@localhost", "DATE": "@0 +0000"}.items()
+}
+"""So that the same tree on the same HEAD is the same snapshot."""
+
+
+class Notes(Value):
+    """What the host remembers of a worktree between jobs."""
+
+    base: str
+    private_paths: tuple[str, ...]
+    sandboxed: bool
+    last: Snapshot | None = None
+    last_head: str = ""
+    restore: tuple[str, str] | None = None
+    """A tree and a HEAD that the next snapshot first puts back, even after a crash."""
+
+
+@dataclass(frozen=True)
+class Worktree:
+    run: str
+    folder: Path
+    mirror: Mirror
+    sandbox: Sandbox
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "worktree"
+
+    @property
+    def notes(self) -> Notes | None:
+        file = self.folder / "notes.json"
+        return Notes.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    def note(self, notes: Notes) -> None:
+        draft = self.folder / "notes.json.new"
+        with draft.open("w") as file:
+            file.write(notes.model_dump_json())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.folder / "notes.json")
+
+    def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
+        """No agent has been here yet, so git may run outside the sandbox, with the user's access."""
+        self.remove()
+        self.path.mkdir(parents=True)
+        private = setup.copy_in or ()
+        git(self.path, "init", "--template=", f"--initial-branch={branch}")
+        git(self.folder, "init", "--template=", "--bare", "git")
+        self._borrow(self.path / ".git", [self.mirror.path], private)
+        self._borrow(self.folder / "git", [self.mirror.path, self.path / ".git"], private)
+        git(self.folder / "git", "config", "core.commitGraph", "false")
+        for key, value in zip(
+            ("user.name", "user.email"), origin.identity(self.mirror.path), strict=True
+        ):
+            git(self.path, "config", key, value)
+        git(self.path, "reset", "--hard", "--quiet", base)
+        shutil.copy2(self.path / ".git/index", self.folder / "git/index")
+        if try_git(self.path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which(
+            "git-lfs"
+        ):
+            raise Refusal(
+                "lfs_missing", "The repository uses Git LFS. Install git-lfs on the host."
+            )
+        if setup.submodules is not False and (self.path / ".gitmodules").exists():
+            add_submodules(self.path, origin)
+        for path in private:
+            origin.copy(path, self.path)
+        self.note(Notes(base=base, private_paths=private, sandboxed=sandboxed))
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def restore_later(self, tree: str, head: str, base: str | None = None) -> None:
+        notes = self.notes
+        assert notes
+        self.note(notes.but(restore=(tree, head), base=base or notes.base))
+
+    async def undo_what_follows(self) -> None:
+        tree, notes = (await self.snapshot()).tree, self.notes
+        assert notes
+        self.restore_later(tree, notes.last_head)
+
+    async def snapshot(self) -> Snapshot:
+        """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        if not (notes := self.notes) or not self.path.is_dir():
+            raise Refusal(
+                "worktree_missing", f"The worktree {self.path} is gone. Launch a new Run."
+            )
+        restore, restore_head = notes.restore or ("", "")
+        env = {
+            "GIT_DIR": str(self.folder / "git"),
+            "GIT_WORK_TREE": str(self.path),
+            "GIT_LITERAL_PATHSPECS": "1",
+            "BASE": notes.base,
+            "KNOWN": notes.last.commit if notes.last else notes.base,
+            "RESTORE": restore,
+            "RESTORE_HEAD": restore_head,
+        }
+        box = Box(
+            cwd=self.path,
+            readable=[self.mirror.path / "objects"],
+            writable=[self.path, self.folder / "git"],
+            env=env | NO_CONFIG | FIXED_IDENTITY,
+            sandboxed=notes.sandboxed,
+        )
+        command = ["bash", "-c", SNAPSHOT, "snapshot", *notes.private_paths]
+        with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
+            async with self.sandbox.spawn(box, command, stdout=pack) as process:
+                _, said = await asyncio.wait_for(process.communicate(), SNAPSHOT_SECONDS)
+            pack.seek(0)
+            header = re.fullmatch(
+                r"([0-9a-f]+) ([0-9a-f]+)\n", pack.readline(200).decode("latin-1")
+            )
+            if process.returncode or not header:
+                raise GitFailed(f"The worktree cannot be recorded. {said.decode(errors='replace')}")
+            snapshot = notes.last
+            if not snapshot or snapshot.commit != header[1]:
+                snapshot = await asyncio.to_thread(
+                    self.mirror.take_snapshot, self.run, header[1], pack
+                )
+        if (new := notes.but(last=snapshot, last_head=header[2], restore=None)) != notes:
+            self.note(new)
+        return snapshot
+
+    def _borrow(self, git_dir: Path, lenders: list[Path], private: tuple[str, ...]) -> None:
+        (git_dir / "objects/info/alternates").write_text(
+            "".join(f"{each}/objects\n" for each in lenders)
+        )
+        (git_dir / "info").mkdir(exist_ok=True)
+        patterns = ("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n" for path in private)
+        (git_dir / "info/exclude").write_text("".join(patterns))
+        if (self.mirror.path / "shallow").exists():
+            shutil.copy(self.mirror.path / "shallow", git_dir)

@@ -1,0 +1,163 @@
+"""What the host must not forget: the jobs it began, where each request stands, unsent reports."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from schemas.host import Asked, Ended, Entry, JobId, Report, Settled
+
+T = TypeVar("T")
+BATCH_BYTES = 512 * 1024
+BATCH_REPORTS = 500
+TABLES = """
+    CREATE TABLE IF NOT EXISTS epoch (id TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS jobs (
+        run TEXT PRIMARY KEY, project TEXT NOT NULL, number INTEGER NOT NULL, ended INTEGER NOT NULL
+    );
+    CREATE TABLE IF NOT EXISTS asks (id TEXT PRIMARY KEY, run TEXT NOT NULL, state TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS asks_by_run ON asks (run);
+    CREATE TABLE IF NOT EXISTS outbox (
+        sequence INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, body BLOB NOT NULL
+    );
+"""
+Unsent = Literal["withdrawn", "undelivered"]
+
+
+class Journal:
+    """Each method is one durable transaction, which holds a change and the report of it."""
+
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        new_epoch: str,
+        wake: Callable[[bool], None],
+        make_room: Callable[[], None],
+    ) -> None:
+        self._db, self._wake, self._make_room = db, wake, make_room
+        self._staged: dict[str, Callable[[], Entry]] = {}
+        db.executescript(TABLES)
+        with db:
+            db.execute(
+                "INSERT INTO epoch SELECT ? WHERE NOT EXISTS (SELECT 1 FROM epoch)", [new_epoch]
+            )
+        self.epoch: str = db.execute("SELECT id FROM epoch").fetchone()[0]
+        self.backlog: int = db.execute("SELECT total(length(body)) FROM outbox").fetchone()[0]
+
+    def knows(self, job: JobId) -> bool:
+        """A Run's jobs are numbered in order, so its latest stands for all before it."""
+        sql = "SELECT 1 FROM jobs WHERE run = ? AND number >= ?"
+        return bool(self._db.execute(sql, [job.run, job.number]).fetchone())
+
+    def begin(self, job: JobId) -> None:
+        sql = "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?, false)"
+        self._write(lambda: self._db.execute(sql, [job.run, job.project, job.number]))
+
+    def end(self, ended: Ended) -> None:
+        def change() -> None:
+            self._db.execute("UPDATE jobs SET ended = true WHERE run = ?", [ended.job.run])
+            self._put(ended)
+
+        self.close_asks(ended.job, "undelivered")
+        self._write(change)
+
+    def unfinished(self) -> list[JobId]:
+        rows = self._db.execute("SELECT project, run, number FROM jobs WHERE NOT ended")
+        return [JobId(project=project, run=run, number=number) for project, run, number in rows]
+
+    def open_ask(self, asked: Asked) -> None:
+        def change() -> None:
+            self._db.execute(
+                "INSERT INTO asks VALUES (?, ?, 'open')", [asked.request, asked.job.run]
+            )
+            self._put(asked)
+
+        self._write(change)
+
+    def start_sending(self, request: str) -> bool:
+        """The compare-and-set that an answer must win before it is written to an agent."""
+        sql = "UPDATE asks SET state = 'sending' WHERE id = ? AND state = 'open'"
+        return self._write(lambda: self._db.execute(sql, [request]).rowcount == 1)
+
+    def acknowledge(self, job: JobId, request: str) -> None:
+        def change() -> None:
+            sql = "DELETE FROM asks WHERE id = ? AND state = 'sending'"
+            if self._db.execute(sql, [request]).rowcount:
+                self._put(Settled(job=job, request=request, state="delivered"))
+
+        self._write(change)
+
+    def close_asks(
+        self, job: JobId, unsent: Unsent, *, parked: bool = False, only: str | None = None
+    ) -> None:
+        """Only a row that never reached `sending` proves that no answer was heard."""
+
+        def change() -> None:
+            where = ("FROM asks WHERE run = ? AND id = coalesce(?, id)", [job.run, only])
+            for id, state in self._db.execute(f"SELECT id, state {where[0]}", where[1]).fetchall():
+                if state == "open":
+                    self._put(Settled(job=job, request=id, state=unsent, parked=parked))
+                else:
+                    self._put(Settled(job=job, request=id, state="outcome_unknown"))
+            self._db.execute(f"DELETE {where[0]}", where[1])
+
+        self._write(change)
+
+    def report(self, report: Report) -> None:
+        self._write(lambda: self._put(report))
+
+    def stage(self, key: str, entry: Callable[[], Entry]) -> None:
+        """A growing transcript entry is written with the next change, or the next batch."""
+        if not self._staged:
+            self._wake(False)
+        self._staged[key] = entry
+
+    def pending(self) -> list[tuple[int, bytes]]:
+        self.flush()
+        rows, size = [], 0
+        cursor = self._db.execute(
+            "SELECT sequence, body FROM outbox ORDER BY 1 LIMIT ?", [BATCH_REPORTS]
+        )
+        for sequence, body in cursor:
+            rows.append((sequence, body))
+            if (size := size + len(body)) > BATCH_BYTES:
+                break
+        cursor.close()
+        return rows
+
+    def flush(self) -> None:
+        if self._staged:
+            self._write(lambda: None)
+
+    def committed(self, sequence: int) -> None:
+        self._write(lambda: self._drop("sequence <= ?", sequence))
+
+    def _write(self, change: Callable[[], T]) -> T:
+        """A full disk holds the host here until there is room. It never costs a report."""
+        backlog = self.backlog
+        while True:
+            try:
+                with self._db:
+                    for key, entry in self._staged.items():
+                        self._drop("key = ?", key)
+                        self._put(entry(), key)
+                    result = change()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                    raise
+                self.backlog = backlog
+                self._make_room()
+            else:
+                self._staged.clear()
+                return result
+
+    def _put(self, report: Report, key: str | None = None) -> None:
+        body = report.model_dump_json().encode()
+        self._db.execute("INSERT INTO outbox (key, body) VALUES (?, ?)", [key, body])
+        self.backlog += len(body)
+        if not key:
+            self._wake(True)
+
+    def _drop(self, where: str, value: object) -> None:
+        size = self._db.execute(f"SELECT total(length(body)) FROM outbox WHERE {where}", [value])
+        self.backlog -= size.fetchone()[0]
+        self._db.execute(f"DELETE FROM outbox WHERE {where}", [value])

@@ -1,0 +1,95 @@
+"""Where the host keeps things, and what each kind of process may see of them."""
+
+import asyncio
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from domain.runner import RunnerConfig
+from runtime.host import toolchains
+from runtime.host.git.mirror import Mirror
+from runtime.host.git.worktree import Worktree
+from runtime.host.sandbox import Box, Sandbox
+from schemas.host import Agent, JobId
+
+CACHES = {"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
+SHARED = "{shared}"
+"""In a runner's settings, stands for the folder of its shared sign-in files."""
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path
+    sandbox: Sandbox
+    agent_start_seconds: float
+    turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    """One fetch or promotion at a time for each project."""
+
+    @classmethod
+    def under(cls, home: Path, bwrap: Path | None, agent_start_seconds: float = 30) -> "Places":
+        (home / "host/temp").mkdir(parents=True, exist_ok=True)
+        return cls(home / "host", Sandbox(bwrap, home, home / "host/temp"), agent_start_seconds)
+
+    def mirror(self, project: str) -> Mirror:
+        return Mirror(self.root / "mirrors" / f"{project}.git")
+
+    def worktree(self, job: JobId) -> Worktree:
+        return Worktree(
+            job.run, self.root / "runs" / job.run, self.mirror(job.project), self.sandbox
+        )
+
+    def runner(self, name: str) -> Path:
+        return self.root / "runners" / name
+
+    def command_box(self, job: JobId, sandboxed: bool) -> Box:
+        worktree = self.worktree(job)
+        cache = _folder(self.root / "caches" / job.project)
+        return Box(
+            cwd=worktree.path,
+            home=_folder(worktree.folder / "home"),
+            readable=[worktree.mirror.path / "objects"],
+            writable=[worktree.path, cache],
+            env={name: str(cache / part) for name, part in CACHES.items()},
+            sandboxed=sandboxed,
+        )
+
+    def agent_box(self, box: Box, agent: Agent, home: Path) -> Box:
+        """Each Run has its own copy of the runner's home. Only the sign-in files are shared."""
+        config = agent.config
+        shared = _folder(self.runner(config.name) / "shared")
+        if not home.exists():
+            draft = home.with_name(home.name + ".new")
+            shutil.rmtree(draft, ignore_errors=True)
+            shutil.copytree(self.runner_home(config), draft, symlinks=True)
+            draft.rename(home)
+        own = {name: value.replace(SHARED, str(shared)) for name, value in config.env.items()}
+        return Box(
+            cwd=box.cwd,
+            home=home,
+            readable=[
+                *box.readable,
+                *toolchains.of_command(config.command),
+                *map(Path, config.mounts),
+            ],
+            writable=[*box.writable, shared, *map(Path, config.writable)],
+            env={**box.env, **own, **agent.secrets},
+            sandboxed=config.sandbox,
+        )
+
+    def runner_home(self, config: RunnerConfig) -> Path:
+        """Where the agent signs in. A sign-in file that it wrote here moves to the shared folder."""
+        home, shared = (_folder(self.runner(config.name) / part) for part in ("home", "shared"))
+        for name in config.shared_files:
+            link, target = home / name, shared / Path(name).name
+            if not link.is_symlink():
+                if link.exists():
+                    link.replace(target)
+                _folder(link.parent)
+                link.symlink_to(target)
+        return home
+
+
+def _folder(path: Path) -> Path:
+    path.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,49 @@
+"""Whether the host has room to take in more. Without it, the host pauses; it never drops."""
+
+import asyncio
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+RESERVE_BYTES = 8 * 2**20
+PAUSE_AT, RESUME_AT = 0.8, 0.4
+
+
+class Pressure:
+    def __init__(self, reserve: Path, budget: int) -> None:
+        """`reserve` is a file that is given up when the disk fills, so answers still get written."""
+        self._reserve, self._budget = reserve, budget
+        self._has_reserve = reserve.exists() and reserve.stat().st_size == RESERVE_BYTES
+        self._since: float | None = None
+        self.relieved = asyncio.Event()
+        self.measure(0, retake_reserve=True)
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self._since is None else time.monotonic() - self._since
+
+    def measure(self, backlog: int, *, retake_reserve: bool = False) -> bool:
+        if retake_reserve and not self._has_reserve and self._disk_has_room():
+            with suppress(OSError):
+                self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros may take no space.
+                self._has_reserve = True
+        limit = self._budget * (PAUSE_AT if self._since is None else RESUME_AT)
+        if backlog > limit or not self._has_reserve:
+            self._since = self._since or time.monotonic()
+            self.relieved.clear()
+        else:
+            self._since = None
+            self.relieved.set()
+        return self._since is not None
+
+    def make_room(self) -> None:
+        """The disk is full. With the reserve already spent, all that is left is to wait."""
+        if not self._reserve.exists():
+            time.sleep(0.5)
+        self._reserve.unlink(missing_ok=True)
+        self._has_reserve = False
+
+    def _disk_has_room(self) -> bool:
+        return shutil.disk_usage(self._reserve.parent).free > 2 * RESERVE_BYTES

@@ -1,0 +1,224 @@
+"""Runs a process under bubblewrap, seeing only an allow-list. All that is Linux-only is here."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from domain.refusals import Refusal
+from runtime.host import toolchains
+
+SYSTEM = (
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/nix/store",
+    "/sys/devices/system/cpu",
+)
+ETC = (
+    *("alternatives", "ca-certificates*", "crypto-policies", "debian_version", "fonts", "gai.conf"),
+    *("group", "host.conf", "hosts", "java*", "ld.so*", "localtime", "maven", "mime.types"),
+    *(
+        "nsswitch.conf",
+        "os-release",
+        "passwd",
+        "perl",
+        "pki/ca-trust",
+        "pki/tls/certs",
+        "protocols",
+    ),
+    *(
+        "python3*",
+        "resolv.conf",
+        "services",
+        "ssl/cert.pem",
+        "ssl/certs",
+        "ssl/openssl.cnf",
+        "terminfo",
+    ),
+)
+"""Not all of /etc: under root, the sandbox could read the password hashes and keys in it."""
+SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
+CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTIFICATES, *PROXIES)
+NOBODY = "65534"
+UNAVAILABLE = (
+    "The sandbox cannot start: {}\nIt needs bubblewrap and unprivileged user namespaces. On Ubuntu "
+    "24.04, install the packages bubblewrap and apparmor-profiles, and load the profile "
+    "bwrap-userns-restrict. Where there is no sandbox, as on macOS, add the runner with --no-sandbox."
+)
+Stdio = int | IO[bytes] | None
+
+
+@dataclass(frozen=True)
+class Box:
+    """What one process may see."""
+
+    cwd: Path
+    home: Path | None = None
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    sandboxed: bool = True
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    bwrap: Path | None
+    private: Path
+    """Signoff's home."""
+    temp: Path
+
+    @asynccontextmanager
+    async def spawn(
+        self,
+        box: Box,
+        command: Sequence[str],
+        stdin: Stdio = asyncio.subprocess.DEVNULL,
+        stdout: Stdio = asyncio.subprocess.PIPE,
+        stderr: Stdio = asyncio.subprocess.PIPE,
+    ) -> AsyncIterator[asyncio.subprocess.Process]:
+        """When this exits, the process and all its descendants have ended.
+
+        Call it on the main thread: the sandbox dies with the thread that started it.
+        """
+
+        temp = Path(tempfile.mkdtemp(dir=self.temp))
+        told, tell = os.pipe()
+        try:
+            if box.sandboxed:
+                command = [*self._arguments(box, temp), "--info-fd", str(tell), "--", *command]
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=box.cwd,
+                env=_environment(box, Path("/tmp") if box.sandboxed else temp),
+                pass_fds=[tell] if box.sandboxed else [],
+                start_new_session=stdin is not None,
+            )
+        except BaseException:
+            os.close(told)
+            temp.rmdir()
+            raise
+        finally:
+            os.close(tell)
+        init = asyncio.create_task(_first_process(told))
+        sweeper = asyncio.create_task(_end_with(process, init))
+        try:
+            yield process
+        finally:
+            _kill(process)
+            await asyncio.shield(sweeper)
+            await asyncio.to_thread(shutil.rmtree, temp, ignore_errors=True)
+
+    async def check(self) -> None:
+        async with self.spawn(Box(cwd=Path("/")), ["true"]) as process:
+            _, complaint = await process.communicate()
+        if process.returncode:
+            raise Refusal("sandbox_unavailable", UNAVAILABLE.format(complaint.decode().strip()))
+
+    def _arguments(self, box: Box, temp: Path) -> list[str]:
+        if not self.bwrap:
+            raise Refusal("sandbox_unavailable", UNAVAILABLE.format("bubblewrap is not installed."))
+        return [
+            *(str(self.bwrap), "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+            *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
+            *(("--uid", NOBODY, "--gid", NOBODY) if os.geteuid() == 0 else ()),
+            *("--dev", "/dev", "--proc", "/proc", "--bind", str(temp), "/tmp"),
+            # Root's files stay writable through a user namespace, the kernel's settings among them.
+            *(("--ro-bind", "/proc/sys", "/proc/sys") if os.geteuid() == 0 else ()),
+            *self._mounts(box),
+            *("--remount-ro", "/", "--chdir", str(box.cwd)),
+        ]
+
+    def _mounts(self, box: Box) -> Iterator[str]:
+        """No folder that holds a home is mounted, and a home inside /usr is covered up."""
+        homes = (self.private, Path.home())
+        covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
+        wanted = [
+            path
+            for path in (*_shared(), *box.readable)
+            if not any(home.is_relative_to(path) for home in homes)
+            and (not _is_system(path) or any(folder in path.parents for folder in covered))
+        ]
+        for path in SYSTEM:
+            yield from ("--ro-bind-try", path, path)
+        for folder in covered:
+            yield from ("--tmpfs", str(folder))
+        for path in map(str, _outermost(wanted)):
+            yield from ("--ro-bind-try", path, path)
+        for path in map(str, (*box.writable, *([box.home] if box.home else []))):
+            yield from ("--bind", path, path)
+
+
+def _is_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM)
+
+
+@cache
+def _shared() -> list[Path]:
+    etc = (path for pattern in ETC for path in Path("/etc").glob(pattern))
+    certificates = (Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name))
+    return [*etc, *certificates, *toolchains.on_path()]
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    found = dict.fromkeys(paths)
+    return [path for path in found if not any(parent in found for parent in path.parents)]
+
+
+def _environment(box: Box, temp: Path) -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
+    return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | dict(box.env)
+
+
+async def _first_process(fd: int) -> psutil.Process | None:
+    """The sandbox's own init. The kernel lets it end only after all else in the sandbox has."""
+    reader = asyncio.StreamReader()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    pipe, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, open(fd, "rb"))  # noqa: SIM115
+    try:
+        return psutil.Process(json.loads(await reader.readuntil(b"}"))["child-pid"])
+    except (asyncio.IncompleteReadError, psutil.Error):
+        return None
+    finally:
+        pipe.close()
+
+
+async def _end_with(
+    process: asyncio.subprocess.Process, first: asyncio.Task[psutil.Process | None]
+) -> None:
+    await process.wait()
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    with suppress(psutil.Error):
+        if init := await first:
+            init.kill()
+            while init.is_running() and init.status() != psutil.STATUS_ZOMBIE:
+                await asyncio.sleep(0.002)
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            for each in [*parent.children(recursive=True), parent]:
+                with suppress(psutil.Error):
+                    each.kill()

@@ -1,0 +1,99 @@
+"""The host process: orders and queries in, reports out."""
+
+import asyncio
+import shutil
+import sqlite3
+from contextlib import suppress
+from uuid import uuid4
+
+import orjson
+from pydantic import TypeAdapter
+
+from domain.refusals import Refusal
+from domain.values import Problem
+from runtime.bus import Bus, Unreachable
+from runtime.host import questions
+from runtime.host.desk import Desk
+from runtime.host.jobs import Jobs
+from runtime.host.journal import Journal
+from runtime.host.places import Places
+from runtime.host.pressure import Pressure
+from schemas.host import Order, Query, Reply
+
+HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
+QUERY: TypeAdapter[Query] = TypeAdapter(Query)
+
+
+class HostService:
+    def __init__(self, bus: Bus, places: Places, budget: int) -> None:
+        shutil.rmtree(places.sandbox.temp, ignore_errors=True)
+        places.sandbox.temp.mkdir(parents=True, exist_ok=True)
+        self._bus, self._places = bus, places
+        self._process = uuid4().hex
+        self._news = asyncio.Event()
+        self._closing = False
+        self._pressure = Pressure(places.root / "reserve", budget)
+        db = sqlite3.connect(places.root / f"journal-{bus.ledger}.db")
+        db.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
+        )
+        self._journal = Journal(db, uuid4().hex, self._wake, self._pressure.make_room)
+        self._jobs = Jobs(self._journal, places, self._pressure)
+        self._desk = Desk(self._journal, self._jobs, self._is_pressed)
+
+    async def serve(self, until: asyncio.Event) -> None:
+        await self._bus.serve("host.ping", lambda body: asyncio.sleep(0, body))
+        await self._jobs.close_orphans()
+        await self._bus.serve("host.orders", self._take_order)
+        await self._bus.serve("host.queries", self._answer)
+        async with asyncio.TaskGroup() as group:
+            reporting = group.create_task(self._report_for_ever())
+            await until.wait()
+            self._closing = True
+            await self._jobs.park_all()
+            with suppress(TimeoutError):  # What the server misses now, it hears at the next start.
+                async with asyncio.timeout(FAREWELL_SECONDS):
+                    while self._journal.pending():
+                        await asyncio.sleep(0.02)
+            reporting.cancel()
+
+    def _is_pressed(self) -> bool:
+        return self._pressure.measure(self._journal.backlog) or self._closing
+
+    async def _take_order(self, body: bytes) -> bytes:
+        return self._desk.take(Order.model_validate_json(body)).model_dump_json().encode()
+
+    async def _answer(self, body: bytes) -> bytes:
+        try:
+            result = await questions.answer(self._places, QUERY.validate_json(body))
+            reply = Reply(result=result.model_dump(mode="json"))
+        except Refusal as refusal:
+            reply = Reply(problem=Problem.of(refusal))
+        return reply.model_dump_json().encode()
+
+    async def _report_for_ever(self) -> None:
+        """A batch stays in the journal until the server says that it is committed."""
+        while True:
+            self._news.clear()
+            rows = self._journal.pending()
+            self._pressure.measure(self._journal.backlog, retake_reserve=True)
+            batch = {
+                "epoch": self._journal.epoch,
+                "process": self._process,
+                "pressure_seconds": self._pressure.seconds,
+                "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],
+            }
+            try:
+                await self._bus.call("host.reports", orjson.dumps(batch), 5 + len(rows) / 10)
+            except Unreachable:
+                await asyncio.sleep(RESEND_SECONDS)
+                continue
+            if rows:
+                self._journal.committed(rows[-1][0])
+            if not self._journal.backlog:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), HEARTBEAT_SECONDS)
+
+    def _wake(self, urgent: bool) -> None:
+        """A report goes at once. A growing transcript may gather for a moment first."""
+        asyncio.get_running_loop().call_later(0 if urgent else TRANSCRIPT_SECONDS, self._news.set)

@@ -1,0 +1,18 @@
+"""Runs an agent's own sign-in on the terminal, with the runner's home as its home."""
+
+import os
+
+from domain.runner import RunnerConfig
+from runtime.host.places import Places
+from runtime.host.sandbox import Box
+from schemas.host import Agent
+
+
+async def sign_in(places: Places, config: RunnerConfig, command: list[str]) -> int:
+    home = places.runner_home(config)
+    agent = Agent(config=config.but(command=tuple(command)))
+    box = places.agent_box(Box(cwd=home, env={"TERM": os.environ.get("TERM", "dumb")}), agent, home)
+    async with places.sandbox.spawn(box, command, None, None, None) as process:
+        code = await process.wait()
+    places.runner_home(config)
+    return code

@@ -1,0 +1,82 @@
+"""Gathers a job's chunks of text into entries of a readable size."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from domain.values import shorten
+from runtime.host.journal import Journal
+from runtime.host.mask import Mask
+from schemas.host import Entry, EntryKind, JobId
+
+ENTRY_LENGTH = 16_000
+
+
+@dataclass
+class Block:
+    number: int
+    kind: EntryKind
+    time: float
+    text: str = ""
+    title: str = ""
+    status: str = ""
+
+
+class Transcript:
+    def __init__(
+        self, job: JobId, journal: Journal, mask: Mask, clock: Callable[[], float]
+    ) -> None:
+        self._job, self._journal, self._mask, self._clock = job, journal, mask, clock
+        self._count = 0
+        self._growing: Block | None = None
+        self._held = ""
+        self._last_message: deque[Block] = deque(maxlen=64)
+
+    @property
+    def last_message(self) -> str:
+        return "".join(block.text for block in self._last_message)
+
+    def say(self, kind: EntryKind, text: str) -> None:
+        """Continues the last entry, if that is of the same kind."""
+        if self._growing and self._growing.kind != kind:
+            self.close()
+        safe, self._held = self._mask.split(self._held + text)
+        self._extend(kind, safe)
+
+    def add(self, kind: EntryKind, text: str = "", title: str = "") -> Block:
+        self.close()
+        block = self._new(kind)
+        self.rewrite(block, title, text, "")
+        return block
+
+    def rewrite(self, block: Block, title: str, text: str, status: str) -> None:
+        block.title = shorten(self._mask.text(title), 2000)
+        block.text = shorten(self._mask.text(text), ENTRY_LENGTH)
+        block.status = shorten(self._mask.text(status), 40)
+        self._stage(block)
+
+    def close(self) -> None:
+        if self._growing:
+            self._extend(self._growing.kind, self._held)
+        self._growing, self._held = None, ""
+
+    def _extend(self, kind: EntryKind, text: str) -> None:
+        if kind == "message" and not self._growing:
+            self._last_message.clear()
+        self._growing = self._growing or self._new(kind)
+        for start in range(0, len(text), ENTRY_LENGTH):
+            piece = text[start : start + ENTRY_LENGTH]
+            if len(self._growing.text) + len(piece) > ENTRY_LENGTH:
+                self._growing = self._new(kind)
+            if kind == "message" and not self._growing.text:
+                self._last_message.append(self._growing)
+            self._growing.text += piece
+            self._stage(self._growing)
+
+    def _new(self, kind: EntryKind) -> Block:
+        self._count += 1
+        return Block(self._count, kind, self._clock())
+
+    def _stage(self, block: Block) -> None:
+        key = f"{self._job.run}/{self._job.number}/{block.number}"
+        self._journal.stage(key, lambda: Entry(job=self._job, **vars(block)))

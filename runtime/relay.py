@@ -1,0 +1,88 @@
+"""Publishes every event to JetStream, in order, and follows them from there.
+
+JetStream can lose what it acknowledged, and its folder can be deleted. So the relay resumes from
+the stream's own last position, and a follower fills any hole from the ledger.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+
+import nats.errors
+from nats.aio.msg import Msg
+from nats.js.api import DeliverPolicy
+from nats.js.errors import NotFoundError
+
+from projections.projector import Recorded
+from queries.events import events_after
+from queries.reader import Reader
+from runtime.bus import Bus
+
+RETAINED = 1_000_000
+BATCH = 500
+SILENCE_SECONDS = 3
+
+
+async def relay(bus: Bus, reader: Reader) -> None:
+    stream = bus.client.jetstream(timeout=2)
+    await stream.add_stream(name=_name(bus), subjects=[bus.subject("events.>")], max_msgs=RETAINED)
+    try:
+        last = await stream.get_last_msg(_name(bus), bus.subject("events.>"))
+        position = int((last.headers or {})["Signoff-Position"])
+    except NotFoundError:
+        position = 0
+    while await reader.committed.reach(position + 1):
+        for event in await events_after(reader, position):
+            headers = {
+                "Content-Type": "application/cloudevents+json",
+                "Nats-Msg-Id": str(event.position),
+                "Signoff-Ledger": bus.ledger,
+                "Signoff-Stream": event.source,
+                "Signoff-Position": str(event.position),
+                "Signoff-Previous": str(position),
+            }
+            subject = bus.subject(
+                "events." + re.sub(r"[^\w/-]", "_", event.source).replace("/", ".")
+            )
+            await stream.publish(subject, event.stored, headers=headers)
+            position = event.position
+
+
+async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list[Recorded], None]:
+    """Gives each event after `position` once, in order. Raises if the stream falls silent."""
+    stream = bus.client.jetstream(timeout=2)
+    inbox: asyncio.Queue[Msg] = asyncio.Queue(10 * BATCH)
+    subscription = await stream.subscribe(
+        bus.subject("events.>"),
+        stream=_name(bus),
+        cb=inbox.put,
+        ordered_consumer=True,
+        deliver_policy=DeliverPolicy.LAST,
+    )
+    try:
+        while True:
+            await reader.committed.reach(position + 1)
+            messages = [await asyncio.wait_for(inbox.get(), SILENCE_SECONDS)]
+            messages += [inbox.get_nowait() for _ in range(min(inbox.qsize(), BATCH))]
+            batch = []
+            for message in messages:
+                headers = message.headers or {}
+                at, previous = int(headers["Signoff-Position"]), int(headers["Signoff-Previous"])
+                while previous > position:
+                    batch += await events_after(reader, position)
+                    position = batch[-1].position
+                    yield batch
+                    batch = []
+                if at > position:
+                    batch.append(Recorded(at, headers["Signoff-Stream"], message.data))
+                    position = at
+            if batch:
+                yield batch
+    finally:
+        with suppress(nats.errors.Error):
+            await subscription.unsubscribe()
+
+
+def _name(bus: Bus) -> str:
+    return f"SIGNOFF_{bus.ledger}"

@@ -1,0 +1,101 @@
+"""An event as it is stored: a CloudEvent in JSON. NATS carries these very bytes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, Literal
+
+import orjson
+from pydantic import BaseModel
+
+from domain.refusals import Invalid
+from domain.streams import EVENTS
+from domain.values import Actor, Digest, Event, S, Stream, digest
+
+EVENT_BYTES_MAX = 64 * 1024
+TYPE_PREFIX = "signoff."
+
+
+class Envelope(BaseModel, frozen=True):
+    specversion: Literal["1.0"] = "1.0"
+    id: str
+    source: str
+    """The stream, such as `run/<id>`."""
+    type: str
+    time: datetime
+    datacontenttype: Literal["application/json"] = "application/json"
+    streamversion: int
+    schemaversion: int
+    actor: str
+    actorname: str
+    actorvia: str
+    causationid: str
+    """The command that appended it."""
+    correlationid: str
+    """The Run that it belongs to, or else the command."""
+    previoushash: Digest
+    """The SHA-256 of the stream's previous event as stored. Empty for the first."""
+    data: dict[str, Any]
+
+    @property
+    def event(self) -> Event:
+        kind = EVENTS[self.type.removeprefix(TYPE_PREFIX)]
+        if self.schemaversion != kind.version:
+            raise ValueError(f"{self.type} has the unknown schema version {self.schemaversion}")
+        return kind.model_validate(self.data)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The command behind some events."""
+
+    id: str
+    actor: Actor
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Head(Generic[S]):
+    """A stream, folded up to some event."""
+
+    state: S | None
+    version: int = 0
+    hash: Digest = ""
+
+
+class Unreadable(Exception):
+    """A stream holds an event that cannot have happened."""
+
+
+def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run: str) -> bytes:
+    envelope = Envelope(
+        id=id,
+        source=source,
+        type=TYPE_PREFIX + event.kind,
+        time=cause.time,
+        streamversion=head.version + 1,
+        schemaversion=event.version,
+        actor=cause.actor.id,
+        actorname=cause.actor.name,
+        actorvia=cause.actor.via,
+        causationid=cause.id,
+        correlationid=run or cause.id,
+        previoushash=head.hash,
+        data=event.model_dump(mode="json"),
+    )
+    stored = orjson.dumps(dict(envelope), option=orjson.OPT_UTC_Z)
+    if len(stored) > EVENT_BYTES_MAX:
+        raise Invalid("too_large", f"That makes a {event.kind} event of over 64 KiB. Shorten it.")
+    return stored
+
+
+def fold(stream: Stream[S], head: Head[S], stored: bytes) -> tuple[Head[S], Envelope, Event]:
+    """Applies a stream's next stored event, after checking that it is the next one."""
+    try:
+        envelope = Envelope.model_validate(orjson.loads(stored))
+        if (envelope.streamversion, envelope.previoushash) != (head.version + 1, head.hash):
+            raise ValueError("it does not follow the event before it")
+        event = envelope.event
+        state = stream.evolve(head.state, event)
+    except (ValueError, LookupError, AssertionError) as error:
+        raise Unreadable(f"Event {head.version + 1} cannot be read: {error!r:.300}") from error
+    return Head(state, head.version + 1, digest(stored)), envelope, event

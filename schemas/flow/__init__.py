@@ -1,0 +1,1 @@
+"""The Flow file, and how it becomes a Flow."""

@@ -1,0 +1,7 @@
+"""The front door: the CLI, settings, the demo, and the wiring of everything else."""
+
+import os
+import sys
+
+# Our packages have common names. A `web` or `runtime` folder of the user's must not come first.
+sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))

@@ -1,0 +1,38 @@
+"""The `signoff` command. Heavy imports wait inside the commands that need them."""
+
+import json
+import sys
+
+import typer
+
+from domain.refusals import Refusal
+from schemas.display import visible
+from signoff.cli import doctor, flow, project, request, run, runner, service, task, token
+
+app = typer.Typer(
+    help="Run coding agents on your repositories, and sign off what they do.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for commands in (service, doctor, run, request):
+    app.add_typer(commands.app)
+for name, group in {
+    "project": project,
+    "runner": runner,
+    "flow": flow,
+    "task": task,
+    "token": token,
+}.items():
+    app.add_typer(group.app, name=name, no_args_is_help=True)
+
+
+def main() -> None:
+    try:
+        try:
+            app()
+        except OSError as error:
+            raise Refusal("system_error", f"{error.strerror}: {error.filename or ''}") from error
+    except Refusal as refusal:
+        if "--json" in sys.argv:
+            print(json.dumps({"code": refusal.code, "detail": refusal.advice} | refusal.facts))
+        sys.exit(f"signoff: {visible(refusal.advice)}")

@@ -1,0 +1,40 @@
+"""What commands print. Text from people and agents never reaches the terminal as escapes."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+from schemas.display import visible
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def say(text: str = "", *, end: str = "\n", colour: str | None = None, bold: bool = False) -> None:
+    typer.secho(visible(text) + end, nl=False, fg=colour, bold=bold or None)
+
+
+def progress(text: str) -> None:
+    print(visible(text), file=sys.stderr, flush=True)
+
+
+def show(as_json: bool, value: object, text: str) -> None:
+    if as_json:
+        print(json.dumps(value), flush=True)
+    else:
+        say(text)
+
+
+def show_list(
+    as_json: bool, items: list[object], rows: Iterable[Sequence[object]], empty: str
+) -> None:
+    cells = [[" ".join(visible(str(cell)).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    show(as_json, {"items": items, "next": None}, "\n".join(lines) or empty)
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

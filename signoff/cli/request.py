@@ -1,0 +1,129 @@
+"""The inbox in a terminal."""
+
+import difflib
+import json
+from typing import Annotated, Any
+
+import typer
+
+from domain.refusals import Invalid
+from signoff.cli.output import Json, is_interactive, progress, say, show, show_list
+from signoff.client import Client
+
+app = typer.Typer()
+RequestId = Annotated[str, typer.Argument(help="Its id, or the start of that.")]
+SHORTHANDS = {"allow": "allow_once", "deny": "reject_once"}
+
+
+@app.command()
+def inbox(
+    request: Annotated[str | None, typer.Argument(help="Show this one in full.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the requests that are open, or answered and not yet delivered."""
+    client = Client.connect()
+    if request:
+        found = client.get(f"/requests/{request}")
+        return show(True, found, "") if as_json else describe(found)
+    items = list(client.each("/inbox"))
+    rows = (
+        (
+            r["id"][:8],
+            r["key"],
+            r["kind"],
+            r["state"],
+            "/".join(o["id"] for o in r["options"]),
+            r["title"],
+        )
+        for r in items
+    )
+    return show_list(as_json, items, rows, "Nothing is waiting.")
+
+
+@app.command()
+def answer(
+    request: RequestId,
+    option: Annotated[str | None, typer.Argument(help="An option's id, or allow or deny.")] = None,
+    text: Annotated[str, typer.Option(help="A review's summary, or the reason for a denial.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Answer a request. With no option, show it and ask."""
+    client = Client.connect()
+    found = client.get(f"/requests/{request}")
+    if option is None and is_interactive():
+        describe(found)
+        option, text = ask(found)
+    elif option is None:
+        offered = ", ".join(each["id"] for each in found["options"])
+        raise Invalid("option_missing", f"Name an option: {offered}.")
+    saved = client.post(
+        f"/requests/{found['id']}/answer", option=_option_id(found, option), text=text
+    )
+    show(
+        as_json,
+        saved,
+        "Answered." if saved["state"] == "delivered" else "Answer saved; delivery follows.",
+    )
+
+
+@app.command()
+def retry(request: RequestId, as_json: Json = False) -> None:
+    """Send a saved answer again now."""
+    saved = Client.connect().post(f"/requests/{request}/retry")
+    show(as_json, saved, f"The answer is {saved['state']}.")
+
+
+def describe(request: Any) -> None:
+    action = request["action"]
+    say(
+        f"{request['kind'].capitalize()} {request['id'][:8]} for {request['key']}",
+        colour="yellow",
+        bold=True,
+    )
+    say(action["title"] if action else request["title"])
+    if request["may_have_run"]:
+        say("This action was allowed before, and may already have run.", colour="red")
+    if request["reason"]:
+        say(request["reason"]["message"])
+    for edit in action["edits"] if action else []:
+        old, new = (edit["old"] or "").split("\n"), edit["new"].split("\n")
+        say_patch(
+            "\n".join(difflib.unified_diff(old, new, edit["path"], edit["path"], lineterm=""))
+        )
+    if action and action["input"] and action["input"] != {"command": action["title"]}:
+        say("Input: " + json.dumps(action["input"], indent=2, ensure_ascii=False))
+    if request["answer"]:
+        for moment in request["trail"]:
+            say(f"  {moment['at'][11:19]}  {moment['text']}")
+    if request["delivery"]:
+        say(f"{request['delivery']['message']}\n{request['diagnostic']}")
+    for number, option in enumerate(request["options"] if request["state"] == "open" else [], 1):
+        say(f"  {number}. {option['id']}: {option['label']} ({option['kind']})")
+
+
+def say_patch(patch: str) -> None:
+    for line in patch.removesuffix("\n").split("\n"):
+        say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def ask(request: Any) -> tuple[str, str]:
+    """Typing ahead must not answer a request that has not been seen."""
+    import termios
+
+    termios.tcflush(0, termios.TCIFLUSH)
+    options = {str(number): option for number, option in enumerate(request["options"], 1)}
+    while (choice := typer.prompt(f"Your answer (1-{len(options)})").strip()) not in options:
+        progress("Type the number of an option.")
+    option = options[choice]
+    wants_text = option["kind"].startswith(("reject", "rework"))
+    return option["id"], typer.prompt(
+        "Tell the agent why", "", show_default=False
+    ) if wants_text else ""
+
+
+def _option_id(request: Any, given: str) -> str:
+    ids = [option["id"] for option in request["options"]]
+    meant = (
+        option["id"] for option in request["options"] if option["kind"] == SHORTHANDS.get(given)
+    )
+    return given if given in ids else next(meant, given)

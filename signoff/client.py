@@ -1,0 +1,72 @@
+"""The CLI's way to the API."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx2
+
+from domain.refusals import Refusal, Unavailable
+from signoff.home import Home
+
+
+class Client:
+    def __init__(self, url: str, token: str, seconds: float = 960) -> None:
+        self.url = url.rstrip("/")
+        self._http = httpx2.Client(
+            base_url=f"{self.url}/api/v1",
+            headers={"Authorization": f"Bearer {token}".strip()},
+            timeout=seconds,
+            trust_env=self.url.startswith("https:"),  # No proxy may see a token in the clear.
+            verify=self.url.startswith("https:"),
+        )
+
+    @classmethod
+    def local(cls, home: Home, seconds: float = 960) -> Self:
+        if not (token := home.read_key("token")):
+            raise Unavailable("not_running", "Signoff is not running. Start it with `signoff up`.")
+        return cls(home.addresses().url, token, seconds)
+
+    @classmethod
+    def connect(cls) -> Self:
+        url, token = os.environ.get("SIGNOFF_URL"), os.environ.get("SIGNOFF_TOKEN", "")
+        if url or token:
+            return cls(url or Home.current().addresses().url, token)
+        return cls.local(Home.current())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def get(self, path: str, /, **query: Any) -> Any:
+        given = {name: value for name, value in query.items() if value is not None}
+        return self.send("GET", path, params=given)
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self.send("POST", path, json=body)
+
+    def each(self, path: str, **query: Any) -> Iterator[Any]:
+        page = {"next": query.pop("cursor", None)}
+        while True:
+            page = self.get(path, **query, cursor=page["next"])
+            yield from page["items"]
+            if not page["next"]:
+                return
+
+    def send(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            response = self._http.request(method, quote(path), **options)
+        except (httpx2.TransportError, httpx2.InvalidURL):
+            advice = f"Signoff does not answer at {self.url}. Start it with `signoff up`."
+            raise Unavailable("not_running", advice) from None
+        if response.is_success:
+            return response.json() if response.content else {}
+        if response.headers.get("content-type") != "application/problem+json":
+            raise Unavailable("not_signoff", f"What answers at {self.url} is not Signoff.")
+        problem = response.json()
+        raise (Unavailable if response.status_code == 503 else Refusal)(
+            problem["code"], problem["detail"]
+        )

@@ -1,0 +1,115 @@
+"""A scripted ACP agent. It has no model, and knows only how to fix the sample's one bug.
+
+It runs in the sandbox as a plain script, so it imports nothing of Signoff's.
+"""
+
+import asyncio
+from pathlib import Path
+from typing import Any, cast
+from uuid import uuid4
+
+import acp
+from acp import schema
+
+TESTS = "python3 -m unittest"
+BUG = """    share = cents // people
+    return [share] * people
+"""
+FIX = """    share, extra = divmod(cents, people)
+    return [share + 1] * extra + [share] * (people - extra)
+"""
+OPTIONS = [
+    schema.PermissionOption(option_id="allow", name="Allow once", kind="allow_once"),
+    schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once"),
+]
+
+
+class ScriptedAgent:
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    async def initialize(self, protocol_version: int, **_: Any) -> schema.InitializeResponse:
+        return schema.InitializeResponse(protocol_version=1)
+
+    async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+        self._session = uuid4().hex
+        return schema.NewSessionResponse(session_id=self._session)
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        """Signoff answers the open request as cancelled, and that ends the script."""
+
+    async def prompt(self, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        await self._say(await self._work(prompt[0].text))
+        return schema.PromptResponse(stop_reason="end_turn")
+
+    async def _work(self, prompt: str) -> str:
+        source = Path("bill.py").absolute()
+        if prompt.startswith("A person denied"):
+            return "Understood."
+        if "Feedback from review" in prompt and source.exists():
+            old = source.read_text()
+            noted = await self._edit(source, old + "\n\n# Reworked after review.\n")
+            return "I am scripted, so I only noted the review." if noted else "I changed nothing."
+        if not source.exists() or BUG not in source.read_text():
+            return "I am a scripted agent. I only know the sample's one bug, and it is not here."
+        await self._say("I am a scripted agent with no model. First I want to see the tests fail.")
+        await self._test()
+        await self._say("`split` drops the remainder. I will hand it out, a cent at a time.")
+        if not await self._edit(source, source.read_text().replace(BUG, FIX)):
+            return "You denied the edit, so the bug is still there."
+        return "The shares now add up to the bill."
+
+    async def _test(self) -> None:
+        if call := await self._ask(title=TESTS, kind="execute", raw_input={"command": TESTS}):
+            pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
+            process = await asyncio.create_subprocess_shell(TESTS, stdout=pipe, stderr=merged)
+            output, _ = await process.communicate()
+            await self._finish(call, "completed", output.decode())
+
+    async def _edit(self, path: Path, text: str) -> bool:
+        change = {"type": "diff", "path": str(path), "oldText": path.read_text(), "newText": text}
+        if call := await self._ask(title=f"Edit {path.name}", kind="edit", content=[change]):
+            path.write_text(text)
+            await self._finish(call, "completed", f"Wrote {path.name}")
+        return bool(call)
+
+    async def _ask(self, **details: Any) -> str | None:
+        """Gives the call's id if it is allowed."""
+        id = uuid4().hex
+        await self._update(
+            schema.ToolCallStart(session_update="tool_call", tool_call_id=id, **details)
+        )
+        call = schema.ToolCallUpdate(tool_call_id=id)
+        reply = await self._client.request_permission(
+            session_id=self._session, tool_call=call, options=OPTIONS
+        )
+        await asyncio.sleep(0.2)  # As a model would take a moment.
+        if getattr(reply.outcome, "option_id", None) == "allow":
+            return id
+        await self._finish(id, "failed", "Denied")
+        return None
+
+    async def _finish(self, id: str, status: Any, output: str) -> None:
+        kind: Any = "tool_call_update"
+        await self._update(
+            schema.ToolCallProgress(
+                session_update=kind, tool_call_id=id, status=status, raw_output=output
+            )
+        )
+
+    async def _say(self, text: str) -> None:
+        for word in (text + "\n\n").split(" "):
+            content = schema.TextContentBlock(
+                type="text", text=word if word.endswith("\n") else word + " "
+            )
+            await self._update(
+                schema.AgentMessageChunk(session_update="agent_message_chunk", content=content)
+            )
+            await asyncio.sleep(0.02)
+
+    async def _update(self, update: Any) -> None:
+        await self._client.session_update(session_id=self._session, update=update)
+
+
+if __name__ == "__main__":
+    asyncio.run(acp.run_agent(cast(acp.Agent, ScriptedAgent())))

@@ -1,0 +1,70 @@
+"""The folder that holds one installation."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from secrets import token_hex
+
+from platformdirs import user_data_path
+
+
+@dataclass
+class Addresses:
+    """Where the parts listen. It is remembered, so a later `signoff up` finds the same data."""
+
+    port: int = 0
+    postgres_port: int = 0
+    nats_port: int = 0
+    postgres_password: str = field(default_factory=token_hex, repr=False)
+    nats_password: str = field(default_factory=token_hex, repr=False)
+    outside_database: str | None = field(default=None, repr=False)
+    outside_nats: str | None = field(default=None, repr=False)
+    ledger: str = ""
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def current(cls) -> "Home":
+        return cls(_folder("SIGNOFF_HOME", "signoff"))
+
+    @property
+    def programs(self) -> Path:
+        """Shared by all homes, and outside them, since agents must be able to read it."""
+        return _folder("SIGNOFF_PROGRAMS", "signoff-programs")
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)
+        for name in ("host", "keys", "logs", "run"):
+            (self.path / name).mkdir(mode=0o700, exist_ok=True)
+
+    def read_key(self, name: str) -> str | None:
+        file = self.path / "keys" / name
+        return file.read_text() if file.exists() else None
+
+    def write_key(self, name: str, text: str) -> None:
+        draft = self.path / "keys" / f"{name}.new"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(draft.with_name(name))
+
+    def addresses(self) -> Addresses:
+        return Addresses(**json.loads(self.read_key("addresses.json") or "{}"))
+
+    def remember(self, addresses: Addresses) -> None:
+        self.write_key("addresses.json", json.dumps(asdict(addresses), indent=2))
+
+
+def _folder(variable: str, name: str) -> Path:
+    """Root's default is outside /root, which PostgreSQL's unprivileged user cannot enter."""
+    default = Path("/var/lib", name) if os.geteuid() == 0 else user_data_path(name)
+    return Path(os.environ.get(variable) or default).expanduser().resolve()

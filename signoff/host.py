@@ -1,0 +1,30 @@
+"""The host process. It outlives the server, and parks its agents when it is told to end."""
+
+import asyncio
+import signal
+
+import uvloop
+
+from runtime.bus import Bus
+from runtime.embedded.programs import BUBBLEWRAP, Programs
+from runtime.host.places import Places
+from runtime.host.service import HostService
+from signoff.home import Home
+from signoff.logs import start_logging
+from signoff.settings import Settings, nats_url
+
+
+async def serve(home: Home) -> None:
+    addresses, settings = home.addresses(), Settings.load(home)
+    bwrap = Programs(home.programs, print).find(BUBBLEWRAP)
+    places = Places.under(home.path, bwrap, settings.agent_start_seconds)
+    bus = Bus(addresses.ledger)
+    await bus.connect(nats_url(addresses))
+    told_to_end = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_end.set)
+    await HostService(bus, places, int(settings.journal_budget_mb * 2**20)).serve(told_to_end)
+
+
+if __name__ == "__main__":
+    start_logging()
+    uvloop.run(serve(Home.current()))

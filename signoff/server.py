@@ -1,0 +1,92 @@
+"""The server process: the one place that wires the ledger, the engine and the web together."""
+
+import asyncio
+import logging
+from datetime import timedelta
+from secrets import token_urlsafe
+
+import uvicorn
+import uvloop
+from cryptography.fernet import Fernet
+from psycopg.rows import dict_row
+
+from commands import account
+from commands.ledger.store import Store
+from commands.ledger.transaction import Limits
+from commands.ledger.writer import Ledger
+from projections.progress import Progress
+from projections.projector import Pool, Projector
+from queries.account import credential
+from queries.reader import Reader
+from runtime.bus import Bus
+from runtime.engine import Engine
+from runtime.host_link import HostLink
+from signoff.home import Home
+from signoff.logs import start_logging
+from signoff.settings import Settings, database_url, nats_url
+from web.app import create_app
+from web.call import Services
+
+
+async def serve(home: Home) -> None:
+    addresses = home.addresses()
+    url = database_url(addresses)
+    ledger = Ledger(Store(url, _secrets_key(home)), _limits(Settings.load(home)))
+    options = {"autocommit": True, "row_factory": dict_row}
+    pool = Pool(
+        url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
+    )
+    async with pool:
+        projector = Projector(pool)
+        await projector.start()
+        reader = Reader(pool, ledger.committed, projector.progress)
+        await _ensure_owner_token(home, ledger, reader)
+        bus, transcripts = Bus(ledger.id), Progress()
+        link = HostLink(bus, ledger, transcripts)
+        app = create_app(Services(ledger, reader, link, transcripts, addresses.url))
+        config = uvicorn.Config(
+            app,
+            port=addresses.port,
+            ws="none",
+            lifespan="off",
+            access_log=False,  # A sign-in link's code is in its address.
+            log_level=logging.WARNING,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=1,
+        )
+        await bus.connect(nats_url(addresses))
+        async with asyncio.TaskGroup() as group:
+            engine = group.create_task(Engine(bus, ledger, reader, projector, link).run())
+            await uvicorn.Server(config).serve()
+            engine.cancel()
+
+
+def _limits(settings: Settings) -> Limits:
+    return Limits(
+        concurrent_runs=settings.max_concurrent_runs,
+        permission_wait=timedelta(hours=settings.permission_max_hours),
+        idle_wait=timedelta(minutes=settings.idle_park_minutes),
+        pressure_notice=timedelta(seconds=settings.pressure_notice_seconds),
+    )
+
+
+def _secrets_key(home: Home) -> bytes:
+    if not (key := home.read_key("secrets")):
+        home.write_key("secrets", key := Fernet.generate_key().decode())
+    return key.encode()
+
+
+async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> None:
+    """Whoever can read the home is the owner. The CLI on this machine signs in with this token."""
+    owner = await ledger.execute(account.ensure_owner)
+    if not await credential(reader, "token", home.read_key("token") or ""):
+        token = "so_" + token_urlsafe(32)
+        await ledger.execute(lambda tx: account.issue(tx, "token", "this machine", token), owner)
+        home.write_key("token", token)
+
+
+if __name__ == "__main__":
+    start_logging()
+    uvloop.run(serve(Home.current()))

@@ -1,0 +1,48 @@
+"""Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from domain.refusals import Invalid
+from runtime.embedded import nats, postgres
+from signoff.home import Addresses, Home
+
+EMBEDDED = "embedded"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SIGNOFF_",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        allow_inf_nan=False,
+    )
+
+    port: int | None = Field(None, ge=1, le=65535)
+    database_url: str | None = Field(None, pattern=r"^(postgres(ql)?://|embedded$)")
+    nats_url: str | None = Field(None, pattern=r"^((nats|tls)://|embedded$)")
+    max_concurrent_runs: int = Field(6, ge=1)
+    permission_max_hours: float = Field(24, gt=0, le=100_000)
+    idle_park_minutes: float = Field(30, ge=0, le=1_000_000)
+    journal_budget_mb: float = Field(256, ge=0.05)
+    pressure_notice_seconds: float = Field(30, ge=0, le=1_000_000)
+    agent_start_seconds: float = Field(30, gt=0)
+
+    @classmethod
+    def load(cls, home: Home) -> "Settings":
+        try:
+            return cls(_env_file=home.path / "settings.env")
+        except ValidationError as error:
+            faults = (f"SIGNOFF_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+            raise Invalid("setting_invalid", "; ".join(faults)) from None
+
+
+def database_url(addresses: Addresses) -> str:
+    return addresses.outside_database or postgres.url(
+        addresses.postgres_port, addresses.postgres_password
+    )
+
+
+def nats_url(addresses: Addresses) -> str:
+    return addresses.outside_nats or nats.url(addresses.nats_port, addresses.nats_password)

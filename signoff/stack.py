@@ -1,0 +1,214 @@
+"""Starts whatever part of an installation is not running, and adopts what is."""
+
+import asyncio
+import os
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+import nats as nats_client
+import psycopg
+from filelock import FileLock
+
+from domain.refusals import Refusal, Unavailable
+from runtime.embedded import nats, postgres
+from runtime.embedded.part import Part, free_port, is_free
+from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
+from signoff.client import Client
+from signoff.home import Addresses, Home
+from signoff.settings import EMBEDDED, Settings, database_url, nats_url
+
+USUAL_PORT = 8470
+NAMES = ("server", "host", "postgres", "nats")
+
+
+class Stack:
+    def __init__(self, home: Home, say: Say) -> None:
+        self._home, self._say = home, say
+        self._programs = Programs(home.programs, say)
+        self._wanted = home.path / "run/wanted"
+        self.parts = {
+            name: Part(name, home.path / f"run/{name}.pid", home.path / f"logs/{name}.log")
+            for name in NAMES
+        }
+
+    def status(self) -> dict[str, Any]:
+        addresses = self._home.addresses()
+        processes = {name: part.pid for name, part in self.parts.items()}
+        return {
+            "url": addresses.url if addresses.port else None,
+            "processes": processes,
+            "home": str(self._home.path),
+        }
+
+    def missing(self) -> list[str]:
+        addresses = self._home.addresses()
+        outside = {"postgres": addresses.outside_database, "nats": addresses.outside_nats}
+        return [name for name, part in self.parts.items() if not (part.pid or outside.get(name))]
+
+    def up(self, port: int | None = None, *, restart_server: bool = False) -> None:
+        """If it fails with nothing running before, it leaves nothing running."""
+        settings = Settings.load(self._home)
+        if not shutil.which("git"):
+            raise Unavailable("program_missing", "git is not installed. Install it, and try again.")
+        self._home.create()
+        with self._lock():
+            was_down = not any(part.pid for part in self.parts.values())
+            before = self._home.addresses()
+            addresses = self._choose(settings, port or settings.port)
+            if (database_url(before), before.port) != (
+                database_url(addresses),
+                addresses.port,
+            ) or restart_server:
+                self.parts["server"].stop()
+            if nats_url(before) != nats_url(addresses):
+                self._stop("host", "server")
+            self._home.remember(addresses)
+            try:
+                self._start(addresses)
+                self._wanted.touch()
+            except BaseException:
+                if was_down:
+                    self._stop(*NAMES)
+                raise
+
+    def down(self) -> None:
+        if (self._home.path / "run").exists():
+            with self._lock():
+                self._wanted.unlink(missing_ok=True)
+                self._stop(*NAMES)
+
+    def is_wanted(self) -> bool:
+        """Until `signoff down`, from any terminal."""
+        return self._wanted.exists()
+
+    def heal(self) -> None:
+        with self._lock():
+            if self.is_wanted() and (missing := self.missing()):
+                self._say(f"Restarting {', '.join(missing)}…")
+                self._start(self._home.addresses())
+
+    def _lock(self) -> FileLock:
+        return FileLock(self._home.path / "run/lock")
+
+    def _stop(self, *names: str) -> None:
+        """The host goes first, so that the server still hears it park its agents."""
+        for name in ("host", "server", "nats", "postgres"):
+            if name in names:
+                self.parts[name].stop(signal.SIGINT if name == "postgres" else signal.SIGTERM)
+
+    def _choose(self, settings: Settings, port: int | None) -> Addresses:
+        chosen = self._home.addresses()
+        if settings.database_url:
+            chosen.outside_database = (
+                None if settings.database_url == EMBEDDED else settings.database_url
+            )
+        if settings.nats_url:
+            chosen.outside_nats = None if settings.nats_url == EMBEDDED else settings.nats_url
+        if chosen.outside_database and (fault := _database_fault(chosen.outside_database)):
+            raise Unavailable(
+                "database_unavailable", f"SIGNOFF_DATABASE_URL does not work: {fault}"
+            )
+        if chosen.outside_nats and (fault := _nats_fault(chosen.outside_nats)):
+            raise Unavailable("nats_unavailable", f"SIGNOFF_NATS_URL does not work: {fault}")
+        wanted = port or chosen.port or (USUAL_PORT if is_free(USUAL_PORT) else free_port())
+        if not (self.parts["server"].pid and wanted == chosen.port) and not is_free(wanted):
+            advice = (
+                f"Port {wanted} is in use, or not allowed. Pick another with `signoff up --port N`."
+            )
+            raise Refusal("port_in_use", advice)
+        chosen.port = wanted
+        chosen.postgres_port = self._inner_port("postgres", chosen.postgres_port)
+        chosen.nats_port = self._inner_port("nats", chosen.nats_port)
+        return chosen
+
+    def _inner_port(self, name: str, port: int) -> int:
+        if self.parts[name].pid:
+            return port
+        self.parts[name].await_exit()
+        return port if port and is_free(port) else free_port()
+
+    def _start(self, at: Addresses) -> None:
+        missing, parts, home = self.missing(), self.parts, self._home.path
+        if "nats" in missing:
+            nats.start(parts["nats"], home / "nats", at.nats_port, at.nats_password, self._programs)
+        if "postgres" in missing:
+            postgres.start(
+                parts["postgres"],
+                home / "postgres",
+                at.postgres_port,
+                at.postgres_password,
+                self._programs,
+            )
+        if not at.outside_database:
+            parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
+        if not at.outside_nats:
+            parts["nats"].await_ready(lambda: not _nats_fault(nats_url(at)))
+        earlier_host = self._health().get("host") if "host" in missing else None
+        if "server" in missing:
+            self._start_own("server")
+        parts["server"].await_ready(self._health)
+        if (ledger := self._health().get("installation", at.ledger)) != at.ledger:
+            parts["host"].stop()
+            at.ledger = ledger
+            self._home.remember(at)
+        if not parts["host"].pid:
+            self._fetch_sandbox()
+            self._start_own("host")
+        parts["host"].await_ready(lambda: self._health().get("host") not in (None, earlier_host))
+
+    def _start_own(self, name: str) -> None:
+        """-E and -P keep the caller's folder and PYTHONPATH out of the import path."""
+        hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "SIGNOFF_TOKEN")
+        env = {key: value for key, value in os.environ.items() if key not in hidden}
+        env |= {"SIGNOFF_HOME": str(self._home.path), "SIGNOFF_PROGRAMS": str(self._home.programs)}
+        self.parts[name].start([sys.executable, "-E", "-P", "-u", "-m", f"signoff.{name}"], env=env)
+
+    def _fetch_sandbox(self) -> None:
+        try:
+            if sys.platform == "linux":
+                self._programs.require(BUBBLEWRAP)
+        except Refusal as refusal:  # Runners that were added with --no-sandbox can still work.
+            self._say(refusal.advice)
+
+    def _health(self) -> dict[str, Any]:
+        with suppress(Refusal), Client.local(self._home, seconds=5) as client:
+            return dict(client.get("/health"))
+        return {}
+
+
+def _database_fault(url: str) -> str | None:
+    try:
+        psycopg.connect(url, connect_timeout=5).close()
+    except psycopg.OperationalError as error:
+        return str(error).partition("\n")[0]
+    except psycopg.Error:
+        return "it is not a valid URL"
+    return None
+
+
+def _nats_fault(url: str) -> str | None:
+    async def ignore(error: Exception) -> None:
+        faults.append(error)
+
+    async def attempt() -> None:
+        client = await nats_client.connect(
+            url,
+            allow_reconnect=False,
+            max_reconnect_attempts=1,
+            reconnect_time_wait=0,
+            error_cb=ignore,
+        )
+        try:
+            await client.jetstream().account_info()
+        finally:
+            await client.close()
+
+    faults: list[Exception] = []
+    try:
+        asyncio.run(attempt())
+    except Exception as error:
+        return f"{(faults or [error])[-1]}. It must be reachable, and have JetStream enabled."
+    return None

@@ -1,0 +1,1 @@
+"""What tests drive the real product with."""

@@ -1,0 +1,46 @@
+import shutil
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    """The one on the PATH, or else Playwright's own."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield browser
+        browser.close()
+
+
+def open_page(browser, link, **options):
+    """`page.complaints` gathers console errors, which include those of the CSP."""
+    page = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options).new_page()
+    page.complaints = []
+    page.on(
+        "console", lambda message: message.type == "error" and page.complaints.append(message.text)
+    )
+    page.on("pageerror", lambda error: page.complaints.append(str(error)))
+    page.goto(link)
+    page.wait_for_url("**/inbox")
+    return page
+
+
+def press(page, key):
+    """As a person would: once the decision has been on the page for a moment."""
+    expect(page.locator("#liveness")).to_have_text("Live")
+    expect(page.locator(f"fieldset:not([inert]) [data-key={key}]")).to_be_visible()
+    page.keyboard.press(key)
+
+
+def serious_violations(page):
+    found = Axe().run(page).response["violations"]
+    return [
+        (each["id"], each["nodes"][0]["html"])
+        for each in found
+        if each["impact"] in ("serious", "critical")
+    ]

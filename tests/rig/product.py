@@ -1,0 +1,303 @@
+"""An installation of the real product, driven as a user drives it: by its CLI and its API."""
+
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+import psycopg
+
+from runtime.embedded.part import free_port
+from signoff.home import Home
+from signoff.settings import database_url, nats_url
+from tests.rig.repository import Repository
+
+PUPPET = Path(__file__).with_name("puppet.py")
+SIGNOFF = Path(sys.executable).with_name("signoff")
+KEPT_VARIABLES = (
+    "PATH",
+    "HOME",
+    "LANG",
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "SIGNOFF_PROGRAMS",
+)
+numbers = itertools.count(1)
+
+
+def eventually(find, seconds=40):
+    """Waits for a condition, and gives what it found."""
+    deadline = time.monotonic() + seconds
+    while not (found := find()):
+        assert time.monotonic() < deadline, f"never came true: {find}"
+        time.sleep(0.03)
+    return found
+
+
+def script(code):
+    return f"<script>{textwrap.dedent(code)}</script>"
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Product:
+    def __init__(self, program=SIGNOFF, **settings):
+        self.folder = Path(tempfile.mkdtemp(prefix="signoff-test-")).resolve()
+        self.folder.chmod(0o711)
+        self.home = Home(self.folder / "home")
+        self.program, self.as_user = program, {}
+        self.env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+        self.env |= {"SIGNOFF_HOME": str(self.home.path), "SIGNOFF_PORT": str(free_port())}
+        self.env |= {f"SIGNOFF_{name.upper()}": str(value) for name, value in settings.items()}
+        self.http = httpx2.Client(timeout=60, trust_env=False)
+        self.board = self.folder / "board"
+        """A folder that tests and their agents can both write."""
+        self.board.mkdir()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        self.cli("down")
+        self.http.close()
+        for name in ("server", "host") if failure else ():
+            print(name, self.log(name)[-6000:])
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self):
+        self.up()
+        self.add_runner("puppet")
+        return self
+
+    def up(self):
+        self.cli("up", "--detach")
+        self.connect()
+
+    def connect(self):
+        self.url = self.home.addresses().url
+        self.http.base_url = f"{self.url}/api/v1"
+        self.http.headers["Authorization"] = f"Bearer {self.home.read_key('token')}"
+
+    def try_cli(self, *arguments, cwd=None, env=None):
+        command = [str(self.program), *map(str, arguments)]
+        options = {
+            "capture_output": True,
+            "text": True,
+            "timeout": 200,
+            "stdin": subprocess.DEVNULL,
+        }
+        env = self.env | (env or {})
+        return subprocess.run(command, cwd=cwd or self.folder, env=env, **options, **self.as_user)
+
+    def cli(self, *arguments, **options):
+        done = self.try_cli(*arguments, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout) if "--json" in arguments else done.stdout
+
+    def refused(self, *arguments, **options):
+        done = self.try_cli(*arguments, **options)
+        assert done.returncode == 1 and "Traceback" not in done.stderr, done.stdout + done.stderr
+        return done.stderr
+
+    def get(self, path, /, **query):
+        response = self.http.get(path, params=query)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def post(self, path, /, **body):
+        response = self.http.post(path, json=body)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def add_runner(self, name, *quirks, secrets=None, check=False, **config):
+        command = [sys.executable, "-IS", str(PUPPET), *quirks]
+        config = {"name": name, "command": command, "writable": [str(self.board)]} | config
+        self.post("/runners", config=config, secrets=secrets or {}, check=check)
+        return name
+
+    def repository(self, files=None, **how):
+        return Repository(self.folder / f"repository {next(numbers)}", files, **how)
+
+    def project(self, repository=None, flow=None, **setup):
+        repository = repository or self.repository()
+        added = self.post(
+            "/projects", name=f"p{next(numbers)}", repository=str(repository.path), setup=setup
+        )
+        if flow:
+            name = self.post(f"/projects/{added['id']}/flows", source=textwrap.dedent(flow))["name"]
+            assert self.http.patch(f"/projects/{added['id']}", json={"flow": name}).is_success
+        return added["id"]
+
+    def launch(self, code="write('new.txt')", project=None, title="A task", **choices):
+        path = f"/projects/{project or self.project()}/tasks"
+        task = self.post(path, title=title, prompt=script(code), **choices)
+        return Run(self, self.post(f"/tasks/{task['id']}/runs")["id"])
+
+    def process(self, name):
+        return psutil.Process(int((self.home.path / f"run/{name}.pid").read_text()))
+
+    def kill(self, name):
+        process = self.process(name)
+        process.kill()
+        eventually(lambda: not is_alive(process))
+
+    @contextmanager
+    def frozen(self, name):
+        process = self.process(name)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+    def processes(self):
+        """All that this installation started, found by what they hold and not by parentage."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                places = [
+                    process.cwd(),
+                    *process.cmdline(),
+                    process.environ().get("SIGNOFF_HOME", ""),
+                ]
+                if any(str(self.home.path) in place for place in places) and is_alive(process):
+                    found.append(process)
+        return found
+
+    def log(self, name):
+        return "".join(
+            path.read_text() for path in sorted((self.home.path / "logs").glob(f"{name}*"))
+        )
+
+    def database(self):
+        return psycopg.connect(database_url(self.home.addresses()), autocommit=True)
+
+    @property
+    def nats_url(self):
+        return nats_url(self.home.addresses())
+
+    def events(self, source):
+        sql = "SELECT state FROM events WHERE originator_id = %s ORDER BY originator_version"
+        with self.database() as database:
+            return [json.loads(stored) for (stored,) in database.execute(sql, [source])]
+
+
+class Run:
+    def __init__(self, product, id):
+        self.product, self.id = product, id
+
+    def __getitem__(self, key):
+        return self.product.get(f"/runs/{self.id}")[key]
+
+    @property
+    def worktree(self):
+        return Path(self["worktree"])
+
+    def wait(self, find):
+        try:
+            return eventually(find)
+        except AssertionError:
+            raise AssertionError(
+                f"{self['status']}: {self['activity']}: {self['problem']}"
+            ) from None
+
+    def reaches(self, *statuses):
+        self.wait(lambda: self["status"] in statuses)
+        return self
+
+    def open_requests(self, kind):
+        found = (self.product.get(f"/requests/{id}") for id in self["requests"])
+        return [
+            Request(self.product, r["id"])
+            for r in found
+            if (r["kind"], r["state"]) == (kind, "open")
+        ]
+
+    def request(self, kind="permission"):
+        return self.wait(lambda: self.open_requests(kind))[0]
+
+    def approve(self):
+        self.request("review").answer("approve")
+        return self.reaches("review")
+
+    def do(self, action):
+        return self.product.http.post(f"/runs/{self.id}/{action}")
+
+    def promote(self):
+        response = self.do("promote")
+        assert response.is_success, response.text
+        return self.reaches("done")
+
+    def transcript(self, *kinds):
+        entries, cursor = {}, 0
+        while cursor is not None:
+            page = self.product.get(f"/runs/{self.id}/transcript", cursor=cursor)
+            entries |= {tuple(map(int, each["id"].split("-"))): each for each in page["items"]}
+            cursor = page["next"]
+        return [each["text"] for _, each in sorted(entries.items()) if each["kind"] in kinds]
+
+    @property
+    def said(self):
+        return "".join(self.transcript("message"))
+
+    def evidence(self):
+        return [(each["node"], each["state"]) for each in self["evidence"]]
+
+    def processes(self):
+        found = []
+        for process in self.product.processes():
+            with suppress(psutil.Error):
+                if self.id in process.cwd():
+                    found.append(process)
+        return found
+
+    def agent(self):
+        def find():
+            with suppress(psutil.Error):
+                return [each for each in self.processes() if each.cmdline()[1:2] == ["-IS"]]
+
+        return eventually(find)[0]
+
+
+class Request:
+    def __init__(self, product, id):
+        self.product, self.id = product, id
+
+    def __getitem__(self, key):
+        return self.product.get(f"/requests/{self.id}")[key]
+
+    def try_answer(self, option, **more):
+        return self.product.http.post(
+            f"/requests/{self.id}/answer", json={"option": option, **more}
+        )
+
+    def answer(self, option, **more):
+        response = self.try_answer(option, **more)
+        assert response.is_success, response.text
+        return self
+
+    def reaches(self, state):
+        try:
+            eventually(lambda: self["state"] == state)
+        except AssertionError:
+            raise AssertionError(f"it is {self['state']}, not {state}") from None
+        return self
+
+    @property
+    def code(self):
+        return (self["delivery"] or {}).get("code")

@@ -1,0 +1,143 @@
+"""An ACP agent for tests, in the standard library alone so that it starts quickly.
+
+It runs the Python between <script> tags in its prompt, with the functions below in scope. Its
+arguments are quirks: deaf, no-fences, no-load, stubborn, signed-out-until=FILE.
+"""
+
+import itertools
+import json
+import os
+import queue
+import re
+import sys
+import threading
+import time
+import traceback
+import uuid
+from pathlib import Path
+
+QUIRKS = dict(argument.partition("=")[::2] for argument in sys.argv[1:])
+USUAL = [("allow", "allow_once"), ("deny", "reject_once")]
+ids = itertools.count()
+waiting = {}
+writing = threading.Lock()
+cancelled = threading.Event()
+
+
+def raw(data):
+    with writing:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+def send(**message):
+    raw(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+
+def update(kind, /, **fields):
+    send(
+        method="session/update",
+        params={"sessionId": "s", "update": {"sessionUpdate": kind, **fields}},
+    )
+
+
+def say(text):
+    update("agent_message_chunk", content={"type": "text", "text": text})
+
+
+def write(path, text="changed\n"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def begin_asking(command, options=USUAL, kind="execute", **more):
+    """Gives a function that waits for the chosen option."""
+    id, call = next(ids), uuid.uuid4().hex
+    waiting[id] = queue.Queue()
+    update(
+        "tool_call",
+        toolCallId=call,
+        title=command,
+        kind=kind,
+        rawInput={"command": command},
+        **more,
+    )
+    offered = [{"optionId": id, "name": id, "kind": kind} for id, kind in options]
+    params = {"sessionId": "s", "toolCall": {"toolCallId": call}, "options": offered}
+    send(id=id, method="session/request_permission", params=params)
+
+    def wait(finish=True):
+        option = waiting[id].get().get("outcome", {}).get("optionId")
+        if finish:
+            status = "completed" if option == "allow" else "failed"
+            update("tool_call_update", toolCallId=call, status=status)
+        return option
+
+    return wait
+
+
+def ask(command, finish=True, **how):
+    return begin_asking(command, **how)(finish)
+
+
+def until(path):
+    while not os.path.exists(path):
+        time.sleep(0.02)
+
+
+def turn(id, prompt, restored):
+    scope = globals() | {
+        "prompt": prompt,
+        "restored": restored,
+        "reply": {"stopReason": "end_turn"},
+    }
+    try:
+        for script in re.findall(r"<script>(.*?)</script>", prompt, re.S)[:1]:
+            exec(script, scope)
+        if prompt.startswith("A person denied"):
+            say(f"I was told: {prompt}")
+    except Exception:
+        traceback.print_exc()
+        os._exit(3)
+    if "error" in scope:
+        send(id=id, error=scope["error"])
+    else:
+        send(id=id, result=scope["reply"])
+
+
+def handle(message, state):
+    id, method, params = message.get("id"), message.get("method"), message.get("params")
+    if method is None:
+        waiting[id].put(message.get("result", {}))
+    elif method == "initialize":
+        capabilities = {"loadSession": "no-load" not in QUIRKS}
+        send(id=id, result={"protocolVersion": 1, "agentCapabilities": capabilities})
+    elif not os.path.exists(QUIRKS.get("signed-out-until", ".")):
+        send(id=id, error={"code": -32000, "message": "Authentication required"})
+    elif method == "session/new":
+        send(id=id, result={"sessionId": uuid.uuid4().hex})
+    elif method == "session/load":
+        state["restored"] = True
+        say("REPLAYED HISTORY")
+        send(id=id, result={})
+    elif method == "session/prompt":
+        arguments = (id, params["prompt"][0]["text"], state["restored"])
+        threading.Thread(target=turn, args=arguments, daemon=True).start()
+    elif method == "session/cancel":
+        cancelled.set()
+    elif id is not None and "no-fences" not in QUIRKS:
+        send(id=id, error={"code": -32601, "message": "Method not found"})
+
+
+if __name__ == "__main__":
+    state = {"restored": False}
+    while "deaf" not in QUIRKS and (chunk := sys.stdin.buffer.readline()):
+        message = json.loads(chunk)
+        if "method" not in message:  # The fence is next in the pipe. A real agent gets to it first.
+            threading.Timer(0.02, handle, (message, state)).start()
+        else:
+            handle(message, state)
+    if "deaf" in QUIRKS or "stubborn" in QUIRKS:
+        print("I am not listening", file=sys.stderr, flush=True)
+        time.sleep(600)
+    os._exit(0)

@@ -1,0 +1,1 @@
+"""The JSON API and the pages. Only this package knows HTTP."""

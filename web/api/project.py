@@ -1,0 +1,52 @@
+import asyncio
+from uuid import uuid4
+
+from fastapi import APIRouter
+
+from commands import project as commands
+from queries import project as queries
+from schemas.api import FlowView, NewFlow, NewProject, Page, ProjectChanges, ProjectView
+from schemas.flow.loading import package
+from schemas.host import Forget, Inspect, Nothing, Repository
+from web.call import ApiCall
+
+router = APIRouter(tags=["projects"])
+
+
+@router.post("/projects", status_code=201)
+async def add_project(call: ApiCall, new: NewProject) -> ProjectView:
+    id, added = str(uuid4()), None
+    try:
+        query = Inspect(project=id, repository=new.repository.strip(), branch=new.target_branch)
+        found = await call.host.ask(query, Repository)
+        added = await call.execute(lambda tx: commands.add_project(tx, id, new, found))
+    finally:
+        if added != id:
+            await call.host.ask(Forget(project=id), Nothing)
+    return await get_project(call, added)
+
+
+@router.get("/projects")
+async def list_projects(call: ApiCall) -> Page[ProjectView]:
+    return Page(items=await queries.projects(await call.reader()), catching_up=call.catching_up)
+
+
+@router.get("/projects/{id}")
+async def get_project(call: ApiCall, id: str) -> ProjectView:
+    id = await call.resolve("project", id)
+    return await call.read(lambda reader: queries.project(reader, id))
+
+
+@router.patch("/projects/{id}")
+async def change_project(call: ApiCall, id: str, changes: ProjectChanges) -> ProjectView:
+    id = await call.resolve("project", id)
+    await call.execute(lambda tx: commands.change_defaults(tx, id, changes))
+    return await get_project(call, id)
+
+
+@router.post("/projects/{id}/flows", status_code=201)
+async def attach_flow(call: ApiCall, id: str, new: NewFlow) -> FlowView:
+    id = await call.resolve("project", id)
+    pinned, findings = await asyncio.to_thread(package, new.file, new.source.encode())
+    await call.execute(lambda tx: commands.attach_flow(tx, id, pinned))
+    return FlowView(name=pinned.flow.name, revision=pinned.revision, findings=findings)

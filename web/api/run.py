@@ -1,0 +1,81 @@
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from commands.run import actions
+from domain.refusals import Refusal
+from queries import run as queries
+from queries import transcript
+from schemas.api import EntryView, Moment, Page, RunSummary, RunView
+from schemas.host import Changes
+from web.api.cursors import Cursor, Offset
+from web.call import ApiCall
+
+router = APIRouter(tags=["runs"])
+WAIT_SECONDS = 8
+
+
+@router.get("/runs")
+async def list_runs(
+    call: ApiCall, project: str | None = None, cursor: Cursor = None
+) -> Page[RunSummary]:
+    id = await call.resolve("project", project) if project else None
+    return await call.read(lambda reader: queries.runs(reader, id, cursor))
+
+
+@router.get("/runs/{id}")
+async def get_run(call: ApiCall, id: str) -> RunView:
+    return await call.read(partial(queries.run, id=await call.resolve("run", id)))
+
+
+@router.get("/runs/{id}/timeline")
+async def get_timeline(call: ApiCall, id: str, cursor: Cursor = None) -> Page[Moment]:
+    return await call.read(partial(queries.timeline, id=(await get_run(call, id)).id, after=cursor))
+
+
+@router.get("/runs/{id}/transcript")
+async def get_transcript(call: ApiCall, id: str, cursor: Cursor = None) -> Page[EntryView]:
+    """To follow a Run, pass the highest `revision` seen. An entry that grows comes again."""
+    return await transcript.changed(call.services.reader, (await get_run(call, id)).id, cursor or 0)
+
+
+@router.get("/runs/{id}/diff")
+async def get_diff(call: ApiCall, id: str, offset: Offset = 0, path: str | None = None) -> Changes:
+    return await queries.changes(call.host, await get_run(call, id), offset, path)
+
+
+@router.post("/runs/{id}/stop")
+async def stop(call: ApiCall, id: str, response: Response) -> RunView:
+    """Gives 200 once the Run's process has ended, or 202 if that takes a while."""
+    id = await call.resolve("run", id)
+    await call.execute(lambda tx: actions.stop(tx, id))
+    run = await call.read_until(
+        partial(queries.run, id=id), lambda run: run.status == "stopped", WAIT_SECONDS
+    )
+    response.status_code = 200 if run.status == "stopped" else 202
+    return run
+
+
+@router.post("/runs/{id}/recover", status_code=202)
+async def recover(call: ApiCall, id: str) -> RunView:
+    id = await call.resolve("run", id)
+    await call.execute(lambda tx: actions.recover(tx, id))
+    return await get_run(call, id)
+
+
+@router.post("/runs/{id}/promote")
+async def promote(call: ApiCall, id: str, response: Response) -> RunView:
+    """Gives 200 once the work has landed, or 202 while a moved target is being checked."""
+    id = await call.resolve("run", id)
+    await call.execute(lambda tx: actions.promote(tx, id))
+    run = await call.read_until(
+        partial(queries.run, id=id),
+        lambda run: not (run.promoting or run.catching_up),
+        WAIT_SECONDS,
+    )
+    if run.promoting or run.catching_up:
+        response.status_code = 202
+    elif run.status != "done":
+        problem = run.problem or run.blockers[0]
+        raise Refusal(problem.code, problem.message)
+    return run

@@ -1,0 +1,48 @@
+from fastapi import APIRouter
+
+from commands import runner as commands
+from commands.ledger.transaction import Transaction
+from commands.run.actions import resume_runner
+from queries import project as queries
+from schemas.api import NewRunner, Page, RunnerView
+from schemas.host import Agent, Nothing, Probe
+from web.call import ApiCall
+
+router = APIRouter(tags=["runners"])
+
+
+@router.post("/runners", status_code=201)
+async def add_runner(call: ApiCall, new: NewRunner) -> RunnerView:
+    """The agent is started once, as a Run would start it. If that fails, nothing is added."""
+
+    def add(tx: Transaction) -> None:
+        commands.add_runner(tx, new.config, new.secrets)
+        resume_runner(tx, new.config.name)
+
+    if new.check:
+        await call.host.ask(Probe(agent=Agent(config=new.config, secrets=new.secrets)), Nothing)
+    await call.execute(add)
+    return RunnerView(name=new.config.name, config=new.config, paused=None)
+
+
+@router.get("/runners")
+async def list_runners(call: ApiCall) -> Page[RunnerView]:
+    return Page(items=await queries.runners(await call.reader()), catching_up=call.catching_up)
+
+
+@router.post("/runners/{name}/check", status_code=204)
+async def check_runner(call: ApiCall, name: str) -> None:
+    ledger = call.services.ledger
+    agent = await ledger.execute(lambda tx: commands.agent_of(tx, commands.runner_named(tx, name)))
+    await call.host.ask(Probe(agent=agent), Nothing)
+
+
+@router.post("/runners/{name}/resume", status_code=204)
+async def resume(call: ApiCall, name: str) -> None:
+    """Lets the Runs that a spent quota or an expired sign-in paused try again."""
+    await call.execute(lambda tx: resume_runner(tx, name))
+
+
+@router.delete("/runners/{name}", status_code=204)
+async def remove_runner(call: ApiCall, name: str) -> None:
+    await call.execute(lambda tx: commands.remove_runner(tx, name))

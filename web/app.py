@@ -1,0 +1,27 @@
+"""Puts the routes together."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.staticfiles import StaticFiles
+
+from web import api, pages
+from web.call import Services
+from web.errors import handle_errors
+from web.guards import Guards
+
+HERE = Path(__file__).parent
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPI(title="Signoff", version="1", docs_url=None, redoc_url=None)
+    app.state.services = services
+    for router in api.ROUTERS:
+        app.include_router(router, prefix="/api/v1")
+    for router in pages.ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=HERE / "static"))
+    app.mount("/htmx", StaticFiles(directory=HERE / "vendor/htmx/dist"))
+    app.add_middleware(Guards)
+    handle_errors(app)
+    return app

@@ -1,0 +1,65 @@
+"""Errors as RFC 9457 problem details, or as a page for a browser."""
+
+from http import HTTPStatus
+
+import psycopg
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+
+from domain.refusals import Gone, Invalid, NotFound, Refusal, Unavailable
+from web.call import Forbidden, NotSignedIn
+from web.pages.rendering import render
+
+STATUSES = {
+    NotSignedIn: 401,
+    Forbidden: 403,
+    NotFound: 404,
+    Gone: 410,
+    Invalid: 422,
+    Unavailable: 503,
+}
+
+
+def problem(status: int, code: str, detail: str, **facts: object) -> JSONResponse:
+    body = {"title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    body = {"type": "about:blank"} | body | facts
+    return JSONResponse(body, status, headers, media_type="application/problem+json")
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(request: Request, refusal: Refusal) -> Response:
+        status = STATUSES.get(type(refusal), 409)
+        return _respond(request, status, refusal.code, refusal.advice, **refusal.facts)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        faults = (
+            f"{'.'.join(map(str, each['loc'][1:])) or each['loc'][0]}: {each['msg']}"
+            for each in error.errors()[:20]
+        )
+        detail = "; ".join(faults).replace("Value error, ", "")
+        return _respond(request, 422, "invalid", detail.encode(errors="replace").decode())
+
+    @app.exception_handler(HTTPException)
+    async def http(request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
+        return _respond(request, error.status_code, code, error.detail)
+
+    @app.exception_handler(psycopg.OperationalError)
+    async def no_database(request: Request, error: Exception) -> Response:
+        advice = "PostgreSQL does not answer. Run `signoff up`."
+        return _respond(request, 503, "database_unavailable", advice)
+
+    @app.exception_handler(Exception)
+    async def bug(request: Request, error: Exception) -> Response:
+        return problem(500, "internal_error", "Signoff failed. The server's log has the cause.")
+
+
+def _respond(request: Request, status: int, code: str, detail: str, **facts: object) -> Response:
+    if request.url.path.startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
+        return problem(status, code, detail, **facts)
+    return render("error.html", status, code=code, detail=detail, title=HTTPStatus(status).phrase)

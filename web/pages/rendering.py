@@ -1,0 +1,71 @@
+"""Jinja, set up so that whatever a person or an agent wrote stays text."""
+
+import json
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from queries import project, request, run
+from schemas.display import visible, without_colours
+from web.call import Call
+from web.pages import diff, graph
+
+MARKDOWN = MarkdownIt("js-default").disable("image")  # Loading an image can leak data.
+
+
+def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
+    return HTMLResponse(TEMPLATES.get_template(template).render(context), status)
+
+
+async def page(call: Call, template: str, **context: object) -> HTMLResponse:
+    """A page inside the shell."""
+    reader = call.services.reader
+    shell = {
+        "account": call.credential.actor.name,
+        "catching_up": call.catching_up,
+        "projects": await project.projects(reader),
+        "waiting": await request.open_count(reader),
+        "live_runs": await run.live_runs(reader),
+    }
+    return render(template, 200, **shell, **context)
+
+
+@lru_cache(maxsize=1000)
+def markdown(text: str) -> Markup:
+    return Markup(MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
+
+
+def age(then: datetime) -> str:
+    seconds = (datetime.now(UTC) - then).total_seconds()
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f}{unit}"
+    return "<1m"
+
+
+def _finalize(value: object) -> object:
+    return visible(value) if type(value) is str else value
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_finalize,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters |= {
+    "age": age,
+    "markdown": markdown,
+    "plain": without_colours,
+    "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+    "patch_rows": diff.patch_rows,
+    "edit_rows": diff.edit_rows,
+    "layout": graph.layout,
+}

@@ -1,0 +1,2 @@
+localStorage.setItem("proof", document.currentScript.dataset.proof);
+location.replace("/inbox");
