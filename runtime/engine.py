@@ -65,7 +65,7 @@ class Engine:
             await asyncio.sleep(TICK_SECONDS)
 
     async def _keep_running(self, loop: Loop) -> None:
-        """Restarts a loop that fails, and all loops when NATS returns, perhaps with less than it had."""
+        """Restarts a loop that fails, and all loops when NATS returns, since it may have less."""
         last_failure = ""
         while True:
             running = asyncio.create_task(loop())

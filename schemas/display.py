@@ -1,4 +1,4 @@
-"""Text from people and agents, made safe to look at: nothing in it can hide or rearrange the rest."""
+"""Text from people and agents, made safe to look at: nothing can hide or rearrange the rest."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""What is owed to the host. It is derived from the ledger, so a restart needs no path of its own."""
+"""What is owed to the host. It is derived from the ledger, so a restart is nothing special."""
 
 from dataclasses import dataclass
 from typing import Literal

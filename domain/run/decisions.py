@@ -43,7 +43,7 @@ def recovery(run: Run) -> str:
     if run.gate.question.options[0].id != "recover":
         raise Refusal(
             "rerun_needs_consent",
-            "A command was cut off and is not marked retry_safe. Answer its request to run it again.",
+            "A command that is not retry_safe was cut off. Answer its request to run it again.",
             request_id=run.gate.request,
         )
     return run.gate.request

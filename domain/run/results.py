@@ -81,7 +81,9 @@ def _cut_off(run: Run, flow: Flow, job: Job, outcome: o.Parked | o.Crashed) -> l
         problem = outcome.problem
     if not unsafe:
         return [
-            gates.escalation(run, "crashed", "The Run crashed", problem, {"recover": "Recover"})
+            gates.escalation(
+                run, "crashed", "The work was cut off", problem, {"recover": "Recover"}
+            )
         ]
     warning = " The command may have partly run, and its node is not marked retry_safe."
     problem = problem.but(message=problem.message + warning)

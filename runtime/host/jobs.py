@@ -130,7 +130,7 @@ class Jobs:
             if not isinstance(ended.outcome, Finished):
                 return ended
             if code := ended.outcome.exit_code:
-                advice = f"The project's set-up command exited with code {code}. Mend it and launch again."
+                advice = f"The set-up command exited with code {code}. Mend it and launch again."
                 raise Refusal("setup_failed", f"{advice}\n{ended.log[-2000:]}")
         left_out = await asyncio.to_thread(origin.uncommitted)
         prepared = Prepared(worktree=str(worktree.path), base=base, setup=setup, left_out=left_out)

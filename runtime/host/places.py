@@ -78,7 +78,7 @@ class Places:
         )
 
     def runner_home(self, config: RunnerConfig) -> Path:
-        """Where the agent signs in. A sign-in file that it wrote here moves to the shared folder."""
+        """Where the agent signs in. A sign-in file written here moves to the shared folder."""
         home, shared = (_folder(self.runner(config.name) / part) for part in ("home", "shared"))
         for name in config.shared_files:
             link, target = home / name, shared / Path(name).name

@@ -13,7 +13,7 @@ PAUSE_AT, RESUME_AT = 0.8, 0.4
 
 class Pressure:
     def __init__(self, reserve: Path, budget: int) -> None:
-        """`reserve` is a file that is given up when the disk fills, so answers still get written."""
+        """`reserve` is a file to give up when the disk fills, so answers still get written."""
         self._reserve, self._budget = reserve, budget
         self._has_reserve = reserve.exists() and reserve.stat().st_size == RESERVE_BYTES
         self._since: float | None = None

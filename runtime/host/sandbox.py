@@ -59,7 +59,7 @@ NOBODY = "65534"
 UNAVAILABLE = (
     "The sandbox cannot start: {}\nIt needs bubblewrap and unprivileged user namespaces. On Ubuntu "
     "24.04, install the packages bubblewrap and apparmor-profiles, and load the profile "
-    "bwrap-userns-restrict. Where there is no sandbox, as on macOS, add the runner with --no-sandbox."
+    "bwrap-userns-restrict. Where there is none, as on macOS, add the runner with --no-sandbox."
 )
 Stdio = int | IO[bytes] | None
 

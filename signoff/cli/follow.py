@@ -128,7 +128,7 @@ class _Printer:
             print_diff(self._client, run["id"])
             for item in (each for each in run["evidence"] if each["state"] != "superseded"):
                 say(
-                    f"{item['node']}: {item['outcome']}, {item['state']}, on tree {item['tree'][:7]}"
+                    f"{item['node']}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}"
                 )
         describe(request)
         if not is_interactive():

@@ -1,12 +1,13 @@
 """Jinja, set up so that whatever a person or an agent wrote stays text."""
 
 import json
+import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from queries import project, request, run
@@ -39,6 +40,12 @@ def markdown(text: str) -> Markup:
     return Markup(MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
 
 
+def advice(message: str) -> Markup:
+    """Messages put commands in backticks."""
+    escaped = escape(visible(without_colours(message)))
+    return Markup(re.sub(r"`(signoff [^`\n]*)`", r"<code>\1</code>", escaped))
+
+
 def age(then: datetime) -> str:
     seconds = (datetime.now(UTC) - then).total_seconds()
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
@@ -61,6 +68,7 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.filters |= {
+    "advice": advice,
     "age": age,
     "markdown": markdown,
     "plain": without_colours,

@@ -32,7 +32,7 @@ class Origin:
             root = "--absolute-git-dir" if bare else "--show-toplevel"
             return cls(git(Path(given), "rev-parse", root, as_user=True))
         except GitFailed as failure:
-            advice = f"{given} is not a git repository that can be read. Run `git init` there and commit."
+            advice = f"{given} is not a git repository. Run `git init` there, and commit."
             raise Invalid("not_a_repository", f"{advice}\ngit said: {failure.advice}") from None
 
     @property
@@ -69,7 +69,7 @@ class Origin:
     def copy(self, path: str, worktree: Path) -> None:
         source, target = Path(self.location, path), worktree / path
         if not self.checkout or not source.exists():
-            advice = f"The set-up lists {path} to copy in, but the repository's checkout has no such file."
+            advice = f"The set-up lists {path} to copy in, but the checkout has no such file."
             raise Refusal("copy_in_missing", advice)
         if not target.resolve().is_relative_to(worktree.resolve()) or git(
             worktree, "ls-files", "--", path
@@ -103,7 +103,7 @@ class Origin:
             safely = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
             git(folder, "merge", *safely, commit, as_user=True)
         except GitFailed as failure:
-            advice = f"{branch} is checked out in {shown(str(folder))}, and cannot be fast-forwarded there. "
+            advice = f"{branch} cannot move in its checkout, {shown(str(folder))}. "
             raise Refusal(
                 "checkout_in_the_way", f"{advice}Nothing was changed.\n{failure.advice}"
             ) from None

@@ -65,7 +65,7 @@ class Worktree:
         draft.replace(self.folder / "notes.json")
 
     def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
-        """No agent has been here yet, so git may run outside the sandbox, with the user's access."""
+        """No agent has been here yet, so git may run outside the sandbox."""
         self.remove()
         self.path.mkdir(parents=True)
         private = setup.copy_in or ()
