@@ -1,0 +1,121 @@
+import os
+import pty
+import select
+import socket
+import subprocess
+import sys
+
+from runtime.embedded.part import free_port
+from tests.rig.product import PUPPET, Product, Run, eventually, script
+
+
+def test_a_repository_gets_from_one_command_to_a_merge(product):
+    repository = product.repository({"web/__init__.py": "1 / 0", "runtime/__init__.py": "1 / 0"})
+    here = {"cwd": repository.path / "web", "env": {"PYTHONPATH": str(repository.path)}}
+    launched = product.cli(
+        "run",
+        "Add it",
+        "--prompt",
+        script("ask('ls'); write('a')"),
+        "--test",
+        "true",
+        "--json",
+        **here,
+    )
+    run = Run(product, launched["id"])
+    request = run.request()
+    assert request.id[:8] in product.cli("inbox")
+    product.cli("answer", request.id[:8], "allow")
+    review = run.request("review")
+    assert "+changed" in product.cli("diff", launched["key"])
+    assert "Nobody has approved" in product.refused("promote", launched["key"])
+    product.cli("answer", review.id, "approve")
+    assert f"signoff promote {run.id[:8]}" in product.cli("watch", launched["key"].lower())
+    assert "Promoted to main" in product.cli("promote", run.id[:8])
+    assert "a" in repository.files()
+    assert product.cli("task", "list", "--json", **here)["items"][0]["latest"]["status"] == "done"
+
+
+def test_run_follows_and_takes_answers_in_a_terminal(product):
+    repository = product.repository()
+    code = r"say('\x1b]0;title\x07hello'); ask('rm \u202etxt.x'); write('a')"
+    ours, theirs = pty.openpty()
+    command = [product.program, "run", "Add it", "--prompt", script(code)]
+    terminal = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    shown = bytearray()
+
+    def wait_for(text, times=1):
+        def arrived():
+            while select.select([ours], [], [], 0)[0]:
+                shown.extend(os.read(ours, 65536))
+            return shown.count(text.encode()) >= times
+
+        eventually(arrived)
+
+    with subprocess.Popen(command, cwd=repository.path, env=product.env, **terminal) as process:
+        try:
+            for times in (1, 2):
+                wait_for("Your answer", times)
+                os.write(ours, b"1\n")
+            wait_for("Ready to promote")
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+    assert "␛]0;title␇hello" in shown.decode() and "rm ⟨U+202E⟩txt.x" in shown.decode()
+
+
+def test_any_acp_command_is_a_runner(product):
+    product.cli("runner", "add", "mine", "--", sys.executable, PUPPET.name, cwd=PUPPET.parent)
+    product.launch(runner="mine").request("review")
+    product.cli("runner", "remove", "mine")
+    assert "mine" not in product.cli("runner", "list")
+
+
+def test_bad_input_names_the_cause_and_leaves_nothing_half_made(own_product):
+    product = own_product()
+    repository, empty = product.repository(), product.folder / "empty"
+    repository.git("init", empty)
+    (broken := product.folder / "flow.yaml").write_text("schemaVersion: 1\nname: x\nnodez: []\n")
+    assert "git init" in product.refused("project", "add", product.board)
+    assert "no commits" in product.refused("project", "add", empty)
+    assert "not in a git repository" in product.refused("run", "x")
+    assert "signoff runner add" in product.refused(
+        "run", "x", "--runner", "nobody", cwd=repository.path
+    )
+    assert "flow.yaml:3" in product.refused("flow", "add", broken, cwd=repository.path)
+    assert "No such file" in product.refused("flow", "check", "absent.yaml")
+    assert "claude, codex" in product.refused("runner", "add", "unheard-of")
+    assert "no model" in product.refused(
+        "runner", "add", "bad", "--", "sh", "-c", "echo no model >&2"
+    )
+    assert product.get("/projects")["items"] == []
+    assert [runner["name"] for runner in product.get("/runners")["items"]] == ["puppet"]
+    assert list((product.home.path / "host").glob("mirrors/*")) == []
+    assert list((product.home.path / "host").glob("runners/bad")) == []
+    assert {check["ok"] for check in product.cli("doctor", "--json")["items"]} == {True}
+
+
+def test_a_port_in_use_is_named_and_nothing_starts():
+    with Product() as product, socket.create_server(("127.0.0.1", port := free_port())):
+        assert f"Port {port} is in use" in product.refused("up", "--detach", "--port", port)
+        assert product.processes() == []
+        assert "signoff up" in product.refused("inbox")
+        assert product.try_cli("doctor").returncode == 1
+
+
+def test_outside_services_are_used_and_remembered(product):
+    with product.database() as database:
+        database.execute("CREATE DATABASE outside")
+        url = (
+            f"postgresql://signoff:{database.info.password}@127.0.0.1:{database.info.port}/outside"
+        )
+    with Product() as guest:
+        wrong = {"SIGNOFF_DATABASE_URL": url + "_not"}
+        assert "SIGNOFF_DATABASE_URL does not work" in guest.refused("up", "--detach", env=wrong)
+        guest.cli(
+            "up", "-d", env={"SIGNOFF_DATABASE_URL": url, "SIGNOFF_NATS_URL": product.nats_url}
+        )
+        guest.cli("down")
+        guest.start().launch().approve().promote()
+        processes = guest.cli("status", "--json")["processes"]
+        assert (processes["postgres"], processes["nats"]) == (None, None)

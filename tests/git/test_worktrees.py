@@ -1,0 +1,135 @@
+import pytest
+
+from tests.rig.repository import Repository
+
+NAMES = ["café.txt", "-dash", "tab\there", 'quo"te', "new\nline"]
+
+
+def test_titles_are_kept_as_typed_and_give_distinct_branches(product):
+    project = product.project()
+    titles = ["修复 登录", "--help", "a..b.lock", "x" * 300, "same", "same"]
+    runs = [product.launch(project=project, title=title) for title in titles]
+    for run in runs:
+        run.request("review")
+        assert Repository(run.worktree).git("branch", "--show-current") == run["branch"]
+    assert [run["title"] for run in runs] == titles
+    assert len({run["branch"] for run in runs}) == len(titles)
+
+
+def test_a_diff_has_real_names_and_whole_hunks(product):
+    repository = product.repository({"old name": "same\n" * 20})
+    code = f"""
+        [write(name, "one\\r\\ntwo") for name in {NAMES!r}]
+        os.rename("old name", "new name")
+        Path("binary").write_bytes(b"\\0\\1")
+        write("huge.lock", "line\\n" * 5000)
+    """
+    run = product.launch(code, product.project(repository))
+    run.request("review")
+    files = {file["path"]: file for file in product.get(f"/runs/{run.id}/diff")["files"]}
+    assert set(files) == {*NAMES, "new name", "binary", "huge.lock"}
+    assert all("+one\r\n+two\n" in files[name]["patch"] for name in NAMES)
+    assert files["new name"]["old_path"] == "old name"
+    assert (files["binary"]["added"], files["huge.lock"]["patch"]) == (None, None)
+    assert product.get(f"/runs/{run.id}/diff", path="huge.lock")["files"][0]["patch"]
+    assert "café.txt" in product.http.get(f"{product.url}/runs/{run.id}/review").text
+
+
+def test_a_run_names_the_uncommitted_work_that_it_leaves_out(product):
+    repository = product.repository()
+    repository.write({"draft.txt": "x"})
+    run = product.launch(project=product.project(repository))
+    run.request("review")
+    assert run["left_out"] == ["draft.txt"]
+    assert not (run.worktree / "draft.txt").exists()
+
+
+def test_copied_files_arrive_and_enter_no_commit(product):
+    repository = product.repository({".gitignore": "*.env\n"})
+    repository.write({".env": "A=1", "café.env": "B=2"})
+    project = product.project(repository, copy_in=[".env", "café.env"], test="test -e .env")
+    code = """
+        write("seen", str(os.path.exists("café.env")))
+        os.system("git add -f .env; git commit -qm leak; echo '!*.env' > .gitignore")
+    """
+    product.launch(code, project).approve().promote()
+    assert repository.git("show", "main:seen") == "True"
+    assert ".env" not in repository.git("log", "--name-only", "--format=")
+    assert (repository.path / ".env").read_text() == "A=1"
+
+
+def test_set_up_comes_from_the_repository_and_settings_win(product):
+    file = "\ufeffsetup: echo ready > built\r\n\r\ntest: exit 1\r\n"
+    repository = product.repository({".signoff.yaml": file, ".gitignore": "built\n"})
+    run = product.launch(project=product.project(repository, test="grep ready built"))
+    run.request("review")
+    assert run.evidence() == [("check", "current")]
+
+
+def test_a_changed_set_up_file_runs_only_once_it_is_trusted(product):
+    repository = product.repository()
+    project = product.project(repository)
+    repository.commit({".signoff.yaml": "setup: touch prepared"})
+    run = product.launch(project=project)
+    request = run.request("escalation")
+    assert "setup: touch prepared" in request["reason"]["message"]
+    assert run["worktree"] is None
+    request.answer("trust")
+    run.request("review")
+    assert (run.worktree / "prepared").exists()
+    product.launch(project=project).request("review")
+
+
+@pytest.mark.parametrize(
+    ("setup", "choices", "code"),
+    [
+        ({"setup": "exit 4"}, {}, "setup_failed"),
+        ({"copy_in": ["nothing"]}, {}, "copy_in_missing"),
+        ({"copy_in": ["README.md"]}, {}, "copy_in_tracked"),
+        ({}, {"target_branch": "nowhere"}, "branch_not_found"),
+    ],
+)
+def test_a_worktree_that_cannot_be_made_says_why_and_is_removed(product, setup, choices, code):
+    run = product.launch(project=product.project(**setup), **choices).reaches("failed")
+    assert run["problem"]["code"] == code
+    assert not (product.home.path / "host/runs" / run.id).exists()
+
+
+def with_submodule(product):
+    repository = product.repository()
+    repository.git("submodule", "add", product.repository({"inner.txt": "x"}).path, "lib")
+    repository.commit({})
+    return repository
+
+
+def test_a_check_can_read_a_submodule(product):
+    project = product.project(with_submodule(product), test="cat lib/inner.txt")
+    product.launch(project=project).approve().promote()
+
+
+def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
+    run = product.launch(
+        "write('lib/inner.txt'); write('a')", product.project(with_submodule(product))
+    )
+    assert "Undo them in: lib" in run.reaches("crashed")["problem"]["message"]
+
+
+def test_a_shallow_clone_works(product):
+    full = product.repository(branch="trunk")
+    full.commit({"second": "x"})
+    full.git("clone", "--depth=1", full.path.as_uri(), shallow := product.folder / "shallow")
+    product.launch(project=product.project(Repository(shallow))).approve().promote()
+    assert (shallow / "new.txt").exists()
+
+
+def test_an_agent_cannot_hide_a_file_from_the_review(product):
+    code = """
+        write("README.md"); write("hidden")
+        os.system("git update-index --assume-unchanged README.md; echo hidden >> .git/info/exclude")
+    """
+    run = product.launch(code)
+    run.request("review")
+    assert [file["path"] for file in product.get(f"/runs/{run.id}/diff")["files"]] == [
+        "README.md",
+        "hidden",
+    ]

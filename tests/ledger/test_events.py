@@ -1,0 +1,118 @@
+import asyncio
+import json
+from hashlib import sha256
+
+import nats
+import psycopg
+import pytest
+
+from tests.rig.product import eventually
+
+
+def stored_events(product):
+    with product.database() as database:
+        return [
+            stored
+            for (stored,) in database.execute("SELECT state FROM events ORDER BY notification_id")
+        ]
+
+
+def read_models(product):
+    eventually(lambda: product.get("/health")["caught_up"])
+    with product.database() as database:
+        names = database.execute(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'views'"
+        ).fetchall()
+        return {
+            name: sorted(database.execute(f"SELECT * FROM views.{name}"), key=repr)
+            for (name,) in names
+        }
+
+
+def whole_run(product):
+    run = product.launch("ask('ls'); write('a', prompt)", product.project(test="true"))
+    for decision in ("rework", "approve"):
+        run.request().answer("allow")
+        run.request("review").answer(decision, text="Again")
+    return run.promote()
+
+
+def test_a_subscriber_to_nats_sees_every_event_in_order_as_it_is_stored(own_product):
+    product = own_product()
+
+    async def listen():
+        client = await nats.connect(product.nats_url)
+        subscription = await client.subscribe("signoff.*.events.>")
+        await client.flush()
+        before = len(stored_events(product))
+        run = await asyncio.to_thread(whole_run, product)
+        expected, heard = stored_events(product)[before:], []
+        while heard[-1:] != expected[-1:]:
+            heard.append((await subscription.next_msg(30)).data)
+        await client.close()
+        return run, expected, heard
+
+    product.get("/inbox")
+    run, expected, heard = asyncio.run(listen())
+    assert heard == expected
+    kinds = [event["type"] for event in map(json.loads, heard) if event["correlationid"] == run.id]
+    assert (kinds[0], kinds[-1]) == ("signoff.run.launched", "signoff.run.promoted")
+    assert kinds.count("signoff.request.answer_saved") == 4
+
+
+def test_read_models_rebuilt_from_nothing_equal_the_live_ones(own_product):
+    product = own_product()
+    whole_run(product)
+    product.launch("os._exit(1)").request("escalation")
+    live = read_models(product)
+    product.kill("server")
+    with product.database() as database:
+        database.execute("DROP SCHEMA views CASCADE")
+    product.up()
+    for table, rows in read_models(product).items():
+        assert rows == live[table]
+    assert all(live.values())
+
+
+def test_each_event_names_its_actor_and_the_hash_of_the_one_before(product):
+    whole_run(product)
+    heads = {}
+    for stored in stored_events(product):
+        event = json.loads(stored)
+        version, digest = heads.get(event["source"], (0, ""))
+        assert (event["streamversion"], event["previoushash"]) == (version + 1, digest)
+        assert event["specversion"] == "1.0" and event["actor"] and event["causationid"]
+        if event["type"] == "signoff.request.answer_saved":
+            assert event["actorname"] == "owner" and event["actorvia"].split("/")[0] in (
+                "token",
+                "session",
+            )
+        heads[event["source"]] = (version + 1, sha256(stored).hexdigest())
+
+
+@pytest.mark.parametrize(
+    "sql", ["UPDATE events SET topic = ''", "DELETE FROM events", "TRUNCATE events"]
+)
+def test_the_database_refuses_to_change_events(product, sql):
+    with product.database() as database, pytest.raises(psycopg.Error, match="immutable"):
+        database.execute(sql)
+
+
+def test_a_run_with_an_impossible_event_is_quarantined_and_the_rest_works(own_product):
+    product = own_product(max_concurrent_runs=1)
+    broken = product.launch("ask('ls')")
+    request = broken.request()
+    product.kill("server")
+    with product.database() as database:
+        version = len(product.events(f"run/{broken.id}")) + 1
+        database.execute(
+            "INSERT INTO events VALUES (%s, %s, 'x', 'nonsense')", [f"run/{broken.id}", version]
+        )
+    product.up()
+    product.launch().approve().promote()
+    assert product.http.get(f"/runs/{broken.id}").json()["code"] == "quarantined"
+    assert request.try_answer("allow").json()["code"] == "quarantined"
+    assert product.get("/runs")["items"][1]["activity"] == "Quarantined"
+    assert product.get("/inbox")["items"] == []
+    assert product.http.get(f"{product.url}/inbox").status_code == 200
+    eventually(lambda: not broken.processes())

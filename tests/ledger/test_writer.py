@@ -1,0 +1,81 @@
+import asyncio
+from uuid import uuid4
+
+import pytest
+from cryptography.fernet import Fernet
+
+from commands.ledger.store import Store
+from commands.ledger.transaction import Limits
+from commands.ledger.writer import Ledger
+from domain.account import ACCOUNT, AccountOpened, CredentialIssued
+from domain.refusals import Refusal
+from signoff.settings import database_url
+
+
+@pytest.fixture
+def open_ledger(product):
+    name, stores = f"test_{uuid4().hex}", []
+    with product.database() as database:
+        database.execute(f"CREATE DATABASE {name}")
+
+    def open_one():
+        url = database_url(product.home.addresses()).replace("/postgres?", f"/{name}?")
+        stores.append(Store(url, Fernet.generate_key()))
+        return Ledger(stores[-1], Limits())
+
+    open_one.database = name
+    yield open_one
+    for store in stores:
+        store.close()
+
+
+def count_one(tx):
+    account = tx.find(ACCOUNT, "a")
+    if not account:
+        tx.append(ACCOUNT, "a", [AccountOpened(name="a")])
+    number = len(account.credentials) if account else 0
+    tx.append(ACCOUNT, "a", [CredentialIssued(credential=str(number), type="token", label="")])
+    return number
+
+
+def test_queued_commands_commit_together_and_each_sees_the_one_before(open_ledger):
+    async def scenario():
+        ledger = open_ledger()
+        numbers = await asyncio.gather(*(ledger.execute(count_one) for _ in range(100)))
+        commits = await ledger.execute(
+            lambda _: ledger._store._row(
+                "SELECT count(DISTINCT xmin::text) FROM events WHERE topic <> %s", ""
+            )
+        )
+        return numbers, commits["count"]
+
+    assert asyncio.run(scenario()) == (list(range(100)), 1)
+
+
+def test_a_refused_command_leaves_nothing_and_spares_its_batch(open_ledger):
+    def half_done(tx):
+        count_one(tx)
+        raise Refusal("no", "No.")
+
+    def too_large(tx):
+        tx.append(ACCOUNT, "b", [AccountOpened(name="x" * 70_000)])
+
+    def bad_sql(tx):
+        count_one(tx)
+        tx.statements.append(("INSERT INTO nowhere VALUES (%s)", (1,)))
+
+    async def scenario():
+        ledger, handlers = open_ledger(), (count_one, half_done, too_large, bad_sql, count_one)
+        return await asyncio.gather(*map(ledger.execute, handlers), return_exceptions=True)
+
+    first, refused, large, bad, last = asyncio.run(scenario())
+    assert (first, refused.code, large.code, last) == (0, "no", "too_large", 1)
+    assert "nowhere" in str(bad)
+
+
+def test_a_writer_that_lost_a_race_decides_again(open_ledger):
+    async def scenario():
+        ledgers = [open_ledger(), open_ledger()]
+        return [await ledgers[turn % 2].execute(count_one) for turn in range(6)]
+
+    assert asyncio.run(scenario()) == list(range(6))

@@ -1,0 +1,102 @@
+from playwright.sync_api import expect
+
+from tests.rig.browser import open_page, press, serious_violations
+from tests.rig.product import script
+
+MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
+
+
+def test_a_task_is_created_on_the_board_and_its_card_moves_by_itself(product, page):
+    page.goto(f"{product.url}/projects/{product.project()}")
+    page.keyboard.press("n")
+    page.get_by_label("Title", exact=True).fill(MARKUP)
+    page.get_by_label("Prompt").fill(script("ask('ls')"))
+    page.get_by_role("button", name="Create and launch").click()
+    expect(
+        page.get_by_role("region", name="Needs you").get_by_role("heading", level=3)
+    ).to_have_text(MARKUP)
+    assert serious_violations(page) == []
+    assert page.complaints == []
+
+
+def test_a_live_update_keeps_the_request_the_focus_and_the_typed_text(product, page):
+    request = product.launch("ask('the one shown')").request()
+    page.goto(f"{product.url}/inbox/{request.id}")
+    reason = page.get_by_label("Reason for a denial")
+    reason.fill("half a thought")
+    urgent = product.launch("os._exit(1)").request("escalation")
+    expect(page.locator(f"#item-{urgent.id}")).to_be_visible()
+    expect(page.locator(".decision pre").first).to_have_text("the one shown")
+    expect(reason).to_be_focused()
+    expect(reason).to_have_value("half a thought")
+    page.reload()
+    expect(reason).to_have_value("half a thought")
+    press(page, "d")
+    page.wait_for_url("**/inbox")
+    assert (request["answer"]["option"], request["answer"]["text"]) == ("deny", "half a thought")
+
+
+def test_a_send_that_fails_keeps_the_text_and_says_so(product, page):
+    request = product.launch().request("review")
+    page.goto(f"{product.url}/inbox/{request.id}")
+    page.get_by_label("Review summary").fill("Use tabs")
+    page.route("**/answer", lambda route: route.abort())
+    page.get_by_role("button", name="Rework").click()
+    expect(page.get_by_role("alert")).to_contain_text("Your text is kept")
+    expect(page.get_by_label("Review summary")).to_have_value("Use tabs")
+
+
+def test_the_loser_of_a_race_sees_who_chose_what(product, page):
+    request = product.launch("ask('ls')").request()
+    page.goto(f"{product.url}/inbox/{request.id}")
+    request.answer("deny")
+    card = page.locator(f"#delivery-{request.id}")
+    expect(card.get_by_role("button", name="Deny")).to_have_attribute("aria-pressed", "true")
+    expect(card.get_by_role("button", name="Allow once")).to_be_disabled()
+    expect(card).to_contain_text("by owner")
+
+
+def test_the_run_page_streams_shows_true_text_and_stops(product, page):
+    run = product.launch(
+        f"until('go'); say({MARKUP!r} + ' ![x](http://127.0.0.1:1/x)'); ask('rm \\u202etxt.x\\u200b')"
+    )
+    page.goto(f"{product.url}/runs/{run.id}")
+    expect(page.get_by_role("log")).to_contain_text("Prompt")
+    (run.worktree / "go").touch()
+    expect(page.locator(".prose")).to_contain_text(MARKUP)
+    expect(page.locator(".command pre")).to_have_text("rm ⟨U+202E⟩txt.x⟨U+200B⟩")
+    expect(page.locator("img")).to_have_count(0)
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Stop…").click()
+    expect(page.locator(".page-head")).to_contain_text("Stopped")
+    assert page.complaints == []
+
+
+def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form(product, page):
+    page.get_by_role("link", name="Add a project").first.click()
+    page.get_by_label("Name").fill("From the page")
+    page.get_by_label("Repository").fill(str(product.board))
+    page.get_by_role("button", name="Add project").click()
+    expect(page.get_by_role("alert")).to_contain_text("not a git repository")
+    page.get_by_label("Repository").fill(str(product.repository().path))
+    page.get_by_role("button", name="Add project").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("From the page")
+
+
+def test_a_pending_answer_offers_retry_and_the_pill_follows_the_server(own_product, browser):
+    product = own_product()
+    request = product.launch("ask('ls')").request()
+    page = open_page(browser, product.post("/signin-links")["url"])
+    card = page.locator(f"#delivery-{request.id}")
+    with product.frozen("host"):
+        press(page, "a")
+        expect(card).to_contain_text("Answer saved, delivery pending")
+        expect(card).to_contain_text("delivery_unavailable")
+        card.get_by_role("button", name="Retry").click()
+        expect(card).to_contain_text("owner pressed Retry")
+    expect(card).to_contain_text("Answer delivered")
+    product.kill("server")
+    expect(page.locator("#liveness")).to_contain_text("Reconnecting")
+    product.up()
+    expect(page.locator("#liveness")).to_have_text("Live")
+    page.context.close()

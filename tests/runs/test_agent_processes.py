@@ -1,0 +1,95 @@
+import pytest
+
+from tests.rig.product import eventually
+
+
+def test_odd_output_is_handled(product):
+    run = product.launch(r"""
+        say("x" * 5_000_000)
+        sys.stderr.write("flood\n" * 1_000_000)
+        raw(b"this is not JSON \xff\n[1]\n" + b"[" * 100_000 + b"\n")
+        say("nul \0 and half a pair \ud800 END")
+        update("something_new", content=7)
+        write("a")
+    """)
+    run.request("review")
+    assert run.said == "x" * 5_000_000 + "nul ␀ and half a pair \ufffd END"
+    assert "this is not JSON" in run.transcript("output")[0]
+
+
+def test_a_permission_larger_than_a_nats_message_is_shown_whole(product):
+    request = product.launch("ask('echo ' + 'y' * 3_000_000 + ' tail')").request()
+    assert request["action"]["input"]["command"].endswith("y" * 2_999_000 + " tail")
+    request.answer("allow").reaches("delivered")
+
+
+def test_a_line_over_the_limit_fails_the_attempt(product):
+    run = product.launch("raw(b'x' * 65 * 2**20)").reaches("failed")
+    assert run["problem"]["code"] == "agent_line_too_long"
+
+
+def test_200_000_chunks_arrive_whole_and_in_few_entries(product):
+    run = product.launch("[say(f'{n} ') for n in range(200_000)]; write('a')")
+    run.request("review")
+    assert run.said.split() == [str(n) for n in range(200_000)]
+    assert len(run.transcript("message")) < 100
+
+
+@pytest.mark.parametrize("ending", ["finish", "stop", "crash"])
+def test_no_descendant_survives(product, ending):
+    run = product.launch("os.system('sleep 600 & setsid sleep 600 &'); write('a'); ask('ls')")
+    request = run.request()
+    eventually(lambda: [each.name() for each in run.processes()].count("sleep") == 2)
+    if ending == "finish":
+        request.answer("allow")
+        run.request("review")
+    elif ending == "stop":
+        run.do("stop")
+        run.reaches("stopped")
+    else:
+        run.agent().kill()
+        run.reaches("crashed")
+    assert run.processes() == []
+
+
+def test_a_turn_that_was_cut_off_is_no_success(product):
+    run = product.launch("write('a'); reply['stopReason'] = 'max_tokens'").reaches("crashed")
+    assert "max_tokens" in run["problem"]["message"]
+
+
+def test_an_agent_that_changes_nothing_opens_no_review_and_is_not_retried(product):
+    run = product.launch("say('You have hit your limit.')", product.project(test="false"))
+    request = run.request("escalation")
+    assert "You have hit your limit." in request["reason"]["message"]
+    assert len(run.transcript("prompt")) == 1
+    request.answer("stop")
+    assert run["status"] == "stopped"
+
+
+def test_usage_and_cost_add_up_over_attempts(product):
+    run = product.launch("""
+        write("a", uuid.uuid4().hex)
+        update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"})
+        reply["usage"] = {"inputTokens": 100, "outputTokens": 10}
+    """)
+    run.request("review").answer("rework")
+    run.request("review")
+    assert run["usage"] == {"input_tokens": 200, "output_tokens": 20, "cost_usd": 0.5}
+
+
+def test_a_secret_printed_in_two_chunks_is_stored_nowhere(product):
+    runner = product.add_runner("keyed", secrets={"API_KEY": "sk-canary-0123456789"})
+    code = "key = os.environ['API_KEY']; say(key[:9]); time.sleep(0.2); say(key[9:]); ask(key)"
+    run = product.launch(code, runner=runner)
+    assert run.request()["title"] == "[secret API_KEY]"
+    assert run.said == "[secret API_KEY]"
+    for folder in ("postgres", "nats", "logs", "host"):
+        files = (each for each in (product.home.path / folder).rglob("*") if each.is_file())
+        assert [each for each in files if b"sk-canary" in read(each)] == []
+
+
+def read(path):
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
