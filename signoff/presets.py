@@ -2,13 +2,46 @@
 
 import json
 import os
+import re
 import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from domain.refusals import Unavailable
+from domain.refusals import Invalid, Unavailable
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
+from runtime.host.places import SHARED
+from runtime.host.sandbox import CWD
+
+
+@dataclass(frozen=True)
+class SignInChoice:
+    """Whether to use a key or a sign-in, for an agent that takes this only from its own file."""
+
+    file: str
+    edit: Callable[[str, bool], str]
+
+    @contextmanager
+    def made(self, home: Path, has_key: bool) -> Iterator[None]:
+        """Keeps the rest of the file, and undoes the change if the runner is not added."""
+        path = home / self.file
+        before = path.read_text() if path.exists() else None
+        try:
+            after = self.edit(before or "", has_key)
+        except (ValueError, TypeError, AttributeError) as error:
+            raise Invalid("invalid", f"Mend {path}, which cannot be read: {error}") from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(after)
+        try:
+            yield
+        except BaseException:
+            if before is None:
+                path.unlink()
+            else:
+                path.write_text(before)
+            raise
 
 
 @dataclass(frozen=True)
@@ -23,6 +56,18 @@ class Preset:
     config: dict[str, Any] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     env_with_key: dict[str, str] = field(default_factory=dict)
+    sign_in_choice: SignInChoice | None = None
+    lent: dict[str, str] = field(default_factory=dict)
+    """Paths in its home that lead into the worktree. An agent that distrusts a repository's
+    settings skips its instructions and skills too, so it is given those as the user's own."""
+
+    def link_worktree(self, home: Path) -> None:
+        """The links are relative: a Run's copy of this home stands beside its worktree."""
+        for name, source in self.lent.items():
+            link = home / name
+            if not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(os.path.relpath(home.with_name("worktree") / source, link.parent))
 
     def install(self, programs: Programs) -> list[str]:
         """Gives the command that starts it. Unpinned, npm picks an old version on an old Node."""
@@ -48,13 +93,31 @@ class Preset:
             )
 
 
+def _codex_sign_in(text: str, has_key: bool) -> str:
+    """Codex would save the key in the clear, and prefer that copy to any later key."""
+    rest = re.sub(r"(?m)^cli_auth_credentials_store\b.*\n?", "", text)
+    return f'cli_auth_credentials_store = "{"ephemeral" if has_key else "file"}"\n{rest}'
+
+
+def _gemini_sign_in(text: str, has_key: bool) -> str:
+    """Until one is selected, Gemini restores no conversation. A person's other choice stays."""
+    settings = json.loads(text or "{}")
+    auth = settings.setdefault("security", {}).setdefault("auth", {})
+    if auth.get("selectedType") in (None, "gemini-api-key", "oauth-personal"):
+        auth["selectedType"] = "gemini-api-key" if has_key else "oauth-personal"
+    return json.dumps(settings, indent=2) + "\n"
+
+
 CLAUDE_OPTIONS = {
     "allowDangerouslySkipPermissions": False,
     "strictMcpConfig": True,
-    # The worktree's CLAUDE.md and skills load. Its permission rules and hooks do not.
+    # A worktree's settings can name commands to run. As an added folder, it only instructs.
+    "settingSources": ["user"],
+    "extraArgs": {"add-dir": "."},
     "managedSettings": {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": True},
     "settings": {"sandbox": {"enabled": False}},
 }
+OPENCODE_ASKS = ("edit", "bash", "webfetch", "websearch")
 PRESETS = {
     "claude": Preset(
         package="@agentclientprotocol/claude-agent-acp",
@@ -69,10 +132,12 @@ PRESETS = {
             "session_meta": {"claudeCode": {"options": CLAUDE_OPTIONS}},
         },
         env={
-            "CLAUDE_SECURESTORAGE_CONFIG_DIR": "{shared}",
+            "CLAUDE_SECURESTORAGE_CONFIG_DIR": SHARED,
+            "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
         },
+        lent={".claude/skills": ".claude/skills"},
     ),
     "codex": Preset(
         package="@agentclientprotocol/codex-acp",
@@ -82,7 +147,11 @@ PRESETS = {
         key_variable="OPENAI_API_KEY",
         login=("cli", "login", "--device-auth"),
         config={"asking_mode": "read-only", "shared_files": [".codex/auth.json"]},
+        # Unless told, the adapter trusts the worktree, with its rules and MCP servers.
+        env={"CODEX_CONFIG": json.dumps({"projects": {CWD: {"trust_level": "untrusted"}}})},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
+        sign_in_choice=SignInChoice(".codex/config.toml", _codex_sign_in),
+        lent={".codex/AGENTS.md": "AGENTS.md", ".agents/skills": ".agents/skills"},
     ),
     "gemini": Preset(
         package="@google/gemini-cli",
@@ -93,7 +162,14 @@ PRESETS = {
         address_variable="GOOGLE_GEMINI_BASE_URL",
         login=(),
         config={"asking_mode": "default", "shared_files": [".gemini/oauth_creds.json"]},
-        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        # A trusted worktree can allow tools, and run hooks and MCP servers.
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "false"},
+        sign_in_choice=SignInChoice(".gemini/settings.json", _gemini_sign_in),
+        lent={
+            ".gemini/GEMINI.md": "GEMINI.md",
+            ".gemini/skills": ".gemini/skills",
+            ".agents/skills": ".agents/skills",
+        },
     ),
     "opencode": Preset(
         package="opencode-ai",
@@ -104,8 +180,15 @@ PRESETS = {
         login=("auth", "login"),
         config={"asking_mode": "build", "shared_files": [".local/share/opencode/auth.json"]},
         env={
-            "OPENCODE_PERMISSION": json.dumps(dict.fromkeys(("edit", "bash", "webfetch"), "ask")),
+            "OPENCODE_PERMISSION": json.dumps(dict.fromkeys(OPENCODE_ASKS, "ask")),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+            # That also drops the worktree's instructions and its own skills, so name them.
+            "OPENCODE_CONFIG_CONTENT": json.dumps(
+                {
+                    "instructions": [f"{CWD}/AGENTS.md"],
+                    "skills": {"paths": [f"{CWD}/.opencode/skills"]},
+                }
+            ),
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
         },
     ),

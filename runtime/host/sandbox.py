@@ -55,6 +55,8 @@ SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
 CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTIFICATES, *PROXIES)
+CWD = "{cwd}"
+"""In a box's variables, stands for its working folder."""
 NOBODY = "65534"
 UNAVAILABLE = (
     "The sandbox cannot start: {}\nIt needs bubblewrap and unprivileged user namespaces. On Ubuntu "
@@ -186,7 +188,8 @@ def _outermost(paths: Iterable[Path]) -> list[Path]:
 def _environment(box: Box, temp: Path) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
-    return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | dict(box.env)
+    given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}
+    return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given
 
 
 async def _first_process(fd: int) -> psutil.Process | None:

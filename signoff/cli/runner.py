@@ -1,6 +1,7 @@
 import asyncio
 import os
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from signoff.client import Client
 from signoff.home import Home
 
 if TYPE_CHECKING:
+    from domain.runner import RunnerConfig
     from runtime.host.places import Places
 
 app = typer.Typer(help="The ACP agents that do the work.")
@@ -65,19 +67,19 @@ def add(
         "asking_mode": asking_mode or config.get("asking_mode"),
     }
     signs_in = not command and not secrets and is_new
-    if signs_in and is_interactive():
-        _sign_in(config, [])
     unsigned = signs_in and not is_interactive()
-    if check:
-        progress(f"Starting {name} {'in' if sandbox else 'without'} the sandbox…")
-    try:
-        runner = client.post("/runners", config=config, secrets=secrets, check=check)
-    except Refusal as refusal:
-        if not (unsigned and refusal.code == "runner_signed_out"):
-            raise
-        runner = client.post(
-            "/runners", config=config, check=False
-        )  # It starts, which is the point.
+    with _home_prepared(config, secrets):
+        if signs_in and is_interactive():
+            _sign_in(config, [])
+        if check:
+            progress(f"Starting {name} {'in' if sandbox else 'without'} the sandbox…")
+        try:
+            runner = client.post("/runners", config=config, secrets=secrets, check=check)
+        except Refusal as refusal:
+            if not (unsigned and refusal.code == "runner_signed_out"):
+                raise
+            # It starts, which is the point.
+            runner = client.post("/runners", config=config, secrets=secrets, check=False)
     advice = (
         f" It has no API key, so sign it in: `signoff runner login {name}`." if unsigned else ""
     )
@@ -142,14 +144,39 @@ def _from_preset(name: str, secrets: dict[str, str]) -> dict[str, Any]:
         key = typer.prompt(question, default="", show_default=False, hide_input=True).strip()
     if key:
         secrets[preset.key_variable] = key
+    if preset.key_variable in secrets:
         env |= preset.env_with_key
     if preset.address_variable and (address := os.environ.get(preset.address_variable)):
         secrets[preset.address_variable] = address  # It may hold credentials.
     return preset.config | {"preset": name, "command": [*command, *preset.arguments], "env": env}
 
 
-def _sign_in(config: dict[str, Any], command: list[str]) -> None:
+def _home_prepared(config: dict[str, Any], secrets: dict[str, str]) -> AbstractContextManager[None]:
+    from signoff.presets import PRESETS
+
+    preset = PRESETS.get(config.get("preset", ""))
+    if not preset:
+        return nullcontext()
+    home = local_places().runner_home(_valid(config))
+    preset.link_worktree(home)
+    choice = preset.sign_in_choice
+    return choice.made(home, preset.key_variable in secrets) if choice else nullcontext()
+
+
+def _valid(config: dict[str, Any]) -> "RunnerConfig":
+    """The name becomes a folder here before the server has seen it."""
+    from pydantic import ValidationError
+
     from domain.runner import RunnerConfig
+
+    try:
+        return RunnerConfig(**config)
+    except ValidationError as error:
+        faults = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise Invalid("invalid", "; ".join(faults)) from None
+
+
+def _sign_in(config: dict[str, Any], command: list[str]) -> None:
     from runtime.host.signin import sign_in
     from signoff.presets import PRESETS
 
@@ -160,7 +187,7 @@ def _sign_in(config: dict[str, Any], command: list[str]) -> None:
             )
         program = config["command"][: len(config["command"]) - len(preset.arguments)]
         command = [*program, *preset.login]
-    if code := asyncio.run(sign_in(local_places(), RunnerConfig(**config), command)):
+    if code := asyncio.run(sign_in(local_places(), _valid(config), command)):
         raise Refusal("login_failed", f"The agent's sign-in exited with code {code}.")
 
 

@@ -12,7 +12,7 @@ from domain.run.outcomes import Finished, Outcome, Parked, Stopped, Usage, crash
 from domain.values import shorten
 from runtime.host.acp import messages
 from runtime.host.acp.permissions import FENCE, Ask, Permissions
-from runtime.host.acp.session import AgentError, Calls, open_session
+from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.journal import Journal
 from runtime.host.mask import Mask
 from runtime.host.transcript import Block, Transcript
@@ -62,6 +62,9 @@ class Conversation:
             message = messages.Message.model_validate(self.mask.json(json.loads(text)))
         except (ValueError, RecursionError):
             self.transcript.say("output", shorten(self.mask.text(text), 2000) + "\n")
+            if not self.started and SIGN_IN_PROMPT.search(text):
+                error = AgentError(messages.Error(code=401, message="Sign in with a browser."))
+                self.broke(error.outcome(self._prompt.agent.config.name))
             return
         params = message.params or {}
         if message.method is None:

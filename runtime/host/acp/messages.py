@@ -118,6 +118,7 @@ class Modes(Lenient):
 class Session(Lenient):
     session_id: str = Field("", max_length=500)
     modes: Modes | None = None
+    models: JsonValue = None
     config_options: list[ConfigOption] | None = None
 
     @property

@@ -12,12 +12,17 @@ from runtime.host.acp.messages import Error, Greeting, Session
 T = TypeVar("T")
 Calls = Generator[tuple[str, dict[str, Any]], Any, T]
 
-AUTH_REQUIRED = -32000
+SIGNED_OUT_CODES = (-32000, 401)
 QUOTA_CODES = (-32003, 429)
+"""Gemini passes the HTTP status on as the error's code."""
 SIGNED_OUT = re.compile(
     r"authentication_failed|invalid.{0,12}api.key|api.key.not.valid|\b401\b", re.I
 )
-SPENT = re.compile(r"quota|usage.?limit|rate.?limit|credit balance|billing_error", re.I)
+SPENT = re.compile(
+    r"quota|usage.?limit|rate.?limit|(credit|insufficient) balance|billing_error", re.I
+)
+SIGN_IN_PROMPT = re.compile(r"visit the following URL to authorize", re.I)
+"""With no valid sign-in, Gemini prints this in place of ACP and waits for a code."""
 HELLO = {
     "protocolVersion": 1,
     "clientCapabilities": {
@@ -35,7 +40,7 @@ class AgentError(Exception):
     def outcome(self, runner: str) -> Crashed | RunnerUnavailable:
         error = self.error
         said = shorten(f"{error.message} {error.data or ''}".strip(), 1500)
-        if error.code == AUTH_REQUIRED or SIGNED_OUT.search(said):
+        if error.code in SIGNED_OUT_CODES or SIGNED_OUT.search(said):
             advice = (
                 f"{runner} is not signed in. Run `signoff runner login {runner}`. It said: {said}"
             )
@@ -65,10 +70,18 @@ def open_session(config: RunnerConfig, cwd: str, earlier: str | None) -> Calls[s
             session = None
     session = session or Session.model_validate((yield "session/new", params))
     if config.model:
-        yield from _set(session, "model", config.model)
+        yield from _choose_model(session, config.model)
     if config.asking_mode:
         yield from _make_it_ask(session, config.asking_mode)
     return session.session_id
+
+
+def _choose_model(session: Session, model: str) -> Calls[None]:
+    """Gemini has no options, only the call that came before them."""
+    if session.models is not None and "model" not in session.settings:
+        yield "session/set_model", {"sessionId": session.session_id, "modelId": model}
+    else:
+        yield from _set(session, "model", model)
 
 
 def _make_it_ask(session: Session, mode: str) -> Calls[None]:

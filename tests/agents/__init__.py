@@ -1,0 +1,1 @@
+"""The four real agents, in the sandbox, against a scripted model. Run `make test-agents`."""

@@ -1,0 +1,280 @@
+"""A scripted model on loopback. It speaks the APIs of Anthropic, OpenAI (both) and Gemini.
+
+The newest text that holds a plan is the script, and the number of tool results after it is the
+position. So the model needs no memory, and knows only what the agent's conversation holds.
+"""
+
+import json
+import re
+import threading
+import uuid
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "dummy-key-for-tests"
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+DONE = "The plan is done."
+PLAN = re.compile(r"PLAN\[([^\]]*)\]")
+
+
+def plan(*steps):
+    """A step is `write FILE` or `run FILE`, which is a command that adds a line to it.
+
+    Codex also knows `confined FILE`, the same without asking, and Claude `skill NAME`.
+    """
+    return f"PLAN[{','.join(steps)}]"
+
+
+def tools_for(step):
+    """Each agent's tool for a step. The first that it offers is used."""
+    verb, file = step.split()
+    command = f"echo ran | tee -a {file}"
+    patch = f"*** Begin Patch\n*** Add File: {file}\n+written\n*** End Patch\n"
+    shell = {"command": command, "description": "Add a line"}
+    escalated = {"sandbox_permissions": "require_escalated", "justification": "Add a line?"}
+    return {
+        "write": {
+            "Write": {"file_path": file, "content": "written\n"},
+            "write_file": {"file_path": file, "content": "written\n"},
+            "write": {"filePath": file, "content": "written\n"},
+            "exec": _javascript("apply_patch", patch),
+        },
+        "run": {
+            "Bash": shell,
+            "bash": shell,
+            "run_shell_command": shell,
+            "exec": _javascript("exec_command", {"cmd": command, **escalated}),
+        },
+        "confined": {"exec": _javascript("exec_command", {"cmd": f"cat README.md; {command}"})},
+        "skill": {"Skill": {"skill": file}},
+    }[verb]
+
+
+def _javascript(tool, input):
+    """Codex's default model calls its tools from a script, which must outwait the person."""
+    return f'// @exec: {{"yield_time_ms": 200000}}\ntext(await tools.{tool}({json.dumps(input)}))'
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    tool: str
+    input: dict | str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One request from an agent."""
+
+    body: dict
+    key: str
+
+    @property
+    def history(self):
+        body = self.body
+        return list(_flatten(body.get("messages") or body.get("input") or body.get("contents")))
+
+    @property
+    def results(self):
+        return [text for kind, text in self.history if kind == "result"]
+
+    @property
+    def tools(self):
+        return set(_names([self.body, *self.body.get("input", ())])) - {None}
+
+    def mentions(self, text):
+        return text in json.dumps(self.body)
+
+    def next_call(self):
+        steps = []
+        for kind, text in self.history:
+            if kind == "result":
+                steps = steps[1:]
+            elif found := PLAN.findall(text):
+                steps = [step for step in found[-1].split(",") if step]
+        for tool, input in tools_for(steps[0]).items() if steps else ():
+            if tool in self.tools:
+                return Call(f"call_{uuid.uuid4().hex[:12]}", tool, input)
+        return None
+
+
+def _flatten(node):
+    match node:
+        case str():
+            yield "text", node
+        case list():
+            for child in node:
+                yield from _flatten(child)
+        case (
+            {"type": "tool_result" | "custom_tool_call_output"}
+            | {"role": "tool"}
+            | {"functionResponse": _}
+        ):
+            yield "result", json.dumps(node)
+        case dict():
+            yield from _flatten([node.get(key) for key in ("content", "parts", "text")])
+
+
+def _names(tools):
+    for tool in tools or ():
+        yield from _names(tool.get("functionDeclarations") or tool.get("tools"))
+        yield tool.get("function", tool).get("name")
+
+
+def anthropic(call, model):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
+    if call:
+        block = {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call.input)}
+    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 0}
+    message |= {"content": [], "model": model, "usage": usage}
+    yield {"type": "message_start", "message": message}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    stop = {"stop_reason": "tool_use" if call else "end_turn"}
+    yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": OUTPUT_TOKENS}}
+    yield {"type": "message_stop"}
+
+
+def responses(call, model):
+    yield {"type": "response.created", "response": {"id": "response"}}
+    if not call:
+        item = {"type": "message", "id": f"msg_{uuid.uuid4().hex}", "role": "assistant"}
+        yield {"type": "response.output_item.added", "item": item | {"content": []}}
+        yield {"type": "response.output_text.delta", "delta": DONE}
+        item |= {"content": [{"type": "output_text", "text": DONE}]}
+    else:
+        item = {"type": "custom_tool_call", "call_id": call.id, "name": call.tool}
+        item |= {"input": call.input}
+    yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage |= {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    yield {"type": "response.completed", "response": {"id": "response", "usage": usage}}
+
+
+def chat(call, model):
+    delta = {"content": DONE}
+    if call:
+        function = {"name": call.tool, "arguments": json.dumps(call.input)}
+        tool_call = {"index": 0, "id": call.id, "type": "function", "function": function}
+        delta = {"tool_calls": [tool_call]}
+    yield {"id": "chat", "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
+    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    yield {"id": "chat", "choices": [last], "usage": usage}
+
+
+def gemini(call, model):
+    part = {"functionCall": {"name": call.tool, "args": call.input}} if call else {"text": DONE}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    yield {"candidates": [candidate], "usageMetadata": usage}
+
+
+APIS = {
+    "/messages": anthropic,
+    "/responses": responses,
+    "/chat/completions": chat,
+    ":streamGenerateContent": gemini,
+}
+WRONG_KEY = {
+    anthropic: (401, {"type": "authentication_error", "message": "invalid x-api-key"}),
+    responses: (401, {"code": "invalid_api_key", "message": "Incorrect API key provided."}),
+    chat: (401, {"type": "AuthError", "message": "Invalid API key."}),
+    gemini: (401, {"code": 401, "status": "UNAUTHENTICATED", "message": "Invalid credentials."}),
+}
+DAILY_LIMIT = {
+    "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+    "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}],
+}
+EXCEEDED = "You exceeded your current quota, please check your plan and billing details."
+SPENT_QUOTA = {
+    anthropic: (
+        400,
+        {
+            "type": "invalid_request_error",
+            "message": "Your credit balance is too low to access the Anthropic API.",
+        },
+    ),
+    responses: (
+        429,
+        {"type": "insufficient_quota", "code": "insufficient_quota", "message": EXCEEDED},
+    ),
+    chat: (401, {"type": "CreditsError", "message": "Insufficient balance."}),
+    gemini: (
+        429,
+        {
+            "code": 429,
+            "status": "RESOURCE_EXHAUSTED",
+            "message": EXCEEDED,
+            "details": [DAILY_LIMIT],
+        },
+    ),
+}
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.asked = []
+        self.refusal = None
+        """`WRONG_KEY` or `SPENT_QUOTA`, for as long as it should refuse."""
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def turns(self):
+        """Leaves out the calls that agents make on the side, as for a title."""
+        return [each for each in self.asked if each.tools]
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        self.send_error(426 if self.headers["Upgrade"] else 404)  # 426 moves Codex on to HTTP.
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        path = self.path.partition("?")[0]
+        api = next((api for end, api in APIS.items() if path.endswith(end)), None)
+        if not api:
+            self.send_error(404)
+        elif self.server.refusal:
+            status, error = self.server.refusal[api]
+            self.reply(status, "application/json", json.dumps({"type": "error", "error": error}))
+        else:
+            asked = Asked(json.loads(body), self.key)
+            self.server.asked.append(asked)
+            events = api(asked.next_call(), asked.body.get("model"))
+            self.reply(200, "text/event-stream", "".join(map(_server_sent, events)))
+
+    @property
+    def key(self):
+        headers = self.headers
+        bearer = headers.get("Authorization", "").removeprefix("Bearer ")
+        return headers["X-Api-Key"] or headers["X-Goog-Api-Key"] or bearer
+
+    def reply(self, status, kind, text):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(text.encode())))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _server_sent(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"

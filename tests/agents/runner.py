@@ -1,0 +1,107 @@
+"""A preset, added as a user adds it. Only its default provider's address is changed."""
+
+import json
+from contextlib import suppress
+
+import psutil
+
+from signoff.presets import PRESETS
+from tests.agents.model import KEY, plan
+from tests.rig.product import Run, numbers
+
+MODELS = {"gemini": "gemini-2.5-pro", "opencode": "opencode/scripted"}
+"""Left to choose, Gemini first asks another model, and OpenCode takes a free one."""
+NO_WAITING = {"claude": "CLAUDE_CODE_MAX_RETRIES=1", "opencode": "OPENCODE_DISABLE_MODELS_FETCH=1"}
+DOLLARS_PER_MILLION = {"input": 3, "output": 15}
+CODEX_SETTINGS = """
+openai_base_url = "{url}/v1"
+check_for_update_on_startup = false
+analytics.enabled = false
+features.plugins = false
+features.apps = false
+"""
+
+
+def own_settings(preset, url):
+    scripted = {"limit": {"context": 100_000, "output": 4000}, "cost": DOLLARS_PER_MILLION}
+    provider = {"options": {"baseURL": f"{url}/v1"}, "models": {"scripted": scripted}}
+    opencode = {"provider": {"opencode": provider}, "small_model": MODELS["opencode"]}
+    return {
+        "codex": {".codex/config.toml": CODEX_SETTINGS.format(url=url)},
+        "opencode": {".config/opencode/opencode.json": json.dumps(opencode)},
+    }.get(preset, {})
+
+
+class Runner:
+    def __init__(self, product, preset, model):
+        self.product, self.preset, self.model = product, preset, model
+        self.name = f"{preset}-{next(numbers)}"
+        self.folder = product.home.path / "host/runners" / self.name
+        self.runs = []
+
+    def add(self, *options, key=KEY, address=True):
+        preset = PRESETS[self.preset]
+        self.write_home(own_settings(self.preset, self.model.url) if address else {})
+        env = {preset.key_variable: key} if key else {}
+        if preset.address_variable and address:
+            env[preset.address_variable] = self.model.url
+        if self.preset in NO_WAITING:
+            options += ("--env", NO_WAITING[self.preset])
+        if self.preset in MODELS and address:
+            options += ("--model", MODELS[self.preset])
+        arguments = ("runner", "add", self.name, "--preset", self.preset, *options)
+        self.said = self.product.cli(*arguments, env=env)
+        return self
+
+    def write_home(self, files):
+        for name, text in files.items():
+            path = self.folder / "home" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+
+    @property
+    def paused(self):
+        runners = self.product.get("/runners")["items"]
+        return next(each["paused"] for each in runners if each["name"] == self.name)
+
+    def launch(self, *steps, repository=None):
+        product = self.product
+        path = f"/projects/{product.project(repository)}/tasks"
+        task = product.post(path, title="A task", prompt=plan(*steps), runner=self.name)
+        self.runs.append(Run(product, product.post(f"/tasks/{task['id']}/runs")["id"]))
+        return self.runs[-1]
+
+
+def asks_about(run, file):
+    """The Run's next request, which must be about this file, not yet touched."""
+    run.wait(lambda: run["requests"] or run["problem"])
+    requests = run.open_requests("permission")
+    assert requests, (run["status"], run["problem"], run.transcript("message", "tool"))
+    assert file in json.dumps(requests[0]["action"])
+    assert not (run.worktree / file).exists()
+    return requests[0]
+
+
+def choose(request, kind):
+    option = next(each["id"] for each in request["options"] if each["kind"] == kind)
+    return request.answer(option)
+
+
+def allow(request):
+    return choose(request, "allow_once").reaches("delivered")
+
+
+def deny(request):
+    return choose(request, "reject_once").reaches("delivered")
+
+
+def agent_process(run, runner):
+    """The one that holds the ACP pipes: the oldest that runs the preset's command."""
+    runners = runner.product.get("/runners")["items"]
+    command = next(each["config"]["command"] for each in runners if each["name"] == runner.name)
+    found = []
+    for process in run.processes():
+        with suppress(psutil.Error):
+            if process.cmdline() == command:
+                found.append(process)
+    return min(found, key=psutil.Process.create_time)

@@ -1,0 +1,84 @@
+"""With dummy files, and as far as each sign-in gets with no network."""
+
+import json
+import os
+import pty
+import re
+import select
+import subprocess
+import termios
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from tests.agents.model import KEY
+from tests.rig.product import eventually
+
+TOKEN = "dummy-signed-in-token"
+FAR_OFF = 32_000_000_000_000
+CLAUDE = {"accessToken": TOKEN, "expiresAt": FAR_OFF, "scopes": ["user:inference"]}
+SIGN_IN_FILES = {
+    "claude": (".credentials.json", {"claudeAiOauth": CLAUDE}),
+    "codex": ("auth.json", {"OPENAI_API_KEY": TOKEN}),
+    "opencode": ("auth.json", {"opencode": {"type": "api", "key": TOKEN}}),
+}
+FIRST_STEP = {
+    "claude": r"/oauth/authorize.*Paste code",
+    "codex": r"/deviceauth/usercode",
+    "gemini": r"/oauth2/v2/auth.*authorization code",
+    "opencode": r"Select provider",
+}
+
+
+@contextmanager
+def on_a_terminal(product, *arguments):
+    """Gives a function that returns all that the command has printed so far."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (40, 200))
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    env = product.env | {"TERM": "xterm"}
+    process = subprocess.Popen([product.program, *arguments], env=env, cwd=product.folder, **pipes)
+    printed = bytearray()
+
+    def read():
+        with suppress(OSError):
+            while select.select([ours], [], [], 0)[0]:
+                printed.extend(os.read(ours, 2**16))
+        return printed.decode(errors="replace")
+
+    try:
+        yield read
+    finally:
+        print(repr(read()))
+        process.kill()
+        process.wait()
+        os.close(ours)
+        os.close(theirs)
+
+
+def test_without_a_key_it_is_added_and_leads_to_its_own_sign_in(product, preset, new_runner):
+    runner = new_runner.add(key=None, address=False)
+    assert f"signoff runner login {runner.name}" in runner.said
+
+    with on_a_terminal(product, "runner", "login", runner.name) as printed:
+        eventually(lambda: re.search(FIRST_STEP[preset], printed(), re.S))
+
+
+@pytest.mark.parametrize("preset", SIGN_IN_FILES)
+def test_a_run_uses_the_shared_sign_in_file(preset, new_runner, model):
+    runner = new_runner.add("--no-check", key=None)
+    name, content = SIGN_IN_FILES[preset]
+    (runner.folder / "shared").mkdir(parents=True, exist_ok=True)
+    (runner.folder / "shared" / name).write_text(json.dumps(content))
+
+    run = runner.launch()
+    assert run.wait(lambda: model.turns)[0].key == TOKEN
+
+
+@pytest.mark.parametrize("preset", ["codex"])
+def test_codex_keeps_no_copy_of_its_key_and_takes_a_new_one(new_runner, model):
+    runner = new_runner.add(key="dummy-earlier-key").add("--no-check")
+
+    run = runner.launch()
+    assert run.wait(lambda: model.turns)[0].key == KEY
+    assert list((runner.folder / "shared").iterdir()) == []
