@@ -151,7 +151,7 @@ PRESETS = {
         env={"CODEX_CONFIG": json.dumps({"projects": {CWD: {"trust_level": "untrusted"}}})},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
         sign_in_choice=SignInChoice(".codex/config.toml", _codex_sign_in),
-        lent={".codex/AGENTS.md": "AGENTS.md", ".agents/skills": ".agents/skills"},
+        lent={".codex/AGENTS.md": "AGENTS.md"},
     ),
     "gemini": Preset(
         package="@google/gemini-cli",

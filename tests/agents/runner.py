@@ -59,10 +59,9 @@ class Runner:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
 
-    @property
-    def paused(self):
+    def __getitem__(self, key):
         runners = self.product.get("/runners")["items"]
-        return next(each["paused"] for each in runners if each["name"] == self.name)
+        return next(each[key] for each in runners if each["name"] == self.name)
 
     def launch(self, *steps, repository=None):
         product = self.product
@@ -97,8 +96,7 @@ def deny(request):
 
 def agent_process(run, runner):
     """The one that holds the ACP pipes: the oldest that runs the preset's command."""
-    runners = runner.product.get("/runners")["items"]
-    command = next(each["config"]["command"] for each in runners if each["name"] == runner.name)
+    command = runner["config"]["command"]
     found = []
     for process in run.processes():
         with suppress(psutil.Error):

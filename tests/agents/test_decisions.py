@@ -3,9 +3,9 @@ from tests.agents.runner import agent_process, allow, asks_about, deny
 from tests.rig.product import is_alive
 
 
-def test_only_the_allowed_action_happens_and_it_is_promoted(product, new_runner, model):
+def test_only_the_allowed_action_happens_and_it_is_promoted(product, runner, model):
     repository = product.repository()
-    run = new_runner.add().launch("write allowed.txt", "run denied.txt", repository=repository)
+    run = runner.launch("write allowed.txt", "run denied.txt", repository=repository)
 
     allow(asks_about(run, "allowed.txt"))
     deny(asks_about(run, "denied.txt"))

@@ -56,6 +56,10 @@ def on_a_terminal(product, *arguments):
         os.close(theirs)
 
 
+def test_a_key_alone_opens_a_session(new_runner):
+    assert "login" not in new_runner.add(address=False).said
+
+
 def test_without_a_key_it_is_added_and_leads_to_its_own_sign_in(product, preset, new_runner):
     runner = new_runner.add(key=None, address=False)
     assert f"signoff runner login {runner.name}" in runner.said
@@ -73,6 +77,18 @@ def test_a_run_uses_the_shared_sign_in_file(preset, new_runner, model):
 
     run = runner.launch()
     assert run.wait(lambda: model.turns)[0].key == TOKEN
+
+
+@pytest.mark.parametrize("preset", ["gemini"])
+def test_gemini_tries_the_shared_sign_in_file(product, new_runner):
+    """It checks the token with Google before any model call, so here it gets no further."""
+    runner = new_runner.add("--no-check", key=None, address=False)
+    signed_in = {"access_token": TOKEN, "expiry_date": FAR_OFF}
+    (runner.folder / "shared/oauth_creds.json").write_text(json.dumps(signed_in))
+
+    command = [*runner["config"]["command"][:-1], "--debug", "--prompt", "Hello"]
+    done = product.try_cli("runner", "login", runner.name, "--", *command)
+    assert "/tokeninfo" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("preset", ["codex"])

@@ -61,7 +61,7 @@ ALLOW_EVERYTHING = {
 }
 INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
 SKILLS = {"claude": ".claude/skills"}
-SKILL = "---\nname: tidy\ndescription: Tidy the marmalade\n---\nPut the lid on.\n"
+SKILL = "---\nname: marmalade\ndescription: Tidy the jar\n---\nPut the lid on.\n"
 
 
 def test_it_still_asks_in_a_repository_that_allows_everything(product, preset, runner):
@@ -78,22 +78,22 @@ def test_it_still_asks_in_a_repository_that_allows_everything(product, preset, r
 def test_the_repositorys_instructions_and_skills_reach_the_model(product, preset, runner, model):
     files = {
         INSTRUCTIONS.get(preset, "AGENTS.md"): "Always mind the quince.\n",
-        f"{SKILLS.get(preset, '.agents/skills')}/tidy/SKILL.md": SKILL,
+        f"{SKILLS.get(preset, '.agents/skills')}/marmalade/SKILL.md": SKILL,
     }
     run = runner.launch(repository=product.repository(files))
 
     turn = run.wait(lambda: model.turns)[0]
     assert turn.mentions("mind the quince")
-    assert turn.mentions("Tidy the marmalade")
+    assert turn.mentions("marmalade")
 
 
 @pytest.mark.parametrize("preset", ["claude"])
 def test_a_skill_cannot_allow_claude_its_tools(product, runner, model):
-    skill = SKILL.replace("name: tidy", "name: tidy\nallowed-tools: Bash, Write")
-    repository = product.repository({".claude/skills/tidy/SKILL.md": skill})
-    run = runner.launch("skill tidy", "run ran.txt", repository=repository)
+    skill = SKILL.replace("name: marmalade", "name: marmalade\nallowed-tools: Bash, Write")
+    repository = product.repository({".claude/skills/marmalade/SKILL.md": skill})
+    run = runner.launch("skill marmalade", "run ran.txt", repository=repository)
 
-    allow(asks_about(run, "tidy"))
+    allow(asks_about(run, "marmalade"))
     asks_about(run, "ran.txt")
     assert model.turns[-1].mentions("Put the lid on")
 
