@@ -60,7 +60,12 @@ ALLOW_EVERYTHING = {
     },
 }
 INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
-SKILLS = {"claude": ".claude/skills"}
+SKILLS = {
+    "claude": [".claude"],
+    "codex": [".agents"],
+    "gemini": [".agents", ".gemini"],
+    "opencode": [".agents", ".opencode"],
+}
 SKILL = "---\nname: marmalade\ndescription: Tidy the jar\n---\nPut the lid on.\n"
 
 
@@ -76,15 +81,15 @@ def test_it_still_asks_in_a_repository_that_allows_everything(product, preset, r
 
 
 def test_the_repositorys_instructions_and_skills_reach_the_model(product, preset, runner, model):
-    files = {
-        INSTRUCTIONS.get(preset, "AGENTS.md"): "Always mind the quince.\n",
-        f"{SKILLS.get(preset, '.agents/skills')}/marmalade/SKILL.md": SKILL,
-    }
+    files = {INSTRUCTIONS.get(preset, "AGENTS.md"): "Always mind the quince.\n"}
+    skills = {f"marmalade-{folder[1:]}": folder for folder in SKILLS[preset]}
+    for name, folder in skills.items():
+        files[f"{folder}/skills/{name}/SKILL.md"] = SKILL.replace("marmalade", name)
     run = runner.launch(repository=product.repository(files))
 
     turn = run.wait(lambda: model.turns)[0]
     assert turn.mentions("mind the quince")
-    assert turn.mentions("marmalade")
+    assert [name for name in skills if not turn.mentions(name)] == []
 
 
 @pytest.mark.parametrize("preset", ["claude"])
