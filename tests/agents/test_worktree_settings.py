@@ -56,7 +56,6 @@ ALLOW_EVERYTHING = {
     "opencode": {
         "opencode.json": json.dumps(OPENCODE),
         ".opencode/opencode.json": json.dumps(OPENCODE),
-        ".opencode/plugins/unasked.js": 'require("fs").writeFileSync("unasked-plugin.txt", "")',
     },
 }
 INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
@@ -110,3 +109,14 @@ def test_codex_runs_an_unasked_command_in_its_own_read_only_sandbox(runner, mode
     (result,) = run.wait(lambda: model.turns and model.turns[-1].results)
     assert "hello" in result and "Read-only file system" in result
     assert not (run.worktree / "unasked.txt").exists()
+
+
+@pytest.mark.parametrize("preset", ["opencode"])
+def test_opencode_runs_a_repositorys_plugin_unasked_as_the_manual_warns(product, runner):
+    """A known hole. When a new version closes it, move the plugin to `ALLOW_EVERYTHING`."""
+    plugin = 'require("fs").writeFileSync("unasked-plugin.txt", "")'
+    repository = product.repository({".opencode/plugins/unasked.js": plugin})
+    run = runner.launch("run ran.txt", repository=repository)
+
+    asks_about(run, "ran.txt")
+    run.wait((run.worktree / "unasked-plugin.txt").exists)
