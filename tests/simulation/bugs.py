@@ -1,0 +1,154 @@
+"""Bugs to plant in the production code, each as a change to one function's source."""
+
+import inspect
+import textwrap
+from dataclasses import dataclass
+
+from commands.run import deadlines, permissions, reports
+from domain import request
+from runtime.courier import Courier
+from runtime.host.acp.permissions import Permissions
+from runtime.host.desk import Desk
+from runtime.host.journal import Journal
+from tests.simulation import judge
+
+
+@dataclass(frozen=True)
+class Bug:
+    name: str
+    function: object
+    right: str
+    wrong: str
+    breaks: tuple[str, ...]
+
+    def plant(self, monkeypatch):
+        """Swaps the function's code, so it also reaches modules that imported it by name."""
+        source = textwrap.dedent(inspect.getsource(self.function))
+        assert source.count(self.right) == 1, f"the code has changed: plant “{self.name}” anew"
+        scope = dict(self.function.__globals__)
+        exec(source.replace(self.right, self.wrong), scope)
+        monkeypatch.setattr(self.function, "__code__", scope[self.function.__name__].__code__)
+
+
+BUGS = [
+    Bug(
+        "a second answer replaces the first",
+        request.save_answer,
+        "if request.answer and request.chosen:",
+        "if request.answer and request.state != 'saved':",
+        (judge.FIRST_ANSWER,),
+    ),
+    Bug(
+        "a request's id is not bound to its process",
+        Permissions.ask,
+        "derived_id(self._process, ",
+        "derived_id(self._job.run, ",
+        (judge.SAVED_ANSWER, judge.PROGRESS),
+    ),
+    Bug(
+        "an answer is written even if it loses the compare-and-set",
+        Journal.start_sending,
+        " AND state = 'open'",
+        "",
+        (judge.ONE_REQUEST, judge.SAVED_ANSWER),
+    ),
+    Bug(
+        "a write to the pipe counts as delivery",
+        Permissions.deliver,
+        "return ask",
+        "self.fenced(request); return ask",
+        (judge.DELIVERED,),
+    ),
+    Bug(
+        "an answer that was being sent is reported as unsent",
+        Journal.close_asks,
+        'if state == "open":',
+        "if True:",
+        (judge.UNHEARD,),
+    ),
+    Bug(
+        "a lost journal is taken as proof that nothing was sent",
+        permissions.job_ended,
+        '"outcome_unknown"',
+        '"undelivered"',
+        (judge.UNHEARD,),
+    ),
+    Bug(
+        "a JSON-RPC id that is used again still names the old request",
+        Permissions.ask,
+        "self.withdraw(rpc_id, only_unsent=True)",
+        "pass",
+        (judge.SAVED_ANSWER, judge.ONE_REQUEST, judge.DELIVERED),
+    ),
+    Bug(
+        "an answer is reused in a changed tree",
+        request.can_serve,
+        "old.left_tree == new.tree",
+        "True",
+        (judge.SHOWN_ACTION,),
+    ),
+    Bug(
+        "an answer is reused for an option that now means the opposite",
+        request.can_serve,
+        "(old.chosen.id, old.chosen.kind) in offered",
+        "old.chosen.id in dict(offered)",
+        (judge.SHOWN_ACTION,),
+    ),
+    Bug(
+        "an answer that is reused stays spare",
+        permissions.ask,
+        "[AnswerReused(request=asked.request)]",
+        "[]",
+        (judge.ONE_REQUEST,),
+    ),
+    Bug(
+        "an answer is reused after someone has answered otherwise",
+        permissions.answered,
+        "expire_answer(other)",
+        "[]",
+        (judge.SAVED_ANSWER,),
+    ),
+    Bug(
+        "nobody is told that an action may have run",
+        permissions.ask,
+        "any(old.may_have_run for old in earlier.values())",
+        "False",
+        (judge.WARNED,),
+    ),
+    Bug(
+        "a deadline denies",
+        deadlines._park_idle_agents,
+        'record(tx, run_id, [JobEndRequested(reason="park")])',
+        "from commands.run.actions import RUN, answer; "
+        "answer(tx, tx.get(RUN, run_id).open_permissions[0], 'no')",
+        (judge.PEOPLE_DECIDE,),
+    ),
+    Bug(
+        "a repeated order starts its job again",
+        Desk.take,
+        "if not known:",
+        "if True:",
+        (judge.ONE_PERFORMANCE,),
+    ),
+    Bug(
+        "a new journal is sent the jobs of the lost one",
+        reports._join,
+        "if replaces else",
+        "if False else",
+        (judge.ONE_PERFORMANCE, judge.PROGRESS),
+    ),
+    Bug(
+        "an order that got no reply is never sent again",
+        Courier.came_back,
+        "schedule.under_way = False",
+        "schedule.under_way = isinstance(reply, str)",
+        (judge.PROGRESS,),
+    ),
+    Bug(
+        "an answer does not wake a parked agent",
+        permissions.answered,
+        "if run.parked:",
+        "if False:",
+        (judge.PROGRESS,),
+    ),
+]

@@ -1,0 +1,77 @@
+"""Where every history begins. All that the simulation knows of Flows and set-up is here."""
+
+import re
+from functools import cache
+
+from commands.ledger.transaction import Limits
+from commands.project import add_project, attach_flow
+from commands.run import errands, reports
+from commands.runner import add_runner
+from commands.task import create_task, launch
+from domain.project import Setup
+from domain.run.outcomes import Base, Prepared, Snapshot
+from domain.runner import RunnerConfig
+from domain.values import SYSTEM
+from schemas.api import NewProject, NewTask
+from schemas.flow.loading import package
+from schemas.host import Batch, Ended, Repository
+from tests.simulation.ledger import MemoryLedger
+from tests.simulation.world import DAWN
+
+EPOCH = "journal-0"
+TREES = ("tree-a", "tree-b", "tree-c")
+"""None is the base's tree, so no Run stops to say that its agent changed nothing."""
+PREPARED = Prepared(worktree="/worktree", base=Base(commit="base", tree="base"), setup=Setup())
+FLOW = b"""
+schemaVersion: 1
+name: twice
+nodes:
+  - {id: first, type: ai_coding, action: {prompt: attempt-1}, transitions: {success: second}}
+  - {id: second, type: ai_coding, action: {prompt: attempt-2}, transitions: {success: done}}
+"""
+
+
+@cache
+def launched(runs, slots):
+    """A ledger to copy, and its Runs. Each that has a slot is prepared, and is owed an agent."""
+    ledger = MemoryLedger(Limits(concurrent_runs=slots))
+
+    def execute(id, handler, *args):
+        tx = ledger.begin(id, SYSTEM, DAWN)
+        result = handler(tx, *args)
+        ledger.commit(tx)
+        return result
+
+    found = Repository(location="/repository", default_branch="main", setup=Setup())
+    execute("runner", add_runner, RunnerConfig(name="agent", command=("agent",)), {})
+    execute("project", add_project, "project", NewProject(name="P", repository="/r"), found)
+    execute("flow", attach_flow, "project", package("flow.yaml", FLOW)[0])
+    execute("join", reports.receive, Batch(epoch=EPOCH, process="host-0"), never_dropped)
+    ids = []
+    for n in range(runs):
+        task = execute(f"task-{n}", create_task, "project", NewTask(title="T", flow="twice"))
+        ids.append(execute(f"launch-{n}", launch, task))
+    for errand in execute("owed", errands.owed):
+        job = execute("dispatch", errands.dispatch, errand).order.body.job
+        ended = Ended(job=job, outcome=PREPARED, snapshot=snapshot_of(TREES[0]))
+        batch = Batch(epoch=EPOCH, process="host-0", reports=((0, ended),))
+        execute(f"prepared-{job.run}", reports.receive, batch, never_dropped)
+    return ledger, tuple(ids)
+
+
+def attempt_in(prompt):
+    """Each node is visited once, so its prompt tells an agent which attempt it works on."""
+    found = re.search(r"attempt-\d", prompt)
+    return found and found.group()
+
+
+def is_over(run):
+    return run.status in ("review", "stopped")
+
+
+def snapshot_of(tree):
+    return Snapshot(tree=tree, commit=f"commit-of-{tree}", head="base")
+
+
+def never_dropped(report, refusal):
+    raise AssertionError(f"a report was refused with {refusal.code}: {report!r}")
