@@ -37,6 +37,10 @@ class Option(Value):
     def allows(self) -> bool:
         return self.kind.startswith("allow")
 
+    def means(self, other: "Option") -> bool:
+        """An id alone is not enough: the next process may give it to the opposite choice."""
+        return (self.id, self.kind) == (other.id, other.kind)
+
 
 class Question(Value):
     """What is put to a person."""
@@ -255,7 +259,6 @@ def expire_answer(request: Request) -> list[RequestEvent]:
 
 def can_serve(old: Request, new: Question) -> bool:
     """Whether an answer that was never heard may stand for a new question."""
-    offered = {(option.id, option.kind) for option in new.options}
     return (
         old.spare
         and old.question.action == new.action
@@ -263,7 +266,7 @@ def can_serve(old: Request, new: Question) -> bool:
         and old.left_tree == new.tree
         and not new.may_have_run
         and old.chosen is not None
-        and (old.chosen.id, old.chosen.kind) in offered
+        and any(old.chosen.means(option) for option in new.options)
     )
 
 

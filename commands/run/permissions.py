@@ -58,9 +58,9 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     request = record_permission(tx, id, events)
     run = tx.get(RUN, request.run)
-    assert request.answer and request.question.action
+    assert request.chosen and request.question.action
     for other_id, other in _alike(tx, run, request.question.action).items():
-        if other.answer and other.answer.option != request.answer.option:
+        if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
     if run.parked:
         record(tx, run.id, [AgentWoken()])

@@ -90,8 +90,8 @@ BUGS = [
     Bug(
         "an answer is reused for an option that now means the opposite",
         request.can_serve,
-        "(old.chosen.id, old.chosen.kind) in offered",
-        "old.chosen.id in dict(offered)",
+        "old.chosen.means(option)",
+        "old.chosen.id == option.id",
         (judge.SHOWN_ACTION,),
     ),
     Bug(
