@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import time
+from functools import partial
 from multiprocessing import Pool
 
 from tests.simulation.history import Failure, History
@@ -21,7 +22,7 @@ def main():
         return replay(options.replay)
     start = time.monotonic()
     with Pool(options.processes) as pool:
-        found = search(options.histories, options.seed, pool.imap)
+        found = search(options.histories, options.seed, partial(with_progress, pool))
     if found.failure:
         return f"{found.failure}\nFound after {found.histories:,} histories."
     print("histories  that reached")
@@ -30,6 +31,13 @@ def main():
     seconds = time.monotonic() - start
     print(f"\n{found.histories:,} histories in {seconds:.0f} s, and no promise was broken.")
     return f"Never reached: {'; '.join(found.missed)}" if found.missed else None
+
+
+def with_progress(pool, play, rounds):
+    for done, found in enumerate(pool.imap(play, rounds), 1):
+        if done % 10 == 0:
+            print(f"{done / len(rounds):.0%}", file=sys.stderr)
+        yield found
 
 
 def replay(seed):

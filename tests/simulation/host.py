@@ -34,6 +34,7 @@ class Host:
         self._worktrees = {run: Worktree(run) for run in runs}
         self.fuse = Fuse(self)
         self.disk, self._epoch = Disk(self.fuse), EPOCH
+        self._journals_lost = 0
         self._boot()
 
     # What the Desk and the network call.
@@ -180,6 +181,11 @@ class Host:
             if rows:
                 self._journal.committed(rows[-1][0])
             self._news = self._news or self._journal.backlog > 0
+        elif reply == "stale_epoch" and self._journals_lost > 1:
+            # A lost journal's first batch came after its successor's, so the server takes it for
+            # the newer of the two. An operator does as the refusal advises.
+            self._world.reach("live journal refused, and deleted by an operator")
+            self.lose_journal()
 
     def _wake(self, urgent):
         self._news = self._news or urgent
@@ -211,6 +217,7 @@ class Host:
         if self.up:
             self.die("between steps")
         self._world.reach("journal lost")
+        self._journals_lost += 1
         self.disk.close()
         self.disk, self._epoch = Disk(self.fuse), self._world.new_id("journal")
 

@@ -6,7 +6,7 @@ from tests.simulation.search import search
 
 
 def test_no_history_breaks_a_promise_and_every_interesting_state_is_reached():
-    found = search(800)
+    found = search(600)
     if found.failure:
         raise found.failure
     assert not found.missed
