@@ -191,15 +191,23 @@ def _environment(box: Box, temp: Path) -> dict[str, str]:
 
 async def _first_process(fd: int) -> psutil.Process | None:
     """The sandbox's own init. The kernel lets it end only after all else in the sandbox has."""
-    reader = asyncio.StreamReader()
-    protocol = asyncio.StreamReaderProtocol(reader)
-    pipe, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, open(fd, "rb"))  # noqa: SIM115
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+
+    def read() -> None:
+        if data := os.read(fd, 4096):
+            reader.feed_data(data)
+        else:
+            reader.feed_eof()
+
+    # uvloop's pipe transport closes its descriptor twice, and a thread may reuse it in between.
+    loop.add_reader(fd, read)
     try:
         return psutil.Process(json.loads(await reader.readuntil(b"}"))["child-pid"])
     except (asyncio.IncompleteReadError, psutil.Error):
         return None
     finally:
-        pipe.close()
+        loop.remove_reader(fd)
+        os.close(fd)
 
 
 async def _end_with(
