@@ -1,7 +1,9 @@
 """The host process. It outlives the server, and parks its agents when it is told to end."""
 
 import asyncio
+import os
 import signal
+from contextlib import suppress
 
 import uvloop
 
@@ -25,6 +27,15 @@ async def serve(home: Home) -> None:
     await HostService(bus, places, int(settings.journal_budget_mb * 2**20)).serve(told_to_end)
 
 
+def _keep_descriptors_private() -> None:
+    """uvloop's children inherit all that may be inherited, such as our writable pid file."""
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        if descriptor > 2:
+            with suppress(OSError):  # The listing's own.
+                os.set_inheritable(descriptor, False)
+
+
 if __name__ == "__main__":
+    _keep_descriptors_private()
     start_logging()
     uvloop.run(serve(Home.current()))
