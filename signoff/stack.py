@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from domain.refusals import Refusal, Unavailable
 from runtime.embedded import nats, postgres
+from runtime.embedded.leftovers import end_leftovers
 from runtime.embedded.part import Part, free_port, is_free
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff.client import Client
@@ -29,6 +30,7 @@ class Stack:
         self._home, self._say = home, say
         self._programs = Programs(home.programs, say)
         self._wanted = home.path / "run/wanted"
+        self._host_temp = home.path / "host/temp"
         self.parts = {
             name: Part(name, home.path / f"run/{name}.pid", home.path / f"logs/{name}.log")
             for name in NAMES
@@ -79,6 +81,7 @@ class Stack:
             with self._lock():
                 self._wanted.unlink(missing_ok=True)
                 self._stop(*NAMES)
+                end_leftovers(self._host_temp)
 
     def is_wanted(self) -> bool:
         """Until `signoff down`, from any terminal."""
@@ -155,6 +158,7 @@ class Stack:
             at.ledger = ledger
             self._home.remember(at)
         if not parts["host"].pid:
+            end_leftovers(self._host_temp)
             self._fetch_sandbox()
             self._start_own("host")
         parts["host"].await_ready(lambda: self._health().get("host") not in (None, earlier_host))
