@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
+from psycopg import OperationalError
 from psycopg.rows import DictRow
+from psycopg_pool import PoolTimeout
 
 from domain.refusals import NotFound, Refusal, Unavailable
 from domain.values import Digest, S, Stream
@@ -30,8 +32,16 @@ class Reader:
         return fresh
 
     async def rows(self, sql: str, *values: object) -> list[DictRow]:
-        async with self.pool.connection() as connection:
-            return await (await connection.execute(sql, values)).fetchall()
+        """After PostgreSQL restarts, each pooled connection fails once and is then replaced."""
+        stale = self.pool.max_size
+        while True:
+            try:
+                async with self.pool.connection() as connection:
+                    return await (await connection.execute(sql, values)).fetchall()
+            except OperationalError as error:
+                if isinstance(error, PoolTimeout) or not stale:
+                    raise
+                stale -= 1
 
     async def states(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, S]:
         """In the order asked for. A quarantined stream gives its last readable state."""

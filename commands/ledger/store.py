@@ -1,13 +1,14 @@
 """The ledger's rows in PostgreSQL. Only the writer's thread uses it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
 import orjson
 from cachetools import LRUCache
 from cryptography.fernet import Fernet, InvalidToken
-from eventsourcing.persistence import IntegrityError, StoredEvent
+from eventsourcing.persistence import IntegrityError, OperationalError, StoredEvent
 from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
 from psycopg import Cursor
 from psycopg.conninfo import conninfo_to_dict
@@ -120,5 +121,11 @@ class Store:
         return row in self._recorder.select_events(row.originator_id, gt=version - 1, lte=version)
 
     def _row(self, sql: str, key: str) -> DictRow | None:
+        """After PostgreSQL restarts, the pooled connection fails once and is then replaced."""
+        with suppress(OperationalError):
+            return self._select(sql, key)
+        return self._select(sql, key)
+
+    def _select(self, sql: str, key: str) -> DictRow | None:
         with self._datastore.cursor() as cursor:
             return cursor.execute(sql, [key]).fetchone()
