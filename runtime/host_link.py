@@ -36,13 +36,23 @@ class HostLink:
         present = time.monotonic() - self._heard_at < AWAY_SECONDS
         return self._last.process if self._last and present else None
 
+    @property
+    def _is_lost(self) -> bool:
+        since = self._absent_since
+        return since is not None and time.monotonic() - since > LOST_SECONDS
+
     async def ask(self, query: Query, result: type[R]) -> R:
         seconds = QUERY_SECONDS if isinstance(query, Diff) else SLOW_QUERY_SECONDS
+        call = asyncio.create_task(
+            self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
+        )
         try:
-            body = await self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
+            body = await self._unless_host_dies(call)
         except Unreachable as error:
             advice = f"The host does not answer ({error}). Run `signoff up`."
             raise Unavailable("host_unavailable", advice) from None
+        finally:
+            call.cancel()
         reply = Reply.model_validate_json(body)
         if reply.problem:
             raise Invalid(reply.problem.code, reply.problem.message)
@@ -80,10 +90,19 @@ class HostLink:
             self._absent_since = None
         except NobodyThere:
             self._absent_since = self._absent_since or time.monotonic()
-            if time.monotonic() - self._absent_since > LOST_SECONDS:
+            if self._is_lost:
                 await self._ledger.execute(reports.host_lost)
         except Unreachable:
             self._absent_since = None
+
+    async def _unless_host_dies(self, call: asyncio.Task[bytes]) -> bytes:
+        """NATS says nothing of a call whose host dies, and a query may be given many minutes."""
+        asked = self.process
+        while not (await asyncio.wait([call], timeout=0.5))[0]:
+            asked = asked or self.process
+            if self._is_lost or self.process not in (asked, None):
+                raise Unreachable("it ended before it replied")
+        return call.result()
 
     async def _carry(self, errand: errands.Errand) -> None:
         reply: Receipt | str = "it was not sent"
