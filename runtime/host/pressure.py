@@ -24,13 +24,18 @@ class Pressure:
     def seconds(self) -> float | None:
         return None if self._since is None else time.monotonic() - self._since
 
+    @property
+    def disk_is_full(self) -> bool:
+        """Nearly full counts, since git and agents fail there long before the journal does."""
+        return not self._has_reserve or self._free_bytes() < RESERVE_BYTES / 2
+
     def measure(self, backlog: int, *, retake_reserve: bool = False) -> bool:
-        if retake_reserve and not self._has_reserve and self._disk_has_room():
+        if retake_reserve and not self._has_reserve and self._free_bytes() > 2 * RESERVE_BYTES:
             with suppress(OSError):
                 self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros may take no space.
                 self._has_reserve = True
         limit = self._budget * (PAUSE_AT if self._since is None else RESUME_AT)
-        if backlog > limit or not self._has_reserve:
+        if backlog > limit or self.disk_is_full:
             self._since = self._since or time.monotonic()
             self.relieved.clear()
         else:
@@ -45,5 +50,5 @@ class Pressure:
         self._reserve.unlink(missing_ok=True)
         self._has_reserve = False
 
-    def _disk_has_room(self) -> bool:
-        return shutil.disk_usage(self._reserve.parent).free > 2 * RESERVE_BYTES
+    def _free_bytes(self) -> int:
+        return shutil.disk_usage(self._reserve.parent).free
