@@ -17,6 +17,7 @@ from domain.run.outcomes import (
     Landed,
     Prepared,
     SetupChanged,
+    Snapshot,
     crashed,
 )
 from domain.values import Problem
@@ -81,12 +82,24 @@ class Jobs:
         worktree = self._places.worktree(job)
         try:
             if not isinstance(ended.outcome, Landed) and worktree.notes:
-                ended = ended.but(snapshot=await worktree.snapshot())
+                ended = ended.but(snapshot=await self._last_snapshot(job))
         except Exception as error:
             if not isinstance(ended.outcome, Failed | Crashed):
                 ended = ended.but(outcome=_fault(job, error))
         self._journal.end(ended)
         self._workers.pop(job, None)
+
+    async def _last_snapshot(self, job: JobId) -> Snapshot:
+        """A full disk must not undo a finished job: it waits for room, unless told to end."""
+        worktree, worker = self._places.worktree(job), self._workers.get(job)
+        while worker:
+            with suppress(Refusal, OSError):
+                return await worktree.snapshot()
+            if not self._pressure.disk_is_full:
+                break  # It may have been, a moment ago.
+            if await worker.unless_ended(asyncio.create_task(self._room())):
+                break
+        return await worktree.snapshot()
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
         work = order.work
