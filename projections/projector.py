@@ -35,6 +35,8 @@ KEEP_STREAM = """
     SET (version, hash, state, quarantined) =
         (excluded.version, excluded.hash, excluded.state, excluded.quarantined)
 """
+MOVE_ON = "UPDATE views.position SET position = CASE position WHEN %s THEN %s::bigint END"
+"""Fails on NOT NULL if a commit that we gave up waiting for has gone through after all."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class Projector:
             changes = [change for each in batch if (change := _fold(streams, each))]
             writes = [w for each in PROJECTIONS for change in changes for w in each.writes(change)]
             writes += [_keep(source, folded) for source, folded in streams.items()]
-            writes.append(("UPDATE views.position SET position = %s", (batch[-1].position,)))
+            writes.append((MOVE_ON, (self.progress.value, batch[-1].position)))
             async with connection.pipeline(), connection.transaction():
                 for sql, group in groupby(writes, key=lambda write: write[0]):
                     await connection.cursor().executemany(sql, [values for _, values in group])
