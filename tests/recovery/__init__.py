@@ -1,0 +1,1 @@
+"""Restarts, parking and host pressure, on real processes."""

@@ -1,0 +1,169 @@
+"""The server, NATS and PostgreSQL can each be lost at no cost to a live Run."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.recovery.witness import Witness
+from tests.rig.product import eventually, is_alive
+
+COUNTING = """
+    number = 0
+    while not os.path.exists(go):
+        say(f"{number} ")
+        note(str(number))
+        number += 1
+        time.sleep(0.005)
+    request("deploy")
+"""
+
+
+def lose(product, part):
+    product.kill(part.split()[0])
+    if part == "nats and its folder":
+        shutil.rmtree(product.home.path / "nats")
+
+
+def counts_on(witness):
+    before = len(witness.notes)
+    eventually(lambda: len(witness.notes) > before + 20)
+
+
+@pytest.mark.parametrize("part", ["server", "nats", "postgres", "nats and its folder"])
+def test_a_request_can_be_answered_as_soon_as_a_killed_part_is_back(product, part):
+    witness = Witness(product)
+    request, agent = witness.run.request(), witness.run.agent()
+    lose(product, part)
+    product.up()
+    assert is_alive(agent)
+    request.answer("allow").reaches("delivered")
+    assert witness.finishes() == ["deploy: allow"]
+
+
+def test_an_answer_saved_just_before_the_server_is_killed_arrives_once(product):
+    witness = Witness(product)
+    request = witness.run.request()
+    product.kill("nats")
+    assert request.try_answer("allow").status_code == 202
+    product.kill("server")
+    assert witness.notes == []
+    product.up()
+    request.reaches("delivered")
+    assert witness.finishes() == ["deploy: allow"]
+
+
+def test_an_answer_heard_while_the_server_is_dead_is_not_heard_again(product):
+    witness = Witness(product, "request('deploy'); request('deploy')")
+    first = witness.run.request()
+    with product.frozen("host"):
+        first.answer("allow")
+        eventually(lambda: first.code == "delivery_unavailable")
+        product.kill("server")
+    witness.has_noted("deploy: allow")
+    product.up()
+    first.reaches("delivered")
+    witness.run.request().answer("deny")
+    assert witness.finishes() == ["deploy: allow", "deploy: deny"]
+
+
+def test_the_same_agent_goes_on_through_every_restart_and_its_transcript_is_whole(product):
+    witness = Witness(product, COUNTING)
+    counts_on(witness)
+    agent, server = witness.run.agent(), product.process("server")
+    product.cli("restart")
+    assert not is_alive(server)
+    for part in ("server", "nats", "postgres", "nats and its folder"):
+        lose(product, part)
+        counts_on(witness)
+        product.up()
+    witness.let_go()
+    request = witness.run.request()
+    assert witness.run.agent() == agent
+    assert witness.run.said.split() == witness.notes
+    request.answer("allow").reaches("delivered")
+
+
+def test_reads_say_that_they_are_catching_up_while_nats_is_down(product):
+    request = Witness(product).run.request()
+    product.kill("nats")
+    request.answer("allow")
+    assert request["catching_up"] and product.get("/inbox")["catching_up"]
+    product.up()
+    request.reaches("delivered")
+    eventually(lambda: not request["catching_up"])
+
+
+def test_an_answer_is_refused_and_not_lost_while_postgres_is_down(product):
+    witness = Witness(product)
+    request = witness.run.request()
+    product.kill("postgres")
+    eventually(lambda: not [p for p in product.processes() if p.name() == "postgres"])
+    refusal = request.try_answer("allow")
+    assert (refusal.status_code, refusal.json()["code"]) == (503, "database_unavailable")
+    product.up()
+    request.answer("deny")
+    assert witness.finishes() == ["deploy: deny"]
+
+
+def test_no_call_fails_on_a_connection_from_before_postgres_restarted(product):
+    def read(_):
+        return product.http.get("/inbox").status_code
+
+    tasks = f"/projects/{product.project()}/tasks"
+    with ThreadPoolExecutor(8) as threads, product.database() as database:
+        assert set(threads.map(read, range(40))) == {200}
+        database.execute(
+            """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
+               WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+        )
+        assert set(threads.map(read, range(40))) == {200}
+    created = product.http.post(tasks, json={"title": "Once"}, headers={"Idempotency-Key": "once"})
+    assert created.status_code == 201
+
+
+def test_a_frozen_host_shows_as_delivery_unavailable_with_a_trail_and_retry(product):
+    witness = Witness(product)
+    request = witness.run.request()
+    with product.frozen("host"):
+        request.answer("allow")
+        eventually(lambda: request.code == "delivery_unavailable")
+        assert request.id in request["diagnostic"]
+        assert request.id in [each["id"] for each in product.get("/inbox")["items"]]
+        assert request.try_answer("deny").json()["code"] == "already_answered"
+        assert product.post(f"/requests/{request.id}/retry")["state"] == "saved"
+        eventually(lambda: trail(request)[-1] == "delivery_attempted")
+        assert witness.run["status"] == "running"
+    request.reaches("delivered")
+    assert trail(request)[:4] == [
+        "opened",
+        "answer_saved",
+        "delivery_attempted",
+        "delivery_reported",
+    ]
+    assert "delivery_attempted" in trail(request)[trail(request).index("retry_requested") :]
+    assert witness.finishes() == ["deploy: allow"]
+
+
+def trail(request):
+    return [each["kind"].removeprefix("request.") for each in request["trail"]]
+
+
+def test_up_in_the_foreground_restarts_a_part_that_dies(product):
+    witness = Witness(product)
+    request = witness.run.request()
+    command = [product.program, "up"]
+    with subprocess.Popen(command, env=product.env, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            assert "ready" in up.stdout.readline()
+            for part in ("postgres", "nats", "server"):
+                product.kill(part)
+                eventually(lambda part=part: product.cli("status", "--json")["processes"][part])
+            product.up()  # Waits its turn, and so until the server is ready.
+            request.answer("allow")
+            assert witness.finishes() == ["deploy: allow"]
+        finally:
+            up.terminate()
+    assert up.returncode == 0
+    assert product.processes() == []
