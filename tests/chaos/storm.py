@@ -1,0 +1,124 @@
+"""The kills. The seed fixes their order and their delays; what each one hits is up to the race."""
+
+import math
+import random
+import shutil
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.chaos import agent
+from tests.chaos.people import People
+from tests.chaos.verdict import Facts
+from tests.rig.product import Product, Run, eventually
+
+VICTIMS = ("server", "host", "agent", "nats", "postgres", "nats and its folder")
+STUCK_SECONDS = 60
+
+
+def storm(seed, kills, answers, say=lambda text: None):
+    with Product() as product:
+        product.up()
+        command = [sys.executable, "-IS", agent.__file__, str(product.board)]
+        product.add_runner("recorder", command=command)
+        facts = Storm(product, seed, say).run(kills, answers)
+        product.cli("down")
+        facts.processes += _described(product.processes())
+        return facts
+
+
+class Storm:
+    def __init__(self, product, seed, say):
+        self._product, self._say = product, say
+        self._chance = random.Random(seed)
+        self._people = People(product, seed, say)
+        self._facts = Facts()
+
+    def run(self, kills, answers):
+        people, facts, product = self._people, self._facts, self._product
+        with ThreadPoolExecutor(1) as thread:
+            self._working = thread.submit(people.work)
+            try:
+                self._strike_all(kills, math.ceil(answers / kills))
+                people.launching, people.allowance = False, math.inf
+                self._wait(lambda: not people.live_runs)
+            finally:
+                people.present = False
+        self._working.result()
+        facts.statuses = {id: Run(product, id)["status"] for id in people.runs}
+        facts.answers, facts.crashes = people.answers(), people.crashes
+        facts.hearings = [each for path in product.board.iterdir() for each in agent.hearings(path)]
+        for id in people.runs:
+            facts.processes += _described(Run(product, id).processes())
+        return facts
+
+    def _strike_all(self, kills, answers_each):
+        """Each kill comes just after an answer, with more on the way. Some come in pairs."""
+        people, chance, victims = self._people, self._chance, []
+        while len(victims) < kills:
+            victims += chance.sample(VICTIMS, len(VICTIMS))
+        del victims[kills:]
+        while victims:
+            group = [victims.pop()]
+            if victims and chance.random() < 0.3 and _can_follow(group[0], victims[-1]):
+                group.append(victims.pop())
+            share = answers_each * len(group)
+            due = people.allowance + (chance.randint(1, share) if victims else share)
+            people.allowance += share
+            if not self._wait(lambda due=due: len(people.accepted) >= due):
+                return
+            for victim in group:
+                time.sleep(chance.uniform(0, 0.03))
+                self._kill(victim)
+            if group != ["agent"]:
+                time.sleep(chance.uniform(0, 0.3))
+                self._product.cli("up", "--detach")
+
+    def _kill(self, victim):
+        run = None
+        if victim == "agent":
+            run = eventually(self._kill_an_agent)
+        else:
+            self._product.kill(victim.split()[0])
+        if victim == "nats and its folder":
+            shutil.rmtree(self._product.home.path / "nats")
+        self._facts.kills.append((victim, run))
+        self._say(
+            f"kill {len(self._facts.kills)}: {victim}, at {len(self._people.accepted)} answers"
+        )
+
+    def _kill_an_agent(self):
+        with suppress(psutil.Error):
+            below = self._product.process("host").children(recursive=True)
+            if agents := [each for each in below if each.cmdline()[1:2] == ["-IS"]]:
+                victim = random.choice(agents)
+                run = Path(victim.cwd()).parent.name
+                victim.kill()
+                return run
+        return None
+
+    def _wait(self, condition):
+        """Gives up if the Runs are stuck, and leaves it to the verdict to name them."""
+        deadline = time.monotonic() + STUCK_SECONDS
+        while not condition():
+            if self._working.done() or time.monotonic() > deadline:
+                return False
+            time.sleep(0.002)
+        return True
+
+
+def _can_follow(first, second):
+    """While a part is down no new agent starts, so there may be none to kill."""
+    return second != "agent" and first.split()[0] != second.split()[0]
+
+
+def _described(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found.append(f"{process.pid} {' '.join(process.cmdline()):.200}")
+    return found
