@@ -127,9 +127,7 @@ class _Printer:
         if request["kind"] == "review":
             print_diff(self._client, run["id"])
             for item in (each for each in run["evidence"] if each["state"] != "superseded"):
-                say(
-                    f"{item['node']}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}"
-                )
+                say(f"{item['node']}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
         describe(request)
         if not is_interactive():
             say(f"Answer with `signoff answer {request['id'][:8]} OPTION`, or in the inbox.")
