@@ -36,6 +36,7 @@ class Bus:
 
         self._link_changed = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._requests: set[asyncio.Task[Msg]] = set()
         self._pieces: TTLCache[str, list[bytes]] = TTLCache(1000, 60)
 
     async def connect(self, url: str) -> None:
@@ -66,6 +67,11 @@ class Bus:
             received.append((await self._request(name, b"", {"Call": id}, seconds)).data)
         return b"".join(received)
 
+    def abandon_calls(self) -> None:
+        """Their replies may never come, so they fail now and not at their time limits."""
+        for request in self._requests:
+            request.cancel()
+
     async def serve(self, name: str, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
         async def accept(message: Msg) -> None:
             task = asyncio.create_task(self._respond(message, handler))
@@ -79,12 +85,22 @@ class Bus:
     ) -> Msg:
         if not self.client.is_connected:
             raise Unreachable("NATS is not connected")
+        request = asyncio.create_task(
+            self.client.request(self.subject(name), body, seconds, headers=headers)
+        )
+        self._requests.add(request)
         try:
-            reply = await self.client.request(self.subject(name), body, seconds, headers=headers)
+            await asyncio.wait([request])
+            if request.cancelled():
+                raise Unreachable("the connection was lost")
+            reply = request.result()
         except nats.errors.NoRespondersError:
             raise NobodyThere("nobody is listening") from None
         except (nats.errors.Error, TimeoutError, OSError) as error:
             raise Unreachable(str(error) or "no reply in time") from None
+        finally:
+            request.cancel()
+            self._requests.discard(request)
         if failure := (reply.headers or {}).get("Failure"):
             raise Unreachable(failure)
         return reply
@@ -119,6 +135,7 @@ class Bus:
         return pieces[0], {"Left": str(len(pieces) - 1)}
 
     async def _note_change(self) -> None:
+        self.abandon_calls()
         self._link_changed.set()
         self._link_changed = asyncio.Event()
 

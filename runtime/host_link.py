@@ -3,6 +3,7 @@
 import asyncio
 import time
 from functools import partial
+from uuid import uuid4
 
 import structlog
 
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 class HostLink:
     def __init__(self, bus: Bus, ledger: Ledger, transcripts: Progress) -> None:
         self._bus, self._ledger, self._transcripts = bus, ledger, transcripts
+        self._id = uuid4().bytes
         self._courier = Courier(time.monotonic)
         self._tasks: set[asyncio.Task[None]] = set()
         self._heard_at = -AWAY_SECONDS
@@ -86,7 +88,7 @@ class HostLink:
         if self.process:
             return
         try:
-            await self._bus.call("host.ping", b"", 0.5)
+            await self._bus.call("host.ping", self._id, 0.5)
             self._absent_since = None
         except NobodyThere:
             self._absent_since = self._absent_since or time.monotonic()

@@ -30,6 +30,7 @@ class HostService:
         places.sandbox.temp.mkdir(parents=True, exist_ok=True)
         self._bus, self._places = bus, places
         self._process = uuid4().hex
+        self._server = b""
         self._news = asyncio.Event()
         self._closing = False
         self._pressure = Pressure(places.root / "reserve", budget)
@@ -42,7 +43,7 @@ class HostService:
         self._desk = Desk(self._journal, self._jobs, self._is_pressed)
 
     async def serve(self, until: asyncio.Event) -> None:
-        await self._bus.serve("host.ping", lambda body: asyncio.sleep(0, body))
+        await self._bus.serve("host.ping", self._greet)
         await self._jobs.close_orphans()
         await self._bus.serve("host.orders", self._take_order)
         await self._bus.serve("host.queries", self._answer)
@@ -59,6 +60,14 @@ class HostService:
 
     def _is_pressed(self) -> bool:
         return self._pressure.measure(self._journal.backlog) or self._closing
+
+    async def _greet(self, server: bytes) -> bytes:
+        """A batch that an earlier server died with is sent again at once."""
+        if server != self._server:
+            self._server = server
+            self._bus.abandon_calls()
+            self._news.set()
+        return b""
 
     async def _take_order(self, body: bytes) -> bytes:
         return self._desk.take(Order.model_validate_json(body)).model_dump_json().encode()
