@@ -73,8 +73,9 @@ class Engine:
             try:
                 await asyncio.wait([running, changed], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                running.cancel()
                 changed.cancel()
+                while running.cancel():  # `wait_for` and the NATS client can each swallow one.
+                    await asyncio.wait([running], timeout=1)
             [result] = await asyncio.gather(running, return_exceptions=True)
             if isinstance(result, Exception) and repr(result) != last_failure:
                 last_failure = repr(result)
