@@ -3,6 +3,7 @@
 import asyncio
 import time
 from functools import partial
+from uuid import uuid4
 
 import structlog
 
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 class HostLink:
     def __init__(self, bus: Bus, ledger: Ledger, transcripts: Progress) -> None:
         self._bus, self._ledger, self._transcripts = bus, ledger, transcripts
+        self._id = uuid4().bytes
         self._courier = Courier(time.monotonic)
         self._tasks: set[asyncio.Task[None]] = set()
         self._heard_at = -AWAY_SECONDS
@@ -36,13 +38,23 @@ class HostLink:
         present = time.monotonic() - self._heard_at < AWAY_SECONDS
         return self._last.process if self._last and present else None
 
+    @property
+    def _is_lost(self) -> bool:
+        since = self._absent_since
+        return since is not None and time.monotonic() - since > LOST_SECONDS
+
     async def ask(self, query: Query, result: type[R]) -> R:
         seconds = QUERY_SECONDS if isinstance(query, Diff) else SLOW_QUERY_SECONDS
+        call = asyncio.create_task(
+            self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
+        )
         try:
-            body = await self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
+            body = await self._unless_host_dies(call)
         except Unreachable as error:
             advice = f"The host does not answer ({error}). Run `signoff up`."
             raise Unavailable("host_unavailable", advice) from None
+        finally:
+            call.cancel()
         reply = Reply.model_validate_json(body)
         if reply.problem:
             raise Invalid(reply.problem.code, reply.problem.message)
@@ -76,14 +88,23 @@ class HostLink:
         if self.process:
             return
         try:
-            await self._bus.call("host.ping", b"", 0.5)
+            await self._bus.call("host.ping", self._id, 0.5)
             self._absent_since = None
         except NobodyThere:
             self._absent_since = self._absent_since or time.monotonic()
-            if time.monotonic() - self._absent_since > LOST_SECONDS:
+            if self._is_lost:
                 await self._ledger.execute(reports.host_lost)
         except Unreachable:
             self._absent_since = None
+
+    async def _unless_host_dies(self, call: asyncio.Task[bytes]) -> bytes:
+        """NATS says nothing of a call whose host dies, and a query may be given many minutes."""
+        asked = self.process
+        while not (await asyncio.wait([call], timeout=0.5))[0]:
+            asked = asked or self.process
+            if self._is_lost or self.process not in (asked, None):
+                raise Unreachable("it ended before it replied")
+        return call.result()
 
     async def _carry(self, errand: errands.Errand) -> None:
         reply: Receipt | str = "it was not sent"
