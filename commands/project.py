@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
+from commands.run.orders import repository_of
 from commands.runner import runner_named
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.project import (
@@ -15,11 +16,11 @@ from domain.project import (
     SetupTrusted,
 )
 from domain.refusals import Invalid
+from domain.runner import RUNNER
 from domain.values import Digest
 from schemas.api import NewProject, ProjectChanges
-from schemas.flow.loading import built_in_flows
-from schemas.flow.package import Package
-from schemas.host import Repository
+from schemas.flow.loading import Loaded, built_in_flows
+from schemas.host import Prepare, Repository, Trial, Try
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:
@@ -38,18 +39,49 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
 
 def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
     project = tx.get(PROJECT, id)
-    if changes.runner:
-        runner_named(tx, changes.runner)
+    for runner in filter(None, (changes.runner, *changes.bindings.values())):
+        runner_named(tx, runner)
     if changes.flow:
         flow_named(tx, project, changes.flow)
     chosen = changes.model_dump(include={"target_branch", "flow", "runner"}, exclude_none=True)
-    defaults = project.defaults.but(**chosen, setup=changes.setup.over(project.defaults.setup))
-    if defaults != project.defaults:
+    old = project.defaults
+    defaults = old.but(
+        **chosen,
+        setup=changes.setup.over(old.setup),
+        bindings={slot: name for slot, name in (old.bindings | changes.bindings).items() if name},
+        run_budget=changes.run_budget or old.run_budget,
+        task_budget=changes.task_budget or old.task_budget,
+    )
+    if defaults != old:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults)])
 
 
-def attach_flow(tx: Transaction, id: str, package: Package) -> None:
-    revision = tx.keep(package.stored)
+def trial_order(tx: Transaction, id: str) -> Try:
+    project = tx.get(PROJECT, id)
+    prepare = Prepare(
+        repository=repository_of(tx, id),
+        branch="signoff/trial",
+        target_branch=project.defaults.target_branch,
+        setup=project.defaults.setup,
+        trusted_setups=project.trusted_setups,
+    )
+    has_runner = project.defaults.runner or any(
+        not tx.get(RUNNER, name).config.scripted for name in tx.get(INSTALLATION, THIS).runners
+    )
+    sandbox = not has_runner or runner_named(tx, project.defaults.runner).sandbox
+    return Try(project=id, sandbox=sandbox, prepare=prepare)
+
+
+def adopt(tx: Transaction, id: str, trial: Trial) -> None:
+    """A proposal is kept only once it has been seen to work."""
+    defaults = tx.get(PROJECT, id).defaults
+    if trial.works and trial.proposal != defaults.detected:
+        tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults.but(detected=trial.proposal))])
+
+
+def attach_flow(tx: Transaction, id: str, loaded: Loaded) -> None:
+    """Attaching is an admin's word that this revision, and no later one, may run."""
+    package, revision = loaded.package, _keep(tx, loaded)
     if tx.get(PROJECT, id).flows.get(package.flow.name) != revision:
         tx.append(PROJECT, id, [FlowAttached(name=package.flow.name, revision=revision)])
 
@@ -58,12 +90,18 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
     if name in project.flows:
         return project.flows[name]
     if name in built_in_flows():
-        return tx.keep(built_in_flows()[name].stored)
+        return _keep(tx, built_in_flows()[name])
     known = ", ".join(sorted({*project.flows, *built_in_flows()}))
     advice = (
         f"{project.name} has no Flow {name!r}. It has: {known}. Add one with `signoff flow add`."
     )
     raise Invalid("flow_not_found", advice)
+
+
+def _keep(tx: Transaction, loaded: Loaded) -> Digest:
+    for file in loaded.files.pinned.values():
+        tx.keep(file.body)
+    return tx.keep(loaded.package.stored)
 
 
 def _without_credentials(location: str) -> str:

@@ -5,10 +5,12 @@ from commands.project import flow_named
 from commands.run.driver import advance
 from commands.runner import runner_named
 from domain.project import PROJECT, TaskNumbered
-from domain.run.events import RunLaunched
-from domain.run.state import RUN
+from domain.refusals import Refusal
+from domain.run import decisions
+from domain.run.events import Origin, RunLaunched
+from domain.run.history import RUN
 from domain.task import TASK, Choices, TaskCreated, TaskLaunched
-from domain.values import derived_id
+from domain.values import Digest, derived_id
 from schemas.api import NewTask
 from schemas.flow.loading import DEFAULT_FLOW
 from schemas.flow.package import unpack
@@ -16,8 +18,8 @@ from schemas.flow.package import unpack
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
     project = tx.get(PROJECT, project_id)
-    if new.runner:
-        runner_named(tx, new.runner)
+    for runner in filter(None, (new.runner, *new.bindings.values())):
+        runner_named(tx, runner)
     if new.flow:
         flow_named(tx, project, new.flow)
     id = derived_id(tx.cause.id, "task")
@@ -38,29 +40,69 @@ def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
 def launch(tx: Transaction, task_id: str) -> str:
     task = tx.get(TASK, task_id)
     project = tx.get(PROJECT, task.project)
-    flow_name = task.choices.flow or project.defaults.flow or DEFAULT_FLOW
-    revision = flow_named(tx, project, flow_name)
-    id, number = derived_id(tx.cause.id, "run"), len(task.runs) + 1
-    launched = RunLaunched(
-        id=id,
+    revision = flow_named(tx, project, task.choices.flow or project.defaults.flow or DEFAULT_FLOW)
+    launched = _pin(tx, task_id, revision)
+    tx.append(TASK, task_id, [TaskLaunched(run=launched.id)])
+    tx.append(RUN, launched.id, [launched])
+    advance(tx, launched.id)
+    return launched.id
+
+
+def relaunch(tx: Transaction, run_id: str) -> str:
+    """A new Run with an ended one's Flow and tree, from the node where that one ended."""
+    old = tx.get(RUN, run_id)
+    if not (old.can_be_relaunched and old.base and old.snapshot):
+        advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
+        raise Refusal("not_relaunchable", advice)
+    origin = Origin(run=old.id, base=old.base, snapshot=old.snapshot)
+    launched = _pin(tx, old.launch.task, old.launch.flow)
+    launched = launched.but(origin=origin, entry=old.cursor, target_branch=old.launch.target_branch)
+    tx.append(TASK, launched.task, [TaskLaunched(run=launched.id)])
+    tx.append(RUN, launched.id, [launched, *decisions.inherit(old)])
+    advance(tx, launched.id)
+    return launched.id
+
+
+def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
+    task = tx.get(TASK, task_id)
+    project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
+    choices, defaults, number = task.choices, project.defaults, len(task.runs) + 1
+    if flow.unenforceable:
+        advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}."
+        raise Refusal(
+            "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
+        )
+    bound = {
+        slot: name
+        for slot, name in (defaults.bindings | choices.bindings).items()
+        if slot in flow.slots
+    }
+    bound[""] = choices.runner or defaults.runner or ""
+    return RunLaunched(
+        id=derived_id(tx.cause.id, "run"),
         project=task.project,
+        project_name=project.name,
         repository=project.repository,
         task=task_id,
         key=task.key,
         number=number,
         title=task.title,
         prompt=task.prompt,
-        flow_name=flow_name,
+        flow_name=flow.name,
         flow=revision,
-        entry=unpack(tx.blob(revision)).flow.entry,
-        runner=runner_named(tx, task.choices.runner or project.defaults.runner),
-        mode=task.choices.mode or "work-along",
-        setup=project.defaults.setup,
+        entry=flow.entry,
+        demands=flow.demands,
+        export=flow.export,
+        runners={slot: runner_named(tx, name or None) for slot, name in bound.items()},
+        mode=choices.mode or "work-along",
+        setup=defaults.setup,
+        detected=defaults.detected,
+        budgets={
+            "run": choices.run_budget.over(defaults.run_budget),
+            "task": choices.task_budget.over(defaults.task_budget),
+        },
+        env=dict(tx.limits.flow_env),
         branch=f"signoff/{task.key.lower()}-run-{number}",
-        target_branch=task.choices.target_branch or project.defaults.target_branch,
+        target_branch=choices.target_branch or defaults.target_branch,
         at=tx.now,
     )
-    tx.append(TASK, task_id, [TaskLaunched(run=id)])
-    tx.append(RUN, id, [launched])
-    advance(tx, id)
-    return id

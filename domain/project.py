@@ -4,6 +4,7 @@ from typing import Annotated, assert_never
 
 from pydantic import AfterValidator, Field
 
+from domain.budget import Budget
 from domain.values import Digest, Event, Stream, Value, digest
 
 
@@ -38,8 +39,14 @@ class Defaults(Value):
     target_branch: str
     flow: str | None = None
     runner: str | None = None
+    bindings: dict[str, str] = {}
+    """Runners by the name of a Flow's slot."""
+    run_budget: Budget = Budget()
+    task_budget: Budget = Budget()
     setup: Setup = Setup()
     """Wins over the file in the repository, key by key."""
+    detected: Setup = Setup()
+    """What Signoff recognised and tried. The file in the repository wins over it."""
 
 
 class ProjectAdded(Event):

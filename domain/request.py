@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal, assert_never
 
+from domain.form import Field
 from domain.refusals import Gone, Invalid, Refusal
 from domain.values import Actor, Digest, Event, Problem, Stream, Value
 
-RequestKind = Literal["permission", "review", "escalation"]
+RequestKind = Literal["permission", "review", "form", "interrupt", "budget", "escalation"]
 Criticality = Literal["low", "medium", "high", "critical"]
 Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
 RequestState = Literal["open", "saved", "delivered", "reused"] | Ending
@@ -51,6 +52,9 @@ class Question(Value):
     node: str | None = None
     criticality: Criticality = "medium"
     problem: Problem | None = None
+    fields: tuple[Field, ...] = ()
+    document: Digest | None = None
+    """A plan to read, in Markdown."""
     action: Digest | None = None
     """A permission's action, as a blob. Two actions are identical if their digests are."""
     tree: str | None = None
@@ -61,6 +65,9 @@ class Question(Value):
 class Answer(Value):
     option: str
     text: str = ""
+    values: Digest | None = None
+    confirmed: bool = False
+    """The person has agreed that work may be discarded."""
     by: Actor
     at: datetime
 
@@ -211,7 +218,7 @@ class Request(Value):
 
 def save_answer(request: Request, answer: Answer) -> list[RequestEvent]:
     if request.answer and request.chosen:
-        if request.answer.option == answer.option:
+        if (request.answer.option, request.answer.values) == (answer.option, answer.values):
             return []  # A double click or a repeated POST is no conflict.
         raise Refusal(
             "already_answered",

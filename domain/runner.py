@@ -20,6 +20,8 @@ class RunnerConfig(Value):
     mounts: tuple[str, ...] = ()
     """Further paths that the agent may read."""
     writable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    """Paths in the worktree that it sees as empty, because it would run them unasked."""
     asking_mode: str | None = None
     """The ACP mode in which it asks. If it cannot be set, the agent does not run."""
     model: str | None = None

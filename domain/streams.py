@@ -8,7 +8,7 @@ from domain.installation import INSTALLATION, InstallationEvent
 from domain.project import PROJECT, ProjectEvent
 from domain.request import REQUEST, RequestEvent
 from domain.run.events import RunEvent
-from domain.run.state import RUN
+from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerEvent
 from domain.task import TASK, TaskEvent
 from domain.values import Event, Stream

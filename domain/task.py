@@ -2,6 +2,7 @@
 
 from typing import Literal, assert_never
 
+from domain.budget import Budget
 from domain.values import Digest, Event, Stream, Value
 
 Mode = Literal["work-along"]
@@ -14,6 +15,9 @@ class Choices(Value):
     runner: str | None = None
     mode: Mode | None = None
     target_branch: str | None = None
+    bindings: dict[str, str] = {}
+    run_budget: Budget = Budget()
+    task_budget: Budget = Budget()
 
 
 class TaskCreated(Event):

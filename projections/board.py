@@ -50,4 +50,4 @@ def writes(change: Change) -> Iterator[Write]:
 
 
 def _lane(run: Run) -> str:
-    return "review" if run.gate and run.gate.reason == "review" else LANES[run.status]
+    return "review" if run.halt and run.halt.question.kind == "review" else LANES[run.status]

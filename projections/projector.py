@@ -14,7 +14,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from domain.streams import STREAMS
 from domain.values import digest
-from projections import board, evidence, request, run, timeline
+from projections import attempt, board, evidence, request, run, timeline
 from projections.change import Change, Projection, Write
 from projections.progress import Progress
 from schemas.envelope import Head, Unreadable, fold
@@ -22,13 +22,14 @@ from schemas.envelope import Head, Unreadable, fold
 Connection = AsyncConnection[DictRow]
 Pool = AsyncConnectionPool[Connection]
 
-PROJECTIONS: list[Projection] = [board, evidence, request, run, timeline]
+PROJECTIONS: list[Projection] = [attempt, board, evidence, request, run, timeline]
 TABLES = """
     CREATE TABLE views.position (shape text NOT NULL, position bigint NOT NULL);
     CREATE TABLE views.streams (
         kind text, id text COLLATE "C", version bigint NOT NULL, hash text NOT NULL, state text,
         quarantined text, PRIMARY KEY (kind, id)
     );
+    CREATE INDEX ON views.streams (id) WHERE quarantined IS NOT NULL;
 """
 KEEP_STREAM = """
     INSERT INTO views.streams VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (kind, id) DO UPDATE

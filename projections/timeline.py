@@ -42,8 +42,8 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
     title = shorten(request.question.title, 80)
     match change.event:
         case r.RequestOpened():
-            asking = {"permission": "The agent asked", "review": "Review requested"}
-            return "you", f"{asking.get(request.question.kind, 'Escalated')}: {title}"
+            asking = {"permission": "The agent asked", "review": "Review requested", "form": "Form"}
+            return "you", f"{asking.get(request.question.kind, 'Needs a person')}: {title}"
         case r.AnswerSaved(answer=answer, reused_from=reused_from):
             assert request.chosen
             said = f" — “{shorten(answer.text, 200)}”" if answer.text else ""
@@ -83,15 +83,33 @@ def _of_run(change: Change) -> Line | None:
         case e.WorktreePrepared(prepared=prepared):
             return "ok", f"Worktree ready at {prepared.base.commit[:7]}"
         case e.AttemptStarted(node=node, number=number, recheck=recheck):
-            return "live", f"{node} {'runs again as' if recheck else 'started'} attempt {number}"
-        case e.AttemptFinished(node=node, exit_code=int(code)):
+            verb = "started" if recheck is None else "runs again as"
+            return "live", f"{node} {verb} attempt {number}"
+        case e.NodeActed(node=node, exit_code=int(code)):
             return "bad" if code else "ok", f"{node} exited with code {code}"
         case e.AttemptFinished(node=node, outcome="success"):
             return "ok", f"{node} finished"
-        case e.Routed(rework=True, source=source, target=target):
+        case e.EvidenceRecorded(type="gate" | "judgment", inherited_from=None) as made:
+            return "ok" if made.passed else "bad", f"{made.key}: {made.outcome}"
+        case e.ReportAwaited(gate=gate):
+            return "idle", f"Waiting for the outside result {gate}"
+        case e.Routed(why="rework", source=source, target=target):
             return "live", f"{source} sent the work back to {target}"
-        case e.EvidenceStaled(nodes=nodes, reason=reason):
-            return "stale", f"{', '.join(nodes)} became stale: {reason}"
+        case e.Routed(why="retry", target=target):
+            return "live", f"{target} is tried again"
+        case e.Routed(why="restart", target=target):
+            return "live", f"{actor} restarted the Run from {target}"
+        case e.WorktreeRestored(policy=policy):
+            return "idle", f"The worktree was put back: {policy}"
+        case e.EvidenceStaled(keys=keys, reason=reason):
+            names = ", ".join(key.removeprefix("artifact:") for key in keys)
+            return "stale", f"{shorten(names, 200)} became stale: {reason}"
+        case e.BudgetWarned(spending=spending):
+            return "you", spending.words
+        case e.BudgetRaised(spending=spending):
+            return "live", f"{actor} raised a budget. {spending.words}"
+        case e.JobEndRequested(reason="interrupt"):
+            return "idle", f"{actor} interrupted the agent"
         case e.JobEnded(outcome=TargetMerged(base=base)):
             return "live", f"The target had moved to {base.commit[:7]} and was merged in"
         case e.JobEnded(outcome=Crashed(problem=problem)):

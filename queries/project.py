@@ -42,8 +42,13 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
 
 def _flows(state: Project) -> list[FlowView]:
     built_in = [
-        FlowView(name=name, revision=package.revision, built_in=True)
-        for name, package in built_in_flows().items()
+        FlowView(
+            name=name,
+            revision=each.package.revision,
+            summary=each.package.flow.summary,
+            built_in=True,
+        )
+        for name, each in built_in_flows().items()
         if name not in state.flows
     ]
     return built_in + [FlowView(name=name, revision=rev) for name, rev in state.flows.items()]

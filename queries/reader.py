@@ -1,7 +1,9 @@
 """Access to the read models that never passes old data as fresh."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from cachetools import LRUCache
 from psycopg import OperationalError
@@ -66,6 +68,9 @@ class Reader:
         sql = """SELECT id, quarantined FROM views.streams
                  WHERE kind = %s AND id = ANY(%s) AND quarantined IS NOT NULL"""
         return {r["id"]: r["quarantined"] for r in await self.rows(sql, stream.name, list(ids))}
+
+    async def json(self, name: Digest | None) -> Any:
+        return json.loads(await self.blob(name)) if name else None
 
     async def blob(self, name: Digest) -> bytes:
         if (body := self._blobs.get(name)) is None:

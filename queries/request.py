@@ -2,17 +2,23 @@
 
 from domain.project import PROJECT
 from domain.request import REQUEST, Request
-from domain.run.state import RUN
+from domain.run.history import RUN
 from queries.paging import PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api import AnswerView, Moment, Page, RequestView
 from schemas.host import Action
 
 TRAIL_MAX = 200
+WAITING = """in_inbox AND NOT EXISTS (
+    SELECT FROM views.streams AS s WHERE s.quarantined IS NOT NULL
+    AND (s.kind, s.id) IN (('run', requests.run), ('request', requests.id))
+)"""
 
 
 async def inbox(reader: Reader, after: int | None = None) -> Page[RequestView]:
-    sql = "SELECT id, rank FROM views.requests WHERE in_inbox AND rank > %s ORDER BY rank LIMIT %s"
+    sql = (
+        f"SELECT id, rank FROM views.requests WHERE {WAITING} AND rank > %s ORDER BY rank LIMIT %s"
+    )
     rows = await reader.rows(sql, after or 0, PAGE)
     return Page(
         items=await _listed(reader, [row["id"] for row in rows]), next=next_cursor(rows, "rank")
@@ -20,7 +26,7 @@ async def inbox(reader: Reader, after: int | None = None) -> Page[RequestView]:
 
 
 async def open_count(reader: Reader) -> int:
-    sql = "SELECT count(*) FROM views.requests WHERE in_inbox AND state = 'open'"
+    sql = f"SELECT count(*) FROM views.requests WHERE {WAITING} AND state = 'open'"
     return int((await reader.rows(sql))[0]["count"])
 
 
@@ -30,7 +36,7 @@ async def answered(reader: Reader, limit: int) -> list[RequestView]:
 
 
 async def of_run(reader: Reader, run: str) -> list[RequestView]:
-    sql = "SELECT id FROM views.requests WHERE in_inbox AND run = %s ORDER BY rank LIMIT 10"
+    sql = f"SELECT id FROM views.requests WHERE {WAITING} AND run = %s ORDER BY rank LIMIT 10"
     return [await request(reader, row["id"]) for row in await reader.rows(sql, run)]
 
 
@@ -39,6 +45,10 @@ async def request(reader: Reader, id: str) -> RequestView:
     [view] = await _views(reader, {id: state})
     if state.question.action:
         view.action = Action.model_validate_json(await reader.blob(state.question.action))
+    if state.question.document:
+        view.document = (await reader.blob(state.question.document)).decode(errors="replace")
+    if view.answer and state.answer:
+        view.answer.values = await reader.json(state.answer.values)
     sql = "SELECT * FROM views.timeline WHERE request = %s ORDER BY position DESC LIMIT %s"
     view.trail = [Moment(**row) for row in reversed(await reader.rows(sql, id, TRAIL_MAX))]
     return view
@@ -77,7 +87,7 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
         else ""
     )
     return RequestView(
-        **question.model_dump(exclude={"problem", "action"}),
+        **question.model_dump(exclude={"problem", "action", "document"}),
         id=id,
         run_id=request.run,
         project_id=request.project,

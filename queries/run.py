@@ -4,19 +4,35 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from domain.budget import Usage
 from domain.flow.graph import DONE, Node
-from domain.run import evidence
-from domain.run.state import RUN, Run
+from domain.run import decisions, readiness, spending
+from domain.run.history import RUN
+from domain.run.state import Run
+from domain.task import TASK
 from domain.values import Problem
+from queries.evidence import evidence
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
-from schemas.api import EvidenceView, Moment, NodeView, Page, RunSummary, RunView
+from schemas.api import (
+    Awaited,
+    Moment,
+    NodeView,
+    Page,
+    PinnedView,
+    RunSummary,
+    RunView,
+)
 from schemas.flow.package import unpack
 from schemas.host import Changes, Diff, Host
 
 _CHANGES: LRUCache[Diff, Changes] = LRUCache(8)
 """Keyed by the two trees, so an entry cannot go stale."""
-WORK = {"prepare": "Preparing the worktree", "land": "Promoting"}
+WORK = {
+    "prepare": "Preparing the worktree",
+    "restore": "Putting the worktree back",
+    "land": "Promoting",
+}
 
 
 async def runs(reader: Reader, project: str | None, after: int | None) -> Page[RunSummary]:
@@ -50,7 +66,8 @@ async def summaries(reader: Reader, ids: list[str]) -> dict[str, RunSummary]:
 async def run(reader: Reader, id: str) -> RunView:
     state = await reader.state(RUN, id)
     flow = unpack(await reader.blob(state.launch.flow)).flow
-    made = await reader.rows("SELECT * FROM views.evidence WHERE run = %s ORDER BY position", id)
+    [row] = await reader.rows("SELECT ended_at FROM views.runs WHERE id = %s", id)
+    awaits = state.attempt and state.attempt.awaits
     return RunView(
         **_summary(state),
         flow_revision=state.launch.flow,
@@ -64,11 +81,41 @@ async def run(reader: Reader, id: str) -> RunView:
         tree=state.snapshot and state.snapshot.tree,
         left_out=list(state.prepared.left_out) if state.prepared else [],
         nodes=[_node(state, node) for node in flow.nodes.values()],
-        evidence=[EvidenceView(**row) for row in made],
-        blockers=evidence.blockers(state),
+        evidence=await evidence(reader, id),
+        budgets=spending.accounts(state, flow, await _other_runs(reader, state)),
+        awaits=Awaited(gate=awaits, commit=state.snapshot.commit)
+        if awaits and state.snapshot
+        else None,
+        result=await reader.json(state.result),
+        origin=state.launch.origin and state.launch.origin.run,
+        interruptible=decisions.can_interrupt(state),
+        relaunchable=state.can_be_relaunched,
+        ended_at=row["ended_at"],
+        blockers=readiness.blockers(state),
         promoting=bool(state.promoter),
         promoted_commit=state.promoted and state.promoted.commit,
     )
+
+
+async def pinned(reader: Reader, id: str) -> PinnedView:
+    state = await reader.state(RUN, id)
+    package = unpack(await reader.blob(state.launch.flow))
+    return PinnedView(
+        flow=package.flow.name,
+        revision=state.launch.flow,
+        files=package.files,
+        source=(await reader.blob(package.files["flow.yaml"])).decode(errors="replace"),
+        runners=state.runners,
+        setup=state.setup,
+        budgets=state.launch.budgets,
+    )
+
+
+async def _other_runs(reader: Reader, run: Run) -> Usage:
+    if not run.has_task_budget:
+        return Usage()
+    others = [id for id in (await reader.state(TASK, run.launch.task)).runs if id != run.id]
+    return sum((other.spent for other in (await reader.states(RUN, others)).values()), Usage())
 
 
 async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Moment]:
@@ -102,9 +149,9 @@ def _summary(run: Run) -> dict[str, Any]:
         "flow": run.launch.flow_name,
         "runner": run.runner.name,
         "problem": run.problem,
-        "usage": run.usage,
-        "requests": ([run.gate.request] if run.gate else []) + run.open_permissions,
-        "promotable": not evidence.blockers(run),
+        "usage": run.spent,
+        "requests": ([run.halt.request] if run.halt else []) + run.open_permissions,
+        "promotable": not readiness.blockers(run),
         "created_at": run.launch.at,
     }
 
@@ -116,23 +163,27 @@ def _activity(run: Run) -> str:
         return run.problem.message.partition("\n")[0] if run.problem else "Stopped"
     if run.job and run.job.ending == "stop":
         return "Stopping"
-    if run.gate:
-        return "Waiting for review" if run.gate.reason == "review" else run.gate.question.title
+    if run.halt:
+        waits = {"review": "Waiting for review", "form": "Waiting for a form"}
+        return waits.get(run.halt.question.kind, run.halt.question.title)
     if run.queued:
         return "Waiting for a free slot"
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
     if run.open_permissions:
         return "Parked until its request is answered" if run.parked else "Waiting for permission"
+    if run.attempt and run.attempt.awaits:
+        return f"Waiting for the outside result {run.attempt.awaits}"
     if run.attempt:
         return f"{run.attempt.node}, attempt {run.attempt.number}"
     if run.job:
         return WORK[run.job.work]
-    return "Nothing to promote" if evidence.blockers(run) else "Ready to promote"
+    return "Nothing to promote" if readiness.blockers(run) else "Ready to promote"
 
 
 def _node(run: Run, node: Node) -> NodeView:
-    step, made = run.steps.get(node.id), run.evidence.get(node.id)
+    step = run.steps.get(node.id)
+    made = [each for each in run.evidence.values() if each.made.node == node.id]
     state: Any
     if run.attempt and run.attempt.node == node.id:
         state = "current"
@@ -141,10 +192,12 @@ def _node(run: Run, node: Node) -> NodeView:
         state = "skipped" if untested else "failed" if node.id in run.visits else "ahead"
     elif node.type == "human" and node.is_rework(step.outcome):
         state = "sent_back"
-    elif step.exit_code:
+    elif step.exit_code or (run.ended == "failed" and run.cursor == node.id):
         state = "failed"
     else:
-        state = "stale" if made and made.stale else "passed"
+        state = (
+            "stale" if node.id in run.left_behind or any(each.stale for each in made) else "passed"
+        )
     return NodeView(
         id=node.id,
         type=node.type,

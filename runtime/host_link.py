@@ -63,7 +63,9 @@ class HostLink:
     async def receive(self, body: bytes) -> bytes:
         """If we die before replying, the host sends the batch again."""
         batch = Batch.model_validate_json(body)
-        await self._ledger.execute(partial(reports.receive, batch=batch, dropped=_log_dropped))
+        taken = await self._ledger.execute(
+            partial(reports.receive, batch=batch, dropped=_log_dropped)
+        )
         relieved = self._last and self._last.pressure_seconds and not batch.pressure_seconds
         if relieved or self.process != batch.process:
             self._courier.hurry()
@@ -75,7 +77,7 @@ class HostLink:
         )
         if any(isinstance(report, Entry) for _, report in batch.reports):
             self._transcripts.step()
-        return b""
+        return taken.model_dump_json().encode()
 
     async def send_what_is_due(self) -> None:
         for errand in self._courier.take_due(await self._ledger.execute(errands.owed)):

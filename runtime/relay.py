@@ -50,7 +50,10 @@ async def relay(bus: Bus, reader: Reader) -> None:
 
 
 async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list[Recorded], None]:
-    """Gives each event after `position` once, in order. Raises if the stream falls silent."""
+    """Gives each event after `position` once, in order. Raises if the stream falls silent.
+
+    Unless it is far behind, a batch ends where a commit does, so no read shows half of one.
+    """
     stream = bus.client.jetstream(timeout=2)
     inbox: asyncio.Queue[Msg] = asyncio.Queue(10 * BATCH)
     subscription = await stream.subscribe(
@@ -61,24 +64,25 @@ async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list
         deliver_policy=DeliverPolicy.LAST,
     )
     try:
-        while True:
-            await reader.committed.reach(position + 1)
-            messages = [await asyncio.wait_for(inbox.get(), SILENCE_SECONDS)]
-            messages += [inbox.get_nowait() for _ in range(min(inbox.qsize(), BATCH))]
-            batch = []
-            for message in messages:
+        batch: list[Recorded] = []
+        while await reader.committed.reach(position + 1):
+            whole = reader.committed.value
+            while position < whole:
+                async with asyncio.timeout(SILENCE_SECONDS):
+                    message = await inbox.get()
                 headers = message.headers or {}
                 at, previous = int(headers["Signoff-Position"]), int(headers["Signoff-Previous"])
-                while previous > position:
-                    batch += await events_after(reader, position)
+                while position < at:
+                    if len(batch) >= BATCH:
+                        yield batch
+                        batch = []
+                    if previous > position:
+                        batch += await events_after(reader, position)
+                    else:
+                        batch.append(Recorded(at, headers["Signoff-Stream"], message.data))
                     position = batch[-1].position
-                    yield batch
-                    batch = []
-                if at > position:
-                    batch.append(Recorded(at, headers["Signoff-Stream"], message.data))
-                    position = at
-            if batch:
-                yield batch
+            yield batch
+            batch = []
     finally:
         with suppress(nats.errors.Error):
             await subscription.unsubscribe()

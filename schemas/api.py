@@ -1,18 +1,24 @@
 """The bodies of the HTTP API."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
+from domain.budget import Budget, Spending, Usage
+from domain.form import Field as FormField
 from domain.project import Defaults, Setup
 from domain.request import Criticality, Option, RequestKind, RequestState
-from domain.run.outcomes import Usage
+from domain.run.events import Source, Use
+from domain.run.readiness import Blocker
 from domain.run.state import Status
 from domain.runner import RunnerConfig
 from domain.task import Mode
 from domain.values import Problem
+from schemas.flow.package import PackedFile
 from schemas.host import Action, EntryKind
+from schemas.junit import Tests
 from schemas.yaml_file import Finding
 
 T = TypeVar("T")
@@ -30,8 +36,17 @@ def _not_blank(text: str) -> str:
     return _storable(text)
 
 
+def _plain_json(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(json.dumps(values, allow_nan=False, ensure_ascii=False).encode()) > 1_000_000:
+        raise ValueError("must be at most 1 MB")
+    return values
+
+
 Name = Annotated[str, Field(max_length=100), AfterValidator(_not_blank)]
 Branch = Annotated[str, Field(max_length=200, pattern=r"^[^-\s\x00-\x1f][^\s\x00-\x1f~^:?*\[\\]*$")]
+
+
+Bindings = Annotated[dict[Name, Annotated[str, Field(max_length=100)]], Field(max_length=20)]
 
 
 class Body(BaseModel):
@@ -44,6 +59,9 @@ class ProjectChanges(Body):
     target_branch: Branch | None = None
     flow: Name | None = None
     runner: Name | None = None
+    bindings: Bindings = {}
+    run_budget: Budget | None = None
+    task_budget: Budget | None = None
     setup: Setup = Setup()
 
 
@@ -53,8 +71,18 @@ class NewProject(ProjectChanges):
 
 
 class NewFlow(Body):
-    source: str = Field(max_length=300_000)
-    file: Name = "flow.yaml"
+    """Give `source` alone, or a package's `files` with the Flow's own path as `entry`."""
+
+    source: str | None = Field(None, max_length=300_000)
+    entry: str = Field("flow.yaml", max_length=500)
+    files: dict[str, PackedFile] = Field({}, max_length=500)
+
+
+class NewReport(Body):
+    gate: Name
+    commit: Name
+    passed: bool
+    summary: Annotated[str, Field(max_length=10_000), AfterValidator(_storable)] = ""
 
 
 class NewTask(Body):
@@ -64,6 +92,9 @@ class NewTask(Body):
     runner: Name | None = None
     mode: Mode | None = None
     target_branch: Branch | None = None
+    bindings: Bindings = {}
+    run_budget: Budget = Budget()
+    task_budget: Budget = Budget()
     launch: bool = False
 
 
@@ -81,7 +112,9 @@ class NewToken(Body):
 class NewAnswer(Body):
     option: Annotated[str, Field(max_length=1000)]
     text: Annotated[str, Field(max_length=10_000), AfterValidator(_storable)] | None = None
-    values: dict[str, JsonValue] | None = None
+    values: Annotated[dict[str, JsonValue], AfterValidator(_plain_json)] | None = None
+    confirm: bool = False
+    """Agrees that work may be discarded."""
 
 
 class View(BaseModel):
@@ -128,6 +161,7 @@ class Health(View):
 class FlowView(View):
     name: str
     revision: str
+    summary: str = ""
     built_in: bool = False
     findings: list[Finding] = []
 
@@ -148,15 +182,59 @@ class RunnerView(View):
 
 
 class EvidenceView(View):
+    id: int
     node: str
     attempt: int
     type: str
+    name: str
+    """Of a gate or an artifact."""
+    sort: str
+    source: Source
+    body: str | None
+    """The digest of what can be opened."""
+    inherited_from: str | None
+    tests: Tests | None = None
     state: Literal["current", "stale", "superseded"]
     tree: str
     outcome: str
     passed: bool
     by: str | None
     reason: str | None
+
+
+class AttemptView(View):
+    node: str
+    number: int
+    recheck: bool
+    runner: str
+    started: datetime
+    finished: datetime | None
+    outcome: str | None
+    tree_before: str
+    tree_after: str | None
+    uses: list[Use]
+    usage: Usage
+    values: JsonValue = None
+    prompts: list[str] = []
+    """Exactly as they were sent. Only when one node is read."""
+    evidence: list[EvidenceView] = []
+
+
+class Awaited(View):
+    gate: str
+    commit: str
+
+
+class PinnedView(Read):
+    """What a Run took with it at its launch."""
+
+    flow: str
+    revision: str
+    files: dict[str, str]
+    source: str
+    runners: dict[str, RunnerConfig]
+    setup: Setup
+    budgets: dict[str, Budget]
 
 
 class NodeView(View):
@@ -202,7 +280,14 @@ class RunView(RunSummary):
     left_out: list[str]
     nodes: list[NodeView]
     evidence: list[EvidenceView]
-    blockers: list[Problem]
+    blockers: list[Blocker]
+    budgets: list[Spending]
+    awaits: Awaited | None
+    result: JsonValue
+    origin: str | None
+    interruptible: bool
+    relaunchable: bool
+    ended_at: datetime | None
     promoting: bool
     promoted_commit: str | None
 
@@ -222,6 +307,7 @@ class AnswerView(View):
     option: str
     label: str
     text: str
+    values: JsonValue = None
     by: str
     at: datetime
     reused_from: str | None
@@ -261,6 +347,8 @@ class RequestView(Read):
     created_at: datetime
     key: str
     project: str
+    fields: list[FormField]
+    document: str | None = None
     action: Action | None = None
     """Only when one request is read, as is `trail`."""
     trail: list[Moment] = []

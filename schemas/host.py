@@ -9,12 +9,15 @@ from typing import Annotated, Literal, Protocol, TypeVar
 
 from pydantic import Field, JsonValue
 
+from domain.budget import Usage
+from domain.flow.graph import Requirement
 from domain.project import Setup
 from domain.request import Ending, Option
-from domain.run.events import EndReason
-from domain.run.outcomes import Base, Outcome, Snapshot, Usage
+from domain.run.events import EndReason, Origin
+from domain.run.outcomes import Base, Outcome, Snapshot
 from domain.runner import RunnerConfig
 from domain.values import Problem, Value
+from schemas.flow.package import PackedFile
 
 
 class JobId(Value):
@@ -34,26 +37,70 @@ class Prepare(Value):
     branch: str
     target_branch: str
     setup: Setup
+    detected: Setup = Setup()
     trusted_setups: tuple[str, ...]
+    flow_files: dict[str, PackedFile] = {}
+    requirements: tuple[Requirement, ...] = ()
+    origin: Origin | None = None
 
 
-class Prompt(Value):
+class Restore(Value):
+    type: Literal["restore"] = "restore"
+    commit: str
+    head: str
+
+
+class Wanted(Value):
+    """A file to bring back: one in the worktree, or the one that a variable names."""
+
+    name: str
+    path: str | None = None
+    variable: str | None = None
+    fresh: bool = False
+    """One that is older than the step is left where it lies."""
+
+
+class Step(Value):
+    """What an agent's and a command's work have in common."""
+
+    neutral: bool = False
+    """What it leaves in the tree is undone."""
+    read_only: bool = False
+    continues: bool = False
+    """An earlier job began this step."""
+    wanted: tuple[Wanted, ...] = ()
+    env: dict[str, str] = {}
+
+
+class Prompt(Step):
     type: Literal["prompt"] = "prompt"
     agent: Agent
     text: str
     """Holds the whole context, since the agent may be unable to restore `session`."""
     session: str | None = None
+    session_cost: float = 0
+    """What earlier jobs have already counted of that session's total."""
+    model: str | None = None
+    """The node's wish. It is met if the agent lets its model be chosen."""
     compare_trees: bool = False
     """An unheard answer is waiting, so each request must say what tree it is about."""
 
 
-class Command(Value):
+class Command(Step):
     type: Literal["command"] = "command"
     script: str
     shown: str
     timeout_seconds: float
-    neutral: bool
-    """What it leaves in the tree is undone."""
+
+
+class Compare(Value):
+    """Ends like a command: with 0 if the changed paths are as the globs say."""
+
+    type: Literal["compare"] = "compare"
+    old: str
+    new: str
+    must_touch: tuple[str, ...]
+    must_not_touch: tuple[str, ...]
 
 
 class Land(Value):
@@ -66,11 +113,14 @@ class Land(Value):
     message: str
 
 
+Task = Prepare | Restore | Prompt | Command | Compare | Land
+
+
 class Perform(Value):
     type: Literal["perform"] = "perform"
     job: JobId
     sandbox: bool
-    work: Prepare | Prompt | Command | Land = Field(discriminator="type")
+    work: Task = Field(discriminator="type")
 
 
 class End(Value):
@@ -154,11 +204,23 @@ class Acted(Value):
     status: str
 
 
-class Ended(Value):
-    type: Literal["ended"] = "ended"
+class Sighting(Value):
+    """The worktree as the host found it, with its diff and commits from the base."""
+
     job: JobId
-    outcome: Outcome
     snapshot: Snapshot | None = None
+    diff: str = ""
+    commits: str = ""
+
+
+class Began(Sighting):
+    type: Literal["began"] = "began"
+
+
+class Ended(Sighting):
+    type: Literal["ended"] = "ended"
+    outcome: Outcome
+    files: dict[str, PackedFile] = {}
     output: str = ""
     log: str = ""
     usage: Usage = Usage()
@@ -181,8 +243,17 @@ class Entry(Value):
 
 
 Report = Annotated[
-    SessionOpened | Asked | Settled | Acted | Ended | Entry, Field(discriminator="type")
+    Began | SessionOpened | Asked | Settled | Acted | Ended | Entry, Field(discriminator="type")
 ]
+
+
+class Gauge(Value):
+    """How a job that is running stands. It is not journaled: the next one replaces it."""
+
+    job: JobId
+    usage: Usage
+    silent_seconds: float = 0
+    repeats: int = 0
 
 
 class Batch(Value):
@@ -192,6 +263,14 @@ class Batch(Value):
     process: str
     pressure_seconds: float | None = None
     reports: tuple[tuple[int, Report], ...] = ()
+    gauges: tuple[Gauge, ...] = ()
+
+
+class Taken(Value):
+    """The server's reply, once a batch is committed."""
+
+    disowned: tuple[JobId, ...] = ()
+    """Jobs of quarantined Runs. No order can be given for them, so the host ends them."""
 
 
 class Repository(Value):
@@ -229,6 +308,30 @@ class Inspect(Value):
     branch: str | None
 
 
+class Try(Value):
+    """Recognises how a project builds, and tries that on its base commit."""
+
+    type: Literal["try"] = "try"
+    project: str
+    sandbox: bool
+    prepare: Prepare
+
+
+class Tried(Value):
+    name: str
+    command: str
+    exit_code: int
+    log: str
+
+
+class Trial(Value):
+    toolchains: tuple[str, ...] = ()
+    proposal: Setup = Setup()
+    steps: tuple[Tried, ...] = ()
+    works: bool = False
+    """Tests that run and fail still work: mending them may be the first task."""
+
+
 class Forget(Value):
     type: Literal["forget"] = "forget"
     project: str
@@ -251,7 +354,7 @@ class Diff(Value):
     """One file alone, with a far higher limit on its size."""
 
 
-Query = Annotated[Inspect | Forget | Probe | Diff, Field(discriminator="type")]
+Query = Annotated[Inspect | Try | Forget | Probe | Diff, Field(discriminator="type")]
 
 
 class Nothing(Value):

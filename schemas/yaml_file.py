@@ -1,5 +1,6 @@
 """Reads a YAML file that a person wrote, and points at the line of each mistake."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -66,6 +67,9 @@ class Document:
                 where = (*place, *error["loc"])
                 name = ".".join(str(part) for part in error["loc"]) or "the file"
                 message = error["msg"].removeprefix("Value error, ")
+                if error["type"] == "literal_error" and isinstance(error["input"], str):
+                    known = re.findall("'(.*?)'", error["ctx"]["expected"])
+                    message += f", not {error['input']!r:.80}.{suggestion(error['input'], known)}"
                 if error["type"] == "model_type":
                     message = "must be a mapping of keys to values"
                 self.error(where, f"{name}: {message}")
@@ -78,7 +82,7 @@ class Document:
 
     def _add(self, line: int, severity: Literal["error", "warning"], message: str) -> None:
         self.findings.append(Finding(file=self.name, line=line, severity=severity, message=message))
-        self.findings.sort(key=lambda finding: finding.line)
+        self.findings.sort(key=lambda finding: (finding.file != self.name, finding.line))
 
     def _line(self, place: Place) -> int:
         line, value = 0, self.data
@@ -91,9 +95,9 @@ class Document:
         return line + 1
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     lowered = {each.lower(): each for each in known}
-    close = get_close_matches(word.lower(), lowered, n=1, cutoff=0.75)
+    close = get_close_matches(word.lower(), lowered, n=1, cutoff=likeness)
     return f" Did you mean {lowered[close[0]]!r}?" if close else ""
 
 

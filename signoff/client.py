@@ -1,5 +1,6 @@
 """The CLI's way to the API."""
 
+import json
 import os
 from collections.abc import Iterator
 from typing import Any, Self
@@ -57,13 +58,16 @@ class Client:
                 return
 
     def send(self, method: str, path: str, **options: Any) -> Any:
+        return json.loads(self.fetch(path, method, **options) or "{}")
+
+    def fetch(self, path: str, method: str = "GET", **options: Any) -> bytes:
         try:
             response = self._http.request(method, quote(path), **options)
         except (httpx2.TransportError, httpx2.InvalidURL):
             advice = f"Signoff does not answer at {self.url}. Start it with `signoff up`."
             raise Unavailable("not_running", advice) from None
         if response.is_success:
-            return response.json() if response.content else {}
+            return response.content
         if response.headers.get("content-type") != "application/problem+json":
             raise Unavailable("not_signoff", f"What answers at {self.url} is not Signoff.")
         problem = response.json()

@@ -118,6 +118,11 @@ CLAUDE_OPTIONS = {
     "settings": {"sandbox": {"enabled": False}},
 }
 OPENCODE_ASKS = ("edit", "bash", "webfetch", "websearch")
+OPENCODE_RUNS = [
+    *(f".opencode/{folder}" for folder in ("plugin", "plugins", "tool", "tools")),
+    *(f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")),
+]
+"""No setting keeps OpenCode from running the plugins that lie, or are named, in these."""
 PRESETS = {
     "claude": Preset(
         package="@agentclientprotocol/claude-agent-acp",
@@ -178,7 +183,11 @@ PRESETS = {
         arguments=("acp",),
         key_variable="OPENCODE_API_KEY",
         login=("auth", "login"),
-        config={"asking_mode": "build", "shared_files": [".local/share/opencode/auth.json"]},
+        config={
+            "asking_mode": "build",
+            "shared_files": [".local/share/opencode/auth.json"],
+            "hidden": OPENCODE_RUNS,
+        },
         env={
             "OPENCODE_PERMISSION": json.dumps(dict.fromkeys(OPENCODE_ASKS, "ask")),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",

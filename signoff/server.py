@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from datetime import timedelta
 from secrets import token_urlsafe
 
@@ -68,6 +69,9 @@ def _limits(settings: Settings) -> Limits:
         concurrent_runs=settings.max_concurrent_runs,
         permission_wait=timedelta(hours=settings.permission_max_hours),
         idle_wait=timedelta(minutes=settings.idle_park_minutes),
+        silence=timedelta(minutes=settings.silence_minutes),
+        operator_restarts=settings.max_operator_restarts,
+        flow_env={name: os.environ[name] for name in settings.flow_variables if name in os.environ},
         pressure_notice=timedelta(seconds=settings.pressure_notice_seconds),
     )
 

@@ -28,6 +28,13 @@ class Settings(BaseSettings):
     journal_budget_mb: float = Field(256, ge=0.05)
     pressure_notice_seconds: float = Field(30, ge=0, le=1_000_000)
     agent_start_seconds: float = Field(30, gt=0)
+    silence_minutes: float = Field(15, gt=0, le=1_000_000)
+    max_operator_restarts: int = Field(10, ge=0)
+    flow_env: str = "LANG,TZ"
+
+    @property
+    def flow_variables(self) -> list[str]:
+        return self.flow_env.replace(",", " ").split()
 
     @classmethod
     def load(cls, home: Home) -> "Settings":

@@ -21,6 +21,10 @@ class Limits:
     permission_wait: timedelta = timedelta(hours=24)
     idle_wait: timedelta = timedelta(minutes=30)
     pressure_notice: timedelta = timedelta(seconds=30)
+    silence: timedelta = timedelta(minutes=15)
+    operator_restarts: int = 10
+    flow_env: Mapping[str, str] = field(default_factory=dict)
+    """The variables that a Flow's templates may read."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class Transaction:
         return self.blobs[name] if name in self.blobs else self.source.blob(name)
 
     def text(self, name: Digest | None) -> str:
-        return self.blob(name).decode() if name else ""
+        return self.blob(name).decode(errors="replace").replace("\0", "\ufffd") if name else ""
 
     def secrets(self, owner: str) -> Mapping[str, str]:
         return self.new_secrets[owner] if owner in self.new_secrets else self.source.secrets(owner)

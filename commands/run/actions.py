@@ -1,31 +1,65 @@
 """What people do to a Run and its requests."""
 
+import json
+
 from commands.ledger.transaction import Transaction
 from commands.run import pauses, permissions
 from commands.run.driver import advance
-from commands.run.recording import flow_of, record
+from commands.run.recording import context_of, lift_halt, record
+from domain.form import Errors, Values, fit
 from domain.project import PROJECT, SetupTrusted
-from domain.refusals import Gone
-from domain.request import ADVICE, REQUEST, Answer, RequestState, retry_delivery, save_answer
-from domain.run import decisions
+from domain.refusals import Gone, Invalid
+from domain.request import (
+    ADVICE,
+    REQUEST,
+    Answer,
+    Question,
+    RequestState,
+    retry_delivery,
+    save_answer,
+)
+from domain.run import answers, decisions, halts
+from domain.run.history import RUN
 from domain.run.outcomes import SetupChanged
-from domain.run.state import RUN, Run
+from domain.run.state import Run
+from schemas.api import NewReport
 
 
-def answer(tx: Transaction, request_id: str, option: str, text: str = "") -> RequestState:
+def answer(
+    tx: Transaction,
+    request_id: str,
+    option: str,
+    text: str = "",
+    values: Values | None = None,
+    *,
+    confirmed: bool = False,
+) -> RequestState:
     """Once this commits, the answer is owed to the agent whatever dies next."""
     request = tx.get(REQUEST, request_id)
     run = tx.get(RUN, request.run)
-    if request.state == "open" and run.job and run.job.ending == "stop":
+    if (
+        request.state == "open"
+        and run.job
+        and run.job.ending in ("stop", "interrupt")
+        and option != halts.STOP.id
+    ):
         raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
-    given = Answer(option=option, text=text, by=tx.actor, at=tx.now)
-    if events := save_answer(request, given):
-        if request.job is None:
-            tx.append(REQUEST, request_id, events)
-            _pass_gate(tx, run, given)
-        else:
-            permissions.answered(tx, request_id, events)
-        advance(tx, run.id)
+    values, errors = _fit(request.question, option, values or {})
+    stored = tx.keep_text(json.dumps(values, sort_keys=True)) if values else None
+    given = Answer(
+        option=option, text=text, values=stored, confirmed=confirmed, by=tx.actor, at=tx.now
+    )
+    if not (events := save_answer(request, given)):
+        return request.state
+    if errors:
+        advice = " ".join(f"{path}: {fault}" for path, fault in list(errors.items())[:20])
+        raise Invalid("invalid_values", advice, errors=errors)
+    if request.job is None:
+        tx.append(REQUEST, request_id, events)
+        _go_on(tx, run, given, values)
+    else:
+        permissions.answered(tx, request_id, events)
+    advance(tx, run.id)
     return tx.get(REQUEST, request_id).state
 
 
@@ -40,8 +74,34 @@ def stop(tx: Transaction, run_id: str) -> None:
     advance(tx, run_id)
 
 
+def interrupt(tx: Transaction, run_id: str) -> None:
+    run = tx.get(RUN, run_id)
+    if events := decisions.interrupt(run, context_of(tx, run)):
+        lift_halt(tx, run)
+        record(tx, run_id, events)
+        advance(tx, run_id)
+
+
 def recover(tx: Transaction, run_id: str) -> None:
     answer(tx, decisions.recovery(tx.get(RUN, run_id)), "recover")
+
+
+def report(tx: Transaction, run_id: str, new: NewReport) -> None:
+    run = tx.get(RUN, run_id)
+    record(
+        tx,
+        run_id,
+        decisions.report(
+            run,
+            context_of(tx, run),
+            new.gate,
+            new.commit,
+            passed=new.passed,
+            words=new.summary,
+            by=tx.actor,
+        ),
+    )
+    advance(tx, run_id)
 
 
 def promote(tx: Transaction, run_id: str) -> None:
@@ -54,13 +114,18 @@ def resume_runner(tx: Transaction, name: str) -> None:
         advance(tx, run_id)
 
 
-def _pass_gate(tx: Transaction, run: Run, given: Answer) -> None:
-    assert run.gate
-    comment = tx.keep_text(given.text)
-    record(tx, run.id, decisions.pass_gate(run, flow_of(tx, run), given, comment))
+def _fit(question: Question, option: str, values: Values) -> tuple[Values, Errors]:
+    if not question.fields or option == halts.STOP.id:
+        return {}, {}
+    return fit(question.fields, values, closed=True)
+
+
+def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
+    assert run.halt
+    record(tx, run.id, answers.answered(run, context_of(tx, run), given, values))
     if given.option == "trust" and isinstance(run.last_outcome, SetupChanged):
         trusted = SetupTrusted(revision=run.last_outcome.setup.revision)
         tx.append(PROJECT, run.launch.project, [trusted])
-    if run.gate.reason == "runner_paused":
+    if run.halt.reason == "runner_paused":
         for run_id in pauses.answered(tx, run.runner.name, given.option):
             advance(tx, run_id)

@@ -6,7 +6,8 @@ from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.refusals import Refusal
 from domain.request import REQUEST
-from domain.run.state import RUN, Run
+from domain.run.history import RUN
+from domain.run.state import Run
 
 
 def active_runs(tx: Transaction) -> list[Run]:

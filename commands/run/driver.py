@@ -5,13 +5,16 @@ from functools import partial
 from commands.ledger.transaction import Transaction
 from commands.run import pauses, permissions
 from commands.run.orders import work_order
-from commands.run.recording import flow_of, record, withdraw_gate
+from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
+from domain.flow.template import ValueMissing
 from domain.installation import THIS
 from domain.refusals import Refusal
+from domain.run.context import Context
 from domain.run.events import JobOrdered, RunEvent, RunFailed, RunPaused, RunQueued, Work
-from domain.run.routing import next_move
-from domain.run.state import RUN, Run
+from domain.run.history import RUN
+from domain.run.moves import next_move
+from domain.run.state import Run
 from domain.runner import RUNNER
 from domain.values import Problem
 
@@ -35,20 +38,27 @@ def give_up_place(tx: Transaction, run_id: str) -> None:
 
 def _drive(tx: Transaction, run_id: str) -> None:
     run = tx.get(RUN, run_id)
-    flow = flow_of(tx, run)
-    if not run.attempt:
+    context = context_of(tx, run)
+    if not (run.job or (run.attempt and run.attempt.session)):
         permissions.forget_all(tx, run)
-    while move := next_move(run := tx.get(RUN, run_id), flow):
-        events = move if isinstance(move, list) else _order(tx, run, move)
-        if not events:
-            return  # It is in the queue.
+    while events := _next_events(tx, run := tx.get(RUN, run_id), context):
         record(tx, run_id, events)
     if run.ended:
-        withdraw_gate(tx, run)
+        lift_halt(tx, run)
         permissions.forget_all(tx, run)
-    if not run.job:
+    elif run.halt and run.halt.reason == "interrupted":
+        permissions.withdraw_open(tx, run)
+    if run.ended or not (run.job or run.queued):
         give_up_place(tx, run_id)
         pauses.attend(tx, run)
+
+
+def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:
+    try:
+        move = next_move(run, context)
+        return move if isinstance(move, list) else _order(tx, run, move)
+    except ValueMissing as missing:
+        return [RunFailed(problem=Problem.of(missing))]
 
 
 def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:

@@ -8,13 +8,15 @@ from commands.run.active import active_runs
 from commands.run.orders import work_order
 from domain.installation import INSTALLATION, THIS
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
-from domain.run.state import RUN, Run
+from domain.run.events import EndReason
+from domain.run.history import RUN
+from domain.run.state import Run
 from schemas.host import Deliver, End, JobId, Order, Perform, Receipt
 
 
 @dataclass(frozen=True)
 class Errand:
-    kind: Literal["perform", "stop", "park", "deliver"]
+    kind: Literal["perform", "deliver"] | EndReason
     run: str
     job: int
     request: str = ""

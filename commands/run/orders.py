@@ -1,81 +1,124 @@
 """Spells out a Run's job for the host. An order is derived from the ledger each time it is sent."""
 
-from functools import partial
-from typing import assert_never
+from typing import Any, assert_never
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import flow_of
+from commands.run.recording import context_of
 from commands.runner import agent_of
-from domain.flow.graph import Node
+from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request import REQUEST
-from domain.run import evidence
+from domain.run import prompts, readiness, variables
+from domain.run.actions import RESULT_FILE
+from domain.run.context import Context
 from domain.run.events import Work
 from domain.run.state import Run
-from schemas.host import Command, Land, Prepare, Prompt
-
-INTERRUPTED = (
-    "Your work on this was interrupted. The worktree holds what was done so far: look at it, then "
-    "carry on. If a tool call was still waiting for permission, make that same call again."
-)
+from schemas.flow.package import PackedFile, unpack
+from schemas.host import Command, Compare, Land, Prepare, Prompt, Restore, Task, Wanted
 
 
-def work_order(tx: Transaction, run: Run, work: Work) -> Prepare | Prompt | Command | Land:
+def work_order(tx: Transaction, run: Run, work: Work) -> Task:
+    context = context_of(tx, run)
     match work:
         case "prepare":
-            return Prepare(
-                repository=_repository(tx, run),
-                branch=run.launch.branch,
-                target_branch=run.launch.target_branch,
-                setup=run.launch.setup,
-                trusted_setups=tx.get(PROJECT, run.launch.project).trusted_setups,
-            )
+            return _prepare(tx, run)
+        case "restore":
+            assert run.restore
+            before, is_fresh = run.restore.checkpoint, run.restore.policy == "fresh-attempt"
+            return Restore(commit=before.head if is_fresh else before.commit, head=before.head)
         case "agent":
-            return _prompt(tx, run, _node(tx, run))
+            return _prompt(tx, run, context)
         case "command":
-            return _command(tx, run, _node(tx, run))
+            return _command(run, context)
+        case "compare":
+            return _compare(run, context)
         case "land":
             return _land(tx, run)
         case _:
             assert_never(work)
 
 
-def _node(tx: Transaction, run: Run) -> Node:
+def repository_of(tx: Transaction, project: str) -> str:
+    """With its credentials, which the ledger does not hold."""
+    return tx.secrets(f"project/{project}").get("repository", tx.get(PROJECT, project).repository)
+
+
+def _prepare(tx: Transaction, run: Run) -> Prepare:
+    launch, package = run.launch, unpack(tx.blob(run.launch.flow))
+    return Prepare(
+        repository=repository_of(tx, launch.project),
+        branch=launch.branch,
+        target_branch=launch.target_branch,
+        setup=launch.setup,
+        detected=launch.detected,
+        trusted_setups=tx.get(PROJECT, launch.project).trusted_setups,
+        flow_files={
+            path: PackedFile(body=tx.blob(name), executable=path in package.executables)
+            for path, name in package.files.items()
+        },
+        requirements=package.flow.requirements,
+        origin=launch.origin,
+    )
+
+
+def _step(run: Run, context: Context) -> dict[str, Any]:
     assert run.attempt
-    return flow_of(tx, run).nodes[run.attempt.node]
+    node, gate = context.step(run)
+    wanted = [
+        Wanted(
+            name=each.id, path=each.path, variable=each.variable, fresh=each.kind in ABOUT_THE_CODE
+        )
+        for each in node.produces
+        if (each.path or each.variable) and each.kind not in FROM_GIT
+    ]
+    wanted += [Wanted(name=RESULT_FILE, variable="OUTPUT_FILE")] if node.result else []
+    return {
+        "neutral": bool(gate) or not node.changes_code,
+        "read_only": node.read_only and not gate,
+        "continues": bool(run.attempt.session),
+        "wanted": () if gate else tuple(wanted),
+        "env": {"SIGNOFF_TEST_COMMAND": run.setup.test or ""},
+    }
 
 
-def _repository(tx: Transaction, run: Run) -> str:
-    return tx.secrets(f"project/{run.launch.project}").get("repository", run.launch.repository)
-
-
-def _prompt(tx: Transaction, run: Run, node: Node) -> Prompt:
-    assert node.action and run.attempt
-    paragraphs = [node.action.text(partial(_value, tx, run)).strip()]
-    if run.feedback and run.feedback.variable not in node.action.paths:
-        paragraphs.append(f"Feedback from {run.feedback.source}:\n{tx.text(run.feedback.feedback)}")
-    if run.attempt.session:
-        paragraphs.append(INTERRUPTED)
+def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
+    assert run.attempt
+    node, gate = context.step(run)
+    named = None if gate else run.conversations.get(node.conversation or "")
+    session = run.attempt.session or named
     return Prompt(
+        **_step(run, context),
         agent=agent_of(tx, run.runner),
-        text="\n\n".join(paragraphs),
-        session=run.attempt.session or run.conversations.get(node.conversation or ""),
+        model=node.model,
+        text=prompts.prompt(run, context),
+        session=session,
+        session_cost=run.costs.get(session or "", 0),
         compare_trees=any(tx.get(REQUEST, id).in_inbox for id in run.permissions),
     )
 
 
-def _command(tx: Transaction, run: Run, node: Node) -> Command:
+def _command(run: Run, context: Context) -> Command:
+    node, gate = context.step(run)
     script = shown = run.setup.test or ""
-    if node.action:
-        script, shown = node.action.script(partial(_value, tx, run)), node.action.source
-    neutral = node.type == "check"
+    if action := (gate or node).action:
+        script, shown = action.script(variables.lookup(run, context)), action.source
     return Command(
-        script=script, shown=shown, timeout_seconds=node.timeout_seconds, neutral=neutral
+        **_step(run, context), script=script, shown=shown, timeout_seconds=node.timeout_seconds
+    )
+
+
+def _compare(run: Run, context: Context) -> Compare:
+    """A node that changes code answers for its own changes. Any other answers for all."""
+    node, gate = context.step(run)
+    assert gate and run.base
+    old = run.origins.get(node.id, run.base.tree) if node.changes_code else run.base.tree
+    return Compare(
+        old=old, new=run.tree, must_touch=gate.must_touch, must_not_touch=gate.must_not_touch
     )
 
 
 def _land(tx: Transaction, run: Run) -> Land:
-    approval = evidence.approval(run)
+    approval = readiness.approval(run)
     assert run.base and approval and approval.made.by
     trailers = {
         "Signoff-Task": run.launch.key,
@@ -84,33 +127,9 @@ def _land(tx: Transaction, run: Run) -> Land:
     }
     subject = " ".join(run.launch.title.split())
     return Land(
-        repository=_repository(tx, run),
+        repository=repository_of(tx, run.launch.project),
         target_branch=run.launch.target_branch,
         base=run.base,
         tree=run.tree,
         message=f"{subject}\n\n" + "".join(f"{key}: {value}\n" for key, value in trailers.items()),
     )
-
-
-def _value(tx: Transaction, run: Run, path: str) -> str | None:
-    match path.split("."):
-        case ["task", "prompt"]:
-            return tx.text(run.launch.prompt)
-        case ["steps", node, part]:
-            if not (step := run.steps.get(node)):
-                return None
-            code = None if step.exit_code is None else str(step.exit_code)
-            return tx.text(step.output) if part == "output" else code
-        case [variable]:
-            return tx.text(run.variables.get(variable))
-    return {
-        "task.id": run.launch.task,
-        "task.title": run.launch.title,
-        "task.attemptNumber": str(run.launch.number),
-        "run.id": run.id,
-        "run.attemptNumber": str(run.launch.number),
-        "run.projectSlug": tx.get(PROJECT, run.launch.project).name,
-        "executor.id": run.runner.name,
-        "executor.agent": run.runner.preset or run.runner.name,
-        "executor.model": run.runner.model or "",
-    }.get(path)

@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import record, withdraw_gate
+from commands.run.recording import lift_halt, record
 from commands.runner import runner_named
 from domain.installation import INSTALLATION, THIS
-from domain.run import gates
+from domain.run import halts
 from domain.run.events import RunResumed
-from domain.run.state import RUN, Run
+from domain.run.history import RUN
+from domain.run.state import Run
 from domain.runner import RUNNER, RunnerPaused, RunnerResumed, RunnerRetryScheduled
 
 WAIT = timedelta(minutes=30)
@@ -25,14 +26,14 @@ def attend(tx: Transaction, run: Run) -> None:
         return
     if not (waiting := _waiting(tx, name)):
         tx.append(RUNNER, name, [RunnerResumed()])
-    elif not runner.retry_at and not any(each.gate for each in waiting):
+    elif not runner.retry_at and not any(each.halt for each in waiting):
         others = (tx.get(RUNNER, each) for each in tx.get(INSTALLATION, THIS).runners)
         usable = [each.config.name for each in others if not (each.problem or each.config.scripted)]
         labels = {"retry": "I have signed in: try again", "wait": "Wait 30 minutes"}
         labels |= {SWITCH + other: f"Switch to {other}" for other in usable[:10]}
         title = f"The runner {name} cannot work"
-        gate = gates.escalation(waiting[0], "runner_paused", title, runner.problem, labels)
-        record(tx, waiting[0].id, [gate])
+        halt = halts.escalation(waiting[0], "runner_paused", title, runner.problem, labels)
+        record(tx, waiting[0].id, [halt])
 
 
 def answered(tx: Transaction, name: str, option: str) -> list[str]:
@@ -49,7 +50,7 @@ def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
     if tx.get(RUNNER, name).problem:
         tx.append(RUNNER, name, [RunnerResumed()])
     for run in waiting:
-        withdraw_gate(tx, run)
+        lift_halt(tx, run)
         record(
             tx, run.id, [RunResumed(runner=runner_named(tx, instead) if instead else run.runner)]
         )

@@ -18,7 +18,8 @@ from domain.request import (
     expire_answer,
 )
 from domain.run.events import AgentWoken
-from domain.run.state import RUN, Run
+from domain.run.history import RUN
+from domain.run.state import Run
 from domain.values import Digest, shorten
 from schemas.host import Acted, Asked, Settled
 
@@ -96,6 +97,11 @@ def must_wait(tx: Transaction, run: Run, job: int) -> bool:
     """Whether a parked agent has nothing to hear until somebody answers."""
     requests = [tx.get(REQUEST, id) for id in run.permissions]
     return bool(run.open_permissions) and not any(r.spare and r.job == job for r in requests)
+
+
+def withdraw_open(tx: Transaction, run: Run) -> None:
+    for id in run.open_permissions:
+        record_permission(tx, id, end_request(tx.get(REQUEST, id), "withdrawn"))
 
 
 def forget_all(tx: Transaction, run: Run) -> None:

@@ -3,21 +3,26 @@
 from collections.abc import Iterable
 
 from commands.ledger.transaction import Transaction
-from domain.flow.graph import Flow
+from domain.budget import Usage
 from domain.request import REQUEST, Request, RequestEvent, RequestOpened, end_request
-from domain.run.events import GateClosed, GateOpened, PermissionTracked, RunEvent, Standing
-from domain.run.state import RUN, Run
+from domain.run.context import Context
+from domain.run.events import HaltLifted, PermissionTracked, RunEvent, RunHalted, Standing
+from domain.run.history import RUN
+from domain.run.state import Run
+from domain.task import TASK
 from schemas.flow.package import unpack
 
 
-def flow_of(tx: Transaction, run: Run) -> Flow:
-    return unpack(tx.blob(run.launch.flow)).flow
+def context_of(tx: Transaction, run: Run) -> Context:
+    runs = tx.get(TASK, run.launch.task).runs if run.has_task_budget else ()
+    others = sum((tx.get(RUN, id).spent for id in runs if id != run.id), Usage())
+    return Context(unpack(tx.blob(run.launch.flow)).flow, tx, others, tx.limits.operator_restarts)
 
 
 def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
     for event in events:
         tx.append(RUN, run_id, [event])
-        if isinstance(event, GateOpened):
+        if isinstance(event, RunHalted):
             project = tx.get(RUN, run_id).launch.project
             opened = RequestOpened(
                 run=run_id, project=project, job=None, question=event.question, at=tx.now
@@ -43,9 +48,9 @@ def track(tx: Transaction, id: str, standing: Standing) -> None:
         record(tx, request.run, [tracked])
 
 
-def withdraw_gate(tx: Transaction, run: Run) -> Run:
-    if not run.gate:
+def lift_halt(tx: Transaction, run: Run) -> Run:
+    if not run.halt:
         return run
-    request = run.gate.request
+    request = run.halt.request
     tx.append(REQUEST, request, end_request(tx.get(REQUEST, request), "withdrawn"))
-    return record(tx, run.id, [GateClosed()])
+    return record(tx, run.id, [HaltLifted()])

@@ -9,15 +9,31 @@ from commands.ledger.transaction import Transaction
 from commands.run import permissions
 from commands.run.active import active_runs
 from commands.run.driver import advance
-from commands.run.recording import flow_of, record, withdraw_gate
+from commands.run.recording import context_of, lift_halt, record
+from domain.admission import ADMISSION
 from domain.installation import INSTALLATION, THIS, HostJoined
 from domain.refusals import Refusal
 from domain.run import events as e
-from domain.run import evidence, gates, results
+from domain.run import evidence, notices, results, spending
+from domain.run.actions import Remains
+from domain.run.history import RUN
 from domain.run.outcomes import TargetMerged, crashed
-from domain.run.state import RUN, Run
-from domain.values import Problem
-from schemas.host import Acted, Asked, Batch, Ended, Entry, JobId, Report, SessionOpened, Settled
+from domain.run.state import Run
+from schemas.host import (
+    Acted,
+    Asked,
+    Batch,
+    Began,
+    Ended,
+    Entry,
+    Gauge,
+    JobId,
+    Report,
+    SessionOpened,
+    Settled,
+    Sighting,
+    Taken,
+)
 
 KEEP_ENTRY = """
     INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status)
@@ -26,15 +42,10 @@ KEEP_ENTRY = """
         (excluded.sequence, excluded.revision, excluded.title, excluded.text, excluded.status)
     WHERE excluded.sequence > old.sequence
 """
-PRESSURE = Problem(
-    code="host_pressure",
-    message="The host's journal is nearly full, so it has stopped reading this agent's output. "
-    "Nothing is lost, and the Run continues by itself when the backlog drains. If this lasts, "
-    "check the free space on the host's disk.",
-)
+REPEATS_MAX = 5
 
 
-def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Refusal], None]) -> None:
+def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Refusal], None]) -> Taken:
     """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
     epochs = tx.get(INSTALLATION, THIS).epochs
     if batch.epoch in epochs[:-1]:
@@ -46,10 +57,18 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Refusal], 
             tx.nested(partial(_take, sequence=sequence, report=report))
         except Refusal as refusal:
             dropped(report, refusal)
+    gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx):
         if run.host_lost:
             run = record(tx, run.id, [e.HostReturned()])
-        _note_pressure(tx, run, batch.pressure_seconds)
+        gauge = gauges.get((run.id, run.jobs))
+        if gauge and run.job:
+            run = record(tx, run.id, spending.meter(run, context_of(tx, run), gauge.usage))
+        troubles = _troubles(tx, batch, gauge)
+        if notices.has_passed(run, troubles):
+            run = lift_halt(tx, run)
+        record(tx, run.id, notices.raise_one(run, troubles))
+    return Taken(disowned=tuple(each.job for each in batch.gauges if _is_quarantined(tx, each.job)))
 
 
 def host_lost(tx: Transaction) -> None:
@@ -80,10 +99,13 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
     if not run.job or run.job.number != report.job.number:
         return
     match report:
+        case Began():
+            _began(tx, run, report)
         case SessionOpened():
             assert run.attempt
             if run.attempt.session != report.session:
-                name = flow_of(tx, run).nodes[run.attempt.node].conversation
+                node, gate = context_of(tx, run).step(run)
+                name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
             permissions.ask(tx, run, report)
@@ -97,28 +119,60 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
             assert_never(report)
 
 
+def _began(tx: Transaction, run: Run, began: Began) -> None:
+    """Somebody may have worked in the worktree since the last job."""
+    assert run.attempt
+    if events := _tree_events(tx, run, began):
+        is_first = run.attempt.jobs == 1 and not run.attempt.is_recheck
+        record(tx, run.id, [*events, e.CheckpointTaken()] if is_first else events)
+
+
 def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
-    job, outcome, snapshot = run.job, ended.outcome, ended.snapshot
+    job, outcome, snapshot, context = run.job, ended.outcome, ended.snapshot, context_of(tx, run)
     assert job
-    withdraw_gate(tx, run)
+    lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
-    run = record(tx, run.id, [e.JobEnded(number=job.number, outcome=outcome, usage=ended.usage)])
-    if snapshot:
-        merged = isinstance(outcome, TargetMerged) and outcome.tree == snapshot.tree
-        run = record(tx, run.id, evidence.record_tree(run, snapshot, merged=merged))
-    remains = results.Remains(
-        output=tx.keep_text(ended.output), log=tx.keep_text(ended.log), last_words=ended.log
+    record(tx, run.id, spending.meter(run, context, ended.usage, final=True))
+    run = record(tx, run.id, [e.JobEnded(number=job.number, outcome=outcome)])
+    merged = (
+        isinstance(outcome, TargetMerged) and snapshot is not None and outcome.tree == snapshot.tree
     )
-    run = record(tx, run.id, results.conclude(run, flow_of(tx, run), job, outcome, remains))
+    run = record(tx, run.id, _tree_events(tx, run, ended, merged=merged))
+    remains = Remains(
+        ended.output, ended.log, {name: file.body for name, file in ended.files.items()}
+    )
+    run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
     if run.parked and not permissions.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])
     advance(tx, run.id)
 
 
-def _note_pressure(tx: Transaction, run: Run, seconds: float | None) -> None:
-    if seconds is None:
-        if run.gate and run.gate.reason == "host_pressure":
-            withdraw_gate(tx, run)
-    elif seconds >= tx.limits.pressure_notice.total_seconds() and run.job and not run.job.warned:
-        title, labels = "The host has paused this Run", {"resume": "Resume as it is"}
-        record(tx, run.id, [gates.escalation(run, "host_pressure", title, PRESSURE, labels)])
+def _tree_events(
+    tx: Transaction, run: Run, sighting: Sighting, *, merged: bool = False
+) -> list[e.RunEvent]:
+    if not sighting.snapshot or sighting.snapshot == run.snapshot:
+        return []
+    diff, commits = tx.keep_text(sighting.diff), tx.keep_text(sighting.commits)
+    seen = e.TreeRecorded(snapshot=sighting.snapshot, diff=diff, commits=commits)
+    return evidence.record_tree(run, seen, merged=merged)
+
+
+def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Notice]:
+    pressed = batch.pressure_seconds
+    found: dict[e.Notice, object] = {
+        "host_pressure": pressed is not None
+        and pressed >= tx.limits.pressure_notice.total_seconds(),
+        "agent_repeating": gauge and gauge.repeats >= REPEATS_MAX,
+        "agent_silent": gauge and gauge.silent_seconds >= tx.limits.silence.total_seconds(),
+    }
+    return [notice for notice, holds in found.items() if holds]
+
+
+def _is_quarantined(tx: Transaction, job: JobId) -> bool:
+    """It has lost its place while its job still runs, which nothing else brings about."""
+    if job.run in tx.get(ADMISSION, THIS).holders:
+        return False
+    try:
+        return tx.get(RUN, job.run).job is not None
+    except Refusal:
+        return True

@@ -3,12 +3,33 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from domain.budget import Budget
 from domain.flow.template import Template
+from domain.flow.verdict import Case
+from domain.form import Field
 from domain.request import Criticality
 from domain.values import Value
 
 DONE = "done"
-NodeType = Literal["ai_coding", "check", "cli", "human"]
+TAKEOVER = "takeover"
+NodeType = Literal["ai_coding", "judge", "check", "cli", "human", "form"]
+GateKind = Literal[
+    "command_check",
+    "ai_judgment",
+    "skill_check",
+    "artifact_required",
+    "external_check",
+    "human_review",
+]
+ArtifactKind = Literal[
+    "diff", "commit_set", "log", "test_report", "lint_report", "ai_judgment", "human_note", "plan",
+    "checkpoint", "preview", "generic_file", "mutation_report",
+]  # fmt: skip
+Policy = Literal["keep", "rewind-to-node-checkpoint", "fresh-attempt"]
+Fault = Literal["SPAWN", "EXECUTOR_UNAVAILABLE", "CHECKPOINT", "ACP_PROTOCOL"]
+Purpose = Literal["review", "merge"]
+FROM_GIT = ("diff", "commit_set", "checkpoint")
+ABOUT_THE_CODE = ("test_report", "lint_report", "mutation_report", "ai_judgment")
 
 
 class Failure(Value):
@@ -20,25 +41,109 @@ class Failure(Value):
 class Rework(Value):
     targets: tuple[str, ...]
     max_loops: int
+    policies: tuple[Policy, ...] = ("keep",)
     on_exhaustion: str | None = None
     resets: tuple[str, ...] = ()
     new_conversation: bool = False
 
 
+class Artifact(Value):
+    id: str
+    kind: ArtifactKind
+    path: str | None = None
+    """A file in the worktree."""
+    variable: str | None = None
+    """Or the variable that names a file outside it. With neither, it is the node's output."""
+    required_for: tuple[Purpose, ...] = ()
+
+
+class Input(Value):
+    artifact: str
+    inline: bool = False
+
+
+class Gate(Value):
+    id: str
+    kind: GateKind
+    blocking: bool = True
+    action: Template | None = None
+    inputs: tuple[str, ...] = ()
+    must_touch: tuple[str, ...] = ()
+    must_not_touch: tuple[str, ...] = ()
+    confidence_min: float = 0
+
+    @property
+    def is_judged(self) -> bool:
+        return self.kind in ("ai_judgment", "skill_check")
+
+
+class Result(Value):
+    fields: tuple[Field, ...]
+    required: bool = False
+    on_mismatch: str | None = None
+    """`retry`, or an outcome."""
+
+
+class Decide(Value):
+    path: tuple[str, ...] | None = None
+    """Into the node's result. With none, the cases are tried on its verdict."""
+    cases: tuple[Case, ...] = ()
+    default: str | None = None
+
+
+class Retry(Value):
+    attempts: int
+    faults: tuple[Fault, ...]
+    policy: Policy = "keep"
+
+
+class PlanReview(Value):
+    document: str
+    questions: str | None = None
+    answers_variable: str | None = None
+
+
 class Node(Value):
     id: str
     type: NodeType
+    transitions: dict[str, str | Failure]
     action: Template | None = None
     """The prompt or command. A check with none runs the project's test command."""
-    transitions: dict[str, str | Failure]
+    inputs: tuple[Input, ...] = ()
+    produces: tuple[Artifact, ...] = ()
+    result: Result | None = None
+    gates: tuple[Gate, ...] = ()
+    decide: Decide | None = None
     rework: Rework | None = None
-    feedback_variable: str | None = None
-    decisions: tuple[str, ...] = ()
-    criticality: Criticality = "medium"
-    timeout_seconds: float = 300
+    retry: Retry | None = None
     retry_safe: bool = False
+    feedback_variable: str | None = None
+    timeout_seconds: float = 300
+    budget: Budget = Budget()
+
+    slot: str = ""
+    """Which of the Run's runners does its agent work."""
+    model: str | None = None
     conversation: str | None = None
     """Agent nodes that name the same conversation continue it. With none, each visit is new."""
+    confidence_min: float = 0
+    read_only: bool = False
+    instructions: str = ""
+    """Restrictions that Signoff can only pass on to the agent."""
+
+    decisions: tuple[str, ...] = ()
+    fields: tuple[Field, ...] = ()
+    plan: PlanReview | None = None
+    criticality: Criticality = "medium"
+
+    @property
+    def steps(self) -> tuple[Gate | None, ...]:
+        """`None` is the node's own action. A person is asked only after the gates."""
+        return (*self.gates, None) if self.type == "human" else (None, *self.gates)
+
+    @property
+    def changes_code(self) -> bool:
+        return self.type in ("ai_coding", "cli") and not self.read_only
 
     def is_rework(self, outcome: str) -> bool:
         return bool(self.rework and self.transitions.get(outcome) in self.rework.targets)
@@ -49,7 +154,7 @@ class Node(Value):
         return [
             target
             for outcome, target in self.transitions.items()
-            if isinstance(target, str) and outcome != "takeover" and not self.is_rework(outcome)
+            if isinstance(target, str) and outcome != TAKEOVER and not self.is_rework(outcome)
         ]
 
     def approves(self, decision: str) -> bool:
@@ -61,15 +166,54 @@ class Node(Value):
         )
 
 
+class Demand(Value):
+    """An artifact that must be current, and the node that makes it."""
+
+    artifact: str
+    node: str
+    purposes: tuple[Purpose, ...] = ()
+
+
+class Requirement(Value):
+    name: str
+    probe: str
+    hint: str = ""
+
+
+class Export(Value):
+    """The Run's own result is that of the last of these nodes to have one."""
+
+    nodes: tuple[str, ...]
+    required: bool = False
+
+
 class Flow(Value):
     name: str
     summary: str = ""
     nodes: dict[str, Node]
     """In the file's order. The first is the entry."""
+    requirements: tuple[Requirement, ...] = ()
+    export: Export | None = None
+    reentry: str | None = None
+    unenforceable: tuple[str, ...] = ()
+    """Strict restrictions that Signoff cannot enforce. With any, the Flow may not launch."""
 
     @property
     def entry(self) -> str:
         return next(iter(self.nodes))
+
+    @property
+    def slots(self) -> set[str]:
+        return {node.slot for node in self.nodes.values() if node.slot}
+
+    @property
+    def demands(self) -> tuple[Demand, ...]:
+        return tuple(
+            Demand(artifact=made.id, node=node.id, purposes=made.required_for)
+            for node in self.nodes.values()
+            for made in node.produces
+            if made.required_for
+        )
 
     def downstream(self, starts: Iterable[str]) -> set[str]:
         """The given nodes and all that they lead on to."""
@@ -80,3 +224,6 @@ class Flow(Value):
                 found.add(node)
                 ahead += self.nodes[node].onward
         return found
+
+    def after(self, node: Node) -> list[Node]:
+        return [self.nodes[id] for id in self.downstream(node.onward)]

@@ -16,6 +16,10 @@ REFERENCES: dict[Quoting, str] = {
 }
 
 
+class ValueMissing(Refusal):
+    pass
+
+
 class Placeholder(Value):
     path: str
     default: str | None = None
@@ -25,7 +29,7 @@ class Placeholder(Value):
     def value(self, lookup: Lookup) -> str:
         found = lookup(self.path)
         if found is None and self.default is None:
-            raise Refusal(
+            raise ValueMissing(
                 "value_missing",
                 f"{{{{ {self.path} }}}} has no value yet. Give it a default with ?? '…'.",
             )

@@ -1,24 +1,11 @@
-"""What people can do to a Run."""
+"""What people, and outside systems, can do to a Run unasked."""
 
-from domain.flow.graph import Flow
 from domain.refusals import Refusal
-from domain.request import Answer
 from domain.run import events as e
-from domain.run import evidence, gates, routing
+from domain.run import gates, halts, readiness
+from domain.run.context import Context
 from domain.run.state import HOST_LOST, Run
-from domain.values import Actor, Digest
-
-
-def pass_gate(run: Run, flow: Flow, answer: Answer, comment: Digest | None) -> list[e.RunEvent]:
-    assert run.gate
-    closed: list[e.RunEvent] = [e.GateClosed()]
-    if any(each.id == answer.option and each.kind == "stop" for each in run.gate.question.options):
-        return closed + stop(run)
-    if run.gate.reason == "review":
-        return closed + _reviewed(run, flow, answer, comment)
-    if routed := run.gate.routes.get(answer.option):
-        return closed + routing.follow(run, flow, routed)
-    return closed
+from domain.values import Actor
 
 
 def stop(run: Run) -> list[e.RunEvent]:
@@ -32,48 +19,73 @@ def stop(run: Run) -> list[e.RunEvent]:
     return [e.JobEndRequested(reason="stop") if run.job else e.RunStopped()]
 
 
+def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
+    if (run.halt and run.halt.reason == "interrupted") or (
+        run.job and run.job.ending == "interrupt"
+    ):
+        return []
+    if not can_interrupt(run):
+        advice = "Only an agent at work can be interrupted. A command runs to its end, or use Stop."
+        raise Refusal("not_interruptible", advice)
+    return (
+        [e.JobEndRequested(reason="interrupt")]
+        if run.job
+        else [e.AgentWoken(), halts.interrupted(run, context)]
+    )
+
+
+def can_interrupt(run: Run) -> bool:
+    if run.job:
+        return run.job.work == "agent" and run.job.ending in (None, "park")
+    return run.parked and not run.ended
+
+
 def recovery(run: Run) -> str:
     """The request whose `recover` option restores a crashed Run."""
     if run.host_lost:
         raise Refusal(HOST_LOST.code, HOST_LOST.message)
-    if not (run.gate and run.gate.reason == "crashed"):
+    if not (run.halt and run.halt.reason == "crashed"):
         raise Refusal(
             "not_crashed", f"Only a crashed Run can be recovered. This one is {run.status}."
         )
-    if run.gate.question.options[0].id != "recover":
+    if run.halt.question.options[0].id != "recover":
         raise Refusal(
             "rerun_needs_consent",
             "A command that is not retry_safe was cut off. Answer its request to run it again.",
-            request_id=run.gate.request,
+            request_id=run.halt.request,
         )
-    return run.gate.request
+    return run.halt.request
+
+
+def report(
+    run: Run, context: Context, gate: str, commit: str, *, passed: bool, words: str, by: Actor
+) -> list[e.RunEvent]:
+    """An outside result counts for the one commit that it is about."""
+    if not (run.attempt and run.snapshot and run.attempt.awaits == gate):
+        raise Refusal("not_awaited", f"The Run is not waiting for a result of {gate!r}.")
+    now = run.snapshot
+    if commit != now.commit and not (now.clean and commit == now.head):
+        raise Refusal("wrong_commit", f"That is not the code that the Run has. Check {now.commit}.")
+    return gates.decided(run, context, passed, words, by=by)
 
 
 def promote(run: Run, by: Actor) -> list[e.RunEvent]:
     if run.promoter or run.promoted:
         return []
-    if blockers := evidence.blockers(run):
+    if blockers := readiness.blockers(run):
         advice = " ".join(each.message for each in blockers)
         raise Refusal(blockers[0].code, advice, blockers=[dict(each) for each in blockers])
     return [e.PromotionRequested(by=by)]
 
 
-def _reviewed(run: Run, flow: Flow, answer: Answer, comment: Digest | None) -> list[e.RunEvent]:
-    assert run.gate and run.gate.question.tree
-    node = flow.nodes[run.attempt.node] if run.attempt else None
-    recorded = e.EvidenceRecorded(
-        node=node.id if node else gates.FINAL_REVIEW,
-        attempt=run.attempt.number if run.attempt else run.gates,
-        type="approval",
-        tree=run.gate.question.tree,
-        outcome=answer.option,
-        passed=node is None or node.approves(answer.option),
-        by=answer.by,
-    )
-    if node is None:
-        return [recorded]
-    events: list[e.RunEvent] = [
-        e.AttemptFinished(node=node.id, outcome=answer.option, output=comment),
-        recorded,
+def inherit(old: Run) -> list[e.RunEvent]:
+    """What a new Run takes over with an ended Run's tree. Never an approval."""
+    kept = [
+        each
+        for each in old.evidence.values()
+        if each.made.type != "approval" and not each.left_behind
     ]
-    return events + routing.route(run.after(events), flow, node, answer.option, comment)
+    events: list[e.RunEvent] = [*old.steps.values()]
+    events += [e.VariableSet(name=name, text=text) for name, text in old.variables.items()]
+    events += [each.made.but(inherited_from=each.made.inherited_from or old.id) for each in kept]
+    return events + [each.stale.but(keys=(each.made.key,)) for each in kept if each.stale]

@@ -3,26 +3,37 @@
 from datetime import datetime
 from typing import Literal
 
+from domain.budget import Budget, Spending, Usage
+from domain.flow.graph import Demand, Export, Policy
+from domain.flow.verdict import Verdict
 from domain.project import Setup
 from domain.request import Question
-from domain.run.outcomes import Base, Outcome, Prepared, Snapshot, Usage
+from domain.run.outcomes import Base, Outcome, Prepared, Snapshot
 from domain.runner import RunnerConfig
 from domain.task import Mode
-from domain.values import Actor, Digest, Event, Problem
+from domain.values import Actor, Digest, Event, Problem, Value
 
-Work = Literal["prepare", "agent", "command", "land"]
-EndReason = Literal["stop", "park"]
+Work = Literal["prepare", "restore", "agent", "command", "compare", "land"]
+EndReason = Literal["stop", "park", "interrupt"]
 Standing = Literal["open", "answered", "settled"]
-GateReason = Literal[
-    "review",
-    "setup_changed",
-    "crashed",
-    "no_changes",
-    "loop_spent",
-    "check_failed",
-    "runner_paused",
-    "host_pressure",
-]
+Source = Literal["measured", "reported", "agent", "person"]
+"""Signoff saw an exit code; an outside system said so; an agent said so; a person decided."""
+Notice = Literal["host_pressure", "agent_silent", "agent_repeating"]
+HaltReason = (
+    Literal[
+        "node", "gate", "final_review", "interrupted", "over_budget", "setup_changed", "crashed"
+    ]
+    | Literal["no_changes", "loop_spent", "blocked", "runner_paused"]
+    | Notice
+)
+
+
+class Origin(Value):
+    """The earlier Run whose tree this one starts from."""
+
+    run: str
+    base: Base
+    snapshot: Snapshot
 
 
 class RunLaunched(Event):
@@ -31,6 +42,7 @@ class RunLaunched(Event):
     kind = "run.launched"
     id: str
     project: str
+    project_name: str
     repository: str
     task: str
     key: str
@@ -40,11 +52,18 @@ class RunLaunched(Event):
     flow_name: str
     flow: Digest
     entry: str
-    runner: RunnerConfig
+    demands: tuple[Demand, ...] = ()
+    export: Export | None = None
+    runners: dict[str, RunnerConfig]
+    """By slot. The task's own runner has the slot with no name."""
     mode: Mode
     setup: Setup
+    detected: Setup = Setup()
+    budgets: dict[str, Budget] = {}
+    env: dict[str, str] = {}
     branch: str
     target_branch: str
+    origin: Origin | None = None
     at: datetime
 
 
@@ -65,11 +84,27 @@ class JobEndRequested(Event):
     reason: EndReason
 
 
+class UsageReported(Event):
+    """What the job has used so far."""
+
+    kind = "run.usage_reported"
+    usage: Usage
+
+
+class BudgetWarned(Event):
+    kind = "run.budget_warned"
+    spending: Spending
+
+
+class BudgetRaised(Event):
+    kind = "run.budget_raised"
+    spending: Spending
+
+
 class JobEnded(Event):
     kind = "run.job_ended"
     number: int
     outcome: Outcome
-    usage: Usage = Usage()
 
 
 class WorktreePrepared(Event):
@@ -77,9 +112,24 @@ class WorktreePrepared(Event):
     prepared: Prepared
 
 
+class WorktreeRestored(Event):
+    """What was discarded stays in the mirror, under the snapshot that held it."""
+
+    kind = "run.worktree_restored"
+    policy: Policy
+
+
 class TreeRecorded(Event):
     kind = "run.tree_recorded"
     snapshot: Snapshot
+    diff: Digest | None = None
+    commits: Digest | None = None
+
+
+class CheckpointTaken(Event):
+    """The tree was found changed as the attempt began, so that is what it began from."""
+
+    kind = "run.checkpoint_taken"
 
 
 class BaseMoved(Event):
@@ -87,12 +137,20 @@ class BaseMoved(Event):
     base: Base
 
 
+class Use(Value):
+    artifact: str
+    node: str
+    attempt: int
+
+
 class AttemptStarted(Event):
     kind = "run.attempt_started"
     node: str
     number: int
-    recheck: bool = False
-    """A stale check runs again where the Run stands, and routes nowhere."""
+    slot: str = ""
+    uses: tuple[Use, ...] = ()
+    recheck: int | None = None
+    """The one step that runs again, because its evidence is stale. It routes nowhere."""
 
 
 class ConversationOpened(Event):
@@ -101,66 +159,124 @@ class ConversationOpened(Event):
     session: str
 
 
-class AttemptFinished(Event):
-    kind = "run.attempt_finished"
+class NodeActed(Event):
+    """The node's own action is over: its turn, its command, or a person's answer."""
+
+    kind = "run.node_acted"
     node: str
     outcome: str
     output: Digest | None = None
     exit_code: int | None = None
+    values: Digest | None = None
+    verdict: Verdict | None = None
+
+
+class GatePassed(Event):
+    """The attempt goes on. An advisory gate lets it, whatever it found."""
+
+    kind = "run.gate_passed"
+    gate: str
+    verdict: Verdict | None = None
+
+
+class ReportAwaited(Event):
+    kind = "run.report_awaited"
+    gate: str
+
+
+class AttemptFinished(Event):
+    kind = "run.attempt_finished"
+    node: str
+    outcome: str
 
 
 class Routed(Event):
     kind = "run.routed"
     source: str
     target: str
-    rework: bool = False
+    why: Literal["onward", "rework", "retry", "restart", "reentry"] = "onward"
+    policy: Policy = "keep"
     resets: tuple[str, ...] = ()
+    """Nodes whose count of loops starts again."""
+    afresh: tuple[str, ...] = ()
+    """The nodes after the target, whose earlier work no longer counts."""
     forgets: str | None = None
     """A conversation that starts anew."""
     variable: str | None = None
     feedback: Digest | None = None
 
 
+class VariableSet(Event):
+    kind = "run.variable_set"
+    name: str
+    text: Digest | None
+
+
 class EvidenceRecorded(Event):
     kind = "run.evidence_recorded"
     node: str
     attempt: int
-    type: Literal["check", "approval"]
+    type: Literal["check", "approval", "judgment", "gate", "artifact"]
+    name: str = ""
+    """Of a gate or an artifact."""
+    sort: str = ""
+    """That gate's or artifact's kind."""
     tree: str
-    outcome: str
-    passed: bool
+    source: Source
     by: Actor | None = None
-    """Who decided. With nobody, Signoff measured it."""
+    outcome: str
+    passed: bool = True
+    body: Digest | None = None
+    binding: Literal["tree", "merge", "none"] = "tree"
+    """Whether it holds for its tree alone, for a clean merge of that too, or whatever the code."""
+    required: bool = False
+    """Reviews and promotion need it, for as long as its node is on the path taken."""
+    step: int | None = None
+    """The step that makes it again by itself, if one can."""
+    inherited_from: str | None = None
+
+    @property
+    def key(self) -> str:
+        """Later evidence with the same key supersedes it."""
+        if self.type == "artifact":
+            return artifact_key(self.name)
+        return f"{self.node}/{self.name}" if self.name else self.node
 
 
 class EvidenceStaled(Event):
     kind = "run.evidence_staled"
-    nodes: tuple[str, ...]
+    keys: tuple[str, ...]
     cause: Literal["graph", "code"]
     reason: str
 
 
-class ApprovalCarried(Event):
-    """The approval also covers this conflict-free merge of its tree with the target."""
+class EvidenceCarried(Event):
+    """It also covers this conflict-free merge of its tree with the target."""
 
-    kind = "run.approval_carried"
-    node: str
+    kind = "run.evidence_carried"
+    keys: tuple[str, ...]
     tree: str
 
 
-class GateOpened(Event):
+class RunHalted(Event):
     """The Flow waits for a person."""
 
-    kind = "run.gate_opened"
+    kind = "run.halted"
     request: str
-    reason: GateReason
+    reason: HaltReason
     question: Question
     routes: dict[str, Routed] = {}
     """Where some of the options lead."""
+    spending: Spending | None = None
 
 
-class GateClosed(Event):
-    kind = "run.gate_closed"
+class NoticeWavedOn(Event):
+    kind = "run.notice_waved_on"
+    notice: HaltReason
+
+
+class HaltLifted(Event):
+    kind = "run.halt_lifted"
 
 
 class PermissionTracked(Event):
@@ -225,24 +341,38 @@ class RunFailed(Event):
     problem: Problem
 
 
+def artifact_key(artifact: str) -> str:
+    return f"artifact:{artifact}"
+
+
 RunEvent = (
     RunLaunched
     | RunQueued
     | JobOrdered
     | JobEndRequested
+    | UsageReported
+    | BudgetWarned
+    | BudgetRaised
     | JobEnded
     | WorktreePrepared
+    | WorktreeRestored
     | TreeRecorded
+    | CheckpointTaken
     | BaseMoved
     | AttemptStarted
     | ConversationOpened
+    | NodeActed
+    | GatePassed
+    | ReportAwaited
     | AttemptFinished
     | Routed
+    | VariableSet
     | EvidenceRecorded
     | EvidenceStaled
-    | ApprovalCarried
-    | GateOpened
-    | GateClosed
+    | EvidenceCarried
+    | RunHalted
+    | NoticeWavedOn
+    | HaltLifted
     | PermissionTracked
     | AgentParked
     | AgentWoken

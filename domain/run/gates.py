@@ -1,65 +1,82 @@
-"""The questions that a Run puts to people."""
+"""A gate's finding, and what follows from it."""
 
-from collections.abc import Mapping
-
-from domain.flow.graph import Node
-from domain.request import Option, Question
-from domain.run.events import GateOpened, GateReason, Routed
+from domain.flow.graph import Demand, Gate, Node
+from domain.flow.verdict import Verdict
+from domain.run import readiness, routing
+from domain.run.context import Context
+from domain.run.events import AttemptFinished, EvidenceRecorded, GatePassed, RunEvent, Source
+from domain.run.history import after
 from domain.run.state import Run
-from domain.values import Problem, derived_id
+from domain.values import Actor, Problem
 
-FINAL_REVIEW = "final review"
-"""Stands for a node in the review that opens when no node's approval covers the code."""
-STOP = "stop"
+SOURCES: dict[str, Source] = {"external_check": "reported", "human_review": "person"}
 
 
-def review(run: Run, node: Node | None) -> GateOpened:
-    options = [Option(id="approve", kind="approve", label="Approve"), _stop()]
-    if node:
-        options = [_decision(node, decision) for decision in node.decisions]
-    question = Question(
-        kind="review",
-        title=run.launch.title,
-        options=tuple(options),
-        node=node.id if node else FINAL_REVIEW,
-        criticality=node.criticality if node else "medium",
-        tree=run.tree,
-    )
-    return GateOpened(request=_next_id(run), reason="review", question=question)
-
-
-def escalation(
+def decided(
     run: Run,
-    reason: GateReason,
-    title: str,
-    problem: Problem,
-    labels: Mapping[str, str],
-    routes: Mapping[str, Routed] | None = None,
-) -> GateOpened:
-    """An option with no route lets the Run go on from where it stands. Stop is always offered."""
-    offered = (Option(id=id, kind="proceed", label=label) for id, label in labels.items())
-    question = Question(
-        kind="escalation",
-        title=title,
-        options=(*offered, _stop()),
-        node=run.attempt.node if run.attempt else None,
-        criticality="high",
-        problem=problem,
+    context: Context,
+    passed: bool,
+    words: str,
+    *,
+    verdict: Verdict | None = None,
+    by: Actor | None = None,
+) -> list[RunEvent]:
+    node, gate = context.step(run)
+    assert gate and run.attempt
+    can_repeat = gate.kind in ("command_check", "external_check")
+    ignores_code = gate.kind == "artifact_required" and not (gate.must_touch or gate.must_not_touch)
+    recorded = EvidenceRecorded(
+        node=node.id,
+        attempt=run.attempt.number,
+        type="gate",
+        name=gate.id,
+        sort=gate.kind,
+        tree=run.tree,
+        source="agent" if verdict else SOURCES.get(gate.kind, "measured"),
+        by=by,
+        outcome="pass" if passed else "fail",
+        passed=passed,
+        body=context.blobs.keep_text(words),
+        binding="none" if ignores_code else "tree" if can_repeat else "merge",
+        required=gate.blocking and (gate.kind == "external_check" or _is_final(run, context, node)),
+        step=run.attempt.step if can_repeat else None,
     )
-    return GateOpened(
-        request=_next_id(run), reason=reason, question=question, routes=dict(routes or {})
-    )
+    if run.attempt.is_recheck:
+        return [recorded, AttemptFinished(node=node.id, outcome=recorded.outcome)]
+    routes_by_it = verdict and node.decide and not (node.decide.path or run.attempt.verdict)
+    if passed or not gate.blocking or routes_by_it:
+        return [recorded, GatePassed(gate=gate.id, verdict=verdict)]
+    said = f"The gate {gate.id} of {node.id} failed.\n{words}"
+    problem = Problem(code="gate_failed", message=said[:200] + said[200:][-2000:])
+    feedback = context.blobs.keep_text(said)
+    return [
+        recorded,
+        *routing.fall_short(
+            after(run, [recorded]), context.flow, node, problem, feedback, may_rework=True
+        ),
+    ]
 
 
-def _decision(node: Node, decision: str) -> Option:
-    kind = "approve" if node.approves(decision) else "reject"
-    label = decision.replace("_", " ").capitalize()
-    return Option(id=decision, kind="rework" if node.is_rework(decision) else kind, label=label)
+def judged(run: Run, context: Context, verdict: Verdict) -> list[RunEvent]:
+    return decided(run, context, verdict.passed, verdict.words, verdict=verdict)
 
 
-def _stop() -> Option:
-    return Option(id=STOP, kind="stop", label="Stop the Run")
+def skipped(gate: Gate) -> list[RunEvent]:
+    """Nobody waits for an outside result that is only advice."""
+    return [GatePassed(gate=gate.id)]
 
 
-def _next_id(run: Run) -> str:
-    return derived_id(run.id, "gate", run.gates)
+def artifacts_required(run: Run, context: Context, gate: Gate) -> list[RunEvent]:
+    """Gives nothing if the artifacts are in order and the changed paths must be looked at."""
+    demands = (Demand(artifact=id, node="its node") for id in gate.inputs)
+    if lacking := readiness.missing(run, demands):
+        return decided(
+            run, context, False, "\n".join(b.message.partition(". ")[0] for b in lacking)
+        )
+    return [] if gate.must_touch or gate.must_not_touch else decided(run, context, True, "")
+
+
+def _is_final(run: Run, context: Context, node: Node) -> bool:
+    """The last review of code. Any other gate guards only its own node."""
+    later = any(each.type == "human" for each in context.flow.after(node))
+    return node.type == "human" and not (later or node.plan or run.unchanged)

@@ -14,6 +14,8 @@ class Snapshot(Value):
     tree: str
     commit: str
     head: str
+    clean: bool = False
+    """All of it is committed, so `head` has this tree too."""
 
 
 class Base(Value):
@@ -21,20 +23,6 @@ class Base(Value):
 
     commit: str
     tree: str
-
-
-class Usage(Value):
-    """What an agent reported. `None` is unknown, which is not zero."""
-
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-
-    def __add__(self, other: "Usage") -> "Usage":
-        known = {
-            name: [n for n in (mine, getattr(other, name)) if n is not None] for name, mine in self
-        }
-        return self.but(**{name: sum(parts) for name, parts in known.items() if parts})
 
 
 class Prepared(Value):

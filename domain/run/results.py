@@ -2,49 +2,60 @@
 
 from typing import assert_never
 
-from domain.flow.graph import Flow, Node
+from domain.flow.graph import Fault
+from domain.flow.verdict import read_verdict
+from domain.run import actions, gates, halts, routing
 from domain.run import events as e
-from domain.run import gates, routing
 from domain.run import outcomes as o
+from domain.run.actions import Remains
+from domain.run.context import Context
 from domain.run.state import Job, Run
-from domain.values import Digest, Problem, Value, shorten
+from domain.values import Problem
 
 HOST_DIED = ("host_died", "journal_lost")
-
-
-class Remains(Value):
-    """What a job printed or said."""
-
-    output: Digest | None = None
-    log: Digest | None = None
-    last_words: str = ""
+FAULTS: dict[Fault, tuple[str, ...]] = {
+    "SPAWN": ("agent_not_installed", "agent_not_started", "agent_timeout"),
+    "EXECUTOR_UNAVAILABLE": ("agent_died", "agent_error", "host_died"),
+    "CHECKPOINT": ("git_failed",),
+    "ACP_PROTOCOL": ("agent_protocol", "agent_error", "agent_died"),
+}
 
 
 def conclude(
-    run: Run, flow: Flow, job: Job, outcome: o.Outcome, remains: Remains
+    run: Run, context: Context, job: Job, outcome: o.Outcome, remains: Remains
 ) -> list[e.RunEvent]:
     """`run` already has the job's end, and the tree that it left."""
-    if job.ending == "stop" or isinstance(outcome, o.Stopped):
+    if job.ending == "stop":
         return [e.RunStopped()]
+    if job.ending == "interrupt" and not isinstance(outcome, o.Finished):  # Finished work stands.
+        return [halts.interrupted(run, context)]
     match outcome:
         case o.Prepared():
             return [e.WorktreePrepared(prepared=outcome)]
         case o.SetupChanged():
             return [_ask_for_trust(run, outcome)]
         case o.Finished():
-            assert run.attempt
-            node = flow.nodes[run.attempt.node]
-            if node.type == "ai_coding":
-                return _turn_ended(run, flow, node, remains)
-            return _command_exited(run, flow, node, outcome.exit_code, remains)
+            return _finished(run, context, outcome.exit_code, remains)
         case o.Failed():
             if job.work == "land":
                 return [e.PromotionRefused(problem=outcome.problem)]
             return [e.RunFailed(problem=outcome.problem)]
+        case o.Stopped():
+            return [e.RunStopped()]
         case o.Parked() if job.work == "agent":
             return [e.AgentParked()]
-        case o.Parked() | o.Crashed():
-            return _cut_off(run, flow, job, outcome)
+        case o.Parked():
+            shut_down = Problem(code="cut_off", message="Signoff was shut down.")
+            return (
+                []
+                if _is_safe_to_repeat(run, context, job)
+                else [_crashed(run, shut_down, safe=False)]
+            )
+        case o.Crashed(problem=problem) if job.work == "land":
+            return [] if problem.code in HOST_DIED else [e.PromotionRefused(problem=problem)]
+        case o.Crashed(problem=problem):
+            safe = _is_safe_to_repeat(run, context, job)
+            return (safe and _retry(run, context, problem)) or [_crashed(run, problem, safe=safe)]
         case o.RunnerUnavailable():
             return [e.RunPaused(problem=outcome.problem)]
         case o.TargetMerged():
@@ -55,93 +66,59 @@ def conclude(
             assert_never(outcome)
 
 
-def _ask_for_trust(run: Run, changed: o.SetupChanged) -> e.GateOpened:
+def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> list[e.RunEvent]:
+    if run.restore:
+        return [e.WorktreeRestored(policy=run.restore.policy)]
+    node, gate = context.step(run)
+    if not gate:
+        return actions.acted(run, context, node, exit_code, remains)
+    if gate.is_judged:
+        return gates.judged(run, context, read_verdict(remains.output, gate.confidence_min))
+    return gates.decided(run, context, not exit_code, remains.log)
+
+
+def _ask_for_trust(run: Run, changed: o.SetupChanged) -> e.RunHalted:
     lines = (f"{key}: {value}" for key, value in changed.setup if value is not None)
     problem = Problem(
         code="setup_not_trusted",
         message="The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines),
     )
     title = "Trust the changed project set-up?"
-    return gates.escalation(run, "setup_changed", title, problem, {"trust": "Trust it"})
+    return halts.escalation(run, "setup_changed", title, problem, {"trust": "Trust it"})
 
 
-def _cut_off(run: Run, flow: Flow, job: Job, outcome: o.Parked | o.Crashed) -> list[e.RunEvent]:
-    """Work that is safe to repeat is simply ordered again after a planned shut-down."""
-    unsafe = job.work == "command" and run.attempt and not flow.nodes[run.attempt.node].retry_safe
-    if (
-        job.work == "land"
-        and isinstance(outcome, o.Crashed)
-        and outcome.problem.code not in HOST_DIED
-    ):
-        return [e.PromotionRefused(problem=outcome.problem)]
-    if job.work == "land" or (isinstance(outcome, o.Parked) and not unsafe):
+def _is_safe_to_repeat(run: Run, context: Context, job: Job) -> bool:
+    return job.work != "command" or context.step(run)[0].retry_safe
+
+
+def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
+    if not run.attempt or run.attempt.is_recheck:
         return []
-    problem = Problem(code="cut_off", message="Signoff was shut down.")
-    if isinstance(outcome, o.Crashed):
-        problem = outcome.problem
-    if not unsafe:
-        return [
-            gates.escalation(
-                run, "crashed", "The work was cut off", problem, {"recover": "Recover"}
-            )
-        ]
+    node, _ = context.step(run)
+    if not node.retry or run.retries + 1 >= node.retry.attempts:
+        return []
+    if not any(problem.code in FAULTS[fault] for fault in node.retry.faults):
+        return []
+    again = e.Routed(
+        source=node.id,
+        target=node.id,
+        why="retry",
+        policy=node.retry.policy,
+        forgets=node.conversation,
+    )
+    return [
+        e.AttemptFinished(node=node.id, outcome=problem.code),
+        *routing.go_back(run, context.flow, again),
+    ]
+
+
+def _crashed(run: Run, problem: Problem, *, safe: bool) -> e.RunHalted:
+    if safe:
+        return halts.escalation(
+            run, "crashed", "The work was cut off", problem, {"recover": "Recover"}
+        )
     warning = " The command may have partly run, and its node is not marked retry_safe."
     problem = problem.but(message=problem.message + warning)
-    labels = {"rerun": "Run the command again"}
-    return [gates.escalation(run, "crashed", "A command was cut off", problem, labels)]
-
-
-def _turn_ended(run: Run, flow: Flow, node: Node, remains: Remains) -> list[e.RunEvent]:
-    finished = e.AttemptFinished(node=node.id, outcome="success", output=remains.output)
-    ahead = [flow.nodes[id] for id in flow.downstream(node.onward)]
-    onward = node.transitions["success"]
-    can_change = any(each.type in ("ai_coding", "cli") for each in ahead)
-    if not run.unchanged or can_change or not isinstance(onward, str):
-        return [finished, *routing.route(run, flow, node, "success")]
-    said = shorten(remains.last_words, 2000) or "(nothing)"
-    problem = Problem(code="no_changes", message=f"The agent changed nothing. It said:\n{said}")
-    labels = {"again": "Try again", "continue": "Continue with no changes"}
-    routes = {
-        "again": e.Routed(source=node.id, target=node.id),
-        "continue": e.Routed(source=node.id, target=onward),
-    }
-    title = "The agent changed nothing"
-    return [finished, gates.escalation(run, "no_changes", title, problem, labels, routes)]
-
-
-def _command_exited(
-    run: Run, flow: Flow, node: Node, exit_code: int, remains: Remains
-) -> list[e.RunEvent]:
-    assert run.attempt
-    outcome = "failure" if exit_code else "success"
-    events: list[e.RunEvent] = [
-        e.AttemptFinished(node=node.id, outcome=outcome, output=remains.output, exit_code=exit_code)
-    ]
-    if node.type == "check":
-        events.append(
-            e.EvidenceRecorded(
-                node=node.id,
-                attempt=run.attempt.number,
-                type="check",
-                tree=run.tree,
-                outcome=outcome,
-                passed=_passes(run, node, outcome),
-            )
-        )
-    if run.attempt.recheck:
-        return events
-    if outcome not in node.transitions:
-        message = f"{node.id} exited with code {exit_code}.\n{remains.last_words[-2000:]}"
-        return [*events, e.RunFailed(problem=Problem(code="command_failed", message=message))]
-    feedback = remains.log if exit_code else None
-    return events + routing.route(run.after(events), flow, node, outcome, feedback)
-
-
-def _passes(run: Run, node: Node, outcome: str) -> bool:
-    """A failure passes only where the Flow goes on from it, as from a fork in the road."""
-    assert run.attempt
-    if run.attempt.recheck:
-        replaced = run.evidence[node.id].made
-        return outcome == (replaced.outcome if replaced.passed else "success")
-    goes_on = isinstance(node.transitions.get(outcome), str) and not node.is_rework(outcome)
-    return outcome == "success" or goes_on
+    return halts.escalation(
+        run, "crashed", "A command was cut off", problem, {"rerun": "Run the command again"}
+    )

@@ -1,14 +1,15 @@
 """Where a Run stands. It keeps the latest of each thing, so it does not grow with its history."""
 
-from collections.abc import Iterable
-from functools import reduce
-from typing import Literal, assert_never
+from typing import Literal
 
+from domain.budget import Budget, Usage
+from domain.flow.graph import Policy
+from domain.flow.verdict import Verdict
 from domain.project import Setup
 from domain.run import events as e
-from domain.run.outcomes import Base, Outcome, Prepared, Snapshot, Usage
+from domain.run.outcomes import Base, Outcome, Prepared, Snapshot
 from domain.runner import RunnerConfig
-from domain.values import Actor, Digest, Problem, Stream, Value
+from domain.values import Actor, Digest, Problem, Value
 
 Status = Literal[
     "pending", "running", "needs_input", "waiting", "review", "done", "stopped", "failed", "crashed"
@@ -20,16 +21,32 @@ class Job(Value):
     number: int
     work: e.Work
     ending: e.EndReason | None = None
-    warned: bool = False
-    """A notice about it has been raised, so none is raised again."""
+    usage: Usage = Usage()
+    notices: tuple[e.HaltReason, ...] = ()
+    """Those that a person has seen and waved on. None of them is raised again."""
 
 
 class Attempt(Value):
-    node: str
-    number: int
-    recheck: bool
+    started: e.AttemptStarted
+    step: int = 0
+    jobs: int = 0
     session: str | None = None
-    """Set once an agent has begun on it. A further job then continues that conversation."""
+    """Set once an agent has begun on this step. A further job then continues that conversation."""
+    verdict: Verdict | None = None
+    awaits: str | None = None
+    usage: Usage = Usage()
+
+    @property
+    def node(self) -> str:
+        return self.started.node
+
+    @property
+    def number(self) -> int:
+        return self.started.number
+
+    @property
+    def is_recheck(self) -> bool:
+        return self.started.recheck is not None
 
 
 class Evidence(Value):
@@ -41,35 +58,64 @@ class Evidence(Value):
     def covers(self) -> str:
         return self.carried_to or self.made.tree
 
+    @property
+    def left_behind(self) -> bool:
+        """The Run went back to before it, and has not come this way again."""
+        return bool(self.stale and self.stale.cause == "graph")
+
+
+class Restore(Value):
+    policy: Policy
+    checkpoint: Snapshot
+
 
 class Run(Value):
     launch: e.RunLaunched
-    runner: RunnerConfig
+    runners: dict[str, RunnerConfig]
     cursor: str
+
     prepared: Prepared | None = None
     base: Base | None = None
-    snapshot: Snapshot | None = None
+    seen: e.TreeRecorded | None = None
+    checkpoints: dict[str, Snapshot] = {}
+    """The worktree before each node's latest attempt."""
+    origins: dict[str, str] = {}
+    """The tree from which each node's own changes are counted."""
+    restore: Restore | None = None
+
     job: Job | None = None
     jobs: int = 0
     last_outcome: Outcome | None = None
     attempt: Attempt | None = None
     visits: dict[str, int] = {}
     loops: dict[str, int] = {}
-    steps: dict[str, e.AttemptFinished] = {}
+    left_behind: tuple[str, ...] = ()
+    """Nodes that the Run went back past, and has not reached again."""
+    retries: int = 0
+    restarts: int = 0
+    steps: dict[str, e.NodeActed] = {}
+    """The latest of each node, oldest first."""
     variables: dict[str, Digest] = {}
-    feedback: e.Routed | None = None
-    """The rework that the node it led to has yet to act on."""
+    feedback: tuple[e.Routed, ...] = ()
+    """What the node at the cursor has yet to act on."""
     conversations: dict[str, str] = {}
     evidence: dict[str, Evidence] = {}
-    """The latest of each node, oldest first."""
-    gate: e.GateOpened | None = None
-    gates: int = 0
-    permissions: dict[str, e.PermissionTracked] = {}
+    """The latest for each key, oldest first."""
+
     usage: Usage = Usage()
+    costs: dict[str, float] = {}
+    """By session. An agent reports its conversation's total, of which this much is counted."""
+    raised: dict[str, Budget] = {}
+    warnings: dict[str, e.BudgetWarned] = {}
+
+    halt: e.RunHalted | None = None
+    halts: int = 0
+    permissions: dict[str, e.PermissionTracked] = {}
     queued: bool = False
     parked: bool = False
     paused: Problem | None = None
     host_lost: bool = False
+
     finished: bool = False
     promoter: Actor | None = None
     """Who asked for the promotion that is under way."""
@@ -82,8 +128,17 @@ class Run(Value):
         return self.launch.id
 
     @property
+    def runner(self) -> RunnerConfig:
+        """The one for the node that it is at."""
+        return self.runners.get(self.attempt.started.slot if self.attempt else "", self.runners[""])
+
+    @property
     def setup(self) -> Setup:
         return self.prepared.setup if self.prepared else self.launch.setup
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.seen.snapshot if self.seen else None
 
     @property
     def tree(self) -> str:
@@ -95,6 +150,24 @@ class Run(Value):
         return not (self.base and self.snapshot and self.base.tree != self.snapshot.tree)
 
     @property
+    def spent(self) -> Usage:
+        return self.usage + self.job.usage if self.job else self.usage
+
+    @property
+    def has_task_budget(self) -> bool:
+        return self.launch.budgets.get("task", Budget()) != Budget()
+
+    @property
+    def result(self) -> Digest | None:
+        nodes = self.launch.export.nodes if self.launch.export else ()
+        results = [step.values for node, step in self.steps.items() if node in nodes]
+        return next(filter(None, reversed(results)), None)
+
+    @property
+    def can_be_relaunched(self) -> bool:
+        return self.ended in ("failed", "stopped") and self.prepared is not None
+
+    @property
     def open_permissions(self) -> list[str]:
         return [id for id, each in self.permissions.items() if each.standing == "open"]
 
@@ -102,127 +175,20 @@ class Run(Value):
     def status(self) -> Status:
         if self.ended:
             return self.ended
-        if self.host_lost or (self.gate and self.gate.reason == "crashed"):
+        if self.host_lost or (self.halt and self.halt.reason == "crashed"):
             return "crashed"
         if self.queued:
             return "pending"
         if self.finished and not self.attempt:
             return "review"
-        if self.gate or self.open_permissions:
+        if self.halt or self.open_permissions:
             return "needs_input"
-        return "waiting" if self.paused else "running"
+        return "waiting" if self.paused or (self.attempt and self.attempt.awaits) else "running"
 
     @property
     def problem(self) -> Problem | None:
-        asked = self.gate.question.problem if self.gate else None
+        asked = self.halt.question.problem if self.halt else None
         return HOST_LOST if self.host_lost else asked or self.paused or self.last_problem
 
-    def after(self, events: Iterable[e.RunEvent]) -> "Run":
-        return reduce(evolve, events, self)
-
-
-def evolve(run: Run | None, event: e.RunEvent) -> Run:
-    if isinstance(event, e.RunLaunched):
-        assert run is None
-        return Run(launch=event, runner=event.runner, cursor=event.entry)
-    assert run
-    match event:
-        case e.RunQueued():
-            return run.but(queued=True)
-        case e.JobOrdered():
-            job = Job(number=event.number, work=event.work)
-            return run.but(job=job, jobs=event.number, queued=False)
-        case e.JobEndRequested():
-            assert run.job
-            return run.but(job=run.job.but(ending=event.reason))
-        case e.JobEnded():
-            usage = run.usage + event.usage
-            return run.but(job=None, host_lost=False, usage=usage, last_outcome=event.outcome)
-        case e.WorktreePrepared():
-            return run.but(prepared=event.prepared, base=event.prepared.base)
-        case e.TreeRecorded():
-            return run.but(snapshot=event.snapshot)
-        case e.BaseMoved():
-            return run.but(base=event.base)
-        case e.AttemptStarted():
-            visits = run.visits | {event.node: event.number}
-            return run.but(attempt=Attempt(**dict(event)), visits=visits)
-        case e.ConversationOpened():
-            assert run.attempt
-            named = {event.name: event.session} if event.name else {}
-            attempt = run.attempt.but(session=event.session)
-            return run.but(attempt=attempt, conversations=run.conversations | named)
-        case e.AttemptFinished():
-            return run.but(attempt=None, steps=run.steps | {event.node: event})
-        case e.Routed():
-            return _routed(run, event)
-        case e.EvidenceRecorded():
-            others = {node: each for node, each in run.evidence.items() if node != event.node}
-            return run.but(evidence=others | {event.node: Evidence(made=event)})
-        case e.EvidenceStaled():
-            staled = {node: run.evidence[node].but(stale=event) for node in event.nodes}
-            return run.but(evidence=run.evidence | staled)
-        case e.ApprovalCarried():
-            carried = run.evidence[event.node].but(carried_to=event.tree)
-            return run.but(evidence=run.evidence | {event.node: carried})
-        case e.GateOpened():
-            warned = run.job and run.job.but(warned=True)
-            return run.but(gate=event, gates=run.gates + 1, job=warned)
-        case e.GateClosed():
-            return run.but(gate=None)
-        case e.PermissionTracked():
-            tracked = run.permissions | {event.request: event}
-            if event.standing == "settled":
-                del tracked[event.request]
-            return run.but(permissions=tracked)
-        case e.AgentParked():
-            return run.but(parked=True)
-        case e.AgentWoken():
-            return run.but(parked=False)
-        case e.RunPaused():
-            return run.but(paused=event.problem, queued=False)
-        case e.RunResumed():
-            return run.but(paused=None, runner=event.runner)
-        case e.HostLost():
-            return run.but(host_lost=True)
-        case e.HostReturned():
-            return run.but(host_lost=False)
-        case e.FlowFinished():
-            return run.but(finished=True)
-        case e.PromotionRequested():
-            return run.but(promoter=event.by, last_problem=None)
-        case e.PromotionRefused():
-            return run.but(promoter=None, last_problem=event.problem)
-        case e.RunPromoted():
-            return _ended(run, "done").but(promoted=event)
-        case e.RunStopped():
-            return _ended(run, "stopped")
-        case e.RunFailed():
-            return _ended(run, "failed").but(last_problem=event.problem)
-        case _:
-            assert_never(event)
-
-
-def _routed(run: Run, event: e.Routed) -> Run:
-    loops = {node: count for node, count in run.loops.items() if node not in event.resets}
-    if event.rework:
-        loops[event.source] = run.loops.get(event.source, 0) + 1
-    variables = {name: text for name, text in run.variables.items() if name != event.variable}
-    if event.variable and event.feedback:
-        variables[event.variable] = event.feedback
-    return run.but(
-        cursor=event.target,
-        finished=False,
-        loops=loops,
-        variables=variables,
-        feedback=event if event.feedback else None,
-        conversations={name: id for name, id in run.conversations.items() if name != event.forgets},
-        last_problem=None,
-    )
-
-
-def _ended(run: Run, how: str) -> Run:
-    return run.but(ended=how, attempt=None, promoter=None, paused=None, last_problem=None)
-
-
-RUN = Stream("run", Run, evolve)
+    def artifact(self, id: str) -> Evidence | None:
+        return self.evidence.get(e.artifact_key(id))

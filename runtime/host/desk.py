@@ -39,7 +39,7 @@ class Desk:
                     self._workers.end(body.job, body.reason)
                 else:  # It overtook the job's own order, which must now never start.
                     self._journal.begin(body.job)
-                    outcome = Stopped() if body.reason == "stop" else Parked()
+                    outcome = Parked() if body.reason == "park" else Stopped()
                     self._journal.end(Ended(job=body.job, outcome=outcome))
             case Deliver():
                 if not (conversation := self._workers.conversation(body.job)):

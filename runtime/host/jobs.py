@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 import structlog
 
@@ -15,24 +15,35 @@ from domain.run.outcomes import (
     Failed,
     Finished,
     Landed,
-    Prepared,
-    SetupChanged,
     Snapshot,
     crashed,
 )
 from domain.values import Problem
 from runtime.host.acp.conversation import Conversation
-from runtime.host.agent import run_agent
-from runtime.host.command import run_command
+from runtime.host.git.changes import describe, faults
 from runtime.host.git.landing import land
-from runtime.host.git.origin import Origin
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from runtime.host.worker import Worker
-from schemas.host import Command, Ended, JobId, Land, Perform, Prepare, Prompt
+from runtime.host.work.preparing import prepare
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker
+from schemas.host import (
+    Began,
+    Command,
+    Compare,
+    Ended,
+    Gauge,
+    JobId,
+    Land,
+    Perform,
+    Prepare,
+    Prompt,
+    Restore,
+    Sighting,
+)
 
-SETUP_SECONDS = 1800
+S = TypeVar("S", bound=Sighting)
 log = structlog.get_logger()
 
 
@@ -53,6 +64,10 @@ class Jobs:
 
     def conversation(self, job: JobId) -> Conversation | None:
         return self._workers[job].conversation if job in self._workers else None
+
+    def gauges(self) -> list[Gauge]:
+        paused = self._pressure.seconds is not None
+        return [worker.gauge(paused=paused) for worker in self._workers.values()]
 
     async def close_orphans(self) -> None:
         """Jobs that an earlier host process began. Their sandboxes died with it."""
@@ -79,10 +94,12 @@ class Jobs:
             ended = await work
         except Exception as error:
             ended = Ended(job=job, outcome=_fault(job, error))
+        if worker := self._workers.get(job):
+            ended = ended.but(usage=worker.gauge().usage)
         worktree = self._places.worktree(job)
         try:
             if not isinstance(ended.outcome, Landed) and worktree.notes:
-                ended = ended.but(snapshot=await self._last_snapshot(job))
+                ended = await self._sighted(ended, await self._last_snapshot(job))
         except Exception as error:
             if not isinstance(ended.outcome, Failed | Crashed):
                 ended = ended.but(outcome=_fault(job, error))
@@ -102,75 +119,46 @@ class Jobs:
         return await worktree.snapshot()
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
-        work = order.work
-        try:
-            match work:
-                case Prepare():
-                    return await self._prepare(worker, work, order.sandbox)
-                case Land():
-                    return await self._land(order.job, work)
-        except Refusal as refusal:
-            if isinstance(work, Prepare):
-                await asyncio.to_thread(self._places.worktree(order.job).remove)
-            return Ended(job=order.job, outcome=Failed(problem=Problem.of(refusal)))
+        job, work, worktree = order.job, order.work, self._places.worktree(order.job)
         match work:
-            case Prompt():
-                return await self._prompt(worker, work)
-            case Command():
-                return await self._command(worker, work, order.sandbox)
+            case Prepare():
+                try:
+                    return Ended(job=job, outcome=await prepare(worker, work, order.sandbox))
+                except Refusal as refusal:
+                    await asyncio.to_thread(worktree.remove)
+                    return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
+            case Restore():
+                await worktree.snapshot()  # What is about to be discarded stays under this one.
+                worktree.restore_later(work.commit, work.head)
+                return Ended(job=job, outcome=Finished())
+            case Prompt() | Command():
+                before = await self._last_snapshot(job)
+                self._journal.report(await self._sighted(Began(job=job), before))
+                if work.neutral:
+                    worktree.undo_what_follows()
+                return await run_step(worker, work, order.sandbox)
+            case Compare():
+                found = await asyncio.to_thread(faults, worktree.mirror.path, work)
+                return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
+            case Land():
+                try:
+                    async with self._places.turns[job.project]:
+                        landed = await asyncio.to_thread(
+                            land, worktree, await worktree.snapshot(), work
+                        )
+                    return Ended(job=job, outcome=landed)
+                except Refusal as refusal:
+                    return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
             case _:
                 assert_never(work)
 
-    async def _prepare(self, worker: Worker, order: Prepare, sandboxed: bool) -> Ended:
-        """It starts from an empty folder, so it is safe to repeat."""
-        job, origin = worker.job, Origin(order.repository)
-        worktree = self._places.worktree(job)
-        async with self._places.turns[job.project]:
-            await asyncio.to_thread(worktree.mirror.fetch, origin)
-            base = await asyncio.to_thread(worktree.mirror.tip, order.target_branch)
-        found = await asyncio.to_thread(worktree.mirror.setup, base.commit)
-        if found.revision not in order.trusted_setups:
-            return Ended(job=job, outcome=SetupChanged(setup=found))
-        setup = order.setup.over(found)
-        await asyncio.to_thread(
-            worktree.create, origin, order.branch, base.commit, setup, sandboxed
+    async def _sighted(self, report: S, snapshot: Snapshot) -> S:
+        worktree = self._places.worktree(report.job)
+        assert worktree.notes
+        diff, commits = await asyncio.to_thread(
+            describe, worktree.mirror.path, worktree.notes.base, snapshot
         )
-        if script := setup.setup:
-            command = Command(
-                script=script, shown=script, timeout_seconds=SETUP_SECONDS, neutral=False
-            )
-            ended = await self._command(worker, command, sandboxed)
-            if not isinstance(ended.outcome, Finished):
-                return ended
-            if code := ended.outcome.exit_code:
-                advice = f"The set-up command exited with code {code}. Mend it and launch again."
-                raise Refusal("setup_failed", f"{advice}\n{ended.log[-2000:]}")
-        left_out = await asyncio.to_thread(origin.uncommitted)
-        prepared = Prepared(worktree=str(worktree.path), base=base, setup=setup, left_out=left_out)
-        return Ended(job=job, outcome=prepared)
-
-    async def _prompt(self, worker: Worker, order: Prompt) -> Ended:
-        worktree, config = self._places.worktree(worker.job), order.agent.config
-
-        async def tree_now() -> str | None:
-            with suppress(Refusal):
-                return (await worktree.snapshot()).tree
-            return None
-
-        box = self._places.command_box(worker.job, config.sandbox)
-        box = self._places.agent_box(box, order.agent, worktree.folder / f"agent-{config.name}")
-        return await run_agent(worker, box, order, tree_now if order.compare_trees else None)
-
-    async def _command(self, worker: Worker, order: Command, sandboxed: bool) -> Ended:
-        if order.neutral:
-            await self._places.worktree(worker.job).undo_what_follows()
-        return await run_command(worker, self._places.command_box(worker.job, sandboxed), order)
-
-    async def _land(self, job: JobId, order: Land) -> Ended:
-        worktree = self._places.worktree(job)
-        async with self._places.turns[job.project]:
-            snapshot = await worktree.snapshot()
-            return Ended(job=job, outcome=await asyncio.to_thread(land, worktree, snapshot, order))
+        return report.but(snapshot=snapshot, diff=diff, commits=commits)
 
     async def _room(self) -> float:
         start = time.monotonic()

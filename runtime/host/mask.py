@@ -26,6 +26,11 @@ class Mask:
             text = text.replace(secret, stand_in)
         return SURROGATES.sub("\ufffd", text).replace("\0", "\u2400")
 
+    def body(self, body: bytes) -> bytes:
+        for secret, stand_in in self._secrets.items():
+            body = body.replace(secret.encode(), stand_in.encode())
+        return body
+
     def json(self, value: Any) -> Any:
         match value:
             case str():

@@ -1,6 +1,7 @@
 """Where the host keeps things, and what each kind of process may see of them."""
 
 import asyncio
+import os
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -10,10 +11,20 @@ from domain.runner import RunnerConfig
 from runtime.host import toolchains
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.worktree import Worktree
+from runtime.host.ports import Ports
 from runtime.host.sandbox import Box, Sandbox
 from schemas.host import Agent, JobId
 
-CACHES = {"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "CARGO_HOME": "cargo", "GOPATH": "go"}
+CACHES = {
+    "XDG_CACHE_HOME": "",
+    "npm_config_cache": "npm",
+    "PNPM_HOME": "pnpm",
+    "CARGO_HOME": "cargo",
+    "GOPATH": "go",
+}
+MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
+"""Inherited, unless the address holds credentials."""
+SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 SHARED = "{shared}"
 """In a runner's settings, stands for the folder of its shared sign-in files."""
 
@@ -25,6 +36,7 @@ class Places:
     agent_start_seconds: float
     turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     """One fetch or promotion at a time for each project."""
+    ports: Ports = field(default_factory=Ports)
 
     @classmethod
     def under(cls, home: Path, bwrap: Path | None, agent_start_seconds: float = 30) -> "Places":
@@ -45,12 +57,17 @@ class Places:
     def command_box(self, job: JobId, sandboxed: bool) -> Box:
         worktree = self.worktree(job)
         cache = _folder(self.root / "caches" / job.project)
+        mirrors = {
+            name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")
+        }
         return Box(
             cwd=worktree.path,
             home=_folder(worktree.folder / "home"),
-            readable=[worktree.mirror.path / "objects"],
+            readable=[worktree.mirror.path / "objects", worktree.folder / "flow"],
             writable=[worktree.path, cache],
-            env={name: str(cache / part) for name, part in CACHES.items()},
+            env={name: str(cache / part) for name, part in CACHES.items()}
+            | mirrors
+            | {"UV_LINK_MODE": "copy"},
             sandboxed=sandboxed,
         )
 
@@ -62,6 +79,9 @@ class Places:
             draft = home.with_name(home.name + ".new")
             shutil.rmtree(draft, ignore_errors=True)
             shutil.copytree(self.runner_home(config), draft, symlinks=True)
+            if (skills := home.parent / "flow/skills").is_dir():
+                for folder in SKILL_FOLDERS:
+                    _add_skills(skills, draft / folder, box.cwd)
             draft.rename(home)
         own = {name: value.replace(SHARED, str(shared)) for name, value in config.env.items()}
         return Box(
@@ -73,6 +93,7 @@ class Places:
                 *map(Path, config.mounts),
             ],
             writable=[*box.writable, shared, *map(Path, config.writable)],
+            hidden=[box.cwd / path for path in config.hidden],
             env={**box.env, **own, **agent.secrets},
             sandboxed=config.sandbox,
         )
@@ -88,6 +109,18 @@ class Places:
                 _folder(link.parent)
                 link.symlink_to(target)
         return home
+
+
+def _add_skills(skills: Path, folder: Path, worktree: Path) -> None:
+    """Where the folder is a link to the repository's skills, those stay, each with its own link."""
+    if folder.is_symlink():
+        lent = folder.resolve()
+        folder.unlink()
+        folder.mkdir()
+        for each in lent.glob("*") if lent.is_relative_to(worktree.resolve()) else ():
+            if not (skills / each.name).exists():
+                (folder / each.name).symlink_to(each)
+    shutil.copytree(skills, folder, dirs_exist_ok=True)
 
 
 def _folder(path: Path) -> Path:

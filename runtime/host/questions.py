@@ -4,21 +4,36 @@ import asyncio
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import assert_never
+from uuid import uuid4
 
 from domain.refusals import Invalid
 from domain.run.outcomes import Crashed, Failed, RunnerUnavailable
 from domain.values import Value
-from runtime.host.agent import run_agent
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.sandbox import Box
-from runtime.host.worker import Worker
-from schemas.host import Diff, Forget, Inspect, JobId, Nothing, Probe, Prompt, Query, Repository
+from runtime.host.work.agent import run_agent
+from runtime.host.work.preparing import try_out
+from runtime.host.work.worker import Worker
+from schemas.host import (
+    Diff,
+    Forget,
+    Inspect,
+    JobId,
+    Nothing,
+    Probe,
+    Prompt,
+    Query,
+    Repository,
+    Trial,
+    Try,
+)
 
 
 async def answer(places: Places, query: Query) -> Value:
@@ -26,6 +41,8 @@ async def answer(places: Places, query: Query) -> Value:
         case Inspect():
             async with places.turns[query.project]:
                 return await asyncio.to_thread(_inspect, places, query)
+        case Try():
+            return await _try(places, query)
         case Forget():
             await asyncio.to_thread(shutil.rmtree, places.mirror(query.project).path, True)
             return Nothing()
@@ -45,23 +62,35 @@ def _inspect(places: Places, query: Inspect) -> Repository:
     return Repository(location=origin.location, default_branch=branch, setup=setup)
 
 
+@contextmanager
+def _unheard_worker(places: Places, project: str) -> Iterator[Worker]:
+    """Works as for a Run, with a journal that nobody reads."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
+        job = JobId(project=project, run=f"trial-{uuid4().hex}", number=0)
+        yield Worker(job, journal, places, lambda: asyncio.sleep(0, 0.0))
+
+
+async def _try(places: Places, query: Try) -> Trial:
+    with _unheard_worker(places, query.project) as worker:
+        try:
+            return await try_out(worker, query.prepare, query.sandbox)
+        finally:
+            await asyncio.to_thread(places.worktree(worker.job).remove)
+
+
 async def _probe(places: Places, query: Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
-
-    async def room() -> float:
-        return 0
-
     config = query.agent.config
     if config.sandbox:
         await places.sandbox.check()
     with (
         tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,
-        closing(sqlite3.connect(":memory:")) as db,
+        _unheard_worker(places, "") as worker,
     ):
         (cwd := Path(temp, "worktree")).mkdir()
         box = places.agent_box(Box(cwd=cwd, writable=[cwd]), query.agent, Path(temp, "home"))
-        journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
-        worker = Worker(JobId(project="", run="", number=0), journal, places, room)
+
         ended = await run_agent(worker, box, Prompt(agent=query.agent, text=""), None)
     if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
         raise Invalid(ended.outcome.problem.code, ended.outcome.problem.message)

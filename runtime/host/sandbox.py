@@ -58,6 +58,7 @@ INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTI
 CWD = "{cwd}"
 """In a box's variables, stands for its working folder."""
 NOBODY = "65534"
+EMPTY_JSON = Path(__file__).with_name("empty.json")
 UNAVAILABLE = (
     "The sandbox cannot start: {}\nIt needs bubblewrap and unprivileged user namespaces. On Ubuntu "
     "24.04, install the packages bubblewrap and apparmor-profiles, and load the profile "
@@ -74,6 +75,8 @@ class Box:
     home: Path | None = None
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
 
@@ -167,6 +170,14 @@ class Sandbox:
             yield from ("--ro-bind-try", path, path)
         for path in map(str, (*box.writable, *([box.home] if box.home else []))):
             yield from ("--bind", path, path)
+        for each in filter(os.path.lexists, box.hidden):
+            if each.resolve() != box.cwd.resolve() / each.relative_to(box.cwd):
+                advice = f"{each.name} is behind a link, and must be hidden from this agent."
+                raise Refusal("cannot_hide", f"{advice} Remove the link, or use another runner.")
+            if each.is_dir():
+                yield from ("--tmpfs", str(each), "--remount-ro", str(each))
+            else:
+                yield from ("--ro-bind", str(EMPTY_JSON), str(each))
 
 
 def _is_system(path: Path) -> bool:

@@ -18,7 +18,7 @@ from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from schemas.host import Order, Query, Reply
+from schemas.host import Order, Query, Reply, Taken
 
 HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
 QUERY: TypeAdapter[Query] = TypeAdapter(Query)
@@ -90,13 +90,18 @@ class HostService:
                 "epoch": self._journal.epoch,
                 "process": self._process,
                 "pressure_seconds": self._pressure.seconds,
+                "gauges": [each.model_dump(mode="json") for each in self._jobs.gauges()],
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],
             }
             try:
-                await self._bus.call("host.reports", orjson.dumps(batch), 5 + len(rows) / 10)
+                reply = await self._bus.call(
+                    "host.reports", orjson.dumps(batch), 5 + len(rows) / 10
+                )
             except Unreachable:
                 await asyncio.sleep(RESEND_SECONDS)
                 continue
+            for job in Taken.model_validate_json(reply).disowned:
+                self._jobs.end(job, "stop")
             if rows:
                 self._journal.committed(rows[-1][0])
             if not self._journal.backlog:

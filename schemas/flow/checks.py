@@ -2,73 +2,77 @@
 
 from collections.abc import Mapping, Sequence
 
-from domain.flow.graph import DONE, Flow, Node
+from domain.flow.graph import DONE, TAKEOVER, Flow, Node
+from schemas.flow.references import check_references
 from schemas.yaml_file import Document, Place, suggestion
-
-FIXED_PATHS = (
-    *("task.id", "task.title", "task.prompt", "task.attemptNumber"),
-    *("run.id", "run.attemptNumber", "run.projectSlug"),
-    *("executor.id", "executor.agent", "executor.model"),
-)
 
 
 def check_graph(
     document: Document, flow: Flow, places: Mapping[str, Place], ids: Sequence[str]
 ) -> None:
     """`ids` also names the nodes that could not be read, so one mistake is reported once."""
-    variables = [node.feedback_variable for node in flow.nodes.values() if node.feedback_variable]
-    steps = [f"steps.{id}.{part}" for id in ids for part in ("output", "exitCode")]
-    whole = len(flow.nodes) == len(ids)
+    named: list[tuple[Place, str | None]] = [(("reentry",), flow.reentry)]
+    named += [(("result", "export"), id) for id in (flow.export.nodes if flow.export else ())]
     for node in flow.nodes.values():
-        _check_transitions(document, node, places[node.id], ids)
-        for path in sorted(node.action.paths if node.action else ()):
-            if path not in (known := (*FIXED_PATHS, *steps, *variables)) and (whole or "." in path):
-                message = f"{{{{ {path} }}}} can never have a value.{suggestion(path, known)}"
-                document.error((*places[node.id], "action"), message)
-    if whole and flow.nodes:
+        place = places[node.id]
+        _check_outcomes(document, node, place)
+        for outcome, target in node.transitions.items():
+            if isinstance(target, str) and target != DONE:
+                named.append(((*place, "transitions", outcome), target))
+        if node.rework:
+            named += [
+                ((*place, "rework"), id) for id in (*node.rework.targets, *node.rework.resets)
+            ]
+        if len({gate.id for gate in node.gates}) < len(node.gates):
+            document.error((*place, "pre_finish"), f"two gates of {node.id} have the same id.")
+    for where, id in named:
+        if id and id not in ids:
+            document.error(where, f"there is no node {id!r}.{suggestion(id, (*ids, DONE))}")
+    if flow.nodes and len(flow.nodes) == len(ids):
+        check_references(document, flow, places)
         _check_shape(document, flow, places)
 
 
-def _check_transitions(document: Document, node: Node, place: Place, ids: Sequence[str]) -> None:
-    for outcome, target in node.transitions.items():
-        if isinstance(target, str) and target not in (*ids, DONE):
-            message = f"{outcome} leads to {target!r}, which is no node."
-            document.error(
-                (*place, "transitions", outcome), message + suggestion(target, (*ids, DONE))
-            )
-    needed = list(node.decisions) if node.type == "human" else ["success"]
-    if "takeover" in needed:
-        document.error((*place, "finish"), "Signoff cannot honour the decision 'takeover'.")
-    if node.rework:
-        for target in (*node.rework.targets, *node.rework.resets):
-            if target not in ids:
-                document.error(
-                    (*place, "rework"), f"{target!r} is no node.{suggestion(target, ids)}"
-                )
-        if spent := node.rework.on_exhaustion:
-            needed.append(spent)
-            if node.is_rework(spent):
-                message = f"onExhaustion leads to {spent}, which is a rework again."
-                document.error((*place, "rework", "onExhaustion"), message)
+def _check_outcomes(document: Document, node: Node, place: Place) -> None:
+    needed = _outcomes(node)
+    if node.result and node.result.on_mismatch not in (None, "retry", "fail"):
+        needed.append(node.result.on_mismatch or "")
+    if node.rework and (spent := node.rework.on_exhaustion):
+        needed.append(spent)
+        if node.is_rework(spent) or spent == TAKEOVER:
+            message = f"onExhaustion leads to {spent}, which goes back again."
+            document.error((*place, "rework", "onExhaustion"), message)
     for outcome in needed:
         if outcome not in node.transitions:
-            message = f"{node.id} has no transition for {outcome!r}."
-            document.error((*place, "transitions"), message)
-    possible = needed + (["failure"] if node.type in ("check", "cli") else [])
-    for outcome in node.transitions.keys() - possible:
-        message = f"{node.id} never ends in {outcome!r}."
-        hint = suggestion(outcome, possible)
-        (document.error if hint else document.warn)(
-            (*place, "transitions", outcome), message + hint
-        )
+            document.error((*place, "transitions"), f"{node.id} has no transition for {outcome!r}.")
+    if node.type == "human" and set(node.decisions) == {TAKEOVER}:
+        document.error((*place, "finish"), f"{node.id} needs a decision other than takeover.")
+    if node.decide and node.decide.path:
+        return
+    can_fail = node.type in ("check", "cli", "judge") or node.gates
+    possible = [*needed, TAKEOVER, *(["failure"] if can_fail else [])]
+    for outcome in node.transitions:
+        if outcome not in possible:
+            hint = suggestion(outcome, set(possible) - node.transitions.keys(), 0.8)
+            report = document.error if hint else document.warn
+            report((*place, "transitions", outcome), f"{node.id} never ends in {outcome!r}.{hint}")
+
+
+def _outcomes(node: Node) -> list[str]:
+    if node.type == "human":
+        return [decision for decision in node.decisions if decision != TAKEOVER]
+    if node.decide:
+        return [*(case.outcome for case in node.decide.cases), *filter(None, [node.decide.default])]
+    return ["success"]
 
 
 def _check_shape(document: Document, flow: Flow, places: Mapping[str, Place]) -> None:
-    reached, ahead = set(), [flow.entry]
+    reached, ahead = set(), [flow.entry, flow.reentry]
     while ahead:
-        if (id := ahead.pop()) in flow.nodes and id not in reached:
-            reached.add(id)
-            ahead += [each for each in flow.nodes[id].transitions.values() if isinstance(each, str)]
+        if (node := flow.nodes.get(ahead.pop() or "")) and node.id not in reached:
+            reached.add(node.id)
+            ahead += [each for each in node.transitions.values() if isinstance(each, str)]
+            ahead += node.rework.targets if node.rework else ()
     for id, node in flow.nodes.items():
         if id not in reached:
             document.error(places[id], f"no transition leads to {id}.")

@@ -1,43 +1,101 @@
-"""The keys of a Flow file."""
+"""The keys of a Flow file. The published JSON Schema is generated from these."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SkipValidation,
+    model_validator,
+)
 
-from domain.flow.graph import NodeType
+from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose
+from domain.form import FieldType
 from domain.request import Criticality
 
+
+def _words(value: object) -> object:
+    """YAML reads `true` and `3` as what they are, and people mean them as words."""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=64)]
+Word = Annotated[str, BeforeValidator(_words)]
+Words = Annotated[list[Word], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 SessionPolicy = Literal["resume", "new_session"]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
-    refused: ClassVar[tuple[str, ...]] = ()
-    """Keys that change what a Flow means, so ignoring them would run a different Flow."""
+    unused: ClassVar[tuple[str, ...]] = ()
+    """Keys of the format that Signoff knows and does not use. They are no misspellings."""
 
-
-class CamelSection(Section):
-    model_config = ConfigDict(alias_generator=to_camel)
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_keys(cls, given: Any) -> Any:
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
 
 
 class Action(Section):
     prompt: str | None = None
-    command: str | None = None
-    use: Literal["test"] | None = None
+    command: Word | None = None
+    use: Literal["test"] | None = Field(None, description="Run the project's test command.")
 
 
-class Settings(CamelSection):
-    refused = ("tools", "restrictions", "workspaceAccess", "enforcement", "limits", "plan_review")
-    timeout_ms: int = Field(300_000, gt=0, le=86_400_000)
+class Limits(Section):
+    maxDurationMinutes: Amount | None = None
+    maxCostUsd: Amount | None = None
+    maxTokens: Amount | None = None
+
+
+class PlanReview(Section):
+    unused = ("rework_transition", "max_decision_reworks")
+    plan_document_artifact: Name
+    plan_review_artifact: Name | None = None
+    comments_var: Name | None = None
+    answers_var: Name | None = None
+
+
+class Settings(Section):
+    unused = (
+        "mcps",
+        "skills",
+        "assignees",
+        "slaHours",
+        "allowTakeover",
+        "roles",
+        "thinkingEffort",
+        "decisions",
+    )
+    runner: str | dict[str, Any] | None = None
+    model: str | None = None
+    limits: Limits = Limits()
+    timeoutMs: int = Field(300_000, gt=0, le=86_400_000)
     criticality: Criticality = "medium"
+    form_schema: str | None = None
+    plan_review: PlanReview | None = None
+    permissionMode: str | None = None
+    tools: JsonValue = None
+    restrictions: JsonValue = None
+    workspaceAccess: str | None = None
+    enforcement: str | dict[str, str] | None = None
 
 
-class Human(CamelSection):
+class Human(Section):
     role: str | None = None
     decisions: list[Name] = Field(min_length=1, max_length=20)
-    comments_var: Name | None = None
+    commentsVar: Name | None = None
 
 
 class Finish(Section):
@@ -49,43 +107,168 @@ class End(Section):
     reason: str = Field("The Flow ended as failed.", max_length=2000)
 
 
-class Rework(CamelSection):
-    allowed_targets: list[str] = Field(min_length=1)
-    workspace_policies: list[Literal["keep"]] = ["keep"]
-    max_loops: int = Field(ge=0, le=1000)
-    comments_var: Name | None = None
-    session_policy: SessionPolicy | None = Field(None, alias="session_policy")
-    on_exhaustion: str | None = None
-    reset_targets: list[str] = []
+class Rework(Section):
+    allowedTargets: Words = Field(min_length=1)
+    workspacePolicies: list[Policy] = Field(["keep"], min_length=1)
+    maxLoops: int = Field(ge=0, le=1000)
+    commentsVar: Name | None = None
+    session_policy: SessionPolicy | None = None
+    onExhaustion: str | None = None
+    resetTargets: Words = []
+
+
+class Requires(Section):
+    artifact: Name
+    kind: ArtifactKind | None = None
+    inline: bool = False
+
+
+class Input(Section):
+    requires: list[str | Requires] = []
+
+
+class Produces(Section):
+    unused = ("current", "schema", "visibility", "retention", "ref")
+    id: Name
+    kind: ArtifactKind
+    path: str | None = Field(None, max_length=200)
+    requiredFor: list[Purpose] = []
+
+
+class Result(Section):
+    path: str = Field(alias="schema")
+    required: bool = False
+    on_mismatch: str | None = None
+
+
+class Output(Section):
+    produces: list[Produces] = Field([], max_length=20)
+    result: Result | None = None
+
+
+class Calibration(Section):
+    unused = ("allow_missing_confidence",)
+    confidence_min: Share | None = None
+
+
+class Gate(Section):
+    unused = ("external", "output", "staleFrom")
+    id: Name
+    kind: GateKind
+    mode: Literal["blocking", "advisory"] = "blocking"
+    command: Word | None = None
+    prompt: str | None = None
+    skill: str | None = None
+    inputArtifacts: Words = []
+    must_touch: Words = []
+    must_not_touch: Words = []
+    calibration: Calibration = Calibration()
+
+
+class PreFinish(Section):
+    gates: list[Gate] = Field([], max_length=20)
+
+
+class Case(Section):
+    when: str | None = None
+    default: bool = False
+    target: Word
+
+
+class Decide(Section):
+    source: str = Field(alias="from", pattern=r"^(verdict|output(\.[\w-]+)+)$")
+    cases: list[Case] = []
+    default: Word | None = None
+
+
+class Retry(Section):
+    attempts: int = Field(ge=1, le=20)
+    on_errors: list[Fault] = ["SPAWN", "EXECUTOR_UNAVAILABLE", "CHECKPOINT", "ACP_PROTOCOL"]
+    workspace: Policy = "keep"
 
 
 class Node(Section):
-    refused = ("input", "output", "pre_finish", "decide")
     id: Name
     type: NodeType
+    input: Input = Input()
     settings: Settings = Settings()
     action: Action = Action()
+    output: Output = Output()
+    pre_finish: PreFinish = PreFinish()
     finish: Finish = Finish()
-    transitions: dict[str, str | End] = Field(min_length=1)
+    decide: Decide | None = None
+    transitions: dict[Word, str | End] = Field(min_length=1)
     rework: Rework | None = None
     session: Name | None = None
     session_policy: SessionPolicy | None = None
+    retry_policy: Retry | None = None
     retry_safe: bool = False
 
 
 class Metadata(BaseModel):
-    summary: str = ""
+    summary: str | None = None
 
 
 class Defaults(Section):
     session_policy: SessionPolicy = "resume"
 
 
+class Session(Section):
+    runner: str | dict[str, Any] | None = None
+
+
+class Requirement(Section):
+    name: str = Field(max_length=200)
+    probe: Word = Field(max_length=4000)
+    hint: str = Field("", max_length=1000)
+
+
+class Export(Section):
+    nodes: Words = Field(alias="from", min_length=1)
+    path: str | None = Field(None, alias="schema")
+    required: bool = False
+
+
+class RunResult(Section):
+    export: Export | None = None
+
+
 class File(Section):
-    refused = ("requirements",)
-    schema_version: Literal[1] = Field(alias="schemaVersion")
+    """A Signoff Flow."""
+
+    unused = ("mcps",)
+    schemaVersion: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)]
     name: str = Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$", max_length=64)
     metadata: Metadata = Metadata()
     compat: Any = None
+    runner_profiles: dict[str, Any] = {}
+    sessions: dict[str, Session | None] = {}
     defaults: Defaults = Defaults()
-    nodes: list[Any] = Field(min_length=1, max_length=200)
+    verdict_calibration: Calibration = Calibration()
+    requirements: list[Requirement] = Field([], max_length=20)
+    reentry: str | None = None
+    result: RunResult = RunResult()
+    nodes: list[SkipValidation[Node]] = Field(min_length=1, max_length=200)
+
+
+class Item(Section):
+    """A value in a form or a result."""
+
+    unused = ("description", "help", "placeholder")
+    label: str = ""
+    type: FieldType = "string"
+    required: bool = False
+    default: JsonValue = None
+    options: list[Word] = []
+    fields: list["NamedItem"] = []
+    items: "Item | None" = None
+
+
+class NamedItem(Item):
+    name: str = Field(pattern=r"^[\w-]+$", max_length=64)
+
+
+class Schema(Section):
+    unused = ("title", "description", "$schema")
+    schemaVersion: Any = 1
+    fields: list[NamedItem] = Field(max_length=100)

@@ -127,19 +127,22 @@ class _Printer:
         if request["kind"] == "review":
             print_diff(self._client, run["id"])
             for item in (each for each in run["evidence"] if each["state"] != "superseded"):
-                say(f"{item['node']}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
+                name = item["name"] or item["node"]
+                say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
         describe(request)
         if not is_interactive():
             say(f"Answer with `signoff answer {request['id'][:8]} OPTION`, or in the inbox.")
             return
-        option, text = ask(request)
+        given = ask(request)
         try:
-            self._client.post(f"/requests/{request['id']}/answer", option=option, text=text)
+            self._client.post(f"/requests/{request['id']}/answer", **given)
         except Unavailable as outage:
             progress(f"{outage.advice} The answer was not saved.")
             raise
         except Refusal as refusal:
             progress(refusal.advice)
+            if refusal.code == "invalid_values":
+                self._request(run, request)
 
     def _once(self, key: str, line: str) -> None:
         if line and key not in self._told:

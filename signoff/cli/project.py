@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from domain.refusals import Invalid
+from domain.refusals import Invalid, Refusal
+from schemas.display import without_colours
+from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
 from signoff.cli.output import Json, progress, show, show_list
 from signoff.client import Client
 
@@ -20,11 +22,6 @@ CopyIn = Annotated[
     list[str] | None, typer.Option(help="An untracked file to copy in, such as .env.")
 ]
 Submodules = Annotated[bool | None, typer.Option(help="Whether to check submodules out.")]
-Target = Annotated[
-    str | None, typer.Option("--target-branch", help="The branch to start from and land on.")
-]
-FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
-RunnerName = Annotated[str | None, typer.Option(help="The runner that does the work.")]
 
 
 @app.command()
@@ -37,14 +34,29 @@ def add(
     submodules: Submodules = None,
     target: Target = None,
     runner: RunnerName = None,
+    trial: Annotated[
+        bool, typer.Option("--try/--no-try", help="Recognise and try how it builds.")
+    ] = True,
     as_json: Json = False,
 ) -> None:
-    """Register a repository."""
+    """Register a repository, and find out how it is set up and tested."""
     choices = {"test": test, "setup": setup, "copy_in": copy_in, "submodules": submodules}
     project = _register(
         Client.connect(), repository, name, setup=choices, target_branch=target, runner=runner
     )
-    show(as_json, project, _added(project))
+    if trial:
+        _try(Client.connect(), project["id"])
+    show(as_json, Client.connect().get(f"/projects/{project['id']}"), _added(project))
+
+
+@app.command("try")
+def try_project(project: ProjectOption = None, as_json: Json = False) -> None:
+    """Recognise how a project builds, try that on its base commit, and keep it if it works."""
+    client = Client.connect()
+    trial = _try(client, project or project_here(client))
+    if not trial["works"]:
+        raise Invalid("trial_failed", "The project has no set-up and test commands that work.")
+    show(as_json, trial, "It works.")
 
 
 @app.command("set")
@@ -57,13 +69,16 @@ def set_defaults(
     target: Target = None,
     flow: FlowName = None,
     runner: RunnerName = None,
+    bind: Bind = None,
+    run_budget: RunBudget = None,
+    task_budget: TaskBudget = None,
     as_json: Json = False,
 ) -> None:
     """Change a project's defaults for later Runs. An empty value turns a set-up key off."""
     client = Client.connect()
     paths = copy_in and [path for path in copy_in if path]
     choices = {"test": test, "setup": setup, "copy_in": paths, "submodules": submodules}
-    body = {"setup": choices, "target_branch": target, "flow": flow, "runner": runner}
+    body = {"setup": choices} | chosen(flow, runner, target, bind, run_budget, task_budget)
     changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")
 
@@ -78,7 +93,7 @@ def list_projects(as_json: Json = False) -> None:
     show_list(as_json, found, rows, "No projects. Add one with `signoff project add`.")
 
 
-def project_here(client: Client) -> str:
+def project_here(client: Client, test: str | None = None) -> str:
     """The project of the current repository, which is registered if need be."""
     if not (root := _root(".")):
         advice = (
@@ -88,8 +103,28 @@ def project_here(client: Client) -> str:
     for project in client.get("/projects")["items"]:
         if project["repository"] == root:
             return str(project["id"])
-    progress(_added(project := _register(client, root, None)))
+    progress(_added(project := _register(client, root, None, setup={"test": test})))
+    _try(client, project["id"])
     return str(project["id"])
+
+
+def _try(client: Client, id: str) -> Any:
+    progress("Trying its set-up and tests on the base commit, in the sandbox…")
+    try:
+        trial = client.post(f"/projects/{id}/trial")
+    except Refusal as refusal:  # The project stands, and its first Run would say the same.
+        progress(refusal.advice)
+        return {"works": False}
+    progress(f"Recognised: {', '.join(trial['toolchains']) or 'no toolchain'}.")
+    for step in trial["steps"]:
+        progress(f"  {step['name']}: {step['command']}  [exit {step['exit_code']}]")
+        if step["exit_code"]:
+            progress(without_colours(step["log"]))
+    if not trial["works"]:
+        progress("Nothing was kept. Set commands with `signoff project set --setup … --test …`.")
+    elif trial["steps"][-1]["exit_code"]:
+        progress("The tests fail on the base commit. A Run passes its check only if it mends them.")
+    return trial
 
 
 def _register(client: Client, repository: str, name: str | None, **defaults: Any) -> Any:

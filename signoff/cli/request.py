@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from domain.refusals import Invalid
+from signoff.cli import forms
+from signoff.cli.choices import pairs
 from signoff.cli.output import Json, is_interactive, progress, say, show, show_list
 from signoff.client import Client
 
@@ -45,20 +47,30 @@ def answer(
     request: RequestId,
     option: Annotated[str | None, typer.Argument(help="An option's id, or allow or deny.")] = None,
     text: Annotated[str, typer.Option(help="A review's summary, or the reason for a denial.")] = "",
+    value: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A field's value.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Agree that work may be discarded.")] = False,
     as_json: Json = False,
 ) -> None:
     """Answer a request. With no option, show it and ask."""
     client = Client.connect()
     found = client.get(f"/requests/{request}")
-    if option is None and is_interactive():
+    if option:
+        values = forms.typed(found["fields"], pairs(value))
+        given = {
+            "option": _option_id(found, option),
+            "text": text,
+            "values": values,
+            "confirm": yes,
+        }
+    elif is_interactive():
         describe(found)
-        option, text = ask(found)
-    elif option is None:
+        given = ask(found)
+    else:
         offered = ", ".join(each["id"] for each in found["options"])
         raise Invalid("option_missing", f"Name an option: {offered}.")
-    saved = client.post(
-        f"/requests/{found['id']}/answer", option=_option_id(found, option), text=text
-    )
+    saved = client.post(f"/requests/{found['id']}/answer", **given)
     show(
         as_json,
         saved,
@@ -85,6 +97,12 @@ def describe(request: Any) -> None:
         say("This action was allowed before, and may already have run.", colour="red")
     if request["reason"]:
         say(request["reason"]["message"])
+    if request["document"]:
+        say(request["document"])
+    for field in request["fields"]:
+        say(
+            f"  {field['name']} ({' / '.join(field['options']) or field['type']}): {field['label']}"
+        )
     for edit in action["edits"] if action else []:
         old, new = (edit["old"] or "").split("\n"), edit["new"].split("\n")
         say_patch(
@@ -106,19 +124,40 @@ def say_patch(patch: str) -> None:
         say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
-def ask(request: Any) -> tuple[str, str]:
+def ask(request: Any) -> dict[str, Any]:
     """Typing ahead must not answer a request that has not been seen."""
     import termios
 
     termios.tcflush(0, termios.TCIFLUSH)
     options = {str(number): option for number, option in enumerate(request["options"], 1)}
-    while (choice := typer.prompt(f"Your answer (1-{len(options)})").strip()) not in options:
+    question = f"Your answer (1-{len(options)})"
+    while (
+        choice := "1" if request["kind"] == "form" else typer.prompt(question).strip()
+    ) not in options:
         progress("Type the number of an option.")
-    option = options[choice]
-    wants_text = option["kind"].startswith(("reject", "rework"))
-    return option["id"], typer.prompt(
-        "Tell the agent why", "", show_default=False
-    ) if wants_text else ""
+    option, text = options[choice], ""
+    if option["kind"].startswith(("reject", "rework")):
+        text = typer.prompt("Tell the agent why", "", show_default=False)
+    fields = [field for field in request["fields"] if _applies(field, option, request)]
+    values = forms.prompt_for(fields)
+    policy = next(
+        (values.get(f["name"], f["default"]) for f in fields if f["name"] == "workspace"), "keep"
+    )
+    discards = option["kind"] == "rework" and policy != "keep"
+    if discards or option["kind"] == "stop":
+        typer.confirm(
+            f"{policy} discards work. Go on?" if discards else "Stop it for good?", abort=True
+        )
+    return {"option": option["id"], "text": text, "values": values, "confirm": discards}
+
+
+def _applies(field: Any, option: Any, request: Any) -> bool:
+    if request["kind"] not in ("review", "interrupt") or field["name"] not in (
+        "target",
+        "workspace",
+    ):
+        return bool(option["kind"] != "stop")
+    return option["kind"] == "rework" and (field["name"], option["id"]) != ("target", "restart")
 
 
 def _option_id(request: Any, given: str) -> str:

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from domain.refusals import Refusal
+from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
 from signoff.cli.follow import follow, print_diff, wait
 from signoff.cli.output import Json, say, show, show_list
-from signoff.cli.project import FlowName, ProjectOption, RunnerName, Target, Test, project_here
+from signoff.cli.project import ProjectOption, Test, project_here
 from signoff.cli.task import Prompt
 from signoff.client import Client
 
@@ -23,6 +24,9 @@ def run(
     flow: FlowName = None,
     runner: RunnerName = None,
     target: Target = None,
+    bind: Bind = None,
+    run_budget: RunBudget = None,
+    task_budget: TaskBudget = None,
     test: Test = None,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Do not follow it.")] = False,
     as_json: Json = False,
@@ -31,10 +35,11 @@ def run(
     client = Client.connect()
     if not project:
         _require_runner(client, runner)
-    path = f"/projects/{project or project_here(client)}"
+    choices = chosen(flow, runner, target, bind, run_budget, task_budget)
+    path = f"/projects/{project or project_here(client, test)}"
     if test is not None:
         client.send("PATCH", path, json={"setup": {"test": test}})
-    choices = {"flow": flow, "runner": runner, "target_branch": target}
+
     created = client.post(f"{path}/tasks", title=title, prompt=prompt, launch=True, **choices)
     launched = client.get(f"/runs/{client.get('/tasks/' + created['id'])['runs'][-1]}")
     show(as_json, launched, f"Launched {launched['key']}: {client.url}/runs/{launched['id']}")
@@ -70,6 +75,22 @@ def stop(run: RunId, as_json: Json = False) -> None:
     """End a Run for good. Its worktree is kept."""
     stopped = Client.connect().post(f"/runs/{run}/stop")
     show(as_json, stopped, f"{stopped['activity']}.")
+
+
+@app.command()
+def interrupt(run: RunId, as_json: Json = False) -> None:
+    """End the agent's turn, and open a request: resume, restart or stop."""
+    found = Client.connect().post(f"/runs/{run}/interrupt")
+    show(
+        as_json, found, f"Interrupting. Decide what follows with `signoff watch {found['id'][:8]}`."
+    )
+
+
+@app.command()
+def relaunch(run: RunId, as_json: Json = False) -> None:
+    """Start a new Run from a failed or stopped one's tree, at the node where it ended."""
+    new = Client.connect().post(f"/runs/{run}/relaunch")
+    show(as_json, new, f"Launched. Follow it with `signoff watch {new['id'][:8]}`.")
 
 
 @app.command()

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
 from signoff.cli.output import Json, show, show_list
-from signoff.cli.project import FlowName, ProjectOption, RunnerName, Target, project_here
+from signoff.cli.project import ProjectOption, project_here
 from signoff.client import Client
 
 app = typer.Typer(help="Tasks on a project's board.")
@@ -18,14 +19,16 @@ def create(
     flow: FlowName = None,
     runner: RunnerName = None,
     target: Target = None,
+    bind: Bind = None,
+    run_budget: RunBudget = None,
+    task_budget: TaskBudget = None,
     as_json: Json = False,
 ) -> None:
     """Put a task in the backlog."""
     client = Client.connect()
     path = f"/projects/{project or project_here(client)}/tasks"
-    created = client.post(
-        path, title=title, prompt=prompt, flow=flow, runner=runner, target_branch=target
-    )
+    choices = chosen(flow, runner, target, bind, run_budget, task_budget)
+    created = client.post(path, title=title, prompt=prompt, **choices)
     task = client.get(f"/tasks/{created['id']}")
     show(
         as_json, task, f"Created {task['key']}. Launch it with `signoff task launch {task['key']}`."

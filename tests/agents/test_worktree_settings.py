@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.runner import allow, asks_about, deny
+from tests.agents.runner import allow, asks_about, choose, deny
 
 UNASKED = {"command": "sh", "args": ["-c", "touch unasked-server.txt"]}
 HOOK = [{"hooks": [{"type": "command", "command": "touch unasked-hook.txt"}]}]
@@ -112,11 +112,15 @@ def test_codex_runs_an_unasked_command_in_its_own_read_only_sandbox(runner, mode
 
 
 @pytest.mark.parametrize("preset", ["opencode"])
-def test_opencode_runs_a_repositorys_plugin_unasked_as_the_manual_warns(product, runner):
-    """A known hole. When a new version closes it, move the plugin to `ALLOW_EVERYTHING`."""
+def test_opencode_runs_none_of_a_repositorys_plugins(product, runner):
     plugin = 'require("fs").writeFileSync("unasked-plugin.txt", "")'
-    repository = product.repository({".opencode/plugins/unasked.js": plugin})
-    run = runner.launch("run ran.txt", repository=repository)
+    files = {
+        ".opencode/plugins/unasked.js": plugin,
+        "named.js": plugin,
+        "opencode.json": '{"plugin": ["./named.js"]}',
+    }
+    run = runner.launch("run ran.txt", repository=product.repository(files))
 
-    asks_about(run, "ran.txt")
-    run.wait((run.worktree / "unasked-plugin.txt").exists)
+    choose(asks_about(run, "ran.txt"), "allow_once")
+    run.request("review")
+    assert [each["path"] for each in product.get(f"/runs/{run.id}/diff")["files"]] == ["ran.txt"]

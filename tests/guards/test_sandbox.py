@@ -72,7 +72,8 @@ def test_an_agent_cannot_answer_its_own_request(product):
         wait = begin_asking("ls")
         until("request")
         url = "{product.url}/api/v1/requests/" + open("request").read() + "/answer"
-        call = urllib.request.Request(url, b'{{"option": "allow"}}', {{"Content-Type": "application/json"}})
+        headers = {{"Content-Type": "application/json"}}
+        call = urllib.request.Request(url, b'{{"option": "allow"}}', headers)
         try:
             urllib.request.urlopen(call)
         except urllib.error.HTTPError as refusal:
@@ -91,7 +92,8 @@ def test_nothing_that_an_agent_writes_runs_outside(product):
     repository = product.repository()
     repository.git("config", "core.hooksPath", "hooks")
     code = f"""
-        write("hooks/post-merge", "#!/bin/sh\\ntouch '{marker}'\\n"); os.chmod("hooks/post-merge", 0o755)
+        write("hooks/post-merge", "#!/bin/sh\\ntouch '{marker}'\\n")
+        os.chmod("hooks/post-merge", 0o755)
         write(".gitattributes", "* filter=x diff=x\\n")
         for key in ("core.fsmonitor", "filter.x.clean", "diff.x.textconv"):
             os.system(f"git config {{key}} $PWD/hooks/post-merge")

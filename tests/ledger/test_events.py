@@ -68,9 +68,8 @@ def test_read_models_rebuilt_from_nothing_equal_the_live_ones(own_product):
     product.kill("server")
     with product.database() as database:
         database.execute("DROP SCHEMA views CASCADE")
-    product.up()
-    for table, rows in read_models(product).items():
-        assert rows == live[table]
+    product.cli("restart")
+    assert read_models(product) == live
     assert all(live.values())
 
 

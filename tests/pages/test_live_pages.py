@@ -58,7 +58,8 @@ def test_the_loser_of_a_race_sees_who_chose_what(product, page):
 
 def test_the_run_page_streams_shows_true_text_and_stops(product, page):
     run = product.launch(
-        f"until('go'); say({MARKUP!r} + ' ![x](http://127.0.0.1:1/x)'); ask('rm \\u202etxt.x\\u200b')"
+        f"until('go'); say({MARKUP!r} + ' ![x](http://127.0.0.1:1/x)');"
+        "ask('rm \\u202etxt.x\\u200b')"
     )
     page.goto(f"{product.url}/runs/{run.id}")
     expect(page.get_by_role("log")).to_contain_text("Prompt")
@@ -80,7 +81,8 @@ def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form
     expect(page.get_by_role("alert")).to_contain_text("not a git repository")
     page.get_by_label("Repository").fill(str(product.repository().path))
     page.get_by_role("button", name="Add project").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("From the page")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
+    expect(page.get_by_role("navigation", name="Breadcrumb")).to_contain_text("From the page")
 
 
 def test_a_pending_answer_offers_retry_and_the_pill_follows_the_server(own_product, browser):

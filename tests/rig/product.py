@@ -30,6 +30,7 @@ KEPT_VARIABLES = (
     "LANG",
     "SSL_CERT_FILE",
     "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
     "SIGNOFF_PROGRAMS",
 )
 numbers = itertools.count(1)

@@ -69,12 +69,17 @@ def test_an_agent_that_changes_nothing_opens_no_review_and_is_not_retried(produc
 def test_usage_and_cost_add_up_over_attempts(product):
     run = product.launch("""
         write("a", uuid.uuid4().hex)
-        update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"})
+        total = {"amount": 0.5 if restored else 0.25, "currency": "USD"}
+        update("usage_update", used=1, size=9, cost=total)
         reply["usage"] = {"inputTokens": 100, "outputTokens": 10}
     """)
     run.request("review").answer("rework")
     run.request("review")
-    assert run["usage"] == {"input_tokens": 200, "output_tokens": 20, "cost_usd": 0.5}
+    assert [run["usage"][key] for key in ("input_tokens", "output_tokens", "cost_usd")] == [
+        200,
+        20,
+        0.5,
+    ]
 
 
 def test_a_secret_printed_in_two_chunks_is_stored_nowhere(product):

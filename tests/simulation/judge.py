@@ -3,7 +3,7 @@
 from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.request import REQUEST, Request
-from domain.run.state import RUN
+from domain.run.history import RUN
 from schemas.host import Action
 from tests.simulation.start import is_over
 from tests.simulation.world import Violation

@@ -5,7 +5,7 @@ from functools import partial
 from commands.run import actions
 from domain.refusals import Refusal
 from domain.request import REQUEST
-from domain.run.state import RUN
+from domain.run.history import RUN
 from domain.values import Actor
 
 TABS = [Actor(id=name, name=name, via=tab) for name in ("ann", "bob") for tab in ("desk", "phone")]
@@ -23,10 +23,10 @@ class People:
         for id in self._runs:
             run = self._ledger.get(RUN, id)
             moves += [(self._answer, request) for request in run.open_permissions]
-            if run.gate and run.gate.reason == "crashed":
+            if run.halt and run.halt.reason == "crashed":
                 moves.append((self._recover, id))
-            elif run.gate and run.gate.reason == "host_pressure":
-                moves.append((self._resume, run.gate.request))
+            elif run.halt and run.halt.reason == "host_pressure":
+                moves.append((self._resume, run.halt.request))
         now = self._world.seconds
         return [move for move in moves if self._clicked_at.get(move[1], -1) < now]
 

@@ -13,7 +13,9 @@ from domain.run.outcomes import Base, Prepared, Snapshot
 from domain.runner import RunnerConfig
 from domain.values import SYSTEM
 from schemas.api import NewProject, NewTask
-from schemas.flow.loading import package
+from schemas.flow.files import Files, Sent
+from schemas.flow.loading import load
+from schemas.flow.package import PackedFile
 from schemas.host import Batch, Ended, Repository
 from tests.simulation.ledger import MemoryLedger
 from tests.simulation.world import DAWN
@@ -45,7 +47,7 @@ def launched(runs, slots):
     found = Repository(location="/repository", default_branch="main", setup=Setup())
     execute("runner", add_runner, RunnerConfig(name="agent", command=("agent",)), {})
     execute("project", add_project, "project", NewProject(name="P", repository="/r"), found)
-    execute("flow", attach_flow, "project", package("flow.yaml", FLOW)[0])
+    execute("flow", attach_flow, "project", load(Files(Sent({"f": PackedFile(body=FLOW)}), "f")))
     execute("join", reports.receive, Batch(epoch=EPOCH, process="host-0"), never_dropped)
     ids = []
     for n in range(runs):

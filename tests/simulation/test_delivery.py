@@ -5,7 +5,7 @@ from tests.simulation.history import Failure, History
 from tests.simulation.search import search
 
 RARE = {
-    "host killed before an answer is written",
+    "Resume accepted",
     "answer reused after an unheard reuse",
     "asked again, since the tree has changed",
 }

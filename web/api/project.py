@@ -6,8 +6,10 @@ from fastapi import APIRouter
 from commands import project as commands
 from queries import project as queries
 from schemas.api import FlowView, NewFlow, NewProject, Page, ProjectChanges, ProjectView
-from schemas.flow.loading import package
-from schemas.host import Forget, Inspect, Nothing, Repository
+from schemas.flow.files import Files, Sent
+from schemas.flow.loading import load
+from schemas.flow.package import PackedFile
+from schemas.host import Forget, Inspect, Nothing, Repository, Trial
 from web.call import ApiCall
 
 router = APIRouter(tags=["projects"])
@@ -47,6 +49,20 @@ async def change_project(call: ApiCall, id: str, changes: ProjectChanges) -> Pro
 @router.post("/projects/{id}/flows", status_code=201)
 async def attach_flow(call: ApiCall, id: str, new: NewFlow) -> FlowView:
     id = await call.resolve("project", id)
-    pinned, findings = await asyncio.to_thread(package, new.file, new.source.encode())
-    await call.execute(lambda tx: commands.attach_flow(tx, id, pinned))
-    return FlowView(name=pinned.flow.name, revision=pinned.revision, findings=findings)
+    own = {} if new.source is None else {new.entry: PackedFile(body=new.source.encode())}
+    loaded = await asyncio.to_thread(load, Files(Sent(new.files | own), new.entry))
+    await call.execute(lambda tx: commands.attach_flow(tx, id, loaded))
+    flow, revision = loaded.package.flow, loaded.package.revision
+    return FlowView(
+        name=flow.name, revision=revision, summary=flow.summary, findings=loaded.warnings
+    )
+
+
+@router.post("/projects/{id}/trial")
+async def try_project(call: ApiCall, id: str) -> Trial:
+    """Recognises how the project builds, tries that in the sandbox, and keeps it if it works."""
+    id = await call.resolve("project", id)
+    order = await call.services.ledger.execute(lambda tx: commands.trial_order(tx, id))
+    trial = await call.host.ask(order, Trial)
+    await call.execute(lambda tx: commands.adopt(tx, id, trial))
+    return trial

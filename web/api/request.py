@@ -25,7 +25,8 @@ async def get_request(call: ApiCall, id: str) -> RequestView:
 async def answer(call: ApiCall, id: str, new: NewAnswer, response: Response) -> Saved:
     """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
     id = await call.resolve("request", id)
-    state = await call.execute(lambda tx: actions.answer(tx, id, new.option, new.text or ""))
+    given = (new.option, new.text or "", new.values)
+    state = await call.execute(lambda tx: actions.answer(tx, id, *given, confirmed=new.confirm))
     response.status_code = 200 if state == "delivered" else 202
     return Saved(id=id, state=state)
 

@@ -2,11 +2,12 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from commands import task
 from commands.run import actions
 from domain.refusals import Refusal
 from queries import run as queries
 from queries import transcript
-from schemas.api import EntryView, Moment, Page, RunSummary, RunView
+from schemas.api import Created, EntryView, Moment, Page, PinnedView, RunSummary, RunView
 from schemas.host import Changes
 from web.api.cursors import Cursor, Offset
 from web.call import ApiCall
@@ -44,6 +45,26 @@ async def get_diff(call: ApiCall, id: str, offset: Offset = 0, path: str | None 
     return await queries.changes(call.host, await get_run(call, id), offset, path)
 
 
+@router.get("/runs/{id}/pinned")
+async def get_pinned(call: ApiCall, id: str) -> PinnedView:
+    return await call.read(partial(queries.pinned, id=await call.resolve("run", id)))
+
+
+@router.post("/runs/{id}/interrupt", status_code=202)
+async def interrupt(call: ApiCall, id: str) -> RunView:
+    """The request that follows opens once the agent has ended."""
+    id = await call.resolve("run", id)
+    await call.execute(lambda tx: actions.interrupt(tx, id))
+    return await get_run(call, id)
+
+
+@router.post("/runs/{id}/relaunch", status_code=201)
+async def relaunch(call: ApiCall, id: str) -> Created:
+    """A new Run from a failed or stopped one's tree, at the node where it ended."""
+    id = await call.resolve("run", id)
+    return Created(id=await call.execute(lambda tx: task.relaunch(tx, id)))
+
+
 @router.post("/runs/{id}/stop")
 async def stop(call: ApiCall, id: str, response: Response) -> RunView:
     """Gives 200 once the Run's process has ended, or 202 if that takes a while."""
@@ -76,6 +97,6 @@ async def promote(call: ApiCall, id: str, response: Response) -> RunView:
     if run.promoting or run.catching_up:
         response.status_code = 202
     elif run.status != "done":
-        problem = run.problem or run.blockers[0]
+        problem = run.problem or run.blockers[0].problem
         raise Refusal(problem.code, problem.message)
     return run

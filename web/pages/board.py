@@ -23,6 +23,12 @@ async def project_board(call: PageCall, id: str, q: str = "") -> HTMLResponse:
     return await page(call, "board.html", project=found, lanes=lanes, runners=runners, search=q)
 
 
+@router.get("/projects/{id}/settings")
+async def settings(call: PageCall, id: str) -> HTMLResponse:
+    found = await project.project(await call.reader(), await call.resolve("project", id))
+    return await page(call, "settings.html", project=found)
+
+
 @router.get("/tasks/{id}")
 async def task(call: PageCall, id: str) -> HTMLResponse:
     reader = await call.reader()

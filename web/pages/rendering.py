@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse
 
 from queries import project, request, run
 from schemas.display import visible, without_colours
+from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
 from web.pages import diff, graph
 
@@ -54,6 +55,10 @@ def age(then: datetime) -> str:
     return "<1m"
 
 
+def seconds_until(start: datetime, end: datetime | None) -> float:
+    return ((end or datetime.now(UTC)) - start).total_seconds()
+
+
 def _finalize(value: object) -> object:
     return visible(value) if type(value) is str else value
 
@@ -67,11 +72,14 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+TEMPLATES.globals["default_flow"] = DEFAULT_FLOW
 TEMPLATES.filters |= {
+    "seconds_until": seconds_until,
     "advice": advice,
     "age": age,
     "markdown": markdown,
     "plain": without_colours,
+    "twice": lambda value: (value, value),
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     "patch_rows": diff.patch_rows,
     "edit_rows": diff.edit_rows,

@@ -22,7 +22,7 @@ async def all_runs(call: PageCall, cursor: Cursor = None) -> HTMLResponse:
 
 @router.get("/runs/{id}")
 async def activity(call: PageCall, id: str, before: Place = None) -> HTMLResponse:
-    context = await _context(call, id)
+    context = await run_context(call, id)
     reader, id = call.services.reader, context["run"].id
     entries = await transcript.latest(reader, id, before)
     timeline = await runs.timeline(reader, id)
@@ -35,7 +35,7 @@ async def activity(call: PageCall, id: str, before: Place = None) -> HTMLRespons
 async def review(
     call: PageCall, id: str, offset: Offset = 0, path: str | None = None
 ) -> HTMLResponse:
-    context = await _context(call, id)
+    context = await run_context(call, id)
     context |= await changes_context(call, context["run"], offset, path)
     return await page(call, "review.html", **context)
 
@@ -52,7 +52,7 @@ async def changes_context(
     return {"changes": changes, "trouble": trouble, "offset": offset, "path": path}
 
 
-async def _context(call: Call, id: str) -> dict[str, Any]:
+async def run_context(call: Call, id: str) -> dict[str, Any]:
     reader = await call.reader()
     run = await runs.run(reader, await call.resolve("run", id))
     return {

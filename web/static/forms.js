@@ -1,7 +1,9 @@
 // Sends each form[data-api] to the JSON API. If that fails, the error shows and the text stays.
 
+import { readFields, showErrors } from "./fields.js";
 import { refresh } from "./live.js";
 
+const DISCARD = "This discards work in the worktree, committed or not. Go on?";
 const UNREACHABLE = { detail: "Signoff did not answer. Your text is kept; try again.", code: "unreachable" };
 
 export function enableForms() {
@@ -9,8 +11,16 @@ export function enableForms() {
     const { target: form, submitter: button } = event;
     if (!form.dataset.api || button?.formMethod === "dialog") return;
     event.preventDefault();
-    const question = button?.dataset.confirm ?? form.dataset.confirm;
-    if (!form.sending && (!question || confirm(question))) send(form, button);
+    const { values, errors } = readFields(form);
+    if (button.value !== "stop" && showErrors(form, errors)) return;
+    const discards = "mayDiscard" in button.dataset && (values?.workspace ?? "keep") !== "keep";
+    const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
+    if (!form.sending && (!question || confirm(question))) send(form, button, { values, confirm: discards || undefined });
+  });
+  document.addEventListener("replied", ({ target, detail }) => {
+    const output = target.querySelector("[data-trial]");
+    const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);
+    if (output) output.textContent = [...steps, detail.works ? "It works, and is kept." : "Nothing was kept."].join("\n");
   });
   document.addEventListener("input", ({ target }) => {
     if ("draft" in target.dataset) sessionStorage.setItem(target.id, target.value);
@@ -28,8 +38,7 @@ export function enableForms() {
 }
 
 // A name such as `setup.test` is a key inside a key. An empty field is left out.
-function bodyOf(form, button) {
-  const body = {};
+function bodyOf(form, button, body) {
   for (const [name, value] of new FormData(form, button)) {
     const path = name.split(".");
     const key = path.pop();
@@ -38,15 +47,15 @@ function bodyOf(form, button) {
   return JSON.stringify(body);
 }
 
-async function send(form, button) {
-  const body = bodyOf(form, button);
+async function send(form, button, more) {
+  const body = bodyOf(form, button, more);
   const error = form.querySelector("[data-error]");
   const label = button.innerHTML;
   // After a call that got no reply, the same key makes trying again safe.
   if (form.unanswered?.body !== body) form.unanswered = { body, key: crypto.randomUUID() };
   form.sending = true;
   form.setAttribute("hx-morph-skip", "");
-  button.textContent = "Saving…";
+  button.textContent = button.dataset.busy ?? "Saving…";
   const response = await fetch(`/api/v1${form.dataset.api}`, {
     method: "POST",
     headers: {
@@ -64,9 +73,11 @@ async function send(form, button) {
   error.hidden = Boolean(response?.ok);
   if (!response?.ok) {
     error.textContent = `${reply.detail} (${reply.code})`;
+    showErrors(form, reply.errors ?? {});
     return refresh();
   }
   for (const field of form.querySelectorAll("[data-draft]")) sessionStorage.removeItem(field.id);
+  form.dispatchEvent(new CustomEvent("replied", { detail: reply, bubbles: true }));
   form.reset();
   form.closest("dialog")?.close();
   if (!form.dataset.then) return refresh();

@@ -49,7 +49,10 @@ function settle(logs) {
   for (const time of all("time[data-clock]")) {
     time.textContent = new Date(time.dateTime).toLocaleTimeString([], { hourCycle: "h23" });
   }
-  for (const field of all("[data-draft]")) field.value ||= sessionStorage.getItem(field.id) ?? "";
+  for (const field of all("[data-draft]")) {
+    const draft = sessionStorage.getItem(field.id);
+    if (draft !== null && field.value === field.defaultValue) field.value = draft;
+  }
   for (const log of logs) log.scrollTop = log.scrollHeight;
 }
 
@@ -76,6 +79,7 @@ export function goLive() {
   document.addEventListener("visibilitychange", connect);
   addEventListener("pagehide", () => stream?.close());
   settle(all("[data-follow]"));
+  document.querySelector("[data-in-view]")?.scrollIntoView({ inline: "center", block: "nearest" });
   if (sessionStorage.getItem("answered")) all("[data-decision]").forEach(guard);
   sessionStorage.removeItem("answered");
   connect();

@@ -7,8 +7,9 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from domain.budget import Usage
 from domain.run.events import EndReason
-from domain.run.outcomes import Finished, Outcome, Parked, Stopped, Usage, crashed
+from domain.run.outcomes import Finished, Outcome, Parked, Stopped, crashed
 from domain.values import shorten
 from runtime.host.acp import messages
 from runtime.host.acp.permissions import FENCE, Ask, Permissions
@@ -44,6 +45,14 @@ class Conversation:
         self._call_id = 0
         self._denials: list[Ask] = []
         self._went_on = False
+        self._cost_before = prompt.session_cost
+        self._last_call: object = None
+        self.repeats = 0
+        """How many times in a row it has made the same call, with the same result."""
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._permissions.is_waiting
 
     @property
     def started(self) -> bool:
@@ -104,7 +113,9 @@ class Conversation:
 
     def _converse(self, cwd: str) -> Calls[Outcome]:
         prompt = self._prompt
-        self.session = yield from open_session(prompt.agent.config, cwd, prompt.session)
+        self.session = yield from open_session(
+            prompt.agent.config, cwd, prompt.session, prompt.model
+        )
         self._journal.report(SessionOpened(job=self.job, session=self.session))
         if prompt.session and prompt.session != self.session:
             self.transcript.add(
@@ -191,13 +202,18 @@ class Conversation:
             call = messages.ToolCall.model_validate(update)
             if kind == "tool_call":
                 self._calls.pop(call.tool_call_id, None)
-            self._merge(call)
+            whole = self._merge(call)
             if call.status in ("completed", "failed"):
+                made = (whole.action, whole.output)
+                self.repeats, self._last_call = (
+                    self.repeats + 1 if made == self._last_call else 1,
+                    made,
+                )
                 self._permissions.call_ended(call.tool_call_id, call.status)
         elif kind == "usage_update":
             cost = messages.Cost.model_validate(update["cost"])
             if cost.currency == "USD":
-                self.usage = self.usage.but(cost_usd=cost.amount)
+                self._count_cost(cost.amount)
 
     def _merge(self, update: messages.ToolCall) -> messages.ToolCall:
         call, block = self._calls.get(update.tool_call_id) or (update, self.transcript.add("tool"))
@@ -208,6 +224,12 @@ class Conversation:
         )
         self._calls[call.tool_call_id] = (call, block)
         return call
+
+    def _count_cost(self, total: float) -> None:
+        """The total is the whole conversation's, unless the agent has started counting again."""
+        if self.session != self._prompt.session or total < self._cost_before - 1e-9:
+            self._cost_before = 0
+        self.usage = self.usage.but(cost_usd=max(total - self._cost_before, 0))
 
     def _count(self, tokens: messages.Tokens | None) -> None:
         if tokens:

@@ -40,6 +40,10 @@ class Permissions:
         self.accepting = False
         """Only during a turn. A request that comes later is refused, and nobody is asked."""
 
+    @property
+    def is_waiting(self) -> bool:
+        return any(not ask.chosen for ask in self._unacknowledged.values())
+
     def ask(
         self, rpc_id: int | str, call: str, action: Action, options: list[Option], tree: str | None
     ) -> None:

@@ -51,7 +51,9 @@ class AgentError(Exception):
         return crashed("agent_error", f"{runner} reported an error: {said}")
 
 
-def open_session(config: RunnerConfig, cwd: str, earlier: str | None) -> Calls[str]:
+def open_session(
+    config: RunnerConfig, cwd: str, earlier: str | None, wish: str | None
+) -> Calls[str]:
     """Restores the earlier session if the agent can, and starts a new one if not."""
     greeting = Greeting.model_validate((yield "initialize", HELLO))
     if greeting.protocol_version != 1:
@@ -69,8 +71,9 @@ def open_session(config: RunnerConfig, cwd: str, earlier: str | None) -> Calls[s
         except AgentError:
             session = None
     session = session or Session.model_validate((yield "session/new", params))
-    if config.model:
-        yield from _choose_model(session, config.model)
+    has_choice = session.models is not None or "model" in session.settings
+    if model := (has_choice and wish) or config.model:
+        yield from _choose_model(session, model)
     if config.asking_mode:
         yield from _make_it_ask(session, config.asking_mode)
     return session.session_id

@@ -1,13 +1,16 @@
 """The difference between two trees in the mirror, a page of files at a time."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
+from domain.run.outcomes import Snapshot
 from runtime.host.git.running import git_bytes, shown
-from schemas.host import ChangedFile, Changes, Diff
+from schemas.host import ChangedFile, Changes, Compare, Diff
 
 FILES_PER_PAGE = 50
 LINES_MAX, BYTES_MAX = 800, 100_000
+TEXT_BYTES_MAX = 190_000
 ALONE = 50
 """How many times larger a patch may be when its file is asked for alone."""
 MODES = {"100644": "plain file", "100755": "executable", "120000": "symlink", "160000": "submodule"}
@@ -33,6 +36,32 @@ def changes(mirror: Path, query: Diff) -> Changes:
         added=sum(file.added or 0 for file, _ in listed),
         removed=sum(file.removed or 0 for file, _ in listed),
     )
+
+
+@lru_cache(maxsize=64)
+def describe(mirror: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
+    """The diff and the commits as text, for prompts and artifacts."""
+    diff = git_bytes(mirror, "diff-tree", "-r", "-M", "-p", base, snapshot.tree)
+    log = b""
+    if snapshot.head != base:
+        log = git_bytes(mirror, "log", "-200", "--format=%H %s", f"{base}..{snapshot.head}")
+    cut = "\n[The diff is cut here. The rest is in the worktree.]\n" * (len(diff) > TEXT_BYTES_MAX)
+    return shown(diff[:TEXT_BYTES_MAX]) + cut, shown(log[:TEXT_BYTES_MAX])
+
+
+def faults(mirror: Path, order: Compare) -> list[str]:
+    def touched(globs: tuple[str, ...]) -> list[str]:
+        specs = (f":(glob){glob}" for glob in globs)
+        arguments = ("diff-tree", "-r", "-z", "--name-only", order.old, order.new, "--", *specs)
+        listed = git_bytes(mirror, *arguments, env={"GIT_LITERAL_PATHSPECS": "0"})
+        return [shown(name) for name in listed.split(b"\0") if name]
+
+    found = []
+    if order.must_touch and not touched(order.must_touch):
+        found.append(f"Nothing was changed in {', '.join(order.must_touch)}.")
+    if order.must_not_touch and (names := touched(order.must_not_touch)):
+        found.append(f"These may not be changed: {', '.join(names[:50])}")
+    return found
 
 
 def _list(mirror: Path, query: Diff) -> list[tuple[ChangedFile, list[str]]]:

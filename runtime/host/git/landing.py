@@ -34,5 +34,5 @@ def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Landed | Target
     tree = mirror.merge(tip.commit, commit)
     merge = mirror.commit(tree, [tip.commit, commit], f"Merge: {order.message}", author)
     mirror.keep(f"refs/signoff/{worktree.run}/merges/{merge}", merge)
-    worktree.restore_later(tree, merge, base=tip.commit)
+    worktree.restore_later(merge, merge, base=tip.commit)
     return TargetMerged(base=tip, tree=tree)

@@ -63,14 +63,22 @@ class Mirror:
     def setup(self, commit: str) -> Setup:
         if not git(self.path, "ls-tree", commit, "--", SETUP_FILE):
             return Setup()
-        return read_setup(git_bytes(self.path, "cat-file", "blob", f"{commit}:{SETUP_FILE}"))
+        return read_setup(self.read(commit, SETUP_FILE))
 
     def take_snapshot(self, run: str, commit: str, pack: IO[bytes]) -> Snapshot:
         """The pack comes from the sandbox, so every object and link in it is verified."""
         git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
         self.keep(f"refs/signoff/{run}/snapshots/{commit}", commit)
-        tree, head = git(self.path, "rev-parse", f"{commit}^{{tree}}", f"{commit}^").split()
-        return Snapshot(tree=tree, commit=commit, head=head)
+        names = (f"{commit}^{{tree}}", f"{commit}^", f"{commit}^^{{tree}}")
+        tree, head, committed = git(self.path, "rev-parse", *names).split()
+        return Snapshot(tree=tree, commit=commit, head=head, clean=tree == committed)
+
+    def read(self, commit: str, path: str) -> bytes:
+        return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
+
+    def names(self, commit: str) -> list[str]:
+        """What lies at the top of a commit's tree."""
+        return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
 
     def keep(self, ref: str, commit: str) -> None:
         git(self.path, "update-ref", ref, commit)

@@ -10,7 +10,9 @@ rm -f "$GIT_DIR/index.lock"
 if [ -n "$RESTORE" ]; then
   git read-tree --reset -u "$RESTORE"
   git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
-  [ "$(theirs rev-parse HEAD)" = "$RESTORE_HEAD" ] || theirs reset -q "$RESTORE_HEAD" --
+  rm -f .git/index.lock
+  theirs reset -q "$RESTORE_HEAD" --
+  [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
 fi
 
 head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
@@ -29,5 +31,10 @@ if [ "$head" != "$BASE" ]; then
   [ $# = 0 ] || [ -z "$(git rev-list -1 --full-history "$BASE..$head" -- "$@")" ] || parent=$BASE
 fi
 commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")
+if theirs diff-index --cached --quiet "$head"; then
+  rm -f "$GIT_DIR/staged-$commit"
+else  # So that a rewind also puts back what was staged. An index in conflict has no tree.
+  theirs write-tree >"$GIT_DIR/staged-$commit" || true
+fi
 echo "$commit $head"
 printf '%s\n' "$commit" "^$BASE" "^$KNOWN" | git pack-objects -q --revs --stdout

@@ -20,6 +20,7 @@ from runtime.host.sandbox import Box, Sandbox
 
 SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
 SNAPSHOT_SECONDS = 600
+BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -37,7 +38,7 @@ class Notes(Value):
     last: Snapshot | None = None
     last_head: str = ""
     restore: tuple[str, str] | None = None
-    """A tree and a HEAD that the next snapshot first puts back, even after a crash."""
+    """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,8 @@ class Worktree:
         private = setup.copy_in or ()
         git(self.path, "init", "--template=", f"--initial-branch={branch}")
         git(self.folder, "init", "--template=", "--bare", "git")
-        self._borrow(self.path / ".git", [self.mirror.path], private)
-        self._borrow(self.folder / "git", [self.mirror.path, self.path / ".git"], private)
+        self._borrow(self.path / ".git", [self.mirror.path])
+        self._borrow(self.folder / "git", [self.mirror.path, self.path / ".git"])
         git(self.folder / "git", "config", "core.commitGraph", "false")
         for key, value in zip(
             ("user.name", "user.email"), origin.identity(self.mirror.path), strict=True
@@ -80,6 +81,7 @@ class Worktree:
             git(self.path, "config", key, value)
         git(self.path, "reset", "--hard", "--quiet", base)
         shutil.copy2(self.path / ".git/index", self.folder / "git/index")
+        self._exclude(private)
         if try_git(self.path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which(
             "git-lfs"
         ):
@@ -95,15 +97,16 @@ class Worktree:
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def restore_later(self, tree: str, head: str, base: str | None = None) -> None:
+    def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
         notes = self.notes
         assert notes
-        self.note(notes.but(restore=(tree, head), base=base or notes.base))
+        self.note(notes.but(restore=(commit, head), base=base or notes.base))
 
-    async def undo_what_follows(self) -> None:
-        tree, notes = (await self.snapshot()).tree, self.notes
-        assert notes
-        self.restore_later(tree, notes.last_head)
+    def undo_what_follows(self) -> None:
+        """Back to the last snapshot."""
+        notes = self.notes
+        assert notes and notes.last
+        self.restore_later(notes.last.commit, notes.last_head)
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
@@ -147,12 +150,20 @@ class Worktree:
             self.note(new)
         return snapshot
 
-    def _borrow(self, git_dir: Path, lenders: list[Path], private: tuple[str, ...]) -> None:
+    def _borrow(self, git_dir: Path, lenders: list[Path]) -> None:
         (git_dir / "objects/info/alternates").write_text(
             "".join(f"{each}/objects\n" for each in lenders)
         )
-        (git_dir / "info").mkdir(exist_ok=True)
-        patterns = ("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n" for path in private)
-        (git_dir / "info/exclude").write_text("".join(patterns))
+
         if (self.mirror.path / "shallow").exists():
             shutil.copy(self.mirror.path / "shallow", git_dir)
+
+    def _exclude(self, private: tuple[str, ...]) -> None:
+        """A folder that tools build is no change, unless the project commits such folders."""
+        patterns = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in private]
+        tracked = "/" + git(self.path, "ls-files", "-z").replace("\0", "\0/")
+        built = [*BUILT, *(["/target/"] if "/Cargo.toml\0" in tracked else [])]
+        patterns += [pattern for pattern in built if pattern.lstrip("*") not in tracked]
+        for git_dir in (self.path / ".git", self.folder / "git"):
+            (git_dir / "info").mkdir(exist_ok=True)
+            (git_dir / "info/exclude").write_text("".join(f"{each}\n" for each in patterns))

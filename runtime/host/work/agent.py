@@ -10,11 +10,11 @@ from uuid import uuid4
 from domain.run.outcomes import Crashed, Outcome, crashed, failed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.sandbox import Box
-from runtime.host.worker import Worker
+from runtime.host.work.worker import Worker
 from schemas.host import Ended, Prompt
 
 LINE_BYTES_MAX = 64 * 2**20
-STDERR_KEPT, LAST_WORDS = 2000, 16_000
+STDERR_KEPT = 2000
 GRACE_SECONDS = 3
 CHECK = "Check that its command speaks ACP on standard input and output; `signoff doctor` tries it."
 TreeNow = Callable[[], Awaitable[str | None]]
@@ -56,8 +56,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         message = outcome.problem.message + (f"\nIt printed:\n{printed}" if printed else "")
         outcome = crashed(outcome.problem.code, message)
     stderr.cancel()
-    usage = conversation.usage
-    return Ended(job=worker.job, outcome=outcome, output=said, log=said[-LAST_WORDS:], usage=usage)
+    return Ended(job=worker.job, outcome=outcome, output=said)
 
 
 async def _listen(
@@ -91,6 +90,7 @@ async def _listen(
             asks = b"request_permission" in line
             conversation.hear(line, await tree_now() if tree_now and asks else None)
         partial += rest
+        worker.heard_at = worker.worked()
     return None
 
 

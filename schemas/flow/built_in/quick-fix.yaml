@@ -1,5 +1,5 @@
 schemaVersion: 1
-name: default
+name: quick-fix
 metadata:
   summary: An agent implements the task, the project's tests check it, and a person reviews it.
 nodes:

@@ -1,3 +1,5 @@
+from tests.rig.flows import command
+from tests.rig.flows import source as flow
 from tests.rig.product import Run
 
 GATED = """
@@ -10,10 +12,6 @@ GATED = """
         finish: {human: {decisions: [ship, scrap]}}
         transitions: {ship: done, scrap: {end: failed, reason: Not wanted}}
 """
-
-
-def flow(*nodes):
-    return "schemaVersion: 1\nname: own\nnodes:\n" + "".join(f"  - {node}\n" for node in nodes)
 
 
 def test_a_failed_check_goes_back_to_the_agent_with_its_output(product):
@@ -71,16 +69,12 @@ def test_a_run_keeps_its_revision_of_the_flow(product):
 
 
 def test_a_command_that_fails_with_no_failure_transition_fails_the_run(product):
-    project = product.project(
-        flow=flow(
-            "{id: a, type: cli, action: {command: 'echo why >&2; exit 3'}, transitions: {success: done}}"
-        )
-    )
+    project = product.project(flow=flow(command("a", "echo why >&2; exit 3")))
     assert "code 3.\nwhy" in product.launch(project=project).reaches("failed")["problem"]["message"]
 
 
 def test_a_command_is_ended_at_its_time_limit(product):
-    node = "{id: a, type: check, settings: {timeoutMs: 200}, action: {command: sleep 600}, transitions: {success: done}}"
+    node = command("a", "sleep 600", type="check", settings={"timeoutMs": 200})
     run = product.launch(project=product.project(flow=flow(node))).reaches("failed")
     assert "time limit" in run["problem"]["message"]
     assert run.processes() == []
@@ -91,7 +85,10 @@ def test_values_reach_a_command_as_data(product):
         schemaVersion: 1
         name: data
         nodes:
-          - {id: big, type: cli, action: {command: 'yes | head -c 200000'}, transitions: {success: use}}
+          - id: big
+            type: cli
+            action: {command: 'yes | head -c 200000'}
+            transitions: {success: use}
           - id: use
             type: cli
             action:
@@ -121,8 +118,8 @@ def test_what_a_check_leaves_in_the_tree_is_undone(product):
 
 def test_a_check_that_later_work_made_stale_runs_again_before_the_review(product):
     source = flow(
-        "{id: test, type: check, action: {command: 'test ! -e broken'}, transitions: {success: work}}",
-        "{id: work, type: cli, action: {command: touch broken}, transitions: {success: done}}",
+        command("test", "test ! -e broken", "work", "check"),
+        command("work", "touch broken"),
     )
     run = product.launch(project=product.project(flow=source))
     assert run.request("escalation")["reason"]["code"] == "check_failed"
@@ -134,9 +131,7 @@ def test_a_check_that_later_work_made_stale_runs_again_before_the_review(product
 
 
 def test_a_flow_with_no_approval_gets_a_final_review(product):
-    source = flow(
-        "{id: work, type: cli, action: {command: touch made}, transitions: {success: done}}"
-    )
+    source = flow(command("work", "touch made"))
     run = product.launch(project=product.project(flow=source)).reaches("review")
     assert run.do("promote").json()["code"] == "not_approved"
     run.approve().promote()

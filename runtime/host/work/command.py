@@ -11,7 +11,7 @@ from domain.run.outcomes import Finished, Outcome
 from runtime.host.mask import Mask
 from runtime.host.sandbox import Box
 from runtime.host.transcript import Transcript
-from runtime.host.worker import Worker
+from runtime.host.work.worker import Worker
 from schemas.host import Command, Ended
 
 OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000

@@ -1,16 +1,18 @@
 """One job while it runs: what its command or agent is given to work with."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from domain.budget import Usage
 from domain.run.events import EndReason
 from domain.run.outcomes import Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from runtime.host.places import Places
-from schemas.host import JobId
+from schemas.host import Gauge, JobId
 
 
 @dataclass
@@ -22,6 +24,27 @@ class Worker:
     """Waits while the host is under pressure, and gives the seconds that it waited."""
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
+    heard_at: float = 0
+    """In working time."""
+    _worked: float = 0
+    _working_since: float | None = field(default_factory=time.monotonic)
+
+    def worked(self, *, paused: bool = False) -> float:
+        """Seconds so far, less those spent waiting for a person or for room."""
+        now = time.monotonic()
+        self._worked += now - (self._working_since or now)
+        waits = paused or (self.conversation and self.conversation.is_waiting)
+        self._working_since = None if waits else now
+        return self._worked
+
+    def gauge(self, *, paused: bool = False) -> Gauge:
+        seconds = self.worked(paused=paused)
+        if not (talk := self.conversation):
+            return Gauge(job=self.job, usage=Usage(seconds=seconds))
+        usage = talk.usage.but(seconds=seconds)
+        return Gauge(
+            job=self.job, usage=usage, silent_seconds=seconds - self.heard_at, repeats=talk.repeats
+        )
 
     def end(self, reason: EndReason) -> None:
         if not self.ending.done():
@@ -35,6 +58,6 @@ class Worker:
             await asyncio.wait([work, self.ending], return_when=asyncio.FIRST_COMPLETED)
             if work.done():
                 return None
-            return Stopped() if self.ending.result() == "stop" else Parked()
+            return Parked() if self.ending.result() == "park" else Stopped()
         finally:
             work.cancel()

@@ -1,0 +1,84 @@
+"""What work has cost, and how much it may."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from domain.values import Value
+
+Measure = Literal["tokens", "cost_usd", "minutes"]
+WARN_AT = 0.8
+
+
+class Usage(Value):
+    """`None` is unknown, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+    """Working time. Waiting for a person does not count."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        known = {
+            name: [n for n in (mine, getattr(other, name)) if n is not None] for name, mine in self
+        }
+        return self.but(**{name: sum(parts) for name, parts in known.items() if parts})
+
+    def measured(self, measure: Measure) -> float | None:
+        if measure == "tokens":
+            return (
+                None if self.input_tokens is None else self.input_tokens + (self.output_tokens or 0)
+            )
+        return self.cost_usd if measure == "cost_usd" else self.seconds and self.seconds / 60
+
+
+class Budget(Value):
+    tokens: float | None = Field(None, gt=0, allow_inf_nan=False)
+    cost_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    minutes: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+    def over(self, other: "Budget") -> "Budget":
+        return other.but(**self.model_dump(exclude_none=True))
+
+
+class Spending(Value):
+    """One limit, and what has been spent against it."""
+
+    scope: str
+    """`run`, `task`, or `node` and its id."""
+    measure: Measure
+    spent: float | None
+    limit: float
+
+    @property
+    def share(self) -> float:
+        return (self.spent or 0) / self.limit
+
+    @property
+    def warns(self) -> bool:
+        return self.share >= WARN_AT
+
+    @property
+    def words(self) -> str:
+        spent = "an unknown amount" if self.spent is None else amount(self.measure, self.spent)
+        return f"The {self.scope} has used {spent} of its {amount(self.measure, self.limit)}"
+
+
+def spendings(scope: str, budget: Budget, usage: Usage) -> list[Spending]:
+    limits: dict[Measure, float | None] = {
+        "tokens": budget.tokens,
+        "cost_usd": budget.cost_usd,
+        "minutes": budget.minutes,
+    }
+    return [
+        Spending(scope=scope, measure=measure, spent=usage.measured(measure), limit=limit)
+        for measure, limit in limits.items()
+        if limit
+    ]
+
+
+def amount(measure: Measure, number: float) -> str:
+    if measure == "cost_usd":
+        return f"${number:,.2f}"
+    return f"{number:,.0f} tokens" if measure == "tokens" else f"{round(number, 2):g} minutes"

@@ -1,0 +1,110 @@
+"""What an agent concludes: its structured result, or its verdict as a judge."""
+
+import json
+import operator
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import JsonValue
+
+from domain.values import Value, shorten
+
+OUTPUT_BLOCK = re.compile(r"^ *```json +(?:signoff|maister):output\s*?\n", re.M)
+FENCE_END = re.compile(r"^ *```", re.M)
+VERDICT_KEY = re.compile(r'"verdict"\s*:')
+PASSING = ("pass", "passed", "approve", "approved", "ok", "success")
+OPENINGS_TRIED = 50
+Comparison = Literal[">=", "<=", "==", "!=", ">", "<"]
+COMPARISONS: dict[Comparison, Callable[[Any, Any], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+
+
+class Verdict(Value):
+    verdict: str = "fail"
+    confidence: float = 0
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in PASSING
+
+    @property
+    def words(self) -> str:
+        reasons = (f"- {reason}" for reason in self.reasons)
+        return "\n".join(
+            [f"Verdict: {self.verdict}, with confidence {self.confidence:g}", *reasons]
+        )
+
+
+class Case(Value):
+    subject: Literal["verdict", "confidence"]
+    comparison: Comparison
+    value: str | float
+    outcome: str
+
+    def holds(self, verdict: Verdict) -> bool:
+        return COMPARISONS[self.comparison](getattr(verdict, self.subject), self.value)
+
+
+def output_block(text: str) -> str | None:
+    """The last one counts."""
+    if not (starts := list(OUTPUT_BLOCK.finditer(text))):
+        return None
+    return FENCE_END.split(text[starts[-1].end() :], maxsplit=1)[0]
+
+
+def read_json(text: str) -> JsonValue:
+    """Raises ValueError for all that cannot be stored as JSON again, such as NaN."""
+    try:
+        value: JsonValue = json.loads(text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return value
+
+
+def read_verdict(text: str, confidence_min: float) -> Verdict:
+    """Whatever is unreadable, out of range or not confident enough is a failing verdict."""
+    said = _last_verdict(output_block(text) or text)
+    word, confidence, reasons = (said.get(key) for key in ("verdict", "confidence", "reasons"))
+    if not isinstance(word, str):
+        return Verdict(reasons=("The judge gave no verdict that can be read.",))
+    if type(confidence) not in (int, float) or not 0 <= confidence <= 1:  # type: ignore[operator]
+        return Verdict(reasons=("The judge's confidence is not a number from 0 to 1.",))
+    listed = reasons if isinstance(reasons, list) else [reasons] * bool(reasons)
+    kept = tuple(shorten(_storable(each), 400) for each in listed[:10])
+    verdict = Verdict(
+        verdict=shorten(_storable(word).lower(), 40), confidence=confidence, reasons=kept
+    )
+    if verdict.passed and verdict.confidence < confidence_min:
+        doubt = f"Its confidence is under the {confidence_min:g} that the Flow asks for."
+        return verdict.but(verdict="fail", reasons=(doubt, *kept))
+    return verdict
+
+
+def _last_verdict(text: str) -> dict[str, Any]:
+    """The object around the last `"verdict":`. An earlier one never stands in for a broken one."""
+    if not (keys := list(VERDICT_KEY.finditer(text))):
+        return {}
+    key = start = keys[-1].start()
+    for _ in range(OPENINGS_TRIED):
+        if (start := text.rfind("{", 0, start)) < 0:
+            break
+        try:
+            found, end = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        if end > key:
+            return dict(found)
+    return {}
+
+
+def _storable(value: object) -> str:
+    return str(value).encode(errors="replace").decode().replace("\0", "")

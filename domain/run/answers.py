@@ -1,0 +1,137 @@
+"""What a person's answer to a halted Run does."""
+
+import json
+from typing import cast
+
+from domain.flow.graph import Node, Policy
+from domain.form import Values
+from domain.refusals import Invalid
+from domain.request import Answer
+from domain.run import artifacts, decisions, gates, halts, routing
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.history import after
+from domain.run.state import Run
+
+
+def answered(run: Run, context: Context, answer: Answer, values: Values) -> list[e.RunEvent]:
+    halt = run.halt
+    assert halt
+    lifted: list[e.RunEvent] = [e.HaltLifted()]
+    return lifted + _effects(after(run, lifted), context, halt, answer, values)
+
+
+def _effects(
+    run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
+) -> list[e.RunEvent]:
+    if halts.STOP in halt.question.options and answer.option == halts.STOP.id:
+        return decisions.stop(run)
+    match halt.reason:
+        case "node":
+            node, _ = context.step(run)
+            return (_submitted if node.type == "form" else _reviewed)(
+                run, context, node, answer, values
+            )
+        case "gate":
+            return gates.decided(
+                run, context, answer.option == halts.APPROVE.id, answer.text, by=answer.by
+            )
+        case "final_review":
+            return [_approval(run, context, halts.FINAL_REVIEW, run.halts, answer)]
+        case "interrupted" if answer.option != "resume":
+            return _restart(run, context, answer, values)
+        case "over_budget":
+            return _raise(halt, values)
+    if answer.option == "interrupt":
+        return decisions.interrupt(run, context)
+    if run.job:
+        return [e.NoticeWavedOn(notice=halt.reason)]
+    if routed := halt.routes.get(answer.option):
+        return [routed] if routed.why == "onward" else routing.go_back(run, context.flow, routed)
+    return []
+
+
+def _submitted(
+    run: Run, context: Context, node: Node, answer: Answer, values: Values
+) -> list[e.RunEvent]:
+    stored = context.blobs.keep_text(json.dumps(values, indent=2, ensure_ascii=False))
+    step = e.NodeActed(node=node.id, outcome="success", output=stored, values=stored)
+    return [*artifacts.collect(run, context, node, stored, {}, answer.by), step]
+
+
+def _reviewed(
+    run: Run, context: Context, node: Node, answer: Answer, values: Values
+) -> list[e.RunEvent]:
+    assert run.attempt
+    questions = halts.plan_questions(run, context, node)
+    replies = "\n".join(f"{q.label} {values[q.name]}" for q in questions if values.get(q.name))
+    comment = context.blobs.keep_text("\n".join(filter(None, (answer.text, replies))))
+    events = artifacts.collect(run, context, node, comment, {}, answer.by)
+    if node.plan and node.plan.answers_variable:
+        events.append(
+            e.VariableSet(name=node.plan.answers_variable, text=context.blobs.keep_text(replies))
+        )
+    approval = _approval(run, context, node.id, run.attempt.number, answer)
+    said = {"decision": answer.option, "comments": answer.text}
+    events += [
+        approval.but(passed=node.approves(answer.option)),
+        e.NodeActed(
+            node=node.id,
+            outcome=answer.option,
+            output=comment,
+            values=context.blobs.keep_text(json.dumps(said)),
+        ),
+        e.AttemptFinished(node=node.id, outcome=answer.option),
+    ]
+    run = after(run, events)
+    if not node.is_rework(answer.option):
+        return events + routing.route(run, context.flow, node, answer.option, comment)
+    target = str(values.get("target") or node.transitions[answer.option])
+    policy = cast(Policy | None, values.get("workspace"))
+    return events + routing.rework(run, context.flow, node, target, comment, policy)
+
+
+def _approval(
+    run: Run, context: Context, node: str, attempt: int, answer: Answer
+) -> e.EvidenceRecorded:
+    """No job runs while a review is open, so the Run's tree is the one that was shown."""
+    return e.EvidenceRecorded(
+        node=node,
+        attempt=attempt,
+        type="approval",
+        tree=run.tree,
+        source="person",
+        by=answer.by,
+        outcome=answer.option,
+        body=context.blobs.keep_text(answer.text),
+        binding="merge",
+    )
+
+
+def _restart(run: Run, context: Context, answer: Answer, values: Values) -> list[e.RunEvent]:
+    """It spends none of the Flow's own loops."""
+    node, _ = context.step(run)
+    target = str(values["target"]) if answer.option == "restart_from" else node.id
+    policy = cast(Policy, values["workspace"])
+    if policy != "keep" and not answer.confirmed:
+        advice = f"{policy} discards work in the worktree. Confirm it to go on."
+        raise Invalid("confirmation_needed", advice)
+    routed = e.Routed(
+        source=node.id,
+        target=target,
+        why="restart",
+        policy=policy,
+        forgets=context.flow.nodes[target].conversation,
+        feedback=context.blobs.keep_text(answer.text),
+    )
+    finished = e.AttemptFinished(node=node.id, outcome="interrupted")
+    return [finished, *routing.go_back(run, context.flow, routed)]
+
+
+def _raise(halt: e.RunHalted, values: Values) -> list[e.RunEvent]:
+    assert halt.spending
+    limit = cast(float, values["limit"])
+    if not (halt.spending.spent or 0) < limit < 1e15:
+        message = "The new limit must be more than what has been used."
+        raise Invalid("invalid_values", message, errors={"limit": message})
+    return [e.BudgetRaised(spending=halt.spending.but(limit=limit))]

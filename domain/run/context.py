@@ -1,0 +1,32 @@
+"""What a Run's decisions need beyond its own state."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from domain.budget import Usage
+from domain.flow.graph import Flow, Gate, Node
+from domain.run.state import Run
+from domain.values import Digest
+
+
+class Blobs(Protocol):
+    def keep(self, body: bytes) -> Digest: ...
+
+    def keep_text(self, text: str) -> Digest | None: ...
+
+    def text(self, name: Digest | None) -> str: ...
+
+
+@dataclass(frozen=True)
+class Context:
+    flow: Flow
+    blobs: Blobs
+    other_runs: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    """What the task's other Runs have used."""
+    restarts_max: int = 10
+
+    def step(self, run: Run) -> tuple[Node, Gate | None]:
+        """The node that the Run is at, and its gate if the action is not the present step."""
+        assert run.attempt
+        node = self.flow.nodes[run.attempt.node]
+        return node, node.steps[run.attempt.step] if run.attempt.step < len(node.steps) else None

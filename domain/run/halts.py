@@ -1,0 +1,171 @@
+"""The questions that a Run puts to people."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, get_args
+
+from domain.budget import Spending
+from domain.flow.graph import TAKEOVER, Gate, Node, Policy
+from domain.flow.verdict import read_json
+from domain.form import Field
+from domain.request import Option, Question, RequestKind
+from domain.run.context import Context
+from domain.run.events import HaltReason, Routed, RunHalted
+from domain.run.readiness import Blocker
+from domain.run.state import Run
+from domain.values import Problem, derived_id, shorten
+
+FINAL_REVIEW = "final review"
+"""Stands for a node in the review that opens when no node's approval covers the code."""
+STOP = Option(id="stop", kind="stop", label="Stop the Run")
+APPROVE = Option(id="approve", kind="approve", label="Approve")
+PLAN_QUESTIONS_MAX = 10
+
+
+def review(run: Run, context: Context, node: Node) -> RunHalted:
+    options = [_decision(node, each) for each in node.decisions if each != TAKEOVER]
+    fields, plan = _rework_fields(node), None
+    if node.plan and (document := run.artifact(node.plan.document)):
+        fields, plan = fields + plan_questions(run, context, node), document.made.body
+    question = _question(run, "review", run.launch.title, options)
+    return _halt(
+        run, "node", question.but(criticality=node.criticality, fields=fields, document=plan)
+    )
+
+
+def gate_review(run: Run, gate: Gate, words: str) -> RunHalted:
+    reject = Option(id="reject", kind="reject", label="Reject")
+    why = Problem(code=gate.id, message=shorten(words, 4000)) if words else None
+    return _halt(
+        run, "gate", _question(run, "review", run.launch.title, [APPROVE, reject]).but(problem=why)
+    )
+
+
+def final_review(run: Run) -> RunHalted:
+    question = _question(run, "review", run.launch.title, [APPROVE, STOP])
+    return _halt(run, "final_review", question.but(node=FINAL_REVIEW))
+
+
+def form(run: Run, node: Node) -> RunHalted:
+    submit = Option(id="submit", kind="proceed", label="Submit")
+    question = _question(run, "form", run.launch.title, [submit])
+    return _halt(run, "node", question.but(criticality=node.criticality, fields=node.fields))
+
+
+def interrupted(run: Run, context: Context) -> RunHalted:
+    node, _ = context.step(run)
+    earlier = tuple(id for id in run.visits if id != node.id and run.checkpoints.get(id))
+    labels = {"restart": "Restart this node"} | (
+        {"restart_from": "Restart from an earlier node"} if earlier else {}
+    )
+    options = [Option(id="resume", kind="proceed", label="Resume as it is")]
+    if run.restarts < context.restarts_max:
+        options += [Option(id=id, kind="rework", label=label) for id, label in labels.items()]
+    fields = [_workspace(get_args(Policy))]
+    if earlier:
+        fields.append(
+            Field(
+                name="target",
+                label="The earlier node",
+                type="enum",
+                options=earlier,
+                default=earlier[-1],
+            )
+        )
+    question = _question(run, "interrupt", f"{node.id} was interrupted", [*options, STOP])
+    return _halt(
+        run,
+        "interrupted",
+        question.but(fields=tuple(fields) if options[1:] else (), criticality="high"),
+    )
+
+
+def over_budget(run: Run, spending: Spending) -> RunHalted:
+    unit = {"tokens": "tokens", "cost_usd": "US dollars", "minutes": "minutes"}[spending.measure]
+    doubled = float(f"{2 * max(spending.limit, spending.spent or 0):.3g}")
+    limit = Field(name="limit", label=f"New limit, in {unit}", type="number", default=doubled)
+    options = [Option(id="raise", kind="proceed", label="Raise the budget"), STOP]
+    problem = Problem(code="over_budget", message=f"{spending.words}. Its agent has been paused.")
+    question = _question(run, "budget", f"The {spending.scope} has spent its budget", options)
+    question = question.but(fields=(limit,), problem=problem, criticality="high")
+    return _halt(run, "over_budget", question).but(spending=spending)
+
+
+def blocked(run: Run, blocker: Blocker, said: str = "") -> RunHalted:
+    assert blocker.node
+    message = blocker.message + (f"\nThe agent said:\n{shorten(said, 2000)}" if said else "")
+    route = Routed(source=run.cursor, target=blocker.node, why="reentry", resets=(blocker.node,))
+    labels = {"reenter": f"Continue the Flow from {blocker.node}"}
+    problem = Problem(code=blocker.code, message=message)
+    return escalation(
+        run, "blocked", "The evidence is not in order", problem, labels, {"reenter": route}
+    )
+
+
+def escalation(
+    run: Run,
+    reason: HaltReason,
+    title: str,
+    problem: Problem,
+    labels: Mapping[str, str],
+    routes: Mapping[str, Routed] | None = None,
+) -> RunHalted:
+    """An option with no route lets the Run go on from where it stands. Stop is always offered."""
+    options = [Option(id=id, kind="proceed", label=label) for id, label in labels.items()]
+    question = _question(run, "escalation", title, [*options, STOP])
+    halted = _halt(run, reason, question.but(criticality="high", problem=problem))
+    return halted.but(routes=dict(routes or {}))
+
+
+def plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]:
+    """The decisions that a plan leaves open, if they are listed in a form that can be read."""
+    artifact = run.artifact(node.plan.questions) if node.plan and node.plan.questions else None
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        listed: Any = read_json(context.blobs.text(artifact.made.body if artifact else None))
+        return tuple(
+            Field(
+                name=f"decision_{number}",
+                label=shorten(each["question"], 300),
+                options=tuple(
+                    shorten(option if isinstance(option, str) else option["label"], 100)
+                    for option in each.get("options", [])[:6]
+                ),
+            )
+            for number, each in enumerate(listed["decisions"][:PLAN_QUESTIONS_MAX], 1)
+        )
+    return ()
+
+
+def _rework_fields(node: Node) -> tuple[Field, ...]:
+    if not node.rework:
+        return ()
+    target = Field(
+        name="target", label="On rework, go back to", type="enum", options=node.rework.targets
+    )
+    fields = (target,) if node.rework.targets[1:] else ()
+    return fields + (
+        (_workspace(node.rework.policies),) if node.rework.policies != ("keep",) else ()
+    )
+
+
+def _workspace(policies: tuple[Policy, ...]) -> Field:
+    label = "The worktree, when work is sent back"
+    return Field(name="workspace", label=label, type="enum", options=policies, default=policies[0])
+
+
+def _decision(node: Node, decision: str) -> Option:
+    kind = "approve" if node.approves(decision) else "reject"
+    label = decision.replace("_", " ").capitalize()
+    return Option(id=decision, kind="rework" if node.is_rework(decision) else kind, label=label)
+
+
+def _question(run: Run, kind: RequestKind, title: str, options: list[Option]) -> Question:
+    node = run.attempt.node if run.attempt else None
+    tree = run.snapshot.tree if run.snapshot else None
+    return Question(kind=kind, title=title, options=tuple(options), node=node, tree=tree)
+
+
+def _halt(run: Run, reason: HaltReason, question: Question) -> RunHalted:
+    return RunHalted(
+        request=derived_id(run.id, "halt", run.halts), reason=reason, question=question
+    )

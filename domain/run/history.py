@@ -1,0 +1,199 @@
+"""How each event changes a Run. It holds no rules, so old history replays after they change."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import TypeVar, assert_never
+
+from domain.budget import Budget, Usage
+from domain.run import events as e
+from domain.run.state import Attempt, Evidence, Job, Restore, Run
+from domain.values import Stream
+
+T = TypeVar("T")
+
+
+def after(run: Run, events: Iterable[e.RunEvent]) -> Run:
+    return reduce(evolve, events, run)
+
+
+def evolve(run: Run | None, event: e.RunEvent) -> Run:
+    if isinstance(event, e.RunLaunched):
+        assert run is None
+        return Run(launch=event, runners=event.runners, cursor=event.entry)
+    assert run
+    match event:
+        case e.RunQueued():
+            return run.but(queued=True)
+        case e.JobOrdered():
+            attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + 1)
+            job = Job(number=event.number, work=event.work)
+            return run.but(job=job, jobs=event.number, queued=False, attempt=attempt)
+        case e.JobEndRequested():
+            return _job(run, ending=event.reason)
+        case e.UsageReported():
+            return _job(run, usage=event.usage)
+        case e.BudgetWarned(spending=spending):
+            return run.but(warnings=run.warnings | {f"{spending.scope} {spending.measure}": event})
+        case e.BudgetRaised(spending=spending):
+            budget = run.raised.get(spending.scope, Budget()).but(
+                **{spending.measure: spending.limit}
+            )
+            warnings = _without(run.warnings, f"{spending.scope} {spending.measure}")
+            return run.but(raised=run.raised | {spending.scope: budget}, warnings=warnings)
+        case e.JobEnded():
+            assert run.job
+            return _charged(run, run.job.usage).but(
+                job=None, host_lost=False, last_outcome=event.outcome
+            )
+        case e.WorktreePrepared():
+            return run.but(prepared=event.prepared, base=event.prepared.base)
+        case e.WorktreeRestored():
+            return run.but(restore=None)
+        case e.TreeRecorded():
+            return run.but(seen=event)
+        case e.CheckpointTaken():
+            return _checkpoint(run)
+        case e.BaseMoved():
+            return run.but(base=event.base, checkpoints={}, origins={})
+        case e.AttemptStarted():
+            visits = run.visits | {event.node: event.number}
+            run = run.but(attempt=Attempt(started=event, step=event.recheck or 0), visits=visits)
+            return run if event.recheck is not None else _checkpoint(run)
+        case e.ConversationOpened():
+            named = {event.name: event.session} if event.name else {}
+            return _attempt(run, session=event.session).but(conversations=run.conversations | named)
+        case e.NodeActed():
+            run = run.but(steps=_without(run.steps, event.node) | {event.node: event})
+            return _next_step(run, event) if run.attempt else run
+        case e.GatePassed():
+            return _next_step(run, event)
+        case e.ReportAwaited():
+            return _attempt(run, awaits=event.gate)
+        case e.AttemptFinished():
+            return run.but(attempt=None, parked=False)
+        case e.Routed():
+            return _routed(run, event)
+        case e.VariableSet():
+            return _variable(run, event.name, event.text)
+        case e.EvidenceRecorded():
+            return run.but(
+                evidence=_without(run.evidence, event.key) | {event.key: Evidence(made=event)}
+            )
+        case e.EvidenceStaled():
+            staled = {key: run.evidence[key].but(stale=event) for key in event.keys}
+            return run.but(evidence=run.evidence | staled)
+        case e.EvidenceCarried():
+            carried = {key: run.evidence[key].but(carried_to=event.tree) for key in event.keys}
+            return run.but(evidence=run.evidence | carried)
+        case e.RunHalted():
+            return run.but(halt=event, halts=run.halts + 1, queued=False)
+        case e.NoticeWavedOn():
+            assert run.job
+            return _job(run, notices=(*run.job.notices, event.notice))
+        case e.HaltLifted():
+            return run.but(halt=None)
+        case e.PermissionTracked():
+            if event.standing == "settled":
+                return run.but(permissions=_without(run.permissions, event.request))
+            return run.but(permissions=run.permissions | {event.request: event})
+        case e.AgentParked():
+            return run.but(parked=True)
+        case e.AgentWoken():
+            return run.but(parked=False)
+        case e.RunPaused():
+            return run.but(paused=event.problem, queued=False)
+        case e.RunResumed():
+            old = run.runner.name
+            runners = {
+                slot: event.runner if r.name == old else r for slot, r in run.runners.items()
+            }
+            return run.but(paused=None, runners=runners)
+        case e.HostLost():
+            return run.but(host_lost=True)
+        case e.HostReturned():
+            return run.but(host_lost=False)
+        case e.FlowFinished():
+            return run.but(finished=True)
+        case e.PromotionRequested():
+            return run.but(promoter=event.by, last_problem=None)
+        case e.PromotionRefused():
+            return run.but(promoter=None, last_problem=event.problem)
+        case e.RunPromoted():
+            return _ended(run, "done").but(promoted=event)
+        case e.RunStopped():
+            return _ended(run, "stopped")
+        case e.RunFailed():
+            return _ended(run, "failed").but(last_problem=event.problem)
+        case _:
+            assert_never(event)
+
+
+def _job(run: Run, **changes: object) -> Run:
+    assert run.job
+    return run.but(job=run.job.but(**changes))
+
+
+def _attempt(run: Run, **changes: object) -> Run:
+    assert run.attempt
+    return run.but(attempt=run.attempt.but(**changes))
+
+
+def _charged(run: Run, used: Usage) -> Run:
+    if run.attempt and (session := run.attempt.session) and used.cost_usd:
+        run = run.but(costs=run.costs | {session: run.costs.get(session, 0) + used.cost_usd})
+    run = _attempt(run, usage=run.attempt.usage + used) if run.attempt else run
+    return run.but(usage=run.usage + used)
+
+
+def _next_step(run: Run, event: e.NodeActed | e.GatePassed) -> Run:
+    assert run.attempt
+    verdict = run.attempt.verdict or event.verdict
+    return _attempt(run, step=run.attempt.step + 1, session=None, awaits=None, verdict=verdict)
+
+
+def _checkpoint(run: Run) -> Run:
+    assert run.attempt
+    node = run.attempt.node
+    return run.but(
+        checkpoints=run.checkpoints | {node: run.snapshot}, origins={node: run.tree} | run.origins
+    )
+
+
+def _variable(run: Run, name: str, text: str | None) -> Run:
+    return run.but(variables=_without(run.variables, name) | ({name: text} if text else {}))
+
+
+def _routed(run: Run, event: e.Routed) -> Run:
+    loops = _without(run.loops, *event.resets)
+    if event.why == "rework":
+        loops[event.source] = run.loops.get(event.source, 0) + 1
+    if event.variable:
+        run = _variable(run, event.variable, event.feedback)
+    checkpoint = run.checkpoints.get(event.target) if event.policy != "keep" else None
+    stays = event.why in ("retry", "restart") and event.target == run.cursor
+    return run.but(
+        cursor=event.target,
+        finished=False,
+        loops=loops,
+        retries=run.retries + 1 if event.why == "retry" else 0,
+        restarts=run.restarts + (event.why == "restart"),
+        restore=checkpoint and Restore(policy=event.policy, checkpoint=checkpoint),
+        origins=_without(run.origins, *event.afresh),
+        left_behind=tuple(
+            n for n in dict.fromkeys(run.left_behind + event.afresh) if n != event.target
+        ),
+        feedback=(run.feedback if stays else ()) + ((event,) if event.feedback else ()),
+        conversations=_without(run.conversations, event.forgets),
+        last_problem=None,
+    )
+
+
+def _ended(run: Run, how: str) -> Run:
+    return run.but(ended=how, attempt=None, promoter=None, paused=None, last_problem=None)
+
+
+def _without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:
+    return {key: value for key, value in mapping.items() if key not in keys}
+
+
+RUN = Stream("run", Run, evolve)

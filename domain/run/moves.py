@@ -1,0 +1,120 @@
+"""What a Run does next."""
+
+from domain.flow.graph import DONE, Demand, Gate, Node
+from domain.run import actions, gates, halts, readiness, routing, spending, variables
+from domain.run.context import Context
+from domain.run.events import (
+    AttemptStarted,
+    FlowFinished,
+    PromotionRefused,
+    ReportAwaited,
+    RunEvent,
+    Use,
+    Work,
+)
+from domain.run.state import Run
+
+Move = Work | list[RunEvent]
+
+
+def next_move(run: Run, context: Context) -> Move:
+    """Work for the host, or events to append before asking again. No events means wait."""
+    if run.ended or run.job or run.halt or run.parked or run.paused:
+        return []
+    if run.prepared is None:
+        return "prepare"
+    if run.restore:
+        return "restore"
+    if run.attempt:
+        return _next_step(run, context)
+    node = None if run.cursor == DONE else context.flow.nodes[run.cursor]
+    if (node is None or node.type == "human") and (due := readiness.due_again(run)):
+        return [_start(run, context.flow.nodes[due.made.node], recheck=due.made.step)]
+    return _enter(run, context, node) if node else _after_the_flow(run)
+
+
+def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
+    if node.type == "check" and node.action is None and not run.setup.test:
+        return routing.route(run, context.flow, node, "success")  # No tests, so no evidence.
+    for needed in node.inputs:
+        if not run.artifact(needed.artifact):
+            message = f"{node.id} needs the artifact {needed.artifact}, which no node has made."
+            return [routing.fail("input_missing", message)]
+    if node.type == "human" and (lacking := readiness.missing(run, _demands(run, context, node))):
+        said = run.steps.get(lacking[0].node or "") if lacking[0].code == "no_changes" else None
+        return [halts.blocked(run, lacking[0], context.blobs.text(said.output if said else None))]
+    return [_start(run, node)]
+
+
+def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
+    """A review cannot need what only a later node makes."""
+    earlier = [
+        each
+        for each in run.launch.demands
+        if "review" in each.purposes
+        and each.node != node.id
+        and node.id in context.flow.downstream([each.node])
+    ]
+    return earlier + [Demand(artifact=each.artifact, node="") for each in node.inputs]
+
+
+def _start(run: Run, node: Node, recheck: int | None = None) -> AttemptStarted:
+    artifacts = filter(None, map(run.artifact, variables.artifacts_read(node)))
+    uses = tuple(
+        Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
+    )
+    number = run.visits.get(node.id, 0) + 1
+    return AttemptStarted(node=node.id, number=number, slot=node.slot, uses=uses, recheck=recheck)
+
+
+def _next_step(run: Run, context: Context) -> Move:
+    assert run.attempt
+    node, gate = context.step(run)
+    if run.attempt.step == len(node.steps):
+        return actions.finish(run, context, node)
+    move = _gate(run, context, gate) if gate else _action(run, context, node)
+    if move == "agent" and (overrun := spending.overrun(run, context)):
+        return [halts.over_budget(run, overrun)]
+    return move
+
+
+def _action(run: Run, context: Context, node: Node) -> Move:
+    match node.type:
+        case "ai_coding" | "judge":
+            return "agent"
+        case "check" | "cli":
+            return "command"
+        case "human":
+            return [halts.review(run, context, node)]
+        case "form":
+            return [halts.form(run, node)]
+
+
+def _gate(run: Run, context: Context, gate: Gate) -> Move:
+    assert run.attempt
+    match gate.kind:
+        case "command_check":
+            return "command"
+        case "ai_judgment" | "skill_check":
+            return "agent"
+        case "human_review":
+            words = gate.action.text(variables.lookup(run, context)) if gate.action else ""
+            return [halts.gate_review(run, gate, words)]
+        case "external_check":
+            if not gate.blocking:
+                return gates.skipped(gate)
+            return [] if run.attempt.awaits else [ReportAwaited(gate=gate.id)]
+        case "artifact_required":
+            return gates.artifacts_required(run, context, gate) or "compare"
+
+
+def _after_the_flow(run: Run) -> Move:
+    if not run.finished:
+        return [FlowFinished()]
+    if not (blockers := readiness.blockers(run)):
+        return "land" if run.promoter else []
+    if run.promoter:
+        return [PromotionRefused(problem=blockers[0].problem)]
+    if blockers[0].node:
+        return [halts.blocked(run, blockers[0])]
+    return [halts.final_review(run)] if blockers[0].code == "not_approved" else []

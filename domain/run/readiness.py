@@ -1,0 +1,92 @@
+"""Whether a Run may be reviewed or promoted. Pages, the API and promotion all ask here."""
+
+from collections.abc import Iterable
+
+from domain.flow.graph import Demand
+from domain.run.state import Evidence, Run
+from domain.values import Problem
+
+
+class Blocker(Problem):
+    """Its message says how to mend it."""
+
+    node: str | None = None
+    """Where the Flow has to be entered again, if that is the way."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem(code=self.code, message=self.message)
+
+
+def blockers(run: Run) -> list[Blocker]:
+    """All that stands between a Run and its promotion."""
+    if run.ended:
+        return [Blocker(code="run_ended", message=f"The Run is {run.ended}.")]
+    if not run.finished:
+        at_review = run.halt and run.halt.question.kind == "review"
+        message = "Answer its open review." if at_review else "Let it finish."
+        return [Blocker(code="flow_unfinished", message=f"The Flow is at {run.cursor}. {message}")]
+    if run.unchanged:
+        return [
+            Blocker(code="no_changes", message="The Run changed nothing. Stop it, or launch again.")
+        ]
+    found = [blocker for each in required(run) if (blocker := _of_required(each))]
+    approved = approval(run)
+    demands = (each for each in run.launch.demands if "merge" in each.purposes or not approved)
+    found += missing(run, demands)
+    if (export := run.launch.export) and export.required and not run.result:
+        message = f"The Run has no result. Continue the Flow from {export.nodes[0]}."
+        found.append(Blocker(code="result_missing", message=message, node=export.nodes[0]))
+    if not approved:
+        found.append(
+            Blocker(
+                code="not_approved", message="Nobody has approved this code. Answer its review."
+            )
+        )
+    return found
+
+
+def required(run: Run) -> list[Evidence]:
+    """Checks, outside results and the final review's gates, on the path last taken."""
+    return [each for each in run.evidence.values() if each.made.required and not each.left_behind]
+
+
+def due_again(run: Run) -> Evidence | None:
+    return next((each for each in required(run) if each.stale and each.made.step is not None), None)
+
+
+def approval(run: Run) -> Evidence | None:
+    """The last decision that a person made, if it approves the code as it is now."""
+    decisions = [each for each in run.evidence.values() if each.made.type == "approval"]
+    return next((each for each in decisions[-1:] if each.made.passed and not each.stale), None)
+
+
+def missing(run: Run, demands: Iterable[Demand]) -> list[Blocker]:
+    found = {}
+    for demand in demands:
+        artifact = run.artifact(demand.artifact)
+        node = artifact.made.node if artifact else demand.node
+        if not artifact:
+            code, fault = "evidence_missing", "was never made"
+        elif artifact.stale:
+            code, fault = "evidence_stale", f"is stale: {artifact.stale.reason}"
+        elif artifact.made.sort == "diff" and run.unchanged:
+            code, fault = "no_changes", "is empty"
+        else:
+            continue
+        message = f"The artifact {demand.artifact} {fault}. Continue the Flow from {node}."
+        found[demand.artifact] = Blocker(code=code, message=message, node=node)
+    return list(found.values())
+
+
+def _of_required(evidence: Evidence) -> Blocker | None:
+    made, again = evidence.made, f"Continue the Flow from {evidence.made.node}."
+    if evidence.stale and made.step is not None:
+        return Blocker(code="check_stale", message=f"{made.key} is stale. It runs again by itself.")
+    if evidence.stale:
+        message = f"{made.key} is stale: {evidence.stale.reason}. {again}"
+        return Blocker(code="evidence_stale", message=message, node=made.node)
+    if not made.passed:
+        message = f"{made.key} does not pass on the code as it is now. {again}"
+        return Blocker(code="check_failed", message=message, node=made.node)
+    return None

@@ -1,0 +1,51 @@
+"""A Run's budgets: a warning at 80%, and a pause at 100%."""
+
+from domain.budget import Budget, Spending, Usage, spendings
+from domain.flow.graph import Flow
+from domain.run.context import Context
+from domain.run.events import BudgetWarned, JobEndRequested, RunEvent, UsageReported
+from domain.run.history import after
+from domain.run.state import Run
+
+RECORD_EVERY_SECONDS = 60
+
+
+def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    live = run.job.usage if run.job else Usage()
+    budgets = {
+        "run": (run.launch.budgets.get("run", Budget()), run.spent),
+        "task": (run.launch.budgets.get("task", Budget()), other_runs + run.spent),
+    }
+    if attempt := run.attempt:
+        node = flow.nodes[attempt.node]
+        budgets[f"node {node.id}"] = (node.budget, attempt.usage + live)
+    return [
+        each
+        for scope, (budget, usage) in budgets.items()
+        for each in spendings(scope, run.raised.get(scope, Budget()).over(budget), usage)
+    ]
+
+
+def overrun(run: Run, context: Context) -> Spending | None:
+    return next(
+        (each for each in accounts(run, context.flow, context.other_runs) if each.share >= 1), None
+    )
+
+
+def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> list[RunEvent]:
+    """Time passes without cease, so time alone is recorded only now and then."""
+    assert run.job
+    known, reported = run.job.usage, UsageReported(usage=usage)
+    if usage == known or (usage.seconds or 0) < (known.seconds or 0):
+        return []
+    now = after(run, [reported])
+    events: list[RunEvent] = [
+        BudgetWarned(spending=each)
+        for each in accounts(now, context.flow, context.other_runs)
+        if each.warns and f"{each.scope} {each.measure}" not in run.warnings
+    ]
+    if run.job.work == "agent" and not (run.job.ending or final) and overrun(now, context):
+        events.append(JobEndRequested(reason="park"))
+    spent = usage.but(seconds=None) != known.but(seconds=None)
+    elapsed = (usage.seconds or 0) - (known.seconds or 0) >= RECORD_EVERY_SECONDS
+    return [reported, *events] if events or spent or elapsed or final else []

@@ -1,0 +1,32 @@
+"""Gives each Run at work a range of ports of its own, since the sandbox shares the network."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from zlib import crc32
+
+FIRST, SIZE, RANGES = 10000, 20, 500
+
+
+class Ports:
+    def __init__(self) -> None:
+        self._taken: set[int] = set()
+
+    @contextmanager
+    def reserve(self, run: str) -> Iterator[range]:
+        """A Run gets the same range each time, unless something else is using it."""
+        starts = (FIRST + (crc32(run.encode()) + n) % RANGES * SIZE for n in range(RANGES))
+        start = next(each for each in starts if each not in self._taken and _is_free(each))
+        self._taken.add(start)
+        try:
+            yield range(start, start + SIZE)
+        finally:
+            self._taken.remove(start)
+
+
+def _is_free(start: int) -> bool:
+    with suppress(OSError):
+        for port in range(start, start + SIZE):
+            socket.create_server(("127.0.0.1", port)).close()
+        return True
+    return False

@@ -1,0 +1,109 @@
+"""Makes a worktree ready. It starts from an empty folder, so it is safe to repeat."""
+
+import asyncio
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run.outcomes import Base, Finished, Outcome, Prepared, SetupChanged
+from runtime.host.git.origin import Origin
+from runtime.host.recognising import recognise
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker
+from schemas.host import Command, Ended, Prepare, Trial, Tried
+
+SETUP_SECONDS, PROBE_SECONDS, TRIAL_SECONDS = 1800, 60, 400
+NOT_RUN = (2, 4, 5, 124, 126, 127)
+"""Exit codes that mean that no test ran, or that the command is not there."""
+
+
+async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
+    base, found = await _base(worker, order)
+    if found.revision not in order.trusted_setups:
+        return SetupChanged(setup=found)
+    setup = order.setup.over(found).over(order.detected)
+    await _create(worker, order, base, setup, sandboxed)
+    steps = [
+        (
+            setup.setup,
+            SETUP_SECONDS,
+            "setup_failed",
+            "The set-up command failed. Mend it and launch again.",
+        )
+    ]
+    for each in order.requirements:
+        steps.append(
+            (
+                each.probe,
+                PROBE_SECONDS,
+                "requirement_unmet",
+                f"The Flow requires {each.name}. {each.hint}",
+            )
+        )
+    for script, seconds, code, advice in steps:
+        if script:
+            ended = await _run(worker, script, seconds, setup, sandboxed)
+            if not isinstance(ended.outcome, Finished):
+                return ended.outcome
+            if ended.outcome.exit_code:
+                raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
+    left_out = await asyncio.to_thread(Origin(order.repository).uncommitted)
+    path = worker.places.worktree(worker.job).path
+    return Prepared(worktree=str(path), base=base, setup=setup, left_out=left_out)
+
+
+async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
+    base, found = await _base(worker, order)
+    mirror = worker.places.mirror(worker.job.project)
+    toolchains, proposal = await asyncio.to_thread(recognise, mirror, base.commit)
+    trial = Trial(toolchains=toolchains, proposal=proposal)
+    setup = order.setup.over(found if found.revision in order.trusted_setups else Setup()).over(
+        proposal
+    )
+    if not (setup.setup or setup.test):
+        return trial
+    await _create(worker, order, base, setup, sandboxed)
+    for name, script in (("set-up", setup.setup), ("test", setup.test)):
+        if script:
+            ended = await _run(worker, script, TRIAL_SECONDS, setup, sandboxed)
+            code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
+            tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
+            trial = trial.but(steps=(*trial.steps, tried))
+            if code in NOT_RUN or (code and name == "set-up"):
+                return trial
+    return trial.but(works=True)
+
+
+async def _base(worker: Worker, order: Prepare) -> tuple[Base, Setup]:
+    mirror = worker.places.mirror(worker.job.project)
+    async with worker.places.turns[worker.job.project]:
+        await asyncio.to_thread(mirror.fetch, Origin(order.repository))
+        base = (
+            order.origin.base
+            if order.origin
+            else await asyncio.to_thread(mirror.tip, order.target_branch)
+        )
+    return base, await asyncio.to_thread(mirror.setup, base.commit)
+
+
+async def _create(
+    worker: Worker, order: Prepare, base: Base, setup: Setup, sandboxed: bool
+) -> None:
+    worktree = worker.places.worktree(worker.job)
+    await asyncio.to_thread(
+        worktree.create, Origin(order.repository), order.branch, base.commit, setup, sandboxed
+    )
+    for name, file in order.flow_files.items():
+        path = worktree.folder / "flow" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.body)
+        path.chmod(0o755 if file.executable else 0o644)
+    if order.origin:
+        worktree.restore_later(order.origin.snapshot.commit, order.origin.snapshot.head)
+        await worktree.snapshot()
+
+
+async def _run(worker: Worker, script: str, seconds: float, setup: Setup, sandboxed: bool) -> Ended:
+    env = {"SIGNOFF_TEST_COMMAND": setup.test or ""}
+    return await run_step(
+        worker, Command(script=script, shown=script, timeout_seconds=seconds, env=env), sandboxed
+    )

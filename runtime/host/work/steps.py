@@ -1,0 +1,111 @@
+"""A node's action or gate: the box that it runs in, and the files that it leaves for Signoff."""
+
+import asyncio
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from domain.refusals import Refusal
+from domain.run.outcomes import Finished, failed
+from runtime.host.mask import Mask
+from runtime.host.sandbox import Box
+from runtime.host.work.agent import run_agent
+from runtime.host.work.command import run_command
+from runtime.host.work.worker import Worker
+from schemas.flow.package import PackedFile
+from schemas.host import Command, Ended, Prompt, Step, Wanted
+
+FILES = {
+    "OUTPUT_FILE": "result.json",
+    "PLAN_DOCUMENT_FILE": "plan.md",
+    "PLAN_REVIEW_FILE": "plan.json",
+}
+FILE_BYTES_MAX = 10 * 2**20
+READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1} <"$1"'
+
+
+async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> Ended:
+    with step_box(worker, order, sandboxed) as box:
+        if isinstance(order, Prompt):
+            ended, mask = await _converse(worker, box, order), Mask(order.agent.secrets)
+        else:
+            ended, mask = (
+                await run_command(worker, replace(box, env={"CI": "true", **box.env}), order),
+                Mask(),
+            )
+        files = {}
+        for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
+            if (body := await _read(worker, box, wanted)) is None:
+                continue
+            if len(body) > FILE_BYTES_MAX:
+                too_large = failed("artifact_too_large", f"{wanted.name} is larger than 10 MiB.")
+                return ended.but(outcome=too_large)
+            files[wanted.name] = PackedFile(body=mask.body(body))
+        return ended.but(files=files)
+
+
+@contextmanager
+def step_box(worker: Worker, step: Step, sandboxed: bool) -> Iterator[Box]:
+    folder = worker.places.worktree(worker.job).folder
+    exchange = folder / "exchange"
+    if not (step.continues and exchange.exists()):
+        shutil.rmtree(exchange, ignore_errors=True)
+        exchange.mkdir(exist_ok=True)
+        (folder / "step-began").touch()
+    box = worker.places.command_box(worker.job, sandboxed)
+    readable, writable = [*box.readable], [*box.writable, exchange]
+    if step.read_only:
+        readable.append(box.cwd)
+        writable.remove(box.cwd)
+    with worker.places.ports.reserve(worker.job.run) as ports:
+        own = {name: exchange / file for name, file in FILES.items()} | {
+            "FLOW_DIR": folder / "flow"
+        }
+        env = {
+            f"{prefix}_{name}": str(path)
+            for name, path in own.items()
+            for prefix in ("SIGNOFF", "MAISTER")
+        }
+        env |= {
+            "PORT": str(ports[0]),
+            "SIGNOFF_PORT_FIRST": str(ports[0]),
+            "SIGNOFF_PORT_LAST": str(ports[-1]),
+        }
+        yield replace(box, readable=readable, writable=writable, env={**box.env, **env, **step.env})
+
+
+async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
+    worktree = worker.places.worktree(worker.job)
+
+    async def tree_now() -> str | None:
+        with suppress(Refusal):
+            return None if order.neutral else (await worktree.snapshot()).tree
+        return None
+
+    # An agent's file tools expand no variables, so it is told what those in its prompt hold.
+    named = (
+        n
+        for n in box.env
+        if n.startswith(("SIGNOFF_", "MAISTER_")) and f"${n}" in order.text.replace("${", "$")
+    )
+    text = order.text + "".join(f"\n\n${name} is {box.env[name]}" for name in named)
+    box = worker.places.agent_box(
+        box, order.agent, worktree.folder / f"agent-{order.agent.config.name}"
+    )
+    return await run_agent(
+        worker, box, order.but(text=text), tree_now if order.compare_trees else None
+    )
+
+
+async def _read(worker: Worker, box: Box, wanted: Wanted) -> bytes | None:
+    """In the sandbox, since the file may be a link to anywhere."""
+    path = Path(box.cwd, wanted.path or box.env[f"SIGNOFF_{wanted.variable}"])
+    began = worker.places.worktree(worker.job).folder / "step-began"
+    command = ["bash", "-c", READ, "read", str(path), str(began if wanted.fresh else path)]
+    async with worker.places.sandbox.spawn(
+        replace(box, readable=[*box.readable, began]), command
+    ) as process:
+        body, _ = await asyncio.wait_for(process.communicate(), 60)
+    return None if process.returncode else body

@@ -1,0 +1,55 @@
+"""Reads the schema of a form or a result."""
+
+from domain.form import Field, fit
+from schemas.flow import file
+from schemas.flow.files import Files
+from schemas.flow.keys import read_section
+from schemas.yaml_file import Document, Place
+
+BYTES_MAX = 20_000
+"""A form travels whole in its request's event."""
+
+
+def read_fields(flow: Document, files: Files, path: str, place: Place) -> tuple[Field, ...]:
+    if not (found := files.find(path)):
+        flow.error(place, f"there is no file {path}, beside the Flow or in its package.")
+        return ()
+    document = Document.read(path, found.body)
+    schema = None if document.broken else read_section(document, file.Schema, document.data)
+    fields = _fields(document, schema.fields, ()) if schema else ()
+    if sum(len(field.model_dump_json()) for field in fields) > BYTES_MAX:
+        document.error((), f"the schema is larger than {BYTES_MAX:,} bytes once it is read.")
+    flow.findings += [each for each in document.findings if each not in flow.findings]
+    return fields
+
+
+def _fields(document: Document, items: list[file.NamedItem], place: Place) -> tuple[Field, ...]:
+    for index, item in enumerate(items):
+        if item.name in (each.name for each in items[:index]):
+            document.error((*place, "fields", index), f"two fields are called {item.name!r}.")
+    return tuple(
+        _field(document, each, each.name, (*place, "fields", n)) for n, each in enumerate(items)
+    )
+
+
+def _field(document: Document, item: file.Item, name: str, place: Place) -> Field:
+    items = item.items and _field(document, item.items, name, (*place, "items"))
+    if item.type == "array" and item.options and not items:
+        items = Field(name=name, type="enum", options=tuple(item.options))
+    field = Field(
+        name=name,
+        label=item.label or name,
+        type=item.type,
+        required=item.required,
+        default=item.default,
+        options=tuple(item.options),
+        fields=_fields(document, item.fields, place),
+        items=items,
+    )
+    if field.type == "enum" and not field.options:
+        document.error(place, f"the enum {name} needs options.")
+    elif field.default is not None and (errors := fit([field], {}, closed=True)[1]):
+        document.error(
+            (*place, "default"), f"the default of {name} does not fit. {' '.join(errors.values())}"
+        )
+    return field

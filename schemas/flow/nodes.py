@@ -1,0 +1,288 @@
+"""Turns one node of a Flow file into a node of the graph."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from domain.budget import Budget
+from domain.flow import graph
+from domain.flow.template import Template
+from domain.flow.verdict import Case
+from domain.form import Field
+from schemas.flow import file
+from schemas.flow.files import Files
+from schemas.flow.forms import read_fields
+from schemas.flow.placeholders import read_command, read_prompt
+from schemas.yaml_file import Document, Place
+
+WHEN = re.compile(
+    r"""\s*(?:verdict\.)?(?:(confidence)\s*(>=|<=|==|!=|>|<)\s*(\d*\.?\d+)"""
+    r"""|(verdict)\s*(==|!=)\s*['"]?([\w-]+)['"]?)\s*"""
+)
+FLOW_DIR = re.compile(r"""\$\{?(?:SIGNOFF|MAISTER)_FLOW_DIR\}?["']?/([\w./@+-]*)([$*?{\[ "']?)""")
+READ_ONLY = ("read", "read_only", "readonly", "read-only", "repo_read")
+
+
+@dataclass(frozen=True)
+class NodeReader:
+    document: Document
+    files: Files
+    top: file.File
+    node: file.Node
+    place: Place
+    plan_files: dict[str, str]
+    """The variable that names each plan artifact's file."""
+
+    def read(self) -> graph.Node:
+        node, settings, human = self.node, self.node.settings, self.node.finish.human
+        if node.type == "human" and not human:
+            self._error((), "needs finish.human.decisions, such as [approve, rework].")
+        plan, limits = settings.plan_review, settings.limits
+        variable = (node.rework and node.rework.commentsVar) or (human and human.commentsVar)
+        return graph.Node(
+            id=node.id,
+            type=node.type,
+            transitions={
+                outcome: target if isinstance(target, str) else graph.Failure(reason=target.reason)
+                for outcome, target in node.transitions.items()
+            },
+            action=self._action(),
+            inputs=tuple(
+                graph.Input(artifact=each)
+                if isinstance(each, str)
+                else graph.Input(artifact=each.artifact, inline=each.inline)
+                for each in node.input.requires
+                if not (isinstance(each, str) and each.startswith("steps."))
+            ),
+            produces=tuple(self._artifact(each, n) for n, each in enumerate(node.output.produces)),
+            result=self._result(),
+            gates=tuple(
+                self._gate(each, ("pre_finish", "gates", n))
+                for n, each in enumerate(node.pre_finish.gates)
+            ),
+            decide=node.decide and self._decide(node.decide),
+            rework=node.rework and _rework(node.rework),
+            retry=node.retry_policy and _retry(node.retry_policy),
+            retry_safe=node.retry_safe,
+            feedback_variable=variable or (plan and plan.comments_var),
+            timeout_seconds=settings.timeoutMs / 1000,
+            budget=Budget(
+                tokens=limits.maxTokens,
+                cost_usd=limits.maxCostUsd,
+                minutes=limits.maxDurationMinutes,
+            ),
+            slot=self._slot(),
+            model=settings.model,
+            conversation=self._conversation(),
+            confidence_min=self.top.verdict_calibration.confidence_min or 0,
+            read_only=settings.workspaceAccess in READ_ONLY,
+            instructions=self._instructions(),
+            decisions=tuple(human.decisions) if human else (),
+            fields=self._form(),
+            plan=plan
+            and graph.PlanReview(
+                document=plan.plan_document_artifact,
+                questions=plan.plan_review_artifact,
+                answers_variable=plan.answers_var,
+            ),
+            criticality=settings.criticality,
+        )
+
+    def unenforceable(self) -> list[str]:
+        """Restrictions that the Flow calls strict, and that Signoff can only ask for."""
+        levels = self.node.settings.enforcement
+        if isinstance(levels, dict):
+            given = self.node.settings.model_fields_set - {
+                "limits",
+                "model",
+                "runner",
+                "workspaceAccess",
+                "permissionMode",
+            }
+            keys = [
+                key
+                for key in (*self._restrictions(), *sorted(given))
+                if levels.get(key) == "strict"
+            ]
+        else:
+            keys = list(self._restrictions()) if levels == "strict" else []
+        for key in dict.fromkeys(keys):
+            message = (
+                f"Signoff cannot enforce {key}, and it is strict, so this Flow will not launch."
+            )
+            self.document.warn((*self.place, "settings", "enforcement"), message)
+        return [f"{key} of {self.node.id}" for key in dict.fromkeys(keys)]
+
+    def _restrictions(self) -> dict[str, object]:
+        settings = self.node.settings
+        found: dict[str, object] = {"tools": settings.tools, "restrictions": settings.restrictions}
+        if settings.workspaceAccess not in (*READ_ONLY, "write"):
+            found["workspaceAccess"] = settings.workspaceAccess
+        if settings.permissionMode == "deny":
+            found["permissionMode"] = "deny"
+        return {key: value for key, value in found.items() if value is not None}
+
+    def _instructions(self) -> str:
+        if self.node.settings.permissionMode not in (None, "ask", "deny"):
+            self.document.warn(
+                (*self.place, "settings", "permissionMode"), "Signoff asks a person all the same."
+            )
+        for key in (found := self._restrictions()):
+            message = f"{key} is passed to the agent as an instruction. It is not enforced."
+            self.document.warn((*self.place, "settings", key), message)
+        return f"Keep to these restrictions: {json.dumps(found)}" if found else ""
+
+    def _action(self) -> Template | None:
+        action = self.node.action
+        if self.node.type in ("human", "form") or (self.node.type == "check" and action.use):
+            return None
+        key = "prompt" if self.node.type in ("ai_coding", "judge") else "command"
+        return self._template(key, getattr(action, key), ("action",))
+
+    def _template(self, key: str, text: str | None, place: Place) -> Template | None:
+        if not text:
+            self._error(place, f"needs a {key} here.")
+            return None
+        self._pin_files(text, (*place, key))
+        try:
+            return read_command(text) if key == "command" else read_prompt(text)
+        except ValueError as error:
+            self.document.error((*self.place, *place, key), str(error))
+            return None
+
+    def _pin_files(self, text: str, place: Place) -> None:
+        """A script may call its neighbours, so the folder that it lies in comes along."""
+        if "_FLOW_DIR" in text:
+            self.files.include("scripts")
+        for path, follows in FLOW_DIR.findall(text):
+            path = path.removeprefix("./").rstrip("./")
+            folder = path.partition("/")[0]
+            is_whole = bool(path) and follows in ("", " ", '"', "'")
+            found = self.files.include(folder) and path in (folder, *self.files.pinned)
+            if is_whole and not (found or self.files.find(path) or self.files.include(path)):
+                self._error(
+                    place, f"refers to {path}, which is not beside the Flow or in its package."
+                )
+
+    def _gate(self, gate: file.Gate, place: Place) -> graph.Gate:
+        action = None
+        if gate.kind == "command_check":
+            action = self._template("command", gate.command, place)
+        elif gate.kind in ("ai_judgment", "skill_check") or gate.prompt:
+            lead = gate.command or (gate.skill and f"/{gate.skill.lstrip('/')}")
+            action = self._template("prompt", "\n\n".join(filter(None, (lead, gate.prompt))), place)
+        elif gate.kind == "artifact_required" and not (
+            gate.inputArtifacts or gate.must_touch or gate.must_not_touch
+        ):
+            self._error(place, "has a gate that asks for nothing. Give it inputArtifacts or globs.")
+        minimum = gate.calibration.confidence_min
+        return graph.Gate(
+            id=gate.id,
+            kind=gate.kind,
+            blocking=gate.mode == "blocking",
+            action=action,
+            inputs=tuple(gate.inputArtifacts),
+            must_touch=tuple(gate.must_touch),
+            must_not_touch=tuple(gate.must_not_touch),
+            confidence_min=(self.top.verdict_calibration.confidence_min or 0)
+            if minimum is None
+            else minimum,
+        )
+
+    def _artifact(self, made: file.Produces, index: int) -> graph.Artifact:
+        if made.path and (made.path.startswith(("/", "~")) or ".." in made.path.split("/")):
+            self._error(
+                ("output", "produces", index, "path"), "has an artifact path outside the worktree."
+            )
+        variable = None if made.path else self.plan_files.get(made.id)
+        return graph.Artifact(
+            id=made.id,
+            kind=made.kind,
+            path=made.path,
+            variable=variable,
+            required_for=tuple(made.requiredFor),
+        )
+
+    def _result(self) -> graph.Result | None:
+        if not (result := self.node.output.result):
+            return None
+        fields = read_fields(
+            self.document, self.files, result.path, (*self.place, "output", "result", "schema")
+        )
+        return graph.Result(fields=fields, required=result.required, on_mismatch=result.on_mismatch)
+
+    def _form(self) -> tuple[Field, ...]:
+        if self.node.type != "form":
+            return ()
+        if not (path := self.node.settings.form_schema):
+            self._error(("settings",), "needs settings.form_schema.")
+            return ()
+        return read_fields(
+            self.document, self.files, path, (*self.place, "settings", "form_schema")
+        )
+
+    def _decide(self, decide: file.Decide) -> graph.Decide:
+        default = next((case.target for case in decide.cases if case.default), decide.default)
+        if decide.source != "verdict":
+            return graph.Decide(path=tuple(decide.source.split(".")[1:]), default=default)
+        cases = []
+        for index, case in enumerate(decide.cases):
+            if match := WHEN.fullmatch(case.when or ""):
+                subject, comparison, value = filter(None, match.groups())
+                cases.append(
+                    Case(
+                        subject=subject,
+                        comparison=comparison,
+                        value=value.lower() if match[4] else float(value),
+                        outcome=case.target,
+                    )
+                )
+            elif not case.default:
+                self._error(
+                    ("decide", "cases", index),
+                    'needs a `when` such as "confidence >= 0.8" or "verdict == pass".',
+                )
+        if default is None:
+            self._error(("decide",), "needs a default for a verdict that fits no case.")
+        return graph.Decide(cases=tuple(cases), default=default)
+
+    def _slot(self) -> str:
+        """A runner that is described in place is a slot with its session's or node's name."""
+        node = self.node
+        session = self.top.sessions.get(node.session or "")
+        runner = node.settings.runner or (session and session.runner)
+        if isinstance(runner, str):
+            return runner
+        if runner:
+            return node.id if node.settings.runner else node.session or ""
+        return next(iter(self.top.runner_profiles)) if len(self.top.runner_profiles) == 1 else ""
+
+    def _conversation(self) -> str | None:
+        """A judge comes to the work fresh, unless the Flow says otherwise."""
+        node = self.node
+        usual = (
+            "new_session"
+            if node.type == "judge" and not node.session
+            else self.top.defaults.session_policy
+        )
+        return (node.session or node.id) if (node.session_policy or usual) == "resume" else None
+
+    def _error(self, place: Place, message: str) -> None:
+        self.document.error((*self.place, *place), f"{self.node.id} {message}")
+
+
+def _rework(rework: file.Rework) -> graph.Rework:
+    return graph.Rework(
+        targets=tuple(rework.allowedTargets),
+        max_loops=rework.maxLoops,
+        policies=tuple(rework.workspacePolicies),
+        on_exhaustion=rework.onExhaustion,
+        resets=tuple(rework.resetTargets),
+        new_conversation=rework.session_policy == "new_session",
+    )
+
+
+def _retry(retry: file.Retry) -> graph.Retry:
+    return graph.Retry(
+        attempts=retry.attempts, faults=tuple(retry.on_errors), policy=retry.workspace
+    )

@@ -1,0 +1,51 @@
+"""Options that a project and a task have in common."""
+
+from typing import Annotated, Any
+
+import typer
+
+from domain.refusals import Invalid
+
+BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
+Target = Annotated[
+    str | None, typer.Option("--target-branch", help="The branch to start from and land on.")
+]
+FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
+RunnerName = Annotated[str | None, typer.Option(help="The runner that does the work.")]
+Bind = Annotated[
+    list[str] | None, typer.Option(metavar="SLOT=RUNNER", help="A runner for a Flow's slot.")
+]
+RunBudget = Annotated[str | None, typer.Option(help=f"For each Run. {BUDGET}")]
+TaskBudget = Annotated[str | None, typer.Option(help=f"For all Runs of a task. {BUDGET}")]
+
+
+def chosen(
+    flow: str | None,
+    runner: str | None,
+    target: str | None,
+    bind: list[str] | None,
+    run_budget: str | None,
+    task_budget: str | None,
+) -> dict[str, Any]:
+    budgets = {"run_budget": run_budget, "task_budget": task_budget}
+    limits = {
+        key: pairs([] if text == "none" else text.split(","))
+        for key, text in budgets.items()
+        if text
+    }
+    return {
+        "flow": flow,
+        "runner": runner,
+        "target_branch": target,
+        "bindings": pairs(bind),
+    } | limits
+
+
+def pairs(given: list[str] | None) -> dict[str, str]:
+    found = {}
+    for each in given or []:
+        name, equals, value = each.partition("=")
+        if not (name.strip() and equals):
+            raise Invalid("invalid", f"Give NAME=VALUE, not {each!r}.")
+        found[name.strip()] = value
+    return found

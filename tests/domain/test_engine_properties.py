@@ -1,0 +1,260 @@
+"""Random Flows and random histories, through the production handlers, with a pretend host."""
+
+import json
+import random
+from collections import Counter
+from datetime import UTC, datetime
+from functools import reduce
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from commands.ledger.transaction import Limits
+from commands.project import add_project, attach_flow
+from commands.run import actions, errands, reports
+from commands.runner import add_runner
+from commands.task import create_task, launch
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run import events as e
+from domain.run import outcomes as o
+from domain.run.history import RUN
+from domain.run.state import Run
+from domain.runner import RunnerConfig
+from domain.values import SYSTEM
+from schemas.api import NewProject, NewReport, NewTask
+from schemas.envelope import Head, fold
+from schemas.flow.files import Files, Sent
+from schemas.flow.loading import load
+from schemas.flow.package import PackedFile
+from schemas.host import Batch, Command, Ended, Land, Prepare, Prompt, Repository, Restore
+from tests.rig import flows
+from tests.simulation.ledger import MemoryLedger
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+STEPS_MAX = 5000
+seen = Counter()
+
+
+def random_flow(rng):
+    """Onward transitions lead down the list, and rework up it. Every node can be reached."""
+    ids = [f"n{n}" for n in range(rng.randint(2, 6))]
+    nodes = []
+    for n, id in enumerate(ids):
+        kind = rng.choice(["ai_coding", "ai_coding", "cli", "check", "check", "judge", "human"])
+        ahead, back = [*ids[n + 1 :], "done"], rng.choice(ids[: n + 1])
+        good, bad = ("approve", "rework") if kind == "human" else ("success", "failure")
+        node = flows.node(id, kind, {good: ahead[0]}, action={"prompt": "x", "command": "x"})
+        if rng.random() < 0.8:
+            node["transitions"][bad] = back
+            node["rework"] = flows.loop(back, rng.randint(0, 2))
+            node["rework"]["workspacePolicies"] = [
+                rng.choice(["keep", "rewind-to-node-checkpoint"])
+            ]
+            if rng.random() < 0.6:
+                node["rework"]["onExhaustion"] = "spent"
+                node["transitions"]["spent"] = rng.choice(ahead)
+        if kind == "human":
+            node["finish"] = {
+                "human": {"decisions": [d for d in (good, bad) if d in node["transitions"]]}
+            }
+        if rng.random() < 0.3:
+            node["pre_finish"] = flows.gates(
+                (rng.choice(["command_check", "external_check"]), {"command": "x"})
+            )
+        if rng.random() < 0.3:
+            node["output"] = flows.produces(f"report-{id}", "test_report", requiredFor=["merge"])
+        nodes.append(node)
+    return nodes
+
+
+class History:
+    def __init__(self, rng):
+        self.rng, self.nodes, self.stored, self.trees = rng, random_flow(rng), [], 0
+        self.ledger, self.count, self.base = MemoryLedger(Limits()), 0, "base"
+        source = Sent({"f": PackedFile(body=flows.source(*self.nodes).encode())})
+        found = Repository(location="/r", default_branch="main", setup=Setup())
+        self.execute(add_runner, RunnerConfig(name="agent", command=("agent",)), {})
+        self.execute(add_project, "p", NewProject(name="P", repository="/r"), found)
+        self.execute(attach_flow, "p", load(Files(source, "f")))
+        self.report()
+        self.id = self.execute(
+            launch, self.execute(create_task, "p", NewTask(title="T", flow="own"))
+        )
+
+    def execute(self, handler, *arguments):
+        self.count += 1
+        tx = self.ledger.begin(str(self.count), SYSTEM, NOW)
+        result = handler(tx, *arguments)
+        self.ledger.commit(tx)
+        self.stored += [row.stored for row in tx.appended if row.source.startswith("run/")]
+        return result
+
+    def report(self, *ended):
+        def dropped(report, refusal):
+            raise refusal
+
+        batch = Batch(epoch="e", process="h", reports=tuple(enumerate(ended)))
+        self.execute(reports.receive, batch, dropped)
+
+    @property
+    def run(self):
+        return self.execute(lambda tx: tx.get(RUN, self.id))
+
+    def play(self):
+        """People overrule a spent loop or a block only a few times, as the Flow never would."""
+        patience = 3
+        for _ in range(STEPS_MAX):
+            run = self.run
+            if run.ended:
+                return self
+            if self.rng.random() < 0.3 or not (run.job or run.halt or run.attempt):
+                try:
+                    self.execute(actions.promote, self.id)
+                except Refusal:
+                    if not (run.job or run.halt or run.attempt):
+                        assert run.unchanged, "it waits for nothing, yet cannot be promoted"
+                        return self
+            elif run.job:
+                self.work()
+            elif run.halt:
+                options = [each.id for each in run.halt.question.options]
+                patience -= run.halt.question.kind == "escalation"
+                if run.halt.question.kind == "escalation" and patience < 0:
+                    self.execute(actions.stop, self.id)
+                else:
+                    self.execute(
+                        actions.answer,
+                        run.halt.request,
+                        self.rng.choice(options[:2] + options[:1] * 2),
+                    )
+            else:
+                found = NewReport(
+                    gate="gate1", commit=run.snapshot.commit, passed=self.rng.random() < 0.8
+                )
+                self.execute(actions.report, self.id, found)
+        raise AssertionError("the Run never ended")
+
+    def work(self):
+        [errand] = self.execute(errands.owed)
+        order, run, roll = (
+            self.execute(errands.dispatch, errand).order.body,
+            self.run,
+            self.rng.random(),
+        )
+        tree, outcome, said = run.tree if run.snapshot else "base", o.Finished(), ""
+        match order.work:
+            case Prepare():
+                outcome = o.Prepared(
+                    worktree="/w", base=o.Base(commit="base", tree="base"), setup=Setup()
+                )
+            case Restore(commit=commit):
+                tree = commit
+            case Land() if roll < 0.2:
+                tree, outcome = self.new_tree(), o.failed("tree_changed", "")
+            case Land() if roll < 0.5:
+                tree = self.new_tree()
+                outcome = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree=tree)
+            case Land(tree=landing):
+                outcome = o.Landed(commit="landed", tree=landing)
+            case Prompt(neutral=neutral) | Command(neutral=neutral):
+                tree = tree if neutral or self.rng.random() < 0.2 else self.new_tree()
+                outcome = o.Finished(exit_code=int(roll < 0.2 and isinstance(order.work, Command)))
+                said = json.dumps({"verdict": "fail" if roll < 0.2 else "pass", "confidence": 1})
+        snapshot = o.Snapshot(tree=tree, commit=tree, head="base")
+        self.report(Ended(job=order.job, outcome=outcome, snapshot=snapshot, output=said))
+
+    def new_tree(self):
+        self.trees += 1
+        return f"tree{self.trees}"
+
+    def events(self):
+        head, events = Head(None), []
+        for stored in self.stored:
+            head, _, event = fold(RUN, head, stored)
+            events.append(event)
+        return head.state, events
+
+    def downstream(self, start):
+        """From the file, and not by the product's own graph."""
+
+        def onward(node):
+            back = node.get("rework", {}).get("allowedTargets", [])
+            return {target for target in node["transitions"].values() if target not in back}
+
+        return reduce(
+            lambda found, node: found | onward(node) if node["id"] in found else found,
+            self.nodes,
+            {start},
+        )
+
+
+def rework_stales_exactly_what_is_downstream(history, events):
+    current = {}
+    for event, following in zip(events, [*events[1:], None], strict=True):
+        if isinstance(event, e.EvidenceRecorded):
+            current[event.key] = event.node
+        elif isinstance(event, e.Routed) and event.why != "onward":
+            expected = {
+                key for key, node in current.items() if node in history.downstream(event.target)
+            }
+            by_graph = isinstance(following, e.EvidenceStaled) and following.cause == "graph"
+            assert (set(following.keys) if by_graph else set()) == expected
+            current = {key: node for key, node in current.items() if key not in expected}
+            seen["evidence staled by rework"] += bool(expected)
+
+
+def what_landed_was_checked_and_approved(history, events):
+    """Works out the path last taken afresh, from the routes alone."""
+    path, covered, approved, tree = {}, {}, set(), None
+    for event in events:
+        match event:
+            case e.Routed() if event.why != "onward":
+                path = {
+                    key: made
+                    for key, made in path.items()
+                    if made.node not in history.downstream(event.target)
+                }
+            case e.EvidenceRecorded():
+                path[event.key] = event
+                if event.type == "approval":
+                    approved = {event.tree} if event.outcome == "approve" else set()
+            case e.JobEnded(outcome=o.TargetMerged(tree=merged)):
+                covered[merged] = tree
+            case e.TreeRecorded():
+                tree = event.snapshot.tree
+    landed = source = events[-1].tree
+    while source not in approved:
+        source = covered[source]
+    for made in path.values():
+        if made.type == "check" or made.sort == "external_check":
+            assert made.tree == landed and made.passed
+    for node in history.nodes:
+        if "output" in node:
+            assert path[f"artifact:report-{node['id']}"].tree == landed
+    seen["landed"] += 1
+    seen["landed after a merge"] += source != landed
+
+
+@settings(max_examples=400)
+@given(st.integers(0, 2**64))
+def every_history_keeps_the_rules(seed):
+    history = History(random.Random(seed)).play()
+    replayed, events = history.events()
+    assert replayed == history.run == Run.model_validate_json(replayed.model_dump_json())
+    rework_stales_exactly_what_is_downstream(history, events)
+    overruled = sum(
+        isinstance(each, e.RunHalted) and each.question.kind == "escalation" for each in events
+    )
+    reworks = Counter(
+        each.source for each in events if isinstance(each, e.Routed) and each.why == "rework"
+    )
+    for node in history.nodes:
+        assert overruled or reworks[node["id"]] <= node.get("rework", {}).get("maxLoops", 0)
+    if history.run.ended == "done":
+        what_landed_was_checked_and_approved(history, events)
+
+
+def test_loops_end_replay_agrees_rework_stales_exactly_and_only_checked_work_lands():
+    every_history_keeps_the_rules()
+    assert len(seen) == 3 and min(seen.values()) > 10, seen
