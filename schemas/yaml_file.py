@@ -39,14 +39,14 @@ class Document:
 
     @classmethod
     def read(cls, name: str, source: str | bytes) -> "Document":
-        document = cls(name)
+        document, language = cls(name), "JSON" if name.endswith(".json") else "YAML"
         try:
             _refuse_excess(source)
-            document.data = YAML().load(source)
+            document.data = _whole_characters(YAML().load(source))
         except (YAMLError, ValueError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or str(error)
-            document._add(mark.line + 1 if mark else 1, "error", f"not valid YAML: {problem}")
+            document._add(mark.line + 1 if mark else 1, "error", f"not valid {language}: {problem}")
         return document
 
     @property
@@ -99,6 +99,18 @@ def suggestion(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     lowered = {each.lower(): each for each in known}
     close = get_close_matches(word.lower(), lowered, n=1, cutoff=likeness)
     return f" Did you mean {lowered[close[0]]!r}?" if close else ""
+
+
+def _whole_characters(value: Any) -> Any:
+    """JSON writes an emoji as two escapes, which YAML reads as two halves."""
+    if isinstance(value, str):
+        if "\0" in value:
+            raise ValueError("it holds a NUL character")
+        return value.encode("utf-16", "surrogatepass").decode("utf-16")
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            value[key] = _whole_characters(value[key])
+    return value
 
 
 def _refuse_excess(source: str | bytes) -> None:

@@ -54,7 +54,8 @@ def form(run: Run, node: Node) -> RunHalted:
 
 def interrupted(run: Run, context: Context) -> RunHalted:
     node, _ = context.step(run)
-    earlier = tuple(id for id in run.visits if id != node.id and run.checkpoints.get(id))
+    # Only nodes on the path taken: starting from any other could skip a check.
+    earlier = tuple(id for id in run.steps if id != node.id and id not in run.left_behind)
     labels = {"restart": "Restart this node"} | (
         {"restart_from": "Restart from an earlier node"} if earlier else {}
     )

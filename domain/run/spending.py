@@ -13,7 +13,7 @@ RECORD_EVERY_SECONDS = 60
 def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
     live = run.job.usage if run.job else Usage()
     budgets = {
-        "run": (run.launch.budgets.get("run", Budget()), run.spent),
+        "Run": (run.launch.budgets.get("run", Budget()), run.spent),
         "task": (run.launch.budgets.get("task", Budget()), other_runs + run.spent),
     }
     if attempt := run.attempt:

@@ -265,7 +265,7 @@ class Item(Section):
 
 
 class NamedItem(Item):
-    name: str = Field(pattern=r"^[\w-]+$", max_length=64)
+    name: str = Field(pattern=r"^[^.]+$", max_length=100)
 
 
 class Schema(Section):

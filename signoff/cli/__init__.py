@@ -1,5 +1,6 @@
 """The `signoff` command. Heavy imports wait inside the commands that need them."""
 
+import io
 import json
 import sys
 
@@ -27,6 +28,8 @@ for name, group in {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
             app()

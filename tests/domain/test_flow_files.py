@@ -102,6 +102,11 @@ def test_a_loop_with_no_limit_is_refused(tmp_path):
     )
 
 
+def test_an_emoji_that_json_wrote_as_two_escapes_is_one_character(tmp_path):
+    form = json.dumps({"fields": [{"name": "on", "label": "🚀"}]})
+    assert loaded(tmp_path, GOOD, form).package.flow.nodes["ask"].fields[0].label == "🚀"
+
+
 def test_a_mistake_in_a_schema_names_that_file(tmp_path):
     assert "form.json:2: error: the enum on needs options" in errors(
         tmp_path, GOOD, FORM.replace('"yes", "no"', "")

@@ -100,6 +100,17 @@ def test_a_restart_from_an_earlier_node_stales_what_follows_it(product):
     assert run["evidence"][0]["reason"] == "the Run was restarted from first"
 
 
+def test_a_restart_cannot_jump_ahead_past_a_check(product):
+    run = product.launch("write('a'); restored and ask('wait')", product.project(test="true"))
+    run.request("review").answer("rework")
+    run.request()
+    run.do("interrupt")
+    assert (
+        run.request("interrupt").try_answer("restart_from", values={"target": "review"}).status_code
+        == 422
+    )
+
+
 def test_restarts_have_their_own_cap_and_only_agents_are_interrupted(own_product):
     product = own_product(max_operator_restarts=1)
     run, _, request = interrupted(product)
