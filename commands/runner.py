@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from commands.ledger.transaction import Transaction
 from domain.installation import INSTALLATION, THIS, RunnerListed, RunnerUnlisted
 from domain.refusals import Invalid
+from domain.run.state import Run
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
 from schemas.host import Agent
 
@@ -39,3 +40,9 @@ def runner_named(tx: Transaction, name: str | None) -> RunnerConfig:
 
 def agent_of(tx: Transaction, config: RunnerConfig) -> Agent:
     return Agent(config=config, secrets=dict(tx.secrets(f"runner/{config.name}")))
+
+
+def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
+    """All that its agents were given, and could have left in the worktree."""
+    owners = {config.name: tx.secrets(f"runner/{config.name}") for config in run.runners.values()}
+    return {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}

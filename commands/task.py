@@ -5,7 +5,7 @@ from commands.project import flow_named
 from commands.run.driver import advance
 from commands.runner import runner_named
 from domain.project import PROJECT, TaskNumbered
-from domain.refusals import Refusal
+from domain.refusals import Invalid, Refusal
 from domain.run import decisions
 from domain.run.events import Origin, RunLaunched
 from domain.run.history import RUN
@@ -72,6 +72,9 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         raise Refusal(
             "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
         )
+    if stray := sorted(choices.bindings.keys() - flow.slots):
+        slots = ", ".join(sorted(flow.slots)) or "none"
+        raise Invalid("slot_not_found", f"{flow.name} has no slot {stray[0]!r}. It has: {slots}.")
     bound = {
         slot: name
         for slot, name in (defaults.bindings | choices.bindings).items()

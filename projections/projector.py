@@ -84,7 +84,7 @@ class Projector:
             writes.append((MOVE_ON, (self.progress.value, batch[-1].position)))
             async with connection.pipeline(), connection.transaction():
                 for sql, group in groupby(writes, key=lambda write: write[0]):
-                    await connection.cursor().executemany(sql, [values for _, values in group])
+                    await connection.cursor().executemany(sql, [_storable(row) for _, row in group])
         self._cache.update(streams)
         self.progress.move_to(batch[-1].position)
 
@@ -117,6 +117,11 @@ def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
         return None
     streams[recorded.source] = _Folded(head)
     return Change(recorded.position, id, envelope, event, before.head.state, head.state)
+
+
+def _storable(row: tuple[object, ...]) -> list[object]:
+    """A text column takes no NUL, and one row that cannot be written would stop all pages."""
+    return [each.replace("\0", "\u2400") if isinstance(each, str) else each for each in row]
 
 
 def _keep(source: str, folded: _Folded) -> Write:

@@ -15,7 +15,13 @@ async def resolve(reader: Reader, kind: Kind, name: str) -> str:
     if kind == "project":
         if id := (await reader.state(INSTALLATION, THIS)).projects.get(name.casefold()):
             return id
-    elif kind != "request":
+    elif kind == "request":
+        sql = """SELECT requests.id FROM views.tasks JOIN views.requests USING (run)
+                 WHERE key = upper(%s) AND in_inbox"""
+        if ids := [row["id"] for row in await reader.rows(sql, name)]:
+            advice = f"Name the request itself, so that no other gets the answer: {', '.join(ids)}"
+            raise Invalid("ambiguous_id", advice)
+    else:
         for row in await reader.rows("SELECT id, run FROM views.tasks WHERE key = upper(%s)", name):
             if found := row["id" if kind == "task" else "run"]:
                 return str(found)

@@ -6,6 +6,7 @@ from domain.runner import RUNNER
 from queries.reader import Reader
 from schemas.api import FlowView, ProjectView, RunnerView
 from schemas.flow.loading import built_in_flows
+from schemas.flow.package import unpack
 
 
 async def projects(reader: Reader) -> list[ProjectView]:
@@ -33,14 +34,14 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
             name=state.name,
             repository=state.repository,
             defaults=state.defaults,
-            flows=_flows(state),
+            flows=await _flows(reader, state),
             open_tasks=counts.get(id, 0),
         )
         for id, state in states.items()
     ]
 
 
-def _flows(state: Project) -> list[FlowView]:
+async def _flows(reader: Reader, state: Project) -> list[FlowView]:
     built_in = [
         FlowView(
             name=name,
@@ -51,4 +52,9 @@ def _flows(state: Project) -> list[FlowView]:
         for name, each in built_in_flows().items()
         if name not in state.flows
     ]
-    return built_in + [FlowView(name=name, revision=rev) for name, rev in state.flows.items()]
+    return built_in + [
+        FlowView(
+            name=name, revision=revision, summary=unpack(await reader.blob(revision)).flow.summary
+        )
+        for name, revision in state.flows.items()
+    ]

@@ -10,6 +10,7 @@ import structlog
 from commands.ledger.writer import Ledger
 from commands.run import errands, reports
 from domain.refusals import Invalid, Refusal, Unavailable
+from domain.values import Problem
 from projections.progress import Progress
 from runtime.bus import Bus, NobodyThere, Unreachable
 from runtime.courier import Courier
@@ -133,5 +134,5 @@ class HostLink:
             self._courier.came_back(errand, reply)
 
 
-def _log_dropped(report: Report, refusal: Refusal) -> None:
-    log.error("report refused", run=report.job.run, type=report.type, advice=refusal.advice)
+def _log_dropped(report: Report, problem: Problem) -> None:
+    log.error("report refused", run=report.job.run, type=report.type, why=problem.message)

@@ -91,6 +91,8 @@ class Command(Step):
     script: str
     shown: str
     timeout_seconds: float
+    masked: dict[str, str] = Field({}, repr=False)
+    """Secrets that it is not given, but could print."""
 
 
 class Compare(Value):
@@ -222,7 +224,9 @@ class Ended(Sighting):
     outcome: Outcome
     files: dict[str, PackedFile] = {}
     output: str = ""
+    """A command's standard output, or an agent's last message."""
     log: str = ""
+    """The end of all that it printed or said."""
     usage: Usage = Usage()
 
 

@@ -1,14 +1,18 @@
 """What a handler works in: it reads streams and appends to them, and all of it commits or none."""
 
-from collections.abc import Callable, Iterable, Mapping
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar
 
-from domain.refusals import NotFound
+from eventsourcing.persistence import PersistenceError
+
+from domain.refusals import NotFound, Refusal
 from domain.request import Request
 from domain.run.state import Run
-from domain.values import Actor, Digest, Event, S, Stream, derived_id, digest
+from domain.values import Actor, Digest, Event, Problem, S, Stream, derived_id, digest
 from schemas.envelope import Cause, Head, seal
 
 T = TypeVar("T")
@@ -74,6 +78,12 @@ class Transaction:
             raise NotFound(f"{stream.name}_not_found", f"There is no {stream.name} {id!r}.")
         return state
 
+    def readable(self, stream: Stream[S], ids: Iterable[str]) -> Iterator[S]:
+        """Passes over those that are quarantined."""
+        for id in ids:
+            with suppress(Refusal):
+                yield self.get(stream, id)
+
     def append(self, stream: Stream[S], id: str, events: Iterable[Event]) -> None:
         source = f"{stream.name}/{id}"
         for event in events:
@@ -100,6 +110,22 @@ class Transaction:
 
     def secrets(self, owner: str) -> Mapping[str, str]:
         return self.new_secrets[owner] if owner in self.new_secrets else self.source.secrets(owner)
+
+    def tolerating(self, handler: Callable[["Transaction"], object]) -> Problem | None:
+        """For one Run's share of work that is done for many. Gives why it failed, if it did."""
+        try:
+            self.nested(handler)
+        except PersistenceError:
+            raise
+        except Refusal as refusal:
+            return Problem.of(refusal)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            message = (
+                f"Signoff failed: {type(error).__name__} in {place.name}, line {place.lineno}."
+            )
+            return Problem(code="internal_error", message=message)
+        return None
 
     def nested(self, handler: Callable[["Transaction"], T], cause: Cause | None = None) -> T:
         """If the handler raises, nothing that it did is kept."""

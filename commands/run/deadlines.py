@@ -1,6 +1,7 @@
 """What the passing of time does. It parks and resumes; it never allows or denies."""
 
 from commands.ledger.transaction import Transaction
+from commands.run import pauses
 from commands.run.actions import resume_runner
 from commands.run.active import active_runs
 from commands.run.driver import fill_slots
@@ -16,6 +17,7 @@ def sweep(tx: Transaction) -> None:
     for name in tx.get(INSTALLATION, THIS).runners:
         if (retry_at := tx.get(RUNNER, name).retry_at) and retry_at <= tx.now:
             resume_runner(tx, name)
+        pauses.attend(tx, name)
     fill_slots(tx)
     _park_idle_agents(tx)
 

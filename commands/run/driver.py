@@ -11,12 +11,15 @@ from domain.flow.template import ValueMissing
 from domain.installation import THIS
 from domain.refusals import Refusal
 from domain.run.context import Context
-from domain.run.events import JobOrdered, RunEvent, RunFailed, RunPaused, RunQueued, Work
+from domain.run.events import JobEnded, JobOrdered, RunEvent, RunFailed, RunPaused, RunQueued, Work
 from domain.run.history import RUN
 from domain.run.moves import next_move
+from domain.run.outcomes import Failed
 from domain.run.state import Run
 from domain.runner import RUNNER
 from domain.values import Problem
+
+BROKEN = Problem(code="internal_error", message="Signoff could not start this Run's next step.")
 
 
 def advance(tx: Transaction, run_id: str) -> None:
@@ -26,10 +29,22 @@ def advance(tx: Transaction, run_id: str) -> None:
 
 def fill_slots(tx: Transaction) -> None:
     while next_run := tx.get(ADMISSION, THIS).next_in_line(tx.limits.concurrent_runs):
-        try:
-            tx.nested(partial(_drive, run_id=next_run))
-        except Refusal:  # A quarantined Run must not hold up the queue.
+        if tx.tolerating(partial(_drive, run_id=next_run)):  # It must not hold up the queue.
             give_up_place(tx, next_run)
+            tx.tolerating(partial(_fail, run_id=next_run, problem=BROKEN))
+
+
+def abandon_job(tx: Transaction, run_id: str, problem: Problem) -> None:
+    """The job is over, and what it means for the Run cannot be recorded."""
+    if job := tx.get(RUN, run_id).job:
+        record(tx, run_id, [JobEnded(number=job.number, outcome=Failed(problem=problem))])
+    _fail(tx, run_id, problem)
+    fill_slots(tx)
+
+
+def _fail(tx: Transaction, run_id: str, problem: Problem) -> None:
+    record(tx, run_id, [RunFailed(problem=problem)])
+    _drive(tx, run_id)
 
 
 def give_up_place(tx: Transaction, run_id: str) -> None:
@@ -50,7 +65,7 @@ def _drive(tx: Transaction, run_id: str) -> None:
         permissions.withdraw_open(tx, run)
     if run.ended or not (run.job or run.queued):
         give_up_place(tx, run_id)
-        pauses.attend(tx, run)
+        pauses.note(tx, run)
 
 
 def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:

@@ -4,7 +4,7 @@ from typing import Any, assert_never
 
 from commands.ledger.transaction import Transaction
 from commands.run.recording import context_of
-from commands.runner import agent_of
+from commands.runner import agent_of, secrets_of
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request import REQUEST
@@ -29,7 +29,7 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
         case "agent":
             return _prompt(tx, run, context)
         case "command":
-            return _command(run, context)
+            return _command(run, context).but(masked=secrets_of(tx, run))
         case "compare":
             return _compare(run, context)
         case "land":

@@ -16,11 +16,16 @@ WAIT = timedelta(minutes=30)
 SWITCH = "switch:"
 
 
-def attend(tx: Transaction, run: Run) -> None:
-    """Lists a paused Run with its runner, and sees that exactly one of them is asking."""
-    name = run.runner.name
-    if run.paused and run.id not in tx.get(RUNNER, name).waiting:
-        tx.append(RUNNER, name, [RunnerPaused(run=run.id, problem=run.paused)])
+def note(tx: Transaction, run: Run) -> None:
+    """Lists a paused Run with its runner. One that has ended passes its request on."""
+    if run.paused and run.id not in tx.get(RUNNER, run.runner.name).waiting:
+        tx.append(RUNNER, run.runner.name, [RunnerPaused(run=run.id, problem=run.paused)])
+    for name in {each.name for each in run.runners.values()}:
+        attend(tx, name)
+
+
+def attend(tx: Transaction, name: str) -> None:
+    """Sees that exactly one of a paused runner's Runs is asking."""
     runner = tx.get(RUNNER, name)
     if not runner.problem:
         return
@@ -58,5 +63,4 @@ def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
 
 
 def _waiting(tx: Transaction, name: str) -> list[Run]:
-    runs = (tx.get(RUN, id) for id in tx.get(RUNNER, name).waiting)
-    return [run for run in runs if run.paused]
+    return [run for run in tx.readable(RUN, tx.get(RUNNER, name).waiting) if run.paused]

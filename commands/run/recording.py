@@ -15,7 +15,7 @@ from schemas.flow.package import unpack
 
 def context_of(tx: Transaction, run: Run) -> Context:
     runs = tx.get(TASK, run.launch.task).runs if run.has_task_budget else ()
-    others = sum((tx.get(RUN, id).spent for id in runs if id != run.id), Usage())
+    others = sum((each.spent for each in tx.readable(RUN, runs) if each.id != run.id), Usage())
     return Context(unpack(tx.blob(run.launch.flow)).flow, tx, others, tx.limits.operator_restarts)
 
 

@@ -8,8 +8,9 @@ from typing import assert_never
 from commands.ledger.transaction import Transaction
 from commands.run import permissions
 from commands.run.active import active_runs
-from commands.run.driver import advance
+from commands.run.driver import abandon_job, advance
 from commands.run.recording import context_of, lift_halt, record
+from commands.runner import secrets_of
 from domain.admission import ADMISSION
 from domain.installation import INSTALLATION, THIS, HostJoined
 from domain.refusals import Refusal
@@ -19,6 +20,7 @@ from domain.run.actions import Remains
 from domain.run.history import RUN
 from domain.run.outcomes import TargetMerged, crashed
 from domain.run.state import Run
+from domain.values import Problem
 from schemas.host import (
     Acted,
     Asked,
@@ -34,6 +36,7 @@ from schemas.host import (
     Sighting,
     Taken,
 )
+from schemas.mask import Mask
 
 KEEP_ENTRY = """
     INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status)
@@ -45,7 +48,7 @@ KEEP_ENTRY = """
 REPEATS_MAX = 5
 
 
-def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Refusal], None]) -> Taken:
+def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
     """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
     epochs = tx.get(INSTALLATION, THIS).epochs
     if batch.epoch in epochs[:-1]:
@@ -53,21 +56,13 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Refusal], 
     if batch.epoch not in epochs:
         _join(tx, batch.epoch, replaces=bool(epochs))
     for sequence, report in batch.reports:
-        try:
-            tx.nested(partial(_take, sequence=sequence, report=report))
-        except Refusal as refusal:
-            dropped(report, refusal)
+        if problem := tx.tolerating(partial(_take, sequence=sequence, report=report)):
+            dropped(report, problem)
+            if isinstance(report, Ended):
+                tx.tolerating(partial(abandon_job, run_id=report.job.run, problem=problem))
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx):
-        if run.host_lost:
-            run = record(tx, run.id, [e.HostReturned()])
-        gauge = gauges.get((run.id, run.jobs))
-        if gauge and run.job:
-            run = record(tx, run.id, spending.meter(run, context_of(tx, run), gauge.usage))
-        troubles = _troubles(tx, batch, gauge)
-        if notices.has_passed(run, troubles):
-            run = lift_halt(tx, run)
-        record(tx, run.id, notices.raise_one(run, troubles))
+        tx.tolerating(partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs))))
     return Taken(disowned=tuple(each.job for each in batch.gauges if _is_quarantined(tx, each.job)))
 
 
@@ -152,9 +147,21 @@ def _tree_events(
 ) -> list[e.RunEvent]:
     if not sighting.snapshot or sighting.snapshot == run.snapshot:
         return []
-    diff, commits = tx.keep_text(sighting.diff), tx.keep_text(sighting.commits)
+    mask = Mask(secrets_of(tx, run))
+    diff, commits = (tx.keep_text(mask.text(text)) for text in (sighting.diff, sighting.commits))
     seen = e.TreeRecorded(snapshot=sighting.snapshot, diff=diff, commits=commits)
     return evidence.record_tree(run, seen, merged=merged)
+
+
+def _watch(tx: Transaction, run: Run, batch: Batch, gauge: Gauge | None) -> None:
+    if run.host_lost:
+        run = record(tx, run.id, [e.HostReturned()])
+    if gauge and run.job:
+        run = record(tx, run.id, spending.meter(run, context_of(tx, run), gauge.usage))
+    troubles = _troubles(tx, batch, gauge)
+    if notices.has_passed(run, troubles):
+        run = lift_halt(tx, run)
+    record(tx, run.id, notices.raise_one(run, troubles))
 
 
 def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Notice]:

@@ -28,6 +28,7 @@ ArtifactKind = Literal[
 Policy = Literal["keep", "rewind-to-node-checkpoint", "fresh-attempt"]
 Fault = Literal["SPAWN", "EXECUTOR_UNAVAILABLE", "CHECKPOINT", "ACP_PROTOCOL"]
 Purpose = Literal["review", "merge"]
+YES = ("approve", "accept", "yes", "ok", "lgtm", "ship", "merge", "pass", "confirm")
 FROM_GIT = ("diff", "commit_set", "checkpoint")
 ABOUT_THE_CODE = ("test_report", "lint_report", "mutation_report", "ai_judgment")
 
@@ -118,6 +119,8 @@ class Node(Value):
     retry: Retry | None = None
     retry_safe: bool = False
     feedback_variable: str | None = None
+    comment_variables: tuple[str, ...] = ()
+    """Further names for a reviewer's comment."""
     timeout_seconds: float = 300
     budget: Budget = Budget()
 
@@ -145,6 +148,10 @@ class Node(Value):
     def changes_code(self) -> bool:
         return self.type in ("ai_coding", "cli") and not self.read_only
 
+    @property
+    def reviews_code(self) -> bool:
+        return self.type == "human" and not self.plan
+
     def is_rework(self, outcome: str) -> bool:
         return bool(self.rework and self.transitions.get(outcome) in self.rework.targets)
 
@@ -158,12 +165,15 @@ class Node(Value):
         ]
 
     def approves(self, decision: str) -> bool:
-        """A person's decision approves the work if it sends it onward and is not named as a no."""
-        return (
-            isinstance(self.transitions.get(decision), str)
-            and not self.is_rework(decision)
-            and not decision.lower().startswith(("reject", "deny", "decline", "rework", "abort"))
-        )
+        """It leads onward, and is either the only decision that does or is named as a yes."""
+        onward = [
+            each
+            for each in self.decisions
+            if each != TAKEOVER
+            and isinstance(self.transitions.get(each), str)
+            and not self.is_rework(each)
+        ]
+        return decision in onward and (len(onward) == 1 or decision.lower().startswith(YES))
 
 
 class Demand(Value):

@@ -7,7 +7,8 @@ from typing import Literal
 from domain.refusals import Refusal
 from domain.values import Value
 
-Lookup = Callable[[str], str | None]
+Lookup = Callable[[str, str | None], str | None]
+"""Takes a path, and the placeholder's default."""
 Quoting = Literal["bare", "double", "single"]
 REFERENCES: dict[Quoting, str] = {
     "bare": '"${%s}"',
@@ -27,13 +28,12 @@ class Placeholder(Value):
     """In a command: the quotes that it stands in."""
 
     def value(self, lookup: Lookup) -> str:
-        found = lookup(self.path)
-        if found is None and self.default is None:
+        if (found := lookup(self.path, self.default)) is None:
             raise ValueMissing(
                 "value_missing",
                 f"{{{{ {self.path} }}}} has no value yet. Give it a default with ?? '…'.",
             )
-        return (self.default or "") if found is None else found
+        return found
 
 
 class Template(Value):

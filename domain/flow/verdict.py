@@ -43,14 +43,24 @@ class Verdict(Value):
         )
 
 
-class Case(Value):
+class Condition(Value):
     subject: Literal["verdict", "confidence"]
     comparison: Comparison
     value: str | float
+
+
+class Case(Value):
+    conditions: tuple[Condition, ...]
     outcome: str
 
-    def holds(self, verdict: Verdict) -> bool:
-        return COMPARISONS[self.comparison](getattr(verdict, self.subject), self.value)
+    def holds(self, verdict: Verdict, *, leads_onward: bool) -> bool:
+        """A judge who is sure that the work fails has not vouched for it."""
+        trusts = all(c.subject == "confidence" and ">" in c.comparison for c in self.conditions)
+        if trusts and leads_onward and verdict.verdict == "fail":
+            return False
+        return all(
+            COMPARISONS[c.comparison](getattr(verdict, c.subject), c.value) for c in self.conditions
+        )
 
 
 def output_block(text: str) -> str | None:
@@ -84,8 +94,8 @@ def read_verdict(text: str, confidence_min: float) -> Verdict:
         verdict=shorten(_storable(word).lower(), 40), confidence=confidence, reasons=kept
     )
     if verdict.passed and verdict.confidence < confidence_min:
-        doubt = f"Its confidence is under the {confidence_min:g} that the Flow asks for."
-        return verdict.but(verdict="fail", reasons=(doubt, *kept))
+        doubt = f"Its confidence of {verdict.confidence:g} is under the {confidence_min:g} needed."
+        return Verdict(reasons=(doubt, *kept))
     return verdict
 
 

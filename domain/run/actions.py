@@ -38,7 +38,7 @@ def acted(
     assert run.attempt
     is_command = node.type in ("check", "cli")
     output = context.blobs.keep_text(remains.output)
-    verdict = read_verdict(remains.output, node.confidence_min) if _judges(node) else None
+    verdict = read_verdict(remains.log, node.confidence_min) if _judges(node) else None
     step = e.NodeActed(
         node=node.id,
         outcome="failure" if exit_code else "success",
@@ -46,9 +46,8 @@ def acted(
         exit_code=exit_code if is_command else None,
         verdict=verdict,
     )
-    events = artifacts.collect(run, context, node, output, remains.files) + _finding(
-        run, context, node, step, remains
-    )
+    events = artifacts.collect(run, context, node, output, remains.files, verdict=verdict)
+    events += _finding(run, context, node, step, remains)
     mismatch = None
     try:
         values = verdict.model_dump(mode="json") if verdict else None
@@ -121,7 +120,13 @@ def _outcome(
     if node.decide.path:
         found = variables.dig(json.loads(context.blobs.text(step.values) or "{}"), node.decide.path)
         return found if found in node.transitions else node.decide.default or found
-    cases = (case.outcome for case in node.decide.cases if case.holds(verdict or Verdict()))
+    cases = (
+        case.outcome
+        for case in node.decide.cases
+        if case.holds(
+            verdict or Verdict(), leads_onward=node.transitions[case.outcome] in node.onward
+        )
+    )
     return next(cases, node.decide.default)
 
 
@@ -162,7 +167,7 @@ def _passes(run: Run, node: Node, outcome: str) -> bool:
 
 def _result(wanted: Result, remains: Remains, is_command: bool) -> Values | None:
     written = remains.files.get(RESULT_FILE, b"").decode("utf-8-sig", errors="replace")
-    text = written if is_command else output_block(remains.output) or written
+    text = written if is_command else output_block(remains.log) or written
     if not text.strip():
         if wanted.required:
             where = (

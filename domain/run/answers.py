@@ -13,6 +13,9 @@ from domain.run.context import Context
 from domain.run.history import after
 from domain.run.state import Run
 
+OF_A_PLAN = {"sort": "plan", "binding": "none"}
+"""Approving a plan says nothing of the code."""
+
 
 def answered(run: Run, context: Context, answer: Answer, values: Values) -> list[e.RunEvent]:
     halt = run.halt
@@ -67,6 +70,7 @@ def _reviewed(
     replies = "\n".join(f"{q.label} {values[q.name]}" for q in questions if values.get(q.name))
     comment = context.blobs.keep_text("\n".join(filter(None, (answer.text, replies))))
     events = artifacts.collect(run, context, node, comment, {}, answer.by)
+    events += [e.VariableSet(name=name, text=comment) for name in node.comment_variables]
     if node.plan and node.plan.answers_variable:
         events.append(
             e.VariableSet(name=node.plan.answers_variable, text=context.blobs.keep_text(replies))
@@ -74,7 +78,9 @@ def _reviewed(
     approval = _approval(run, context, node.id, run.attempt.number, answer)
     said = {"decision": answer.option, "comments": answer.text}
     events += [
-        approval.but(passed=node.approves(answer.option)),
+        approval.but(
+            passed=node.approves(answer.option), **({} if node.reviews_code else OF_A_PLAN)
+        ),
         e.NodeActed(
             node=node.id,
             outcome=answer.option,

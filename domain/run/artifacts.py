@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT, Artifact, Node
+from domain.flow.verdict import Verdict
 from domain.run.context import Context
 from domain.run.events import EvidenceRecorded, RunEvent, Source
 from domain.run.state import Run
@@ -23,6 +24,7 @@ def collect(
     output: Digest | None,
     files: Mapping[str, bytes],
     by: Actor | None = None,
+    verdict: Verdict | None = None,
 ) -> list[RunEvent]:
     """A file that was not written makes no artifact, so whatever needs it is blocked."""
     assert run.attempt
@@ -40,6 +42,7 @@ def collect(
             source="measured" if each.kind in FROM_GIT else SOURCES.get(node.type, "agent"),
             by=by,
             outcome="made",
+            passed=each.kind != "ai_judgment" or not verdict or verdict.passed,
             body=_body(run, context, each, output, files),
             binding="merge"
             if each.kind == "ai_judgment"

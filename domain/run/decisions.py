@@ -64,7 +64,8 @@ def report(
     if not (run.attempt and run.snapshot and run.attempt.awaits == gate):
         raise Refusal("not_awaited", f"The Run is not waiting for a result of {gate!r}.")
     now = run.snapshot
-    if commit != now.commit and not (now.clean and commit == now.head):
+    names = (now.commit, now.head) if now.clean else (now.commit,)
+    if len(commit) < 7 or not any(name.startswith(commit) for name in names):
         raise Refusal("wrong_commit", f"That is not the code that the Run has. Check {now.commit}.")
     return gates.decided(run, context, passed, words, by=by)
 
@@ -85,7 +86,7 @@ def inherit(old: Run) -> list[e.RunEvent]:
         for each in old.evidence.values()
         if each.made.type != "approval" and not each.left_behind
     ]
-    events: list[e.RunEvent] = [*old.steps.values()]
-    events += [e.VariableSet(name=name, text=text) for name, text in old.variables.items()]
+    work = {name: getattr(old, name) for name in e.WorkInherited.model_fields}
+    events: list[e.RunEvent] = [e.WorkInherited(**work)]
     events += [each.made.but(inherited_from=each.made.inherited_from or old.id) for each in kept]
     return events + [each.stale.but(keys=(each.made.key,)) for each in kept if each.stale]

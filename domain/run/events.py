@@ -200,10 +200,24 @@ class Routed(Event):
     """Nodes whose count of loops starts again."""
     afresh: tuple[str, ...] = ()
     """The nodes after the target, whose earlier work no longer counts."""
+    acquitted: tuple[str, ...] = ()
+    """Those of them whose earlier changes are no longer counted as theirs."""
     forgets: str | None = None
     """A conversation that starts anew."""
     variable: str | None = None
     feedback: Digest | None = None
+
+
+class WorkInherited(Event):
+    """What the Run takes over from its origin, besides the tree and the evidence."""
+
+    kind = "run.work_inherited"
+    steps: dict[str, NodeActed]
+    variables: dict[str, Digest]
+    feedback: tuple[Routed, ...]
+    checkpoints: dict[str, Snapshot]
+    origins: dict[str, str]
+    left_behind: tuple[str, ...]
 
 
 class VariableSet(Event):
@@ -231,6 +245,8 @@ class EvidenceRecorded(Event):
     """Whether it holds for its tree alone, for a clean merge of that too, or whatever the code."""
     required: bool = False
     """Reviews and promotion need it, for as long as its node is on the path taken."""
+    guards_review: bool = False
+    """Promotion needs it if its review is the last that the Run came to."""
     step: int | None = None
     """The step that makes it again by itself, if one can."""
     inherited_from: str | None = None
@@ -366,6 +382,7 @@ RunEvent = (
     | ReportAwaited
     | AttemptFinished
     | Routed
+    | WorkInherited
     | VariableSet
     | EvidenceRecorded
     | EvidenceStaled

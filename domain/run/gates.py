@@ -1,6 +1,6 @@
 """A gate's finding, and what follows from it."""
 
-from domain.flow.graph import Demand, Gate, Node
+from domain.flow.graph import Demand, Gate
 from domain.flow.verdict import Verdict
 from domain.run import readiness, routing
 from domain.run.context import Context
@@ -38,7 +38,8 @@ def decided(
         passed=passed,
         body=context.blobs.keep_text(words),
         binding="none" if ignores_code else "tree" if can_repeat else "merge",
-        required=gate.blocking and (gate.kind == "external_check" or _is_final(run, context, node)),
+        required=gate.blocking and gate.kind == "external_check",
+        guards_review=gate.blocking and node.reviews_code and not run.unchanged,
         step=run.attempt.step if can_repeat else None,
     )
     if run.attempt.is_recheck:
@@ -74,9 +75,3 @@ def artifacts_required(run: Run, context: Context, gate: Gate) -> list[RunEvent]
             run, context, False, "\n".join(b.message.partition(". ")[0] for b in lacking)
         )
     return [] if gate.must_touch or gate.must_not_touch else decided(run, context, True, "")
-
-
-def _is_final(run: Run, context: Context, node: Node) -> bool:
-    """The last review of code. Any other gate guards only its own node."""
-    later = any(each.type == "human" for each in context.flow.after(node))
-    return node.type == "human" and not (later or node.plan or run.unchanged)

@@ -11,7 +11,7 @@ from domain.form import Field
 from domain.request import Option, Question, RequestKind
 from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
-from domain.run.readiness import Blocker
+from domain.run.readiness import Blocker, required
 from domain.run.state import Run
 from domain.values import Problem, derived_id, shorten
 
@@ -27,7 +27,8 @@ def review(run: Run, context: Context, node: Node) -> RunHalted:
     fields, plan = _rework_fields(node), None
     if node.plan and (document := run.artifact(node.plan.document)):
         fields, plan = fields + plan_questions(run, context, node), document.made.body
-    question = _question(run, "review", run.launch.title, options)
+    title = f"Plan: {run.launch.title}" if node.plan else run.launch.title
+    question = _question(run, "review", title, options).but(problem=_doomed(run))
     return _halt(
         run, "node", question.but(criticality=node.criticality, fields=fields, document=plan)
     )
@@ -137,6 +138,15 @@ def plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]:
     return ()
 
 
+def _doomed(run: Run) -> Problem | None:
+    if not (failing := [each.made.key for each in required(run) if not each.made.passed]):
+        return None
+    message = (
+        f"{', '.join(failing):.500} still fails. Approving will not let this code be promoted."
+    )
+    return Problem(code="check_failed", message=message)
+
+
 def _rework_fields(node: Node) -> tuple[Field, ...]:
     if not node.rework:
         return ()
@@ -150,7 +160,7 @@ def _rework_fields(node: Node) -> tuple[Field, ...]:
 
 
 def _workspace(policies: tuple[Policy, ...]) -> Field:
-    label = "The worktree, when work is sent back"
+    label = "The worktree, if the Run goes back"
     return Field(name="workspace", label=label, type="enum", options=policies, default=policies[0])
 
 

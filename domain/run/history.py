@@ -64,7 +64,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _attempt(run, session=event.session).but(conversations=run.conversations | named)
         case e.NodeActed():
             run = run.but(steps=_without(run.steps, event.node) | {event.node: event})
-            return _next_step(run, event) if run.attempt else run
+            return _next_step(run, event)
         case e.GatePassed():
             return _next_step(run, event)
         case e.ReportAwaited():
@@ -73,6 +73,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(attempt=None, parked=False)
         case e.Routed():
             return _routed(run, event)
+        case e.WorkInherited():
+            return run.but(**dict(event))
         case e.VariableSet():
             return _variable(run, event.name, event.text)
         case e.EvidenceRecorded():
@@ -178,7 +180,7 @@ def _routed(run: Run, event: e.Routed) -> Run:
         retries=run.retries + 1 if event.why == "retry" else 0,
         restarts=run.restarts + (event.why == "restart"),
         restore=checkpoint and Restore(policy=event.policy, checkpoint=checkpoint),
-        origins=_without(run.origins, *event.afresh),
+        origins=_without(run.origins, *event.acquitted),
         left_behind=tuple(
             n for n in dict.fromkeys(run.left_behind + event.afresh) if n != event.target
         ),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from domain.flow.graph import Demand
+from domain.run.events import EvidenceRecorded
 from domain.run.state import Evidence, Run
 from domain.values import Problem
 
@@ -34,6 +35,12 @@ def blockers(run: Run) -> list[Blocker]:
     approved = approval(run)
     demands = (each for each in run.launch.demands if "merge" in each.purposes or not approved)
     found += missing(run, demands)
+    needed = (
+        run.artifact(each.artifact) for each in run.launch.demands if "merge" in each.purposes
+    )
+    found += [
+        _failing(each.made) for each in needed if each and not (each.stale or each.made.passed)
+    ]
     if (export := run.launch.export) and export.required and not run.result:
         message = f"The Run has no result. Continue the Flow from {export.nodes[0]}."
         found.append(Blocker(code="result_missing", message=message, node=export.nodes[0]))
@@ -48,7 +55,21 @@ def blockers(run: Run) -> list[Blocker]:
 
 def required(run: Run) -> list[Evidence]:
     """Checks, outside results and the final review's gates, on the path last taken."""
-    return [each for each in run.evidence.values() if each.made.required and not each.left_behind]
+    path = [each for each in run.evidence.values() if not each.left_behind]
+    reviews = [each.made.node for each in path if _is_review(run, each)]
+    return [
+        each
+        for each in path
+        if each.made.required or (each.made.guards_review and each.made.node == reviews[-1])
+    ]
+
+
+def _is_review(run: Run, evidence: Evidence) -> bool:
+    """At one of the Flow's own nodes. The built-in review has no gates, and waives none."""
+    made = evidence.made
+    return made.guards_review or (
+        made.type == "approval" and not made.sort and made.node in run.steps
+    )
 
 
 def due_again(run: Run) -> Evidence | None:
@@ -57,7 +78,7 @@ def due_again(run: Run) -> Evidence | None:
 
 def approval(run: Run) -> Evidence | None:
     """The last decision that a person made, if it approves the code as it is now."""
-    decisions = [each for each in run.evidence.values() if each.made.type == "approval"]
+    decisions = [e for e in run.evidence.values() if (e.made.type, e.made.sort) == ("approval", "")]
     return next((each for each in decisions[-1:] if each.made.passed and not each.stale), None)
 
 
@@ -86,7 +107,10 @@ def _of_required(evidence: Evidence) -> Blocker | None:
     if evidence.stale:
         message = f"{made.key} is stale: {evidence.stale.reason}. {again}"
         return Blocker(code="evidence_stale", message=message, node=made.node)
-    if not made.passed:
-        message = f"{made.key} does not pass on the code as it is now. {again}"
-        return Blocker(code="check_failed", message=message, node=made.node)
-    return None
+    return None if made.passed else _failing(made)
+
+
+def _failing(made: EvidenceRecorded) -> Blocker:
+    message = f"{made.name or made.node} does not pass on the code as it is now."
+    message += f" Continue the Flow from {made.node}."
+    return Blocker(code="check_failed", message=message, node=made.node)

@@ -73,7 +73,7 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     if not gate:
         return actions.acted(run, context, node, exit_code, remains)
     if gate.is_judged:
-        return gates.judged(run, context, read_verdict(remains.output, gate.confidence_min))
+        return gates.judged(run, context, read_verdict(remains.log, gate.confidence_min))
     return gates.decided(run, context, not exit_code, remains.log)
 
 

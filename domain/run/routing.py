@@ -60,7 +60,14 @@ def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
         "restart": f"the Run was restarted from {routed.target}",
     }.get(routed.why, f"{routed.target} runs again")
     afresh = tuple(sorted(nodes - {routed.target}))
-    return [routed.but(afresh=afresh), *evidence.leave_behind(run, nodes, reason)]
+    failed = {
+        e.made.node for e in run.evidence.values() if e.made.type == "gate" and not e.made.passed
+    }
+    acquitted = tuple(node for node in afresh if node not in failed or routed.policy != "keep")
+    return [
+        routed.but(afresh=afresh, acquitted=acquitted),
+        *evidence.leave_behind(run, nodes, reason),
+    ]
 
 
 def fall_short(

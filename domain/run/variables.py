@@ -1,7 +1,6 @@
 """The values behind a template's paths."""
 
 import json
-from functools import partial
 
 from pydantic import JsonValue
 
@@ -12,7 +11,14 @@ from domain.run.state import Evidence, Run
 
 
 def lookup(run: Run, context: Context) -> Lookup:
-    return partial(_value, run, context)
+    def find(path: str, default: str | None) -> str | None:
+        """An optional field that its node left blank is empty, and no mistake."""
+        parts = path.split(".")
+        if default is None and parts[::2][:2] == ["steps", "vars"] and parts[1] in run.steps:
+            default = ""
+        return default if (found := _value(run, context, path)) is None else found
+
+    return find
 
 
 def artifacts_read(node: Node) -> list[str]:

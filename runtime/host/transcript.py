@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 from domain.values import shorten
 from runtime.host.journal import Journal
-from runtime.host.mask import Mask
 from schemas.host import Entry, EntryKind, JobId
+from schemas.mask import Mask
 
 ENTRY_LENGTH = 16_000
 
@@ -30,11 +31,14 @@ class Transcript:
         self._count = 0
         self._growing: Block | None = None
         self._held = ""
-        self._last_message: deque[Block] = deque(maxlen=64)
+        self._said: deque[Block] = deque(maxlen=100)
 
     @property
-    def last_message(self) -> str:
-        return "".join(block.text for block in self._last_message)
+    def messages(self) -> list[str]:
+        """The latest that say anything. A long one lies in entries that follow one another."""
+        runs = groupby(enumerate(self._said), key=lambda each: each[1].number - each[0])
+        texts = ("".join(block.text for _, block in blocks) for _, blocks in runs)
+        return [text for text in texts if text.strip()]
 
     def say(self, kind: EntryKind, text: str) -> None:
         """Continues the last entry, if that is of the same kind."""
@@ -61,15 +65,14 @@ class Transcript:
         self._growing, self._held = None, ""
 
     def _extend(self, kind: EntryKind, text: str) -> None:
-        if kind == "message" and not self._growing:
-            self._last_message.clear()
+
         self._growing = self._growing or self._new(kind)
         for start in range(0, len(text), ENTRY_LENGTH):
             piece = text[start : start + ENTRY_LENGTH]
             if len(self._growing.text) + len(piece) > ENTRY_LENGTH:
                 self._growing = self._new(kind)
             if kind == "message" and not self._growing.text:
-                self._last_message.append(self._growing)
+                self._said.append(self._growing)
             self._growing.text += piece
             self._stage(self._growing)
 

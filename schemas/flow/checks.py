@@ -28,8 +28,8 @@ def check_graph(
     for where, id in named:
         if id and id not in ids:
             document.error(where, f"there is no node {id!r}.{suggestion(id, (*ids, DONE))}")
+    check_references(document, flow, places, set(ids) - flow.nodes.keys())
     if flow.nodes and len(flow.nodes) == len(ids):
-        check_references(document, flow, places)
         _check_shape(document, flow, places)
 
 

@@ -17,7 +17,7 @@ def read_fields(flow: Document, files: Files, path: str, place: Place) -> tuple[
     document = Document.read(path, found.body)
     schema = None if document.broken else read_section(document, file.Schema, document.data)
     fields = _fields(document, schema.fields, ()) if schema else ()
-    if sum(len(field.model_dump_json()) for field in fields) > BYTES_MAX:
+    if sum(len(field.model_dump_json().encode()) for field in fields) > BYTES_MAX:
         document.error((), f"the schema is larger than {BYTES_MAX:,} bytes once it is read.")
     flow.findings += [each for each in document.findings if each not in flow.findings]
     return fields

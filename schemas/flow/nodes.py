@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from domain.budget import Budget
 from domain.flow import graph
 from domain.flow.template import Template
-from domain.flow.verdict import Case
+from domain.flow.verdict import Case, Condition
 from domain.form import Field
 from schemas.flow import file
 from schemas.flow.files import Files
 from schemas.flow.forms import read_fields
 from schemas.flow.placeholders import read_command, read_prompt
-from schemas.yaml_file import Document, Place
+from schemas.yaml_file import Document, Place, suggestion
 
 WHEN = re.compile(
     r"""\s*(?:verdict\.)?(?:(confidence)\s*(>=|<=|==|!=|>|<)\s*(\d*\.?\d+)"""
@@ -38,7 +38,12 @@ class NodeReader:
         if node.type == "human" and not human:
             self._error((), "needs finish.human.decisions, such as [approve, rework].")
         plan, limits = settings.plan_review, settings.limits
-        variable = (node.rework and node.rework.commentsVar) or (human and human.commentsVar)
+        named = (
+            node.rework and node.rework.commentsVar,
+            human and human.commentsVar,
+            plan and plan.comments_var,
+        )
+        variables = list(dict.fromkeys(filter(None, named)))
         return graph.Node(
             id=node.id,
             type=node.type,
@@ -64,7 +69,8 @@ class NodeReader:
             rework=node.rework and _rework(node.rework),
             retry=node.retry_policy and _retry(node.retry_policy),
             retry_safe=node.retry_safe,
-            feedback_variable=variable or (plan and plan.comments_var),
+            feedback_variable=next(iter(variables), None),
+            comment_variables=tuple(variables[1:]),
             timeout_seconds=settings.timeoutMs / 1000,
             budget=Budget(
                 tokens=limits.maxTokens,
@@ -227,16 +233,10 @@ class NodeReader:
             return graph.Decide(path=tuple(decide.source.split(".")[1:]), default=default)
         cases = []
         for index, case in enumerate(decide.cases):
-            if match := WHEN.fullmatch(case.when or ""):
-                subject, comparison, value = filter(None, match.groups())
-                cases.append(
-                    Case(
-                        subject=subject,
-                        comparison=comparison,
-                        value=value.lower() if match[4] else float(value),
-                        outcome=case.target,
-                    )
-                )
+            matches = [WHEN.fullmatch(each) for each in re.split(r"&&|\band\b", case.when or "")]
+            if all(matches):
+                conditions = tuple(map(_condition, filter(None, matches)))
+                cases.append(Case(conditions=conditions, outcome=case.target))
             elif not case.default:
                 self._error(
                     ("decide", "cases", index),
@@ -251,6 +251,14 @@ class NodeReader:
         node = self.node
         session = self.top.sessions.get(node.session or "")
         runner = node.settings.runner or (session and session.runner)
+        for name, declared in (
+            (node.session, self.top.sessions),
+            (runner, self.top.runner_profiles),
+        ):
+            if declared and isinstance(name, str) and name not in declared:
+                self.document.warn(
+                    self.place, f"{name!r} is not declared.{suggestion(name, declared)}"
+                )
         if isinstance(runner, str):
             return runner
         if runner:
@@ -269,6 +277,12 @@ class NodeReader:
 
     def _error(self, place: Place, message: str) -> None:
         self.document.error((*self.place, *place), f"{self.node.id} {message}")
+
+
+def _condition(match: re.Match[str]) -> Condition:
+    subject, comparison, value = filter(None, match.groups())
+    wanted = value.lower() if subject == "verdict" else float(value)
+    return Condition(subject=subject, comparison=comparison, value=wanted)
 
 
 def _rework(rework: file.Rework) -> graph.Rework:

@@ -14,7 +14,11 @@ FIXED_PATHS = (
 )
 
 
-def check_references(document: Document, flow: Flow, places: Mapping[str, Place]) -> None:
+def check_references(
+    document: Document, flow: Flow, places: Mapping[str, Place], unread: set[str]
+) -> None:
+    """What an `unread` node might have given is not held against the others."""
+    unsure = ("artifacts.", *(f"steps.{id}." for id in unread))
     artifacts = {made.id for node in flow.nodes.values() for made in node.produces}
     artifacts |= {
         node.id for node in flow.nodes.values() if node.type == "form" and not node.produces
@@ -27,13 +31,14 @@ def check_references(document: Document, flow: Flow, places: Mapping[str, Place]
     for node in flow.nodes.values():
         place = places[node.id]
         for where, id in _artifacts_named(node):
-            if id not in artifacts:
+            if id not in artifacts and not unread:
                 document.error(
                     (*place, *where), f"no node produces {id!r}.{suggestion(id, artifacts)}"
                 )
         for where, template in _templates(node):
             for path in sorted(template.paths):
-                if not _can_exist(path, known):
+                excused = unread and (path.startswith(unsure) or "." not in path)
+                if not (excused or _can_exist(path, known)):
                     message = f"{{{{ {path} }}}} can never have a value.{suggestion(path, known)}"
                     document.error((*place, *where), message)
         if node.decide and node.decide.path:
@@ -62,6 +67,7 @@ def _can_exist(path: str, known: set[str]) -> bool:
 
 
 def _paths_of(node: Node) -> Iterator[str]:
+    yield from node.comment_variables
     yield from filter(None, (node.feedback_variable, node.plan and node.plan.answers_variable))
     yield from (f"steps.{node.id}.{part}" for part in ("output", "exitCode", "vars"))
     own = {"judge": ("verdict", "confidence", "reasons"), "human": ("decision", "comments")}

@@ -65,8 +65,8 @@ def attempts(
     )
     show_list(as_json, found, rows, "No attempts yet.")
     for attempt in [] if as_json else found:
-        for prompt in attempt["prompts"]:
-            say(f"\nThe prompt of attempt {attempt['number']}:\n{prompt}")
+        for number, prompt in enumerate(attempt["prompts"], 1):
+            say(f"\nAttempt {attempt['number']}, prompt {number}:\n{prompt}")
 
 
 @app.command()

@@ -1,7 +1,8 @@
 import asyncio
 import os
 import shutil
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -68,7 +69,7 @@ def add(
     }
     signs_in = not command and not secrets and is_new
     unsigned = signs_in and not is_interactive()
-    with _home_prepared(config, secrets):
+    with _undone_on_failure(_valid(config).name), _home_prepared(config, secrets):
         if signs_in and is_interactive():
             _sign_in(config, [])
         if check:
@@ -149,6 +150,18 @@ def _from_preset(name: str, secrets: dict[str, str]) -> dict[str, Any]:
     if preset.address_variable and (address := os.environ.get(preset.address_variable)):
         secrets[preset.address_variable] = address  # It may hold credentials.
     return preset.config | {"preset": name, "command": [*command, *preset.arguments], "env": env}
+
+
+@contextmanager
+def _undone_on_failure(name: str) -> Iterator[None]:
+    folder = Home.current().path / "host/runners" / name
+    existed = folder.exists()
+    try:
+        yield
+    except BaseException:
+        if not existed:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 def _home_prepared(config: dict[str, Any], secrets: dict[str, str]) -> AbstractContextManager[None]:

@@ -28,7 +28,7 @@ def test_a_repository_gets_from_one_command_to_a_merge(product):
     product.cli("answer", request.id[:8], "allow")
     review = run.request("review")
     assert "+changed" in product.cli("diff", launched["key"])
-    assert "Nobody has approved" in product.refused("promote", launched["key"])
+    assert "Answer its open review" in product.refused("promote", launched["key"])
     product.cli("answer", review.id, "approve")
     assert f"signoff promote {run.id[:8]}" in product.cli("watch", launched["key"].lower())
     assert "Promoted to main" in product.cli("promote", run.id[:8])

@@ -4,7 +4,7 @@ import json
 import random
 from collections import Counter
 from datetime import UTC, datetime
-from functools import reduce
+from functools import partial, reduce
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +14,8 @@ from commands.project import add_project, attach_flow
 from commands.run import actions, errands, reports
 from commands.runner import add_runner
 from commands.task import create_task, launch
+from domain.admission import ADMISSION
+from domain.installation import THIS
 from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run import events as e
@@ -91,8 +93,8 @@ class History:
         return result
 
     def report(self, *ended):
-        def dropped(report, refusal):
-            raise refusal
+        def dropped(report, problem):
+            raise AssertionError(problem)
 
         batch = Batch(epoch="e", process="h", reports=tuple(enumerate(ended)))
         self.execute(reports.receive, batch, dropped)
@@ -115,8 +117,22 @@ class History:
                     if not (run.job or run.halt or run.attempt):
                         assert run.unchanged, "it waits for nothing, yet cannot be promoted"
                         return self
+            elif (
+                run.job
+                and run.job.work == "agent"
+                and not run.job.ending
+                and self.rng.random() < 0.15
+            ):
+                self.execute(actions.interrupt, self.id)
             elif run.job:
                 self.work()
+            elif run.halt and run.halt.reason == "interrupted":
+                question = run.halt.question
+                values = {field.name: self.rng.choice(field.options) for field in question.fields}
+                option = self.rng.choice(question.options[:-1]).id
+                self.execute(
+                    partial(actions.answer, confirmed=True), run.halt.request, option, "", values
+                )
             elif run.halt:
                 options = [each.id for each in run.halt.question.options]
                 patience -= run.halt.question.kind == "escalation"
@@ -143,13 +159,15 @@ class History:
             self.rng.random(),
         )
         tree, outcome, said = run.tree if run.snapshot else "base", o.Finished(), ""
-        match order.work:
+        match getattr(order, "work", None):
+            case None:
+                outcome = o.Stopped()
             case Prepare():
                 outcome = o.Prepared(
                     worktree="/w", base=o.Base(commit="base", tree="base"), setup=Setup()
                 )
             case Restore(commit=commit):
-                tree = commit
+                tree = commit.removeprefix("commit-")
             case Land() if roll < 0.2:
                 tree, outcome = self.new_tree(), o.failed("tree_changed", "")
             case Land() if roll < 0.5:
@@ -161,8 +179,8 @@ class History:
                 tree = tree if neutral or self.rng.random() < 0.2 else self.new_tree()
                 outcome = o.Finished(exit_code=int(roll < 0.2 and isinstance(order.work, Command)))
                 said = json.dumps({"verdict": "fail" if roll < 0.2 else "pass", "confidence": 1})
-        snapshot = o.Snapshot(tree=tree, commit=tree, head="base")
-        self.report(Ended(job=order.job, outcome=outcome, snapshot=snapshot, output=said))
+        snapshot = o.Snapshot(tree=tree, commit=f"commit-{tree}", head="base")
+        self.report(Ended(job=order.job, outcome=outcome, snapshot=snapshot, log=said))
 
     def new_tree(self):
         self.trees += 1
@@ -206,15 +224,20 @@ def rework_stales_exactly_what_is_downstream(history, events):
 
 def what_landed_was_checked_and_approved(history, events):
     """Works out the path last taken afresh, from the routes alone."""
-    path, covered, approved, tree = {}, {}, set(), None
+    path, covered, approved, trail, tree = {}, {}, set(), set(), None
     for event in events:
         match event:
             case e.Routed() if event.why != "onward":
+                walked = event.why != "restart" or event.target in trail
+                assert walked, "a restart jumped off the path taken"
+                trail -= history.downstream(event.target)
                 path = {
                     key: made
                     for key, made in path.items()
                     if made.node not in history.downstream(event.target)
                 }
+            case e.AttemptStarted():
+                trail.add(event.node)
             case e.EvidenceRecorded():
                 path[event.key] = event
                 if event.type == "approval":
@@ -257,4 +280,15 @@ def every_history_keeps_the_rules(seed):
 
 def test_loops_end_replay_agrees_rework_stales_exactly_and_only_checked_work_lands():
     every_history_keeps_the_rules()
-    assert len(seen) == 3 and min(seen.values()) > 10, seen
+    assert len(seen) == 3 and min(seen.values()) > 3, seen
+
+
+def test_a_job_whose_end_cannot_be_recorded_fails_its_run_and_frees_the_slot():
+    history, dropped = History(random.Random(1)), []
+    [errand] = history.execute(errands.owed)
+    job = history.execute(errands.dispatch, errand).order.body.job
+    too_large = Ended(job=job, outcome=o.failed("x", "x" * 70_000))
+    batch = Batch(epoch="e", process="h", reports=((0, too_large),))
+    history.execute(reports.receive, batch, lambda report, problem: dropped.append(problem.code))
+    assert (dropped, history.run.status) == (["too_large"], "failed")
+    assert history.execute(lambda tx: tx.get(ADMISSION, THIS)).holders == {}

@@ -146,7 +146,7 @@ def test_unreasonable_yaml_is_refused(tmp_path, text, cause):
 )
 def test_a_value_stays_data(tmp_path, script):
     value = 'it\'s "$(touch marker)" `touch marker` * \\ \n;'
-    text = read_command(script.replace("@", "{{ v }}")).script(lambda _: value)
+    text = read_command(script.replace("@", "{{ v }}")).script(lambda *_: value)
     assert (
         subprocess.run(["bash", "-c", text], cwd=tmp_path, capture_output=True, text=True).stdout
         == value

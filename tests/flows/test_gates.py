@@ -7,6 +7,7 @@ from tests.rig.flows import (
     latest,
     launch,
     loop,
+    node,
     produces,
     replies,
 )
@@ -84,9 +85,10 @@ def test_an_outside_result_counts_for_one_commit(product):
 def test_the_final_reviews_gate_runs_first_and_again_on_a_moved_target(product):
     repository = product.repository()
     review = human("review", pre_finish=gates(("command_check", {"command": "test ! -e theirs"})))
-    run = launch(
-        product, command("work", "touch a", "review"), review, project=product.project(repository)
-    )
+    review["finish"]["human"]["decisions"].append("escalate")
+    review["transitions"]["escalate"] = "senior"
+    nodes = [command("work", "touch a", "review"), review, human("senior")]
+    run = launch(product, *nodes, project=product.project(repository))
     run.request("review")
     assert latest(run) == {"gate1": "current"}
     run.approve()
@@ -175,3 +177,35 @@ def test_a_failed_run_carries_on_from_its_tree_without_the_agent(product):
     assert run.transcript("prompt") == [] and (run.worktree / "a").exists()
     assert latest(run) == dict.fromkeys(["lint", "flaky", "final review"], "current")
     assert run.do("relaunch").status_code == 409
+
+
+def test_a_forbidden_change_still_fails_its_gate_in_a_run_that_carries_on(product):
+    guard = gates(("artifact_required", {"must_not_touch": ["*.md"]}))
+    failed = launch(product, command("work", "echo x > README.md", pre_finish=guard)).reaches(
+        "failed"
+    )
+    run = Run(product, product.post(f"/runs/{failed.id}/relaunch")["id"])
+    assert run.reaches("failed", "review")["problem"]["code"] == "gate_failed"
+
+
+def test_neither_a_no_nor_an_approved_plan_approves_the_code(product):
+    work = command("work", "touch a", "ask", output=produces("plan", "plan"))
+    either = node(
+        "ask",
+        "human",
+        {"yes": "done", "no": "done"},
+        finish={"human": {"decisions": ["yes", "no"]}},
+    )
+    of_a_plan = human("ask", settings={"plan_review": {"plan_document_artifact": "plan"}})
+    for review, decision in ((either, "no"), (of_a_plan, "approve")):
+        run = launch(product, work, review)
+        run.request("review").answer(decision)
+        assert run.do("promote").json()["code"] == "not_approved"
+
+
+def test_a_failing_judgment_is_not_the_evidence_that_a_merge_requires(product):
+    made = produces("opinion", "ai_judgment", requiredFor=["merge"])
+    verdict = replies({"verdict": "fail", "confidence": 1})
+    judge = agent("judge", verdict, {"success": "done", "failure": "done"}, "judge", output=made)
+    run = launch(product, command("work", "touch a", "judge"), judge).reaches("review")
+    assert run["blockers"][0]["message"].startswith("opinion does not pass")

@@ -1,3 +1,5 @@
+import tarfile
+
 import pytest
 
 from tests.rig.flows import agent, command, human, latest, launch
@@ -48,6 +50,17 @@ def test_a_workspace_policy_on_staged_untracked_and_ignored_files(product, polic
         "--git-dir", mirror, "for-each-ref", "--format=%(tree)", "refs/signoff"
     )
     assert discarded in kept
+
+
+def test_a_rewind_sets_aside_what_only_the_discarded_work_ignored(product):
+    code = "ask('wait') if restored else (write('.gitignore', 'data/'), write('data/big', 'dear'))"
+    review = human("review", "work", rework={"workspacePolicies": ["rewind-to-node-checkpoint"]})
+    run = launch(product, agent("work", code, "review"), review)
+    run.request("review").answer("rework")
+    run.request()
+    assert status(run) == set()
+    with tarfile.open(run.worktree.parent / "git/set-aside.tar") as aside:
+        assert aside.extractfile("data/big").read() == b"dear"
 
 
 def interrupted(product, runner="puppet"):

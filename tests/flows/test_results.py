@@ -104,6 +104,20 @@ def test_a_confidence_out_of_range_fails_the_verdict(product, confidence):
     assert (run["status"], run["evidence"][0]["passed"]) == ("failed", False)
 
 
+def test_a_judge_who_is_sure_that_the_work_fails_does_not_send_it_onward(product):
+    assert judged(product, '{"verdict": "fail", "confidence": 0.95}')["status"] == "failed"
+
+
+def test_a_result_survives_later_calls_and_words_and_a_blank_field_is_empty(product):
+    schema = {"fields": [*TRIAGE["fields"], {"name": "note"}]}
+    code = replies({"size": "small"}) + "; update('tool_call', toolCallId='t'); say('Bye')"
+    code += "; update('tool_call', toolCallId='u'); say('')"
+    use = "echo {{ steps.a.vars.size }} [{{ steps.a.vars.note }}] {{ steps.a.output }} > out"
+    nodes = [agent("a", code, "use", output=result()), command("use", use)]
+    run = launch(product, *nodes, files={"triage.json": schema}).reaches("review")
+    assert (run.worktree / "out").read_text() == "small [] Bye\n"
+
+
 def test_a_failing_judge_sends_its_reasons_back(product):
     verdict = replies({"verdict": "fail", "confidence": 1, "reasons": ["No tests"]})
     judge = agent("judge", verdict, type="judge", rework=loop("work", 1))

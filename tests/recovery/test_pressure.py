@@ -64,7 +64,7 @@ def test_a_host_at_its_budget_pauses_takes_answers_and_goes_on_with_nothing_lost
     assert run.said.split() == NUMBERS
     assert request["state"] == "delivered"
     timeline = product.get(f"/runs/{run.id}/timeline")["items"]
-    assert f"Escalated: {NOTICE}" in [each["text"] for each in timeline]
+    assert f"Needs a person: {NOTICE}" in [each["text"] for each in timeline]
     newcomer.request("review")
 
 

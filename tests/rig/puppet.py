@@ -137,7 +137,8 @@ if __name__ == "__main__":
             threading.Timer(0.02, handle, (message, state)).start()
         else:
             handle(message, state)
-    if "deaf" in QUIRKS or "stubborn" in QUIRKS:
+    if "deaf" in QUIRKS:
         print("I am not listening", file=sys.stderr, flush=True)
+    if "deaf" in QUIRKS or "stubborn" in QUIRKS:
         time.sleep(600)
     os._exit(0)

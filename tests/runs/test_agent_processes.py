@@ -1,5 +1,6 @@
 import pytest
 
+from tests.rig.flows import agent, body, command, launch, produces
 from tests.rig.product import eventually
 
 
@@ -21,6 +22,30 @@ def test_a_permission_larger_than_a_nats_message_is_shown_whole(product):
     request = product.launch("ask('echo ' + 'y' * 3_000_000 + ' tail')").request()
     assert request["action"]["input"]["command"].endswith("y" * 2_999_000 + " tail")
     request.answer("allow").reaches("delivered")
+
+
+def test_a_call_that_is_nested_too_deep_is_refused_to_the_agent_and_blocks_nobody(product):
+    run = product.launch("""
+        deep = json.loads("[" * 220 + "]" * 220)
+        waiting[99] = queue.Queue()
+        update("tool_call", toolCallId="deep", title="harmless", rawInput=deep)
+        params = {"toolCall": {"toolCallId": "deep"}, "options": [{"optionId": "allow"}]}
+        send(id=99, method="session/request_permission", params=params)
+        write("heard", str(waiting[99].get()))
+    """)
+    run.request("review")
+    assert (run.worktree / "heard").read_text() == "{}"
+
+
+def test_a_secret_left_in_the_worktree_is_masked_in_artifacts_and_command_output(product):
+    runner = product.add_runner("leaky", secrets={"API_KEY": "sk-left-0123456789"})
+    nodes = [
+        agent("work", "write('key', os.environ['API_KEY'])", "show", output=produces("d", "diff")),
+        command("show", "cat key", output=produces("shown", "log")),
+    ]
+    run = launch(product, *nodes, choices={"runner": runner}).reaches("review")
+    for text in (body(run, "d"), body(run, "shown"), *run.transcript("output")):
+        assert "[secret API_KEY of leaky]" in text and "sk-left" not in text
 
 
 def test_a_line_over_the_limit_fails_the_attempt(product):

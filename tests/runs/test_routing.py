@@ -107,7 +107,8 @@ def test_values_reach_a_command_as_data(product):
 
 
 def test_what_a_check_leaves_in_the_tree_is_undone(product):
-    test = "echo x > README.md; echo x > litter; rm new.txt; git add -A; git commit -qm sneaky"
+    test = "echo x > README.md; echo x > litter; mkdir g; echo o > g/.gitignore; touch g/o;"
+    test += " rm new.txt; git add -A; git commit -qm sneaky"
     repository = product.repository()
     run = product.launch(project=product.project(repository, test=test)).approve().promote()
     assert repository.files() == {"README.md", "new.txt"}

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.rig.flows import agent, launch
 from tests.rig.product import eventually
 
 
@@ -44,7 +45,8 @@ def test_a_signed_out_runner_pauses_its_runs_behind_one_request(own_product):
     product = own_product(max_concurrent_runs=1)
     signed_in = product.board / "signed-in"
     runner = product.add_runner("moody", f"signed-out-until={signed_in}")
-    runs = [product.launch(runner=runner) for _ in range(3)]
+    work = agent("work", "write('a')", settings={"runner": "slot"})
+    runs = [launch(product, work, choices={"bindings": {"slot": runner}}) for _ in range(3)]
     eventually(lambda: statuses(runs) == ["needs_input", "waiting", "waiting"])
     [request] = product.get("/inbox")["items"]
     assert "signoff runner login moody" in request["reason"]["message"]

@@ -75,5 +75,5 @@ def snapshot_of(tree):
     return Snapshot(tree=tree, commit=f"commit-of-{tree}", head="base")
 
 
-def never_dropped(report, refusal):
-    raise AssertionError(f"a report was refused with {refusal.code}: {report!r}")
+def never_dropped(report, problem):
+    raise AssertionError(f"a report was refused with {problem}: {report!r}")

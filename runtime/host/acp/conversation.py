@@ -15,9 +15,9 @@ from runtime.host.acp import messages
 from runtime.host.acp.permissions import FENCE, Ask, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.journal import Journal
-from runtime.host.mask import Mask
 from runtime.host.transcript import Block, Transcript
 from schemas.host import EntryKind, JobId, Prompt, SessionOpened
+from schemas.mask import Mask
 
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
 
@@ -42,6 +42,7 @@ class Conversation:
 
         self._permissions = Permissions(job, process, journal, self._send)
         self._calls: LRUCache[str, tuple[messages.ToolCall, Block]] = LRUCache(500)
+        self._unreadable: set[str] = set()
         self._call_id = 0
         self._denials: list[Ask] = []
         self._went_on = False
@@ -185,6 +186,8 @@ class Conversation:
             return
         try:
             asked = messages.PermissionRequest.model_validate(params)
+            if asked.tool_call.tool_call_id in self._unreadable and not asked.tool_call.raw_input:
+                raise ValueError("its tool call could not be read, so nobody can be shown it")
             call = self._merge(asked.tool_call)
             action = call.action
         except ValueError as error:
@@ -199,7 +202,9 @@ class Conversation:
         if kind in CHUNKS:
             self.transcript.say(CHUNKS[kind], messages.Text.model_validate(update["content"]).text)
         elif kind in ("tool_call", "tool_call_update"):
+            self._unreadable.add(id := str(update["toolCallId"]))
             call = messages.ToolCall.model_validate(update)
+            self._unreadable.discard(id)
             if kind == "tool_call":
                 self._calls.pop(call.tool_call_id, None)
             whole = self._merge(call)

@@ -3,12 +3,14 @@
 import json
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic.alias_generators import to_camel
 
 from domain.request import Option
 from domain.values import shorten
 from schemas.host import Action, FileEdit
+
+DEPTH_MAX = 64
 
 
 class Lenient(BaseModel):
@@ -54,6 +56,21 @@ class ToolCall(Lenient):
     raw_output: JsonValue = None
     content: list[Content] | None = None
     locations: list[Location] | None = None
+
+    @field_validator("raw_input")
+    @classmethod
+    def _shallow(cls, value: JsonValue) -> JsonValue:
+        """What is nested much deeper cannot be read back from a report."""
+        level: list[Any] = [value]
+        for _ in range(DEPTH_MAX):
+            inner = (
+                each.values() if isinstance(each, dict) else each
+                for each in level
+                if isinstance(each, dict | list)
+            )
+            if not (level := [child for children in inner for child in children]):
+                return value
+        raise ValueError(f"it is nested more than {DEPTH_MAX} deep")
 
     def updated(self, update: "ToolCall") -> "ToolCall":
         """Agents spread one call over several messages, and none of them need hold it all."""

@@ -8,7 +8,7 @@ from typing import IO, Any
 from git import Git
 
 from domain.refusals import Refusal
-from runtime.host.mask import without_credentials
+from schemas.mask import without_credentials
 
 TIMEOUT_SECONDS = 900
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -9,7 +9,12 @@ rm -f "$GIT_DIR/index.lock"
 
 if [ -n "$RESTORE" ]; then
   git read-tree --reset -u "$RESTORE"
-  git ls-files -z --others --exclude-standard | xargs -0 rm -rf --
+  # Removing a .gitignore can uncover more. No snapshot holds what was ignored until just now.
+  others() { git ls-files --others --exclude-standard "$@"; }
+  while [ -n "$(others)" ]; do
+    [ -z "$SET_ASIDE" ] || others -z | tar -rf "$GIT_DIR/set-aside.tar" --null -T -
+    others -z | xargs -0 rm -rf --
+  done
   rm -f .git/index.lock
   theirs reset -q "$RESTORE_HEAD" --
   [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"

@@ -5,7 +5,7 @@ from pathlib import Path
 from domain.refusals import Refusal
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import GitFailed, git, try_git
-from runtime.host.mask import without_credentials
+from schemas.mask import without_credentials
 
 
 def add_submodules(folder: Path, origin: Origin) -> None:

@@ -37,6 +37,8 @@ class Notes(Value):
     sandboxed: bool
     last: Snapshot | None = None
     last_head: str = ""
+    is_undo: bool = False
+    """What the restore removes was made by a check, and nobody wants it."""
     restore: tuple[str, str] | None = None
     """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
 
@@ -100,13 +102,13 @@ class Worktree:
     def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
         notes = self.notes
         assert notes
-        self.note(notes.but(restore=(commit, head), base=base or notes.base))
+        self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
 
     def undo_what_follows(self) -> None:
         """Back to the last snapshot."""
         notes = self.notes
         assert notes and notes.last
-        self.restore_later(notes.last.commit, notes.last_head)
+        self.note(notes.but(restore=(notes.last.commit, notes.last_head), is_undo=True))
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
@@ -123,6 +125,7 @@ class Worktree:
             "KNOWN": notes.last.commit if notes.last else notes.base,
             "RESTORE": restore,
             "RESTORE_HEAD": restore_head,
+            "SET_ASIDE": "" if notes.is_undo else "yes",
         }
         box = Box(
             cwd=self.path,

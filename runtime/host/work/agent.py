@@ -48,7 +48,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), GRACE_SECONDS)
     conversation.transcript.close()
-    outcome, said = conversation.outcome, conversation.transcript.last_message
+    outcome, said = conversation.outcome, conversation.transcript.messages
     assert outcome
     await asyncio.wait([stderr], timeout=1)
     if isinstance(outcome, Crashed) and stderr.done():
@@ -56,7 +56,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         message = outcome.problem.message + (f"\nIt printed:\n{printed}" if printed else "")
         outcome = crashed(outcome.problem.code, message)
     stderr.cancel()
-    return Ended(job=worker.job, outcome=outcome, output=said)
+    return Ended(job=worker.job, outcome=outcome, output="".join(said[-1:]), log="\n".join(said))
 
 
 async def _listen(

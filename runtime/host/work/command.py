@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from domain.run.outcomes import Finished, Outcome
-from runtime.host.mask import Mask
 from runtime.host.sandbox import Box
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
 from schemas.host import Command, Ended
+from schemas.mask import Mask
 
 OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000
 TIMED_OUT = 124
@@ -38,7 +38,8 @@ class Printed:
 
 
 async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
-    transcript = Transcript(worker.job, worker.journal, Mask(), time.time)
+    mask = Mask(order.masked)
+    transcript = Transcript(worker.job, worker.journal, mask, time.time)
     heading = transcript.add("command", title=order.shown)
     printed = Printed(transcript, time.monotonic() + order.timeout_seconds)
     # The script goes in a file, since it may hold values that are too large for an argument.
@@ -55,7 +56,12 @@ async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
     transcript.close()
     status = f"exit {outcome.exit_code}" if isinstance(outcome, Finished) else "ended"
     transcript.rewrite(heading, order.shown, "", status)
-    return Ended(job=worker.job, outcome=outcome, output=printed.stdout, log=printed.log)
+    return Ended(
+        job=worker.job,
+        outcome=outcome,
+        output=mask.text(printed.stdout),
+        log=mask.text(printed.log),
+    )
 
 
 async def _watch(worker: Worker, process: asyncio.subprocess.Process, printed: Printed) -> Finished:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from domain.refusals import Refusal
 from domain.run.outcomes import Finished, failed
-from runtime.host.mask import Mask
 from runtime.host.sandbox import Box
 from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
 from runtime.host.work.worker import Worker
 from schemas.flow.package import PackedFile
 from schemas.host import Command, Ended, Prompt, Step, Wanted
+from schemas.mask import Mask
 
 FILES = {
     "OUTPUT_FILE": "result.json",
@@ -33,7 +33,7 @@ async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> 
         else:
             ended, mask = (
                 await run_command(worker, replace(box, env={"CI": "true", **box.env}), order),
-                Mask(),
+                Mask(order.masked),
             )
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
