@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
 from commands.run.orders import repository_of
-from commands.runner import runner_named
+from commands.runner import default_runner, runner_named
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.project import (
     PROJECT,
@@ -16,7 +16,7 @@ from domain.project import (
     SetupTrusted,
 )
 from domain.refusals import Invalid
-from domain.runner import RUNNER
+from domain.runner import NO_RUNNER
 from domain.values import Digest
 from schemas.api import NewProject, ProjectChanges
 from schemas.flow.loading import Loaded, built_in_flows
@@ -65,11 +65,9 @@ def trial_order(tx: Transaction, id: str) -> Try:
         setup=project.defaults.setup,
         trusted_setups=project.trusted_setups,
     )
-    has_runner = project.defaults.runner or any(
-        not tx.get(RUNNER, name).config.scripted for name in tx.get(INSTALLATION, THIS).runners
-    )
-    sandbox = not has_runner or runner_named(tx, project.defaults.runner).sandbox
-    return Try(project=id, sandbox=sandbox, prepare=prepare)
+    named = project.defaults.runner
+    runner = runner_named(tx, named) if named else default_runner(tx) or NO_RUNNER
+    return Try(project=id, sandbox=runner.sandbox, prepare=prepare)
 
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:

@@ -26,13 +26,18 @@ def remove_runner(tx: Transaction, name: str) -> None:
     tx.append(INSTALLATION, THIS, [RunnerUnlisted(name=name)])
 
 
+def default_runner(tx: Transaction) -> RunnerConfig | None:
+    """The first that was added and is not scripted."""
+    runners = tx.readable(RUNNER, tx.get(INSTALLATION, THIS).runners)
+    return next((each.config for each in runners if not each.config.scripted), None)
+
+
 def runner_named(tx: Transaction, name: str | None) -> RunnerConfig:
-    """With no name, the first that was added and is not scripted."""
-    names = tx.get(INSTALLATION, THIS).runners
-    for config in (tx.get(RUNNER, each).config for each in names):
-        if config.name == name or (name is None and not config.scripted):
-            return config
+    if name in (names := tx.get(INSTALLATION, THIS).runners):
+        return tx.get(RUNNER, name).config
     if name is None:
+        if config := default_runner(tx):
+            return config
         raise Invalid("no_runner", f"There is no runner to do the work. {HOW_TO_ADD}")
     known = f"There is: {', '.join(names)}. " if names else ""
     raise Invalid("runner_not_found", f"There is no runner {name!r}. {known}{HOW_TO_ADD}")

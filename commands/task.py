@@ -3,12 +3,13 @@
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run.driver import advance
-from commands.runner import runner_named
+from commands.runner import default_runner, runner_named
 from domain.project import PROJECT, TaskNumbered
 from domain.refusals import Invalid, Refusal
 from domain.run import decisions
 from domain.run.events import Origin, RunLaunched
 from domain.run.history import RUN
+from domain.runner import NO_RUNNER
 from domain.task import TASK, Choices, TaskCreated, TaskLaunched
 from domain.values import Digest, derived_id
 from schemas.api import NewTask
@@ -80,7 +81,9 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         for slot, name in (defaults.bindings | choices.bindings).items()
         if slot in flow.slots
     }
-    bound[""] = choices.runner or defaults.runner or ""
+    runners = {slot: runner_named(tx, name) for slot, name in bound.items() if name}
+    named = choices.runner or defaults.runner
+    usual = runner_named(tx, named) if named or flow.needs_an_agent else default_runner(tx)
     return RunLaunched(
         id=derived_id(tx.cause.id, "run"),
         project=task.project,
@@ -96,7 +99,7 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         entry=flow.entry,
         demands=flow.demands,
         export=flow.export,
-        runners={slot: runner_named(tx, name or None) for slot, name in bound.items()},
+        runners=runners | {"": usual or NO_RUNNER},
         mode=choices.mode or "work-along",
         setup=defaults.setup,
         detected=defaults.detected,

@@ -30,6 +30,10 @@ class RunnerConfig(Value):
     """Sign-in files under the agent's home that all its Runs share, so that refresh works."""
 
 
+NO_RUNNER = RunnerConfig(name="none", command=("false",))
+"""What a Run has when its Flow calls no agent and no runner is there to take."""
+
+
 class RunnerConfigured(Event):
     kind = "runner.configured"
     config: RunnerConfig

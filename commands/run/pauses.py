@@ -26,8 +26,7 @@ def note(tx: Transaction, run: Run) -> None:
 
 def attend(tx: Transaction, name: str) -> None:
     """Sees that exactly one of a paused runner's Runs is asking."""
-    runner = tx.get(RUNNER, name)
-    if not runner.problem:
+    if not ((runner := tx.find(RUNNER, name)) and runner.problem):
         return
     if not (waiting := _waiting(tx, name)):
         tx.append(RUNNER, name, [RunnerResumed()])

@@ -213,6 +213,13 @@ class Flow(Value):
         return next(iter(self.nodes))
 
     @property
+    def needs_an_agent(self) -> bool:
+        return any(
+            node.type in ("ai_coding", "judge") or any(gate.is_judged for gate in node.gates)
+            for node in self.nodes.values()
+        )
+
+    @property
     def slots(self) -> set[str]:
         return {node.slot for node in self.nodes.values() if node.slot}
 

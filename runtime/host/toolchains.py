@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 UNDER_HOME = {
@@ -21,7 +22,8 @@ UNDER_HOME = {
 }
 """Version managers, and the variable that lets each find itself from another HOME."""
 PREFIX_MARKS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "pkg/tool", "lib/jvm.cfg")
-LINKS_MAX = 20
+SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts")
+LINKS_MAX, MODULES_MAX = 20, 200
 
 
 def on_path() -> Iterator[Path]:
@@ -46,6 +48,15 @@ def of_command(command: Sequence[str]) -> Iterator[Path]:
     for argument in command[1:]:
         if argument.startswith("/") and os.path.isfile(argument):
             yield from _program(Path(argument))
+            yield from _modules_beside(Path(argument))
+
+
+def _modules_beside(script: Path) -> Iterator[Path]:
+    """What a script may import. Not its whole folder, which could hold anything."""
+    if script.suffix in SCRIPTS and script.parent not in (Path.home(), Path("/tmp")):
+        yield from islice(script.parent.glob(f"*{script.suffix}"), MODULES_MAX)
+        yield from (each.parent for each in script.parent.glob("*/__init__.py"))
+        yield from (script.parent / name for name in ("package.json", "node_modules"))
 
 
 def _program(path: Path, depth: int = 0) -> Iterator[Path]:

@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Create a task in this repository, launch it and follow it. --test is kept for later Runs."""
     client = Client.connect()
-    if not project:
+    if not project and (runner or not flow):
         _require_runner(client, runner)
     choices = chosen(flow, runner, target, bind, run_budget, task_budget)
     path = f"/projects/{project or project_here(client, test)}"

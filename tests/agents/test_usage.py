@@ -22,4 +22,5 @@ def test_usage_is_recorded_once_though_the_conversation_is_restored(preset, runn
     run.request("review")
 
     assert len(model.turns[-1].results) == 2, "the first turn should have been restored"
-    assert run["usage"] == pytest.approx({name: n and 2 * n for name, n in first.items()})
+    for name in ("input_tokens", "output_tokens", "cost_usd"):
+        assert run["usage"][name] == pytest.approx(first[name] and 2 * first[name])

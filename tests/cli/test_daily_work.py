@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from runtime.embedded.part import free_port
+from tests.rig import flows
 from tests.rig.product import PUPPET, Product, Run, eventually, script
 
 
@@ -69,6 +70,26 @@ def test_any_acp_command_is_a_runner(product):
     product.launch(runner="mine").request("review")
     product.cli("runner", "remove", "mine")
     assert "mine" not in product.cli("runner", "list")
+
+
+def test_an_agents_script_sees_its_modules_and_not_the_rest_of_its_folder(product):
+    (folder := product.folder / "own agent").mkdir()
+    (folder / "strings.py").write_text(PUPPET.read_text().replace('__name__ == "__main__"', "True"))
+    (folder / "main.py").write_text("import strings")
+    (folder / "notes.txt").write_text("private")
+    product.cli("runner", "add", "modular", "--", sys.executable, folder / "main.py")
+    run = product.launch(
+        f"write('a'); say(str(sorted(os.listdir({str(folder)!r}))))", runner="modular"
+    )
+    run.request("review")
+    assert "strings.py" in run.said and "notes.txt" not in run.said
+
+
+def test_a_flow_with_no_agent_needs_no_runner():
+    with Product() as product:
+        product.up()
+        flows.launch(product, flows.command("work", "touch a")).approve().promote()
+        assert "no runner" in product.refused("run", "x", "--project", product.project())
 
 
 def test_bad_input_names_the_cause_and_leaves_nothing_half_made(own_product):

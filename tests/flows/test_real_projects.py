@@ -4,8 +4,11 @@ import sys
 
 import pytest
 
+from runtime.embedded import programs
+from runtime.embedded.programs import Programs
 from runtime.host.git.mirror import Mirror
 from runtime.host.recognising import recognise
+from tests.rig.product import Product
 from tests.rig.repository import Repository
 
 PYTHON = {
@@ -29,6 +32,14 @@ NODE = {
     "test.js": "require('assert')(require('is-number')(require('./value.json')))",
     "value.json": '"old"',
 }
+
+
+@pytest.fixture(scope="module")
+def product():
+    with Product() as own:
+        node = Programs(own.home.programs, print).require(programs.NODE)
+        own.env["PATH"] = f"{node.parent}:{own.env['PATH']}"
+        yield own.start()
 
 
 @pytest.mark.parametrize(

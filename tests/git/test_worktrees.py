@@ -1,3 +1,8 @@
+from base64 import b64decode
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
 import pytest
 
 from tests.rig.repository import Repository
@@ -33,6 +38,47 @@ def test_a_diff_has_real_names_and_whole_hunks(product):
     assert (files["binary"]["added"], files["huge.lock"]["patch"]) == (None, None)
     assert product.get(f"/runs/{run.id}/diff", path="huge.lock")["files"][0]["patch"]
     assert "café.txt" in product.http.get(f"{product.url}/runs/{run.id}/review").text
+
+
+def test_a_huge_diff_is_paged_and_folded(product):
+    run = product.launch(
+        "[write(f'f/{n:04}') for n in range(5000)]; write('a.lock', 'line\\n' * 4_000_000)"
+    )
+    run.request("review")
+    page = product.http.get(f"{product.url}/runs/{run.id}/review").text
+    assert "5001 files changed" in page and "4951 more" in page and "A large change" in page
+    assert len(page) < 200_000
+
+
+def test_a_token_in_the_repositorys_url_is_used_and_never_shown(product):
+    repository, heard = product.repository(), []
+    repository.git("update-server-info")
+
+    class Guarded(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if credentials := self.headers["Authorization"]:
+                heard.append(b64decode(credentials.split()[1]))
+                return super().do_GET()
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", "Basic")
+            return self.end_headers()
+
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(Guarded, directory=repository.path)
+    ) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://ann:tok-in-url@127.0.0.1:{server.server_port}/.git"
+        project = product.post("/projects", name="over http", repository=url)
+        run = product.launch("write('a'); say(open('.git/config').read())", project["id"])
+        run.request("review")
+        server.shutdown()
+    assert set(heard) == {b"ann:tok-in-url"}
+    events = product.events(f"project/{project['id']}") + product.events(f"run/{run.id}")
+    assert "tok-in-url" not in f"{project} {events} {run.said} {product.log('host')}"
+    assert (
+        "tok-in-url"
+        not in (product.home.path / f"host/mirrors/{project['id']}.git/config").read_text()
+    )
 
 
 def test_a_run_names_the_uncommitted_work_that_it_leaves_out(product):

@@ -62,6 +62,16 @@ def test_a_signed_out_runner_pauses_its_runs_behind_one_request(own_product):
         run.request("review")
 
 
+def test_waiting_for_a_quota_clears_the_inbox_and_a_new_sign_in_ends_the_wait(product):
+    signed_in = product.board / "patient"
+    runner = product.add_runner("patient", f"signed-out-until={signed_in}")
+    run = product.launch(runner=runner)
+    run.request("escalation").answer("wait")
+    assert (run["status"], run["requests"]) == ("waiting", [])
+    product.cli("runner", "login", runner, "--", "touch", signed_in)
+    run.request("review")
+
+
 def test_a_spent_quota_lets_a_person_switch_runner(product):
     runner = product.add_runner("poor", env={"POOR": "1"})
     code = "if 'POOR' in os.environ: error = {'code': -32003, 'message': 'Quota'}\nelse: write('a')"

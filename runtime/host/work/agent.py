@@ -16,7 +16,10 @@ from schemas.host import Ended, Prompt
 LINE_BYTES_MAX = 64 * 2**20
 STDERR_KEPT = 2000
 GRACE_SECONDS = 3
-CHECK = "Check that its command speaks ACP on standard input and output; `signoff doctor` tries it."
+CHECK = (
+    "Check that its command speaks ACP on standard input and output. If it cannot find its own "
+    "files, add the runner with --mount FOLDER."
+)
 TreeNow = Callable[[], Awaitable[str | None]]
 
 
