@@ -6,9 +6,9 @@ from commands.run.driver import advance
 from commands.runner import default_runner, runner_named
 from domain.project import PROJECT, TaskNumbered
 from domain.refusals import Invalid, Refusal
-from domain.run import decisions
 from domain.run.events import Origin, RunLaunched
 from domain.run.history import RUN
+from domain.run.people import decisions
 from domain.runner import NO_RUNNER
 from domain.task import TASK, Choices, TaskCreated, TaskLaunched
 from domain.values import Digest, derived_id

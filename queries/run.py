@@ -6,8 +6,9 @@ from cachetools import LRUCache
 
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
-from domain.run import decisions, readiness, spending
+from domain.run import readiness, spending
 from domain.run.history import RUN
+from domain.run.people import decisions
 from domain.run.state import Run
 from domain.task import TASK
 from domain.values import Problem
@@ -106,6 +107,7 @@ async def pinned(reader: Reader, id: str) -> PinnedView:
         files=package.files,
         source=(await reader.blob(package.files["flow.yaml"])).decode(errors="replace"),
         runners=state.runners,
+        conversations=state.conversations,
         setup=state.setup,
         budgets=state.launch.budgets,
     )

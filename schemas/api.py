@@ -233,6 +233,8 @@ class PinnedView(Read):
     files: dict[str, str]
     source: str
     runners: dict[str, RunnerConfig]
+    conversations: dict[str, str]
+    """The ACP session of each."""
     setup: Setup
     budgets: dict[str, Budget]
 

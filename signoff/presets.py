@@ -12,8 +12,8 @@ from typing import Any
 
 from domain.refusals import Invalid, Unavailable
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
+from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED
-from runtime.host.sandbox import CWD
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from domain.request import (
     retry_delivery,
     save_answer,
 )
-from domain.run import answers, decisions, halts
 from domain.run.history import RUN
 from domain.run.outcomes import SetupChanged
+from domain.run.people import answers, decisions, halts
 from domain.run.state import Run
 from schemas.api import NewReport
 

@@ -8,11 +8,12 @@ from commands.runner import agent_of, secrets_of
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request import REQUEST
-from domain.run import prompts, readiness, variables
-from domain.run.actions import RESULT_FILE
+from domain.run import readiness
 from domain.run.context import Context
 from domain.run.events import Work
 from domain.run.state import Run
+from domain.run.steps import prompts, variables
+from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
 from schemas.host import Command, Compare, Land, Prepare, Prompt, Restore, Task, Wanted
 

@@ -6,9 +6,9 @@ from commands.ledger.transaction import Transaction
 from commands.run.recording import lift_halt, record
 from commands.runner import runner_named
 from domain.installation import INSTALLATION, THIS
-from domain.run import halts
 from domain.run.events import RunResumed
 from domain.run.history import RUN
+from domain.run.people import halts
 from domain.run.state import Run
 from domain.runner import RUNNER, RunnerPaused, RunnerResumed, RunnerRetryScheduled
 

@@ -15,11 +15,13 @@ from domain.admission import ADMISSION
 from domain.installation import INSTALLATION, THIS, HostJoined
 from domain.refusals import Refusal
 from domain.run import events as e
-from domain.run import evidence, notices, results, spending
-from domain.run.actions import Remains
+from domain.run import evidence, spending
 from domain.run.history import RUN
 from domain.run.outcomes import TargetMerged, crashed
+from domain.run.people import notices
 from domain.run.state import Run
+from domain.run.steps import results
+from domain.run.steps.actions import Remains
 from domain.values import Problem
 from schemas.host import (
     Acted,

@@ -1,7 +1,7 @@
 """What a Run does next."""
 
 from domain.flow.graph import DONE, Demand, Gate, Node
-from domain.run import actions, gates, halts, readiness, routing, spending, variables
+from domain.run import readiness, routing, spending
 from domain.run.context import Context
 from domain.run.events import (
     AttemptStarted,
@@ -12,7 +12,9 @@ from domain.run.events import (
     Use,
     Work,
 )
+from domain.run.people import halts
 from domain.run.state import Run
+from domain.run.steps import actions, gates, variables
 
 Move = Work | list[RunEvent]
 

@@ -1,8 +1,9 @@
 """Where an outcome leads."""
 
 from domain.flow.graph import Failure, Flow, Node, Policy
-from domain.run import evidence, halts
+from domain.run import evidence
 from domain.run.events import AttemptFinished, Routed, RunEvent, RunFailed
+from domain.run.people import halts
 from domain.run.state import Run
 from domain.values import Digest, Problem, shorten
 

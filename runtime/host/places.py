@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from domain.runner import RunnerConfig
-from runtime.host import toolchains
+from runtime.host.box import toolchains
+from runtime.host.box.ports import Ports
+from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.worktree import Worktree
-from runtime.host.ports import Ports
-from runtime.host.sandbox import Box, Sandbox
 from schemas.host import Agent, JobId
 
 CACHES = {

@@ -13,11 +13,11 @@ from uuid import uuid4
 from domain.refusals import Invalid
 from domain.run.outcomes import Crashed, Failed, RunnerUnavailable
 from domain.values import Value
+from runtime.host.box.sandbox import Box
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
 from runtime.host.journal import Journal
 from runtime.host.places import Places
-from runtime.host.sandbox import Box
 from runtime.host.work.agent import run_agent
 from runtime.host.work.preparing import try_out
 from runtime.host.work.worker import Worker

@@ -12,11 +12,11 @@ from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Snapshot
 from domain.values import Value
+from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
 from runtime.host.git.submodules import add_submodules
-from runtime.host.sandbox import Box, Sandbox
 
 SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
 SNAPSHOT_SECONDS = 600

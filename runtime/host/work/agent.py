@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from domain.run.outcomes import Crashed, Outcome, crashed, failed
 from runtime.host.acp.conversation import Conversation
-from runtime.host.sandbox import Box
+from runtime.host.box.sandbox import Box
 from runtime.host.work.worker import Worker
 from schemas.host import Ended, Prompt
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from domain.run.outcomes import Finished, Outcome
-from runtime.host.sandbox import Box
+from runtime.host.box.sandbox import Box
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
 from schemas.host import Command, Ended

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from domain.refusals import Refusal
 from domain.run.outcomes import Finished, failed
-from runtime.host.sandbox import Box
+from runtime.host.box.sandbox import Box
 from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
 from runtime.host.work.worker import Worker

@@ -16,7 +16,7 @@ from typing import IO
 import psutil
 
 from domain.refusals import Refusal
-from runtime.host import toolchains
+from runtime.host.box import toolchains
 
 SYSTEM = (
     "/usr",

@@ -2,9 +2,11 @@
 
 from domain.refusals import Refusal
 from domain.run import events as e
-from domain.run import gates, halts, readiness
+from domain.run import readiness
 from domain.run.context import Context
+from domain.run.people import halts
 from domain.run.state import HOST_LOST, Run
+from domain.run.steps import gates
 from domain.values import Actor
 
 

@@ -4,12 +4,14 @@ from typing import assert_never
 
 from domain.flow.graph import Fault
 from domain.flow.verdict import read_verdict
-from domain.run import actions, gates, halts, routing
 from domain.run import events as e
 from domain.run import outcomes as o
-from domain.run.actions import Remains
+from domain.run import routing
 from domain.run.context import Context
+from domain.run.people import halts
 from domain.run.state import Job, Run
+from domain.run.steps import actions, gates
+from domain.run.steps.actions import Remains
 from domain.values import Problem
 
 HOST_DIED = ("host_died", "journal_lost")

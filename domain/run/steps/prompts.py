@@ -2,9 +2,9 @@
 
 from domain.flow.graph import Gate, Node
 from domain.form import describe
-from domain.run import variables
 from domain.run.context import Context
 from domain.run.state import Run
+from domain.run.steps import variables
 from domain.values import shorten
 
 INLINE_MAX = 200_000

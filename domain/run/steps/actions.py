@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from domain.flow.graph import FROM_GIT, Node, Result
 from domain.flow.verdict import Verdict, output_block, read_json, read_verdict
 from domain.form import Values, fit
-from domain.run import artifacts, halts, routing, variables
 from domain.run import events as e
+from domain.run import routing
 from domain.run.context import Context
 from domain.run.history import after
+from domain.run.people import halts
 from domain.run.state import Run
+from domain.run.steps import artifacts, variables
 from domain.values import Problem, shorten
 
 RESULT_FILE = "(result)"

@@ -7,11 +7,13 @@ from domain.flow.graph import Node, Policy
 from domain.form import Values
 from domain.refusals import Invalid
 from domain.request import Answer
-from domain.run import artifacts, decisions, gates, halts, routing
 from domain.run import events as e
+from domain.run import routing
 from domain.run.context import Context
 from domain.run.history import after
+from domain.run.people import decisions, halts
 from domain.run.state import Run
+from domain.run.steps import artifacts, gates
 
 OF_A_PLAN = {"sort": "plan", "binding": "none"}
 """Approving a plan says nothing of the code."""

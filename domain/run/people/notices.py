@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import get_args
 
-from domain.run import halts
 from domain.run.events import Notice, RunHalted
+from domain.run.people import halts
 from domain.run.state import Run
 from domain.values import Problem
 

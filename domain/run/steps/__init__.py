@@ -1,0 +1,1 @@
+"""The steps of an attempt: what each is given, and what its end means."""
