@@ -80,7 +80,7 @@ def test_the_evidence_graph_shows_what_is_stale_and_opens_bodies_as_text(product
     run.request("review").answer("rework", text="Once more")
     run.request()
     page.goto(f"{product.url}/runs/{run.id}/evidence")
-    expect(page.locator("#attempt-test-1")).to_contain_text("Review sent the work back to work")
+    expect(page.locator("#attempt-test-1")).to_contain_text("review sent the work back to work")
     expect(page.locator("#attempt-review-1")).to_have_css("display", "grid")
     expect(page.locator("#attempt-review-1")).to_contain_text("junit from test #1")
     assert serious_violations(page) == []
