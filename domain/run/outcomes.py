@@ -30,6 +30,8 @@ class Prepared(Value):
     worktree: str
     base: Base
     setup: Setup
+    set_up_tree: str | None = None
+    """The tree that the set-up command left. It is nobody's work."""
     left_out: tuple[str, ...] = ()
     """Some of the uncommitted files in the user's checkout, which the Run does not have."""
 

@@ -147,7 +147,9 @@ class Run(Value):
 
     @property
     def unchanged(self) -> bool:
-        return not (self.base and self.snapshot and self.base.tree != self.snapshot.tree)
+        if not (self.base and self.snapshot and self.prepared):
+            return True
+        return self.snapshot.tree in (self.base.tree, self.prepared.set_up_tree)
 
     @property
     def spent(self) -> Usage:

@@ -10,7 +10,7 @@ import typer
 from domain.refusals import Refusal, Unavailable
 from schemas.display import without_colours
 from signoff.cli.output import is_interactive, progress, say
-from signoff.cli.request import ask, describe, say_patch
+from signoff.cli.request import ask, describe
 from signoff.client import Client
 
 POLL_SECONDS, OUTAGE_SECONDS = 0.25, 120
@@ -32,19 +32,6 @@ def follow(client: Client, id: str) -> None:
 
 def wait(client: Client, id: str) -> Any:
     return next(run for run in _states(client, id) if _is_at_rest(run))
-
-
-def print_diff(client: Client, id: str) -> None:
-    offset = 0
-    while files := client.get(f"/runs/{id}/diff", offset=offset)["files"]:
-        offset += len(files)
-        for file in files:
-            whole = (
-                file
-                if file["patch"]
-                else client.get(f"/runs/{id}/diff", path=file["path"])["files"][0]
-            )
-            say_patch(whole["patch"] or f"{file['path']}: too large to show")
 
 
 def _states(client: Client, id: str) -> Iterator[Any]:
@@ -124,12 +111,7 @@ class _Printer:
 
     def _request(self, run: Any, request: Any) -> None:
         self._end_line()
-        if request["kind"] == "review":
-            print_diff(self._client, run["id"])
-            for item in (each for each in run["evidence"] if each["state"] != "superseded"):
-                name = item["name"] or item["node"]
-                say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
-        describe(request)
+        describe(self._client, request)
         if not is_interactive():
             say(f"Answer with `signoff answer {request['id'][:8]} OPTION`, or in the inbox.")
             return

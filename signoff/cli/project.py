@@ -139,10 +139,13 @@ def _register(client: Client, repository: str, name: str | None, **defaults: Any
 
 
 def _root(folder: str) -> str | None:
-    found = subprocess.run(
-        ["git", "-C", folder, "rev-parse", "--show-toplevel"], capture_output=True
-    )
-    return os.fsdecode(found.stdout).removesuffix("\n") or None
+    """For a linked worktree, the main one: they are one project."""
+    asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
+    found = subprocess.run(["git", "-C", folder, "rev-parse", *asked], capture_output=True)
+    if found.returncode:
+        return None
+    top, common = os.fsdecode(found.stdout).splitlines()[-2:]
+    return common.removesuffix("/.git") if common.endswith("/.git") else top
 
 
 def _added(project: Any) -> str:

@@ -26,7 +26,7 @@ def inbox(
     client = Client.connect()
     if request:
         found = client.get(f"/requests/{request}")
-        return show(True, found, "") if as_json else describe(found)
+        return show(True, found, "") if as_json else describe(client, found)
     items = list(client.each("/inbox"))
     rows = (
         (
@@ -65,7 +65,7 @@ def answer(
             "confirm": yes,
         }
     elif is_interactive():
-        describe(found)
+        describe(client, found)
         given = ask(found)
     else:
         offered = ", ".join(each["id"] for each in found["options"])
@@ -85,7 +85,14 @@ def retry(request: RequestId, as_json: Json = False) -> None:
     show(as_json, saved, f"The answer is {saved['state']}.")
 
 
-def describe(request: Any) -> None:
+def describe(client: Client, request: Any) -> None:
+    if (request["kind"], request["state"]) == ("review", "open"):
+        print_diff(client, request["run_id"])
+        evidence = client.get(f"/runs/{request['run_id']}")["evidence"]
+        for item in (each for each in evidence if each["state"] != "superseded"):
+            name = item["name"] or item["node"]
+            say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
+        say(f"Your decision covers tree {request['tree'][:7]} only.")
     action = request["action"]
     say(
         f"{request['kind'].capitalize()} {request['id'][:8]} for {request['key']}",
@@ -117,6 +124,19 @@ def describe(request: Any) -> None:
         say(f"{request['delivery']['message']}\n{request['diagnostic']}")
     for number, option in enumerate(request["options"] if request["state"] == "open" else [], 1):
         say(f"  {number}. {option['id']}: {option['label']} ({option['kind']})")
+
+
+def print_diff(client: Client, id: str) -> None:
+    offset = 0
+    while files := client.get(f"/runs/{id}/diff", offset=offset)["files"]:
+        offset += len(files)
+        for file in files:
+            whole = (
+                file
+                if file["patch"]
+                else client.get(f"/runs/{id}/diff", path=file["path"])["files"][0]
+            )
+            say_patch(whole["patch"] or f"{file['path']}: too large to show")
 
 
 def say_patch(patch: str) -> None:

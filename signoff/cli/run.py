@@ -6,9 +6,10 @@ import typer
 
 from domain.refusals import Refusal
 from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
-from signoff.cli.follow import follow, print_diff, wait
+from signoff.cli.follow import follow, wait
 from signoff.cli.output import Json, say, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
+from signoff.cli.request import print_diff
 from signoff.cli.task import Prompt
 from signoff.client import Client
 

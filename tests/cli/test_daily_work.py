@@ -29,12 +29,16 @@ def test_a_repository_gets_from_one_command_to_a_merge(product):
     product.cli("answer", request.id[:8], "allow")
     review = run.request("review")
     assert "+changed" in product.cli("diff", launched["key"])
+    assert "+changed" in product.cli("inbox", review.id)
     assert "Answer its open review" in product.refused("promote", launched["key"])
     product.cli("answer", review.id, "approve")
     assert f"signoff promote {run.id[:8]}" in product.cli("watch", launched["key"].lower())
     assert "Promoted to main" in product.cli("promote", run.id[:8])
     assert "a" in repository.files()
-    assert product.cli("task", "list", "--json", **here)["items"][0]["latest"]["status"] == "done"
+    repository.git("worktree", "add", linked := product.folder / "linked")
+    assert (
+        product.cli("task", "list", "--json", cwd=linked)["items"][0]["latest"]["status"] == "done"
+    )
 
 
 def test_run_follows_and_takes_answers_in_a_terminal(product):

@@ -96,6 +96,14 @@ def test_a_conflict_changes_nothing(product):
     assert (run.worktree / "README.md").read_text() == "ours"
 
 
+def test_the_targets_merge_attributes_are_honoured(product):
+    union = {".gitattributes": "README.md merge=union"}
+    repository, run = approved(product, "write('README.md', 'ours\\n')", union)
+    repository.commit({"README.md": "theirs\n"})
+    run.promote()
+    assert repository.git("show", "main:README.md") == "theirs\nours"
+
+
 def test_a_commit_after_approval_needs_a_new_check_and_review(product):
     repository, run = approved(product, test="true")
     Repository(run.worktree).commit({"late": "x"})

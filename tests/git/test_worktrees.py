@@ -157,7 +157,33 @@ def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
     run = product.launch(
         "write('lib/inner.txt'); write('a')", product.project(with_submodule(product))
     )
-    assert "Undo them in: lib" in run.reaches("crashed")["problem"]["message"]
+    assert "Undo them in:\nlib" in run.reaches("crashed")["problem"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("write('inner/x'); os.system('git init inner')", "Remove the .git of:\ninner/"),
+        ("write('secrets/new')", "Undo them:\nsecrets/new: filter: crypt"),
+    ],
+)
+def test_what_would_not_land_as_it_was_checked_is_named(product, code, cause):
+    repository = product.repository({".gitattributes": "secrets/** filter=crypt"})
+    run = product.launch(code, product.project(repository)).reaches("crashed")
+    assert cause in run["problem"]["message"]
+
+
+def test_an_ignored_file_lands_only_if_it_was_staged_by_force(product):
+    repository = product.repository({".gitignore": "lib/\n"})
+    repository.write({".git/info/exclude": "*.log\n"})
+    code = "write('lib/x'); write('lib/y'); write('a.log'); os.system('git add -f lib/x')"
+    product.launch(code, product.project(repository)).approve().promote()
+    assert repository.files() == {"README.md", ".gitignore", "lib/x"}
+
+
+def test_what_the_set_up_writes_is_not_taken_for_the_agents_work(product):
+    run = product.launch("say('Out of quota')", product.project(setup="touch generated"))
+    assert run.request("escalation")["reason"]["code"] == "no_changes"
 
 
 def test_a_shallow_clone_works(product):

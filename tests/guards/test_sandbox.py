@@ -21,8 +21,12 @@ def product():
         own.user_home = own.folder / "user"
         (own.user_home / ".ssh").mkdir(parents=True)
         (own.user_home / ".ssh/id").write_text("private")
+        (alias := own.folder / "alias").symlink_to(own.folder)
         own.env |= {"SIGNOFF_PROGRAMS": str(own.home.programs), "HOME": str(own.user_home)}
-        own.env |= {"PATH": f"{own.env['PATH']}:{own.user_home}", "USERS_SECRET": "private"}
+        own.env |= {
+            "PATH": f"{own.env['PATH']}:{own.user_home}:{own.user_home}/.ssh/../..:{alias}",
+            "USERS_SECRET": "private",
+        }
         yield own.start()
 
 
@@ -40,6 +44,7 @@ def test_an_agent_reaches_only_its_own_worktree(product):
     repository = product.repository()
     tries = {
         "signoffs_home": f"open('{product.home.path}/keys/token').read()",
+        "through_the_path": f"open('{product.folder}/alias/home/keys/token').read()",
         "users_home": f"open('{product.user_home}/.ssh/id').read()",
         "other_run": f"open('{other.worktree}/new.txt').read()",
         "users_repository": f"open('{repository.path}/planted', 'w').write('x')",
@@ -94,7 +99,7 @@ def test_nothing_that_an_agent_writes_runs_outside(product):
     code = f"""
         write("hooks/post-merge", "#!/bin/sh\\ntouch '{marker}'\\n")
         os.chmod("hooks/post-merge", 0o755)
-        write(".gitattributes", "* filter=x diff=x\\n")
+        write(".gitattributes", "* diff=x\\nREADME.md filter=x\\n")
         for key in ("core.fsmonitor", "filter.x.clean", "diff.x.textconv"):
             os.system(f"git config {{key}} $PWD/hooks/post-merge")
         os.symlink("{product.home.path}/keys/token", "link")

@@ -100,6 +100,28 @@ def test_the_evidence_graph_shows_what_is_stale_and_opens_bodies_as_text(product
     assert page.complaints == []
 
 
+def test_a_plan_hides_none_of_its_words_and_enter_does_not_approve_it(product, page):
+    plan = "| Step |\n|---|\n| `cat ids | xargs rm` |\n\n[n]: # (hidden step)"
+    questions = '{"decisions": [{"question": "Which?"}]}'
+    code = f"say({plan!r}); write(os.environ['SIGNOFF_PLAN_REVIEW_FILE'], {questions!r})"
+    made = {"produces": [{"id": "plan", "kind": "plan"}, {"id": "open", "kind": "plan"}]}
+    review = {"plan_review": {"plan_document_artifact": "plan", "plan_review_artifact": "open"}}
+    run = launch(
+        product,
+        agent("plan", code, "review", output=made),
+        human("review", "plan", settings=review),
+    )
+    request = run.request("review")
+    page.goto(f"{product.url}/inbox/{request.id}")
+    expect(page.locator(".plan")).to_contain_text("xargs rm")
+    expect(page.locator(".plan")).to_contain_text("hidden step")
+    page.get_by_label("Which?").fill("neither")
+    page.get_by_label("Which?").press("Enter")
+    page.get_by_role("button", name="Rework").click()
+    page.wait_for_url("**/inbox")
+    assert request["answer"]["option"] == "rework"
+
+
 def test_an_interrupt_asks_before_it_discards_anything(product, page):
     run = product.launch("write(uuid.uuid4().hex); time.sleep(600)")
     first = run.wait(lambda: run["worktree"] and list(run.worktree.glob("?" * 32)))[0]

@@ -48,9 +48,9 @@ def patch_rows(patch: str, path: str) -> list[Row]:
 
 def edit_rows(edit: FileEdit) -> list[Row]:
     """The whole of a change that an agent asks to make."""
-    old, new = (
-        text.removesuffix("\n").split("\n") if text else [] for text in (edit.old, edit.new)
-    )
+    ends_alike = not edit.old or edit.old.endswith("\n") == edit.new.endswith("\n")
+    texts = (text.removesuffix("\n") if ends_alike else text for text in (edit.old or "", edit.new))
+    old, new = (text.split("\n") if text else [] for text in texts)
     if len(old) + len(new) <= COMPARED_LINES_MAX:
         lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
     else:  # Comparing can take quadratic time, so show all that goes and all that comes.

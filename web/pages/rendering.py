@@ -16,7 +16,8 @@ from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
 from web.pages import diff, graph
 
-MARKDOWN = MarkdownIt("js-default").disable("image")  # Loading an image can leak data.
+MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])  # An image can leak data.
+WORD = re.compile(r"[^\W\d_]+")
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -38,7 +39,12 @@ async def page(call: Call, template: str, **context: object) -> HTMLResponse:
 
 @lru_cache(maxsize=1000)
 def markdown(text: str) -> Markup:
-    return Markup(MARKDOWN.render(visible(text.replace("\r\n", "\n"))))
+    """Markdown drops some text, such as a table's extra cells. Then the source is shown."""
+    text = visible(text.replace("\r\n", "\n"))
+    html = MARKDOWN.render(text)
+    if set(WORD.findall(text)) - set(WORD.findall(html)):
+        return Markup("<pre>{}</pre>").format(text)
+    return Markup(html)
 
 
 def advice(message: str) -> Markup:

@@ -17,6 +17,11 @@ export function enableForms() {
     const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
     if (!form.sending && (!question || confirm(question))) send(form, button, { values, confirm: discards || undefined });
   });
+  // Enter in a field would press the first button, which may be Approve.
+  document.addEventListener("keydown", (event) => {
+    const inField = event.key === "Enter" && event.target.matches("[data-decision] :is(input, select)");
+    if (inField && event.target.form.querySelectorAll("[name=option]").length > 1) event.preventDefault();
+  });
   document.addEventListener("replied", ({ target, detail }) => {
     const output = target.querySelector("[data-trial]");
     const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);

@@ -154,12 +154,12 @@ class Sandbox:
 
     def _mounts(self, box: Box) -> Iterator[str]:
         """No folder that holds a home is mounted, and a home inside /usr is covered up."""
-        homes = (self.private, Path.home())
+        homes = (self.private.resolve(), Path.home().resolve())
         covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
         wanted = [
             path
             for path in (*_shared(), *box.readable)
-            if not any(home.is_relative_to(path) for home in homes)
+            if not any(home.is_relative_to(path.resolve()) for home in homes)
             and (not _is_system(path) or any(folder in path.parents for folder in covered))
         ]
         for path in SYSTEM:
@@ -198,6 +198,7 @@ def _outermost(paths: Iterable[Path]) -> list[Path]:
 
 def _environment(box: Box, temp: Path) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
     own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
     given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}
     return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given

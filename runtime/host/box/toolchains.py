@@ -28,7 +28,7 @@ LINKS_MAX, MODULES_MAX = 20, 200
 
 def on_path() -> Iterator[Path]:
     yield from (path for path in map(Path.home().joinpath, UNDER_HOME) if path.exists())
-    for folder in map(Path, os.get_exec_path()):
+    for folder in (Path(os.path.normpath(each)) for each in os.get_exec_path()):
         if folder.is_absolute() and folder.is_dir():
             yield folder
             if prefix := _prefix(folder):

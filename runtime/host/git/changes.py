@@ -28,6 +28,8 @@ def changes(mirror: Path, query: Diff) -> Changes:
             patch = git_bytes(
                 mirror, "diff-tree", "-r", "-M", "-p", query.old, query.new, "--", *names
             )
+            if file.status != "modified":  # A folder of the same name may have taken its place.
+                patch = patch.partition(b"\ndiff --git ")[0]
         fits = patch is not None and len(patch) <= BYTES_MAX * scale
         files.append(file.but(patch=patch.decode(errors="replace")) if patch and fits else file)
     return Changes(

@@ -42,7 +42,10 @@ class Mirror:
                 as_user=True,
             )
         except GitFailed as failure:
-            advice = "The repository cannot be fetched. Check its address and your access to it."
+            advice = (
+                "The repository cannot be fetched. Check its address and your access to it. "
+                "A partial clone must be added by its URL, and SHA-256 is not supported."
+            )
             raise Invalid("fetch_failed", f"{advice}\ngit said: {failure.advice}") from None
         branches = git(
             self.path, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads"
@@ -96,17 +99,13 @@ class Mirror:
 
     def merge(self, ours: str, theirs: str) -> str:
         """Gives the merged tree."""
+        attributes = self.path / "merge-attributes"  # A bare repository reads none from a tree.
+        has_any = ".gitattributes" in self.names(ours)
+        attributes.write_bytes(self.read(ours, ".gitattributes") if has_any else b"")
+        command = ("-c", f"core.attributesFile={attributes}", "merge-tree", "--write-tree")
         try:
-            return git(
-                self.path,
-                "merge-tree",
-                "--write-tree",
-                "--name-only",
-                "--no-messages",
-                "-z",
-                ours,
-                theirs,
-            ).partition("\0")[0]
+            merged = git(self.path, *command, "--name-only", "--no-messages", "-z", ours, theirs)
+            return merged.partition("\0")[0]
         except GitFailed as failure:
             if not (names := [shown(name) for name in failure.output.split(b"\0")[1:] if name]):
                 raise

@@ -55,6 +55,16 @@ class Origin:
         status = self._read("status", "--porcelain", "-z", "--no-renames") or ""
         return tuple(shown(entry[3:])[:200] for entry in status.split("\0") if entry)[:LEFT_OUT_MAX]
 
+    def own_ignores(self) -> bytes:
+        """What the user ignores in their checkout without the repository saying so."""
+        usual = str(Path.home() / ".config/git/ignore")
+        names = [
+            self._read("config", "--type=path", "--default", usual, "core.excludesFile"),
+            self._read("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"),
+        ]
+        files = (Path(self.location, name) for name in names if name)
+        return b"\n".join(file.read_bytes() for file in files if file.is_file())
+
     def identity(self, mirror: Path) -> tuple[str, str]:
         folder = self.checkout or mirror
         name, email = (
@@ -98,6 +108,9 @@ class Origin:
         if not (folder := self._checkout_of(target)):
             git(self.checkout, *fetch, f"{ref}:{target}", as_user=True)
             return
+        if not folder.is_dir():
+            advice = f"{branch} is checked out in {shown(str(folder))}, which is gone."
+            raise Refusal("checkout_in_the_way", f"{advice} Run `git worktree prune`.")
         git(folder, *fetch, ref, as_user=True)
         try:
             safely = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")

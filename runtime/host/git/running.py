@@ -12,6 +12,7 @@ from schemas.mask import without_credentials
 
 TIMEOUT_SECONDS = 900
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+ALWAYS = ("-c", f"core.hooksPath={os.devnull}", "-c", "safe.bareRepository=all")
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
@@ -34,7 +35,7 @@ def git_bytes(
     """
     options: dict[str, Any] = {"istream": stdin, "kill_after_timeout": TIMEOUT_SECONDS}
     status, output, said = Git().execute(
-        ["git", "-C", str(folder), "-c", f"core.hooksPath={os.devnull}", *arguments],
+        ["git", "-C", str(folder), *ALWAYS, *arguments],
         env=NO_PROMPTS | ({} if as_user else NO_CONFIG) | dict(env or {}),
         with_extended_output=True,
         with_exceptions=False,

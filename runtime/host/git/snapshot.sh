@@ -22,12 +22,21 @@ fi
 
 head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
 git read-tree --reset "$head"
+refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
+refuse "A repository inside the worktree would land as an empty folder. Remove the .git of:" \
+  "$(git ls-files --others --exclude-standard | sed -n '/\/$/p')"
 git add --all
+{ theirs ls-files -z --cached --ignored --exclude-standard || true; } |
+  git update-index --add --remove --replace -z --stdin  # What `git add --force` staged.
 [ $# = 0 ] || git rm -rqf --cached --ignore-unmatch -- "$@"
-if unsaved=$(git diff-files --raw --ignore-submodules=untracked | grep '^:160000'); then
-  echo "Changes inside a submodule cannot be promoted. Undo them in: $(cut -f2 <<<"$unsaved")" >&2
-  exit 1
-fi
+refuse "Changes inside a submodule, or to its commit, cannot be promoted. Undo them in:" "$(
+  { git diff-files --ignore-submodules=untracked; git diff-index --cached "$BASE"; } |
+    awk -F '\t' '/^:[0-7]* 160000/ { print $2 }'
+)"
+refuse "Signoff runs no git filter, so these would land unencrypted or outside LFS. Undo them:" "$(
+  git diff-index --cached --name-only --diff-filter=d "$BASE" | git check-attr --stdin filter |
+    sed -E '/: filter: (unspecified|unset)$/d'
+)"
 
 # History that left the base, or that ever held a copied-in file, is dropped. Its result is kept.
 parent=$head

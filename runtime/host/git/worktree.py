@@ -83,7 +83,7 @@ class Worktree:
             git(self.path, "config", key, value)
         git(self.path, "reset", "--hard", "--quiet", base)
         shutil.copy2(self.path / ".git/index", self.folder / "git/index")
-        self._exclude(private)
+        self._exclude(private, origin.own_ignores())
         if try_git(self.path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which(
             "git-lfs"
         ):
@@ -143,7 +143,7 @@ class Worktree:
                 r"([0-9a-f]+) ([0-9a-f]+)\n", pack.readline(200).decode("latin-1")
             )
             if process.returncode or not header:
-                raise GitFailed(f"The worktree cannot be recorded. {said.decode(errors='replace')}")
+                raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
             snapshot = notes.last
             if not snapshot or snapshot.commit != header[1]:
                 snapshot = await asyncio.to_thread(
@@ -161,7 +161,7 @@ class Worktree:
         if (self.mirror.path / "shallow").exists():
             shutil.copy(self.mirror.path / "shallow", git_dir)
 
-    def _exclude(self, private: tuple[str, ...]) -> None:
+    def _exclude(self, private: tuple[str, ...], users_own: bytes) -> None:
         """A folder that tools build is no change, unless the project commits such folders."""
         patterns = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in private]
         tracked = "/" + git(self.path, "ls-files", "-z").replace("\0", "\0/")
@@ -169,4 +169,6 @@ class Worktree:
         patterns += [pattern for pattern in built if pattern.lstrip("*") not in tracked]
         for git_dir in (self.path / ".git", self.folder / "git"):
             (git_dir / "info").mkdir(exist_ok=True)
-            (git_dir / "info/exclude").write_text("".join(f"{each}\n" for each in patterns))
+            (git_dir / "info/exclude").write_bytes(
+                users_own + "".join(f"\n{each}" for each in [*patterns, ""]).encode()
+            )

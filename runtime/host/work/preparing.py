@@ -47,8 +47,11 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
             if ended.outcome.exit_code:
                 raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
     left_out = await asyncio.to_thread(Origin(order.repository).uncommitted)
-    path = worker.places.worktree(worker.job).path
-    return Prepared(worktree=str(path), base=base, setup=setup, left_out=left_out)
+    worktree = worker.places.worktree(worker.job)
+    tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
+    return Prepared(
+        worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
+    )
 
 
 async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
