@@ -70,6 +70,8 @@ class Step(Value):
     """An earlier job began this step."""
     wanted: tuple[Wanted, ...] = ()
     env: dict[str, str] = {}
+    masked: dict[str, str] = Field({}, repr=False)
+    """Secrets that it is not given, but could print."""
 
 
 class Prompt(Step):
@@ -91,8 +93,6 @@ class Command(Step):
     script: str
     shown: str
     timeout_seconds: float
-    masked: dict[str, str] = Field({}, repr=False)
-    """Secrets that it is not given, but could print."""
 
 
 class Compare(Value):

@@ -104,6 +104,25 @@ def test_copied_files_arrive_and_enter_no_commit(product):
     assert (repository.path / ".env").read_text() == "A=1"
 
 
+def test_the_secrets_of_a_copied_env_file_are_masked_and_its_settings_are_not(product):
+    repository = product.repository({".gitignore": ".env*\n"})
+    lines = [
+        "\ufeffexport Api_Key='sk-0123456789'",
+        "",
+        "DATABASE_URL=postgres://app:pw-98765@db/app",
+        "COOKIE_KEY=session",
+        "MODE=level-12",
+    ]
+    repository.write({".env.local": "\r\n".join(lines)})
+    project = product.project(repository, copy_in=[".env.local"], test="cat .env.local")
+    run = product.launch("say(open('.env.local').read()); write('a')", project)
+    run.request("review")
+    for text in (run.said, "".join(run.transcript("output"))):
+        assert "Api_Key='[secret Api_Key of .env.local]'" in text
+        assert "app:[secret DATABASE_URL of .env.local]@db" in text
+        assert "COOKIE_KEY=session" in text and "MODE=level-12" in text
+
+
 def test_set_up_comes_from_the_repository_and_settings_win(product):
     file = "\ufeffsetup: echo ready > built\r\n\r\ntest: exit 1\r\n"
     repository = product.repository({".signoff.yaml": file, ".gitignore": "built\n"})

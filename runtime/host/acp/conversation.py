@@ -34,7 +34,7 @@ class Conversation:
     ) -> None:
         """`process` must be random: a PID or a counter could come again after a crash."""
         self.job, self._prompt, self._journal, self._write = job, prompt, journal, write
-        self.mask = Mask(prompt.agent.secrets)
+        self.mask = Mask(prompt.masked | prompt.agent.secrets)
         self.transcript = Transcript(job, journal, self.mask, clock)
         self.outcome: Outcome | None = None
         self.usage = Usage()

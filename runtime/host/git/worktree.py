@@ -8,11 +8,14 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import Field
+
 from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Snapshot
 from domain.values import Value
 from runtime.host.box.sandbox import Box, Sandbox
+from runtime.host.env_files import secrets_in
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
@@ -34,6 +37,8 @@ class Notes(Value):
 
     base: str
     private_paths: tuple[str, ...]
+    secrets: dict[str, str] = Field(repr=False)
+    """Those of the private paths, as they were copied in."""
     sandboxed: bool
     last: Snapshot | None = None
     last_head: str = ""
@@ -94,7 +99,8 @@ class Worktree:
             add_submodules(self.path, origin)
         for path in private:
             origin.copy(path, self.path)
-        self.note(Notes(base=base, private_paths=private, sandboxed=sandboxed))
+        secrets = secrets_in(self.path, private)
+        self.note(Notes(base=base, private_paths=private, secrets=secrets, sandboxed=sandboxed))
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -27,14 +27,15 @@ READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1}
 
 
 async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> Ended:
+    if notes := worker.places.worktree(worker.job).notes:
+        order = order.but(masked=order.masked | notes.secrets)
     with step_box(worker, order, sandboxed) as box:
         if isinstance(order, Prompt):
-            ended, mask = await _converse(worker, box, order), Mask(order.agent.secrets)
+            ended = await _converse(worker, box, order)
+            mask = Mask(order.masked | order.agent.secrets)
         else:
-            ended, mask = (
-                await run_command(worker, replace(box, env={"CI": "true", **box.env}), order),
-                Mask(order.masked),
-            )
+            ended = await run_command(worker, replace(box, env={"CI": "true", **box.env}), order)
+            mask = Mask(order.masked)
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
             if (body := await _read(worker, box, wanted)) is None:
