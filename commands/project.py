@@ -18,9 +18,10 @@ from domain.project import (
 from domain.refusals import Invalid
 from domain.runner import NO_RUNNER
 from domain.values import Digest
-from schemas.api import NewProject, ProjectChanges
+from schemas.api.project import NewProject, ProjectChanges
 from schemas.flow.loading import Loaded, built_in_flows
-from schemas.host import Prepare, Repository, Trial, Try
+from schemas.host.orders import Prepare
+from schemas.host.queries import Repository, Trial, Try
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:

@@ -7,7 +7,7 @@ from domain.installation import INSTALLATION, THIS, RunnerListed, RunnerUnlisted
 from domain.refusals import Invalid
 from domain.run.state import Run
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
-from schemas.host import Agent
+from schemas.host.orders import Agent
 
 HOW_TO_ADD = "Add one with `signoff runner add claude`, or `signoff runner add NAME -- COMMAND`."
 

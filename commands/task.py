@@ -12,7 +12,7 @@ from domain.run.people import decisions
 from domain.runner import NO_RUNNER
 from domain.task import TASK, Choices, TaskCreated, TaskLaunched
 from domain.values import Digest, derived_id
-from schemas.api import NewTask
+from schemas.api.task import NewTask
 from schemas.flow.loading import DEFAULT_FLOW
 from schemas.flow.package import unpack
 

@@ -7,6 +7,7 @@ from domain.admission import ADMISSION, AdmissionEvent
 from domain.installation import INSTALLATION, InstallationEvent
 from domain.project import PROJECT, ProjectEvent
 from domain.request import REQUEST, RequestEvent
+from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
 from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerEvent
@@ -19,6 +20,7 @@ _ALL: list[tuple[Stream[Any], object]] = [
     (INSTALLATION, InstallationEvent),
     (PROJECT, ProjectEvent),
     (REQUEST, RequestEvent),
+    (REVIEW, ReviewEvent),
     (RUN, RunEvent),
     (RUNNER, RunnerEvent),
     (TASK, TaskEvent),

@@ -6,7 +6,7 @@ from hmac import compare_digest
 from domain.account import CredentialKind
 from domain.values import Actor, digest
 from queries.reader import Reader
-from schemas.api import TokenSummary
+from schemas.api.account import TokenSummary
 
 
 @dataclass(frozen=True)

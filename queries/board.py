@@ -6,7 +6,8 @@ from domain.task import TASK
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from queries.run import summaries
-from schemas.api import Page, TaskView
+from schemas.api.base import Page
+from schemas.api.task import TaskView
 
 LANES = ("backlog", "queued", "running", "attention", "review", "done")
 CARDS_PER_LANE = 50

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from domain.refusals import NotFound
 from domain.run.events import EvidenceRecorded
 from queries.reader import Reader
-from schemas.api import AttemptView, EvidenceView
+from schemas.api.evidence import AttemptView, EvidenceView
 from schemas.junit import Tests, read_junit
 
 ATTEMPTS_MAX, HISTORY_MAX = 500, 20

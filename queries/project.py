@@ -4,7 +4,8 @@ from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, Project
 from domain.runner import RUNNER
 from queries.reader import Reader
-from schemas.api import FlowView, ProjectView, RunnerView
+from schemas.api.project import FlowView, ProjectView
+from schemas.api.runner import RunnerView
 from schemas.flow.loading import built_in_flows
 from schemas.flow.package import unpack
 

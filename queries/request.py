@@ -1,12 +1,14 @@
 """The inbox, and single requests with their trail."""
 
+from domain.action import Action
 from domain.project import PROJECT
 from domain.request import REQUEST, Request
 from domain.run.history import RUN
 from queries.paging import PAGE, next_cursor
 from queries.reader import Reader
-from schemas.api import AnswerView, Moment, Page, RequestView
-from schemas.host import Action
+from schemas.api.base import Page
+from schemas.api.request import AnswerView, RequestView
+from schemas.api.run import Moment
 
 TRAIL_MAX = 200
 WAITING = """in_inbox AND NOT EXISTS (

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from cachetools import LRUCache
-
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.run import readiness, spending
@@ -15,20 +13,10 @@ from domain.values import Problem
 from queries.evidence import evidence
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
-from schemas.api import (
-    Awaited,
-    Moment,
-    NodeView,
-    Page,
-    PinnedView,
-    RunSummary,
-    RunView,
-)
+from schemas.api.base import Page
+from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunSummary, RunView
 from schemas.flow.package import unpack
-from schemas.host import Changes, Diff, Host
 
-_CHANGES: LRUCache[Diff, Changes] = LRUCache(8)
-"""Keyed by the two trees, so an entry cannot go stale."""
 WORK = {
     "prepare": "Preparing the worktree",
     "restore": "Putting the worktree back",
@@ -125,16 +113,6 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
-
-
-async def changes(host: Host, view: RunView, offset: int = 0, path: str | None = None) -> Changes:
-    """Derived afresh from the mirror, between the base and the last snapshot."""
-    if not (view.base and view.tree):
-        return Changes(files=(), total=0, added=0, removed=0)
-    query = Diff(project=view.project_id, old=view.base, new=view.tree, offset=offset, path=path)
-    if (found := _CHANGES.get(query)) is None:
-        found = _CHANGES[query] = await host.ask(query, Changes)
-    return found
 
 
 def _summary(run: Run) -> dict[str, Any]:

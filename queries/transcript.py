@@ -4,7 +4,8 @@ from psycopg.rows import DictRow
 
 from queries.paging import PAGE
 from queries.reader import Reader
-from schemas.api import EntryView, Page
+from schemas.api.base import Page
+from schemas.api.run import EntryView
 
 LAST = (2**31 - 1, 0)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from commands.run.errands import Errand
-from schemas.host import Receipt
+from schemas.host.orders import Receipt
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 60.0
 WAIT_ONCE_TAKEN = 30.0

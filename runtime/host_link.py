@@ -14,7 +14,10 @@ from domain.values import Problem
 from projections.progress import Progress
 from runtime.bus import Bus, NobodyThere, Unreachable
 from runtime.courier import Courier
-from schemas.host import Batch, Diff, Entry, Query, R, Receipt, Reply, Report
+from schemas.host.diff import DiffQuery
+from schemas.host.orders import Receipt
+from schemas.host.queries import Query, R, Reply
+from schemas.host.reports import Batch, Entry, Report
 
 ORDER_SECONDS, QUERY_SECONDS, SLOW_QUERY_SECONDS = 3, 30, 900
 AWAY_SECONDS, LOST_SECONDS = 2.5, 5
@@ -45,7 +48,7 @@ class HostLink:
         return since is not None and time.monotonic() - since > LOST_SECONDS
 
     async def ask(self, query: Query, result: type[R]) -> R:
-        seconds = QUERY_SECONDS if isinstance(query, Diff) else SLOW_QUERY_SECONDS
+        seconds = QUERY_SECONDS if isinstance(query, DiffQuery) else SLOW_QUERY_SECONDS
         call = asyncio.create_task(
             self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
         )

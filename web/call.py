@@ -17,8 +17,8 @@ from projections.progress import Progress
 from queries import names
 from queries.account import Credential, credential
 from queries.reader import Reader
-from schemas.api import Read
-from schemas.host import Host
+from schemas.api.base import Read
+from schemas.host.queries import Host
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Read)

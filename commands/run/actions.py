@@ -22,7 +22,7 @@ from domain.run.history import RUN
 from domain.run.outcomes import SetupChanged
 from domain.run.people import answers, decisions, halts
 from domain.run.state import Run
-from schemas.api import NewReport
+from schemas.api.evidence import NewReport
 
 
 def answer(

@@ -11,7 +11,7 @@ from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindran
 from domain.run.events import EndReason
 from domain.run.history import RUN
 from domain.run.state import Run
-from schemas.host import Deliver, End, JobId, Order, Perform, Receipt
+from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from domain.run.state import Run
 from domain.run.steps import prompts, variables
 from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
-from schemas.host import Command, Compare, Land, Prepare, Prompt, Restore, Task, Wanted
+from schemas.host.orders import Command, Compare, Land, Prepare, Prompt, Restore, Task, Wanted
 
 
 def work_order(tx: Transaction, run: Run, work: Work) -> Task:

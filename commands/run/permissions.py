@@ -21,7 +21,7 @@ from domain.run.events import AgentWoken
 from domain.run.history import RUN
 from domain.run.state import Run
 from domain.values import Digest, shorten
-from schemas.host import Acted, Asked, Settled
+from schemas.host.reports import Acted, Asked, Settled
 
 
 def ask(tx: Transaction, run: Run, asked: Asked) -> None:

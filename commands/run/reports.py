@@ -23,7 +23,8 @@ from domain.run.state import Run
 from domain.run.steps import results
 from domain.run.steps.actions import Remains
 from domain.values import Problem
-from schemas.host import (
+from schemas.host.orders import JobId
+from schemas.host.reports import (
     Acted,
     Asked,
     Batch,
@@ -31,7 +32,6 @@ from schemas.host import (
     Ended,
     Entry,
     Gauge,
-    JobId,
     Report,
     SessionOpened,
     Settled,

@@ -7,7 +7,8 @@ from domain.run.events import EndReason
 from domain.run.outcomes import Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
-from schemas.host import Deliver, End, Ended, JobId, Order, Perform, Receipt
+from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
+from schemas.host.reports import Ended
 
 
 class Workers(Protocol):

@@ -28,20 +28,8 @@ from runtime.host.pressure import Pressure
 from runtime.host.work.preparing import prepare
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host import (
-    Began,
-    Command,
-    Compare,
-    Ended,
-    Gauge,
-    JobId,
-    Land,
-    Perform,
-    Prepare,
-    Prompt,
-    Restore,
-    Sighting,
-)
+from schemas.host.orders import Command, Compare, JobId, Land, Perform, Prepare, Prompt, Restore
+from schemas.host.reports import Began, Ended, Gauge, Sighting
 
 S = TypeVar("S", bound=Sighting)
 log = structlog.get_logger()

@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from schemas.host import Asked, Ended, Entry, JobId, Report, Settled
+from schemas.host.orders import JobId
+from schemas.host.reports import Asked, Ended, Entry, Report, Settled
 
 T = TypeVar("T")
 BATCH_BYTES = 512 * 1024

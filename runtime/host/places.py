@@ -13,7 +13,7 @@ from runtime.host.box.ports import Ports
 from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.worktree import Worktree
-from schemas.host import Agent, JobId
+from schemas.host.orders import Agent, JobId
 
 CACHES = {
     "XDG_CACHE_HOME": "",

@@ -21,22 +21,14 @@ from runtime.host.places import Places
 from runtime.host.work.agent import run_agent
 from runtime.host.work.preparing import try_out
 from runtime.host.work.worker import Worker
-from schemas.host import (
-    Diff,
-    Forget,
-    Inspect,
-    JobId,
-    Nothing,
-    Probe,
-    Prompt,
-    Query,
-    Repository,
-    Trial,
-    Try,
-)
+from schemas.host.diff import DiffQuery
+from schemas.host.orders import JobId, Prompt
+from schemas.host.queries import Forget, Inspect, Nothing, Probe, Query, Repository, Trial, Try
 
 
 async def answer(places: Places, query: Query) -> Value:
+    if isinstance(query, DiffQuery):
+        return await asyncio.to_thread(changes, places.mirror(query.project).path, query)
     match query:
         case Inspect():
             async with places.turns[query.project]:
@@ -48,8 +40,6 @@ async def answer(places: Places, query: Query) -> Value:
             return Nothing()
         case Probe():
             return await _probe(places, query)
-        case Diff():
-            return await asyncio.to_thread(changes, places.mirror(query.project).path, query)
         case _:
             assert_never(query)
 

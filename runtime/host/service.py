@@ -18,7 +18,9 @@ from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from schemas.host import Order, Query, Reply, Taken
+from schemas.host.orders import Order
+from schemas.host.queries import Query, Reply
+from schemas.host.reports import Taken
 
 HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
 QUERY: TypeAdapter[Query] = TypeAdapter(Query)

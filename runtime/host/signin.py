@@ -5,7 +5,7 @@ import os
 from domain.runner import RunnerConfig
 from runtime.host.box.sandbox import Box
 from runtime.host.places import Places
-from schemas.host import Agent
+from schemas.host.orders import Agent
 
 
 async def sign_in(places: Places, config: RunnerConfig, command: list[str]) -> int:

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from domain.values import shorten
 from runtime.host.journal import Journal
-from schemas.host import Entry, EntryKind, JobId
+from schemas.host.orders import JobId
+from schemas.host.reports import Entry, EntryKind
 from schemas.mask import Mask
 
 ENTRY_LENGTH = 16_000

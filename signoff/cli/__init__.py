@@ -8,14 +8,26 @@ import typer
 
 from domain.refusals import Refusal
 from schemas.display import visible
-from signoff.cli import doctor, evidence, flow, project, request, run, runner, service, task, token
+from signoff.cli import (
+    doctor,
+    evidence,
+    flow,
+    project,
+    request,
+    review,
+    run,
+    runner,
+    service,
+    task,
+    token,
+)
 
 app = typer.Typer(
     help="Run coding agents on your repositories, and sign off what they do.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (service, doctor, run, request, evidence):
+for commands in (service, doctor, run, request, review, evidence):
     app.add_typer(commands.app)
 for name, group in {
     "project": project,

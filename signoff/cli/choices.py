@@ -1,4 +1,4 @@
-"""Options that a project and a task have in common."""
+"""Arguments and options that commands have in common."""
 
 from typing import Annotated, Any
 
@@ -7,6 +7,7 @@ import typer
 from domain.refusals import Invalid
 
 BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
+RunId = Annotated[str, typer.Argument(help="Its id, the start of that, or its task's key.")]
 Target = Annotated[
     str | None, typer.Option("--target-branch", help="The branch to start from and land on.")
 ]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from signoff.cli.choices import RunId
 from signoff.cli.output import Json, say, show, show_list
-from signoff.cli.run import RunId
 from signoff.client import Client
 
 app = typer.Typer()

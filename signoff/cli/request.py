@@ -10,6 +10,7 @@ from domain.refusals import Invalid
 from signoff.cli import forms
 from signoff.cli.choices import pairs
 from signoff.cli.output import Json, is_interactive, progress, say, show, show_list
+from signoff.cli.review import print_diff, say_patch
 from signoff.client import Client
 
 app = typer.Typer()
@@ -124,24 +125,6 @@ def describe(client: Client, request: Any) -> None:
         say(f"{request['delivery']['message']}\n{request['diagnostic']}")
     for number, option in enumerate(request["options"] if request["state"] == "open" else [], 1):
         say(f"  {number}. {option['id']}: {option['label']} ({option['kind']})")
-
-
-def print_diff(client: Client, id: str) -> None:
-    offset = 0
-    while files := client.get(f"/runs/{id}/diff", offset=offset)["files"]:
-        offset += len(files)
-        for file in files:
-            whole = (
-                file
-                if file["patch"]
-                else client.get(f"/runs/{id}/diff", path=file["path"])["files"][0]
-            )
-            say_patch(whole["patch"] or f"{file['path']}: too large to show")
-
-
-def say_patch(patch: str) -> None:
-    for line in patch.removesuffix("\n").split("\n"):
-        say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
 def ask(request: Any) -> dict[str, Any]:

@@ -5,16 +5,23 @@ from typing import Annotated
 import typer
 
 from domain.refusals import Refusal
-from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
+from signoff.cli.choices import (
+    Bind,
+    FlowName,
+    RunBudget,
+    RunId,
+    RunnerName,
+    Target,
+    TaskBudget,
+    chosen,
+)
 from signoff.cli.follow import follow, wait
 from signoff.cli.output import Json, say, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
-from signoff.cli.request import print_diff
 from signoff.cli.task import Prompt
 from signoff.client import Client
 
 app = typer.Typer()
-RunId = Annotated[str, typer.Argument(help="Its id, the start of that, or its task's key.")]
 
 
 @app.command()
@@ -62,13 +69,6 @@ def runs(project: ProjectOption = None, as_json: Json = False) -> None:
     found = Client.connect().get("/runs", project=project)["items"]
     rows = ((r["id"][:8], r["key"], r["status"], r["title"][:60], r["activity"]) for r in found)
     show_list(as_json, found, rows, "No Runs.")
-
-
-@app.command()
-def diff(run: RunId, as_json: Json = False) -> None:
-    """Print what a Run has changed, as of its last finished attempt."""
-    client = Client.connect()
-    return show(True, client.get(f"/runs/{run}/diff"), "") if as_json else print_diff(client, run)
 
 
 @app.command()

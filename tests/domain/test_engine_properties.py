@@ -24,12 +24,16 @@ from domain.run.history import RUN
 from domain.run.state import Run
 from domain.runner import RunnerConfig
 from domain.values import SYSTEM
-from schemas.api import NewProject, NewReport, NewTask
+from schemas.api.evidence import NewReport
+from schemas.api.project import NewProject
+from schemas.api.task import NewTask
 from schemas.envelope import Head, fold
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
-from schemas.host import Batch, Command, Ended, Land, Prepare, Prompt, Repository, Restore
+from schemas.host.orders import Command, Land, Prepare, Prompt, Restore
+from schemas.host.queries import Repository
+from schemas.host.reports import Batch, Ended
 from tests.rig import flows
 from tests.simulation.ledger import MemoryLedger
 

@@ -9,7 +9,8 @@ from domain.run.outcomes import crashed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.desk import Desk
 from runtime.host.journal import Journal
-from schemas.host import Ended, Perform, Prompt
+from schemas.host.orders import Perform, Prompt
+from schemas.host.reports import Ended
 from tests.simulation.agent import Agent, Worktree
 from tests.simulation.disk import Disk
 from tests.simulation.network import NOBODY_THERE

@@ -1,10 +1,10 @@
 """The promises. The ledger is held against what agents and people themselves did and heard."""
 
+from domain.action import Action
 from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.request import REQUEST, Request
 from domain.run.history import RUN
-from schemas.host import Action
 from tests.simulation.start import is_over
 from tests.simulation.world import Violation
 

@@ -7,7 +7,8 @@ from domain.refusals import Refusal
 from domain.values import SYSTEM
 from runtime.courier import Courier
 from runtime.host_link import AWAY_SECONDS, LOST_SECONDS, ORDER_SECONDS
-from schemas.host import Batch, Receipt
+from schemas.host.orders import Receipt
+from schemas.host.reports import Batch
 from tests.simulation.network import NOBODY_THERE
 from tests.simulation.start import never_dropped
 from tests.simulation.world import Fuse

@@ -12,11 +12,13 @@ from domain.project import Setup
 from domain.run.outcomes import Base, Prepared, Snapshot
 from domain.runner import RunnerConfig
 from domain.values import SYSTEM
-from schemas.api import NewProject, NewTask
+from schemas.api.project import NewProject
+from schemas.api.task import NewTask
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
-from schemas.host import Batch, Ended, Repository
+from schemas.host.queries import Repository
+from schemas.host.reports import Batch, Ended
 from tests.simulation.ledger import MemoryLedger
 from tests.simulation.world import DAWN
 

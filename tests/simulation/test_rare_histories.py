@@ -1,10 +1,11 @@
 """Histories that the long search found, spelled out, since the quick one seldom meets them."""
 
 from commands.run import actions, errands, reports
+from domain.action import Action
 from domain.request import REQUEST, Option
 from domain.run.outcomes import crashed
 from domain.values import SYSTEM
-from schemas.host import Action, Asked, Batch, Ended, Settled
+from schemas.host.reports import Asked, Batch, Ended, Settled
 from tests.simulation.start import EPOCH, TREES, launched, never_dropped, snapshot_of
 from tests.simulation.world import DAWN
 

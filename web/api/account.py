@@ -6,7 +6,8 @@ from commands import account
 from domain.account import CredentialKind
 from domain.refusals import Refusal
 from queries.account import credential, tokens
-from schemas.api import Health, LinkView, NewToken, Page, TokenSummary, TokenView
+from schemas.api.account import Health, LinkView, NewToken, TokenSummary, TokenView
+from schemas.api.base import Page
 from web.call import ApiCall, Call
 
 router = APIRouter(tags=["account"])

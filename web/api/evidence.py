@@ -4,7 +4,9 @@ from fastapi import APIRouter, Path, Response
 
 from commands.run import actions
 from queries import evidence
-from schemas.api import AttemptView, NewReport, Page, RunView
+from schemas.api.base import Page
+from schemas.api.evidence import AttemptView, NewReport
+from schemas.api.run import RunView
 from web.api.run import get_run
 from web.call import ApiCall, Call
 

@@ -5,11 +5,12 @@ from fastapi import APIRouter
 
 from commands import project as commands
 from queries import project as queries
-from schemas.api import FlowView, NewFlow, NewProject, Page, ProjectChanges, ProjectView
+from schemas.api.base import Page
+from schemas.api.project import FlowView, NewFlow, NewProject, ProjectChanges, ProjectView
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
-from schemas.host import Forget, Inspect, Nothing, Repository, Trial
+from schemas.host.queries import Forget, Inspect, Nothing, Repository, Trial
 from web.call import ApiCall
 
 router = APIRouter(tags=["projects"])

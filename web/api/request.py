@@ -4,7 +4,8 @@ from fastapi import APIRouter, Response
 
 from commands.run import actions
 from queries import request as queries
-from schemas.api import NewAnswer, Page, RequestView, Saved
+from schemas.api.base import Page
+from schemas.api.request import NewAnswer, RequestView, Saved
 from web.api.cursors import Cursor
 from web.call import ApiCall
 

@@ -7,9 +7,9 @@ from commands.run import actions
 from domain.refusals import Refusal
 from queries import run as queries
 from queries import transcript
-from schemas.api import Created, EntryView, Moment, Page, PinnedView, RunSummary, RunView
-from schemas.host import Changes
-from web.api.cursors import Cursor, Offset
+from schemas.api.base import Created, Page
+from schemas.api.run import EntryView, Moment, PinnedView, RunSummary, RunView
+from web.api.cursors import Cursor
 from web.call import ApiCall
 
 router = APIRouter(tags=["runs"])
@@ -38,11 +38,6 @@ async def get_timeline(call: ApiCall, id: str, cursor: Cursor = None) -> Page[Mo
 async def get_transcript(call: ApiCall, id: str, cursor: Cursor = None) -> Page[EntryView]:
     """To follow a Run, pass the highest `revision` seen. An entry that grows comes again."""
     return await transcript.changed(call.services.reader, (await get_run(call, id)).id, cursor or 0)
-
-
-@router.get("/runs/{id}/diff")
-async def get_diff(call: ApiCall, id: str, offset: Offset = 0, path: str | None = None) -> Changes:
-    return await queries.changes(call.host, await get_run(call, id), offset, path)
 
 
 @router.get("/runs/{id}/pinned")

@@ -4,8 +4,10 @@ from commands import runner as commands
 from commands.ledger.transaction import Transaction
 from commands.run.actions import resume_runner
 from queries import project as queries
-from schemas.api import NewRunner, Page, RunnerView
-from schemas.host import Agent, Nothing, Probe
+from schemas.api.base import Page
+from schemas.api.runner import NewRunner, RunnerView
+from schemas.host.orders import Agent
+from schemas.host.queries import Nothing, Probe
 from web.call import ApiCall
 
 router = APIRouter(tags=["runners"])

@@ -2,7 +2,8 @@ from fastapi import APIRouter
 
 from commands import task as commands
 from queries import board, project
-from schemas.api import Created, NewTask, Page, TaskView
+from schemas.api.base import Created, Page
+from schemas.api.task import NewTask, TaskView
 from web.api.cursors import Cursor
 from web.call import ApiCall
 

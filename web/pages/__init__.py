@@ -1,5 +1,5 @@
 """Server-rendered pages. They only read: their forms are sent to the API."""
 
-from web.pages import board, evidence, inbox, live, run, signin
+from web.pages import board, evidence, inbox, live, review, run, signin
 
-ROUTERS = [each.router for each in (board, evidence, inbox, live, run, signin)]
+ROUTERS = [each.router for each in (board, evidence, inbox, live, review, run, signin)]

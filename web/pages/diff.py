@@ -13,8 +13,8 @@ from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 from unidiff.patch import PatchSet
 
+from domain.action import FileEdit
 from schemas.display import visible
-from schemas.host import FileEdit
 
 CLASSES = {
     Token.Keyword: "syn-keyword",

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
-from schemas.api import NodeView
+from schemas.api.run import NodeView
 
 WIDTH, HEIGHT, STEP_X, STEP_Y, LANE = 150, 46, 190, 58, 12
 

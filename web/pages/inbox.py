@@ -5,7 +5,7 @@ from queries import request as requests
 from queries import run as runs
 from web.call import PageCall
 from web.pages.rendering import page
-from web.pages.run import changes_context
+from web.pages.review import changes_context
 
 router = APIRouter()
 RECENT = 6

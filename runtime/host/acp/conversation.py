@@ -16,7 +16,8 @@ from runtime.host.acp.permissions import FENCE, Ask, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.journal import Journal
 from runtime.host.transcript import Block, Transcript
-from schemas.host import EntryKind, JobId, Prompt, SessionOpened
+from schemas.host.orders import JobId, Prompt
+from schemas.host.reports import EntryKind, SessionOpened
 from schemas.mask import Mask
 
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}

@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 from pydantic.alias_generators import to_camel
 
+from domain.action import Action, FileEdit
 from domain.request import Option
 from domain.values import shorten
-from schemas.host import Action, FileEdit
 
 DEPTH_MAX = 64
 

@@ -10,10 +10,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from domain.action import Action
 from domain.request import Option
 from domain.values import derived_id
 from runtime.host.journal import Journal, Unsent
-from schemas.host import Acted, Action, Asked, JobId
+from schemas.host.orders import JobId
+from schemas.host.reports import Acted, Asked
 
 FENCE = "fence:"
 OPEN_MAX = 100

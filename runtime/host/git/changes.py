@@ -6,7 +6,8 @@ from pathlib import Path
 
 from domain.run.outcomes import Snapshot
 from runtime.host.git.running import git_bytes, shown
-from schemas.host import ChangedFile, Changes, Compare, Diff
+from schemas.host.diff import ChangedFile, Changes, Diff
+from schemas.host.orders import Compare
 
 FILES_PER_PAGE = 50
 LINES_MAX, BYTES_MAX = 800, 100_000

@@ -4,7 +4,7 @@ from domain.refusals import Refusal
 from domain.run.outcomes import Landed, Snapshot, TargetMerged
 from runtime.host.git.origin import Origin
 from runtime.host.git.worktree import Worktree
-from schemas.host import Land
+from schemas.host.orders import Land
 
 
 def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Landed | TargetMerged:

@@ -11,7 +11,8 @@ from domain.run.outcomes import Crashed, Outcome, crashed, failed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.box.sandbox import Box
 from runtime.host.work.worker import Worker
-from schemas.host import Ended, Prompt
+from schemas.host.orders import Prompt
+from schemas.host.reports import Ended
 
 LINE_BYTES_MAX = 64 * 2**20
 STDERR_KEPT = 2000

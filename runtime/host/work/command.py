@@ -11,7 +11,8 @@ from domain.run.outcomes import Finished, Outcome
 from runtime.host.box.sandbox import Box
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
-from schemas.host import Command, Ended
+from schemas.host.orders import Command
+from schemas.host.reports import Ended
 from schemas.mask import Mask
 
 OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000

@@ -9,7 +9,9 @@ from runtime.host.git.origin import Origin
 from runtime.host.recognising import recognise
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host import Command, Ended, Prepare, Trial, Tried
+from schemas.host.orders import Command, Prepare
+from schemas.host.queries import Trial, Tried
+from schemas.host.reports import Ended
 
 SETUP_SECONDS, PROBE_SECONDS, TRIAL_SECONDS = 1800, 60, 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)

@@ -14,7 +14,8 @@ from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
 from runtime.host.work.worker import Worker
 from schemas.flow.package import PackedFile
-from schemas.host import Command, Ended, Prompt, Step, Wanted
+from schemas.host.orders import Command, Prompt, Step, Wanted
+from schemas.host.reports import Ended
 from schemas.mask import Mask
 
 FILES = {

@@ -12,7 +12,8 @@ from domain.run.outcomes import Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from runtime.host.places import Places
-from schemas.host import Gauge, JobId
+from schemas.host.orders import JobId
+from schemas.host.reports import Gauge
 
 
 @dataclass

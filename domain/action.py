@@ -1,0 +1,34 @@
+"""A tool call that an agent makes, or asks to make."""
+
+import json
+
+from pydantic import JsonValue
+
+from domain.values import Value
+
+
+class FileEdit(Value):
+    path: str
+    old: str | None = None
+    new: str = ""
+
+
+class Action(Value):
+    """What an agent asks to do, merged from all that it has said about the call."""
+
+    kind: str = "other"
+    title: str = ""
+    input: JsonValue = None
+    edits: tuple[FileEdit, ...] = ()
+    paths: tuple[str, ...] = ()
+
+    @property
+    def canonical(self) -> bytes:
+        return json.dumps(self.model_dump(mode="json"), sort_keys=True).encode()
+
+    @property
+    def command(self) -> str | None:
+        given = self.input.get("command") if isinstance(self.input, dict) else None
+        if given is None and self.kind == "execute":
+            return self.title
+        return given if isinstance(given, str) else None

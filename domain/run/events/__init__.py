@@ -1,0 +1,53 @@
+"""All that can happen to a Run."""
+
+from domain.run.events.evidence import *
+from domain.run.events.flow import *
+from domain.run.events.jobs import *
+from domain.run.events.life import *
+from domain.run.events.people import *
+from domain.run.events.promotion import *
+from domain.run.events.worktree import *
+
+RunEvent = (
+    RunLaunched
+    | RunQueued
+    | JobOrdered
+    | JobEndRequested
+    | UsageReported
+    | BudgetWarned
+    | BudgetRaised
+    | JobEnded
+    | WorktreePrepared
+    | WorktreeRestored
+    | TreeRecorded
+    | CheckpointTaken
+    | BaseMoved
+    | AttemptStarted
+    | ConversationOpened
+    | NodeActed
+    | GatePassed
+    | ReportAwaited
+    | AttemptFinished
+    | Routed
+    | WorkInherited
+    | VariableSet
+    | EvidenceRecorded
+    | EvidenceStaled
+    | EvidenceCarried
+    | RunHalted
+    | NoticeWavedOn
+    | HaltLifted
+    | PermissionTracked
+    | AgentParked
+    | AgentWoken
+    | RunPaused
+    | RunResumed
+    | HostLost
+    | HostReturned
+    | FlowFinished
+    | PromotionRequested
+    | PromotionRefused
+    | RunPromoted
+    | RunStopped
+    | RunFailed
+)

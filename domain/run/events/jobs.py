@@ -1,0 +1,66 @@
+"""Work on the host, and what it uses."""
+
+from typing import Literal
+
+from domain.budget import Spending, Usage
+from domain.run.outcomes import Outcome
+from domain.values import Digest, Event
+
+Work = Literal["prepare", "restore", "agent", "command", "compare", "land"]
+
+
+EndReason = Literal["stop", "park", "interrupt"]
+
+
+Standing = Literal["open", "answered", "settled"]
+
+
+class JobOrdered(Event):
+    """The intent. The host performs each number at most once."""
+
+    kind = "run.job_ordered"
+    number: int
+    work: Work
+
+
+class JobEndRequested(Event):
+    kind = "run.job_end_requested"
+    reason: EndReason
+
+
+class UsageReported(Event):
+    """What the job has used so far."""
+
+    kind = "run.usage_reported"
+    usage: Usage
+
+
+class BudgetWarned(Event):
+    kind = "run.budget_warned"
+    spending: Spending
+
+
+class BudgetRaised(Event):
+    kind = "run.budget_raised"
+    spending: Spending
+
+
+class JobEnded(Event):
+    kind = "run.job_ended"
+    number: int
+    outcome: Outcome
+
+
+class PermissionTracked(Event):
+    kind = "run.permission_tracked"
+    request: str
+    action: Digest
+    standing: Standing
+
+
+class AgentParked(Event):
+    kind = "run.agent_parked"
+
+
+class AgentWoken(Event):
+    kind = "run.agent_woken"

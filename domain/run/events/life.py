@@ -1,0 +1,85 @@
+"""A Run's start, its pauses and its end."""
+
+from datetime import datetime
+
+from domain.budget import Budget
+from domain.flow.graph import Demand, Export
+from domain.project import Setup
+from domain.run.outcomes import Base, Snapshot
+from domain.runner import RunnerConfig
+from domain.task import Mode
+from domain.values import Digest, Event, Problem, Value
+
+
+class Origin(Value):
+    """The earlier Run whose tree this one starts from."""
+
+    run: str
+    base: Base
+    snapshot: Snapshot
+
+
+class RunLaunched(Event):
+    """Pins all that the Run depends on. Later changes to the project never reach it."""
+
+    kind = "run.launched"
+    id: str
+    project: str
+    project_name: str
+    repository: str
+    task: str
+    key: str
+    number: int
+    title: str
+    prompt: Digest
+    flow_name: str
+    flow: Digest
+    entry: str
+    demands: tuple[Demand, ...] = ()
+    export: Export | None = None
+    runners: dict[str, RunnerConfig]
+    """By slot. The task's own runner has the slot with no name."""
+    mode: Mode
+    setup: Setup
+    detected: Setup = Setup()
+    budgets: dict[str, Budget] = {}
+    env: dict[str, str] = {}
+    branch: str
+    target_branch: str
+    origin: Origin | None = None
+    at: datetime
+
+
+class RunQueued(Event):
+    kind = "run.queued"
+
+
+class RunPaused(Event):
+    kind = "run.paused"
+    problem: Problem
+
+
+class RunResumed(Event):
+    kind = "run.resumed"
+    runner: RunnerConfig
+
+
+class HostLost(Event):
+    kind = "run.host_lost"
+
+
+class HostReturned(Event):
+    kind = "run.host_returned"
+
+
+class FlowFinished(Event):
+    kind = "run.flow_finished"
+
+
+class RunStopped(Event):
+    kind = "run.stopped"
+
+
+class RunFailed(Event):
+    kind = "run.failed"
+    problem: Problem

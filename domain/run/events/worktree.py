@@ -1,0 +1,35 @@
+"""What becomes of a Run's worktree."""
+
+from domain.flow.graph import Policy
+from domain.run.outcomes import Base, Prepared, Snapshot
+from domain.values import Digest, Event
+
+
+class WorktreePrepared(Event):
+    kind = "run.worktree_prepared"
+    prepared: Prepared
+
+
+class WorktreeRestored(Event):
+    """What was discarded stays in the mirror, under the snapshot that held it."""
+
+    kind = "run.worktree_restored"
+    policy: Policy
+
+
+class TreeRecorded(Event):
+    kind = "run.tree_recorded"
+    snapshot: Snapshot
+    diff: Digest | None = None
+    commits: Digest | None = None
+
+
+class CheckpointTaken(Event):
+    """The tree was found changed as the attempt began, so that is what it began from."""
+
+    kind = "run.checkpoint_taken"
+
+
+class BaseMoved(Event):
+    kind = "run.base_moved"
+    base: Base

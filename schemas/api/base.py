@@ -1,0 +1,50 @@
+"""What the API's bodies have in common."""
+
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+def storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+def not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return storable(text)
+
+
+Name = Annotated[str, Field(max_length=100), AfterValidator(not_blank)]
+
+
+Branch = Annotated[str, Field(max_length=200, pattern=r"^[^-\s\x00-\x1f][^\s\x00-\x1f~^:?*\[\\]*$")]
+
+
+Bindings = Annotated[dict[Name, Annotated[str, Field(max_length=100)]], Field(max_length=20)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class View(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Read(View):
+    catching_up: bool = False
+    """The read models are seconds behind the ledger, so this may be out of date."""
+
+
+class Page(Read, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+class Created(View):
+    id: str

@@ -1,0 +1,57 @@
+"""Evidence, and the attempts that made it."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from domain.budget import Usage
+from domain.run.events import Source, Use
+from schemas.api.base import Body, Name, View, storable
+from schemas.junit import Tests
+
+
+class NewReport(Body):
+    gate: Name
+    commit: Name
+    passed: bool
+    summary: Annotated[str, Field(max_length=10_000), AfterValidator(storable)] = ""
+
+
+class EvidenceView(View):
+    id: int
+    node: str
+    attempt: int
+    type: str
+    name: str
+    """Of a gate or an artifact."""
+    sort: str
+    source: Source
+    body: str | None
+    """The digest of what can be opened."""
+    inherited_from: str | None
+    tests: Tests | None = None
+    state: Literal["current", "stale", "superseded"]
+    tree: str
+    outcome: str
+    passed: bool
+    by: str | None
+    reason: str | None
+
+
+class AttemptView(View):
+    node: str
+    number: int
+    recheck: bool
+    runner: str
+    started: datetime
+    finished: datetime | None
+    outcome: str | None
+    tree_before: str
+    tree_after: str | None
+    uses: list[Use]
+    usage: Usage
+    values: JsonValue = None
+    prompts: list[str] = []
+    """Exactly as they were sent. Only when one node is read."""
+    evidence: list[EvidenceView] = []

@@ -1,0 +1,72 @@
+"""Requests and their answers."""
+
+import json
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, JsonValue
+
+from domain.action import Action
+from domain.form import Field as FormField
+from domain.request import Criticality, Option, RequestKind, RequestState
+from domain.values import Problem
+from schemas.api.base import Body, Created, Read, View, storable
+from schemas.api.run import Moment
+
+
+def _plain_json(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(json.dumps(values, allow_nan=False, ensure_ascii=False).encode()) > 1_000_000:
+        raise ValueError("must be at most 1 MB")
+    return values
+
+
+class NewAnswer(Body):
+    option: Annotated[str, Field(max_length=1000)]
+    text: Annotated[str, Field(max_length=10_000), AfterValidator(storable)] | None = None
+    values: Annotated[dict[str, JsonValue], AfterValidator(_plain_json)] | None = None
+    confirm: bool = False
+    """Agrees that work may be discarded."""
+
+
+class Saved(Created):
+    state: RequestState
+
+
+class AnswerView(View):
+    option: str
+    label: str
+    text: str
+    values: JsonValue = None
+    by: str
+    at: datetime
+    reused_from: str | None
+
+
+class RequestView(Read):
+    id: str
+    run_id: str
+    project_id: str
+    kind: RequestKind
+    state: RequestState
+    title: str
+    options: list[Option]
+    answer: AnswerView | None
+    criticality: Criticality
+    node: str | None
+    tree: str | None
+    reason: Problem | None
+    """Why Signoff is asking."""
+    delivery: Problem | None
+    """Why the answer has not arrived, or cannot."""
+    diagnostic: str
+    attempts: int
+    parked: bool
+    may_have_run: bool
+    created_at: datetime
+    key: str
+    project: str
+    fields: list[FormField]
+    document: str | None = None
+    action: Action | None = None
+    """Only when one request is read, as is `trail`."""
+    trail: list[Moment] = []

@@ -1,0 +1,112 @@
+"""Runs, their timelines and their transcripts."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from domain.budget import Budget, Spending, Usage
+from domain.project import Setup
+from domain.run.readiness import Blocker
+from domain.run.state import Status
+from domain.runner import RunnerConfig
+from domain.task import Mode
+from domain.values import Problem
+from schemas.api.base import Read, View
+from schemas.api.evidence import EvidenceView
+from schemas.host.reports import EntryKind
+
+
+class Awaited(View):
+    gate: str
+    commit: str
+
+
+class PinnedView(Read):
+    """What a Run took with it at its launch."""
+
+    flow: str
+    revision: str
+    files: dict[str, str]
+    source: str
+    runners: dict[str, RunnerConfig]
+    conversations: dict[str, str]
+    """The ACP session of each."""
+    setup: Setup
+    budgets: dict[str, Budget]
+
+
+class NodeView(View):
+    id: str
+    type: str
+    visits: int
+    state: Literal["ahead", "current", "passed", "failed", "stale", "sent_back", "skipped"]
+    onward: list[str]
+    back: list[str]
+
+
+class RunSummary(Read):
+    id: str
+    task_id: str
+    project_id: str
+    key: str
+    number: int
+    title: str
+    status: Status
+    activity: str
+    """What it is doing or waiting for, in a few words."""
+    node: str | None
+    flow: str
+    runner: str
+    problem: Problem | None
+    usage: Usage
+    requests: list[str]
+    """Its open requests."""
+    promotable: bool
+    created_at: datetime
+
+
+class RunView(RunSummary):
+    flow_revision: str
+    scripted: bool
+    sandboxed: bool
+    mode: Mode
+    branch: str
+    target_branch: str
+    worktree: str | None
+    base: str | None
+    tree: str | None
+    left_out: list[str]
+    nodes: list[NodeView]
+    evidence: list[EvidenceView]
+    blockers: list[Blocker]
+    budgets: list[Spending]
+    awaits: Awaited | None
+    result: JsonValue
+    origin: str | None
+    interruptible: bool
+    relaunchable: bool
+    ended_at: datetime | None
+    promoting: bool
+    promoted_commit: str | None
+
+
+class Moment(View):
+    """One event, in words."""
+
+    position: int
+    kind: str
+    at: datetime
+    actor: str
+    text: str
+    tone: str
+
+
+class EntryView(View):
+    id: str
+    revision: int
+    kind: EntryKind
+    at: datetime
+    title: str
+    text: str
+    status: str

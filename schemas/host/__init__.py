@@ -1,0 +1,1 @@
+"""What the server and a host say to each other."""

@@ -1,0 +1,142 @@
+"""What the server tells a host to do. An order may be lost, repeated or late."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from domain.flow.graph import Requirement
+from domain.project import Setup
+from domain.run.events import EndReason, Origin
+from domain.run.outcomes import Base
+from domain.runner import RunnerConfig
+from domain.values import Value
+from schemas.flow.package import PackedFile
+
+
+class JobId(Value):
+    project: str
+    run: str
+    number: int
+
+
+class Agent(Value):
+    config: RunnerConfig
+    secrets: dict[str, str] = Field({}, repr=False)
+
+
+class Prepare(Value):
+    type: Literal["prepare"] = "prepare"
+    repository: str = Field(repr=False)
+    branch: str
+    target_branch: str
+    setup: Setup
+    detected: Setup = Setup()
+    trusted_setups: tuple[str, ...]
+    flow_files: dict[str, PackedFile] = {}
+    requirements: tuple[Requirement, ...] = ()
+    origin: Origin | None = None
+
+
+class Restore(Value):
+    type: Literal["restore"] = "restore"
+    commit: str
+    head: str
+
+
+class Wanted(Value):
+    """A file to bring back: one in the worktree, or the one that a variable names."""
+
+    name: str
+    path: str | None = None
+    variable: str | None = None
+    fresh: bool = False
+    """One that is older than the step is left where it lies."""
+
+
+class Step(Value):
+    """What an agent's and a command's work have in common."""
+
+    neutral: bool = False
+    """What it leaves in the tree is undone."""
+    read_only: bool = False
+    continues: bool = False
+    """An earlier job began this step."""
+    wanted: tuple[Wanted, ...] = ()
+    env: dict[str, str] = {}
+    masked: dict[str, str] = Field({}, repr=False)
+    """Secrets that it is not given, but could print."""
+
+
+class Prompt(Step):
+    type: Literal["prompt"] = "prompt"
+    agent: Agent
+    text: str
+    """Holds the whole context, since the agent may be unable to restore `session`."""
+    session: str | None = None
+    session_cost: float = 0
+    """What earlier jobs have already counted of that session's total."""
+    model: str | None = None
+    """The node's wish. It is met if the agent lets its model be chosen."""
+    compare_trees: bool = False
+    """An unheard answer is waiting, so each request must say what tree it is about."""
+
+
+class Command(Step):
+    type: Literal["command"] = "command"
+    script: str
+    shown: str
+    timeout_seconds: float
+
+
+class Compare(Value):
+    """Ends like a command: with 0 if the changed paths are as the globs say."""
+
+    type: Literal["compare"] = "compare"
+    old: str
+    new: str
+    must_touch: tuple[str, ...]
+    must_not_touch: tuple[str, ...]
+
+
+class Land(Value):
+    type: Literal["land"] = "land"
+    repository: str = Field(repr=False)
+    target_branch: str
+    base: Base
+    tree: str
+    """The one tree that may land."""
+    message: str
+
+
+Task = Prepare | Restore | Prompt | Command | Compare | Land
+
+
+class Perform(Value):
+    type: Literal["perform"] = "perform"
+    job: JobId
+    sandbox: bool
+    work: Task = Field(discriminator="type")
+
+
+class End(Value):
+    type: Literal["end"] = "end"
+    job: JobId
+    reason: EndReason
+
+
+class Deliver(Value):
+    type: Literal["deliver"] = "deliver"
+    job: JobId
+    request: str
+    option: str
+    text: str
+
+
+class Order(Value):
+    epoch: str
+    """The journal that it is meant for. A host with another one refuses it."""
+    body: Perform | End | Deliver = Field(discriminator="type")
+
+
+class Receipt(Value):
+    status: Literal["taken", "backpressure", "agent_gone", "wrong_epoch"]

@@ -1,0 +1,114 @@
+"""What a host reports. It comes through its journal, in order, until the server has committed it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from domain.action import Action
+from domain.budget import Usage
+from domain.request import Ending, Option
+from domain.run.outcomes import Outcome, Snapshot
+from domain.values import Value
+from schemas.flow.package import PackedFile
+from schemas.host.orders import JobId
+
+
+class SessionOpened(Value):
+    type: Literal["session_opened"] = "session_opened"
+    job: JobId
+    session: str
+
+
+class Asked(Value):
+    type: Literal["asked"] = "asked"
+    job: JobId
+    request: str
+    action: Action
+    options: tuple[Option, ...]
+    tree: str | None
+
+
+class Settled(Value):
+    type: Literal["settled"] = "settled"
+    job: JobId
+    request: str
+    state: Literal["delivered"] | Ending
+    parked: bool = False
+
+
+class Acted(Value):
+    type: Literal["acted"] = "acted"
+    job: JobId
+    request: str
+    status: str
+
+
+class Sighting(Value):
+    """The worktree as the host found it, with its diff and commits from the base."""
+
+    job: JobId
+    snapshot: Snapshot | None = None
+    diff: str = ""
+    commits: str = ""
+
+
+class Began(Sighting):
+    type: Literal["began"] = "began"
+
+
+class Ended(Sighting):
+    type: Literal["ended"] = "ended"
+    outcome: Outcome
+    files: dict[str, PackedFile] = {}
+    output: str = ""
+    """A command's standard output, or an agent's last message."""
+    log: str = ""
+    """The end of all that it printed or said."""
+    usage: Usage = Usage()
+
+
+EntryKind = Literal["prompt", "message", "thought", "tool", "command", "output", "notice"]
+
+
+class Entry(Value):
+    """One block of a transcript. It is sent again, whole, each time that it grows."""
+
+    type: Literal["entry"] = "entry"
+    job: JobId
+    number: int
+    kind: EntryKind
+    time: float
+    text: str
+    title: str = ""
+    status: str = ""
+
+
+Report = Annotated[
+    Began | SessionOpened | Asked | Settled | Acted | Ended | Entry, Field(discriminator="type")
+]
+
+
+class Gauge(Value):
+    """How a job that is running stands. It is not journaled: the next one replaces it."""
+
+    job: JobId
+    usage: Usage
+    silent_seconds: float = 0
+    repeats: int = 0
+
+
+class Batch(Value):
+    """With no reports, it is a heartbeat."""
+
+    epoch: str
+    process: str
+    pressure_seconds: float | None = None
+    reports: tuple[tuple[int, Report], ...] = ()
+    gauges: tuple[Gauge, ...] = ()
+
+
+class Taken(Value):
+    """The server's reply, once a batch is committed."""
+
+    disowned: tuple[JobId, ...] = ()
+    """Jobs of quarantined Runs. No order can be given for them, so the host ends them."""
