@@ -1,0 +1,243 @@
+"""HTTP to one forge: its token, pages, rate limits and redirects, and its failures as refusals."""
+
+import math
+import re
+import time
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from ipaddress import ip_address
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from domain.forge import Forge
+from domain.refusals import Invalid, Refusal, Unavailable
+from domain.values import shorten
+
+TIMEOUT_SECONDS = 30
+WAIT_SECONDS_MAX = 10
+UNTOLD_WAIT_SECONDS = 60
+PAGES_MAX = 50
+REDIRECTS_MAX = 3
+
+
+class Reply(BaseModel):
+    """The part of a forge's JSON that Signoff reads."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+R = TypeVar("R", bound=Reply)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    needs: str
+    """What a token must be allowed, as advice."""
+    git_user: str = "oauth2"
+    page_size: str = "per_page"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class Api:
+    def __init__(self, forge: Forge, token: str, dialect: Dialect) -> None:
+        self._forge, self._dialect, self._token = forge, dialect, token.strip()
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise self.unauthorized("The token is empty, or holds characters that no token has.")
+        self._basic = b64encode(f"{dialect.git_user}:{self._token}".encode()).decode()
+        self._waited = 0
+        headers = {"Accept": "application/json", "User-Agent": "Signoff", **dialect.headers}
+        self._http = httpx2.Client(
+            headers=headers | {"Authorization": f"Bearer {self._token}"},
+            timeout=TIMEOUT_SECONDS,
+            mounts=dict.fromkeys(_on_loopback(forge.api, forge.url)),
+        )
+
+    @property
+    def git_authorization(self) -> str:
+        return f"Basic {self._basic}"
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, shape: type[R], url: str) -> R:
+        return self.call(shape, "GET", url)
+
+    def call(self, shape: type[R], method: str, url: str, body: object = None) -> R:
+        return self.parse(shape, self._json(self.send(method, url, body)))
+
+    def each(self, shape: type[R], url: str, within: str = "", **query: str) -> Iterator[R]:
+        """Asks for pages by number. Behind a proxy, a forge's own links often name another host."""
+        seen, previous = 0, None
+        for page in range(1, PAGES_MAX + 1):
+            paging = {self._dialect.page_size: "100", "page": str(page)}
+            reply = self.send("GET", str(httpx2.URL(url, params=query | paging)))
+            items = self._json(reply)
+            if within:
+                items = items.get(within) if isinstance(items, dict) else None
+            if not isinstance(items, list):
+                raise self._unexpected()
+            if items == previous:  # Some of Gitea's lists ignore the page.
+                return
+            yield from (self.parse(shape, item) for item in items)
+            seen, previous = seen + len(items), items
+            total = _number(reply.headers.get("x-total-count")) or 0
+            if "next" not in reply.links and not (items and seen < total):
+                return
+        raise self.too_long()
+
+    def parse(self, shape: type[R], json: object) -> R:
+        with suppress(ValidationError):  # It quotes the reply, so it must not become a cause.
+            return shape.model_validate(json)
+        raise self._unexpected()
+
+    def send(
+        self, method: str, url: str, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> httpx2.Response:
+        """A refusal that a reply caused has the fact `status`."""
+        while True:
+            reply = self._exchange(method, url, body, headers)
+            seconds = _wait_asked(reply)
+            if seconds is None:
+                break
+            if self._waited + seconds > WAIT_SECONDS_MAX:
+                advice = f"{self._host} limits this token's requests. Try again in {seconds} s."
+                raise Unavailable("forge_rate_limited", advice, retry_after=seconds)
+            self._waited += seconds
+            time.sleep(seconds)
+        if not reply.is_success:
+            raise self._refusal(reply)
+        return reply
+
+    def unauthorized(self, cause: str, **facts: object) -> Invalid:
+        return Invalid("forge_unauthorized", f"{cause} {self._dialect.needs}", **facts)
+
+    def refused(self, said: str, **facts: object) -> Invalid:
+        advice = f"{self._host} refused: {self._quote(said)}. Put that right, then try again."
+        return Invalid("forge_refused", advice, **facts)
+
+    def too_long(self) -> Invalid:
+        advice = f"A list has more than {PAGES_MAX} pages. Read it at {self._forge.url}."
+        return Invalid("forge_refused", advice)
+
+    @property
+    def _host(self) -> str:
+        return httpx2.URL(self._forge.url).host
+
+    def _exchange(
+        self, method: str, url: str, body: object, headers: Mapping[str, str] | None
+    ) -> httpx2.Response:
+        """Follows a renamed repository, but never to another origin."""
+        for _ in range(REDIRECTS_MAX + 1):
+            try:
+                reply = self._http.request(method, url, json=body, headers=headers)
+            except (httpx2.RequestError, httpx2.InvalidURL) as error:
+                raise self._unreachable(str(error) or type(error).__name__) from None
+            if not reply.next_request:
+                return reply
+            here, there = reply.url, reply.next_request.url
+            if (here.scheme, here.netloc) != (there.scheme, there.netloc):
+                elsewhere = self._quote(f"{there.scheme}://{there.netloc.decode()}")
+                advice = f"{self._host} redirects to {elsewhere}, where the token is not sent."
+                raise Invalid("forge_refused", f"{advice} If it has moved, give its new address.")
+            url = str(there)
+        raise self.refused("it keeps redirecting")
+
+    def _json(self, reply: httpx2.Response) -> Any:
+        with suppress(ValueError):
+            return reply.json()
+        raise self._unexpected()
+
+    def _refusal(self, reply: httpx2.Response) -> Refusal:
+        status, said, path = reply.status_code, _complaint(reply), self._forge.path
+        if status >= 500 or status == 408:
+            return self._unreachable(f"{status} {said}")
+        if status in (401, 403):
+            cause = "does not accept the token" if status == 401 else "forbids the token this"
+            cause = f"{self._host} {cause}: {self._quote(said)}."
+            return self.unauthorized(cause, status=status)
+        if status in (404, 410):
+            advice = (
+                f"{self._host} did not find {path}, or the branch or pull request in it, or hides"
+                f" it from this token. Check the address. {self._dialect.needs}"
+            )
+            return Invalid("forge_not_found", advice, status=status)
+        return self.refused(said, status=status)
+
+    def _unreachable(self, why: str) -> Unavailable:
+        advice = f"{self._host} gave no answer: {self._quote(why)}. Try again later."
+        return Unavailable("forge_unreachable", f"{advice} If it lasts, check the address.")
+
+    def _unexpected(self) -> Invalid:
+        advice = f"{self._forge.api} does not answer as a {self._forge.kind} API does."
+        return Invalid("forge_refused", f"{advice} Check the forge's kind and the API's address.")
+
+    def _quote(self, said: str) -> str:
+        """Some forges repeat a token that they turn down."""
+        for secret in (self._basic, self._token):
+            said = said.replace(secret, "***")
+        return shorten(" ".join(said.split()).rstrip("."), 400)
+
+
+def _on_loopback(*urls: str) -> Iterator[str]:
+    """The patterns that no proxy may take."""
+    for host in (httpx2.URL(url).host for url in urls):
+        try:
+            local = ip_address(host).is_loopback
+        except ValueError:
+            local = f".{host}".endswith(".localhost")
+        if local:
+            yield f"all://[{host}]" if ":" in host else f"all://{host}"
+
+
+def _wait_asked(reply: httpx2.Response) -> int | None:
+    """In seconds, if this is a rate limit. GitHub's is a 403, or for GraphQL a 200."""
+    headers, status = reply.headers, reply.status_code
+    spent = "0" in (headers.get("x-ratelimit-remaining"), headers.get("ratelimit-remaining"))
+    if not (
+        status == 429
+        or (status == 403 and (spent or "retry-after" in headers or "rate limit" in reply.text))
+        or (reply.url.path.endswith("/graphql") and '"RATE_LIMIT' in reply.text)
+    ):
+        return None
+    now = _moment(headers.get("date")) or time.time()  # Its clock may differ from ours.
+    reset = _number(headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset"))
+    seconds: float | None = _number(headers.get("retry-after"))
+    if seconds is None:
+        until = _moment(headers.get("retry-after")) or (reset if spent else None)
+        seconds = until - now if until else UNTOLD_WAIT_SECONDS
+    return max(1, math.ceil(seconds))
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and re.fullmatch(r"[0-9]{1,12}", text) else None
+
+
+def _moment(text: str | None) -> float | None:
+    with suppress(ValueError):
+        return parsedate_to_datetime(text or "").timestamp()
+    return None
+
+
+def _complaint(reply: httpx2.Response) -> str:
+    said = ""
+    with suppress(ValueError, AttributeError):
+        json = reply.json()
+        said = _words(
+            [json.get(key) for key in ("message", "errors", "error_description", "error")]
+        )
+    if reply.headers.get("content-type", "").startswith("text/plain"):
+        said = said or reply.text
+    return said or reply.reason_phrase
+
+
+def _words(json: object) -> str:
+    if isinstance(json, dict):
+        return _words(json.get("message") or [f"{key} {_words(json[key])}" for key in json])
+    if isinstance(json, list):
+        return "; ".join(filter(None, map(_words, json)))
+    return str(json or "")

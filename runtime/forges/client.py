@@ -1,0 +1,172 @@
+"""What Signoff does on a forge. Each forge's module supplies the calls that it is made of."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+from urllib.parse import quote
+
+from domain.forge import Ci, Forge, Pull, Remark
+from domain.refusals import Invalid, Refusal
+from domain.values import shorten
+from runtime.forges.api import Api, Dialect, Reply
+from runtime.forges.checks import Check, sum_up
+from runtime.forges.wording import marked_body, plain_body, plain_title
+
+REMARK_MAX = 8000
+
+Dated = tuple[datetime, Remark]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A pull request from the repository's own branch."""
+
+    pull: Pull
+    target: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Wording:
+    title: str
+    body: str
+    draft: bool
+
+
+class Repository(Reply):
+    id: int
+    archived: bool = False
+
+
+class Client(ABC):
+    dialect: ClassVar[Dialect]
+    body_bytes_max: ClassVar[int]
+    repository_path: ClassVar[str]
+    """Below the API. `{path}` is the full name, and `{encoded}` the same as one segment."""
+    pulls_path: ClassVar[str]
+
+    def __init__(self, forge: Forge, api: Api) -> None:
+        self.forge, self._api = forge, api
+        names = {"path": forge.path, "encoded": quote(forge.path, safe="")}
+        self._repository = forge.api + self.repository_path.format(**names)
+        self._pulls = self._repository + self.pulls_path
+
+    @property
+    def git_url(self) -> str:
+        return f"{self.forge.url}.git"
+
+    @property
+    def git_header(self) -> str:
+        """For `http.extraHeader`. It is as secret as the token."""
+        return f"Authorization: {self._api.git_authorization}"
+
+    def check(self) -> None:
+        """Tries each power and changes nothing, since a token may have less than its owner."""
+        if self._api.get(Repository, self._repository).archived:
+            raise self._api.refused(f"{self.forge.path} is archived")
+        as_git = {"Authorization": self._api.git_authorization, "Accept": "*/*"}
+        self._try("push to", "GET", f"{self.git_url}/info/refs?service=git-receive-pack", as_git)
+        self._try("open pull requests in", "POST", self._pulls)
+        self._check_reading()
+
+    def find(self, branch: str, target: str, marker: str) -> Pull | None:
+        """The marker also finds one that a person has pointed at another target."""
+        marked = []
+        for each in self._candidates(branch):
+            if each.pull.state == "open" and each.target == target:
+                return each.pull
+            if marker and marker in each.body:
+                marked.append(each.pull)
+        order = ("open", "merged", "closed")
+        return min(marked, key=lambda pull: (order.index(pull.state), -pull.number), default=None)
+
+    def propose(
+        self,
+        number: int | None,
+        branch: str,
+        target: str,
+        title: str,
+        body: str,
+        marker: str,
+        draft: bool = False,
+    ) -> Pull:
+        """If the process dies at any point, the same call finds the pull request and finishes.
+
+        The marker is in the body from the start, so it does even if that has been closed since.
+        """
+        body = marked_body(self._inert(plain_body(body, marker)), marker, self.body_bytes_max)
+        wording = Wording(plain_title(title) or plain_title(branch), body, draft)
+        pull = self.find(branch, target, marker) if number is None else self.pull(number)
+        if number is not None and pull and pull.state == "closed":
+            # A person may have opened another in its place, and Gitea would let both be open.
+            pull = self.find(branch, target, marker="") or pull
+        if not pull:
+            try:
+                return self._create(branch, target, wording)
+            except Refusal as refusal:
+                may_exist = refusal.code in ("forge_refused", "forge_unreachable")
+                if not (pull := self.find(branch, target, marker) if may_exist else None):
+                    raise
+        return pull if pull.state == "merged" else self._revise(pull, wording)
+
+    @abstractmethod
+    def pull(self, number: int) -> Pull:
+        """Its `head` may lag a moment behind a push."""
+
+    def ci(self, commit: str) -> Ci:
+        return sum_up(self._checks(quote(commit, safe="")))
+
+    def remarks(self, number: int) -> list[Remark]:
+        return [
+            remark.but(text=shorten(remark.text, REMARK_MAX))
+            for _, remark in sorted(self._remarks(number), key=lambda dated: dated[0])
+            if remark.text.strip() or remark.verdict
+        ]
+
+    def _revise(self, pull: Pull, wording: Wording) -> Pull:
+        try:
+            revised = self._update(pull, wording)
+        except Invalid:
+            if (revised := self.pull(pull.number)).state != "merged":  # As it may be by now.
+                raise
+        if revised.state == "closed":
+            raise self._api.refused(f"{pull.url} cannot be reopened")
+        return revised
+
+    def _try(
+        self, action: str, method: str, url: str, headers: dict[str, str] | None = None
+    ) -> None:
+        """A forge checks the right to POST first, and only then turns the empty request down."""
+        try:
+            self._api.send(method, url, {} if method == "POST" else None, headers)
+        except Invalid as refusal:
+            status = refusal.facts.get("status")
+            if status in (401, 403, 404):
+                cause = f"The token may not {action} {self.forge.path}, or that is turned off."
+                raise self._api.unauthorized(cause) from None
+            if not (method == "POST" and status in (400, 422)):
+                raise
+
+    def _inert(self, body: str) -> str:
+        return body
+
+    def _check_reading(self) -> None:
+        self._try("read the pull requests of", "GET", f"{self._pulls}?{self.dialect.page_size}=1")
+
+    @abstractmethod
+    def _candidates(self, branch: str) -> Iterable[Candidate]: ...
+
+    @abstractmethod
+    def _create(self, branch: str, target: str, wording: Wording) -> Pull: ...
+
+    @abstractmethod
+    def _update(self, pull: Pull, wording: Wording) -> Pull:
+        """Also reopens it."""
+
+    @abstractmethod
+    def _checks(self, commit: str) -> Iterable[Check]: ...
+
+    @abstractmethod
+    def _remarks(self, number: int) -> Iterable[Dated]: ...

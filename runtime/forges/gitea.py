@@ -1,0 +1,85 @@
+"""Gitea and Forgejo."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from domain.forge import Pull
+from runtime.forges.api import Dialect
+from runtime.forges.checks import Check, latest
+from runtime.forges.client import Candidate, Client, Dated, Wording
+from runtime.forges.replies import Comment, PullRequest, Review, Status, User, review_remarks
+from runtime.forges.wording import prefixed_title
+
+CLOSED_SEARCHED_MAX = 200
+"""Gitea cannot list the pull requests of one branch."""
+
+
+class LineComment(Comment):
+    path: str
+    position: int = 0
+    """The line in the new file, or 0 for a removed one."""
+    original_position: int = 0
+    resolver: User | None = None
+
+    @property
+    def thread(self) -> tuple[str, int, int]:
+        return self.path, self.position, self.original_position
+
+
+class Gitea(Client):
+    dialect = Dialect(
+        "It needs the scopes write:repository and read:issue, and an owner who may write there.",
+        page_size="limit",
+    )
+    body_bytes_max = 65_535
+    repository_path, pulls_path = "/repos/{path}", "/pulls"
+
+    def pull(self, number: int) -> Pull:
+        return self._api.get(PullRequest, f"{self._pulls}/{number}").pull
+
+    def _check_reading(self) -> None:
+        self._try("read the comments of", "GET", f"{self._repository}/issues/comments?limit=1")
+
+    def _candidates(self, branch: str) -> Iterator[Candidate]:
+        opened = self._api.each(PullRequest, self._pulls, state="open", sort="oldest")
+        closed = self._api.each(PullRequest, self._pulls, state="closed", sort="recentupdate")
+        for each in chain(opened, islice(closed, CLOSED_SEARCHED_MAX)):
+            # Once the branch is deleted, only the label still names it.
+            if each.is_own and branch in (each.head.ref, each.head.label):
+                yield each.candidate
+
+    def _create(self, branch: str, target: str, wording: Wording) -> Pull:
+        fields = _fields(wording) | {"head": branch, "base": target}
+        return self._api.call(PullRequest, "POST", self._pulls, fields).pull
+
+    def _update(self, pull: Pull, wording: Wording) -> Pull:
+        fields = _fields(wording) | ({"state": "open"} if pull.state == "closed" else {})
+        return self._api.call(PullRequest, "PATCH", f"{self._pulls}/{pull.number}", fields).pull
+
+    def _checks(self, commit: str) -> list[Check]:
+        url = f"{self._repository}/commits/{commit}/statuses"
+        statuses = self._api.each(Status, url, sort="highestindex")
+        return [status.check for status in latest(statuses, lambda status: status.context)]
+
+    def _remarks(self, number: int) -> Iterator[Dated]:
+        for comment in self._api.each(Comment, f"{self._repository}/issues/{number}/comments"):
+            yield comment.created_at, comment.remark("comment")
+        url = f"{self._pulls}/{number}/reviews"
+        reviews = list(self._api.each(Review, url))
+        on_lines = [
+            comment
+            for review in reviews
+            if review.comments_count and review.state != "PENDING"
+            for comment in self._api.each(LineComment, f"{url}/{review.id}/comments")
+        ]
+        # Only the first comment of a thread says that it is resolved.
+        resolved = {comment.thread for comment in on_lines if comment.resolver}
+        for each in sorted(on_lines, key=lambda comment: comment.id):
+            if each.thread not in resolved:
+                remark = each.remark("line").but(path=each.path, line=each.position or None)
+                yield each.created_at, remark
+        yield from review_remarks(reviews, lambda review: review.official)
+
+
+def _fields(wording: Wording) -> dict[str, str]:
+    return {"title": prefixed_title(wording.title, "WIP:", wording.draft), "body": wording.body}

@@ -1,0 +1,222 @@
+"""GitHub, and GitHub Enterprise Server. Drafts and resolved threads take GraphQL."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import AliasPath, Field
+
+from domain.forge import Pull
+from domain.refusals import Invalid
+from runtime.forges.api import PAGES_MAX, Dialect, Reply
+from runtime.forges.checks import Attempt, Check, latest
+from runtime.forges.client import Candidate, Client, Dated, Wording
+from runtime.forges.replies import Comment, PullRequest, Review, Status, review_remarks
+
+NO_DRAFTS = "draft pull requests are not supported"
+SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }"
+THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { isResolved comments(first: 100) { nodes { id } } }
+      }
+    }
+  }
+}
+"""
+
+
+class Run(Attempt):
+    name: str | None = None
+    status: str
+    conclusion: str | None = None
+    html_url: str | None = None
+
+    @property
+    def check(self) -> Check:
+        return Check(self.name or "workflow", self.conclusion or self.status, self.html_url)
+
+
+class WorkflowRun(Run):
+    workflow_id: int
+    event: str
+    check_suite_id: int
+
+
+class CheckRun(Run):
+    app: int | None = Field(None, validation_alias=AliasPath("app", "id"))
+    suite: int | None = Field(None, validation_alias=AliasPath("check_suite", "id"))
+
+
+class LineComment(Comment):
+    node_id: str
+    path: str
+    line: int | None = None
+    side: str | None = None
+    pull_request_review_id: int | None = None
+
+
+class Access(Reply):
+    permission: str
+
+
+class Complaint(Reply):
+    message: str
+
+
+class Answer(Reply):
+    data: Any = None
+    errors: list[Complaint] = []
+
+
+class Node(Reply):
+    id: str
+
+
+class Thread(Reply):
+    resolved: bool = Field(validation_alias="isResolved")
+    comments: list[Node] = Field(validation_alias=AliasPath("comments", "nodes"))
+
+
+class Threads(Reply):
+    nodes: list[Thread]
+    more: bool = Field(validation_alias=AliasPath("pageInfo", "hasNextPage"))
+    cursor: str | None = Field(None, validation_alias=AliasPath("pageInfo", "endCursor"))
+
+
+class ThreadPage(Reply):
+    threads: Threads = Field(
+        validation_alias=AliasPath("repository", "pullRequest", "reviewThreads")
+    )
+
+
+class GitHub(Client):
+    dialect = Dialect(
+        "A classic token needs the scope repo. A fine-grained one needs write access to Contents"
+        " and Pull requests, and read access to Actions and Commit statuses. Its owner must be"
+        " allowed to write there.",
+        git_user="x-access-token",
+        # Later versions leave out `merge_commit_sha`.
+        headers={"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
+    )
+    body_bytes_max = 65_536
+    repository_path, pulls_path = "/repos/{path}", "/pulls"
+
+    def pull(self, number: int) -> Pull:
+        return self._api.get(PullRequest, f"{self._pulls}/{number}").pull
+
+    def _candidates(self, branch: str) -> Iterator[Candidate]:
+        head = f"{self.forge.path.split('/')[0]}:{branch}"
+        for each in self._api.each(PullRequest, self._pulls, state="all", head=head):
+            if each.is_own and each.head.ref == branch:
+                yield each.candidate
+
+    def _create(self, branch: str, target: str, wording: Wording) -> Pull:
+        fields = {"head": branch, "base": target, "title": wording.title, "body": wording.body}
+        if wording.draft:
+            try:
+                return self._api.call(
+                    PullRequest, "POST", self._pulls, fields | {"draft": True}
+                ).pull
+            except Invalid as refusal:
+                if NO_DRAFTS not in refusal.advice.lower():
+                    raise
+        return self._api.call(PullRequest, "POST", self._pulls, fields).pull
+
+    def _update(self, pull: Pull, wording: Wording) -> Pull:
+        fields = {"title": wording.title, "body": wording.body}
+        fields |= {"state": "open"} if pull.state == "closed" else {}
+        updated = self._api.call(PullRequest, "PATCH", f"{self._pulls}/{pull.number}", fields)
+        if updated.state != "open" or updated.draft == wording.draft:
+            return updated.pull
+        mutation = "convertPullRequestToDraft" if wording.draft else "markPullRequestReadyForReview"
+        try:
+            self._graphql(SET_DRAFT % mutation, id=updated.node_id)
+        except Invalid as refusal:
+            if NO_DRAFTS not in refusal.advice.lower():
+                raise
+            return updated.pull
+        return updated.pull.but(draft=wording.draft)
+
+    def _checks(self, commit: str) -> list[Check]:
+        statuses = self._api.each(Status, f"{self._repository}/commits/{commit}/statuses")
+        checks = [status.check for status in latest(statuses, lambda status: status.context)]
+        return checks + [run.check for run in self._runs(commit)]
+
+    def _runs(self, commit: str) -> list[Run]:
+        """A workflow counts beside its jobs: it is pending even between one job and the next.
+
+        Either list will do alone. Actions may be off, and a fine-grained token cannot read the
+        check runs of a private repository.
+        """
+        workflows: list[WorkflowRun] | None = None
+        jobs: list[CheckRun] = []
+        try:
+            url = f"{self._repository}/actions/runs"
+            workflows = list(self._api.each(WorkflowRun, url, "workflow_runs", head_sha=commit))
+        except Invalid as refusal:
+            if refusal.facts.get("status") not in (403, 404):
+                raise
+        try:
+            url = f"{self._repository}/commits/{commit}/check-runs"
+            jobs = list(self._api.each(CheckRun, url, "check_runs", filter="latest"))
+        except Invalid as refusal:
+            if workflows is None or refusal.facts.get("status") != 403:
+                raise
+        current = latest(workflows or [], lambda run: (run.workflow_id, run.event))
+        suites = {run.check_suite_id for run in current}
+        replaced = {run.check_suite_id for run in workflows or []} - suites
+        # Two workflows may each have a job of the same name.
+        jobs = latest(
+            (job for job in jobs if job.suite not in replaced),
+            lambda job: (job.app, job.suite if job.suite in suites else None, job.name),
+        )
+        return [*current, *jobs]
+
+    def _remarks(self, number: int) -> Iterator[Dated]:
+        for comment in self._api.each(Comment, f"{self._repository}/issues/{number}/comments"):
+            yield comment.created_at, comment.remark("comment")
+        reviews = list(self._api.each(Review, f"{self._pulls}/{number}/reviews"))
+        pending = {review.id for review in reviews if review.state == "PENDING"}
+        on_lines = list(self._api.each(LineComment, f"{self._pulls}/{number}/comments"))
+        resolved = self._resolved(number) if on_lines else set()
+        for each in on_lines:
+            if each.node_id not in resolved and each.pull_request_review_id not in pending:
+                line = None if each.side == "LEFT" else each.line
+                yield each.created_at, each.remark("line").but(path=each.path, line=line)
+        yield from review_remarks(reviews, self._may_write)
+
+    def _may_write(self, review: Review) -> bool:
+        url = f"{self._repository}/collaborators/{quote(review.author, safe='')}/permission"
+        try:
+            return self._api.get(Access, url).permission in ("admin", "write")
+        except Invalid as refusal:
+            if refusal.code != "forge_not_found":
+                raise
+            return False
+
+    def _resolved(self, number: int) -> set[str]:
+        """The node ids of the comments in resolved threads."""
+        owner, name = self.forge.path.split("/")
+        found: set[str] = set()
+        cursor = None
+        for _ in range(PAGES_MAX):
+            data = self._graphql(THREADS, owner=owner, name=name, number=number, after=cursor)
+            page = self._api.parse(ThreadPage, data).threads
+            found |= {
+                each.id for thread in page.nodes if thread.resolved for each in thread.comments
+            }
+            if not page.more:
+                return found
+            cursor = page.cursor
+        raise self._api.too_long()
+
+    def _graphql(self, query: str, **variables: object) -> object:
+        url = f"{self.forge.api.removesuffix('/v3')}/graphql"
+        answer = self._api.call(Answer, "POST", url, {"query": query, "variables": variables})
+        if answer.errors:
+            raise self._api.refused("; ".join(error.message for error in answer.errors))
+        return answer.data

@@ -1,0 +1,43 @@
+"""Titles and bodies that fit a forge, and that it takes for text and nothing more."""
+
+import re
+
+from domain.values import shorten
+
+TITLE_MAX = 240
+"""Leaves room for a prefix and quotes within every forge's 255."""
+DRAFT_LIKE = re.compile(r"[\[(](draft|wip)[\])]|(draft|wip)(:| - |$)", re.IGNORECASE)
+QUICK_ACTION = re.compile(r"^(?=/\w+(?:\s|$))", re.MULTILINE)
+CUT = "…\n\n(Cut to fit.)"
+
+
+def plain_title(title: str) -> str:
+    return shorten(" ".join(_storable(title).split()), TITLE_MAX)
+
+
+def prefixed_title(title: str, prefix: str, draft: bool) -> str:
+    """For forges that tell a draft by its title. Quotes disarm one that only looks like it."""
+    title = f"“{title}”" if DRAFT_LIKE.match(title) else title
+    return f"{prefix} {title}" if draft else title
+
+
+def without_quick_actions(body: str) -> str:
+    """GitLab runs a line such as `/merge`. Markdown shows `\\/merge` as the same text."""
+    return QUICK_ACTION.sub(r"\\", body)
+
+
+def plain_body(body: str, marker: str) -> str:
+    return _storable(body).replace(marker, "").strip()
+
+
+def marked_body(text: str, marker: str, bytes_max: int) -> str:
+    end = f"\n\n{marker}"
+    if len((text + end).encode()) > bytes_max:
+        room = bytes_max - len((CUT + end).encode())
+        text = text.encode()[:room].decode(errors="ignore") + CUT
+    return (text + end).strip()
+
+
+def _storable(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text.replace("\0", ""))
+    return text.encode(errors="replace").decode()
