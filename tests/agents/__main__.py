@@ -13,6 +13,7 @@ from pathlib import Path
 from runtime.embedded.programs import BUBBLEWRAP, NATS, Programs, postgres
 from signoff.home import Home
 from signoff.presets import PRESETS
+from tests.rig.forges.gitea import GITEA
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
@@ -20,7 +21,7 @@ SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
 
 def install():
     programs = Programs(Home.current().programs, lambda line: print(line, flush=True))
-    for program in (NATS, postgres(None), BUBBLEWRAP):
+    for program in (NATS, postgres(None), BUBBLEWRAP, GITEA):
         programs.require(program)
     for preset in PRESETS.values():
         preset.install(programs)

@@ -1,0 +1,5 @@
+"""The forge clients, against stand-ins. The same contract meets a real Gitea in `tests/agents`."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.forges.contract")

@@ -1,0 +1,230 @@
+"""A stand-in for GitHub Enterprise Server: REST version 2022-11-28, and a little GraphQL."""
+
+import re
+import time
+
+from tests.rig.forges.site import REVIEWER
+from tests.rig.forges.stand_in import PAGE_MAX, Answer, StandIn, StandInSite
+
+FORBIDDEN = Answer(403, {"message": "Resource not accessible by personal access token"})
+NO_DRAFTS = "Draft pull requests are not supported in this repository."
+BODY_MAX, TITLE_MAX = 65_536, 256
+
+
+def invalid(message):
+    error = {"resource": "PullRequest", "code": "custom", "message": message}
+    return Answer(422, {"message": "Validation Failed", "errors": [error]})
+
+
+class GitHubSite(StandInSite):
+    HEAD_REF = "refs/pull/{}/head"
+    ROUTES = {
+        r"GET ": "_repository",
+        r"GET /pulls": "_list",
+        r"POST /pulls": "_create",
+        r"GET /pulls/(\d+)": "_get",
+        r"PATCH /pulls/(\d+)": "_update",
+        r"GET /(?:pulls|issues)/(\d+)/(?:reviews|comments)": "_remarks",
+        r"GET /collaborators/([^/]+)/permission": "_permission",
+        r"GET /commits/(\w+)/statuses": "_statuses",
+        r"GET /commits/(\w+)/check-runs": "_check_runs",
+        r"GET /actions/runs": "_workflow_runs",
+    }
+
+    def __init__(self, server, path):
+        super().__init__(server, path)
+        self.has_drafts = self.may_read_checks = self.may_read_actions = True
+        self.statuses, self.check_runs, self.workflow_runs = [], [], []
+        self.resolved = set()
+
+    def report(self, commit, state, name="ci"):
+        status = {"state": state, "context": name, "target_url": f"{self.url}/ci/{name}"}
+        self.statuses.append(self.stamp() | status | {"sha": commit})
+
+    def check_run(self, commit, result, name="build", suite=0):
+        run = self._run(commit, result, name) | {"app": {"id": 1}, "check_suite": {"id": suite}}
+        self.check_runs.append(run)
+
+    def workflow_run(self, commit, result, name="Tests"):
+        """Gives its check suite."""
+        run = self._run(commit, result, name) | {"event": "push", "workflow_id": sum(name.encode())}
+        self.workflow_runs.append(run | {"check_suite_id": run["id"]})
+        return run["id"]
+
+    def comment(self, number, text, path=None, line=None, review=None):
+        if not path:
+            return self._write(number, "issues/comments", text)
+        review = review or self.review(number, "commented")
+        place = {"path": path, "line": line, "side": "RIGHT", "pull_request_review_id": review}
+        return self._write(number, "pulls/comments", text, **place)
+
+    def review(self, number, verdict, text="", author=REVIEWER):
+        self.refresh()
+        about = {"state": verdict.upper(), "commit_id": self.proposal(number).head}
+        if verdict != "pending":
+            about["submitted_at"] = self.stamp()["created_at"]
+        return self._write(number, "pulls/reviews", text, author, **about)
+
+    def resolve(self, number, comment):
+        self.resolved.add(comment)
+
+    def threads(self, number, after):
+        nodes = [
+            {
+                "isResolved": it["id"] in self.resolved,
+                "comments": {"nodes": [{"id": it["node_id"]}]},
+            }
+            for sort, it in self.proposal(number).remarks
+            if sort == "pulls/comments"
+        ]
+        end = int(after or 0) + PAGE_MAX
+        more = {"hasNextPage": end < len(nodes), "endCursor": str(end)}
+        return {"pageInfo": more, "nodes": nodes[end - PAGE_MAX : end]}
+
+    def _write(self, number, sort, text, author=REVIEWER, **more):
+        remark = self.stamp() | {"body": text, "user": {"login": author}} | more
+        self.proposal(number).remarks.append((sort, remark | {"node_id": f"C_{remark['id']}"}))
+        return remark["id"]
+
+    def _run(self, commit, result, name):
+        id, done = next(self.ids), result not in ("queued", "in_progress")
+        return {
+            "id": id,
+            "name": name,
+            "head_sha": commit,
+            "status": "completed" if done else result,
+            "conclusion": result if done else None,
+            "html_url": f"{self.url}/runs/{id}",
+        }
+
+    def _shown(self, pull):
+        source = {"id": 2 if pull.from_fork else 1}
+        return {
+            "number": pull.number,
+            "node_id": f"{self.path}#{pull.number}",
+            "html_url": f"{self.url}/pull/{pull.number}",
+            "state": "open" if pull.state == "open" else "closed",
+            "title": pull.title,
+            "body": pull.body or None,
+            "draft": pull.draft,
+            "head": {"ref": pull.branch, "sha": pull.head, "repo": source},
+            "base": {"ref": pull.target, "sha": self.tip(pull.target), "repo": {"id": 1}},
+            "merged_at": "2030-01-01T00:00:00Z" if pull.landed else None,
+            "merge_commit_sha": pull.landed or "f" * 40,  # A trial merge, until the real one.
+        }
+
+    def _repository(self, request):
+        return Answer(200, {"id": 1, "full_name": self.path, "archived": self.archived})
+
+    def _list(self, request):
+        """A fork in the same organisation passes the filter on `head`."""
+        state, head = request.query.get("state", "open"), request.query.get("head")
+        pulls = [
+            self._shown(pull)
+            for pull in reversed(self.proposals)
+            if head in (None, f"{self.server.owner}:{pull.branch}")
+        ]
+        return self.server.page(request, [it for it in pulls if state in ("all", it["state"])])
+
+    def _create(self, request):
+        fields = request.json
+        if not self.may_propose:
+            return FORBIDDEN
+        if not {"head", "base", "title"} <= set(fields):
+            return Answer(422, {"message": "Invalid request."})
+        branch, target = fields["head"], fields["base"]
+        for name in ("head", "base"):
+            if not self.tip(fields[name]):
+                error = {"resource": "PullRequest", "field": name, "code": "invalid"}
+                return Answer(422, {"message": "Validation Failed", "errors": [error]})
+        if fields.get("draft") and not self.has_drafts:
+            return invalid(NO_DRAFTS)
+        if self.open_one(branch, target):
+            return invalid(f"A pull request already exists for {self.server.owner}:{branch}.")
+        if not self.git("rev-list", f"refs/heads/{target}..refs/heads/{branch}"):
+            return invalid(f"No commits between {target} and {branch}")
+        if refusal := self._too_long(fields):
+            return refusal
+        draft = fields.get("draft", False)
+        pull = self.add(branch, target, fields["title"], fields.get("body", ""), draft=draft)
+        return Answer(201, self._shown(pull))
+
+    def _get(self, request, pull):
+        return Answer(200, self._shown(pull))
+
+    def _update(self, request, pull):
+        fields = request.json
+        if refusal := self._too_long(fields):
+            return refusal
+        if fields.get("state") == "open" and pull.state != "open":
+            if pull.landed or self.open_one(pull.branch, pull.target):
+                return invalid("state cannot be changed.")
+            tip = self.tip(pull.branch)
+            if not tip or self.git("rev-list", f"{tip}..{pull.head}"):
+                return invalid("state cannot be changed. The branch was force-pushed or recreated.")
+            pull.state = "open"
+            self.refresh()
+        pull.title, pull.body = fields.get("title", pull.title), fields.get("body", pull.body)
+        return Answer(200, self._shown(pull))
+
+    def _too_long(self, fields):
+        if len(fields.get("body", "")) > BODY_MAX or len(fields.get("title", "")) > TITLE_MAX:
+            return invalid("The title or the body is too long.")
+        return None
+
+    def _remarks(self, request, pull):
+        *_, parent, _, name = request.path.split("/")
+        found = [remark for sort, remark in pull.remarks if sort == f"{parent}/{name}"]
+        return self.server.page(request, found)
+
+    def _permission(self, request, user):
+        return Answer(200, {"permission": "write" if user in self.writers else "read"})
+
+    def _statuses(self, request, commit):
+        return self.server.page(request, [it for it in self.statuses[::-1] if it["sha"] == commit])
+
+    def _check_runs(self, request, commit):
+        runs = [run for run in self.check_runs[::-1] if run["head_sha"] == commit]
+        return self.server.page(request, runs, "check_runs") if self.may_read_checks else FORBIDDEN
+
+    def _workflow_runs(self, request):
+        if not self.may_read_actions:
+            return FORBIDDEN
+        runs = [
+            it for it in self.workflow_runs[::-1] if it["head_sha"] == request.query["head_sha"]
+        ]
+        return self.server.page(request, runs, "workflow_runs")
+
+
+class GitHub(StandIn):
+    kind, api_path, owner, site_class = "github", "/api/v3", "team", GitHubSite
+
+    def route(self, request):
+        if (request.method, request.path) == ("POST", "/api/graphql"):
+            return Answer(200, self._graphql(request.json["query"], request.json["variables"]))
+        found = re.fullmatch(r"/api/v3/repos/([^/]+/[^/]+)(.*)", request.path)
+        site = found and self._site(found[1])
+        return site and site.route(request, found[2])
+
+    def limited(self, request, seconds):
+        headers = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + seconds}
+        error = {"message": "API rate limit exceeded for user ID 1."}
+        if request.path.endswith("/graphql"):
+            return Answer(200, {"errors": [error | {"type": "RATE_LIMITED"}]}, headers)
+        return Answer(403, error, headers)
+
+    def _site(self, path):
+        return next((site for site in self.sites if site.path == path), None)
+
+    def _graphql(self, query, variables):
+        if "reviewThreads" in query:
+            site = self._site(f"{variables['owner']}/{variables['name']}")
+            threads = site.threads(variables["number"], variables["after"])
+            return {"data": {"repository": {"pullRequest": {"reviewThreads": threads}}}}
+        mutation = re.search(r"convertPullRequestToDraft|markPullRequestReadyForReview", query)[0]
+        path, number = variables["id"].split("#")
+        site, draft = self._site(path), mutation.endswith("Draft")
+        if draft and not site.has_drafts:
+            return {"data": {mutation: None}, "errors": [{"message": NO_DRAFTS}]}
+        site.proposal(number).draft = draft
+        return {"data": {mutation: {"clientMutationId": None}}}

@@ -1,0 +1,207 @@
+"""A stand-in for GitLab's REST API, version 4. Its projects are in a subgroup."""
+
+import re
+from urllib.parse import unquote
+
+from tests.rig.forges.site import REVIEWER
+from tests.rig.forges.stand_in import Answer, StandIn, StandInSite
+
+DRAFT = re.compile(r"(\[draft\]|\(draft\)|draft:)\s*", re.IGNORECASE)
+QUICK_ACTION = re.compile(r"^/(merge|close|draft|approve)(?: .*)?$", re.IGNORECASE | re.MULTILINE)
+BODY_MAX, TITLE_MAX = 1_048_576, 255
+
+
+def user(name):
+    return {"id": sum(name.encode()), "username": name}
+
+
+class GitLabSite(StandInSite):
+    HEAD_REF = "refs/merge-requests/{}/head"
+    ROUTES = {
+        r"GET ": "_project",
+        r"GET /merge_requests": "_list",
+        r"POST /merge_requests": "_create",
+        r"GET /merge_requests/(\d+)": "_get",
+        r"PUT /merge_requests/(\d+)": "_update",
+        r"GET /merge_requests/(\d+)/discussions": "_discussions",
+        r"GET /merge_requests/(\d+)/approvals": "_approvals",
+        r"GET /merge_requests/(\d+)/reviewers": "_reviewers",
+        r"GET /members/all/(\w+)": "_member",
+        r"GET /pipelines": "_pipelines",
+        r"GET /repository/commits/(\w+)/statuses": "_statuses",
+        r"GET /repository/branches/([^/]+)": "_branch",
+    }
+
+    def __init__(self, server, path):
+        super().__init__(server, path)
+        self.pipelines, self.jobs, self.verdicts = [], [], {}
+        self.quick_actions = []
+        """Those that a description would have run."""
+
+    def pulls(self):
+        return [it | {"title": it["title"].removeprefix("Draft: ")} for it in super().pulls()]
+
+    def report(self, commit, state, name="ci"):
+        """External statuses share a pipeline, whose status follows theirs."""
+        with self.server.lock:
+            ours = (
+                it for it in self.pipelines if (it["sha"], it["source"]) == (commit, "external")
+            )
+            pipeline = next(ours, None) or self.pipeline(commit, "pending", source="external")
+            status = "failed" if state == "failure" else state
+            self.job(pipeline, status, name, target_url=f"{self.url}/ci/{name}")
+            now = {
+                it["name"]: it["status"] for it in self.jobs if it["pipeline_id"] == pipeline["id"]
+            }
+            order = ("pending", "failed", "canceled", "success")
+            pipeline["status"] = min(now.values(), key=order.index)
+
+    def pipeline(self, commit, status, ref="work", source="push"):
+        id = next(self.ids)
+        pipeline = {"id": id, "sha": commit, "ref": ref, "source": source, "status": status}
+        self.pipelines.append(pipeline | {"web_url": f"{self.url}/-/pipelines/{id}"})
+        return self.pipelines[-1]
+
+    def job(self, pipeline, status, name, allow_failure=False, target_url=None):
+        job = {"name": name, "status": status, "allow_failure": allow_failure}
+        job |= {"sha": pipeline["sha"], "ref": pipeline["ref"], "pipeline_id": pipeline["id"]}
+        self.jobs.append(self.stamp() | job | {"target_url": target_url})
+
+    def comment(self, number, text, path=None, line=None):
+        place = {"position": {"new_path": path, "new_line": line}, "resolved": False}
+        return self._note(number, text, REVIEWER, **(place if path else {}))
+
+    def review(self, number, verdict, text="", author=REVIEWER):
+        with self.server.lock:
+            if text:
+                self._note(number, text, author)
+            said = "approved this merge request" if verdict == "approved" else "requested changes"
+            self._note(number, said, author, system=True)
+            self.verdicts.setdefault(number, {})[author] = verdict
+
+    def resolve(self, number, comment):
+        next(it for it in self.proposal(number).remarks if it["id"] == comment)["resolved"] = True
+
+    def _note(self, number, text, author, **more):
+        note = self.stamp() | {"body": text, "author": user(author), "system": False} | more
+        self.proposal(number).remarks.append(note)
+        return note["id"]
+
+    def _shown(self, pull):
+        """A squash is shown as in a project that merges by fast-forward."""
+        return {
+            "iid": pull.number,
+            "web_url": f"{self.url}/-/merge_requests/{pull.number}",
+            "state": "opened" if pull.state == "open" else pull.state,
+            "title": pull.title,
+            "description": pull.body or None,
+            "draft": pull.draft,
+            "source_branch": pull.branch,
+            "target_branch": pull.target,
+            "source_project_id": 2 if pull.from_fork else 1,
+            "target_project_id": 1,
+            "sha": pull.landed if pull.how == "rebase" else pull.head,  # It rebases the branch.
+            "merge_commit_sha": pull.landed if pull.how == "merge" else None,
+            "squash_commit_sha": pull.landed if pull.how == "squash" else None,
+        }
+
+    def _project(self, request):
+        return Answer(200, {"id": 1, "path_with_namespace": self.path, "archived": self.archived})
+
+    def _list(self, request):
+        state, branch = request.query.get("state", "all"), request.query.get("source_branch")
+        pulls = [self._shown(it) for it in self.proposals[::-1] if branch in (None, it.branch)]
+        return self.server.page(request, [it for it in pulls if state in ("all", it["state"])])
+
+    def _create(self, request):
+        fields = request.json
+        if not self.may_propose:
+            return Answer(403, {"error": "insufficient_scope", "scope": "api"})
+        if missing := {"title", "source_branch", "target_branch"} - set(fields):
+            return Answer(400, {"error": ", ".join(f"{name} is missing" for name in missing)})
+        for name in ("source_branch", "target_branch"):
+            if not self.tip(fields[name]):
+                return Answer(400, {"message": {name: ["does not exist"]}})
+        branch, target = fields["source_branch"], fields["target_branch"]
+        if other := self.open_one(branch, target):
+            said = "Another open merge request already exists for this source branch"
+            return Answer(409, {"message": [f"{said}: !{other.number}"]})
+        if refusal := self._too_long(fields):
+            return refusal
+        pull = self.add(branch, target, "", "")
+        self._word(pull, fields)
+        return Answer(201, self._shown(pull) | {"sha": None})  # Its diff is not prepared yet.
+
+    def _get(self, request, pull):
+        return Answer(200, self._shown(pull))
+
+    def _update(self, request, pull):
+        fields = request.json
+        if refusal := self._too_long(fields):
+            return refusal
+        self._word(pull, fields)
+        reopens = fields.get("state_event") == "reopen" and pull.state == "closed"
+        if reopens and not self.open_one(pull.branch, pull.target):
+            pull.state = "open"
+            self.refresh()
+        return Answer(200, self._shown(pull))
+
+    def _word(self, pull, fields):
+        text = fields.get("description", pull.body).replace("\r", "")
+        self.quick_actions += QUICK_ACTION.findall(text)
+        pull.title, pull.body = fields.get("title", pull.title), QUICK_ACTION.sub("", text)
+        pull.draft = bool(DRAFT.match(pull.title))
+
+    def _too_long(self, fields):
+        for name, most in (("title", TITLE_MAX), ("description", BODY_MAX)):
+            if len(fields.get(name, "")) > most:
+                return Answer(400, {"message": {name: ["is too long"]}})
+        return None
+
+    def _discussions(self, request, pull):
+        return self.server.page(
+            request, [{"id": str(it["id"]), "notes": [it]} for it in pull.remarks]
+        )
+
+    def _approvals(self, request, pull):
+        verdicts = self.verdicts.get(pull.number, {})
+        approvals = [{"user": user(name)} for name in verdicts if verdicts[name] == "approved"]
+        return Answer(200, {"approved_by": approvals})
+
+    def _reviewers(self, request, pull):
+        reviewers = [
+            {"user": user(name), "state": verdict if verdict == "approved" else "requested_changes"}
+            for name, verdict in self.verdicts.get(pull.number, {}).items()
+        ]
+        return self.server.page(request, reviewers)
+
+    def _member(self, request, id):
+        is_writer = any(user(name)["id"] == int(id) for name in self.writers)
+        return Answer(200, {"access_level": 30}) if is_writer else None
+
+    def _pipelines(self, request):
+        found = [it for it in self.pipelines[::-1] if it["sha"] == request.query["sha"]]
+        return self.server.page(request, found)
+
+    def _statuses(self, request, commit):
+        latest = {(it["pipeline_id"], it["name"]): it for it in self.jobs if it["sha"] == commit}
+        return self.server.page(request, list(latest.values()))
+
+    def _branch(self, request, branch):
+        tip = self.tip(branch)
+        return Answer(200, {"name": branch, "commit": {"id": tip}}) if tip else None
+
+
+class GitLab(StandIn):
+    kind, api_path, owner, site_class = "gitlab", "/api/v4", "team/web", GitLabSite
+
+    def route(self, request):
+        if found := re.fullmatch(r"/api/v4/projects/([^/]+)(.*)", request.path):
+            for site in self.sites:
+                if site.path == unquote(found[1]):
+                    return site.route(request, found[2])
+        return None
+
+    def limited(self, request, seconds):
+        headers = {"Content-Type": "text/plain", "Retry-After": seconds, "RateLimit-Remaining": 0}
+        return Answer(429, b"Retry later\n", headers)
