@@ -3,6 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
+import httpx2
+
 from domain.forge import Forge, ForgeKind
 from domain.refusals import Invalid
 
@@ -65,6 +67,10 @@ def _split(address: str) -> tuple[str, str, bool]:
     origin = f"{scheme}://[{host}]" if ":" in host else f"{scheme}://{host}"
     if is_web and port and (parts.scheme, port) not in (("https", 443), ("http", 80)):
         origin += f":{port}"
+    try:
+        httpx2.URL(origin + parts.path)
+    except (httpx2.InvalidURL, ValueError):
+        raise _unreadable("Its host or path is not valid.") from None
     return origin, parts.path.rstrip("/"), is_web
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from pydantic import AliasPath, Field
+
 from domain.forge import Pull
-from runtime.forges.api import Dialect
+from runtime.forges.api import Dialect, Reply
 from runtime.forges.checks import Check, latest
 from runtime.forges.client import Candidate, Client, Dated, Wording
 from runtime.forges.replies import Comment, PullRequest, Review, Status, User, review_remarks
@@ -12,6 +14,10 @@ from runtime.forges.wording import prefixed_title
 
 CLOSED_SEARCHED_MAX = 200
 """Gitea cannot list the pull requests of one branch."""
+
+
+class Ref(Reply):
+    commit: str = Field(validation_alias=AliasPath("object", "sha"))
 
 
 class LineComment(Comment):
@@ -35,7 +41,18 @@ class Gitea(Client):
     repository_path, pulls_path = "/repos/{path}", "/pulls"
 
     def pull(self, number: int) -> Pull:
-        return self._api.get(PullRequest, f"{self._pulls}/{number}").pull
+        return self._as_merged(self._api.get(PullRequest, f"{self._pulls}/{number}").pull)
+
+    def find(self, branch: str, target: str, marker: str) -> Pull | None:
+        pull = super().find(branch, target, marker)
+        return self._as_merged(pull) if pull else None
+
+    def _as_merged(self, pull: Pull) -> Pull:
+        """Gitea gives the branch's tip as the head even after a merge. Its own ref stays put."""
+        if pull.state != "merged":
+            return pull
+        refs = self._api.each(Ref, f"{self._repository}/git/refs/pull/{pull.number}/head")
+        return pull.but(head=next((ref.commit for ref in refs), pull.head))
 
     def _check_reading(self) -> None:
         self._try("read the comments of", "GET", f"{self._repository}/issues/comments?limit=1")

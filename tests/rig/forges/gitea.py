@@ -60,9 +60,9 @@ class Gitea:
 
     def host(self, repository):
         name = f"shop-{next(self._numbers)}"
-        branch = repository.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
+        branches = repository.git("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
         wanted = {"name": name, "private": True}
-        wanted["default_branch"] = "main" if "main" in branch else branch[0]
+        wanted["default_branch"] = "main" if "main" in branches else branches[0]
         self.call("POST", "user/repos", wanted)
         site = GiteaSite(self, f"{OWNER}/{name}").publish(repository)
         site.call("PUT", f"/collaborators/{REVIEWER}", {"permission": "write"})
@@ -155,9 +155,10 @@ class GiteaSite(Site):
             assert reply.is_success or "try again later" in reply.text, reply.text
             return reply.is_success
 
+        self._catch_up(number)
         eventually(merged)
         target = self.call("GET", f"/pulls/{number}")["base"]["ref"]
-        return self.call("GET", f"/git/refs/heads/{target}")[0]["object"]["sha"]
+        return self._tip(f"heads/{target}")
 
     def close(self, number):
         self.call("PATCH", f"/pulls/{number}", {"state": "closed"}, REVIEWER)
@@ -184,5 +185,14 @@ class GiteaSite(Site):
         pull = {"head": f"{REVIEWER}:{branch}", "base": target, "title": "Mine", "body": body}
         return self.call("POST", "/pulls", pull, REVIEWER)["number"]
 
+    def _catch_up(self, number):
+        """Gitea tells a pull request of a push in the background."""
+        head = self.call("GET", f"/pulls/{number}")["head"]["sha"]
+        eventually(lambda: self._tip(f"pull/{number}/head") == head)
+
+    def _tip(self, ref):
+        return self.call("GET", f"/git/refs/{ref}")[0]["object"]["sha"]
+
     def _review(self, number, **review):
+        self._catch_up(number)
         self.call("POST", f"/pulls/{number}/reviews", review, REVIEWER)

@@ -117,10 +117,14 @@ class StandIn:
         self._folder.cleanup()
 
     def host(self, repository):
+        return self.create().publish(repository)
+
+    def create(self):
+        """An empty repository."""
         with self.lock:
             site = self.site_class(self, f"{self.owner}/shop-{len(self.sites) + 1}")
             self.sites.append(site)
-        return site.publish(repository)
+        return site
 
     def limit(self, seconds):
         """Every API call is turned away for so long. Git is not."""
