@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import cache
 from ipaddress import ip_address
+from ssl import SSLContext
 from typing import Any, TypeVar
 
 import httpx2
@@ -54,6 +56,7 @@ class Api:
         self._http = httpx2.Client(
             headers=headers | {"Authorization": f"Bearer {self._token}"},
             timeout=TIMEOUT_SECONDS,
+            verify=_trust(),
             mounts=dict.fromkeys(_on_loopback(forge.api, forge.url)),
         )
 
@@ -181,6 +184,12 @@ class Api:
         for secret in (self._basic, self._token):
             said = said.replace(secret, "***")
         return shorten(" ".join(said.split()).rstrip("."), 400)
+
+
+@cache
+def _trust() -> SSLContext:
+    """Loading the certificates costs more than most calls do."""
+    return httpx2.create_ssl_context()
 
 
 def _on_loopback(*urls: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What the client does on every forge. A test module supplies the fixture `server`."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -31,12 +32,18 @@ def refusal_of(call, *arguments, **named):
 class Hosted:
     """A repository whose branch is one commit ahead of `main`."""
 
-    @pytest.fixture
-    def repository(self, tmp_path):
-        repository = Repository(tmp_path / "shop")
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def original(tmp_path_factory):
+        repository = Repository(tmp_path_factory.mktemp("shop"))
         repository.git("checkout", "-b", BRANCH)
         repository.commit({"a.txt": "one\ntwo\n"})
+        shutil.rmtree(repository.path / ".git/hooks", ignore_errors=True)  # Less to copy.
         return repository
+
+    @pytest.fixture
+    def repository(self, original, tmp_path):
+        return Repository(shutil.copytree(original.path, tmp_path / "shop"))
 
     @pytest.fixture
     def head(self, repository):

@@ -202,6 +202,8 @@ class StandInSite(Site):
         self.folder = server.folder / f"{path}.git"
         self.folder.mkdir(parents=True)
         self.git("init", "--bare", "--template=", "--initial-branch=main")
+        with (self.folder / "config").open("a") as config:
+            config.write("[gc]\nauto = 0\n[receive]\nautogc = false\n")
 
     def limit(self, seconds):
         self.server.limit(seconds)
@@ -246,7 +248,9 @@ class StandInSite(Site):
         return done.stdout.strip()
 
     def tip(self, branch):
-        return self.git("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}")
+        """Refs are never packed here, since nothing collects garbage."""
+        ref = self.folder / "refs/heads" / branch
+        return ref.read_text().strip() if ref.is_file() else ""
 
     def refresh(self):
         """An open pull request follows its branch. A ref keeps its head once the branch is gone."""
