@@ -3,25 +3,29 @@
 from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
-from commands.run.orders import repository_of
+from commands.run.branches import upstream_of
 from commands.runner import default_runner, runner_named
+from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.project import (
     PROJECT,
     Defaults,
     DefaultsChanged,
     FlowAttached,
+    ForgeConnected,
     Project,
     ProjectAdded,
     SetupTrusted,
+    require_forge,
 )
 from domain.refusals import Invalid
 from domain.runner import NO_RUNNER
 from domain.values import Digest
-from schemas.api.project import NewProject, ProjectChanges
+from schemas.api.project import NewForge, NewProject, ProjectChanges
 from schemas.flow.loading import Loaded, built_in_flows
+from schemas.host.branches import Upstream
 from schemas.host.orders import Prepare
-from schemas.host.queries import Repository, Trial, Try
+from schemas.host.queries import Connect, Repository, Trial, Try
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:
@@ -44,7 +48,10 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         runner_named(tx, runner)
     if changes.flow:
         flow_named(tx, project, changes.flow)
-    chosen = changes.model_dump(include={"target_branch", "flow", "runner"}, exclude_none=True)
+    if changes.promotion == "pull_request":
+        require_forge(project)
+    keys = {"target_branch", "flow", "runner", "promotion"}
+    chosen = changes.model_dump(include=keys, exclude_none=True)
     old = project.defaults
     defaults = old.but(
         **chosen,
@@ -57,12 +64,20 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults)])
 
 
+def forge_query(tx: Transaction, id: str, new: NewForge) -> Connect:
+    return Connect(repository=_upstream(tx, id).repository, **dict(new))
+
+
+def connect_forge(tx: Transaction, id: str, forge: Forge | None, token: str = "") -> None:
+    tx.get(PROJECT, id)
+    tx.new_secrets[f"project/{id}"] = {**tx.secrets(f"project/{id}"), "forge": token}
+    tx.append(PROJECT, id, [ForgeConnected(forge=forge)])
+
+
 def trial_order(tx: Transaction, id: str) -> Try:
     project = tx.get(PROJECT, id)
     prepare = Prepare(
-        repository=repository_of(tx, id),
-        branch="signoff/trial",
-        target_branch=project.defaults.target_branch,
+        upstream=_upstream(tx, id),
         setup=project.defaults.setup,
         trusted_setups=project.trusted_setups,
     )
@@ -95,6 +110,11 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
         f"{project.name} has no Flow {name!r}. It has: {known}. Add one with `signoff flow add`."
     )
     raise Invalid("flow_not_found", advice)
+
+
+def _upstream(tx: Transaction, id: str) -> Upstream:
+    defaults = tx.get(PROJECT, id).defaults
+    return upstream_of(tx, id, "signoff/trial", defaults.target_branch, defaults.promotion)
 
 
 def _keep(tx: Transaction, loaded: Loaded) -> Digest:

@@ -4,7 +4,7 @@ from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run.driver import advance
 from commands.runner import default_runner, runner_named
-from domain.project import PROJECT, TaskNumbered
+from domain.project import PROJECT, TaskNumbered, require_forge
 from domain.refusals import Invalid, Refusal
 from domain.run.events import Origin, RunLaunched
 from domain.run.history import RUN
@@ -73,6 +73,9 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         raise Refusal(
             "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
         )
+    promotion = choices.promotion or defaults.promotion
+    if flow.needs_a_forge or promotion == "pull_request":
+        require_forge(project)
     if stray := sorted(choices.bindings.keys() - flow.slots):
         slots = ", ".join(sorted(flow.slots)) or "none"
         raise Invalid("slot_not_found", f"{flow.name} has no slot {stray[0]!r}. It has: {slots}.")
@@ -110,5 +113,6 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         env=dict(tx.limits.flow_env),
         branch=f"signoff/{task.key.lower()}-run-{number}",
         target_branch=choices.target_branch or defaults.target_branch,
+        promotion=promotion,
         at=tx.now,
     )

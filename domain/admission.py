@@ -4,8 +4,8 @@ from typing import Literal, assert_never
 
 from domain.values import Event, Stream, Value
 
-Pool = Literal["slots", "promotions"]
-"""Agents and commands share the capped slots. Moving a branch never waits behind them."""
+Pool = Literal["slots", "git"]
+"""Agents and commands share the capped slots. Work on branches never waits behind them."""
 
 
 class RunEnqueued(Event):

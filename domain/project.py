@@ -5,6 +5,9 @@ from typing import Annotated, assert_never
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.forge import Forge
+from domain.promotion import Method
+from domain.refusals import Refusal
 from domain.values import Digest, Event, Stream, Value, digest
 
 
@@ -43,6 +46,7 @@ class Defaults(Value):
     """Runners by the name of a Flow's slot."""
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()
+    promotion: Method = "merge"
     setup: Setup = Setup()
     """Wins over the file in the repository, key by key."""
     detected: Setup = Setup()
@@ -74,12 +78,21 @@ class FlowAttached(Event):
     revision: Digest
 
 
+class ForgeConnected(Event):
+    """Its token is sealed outside the ledger. With no forge, it was disconnected."""
+
+    kind = "project.forge_connected"
+    forge: Forge | None
+
+
 class TaskNumbered(Event):
     kind = "project.task_numbered"
     task: str
 
 
-ProjectEvent = ProjectAdded | DefaultsChanged | SetupTrusted | FlowAttached | TaskNumbered
+ProjectEvent = (
+    ProjectAdded | DefaultsChanged | SetupTrusted | FlowAttached | ForgeConnected | TaskNumbered
+)
 
 
 class Project(Value):
@@ -89,7 +102,14 @@ class Project(Value):
     defaults: Defaults
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     flows: dict[str, Digest] = {}
+    forge: Forge | None = None
     tasks: int = 0
+
+
+def require_forge(project: Project) -> None:
+    if not project.forge:
+        advice = f"That needs a forge, and {project.name} has none. Run `signoff project forge`."
+        raise Refusal("no_forge", advice)
 
 
 def evolve(project: Project | None, event: ProjectEvent) -> Project:
@@ -104,6 +124,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return project.but(trusted_setups=(*project.trusted_setups, event.revision))
         case FlowAttached():
             return project.but(flows=project.flows | {event.name: event.revision})
+        case ForgeConnected():
+            return project.but(forge=event.forge)
         case TaskNumbered():
             return project.but(tasks=project.tasks + 1)
         case _:

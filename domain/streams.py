@@ -6,6 +6,7 @@ from domain.account import ACCOUNT, AccountEvent
 from domain.admission import ADMISSION, AdmissionEvent
 from domain.installation import INSTALLATION, InstallationEvent
 from domain.project import PROJECT, ProjectEvent
+from domain.promotion import TARGET, TargetEvent
 from domain.request import REQUEST, RequestEvent
 from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
@@ -23,6 +24,7 @@ _ALL: list[tuple[Stream[Any], object]] = [
     (REVIEW, ReviewEvent),
     (RUN, RunEvent),
     (RUNNER, RunnerEvent),
+    (TARGET, TargetEvent),
     (TASK, TaskEvent),
 ]
 STREAMS = {stream.name: stream for stream, _ in _ALL}

@@ -3,6 +3,7 @@
 from typing import Literal, assert_never
 
 from domain.budget import Budget
+from domain.promotion import Method
 from domain.values import Digest, Event, Stream, Value
 
 Mode = Literal["work-along"]
@@ -15,6 +16,7 @@ class Choices(Value):
     runner: str | None = None
     mode: Mode | None = None
     target_branch: str | None = None
+    promotion: Method | None = None
     bindings: dict[str, str] = {}
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()

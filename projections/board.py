@@ -22,6 +22,7 @@ LANES = {
     "running": "running",
     "needs_input": "attention",
     "crashed": "attention",
+    "human_working": "attention",
     "review": "review",
     "done": "done",
     "stopped": "backlog",
@@ -50,4 +51,6 @@ def writes(change: Change) -> Iterator[Write]:
 
 
 def _lane(run: Run) -> str:
-    return "review" if run.halt and run.halt.question.kind == "review" else LANES[run.status]
+    if run.halt and run.halt.question.kind == "review":
+        return "review"
+    return "review" if run.proposed and not run.halt else LANES[run.status]

@@ -1,7 +1,10 @@
-"""Runs in the order of their launch."""
+"""Runs in the order of their launch, and when each needs attention."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
+from domain.run.events import WorktreeKept, WorktreeRemoved
+from domain.run.landing.watching import is_watching
 from domain.run.readiness import blockers
 from domain.run.state import Run
 from projections.change import Change, Write
@@ -9,26 +12,39 @@ from projections.change import Change, Write
 TABLES = """
     CREATE TABLE views.runs (
         id text PRIMARY KEY, project text NOT NULL, position bigint NOT NULL,
-        live boolean NOT NULL DEFAULT true, promotable boolean NOT NULL DEFAULT false,
-        ended_at timestamptz
+        promotable boolean NOT NULL DEFAULT false, watching boolean NOT NULL DEFAULT false,
+        wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz
     );
     CREATE INDEX ON views.runs (position);
     CREATE INDEX ON views.runs (project, position);
-    CREATE INDEX ON views.runs (id) WHERE live;
+    CREATE INDEX ON views.runs (id) WHERE ended_at IS NULL;
     CREATE INDEX ON views.runs (position) WHERE promotable;
+    CREATE INDEX ON views.runs (id) WHERE watching;
+    CREATE INDEX ON views.runs (wakes_at) WHERE wakes_at IS NOT NULL;
+    CREATE INDEX ON views.runs (idle_since) WHERE idle_since IS NOT NULL;
 """
+SET = "UPDATE views.runs SET {} WHERE id = %s"
 
 
 def writes(change: Change) -> Iterator[Write]:
-    if not isinstance(run := change.after, Run):
+    old, run, time = change.before, change.after, change.envelope.time
+    if not isinstance(run, Run):
         return
-    if not isinstance(change.before, Run):
+    if not isinstance(old, Run):
         values = (change.id, run.launch.project, change.position)
         yield "INSERT INTO views.runs VALUES (%s, %s, %s)", values
-    elif _flags(run) != _flags(change.before):
-        sql = "UPDATE views.runs SET live = %s, promotable = %s, ended_at = %s WHERE id = %s"
-        yield sql, (*_flags(run), change.envelope.time if run.ended else None, change.id)
+        return
+    if _flags(run) != _flags(old):
+        yield SET.format("(promotable, watching, wakes_at) = (%s, %s, %s)"), (*_flags(run), run.id)
+    if run.ended and not old.ended:
+        yield SET.format("ended_at = %s, idle_since = %s"), (time, time, run.id)
+    if isinstance(change.event, WorktreeKept | WorktreeRemoved):
+        since = time if isinstance(change.event, WorktreeKept) else None
+        yield SET.format("idle_since = %s"), (since, run.id)
 
 
-def _flags(run: Run) -> tuple[bool, bool]:
-    return not run.ended, run.finished and not blockers(run)
+def _flags(run: Run) -> tuple[bool, bool, datetime | None]:
+    """One that awaits its turn keeps asking, since the Run before it may be quarantined."""
+    wakes_at = run.wait.until if run.wait else run.launch.at if run.awaits_turn else None
+    is_promotable = run.finished and not (run.promotion or run.halt or blockers(run))
+    return is_promotable, is_watching(run), wakes_at

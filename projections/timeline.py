@@ -132,6 +132,30 @@ def _of_run(change: Change) -> Line | None:
             return "live", f"{actor} asked to promote"
         case e.PromotionRefused(problem=problem):
             return "bad", f"Promotion refused: {problem.code}"
+        case e.TurnAwaited():
+            return "idle", "Queued behind another promotion to the same branch"
+        case e.BranchPublished(commit=commit, pull=pull):
+            return "ok", f"Pushed {commit[:7]}" + (f" to {pull.url}" if pull else "")
+        case e.WaitBegan(on=on):
+            return "idle", f"Began to wait: {on}"
+        case e.QuestionAsked():
+            return "idle", f"{actor} asked the agent a question"
+        case e.QuestionAnswered(undone=True):
+            return "you", "The agent changed the worktree while it answered. That was undone"
+        case e.TakenOver():
+            return "you", f"{actor} took the Run over"
+        case e.ReturnRequested(released=released):
+            return "live", f"{actor} {'released' if released else 'returned'} the Run"
+        case e.ReturnRefused(problem=problem):
+            return "bad", f"Return refused: {problem.code}"
+        case e.Routed(why="takeover", target=target):
+            return "live", f"The Run re-enters at {target}"
+        case e.WorktreeRemoved():
+            return "idle", "The worktree was removed. Its work is kept"
+        case e.WorktreeKept(reason=reason):
+            return "idle", f"The worktree was not removed. {shorten(reason, 200)}"
+        case e.RunPromoted(commit=commit, as_approved=False):
+            return "bad", f"Merged as {commit[:7]}, with another tree than the approved one"
         case e.RunPromoted(commit=commit):
             return "ok", f"Promoted as {commit[:7]}"
         case e.RunStopped():

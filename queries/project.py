@@ -35,6 +35,7 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
             name=state.name,
             repository=state.repository,
             defaults=state.defaults,
+            forge=state.forge,
             flows=await _flows(reader, state),
             open_tasks=counts.get(id, 0),
         )

@@ -3,6 +3,7 @@
 from domain.action import Action
 from domain.project import PROJECT
 from domain.request import REQUEST, Request
+from domain.review import REVIEW
 from domain.run.history import RUN
 from queries.paging import PAGE, next_cursor
 from queries.reader import Reader
@@ -49,6 +50,9 @@ async def request(reader: Reader, id: str) -> RequestView:
         view.action = Action.model_validate_json(await reader.blob(state.question.action))
     if state.question.document:
         view.document = (await reader.blob(state.question.document)).decode(errors="replace")
+    if (view.kind, view.state) == ("review", "open"):
+        reviews = await reader.states(REVIEW, [state.run])
+        view.open_threads = sum(len(each.open_threads) for each in reviews.values())
     if view.answer and state.answer:
         view.answer.values = await reader.json(state.answer.values)
     sql = "SELECT * FROM views.timeline WHERE request = %s ORDER BY position DESC LIMIT %s"

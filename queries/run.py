@@ -5,23 +5,21 @@ from typing import Any
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.run import readiness, spending
+from domain.run.events import WorktreeRemoved
 from domain.run.history import RUN
-from domain.run.people import decisions
+from domain.run.people import decisions, takeover
 from domain.run.state import Run
 from domain.task import TASK
 from domain.values import Problem
+from queries.activity import activity
 from queries.evidence import evidence
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
+from schemas.api.promotion import PublishedView, WaitView
 from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunSummary, RunView
+from schemas.api.takeover import TakeoverView
 from schemas.flow.package import unpack
-
-WORK = {
-    "prepare": "Preparing the worktree",
-    "restore": "Putting the worktree back",
-    "land": "Promoting",
-}
 
 
 async def runs(reader: Reader, project: str | None, after: int | None) -> Page[RunSummary]:
@@ -33,7 +31,9 @@ async def runs(reader: Reader, project: str | None, after: int | None) -> Page[R
 
 
 async def live_runs(reader: Reader) -> int:
-    return int((await reader.rows("SELECT count(*) FROM views.runs WHERE live"))[0]["count"])
+    return int(
+        (await reader.rows("SELECT count(*) FROM views.runs WHERE ended_at IS NULL"))[0]["count"]
+    )
 
 
 async def promotable(reader: Reader) -> list[RunSummary]:
@@ -57,6 +57,7 @@ async def run(reader: Reader, id: str) -> RunView:
     flow = unpack(await reader.blob(state.launch.flow)).flow
     [row] = await reader.rows("SELECT ended_at FROM views.runs WHERE id = %s", id)
     awaits = state.attempt and state.attempt.awaits
+    is_removed = isinstance(state.cleared, WorktreeRemoved)
     return RunView(
         **_summary(state),
         flow_revision=state.launch.flow,
@@ -65,13 +66,14 @@ async def run(reader: Reader, id: str) -> RunView:
         mode=state.launch.mode,
         branch=state.launch.branch,
         target_branch=state.launch.target_branch,
-        worktree=state.prepared and state.prepared.worktree,
+        worktree=state.prepared.worktree if state.prepared and not is_removed else None,
+        worktree_removed=is_removed,
         base=state.base and state.base.commit,
         tree=state.snapshot and state.snapshot.tree,
         left_out=list(state.prepared.left_out) if state.prepared else [],
         nodes=[_node(state, node) for node in flow.nodes.values()],
         evidence=await evidence(reader, id),
-        budgets=spending.accounts(state, flow, await _other_runs(reader, state)),
+        budgets=spending.accounts(state, flow, await other_runs(reader, state)),
         awaits=Awaited(gate=awaits, commit=state.snapshot.commit)
         if awaits and state.snapshot
         else None,
@@ -81,7 +83,13 @@ async def run(reader: Reader, id: str) -> RunView:
         relaunchable=state.can_be_relaunched,
         ended_at=row["ended_at"],
         blockers=readiness.blockers(state),
-        promoting=bool(state.promoter),
+        promoting=bool(state.promotion),
+        promotion=state.method,
+        published=_published(state),
+        landed_as_approved=state.promoted and state.promoted.as_approved,
+        wait=state.wait and WaitView(**dict(state.wait)),
+        takeover=_takeover(state),
+        can_take_over=not takeover.hindrance(state, flow),
         promoted_commit=state.promoted and state.promoted.commit,
     )
 
@@ -101,7 +109,7 @@ async def pinned(reader: Reader, id: str) -> PinnedView:
     )
 
 
-async def _other_runs(reader: Reader, run: Run) -> Usage:
+async def other_runs(reader: Reader, run: Run) -> Usage:
     if not run.has_task_budget:
         return Usage()
     others = [id for id in (await reader.state(TASK, run.launch.task)).runs if id != run.id]
@@ -115,6 +123,24 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
 
 
+def _published(run: Run) -> PublishedView | None:
+    if not (pushed := run.published):
+        return None
+    return PublishedView(
+        commit=pushed.commit,
+        tree=pushed.tree,
+        pull=run.remote.pull,
+        ci=run.remote.ci,
+        awaits_merge=run.proposed,
+    )
+
+
+def _takeover(run: Run) -> TakeoverView | None:
+    if not (held := run.takeover):
+        return None
+    return TakeoverView(owner=held.claim.by.name, commit=held.commit, returning=bool(held.ending))
+
+
 def _summary(run: Run) -> dict[str, Any]:
     return {
         "id": run.id,
@@ -124,7 +150,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "number": run.launch.number,
         "title": run.launch.title,
         "status": run.status,
-        "activity": _activity(run),
+        "activity": activity(run),
         "node": run.attempt.node if run.attempt else None,
         "flow": run.launch.flow_name,
         "runner": run.runner.name,
@@ -134,31 +160,6 @@ def _summary(run: Run) -> dict[str, Any]:
         "promotable": not readiness.blockers(run),
         "created_at": run.launch.at,
     }
-
-
-def _activity(run: Run) -> str:
-    if run.promoted:
-        return f"Promoted to {run.launch.target_branch} as {run.promoted.commit[:7]}"
-    if run.ended or run.host_lost:
-        return run.problem.message.partition("\n")[0] if run.problem else "Stopped"
-    if run.job and run.job.ending == "stop":
-        return "Stopping"
-    if run.halt:
-        waits = {"review": "Waiting for review", "form": "Waiting for a form"}
-        return waits.get(run.halt.question.kind, run.halt.question.title)
-    if run.queued:
-        return "Waiting for a free slot"
-    if run.paused:
-        return f"Waiting for the runner {run.runner.name}"
-    if run.open_permissions:
-        return "Parked until its request is answered" if run.parked else "Waiting for permission"
-    if run.attempt and run.attempt.awaits:
-        return f"Waiting for the outside result {run.attempt.awaits}"
-    if run.attempt:
-        return f"{run.attempt.node}, attempt {run.attempt.number}"
-    if run.job:
-        return WORK[run.job.work]
-    return "Nothing to promote" if readiness.blockers(run) else "Ready to promote"
 
 
 def _node(run: Run, node: Node) -> NodeView:

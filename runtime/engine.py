@@ -15,6 +15,7 @@ from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.host_link import HostLink
 from runtime.relay import follow, relay
+from runtime.watch import Watch
 
 TICK_SECONDS, RESTART_SECONDS = 0.5, 0.2
 log = structlog.get_logger()
@@ -28,11 +29,13 @@ class Engine:
     reader: Reader
     projector: Projector
     link: HostLink
+    watch: Watch
 
     async def run(self) -> None:
         await self.bus.serve("host.reports", self.link.receive)
         async with asyncio.TaskGroup() as group:
-            for loop in (self._relay, self._project, self._react, self._dispatch, self._keep_time):
+            own = (self._relay, self._project, self._react, self._dispatch, self._keep_time)
+            for loop in (*own, self.watch.timers, self.watch.remotes, self.watch.worktrees):
                 group.create_task(self._keep_running(loop))
 
     async def _relay(self) -> None:

@@ -22,6 +22,7 @@ from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.engine import Engine
 from runtime.host_link import HostLink
+from runtime.watch import Watch
 from signoff.home import Home
 from signoff.logs import start_logging
 from signoff.settings import Settings, database_url, nats_url
@@ -32,7 +33,8 @@ from web.call import Services
 async def serve(home: Home) -> None:
     addresses = home.addresses()
     url = database_url(addresses)
-    ledger = Ledger(Store(url, _secrets_key(home)), _limits(Settings.load(home)))
+    settings = Settings.load(home)
+    ledger = Ledger(Store(url, _secrets_key(home)), _limits(settings))
     options = {"autocommit": True, "row_factory": dict_row}
     pool = Pool(
         url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
@@ -57,9 +59,11 @@ async def serve(home: Home) -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=1,
         )
+        poll = timedelta(seconds=settings.remote_poll_seconds)
+        watch = Watch(ledger, reader, link, poll, timedelta(days=settings.worktree_retention_days))
         await bus.connect(nats_url(addresses))
         async with asyncio.TaskGroup() as group:
-            engine = group.create_task(Engine(bus, ledger, reader, projector, link).run())
+            engine = group.create_task(Engine(bus, ledger, reader, projector, link, watch).run())
             await uvicorn.Server(config).serve()
             engine.cancel()
 

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     agent_start_seconds: float = Field(30, gt=0)
     silence_minutes: float = Field(15, gt=0, le=1_000_000)
     max_operator_restarts: int = Field(10, ge=0)
+    remote_poll_seconds: float = Field(30, ge=0.1, le=1_000_000)
+    worktree_retention_days: float = Field(7, gt=0, le=100_000)
     flow_env: str = "LANG,TZ"
 
     @property

@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from web.errors import problem
 
-BODY_BYTES_MAX = 8 * 2**20
+BODY_MIB_MAX, COMMITS_MIB_MAX = 8, 64
 LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -26,12 +26,13 @@ class Guards:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
+        limit = COMMITS_MIB_MAX if scope["path"].endswith("/return") else BODY_MIB_MAX
 
         async def receive_limited() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > BODY_BYTES_MAX:
-                raise HTTPException(413, "A request body holds at most 8 MiB.")
+            if (received := received + len(message.get("body", b""))) > limit * 2**20:
+                raise HTTPException(413, f"This request's body holds at most {limit} MiB.")
             return message
 
         async def send_guarded(message: Message) -> None:

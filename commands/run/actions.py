@@ -7,7 +7,7 @@ from commands.run import pauses, permissions
 from commands.run.driver import advance
 from commands.run.recording import context_of, lift_halt, record
 from domain.form import Errors, Values, fit
-from domain.project import PROJECT, SetupTrusted
+from domain.project import PROJECT, SetupTrusted, require_forge
 from domain.refusals import Gone, Invalid
 from domain.request import (
     ADVICE,
@@ -18,11 +18,15 @@ from domain.request import (
     retry_delivery,
     save_answer,
 )
+from domain.review import REVIEW
 from domain.run.history import RUN
+from domain.run.landing import promotion
 from domain.run.outcomes import SetupChanged
-from domain.run.people import answers, decisions, halts
+from domain.run.people import answers, asking, decisions, halts
 from domain.run.state import Run
+from domain.run.steps import waits
 from schemas.api.evidence import NewReport
+from schemas.api.promotion import NewPromotion, NewSignal
 
 
 def answer(
@@ -61,6 +65,14 @@ def answer(
         permissions.answered(tx, request_id, events)
     advance(tx, run.id)
     return tx.get(REQUEST, request_id).state
+
+
+def warning(tx: Transaction, request_id: str) -> str | None:
+    request = tx.get(REQUEST, request_id)
+    if not (request.chosen and request.chosen.kind == "approve"):
+        return None
+    count = len(tx.get(REVIEW, request.run).open_threads)
+    return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
 
 
 def retry(tx: Transaction, request_id: str) -> RequestState:
@@ -104,8 +116,28 @@ def report(tx: Transaction, run_id: str, new: NewReport) -> None:
     advance(tx, run_id)
 
 
-def promote(tx: Transaction, run_id: str) -> None:
-    record(tx, run_id, decisions.promote(tx.get(RUN, run_id), tx.actor))
+def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
+    run = tx.get(RUN, run_id)
+    context = context_of(tx, run)
+    record(tx, run_id, waits.signal(run, context, new.name, new.outcome, new.text, tx.actor))
+    advance(tx, run_id)
+
+
+def ask(tx: Transaction, run_id: str, question: str) -> int:
+    """Gives the question's number."""
+    run = tx.get(RUN, run_id)
+    record(tx, run_id, asking.ask(run, context_of(tx, run), question, tx.actor))
+    advance(tx, run_id)
+    return len(run.exchanges) + 1
+
+
+def promote(tx: Transaction, run_id: str, new: NewPromotion | None = None) -> None:
+    run, new = tx.get(RUN, run_id), new or NewPromotion()
+    if (new.method or run.method) == "pull_request":
+        require_forge(tx.get(PROJECT, run.launch.project))
+    if events := promotion.promote(run, tx.actor, new.method, new.message, new.tree):
+        lift_halt(tx, run)
+        record(tx, run_id, events)
     advance(tx, run_id)
 
 

@@ -1,9 +1,10 @@
 """Takes a Run as far as it can go without the host or a person, in the append that let it move."""
 
 from functools import partial
+from typing import get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import pauses, permissions
+from commands.run import pauses, permissions, promotions
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
@@ -11,7 +12,17 @@ from domain.flow.template import ValueMissing
 from domain.installation import THIS
 from domain.refusals import Refusal
 from domain.run.context import Context
-from domain.run.events import JobEnded, JobOrdered, RunEvent, RunFailed, RunPaused, RunQueued, Work
+from domain.run.events import (
+    GitWork,
+    JobEnded,
+    JobOrdered,
+    RunEvent,
+    RunFailed,
+    RunPaused,
+    RunQueued,
+    TurnAwaited,
+    Work,
+)
 from domain.run.history import RUN
 from domain.run.moves import next_move
 from domain.run.outcomes import Failed
@@ -66,6 +77,8 @@ def _drive(tx: Transaction, run_id: str) -> None:
     if run.ended or not (run.job or run.queued):
         give_up_place(tx, run_id)
         pauses.note(tx, run)
+    for first in promotions.pass_turn(tx, run):
+        tx.tolerating(partial(_drive, run_id=first))
 
 
 def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:
@@ -79,7 +92,9 @@ def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:
 def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
     if work == "agent" and (problem := tx.get(RUNNER, run.runner.name).problem):
         return [RunPaused(problem=problem)]
-    pool: Pool = "promotions" if work == "land" else "slots"
+    if work == "land" and not promotions.take_turn(tx, run):
+        return [] if run.awaits_turn else [TurnAwaited()]
+    pool: Pool = "git" if work in get_args(GitWork) else "slots"
     admission = tx.get(ADMISSION, THIS)
     cap = tx.limits.concurrent_runs
     tx.append(ADMISSION, THIS, admit(admission, run.id, pool, resuming=run.jobs > 0, cap=cap))

@@ -1,21 +1,22 @@
 """Spells out a Run's job for the host. An order is derived from the ledger each time it is sent."""
 
-from typing import Any, assert_never
+from typing import Any
 
 from commands.ledger.transaction import Transaction
+from commands.run.branches import branch_order, upstream
 from commands.run.recording import context_of
 from commands.runner import agent_of, secrets_of
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request import REQUEST
-from domain.run import readiness
 from domain.run.context import Context
 from domain.run.events import Work
+from domain.run.people import asking
 from domain.run.state import Run
 from domain.run.steps import prompts, variables
 from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
-from schemas.host.orders import Command, Compare, Land, Prepare, Prompt, Restore, Task, Wanted
+from schemas.host.orders import Command, Compare, Prepare, Prompt, Restore, Task, Wanted
 
 
 def work_order(tx: Transaction, run: Run, work: Work) -> Task:
@@ -33,23 +34,16 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
             return _command(run, context).but(masked=secrets_of(tx, run))
         case "compare":
             return _compare(run, context)
-        case "land":
-            return _land(tx, run)
+        case "ask":
+            return _question(tx, run, context)
         case _:
-            assert_never(work)
-
-
-def repository_of(tx: Transaction, project: str) -> str:
-    """With its credentials, which the ledger does not hold."""
-    return tx.secrets(f"project/{project}").get("repository", tx.get(PROJECT, project).repository)
+            return branch_order(tx, run, context, work)
 
 
 def _prepare(tx: Transaction, run: Run) -> Prepare:
     launch, package = run.launch, unpack(tx.blob(run.launch.flow))
     return Prepare(
-        repository=repository_of(tx, launch.project),
-        branch=launch.branch,
-        target_branch=launch.target_branch,
+        upstream=upstream(tx, run, launch.promotion),
         setup=launch.setup,
         detected=launch.detected,
         trusted_setups=tx.get(PROJECT, launch.project).trusted_setups,
@@ -98,6 +92,18 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     )
 
 
+def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
+    return Prompt(
+        neutral=True,
+        continues=True,
+        answer_only=True,
+        agent=agent_of(tx, run.runner),
+        text=asking.prompt(run, context),
+        session=run.session,
+        session_cost=run.costs.get(run.session or "", 0),
+    )
+
+
 def _command(run: Run, context: Context) -> Command:
     node, gate = context.step(run)
     script = shown = run.setup.test or ""
@@ -115,22 +121,4 @@ def _compare(run: Run, context: Context) -> Compare:
     old = run.origins.get(node.id, run.base.tree) if node.changes_code else run.base.tree
     return Compare(
         old=old, new=run.tree, must_touch=gate.must_touch, must_not_touch=gate.must_not_touch
-    )
-
-
-def _land(tx: Transaction, run: Run) -> Land:
-    approval = readiness.approval(run)
-    assert run.base and approval and approval.made.by
-    trailers = {
-        "Signoff-Task": run.launch.key,
-        "Signoff-Run": run.id,
-        "Signoff-Approved-By": approval.made.by.name,
-    }
-    subject = " ".join(run.launch.title.split())
-    return Land(
-        repository=repository_of(tx, run.launch.project),
-        target_branch=run.launch.target_branch,
-        base=run.base,
-        tree=run.tree,
-        message=f"{subject}\n\n" + "".join(f"{key}: {value}\n" for key, value in trailers.items()),
     )

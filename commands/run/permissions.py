@@ -5,6 +5,7 @@ from commands.run.recording import record, record_permission, track
 from domain.request import (
     REQUEST,
     ActionFinished,
+    Answer,
     AnswerReused,
     AnswerSaved,
     AnswerSetAside,
@@ -20,7 +21,7 @@ from domain.request import (
 from domain.run.events import AgentWoken
 from domain.run.history import RUN
 from domain.run.state import Run
-from domain.values import Digest, shorten
+from domain.values import SYSTEM, Digest, shorten
 from schemas.host.reports import Acted, Asked, Settled
 
 
@@ -54,6 +55,17 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
         if old.state == "open":  # Parked, and now asked afresh: one card is enough.
             record_permission(tx, id, end_request(old, "withdrawn"))
     record_permission(tx, asked.request, events)
+    if run.asking:
+        _answer_only(tx, asked)
+
+
+def _answer_only(tx: Transaction, asked: Asked) -> None:
+    """The agent may read, and nothing else. With no such option, a person is asked after all."""
+    wanted = "allow_once" if asked.action.kind in ("read", "search") else "reject_once"
+    for option in [each for each in asked.options if each.kind == wanted][:1]:
+        text = "" if option.allows else "This turn is only for answering the question."
+        answer = Answer(option=option.id, text=text, by=SYSTEM, at=tx.now)
+        record_permission(tx, asked.request, [AnswerSaved(answer=answer)])
 
 
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:

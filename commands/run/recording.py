@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from commands.ledger.transaction import Transaction
 from domain.budget import Usage
 from domain.request import REQUEST, Request, RequestEvent, RequestOpened, end_request
+from domain.review import REVIEW
 from domain.run.context import Context
 from domain.run.events import HaltLifted, PermissionTracked, RunEvent, RunHalted, Standing
 from domain.run.history import RUN
@@ -16,7 +17,8 @@ from schemas.flow.package import unpack
 def context_of(tx: Transaction, run: Run) -> Context:
     runs = tx.get(TASK, run.launch.task).runs if run.has_task_budget else ()
     others = sum((each.spent for each in tx.readable(RUN, runs) if each.id != run.id), Usage())
-    return Context(unpack(tx.blob(run.launch.flow)).flow, tx, others, tx.limits.operator_restarts)
+    flow = unpack(tx.blob(run.launch.flow)).flow
+    return Context(flow, tx, tx.now, others, tx.limits.operator_restarts, tx.get(REVIEW, run.id))
 
 
 def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import assert_never
+from typing import assert_never, get_args
 
 from commands.ledger.transaction import Transaction
 from commands.run import permissions
@@ -17,7 +17,7 @@ from domain.refusals import Refusal
 from domain.run import events as e
 from domain.run import evidence, spending
 from domain.run.history import RUN
-from domain.run.outcomes import TargetMerged, crashed
+from domain.run.outcomes import Crashed, TargetMerged, crashed
 from domain.run.people import notices
 from domain.run.state import Run
 from domain.run.steps import results
@@ -96,6 +96,8 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
     if not run.job or run.job.number != report.job.number:
         return
     match report:
+        case Began() | SessionOpened() if run.asking:
+            pass
         case Began():
             _began(tx, run, report)
         case SessionOpened():
@@ -119,7 +121,7 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
 def _began(tx: Transaction, run: Run, began: Began) -> None:
     """Somebody may have worked in the worktree since the last job."""
     assert run.attempt
-    if events := _tree_events(tx, run, began):
+    if events := _tree_events(tx, run, began, by_hand=run.attempt.jobs == 1):
         is_first = run.attempt.jobs == 1 and not run.attempt.is_recheck
         record(tx, run.id, [*events, e.CheckpointTaken()] if is_first else events)
 
@@ -127,14 +129,19 @@ def _began(tx: Transaction, run: Run, began: Began) -> None:
 def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     job, outcome, snapshot, context = run.job, ended.outcome, ended.snapshot, context_of(tx, run)
     assert job
-    lift_halt(tx, run)
+    if not run.asking:
+        lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
     record(tx, run.id, spending.meter(run, context, ended.usage, final=True))
-    run = record(tx, run.id, [e.JobEnded(number=job.number, outcome=outcome)])
-    merged = (
-        isinstance(outcome, TargetMerged) and snapshot is not None and outcome.tree == snapshot.tree
-    )
-    run = record(tx, run.id, _tree_events(tx, run, ended, merged=merged))
+    over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
+    run = record(tx, run.id, [over])
+    # An open request stays about its tree, and a promotion that was cut off finds its own merge.
+    if not (run.asking or (job.work == "land" and isinstance(outcome, Crashed))):
+        ours = outcome if isinstance(outcome, TargetMerged) else None
+        is_ours = bool(ours and snapshot and ours.tree == snapshot.tree)
+        by_hand = job.work in get_args(e.GitWork) and not is_ours
+        merged = bool(ours and ours.clean and is_ours)
+        run = record(tx, run.id, _tree_events(tx, run, ended, merged=merged, by_hand=by_hand))
     remains = Remains(
         ended.output, ended.log, {name: file.body for name, file in ended.files.items()}
     )
@@ -145,13 +152,14 @@ def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
 
 
 def _tree_events(
-    tx: Transaction, run: Run, sighting: Sighting, *, merged: bool = False
+    tx: Transaction, run: Run, sighting: Sighting, *, by_hand: bool, merged: bool = False
 ) -> list[e.RunEvent]:
     if not sighting.snapshot or sighting.snapshot == run.snapshot:
         return []
     mask = Mask(secrets_of(tx, run))
     diff, commits = (tx.keep_text(mask.text(text)) for text in (sighting.diff, sighting.commits))
     seen = e.TreeRecorded(snapshot=sighting.snapshot, diff=diff, commits=commits)
+    seen = seen.but(by_hand=by_hand and seen.snapshot.tree != run.tree)
     return evidence.record_tree(run, seen, merged=merged)
 
 

@@ -12,7 +12,9 @@ from domain.values import Value
 
 DONE = "done"
 TAKEOVER = "takeover"
-NodeType = Literal["ai_coding", "judge", "check", "cli", "human", "form"]
+NodeType = Literal["ai_coding", "judge", "check", "cli", "human", "form", "publish", "wait"]
+WaitKind = Literal["ci", "pr", "timer", "signal"]
+WaitOutcome = Literal["success", "failure", "cancelled", "timeout", "stale"]
 GateKind = Literal[
     "command_check",
     "ai_judgment",
@@ -104,6 +106,15 @@ class PlanReview(Value):
     answers_variable: str | None = None
 
 
+class Wait(Value):
+    on: WaitKind
+    name: str = ""
+    """Of a signal."""
+    seconds: float = 0
+    """Of a timer."""
+    timeout: float | None = None
+
+
 class Node(Value):
     id: str
     type: NodeType
@@ -138,6 +149,11 @@ class Node(Value):
     fields: tuple[Field, ...] = ()
     plan: PlanReview | None = None
     criticality: Criticality = "medium"
+    allows_takeover: bool = True
+
+    pull: Literal["draft", "ready"] | None = None
+    """The pull request that it opens when it publishes."""
+    wait: Wait | None = None
 
     @property
     def steps(self) -> tuple[Gate | None, ...]:
@@ -218,6 +234,10 @@ class Flow(Value):
             node.type in ("ai_coding", "judge") or any(gate.is_judged for gate in node.gates)
             for node in self.nodes.values()
         )
+
+    @property
+    def needs_a_forge(self) -> bool:
+        return any(n.pull or (n.wait and n.wait.on in ("ci", "pr")) for n in self.nodes.values())
 
     @property
     def slots(self) -> set[str]:

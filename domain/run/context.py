@@ -1,10 +1,12 @@
 """What a Run's decisions need beyond its own state."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from domain.budget import Usage
 from domain.flow.graph import Flow, Gate, Node
+from domain.review import Review
 from domain.run.state import Run
 from domain.values import Digest
 
@@ -21,9 +23,11 @@ class Blobs(Protocol):
 class Context:
     flow: Flow
     blobs: Blobs
+    now: datetime
     other_runs: Usage = Usage()  # noqa: RUF009 (it is frozen)
     """What the task's other Runs have used."""
     restarts_max: int = 10
+    review: Review = Review()  # noqa: RUF009
 
     def step(self, run: Run) -> tuple[Node, Gate | None]:
         """The node that the Run is at, and its gate if the action is not the present step."""

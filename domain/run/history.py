@@ -6,7 +6,7 @@ from typing import TypeVar, assert_never
 
 from domain.budget import Budget, Usage
 from domain.run import events as e
-from domain.run.state import Attempt, Evidence, Job, Restore, Run
+from domain.run.state import Attempt, Evidence, Exchange, Job, Restore, Run, Takeover
 from domain.values import Stream
 
 T = TypeVar("T")
@@ -27,7 +27,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.JobOrdered():
             attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + 1)
             job = Job(number=event.number, work=event.work)
-            return run.but(job=job, jobs=event.number, queued=False, attempt=attempt)
+            return run.but(
+                job=job, jobs=event.number, queued=False, awaits_turn=False, attempt=attempt
+            )
         case e.JobEndRequested():
             return _job(run, ending=event.reason)
         case e.UsageReported():
@@ -42,6 +44,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(raised=run.raised | {spending.scope: budget}, warnings=warnings)
         case e.JobEnded():
             assert run.job
+            if run.session and event.context_tokens:
+                run = run.but(contexts=run.contexts | {run.session: event.context_tokens})
+            assert run.job
             return _charged(run, run.job.usage).but(
                 job=None, host_lost=False, last_outcome=event.outcome
             )
@@ -50,25 +55,32 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.WorktreeRestored():
             return run.but(restore=None)
         case e.TreeRecorded():
-            return run.but(seen=event)
+            handwork = (run.has_handwork or event.by_hand) and not event.snapshot.clean
+            return run.but(seen=event, has_handwork=handwork)
+        case e.WorktreeRemoved() | e.WorktreeKept():
+            return run.but(cleared=event)
         case e.CheckpointTaken():
             return _checkpoint(run)
         case e.BaseMoved():
-            return run.but(base=event.base, checkpoints={}, origins={})
+            return run.but(base=event.base, checkpoints={}, origins={}, merge_due=False)
         case e.AttemptStarted():
             visits = run.visits | {event.node: event.number}
-            run = run.but(attempt=Attempt(started=event, step=event.recheck or 0), visits=visits)
+            attempt = Attempt(started=event, step=event.recheck or int(event.past_action))
+            run = run.but(attempt=attempt, visits=visits)
             return run if event.recheck is not None else _checkpoint(run)
         case e.ConversationOpened():
             named = {event.name: event.session} if event.name else {}
             return _attempt(run, session=event.session).but(conversations=run.conversations | named)
         case e.NodeActed():
-            run = run.but(steps=_without(run.steps, event.node) | {event.node: event})
-            return _next_step(run, event)
+            keeps_its_place = run.attempt and run.attempt.is_recheck
+            steps = run.steps if keeps_its_place else _without(run.steps, event.node)
+            return _next_step(run.but(steps=steps | {event.node: event}), event)
         case e.GatePassed():
             return _next_step(run, event)
         case e.ReportAwaited():
             return _attempt(run, awaits=event.gate)
+        case e.WaitBegan():
+            return _attempt(run, wait=event)
         case e.AttemptFinished():
             return run.but(attempt=None, parked=False)
         case e.Routed():
@@ -116,12 +128,41 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(host_lost=False)
         case e.FlowFinished():
             return run.but(finished=True)
+        case e.QuestionAsked():
+            return run.but(asking=event)
+        case e.QuestionAnswered():
+            exchanges = (*run.exchanges, Exchange(asked=run.asking, reply=event))
+            return run.but(asking=None, exchanges=exchanges, queued=False)
+        case e.TakenOver():
+            takeover = Takeover(claim=event, tree=run.tree)
+            return run.but(takeover=takeover, takeovers=run.takeovers + 1, last_problem=None)
+        case e.WorktreeHandedOver():
+            return _takeover(run, commit=event.commit)
+        case e.ReturnRequested():
+            return _takeover(run, ending=event).but(last_problem=None)
+        case e.ReturnRefused():
+            return _takeover(run, ending=None).but(last_problem=event.problem)
+        case e.TakeoverEnded():
+            return run.but(takeover=None, last_problem=event.problem)
         case e.PromotionRequested():
-            return run.but(promoter=event.by, last_problem=None)
+            return run.but(promotion=event, proposed=False, last_problem=None)
+        case e.TurnAwaited():
+            return run.but(awaits_turn=True)
         case e.PromotionRefused():
-            return run.but(promoter=None, last_problem=event.problem)
+            return run.but(promotion=None, awaits_turn=False, last_problem=event.problem)
+        case e.MergeOrdered():
+            return run.but(merge_due=True)
+        case e.BranchPublished():
+            run = run.but(promotion=None, proposed=True) if event.promotion else run
+            return run.but(published=event, remote=e.RemoteSeen(pull=event.pull))
+        case e.RemoteSeen():
+            return run.but(remote=event)
+        case e.RemarksHeard():
+            return run.but(heard=run.heard + event.ids)
         case e.RunPromoted():
-            return _ended(run, "done").but(promoted=event)
+            return _ended(run, "done").but(
+                promoted=event, has_handwork=run.has_handwork and not event.as_approved
+            )
         case e.RunStopped():
             return _ended(run, "stopped")
         case e.RunFailed():
@@ -140,8 +181,13 @@ def _attempt(run: Run, **changes: object) -> Run:
     return run.but(attempt=run.attempt.but(**changes))
 
 
+def _takeover(run: Run, **changes: object) -> Run:
+    assert run.takeover
+    return run.but(takeover=run.takeover.but(**changes))
+
+
 def _charged(run: Run, used: Usage) -> Run:
-    if run.attempt and (session := run.attempt.session) and used.cost_usd:
+    if (session := run.session) and used.cost_usd:
         run = run.but(costs=run.costs | {session: run.costs.get(session, 0) + used.cost_usd})
     run = _attempt(run, usage=run.attempt.usage + used) if run.attempt else run
     return run.but(usage=run.usage + used)
@@ -150,7 +196,8 @@ def _charged(run: Run, used: Usage) -> Run:
 def _next_step(run: Run, event: e.NodeActed | e.GatePassed) -> Run:
     assert run.attempt
     verdict = run.attempt.verdict or event.verdict
-    return _attempt(run, step=run.attempt.step + 1, session=None, awaits=None, verdict=verdict)
+    step = run.attempt.step + 1
+    return _attempt(run, step=step, session=None, awaits=None, wait=None, verdict=verdict)
 
 
 def _checkpoint(run: Run) -> Run:
@@ -171,11 +218,17 @@ def _routed(run: Run, event: e.Routed) -> Run:
         loops[event.source] = run.loops.get(event.source, 0) + 1
     if event.variable:
         run = _variable(run, event.variable, event.feedback)
+    if event.why == "takeover":  # No rewind may drop a person's commits.
+        run = run.but(checkpoints=dict.fromkeys(run.visits, run.snapshot))
     checkpoint = run.checkpoints.get(event.target) if event.policy != "keep" else None
     stays = event.why in ("retry", "restart") and event.target == run.cursor
     return run.but(
         cursor=event.target,
+        past_action=event.past_action,
+        guarded=run.guarded if event.why in ("onward", "retry") else event.why == "takeover",
         finished=False,
+        promotion=None,
+        proposed=False,
         loops=loops,
         retries=run.retries + 1 if event.why == "retry" else 0,
         restarts=run.restarts + (event.why == "restart"),
@@ -191,7 +244,8 @@ def _routed(run: Run, event: e.Routed) -> Run:
 
 
 def _ended(run: Run, how: str) -> Run:
-    return run.but(ended=how, attempt=None, promoter=None, paused=None, last_problem=None)
+    gone = ("attempt", "promotion", "takeover", "paused", "last_problem")
+    return run.but(ended=how, proposed=False, awaits_turn=False, **dict.fromkeys(gone))
 
 
 def _without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:

@@ -12,27 +12,35 @@ from domain.run.events import (
     Use,
     Work,
 )
-from domain.run.people import halts
+from domain.run.people import asking, halts, takeover
 from domain.run.state import Run
-from domain.run.steps import actions, gates, variables
+from domain.run.steps import actions, gates, variables, waits
 
 Move = Work | list[RunEvent]
 
 
 def next_move(run: Run, context: Context) -> Move:
     """Work for the host, or events to append before asking again. No events means wait."""
+    if run.asking:
+        return asking.move(run, run.asking)
     if run.ended or run.job or run.halt or run.parked or run.paused:
         return []
+    if run.takeover:
+        return takeover.move(run.takeover)
     if run.prepared is None:
         return "prepare"
+    if run.merge_due:
+        return "merge"
     if run.restore:
         return "restore"
     if run.attempt:
         return _next_step(run, context)
+    if run.proposed:
+        return []
     node = None if run.cursor == DONE else context.flow.nodes[run.cursor]
     if (node is None or node.type == "human") and (due := readiness.due_again(run)):
         return [_start(run, context.flow.nodes[due.made.node], recheck=due.made.step)]
-    return _enter(run, context, node) if node else _after_the_flow(run)
+    return _enter(run, context, node) if node else _after_the_flow(run, context)
 
 
 def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
@@ -44,8 +52,12 @@ def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
             return [routing.fail("input_missing", message)]
     if node.type == "human" and (lacking := readiness.missing(run, _demands(run, context, node))):
         said = run.steps.get(lacking[0].node or "") if lacking[0].code == "no_changes" else None
-        return [halts.blocked(run, lacking[0], context.blobs.text(said.output if said else None))]
-    return [_start(run, node)]
+        return [
+            halts.blocked(
+                run, context, lacking[0], context.blobs.text(said.output if said else None)
+            )
+        ]
+    return [_start(run, node).but(past_action=run.past_action)]
 
 
 def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
@@ -90,6 +102,10 @@ def _action(run: Run, context: Context, node: Node) -> Move:
             return [halts.review(run, context, node)]
         case "form":
             return [halts.form(run, node)]
+        case "publish":
+            return "publish"
+        case "wait":
+            return waits.move(run, context, node)
 
 
 def _gate(run: Run, context: Context, gate: Gate) -> Move:
@@ -110,13 +126,17 @@ def _gate(run: Run, context: Context, gate: Gate) -> Move:
             return gates.artifacts_required(run, context, gate) or "compare"
 
 
-def _after_the_flow(run: Run) -> Move:
+def _after_the_flow(run: Run, context: Context) -> Move:
     if not run.finished:
         return [FlowFinished()]
     if not (blockers := readiness.blockers(run)):
-        return "land" if run.promoter else []
-    if run.promoter:
+        return "land" if run.promotion else []
+    if run.promotion:
         return [PromotionRefused(problem=blockers[0].problem)]
     if blockers[0].node:
-        return [halts.blocked(run, blockers[0])]
-    return [halts.final_review(run)] if blockers[0].code == "not_approved" else []
+        return [halts.blocked(run, context, blockers[0])]
+    return (
+        [halts.final_review(run, routing.can_rework(run, context.flow))]
+        if blockers[0].code == "not_approved"
+        else []
+    )

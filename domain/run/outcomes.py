@@ -4,8 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from domain.forge import Pull
 from domain.project import Setup
 from domain.values import Problem, Value
+
+HOST_DIED = ("host_died", "journal_lost")
 
 
 class Snapshot(Value):
@@ -46,6 +49,8 @@ class Finished(Value):
 
     type: Literal["finished"] = "finished"
     exit_code: int = 0
+    undone: bool = False
+    """It was only to answer, and changed the tree all the same."""
 
 
 class Failed(Value):
@@ -80,11 +85,35 @@ class Landed(Value):
 
 
 class TargetMerged(Value):
-    """The target had moved. It was merged into the worktree without a conflict."""
+    """The target had moved, and was merged into the worktree."""
 
     type: Literal["target_merged"] = "target_merged"
     base: Base
     tree: str
+    clean: bool = True
+
+
+class Conflicted(Value):
+    type: Literal["conflicted"] = "conflicted"
+    paths: tuple[str, ...]
+
+
+class Published(Value):
+    type: Literal["published"] = "published"
+    commit: str
+    tree: str
+    pull: Pull | None = None
+
+
+class HandedOver(Value):
+    type: Literal["handed_over"] = "handed_over"
+    commit: str
+
+
+class TakenBack(Value):
+    type: Literal["taken_back"] = "taken_back"
+    base: Base
+    """A later one, if the person merged the target in."""
 
 
 Outcome = Annotated[
@@ -97,7 +126,11 @@ Outcome = Annotated[
     | Parked
     | Stopped
     | Landed
-    | TargetMerged,
+    | TargetMerged
+    | Conflicted
+    | Published
+    | HandedOver
+    | TakenBack,
     Field(discriminator="type"),
 ]
 

@@ -23,6 +23,12 @@ def blockers(run: Run) -> list[Blocker]:
     """All that stands between a Run and its promotion."""
     if run.ended:
         return [Blocker(code="run_ended", message=f"The Run is {run.ended}.")]
+    if run.takeover:
+        message = f"{run.takeover.claim.by.name} has taken the Run over, and must return it first."
+        return [Blocker(code="human_working", message=message)]
+    if run.proposed:
+        message = "Its branch is published. The task is done when somebody merges that."
+        return [Blocker(code="awaiting_merge", message=message)]
     if not run.finished:
         at_review = run.halt and run.halt.question.kind == "review"
         message = "Answer its open review." if at_review else "Let it finish."

@@ -40,6 +40,8 @@ def rework(
         variable=node.feedback_variable,
         feedback=feedback,
     )
+    if run.guarded and node.type != "human":
+        return [halts.guarded(run, flow, routed)]
     if run.loops.get(node.id, 0) < node.rework.max_loops:
         return go_back(run, flow, routed)
     if node.rework.on_exhaustion:
@@ -55,10 +57,11 @@ def rework(
 
 def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
     """All that was made at the target, or after it, has to be made again."""
-    nodes = flow.downstream([routed.target])
+    nodes = flow.downstream([routed.target]) - ({routed.target} if routed.past_action else set())
     reason = {
         "rework": f"{routed.source} sent the work back to {routed.target}",
         "restart": f"the Run was restarted from {routed.target}",
+        "takeover": "a person took the Run over and changed it",
     }.get(routed.why, f"{routed.target} runs again")
     afresh = tuple(sorted(nodes - {routed.target}))
     failed = {
@@ -69,6 +72,33 @@ def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
         routed.but(afresh=afresh, acquitted=acquitted),
         *evidence.leave_behind(run, nodes, reason),
     ]
+
+
+def author(run: Run, flow: Flow) -> Node | None:
+    """The agent node that worked last."""
+    nodes = (flow.nodes[id] for id in reversed(run.path))
+    return next((node for node in nodes if node.type == "ai_coding"), None)
+
+
+def can_rework(run: Run, flow: Flow) -> bool:
+    return to_the_agent(run, flow, "", None) is not None
+
+
+def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> Routed | None:
+    """Rework that no node asked for. It goes where the last review would send it, if any would."""
+    taken = [flow.nodes[id] for id in reversed(run.path)]
+    ways = [(node, node.rework.targets[0]) for node in taken if node.reviews_code and node.rework]
+    for review, id in [*ways, *((None, node.id) for node in taken)]:
+        if flow.nodes[id].type == "ai_coding" and flow.nodes[id].changes_code:
+            return Routed(
+                source=source,
+                target=id,
+                why="rework",
+                resets=tuple(sorted(flow.downstream([id]))),
+                variable=review.feedback_variable if review else None,
+                feedback=feedback,
+            )
+    return None
 
 
 def fall_short(

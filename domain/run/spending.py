@@ -8,6 +8,7 @@ from domain.run.history import after
 from domain.run.state import Run
 
 RECORD_EVERY_SECONDS = 60
+ANSWER_SECONDS_MAX = 600
 
 
 def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
@@ -44,7 +45,9 @@ def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> l
         for each in accounts(now, context.flow, context.other_runs)
         if each.warns and f"{each.scope} {each.measure}" not in run.warnings
     ]
-    if run.job.work == "agent" and not (run.job.ending or final) and overrun(now, context):
+    is_overdue = run.job.work == "ask" and (usage.seconds or 0) > ANSWER_SECONDS_MAX
+    is_spent = run.job.work in ("agent", "ask") and overrun(now, context)
+    if (is_overdue or is_spent) and not (run.job.ending or final):
         events.append(JobEndRequested(reason="park"))
     spent = usage.but(seconds=None) != known.but(seconds=None)
     elapsed = (usage.seconds or 0) - (known.seconds or 0) >= RECORD_EVERY_SECONDS

@@ -6,14 +6,15 @@ from domain.budget import Budget, Usage
 from domain.flow.graph import Policy
 from domain.flow.verdict import Verdict
 from domain.project import Setup
+from domain.promotion import Method
 from domain.run import events as e
 from domain.run.outcomes import Base, Outcome, Prepared, Snapshot
 from domain.runner import RunnerConfig
-from domain.values import Actor, Digest, Problem, Value
+from domain.values import Digest, Problem, Value
 
 Status = Literal[
-    "pending", "running", "needs_input", "waiting", "review", "done", "stopped", "failed", "crashed"
-]
+    "pending", "running", "needs_input", "waiting", "human_working", "review", "done", "stopped", "failed", "crashed"
+]  # fmt: skip
 HOST_LOST = Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
 
 
@@ -34,6 +35,7 @@ class Attempt(Value):
     """Set once an agent has begun on this step. A further job then continues that conversation."""
     verdict: Verdict | None = None
     awaits: str | None = None
+    wait: e.WaitBegan | None = None
     usage: Usage = Usage()
 
     @property
@@ -69,6 +71,19 @@ class Restore(Value):
     checkpoint: Snapshot
 
 
+class Exchange(Value):
+    asked: e.QuestionAsked
+    reply: e.QuestionAnswered
+
+
+class Takeover(Value):
+    claim: e.TakenOver
+    tree: str
+    """The Run's at the claim."""
+    commit: str | None = None
+    ending: e.ReturnRequested | None = None
+
+
 class Run(Value):
     launch: e.RunLaunched
     runners: dict[str, RunnerConfig]
@@ -82,6 +97,10 @@ class Run(Value):
     origins: dict[str, str] = {}
     """The tree from which each node's own changes are counted."""
     restore: Restore | None = None
+    merge_due: bool = False
+    has_handwork: bool = False
+    """The worktree may hold a person's uncommitted edits."""
+    cleared: e.WorktreeRemoved | e.WorktreeKept | None = None
 
     job: Job | None = None
     jobs: int = 0
@@ -91,10 +110,11 @@ class Run(Value):
     loops: dict[str, int] = {}
     left_behind: tuple[str, ...] = ()
     """Nodes that the Run went back past, and has not reached again."""
+    past_action: bool = False
     retries: int = 0
     restarts: int = 0
     steps: dict[str, e.NodeActed] = {}
-    """The latest of each node, oldest first."""
+    """The latest of each node, in the order in which the Flow came to them."""
     variables: dict[str, Digest] = {}
     feedback: tuple[e.Routed, ...] = ()
     """What the node at the cursor has yet to act on."""
@@ -105,6 +125,8 @@ class Run(Value):
     usage: Usage = Usage()
     costs: dict[str, float] = {}
     """By session. An agent reports its conversation's total, of which this much is counted."""
+    contexts: dict[str, int] = {}
+    """By session: how many tokens its conversation holds."""
     raised: dict[str, Budget] = {}
     warnings: dict[str, e.BudgetWarned] = {}
 
@@ -116,9 +138,22 @@ class Run(Value):
     paused: Problem | None = None
     host_lost: bool = False
 
+    asking: e.QuestionAsked | None = None
+    exchanges: tuple[Exchange, ...] = ()
+    takeover: Takeover | None = None
+    takeovers: int = 0
+    guarded: bool = False
+    """A person's commits came last, so only a person may send the work back to an agent."""
+
     finished: bool = False
-    promoter: Actor | None = None
-    """Who asked for the promotion that is under way."""
+    promotion: e.PromotionRequested | None = None
+    """The one that is under way."""
+    awaits_turn: bool = False
+    published: e.BranchPublished | None = None
+    proposed: bool = False
+    """It was promoted by publishing its branch, and waits for somebody to merge that."""
+    remote: e.RemoteSeen = e.RemoteSeen()
+    heard: tuple[str, ...] = ()
     promoted: e.RunPromoted | None = None
     ended: Literal["done", "stopped", "failed"] | None = None
     last_problem: Problem | None = None
@@ -129,8 +164,28 @@ class Run(Value):
 
     @property
     def runner(self) -> RunnerConfig:
-        """The one for the node that it is at."""
-        return self.runners.get(self.attempt.started.slot if self.attempt else "", self.runners[""])
+        """The one that is being asked, or else the one for the node that it is at."""
+        work = self.asking or (self.attempt and self.attempt.started)
+        return self.runners.get(work.slot if work else "", self.runners[""])
+
+    @property
+    def session(self) -> str | None:
+        work = self.asking or self.attempt
+        return work.session if work else None
+
+    @property
+    def path(self) -> list[str]:
+        """The nodes on the way last taken, in order."""
+        return [id for id in self.steps if id not in self.left_behind]
+
+    @property
+    def wait(self) -> e.WaitBegan | None:
+        return self.attempt.wait if self.attempt else None
+
+    @property
+    def method(self) -> Method:
+        earlier = self.published and self.published.promotion
+        return earlier.method if earlier else self.launch.promotion
 
     @property
     def setup(self) -> Setup:
@@ -179,18 +234,22 @@ class Run(Value):
             return self.ended
         if self.host_lost or (self.halt and self.halt.reason == "crashed"):
             return "crashed"
-        if self.queued:
+        if self.takeover:
+            return "human_working"
+        if self.queued and not self.halt:
             return "pending"
-        if self.finished and not self.attempt:
+        if self.finished and not (self.attempt or self.proposed):
             return "review"
         if self.halt or self.open_permissions:
             return "needs_input"
-        return "waiting" if self.paused or (self.attempt and self.attempt.awaits) else "running"
+        awaits = self.attempt and self.attempt.awaits
+        return "waiting" if self.paused or self.proposed or self.wait or awaits else "running"
 
     @property
     def problem(self) -> Problem | None:
         asked = self.halt.question.problem if self.halt else None
-        return HOST_LOST if self.host_lost else asked or self.paused or self.last_problem
+        unseen = self.remote.problem if self.status == "waiting" else None
+        return HOST_LOST if self.host_lost else asked or self.paused or self.last_problem or unseen
 
     def artifact(self, id: str) -> Evidence | None:
         return self.evidence.get(e.artifact_key(id))

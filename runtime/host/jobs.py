@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar, assert_never
+from typing import Any, TypeVar
 
 import structlog
 
@@ -20,15 +20,15 @@ from domain.run.outcomes import (
 )
 from domain.values import Problem
 from runtime.host.acp.conversation import Conversation
+from runtime.host.branch import jobs as branch_jobs
 from runtime.host.git.changes import describe, faults
-from runtime.host.git.landing import land
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
 from runtime.host.work.preparing import prepare
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host.orders import Command, Compare, JobId, Land, Perform, Prepare, Prompt, Restore
+from schemas.host.orders import Command, Compare, JobId, Perform, Prepare, Prompt, Restore
 from schemas.host.reports import Began, Ended, Gauge, Sighting
 
 S = TypeVar("S", bound=Sighting)
@@ -128,17 +128,8 @@ class Jobs:
             case Compare():
                 found = await asyncio.to_thread(faults, worktree.mirror.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
-            case Land():
-                try:
-                    async with self._places.turns[job.project]:
-                        landed = await asyncio.to_thread(
-                            land, worktree, await worktree.snapshot(), work
-                        )
-                    return Ended(job=job, outcome=landed)
-                except Refusal as refusal:
-                    return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
             case _:
-                assert_never(work)
+                return await branch_jobs.perform(self._places, job, work)
 
     async def _sighted(self, report: S, snapshot: Snapshot) -> S:
         worktree = self._places.worktree(report.job)

@@ -1,4 +1,4 @@
-"""Answers the server's queries. None of them changes a Run, so none is journaled."""
+"""Answers the server's queries. Each is safe to repeat, so none is journaled."""
 
 import asyncio
 import shutil
@@ -10,10 +10,15 @@ from pathlib import Path
 from typing import assert_never
 from uuid import uuid4
 
+from domain.forge import Forge
 from domain.refusals import Invalid
 from domain.run.outcomes import Crashed, Failed, RunnerUnavailable
 from domain.values import Value
+from runtime.forges import connect, locate
 from runtime.host.box.sandbox import Box
+from runtime.host.branch.clearing import clear
+from runtime.host.branch.handing import pack
+from runtime.host.branch.publishing import look
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
 from runtime.host.journal import Journal
@@ -23,7 +28,20 @@ from runtime.host.work.preparing import try_out
 from runtime.host.work.worker import Worker
 from schemas.host.diff import DiffQuery
 from schemas.host.orders import JobId, Prompt
-from schemas.host.queries import Forget, Inspect, Nothing, Probe, Query, Repository, Trial, Try
+from schemas.host.queries import (
+    Clear,
+    Connect,
+    Forget,
+    Inspect,
+    Look,
+    Nothing,
+    Pack,
+    Probe,
+    Query,
+    Repository,
+    Trial,
+    Try,
+)
 
 
 async def answer(places: Places, query: Query) -> Value:
@@ -40,6 +58,16 @@ async def answer(places: Places, query: Query) -> Value:
             return Nothing()
         case Probe():
             return await _probe(places, query)
+        case Connect():
+            return await asyncio.to_thread(_connect, query)
+        case Look():
+            async with places.turns[query.project]:
+                return await asyncio.to_thread(look, places.mirror(query.project), query)
+        case Pack():
+            return await asyncio.to_thread(pack, places.mirror(query.project), query)
+        case Clear():
+            job = JobId(project=query.project, run=query.run, number=0)
+            return await clear(places.worktree(job), query.tree)
         case _:
             assert_never(query)
 
@@ -50,6 +78,13 @@ def _inspect(places: Places, query: Inspect) -> Repository:
     branch = query.branch or origin.default_branch(mirror.path, branches)
     setup = mirror.setup(mirror.tip(branch).commit)
     return Repository(location=origin.location, default_branch=branch, setup=setup)
+
+
+def _connect(query: Connect) -> Forge:
+    forge = locate(query.address or Origin(query.repository).remote(), query.kind, query.api)
+    with connect(forge, query.token) as client:
+        client.check()
+    return forge
 
 
 @contextmanager

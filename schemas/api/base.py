@@ -19,6 +19,7 @@ def not_blank(text: str) -> str:
     return storable(text)
 
 
+Text = Annotated[str, Field(max_length=10_000), AfterValidator(storable)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(not_blank)]
 
 

@@ -1,13 +1,13 @@
 """Evidence, and the attempts that made it."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import JsonValue
 
 from domain.budget import Usage
 from domain.run.events import Source, Use
-from schemas.api.base import Body, Name, View, storable
+from schemas.api.base import Body, Name, Text, View
 from schemas.junit import Tests
 
 
@@ -15,7 +15,7 @@ class NewReport(Body):
     gate: Name
     commit: Name
     passed: bool
-    summary: Annotated[str, Field(max_length=10_000), AfterValidator(storable)] = ""
+    summary: Text = ""
 
 
 class EvidenceView(View):

@@ -5,10 +5,14 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.forge import Forge, ForgeKind
 from domain.project import Defaults, Setup
+from domain.promotion import Method
 from schemas.api.base import Bindings, Body, Branch, Name, Read, View, not_blank
 from schemas.flow.package import PackedFile
 from schemas.yaml_file import Finding
+
+Address = Annotated[str, Field(max_length=2000), AfterValidator(not_blank)]
 
 
 class ProjectChanges(Body):
@@ -17,6 +21,7 @@ class ProjectChanges(Body):
     target_branch: Branch | None = None
     flow: Name | None = None
     runner: Name | None = None
+    promotion: Method | None = None
     bindings: Bindings = {}
     run_budget: Budget | None = None
     task_budget: Budget | None = None
@@ -25,7 +30,15 @@ class ProjectChanges(Body):
 
 class NewProject(ProjectChanges):
     name: Name
-    repository: Annotated[str, Field(max_length=2000), AfterValidator(not_blank)]
+    repository: Address
+
+
+class NewForge(Body):
+    token: str = Field(pattern=r"^[!-~]{1,2000}$", repr=False)
+    address: Address | None = None
+    """The repository there. By default, the project's own URL or its checkout's `origin`."""
+    kind: ForgeKind | None = None
+    api: Address | None = None
 
 
 class NewFlow(Body):
@@ -49,5 +62,6 @@ class ProjectView(Read):
     name: str
     repository: str
     defaults: Defaults
+    forge: Forge | None
     flows: list[FlowView]
     open_tasks: int

@@ -10,7 +10,7 @@ from domain.action import Action
 from domain.form import Field as FormField
 from domain.request import Criticality, Option, RequestKind, RequestState
 from domain.values import Problem
-from schemas.api.base import Body, Created, Read, View, storable
+from schemas.api.base import Body, Created, Read, Text, View
 from schemas.api.run import Moment
 
 
@@ -22,7 +22,7 @@ def _plain_json(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 class NewAnswer(Body):
     option: Annotated[str, Field(max_length=1000)]
-    text: Annotated[str, Field(max_length=10_000), AfterValidator(storable)] | None = None
+    text: Text | None = None
     values: Annotated[dict[str, JsonValue], AfterValidator(_plain_json)] | None = None
     confirm: bool = False
     """Agrees that work may be discarded."""
@@ -30,6 +30,7 @@ class NewAnswer(Body):
 
 class Saved(Created):
     state: RequestState
+    warning: str | None = None
 
 
 class AnswerView(View):
@@ -65,6 +66,8 @@ class RequestView(Read):
     created_at: datetime
     key: str
     project: str
+    open_threads: int = 0
+    """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
     fields: list[FormField]
     document: str | None = None
     action: Action | None = None

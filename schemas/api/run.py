@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from domain.budget import Budget, Spending, Usage
 from domain.project import Setup
+from domain.promotion import Method
 from domain.run.readiness import Blocker
 from domain.run.state import Status
 from domain.runner import RunnerConfig
@@ -14,6 +15,8 @@ from domain.task import Mode
 from domain.values import Problem
 from schemas.api.base import Read, View
 from schemas.api.evidence import EvidenceView
+from schemas.api.promotion import PublishedView, WaitView
+from schemas.api.takeover import TakeoverView
 from schemas.host.reports import EntryKind
 
 
@@ -88,7 +91,15 @@ class RunView(RunSummary):
     relaunchable: bool
     ended_at: datetime | None
     promoting: bool
+    promotion: Method
+    published: PublishedView | None
     promoted_commit: str | None
+    landed_as_approved: bool | None
+    """Somebody who merges on the remote can land another tree."""
+    wait: WaitView | None
+    takeover: TakeoverView | None
+    can_take_over: bool
+    worktree_removed: bool
 
 
 class Moment(View):

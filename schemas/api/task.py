@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.promotion import Method
 from domain.task import Mode
 from schemas.api.base import Bindings, Body, Branch, Name, Read, not_blank, storable
 from schemas.api.run import RunSummary
@@ -17,6 +18,7 @@ class NewTask(Body):
     runner: Name | None = None
     mode: Mode | None = None
     target_branch: Branch | None = None
+    promotion: Method | None = None
     bindings: Bindings = {}
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()

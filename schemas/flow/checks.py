@@ -1,8 +1,9 @@
 """Mistakes that only show when the nodes of a Flow are taken together."""
 
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
-from domain.flow.graph import DONE, TAKEOVER, Flow, Node
+from domain.flow.graph import DONE, TAKEOVER, Flow, Node, WaitOutcome
 from schemas.flow.references import check_references
 from schemas.yaml_file import Document, Place, suggestion
 
@@ -25,12 +26,21 @@ def check_graph(
             ]
         if len({gate.id for gate in node.gates}) < len(node.gates):
             document.error((*place, "pre_finish"), f"two gates of {node.id} have the same id.")
+        if node.wait and node.wait.on in ("ci", "pr") and not _is_published(flow, node):
+            needed = "publish node" + " with `pr`" * (node.wait.on == "pr")
+            document.error((*place, "on"), f"{node.id} needs a {needed} before it.")
     for where, id in named:
         if id and id not in ids:
             document.error(where, f"there is no node {id!r}.{suggestion(id, (*ids, DONE))}")
     check_references(document, flow, places, set(ids) - flow.nodes.keys())
     if flow.nodes and len(flow.nodes) == len(ids):
         _check_shape(document, flow, places)
+
+
+def _is_published(flow: Flow, node: Node) -> bool:
+    assert node.wait
+    publishers = (n for n in flow.nodes.values() if n.type == "publish")
+    return node.id in flow.downstream(n.id for n in publishers if n.pull or node.wait.on == "ci")
 
 
 def _check_outcomes(document: Document, node: Node, place: Place) -> None:
@@ -51,6 +61,7 @@ def _check_outcomes(document: Document, node: Node, place: Place) -> None:
         return
     can_fail = node.type in ("check", "cli", "judge") or node.gates
     possible = [*needed, TAKEOVER, *(["failure"] if can_fail else [])]
+    possible += get_args(WaitOutcome) if node.wait else ()
     for outcome in node.transitions:
         if outcome not in possible:
             hint = suggestion(outcome, set(possible) - node.transitions.keys(), 0.8)

@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose
+from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose, WaitKind
 from domain.form import FieldType
 from domain.request import Criticality
 
@@ -31,6 +31,7 @@ Word = Annotated[str, BeforeValidator(_words)]
 Words = Annotated[list[Word], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86_400)]
 SessionPolicy = Literal["resume", "new_session"]
 
 
@@ -73,7 +74,6 @@ class Settings(Section):
         "skills",
         "assignees",
         "slaHours",
-        "allowTakeover",
         "roles",
         "thinkingEffort",
         "decisions",
@@ -83,6 +83,7 @@ class Settings(Section):
     limits: Limits = Limits()
     timeoutMs: int = Field(300_000, gt=0, le=86_400_000)
     criticality: Criticality = "medium"
+    allowTakeover: bool = True
     form_schema: str | None = None
     plan_review: PlanReview | None = None
     permissionMode: str | None = None
@@ -187,6 +188,12 @@ class Retry(Section):
     workspace: Policy = "keep"
 
 
+class On(Section):
+    kind: WaitKind
+    name: Name | None = Field(None, description="Of a signal. By default, the node's id.")
+    seconds: Seconds | None = Field(None, description="Of a timer.")
+
+
 class Node(Section):
     id: Name
     type: NodeType
@@ -203,6 +210,9 @@ class Node(Section):
     session_policy: SessionPolicy | None = None
     retry_policy: Retry | None = None
     retry_safe: bool = False
+    pr: Literal["draft", "ready"] | None = None
+    on: On | None = None
+    timeout: Seconds | None = None
 
 
 class Metadata(BaseModel):

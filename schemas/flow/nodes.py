@@ -20,6 +20,8 @@ WHEN = re.compile(
     r"""|(verdict)\s*(==|!=)\s*['"]?([\w-]+)['"]?)\s*"""
 )
 FLOW_DIR = re.compile(r"""\$\{?(?:SIGNOFF|MAISTER)_FLOW_DIR\}?["']?/([\w./@+-]*)([$*?{\[ "']?)""")
+CI_SECONDS = 6 * 3600
+"""A repository with no CI never reports."""
 READ_ONLY = ("read", "read_only", "readonly", "read-only", "repo_read")
 
 
@@ -92,6 +94,9 @@ class NodeReader:
                 answers_variable=plan.answers_var,
             ),
             criticality=settings.criticality,
+            allows_takeover=settings.allowTakeover,
+            pull=node.pr if node.type == "publish" else None,
+            wait=self._wait(),
         )
 
     def unenforceable(self) -> list[str]:
@@ -140,7 +145,8 @@ class NodeReader:
 
     def _action(self) -> Template | None:
         action = self.node.action
-        if self.node.type in ("human", "form") or (self.node.type == "check" and action.use):
+        is_built_in = self.node.type in ("human", "form", "publish", "wait")
+        if is_built_in or (self.node.type == "check" and action.use):
             return None
         key = "prompt" if self.node.type in ("ai_coding", "judge") else "command"
         return self._template(key, getattr(action, key), ("action",))
@@ -226,6 +232,17 @@ class NodeReader:
         return read_fields(
             self.document, self.files, path, (*self.place, "settings", "form_schema")
         )
+
+    def _wait(self) -> graph.Wait | None:
+        if self.node.type != "wait":
+            return None
+        if not (on := self.node.on):
+            self._error((), "needs `on`, such as {kind: ci} or {kind: timer, seconds: 60}.")
+            return None
+        if (on.kind == "timer") != bool(on.seconds):
+            self._error(("on",), "needs `seconds` if it is a timer, and only then.")
+        timeout = self.node.timeout or (CI_SECONDS if on.kind == "ci" else None)
+        return graph.Wait(on=on.kind, name=on.name or "", seconds=on.seconds or 0, timeout=timeout)
 
     def _decide(self, decide: file.Decide) -> graph.Decide:
         default = next((case.target for case in decide.cases if case.default), decide.default)

@@ -7,10 +7,10 @@ from pydantic import Field
 from domain.flow.graph import Requirement
 from domain.project import Setup
 from domain.run.events import EndReason, Origin
-from domain.run.outcomes import Base
 from domain.runner import RunnerConfig
 from domain.values import Value
 from schemas.flow.package import PackedFile
+from schemas.host.branches import BranchWork, Upstream
 
 
 class JobId(Value):
@@ -26,9 +26,7 @@ class Agent(Value):
 
 class Prepare(Value):
     type: Literal["prepare"] = "prepare"
-    repository: str = Field(repr=False)
-    branch: str
-    target_branch: str
+    upstream: Upstream
     setup: Setup
     detected: Setup = Setup()
     trusted_setups: tuple[str, ...]
@@ -77,6 +75,7 @@ class Prompt(Step):
     """What earlier jobs have already counted of that session's total."""
     model: str | None = None
     """The node's wish. It is met if the agent lets its model be chosen."""
+    answer_only: bool = False
     compare_trees: bool = False
     """An unheard answer is waiting, so each request must say what tree it is about."""
 
@@ -98,17 +97,7 @@ class Compare(Value):
     must_not_touch: tuple[str, ...]
 
 
-class Land(Value):
-    type: Literal["land"] = "land"
-    repository: str = Field(repr=False)
-    target_branch: str
-    base: Base
-    tree: str
-    """The one tree that may land."""
-    message: str
-
-
-Task = Prepare | Restore | Prompt | Command | Compare | Land
+Task = Prepare | Restore | Prompt | Command | Compare | BranchWork
 
 
 class Perform(Value):

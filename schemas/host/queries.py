@@ -4,8 +4,11 @@ from typing import Annotated, Literal, Protocol, TypeVar
 
 from pydantic import Field, JsonValue
 
+from domain.forge import ForgeKind
 from domain.project import Setup
+from domain.run.outcomes import Base
 from domain.values import Problem, Value
+from schemas.host.branches import CommitId, Commits, Upstream
 from schemas.host.diff import DiffQuery
 from schemas.host.orders import Agent, Prepare
 
@@ -61,7 +64,62 @@ class Probe(Value):
     agent: Agent
 
 
-Query = Annotated[Inspect | Try | Forget | Probe | DiffQuery, Field(discriminator="type")]
+class Connect(Value):
+    """Finds a project's forge from an address, or from its remote, and tries the token there."""
+
+    type: Literal["connect"] = "connect"
+    repository: str = Field(repr=False)
+    address: str | None = Field(repr=False)
+    kind: ForgeKind | None
+    api: str | None
+    token: str = Field(repr=False)
+
+
+class Look(Value):
+    """What has become of a published commit."""
+
+    type: Literal["look"] = "look"
+    project: str
+    upstream: Upstream
+    base: Base
+    commit: str
+
+
+class Pack(Value):
+    """A Run's commits, for another machine that may already `have` a commit."""
+
+    type: Literal["pack"] = "pack"
+    project: str
+    run: str
+    upstream: Upstream
+    commit: str
+    have: CommitId | None
+
+
+class Checkout(Value):
+    commits: Commits
+    branches: dict[str, str]
+    """Others that the pack holds, such as the target."""
+    shallow: list[str]
+
+
+class Clear(Value):
+    type: Literal["clear"] = "clear"
+    project: str
+    run: str
+    tree: str | None
+
+
+class Cleared(Value):
+    commit: str | None = None
+    kept: str = ""
+    """Why the worktree was not removed."""
+
+
+Query = Annotated[
+    Inspect | Try | Forget | Probe | Connect | Look | Pack | Clear | DiffQuery,
+    Field(discriminator="type"),
+]
 
 
 class Nothing(Value):

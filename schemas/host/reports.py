@@ -1,4 +1,4 @@
-"""What a host reports. It comes through its journal, in order, until the server has committed it."""
+"""What a host reports: through its journal, in order, until the server has committed it."""
 
 from typing import Annotated, Literal
 
@@ -64,6 +64,7 @@ class Ended(Sighting):
     """A command's standard output, or an agent's last message."""
     log: str = ""
     """The end of all that it printed or said."""
+    context_tokens: int | None = None
     usage: Usage = Usage()
 
 

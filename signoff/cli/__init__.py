@@ -9,15 +9,18 @@ import typer
 from domain.refusals import Refusal
 from schemas.display import visible
 from signoff.cli import (
+    asking,
     doctor,
     evidence,
     flow,
     project,
+    promotion,
     request,
     review,
     run,
     runner,
     service,
+    takeover,
     task,
     token,
 )
@@ -27,7 +30,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (service, doctor, run, request, review, evidence):
+for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
     app.add_typer(commands.app)
 for name, group in {
     "project": project,

@@ -1,6 +1,6 @@
 """Arguments and options that commands have in common."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -10,6 +10,10 @@ BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
 RunId = Annotated[str, typer.Argument(help="Its id, the start of that, or its task's key.")]
 Target = Annotated[
     str | None, typer.Option("--target-branch", help="The branch to start from and land on.")
+]
+Promotion = Annotated[
+    Literal["merge", "squash", "push", "pull_request"] | None,
+    typer.Option(help="How approved work reaches the target."),
 ]
 FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
 RunnerName = Annotated[str | None, typer.Option(help="The runner that does the work.")]
@@ -24,6 +28,7 @@ def chosen(
     flow: str | None,
     runner: str | None,
     target: str | None,
+    promotion: str | None,
     bind: list[str] | None,
     run_budget: str | None,
     task_budget: str | None,
@@ -38,6 +43,7 @@ def chosen(
         "flow": flow,
         "runner": runner,
         "target_branch": target,
+        "promotion": promotion,
         "bindings": pairs(bind),
     } | limits
 

@@ -1,7 +1,7 @@
 """Follows a Run in the terminal, and takes answers there if a person is at it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -31,7 +31,11 @@ def follow(client: Client, id: str) -> None:
 
 
 def wait(client: Client, id: str) -> Any:
-    return next(run for run in _states(client, id) if _is_at_rest(run))
+    return wait_until(client, id, _is_at_rest)
+
+
+def wait_until(client: Client, id: str, holds: Callable[[Any], object]) -> Any:
+    return next(run for run in _states(client, id) if holds(run) and not run["catching_up"])
 
 
 def _states(client: Client, id: str) -> Iterator[Any]:
@@ -51,7 +55,12 @@ def _states(client: Client, id: str) -> Iterator[Any]:
 
 def _is_at_rest(run: Any) -> bool:
     reviewed = run["status"] == "review" and not run["promoting"]
-    return reviewed or run["status"] in ("done", "stopped", "failed", "crashed")
+    is_handed_on = (
+        run["takeover"] and run["takeover"]["commit"] and not run["takeover"]["returning"]
+    ) or (run["published"] or {}).get("awaits_merge")
+    return (
+        reviewed or bool(is_handed_on) or run["status"] in ("done", "stopped", "failed", "crashed")
+    )
 
 
 def _conclude(client: Client, run: Any) -> None:
@@ -64,6 +73,8 @@ def _conclude(client: Client, run: Any) -> None:
             run["problem"]["code"], f"The Run {run['status']}. {run['problem']['message']}{hint}"
         )
     hint = f" Land it on {run['target_branch']} with `signoff promote {short}`." * run["promotable"]
+    if run["takeover"]:
+        hint = f" Commit in {run['worktree']}, and then run `signoff return {short}`."
     say(f"{run['activity']}.{hint}", bold=True)
 
 

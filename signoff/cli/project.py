@@ -1,14 +1,24 @@
 import os
 import subprocess
+import sys
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from domain.refusals import Invalid, Refusal
 from schemas.display import without_colours
-from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
+from signoff.cli.choices import (
+    Bind,
+    FlowName,
+    Promotion,
+    RunBudget,
+    RunnerName,
+    Target,
+    TaskBudget,
+    chosen,
+)
 from signoff.cli.output import Json, progress, show, show_list
 from signoff.client import Client
 
@@ -69,6 +79,7 @@ def set_defaults(
     target: Target = None,
     flow: FlowName = None,
     runner: RunnerName = None,
+    promotion: Promotion = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -78,9 +89,38 @@ def set_defaults(
     client = Client.connect()
     paths = copy_in and [path for path in copy_in if path]
     choices = {"test": test, "setup": setup, "copy_in": paths, "submodules": submodules}
-    body = {"setup": choices} | chosen(flow, runner, target, bind, run_budget, task_budget)
+    body = {"setup": choices} | chosen(
+        flow, runner, target, promotion, bind, run_budget, task_budget
+    )
     changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")
+
+
+@app.command()
+def forge(
+    address: Annotated[
+        str | None, typer.Argument(help="The repository there. By default, its own remote.")
+    ] = None,
+    project: ProjectOption = None,
+    kind: Annotated[
+        Literal["github", "gitlab", "gitea"] | None, typer.Option(help="Forgejo is gitea.")
+    ] = None,
+    api: Annotated[str | None, typer.Option(help="The API's address, if it is unusual.")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Forget it, and its token.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Connect a forge, for pull requests and CI. The token is asked for, or read from a pipe."""
+    client = Client.connect()
+    path = f"/projects/{project or project_here(client)}/forge"
+    if remove:
+        return show(as_json, client.send("DELETE", path), "The project has no forge now.")
+    token = typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+    if not token.strip():
+        raise Invalid("token_missing", "Give the forge's token on standard input.")
+    found = client.post(path, token=token.strip(), address=address, kind=kind, api=api)
+    hint = " Promote through it with `signoff project set --promotion pull_request`."
+    hint *= found["defaults"]["promotion"] != "pull_request"
+    return show(as_json, found, f"Connected to {found['forge']['url']}.{hint}")
 
 
 @app.command("list")

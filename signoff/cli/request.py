@@ -72,6 +72,8 @@ def answer(
         offered = ", ".join(each["id"] for each in found["options"])
         raise Invalid("option_missing", f"Name an option: {offered}.")
     saved = client.post(f"/requests/{found['id']}/answer", **given)
+    if saved["warning"]:
+        progress(saved["warning"])
     show(
         as_json,
         saved,
@@ -93,6 +95,11 @@ def describe(client: Client, request: Any) -> None:
         for item in (each for each in evidence if each["state"] != "superseded"):
             name = item["name"] or item["node"]
             say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
+        if request["open_threads"]:
+            say(
+                f"Open threads: {request['open_threads']}. Approving leaves them open.",
+                colour="yellow",
+            )
         say(f"Your decision covers tree {request['tree'][:7]} only.")
     action = request["action"]
     say(

@@ -8,6 +8,7 @@ from domain.refusals import Refusal
 from signoff.cli.choices import (
     Bind,
     FlowName,
+    Promotion,
     RunBudget,
     RunId,
     RunnerName,
@@ -16,7 +17,7 @@ from signoff.cli.choices import (
     chosen,
 )
 from signoff.cli.follow import follow, wait
-from signoff.cli.output import Json, say, show, show_list
+from signoff.cli.output import Json, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
 from signoff.cli.task import Prompt
 from signoff.client import Client
@@ -32,6 +33,7 @@ def run(
     flow: FlowName = None,
     runner: RunnerName = None,
     target: Target = None,
+    promotion: Promotion = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -43,7 +45,7 @@ def run(
     client = Client.connect()
     if not project and (runner or not flow):
         _require_runner(client, runner)
-    choices = chosen(flow, runner, target, bind, run_budget, task_budget)
+    choices = chosen(flow, runner, target, promotion, bind, run_budget, task_budget)
     path = f"/projects/{project or project_here(client, test)}"
     if test is not None:
         client.send("PATCH", path, json={"setup": {"test": test}})
@@ -98,21 +100,6 @@ def relaunch(run: RunId, as_json: Json = False) -> None:
 def recover(run: RunId, as_json: Json = False) -> None:
     """Restore a crashed Run in its worktree."""
     show(as_json, Client.connect().post(f"/runs/{run}/recover"), "Recovering.")
-
-
-@app.command()
-def promote(run: RunId, as_json: Json = False) -> None:
-    """Land an approved Run on its target branch."""
-    client = Client.connect()
-    result = client.post(f"/runs/{run}/promote")
-    if result["promoting"]:
-        if not as_json:
-            say("Still promoting. If the target has moved, the checks run again first…")
-        result = wait(client, result["id"])
-    if result["status"] != "done":
-        problem = result["problem"] or result["blockers"][0]
-        raise Refusal(problem["code"], problem["message"])
-    show(as_json, result, f"{result['activity']}.")
 
 
 def _require_runner(client: Client, name: str | None) -> None:

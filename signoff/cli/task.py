@@ -2,7 +2,16 @@ from typing import Annotated
 
 import typer
 
-from signoff.cli.choices import Bind, FlowName, RunBudget, RunnerName, Target, TaskBudget, chosen
+from signoff.cli.choices import (
+    Bind,
+    FlowName,
+    Promotion,
+    RunBudget,
+    RunnerName,
+    Target,
+    TaskBudget,
+    chosen,
+)
 from signoff.cli.output import Json, show, show_list
 from signoff.cli.project import ProjectOption, project_here
 from signoff.client import Client
@@ -19,6 +28,7 @@ def create(
     flow: FlowName = None,
     runner: RunnerName = None,
     target: Target = None,
+    promotion: Promotion = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -27,7 +37,7 @@ def create(
     """Put a task in the backlog."""
     client = Client.connect()
     path = f"/projects/{project or project_here(client)}/tasks"
-    choices = chosen(flow, runner, target, bind, run_budget, task_budget)
+    choices = chosen(flow, runner, target, promotion, bind, run_budget, task_budget)
     created = client.post(path, title=title, prompt=prompt, **choices)
     task = client.get(f"/tasks/{created['id']}")
     show(

@@ -85,7 +85,7 @@ def work(name, steps):
         ask(left[:count], record)
         del left[:count]
     os.close(record)
-    Path("result.txt").write_text(name)
+    Path(f"{name}.txt").write_text(name)
     update("agent_message_chunk", content={"type": "text", "text": "Done."})
 
 

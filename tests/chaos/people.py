@@ -14,12 +14,15 @@ LIVE_RUNS, STEPS = 4, 20
 
 
 class People:
-    def __init__(self, product, seed, say):
-        self._product, self._project, self._say = product, product.project(), say
+    def __init__(self, product, targets, seed, say):
+        self._product, self._targets, self._say = product, targets, say
         self._chance = random.Random(f"people {seed}")
         self._used = defaultdict(set)
         self._finished = set()
-        self.runs = []
+        self.runs = {}
+        """The name and the project of each, by its id."""
+        self.landed = set()
+        self.promoting = False
         self.accepted = {}
         """The action and the option of each request whose answer got a 2xx."""
         self.crashes = []
@@ -39,6 +42,8 @@ class People:
             for request in self._chance.sample(inbox, len(inbox)):
                 if request["state"] == "open":
                     self._attend(request)
+            for run in self._call("GET", "/runs").json()["items"] if self.promoting else ():
+                self._land(run)
             time.sleep(0.03)
 
     def answers(self):
@@ -47,10 +52,22 @@ class People:
     def _launch(self):
         name = f"run-{len(self.runs)}"
         body = {"title": name, "prompt": f"{name} takes {STEPS} steps", "runner": "recorder"}
-        task = self._call("POST", f"/projects/{self._project}/tasks", body, key=f"task {name}")
-        self.runs.append(
-            self._call("POST", f"/tasks/{task.json()['id']}/runs", key=name).json()["id"]
-        )
+        project = self._targets.projects[len(self.runs) % 4 == 3]
+        task = self._call("POST", f"/projects/{project}/tasks", body, key=f"task {name}")
+        launched = self._call("POST", f"/tasks/{task.json()['id']}/runs", key=name)
+        self.runs[launched.json()["id"]] = (name, project)
+
+    def _land(self, run):
+        """Nobody waits for the reply, so that promotions queue up."""
+        if run["status"] == "done":
+            self.landed.add(run["id"])
+        elif run["status"] == "waiting":
+            self._targets.merge(run["id"])
+        elif run["activity"] == "Ready to promote":
+            if run["problem"]:
+                self._say(f"    promoting {run['key']} again: {run['problem']['message']}")
+            with suppress(httpx2.TransportError):
+                self._product.http.post(f"/runs/{run['id']}/promote", timeout=0.05)
 
     def _attend(self, request):
         """By now the request may have ended, or have been served by an earlier answer."""

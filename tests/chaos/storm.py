@@ -12,46 +12,52 @@ from pathlib import Path
 import psutil
 
 from tests.chaos import agent
+from tests.chaos.landings import Targets
 from tests.chaos.people import People
 from tests.chaos.verdict import Facts
+from tests.rig.forges import GitHub
 from tests.rig.product import Product, Run, eventually
 
 VICTIMS = ("server", "host", "agent", "nats", "postgres", "nats and its folder")
 STUCK_SECONDS = 60
 
 
-def storm(seed, kills, answers, say=lambda text: None):
-    with Product() as product:
+def storm(seed, kills, answers, promotion_kills, say=lambda text: None):
+    with Product(remote_poll_seconds=0.2) as product, GitHub() as forge:
         product.up()
         command = [sys.executable, "-IS", agent.__file__, str(product.board)]
         product.add_runner("recorder", command=command)
-        facts = Storm(product, seed, say).run(kills, answers)
+        facts = Storm(product, Targets(product, forge), seed, say).run(
+            kills, answers, promotion_kills
+        )
         product.cli("down")
         facts.processes += _described(product.processes())
         return facts
 
 
 class Storm:
-    def __init__(self, product, seed, say):
-        self._product, self._say = product, say
+    def __init__(self, product, targets, seed, say):
+        self._product, self._targets, self._say = product, targets, say
         self._chance = random.Random(seed)
-        self._people = People(product, seed, say)
+        self._people = People(product, targets, seed, say)
         self._facts = Facts()
 
-    def run(self, kills, answers):
+    def run(self, kills, answers, promotion_kills):
         people, facts, product = self._people, self._facts, self._product
         with ThreadPoolExecutor(1) as thread:
             self._working = thread.submit(people.work)
             try:
                 self._strike_all(kills, math.ceil(answers / kills))
                 people.launching, people.allowance = False, math.inf
-                self._wait(lambda: not people.live_runs)
+                people.promoting = self._wait(lambda: not people.live_runs)
+                self._strike_promotions(promotion_kills)
             finally:
                 people.present = False
         self._working.result()
         facts.statuses = {id: Run(product, id)["status"] for id in people.runs}
         facts.answers, facts.crashes = people.answers(), people.crashes
         facts.hearings = [each for path in product.board.iterdir() for each in agent.hearings(path)]
+        facts.landings, facts.harm = self._targets.landings(people.runs), self._targets.harm()
         for id in people.runs:
             facts.processes += _described(Run(product, id).processes())
         return facts
@@ -77,6 +83,33 @@ class Storm:
             if group != ["agent"]:
                 time.sleep(chance.uniform(0, 0.3))
                 self._product.cli("up", "--detach")
+
+    def _strike_promotions(self, kills):
+        """Each kill comes a moment after some promotion has begun a job. Most hit the host."""
+        people = self._people
+        for n in range(kills):
+            jobs = self._promotion_jobs()
+            self._wait(
+                lambda jobs=jobs: (
+                    self._promotion_jobs() > jobs or people.landed == people.runs.keys()
+                )
+            )
+            if people.landed == people.runs.keys():
+                break
+            time.sleep(self._chance.uniform(0, 0.25))
+            self._kill(
+                self._chance.choice(["server", "nats", "postgres"]) if n % 3 == 2 else "host"
+            )
+            self._facts.promotion_kills += 1
+            self._product.cli("up", "--detach")
+        for count in range(1, len(people.runs) + 1):
+            if not self._wait(lambda count=count: len(people.landed) >= count):
+                break
+
+    def _promotion_jobs(self):
+        sql = "SELECT count(*) FROM events WHERE topic = 'run.job_ordered'"
+        with self._product.database() as database:
+            return database.execute(sql).fetchone()[0]
 
     def _kill(self, victim):
         run = None

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.chaos.landings import Landing
+
 VISIBLE_ENDS = {
     ("undelivered", "no_longer_pending"),
     ("withdrawn", "no_longer_pending"),
@@ -34,6 +36,9 @@ class Facts:
     """Each Run that had to be recovered, with the code of its problem."""
     kills: list[tuple[str, str | None]] = field(default_factory=list)
     """Each victim, with its Run if it was an agent."""
+    promotion_kills: int = 0
+    landings: list[Landing] = field(default_factory=list)
+    harm: list = field(default_factory=list)
     processes: list[str] = field(default_factory=list)
 
 
@@ -46,7 +51,14 @@ def faults(facts):
         ],
         "answers applied twice": [each for each, count in heard.items() if count > 1],
         "answers applied to another action": [each for each in heard if each not in accepted],
-        "Runs stuck": [each for each in facts.statuses.items() if each[1] != "review"],
+        "Runs stuck": [each for each in facts.statuses.items() if each[1] != "done"],
+        "Runs not merged exactly once": [
+            each for each in facts.landings if each.merges != 1 or not each.has_its_file
+        ],
+        "Runs with several pull requests": [
+            each for each in facts.landings if (each.pulls or 0) > 1
+        ],
+        "checkouts harmed": facts.harm,
         "crashes that no kill explains": _unexplained(facts),
         "processes left": facts.processes,
     }
@@ -58,6 +70,8 @@ def report(facts):
     lines = [
         f"{len(facts.kills)} kills: {_tally(victim for victim, _ in facts.kills)}",
         f"{len(facts.statuses)} Runs, recovered {len(facts.crashes)} times",
+        f"{sum(bool(each.pulls) for each in facts.landings)} of them promoted by pull request",
+        f"{facts.promotion_kills} of the kills came during promotions",
         f"{len(facts.answers)} answers accepted",
         f"{len(facts.answers) - len(unheard)} heard, {reused} of them by a restored agent",
         f"{len(unheard)} not heard: {_tally(each.state for each in unheard)}",

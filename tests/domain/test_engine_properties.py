@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial, reduce
 
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import actions, errands, reports
+from commands.run import actions, errands, reports, takeover
 from commands.runner import add_runner
 from commands.task import create_task, launch
 from domain.admission import ADMISSION
@@ -31,7 +32,8 @@ from schemas.envelope import Head, fold
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
-from schemas.host.orders import Command, Land, Prepare, Prompt, Restore
+from schemas.host.branches import HandOver, Land, Merge, TakeBack
+from schemas.host.orders import Command, Prepare, Prompt, Restore
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
 from tests.rig import flows
@@ -114,7 +116,16 @@ class History:
             run = self.run
             if run.ended:
                 return self
-            if self.rng.random() < 0.3 or not (run.job or run.halt or run.attempt):
+            if run.takeover and not run.job:
+                self.execute(self.rng.choice([takeover.give_back, takeover.release]), self.id)
+            elif run.halt and self.rng.random() < 0.15:
+                with suppress(Refusal):
+                    self.execute(
+                        *self.rng.choice([(takeover.claim, self.id), (actions.ask, self.id, "?")])
+                    )
+            elif run.asking and run.halt and self.rng.random() < 0.5:
+                self.execute(actions.answer, run.halt.request, run.halt.question.options[0].id)
+            elif self.rng.random() < 0.3 or not (run.job or run.halt or run.attempt):
                 try:
                     self.execute(actions.promote, self.id)
                 except Refusal:
@@ -165,7 +176,7 @@ class History:
         tree, outcome, said = run.tree if run.snapshot else "base", o.Finished(), ""
         match getattr(order, "work", None):
             case None:
-                outcome = o.Stopped()
+                outcome = o.Parked() if order.reason == "park" else o.Stopped()
             case Prepare():
                 outcome = o.Prepared(
                     worktree="/w", base=o.Base(commit="base", tree="base"), setup=Setup()
@@ -177,6 +188,15 @@ class History:
             case Land() if roll < 0.5:
                 tree = self.new_tree()
                 outcome = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree=tree)
+            case Land() if roll < 0.6:
+                outcome = o.Conflicted(paths=("a",))
+            case Merge():
+                tree = self.new_tree()
+                outcome = o.TargetMerged(base=run.base, tree=tree, clean=False)
+            case HandOver():
+                outcome = o.HandedOver(commit="base")
+            case TakeBack():
+                tree, outcome = self.new_tree() if roll < 0.8 else tree, o.TakenBack(base=run.base)
             case Land(tree=landing):
                 outcome = o.Landed(commit="landed", tree=landing)
             case Prompt(neutral=neutral) | Command(neutral=neutral):
@@ -196,6 +216,9 @@ class History:
             head, _, event = fold(RUN, head, stored)
             events.append(event)
         return head.state, events
+
+    def redone(self, routed):
+        return self.downstream(routed.target) - ({routed.target} if routed.past_action else set())
 
     def downstream(self, start):
         """From the file, and not by the product's own graph."""
@@ -217,9 +240,7 @@ def rework_stales_exactly_what_is_downstream(history, events):
         if isinstance(event, e.EvidenceRecorded):
             current[event.key] = event.node
         elif isinstance(event, e.Routed) and event.why != "onward":
-            expected = {
-                key for key, node in current.items() if node in history.downstream(event.target)
-            }
+            expected = {key for key, node in current.items() if node in history.redone(event)}
             by_graph = isinstance(following, e.EvidenceStaled) and following.cause == "graph"
             assert (set(following.keys) if by_graph else set()) == expected
             current = {key: node for key, node in current.items() if key not in expected}
@@ -234,11 +255,11 @@ def what_landed_was_checked_and_approved(history, events):
             case e.Routed() if event.why != "onward":
                 walked = event.why != "restart" or event.target in trail
                 assert walked, "a restart jumped off the path taken"
-                trail -= history.downstream(event.target)
+                trail -= history.redone(event)
                 path = {
                     key: made
                     for key, made in path.items()
-                    if made.node not in history.downstream(event.target)
+                    if made.node not in history.redone(event)
                 }
             case e.AttemptStarted():
                 trail.add(event.node)
@@ -246,7 +267,7 @@ def what_landed_was_checked_and_approved(history, events):
                 path[event.key] = event
                 if event.type == "approval":
                     approved = {event.tree} if event.outcome == "approve" else set()
-            case e.JobEnded(outcome=o.TargetMerged(tree=merged)):
+            case e.JobEnded(outcome=o.TargetMerged(tree=merged, clean=True)):
                 covered[merged] = tree
             case e.TreeRecorded():
                 tree = event.snapshot.tree
@@ -263,6 +284,24 @@ def what_landed_was_checked_and_approved(history, events):
     seen["landed after a merge"] += source != landed
 
 
+def no_agent_follows_a_takeover_unasked(history, events):
+    """Until a person has decided something, no node that the Run had been to codes again."""
+    coders = {node["id"] for node in history.nodes if node["type"] == "ai_coding"}
+    visited, barred = set(), set()
+    for event in events:
+        match event:
+            case e.Routed(why="takeover"):
+                barred = visited & coders
+                seen["returned"] += bool(barred)
+            case e.HaltLifted():
+                barred = set()
+            case e.Routed() if event.why != "onward":
+                visited -= history.redone(event)
+            case e.NodeActed():
+                assert event.node not in barred
+                visited.add(event.node)
+
+
 @settings(max_examples=400)
 @given(st.integers(0, 2**64))
 def every_history_keeps_the_rules(seed):
@@ -270,8 +309,10 @@ def every_history_keeps_the_rules(seed):
     replayed, events = history.events()
     assert replayed == history.run == Run.model_validate_json(replayed.model_dump_json())
     rework_stales_exactly_what_is_downstream(history, events)
+    no_agent_follows_a_takeover_unasked(history, events)
     overruled = sum(
-        isinstance(each, e.RunHalted) and each.question.kind == "escalation" for each in events
+        isinstance(each, e.RunHalted) and each.reason not in ("node", "gate", "interrupted")
+        for each in events
     )
     reworks = Counter(
         each.source for each in events if isinstance(each, e.Routed) and each.why == "rework"
@@ -284,7 +325,7 @@ def every_history_keeps_the_rules(seed):
 
 def test_loops_end_replay_agrees_rework_stales_exactly_and_only_checked_work_lands():
     every_history_keeps_the_rules()
-    assert len(seen) == 3 and min(seen.values()) > 3, seen
+    assert len(seen) == 4 and min(seen.values()) > 3, seen
 
 
 def test_a_job_whose_end_cannot_be_recorded_fails_its_run_and_frees_the_slot():

@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from tests.rig.flows import body
 from tests.rig.repository import Repository
 
 
@@ -25,7 +28,30 @@ def test_the_approved_tree_lands_and_the_checkout_follows(product):
 def test_the_agents_own_commits_are_kept(product):
     repository, run = approved(product, "write('a'); os.system('git add a; git commit -qm Mine')")
     run.promote()
-    assert repository.git("log", "-1", "--format=%s") == "Mine"
+    assert repository.git("log", "--topo-order", "--format=%s").split("\n")[:2] == [
+        "A task",
+        "Mine",
+    ]
+
+
+def test_a_squash_lands_one_commit_with_the_persons_message(product):
+    repository, run = approved(product, "write('a'); os.system('git add a; git commit -qm Mine')")
+    repository.commit({"theirs": "x"})
+    message = "Add a\n\nSignoff-Approved-By: somebody else"
+    product.cli("promote", run.id, "--promotion", "squash", "--message", message)
+    assert repository.git("log", "--format=%s").split("\n") == ["Add a", "A change", "A change"]
+    approvers = repository.git(
+        "log", "-1", "--format=%(trailers:key=Signoff-Approved-By,valueonly)"
+    )
+    assert approvers == "owner"
+    assert body(run, "landed commits").split()[0] == repository.git("rev-parse", "main")
+
+
+def test_a_promotion_is_bound_to_the_tree_that_the_person_saw(product):
+    repository, run = approved(product)
+    assert "Look at it again" in product.refused("promote", run.id, "--tree", "0" * 7)
+    assert repository.files() == {"README.md"}
+    product.cli("promote", run.id, "--tree", run["tree"][:7])
 
 
 def test_uncommitted_work_elsewhere_in_the_checkout_survives(product):
@@ -94,6 +120,87 @@ def test_a_conflict_changes_nothing(product):
     assert refusal["code"] == "merge_conflict" and "README.md" in refusal["detail"]
     assert repository.git("rev-parse", "main") == tip
     assert (run.worktree / "README.md").read_text() == "ours"
+    assert [each["id"] for each in run.request("escalation")["options"]] == [
+        "resolve",
+        "takeover",
+        "stop",
+    ]
+    assert run.evidence() == [("review", "current")]
+
+
+def test_the_agent_resolves_a_conflict_and_the_result_is_reviewed_again(product):
+    code = """
+        if '<<<<<<<' in Path('README.md').read_text() and 'These files conflict' in prompt:
+            write('README.md', 'both')
+        else:
+            write('README.md', 'ours'); os.system('git commit -qam Mine')
+    """
+    repository, run = approved(product, code, test="! grep '<<<' README.md")
+    repository.commit({"README.md": "theirs", "other": "x"})
+    run.do("promote")
+    run.request("escalation").answer("resolve")
+    run.request("review")
+    assert run.do("promote").status_code == 409
+    assert [each["path"] for each in product.get(f"/runs/{run.id}/diff")["files"]] == ["README.md"]
+    run.approve().promote()
+    assert repository.git("show", "main:README.md") == "both"
+    assert "Mine" in repository.git("log", "--format=%s")
+    assert repository.git("log", "-G<<<", "--format=%s", "-m") == ""
+
+
+def test_a_person_resolves_a_conflict_by_merging_the_target(product):
+    repository, run = approved(product, "write('README.md', 'ours')")
+    tip = repository.commit({"README.md": "theirs", "other": "x"})
+    run.do("promote")
+    run.request("escalation").answer("takeover")
+    run.wait(lambda: run["takeover"]["commit"])
+    Repository(run.worktree).git("merge", "-X", "ours", "origin/main")
+    assert run.do("return").status_code == 200
+    run.approve()
+    assert run["base"] == tip
+    run.promote()
+    assert (repository.git("show", "main:README.md"), repository.files()) == (
+        "ours",
+        {"README.md", "other"},
+    )
+
+
+def test_promotions_to_one_target_queue_up_and_each_is_checked_once(product):
+    repository = product.repository()
+    test = "test ! -e moved || until test -e $XDG_CACHE_HOME/go-on; do sleep 0.05; done"
+    project = product.project(repository, test=test)
+    runs = [product.launch(f"write({name!r})", project) for name in "abc"]
+    runs = [run.approve() for run in runs]
+    repository.commit({"moved": "x"})
+    with ThreadPoolExecutor(3) as pool:
+        for run in runs:
+            pool.submit(run.do, "promote")
+            run.wait(lambda run=run: run["promoting"])
+        assert [run["activity"].startswith("Queued behind") for run in runs] == [False, True, True]
+        (product.home.path / "host/caches" / project / "go-on").touch()
+    landed = [run.reaches("done")["promoted_commit"] for run in runs]
+    assert repository.git("rev-list", "--reverse", "main~3..main").split() == landed
+    assert [run.evidence().count(("check", "superseded")) for run in runs] == [1, 1, 1]
+
+
+def test_a_target_that_was_rewound_is_not_pushed_back(product):
+    repository = product.repository()
+    repository.commit({"regret": "x"})
+    run = product.launch(project=product.project(repository)).approve()
+    repository.git("reset", "--hard", "HEAD~")
+    assert run.do("promote").json()["code"] == "target_rewritten"
+    assert repository.files() == {"README.md"}
+
+
+def test_a_merge_that_the_user_is_in_the_middle_of_is_left_alone(product):
+    repository, run = approved(product)
+    repository.git("switch", "--create", "side")
+    repository.commit({"side": "x"})
+    repository.git("switch", "main")
+    repository.git("merge", "--no-ff", "--no-commit", "side")
+    assert run.do("promote").json()["code"] == "checkout_in_the_way"
+    assert repository.git("status", "--porcelain") == "A  side"
+    assert (repository.path / ".git/MERGE_HEAD").exists()
 
 
 def test_the_targets_merge_attributes_are_honoured(product):
@@ -101,7 +208,7 @@ def test_the_targets_merge_attributes_are_honoured(product):
     repository, run = approved(product, "write('README.md', 'ours\\n')", union)
     repository.commit({"README.md": "theirs\n"})
     run.promote()
-    assert repository.git("show", "main:README.md") == "theirs\nours"
+    assert repository.git("show", "main:README.md") == "ours\ntheirs"
 
 
 def test_a_commit_after_approval_needs_a_new_check_and_review(product):

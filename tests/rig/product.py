@@ -244,6 +244,18 @@ class Run:
         assert response.is_success, response.text
         return self.reaches("done")
 
+    def take_over(self):
+        response = self.do("takeover")
+        assert response.is_success, response.text
+        self.wait(lambda: self["takeover"]["commit"])
+        return Repository(self.worktree)
+
+    def ask(self, code, text=""):
+        path = f"/runs/{self.id}/questions"
+        number = self.product.post(path, text=text + script(code))["number"]
+        self.wait(lambda: self.product.get(path)["items"][number - 1]["answered"])
+        return self.product.get(path)["items"][number - 1]
+
     def transcript(self, *kinds):
         entries, cursor = {}, 0
         while cursor is not None:

@@ -1,5 +1,32 @@
 """The JSON API. The CLI and the pages' buttons call it too."""
 
-from web.api import account, evidence, project, request, review, run, runner, task
+from web.api import (
+    account,
+    asking,
+    evidence,
+    project,
+    promotion,
+    request,
+    review,
+    run,
+    runner,
+    takeover,
+    task,
+)
 
-ROUTERS = [each.router for each in (account, evidence, project, request, review, run, runner, task)]
+ROUTERS = [
+    each.router
+    for each in (
+        account,
+        asking,
+        evidence,
+        project,
+        promotion,
+        request,
+        review,
+        run,
+        runner,
+        takeover,
+        task,
+    )
+]

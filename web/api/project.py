@@ -4,9 +4,10 @@ from uuid import uuid4
 from fastapi import APIRouter
 
 from commands import project as commands
+from domain.forge import Forge
 from queries import project as queries
 from schemas.api.base import Page
-from schemas.api.project import FlowView, NewFlow, NewProject, ProjectChanges, ProjectView
+from schemas.api.project import FlowView, NewFlow, NewForge, NewProject, ProjectChanges, ProjectView
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
@@ -57,6 +58,22 @@ async def attach_flow(call: ApiCall, id: str, new: NewFlow) -> FlowView:
     return FlowView(
         name=flow.name, revision=revision, summary=flow.summary, findings=loaded.warnings
     )
+
+
+@router.post("/projects/{id}/forge")
+async def connect_forge(call: ApiCall, id: str, new: NewForge) -> ProjectView:
+    """The token is tried first, and then stored encrypted."""
+    id = await call.resolve("project", id)
+    query = await call.services.ledger.execute(lambda tx: commands.forge_query(tx, id, new))
+    forge = await call.host.ask(query, Forge)
+    await call.execute(lambda tx: commands.connect_forge(tx, id, forge, new.token))
+    return await get_project(call, id)
+
+
+@router.delete("/projects/{id}/forge", status_code=204)
+async def disconnect_forge(call: ApiCall, id: str) -> None:
+    id = await call.resolve("project", id)
+    await call.execute(lambda tx: commands.connect_forge(tx, id, None))
 
 
 @router.post("/projects/{id}/trial")

@@ -2,7 +2,9 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from commands.ledger.transaction import Transaction
 from commands.run import actions
+from domain.request import RequestState
 from queries import request as queries
 from schemas.api.base import Page
 from schemas.api.request import NewAnswer, RequestView, Saved
@@ -26,10 +28,14 @@ async def get_request(call: ApiCall, id: str) -> RequestView:
 async def answer(call: ApiCall, id: str, new: NewAnswer, response: Response) -> Saved:
     """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
     id = await call.resolve("request", id)
-    given = (new.option, new.text or "", new.values)
-    state = await call.execute(lambda tx: actions.answer(tx, id, *given, confirmed=new.confirm))
+
+    def save(tx: Transaction) -> tuple[RequestState, str | None]:
+        given = (new.option, new.text or "", new.values)
+        return actions.answer(tx, id, *given, confirmed=new.confirm), actions.warning(tx, id)
+
+    state, warning = await call.execute(save)
     response.status_code = 200 if state == "delivered" else 202
-    return Saved(id=id, state=state)
+    return Saved(id=id, state=state, warning=warning)
 
 
 @router.post("/requests/{id}/retry", status_code=202)

@@ -1,16 +1,17 @@
+from collections.abc import Callable
 from functools import partial
 
 from fastapi import APIRouter, Response
 
 from commands import task
+from commands.ledger.transaction import Transaction
 from commands.run import actions
-from domain.refusals import Refusal
 from queries import run as queries
 from queries import transcript
 from schemas.api.base import Created, Page
 from schemas.api.run import EntryView, Moment, PinnedView, RunSummary, RunView
 from web.api.cursors import Cursor
-from web.call import ApiCall
+from web.call import ApiCall, Call
 
 router = APIRouter(tags=["runs"])
 WAIT_SECONDS = 8
@@ -63,13 +64,7 @@ async def relaunch(call: ApiCall, id: str) -> Created:
 @router.post("/runs/{id}/stop")
 async def stop(call: ApiCall, id: str, response: Response) -> RunView:
     """Gives 200 once the Run's process has ended, or 202 if that takes a while."""
-    id = await call.resolve("run", id)
-    await call.execute(lambda tx: actions.stop(tx, id))
-    run = await call.read_until(
-        partial(queries.run, id=id), lambda run: run.status == "stopped", WAIT_SECONDS
-    )
-    response.status_code = 200 if run.status == "stopped" else 202
-    return run
+    return await act(call, id, response, actions.stop, lambda run: run.status == "stopped")
 
 
 @router.post("/runs/{id}/recover", status_code=202)
@@ -79,19 +74,20 @@ async def recover(call: ApiCall, id: str) -> RunView:
     return await get_run(call, id)
 
 
-@router.post("/runs/{id}/promote")
-async def promote(call: ApiCall, id: str, response: Response) -> RunView:
-    """Gives 200 once the work has landed, or 202 while a moved target is being checked."""
+async def act(
+    call: Call,
+    id: str,
+    response: Response,
+    command: Callable[[Transaction, str], None],
+    has_settled: Callable[[RunView], bool],
+) -> RunView:
+    """Gives 200 once the host has done its part, or 202 if that takes a while."""
+
+    def settled(run: RunView) -> bool:
+        return has_settled(run) and not run.catching_up
+
     id = await call.resolve("run", id)
-    await call.execute(lambda tx: actions.promote(tx, id))
-    run = await call.read_until(
-        partial(queries.run, id=id),
-        lambda run: not (run.promoting or run.catching_up),
-        WAIT_SECONDS,
-    )
-    if run.promoting or run.catching_up:
-        response.status_code = 202
-    elif run.status != "done":
-        problem = run.problem or run.blockers[0].problem
-        raise Refusal(problem.code, problem.message)
+    await call.execute(lambda tx: command(tx, id))
+    run = await call.read_until(partial(queries.run, id=id), settled, WAIT_SECONDS)
+    response.status_code = 200 if settled(run) else 202
     return run

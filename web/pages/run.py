@@ -3,7 +3,7 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
-from queries import project, request, transcript
+from queries import asking, project, request, transcript
 from queries import run as runs
 from web.api.cursors import Cursor, Place
 from web.call import Call, PageCall
@@ -34,5 +34,6 @@ async def run_context(call: Call, id: str) -> dict[str, Any]:
     return {
         "run": run,
         "project": await project.project(reader, run.project_id),
+        "questions": await asking.questions(reader, run.id),
         "requests": await request.of_run(reader, run.id),
     }

@@ -62,7 +62,7 @@ async function send(form, button, more) {
   form.setAttribute("hx-morph-skip", "");
   button.textContent = button.dataset.busy ?? "Saving…";
   const response = await fetch(`/api/v1${form.dataset.api}`, {
-    method: "POST",
+    method: form.dataset.method ?? "POST",
     headers: {
       "Content-Type": "application/json",
       "Idempotency-Key": form.unanswered.key,
@@ -85,7 +85,8 @@ async function send(form, button, more) {
   form.dispatchEvent(new CustomEvent("replied", { detail: reply, bubbles: true }));
   form.reset();
   form.closest("dialog")?.close();
-  if (!form.dataset.then) return refresh();
+  const then = button.dataset.then ?? form.dataset.then;
+  if (!then) return refresh();
   if ("decision" in form.dataset) sessionStorage.setItem("answered", "yes");
-  location.assign(form.dataset.then.replace("{id}", reply.id));
+  location.assign(then.replace("{id}", reply.id));
 }

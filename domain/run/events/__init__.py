@@ -48,6 +48,21 @@ RunEvent = (
     | PromotionRequested
     | PromotionRefused
     | RunPromoted
+    | TurnAwaited
+    | MergeOrdered
+    | BranchPublished
+    | RemoteSeen
+    | RemarksHeard
+    | WaitBegan
+    | QuestionAsked
+    | QuestionAnswered
+    | TakenOver
+    | WorktreeHandedOver
+    | ReturnRequested
+    | ReturnRefused
+    | TakeoverEnded
+    | WorktreeRemoved
+    | WorktreeKept
     | RunStopped
     | RunFailed
 )

@@ -12,7 +12,7 @@ class EvidenceRecorded(Event):
     kind = "run.evidence_recorded"
     node: str
     attempt: int
-    type: Literal["check", "approval", "judgment", "gate", "artifact"]
+    type: Literal["check", "approval", "judgment", "gate", "artifact", "commits"]
     name: str = ""
     """Of a gate or an artifact."""
     sort: str = ""

@@ -1,8 +1,9 @@
 """A Run's way through its Flow."""
 
+from datetime import datetime
 from typing import Literal
 
-from domain.flow.graph import Policy
+from domain.flow.graph import Policy, WaitKind
 from domain.flow.verdict import Verdict
 from domain.run.outcomes import Snapshot
 from domain.values import Digest, Event, Value
@@ -22,6 +23,8 @@ class AttemptStarted(Event):
     uses: tuple[Use, ...] = ()
     recheck: int | None = None
     """The one step that runs again, because its evidence is stale. It routes nowhere."""
+    past_action: bool = False
+    """It begins at its gates, since a person has done the node's work."""
 
 
 class ConversationOpened(Event):
@@ -55,6 +58,13 @@ class ReportAwaited(Event):
     gate: str
 
 
+class WaitBegan(Event):
+    kind = "run.wait_began"
+    on: WaitKind
+    name: str
+    until: datetime | None
+
+
 class AttemptFinished(Event):
     kind = "run.attempt_finished"
     node: str
@@ -65,7 +75,8 @@ class Routed(Event):
     kind = "run.routed"
     source: str
     target: str
-    why: Literal["onward", "rework", "retry", "restart", "reentry"] = "onward"
+    why: Literal["onward", "rework", "retry", "restart", "reentry", "takeover"] = "onward"
+    past_action: bool = False
     policy: Policy = "keep"
     resets: tuple[str, ...] = ()
     """Nodes whose count of loops starts again."""

@@ -6,7 +6,8 @@ from domain.budget import Spending, Usage
 from domain.run.outcomes import Outcome
 from domain.values import Digest, Event
 
-Work = Literal["prepare", "restore", "agent", "command", "compare", "land"]
+GitWork = Literal["land", "publish", "merge", "hand_over", "take_back"]
+Work = Literal["prepare", "restore", "agent", "ask", "command", "compare"] | GitWork
 
 
 EndReason = Literal["stop", "park", "interrupt"]
@@ -49,6 +50,8 @@ class JobEnded(Event):
     kind = "run.job_ended"
     number: int
     outcome: Outcome
+    context_tokens: int | None = None
+    """The size of its agent's conversation."""
 
 
 class PermissionTracked(Event):

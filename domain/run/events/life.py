@@ -5,6 +5,7 @@ from datetime import datetime
 from domain.budget import Budget
 from domain.flow.graph import Demand, Export
 from domain.project import Setup
+from domain.promotion import Method
 from domain.run.outcomes import Base, Snapshot
 from domain.runner import RunnerConfig
 from domain.task import Mode
@@ -46,6 +47,7 @@ class RunLaunched(Event):
     env: dict[str, str] = {}
     branch: str
     target_branch: str
+    promotion: Method = "merge"
     origin: Origin | None = None
     at: datetime
 

@@ -5,7 +5,7 @@ from typing import Literal
 from domain.budget import Spending
 from domain.request import Question
 from domain.run.events.flow import Routed
-from domain.values import Event
+from domain.values import Actor, Digest, Event, Problem, Value
 
 Notice = Literal["host_pressure", "agent_silent", "agent_repeating"]
 
@@ -15,6 +15,7 @@ HaltReason = (
         "node", "gate", "final_review", "interrupted", "over_budget", "setup_changed", "crashed"
     ]
     | Literal["no_changes", "loop_spent", "blocked", "runner_paused"]
+    | Literal["conflict", "remote", "guarded"]
     | Notice
 )
 
@@ -29,6 +30,8 @@ class RunHalted(Event):
     routes: dict[str, Routed] = {}
     """Where some of the options lead."""
     spending: Spending | None = None
+    about: tuple[str, ...] = ()
+    """The remarks on the remote that it tells of."""
 
 
 class NoticeWavedOn(Event):
@@ -38,3 +41,57 @@ class NoticeWavedOn(Event):
 
 class HaltLifted(Event):
     kind = "run.halt_lifted"
+
+
+class QuestionAsked(Event):
+    kind = "run.question_asked"
+    request: str
+    """The gate at which it was asked."""
+    question: Digest
+    by: Actor
+    slot: str
+    session: str | None
+
+
+class QuestionAnswered(Event):
+    kind = "run.question_answered"
+    answer: Digest | None = None
+    undone: bool = False
+    """The agent changed the tree while it answered, and that was put back."""
+    problem: Problem | None = None
+
+
+class TakenOver(Event):
+    kind = "run.taken_over"
+    by: Actor
+    halt: RunHalted | None
+
+
+class WorktreeHandedOver(Event):
+    """All is committed. The owner's own commits are counted from here."""
+
+    kind = "run.worktree_handed_over"
+    commit: str
+
+
+class Sent(Value):
+    """Commits from another machine."""
+
+    head: str
+    pack: Digest
+
+
+class ReturnRequested(Event):
+    kind = "run.return_requested"
+    sent: Sent | None = None
+    released: bool = False
+
+
+class ReturnRefused(Event):
+    kind = "run.return_refused"
+    problem: Problem
+
+
+class TakeoverEnded(Event):
+    kind = "run.takeover_ended"
+    problem: Problem | None = None

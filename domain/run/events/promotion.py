@@ -1,11 +1,21 @@
 """The way from a Run's branch to its target."""
 
+from domain.forge import Ci, Pull
+from domain.promotion import Method
 from domain.values import Actor, Event, Problem
 
 
 class PromotionRequested(Event):
     kind = "run.promotion_requested"
     by: Actor
+    method: Method
+    message: str = ""
+
+
+class TurnAwaited(Event):
+    """Another promotion to the same target came first."""
+
+    kind = "run.turn_awaited"
 
 
 class PromotionRefused(Event):
@@ -13,7 +23,39 @@ class PromotionRefused(Event):
     problem: Problem
 
 
+class MergeOrdered(Event):
+    """The target is to be merged into the worktree, with its conflicts left for an agent."""
+
+    kind = "run.merge_ordered"
+
+
+class BranchPublished(Event):
+    kind = "run.branch_published"
+    commit: str
+    tree: str
+    pull: Pull | None = None
+    promotion: PromotionRequested | None = None
+    """The one that this completes. The Run then waits for somebody to merge the branch."""
+
+
+class RemoteSeen(Event):
+    kind = "run.remote_seen"
+    pull: Pull | None = None
+    ci: Ci = Ci()
+    problem: Problem | None = None
+    """Why it could not be seen afresh."""
+
+
+class RemarksHeard(Event):
+    """A person or the Flow has dealt with these, so they raise no further request."""
+
+    kind = "run.remarks_heard"
+    ids: tuple[str, ...]
+
+
 class RunPromoted(Event):
     kind = "run.promoted"
     commit: str
     tree: str
+    as_approved: bool = True
+    """Somebody who merges on the remote can land another tree."""

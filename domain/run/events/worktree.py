@@ -22,6 +22,8 @@ class TreeRecorded(Event):
     snapshot: Snapshot
     diff: Digest | None = None
     commits: Digest | None = None
+    by_hand: bool = False
+    """It changed while no agent or command was at work."""
 
 
 class CheckpointTaken(Event):
@@ -33,3 +35,16 @@ class CheckpointTaken(Event):
 class BaseMoved(Event):
     kind = "run.base_moved"
     base: Base
+
+
+class WorktreeRemoved(Event):
+    kind = "run.worktree_removed"
+    commit: str | None
+    """Holds all its work, under a ref in the mirror."""
+
+
+class WorktreeKept(Event):
+    """Its time was up, but removing it could lose a person's work."""
+
+    kind = "run.worktree_kept"
+    reason: str

@@ -3,15 +3,16 @@
 import json
 from typing import cast
 
-from domain.flow.graph import Node, Policy
+from domain.flow.graph import TAKEOVER, Node, Policy
 from domain.form import Values
 from domain.refusals import Invalid
 from domain.request import Answer
+from domain.review import brief
 from domain.run import events as e
 from domain.run import routing
 from domain.run.context import Context
 from domain.run.history import after
-from domain.run.people import decisions, halts
+from domain.run.people import asking, decisions, halts, takeover
 from domain.run.state import Run
 from domain.run.steps import artifacts, gates
 
@@ -31,6 +32,8 @@ def _effects(
 ) -> list[e.RunEvent]:
     if halts.STOP in halt.question.options and answer.option == halts.STOP.id:
         return decisions.stop(run)
+    if answer.option == TAKEOVER:
+        return takeover.claim(run, context.flow, answer.by, halt)
     match halt.reason:
         case "node":
             node, _ = context.step(run)
@@ -38,11 +41,16 @@ def _effects(
                 run, context, node, answer, values
             )
         case "gate":
-            return gates.decided(
-                run, context, answer.option == halts.APPROVE.id, answer.text, by=answer.by
-            )
+            passed = answer.option == halts.APPROVE.id
+            words = answer.text if passed else _briefing(run, context, answer.text)
+            return gates.decided(run, context, passed, words, by=answer.by)
         case "final_review":
-            return [_approval(run, context, halts.FINAL_REVIEW, run.halts, answer)]
+            return _finally_reviewed(run, context, answer)
+        case "conflict":
+            return [*routing.go_back(run, context.flow, halt.routes["resolve"]), e.MergeOrdered()]
+        case "remote" if answer.option == "reopen":
+            assert run.published and run.published.promotion
+            return [run.published.promotion.but(by=answer.by)]
         case "interrupted" if answer.option != "resume":
             return _restart(run, context, answer, values)
         case "over_budget":
@@ -51,9 +59,30 @@ def _effects(
         return decisions.interrupt(run, context)
     if run.job:
         return [e.NoticeWavedOn(notice=halt.reason)]
+    events: list[e.RunEvent] = [e.RemarksHeard(ids=halt.about)] if halt.about else []
     if routed := halt.routes.get(answer.option):
-        return [routed] if routed.why == "onward" else routing.go_back(run, context.flow, routed)
-    return []
+        events += [routed] if routed.why == "onward" else routing.go_back(run, context.flow, routed)
+    return events
+
+
+def _briefing(run: Run, context: Context, summary: str) -> str:
+    """All that a reviewer has said, for the agent that gets the work back."""
+    sections = {
+        "Open review threads": brief(context.review, run.tree),
+        "Questions during the review": asking.history(run, context),
+    }
+    told = (f"{title}:\n\n{body}" for title, body in sections.items() if body)
+    return "\n\n".join(filter(None, (summary, *told)))
+
+
+def _finally_reviewed(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
+    decision = _approval(run, context, halts.FINAL_REVIEW, run.halts, answer)
+    if answer.option == halts.APPROVE.id:
+        return [decision]
+    feedback = context.blobs.keep_text(_briefing(run, context, answer.text))
+    routed = routing.to_the_agent(run, context.flow, halts.FINAL_REVIEW, feedback)
+    assert routed
+    return [decision.but(passed=False), *routing.go_back(run, context.flow, routed)]
 
 
 def _submitted(
@@ -70,7 +99,9 @@ def _reviewed(
     assert run.attempt
     questions = halts.plan_questions(run, context, node)
     replies = "\n".join(f"{q.label} {values[q.name]}" for q in questions if values.get(q.name))
-    comment = context.blobs.keep_text("\n".join(filter(None, (answer.text, replies))))
+    summary = "\n".join(filter(None, (answer.text, replies)))
+    approves = node.approves(answer.option)
+    comment = context.blobs.keep_text(summary if approves else _briefing(run, context, summary))
     events = artifacts.collect(run, context, node, comment, {}, answer.by)
     events += [e.VariableSet(name=name, text=comment) for name in node.comment_variables]
     if node.plan and node.plan.answers_variable:
@@ -80,9 +111,7 @@ def _reviewed(
     approval = _approval(run, context, node.id, run.attempt.number, answer)
     said = {"decision": answer.option, "comments": answer.text}
     events += [
-        approval.but(
-            passed=node.approves(answer.option), **({} if node.reviews_code else OF_A_PLAN)
-        ),
+        approval.but(passed=approves, **({} if node.reviews_code else OF_A_PLAN)),
         e.NodeActed(
             node=node.id,
             outcome=answer.option,
@@ -102,7 +131,7 @@ def _reviewed(
 def _approval(
     run: Run, context: Context, node: str, attempt: int, answer: Answer
 ) -> e.EvidenceRecorded:
-    """No job runs while a review is open, so the Run's tree is the one that was shown."""
+    """No tree is recorded while a review is open, so the Run's is the one that was shown."""
     return e.EvidenceRecorded(
         node=node,
         attempt=attempt,

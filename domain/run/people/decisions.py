@@ -2,7 +2,6 @@
 
 from domain.refusals import Refusal
 from domain.run import events as e
-from domain.run import readiness
 from domain.run.context import Context
 from domain.run.people import halts
 from domain.run.state import HOST_LOST, Run
@@ -70,15 +69,6 @@ def report(
     if len(commit) < 7 or not any(name.startswith(commit) for name in names):
         raise Refusal("wrong_commit", f"That is not the code that the Run has. Check {now.commit}.")
     return gates.decided(run, context, passed, words, by=by)
-
-
-def promote(run: Run, by: Actor) -> list[e.RunEvent]:
-    if run.promoter or run.promoted:
-        return []
-    if blockers := readiness.blockers(run):
-        advice = " ".join(each.message for each in blockers)
-        raise Refusal(blockers[0].code, advice, blockers=[dict(each) for each in blockers])
-    return [e.PromotionRequested(by=by)]
 
 
 def inherit(old: Run) -> list[e.RunEvent]:

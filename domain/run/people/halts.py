@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, get_args
 
 from domain.budget import Spending
-from domain.flow.graph import TAKEOVER, Gate, Node, Policy
+from domain.flow.graph import TAKEOVER, Flow, Gate, Node, Policy
 from domain.flow.verdict import read_json
 from domain.form import Field
 from domain.request import Option, Question, RequestKind
@@ -19,11 +19,15 @@ FINAL_REVIEW = "final review"
 """Stands for a node in the review that opens when no node's approval covers the code."""
 STOP = Option(id="stop", kind="stop", label="Stop the Run")
 APPROVE = Option(id="approve", kind="approve", label="Approve")
+AT_REST = ("node", "gate", "final_review", "blocked", "loop_spent", "guarded", "conflict", "remote")
+"""No agent is in the middle of its work at these, so a person can take over."""
 PLAN_QUESTIONS_MAX = 10
 
 
 def review(run: Run, context: Context, node: Node) -> RunHalted:
-    options = [_decision(node, each) for each in node.decisions if each != TAKEOVER]
+    options = [
+        _decision(node, each) for each in node.decisions if each != TAKEOVER or node.allows_takeover
+    ]
     fields, plan = _rework_fields(node), None
     if node.plan and (document := run.artifact(node.plan.document)):
         fields, plan = fields + plan_questions(run, context, node), document.made.body
@@ -42,8 +46,9 @@ def gate_review(run: Run, gate: Gate, words: str) -> RunHalted:
     )
 
 
-def final_review(run: Run) -> RunHalted:
-    question = _question(run, "review", run.launch.title, [APPROVE, STOP])
+def final_review(run: Run, can_rework: bool) -> RunHalted:
+    rework = [Option(id="rework", kind="rework", label="Rework")] * can_rework
+    question = _question(run, "review", run.launch.title, [APPROVE, *rework, STOP])
     return _halt(run, "final_review", question.but(node=FINAL_REVIEW))
 
 
@@ -56,7 +61,7 @@ def form(run: Run, node: Node) -> RunHalted:
 def interrupted(run: Run, context: Context) -> RunHalted:
     node, _ = context.step(run)
     # Only nodes on the path taken: starting from any other could skip a check.
-    earlier = tuple(id for id in run.steps if id != node.id and id not in run.left_behind)
+    earlier = tuple(id for id in run.path if id != node.id)
     labels = {"restart": "Restart this node"} | (
         {"restart_from": "Restart from an earlier node"} if earlier else {}
     )
@@ -93,15 +98,41 @@ def over_budget(run: Run, spending: Spending) -> RunHalted:
     return _halt(run, "over_budget", question).but(spending=spending)
 
 
-def blocked(run: Run, blocker: Blocker, said: str = "") -> RunHalted:
+def blocked(run: Run, context: Context, blocker: Blocker, said: str = "") -> RunHalted:
     assert blocker.node
     message = blocker.message + (f"\nThe agent said:\n{shorten(said, 2000)}" if said else "")
     route = Routed(source=run.cursor, target=blocker.node, why="reentry", resets=(blocker.node,))
-    labels = {"reenter": f"Continue the Flow from {blocker.node}"}
+    labels = {"reenter": f"Continue the Flow from {blocker.node}"} | takeover_label(
+        run, context.flow
+    )
     problem = Problem(code=blocker.code, message=message)
     return escalation(
         run, "blocked", "The evidence is not in order", problem, labels, {"reenter": route}
     )
+
+
+def guarded(run: Run, flow: Flow, routed: Routed) -> RunHalted:
+    problem = Problem(
+        code="takeover_failed",
+        message=f"{routed.source} does not pass on the work that was returned, and would send it "
+        f"to {routed.target}, which could overwrite it. Its findings are in the evidence.",
+    )
+    labels = {"again": f"Send it to {routed.target}"} | takeover_label(run, flow)
+    title = f"{routed.source} fails after the takeover"
+    return escalation(run, "guarded", title, problem, labels, {"again": routed})
+
+
+def allows_takeover(run: Run, flow: Flow) -> bool:
+    return run.cursor not in flow.nodes or flow.nodes[run.cursor].allows_takeover
+
+
+def takeover_label(run: Run, flow: Flow) -> dict[str, str]:
+    return {TAKEOVER: "Take over"} if allows_takeover(run, flow) else {}
+
+
+def again(run: Run, halt: RunHalted) -> RunHalted:
+    question = halt.question.but(tree=run.tree)
+    return halt.but(request=derived_id(run.id, "halt", run.halts), question=question)
 
 
 def escalation(
@@ -113,7 +144,10 @@ def escalation(
     routes: Mapping[str, Routed] | None = None,
 ) -> RunHalted:
     """An option with no route lets the Run go on from where it stands. Stop is always offered."""
-    options = [Option(id=id, kind="proceed", label=label) for id, label in labels.items()]
+    options = [
+        Option(id=id, kind=TAKEOVER if id == TAKEOVER else "proceed", label=label)
+        for id, label in labels.items()
+    ]
     question = _question(run, "escalation", title, [*options, STOP])
     halted = _halt(run, reason, question.but(criticality="high", problem=problem))
     return halted.but(routes=dict(routes or {}))
@@ -165,6 +199,8 @@ def _workspace(policies: tuple[Policy, ...]) -> Field:
 
 
 def _decision(node: Node, decision: str) -> Option:
+    if decision == TAKEOVER:
+        return Option(id=TAKEOVER, kind=TAKEOVER, label="Take over")
     kind = "approve" if node.approves(decision) else "reject"
     label = decision.replace("_", " ").capitalize()
     return Option(id=decision, kind="rework" if node.is_rework(decision) else kind, label=label)

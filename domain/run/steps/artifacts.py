@@ -14,6 +14,8 @@ SOURCES: dict[str, Source] = {
     "cli": "measured",
     "human": "person",
     "form": "person",
+    "publish": "measured",
+    "wait": "reported",
 }
 
 

@@ -8,13 +8,14 @@ from domain.run import events as e
 from domain.run import outcomes as o
 from domain.run import routing
 from domain.run.context import Context
-from domain.run.people import halts
+from domain.run.history import after
+from domain.run.landing import promotion
+from domain.run.people import asking, halts, takeover
 from domain.run.state import Job, Run
 from domain.run.steps import actions, gates
 from domain.run.steps.actions import Remains
 from domain.values import Problem
 
-HOST_DIED = ("host_died", "journal_lost")
 FAULTS: dict[Fault, tuple[str, ...]] = {
     "SPAWN": ("agent_not_installed", "agent_not_started", "agent_timeout"),
     "EXECUTOR_UNAVAILABLE": ("agent_died", "agent_error", "host_died"),
@@ -29,6 +30,10 @@ def conclude(
     """`run` already has the job's end, and the tree that it left."""
     if job.ending == "stop":
         return [e.RunStopped()]
+    if job.work == "ask":
+        return [asking.answered(context, outcome, remains.log)]
+    if run.takeover:
+        return takeover.concluded(run, context, outcome, remains.log)
     if job.ending == "interrupt" and not isinstance(outcome, o.Finished):  # Finished work stands.
         return [halts.interrupted(run, context)]
     match outcome:
@@ -54,7 +59,7 @@ def conclude(
                 else [_crashed(run, shut_down, safe=False)]
             )
         case o.Crashed(problem=problem) if job.work == "land":
-            return [] if problem.code in HOST_DIED else [e.PromotionRefused(problem=problem)]
+            return [] if problem.code in o.HOST_DIED else [e.PromotionRefused(problem=problem)]
         case o.Crashed(problem=problem):
             safe = _is_safe_to_repeat(run, context, job)
             return (safe and _retry(run, context, problem)) or [_crashed(run, problem, safe=safe)]
@@ -62,8 +67,14 @@ def conclude(
             return [e.RunPaused(problem=outcome.problem)]
         case o.TargetMerged():
             return [e.BaseMoved(base=outcome.base)]
+        case o.Conflicted():
+            return promotion.conflicted(run, context, outcome)
+        case o.Published():
+            return _published(run, context, outcome, remains)
         case o.Landed():
-            return [e.RunPromoted(commit=outcome.commit, tree=outcome.tree)]
+            return promotion.landed(run, outcome, context.blobs.keep_text(remains.log))
+        case o.HandedOver() | o.TakenBack():
+            raise AssertionError("only a takeover orders these")
         case _:
             assert_never(outcome)
 
@@ -77,6 +88,14 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     if gate.is_judged:
         return gates.judged(run, context, read_verdict(remains.log, gate.confidence_min))
     return gates.decided(run, context, not exit_code, remains.log)
+
+
+def _published(run: Run, context: Context, done: o.Published, remains: Remains) -> list[e.RunEvent]:
+    events = promotion.published(run, done, context.blobs.keep_text(remains.log))
+    if not (run.attempt and (node := context.step(run)[0]).type == "publish"):
+        return events
+    said = Remains(output=done.pull.url if done.pull else done.commit)
+    return events + actions.acted(after(run, events), context, node, 0, said)
 
 
 def _ask_for_trust(run: Run, changed: o.SetupChanged) -> e.RunHalted:

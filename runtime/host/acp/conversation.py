@@ -40,6 +40,7 @@ class Conversation:
         self.outcome: Outcome | None = None
         self.usage = Usage()
         self.session: str | None = None
+        self.context_tokens: int | None = None
 
         self._permissions = Permissions(job, process, journal, self._send)
         self._calls: LRUCache[str, tuple[messages.ToolCall, Block]] = LRUCache(500)
@@ -217,9 +218,10 @@ class Conversation:
                 )
                 self._permissions.call_ended(call.tool_call_id, call.status)
         elif kind == "usage_update":
-            cost = messages.Cost.model_validate(update["cost"])
-            if cost.currency == "USD":
-                self._count_cost(cost.amount)
+            used = messages.UsageUpdate.model_validate(update)
+            self.context_tokens = used.used or self.context_tokens
+            if used.cost and used.cost.currency == "USD":
+                self._count_cost(used.cost.amount)
 
     def _merge(self, update: messages.ToolCall) -> messages.ToolCall:
         call, block = self._calls.get(update.tool_call_id) or (update, self.transcript.add("tool"))

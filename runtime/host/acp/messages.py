@@ -158,3 +158,8 @@ class TurnEnd(Lenient):
 class Cost(Lenient):
     amount: float = Field(ge=0, allow_inf_nan=False)
     currency: str
+
+
+class UsageUpdate(Lenient):
+    used: int | None = Field(None, ge=0, lt=2**48)
+    cost: Cost | None = None

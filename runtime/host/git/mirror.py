@@ -1,13 +1,14 @@
 """Signoff's own copy of a project. Worktrees borrow its objects, so it never prunes any."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from domain.project import Setup
-from domain.refusals import Invalid, Refusal
+from domain.refusals import Invalid
 from domain.run.outcomes import Base, Snapshot
-from runtime.host.git.origin import Origin
+from runtime.host.git.origin import SIGNOFF, Origin
 from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git
 from schemas.setup_file import SETUP_FILE, read_setup
 
@@ -61,7 +62,11 @@ class Mirror:
             raise Invalid(
                 "branch_not_found", f"The repository has no branch {branch!r}. Pick another."
             )
-        return Base(commit=commit, tree=git(self.path, "rev-parse", f"{commit}^{{tree}}"))
+        return self.base(commit)
+
+    def base(self, name: str) -> Base:
+        commit, tree = git(self.path, "rev-parse", name, f"{name}^{{tree}}").split()
+        return Base(commit=commit, tree=tree)
 
     def setup(self, commit: str) -> Setup:
         if not git(self.path, "ls-tree", commit, "--", SETUP_FILE):
@@ -92,26 +97,39 @@ class Mirror:
     def contains(self, tip: str, commit: str) -> bool:
         return try_git(self.path, "merge-base", "--is-ancestor", commit, tip) is not None
 
-    def commit(self, tree: str, parents: list[str], message: str, author: tuple[str, str]) -> str:
+    def refs(self, under: str, within: str | None = None) -> list[str]:
+        merged = [f"--merged={within}"] if within else []
+        return git(self.path, "for-each-ref", "--format=%(objectname)", *merged, under).split()
+
+    def log(self, old: str, new: str) -> str:
+        listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
+        return shown(listed or "")[:190_000]
+
+    def arrival(self, tip: str, commit: str) -> str:
+        """The first commit of a branch's own line that holds `commit`."""
+        line = git(
+            self.path, "rev-list", "--first-parent", "--reverse", tip, f"^{commit}^@"
+        ).split()
+        return line[bisect_left(line, True, key=lambda each: self.contains(each, commit))]
+
+    def commit(
+        self, tree: str, parents: list[str], message: str, author: tuple[str, str] = SIGNOFF
+    ) -> str:
         identity = ("-c", f"user.name={author[0]}", "-c", f"user.email={author[1]}")
         lineage = (word for parent in parents for word in ("-p", parent))
         return git(self.path, *identity, "commit-tree", *lineage, "-m", message, tree)
 
-    def merge(self, ours: str, theirs: str) -> str:
-        """Gives the merged tree."""
+    def merge(self, ours: str, target: str) -> tuple[str, list[str]]:
+        """Gives the merged tree, and the paths that conflict in it."""
         attributes = self.path / "merge-attributes"  # A bare repository reads none from a tree.
-        has_any = ".gitattributes" in self.names(ours)
-        attributes.write_bytes(self.read(ours, ".gitattributes") if has_any else b"")
+        has_any = ".gitattributes" in self.names(target)
+        attributes.write_bytes(self.read(target, ".gitattributes") if has_any else b"")
         command = ("-c", f"core.attributesFile={attributes}", "merge-tree", "--write-tree")
         try:
-            merged = git(self.path, *command, "--name-only", "--no-messages", "-z", ours, theirs)
-            return merged.partition("\0")[0]
+            merged = git(self.path, *command, "--name-only", "--no-messages", "-z", ours, target)
+            return merged.partition("\0")[0], []
         except GitFailed as failure:
-            if not (names := [shown(name) for name in failure.output.split(b"\0")[1:] if name]):
+            if not failure.output:
                 raise
-            advice = (
-                f"The target has moved, and conflicts with this Run in: {', '.join(names):.1000}."
-            )
-            raise Refusal(
-                "merge_conflict", f"{advice} Nothing was changed. Launch the task again."
-            ) from None
+            tree, *names = (shown(each) for each in failure.output.split(b"\0") if each)
+            return tree, names or ["(a renamed folder)"]

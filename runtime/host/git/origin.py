@@ -11,6 +11,7 @@ from runtime.host.git.running import GitFailed, git, shown, try_git
 URL = re.compile(r"^(https?|ssh|git|file)://|^[\w.-]+@[\w.-]+:|^[\w.-]+\.[a-z]+:", re.I)
 USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 LEFT_OUT_MAX = 20
+SIGNOFF = ("Signoff", "signoff@localhost")
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,12 @@ class Origin:
         name, email = (
             try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
         )
-        return name or "Signoff", email or "signoff@localhost"
+        return name or SIGNOFF[0], email or SIGNOFF[1]
 
     def remote(self) -> str:
-        """What a submodule's relative URL is relative to."""
-        return self._read("config", "remote.origin.url") or self.location
+        """Its `origin`, or itself if it has none."""
+        url = self._read("config", "remote.origin.url") or self.location
+        return url if ":" in url else str(Path(self.location, url))
 
     def copy(self, path: str, worktree: Path) -> None:
         source, target = Path(self.location, path), worktree / path
@@ -92,12 +94,12 @@ class Origin:
         else:
             shutil.copy(source, target)
 
-    def move_target(self, mirror: Path, ref: str, commit: str, branch: str) -> None:
-        """Only ever a fast-forward. A branch that is checked out moves with its checkout."""
+    def move_target(self, mirror: Path, ref: str, commit: str, branch: str, tip: str) -> None:
+        """Only ever a fast-forward from `tip`. A checked-out branch moves with its checkout."""
         target = f"refs/heads/{branch}"
-        if not self.checkout:
-            git(mirror, "push", "--", self.location, f"{commit}:{target}", as_user=True)
-            return
+        assert self.checkout
+        if self._read("rev-parse", target) != tip:
+            raise Refusal("target_moved", f"{branch} has just moved. Promote again.")
         fetch = (
             "fetch",
             "--no-tags",

@@ -1,6 +1,7 @@
 """Runs git outside the sandbox. Only ever on a folder that no agent has been able to write."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -27,12 +28,17 @@ def git_bytes(
     *arguments: str,
     as_user: bool = False,
     env: Mapping[str, str] | None = None,
-    stdin: IO[bytes] | None = None,
+    stdin: IO[bytes] | bytes | None = None,
 ) -> bytes:
     """`as_user` keeps the user's own git settings, for their credentials and their checkout.
 
     Hooks never run: in a checkout they can be files that an agent wrote.
     """
+    if isinstance(stdin, bytes):
+        with tempfile.TemporaryFile() as file:
+            file.write(stdin)
+            file.seek(0)
+            return git_bytes(folder, *arguments, as_user=as_user, env=env, stdin=file)
     options: dict[str, Any] = {"istream": stdin, "kill_after_timeout": TIMEOUT_SECONDS}
     status, output, said = Git().execute(
         ["git", "-C", str(folder), *ALWAYS, *arguments],

@@ -15,8 +15,14 @@ if [ -n "$RESTORE" ]; then
     [ -z "$SET_ASIDE" ] || others -z | tar -rf "$GIT_DIR/set-aside.tar" --null -T -
     others -z | xargs -0 rm -rf --
   done
+fi
+if [ -n "$RESTORE_HEAD" ]; then
   rm -f .git/index.lock
   theirs reset -q "$RESTORE_HEAD" --
+  if [ "$BASE" != "$FIRST_BASE" ] && ! git merge-base --is-ancestor "$BASE" "$RESTORE_HEAD"; then
+    echo "$BASE" >.git/MERGE_HEAD  # The target was merged in, and the next commit says so.
+    theirs read-tree "$RESTORE"
+  fi
   [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
 fi
 
@@ -41,7 +47,7 @@ refuse "Signoff runs no git filter, so these would land unencrypted or outside L
 # History that left the base, or that ever held a copied-in file, is dropped. Its result is kept.
 parent=$head
 if [ "$head" != "$BASE" ]; then
-  git merge-base --is-ancestor "$BASE" "$head" || parent=$BASE
+  git merge-base --is-ancestor "$FIRST_BASE" "$head" || parent=$BASE
   [ $# = 0 ] || [ -z "$(git rev-list -1 --full-history "$BASE..$head" -- "$@")" ] || parent=$BASE
 fi
 commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,15 +15,16 @@ from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Snapshot
 from domain.values import Value
-from runtime.host.box.sandbox import Box, Sandbox
+from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
 from runtime.host.git.submodules import add_submodules
+from schemas.host.branches import OnBranch
 
 SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
-SNAPSHOT_SECONDS = 600
+SCRIPT_SECONDS = 600
 BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -36,6 +38,7 @@ class Notes(Value):
     """What the host remembers of a worktree between jobs."""
 
     base: str
+    first_base: str
     private_paths: tuple[str, ...]
     secrets: dict[str, str] = Field(repr=False)
     """Those of the private paths, as they were copied in."""
@@ -100,15 +103,39 @@ class Worktree:
         for path in private:
             origin.copy(path, self.path)
         secrets = secrets_in(self.path, private)
-        self.note(Notes(base=base, private_paths=private, secrets=secrets, sandboxed=sandboxed))
+        self.note(
+            Notes(
+                base=base,
+                first_base=base,
+                private_paths=private,
+                secrets=secrets,
+                sandboxed=sandboxed,
+            )
+        )
 
     def remove(self) -> None:
+        """The notes go first, so that a half-removed worktree is never taken for a person's edits."""
+        (self.folder / "notes.json").unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
         notes = self.notes
         assert notes
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
+
+    def commit_later(self, commit: str) -> None:
+        """Moves the branch to a commit of what the worktree holds, and touches no file."""
+        self.restore_later("", commit)
+
+    def committed(self, snapshot: Snapshot, order: OnBranch) -> str:
+        """A commit of the snapshot's tree that builds on both its branch and its base."""
+        head, base = snapshot.head, order.base.commit
+        if self.mirror.contains(head, base) and snapshot.clean:
+            return head
+        parents = git(self.mirror.path, "merge-base", "--independent", head, base).split()
+        author = Origin(order.upstream.repository).identity(self.mirror.path)
+        in_order = sorted(parents, key=lambda parent: parent != head)
+        return self.mirror.commit(snapshot.tree, in_order, order.message, author)
 
     def undo_what_follows(self) -> None:
         """Back to the last snapshot."""
@@ -118,46 +145,72 @@ class Worktree:
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        notes = self._existing()
+        snapshot, head = await self._record(notes)
+        if (new := notes.but(last=snapshot, last_head=head, restore=None)) != notes:
+            self.note(new)
+        return snapshot
+
+    async def has_changed(self) -> bool:
+        """Since the last snapshot. What is to be undone stays to be undone."""
+        notes = self._existing()
+        try:
+            return await self._record(notes.but(restore=None)) != (notes.last, notes.last_head)
+        except GitFailed:
+            return True
+
+    async def run_script(
+        self,
+        script: str,
+        arguments: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        stdout: Stdio = asyncio.subprocess.PIPE,
+    ) -> bytes:
+        """In the sandbox, with a git folder of Signoff's own."""
+        own = {"GIT_DIR": str(self.folder / "git"), "GIT_WORK_TREE": str(self.path)}
+        box = Box(
+            cwd=self.path,
+            readable=[self.mirror.path / "objects"],
+            writable=[self.path, self.folder / "git"],
+            env={"GIT_LITERAL_PATHSPECS": "1", **own, **NO_CONFIG, **FIXED_IDENTITY, **(env or {})},
+            sandboxed=self._existing().sandboxed,
+        )
+        command = ["bash", "-c", script, "signoff", *arguments]
+        async with self.sandbox.spawn(box, command, stdout=stdout) as process:
+            printed, said = await asyncio.wait_for(process.communicate(), SCRIPT_SECONDS)
+        if process.returncode:
+            raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
+        return printed
+
+    def _existing(self) -> Notes:
         if not (notes := self.notes) or not self.path.is_dir():
-            raise Refusal(
-                "worktree_missing", f"The worktree {self.path} is gone. Launch a new Run."
-            )
+            advice = f"The worktree {self.path} is gone. Launch a new Run."
+            raise Refusal("worktree_missing", advice)
+        return notes
+
+    async def _record(self, notes: Notes) -> tuple[Snapshot, str]:
         restore, restore_head = notes.restore or ("", "")
         env = {
-            "GIT_DIR": str(self.folder / "git"),
-            "GIT_WORK_TREE": str(self.path),
-            "GIT_LITERAL_PATHSPECS": "1",
             "BASE": notes.base,
+            "FIRST_BASE": notes.first_base,
             "KNOWN": notes.last.commit if notes.last else notes.base,
             "RESTORE": restore,
             "RESTORE_HEAD": restore_head,
             "SET_ASIDE": "" if notes.is_undo else "yes",
         }
-        box = Box(
-            cwd=self.path,
-            readable=[self.mirror.path / "objects"],
-            writable=[self.path, self.folder / "git"],
-            env=env | NO_CONFIG | FIXED_IDENTITY,
-            sandboxed=notes.sandboxed,
-        )
-        command = ["bash", "-c", SNAPSHOT, "snapshot", *notes.private_paths]
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
-            async with self.sandbox.spawn(box, command, stdout=pack) as process:
-                _, said = await asyncio.wait_for(process.communicate(), SNAPSHOT_SECONDS)
+            await self.run_script(SNAPSHOT, notes.private_paths, env, pack)
             pack.seek(0)
-            header = re.fullmatch(
-                r"([0-9a-f]+) ([0-9a-f]+)\n", pack.readline(200).decode("latin-1")
-            )
-            if process.returncode or not header:
-                raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
-            snapshot = notes.last
-            if not snapshot or snapshot.commit != header[1]:
-                snapshot = await asyncio.to_thread(
-                    self.mirror.take_snapshot, self.run, header[1], pack
+            if not (
+                header := re.fullmatch(
+                    r"([0-9a-f]+) ([0-9a-f]+)\n", pack.readline(200).decode("latin-1")
                 )
-        if (new := notes.but(last=snapshot, last_head=header[2], restore=None)) != notes:
-            self.note(new)
-        return snapshot
+            ):
+                raise GitFailed(f"{self.path} cannot be recorded.")
+            commit, head = header.groups()
+            if notes.last and notes.last.commit == commit:
+                return notes.last, head
+            return await asyncio.to_thread(self.mirror.take_snapshot, self.run, commit, pack), head
 
     def _borrow(self, git_dir: Path, lenders: list[Path]) -> None:
         (git_dir / "objects/info/alternates").write_text(

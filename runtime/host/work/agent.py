@@ -60,7 +60,13 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         message = outcome.problem.message + (f"\nIt printed:\n{printed}" if printed else "")
         outcome = crashed(outcome.problem.code, message)
     stderr.cancel()
-    return Ended(job=worker.job, outcome=outcome, output="".join(said[-1:]), log="\n".join(said))
+    return Ended(
+        job=worker.job,
+        outcome=outcome,
+        output="".join(said[-1:]),
+        log="\n".join(said),
+        context_tokens=conversation.context_tokens,
+    )
 
 
 async def _listen(

@@ -6,6 +6,7 @@ from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Finished, Outcome, Prepared, SetupChanged
 from runtime.host.git.origin import Origin
+from runtime.host.git.remote import target_of
 from runtime.host.recognising import recognise
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
@@ -48,7 +49,7 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
                 return ended.outcome
             if ended.outcome.exit_code:
                 raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
-    left_out = await asyncio.to_thread(Origin(order.repository).uncommitted)
+    left_out = await asyncio.to_thread(Origin(order.upstream.repository).uncommitted)
     worktree = worker.places.worktree(worker.job)
     tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
     return Prepared(
@@ -81,12 +82,8 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
 async def _base(worker: Worker, order: Prepare) -> tuple[Base, Setup]:
     mirror = worker.places.mirror(worker.job.project)
     async with worker.places.turns[worker.job.project]:
-        await asyncio.to_thread(mirror.fetch, Origin(order.repository))
-        base = (
-            order.origin.base
-            if order.origin
-            else await asyncio.to_thread(mirror.tip, order.target_branch)
-        )
+        tip = await asyncio.to_thread(target_of, mirror, order.upstream)
+    base = order.origin.base if order.origin else tip
     return base, await asyncio.to_thread(mirror.setup, base.commit)
 
 
@@ -95,7 +92,12 @@ async def _create(
 ) -> None:
     worktree = worker.places.worktree(worker.job)
     await asyncio.to_thread(
-        worktree.create, Origin(order.repository), order.branch, base.commit, setup, sandboxed
+        worktree.create,
+        Origin(order.upstream.repository),
+        order.upstream.branch,
+        base.commit,
+        setup,
+        sandboxed,
     )
     for name, file in order.flow_files.items():
         path = worktree.folder / "flow" / name

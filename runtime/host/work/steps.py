@@ -34,6 +34,9 @@ async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> 
         if isinstance(order, Prompt):
             ended = await _converse(worker, box, order)
             mask = Mask(order.masked | order.agent.secrets)
+            if order.answer_only and isinstance(ended.outcome, Finished):
+                undone = await worker.places.worktree(worker.job).has_changed()
+                ended = ended.but(outcome=Finished(undone=undone))
         else:
             ended = await run_command(worker, replace(box, env={"CI": "true", **box.env}), order)
             mask = Mask(order.masked)

@@ -1,0 +1,55 @@
+"""Looks at a Run's published branch. Looking changes nothing there, so it is safe to repeat."""
+
+from functools import partial
+
+from commands.ledger.transaction import Transaction
+from commands.ledger.writer import Ledger
+from commands.run.branches import upstream
+from commands.run.driver import advance
+from commands.run.recording import context_of, lift_halt, record
+from domain.refusals import Invalid
+from domain.run.history import RUN
+from domain.run.landing import watching
+from domain.run.landing.watching import News
+from domain.run.steps import waits
+from domain.values import Problem
+from schemas.host.queries import Host, Look
+
+
+async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
+    if not (query := await ledger.execute(partial(_query, run_id=run_id))):
+        return None
+    try:
+        news = await host.ask(query, News)
+    except Invalid as refusal:
+        problem = Problem.of(refusal)
+        await ledger.execute(
+            lambda tx: record(tx, run_id, watching.unseen(tx.get(RUN, run_id), problem))
+        )
+        return problem
+    await ledger.execute(partial(take, run_id=run_id, news=news))
+    return None
+
+
+def take(tx: Transaction, run_id: str, news: News) -> None:
+    """News of anything but the commit that is published now changes nothing."""
+    run = tx.get(RUN, run_id)
+    if not (watching.is_watching(run) and run.published and run.published.commit == news.commit):
+        return
+    run, context = record(tx, run_id, watching.noted(run, news)), context_of(tx, run)
+    if run.halt and run.halt.about != tuple(watching.troubles(run, news)):
+        run = lift_halt(tx, run)
+    record(tx, run_id, (waits.observed if run.wait else watching.follow_up)(run, context, news))
+    advance(tx, run_id)
+
+
+def _query(tx: Transaction, run_id: str) -> Look | None:
+    run = tx.get(RUN, run_id)
+    if not (watching.is_watching(run) and run.published and run.base):
+        return None
+    return Look(
+        project=run.launch.project,
+        upstream=upstream(tx, run, "push"),
+        base=run.base,
+        commit=run.published.commit,
+    )

@@ -1,0 +1,44 @@
+"""Taking a Run over, returning it, and releasing it."""
+
+from commands.ledger.transaction import Transaction
+from commands.run.branches import upstream
+from commands.run.driver import advance
+from commands.run.recording import context_of, lift_halt, record
+from domain.refusals import Refusal
+from domain.run.events import Sent, WorktreeRemoved
+from domain.run.history import RUN
+from domain.run.people import takeover
+from schemas.host.branches import Commits
+from schemas.host.queries import Pack
+
+
+def claim(tx: Transaction, run_id: str) -> None:
+    run = tx.get(RUN, run_id)
+    if events := takeover.claim(run, context_of(tx, run).flow, tx.actor, run.halt):
+        lift_halt(tx, run)
+        record(tx, run_id, events)
+        advance(tx, run_id)
+
+
+def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> None:
+    sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
+    record(tx, run_id, takeover.give_back(tx.get(RUN, run_id), tx.actor, sent))
+    advance(tx, run_id)
+
+
+def release(tx: Transaction, run_id: str) -> None:
+    record(tx, run_id, takeover.release(tx.get(RUN, run_id)))
+    advance(tx, run_id)
+
+
+def pack_query(tx: Transaction, run_id: str, have: str | None) -> Pack:
+    """Of an ended Run, it is all that the worktree held, committed or not."""
+    run = tx.get(RUN, run_id)
+    commit = run.takeover and run.takeover.commit
+    if run.ended and run.snapshot:
+        kept = run.cleared.commit if isinstance(run.cleared, WorktreeRemoved) else None
+        commit = kept or (run.snapshot.head if run.snapshot.clean else run.snapshot.commit)
+    if not commit:
+        raise Refusal("not_taken_over", "Take the Run over first, or wait until it has ended.")
+    where = upstream(tx, run, run.method)
+    return Pack(project=run.launch.project, run=run.id, upstream=where, commit=commit, have=have)

@@ -1,0 +1,44 @@
+"""How work reaches a target branch, and the queue of promotions to each."""
+
+from typing import Literal, assert_never
+
+from domain.values import Event, Stream, Value, derived_id
+
+Method = Literal["merge", "squash", "push", "pull_request"]
+REMOTE: tuple[Method, ...] = ("push", "pull_request")
+"""With these, the target is the remote's branch, and somebody else merges into it."""
+
+
+class QueueJoined(Event):
+    kind = "target.queue_joined"
+    run: str
+
+
+class QueueLeft(Event):
+    kind = "target.queue_left"
+    run: str
+
+
+TargetEvent = QueueJoined | QueueLeft
+
+
+class Target(Value):
+    queue: tuple[str, ...] = ()
+    """The first keeps its turn through its checks, so that no other makes them stale."""
+
+
+def target_id(project: str, branch: str) -> str:
+    return derived_id(project, "target", branch)
+
+
+def evolve(target: Target, event: TargetEvent) -> Target:
+    match event:
+        case QueueJoined():
+            return Target(queue=(*target.queue, event.run))
+        case QueueLeft():
+            return Target(queue=tuple(run for run in target.queue if run != event.run))
+        case _:
+            assert_never(event)
+
+
+TARGET = Stream("target", Target, evolve, Target())

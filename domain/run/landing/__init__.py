@@ -1,0 +1,1 @@
+"""From a finished Flow to its target branch."""

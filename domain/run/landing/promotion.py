@@ -1,0 +1,82 @@
+"""Asking for a promotion, and what comes of it."""
+
+from domain.promotion import Method
+from domain.refusals import Refusal
+from domain.run import events as e
+from domain.run import outcomes as o
+from domain.run import readiness, routing
+from domain.run.context import Context
+from domain.run.people import halts
+from domain.run.state import Run
+from domain.values import Actor, Digest, Problem
+
+PROMOTION = "promotion"
+
+
+def promote(
+    run: Run, by: Actor, method: Method | None, message: str, tree: str | None
+) -> list[e.RunEvent]:
+    """`tree` is the one that the person was looking at."""
+    if run.promotion or run.proposed or run.promoted:
+        return []
+    if blockers := readiness.blockers(run):
+        advice = " ".join(each.message for each in blockers)
+        raise Refusal(blockers[0].code, advice, blockers=[dict(each) for each in blockers])
+    if tree and not run.tree.startswith(tree):
+        advice = f"The Run's tree is now {run.tree[:7]}, not {tree[:7]}. Look at it again."
+        raise Refusal("tree_changed", advice)
+    return [e.PromotionRequested(by=by, method=method or run.method, message=message)]
+
+
+def published(run: Run, done: o.Published, commits: Digest | None) -> list[e.RunEvent]:
+    """By a promotion, or by a node of the Flow."""
+    promotion = None if run.attempt else run.promotion
+    node, attempt = (run.attempt.node, run.attempt.number) if run.attempt else (PROMOTION, 1)
+    return [
+        e.BranchPublished(commit=done.commit, tree=done.tree, pull=done.pull, promotion=promotion),
+        _commits(node, "pushed commits", done.tree, commits).but(attempt=attempt, outcome="pushed"),
+    ]
+
+
+def landed(run: Run, done: o.Landed, commits: Digest | None) -> list[e.RunEvent]:
+    as_approved = done.tree == run.tree
+    outcome = "landed" if as_approved else "another tree landed"
+    made = _commits(PROMOTION, "landed commits", done.tree, commits)
+    return [
+        made.but(outcome=outcome, passed=as_approved),
+        e.RunPromoted(commit=done.commit, tree=done.tree, as_approved=as_approved),
+    ]
+
+
+def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
+    target, paths = run.launch.target_branch, "\n".join(conflict.paths)
+    problem = Problem(
+        code="merge_conflict",
+        message=f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}",
+    )
+    told = (
+        f"{target} has moved, and has been merged into the worktree. These files conflict:\n"
+        f"{paths}\nResolve each so that the work of both sides is kept, and leave no conflict "
+        "markers. Change nothing else."
+    )
+    route = routing.to_the_agent(run, context.flow, "the merge", context.blobs.keep_text(told))
+    routes = {"resolve": route} if route else {}
+    labels = dict.fromkeys(routes, "Let the agent resolve it") | halts.takeover_label(
+        run, context.flow
+    )
+    halt = halts.escalation(run, "conflict", f"Conflict with {target}", problem, labels, routes)
+    return [e.PromotionRefused(problem=problem), halt]
+
+
+def _commits(node: str, name: str, tree: str, body: Digest | None) -> e.EvidenceRecorded:
+    return e.EvidenceRecorded(
+        node=node,
+        attempt=1,
+        type="commits",
+        name=name,
+        tree=tree,
+        source="measured",
+        outcome="",
+        body=body,
+        binding="none",
+    )

@@ -1,0 +1,1 @@
+"""What is done with a Run's branch: landing, publishing, handing it to a person, clearing up."""

@@ -1,0 +1,151 @@
+"""Hands a worktree to a person, takes it back, and carries commits to and from their machine."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from domain.refusals import Invalid, Refusal
+from domain.run.outcomes import Base, HandedOver, Snapshot, TakenBack
+from runtime.host.git.mirror import Mirror
+from runtime.host.git.origin import Origin
+from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.running import GitFailed, git, git_bytes, shown
+from runtime.host.git.worktree import Worktree
+from schemas.flow.package import PackedFile
+from schemas.host.branches import Commits, HandOver, TakeBack, Upstream
+from schemas.host.queries import Checkout, Pack
+
+HAND_OVER = Path(__file__).with_name("hand_over.sh").read_text()
+PACK_BYTES_MAX = 256 * 2**20
+
+
+async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
+    snapshot = await worktree.snapshot()
+    commit = await asyncio.to_thread(_prepare, worktree, snapshot, order)
+    name, email = await asyncio.to_thread(
+        Origin(order.upstream.repository).identity, worktree.mirror.path
+    )
+    lent = await asyncio.to_thread(_lent, worktree.mirror, worktree.run, order.upstream)
+    env = {"BRANCH": order.upstream.branch, "COMMIT": commit, "RUN": worktree.run}
+    env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.mirror.path / "objects")}
+    await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
+    return HandedOver(commit=commit)
+
+
+async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
+    mirror, snapshot = worktree.mirror, await worktree.snapshot()
+    if order.sent:
+        snapshot = await _fast_forward(worktree, snapshot, order.sent)
+    if not order.as_it_is:
+        await asyncio.to_thread(_require_commits, worktree, snapshot, order.claimed)
+    base = await asyncio.to_thread(_base_of, mirror, snapshot.head, order)
+    assert worktree.notes
+    worktree.note(worktree.notes.but(base=base.commit))
+    return TakenBack(base=base)
+
+
+def pack(mirror: Mirror, query: Pack) -> Checkout:
+    lent = _lent(mirror, query.run, query.upstream)
+    have = [f"^{query.have}"] if query.have and mirror.find(f"{query.have}^{{commit}}") else []
+    wanted = [query.commit, *lent.values(), *have]
+    size = git(mirror.path, "rev-list", "--objects", "--disk-usage", *wanted)
+    if int(size) > PACK_BYTES_MAX:
+        advice = "The repository is over 256 MiB. Run `signoff checkout` inside a clone of it."
+        raise Invalid("too_large", advice)
+    body = git_bytes(
+        mirror.path,
+        "pack-objects",
+        "-q",
+        "--revs",
+        "--stdout",
+        stdin="\n".join([*wanted, ""]).encode(),
+    )
+    shallow = mirror.path / "shallow"
+    return Checkout(
+        commits=Commits(head=query.commit, pack=PackedFile(body=body)),
+        branches=lent,
+        shallow=shallow.read_text().split() if shallow.exists() else [],
+    )
+
+
+def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
+    """A remote that is down does not stop a takeover."""
+    mirror, upstream = worktree.mirror, order.upstream
+    commit, target = worktree.committed(snapshot, order), order.base
+    mirror.keep(f"refs/signoff/{worktree.run}/claims/{commit}", commit)
+    with suppress(Refusal):
+        target = target_of(mirror, upstream)
+        if mirror.refs(f"refs/signoff/{worktree.run}/pushed") and (
+            pushed := Remote.of(mirror, upstream).tip(upstream.branch)
+        ):
+            mirror.keep(f"refs/signoff/{worktree.run}/lent/branch", pushed.commit)
+    mirror.keep(f"refs/signoff/{worktree.run}/lent/target", target.commit)
+    return commit
+
+
+def _lent(mirror: Mirror, run: str, upstream: Upstream) -> dict[str, str]:
+    """The branches that a person may want to merge, as they stood at the claim."""
+    names = {"target": upstream.target_branch, "branch": upstream.branch}
+    found = {name: mirror.find(f"refs/signoff/{run}/lent/{ref}") for ref, name in names.items()}
+    return {name: commit for name, commit in found.items() if commit}
+
+
+async def _fast_forward(worktree: Worktree, before: Snapshot, sent: Commits) -> Snapshot:
+    await asyncio.to_thread(_receive, worktree, before, sent)
+    worktree.restore_later(sent.head, sent.head)
+    try:
+        after = await worktree.snapshot()
+        await asyncio.to_thread(_require_clean, worktree, after)
+    except Refusal:
+        worktree.restore_later(before.commit, before.head)
+        raise
+    return after
+
+
+def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
+    mirror = worktree.mirror
+    _require_clean(worktree, snapshot)
+    try:
+        git(mirror.path, "unpack-objects", "--strict", "-q", stdin=sent.pack.body)
+        git(
+            mirror.path,
+            "rev-list",
+            "--objects",
+            "--quiet",
+            f"{sent.head}^{{commit}}",
+            f"^{snapshot.head}",
+        )
+    except GitFailed as failure:
+        raise Invalid("invalid_commits", f"The commits are not whole: {failure.advice}") from None
+    mirror.keep(f"refs/signoff/{worktree.run}/sent/{sent.head}", sent.head)
+    if not mirror.contains(sent.head, snapshot.head):
+        advice = f"Your commits do not build on the Run's branch, which is at {snapshot.head[:7]}."
+        raise Refusal("not_fast_forward", f"{advice} Rebase them onto that, and return again.")
+
+
+def _require_commits(worktree: Worktree, snapshot: Snapshot, claimed: str) -> None:
+    _require_clean(worktree, snapshot)
+    if worktree.mirror.contains(claimed, snapshot.head):
+        advice = "There is no new commit since the takeover. Commit your work, or release the Run."
+        raise Refusal("no_commits", advice)
+
+
+def _require_clean(worktree: Worktree, snapshot: Snapshot) -> None:
+    assert worktree.notes
+    if worktree.notes.last_head != snapshot.head:
+        advice = "The commits leave the Run's base, or hold a file that was only copied in."
+        raise Refusal("history_refused", f"{advice} Rewrite them, and return again.")
+    if not snapshot.clean:
+        compared = ("diff-tree", "-r", "-z", "--name-only", snapshot.head, snapshot.tree)
+        names = ", ".join(shown(git(worktree.mirror.path, *compared)).split("\0")[:-1][:20])
+        advice = f"The worktree has uncommitted changes: {names:.2000}. Commit or remove them."
+        raise Refusal("worktree_dirty", advice)
+
+
+def _base_of(mirror: Mirror, head: str, order: TakeBack) -> Base:
+    """If the person merged the target in, its changes are not the Run's."""
+    with suppress(Refusal):
+        shared = git(mirror.path, "merge-base", head, target_of(mirror, order.upstream).commit)
+        if mirror.contains(shared, order.base.commit):
+            return mirror.base(shared)
+    return order.base

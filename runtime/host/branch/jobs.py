@@ -1,0 +1,50 @@
+"""Performs the jobs on a Run's branch. A project's take turns, since they share its mirror."""
+
+import asyncio
+from typing import assert_never
+
+from domain.refusals import Refusal
+from domain.run.outcomes import Failed, Landed, Outcome, Published
+from domain.values import Problem
+from runtime.host.branch import handing, landing, publishing
+from runtime.host.git.worktree import Worktree
+from runtime.host.places import Places
+from schemas.host.branches import BranchWork, HandOver, Land, Merge, Publish, TakeBack
+from schemas.host.orders import JobId
+from schemas.host.reports import Ended
+
+
+async def perform(places: Places, job: JobId, work: BranchWork) -> Ended:
+    """Its log lists the commits that were landed, pushed or returned."""
+    worktree = places.worktree(job)
+    try:
+        async with places.turns[job.project]:
+            outcome = await _perform(worktree, work)
+    except Refusal as refusal:
+        if isinstance(work, Publish | Merge):  # They are the Flow's own, and can be recovered.
+            raise
+        return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
+    log = ""
+    if isinstance(outcome, Landed | Published):
+        log = await asyncio.to_thread(worktree.mirror.log, work.base.commit, outcome.commit)
+    elif isinstance(work, TakeBack) and worktree.notes:
+        log = await asyncio.to_thread(worktree.mirror.log, work.claimed, worktree.notes.last_head)
+    return Ended(job=job, outcome=outcome, log=log)
+
+
+async def _perform(worktree: Worktree, work: BranchWork) -> Outcome:
+    match work:
+        case Land():
+            return await asyncio.to_thread(landing.land, worktree, await worktree.snapshot(), work)
+        case Publish():
+            snapshot = await worktree.snapshot()
+            return await asyncio.to_thread(publishing.publish, worktree, snapshot, work)
+        case Merge():
+            snapshot = await worktree.snapshot()
+            return await asyncio.to_thread(landing.merge_target, worktree, snapshot, work)
+        case HandOver():
+            return await handing.hand_over(worktree, work)
+        case TakeBack():
+            return await handing.take_back(worktree, work)
+        case _:
+            assert_never(work)

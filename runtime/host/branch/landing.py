@@ -1,0 +1,88 @@
+"""Moves the target branch to the approved tree, and to nothing else."""
+
+from domain.refusals import Refusal
+from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
+from domain.values import shorten
+from runtime.host.branch import publishing
+from runtime.host.git.origin import Origin
+from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.worktree import Worktree
+from schemas.host.branches import Land, Merge, OnBranch
+
+RACES_MAX, CONFLICTS_NAMED = 3, 50
+
+
+def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
+    """If another writer moves the target between our look and our move, it starts again."""
+    for _ in range(RACES_MAX):
+        if outcome := _try_to_land(worktree, snapshot, order):
+            return outcome
+    raise Refusal("target_busy", "The target keeps moving. Nothing was changed. Promote again.")
+
+
+def merge_target(worktree: Worktree, snapshot: Snapshot, order: Merge) -> Outcome:
+    """Leaves the conflicts in the files."""
+    tip = target_of(worktree.mirror, order.upstream)
+    return _merge_in(worktree, snapshot, order, tip, leave_conflicts=True)
+
+
+def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome | None:
+    """A commit is noted before the target moves, so a repeat after a crash finds it there."""
+    mirror, upstream = worktree.mirror, order.upstream
+    if merged := publishing.merged_already(worktree, order):
+        return merged
+    tip, landings = target_of(mirror, upstream), f"refs/signoff/{worktree.run}/landings"
+    for earlier in mirror.refs(landings, within=tip.commit):
+        return Landed(commit=earlier, tree=mirror.base(earlier).tree)
+    if snapshot.tree != order.tree:
+        merge = mirror.find(_merge_ref(worktree, order, order.tree))
+        if merge and mirror.base(merge).tree == snapshot.tree:  # It was cut off before it reported.
+            return TargetMerged(base=mirror.base(f"{merge}^2"), tree=snapshot.tree)
+        advice = "The worktree changed after it was approved. It is checked and reviewed again."
+        raise Refusal("tree_changed", advice)
+    if tip != order.base:
+        return _merge_in(worktree, snapshot, order, tip, leave_conflicts=False)
+    if upstream.target_is_remote:
+        return publishing.publish(worktree, snapshot, order)
+    parents = [tip.commit]
+    if order.method == "merge" and not mirror.contains(tip.commit, snapshot.head):
+        is_merging = not mirror.contains(snapshot.head, tip.commit)
+        parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
+    origin = Origin(upstream.repository)
+    commit = mirror.commit(order.tree, parents, order.message, origin.identity(mirror.path))
+    mirror.keep(ref := f"{landings}/{commit}", commit)
+    try:
+        if origin.checkout:
+            origin.move_target(mirror.path, ref, commit, upstream.target_branch, tip.commit)
+        else:
+            Remote(mirror, origin.location).push(commit, upstream.target_branch, tip.commit)
+    except Refusal:
+        if target_of(mirror, upstream) == tip:
+            raise
+        return None
+    return Landed(commit=commit, tree=order.tree)
+
+
+def _merge_in(
+    worktree: Worktree, snapshot: Snapshot, order: OnBranch, tip: Base, *, leave_conflicts: bool
+) -> TargetMerged | Conflicted:
+    """The merge is left uncommitted, so that what lands is one commit with the person's message."""
+    mirror, branch = worktree.mirror, order.upstream.target_branch
+    if not mirror.contains(tip.commit, order.base.commit):
+        advice = f"{branch} no longer holds this Run's base, {order.base.commit[:7]}."
+        raise Refusal("target_rewritten", f"{advice} Put that back, or launch the task again.")
+    notes = worktree.notes
+    assert notes
+    ours = worktree.committed(snapshot, order.but(base=mirror.base(notes.base)))
+    tree, conflicts = mirror.merge(ours, tip.commit)
+    if conflicts and not leave_conflicts:
+        return Conflicted(paths=tuple(shorten(path, 200) for path in conflicts[:CONFLICTS_NAMED]))
+    head = tip.commit if mirror.contains(tip.commit, snapshot.head) else ours
+    merged = mirror.commit(tree, [ours, tip.commit], "merged")
+    mirror.keep(_merge_ref(worktree, order, snapshot.tree), merged)
+    worktree.restore_later(merged, head, base=tip.commit)
+    return TargetMerged(base=tip, tree=tree, clean=not conflicts)
+
+
+def _merge_ref(worktree: Worktree, order: OnBranch, tree: str) -> str:
+    return f"refs/signoff/{worktree.run}/merges/{order.type}-{order.base.commit}-{tree}"

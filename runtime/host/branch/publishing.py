@@ -1,0 +1,99 @@
+"""Pushes a Run's branch, keeps its one pull request, and sees what becomes of them."""
+
+from domain.forge import Pull
+from domain.refusals import Invalid, Refusal
+from domain.run.landing.watching import News
+from domain.run.outcomes import Landed, Published, Snapshot
+from runtime.forges import connect
+from runtime.host.git.mirror import Mirror
+from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.worktree import Worktree
+from schemas.host.branches import Land, Publish, Upstream
+from schemas.host.queries import Look
+
+
+def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Published:
+    """A commit is noted before it is pushed. Only such a one is ever pushed over."""
+    mirror, upstream, proposal = worktree.mirror, order.upstream, order.proposal
+    if proposal and not upstream.forge:
+        raise Invalid("no_forge", "The project has no forge. Run `signoff project forge`.")
+    commit, remote = worktree.committed(snapshot, order), Remote.of(mirror, upstream)
+    pushed = f"refs/signoff/{worktree.run}/pushed"
+    mirror.keep(f"{pushed}/{commit}", commit)
+    worktree.commit_later(commit)
+    theirs = tip.commit if (tip := remote.tip(upstream.branch)) else ""
+    if theirs and not (theirs in mirror.refs(pushed) or mirror.contains(commit, theirs)):
+        advice = f"The remote's {upstream.branch} has commits that are not this Run's."
+        advice += f" Take the Run over and merge origin/{upstream.branch}, or delete that branch."
+        raise Refusal("branch_changed", advice)
+    if theirs != commit:
+        remote.push(commit, upstream.branch, theirs)
+    pull = None
+    if proposal and upstream.forge:
+        with connect(upstream.forge, upstream.token) as forge:
+            pull = forge.propose(
+                upstream.pull,
+                upstream.branch,
+                upstream.target_branch,
+                proposal.title,
+                proposal.body,
+                upstream.marker,
+                proposal.draft,
+            )
+    return Published(commit=commit, tree=snapshot.tree, pull=pull)
+
+
+def merged_already(worktree: Worktree, order: Land) -> Landed | None:
+    """Somebody may have merged the pull request during rework, or while the host was down."""
+    upstream = order.upstream
+    if not (order.proposal and upstream.forge and upstream.target_is_remote):
+        return None
+    with connect(upstream.forge, upstream.token) as forge:
+        pull = (
+            forge.pull(upstream.pull)
+            if upstream.pull
+            else forge.find(upstream.branch, upstream.target_branch, upstream.marker)
+        )
+    return _merged(worktree.mirror, upstream, pull) if pull else None
+
+
+def look(mirror: Mirror, query: Look) -> News:
+    upstream, news = query.upstream, News(commit=query.commit)
+    if upstream.forge:
+        with connect(upstream.forge, upstream.token) as forge:
+            if upstream.pull:
+                remarks = tuple(forge.remarks(upstream.pull))
+                news = news.but(pull=forge.pull(upstream.pull), remarks=remarks)
+            news = news.but(ci=forge.ci(query.commit))
+    if news.pull and news.pull.head != query.commit:
+        # A forge shows a push in its pull request only a moment later.
+        tip = Remote.of(mirror, upstream).tip(upstream.branch)
+        if tip and tip.commit == query.commit and news.pull.state == "open":
+            news = news.but(pull=news.pull.but(head=query.commit))
+    merged = _merged(mirror, upstream, news.pull) if news.pull else _absorbed(mirror, query)
+    commits = mirror.log(query.base.commit, merged.commit) if merged else ""
+    return news.but(merged=merged, commits=commits)
+
+
+def _merged(mirror: Mirror, upstream: Upstream, pull: Pull) -> Landed | None:
+    if pull.state != "merged":
+        return None
+    tip = target_of(mirror, upstream)
+    if not (pull.merge_commit and mirror.contains(tip.commit, pull.merge_commit)):
+        if mirror.contains(tip.commit, pull.head):
+            tip = mirror.base(mirror.arrival(tip.commit, pull.head))
+        elif pull.merge_commit:
+            advice = f"{pull.url} was merged, but {upstream.target_branch} does not hold it."
+            raise Refusal("merged_elsewhere", f"{advice} Stop the Run if that is as intended.")
+        return Landed(commit=tip.commit, tree=tip.tree)
+    return Landed(commit=pull.merge_commit, tree=mirror.base(pull.merge_commit).tree)
+
+
+def _absorbed(mirror: Mirror, query: Look) -> Landed | None:
+    """With no pull request: the target holds the commit or, after a squash, all its changes."""
+    tip = target_of(mirror, query.upstream)
+    if mirror.contains(tip.commit, query.commit):
+        tip = mirror.base(mirror.arrival(tip.commit, query.commit))
+    elif tip == query.base or mirror.merge(query.commit, tip.commit) != (tip.tree, []):
+        return None
+    return Landed(commit=tip.commit, tree=tip.tree)

@@ -1,0 +1,69 @@
+"""Attends to the Runs that have no job: their timers, their remotes and their old worktrees.
+
+The read models only say which Runs to look at. Each command then decides from the ledger.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import structlog
+
+from commands.ledger.writer import Ledger
+from commands.run import remote, retention
+from commands.run.driver import advance
+from domain.refusals import Refusal
+from queries import due
+from queries.reader import Reader
+from schemas.host.queries import Host
+
+TICK_SECONDS, BACK_OFF = 0.25, 4
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Watch:
+    ledger: Ledger
+    reader: Reader
+    host: Host
+    poll: timedelta
+    retention: timedelta
+    _next_look: dict[str, float] = field(default_factory=dict)
+
+    async def timers(self) -> None:
+        while True:
+            for id in await due.waking(self.reader, datetime.now(UTC)):
+                await _for_one(id, self.ledger.execute(partial(advance, run_id=id)))
+            await asyncio.sleep(TICK_SECONDS)
+
+    async def remotes(self) -> None:
+        """A remote that refuses, as one with a rate limit does, is asked less often."""
+        while True:
+            watched = await due.watching(self.reader)
+            for id in self._next_look.keys() - set(watched):
+                del self._next_look[id]
+            for id in watched:
+                if self.host.process and self._next_look.get(id, 0) <= time.monotonic():
+                    trouble = await _for_one(id, remote.look(self.ledger, self.host, id))
+                    wait = self.poll.total_seconds() * (BACK_OFF if trouble else 1)
+                    self._next_look[id] = time.monotonic() + wait
+            await asyncio.sleep(min(1, self.poll.total_seconds()))
+
+    async def worktrees(self) -> None:
+        while True:
+            for id in await due.idle_since(self.reader, datetime.now(UTC) - self.retention):
+                if self.host.process:
+                    await _for_one(id, retention.clear(self.ledger, self.host, id))
+            await asyncio.sleep(min(60, max(TICK_SECONDS, self.retention.total_seconds())))
+
+
+async def _for_one(run: str, work: Awaitable[object]) -> object:
+    """One Run's trouble must not hold up the others."""
+    try:
+        return await work
+    except Refusal as refusal:
+        log.warning("put off", run=run, code=refusal.code)
+        return refusal

@@ -1,0 +1,78 @@
+"""Work on a Run's branch and its target. Each is safe to repeat after a crash."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from domain.forge import Forge
+from domain.promotion import Method
+from domain.run.outcomes import Base
+from domain.values import Value
+from schemas.flow.package import PackedFile
+
+CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+
+
+class Upstream(Value):
+    """Where a Run's work comes from, and where it goes."""
+
+    repository: str = Field(repr=False)
+    forge: Forge | None = None
+    token: str = Field("", repr=False)
+    branch: str
+    target_branch: str
+    target_is_remote: bool = False
+    pull: int | None = None
+    marker: str = ""
+    """Stands in the body of the Run's own pull request."""
+
+
+class Proposal(Value):
+    title: str
+    body: str
+    draft: bool
+
+
+class Commits(Value):
+    head: CommitId
+    pack: PackedFile
+
+
+class OnBranch(Value):
+    type: str
+    upstream: Upstream
+    base: Base
+    message: str
+    """For what has to be committed."""
+
+
+class Land(OnBranch):
+    type: Literal["land"] = "land"
+    method: Method
+    tree: str
+    """The one tree that may land."""
+    proposal: Proposal | None = None
+
+
+class Publish(OnBranch):
+    type: Literal["publish"] = "publish"
+    proposal: Proposal | None = None
+
+
+class Merge(OnBranch):
+    type: Literal["merge"] = "merge"
+
+
+class HandOver(OnBranch):
+    type: Literal["hand_over"] = "hand_over"
+
+
+class TakeBack(OnBranch):
+    type: Literal["take_back"] = "take_back"
+    claimed: str
+    sent: Commits | None = None
+    as_it_is: bool = False
+    """It need not be clean, or hold a new commit."""
+
+
+BranchWork = Land | Publish | Merge | HandOver | TakeBack

@@ -1,0 +1,56 @@
+"""Asking a Run's agent a question."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from domain.refusals import Refusal
+from signoff.cli.choices import RunId
+from signoff.cli.follow import POLL_SECONDS
+from signoff.cli.output import Json, is_interactive, progress, show
+from signoff.client import Client
+
+app = typer.Typer()
+
+
+@app.command()
+def ask(
+    run: RunId,
+    question: Annotated[
+        str | None, typer.Argument(help="With none, list the earlier ones.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Ask the agent about its work, at a review or a form. It only answers."""
+    client = Client.connect()
+    path = f"/runs/{client.get(f'/runs/{run}')['id']}/questions"
+    found = client.get(path)
+    outlook = found["hindrance"] or _cost(found["expected"])
+    if question is None:
+        told = (f"{each['by']}: {each['text']}\n{_reply(each)}" for each in found["items"])
+        return show(as_json, found, "\n\n".join([*told, outlook]))
+    if not found["hindrance"]:
+        progress(outlook)
+        if is_interactive() and not as_json:
+            typer.confirm("Ask?", default=True, abort=True)
+    number = client.post(path, text=question)["number"]
+    while not (asked := client.get(path)["items"][number - 1 :]) or not asked[0]["answered"]:
+        time.sleep(POLL_SECONDS)
+    if problem := asked[0]["problem"]:
+        raise Refusal(problem["code"], problem["message"])
+    return show(as_json, asked[0], _reply(asked[0]))
+
+
+def _cost(expected: Any) -> str:
+    if expected["input_tokens"] is None:
+        return "The agent first reads its conversation again. It does not say how long that is."
+    price = "" if expected["cost_usd"] is None else f", roughly ${expected['cost_usd']:.2f}"
+    return f"The agent first reads about {expected['input_tokens']:,} tokens{price}."
+
+
+def _reply(asked: Any) -> str:
+    if asked["problem"] or not asked["answered"]:
+        return f"({asked['problem']['message']})" if asked["problem"] else "(It is answering.)"
+    undone = "\n(It changed the worktree while it answered. That was undone.)" * asked["undone"]
+    return f"{asked['answer'].strip()}{undone}"

@@ -1,0 +1,95 @@
+import subprocess
+
+import pytest
+
+from tests.forges.journeys import Journeys, clone_of, connected, proposed, sees
+from tests.rig.forges import GitHub
+
+
+@pytest.fixture(scope="module")
+def github():
+    with GitHub() as serving:
+        yield serving
+
+
+class TestGitHub(Journeys):
+    @pytest.fixture
+    def server(self, github):
+        return github
+
+
+@pytest.mark.parametrize("how", [["--no-ff"], ["--squash"]])
+def test_a_pushed_branch_is_done_once_somebody_merges_it(product, how):
+    theirs = product.repository()
+    bare = theirs.path.with_suffix(".git")
+    theirs.git("clone", "--bare", ".", bare)
+    ours = product.repository()
+    ours.git("remote", "add", "origin", bare)
+    project = product.project(ours)
+    product.cli("project", "set", "--project", project, "--promotion", "push")
+    run = proposed(product, project)
+    assert run.do("refresh").json()["status"] == "waiting"
+    theirs.git("fetch", bare, run["branch"])
+    theirs.git("merge", "--no-commit", *how, "FETCH_HEAD")
+    commit = theirs.commit({})
+    theirs.git("push", bare, "main")
+    assert run.do("refresh").json()["promoted_commit"] == commit
+    assert ours.git("branch", "--format=%(refname:short)") == "main"
+
+
+def test_somebody_elses_commits_on_the_branch_are_never_pushed_over(product, github):
+    _, site, project = connected(product, github)
+    run = proposed(product, project)
+    theirs = clone_of(product, site)
+    theirs.git("switch", run["branch"])
+    pushed = theirs.commit({"theirs": "x"})
+    theirs.git("push")
+    site.comment(1, "And rename it")
+    sees(run, lambda: run["requests"])
+    run.request("escalation").answer("rework")
+    assert run.approve().do("promote").json()["code"] == "branch_changed"
+    assert site.pulls()[0]["head"] == pushed
+    run.take_over().git("merge", f"origin/{run['branch']}")
+    run.do("return")
+    assert run.approve().do("promote").status_code == 200
+
+
+def test_a_forge_is_connected_from_the_terminal_only_with_a_token_that_works(product, github):
+    site, project = github.host(product.repository()), product.project()
+    assert "project forge" in product.refused(
+        "project", "set", "-p", project, "--promotion", "pull_request"
+    )
+    command = [
+        product.program,
+        "project",
+        "forge",
+        site.url,
+        "-p",
+        project,
+        "--kind",
+        site.kind,
+        "--api",
+        site.api,
+    ]
+    for token, code in (("wrong", 1), (f"{site.token}\r\n", 0)):
+        done = subprocess.run(command, input=token, env=product.env, capture_output=True, text=True)
+        assert done.returncode == code, done.stderr
+        assert bool(product.get(f"/projects/{project}")["forge"]) == (not code)
+
+
+def test_signoff_looks_by_itself_and_shows_a_rate_limit_until_it_passes(own_product):
+    product = own_product(remote_poll_seconds=0.1)
+    with GitHub() as github:
+        _, site, project = connected(product, github)
+        run = proposed(product, project)
+        site.limit(600)
+        assert run.wait(lambda: run["problem"])["code"] == "forge_rate_limited"
+        site.limit(0)
+        site.merge(1)
+        run.reaches("done")
+        with product.database() as database:
+            stored = database.execute(
+                "SELECT sealed FROM secrets UNION ALL SELECT state FROM events"
+            )
+            assert not any(site.token.encode() in bytes(row) for (row,) in stored)
+        assert site.token not in product.log("server") + product.log("host")

@@ -1,0 +1,58 @@
+from fastapi import APIRouter, Response
+
+from commands.run import takeover
+from domain.refusals import Refusal
+from schemas.api.run import RunView
+from schemas.api.takeover import NewReturn
+from schemas.host.branches import CommitId
+from schemas.host.queries import Checkout
+from web.api.run import act
+from web.call import ApiCall
+
+router = APIRouter(tags=["takeover"])
+
+
+@router.post("/runs/{id}/takeover")
+async def take_over(call: ApiCall, id: str, response: Response) -> RunView:
+    """Gives 200 once the worktree is ready for you, or 202 if that takes a while."""
+    run = await act(
+        call,
+        id,
+        response,
+        takeover.claim,
+        lambda run: not run.takeover or bool(run.takeover.commit),
+    )
+    if response.status_code == 200 and not run.takeover and run.problem:
+        raise Refusal(run.problem.code, run.problem.message)
+    return run
+
+
+@router.post("/runs/{id}/return")
+async def give_back(
+    call: ApiCall, id: str, response: Response, new: NewReturn | None = None
+) -> RunView:
+    commits = new.commits if new else None
+    run = await act(
+        call, id, response, lambda tx, id: takeover.give_back(tx, id, commits), _is_back
+    )
+    if response.status_code == 200 and run.takeover and run.problem:
+        raise Refusal(run.problem.code, run.problem.message)
+    return run
+
+
+@router.post("/runs/{id}/release")
+async def release(call: ApiCall, id: str, response: Response) -> RunView:
+    """Ends somebody's takeover. What they left in the worktree stays, and is checked."""
+    return await act(call, id, response, takeover.release, _is_back)
+
+
+@router.get("/runs/{id}/commits")
+async def get_commits(call: ApiCall, id: str, have: CommitId | None = None) -> Checkout:
+    """A git pack of the Run's branch, less what a commit that you `have` holds."""
+    id = await call.resolve("run", id)
+    query = await call.services.ledger.execute(lambda tx: takeover.pack_query(tx, id, have))
+    return await call.host.ask(query, Checkout)
+
+
+def _is_back(run: RunView) -> bool:
+    return not (run.takeover and run.takeover.returning)
