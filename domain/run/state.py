@@ -13,7 +13,8 @@ from domain.runner import RunnerConfig
 from domain.values import Digest, Problem, Value
 
 Status = Literal[
-    "pending", "running", "needs_input", "waiting", "human_working", "review", "done", "stopped", "failed", "crashed"
+    "pending", "running", "needs_input", "waiting", "human_working",
+    "review", "done", "stopped", "failed", "crashed"
 ]  # fmt: skip
 HOST_LOST = Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
 

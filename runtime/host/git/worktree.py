@@ -114,7 +114,7 @@ class Worktree:
         )
 
     def remove(self) -> None:
-        """The notes go first, so that a half-removed worktree is never taken for a person's edits."""
+        """The notes go first, so that a half-removed one is never taken for a person's edits."""
         (self.folder / "notes.json").unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
