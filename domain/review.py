@@ -1,19 +1,31 @@
-"""The threads on a Run's diff. Its stream has the Run's id."""
+"""The threads on a Run's diff, and what each person has viewed. Its stream has the Run's id."""
 
 from datetime import datetime
 from typing import Literal, assert_never
 
+from domain.refusals import NotFound, Refusal
 from domain.values import Actor, Event, Stream, Value
+
+COMMENTS_MAX = 1000
+VIEWED_MAX = 10_000
+Side = Literal["old", "new"]
 
 
 class Anchor(Value):
     """A line as it was when a thread began. It never changes; where it is now is derived."""
 
     tree: str
-    side: Literal["old", "new"]
+    """The one that the person was looking at."""
+    base: str = ""
+    """What it was being compared with, which holds the old side."""
+    side: Side
     path: str
     line: int
     text: str
+
+    @property
+    def holder(self) -> str:
+        return self.base if self.side == "old" else self.tree
 
 
 class Comment(Value):
@@ -46,7 +58,15 @@ class ThreadReopened(Event):
     thread: str
 
 
-ReviewEvent = ThreadOpened | ThreadReplied | ThreadResolved | ThreadReopened
+class FileMarked(Event):
+    kind = "review.file_marked"
+    account: str
+    path: str
+    viewed: str | None
+    """The version of the file that was viewed, or `None` to take the tick away."""
+
+
+ReviewEvent = ThreadOpened | ThreadReplied | ThreadResolved | ThreadReopened | FileMarked
 
 
 class Thread(Value):
@@ -57,10 +77,53 @@ class Thread(Value):
 
 class Review(Value):
     threads: dict[str, Thread] = {}
+    """By number, oldest first."""
+    viewed: dict[str, dict[str, str]] = {}
+    """For each account, the version of each file that it has ticked."""
 
     @property
     def open_threads(self) -> list[Thread]:
         return [each for each in self.threads.values() if not each.resolved_by]
+
+    def thread(self, id: str) -> Thread:
+        if id not in self.threads:
+            raise NotFound("thread_not_found", f"This Run has no thread {id!r}.")
+        return self.threads[id]
+
+
+def open_thread(review: Review, anchor: Anchor, comment: Comment) -> ThreadOpened:
+    _demand_room(review)
+    return ThreadOpened(thread=str(len(review.threads) + 1), anchor=anchor, comment=comment)
+
+
+def reply(review: Review, id: str, comment: Comment) -> list[ReviewEvent]:
+    """A reply reopens a resolved thread, or the agent would never be sent it."""
+    _demand_room(review)
+    return [*reopen(review, id), ThreadReplied(thread=id, comment=comment)]
+
+
+def resolve(review: Review, id: str, by: Actor) -> list[ReviewEvent]:
+    return [] if review.thread(id).resolved_by else [ThreadResolved(thread=id, by=by)]
+
+
+def reopen(review: Review, id: str) -> list[ReviewEvent]:
+    return [ThreadReopened(thread=id)] if review.thread(id).resolved_by else []
+
+
+def mark(review: Review, account: str, path: str, version: str | None) -> list[ReviewEvent]:
+    ticks = review.viewed.get(account, {})
+    if ticks.get(path) == version:
+        return []
+    if path not in ticks and len(ticks) >= VIEWED_MAX:
+        advice = f"You can tick at most {VIEWED_MAX:,} files of a Run. Clear some first."
+        raise Refusal("too_many_ticks", advice)
+    return [FileMarked(account=account, path=path, viewed=version)]
+
+
+def _demand_room(review: Review) -> None:
+    if sum(len(each.comments) for each in review.threads.values()) >= COMMENTS_MAX:
+        advice = f"A Run holds at most {COMMENTS_MAX:,} comments. Put the rest in the summary."
+        raise Refusal("too_many_comments", advice)
 
 
 def brief(review: Review, tree: str) -> str:
@@ -77,6 +140,10 @@ def _told(thread: Thread, tree: str) -> str:
 
 def evolve(review: Review, event: ReviewEvent) -> Review:
     match event:
+        case FileMarked(account=account, path=path, viewed=version):
+            ticks = review.viewed.get(account, {}) | {path: version}
+            kept = {name: each for name, each in ticks.items() if each}
+            return review.but(viewed=review.viewed | {account: kept})
         case ThreadOpened():
             thread = Thread(anchor=event.anchor, comments=(event.comment,))
         case ThreadReplied():

@@ -1,20 +1,149 @@
-"""A Run's diff."""
+"""A Run's diff, and where its threads stand in it. Both are derived afresh from the mirror."""
+
+from collections.abc import Iterable
+from contextlib import suppress
 
 from cachetools import LRUCache
 
+from domain.refusals import Invalid, Refusal, Unavailable
+from domain.review import REVIEW, Anchor, Review, Thread
+from domain.values import shorten
+from queries.reader import Reader
+from schemas.api.review import (
+    CommentView,
+    DiffView,
+    FileView,
+    LineSelection,
+    NewThread,
+    Selection,
+    ThreadView,
+)
 from schemas.api.run import RunView
-from schemas.host.diff import Changes, Diff
+from schemas.host.diff import (
+    Changes,
+    Diff,
+    Follow,
+    Lines,
+    Move,
+    Place,
+    Places,
+    Read,
+    Reviewed,
+    Spot,
+)
 from schemas.host.queries import Host
 
-_CHANGES: LRUCache[Diff, Changes] = LRUCache(8)
+QUOTE_MAX = 500
+_PLACES: LRUCache[Move, Place] = LRUCache(20_000)
 """Keyed by the two trees, so an entry cannot go stale."""
 
 
-async def changes(host: Host, view: RunView, offset: int = 0, path: str | None = None) -> Changes:
-    """Derived afresh from the mirror, between the base and the last snapshot."""
-    if not (view.base and view.tree):
-        return Changes(files=(), total=0, added=0, removed=0)
-    query = Diff(project=view.project_id, old=view.base, new=view.tree, offset=offset, path=path)
-    if (found := _CHANGES.get(query)) is None:
-        found = _CHANGES[query] = await host.ask(query, Changes)
-    return found
+async def review(reader: Reader, run: str) -> Review:
+    return (await reader.states(REVIEW, [run])).get(run, Review())
+
+
+async def last_reviewed(reader: Reader, run: str, account: str) -> Reviewed | None:
+    sql = "SELECT base, tree FROM views.reviewed WHERE run = %s AND account = %s"
+    return next((Reviewed(**row) for row in await reader.rows(sql, run, account)), None)
+
+
+def diff_query(run: RunView, selection: Selection, reviewed: Reviewed | None) -> Diff | None:
+    """Between the base and the last snapshot. There is none until the worktree is prepared."""
+    if selection.since_review and not reviewed:
+        raise Refusal("not_reviewed", "You have not reviewed this Run yet. Read all its changes.")
+    if not (run.base and run.tree):
+        return None
+    return Diff(
+        project=run.project_id,
+        base=run.base,
+        tree=run.tree,
+        since=reviewed if selection.since_review else None,
+        **selection.model_dump(exclude={"since_review"}),
+    )
+
+
+def diff_view(changes: Changes, ticks: dict[str, str]) -> DiffView:
+    files, (added, removed) = changes.files, changes.lines or (None, None)
+    return DiffView(
+        old=changes.old,
+        new=changes.new,
+        total=changes.total,
+        added=added,
+        removed=removed,
+        files=[FileView(**dict(f), viewed=ticks.get(f.path) == f.version) for f in files],
+    )
+
+
+async def lines(host: Host, run: RunView, selection: LineSelection) -> Lines:
+    wanted = dict(selection) | {"tree": selection.tree or _trees(run)[1]}
+    return await host.ask(Read(project=run.project_id, **wanted), Lines)
+
+
+async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
+    """The line's text is read from the tree, never taken from the caller."""
+    base, tree = _trees(run)
+    base, tree = new.base or base, new.tree or tree
+    at = Anchor(tree=tree, base=base, side=new.side, path=new.path, line=new.line, text="")
+    found = await lines(
+        host, run, LineSelection(tree=at.holder, path=at.path, first=at.line, count=1)
+    )
+    if not found.lines:
+        advice = f"The {at.side} side of {at.path!r} ends at line {found.total}."
+        raise Invalid("line_not_found", advice)
+    return at.but(text=shorten(found.lines[0].removesuffix("\r"), QUOTE_MAX))
+
+
+async def threads(
+    host: Host, run: RunView, found: dict[str, Thread], since: Reviewed | None = None
+) -> list[ThreadView]:
+    """Among the changes `since` a review, a line of the base may have no place and be current."""
+    if not found:
+        return []
+    base, tree = _trees(run)
+    moves = {
+        id: [_move(each.anchor, base, since), _move(each.anchor, base)]
+        if each.anchor.side == "old"
+        else [_move(each.anchor, tree)]
+        for id, each in found.items()
+    }
+    places = await _follow(host, run.project_id, (m for each in moves.values() for m in each))
+    return [_view(id, found[id], [places.get(each) for each in moves[id]]) for id in found]
+
+
+def _trees(run: RunView) -> tuple[str, str]:
+    if not (run.base and run.tree):
+        raise Refusal("no_diff_yet", "The Run has no worktree yet. Wait until it has started.")
+    return run.base, run.tree
+
+
+def _move(at: Anchor, to: str, since: Reviewed | None = None) -> Move:
+    return Move(spot=Spot(tree=at.holder, path=at.path, line=at.line), to=to, since=since)
+
+
+async def _follow(host: Host, project: str, moves: Iterable[Move]) -> dict[Move, Place | None]:
+    """With the host down, threads can still be read and answered."""
+    places = {
+        move: Place(path=move.spot.path, line=move.spot.line)
+        if move.spot.tree == move.to and not move.since
+        else _PLACES.get(move)
+        for move in moves
+    }
+    if unknown := tuple(move for move, place in places.items() if not place):
+        with suppress(Unavailable, Invalid):
+            told = await host.ask(Follow(project=project, moves=unknown), Places)
+            _PLACES.update(learnt := dict(zip(unknown, told.places, strict=True)))
+            places |= learnt
+    return places
+
+
+def _view(id: str, thread: Thread, places: list[Place | None]) -> ThreadView:
+    here = places[0] or Place(path=thread.anchor.path, line=None)
+    return ThreadView(
+        id=id,
+        anchor=thread.anchor,
+        path=here.path,
+        line=here.line,
+        outdated=not any(each and each.line for each in places) if all(places) else None,
+        resolved_by=thread.resolved_by and thread.resolved_by.name,
+        comments=[CommentView(text=c.text, by=c.by.name, at=c.at) for c in thread.comments],
+    )

@@ -11,8 +11,9 @@ from eventsourcing.persistence import PersistenceError
 
 from domain.refusals import NotFound, Refusal
 from domain.request import Request
+from domain.review import Review
 from domain.run.state import Run
-from domain.values import Actor, Digest, Event, Problem, S, Stream, derived_id, digest
+from domain.values import Actor, Digest, Event, Problem, S, Stream, Value, derived_id, digest
 from schemas.envelope import Cause, Head, seal
 
 T = TypeVar("T")
@@ -89,9 +90,8 @@ class Transaction:
         for event in events:
             head = self.head(stream, id)
             state = stream.evolve(head.state, event)
-            run = id if isinstance(state, Run) else state.run if isinstance(state, Request) else ""
             event_id = derived_id(self.cause.id, source, head.version)
-            stored = seal(event, source, head, self.cause, event_id, run)
+            stored = seal(event, source, head, self.cause, event_id, _run_of(id, state))
             self.heads[source] = Head(state, head.version + 1, digest(stored))
             self.appended.append(Appended(source, head.version + 1, event.kind, stored))
 
@@ -137,3 +137,10 @@ class Transaction:
         self.new_secrets |= inner.new_secrets
         self.statements += inner.statements
         return result
+
+
+def _run_of(id: str, state: Value) -> str:
+    """The Run that a stream belongs to, if any."""
+    if isinstance(state, Request):
+        return state.run
+    return id if isinstance(state, Run | Review) else ""

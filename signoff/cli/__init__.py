@@ -19,6 +19,7 @@ from signoff.cli import (
     runner,
     service,
     task,
+    thread,
     token,
 )
 
@@ -34,6 +35,7 @@ for name, group in {
     "runner": runner,
     "flow": flow,
     "task": task,
+    "thread": thread,
     "token": token,
 }.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)

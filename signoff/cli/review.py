@@ -1,34 +1,101 @@
 """A Run's diff in a terminal."""
 
+from collections.abc import Iterator
+from typing import Annotated, Any
+
 import typer
 
 from signoff.cli.choices import RunId
-from signoff.cli.output import Json, say, show
+from signoff.cli.output import Json, say, show, show_list
 from signoff.client import Client
 
 app = typer.Typer()
+SinceReview = Annotated[
+    bool, typer.Option("--since-review", help="Only what changed since your last decision.")
+]
+Filter = Annotated[str, typer.Option(help="Only paths that hold this.")]
+Tree = Annotated[str | None, typer.Option(help="The tree that you read. By default, the latest.")]
 
 
 @app.command()
-def diff(run: RunId, as_json: Json = False) -> None:
+def diff(
+    run: RunId,
+    path: Annotated[str | None, typer.Argument(help="One file alone.")] = None,
+    since_review: SinceReview = False,
+    filter: Filter = "",
+    stat: Annotated[bool, typer.Option("--stat", help="List the files and your ticks.")] = False,
+    as_json: Json = False,
+) -> None:
     """Print what a Run has changed, as of its last finished attempt."""
     client = Client.connect()
-    return show(True, client.get(f"/runs/{run}/diff"), "") if as_json else print_diff(client, run)
+    selection = {"path": path, "since_review": since_review, "filter": filter}
+    if not (as_json or stat):
+        return print_diff(client, run, **selection)
+    pages = list(_pages(client, run, **selection))
+    files = [file for page in pages for file in page["files"]]
+    if as_json:
+        return show(True, pages[0] | {"files": files}, "")
+    return show_list(False, files, map(_stat, files), "Nothing has changed.")
 
 
-def print_diff(client: Client, id: str) -> None:
-    offset = 0
-    while files := client.get(f"/runs/{id}/diff", offset=offset)["files"]:
-        offset += len(files)
-        for file in files:
-            whole = (
-                file
-                if file["patch"]
-                else client.get(f"/runs/{id}/diff", path=file["path"])["files"][0]
-            )
-            say_patch(whole["patch"] or f"{file['path']}: too large to show")
+@app.command()
+def lines(
+    run: RunId,
+    path: str,
+    first: int = 1,
+    count: int = 100,
+    tree: Tree = None,
+    as_json: Json = False,
+) -> None:
+    """Print lines of a file in a Run's tree, with their numbers."""
+    found = Client.connect().get(
+        f"/runs/{run}/lines", path=path, first=first, count=count, tree=tree
+    )
+    numbered = (f"{number:>5}  {text}" for number, text in enumerate(found["lines"], first))
+    show(as_json, found, "\n".join(numbered) or f"The file ends at line {found['total']}.")
+
+
+@app.command()
+def viewed(
+    run: RunId,
+    path: str,
+    clear: Annotated[bool, typer.Option("--clear", help="Take the tick away.")] = False,
+    since_review: SinceReview = False,
+    as_json: Json = False,
+) -> None:
+    """Tick a changed file as viewed, until it changes again."""
+    client = Client.connect()
+    [file] = client.get(f"/runs/{run}/diff", path=path, lines=1, since_review=since_review)["files"]
+    tick = {"path": file["path"], "version": None if clear else file["version"]}
+    client.send("POST", f"/runs/{run}/viewed", json=tick)
+    show(as_json, tick, "Not viewed." if clear else "Viewed.")
+
+
+def print_diff(client: Client, id: str, **selection: Any) -> None:
+    for page in _pages(client, id, **selection):
+        for file in page["files"]:
+            if file["folded"]:
+                [file] = client.get(f"/runs/{id}/diff", **selection | {"path": file["path"]})[
+                    "files"
+                ]
+            say_patch(file["patch"] or f"{file['path']}: too large to show")
 
 
 def say_patch(patch: str) -> None:
     for line in patch.removesuffix("\n").split("\n"):
         say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def _pages(client: Client, id: str, **selection: Any) -> Iterator[Any]:
+    offset = 0
+    while True:
+        yield (page := client.get(f"/runs/{id}/diff", **selection, offset=offset))
+        offset += len(page["files"])
+        if selection.get("path") or offset >= page["total"]:
+            return
+
+
+def _stat(file: Any) -> tuple[str, ...]:
+    counts = "" if file["added"] is None else f"+{file['added']} −{file['removed']}"
+    note = "binary" if file["binary"] else file["folded"] or ""
+    return file["status"], file["path"], counts, note, "viewed" if file["viewed"] else ""

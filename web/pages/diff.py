@@ -1,31 +1,35 @@
-"""A patch as rows of a table, with its code highlighted."""
+"""A patch as rows of a table."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from io import StringIO
+from itertools import groupby, zip_longest
 
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_for_filename
-from pygments.token import Token, is_token_subtype
-from pygments.util import ClassNotFound
-from unidiff.patch import PatchSet
 
 from domain.action import FileEdit
+from schemas import patch
 from schemas.display import visible
+from schemas.host.diff import ChangedFile, Lines
+from schemas.patch import Line
+from web.pages import highlight
 
-CLASSES = {
-    Token.Keyword: "syn-keyword",
-    Token.String: "syn-string",
-    Token.Name.Function: "syn-call",
-    Token.Name.Class: "syn-call",
-    Token.Comment: "syn-comment",
-}
-KINDS = {"+": "add", "-": "del", " ": "same"}
-HIGHLIGHT_LENGTH_MAX = 400
 COMPARED_LINES_MAX = 3000
+SHOWN_LENGTH_MAX = 20_000
+CONTEXT_LINES, CONTEXT_STEP = 3, 20
+PARTNERS_TRIED = 4
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Unchanged lines that are not shown, numbered as on the new side."""
+
+    first: int
+    last: int | None
+    """`None` for the end of the file."""
+    shift: int
+    """From a new number to the old one."""
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,29 @@ class Row:
     code: Markup
     old: int | None = None
     new: int | None = None
+    gap: Gap | None = None
 
 
-@lru_cache(maxsize=200)
-def patch_rows(patch: str, path: str) -> list[Row]:
-    """Only a line feed ends a line, and the header is ours, whatever the file's name holds."""
-    sections = (part.partition("\n@@ ") for part in patch.split("\ndiff --git "))
-    text = "".join(
-        f"--- a\n+++ b\n@@ {hunks.removesuffix(chr(10))}\n" for _, found, hunks in sections if found
-    )
-    return list(_rows(PatchSet(StringIO(text, newline="\n")), _lexer(path.rpartition("/")[2])))
+def file_rows(file: ChangedFile, old: int = 0, new: int = 0) -> list[Row]:
+    """`old` and `new` number the first line of a piece that is not the patch's first."""
+    lines = [_cut(each) for each in patch.lines(file.patch or "", old, new)]
+    rows = list(_rows(lines, file.path, new or 1))
+    if not file.rest and [each.kind for each in lines[-CONTEXT_LINES:]] == ["same"] * CONTEXT_LINES:
+        end = lines[-1]
+        rows.append(Row("hunk", Markup(), gap=Gap(end.new + 1, None, end.old - end.new)))
+    return rows
+
+
+def context_rows(found: Lines, path: str, gap: Gap) -> list[Row]:
+    """Some of a gap's lines, and what is left of it on either side."""
+    numbered = enumerate(found.lines, found.first)
+    rows = list(_rows([_cut(Line("same", text, n + gap.shift, n)) for n, text in numbered], path))
+    after = found.first + len(found.lines)
+    if found.first > gap.first:
+        rows.insert(0, Row("hunk", Markup(), gap=Gap(gap.first, found.first - 1, gap.shift)))
+    if after <= (last := min(gap.last or found.total, found.total)):
+        rows.append(Row("hunk", Markup(), gap=Gap(after, last, gap.shift)))
+    return rows
 
 
 def edit_rows(edit: FileEdit) -> list[Row]:
@@ -59,39 +76,71 @@ def edit_rows(edit: FileEdit) -> list[Row]:
             *("-" + x for x in old),
             *("+" + x for x in new),
         ]
-    return patch_rows.__wrapped__(
-        "\n" + "\n".join(lines) + "\n", edit.path if len(lines) < COMPARED_LINES_MAX else ""
-    )
+    path = edit.path if len(lines) < COMPARED_LINES_MAX else ""
+    return list(_rows(patch.lines("\n".join(lines)), path))
 
 
-def _rows(files: PatchSet, lexer: Lexer | None) -> Iterator[Row]:
-    for hunk in (hunk for file in files for hunk in file):
-        spans = (
-            f"-{hunk.source_start},{hunk.source_length} +{hunk.target_start},{hunk.target_length}"
+def side_by_side(rows: list[Row]) -> Iterator[tuple[Row | None, Row | None]]:
+    for is_change, group in groupby(rows, key=lambda row: row.kind in ("add", "del")):
+        block = list(group)
+        if is_change:
+            yield from zip_longest([r for r in block if r.old], [r for r in block if r.new])
+        else:
+            yield from zip(block, block, strict=True)
+
+
+def _cut(line: Line) -> Line:
+    if (more := len(line.text) - SHOWN_LENGTH_MAX) <= 0:
+        return line
+    note = f" ⟨{more:,} more characters: `signoff diff` prints them⟩"
+    return line._replace(text=line.text[:SHOWN_LENGTH_MAX] + note)
+
+
+def _rows(lines: Iterable[Line], path: str, unseen: int = 1) -> Iterator[Row]:
+    lexer = highlight.lexer_for(path)
+    shown = (each._replace(text=visible(each.text)) for each in lines)
+    for is_header, group in groupby(shown, key=lambda each: each.kind == "hunk"):
+        hunk = list(group)
+        last = hunk[-1]
+        if is_header:
+            gap = Gap(unseen, last.new - 1, last.old - last.new) if last.new > unseen else None
+            yield Row("hunk", escape(last.text), gap=gap)
+        else:
+            yield from _hunk_rows(hunk, lexer)
+            unseen = last.new + (last.kind in ("add", "same"))
+
+
+def _hunk_rows(hunk: list[Line], lexer: Lexer | None) -> Iterator[Row]:
+    tokens: dict[Line, highlight.Tokens] = {}
+    for kind in ("del", "add"):
+        if side := [each for each in hunk if each.kind in (kind, "same")]:
+            texts = [each.text for each in side]
+            lexed = highlight.tokens(texts, lexer, from_top=hunk[0].new == 1)
+            tokens |= zip(side, lexed, strict=True)
+    changed = dict(_changed_words(hunk))
+    for line in hunk:
+        if line.kind == "note":
+            yield Row("hunk", escape("No newline at the end of the file"))
+            continue
+        if line in changed:
+            tag = "ins" if line.kind == "add" else "del"
+            code = highlight.marked(tokens[line], changed[line], tag)
+        else:
+            code = highlight.html(tokens[line])
+        old, new = (
+            None if line.kind == k else n for k, n in (("add", line.old), ("del", line.new))
         )
-        yield Row("hunk", escape(visible(f"@@ {spans} @@ {hunk.section_header}")))
-        for line in hunk:
-            code = _highlight(visible(line.value.removesuffix("\n")), lexer)
-            if kind := KINDS.get(line.line_type):
-                yield Row(kind, code, line.source_line_no, line.target_line_no)
-            else:
-                yield Row("hunk", escape("No newline at the end of the file"))
+        yield Row(line.kind, code, old, new)
 
 
-def _highlight(code: str, lexer: Lexer | None) -> Markup:
-    if not lexer or len(code) > HIGHLIGHT_LENGTH_MAX:
-        return escape(code)
-    spans = []
-    for token, text in lexer.get_tokens(code + "\n"):
-        name = next((name for kind, name in CLASSES.items() if is_token_subtype(token, kind)), None)
-        text = text.replace("\n", "")
-        spans.append(Markup('<span class="{}">{}</span>').format(name, text) if name else text)
-    return Markup().join(spans)
-
-
-@lru_cache(maxsize=200)
-def _lexer(name: str) -> Lexer | None:
-    try:
-        return get_lexer_for_filename(name, stripnl=False)
-    except ClassNotFound:
-        return None
+def _changed_words(hunk: list[Line]) -> Iterator[tuple[Line, list[bool]]]:
+    """Each removed line is paired with the first of the next few added ones that is like it."""
+    for _, group in groupby(hunk, key=lambda each: each.kind == "same"):
+        block = list(group)
+        come = [each for each in block if each.kind == "add"]
+        for gone in (each for each in block if each.kind == "del"):
+            for tried, partner in enumerate(come[:PARTNERS_TRIED], 1):
+                if found := highlight.differences(gone.text, partner.text):
+                    yield from zip((gone, partner), found, strict=True)
+                    del come[:tried]
+                    break

@@ -3,9 +3,11 @@ from starlette.responses import HTMLResponse, RedirectResponse
 
 from queries import request as requests
 from queries import run as runs
+from queries.review import diff_query
+from schemas.api.review import Selection
 from web.call import PageCall
 from web.pages.rendering import page
-from web.pages.review import changes_context
+from web.pages.screen import Kept, screen
 
 router = APIRouter()
 RECENT = 6
@@ -18,7 +20,7 @@ async def home() -> RedirectResponse:
 
 @router.get("/inbox")
 @router.get("/inbox/{id}")
-async def inbox(call: PageCall, id: str | None = None) -> HTMLResponse:
+async def inbox(call: PageCall, kept: Kept, id: str | None = None) -> HTMLResponse:
     """Live updates read the address of the request shown, so no other can take its place."""
     reader = await call.reader()
     listed = (await requests.inbox(reader)).items
@@ -29,13 +31,13 @@ async def inbox(call: PageCall, id: str | None = None) -> HTMLResponse:
     shown = await requests.request(reader, id) if id else None
     answers = [*pending[:RECENT], *[each for each in recent if each.kind == "permission"][:2]]
     run = await runs.run(reader, shown.run_id) if shown else None
-    reviewed = (
-        run and shown and shown.kind == "review" and run.model_copy(update={"tree": shown.tree})
-    )
+    query = None
+    if run and shown and shown.kind == "review":
+        query = diff_query(run.model_copy(update={"tree": shown.tree}), Selection(), None)
     return await page(
         call,
         "inbox.html",
-        **await changes_context(call, reviewed or None),
+        screen=await screen(call, query, kept),
         ready=await runs.promotable(reader),
         queue=waiting,
         answered=pending + recent,

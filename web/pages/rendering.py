@@ -14,7 +14,7 @@ from queries import project, request, run
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
-from web.pages import diff, graph
+from web.pages import diff, graph, outline
 
 MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])  # An image can leak data.
 WORD = re.compile(r"[^\W\d_]+")
@@ -78,7 +78,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals["default_flow"] = DEFAULT_FLOW
+TEMPLATES.globals |= {"default_flow": DEFAULT_FLOW, "context_step": diff.CONTEXT_STEP}
 TEMPLATES.filters |= {
     "seconds_until": seconds_until,
     "advice": advice,
@@ -87,7 +87,9 @@ TEMPLATES.filters |= {
     "plain": without_colours,
     "twice": lambda value: (value, value),
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
-    "patch_rows": diff.patch_rows,
+    "one_line": lambda name: name.replace("\n", "␊").replace("\t", "␉"),
+    "outline": outline.outline,
+    "side_by_side": diff.side_by_side,
     "edit_rows": diff.edit_rows,
     "layout": graph.layout,
 }

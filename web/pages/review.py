@@ -1,36 +1,107 @@
-from typing import Any
+"""The review page, and the rows that it fetches on demand."""
 
-from fastapi import APIRouter
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Cookie, Query
+from pydantic import BaseModel, Field
 from starlette.responses import HTMLResponse
 
-from domain.refusals import Refusal
-from domain.values import Problem
 from queries import review as reviews
+from queries import run as runs
+from schemas.api.review import Count, FilePath, LineNumber, LineSelection, Selection, Sha
 from schemas.api.run import RunView
-from web.api.cursors import Offset
+from schemas.host.diff import FILES_PER_OUTLINE, FILES_PER_PAGE, Changes, Diff
 from web.call import Call, PageCall
-from web.pages.rendering import page
+from web.pages.diff import CONTEXT_STEP, Gap, context_rows, file_rows
+from web.pages.rendering import page, render
 from web.pages.run import run_context
+from web.pages.screen import Kept, screen
 
 router = APIRouter()
+Layout = Literal["unified", "split"]
+LAYOUT_COOKIE, LAYOUT_SECONDS = "signoff_layout", 365 * 86400
+PIECE_LINES = 1000
+
+
+class Address(Selection):
+    around: FilePath | None = None
+    layout: Layout | None = Field(None, exclude=True)
+
+
+class Fragment(BaseModel):
+    """Names its trees, so what arrives belongs to the diff on the screen."""
+
+    base: Sha
+    tree: Sha
+    path: FilePath
+    layout: Layout
+
+
+class Piece(Fragment):
+    start: Count = 0
+    old: Count = 0
+    new: Count = 0
+
+
+class Context(Fragment):
+    first: LineNumber
+    last: LineNumber | None = None
+    shift: int = Field(gt=-(2**31), lt=2**31)
+    upwards: bool = False
 
 
 @router.get("/runs/{id}/review")
 async def review(
-    call: PageCall, id: str, offset: Offset = 0, path: str | None = None
+    call: PageCall,
+    id: str,
+    address: Annotated[Address, Query()],
+    kept: Kept,
+    remembered: Annotated[str, Cookie(alias=LAYOUT_COOKIE)] = "",
 ) -> HTMLResponse:
     context = await run_context(call, id)
-    context |= await changes_context(call, context["run"], offset, path)
-    return await page(call, "review.html", **context)
+    run, reader, account = context["run"], call.services.reader, call.credential.actor.id
+    reviewed = await reviews.last_reviewed(reader, run.id, account)
+    query = reviews.diff_query(run, address, reviewed)
+    shown, state = await screen(call, query, kept), await reviews.review(reader, run.id)
+    response = await page(
+        call,
+        "review.html",
+        **context,
+        address=address,
+        layout=address.layout or ("split" if remembered == "split" else "unified"),
+        reviewed=reviewed,
+        screen=shown,
+        sizes={"page": FILES_PER_PAGE, "outline": FILES_PER_OUTLINE},
+        threads=await reviews.threads(
+            call.host, run, state.threads, query.since if query else None
+        ),
+        ticks=state.viewed.get(account, {}),
+    )
+    if address.layout and not kept:
+        response.set_cookie(LAYOUT_COOKIE, address.layout, LAYOUT_SECONDS, httponly=True)
+    return response
 
 
-async def changes_context(
-    call: Call, run: RunView | None, offset: int = 0, path: str | None = None
-) -> dict[str, Any]:
-    """With the host down there is no diff, but the rest of a page still shows."""
-    changes = trouble = None
-    try:
-        changes = run and await reviews.changes(call.host, run, offset, path)
-    except Refusal as refusal:
-        trouble = Problem.of(refusal)
-    return {"changes": changes, "trouble": trouble, "offset": offset, "path": path}
+@router.get("/runs/{id}/review/piece")
+async def piece(call: PageCall, id: str, asked: Annotated[Piece, Query()]) -> HTMLResponse:
+    run = await _run(call, id)
+    wanted = asked.model_dump(include={"base", "tree", "path", "start"})
+    query = Diff(project=run.project_id, lines=PIECE_LINES, **wanted)
+    [file] = (await call.host.ask(query, Changes)).files
+    rows = await asyncio.to_thread(file_rows, file, asked.old, asked.new)
+    return render("parts/diff_fragment.html", run=run, asked=asked, file=file, rows=rows)
+
+
+@router.get("/runs/{id}/review/context")
+async def context(call: PageCall, id: str, asked: Annotated[Context, Query()]) -> HTMLResponse:
+    run, gap = await _run(call, id), Gap(asked.first, asked.last, asked.shift)
+    count = min(max(gap.last - gap.first + 1, 1), CONTEXT_STEP) if gap.last else CONTEXT_STEP
+    first = gap.last - count + 1 if gap.last and asked.upwards else gap.first
+    wanted = LineSelection(tree=asked.tree, path=asked.path, first=first, count=count)
+    rows = context_rows(await reviews.lines(call.host, run, wanted), asked.path, gap)
+    return render("parts/diff_fragment.html", run=run, asked=asked, file=None, rows=rows)
+
+
+async def _run(call: Call, id: str) -> RunView:
+    return await runs.run(await call.reader(), await call.resolve("run", id))

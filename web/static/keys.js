@@ -11,11 +11,13 @@ export function enableKeys() {
     if (typing || !toggle.checked || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     const keys = prefix + event.key;
     prefix = keys === "g" ? "g " : "";
+    // A page may give a key a meaning of its own.
+    if (!document.dispatchEvent(new CustomEvent("shortcut", { detail: keys, cancelable: true }))) return event.preventDefault();
     if (keys === "j" || keys === "k") return move(keys === "j" ? 1 : -1);
     const control = document.querySelector(`[data-key="${CSS.escape(keys)}"]`);
     if (!control || control.closest("[inert]")) return;
     event.preventDefault();
-    control.matches("input") ? control.focus() : control.click();
+    control.matches("input, textarea") ? control.focus() : control.click();
   });
 }
 

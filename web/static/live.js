@@ -21,18 +21,30 @@ export function refresh() {
   return running;
 }
 
+// What is marked data-kept never changes under that key, so the server need not make it again.
 async function update() {
-  const response = await fetch(shell().dataset.source || location.href, { headers: { Accept: "text/html" } });
+  const headers = { Accept: "text/html", "Signoff-Kept": document.querySelector("[data-kept]")?.dataset.kept ?? "" };
+  const response = await fetch(shell().dataset.source || location.href, { headers });
   if (response.status === 401) return location.reload();
   if (!response.ok) return showLiveness(false);
   const text = await response.text();
   const places = new Map(all("[data-decision]").map((form) => [form.id, place(form)]));
   const following = all("[data-follow]").filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight < 40);
+  const { id: focused, selectionStart, selectionEnd } = document.activeElement;
   await htmx.swap({ text, target: shell(), sourceElement: shell(), swap: "outerMorph", select: "#shell" });
+  document.dispatchEvent(new Event("updated"));
   settle(following);
+  if (focused && document.activeElement === document.body) refocus(focused, selectionStart, selectionEnd);
   for (const form of all("[data-decision]")) if (places.get(form.id) !== place(form)) guard(form);
   updatedAt = Date.now();
   showLiveness(true);
+}
+
+// A field that had to move, or be made anew, goes on where the person was.
+function refocus(id, start, end) {
+  const field = document.getElementById(id);
+  field?.focus({ preventScroll: true });
+  if (typeof start === "number") field?.setSelectionRange(start, end);
 }
 
 const place = (form) => Math.round(form.querySelector("button").getBoundingClientRect().top);
@@ -49,11 +61,15 @@ function settle(logs) {
   for (const time of all("time[data-clock]")) {
     time.textContent = new Date(time.dateTime).toLocaleTimeString([], { hourCycle: "h23" });
   }
+  restoreDrafts();
+  for (const log of logs) log.scrollTop = log.scrollHeight;
+}
+
+export function restoreDrafts() {
   for (const field of all("[data-draft]")) {
     const draft = sessionStorage.getItem(field.id);
     if (draft !== null && field.value === field.defaultValue) field.value = draft;
   }
-  for (const log of logs) log.scrollTop = log.scrollHeight;
 }
 
 function showLiveness(live) {

@@ -1,0 +1,1 @@
+"""Diffs between the trees in a mirror, at a cost that follows what is shown."""

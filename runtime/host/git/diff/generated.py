@@ -1,0 +1,33 @@
+"""Which files no person wrote. The base commit decides, so a change cannot fold itself away."""
+
+import re
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+from runtime.host.git.diff.listing import fed
+from runtime.host.git.running import git, git_bytes
+
+USUAL = re.compile(
+    r"(\.(lock|lockfile|min\.js|min\.css|js\.map|css\.map)"
+    r"|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json"
+    r"|go\.sum|Package\.resolved|\.terraform\.lock\.hcl))\Z"
+)
+MEANINGS = {"set": True, "true": True, "unset": False, "false": False}
+
+
+def generated(mirror: Path, base: str, names: set[str]) -> set[str]:
+    said = _attribute(mirror, base, names) if names else {}
+    return {name for name in names if MEANINGS.get(said.get(name, ""), USUAL.search(name))}
+
+
+def _attribute(mirror: Path, base: str, names: set[str]) -> dict[str, str]:
+    """A bare repository reads attributes only from an index, so one is made that has just those."""
+    places = {str(up / ".gitattributes") for name in names for up in PurePosixPath(name).parents}
+    if not (files := git_bytes(mirror, "ls-tree", "-z", base, "--", *places)):
+        return {}
+    with TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        fed(mirror, files, "update-index", "-z", "--index-info", env=env)
+        asked = ("check-attr", "--cached", "-z", "linguist-generated", "--", *names)
+        fields = git(mirror, *asked, env=env).split("\0")
+    return dict(zip(fields[::3], fields[2::3], strict=False))

@@ -1,0 +1,87 @@
+"""Lines of a file in one tree, and what has become of them in another."""
+
+import re
+from collections import Counter
+from functools import cache, partial
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+
+from domain.refusals import Invalid, NotFound
+from runtime.host.git.diff.listing import ALL_RENAMES, Entry, compare, on_base
+from runtime.host.git.running import GitFailed, git_bytes, shown
+from schemas import patch
+from schemas.host.diff import FILE_BYTES_MAX, Follow, Lines, Move, Place, Places, Read
+
+SUBMODULE = "160000"
+BINARY_PROBE_BYTES = 8000
+"""As far as git itself looks for a NUL."""
+
+
+def read(mirror: Path, query: Read) -> Lines:
+    body = _body(mirror, query.tree, query.path)
+    if b"\0" in body[:BINARY_PROBE_BYTES]:
+        raise Invalid("binary_file", f"{query.path!r} is a binary file, so it has no lines.")
+    wanted = islice(BytesIO(body), query.first - 1, query.first - 1 + query.count)
+    return Lines(
+        first=query.first,
+        lines=tuple(each.removesuffix(b"\n").decode(errors="replace") for each in wanted),
+        total=body.count(b"\n") + (body[-1:] not in b"\n"),
+    )
+
+
+def follow(mirror: Path, query: Follow) -> Places:
+    @cache
+    def changed(old: str, new: str) -> dict[str, Entry]:
+        found = compare(mirror, old, new, ALL_RENAMES)
+        return {shown(each.old_name): each for each in found if each.letter != "A"}
+
+    edits, rebased = cache(partial(_edits, mirror)), cache(partial(on_base, mirror))
+
+    def place(move: Move) -> Place:
+        spot, tree = move.spot, rebased(move.since, move.to) if move.since else move.to
+        if not (entry := changed(spot.tree, tree).get(spot.path)):
+            return Place(path=spot.path, line=spot.line)
+        is_gone = entry.letter == "D" or SUBMODULE in (entry.old_mode, entry.new_mode)
+        line = None if is_gone else _moved(edits(entry), spot.line)
+        return Place(path=shown(entry.name), line=line)
+
+    return Places(places=tuple(map(place, query.moves)))
+
+
+def _body(mirror: Path, tree: str, path: str) -> bytes:
+    """A name that is not UTF-8 can only be found by how it is shown."""
+    scope = ("-r", tree) if "\ufffd" in path else (tree, "--", path)
+    try:
+        records = git_bytes(mirror, "ls-tree", "-z", "--long", *scope).split(b"\0")
+    except GitFailed:
+        records = []
+    for facts, _, name in (each.partition(b"\t") for each in records):
+        if shown(name) == path and b" tree " not in facts:
+            mode, _, blob, size = facts.decode().split()
+            if mode == SUBMODULE:
+                return f"Subproject commit {blob}\n".encode()
+            if int(size) > FILE_BYTES_MAX:
+                raise Invalid("too_large", f"{path!r} is over 64 MiB. Read it in the worktree.")
+            return git_bytes(mirror, "cat-file", "blob", blob)
+    raise NotFound("file_not_found", f"There is no file {path!r} in {tree[:7]}.")
+
+
+def _edits(mirror: Path, entry: Entry) -> list[patch.Line]:
+    text = git_bytes(mirror, "diff", "-U0", "--text", entry.old_blob, entry.new_blob)
+    return [each for each in patch.lines(shown(text)) if each.kind in ("add", "del")]
+
+
+def _moved(edits: list[patch.Line], line: int) -> int | None:
+    """A line that was cut and pasted is followed too, if it can be mistaken for no other."""
+    shift = 0
+    for edit in edits:
+        if edit.kind == "del" and edit.old == line:
+            alike = [each for each in edits if each.text == edit.text]
+            is_move = Counter(each.kind for each in alike) == {"add": 1, "del": 1}
+            if is_move and re.search(r"\w", edit.text):
+                return next(each.new for each in alike if each.kind == "add")
+            return None
+        if edit.old <= line:
+            shift += 1 if edit.kind == "add" else -1
+    return line + shift

@@ -1,0 +1,87 @@
+"""Which files differ between two trees. A long list is made without opening any of them."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import NamedTuple
+
+from runtime.host.git.running import GitFailed, git, git_bytes
+from schemas.host.diff import Reviewed
+
+EXACT_RENAMES, ALL_RENAMES = "-M100%", "-M"
+COMPARED_FILES_MAX = 400
+"""Among more added and deleted files than this, only unedited renames are looked for."""
+NOBODY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "Signoff"), ("EMAIL", "signoff@localhost"), ("DATE", "@0 +0000"))
+}
+
+
+class Entry(NamedTuple):
+    old_mode: str
+    new_mode: str
+    old_blob: str
+    new_blob: str
+    letter: str
+    old_name: bytes
+    name: bytes
+
+    @property
+    def names(self) -> set[str]:
+        return {os.fsdecode(self.old_name), os.fsdecode(self.name)}
+
+
+def entries(mirror: Path, old: str, new: str) -> list[Entry]:
+    found = compare(mirror, old, new, EXACT_RENAMES)
+    loose = [each.letter for each in found if each.letter in "AD"]
+    if len(set(loose)) == 2 and len(loose) <= COMPARED_FILES_MAX:
+        return compare(mirror, old, new, ALL_RENAMES)
+    return found
+
+
+def compare(mirror: Path, old: str, new: str, renames: str) -> list[Entry]:
+    return parse(git_bytes(mirror, "diff-tree", "-r", "-z", "--raw", renames, old, new))
+
+
+def parse(raw: bytes) -> list[Entry]:
+    fields, found = iter(raw.removesuffix(b"\0").split(b"\0") if raw else ()), []
+    for record in fields:
+        old_mode, new_mode, old_blob, new_blob, status = record[1:].decode().split()
+        old_name = next(fields)
+        name = next(fields) if status[0] == "R" else old_name
+        found.append(Entry(old_mode, new_mode, old_blob, new_blob, status[0], old_name, name))
+    return found
+
+
+def on_base(mirror: Path, reviewed: Reviewed, base: str) -> str:
+    """The reviewed tree with what the target has gained since. Conflicts stay, as markers.
+
+    The objects that this writes depend on its arguments alone, so repeating it adds none.
+    """
+    if reviewed.base == base:
+        return reviewed.tree
+    commit = git(
+        mirror, "commit-tree", "-p", reviewed.base, "-m", "Reviewed", reviewed.tree, env=NOBODY
+    )
+    try:
+        merged = git_bytes(mirror, "merge-tree", "--write-tree", base, commit)
+    except GitFailed as conflict:
+        if not (merged := conflict.output):
+            raise
+    return merged.partition(b"\n")[0].decode()
+
+
+def sizes(mirror: Path, files: list[Entry]) -> list[int]:
+    """Of each file's larger side. An absent side and a submodule count as nothing."""
+    blobs = "".join(f"{each.old_blob}\n{each.new_blob}\n" for each in files)
+    told = fed(mirror, blobs.encode(), "cat-file", "--batch-check=%(objectsize)").splitlines()
+    found = [int(each) if each.isdigit() else 0 for each in told]
+    return list(map(max, found[::2], found[1::2]))
+
+
+def fed(mirror: Path, text: bytes, *arguments: str, env: dict[str, str] | None = None) -> bytes:
+    with TemporaryFile() as stdin:
+        stdin.write(text)
+        stdin.seek(0)
+        return git_bytes(mirror, *arguments, stdin=stdin, env=env)

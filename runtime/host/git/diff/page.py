@@ -1,0 +1,150 @@
+"""A page of a diff. Only its own files are opened, and of those no huge one unasked."""
+
+import re
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+from domain.refusals import NotFound
+from domain.values import digest
+from runtime.host.git.diff.generated import generated
+from runtime.host.git.diff.listing import ALL_RENAMES, Entry, entries, on_base, parse, sizes
+from runtime.host.git.running import git_bytes, shown
+from schemas.host.diff import (
+    FILE_BYTES_MAX,
+    FILES_PER_OUTLINE,
+    FILES_PER_PAGE,
+    ChangedFile,
+    Changes,
+    Diff,
+    ListedFile,
+    Rest,
+)
+from schemas.patch import starts
+
+UNFOLDED_FILE_BYTES = 2**20
+UNFOLDED_LINES, UNFOLDED_BYTES = 800, 100_000
+PIECE_BYTES = 300_000
+MODES = {"100644": "plain file", "100755": "executable", "120000": "symlink", "160000": "submodule"}
+STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
+SECTION = re.compile(rb"(?<=\n)(?=diff --git )")
+
+
+def page(mirror: Path, query: Diff) -> Changes:
+    old = on_base(mirror, query.since, query.base) if query.since else query.base
+    listed = entries(mirror, old, query.tree)
+    if wanted := query.filter.casefold():
+        listed = [each for each in listed if wanted in shown(each.name).casefold()]
+    if query.path is not None:
+        if (offset := _index(listed, query.path)) is None:
+            raise NotFound("file_not_changed", f"{query.path!r} is not part of this diff.")
+        files, outline = [_alone(mirror, old, query, listed[offset])], []
+    else:
+        found = _index(listed, query.around) if query.around else None
+        offset = query.offset if found is None else found - found % FILES_PER_PAGE
+        files = _together(mirror, old, query, listed[offset : offset + FILES_PER_PAGE])
+        outline = listed[offset - offset % FILES_PER_OUTLINE :][:FILES_PER_OUTLINE]
+    return Changes(
+        old=old,
+        new=query.tree,
+        total=len(listed),
+        offset=offset,
+        files=tuple(files),
+        outline=tuple(ListedFile(**_identity(each)) for each in outline),
+    )
+
+
+def _index(listed: list[Entry], path: str) -> int | None:
+    """A renamed file is found by either name."""
+    places = (n for n, each in enumerate(listed) if path in map(shown, (each.name, each.old_name)))
+    return next(places, None)
+
+
+def _together(mirror: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
+    sized = dict(zip(listed, sizes(mirror, listed), strict=True))
+    patches = _patches(
+        mirror, old, query.tree, [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
+    )
+    machine_made = generated(mirror, query.base, {name for each in listed for name in each.names})
+    files = []
+    for entry in listed:
+        file = _file(entry, sized[entry], patch := patches.get(entry))
+        if entry.names <= machine_made:
+            files.append(file.but(folded="generated"))
+        elif not patch or len(patch) > UNFOLDED_BYTES or _changed_lines(file) > UNFOLDED_LINES:
+            files.append(file.but(folded="large"))
+        else:
+            files.append(file.but(patch=patch.decode(errors="replace")))
+    return files
+
+
+def _alone(mirror: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
+    [size] = sizes(mirror, [entry])
+    if size > FILE_BYTES_MAX:
+        return _file(entry, size, None).but(folded="large")
+    patch = _patches(mirror, old, query.tree, [entry])[entry]
+    end = _end_of_piece(patch, query.start, query.lines) if query.lines else len(patch)
+    return _file(entry, size, patch).but(
+        patch=patch[query.start : end].decode(errors="replace"),
+        rest=_rest(patch, end) if end < len(patch) else None,
+    )
+
+
+def _patches(mirror: Path, old: str, new: str, wanted: list[Entry]) -> dict[Entry, bytes]:
+    """One call serves them all, unless among so few files git pairs the renames differently."""
+    if not wanted:
+        return {}
+    names = {name for each in wanted for name in each.names}
+    renames = ALL_RENAMES if any(each.letter == "R" for each in wanted) else "--no-renames"
+    arguments = ("diff-tree", "-r", "-z", "--raw", "-p", renames, old, new, "--", *names)
+    raw, _, text = git_bytes(mirror, *arguments).partition(b"\0\0")
+    # A file that became a symlink has two sections under the same first line.
+    sections = groupby(SECTION.split(text), key=lambda each: each[: each.find(b"\n")])
+    found = dict(zip(parse(raw), (b"".join(parts) for _, parts in sections), strict=True))
+    for entry in wanted:
+        if entry not in found:
+            found |= _patches(mirror, old, new, [entry]) if wanted[1:] else {entry: text}
+    return found
+
+
+def _identity(entry: Entry) -> dict[str, Any]:
+    return {
+        "path": shown(entry.name),
+        "old_path": shown(entry.old_name) if entry.letter == "R" else None,
+        "status": STATUSES.get(entry.letter, "modified"),
+        "version": digest(f"{entry.new_mode} {entry.new_blob}".encode())[:16],
+    }
+
+
+def _file(entry: Entry, size: int, patch: bytes | None) -> ChangedFile:
+    modes = (entry.old_mode, entry.new_mode)
+    is_usual = modes[0] == modes[1] or modes == ("000000", "100644")
+    file = ChangedFile(
+        **_identity(entry), mode=None if is_usual else MODES.get(modes[1]), size=size
+    )
+    if patch is None:
+        return file
+    if b"\nBinary files " in patch:
+        return file.but(binary=True)
+    hunks = [section.partition(b"\n@@ ")[2] for section in SECTION.split(patch)]
+    added, removed = (sum(each.count(sign) for each in hunks) for sign in (b"\n+", b"\n-"))
+    return file.but(added=added, removed=removed)
+
+
+def _changed_lines(file: ChangedFile) -> int:
+    return (file.added or 0) + (file.removed or 0)
+
+
+def _end_of_piece(patch: bytes, start: int, lines: int) -> int:
+    """A piece is whole lines, at least one, and never ends before the first hunk."""
+    start = max(start, patch.find(b"\n@@ ") + 1)
+    ends = re.compile(rb"\n").finditer(patch, start, start + PIECE_BYTES)
+    first = patch.find(b"\n", start) + 1 or len(patch)
+    return max([first, *(each.end() for each in islice(ends, lines))])
+
+
+def _rest(patch: bytes, start: int) -> Rest:
+    header = patch.rfind(b"\n@@ ", 0, start) + 1
+    old, new = starts(patch[header : header + 100].decode(errors="replace")) if header else (0, 0)
+    same, gone, come = (patch.count(sign, header, start) for sign in (b"\n ", b"\n-", b"\n+"))
+    return Rest(start=start, old=old + same + gone, new=new + same + come)

@@ -1,0 +1,79 @@
+// The files on the page: finding them, folding them, and fetching more of their rows.
+
+const UNREACHABLE = "Signoff did not answer. Try again.";
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+export const run = () => document.getElementById("review").dataset.run;
+export const files = () => all(".file");
+export const isOpen = (file) => file.querySelector("[data-fold]").ariaExpanded === "true";
+
+// Attributes hold a path percent-encoded, because HTML would alter some characters.
+export const pathOf = (file, side) => decodeURIComponent(side === "old" ? file.dataset.oldPath : file.dataset.path);
+export const fileAt = (path, side) => files().find((file) => pathOf(file, side) === path);
+
+export function fold(file, folded) {
+  file.querySelector("[data-fold]").ariaExpanded = String(!folded);
+}
+
+export function show(file, unfold = true) {
+  if (unfold) fold(file, false);
+  file.querySelector("[data-fold]").focus({ preventScroll: true });
+  file.scrollIntoView({ block: "start" });
+}
+
+// Gives the response's text, or null after saying in the file why there is none.
+export async function fetchFor(file, url, options) {
+  const response = await fetch(url, options).catch(() => null);
+  const text = (await response?.text().catch(() => null)) ?? null;
+  const trouble = file.querySelector("[data-trouble]");
+  trouble.hidden = Boolean(response?.ok) && text !== null;
+  if (trouble.hidden) return text;
+  const problem = text?.startsWith("{") && JSON.parse(text);
+  trouble.textContent = problem ? `${problem.detail} (${problem.code})` : UNREACHABLE;
+  return null;
+}
+
+async function load(button) {
+  const row = button.closest("tr");
+  const file = row.closest(".file");
+  if (row.ariaBusy) return;
+  row.ariaBusy = "true";
+  const html = await fetchFor(file, button.dataset.load);
+  row.ariaBusy = null;
+  if (html === null) return;
+  const rows = Object.assign(document.createElement("template"), { innerHTML: html }).content;
+  const next = row.contains(document.activeElement) && (rows.querySelector("[data-load]") ?? file.querySelector("[data-fold]"));
+  row.replaceWith(rows);
+  if (next) next.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("unfolded"));
+}
+
+// A folded file's rows have no box, so they are fetched only once it is opened.
+const near = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => load(entry.target)),
+  { rootMargin: "1000px", scrollMargin: "1000px" },
+);
+
+export function watchAwaited() {
+  for (const button of all("[data-when-near]")) near.observe(button);
+}
+
+export function enableFiles() {
+  document.addEventListener("click", (event) => {
+    const control = event.target.closest("[data-fold], [data-load], [data-file]");
+    if (!control) return;
+    const file = control.closest(".file") ?? files().find((each) => each.dataset.path === control.dataset.file);
+    if (control.dataset.load) return load(control);
+    if (control.matches("[data-fold]")) {
+      fold(file, isOpen(file));
+      return control.scrollIntoView({ block: "nearest" });
+    }
+    if (!file || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    show(file);
+  });
+  document.addEventListener("focusin", ({ target }) => {
+    const path = target.closest(".file")?.dataset.path;
+    if (!path) return;
+    for (const link of all("[data-file]")) link.ariaCurrent = link.dataset.file === path ? "true" : null;
+  });
+}

@@ -1,0 +1,27 @@
+// The review page. A live update skips the diff, so all that changes inside it is put there here.
+
+import { enableComposers, placeComposers } from "./composers.js";
+import { enableFiles, fileAt, show, watchAwaited } from "./files.js";
+import { enableMoves } from "./moves.js";
+import { enableThreads, find, placeThreads } from "./threads.js";
+import { enableTicks, showTicks } from "./ticks.js";
+
+function settle() {
+  showTicks();
+  placeThreads();
+  placeComposers();
+  watchAwaited();
+}
+
+enableFiles();
+enableTicks();
+enableThreads();
+enableComposers();
+enableMoves();
+document.addEventListener("updated", settle);
+document.addEventListener("unfolded", settle);
+settle();
+
+const around = new URLSearchParams(location.search).get("around");
+if (location.hash.startsWith("#thread-")) find(location.hash.slice(1));
+else if (around && fileAt(around)) show(fileAt(around));
