@@ -27,7 +27,7 @@ def starts(header: str) -> tuple[int, int]:
 def lines(patch: str, old: int = 0, new: int = 0) -> Iterator[Line]:
     """A piece that begins inside a hunk needs the numbers of its first line."""
     for text in patch.split("\n"):
-        if text.startswith("@@ "):
+        if HUNK.match(text):
             old, new = starts(text)
             yield Line("hunk", text, old, new)
         elif text.startswith("diff --git "):

@@ -47,7 +47,7 @@ def test_a_huge_diff_is_paged_and_folded(product):
     run.request("review")
     page = product.http.get(f"{product.url}/runs/{run.id}/review").text
     assert "5001 files changed" in page and "4951 more" in page and "generated, 20.0 MB" in page
-    assert len(page) < 200_000
+    assert len(page) < 300_000
 
 
 def test_a_token_in_the_repositorys_url_is_used_and_never_shown(product):

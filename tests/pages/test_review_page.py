@@ -147,8 +147,37 @@ def test_long_files_arrive_as_they_are_needed(product, page):
     expect(file(page, "f4").locator("tr.add")).to_have_count(0)
     page.get_by_role("link", name="f4").click()
     expect(file(page, "f4").locator("tr.add")).to_have_count(700)
+    expect(file(page, "f4").locator("[data-new='1']")).to_be_in_viewport()
     expect(page.get_by_role("list", name="Evidence")).to_be_in_viewport()
     page.get_by_role("link", name="huge").click()
     page.get_by_role("button", name="Show more").click()
     expect(file(page, "huge").locator("tr.add")).to_have_count(1999)
     expect(file(page, "huge").locator("tr:has([data-new='1999']) .code")).to_have_text("line 1999")
+
+
+def test_a_tick_or_more_context_that_fails_says_so_and_can_be_tried_again(product, page):
+    change = Change(product, {"a": numbered(9)}, {"a": numbered(9, _9="new")})
+    visit(page, change.url)
+    page.route("**/review/context?*", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="5 lines").click()
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    page.get_by_role("button", name="5 lines").click()
+    expect(page.locator("[data-new='1']")).to_be_visible()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.route("**/viewed", lambda route: route.abort(), times=1)
+    page.get_by_label("Viewed a").click()
+    expect(page.get_by_role("alert")).to_contain_text("did not answer")
+    expect(page.get_by_label("Viewed a")).not_to_be_checked()
+
+
+def test_the_tree_the_pager_and_the_filter_lead_to_files_on_other_pages(product, page):
+    visit(page, Change(product, {}, {f"d/f{n:03}": f"{n}\n" for n in range(120)}).url)
+    page.get_by_role("link", name="f077").click()
+    expect(file(page, "d/f077")).to_be_in_viewport()
+    page.get_by_role("link", name="Next files (20 more)").click()
+    expect(page.locator(".file")).to_have_count(20)
+    expect(page.locator("#liveness")).to_have_text("Live")
+    page.keyboard.press("/")
+    page.keyboard.insert_text("f00")
+    page.keyboard.press("Enter")
+    expect(page.locator(".file")).to_have_count(10)

@@ -1,4 +1,6 @@
+from runtime.host.git.diff.page import page
 from schemas import patch
+from schemas.host.diff import Diff, Reviewed
 from tests.rig.changes import Change, numbered
 
 
@@ -106,12 +108,27 @@ def test_what_came_from_the_target_is_not_among_the_changes_since_my_review(prod
     change.repository.commit({"theirs": "x\n", "both": "theirs\n" + numbered(30)})
     change.plan({"mended": "yes\n"})
     change.run.do("promote")
+    blocked = change.run.request("escalation")
+    blocked.answer(blocked["options"][0]["id"])
     change.run.request("review")
     assert list(change.files(since_review=True)) == ["mended"]
     assert list(change.files()) == ["both", "mended"]
     assert change.places() == [("both", 26, False)] * 2
-    page = product.http.get(change.url, params={"since_review": True}).text
-    assert "without what came from main" in page and "Outdated" not in page
+    html = product.http.get(change.url, params={"since_review": True}).text
+    assert "without what came from main" in html and "Outdated" not in html
+
+
+def test_a_conflict_with_the_target_shows_against_its_markers(product):
+    repository = product.repository({"a": "base\n"})
+    base = repository.git("rev-parse", "HEAD")
+    ours = repository.commit({"a": "ours\n"})
+    repository.git("reset", "--hard", base)
+    target = repository.commit({"a": "theirs\n", "more": "theirs\n"})
+    resolved = repository.commit({"a": "both\n"})
+    reviewed = Reviewed(base=base, tree=repository.git("rev-parse", f"{ours}^{{tree}}"))
+    query = Diff(project="", base=target, tree=resolved, since=reviewed)
+    [file] = page(repository.path / ".git", query).files
+    assert "-theirs\n-=======\n-ours\n" in file.patch and file.patch.endswith("+both\n")
 
 
 def test_more_context_comes_from_either_side(product):

@@ -99,12 +99,11 @@ def test_threads_can_be_read_and_answered_while_the_host_is_down(own_product):
     change = Change(product, {}, {"a": "one\n"})
     change.comment("a", 1, "Still here")
     change.rework({"a": "zero\none\n"})
-    with product.frozen("supervisor"):
-        product.kill("host")
-        product.post(f"{change.api}/threads/1/replies", text="And answered")
-        assert change.places() == [("a", None, None)]
-        page = product.http.get(change.url).text
-        assert "host_unavailable" in page and "And answered" in page
+    product.kill("host")
+    product.post(f"{change.api}/threads/1/replies", text="And answered")
+    assert change.places() == [("a", None, None)]
+    page = product.http.get(change.url).text
+    assert "host_unavailable" in page and "And answered" in page
 
 
 def test_ticks_are_each_persons_own_and_a_review_is_bounded():

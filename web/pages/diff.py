@@ -18,7 +18,7 @@ from web.pages import highlight
 COMPARED_LINES_MAX = 3000
 SHOWN_LENGTH_MAX = 20_000
 CONTEXT_LINES, CONTEXT_STEP = 3, 20
-PARTNERS_TRIED = 4
+PARTNERS_TRIED = 8
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ export function compose(number) {
   const side = number.dataset.old ? "old" : "new";
   const code = all(".code", number.parentElement).at(side === "old" ? 0 : -1);
   const { base, tree } = trees();
-  const anchor = { base, tree, path: pathOf(file, side), side, line: number.dataset[side], quote: code.textContent.slice(0, 500) };
+  const anchor = { base, tree, path: pathOf(file, side), side, line: number.dataset[side], quote: code.textContent.trim().slice(0, 500) };
   const id = `comment-${run()}-${FIELDS.map((name) => encodeURIComponent(anchor[name])).join("-")}`;
   sessionStorage.setItem(shelf(), JSON.stringify({ ...begun(), [id]: anchor }));
   fold(file, false);
@@ -42,6 +42,7 @@ function build(id, anchor) {
   const form = document.importNode(document.getElementById("composer").content.firstElementChild, true);
   for (const name of FIELDS) form.elements[name].value = anchor[name];
   form.elements.text.id = id;
+  form.dataset.side = anchor.side;
   form.querySelector("figcaption small").textContent = `${anchor.path}, line ${anchor.line}, as it was when you began`;
   form.querySelector("pre").textContent = anchor.quote;
   return form;

@@ -36,15 +36,29 @@ async function load(button) {
   const row = button.closest("tr");
   const file = row.closest(".file");
   if (row.ariaBusy) return;
+  near.unobserve(button);
   row.ariaBusy = "true";
   const html = await fetchFor(file, button.dataset.load);
   row.ariaBusy = null;
   if (html === null) return;
   const rows = Object.assign(document.createElement("template"), { innerHTML: html }).content;
   const next = row.contains(document.activeElement) && (rows.querySelector("[data-load]") ?? file.querySelector("[data-fold]"));
-  row.replaceWith(rows);
+  holdingStill(() => {
+    row.replaceWith(rows);
+    document.dispatchEvent(new Event("unfolded"));
+  });
   if (next) next.focus({ preventScroll: true });
-  document.dispatchEvent(new Event("unfolded"));
+}
+
+// Rows that arrive above the file that the person has gone to must not push it away.
+function holdingStill(change) {
+  const held = document.activeElement.closest(".file, .elsewhere");
+  const before = held?.getBoundingClientRect();
+  change();
+  if (!held || before.bottom < 0 || before.top > innerHeight) return;
+  const review = document.getElementById("review");
+  const scroller = getComputedStyle(review).overflowY === "visible" ? window : review;
+  scroller.scrollBy(0, held.getBoundingClientRect().top - before.top);
 }
 
 // A folded file's rows have no box, so they are fetched only once it is opened.

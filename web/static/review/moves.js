@@ -25,7 +25,7 @@ function moveFile(step) {
 
 function comment() {
   const changed = current() ? all(".add .n, .del .n, .n.add, .n.del", current()) : [];
-  const cell = picked() ?? document.querySelector(".diff :is(.n, .m, .code):hover") ?? changed.find(inSight) ?? changed[0];
+  const cell = picked() ?? (focused() ?? document).querySelector(".diff :is(.n, .m, .code):hover") ?? changed.find(inSight) ?? changed[0];
   if (cell) compose(numberOf(cell));
 }
 

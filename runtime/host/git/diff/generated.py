@@ -12,6 +12,8 @@ USUAL = re.compile(
     r"|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|packages\.lock\.json"
     r"|go\.sum|Package\.resolved|\.terraform\.lock\.hcl))\Z"
 )
+DEPTH_MAX = 32
+"""No `.gitattributes` is looked for further down, which bounds the command line."""
 MEANINGS = {"set": True, "true": True, "unset": False, "false": False}
 
 
@@ -22,7 +24,8 @@ def generated(mirror: Path, base: str, names: set[str]) -> set[str]:
 
 def _attribute(mirror: Path, base: str, names: set[str]) -> dict[str, str]:
     """A bare repository reads attributes only from an index, so one is made that has just those."""
-    places = {str(up / ".gitattributes") for name in names for up in PurePosixPath(name).parents}
+    folders = {up for name in names for up in PurePosixPath(name).parents[-DEPTH_MAX:]}
+    places = (str(each / ".gitattributes") for each in folders)
     if not (files := git_bytes(mirror, "ls-tree", "-z", base, "--", *places)):
         return {}
     with TemporaryDirectory() as folder:
