@@ -22,6 +22,7 @@ from signoff.cli import (
     service,
     takeover,
     task,
+    thread,
     token,
 )
 
@@ -37,6 +38,7 @@ for name, group in {
     "runner": runner,
     "flow": flow,
     "task": task,
+    "thread": thread,
     "token": token,
 }.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
