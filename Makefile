@@ -24,8 +24,9 @@ simulate: .venv/installed-dev
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos
 
-bench: .venv/installed-dev
+bench: browser
 	$(BIN)/python -m benchmarks.footprint
+	$(BIN)/python -m benchmarks.diff
 
 # The Chromium on the PATH, else Debian's where we may install it, else Playwright's own.
 browser: .venv/installed-dev

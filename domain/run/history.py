@@ -90,9 +90,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.VariableSet():
             return _variable(run, event.name, event.text)
         case e.EvidenceRecorded():
-            return run.but(
-                evidence=_without(run.evidence, event.key) | {event.key: Evidence(made=event)}
-            )
+            evidence = _without(run.evidence, event.key) | {event.key: Evidence(made=event)}
+            is_a_persons_no = event.source == "person" and not event.passed
+            return run.but(evidence=evidence, guarded=run.guarded and not is_a_persons_no)
         case e.EvidenceStaled():
             staled = {key: run.evidence[key].but(stale=event) for key in event.keys}
             return run.but(evidence=run.evidence | staled)

@@ -40,7 +40,7 @@ def rework(
         variable=node.feedback_variable,
         feedback=feedback,
     )
-    if run.guarded and node.type != "human":
+    if run.guarded:
         return [halts.guarded(run, flow, routed)]
     if run.loops.get(node.id, 0) < node.rework.max_loops:
         return go_back(run, flow, routed)

@@ -175,7 +175,9 @@ def test_a_failed_run_carries_on_from_its_tree_without_the_agent(product):
     run = Run(product, product.cli("relaunch", failed.id, "--json")["id"])
     run.approve().promote()
     assert run.transcript("prompt") == [] and (run.worktree / "a").exists()
-    assert latest(run) == dict.fromkeys(["lint", "flaky", "final review"], "current")
+    assert latest(run) == dict.fromkeys(
+        ["lint", "flaky", "final review", "landed commits"], "current"
+    )
     assert run.do("relaunch").status_code == 409
 
 

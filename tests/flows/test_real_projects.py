@@ -61,7 +61,7 @@ def test_a_project_with_real_dependencies_builds_and_tests_its_own_tree(
     )
     run = product.launch(f"write(*{fix!r})", json.loads(added.stdout)["id"])
     run.approve().promote()
-    assert run.evidence() == [("check", "current"), ("review", "current")]
+    assert run.evidence() == [("check", "current"), ("review", "current"), ("promotion", "current")]
     assert repository.files() == {"README.md", *files}
 
 
