@@ -1,6 +1,7 @@
 """A tool call that an agent makes, or asks to make."""
 
 import json
+import shlex
 
 from pydantic import JsonValue
 
@@ -28,7 +29,10 @@ class Action(Value):
 
     @property
     def command(self) -> str | None:
+        """Agents give it as a string, as an argv, or only as the title."""
         given = self.input.get("command") if isinstance(self.input, dict) else None
-        if given is None and self.kind == "execute":
+        if isinstance(given, list) and given and all(isinstance(word, str) for word in given):
+            return shlex.join(map(str, given))
+        if self.kind == "execute" and not self.input:
             return self.title
         return given if isinstance(given, str) else None

@@ -1,0 +1,35 @@
+"""What an agent's tool call would do. Ordinary work has no concern, and all else has one."""
+
+from collections.abc import Callable
+
+from domain.action import Action
+from domain.assessment.blanks import Unreadable
+from domain.assessment.findings import Assessment, Call, Concern, Findings, Kind
+from domain.assessment.place import Disk, Found, Place
+from domain.assessment.shell.walk import Walk
+from domain.assessment.tools import judge_tool
+
+__all__ = ["Assessment", "Call", "Concern", "Found", "Kind", "Place", "assess", "assess_command"]
+
+
+def assess(action: Action, place: Place) -> Assessment:
+    """Never raises, and is bounded in time and size whatever the action."""
+    return _assess(place, lambda disk, findings: judge_tool(action, disk, findings))
+
+
+def assess_command(command: str, place: Place) -> Assessment:
+    """For a shell command that starts in the worktree."""
+    return _assess(
+        place, lambda disk, findings: Walk(disk, findings).source(command, disk.worktree, [])
+    )
+
+
+def _assess(place: Place, judge: Callable[[Disk, Findings], None]) -> Assessment:
+    findings = Findings()
+    try:
+        judge(Disk(place, findings.spend), findings)
+    except Unreadable as reason:
+        findings.give_up(str(reason))
+    except Exception as error:  # Whatever fails, such as the host's `look`, a person is asked.
+        findings.give_up(f"judging it failed with {type(error).__name__}")
+    return findings.assessment()

@@ -1,0 +1,83 @@
+"""Tells a partial edit from a write, a move or a deletion, in each agent's way of saying so."""
+
+import re
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from domain.action import Action, FileEdit
+from domain.assessment.effects import Effects
+from domain.assessment.patches import judge_patch
+
+WHOLE_TEXT_KEYS = {"content", "file_text", "file_content"}
+PART_KEYS = ("old_string", "oldString", "edits", "notebook_path")
+
+
+def judge_edit(
+    effects: Effects, action: Action, given: Mapping[str, JsonValue], paths: list[str]
+) -> None:
+    patch, files = given.get("patchText") or given.get("patch"), given.get("files")
+    if isinstance(files, list) and files:
+        for file in files:
+            _listed_file(effects, file if isinstance(file, dict) else {})
+    elif isinstance(patch, str):
+        judge_patch(effects, patch)
+    elif not paths:
+        effects.concern("opaque", "would change files that it does not name")
+    elif WHOLE_TEXT_KEYS.intersection(given) or action.title.startswith("Writing to "):
+        for path in paths:
+            effects.write(path)
+    elif any(map(given.get, PART_KEYS)):
+        for path in paths:
+            effects.edit(path)
+    elif isinstance(diff := given.get("diff"), str):
+        for path in paths:
+            (effects.write if _replaces_most(action.edits, diff) else effects.edit)(path)
+    else:
+        _diffs(effects, action.edits, paths)
+
+
+def _listed_file(effects: Effects, file: Mapping[str, JsonValue]) -> None:
+    """One file of a patch, as OpenCode lists them."""
+    match file:
+        case {"filePath": str(path), "type": "delete"}:
+            effects.delete(path)
+        case {"filePath": str(path), "movePath": str(target)}:
+            effects.move(path, target)
+        case {"filePath": str(path), "type": "update"}:
+            effects.edit(path)
+        case {"filePath": str(path)}:
+            effects.write(path)
+        case _:
+            effects.concern("opaque", "would change files that it does not name")
+
+
+def _replaces_most(edits: tuple[FileEdit, ...], diff: str) -> bool:
+    """OpenCode asks alike for a write and an edit, so the size of the change has to tell."""
+    if edits:
+        old = {line for line in (edits[0].old or "").splitlines() if line.strip()}
+        return 2 * len(old.intersection(edits[0].new.splitlines())) < len(old)
+    kept, removed = (len(re.findall(mark, diff, re.M)) for mark in ("^ ", "^-(?!-- )"))
+    starts = re.findall(r"^@@ -(\d+)", diff, re.M)
+    return not starts or (starts == ["1"] and kept < removed)
+
+
+def _diffs(effects: Effects, edits: tuple[FileEdit, ...], paths: list[str]) -> None:
+    """Codex has a diff for each hunk. It lists a move as a path with no diff, then the target."""
+    effects.findings.spend(len(edits))
+    updated = {edit.path for edit in edits if edit.old is not None}
+    shown = {edit.path for edit in edits}
+    for path, following in zip(paths, [*paths[1:], ""], strict=True):
+        if path not in shown and following in updated:
+            effects.move(path, following)
+        elif path not in shown:
+            effects.write(path)
+    for edit in edits:
+        if edit.old is None:
+            effects.write(edit.path)
+        elif edit.old and not edit.new:
+            effects.delete(edit.path)
+        elif not edit.old and len(shown) == len(paths):
+            effects.write(edit.path)
+        else:
+            effects.edit(edit.path)

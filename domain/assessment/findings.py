@@ -1,0 +1,114 @@
+"""An assessment, and the notes from which it is made."""
+
+import json
+from typing import Literal
+
+from domain.assessment.blanks import SPELLED, Unreadable
+from domain.values import Value
+
+Kind = Literal["delete", "overwrite", "send", "push", "sudo", "outside", "opaque", "unknown"]
+"""`opaque` cannot be judged at all; `unknown` is a program or tool that is merely unfamiliar."""
+
+STEPS_MAX = 40_000
+CONCERNS_MAX = 16
+NAMES_MAX = 8
+WORDS_MAX = 16
+TEXT_BYTES_MAX = 200
+CALLS_BYTES_MAX = 8000
+
+
+class Concern(Value):
+    kind: Kind
+    words: str
+
+    @property
+    def destructive(self) -> bool:
+        return self.kind != "unknown"
+
+
+class Call(Value):
+    words: tuple[str, ...]
+    """The program's name and first arguments. "…" stands for what is not known, or was cut."""
+    scope: str
+    """What a grant for the conversation covers."""
+    concerns: tuple[Concern, ...] = ()
+
+
+class Assessment(Value):
+    concerns: tuple[Concern, ...] = ()
+    calls: tuple[Call, ...] = ()
+    complete: bool = True
+    """False if calls or concerns were cut, or if the calls could not all be known."""
+    paths: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    reads_only: bool = False
+
+    @property
+    def destructive(self) -> bool:
+        return any(concern.destructive for concern in self.concerns)
+
+    @property
+    def loose_concerns(self) -> tuple[Concern, ...]:
+        """Those of no call, such as a redirection's. Covering every call does not cover them."""
+        owned = {concern for call in self.calls for concern in call.concerns}
+        return tuple(concern for concern in self.concerns if concern not in owned)
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.concerns: list[Concern] = []
+        self.calls: list[Call] = []
+        self.paths: list[str] = []
+        self.hosts: list[str] = []
+        self.changes = 0
+        self.complete = True
+        self._steps = 0
+
+    def spend(self, steps: int = 1) -> None:
+        """Counts work, which bounds the time that an assessment takes."""
+        self._steps += steps
+        if self._steps > STEPS_MAX:
+            raise Unreadable("it does too much at once")
+
+    def give_up(self, reason: str) -> None:
+        self.complete = False
+        self.concerns.append(Concern(kind="opaque", words=f"It cannot be judged, as {reason}."))
+
+    def assessment(self) -> Assessment:
+        concerns, calls = list(dict.fromkeys(self.concerns)), list(dict.fromkeys(self.calls))
+        kept_concerns, kept_calls = _some_of_each_kind(concerns), _fitting(calls)
+        return Assessment(
+            concerns=kept_concerns,
+            calls=kept_calls,
+            complete=self.complete and (*kept_concerns, *kept_calls) == (*concerns, *calls),
+            paths=tuple(map(clip, list(dict.fromkeys(self.paths))[:NAMES_MAX])),
+            hosts=tuple(map(clip, list(dict.fromkeys(self.hosts))[:NAMES_MAX])),
+            reads_only=not self.changes and all(each.kind == "outside" for each in concerns),
+        )
+
+
+def clip(text: str, limit: int = TEXT_BYTES_MAX) -> str:
+    """One printable line, which takes about `limit` bytes of JSON at most."""
+    line = text[:limit].translate(SPELLED)
+    if not line.isprintable():
+        line = "".join(each if each.isprintable() else " " for each in line)
+    while (excess := len(json.dumps(line)) - limit) > 0:
+        line = line[: -1 - excess // 12]
+    return line if len(line) == len(text) else line + "…"
+
+
+def _some_of_each_kind(concerns: list[Concern]) -> tuple[Concern, ...]:
+    if len(concerns) <= CONCERNS_MAX:
+        return tuple(concerns)
+    firsts = {concern.kind: concern for concern in reversed(concerns)}
+    return tuple(dict.fromkeys([*reversed(firsts.values()), *concerns]))[:CONCERNS_MAX]
+
+
+def _fitting(calls: list[Call]) -> tuple[Call, ...]:
+    """Calls with a concern are the last to be cut, since a rule most likely denies those."""
+    room, kept = CALLS_BYTES_MAX, set()
+    for call in sorted(calls, key=lambda each: not each.concerns):
+        if (size := len(json.dumps(call.model_dump()))) <= room:
+            room -= size
+            kept.add(call)
+    return tuple(call for call in calls if call in kept)

@@ -1,0 +1,74 @@
+"""The git subcommands whose effect depends on more than a role for each argument."""
+
+import re
+
+from domain.assessment.blanks import UNKNOWN, is_known
+from domain.assessment.programs.invocation import Invocation
+
+HARMLESS_SETTING = re.compile(
+    r"""(user\.(name|email)|color\.[\w.]+|advice\.\w+|init\.defaultbranch|pull\.(rebase|ff)
+    |core\.(quotepath|autocrlf|filemode|abbrev))=.*
+    |(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)|(commit|tag)\.gpgsign=false""",
+    re.X | re.I,
+)
+
+
+def configure(git: Invocation, setting: str) -> None:
+    if not HARMLESS_SETTING.fullmatch(setting):
+        git.hides_calls(f"would set {setting.partition('=')[0]}, which can make git run commands")
+
+
+def config(git: Invocation) -> None:
+    operands = git.given.operands
+    writes = any(re.match("--(un|rem|ren|rep|ad)", name) for name, _ in git.given.options)
+    gets = git.given.has("--get", "--get-all", "--get-regexp") or operands[:1] == ["get"]
+    is_query = gets or (len(operands) < 2 and operands != ["edit"])
+    if writes or not is_query or not all(map(is_known, operands)):
+        git.change()
+        configure(git, "=".join(operands))
+
+
+def checkout(git: Invocation) -> None:
+    """An operand is taken for a path if it can be one, since paths are overwritten."""
+    operands = git.given.operands
+    for index, operand in enumerate(operands):
+        is_pathspec = re.search(r"[*?\[\\]|^:", operand) or git.given.has("--") or index
+        if UNKNOWN in operand or not git.given.has("-b"):
+            git.read(operand)
+            if is_pathspec or git.find(operand).kind != "missing":
+                git.findings.paths.append(operand)
+                git.concern("overwrite", f"would discard the changes to {operand}")
+
+
+def restore(git: Invocation) -> None:
+    git.take_operands()
+    if not git.given.has("-S", "--staged") or git.given.has("--no-staged"):
+        git.findings.paths += git.given.operands
+        git.concern("overwrite", f"would discard the changes to {', '.join(git.given.operands)}")
+
+
+def remove(git: Invocation) -> None:
+    keeps_files = git.given.has("--cached") and not git.given.has("--no-cached")
+    for operand in git.given.operands:
+        (git.read if keeps_files else git.delete)(operand)
+
+
+def apply(git: Invocation) -> None:
+    git.take_operands()
+    undone = any(re.match("--(no-|ap)", name) for name, _ in git.given.options)
+    if undone or not git.given.has("--check", "--stat", "--numstat"):
+        git.concern("opaque", "would apply a patch, which can delete or replace files")
+
+
+def name(git: Invocation) -> None:
+    """`branch` and `tag` list, unless they are given a name or told to change something."""
+    git.take_operands()
+    edits = any(re.match("-u|--(set|un|ed)", option) for option, _ in git.given.options)
+    if edits or (git.given.operands and not git.given.has("-l", "--list")):
+        git.change()
+
+
+def reflog(git: Invocation) -> None:
+    git.take_operands()
+    if {"expire", "delete", "drop", "write"}.intersection(git.given.operands):
+        git.concern("delete")

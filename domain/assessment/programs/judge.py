@@ -1,0 +1,206 @@
+"""Judges one simple command: which program it is, and what that does with its arguments."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from domain.assessment.blanks import Unreadable, is_known
+from domain.assessment.findings import Findings
+from domain.assessment.place import GLOB, Disk
+from domain.assessment.programs import files, git, languages
+from domain.assessment.programs.catalog import USAGES, is_listed, listed_name
+from domain.assessment.programs.invocation import Invocation
+from domain.assessment.programs.output import printed_by
+
+DEPTH_MAX = 24
+SYSTEM_FOLDER = re.compile(r"(/(usr|opt|snap|nix)(/.*)?)?/s?bin")
+INSTALLED_FOLDER = re.compile(r".*(/node_modules/\.bin|venv/bin)")
+PROGRAM = re.compile(r"\[\[?|[^\s=\[-][^\s=\[]*")
+SUBCOMMAND = re.compile(r"[a-z][a-z0-9-]*")
+SPECIAL: dict[str, Callable[[Invocation], None]] = {
+    **dict.fromkeys(("cp", "mv", "ln", "git mv"), files.transfer),
+    **dict.fromkeys(("sh", "bash", "dash", "zsh", "ash", "ksh"), languages.shell),
+    **dict.fromkeys(("awk", "gawk", "mawk", "nawk"), languages.awk),
+    **dict.fromkeys(("eval", "trap", "watch"), languages.evaluate),
+    **dict.fromkeys(("test", "[", "[["), languages.test),
+    **dict.fromkeys(("source", "."), languages.source),
+    **dict.fromkeys(("git branch", "git tag"), git.name),
+    "apply_patch": files.apply_patch,
+    "find": files.find,
+    "mktemp": files.mktemp,
+    "sed": languages.sed,
+    "tar": files.tar,
+    "tee": files.tee,
+    "unzip": files.unzip,
+    "xargs": languages.xargs,
+    "git apply": git.apply,
+    "git checkout": git.checkout,
+    "git config": git.config,
+    "git reflog": git.reflog,
+    "git restore": git.restore,
+    "git rm": git.remove,
+}
+WITHOUT_OPTIONS = {"find", "test", "[", "[[", "apply_patch"}
+RUN_TASKS_DIRECTLY = {"yarn", "pnpm", "bun"}
+
+
+class Judge:
+    def __init__(
+        self, disk: Disk, findings: Findings, source: Callable[[str, str, list[str]], None]
+    ) -> None:
+        self.disk, self.findings, self._source = disk, findings, source
+        self._depth = 0
+
+    def source(self, source: str, cwd: str, arguments: list[str]) -> None:
+        self._source(source, cwd, arguments)
+
+    def call(self, argv: list[str], cwd: str, stdin: str) -> str:
+        """Records the call, and after it those that it wraps. Gives what it would print."""
+        self._depth += 1
+        if self._depth > DEPTH_MAX:
+            raise Unreadable("it is nested too deeply")
+        call, position = Invocation(argv, cwd, stdin, self), len(self.findings.calls)
+        _program(call)
+        if call.concerns or not (call.wrapped and "wraps" in call.usage.traits):
+            names = call.name.split(" ") if is_listed(call.name.split(" ")[0]) else [call.name]
+            call.record([*names, *call.words], _scope(call))
+            self.findings.calls.insert(position, self.findings.calls.pop())
+        self._depth -= 1
+        return printed_by(call)
+
+
+def _program(call: Invocation) -> None:
+    path = call.name
+    folder, name = posixpath.split(path)
+    if not (is_known(name) and PROGRAM.fullmatch(name)) or GLOB.search(path):
+        call.hides_calls("names a program that is known only when it runs")
+        return
+    real_folder = call.find(folder).real
+    is_system = is_known(folder) and SYSTEM_FOLDER.fullmatch(posixpath.normpath(folder))
+    if folder and not (is_system and not call.disk.is_own(real_folder)):
+        call.change()
+        if (
+            INSTALLED_FOLDER.fullmatch(real_folder)
+            and real_folder + f"/{name}" not in call.disk.written
+        ):
+            call.read(folder)
+        else:
+            call.run_script(path, [] if is_listed(name) else call.words)
+            name = name if is_listed(name) else posixpath.basename(call.find(path).real)
+            if not is_listed(name):
+                return
+    if name.startswith("git-") and f"git {name[4:]}" in USAGES:
+        name, call.words = "git", [name[4:], *call.words]
+    call.name = name
+    if is_listed(name):
+        _listed(call, listed_name(name))
+    elif name.endswith((".py", ".rb")) and call.find(name).kind == "file":
+        call.run_script(name, call.words)  # As `uv run` and `bundle exec` take it.
+    else:
+        _unfamiliar(call)
+
+
+def _listed(call: Invocation, entry: str) -> None:
+    usage = USAGES[entry]
+    if call.words in (["--version"], ["--help"]) and "!opaque" not in usage.traits:
+        return
+    if entry == "tar" and call.words and call.words[0].isalpha():
+        call.words = [
+            f"-{call.words[0].replace('f', '')}" + "f" * ("f" in call.words[0]),
+            *call.words[1:],
+        ]
+    if entry == "cargo" and call.words and re.fullmatch(r"\+[\w.-]+", call.words[0]):
+        call.words = call.words[1:]
+    if entry not in WITHOUT_OPTIONS:
+        call.follow(usage)
+    operands, roles = call.given.operands, usage.roles(call.given)
+    for setting in call.given.values("-c") if entry == "git" else ():
+        git.configure(call, setting)
+    if modules := [
+        value for name, value in call.given.options if usage.options.get(name) == "module"
+    ]:
+        call.name, call.words = f"{call.name} -m {modules[0]}", operands
+        _module(call, modules[0])
+    elif entry in SPECIAL:
+        SPECIAL[entry](call)
+    elif roles[0] == "subcommand":
+        _subcommand(call, entry)
+    elif roles[-1] == "task":
+        _task(call, operands[len(roles) - 1 :])
+    else:
+        call.take_operands()
+
+
+def _subcommand(call: Invocation, entry: str) -> None:
+    operands = call.given.operands
+    if not operands or call.given.has("--"):
+        if "reads" not in call.usage.traits:
+            call.change()
+        if not operands or entry == "git stash":
+            return
+    name, subcommand = operands[0], f"{entry} {operands[0]}"
+    if not is_known(name):
+        call.hides_calls("is given a subcommand that is known only when it runs")
+    elif subcommand in USAGES and " " not in name:
+        call.name, call.words = f"{call.name} {name}", operands[1:]
+        _listed(call, subcommand)
+    elif entry in RUN_TASKS_DIRECTLY:
+        call.words = operands
+        _task(call, operands)
+    else:
+        call.words = operands
+        _unfamiliar(call)
+
+
+def _task(call: Invocation, argv: list[str]) -> None:
+    """A script in the project's manifest or, failing that, a program of that name."""
+    call.change()
+    if not argv:
+        return
+    name, *arguments = argv
+    if is_listed(name) and name not in ("test", "install", "build", "type", "watch", "coverage"):
+        call.run(argv)
+        return
+    if re.search(r"\.(py|[cm]?[jt]s)$|/", name):
+        call.run_script(name, arguments)
+    else:
+        call.run_target(name)
+        call.pass_on(arguments)
+
+
+def _module(call: Invocation, module: str) -> None:
+    package = module.partition(".")[0]
+    places = (package, f"{package}.py", f"src/{package}")
+    if is_listed(module):
+        _listed(call, listed_name(module))
+    elif is_known(module) and any(call.find(each).kind != "missing" for each in places):
+        call.run_script(module.replace(".", "/") + ".py", call.words)
+    else:
+        call.pass_on([module])
+        _unfamiliar(call)
+
+
+def _unfamiliar(call: Invocation) -> None:
+    """A grant may cover such a program, so all that its arguments give away is a concern too."""
+    words = call.words
+    call.pass_on(words)
+    names = (posixpath.basename(word.split(" ")[0]) for word in words)
+    if any(_does_harm(name) for name in names):
+        call.hides_calls("may run the command that it is given")
+    if words and SUBCOMMAND.fullmatch(words[0]):
+        call.name, call.words = f"{call.name} {words[0]}", words[1:]
+    call.concern("unknown")
+
+
+def _does_harm(program: str) -> bool:
+    usage = USAGES.get(listed_name(program))
+    runs = {"git", "sh", "bash", "python", "node", "mv", "cp", "tee", "xargs"}
+    sends = usage and ("!send" in usage.traits or "delete" in usage.operands)
+    return bool(sends) or listed_name(program) in runs
+
+
+def _scope(call: Invocation) -> str:
+    runs_script = call.usage.roles(call.given)[0] == "script" and " -m " not in call.name
+    is_inline = any(call.usage.options.get(name) == "code" for name, _ in call.given.options)
+    is_file = runs_script and not is_inline and not call.wrapped
+    return " ".join([call.name, *call.given.operands[:is_file]])

@@ -1,0 +1,48 @@
+"""What a command would print, where that can be told: for `$(…)`, `xargs` and `read`."""
+
+import posixpath
+import re
+
+from domain.assessment.blanks import NAME, NUMBER, UNKNOWN, is_known
+from domain.assessment.programs.invocation import Invocation
+
+_OPERANDS = r"( [^- ]\S*+)*+"
+LISTS = re.compile(
+    rf"""find(\ (?!-f?printf|-f?ls|-exec|-ok)\S*+)*+
+    |ls(\ -[1dtr]+)*{_OPERANDS}
+    |(grep|rg|git\ grep)(\ -[rRiEFw]+)*\ (-[rRiEFw]*l[rRiEFwZ0]*|--files)
+        (\ (--(in|ex)clude\S*+|-[rigt0Z]|--type|--glob|[^- ]\S*+))*+
+    |git\ (ls-files|diff\ (--cached\ |--staged\ |[^- ]\S*+\ )?--name-only|merge-base|describe
+        |rev-parse|branch\ --show-current)
+        (\ (-[zmo]|--|--(cached|short|abbrev-ref|tags|always|diff-filter=\w+)|[^- ]\S*+))*+
+    |go\ list{_OPERANDS}""".replace("( [", r"(\ ["),
+    re.X,
+)
+FILTERS = re.compile(r"(sort|head|tail)( -[unrz]| -?\d+)*|uniq|grep( -[viEF]+)* [^- ]\S*")
+COUNTS = re.compile(r"nproc|wc -[lcw]|id -[ug]|date \+(%[YmdHMSs])+")
+
+
+def printed_by(call: Invocation) -> str:
+    words = call.words
+    line = " ".join([call.name, *(word.replace(" ", "_") for word in words)])
+    if call.name == "echo" and not re.search(r"^echo -|\\", line):
+        return " ".join(words) + "\n"
+    if call.name in ("dirname", "basename") and len(words) == 1 and is_known(line):
+        folder, name = posixpath.split(words[0].rstrip("/"))
+        return (
+            UNKNOWN if line.count(" -") or not name else name if line[0] == "b" else folder or "."
+        )
+    if line == "cat" or (call.stdin == NAME and FILTERS.fullmatch(line)):
+        return call.stdin
+    if line == "pwd":
+        return call.cwd
+    if line == "git rev-parse --show-toplevel":
+        return call.disk.worktree
+    if COUNTS.fullmatch(line):
+        return NUMBER
+    if re.fullmatch(r"seq( \d+)+", line):
+        return f"{NUMBER}\n{NUMBER}"
+    if LISTS.fullmatch(line) and not call.concerns:
+        looks_like_option = any(re.search(r"(^|\s)-", name) for name in call.disk.names(call.cwd))
+        return UNKNOWN if looks_like_option or call.disk.links else NAME
+    return call.printed

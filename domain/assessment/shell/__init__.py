@@ -1,0 +1,1 @@
+"""The shell's language: how a command is read, expanded and followed."""
