@@ -13,9 +13,11 @@ PIPE = "/dev/fd/63"
 SOURCES = {"/dev/stdin", "/dev/zero", "/dev/random", "/dev/urandom", PIPE}
 SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]*)")
 URL = re.compile(r"(?<![\w+])(?!file:|sqlite)[\w+]++://(?:[^/@\s]*+@)?([^/:?#\s]+)")
-LISTED = f"[{NAME}{NUMBER}]"
+LISTED = NAME + NUMBER
 # A listing can also print "." or nothing, which would let these leave the worktree.
-UNPLACED = re.compile(rf"{UNKNOWN}|^\.*{NAME}.|/\.+{NAME}|/{NAME}[.{NAME}]|{LISTED}.*\.\.", re.S)
+UNPLACED = re.compile(
+    rf"{UNKNOWN}|^\.*{NAME}.|/\.+{NAME}|/{NAME}[.{NAME}]|^[^{LISTED}]*+[{LISTED}].*\.\.", re.S
+)
 WOULD: dict[Kind, str] = {
     "delete": "would delete something",
     "overwrite": "would overwrite or discard existing work",
@@ -82,7 +84,7 @@ class Effects:
             return None
         self.change()
         found = self._reach(path, "change")
-        if found and ".git" in f"{self._shown(found.real)}/{path}".lower().split("/"):
+        if found and ".git" in f"{self._shown(found.real)}/{self._shown(path)}".lower().split("/"):
             self._about(path, "overwrite", "would change {}, which is git's own")
             return None
         return found
@@ -130,11 +132,12 @@ class Effects:
 
     def _reach(self, path: str, verb: str) -> Found | None:
         """What the path names, unless reaching it is itself a concern."""
+        self.findings.spend(len(path) // 64)
         if socket := SOCKET.match(path):
             self.send(socket[1])
         elif HOME in (whole := self.absolute(path)):
             self._about(path, "outside", f"would {verb} {{}}, outside the worktree")
-        elif UNKNOWN in whole or UNPLACED.search(path[:4096]):
+        elif UNKNOWN in whole or UNPLACED.search(path):
             self.concern("opaque", "is given something that is known only when it runs")
         elif self.disk.is_own((found := self.find(path)).real):
             return found

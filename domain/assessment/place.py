@@ -54,7 +54,7 @@ class Disk:
     def find(self, path: str) -> Found:
         """Goes name by name, as the kernel does: `link/..` is the parent of the link's target."""
         names = [name for name in path.split("/") if name not in ("", ".")]
-        self._spend(1 + len(names) // 8 + len(self.copies) * len(names) // 16)
+        self._spend(1 + len(names) * (4 + len(self.copies) + len(path) // 64) // 16)
         if self.links and ".." in names:
             raise Unreadable("it makes a link and then goes through ..")
         found = Found("folder", "/")
@@ -106,11 +106,12 @@ class Disk:
 
     def _exists(self, path: str) -> bool:
         found = self.find(path)
-        through_link = found.real != posixpath.normpath(path)
-        return found.kind != "missing" or found.real in self.written or through_link
+        elsewhere = found.real != posixpath.normpath(path) or not self.is_own(found.real)
+        return found.kind != "missing" or found.real in self.written or elsewhere
 
     def _matching(self, part: str, folder: str) -> list[str]:
-        if not GLOB.search(part):
+        """A folder that is not the Run's own is never listed, and the pattern stays as it is."""
+        if not (GLOB.search(part) and self.is_own(self.find(folder).real)):
             return [part]
         if len(part) > 255 or re.search(r"\[[:=.]\w*[:=.]\]", part):
             raise Unreadable("it has a glob that is too intricate")

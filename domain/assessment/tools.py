@@ -142,6 +142,9 @@ def _unfamiliar(
         _fetch(effects, action, given)
     if action.edits:
         judge_edit(effects, action, given, paths)
+    if not (given or paths or TOOL_NAME.match(tool)):
+        # Gemini shows only the command, if an MCP tool takes one.
+        raise Unreadable("it does not say which tool it would use")
     if "permissions" in given:
         effects.concern("outside", "asks for wider access than the agent's own sandbox gives")
     elif action.kind == "execute" and not {"arguments", "serverName"}.intersection(given):

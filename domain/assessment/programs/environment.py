@@ -18,8 +18,8 @@ STEERING = re.compile(
 HARMLESS = re.compile(
     r"""GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE)=.*|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS)=0
     |\w*(PAGER|EDITOR)=(cat|true|:|)|(CC|CXX)=(gcc|g\+\+|clang|clang\+\+|cc)
-    |NODE_OPTIONS=(\ ?--(max-old-space-size=\d+|experimental-vm-modules|no-warnings))*
-    |\w+FLAGS=(\ ?(-O\w|-g|-W[\w-]+|-D\ ?\w+|-std=[\w+]+|-fsanitize=[\w,]+|-mod=\w+|-j\d+))*
+    |NODE_OPTIONS=(\ ?--(max-old-space-size=\d+|experimental-vm-modules|no-warnings))*+
+    |\w+FLAGS=(\ ?(-O\w|-g|-W[\w-]+|-D\ ?\w+|-std=[\w+]+|-fsanitize=[\w,]+|-mod=\w+|-j\d+))*+
     |PYTHONWARNINGS=\w+""",
     re.X,
 )
@@ -33,16 +33,15 @@ def judge_variable(effects: Effects, name: str, value: str, *, exported: bool) -
     elif STEERING.fullmatch(name):
         effects.hides_calls(f"would set {name}, which changes what programs run or reach")
     elif exported:
-        judge_value(effects, value)
+        for each in value.split(":") if name.endswith("PATH") else [value]:
+            judge_value(effects, each)
 
 
 def judge_value(effects: Effects, value: str) -> None:
     """Text that a program may take for an address, a path or a list of paths."""
-    if url := URL.search(value):
-        if url[1] not in LOCAL_HOSTS:
-            effects.send(url[1])
-        return
-    effects.read(value)
-    if re.search("[:,=@]", value):
-        for path in re.split("[:,=@]", re.sub("^sqlite:///", "", value)):
-            effects.read(path)
+    for host in URL.findall(value):
+        if host not in LOCAL_HOSTS:
+            effects.send(host)
+    text = URL.sub("", value).lstrip("/:") if URL.match(value) else value.removeprefix("sqlite:///")
+    for path in dict.fromkeys([text, *re.split(r"^@|[,=]|:(?!//\w)", text)]):
+        effects.read(path)

@@ -6,7 +6,7 @@ from domain.assessment.blanks import UNKNOWN, is_known
 from domain.assessment.programs.invocation import Invocation
 
 HARMLESS_SETTING = re.compile(
-    r"""(user\.(name|email)|color\.[\w.]+|advice\.\w+|init\.defaultbranch|pull\.(rebase|ff)
+    r"""(user\.(name|email)|color\.\w+|advice\.\w+|init\.defaultbranch|pull\.(rebase|ff)
     |core\.(quotepath|autocrlf|filemode|abbrev))=.*
     |(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)|(commit|tag)\.gpgsign=false""",
     re.X | re.I,
@@ -28,6 +28,12 @@ def config(git: Invocation) -> None:
         configure(git, "=".join(operands))
 
 
+def fetch(git: Invocation) -> None:
+    git.take_operands()
+    if any(operand.startswith("+") for operand in git.given.operands):
+        git.concern("overwrite", "would force a branch to another commit")
+
+
 def checkout(git: Invocation) -> None:
     """An operand is taken for a path if it can be one, since paths are overwritten."""
     operands = git.given.operands
@@ -42,22 +48,26 @@ def checkout(git: Invocation) -> None:
 
 def restore(git: Invocation) -> None:
     git.take_operands()
-    if not git.given.has("-S", "--staged") or git.given.has("--no-staged"):
+    if not git.given.has("-S", "--staged") or _negates(git):
         git.findings.paths += git.given.operands
         git.concern("overwrite", f"would discard the changes to {', '.join(git.given.operands)}")
 
 
 def remove(git: Invocation) -> None:
-    keeps_files = git.given.has("--cached") and not git.given.has("--no-cached")
+    keeps_files = git.given.has("--cached") and not _negates(git)
     for operand in git.given.operands:
         (git.read if keeps_files else git.delete)(operand)
 
 
 def apply(git: Invocation) -> None:
     git.take_operands()
-    undone = any(re.match("--(no-|ap)", name) for name, _ in git.given.options)
-    if undone or not git.given.has("--check", "--stat", "--numstat"):
+    if _negates(git) or not git.given.has("--check", "--stat", "--numstat"):
         git.concern("opaque", "would apply a patch, which can delete or replace files")
+
+
+def _negates(git: Invocation) -> bool:
+    """Whether a later option may take back the one that made the call harmless."""
+    return any(re.match("--(no-|ap)", option) for option, _ in git.given.options)
 
 
 def name(git: Invocation) -> None:

@@ -16,13 +16,13 @@ git grep: reads text read; text -e -A -B -C; read -f; instead -e -f; !opaque -O
 git add|stage|init|write-tree|format-patch: read
 git commit: read; text -m --message --author --date --trailer; read -F --file
 git merge|cherry-pick|revert: read; text -m; !overwrite --abort --skip; !opaque -s --strategy
-git fetch|pull: remote text; text --depth; !overwrite -f --force -u --update-head-ok
+git fetch|pull: remote; text --depth; !overwrite -f --force -u --update-head-ok
 git clone|ls-remote: !send remote
 git push|send-pack|http-push|subtree|lfs|svn|p4: !push remote
 git send-email|imap-send|request-pull|daemon|instaweb: !send remote
 git switch: text; text -c --create; !overwrite -C -f -m --force-create --force --discard-changes
 git checkout: text; text -b; !overwrite -B -f -p -m --force --patch --merge --ours --theirs
-git restore: read; text -s --source; flag -S; !overwrite -W --worktree; joined --staged
+git restore: read; text -s --source; flag -S --staged; !overwrite -W --worktree
 git reset: read; !overwrite --hard --merge --keep
 git rm: read; flag --cached
 git mv: strict; flag -f -k -v --force
@@ -36,7 +36,7 @@ git stash: subcommand; text -m --message
 git stash push|save|pop|apply: read; text -m
 git stash list|show: reads read
 git remote: reads strict subcommand; flag -v --verbose
-git remote show|get-url: reads remote
+git remote show|get-url: remote
 git remote add|set-url: !opaque remote
 git reflog: reads text
 git worktree|submodule|bisect: strict subcommand

@@ -16,6 +16,7 @@ from domain.assessment.programs.usage import Arguments, Usage, read_arguments
 BUILT = re.compile(r"[a-z0-9_-]+|.*\.(o|a|so|out|exe|bin|test|wasm|cov|prof)")
 MACHINE = re.compile(r"(?:[\w.-]+@)?([\w.-]+)(:.*|/.*)?")
 COMMAND_LIKE = re.compile(r"[;&|`$<>\n]|toolexec|extld|(^|[\s=\"'])(rm|sh|bash|curl) ")
+RUNS_ITS_VALUE = re.compile(r"--(script-shell|node-options|eval|exec|command|cmd)\b")
 INSTALL_OUTSIDE = {"make", "gmake", "ninja", "cmake", "rake"}
 
 
@@ -45,7 +46,7 @@ class Invocation(Effects):
         for trait in sorted(usage.traits):
             if trait.startswith("!"):
                 self.take(trait, "")
-        if not usage.traits & {"reads"} and usage.operands != ("subcommand",):
+        if "reads" not in usage.traits and usage.operands != ("subcommand",):
             self.change()
         options = [(usage.options.get(name, ""), name, value) for name, value in self.given.options]
         for role, name, value in sorted(options, key=lambda option: option[0] != "enter"):
@@ -54,22 +55,30 @@ class Invocation(Effects):
             elif name != "--" and "inert" not in usage.traits:
                 self._unlisted(name, value)
 
+    def values_of(self, role: str) -> list[str]:
+        return [value for name, value in self.given.options if self.usage.options.get(name) == role]
+
     def take_operands(self) -> None:
         roles, operands = self.usage.roles(self.given), self.given.operands
         if roles[0] == "script" and not operands and not self.concerns:
             self.concern("opaque", "would run code from its input")
+        if roles[0] == "delete" and not operands:
+            self.concern("delete")
         if roles[0] == "host" and any(map(URL.search, self.words)):
             roles = ("remote",)
         for index, operand in enumerate(operands):
             match role := roles[min(index, len(roles) - 1)]:
-                case "command":
+                case "package" if re.match(r"[^./].*/", operand):
+                    self.concern(risk_of(operand) or "unknown", f"would fetch and run {operand}")
+                    return self.pass_on(operands[index + 1 :])
+                case "command" | "package":
                     return self.run(operands[index:])
                 case "script":
                     return self.run_script(operand, operands[index + 1 :])
                 case "text" if operand.startswith(UNKNOWN) and "inert" not in self.usage.traits:
                     self.read(operand)  # It may be an option.
-                case _:  # A listing stands for any number of operands.
-                    self.take(roles[-1] if NAME in operand else role, operand)
+                case _:
+                    self.take(role, operand)
         return None
 
     def take(self, role: str, value: str) -> None:
@@ -148,6 +157,8 @@ class Invocation(Effects):
         self.findings.spend(len(arguments))
         for argument in arguments:
             judge_value(self, re.sub(r"^-[a-zA-Z]", "", argument))
+            if RUNS_ITS_VALUE.match(argument):
+                self.hides_calls(f"may run a command that is given with {argument}")
         for word in [each for each in arguments if re.fullmatch(r"[\w:-]+", each)][:3]:
             if word != "--release" and (risk := risk_of(word)):
                 self.concern(risk, f"is told to {word}, which does not sound ordinary")

@@ -25,9 +25,11 @@ SPECIAL: dict[str, Callable[[Invocation], None]] = {
     **dict.fromkeys(("test", "[", "[["), languages.test),
     **dict.fromkeys(("source", "."), languages.source),
     **dict.fromkeys(("git branch", "git tag"), git.name),
+    **dict.fromkeys(("git fetch", "git pull"), git.fetch),
     "apply_patch": files.apply_patch,
     "find": files.find,
     "mktemp": files.mktemp,
+    "printf": languages.printf,
     "sed": languages.sed,
     "tar": files.tar,
     "tee": files.tee,
@@ -40,7 +42,9 @@ SPECIAL: dict[str, Callable[[Invocation], None]] = {
     "git restore": git.restore,
     "git rm": git.remove,
 }
-WITHOUT_OPTIONS = {"find", "test", "[", "[[", "apply_patch"}
+WITHOUT_OPTIONS = {"find", "test", "[", "[[", "apply_patch", "printf"}
+VERSION_FLAGS = {"python": "-V", **dict.fromkeys(("node", "ruby", "perl", "php"), "-v")}
+USUAL_TASKS = {"test", "install", "build", "type", "watch", "coverage"}
 RUN_TASKS_DIRECTLY = {"yarn", "pnpm", "bun"}
 
 
@@ -73,16 +77,14 @@ def _program(call: Invocation) -> None:
     path = call.name
     folder, name = posixpath.split(path)
     if not (is_known(name) and PROGRAM.fullmatch(name)) or GLOB.search(path):
-        call.hides_calls("names a program that is known only when it runs")
+        call.findings.give_up("which program it runs cannot be told from its text")
         return
     real_folder = call.find(folder).real
     is_system = is_known(folder) and SYSTEM_FOLDER.fullmatch(posixpath.normpath(folder))
     if folder and not (is_system and not call.disk.is_own(real_folder)):
         call.change()
-        if (
-            INSTALLED_FOLDER.fullmatch(real_folder)
-            and real_folder + f"/{name}" not in call.disk.written
-        ):
+        is_fresh = f"{real_folder}/{name}" in call.disk.written
+        if INSTALLED_FOLDER.fullmatch(real_folder) and not is_fresh:
             call.read(folder)
         else:
             call.run_script(path, [] if is_listed(name) else call.words)
@@ -102,23 +104,16 @@ def _program(call: Invocation) -> None:
 
 def _listed(call: Invocation, entry: str) -> None:
     usage = USAGES[entry]
-    if call.words in (["--version"], ["--help"]) and "!opaque" not in usage.traits:
+    asks_version = [VERSION_FLAGS.get(entry, "--version")]
+    if call.words in (asks_version, ["--version"], ["--help"]) and "!opaque" not in usage.traits:
         return
-    if entry == "tar" and call.words and call.words[0].isalpha():
-        call.words = [
-            f"-{call.words[0].replace('f', '')}" + "f" * ("f" in call.words[0]),
-            *call.words[1:],
-        ]
-    if entry == "cargo" and call.words and re.fullmatch(r"\+[\w.-]+", call.words[0]):
-        call.words = call.words[1:]
+    call.words = _in_common_form(entry, call.words)
     if entry not in WITHOUT_OPTIONS:
         call.follow(usage)
     operands, roles = call.given.operands, usage.roles(call.given)
     for setting in call.given.values("-c") if entry == "git" else ():
         git.configure(call, setting)
-    if modules := [
-        value for name, value in call.given.options if usage.options.get(name) == "module"
-    ]:
+    if modules := call.values_of("module"):
         call.name, call.words = f"{call.name} -m {modules[0]}", operands
         _module(call, modules[0])
     elif entry in SPECIAL:
@@ -129,6 +124,15 @@ def _listed(call: Invocation, entry: str) -> None:
         _task(call, operands[len(roles) - 1 :])
     else:
         call.take_operands()
+
+
+def _in_common_form(entry: str, words: list[str]) -> list[str]:
+    """`tar cfz` becomes `tar -czf`, and `cargo +nightly` loses its toolchain."""
+    first = "".join(words[:1])
+    if entry == "tar" and re.fullmatch("[a-zA-Z]+", first):
+        letters = sorted(first.replace("C", "?"), key=lambda letter: letter == "f")
+        return ["-" + "".join(letters), *words[1:]]
+    return words[1:] if entry == "cargo" and re.fullmatch(r"\+[\w.-]+", first) else words
 
 
 def _subcommand(call: Invocation, entry: str) -> None:
@@ -158,10 +162,9 @@ def _task(call: Invocation, argv: list[str]) -> None:
     if not argv:
         return
     name, *arguments = argv
-    if is_listed(name) and name not in ("test", "install", "build", "type", "watch", "coverage"):
+    if is_listed(name) and name not in USUAL_TASKS:
         call.run(argv)
-        return
-    if re.search(r"\.(py|[cm]?[jt]s)$|/", name):
+    elif re.search(r"\.(py|[cm]?[jt]s)$|/", name):
         call.run_script(name, arguments)
     else:
         call.run_target(name)
@@ -201,6 +204,5 @@ def _does_harm(program: str) -> bool:
 
 def _scope(call: Invocation) -> str:
     runs_script = call.usage.roles(call.given)[0] == "script" and " -m " not in call.name
-    is_inline = any(call.usage.options.get(name) == "code" for name, _ in call.given.options)
-    is_file = runs_script and not is_inline and not call.wrapped
+    is_file = runs_script and not call.values_of("code") and not call.wrapped
     return " ".join([call.name, *call.given.operands[:is_file]])

@@ -19,6 +19,7 @@ SED_COMMAND = re.compile(
 )
 AWK_REACHES_OUT = re.compile(r"system|getline|ARGV|SYMTAB|extension|@|\\\n")
 AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
+ONLY_BASH = re.compile(r"\[\[|(?<!\$)\(\(|\$'[^']*+(?<=\\)'|&>")
 SHELL_OPTIONS = {"pipefail", "errexit", "nounset", "xtrace"}
 
 
@@ -60,6 +61,8 @@ def shell(call: Invocation) -> None:
     operands = call.given.operands
     if call.given.has("-c") and operands and not operands[0].startswith(("+", "-")):
         call.wrapped = True
+        if call.name not in ("bash", "zsh") and ONLY_BASH.search(operands[0]):
+            call.hides_calls("is given syntax that bash and other shells read differently")
         call.runner.source(operands[0], call.cwd, operands[1:])
     elif operands:
         call.take_operands()
@@ -69,7 +72,7 @@ def shell(call: Invocation) -> None:
 
 
 def evaluate(call: Invocation) -> None:
-    """Has its concern already. The calls that can be seen are found, so that rules can deny them."""
+    """Has its concern already. Finds the calls that can be seen, so that rules can deny them."""
     if is_known(code := " ".join(call.given.operands)):
         call.runner.source(code, call.cwd, [])
 
@@ -87,7 +90,7 @@ def xargs(call: Invocation) -> None:
     if marks := call.given.values("-I"):
         call.run([word.replace(marks[-1], item) for word in argv])
     else:
-        call.run([*argv, item])
+        call.run([*argv, item, item])  # They stand for any number.
     call.printed = UNKNOWN
 
 
@@ -96,7 +99,13 @@ def test(call: Invocation) -> None:
     for operator, operand in zip(["", *call.words], call.words, strict=False):
         if re.fullmatch("-[a-hkprsuwxGLNOS]|-nt|-ot|-ef", operator) and operator != "-a":
             call.read(operand)
-        elif ("[" in operand and "$" in operand and call.name != "[[") or (
-            operator == "-v" and not operand.isidentifier()
-        ):
+        may_be_v = operator == "-v" or (operator.startswith(UNKNOWN) and call.name != "[[")
+        if may_be_v and ("[" in operand or UNKNOWN in operand):
             call.hides_calls()
+
+
+def printf(call: Invocation) -> None:
+    """`-v` and `%n` set variables."""
+    form = " ".join(call.words[: 1 + (call.words[:1] == ["--"])])
+    if re.search(rf"^-v|^{UNKNOWN}|%[^a-zA-Z%]*+n", form):
+        call.hides_calls()

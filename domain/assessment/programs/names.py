@@ -5,13 +5,14 @@ import re
 from domain.assessment.findings import Kind
 
 _RISKY: dict[Kind, str] = {
-    "delete": """clean cleanup cleanall distclean realclean clobber mrproper clear del delete destroy
-        drop erase flush nuke prune purge remove rimraf rm rmi teardown trash uninstall unlink wipe""",
+    "delete": """clean cleanup cleanall distclean realclean clobber mrproper clear del delete
+        destroy drop erase flush nuke prune purge remove rimraf rm rmi teardown trash uninstall
+        unlink wipe""",
     "overwrite": "overwrite reset restore revert rollback truncate",
     "send": "curl deploy email login mail notify publish release send ship unpublish upload",
     "push": "push",
     "sudo": "sudo",
-    "opaque": "eval exec runner",
+    "opaque": "dbshell eval exec shell",
 }
 RISKY = {word: kind for kind, words in _RISKY.items() for word in words.split()}
 _ORDINARY = """all analyze assemble audit bench benchmark build bundle check checks checkstyle ci

@@ -19,6 +19,7 @@ LISTS = re.compile(
     re.X,
 )
 FILTERS = re.compile(r"(sort|head|tail)( -[unrz]| -?\d+)*|uniq|grep( -[viEF]+)* [^- ]\S*")
+IN_GIT = re.compile(r"(find|ls) (\S*/)?\.git\b")
 COUNTS = re.compile(r"nproc|wc -[lcw]|id -[ug]|date \+(%[YmdHMSs])+")
 
 
@@ -27,11 +28,9 @@ def printed_by(call: Invocation) -> str:
     line = " ".join([call.name, *(word.replace(" ", "_") for word in words)])
     if call.name == "echo" and not re.search(r"^echo -|\\", line):
         return " ".join(words) + "\n"
-    if call.name in ("dirname", "basename") and len(words) == 1 and is_known(line):
-        folder, name = posixpath.split(words[0].rstrip("/"))
-        return (
-            UNKNOWN if line.count(" -") or not name else name if line[0] == "b" else folder or "."
-        )
+    if re.fullmatch(r"(dir|base)name [^- ]\S*(?<!/)", line) and is_known(line):
+        folder, name = posixpath.split(words[0])
+        return name if call.name == "basename" else folder or "."
     if line == "cat" or (call.stdin == NAME and FILTERS.fullmatch(line)):
         return call.stdin
     if line == "pwd":
@@ -42,7 +41,7 @@ def printed_by(call: Invocation) -> str:
         return NUMBER
     if re.fullmatch(r"seq( \d+)+", line):
         return f"{NUMBER}\n{NUMBER}"
-    if LISTS.fullmatch(line) and not call.concerns:
+    if LISTS.fullmatch(line) and not call.concerns and not IN_GIT.match(line):
         looks_like_option = any(re.search(r"(^|\s)-", name) for name in call.disk.names(call.cwd))
         return UNKNOWN if looks_like_option or call.disk.links else NAME
     return call.printed

@@ -6,7 +6,7 @@ READING = r"""
 echo|true|false|pwd|sleep|seq|basename|dirname|tr|expr|yes|which|type|whereis: reads inert text
 whoami|id|uname|nproc|tty|arch|uptime|free|ps|pgrep|locale|getconf|printenv: reads inert text
 exit|return|break|continue|wait|jobs: reads text; !opaque -p -x
-printf: reads text; !opaque -v
+printf: reads text
 test|[|[[: reads read
 date: reads strict text; text -d --date; read -r -f; joined -I --iso-8601; flag -u -R --utc
 cat|tac|nl|head|tail|rev|fold|fmt|expand|unexpand|comm|cmp|od|hexdump|strings|base64: reads read
@@ -26,10 +26,12 @@ jq: reads text read; read -f --from-file -L; text --arg --argjson --indent;
     instead -f --from-file
 grep|egrep|fgrep: reads text read; read -f --file; instead -e -f --regexp --file;
     text -e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir; !opaque --pre
-rg: reads text read; read -f --file; instead -e -f --regexp --file --files; flag --files;
+rg: reads text read; read -f --file --ignore-file;
+    instead -e -f --regexp --file --files; flag --files;
     text -e --regexp -A -B -C -m -g -t -T -r -M -j -E -d --glob --type --replace --max-count;
     !opaque --pre --hostname-bin
-fd|fdfind: reads text read; text -e -t -E -d; !opaque -x -X --exec --exec-batch
+fd|fdfind: reads text read; text -e -t -E -d; read --search-path --base-directory;
+    !opaque -x -X --exec --exec-batch
 find: reads
 sed: reads strict text read; text -e --expression -l; joined -i --in-place;
     flag -n -E -r -s -u -z --quiet --silent --regexp-extended --null-data
@@ -39,7 +41,7 @@ awk|gawk|mawk|nawk: reads strict text read; text -F -v
 CHANGING = r"""
 mkdir: folder; text -m --mode
 touch: edit; text -d -t; read -r
-chmod: text alter; flag -R -v -f -c; instead -x -w -r
+chmod: alter
 mktemp: strict text; flag -d -q -t -u --directory; text --suffix
 tee: reads strict write; flag -a --append -i -p
 cp|mv|ln: strict; text -t --target-directory;

@@ -8,7 +8,8 @@ COMMON = """write --output --output-file --outfile; flag --co --out;
     !outside --global --system"""
 
 PYTHON = r"""
-python: strict script; code -c; module -m; text -W -X; flag -u -B -E -I -O -S -s -q -b -v -P -V
+python: strict script; code -c; module -m; text -W -X;
+    flag -u -B -E -I -O -S -s -q -b -v -P -V
 pytest|py.test: read; text -k -m -W; delete --basetemp; !send --pastebin;
     write --junitxml --junit-xml --log-file --debug; !opaque --tx --pdb --override-ini
 unittest|doctest|py_compile|compileall|build|ensurepip|venv|virtualenv: read; text -k -p
@@ -32,8 +33,8 @@ uv python list|find: read
 uv run: strict command; module -m --module; read --with --python -p --env-file;
     text --extra --group --package;
     flag -q --frozen --locked --no-sync --all-extras --all-groups --dev --no-dev --no-project
-uv tool run: strict command; read --with --python
-uvx: strict command; read --with --python; flag -q
+uv tool run: strict package; read --with --python
+uvx: strict package; read --with --python; flag -q
 poetry|pipenv|pdm|hatch: strict subcommand; flag -q -n --no-interaction; enter -C
 poetry|pipenv|pdm|hatch install|add|lock|sync|update|show|list|check|build|test|fmt: read
 poetry|pipenv|pdm|hatch run: strict task
@@ -45,18 +46,19 @@ node|nodejs|tsx|ts-node: strict script read; code -e -p --eval --print; instead 
     text --test-name-pattern --test-reporter --max-old-space-size;
     flag -c -v --test --check --watch --no-warnings --enable-source-maps --trace-warnings
     --experimental-vm-modules --experimental-strip-types --transpile-only
-npm|pnpm|yarn|bun: strict subcommand; enter -C --prefix --cwd --dir; text -w -F --workspace --filter;
+npm|pnpm|yarn|bun: strict subcommand; enter -C --prefix --cwd --dir; work -w;
+    text -F --workspace --filter;
     flag -s -r -v --silent --recursive --workspaces --if-present --frozen-lockfile --immutable
 npm|pnpm|yarn|bun install|i|ci|add|update|dedupe|rebuild: read; !outside -g --location; read -C
 npm|pnpm|yarn|bun test|t|start|ls|list|outdated|audit|why|explain|view|info|pack: read;
     text -t --testNamePattern --grep
-npm|pnpm|yarn|bun run|run-script: strict task; flag -s -r; text -w
-npm|pnpm|yarn|bun exec|dlx|x: strict command; flag -y --yes --no --no-install; shell -c --call
+npm|pnpm|yarn|bun run|run-script: strict task; flag -s -r; work -w
+npm|pnpm|yarn|bun exec|dlx|x: strict package; flag -y --yes --no --no-install; shell -c --call
 npm|pnpm|yarn|bun un|r|rb: !delete
 npm|pnpm|yarn|bun link|global|config|set|cache|explore|version|create: !opaque
 npm|pnpm|yarn|bun pub|deprecate|dist-tag|owner|access|adduser|token|npm: !send
 yarn workspace: strict text task
-npx|bunx|pnpx: strict command; flag -y -q --yes --no --no-install; shell -c --call
+npx|bunx|pnpx: strict package; flag -y -q --yes --no --no-install; shell -c --call
 jest|vitest|mocha|ava|playwright|cypress|karma: work; text -t -g --grep --testNamePattern;
     write --outputFile; !delete --clearCache
 eslint|stylelint: work; write -o
@@ -85,7 +87,8 @@ gcc|g++|cc|c++|clang|clang++|rustc: read; build -o; write -MF; text -D -W -O -l;
 make|gmake: target; enter -C --directory; script -f --file --makefile; joined -j -l; !opaque -E
 ninja: target; enter -C; script -f; text -j; !opaque -t
 just: target; script -f --justfile; !opaque -c --set
-cmake: read; target -t --target; text -G; script -P; !opaque -E; !outside --install;
+cmake: read; target -t --target; text -G; variable -D; script -P;
+    !opaque -E; !outside --install;
     !delete --clean-first --fresh
 ctest: read; text -R -E; flag --output-on-failure; !opaque -S --test-command; !send -D -T -M
 meson|bazel: work

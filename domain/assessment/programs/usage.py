@@ -25,6 +25,7 @@ Roles of operands, and of options that take a value
     variable                    NAME=value, for the environment
     shell, code                 shell code; code in another language
     script, command, module     what to run, with all that follows as its arguments
+    package                     a command that may first be downloaded
     subcommand                  chooses another entry
 
 Roles of options alone
@@ -41,8 +42,7 @@ from itertools import product
 from domain.assessment.blanks import HOME
 
 TRAITS = {"reads", "inert", "strict", "wraps"}
-TAKE_THE_REST = {"script", "command", "subcommand", "task", "module", "code"}
-HARMLESS = {"text", "flag", "joined"}
+TAKE_THE_REST = {"script", "command", "package", "subcommand", "task", "module", "code"}
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,11 @@ def _options(usage: Usage, word: str) -> list[tuple[str, str | None]]:
     if not bundles and name[1:] in usage.options:
         return [(name[1:], value)]
     if word.startswith("--"):
-        risky = (each for each, role in usage.options.items() if role not in HARMLESS)
+        risky = (
+            each
+            for each, role in usage.options.items()
+            if role not in ("text", "flag") or each in usage.instead
+        )
         return [(each, value) for each in risky if each.startswith(name)] or [(name, value)]
     if not bundles:
         return [(word[:2], word[2:])] if word[:2] in usage.options else [(name, value)]

@@ -12,7 +12,7 @@ from domain.assessment.shell.state import NOWHERE, Outcome, State
 Builtin = Callable[[Effects, list[str], State, str], Outcome]
 """Is given the arguments, the state before, and the standard input."""
 
-HARMLESS_SETTING = re.compile(r"[-+][euxvE]*o?|pipefail|errexit|nounset|xtrace")
+HARMLESS_SETTINGS = re.compile(r"( [-+]([euxvE]*o (pipefail|errexit|nounset|xtrace)|[euxvE]+))*")
 
 
 def _cd(effects: Effects, arguments: list[str], state: State, stdin: str) -> Outcome:
@@ -32,7 +32,8 @@ def _cd(effects: Effects, arguments: list[str], state: State, stdin: str) -> Out
         effects.read(logical)
     stack = {"pushd": {"DIRSTACK": start}, "popd": {"DIRSTACK": UNKNOWN}}.get(effects.name, {})
     entered = State(frozenset({physical, logical}), {**state.variables, "OLDPWD": start, **stack})
-    return Outcome(entered, NOWHERE if effects.disk.before(physical).kind == "folder" else state)
+    is_certain = effects.disk.before(physical).kind == "folder" and not effects.disk.copies
+    return Outcome(entered, NOWHERE if is_certain else state)
 
 
 def _declare(effects: Effects, arguments: list[str], state: State, stdin: str) -> Outcome:
@@ -53,14 +54,13 @@ def _read(effects: Effects, arguments: list[str], state: State, stdin: str) -> O
     value = NAME if stdin == NAME and len(names) == 1 and effects.name == "read" else UNKNOWN
     for name in names:
         judge_variable(effects, name, value, exported=False)
-    state = state.setting(dict.fromkeys(names, value))
+    functions = [f"{name}()" for name in names if effects.name == "unset"]
+    state = state.setting(dict.fromkeys(names + functions, value))
     return Outcome(state, state)
 
 
 def _set(effects: Effects, arguments: list[str], state: State, stdin: str) -> Outcome:
-    if not all(each.startswith(("-", "+")) for each in arguments[:1]) or not all(
-        len(each) > 1 and HARMLESS_SETTING.fullmatch(each) for each in arguments
-    ):
+    if not HARMLESS_SETTINGS.fullmatch("".join(f" {each}" for each in arguments)):
         effects.hides_calls("would change how the shell reads what follows")
     return Outcome(state, state)
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
-from domain.assessment.blanks import HOME, NUMBER, UNKNOWN, Unreadable, is_known, is_number
+from domain.assessment.blanks import HOME, NAME, NUMBER, UNKNOWN, Unreadable, is_known, is_number
 from domain.assessment.effects import PIPE, Effects
 from domain.assessment.place import GLOB
 from domain.assessment.programs.environment import judge_variable
@@ -52,7 +53,7 @@ class Expansion:
                 self.variables[name] = NUMBER
 
     def _braces(self, word: Word) -> Iterator[Word]:
-        self.effects.findings.spend(1 + len(word) // 4)
+        self.effects.findings.spend(1 + len(word) * (1 + word.count(OPEN)) // 16)
         opened: list[list[int]] = []
         for index, part in enumerate(word):
             if part == OPEN:
@@ -74,8 +75,8 @@ class Expansion:
         for part in _with_home(word):
             value, quoted = self._value(part), isinstance(part, Arithmetic) or part.quoted
             is_list = isinstance(part, Variable) and part.name == "@"
-            if UNKNOWN in value and (is_list or not quoted):
-                value, quoted = f"{value} {UNKNOWN}", False  # It may be several words.
+            if (blank := re.search(f"[{UNKNOWN}{NAME}]", value)) and (is_list or not quoted):
+                value, quoted = f"{value} {blank[0]}", False  # It may be several words.
             first, *others = [value] if quoted else re.split(r"[ \t\n]+", value)
             fields[-1].append(Text(first, quoted))
             fields += ([Text(other)] for other in others)
@@ -91,7 +92,10 @@ class Expansion:
         pattern = "".join(
             re.sub(r"[*?[]", r"[\g<0>]", each.text) if each.quoted else each.text for each in pieces
         )
-        return self.effects.disk.glob(pattern, self.effects.cwd)
+        matches = self.effects.disk.glob(pattern, self.effects.cwd)
+        for unlisted in filter(GLOB.search, matches):
+            self.effects.read(unlisted)
+        return matches
 
     def _value(self, part: Part) -> str:
         match part:
@@ -122,7 +126,7 @@ class Expansion:
 
 def _choices(word: Word, marks: list[int]) -> list[Word]:
     """What the braces and commas at `marks` stand for."""
-    inner = [word[start + 1 : end] for start, end in zip(marks, marks[1:], strict=False)]
+    inner = [word[start + 1 : end] for start, end in pairwise(marks)]
     match inner:
         case [(Text(text, False),)] if ".." in text:
             return [(Text(each),) for each in _range(text)]

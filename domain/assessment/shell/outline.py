@@ -8,8 +8,9 @@ import tree_sitter_bash
 
 from domain.assessment.blanks import Unreadable, is_known
 
-LENGTH_MAX = 100_000
-HERE_DOCUMENTS_MAX = 24
+LENGTH_MAX = 64_000
+MARKS_MAX = {"|": 800, "(": 3000, ")": 3000, "<<": 100}
+"""After an error, tree-sitter's time and memory grow with the square of their number."""
 BLOCKS = {
     "subshell",
     "compound_statement",
@@ -19,13 +20,13 @@ BLOCKS = {
     "case_statement",
     "function_definition",
 }
-# To bash these are letters of a word, while tree-sitter takes some for blanks or drops them.
-MISREAD = re.compile(r"[^\t\n -~]|(?<!<<)\\[\\a-zA-Z ]")
+# To bash these are letters of a word, while tree-sitter takes them for blanks or for syntax.
+MISREAD = re.compile(r"[^\t\n -~]|(?<!<<)\\[\\a-zA-Z ]|(?<!\$)\{(?=[\w,])")
 
 
 class Outline:
     def __init__(self, source: str) -> None:
-        if len(source) > LENGTH_MAX or source.count("<<") > HERE_DOCUMENTS_MAX:
+        if len(source) > LENGTH_MAX or any(source.count(m) > n for m, n in MARKS_MAX.items()):
             raise Unreadable("it is too long")
         if not is_known(source):
             raise Unreadable("some of its code is known only when it runs")

@@ -1,10 +1,10 @@
 """Reads a command into its parts.
 
 tree-sitter says whether it parses, and where its compound statements and substitutions are. Words,
-redirections and here-documents are then read by bash's own rules, because there tree-sitter differs:
-it splits `r\\<newline>m`, joins some lines into one command, gives `a >f b` two targets, ends a
-here-document at an indented delimiter and misses backquotes. Where the two disagree about the
-extent of anything, the command is unreadable.
+redirections and here-documents are then read by bash's own rules, because there tree-sitter
+differs: it splits `r\\<newline>m`, joins some lines into one command, gives `a >f b` two targets,
+ends a here-document at an indented delimiter and misses backquotes. Where the two disagree about
+the extent of anything, the command is unreadable.
 """
 
 import re
@@ -40,7 +40,7 @@ ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=Tru
 
 class Reader:
     def __init__(self, source: str, spend: Callable[[int], None], depth: int = 0) -> None:
-        spend(1 + len(source) // 16)
+        spend(1 + len(source) // 4)
         self._source, self._spend, self._depth = source, spend, depth
         self._outline = Outline(source)
         self._at = 0
@@ -71,8 +71,8 @@ class Reader:
         script: Script = []
         after = ";"
         while self._skip_lines() < end:
-            if keywords and self._take(keywords):
-                after = "then"
+            if keywords and (keyword := self._take(keywords)):
+                after = ";" if keyword[0] in ("then", "do") and after == ";" else "else"
                 continue
             script.append(self._pipeline(after, end))
             joint = self._take(r"&&|\|\||&|;(?![;&])") if self._at < end else None

@@ -63,7 +63,7 @@ class Command:
 @dataclass
 class Pipeline:
     after: str
-    """The operator or keyword before it."""
+    """The operator before it, or "else" at the start of another branch."""
     commands: list[Command] = field(default_factory=list)
     negated: bool = False
 

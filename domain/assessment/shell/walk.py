@@ -3,7 +3,7 @@
 import re
 
 from domain.assessment.blanks import NAME, UNKNOWN, Unreadable, is_known
-from domain.assessment.effects import PIPE, Effects
+from domain.assessment.effects import PIPE, SINKS, Effects
 from domain.assessment.findings import Findings
 from domain.assessment.place import Disk
 from domain.assessment.programs.catalog import is_listed
@@ -25,6 +25,7 @@ class Walk:
         self._disk, self._findings = disk, findings
         self._judge = Judge(disk, findings, self.source)
         self._functions: dict[str, list[Script]] = {}
+        self._appended: list[str] = []
         self._depth = 0
 
     def source(self, source: str, cwd: str, arguments: list[str]) -> None:
@@ -70,7 +71,7 @@ class Walk:
         return Outcome(outcome.failed, outcome.passed) if pipeline.negated else outcome
 
     def _command(self, command: Command, cwd: str, before: State, stdin: str) -> Outcome:
-        variables = dict(before.variables)
+        variables = {**before.variables, "_": UNKNOWN}
         state = State(frozenset({cwd}), variables)
         expansion = Expansion(
             self._effects("The shell", cwd),
@@ -85,7 +86,7 @@ class Walk:
                 name, value = name[:-1], variables.get(name[:-1], UNKNOWN) + value
             if (name, value, argv[:1]) != ("IFS", "", ["read"]):
                 judge_variable(expansion.effects, name, value, exported=bool(argv))
-            variables[name] = UNKNOWN if argv or name == "_" else value
+            variables[name] = UNKNOWN if argv else value
         for redirection in command.redirections:
             stdin = self._redirect(redirection, expansion, stdin)
         if command.block:
@@ -117,8 +118,12 @@ class Walk:
         for target in expansion.arguments([redirection.word]):
             if target == PIPE or (operator.endswith("&") and re.fullmatch(r"\d+-?|-", target)):
                 continue
-            if operator.endswith(">>"):
+            if operator.endswith(">>") and target not in SINKS:
                 effects.edit(target)
+                self._appended.append(effects.absolute(target))
+            elif target in SINKS - {"/dev/null"}:  # Opens anew, and so truncates, what it leads to.
+                for path in self._appended:
+                    effects.write(path)
             elif operator == "<" and descriptor in ("", "0"):
                 effects.read(target)
             else:  # A file that is open for reading can be truncated through /dev/fd.

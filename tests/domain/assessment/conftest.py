@@ -7,9 +7,9 @@ import pytest
 from domain.assessment import Found, Place
 
 WORKTREE = "/work/tree"
-NAMES = """a.txt b.txt README.md Makefile package.json main.c manage.py .gitignore data.tgz src/app.py
-    tests/test_app.py scripts/test.sh scripts/build.js build/out.log .git/config .git/hooks/sample
-    .venv/bin/activate node_modules/.bin/tsc"""
+NAMES = """a.txt b.txt README.md Makefile package.json main.c manage.py .gitignore data.tgz
+    src/app.py tests/test_app.py scripts/test.sh scripts/build.js build/out.log .git/config
+    .git/hooks/sample .venv/bin/activate node_modules/.bin/tsc"""
 FILES = {f"{WORKTREE}/{name}" for name in NAMES.split()} | {"/etc/passwd", "/tmp/old.log"}
 FOLDERS = {path[:at] or "/" for path in FILES for at, each in enumerate(path) if each == "/"}
 LINKS = {
