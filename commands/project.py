@@ -2,11 +2,13 @@
 
 from urllib.parse import urlsplit
 
+from commands import connection
 from commands.ledger.transaction import Transaction
 from commands.run.branches import upstream_of
 from commands.runner import default_runner, runner_named
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
+from domain.policy.modes import require_within
 from domain.project import (
     PROJECT,
     Defaults,
@@ -50,8 +52,8 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         flow_named(tx, project, changes.flow)
     if changes.promotion == "pull_request":
         require_forge(project)
-    keys = {"target_branch", "flow", "runner", "promotion"}
-    chosen = changes.model_dump(include=keys, exclude_none=True)
+    keys = {"target_branch", "flow", "runner", "promotion", "mode", "mode_limit"}
+    chosen = changes.model_dump(include=keys | {"allow_autopilot", "sockets"}, exclude_none=True)
     old = project.defaults
     defaults = old.but(
         **chosen,
@@ -60,6 +62,8 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         run_budget=changes.run_budget or old.run_budget,
         task_budget=changes.task_budget or old.task_budget,
     )
+    if changes.mode:
+        require_within(changes.mode, defaults.mode_limit)
     if defaults != old:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults)])
 
@@ -80,10 +84,15 @@ def trial_order(tx: Transaction, id: str) -> Try:
         upstream=_upstream(tx, id),
         setup=project.defaults.setup,
         trusted_setups=project.trusted_setups,
+        setup_secrets=connection.bound_to(tx, id, "for_setup"),
+        check_secrets=connection.bound_to(tx, id, "for_checks"),
+        sockets=project.defaults.sockets,
     )
     named = project.defaults.runner
     runner = runner_named(tx, named) if named else default_runner(tx) or NO_RUNNER
-    return Try(project=id, sandbox=runner.sandbox, prepare=prepare)
+    return Try(
+        project=id, sandbox=runner.sandbox, prepare=prepare, secrets=connection.of_project(tx, id)
+    )
 
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:

@@ -1,19 +1,21 @@
 """Threads and viewed ticks. None of them moves a Run, so they are allowed in any status."""
 
+from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from domain import review
 from domain.review import REVIEW, Anchor, Comment, Review
 from domain.run.history import RUN
+from schemas.mask import Mask
 
 
 def open_thread(tx: Transaction, run: str, anchor: Anchor, text: str) -> str:
-    opened = review.open_thread(_review(tx, run), anchor, _comment(tx, text))
+    opened = review.open_thread(_review(tx, run), anchor, _comment(tx, run, text))
     tx.append(REVIEW, run, [opened])
     return opened.thread
 
 
 def reply(tx: Transaction, run: str, thread: str, text: str) -> None:
-    tx.append(REVIEW, run, review.reply(_review(tx, run), thread, _comment(tx, text)))
+    tx.append(REVIEW, run, review.reply(_review(tx, run), thread, _comment(tx, run, text)))
 
 
 def resolve(tx: Transaction, run: str, thread: str) -> None:
@@ -33,5 +35,5 @@ def _review(tx: Transaction, run: str) -> Review:
     return tx.get(REVIEW, run)
 
 
-def _comment(tx: Transaction, text: str) -> Comment:
-    return Comment(text=text, by=tx.actor, at=tx.now)
+def _comment(tx: Transaction, run: str, text: str) -> Comment:
+    return Comment(text=Mask(secrets_of(tx, tx.get(RUN, run))).text(text), by=tx.actor, at=tx.now)

@@ -1,9 +1,11 @@
 """Creating a task, and launching a Run of it."""
 
+from commands import connection
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run.driver import advance
 from commands.runner import default_runner, runner_named
+from domain.policy.modes import require_within, within
 from domain.project import PROJECT, TaskNumbered, require_forge
 from domain.refusals import Invalid, Refusal
 from domain.run.events import Origin, RunLaunched
@@ -15,6 +17,7 @@ from domain.values import Digest, derived_id
 from schemas.api.task import NewTask
 from schemas.flow.loading import DEFAULT_FLOW
 from schemas.flow.package import unpack
+from schemas.mask import Mask
 
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
@@ -23,12 +26,13 @@ def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
         runner_named(tx, runner)
     if new.flow:
         flow_named(tx, project, new.flow)
-    id = derived_id(tx.cause.id, "task")
+    require_within(new.mode or "work-along", project.defaults.mode_limit)
+    id, mask = derived_id(tx.cause.id, "task"), Mask(connection.of_project(tx, project_id))
     created = TaskCreated(
         project=project_id,
         key=f"{project.prefix}-{project.tasks + 1}",
-        title=new.title,
-        prompt=tx.keep((new.prompt if new.prompt.strip() else new.title).encode()),
+        title=mask.text(new.title),
+        prompt=tx.keep(mask.text(new.prompt if new.prompt.strip() else new.title).encode()),
         choices=Choices(**new.model_dump(include=set(Choices.model_fields))),
     )
     tx.append(PROJECT, project_id, [TaskNumbered(task=id)])
@@ -73,6 +77,7 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         raise Refusal(
             "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
         )
+    require_within(choices.mode or "work-along", defaults.mode_limit)
     promotion = choices.promotion or defaults.promotion
     if flow.needs_a_forge or promotion == "pull_request":
         require_forge(project)
@@ -103,7 +108,8 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         demands=flow.demands,
         export=flow.export,
         runners=runners | {"": usual or NO_RUNNER},
-        mode=choices.mode or "work-along",
+        mode=choices.mode or within(defaults.mode, defaults.mode_limit),
+        sockets=defaults.sockets,
         setup=defaults.setup,
         detected=defaults.detected,
         budgets={

@@ -5,7 +5,10 @@ from typing import Annotated, assert_never
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.connection import Connection
 from domain.forge import Forge
+from domain.policy.modes import Mode
+from domain.policy.rules import Rule
 from domain.promotion import Method
 from domain.refusals import Refusal
 from domain.values import Digest, Event, Stream, Value, digest
@@ -47,6 +50,12 @@ class Defaults(Value):
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()
     promotion: Method = "merge"
+    mode: Mode = "work-along"
+    mode_limit: Mode = "autopilot"
+    allow_autopilot: bool = False
+    """Without it, a Run in autopilot works as in hands-off."""
+    sockets: tuple[str, ...] = ()
+    """Checks may use these. Whatever listens there is outside the sandbox."""
     setup: Setup = Setup()
     """Wins over the file in the repository, key by key."""
     detected: Setup = Setup()
@@ -85,13 +94,42 @@ class ForgeConnected(Event):
     forge: Forge | None
 
 
+class RuleAdded(Event):
+    kind = "project.rule_added"
+    rule: Rule
+
+
+class RuleRemoved(Event):
+    kind = "project.rule_removed"
+    id: str
+
+
+class ConnectionStored(Event):
+    kind = "project.connection_stored"
+    connection: Connection
+
+
+class ConnectionRevoked(Event):
+    kind = "project.connection_revoked"
+    name: str
+
+
 class TaskNumbered(Event):
     kind = "project.task_numbered"
     task: str
 
 
 ProjectEvent = (
-    ProjectAdded | DefaultsChanged | SetupTrusted | FlowAttached | ForgeConnected | TaskNumbered
+    ProjectAdded
+    | DefaultsChanged
+    | SetupTrusted
+    | FlowAttached
+    | ForgeConnected
+    | RuleAdded
+    | RuleRemoved
+    | ConnectionStored
+    | ConnectionRevoked
+    | TaskNumbered
 )
 
 
@@ -103,6 +141,8 @@ class Project(Value):
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     flows: dict[str, Digest] = {}
     forge: Forge | None = None
+    rules: tuple[Rule, ...] = ()
+    connections: dict[str, Connection] = {}
     tasks: int = 0
 
 
@@ -126,6 +166,15 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return project.but(flows=project.flows | {event.name: event.revision})
         case ForgeConnected():
             return project.but(forge=event.forge)
+        case RuleAdded():
+            return project.but(rules=(*project.rules, event.rule))
+        case RuleRemoved():
+            return project.but(rules=tuple(rule for rule in project.rules if rule.id != event.id))
+        case ConnectionStored(connection=connection):
+            return project.but(connections=project.connections | {connection.name: connection})
+        case ConnectionRevoked():
+            rest = {name: each for name, each in project.connections.items() if name != event.name}
+            return project.but(connections=rest)
         case TaskNumbered():
             return project.but(tasks=project.tasks + 1)
         case _:

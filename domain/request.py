@@ -3,11 +3,15 @@
 from datetime import datetime
 from typing import Literal, assert_never
 
+from domain.assessment import Assessment
 from domain.form import Field
+from domain.policy.verdict import Verdict
 from domain.refusals import Gone, Invalid, Refusal
 from domain.values import Actor, Digest, Event, Problem, Stream, Value
 
-RequestKind = Literal["permission", "review", "form", "interrupt", "budget", "escalation"]
+AgentKind = Literal["permission", "question", "elevation", "secret"]
+RequestKind = AgentKind | Literal["review", "form", "interrupt", "budget", "escalation"]
+Remember = Literal["conversation", "project"]
 Criticality = Literal["low", "medium", "high", "critical"]
 Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
 RequestState = Literal["open", "saved", "delivered", "reused"] | Ending
@@ -57,6 +61,11 @@ class Question(Value):
     """A plan to read, in Markdown."""
     action: Digest | None = None
     """A permission's action, as a blob. Two actions are identical if their digests are."""
+    assessment: Assessment | None = None
+    verdict: Verdict | None = None
+    """What the mode and the rules said when it was asked."""
+    secret: str | None = None
+    """The name of the one that is asked for."""
     tree: str | None = None
     """The git tree that the question is about, where that is known."""
     may_have_run: bool = False
@@ -70,6 +79,8 @@ class Answer(Value):
     """The person has agreed that work may be discarded."""
     by: Actor
     at: datetime
+    rule: str | None = None
+    """What decided it, where no person did."""
 
 
 class RequestOpened(Event):
@@ -183,6 +194,19 @@ class Request(Value):
         return next((each for each in self.question.options if each.id == chosen), None)
 
     @property
+    def sent(self) -> Option | None:
+        """An agent is never told "always", so that it goes on asking and each call is recorded."""
+        if self.chosen and self.chosen.kind == "allow_always":
+            return next((o for o in self.question.options if o.kind == "allow_once"), self.chosen)
+        return self.chosen
+
+    @property
+    def can_be_carried(self) -> bool:
+        """Its answer authorises nothing, so a restored agent can simply be told it."""
+        is_grant = self.question.kind == "permission" or (self.chosen and self.chosen.allows)
+        return self.spare and not is_grant
+
+    @property
     def spare(self) -> bool:
         """It has an answer that no agent heard, and that may still serve."""
         return self.state == "undelivered" and bool(self.answer) and not self.expired
@@ -247,7 +271,7 @@ def retry_delivery(request: Request) -> list[RequestEvent]:
 
 
 def confirm_delivery(request: Request) -> list[RequestEvent]:
-    return [AnswerDelivered()] if request.state == "saved" else []
+    return [AnswerDelivered()] if request.state == "saved" or request.can_be_carried else []
 
 
 def end_request(request: Request, ending: Ending, *, parked: bool = False) -> list[RequestEvent]:
@@ -269,8 +293,8 @@ def can_serve(old: Request, new: Question) -> bool:
     return (
         old.spare
         and old.question.action == new.action
-        and new.tree is not None
-        and old.left_tree == new.tree
+        and not (old.answer and old.answer.rule)  # A rule is applied afresh.
+        and (new.kind != "permission" or (new.tree is not None and old.left_tree == new.tree))
         and not new.may_have_run
         and old.chosen is not None
         and any(old.chosen.means(option) for option in new.options)

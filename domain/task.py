@@ -1,12 +1,11 @@
 """A wanted outcome. It keeps all its Runs."""
 
-from typing import Literal, assert_never
+from typing import assert_never
 
 from domain.budget import Budget
+from domain.policy.modes import Mode
 from domain.promotion import Method
 from domain.values import Digest, Event, Stream, Value
-
-Mode = Literal["work-along"]
 
 
 class Choices(Value):

@@ -29,5 +29,8 @@ def writes(change: Change) -> Iterator[Write]:
         return
     if not isinstance(old, Request) or (old.state, old.in_inbox) != (new.state, new.in_inbox):
         rank = (MOST_CRITICAL_FIRST.index(new.question.criticality) << 56) + change.position
-        answered = change.position if isinstance(change.event, AnswerSaved) else None
-        yield UPSERT, (change.id, new.run, rank, new.state, new.in_inbox, answered)
+        by_rule = bool(new.answer and new.answer.rule)  # What is automatic troubles nobody.
+        answered = (
+            change.position if isinstance(change.event, AnswerSaved) and not by_rule else None
+        )
+        yield UPSERT, (change.id, new.run, rank, new.state, new.in_inbox and not by_rule, answered)

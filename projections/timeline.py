@@ -23,6 +23,14 @@ ENDINGS = {
     "undelivered": ("you", "The agent ended before it heard an answer"),
     "outcome_unknown": ("bad", "The agent never confirmed an answer"),
 }
+ASKING = {
+    "permission": "The agent asked",
+    "question": "The agent has a question",
+    "elevation": "The agent asked for privileges",
+    "secret": "The agent asked for a secret",
+    "review": "Review requested",
+    "form": "Form",
+}
 Line = tuple[str, str]
 
 
@@ -30,7 +38,9 @@ def writes(change: Change) -> Iterator[Write]:
     envelope, request = change.envelope, change.after
     if isinstance(request, r.Request):
         line, request_id = _of_request(change, request), change.id
-        headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened)
+        verdict = request.question.verdict
+        is_routine = bool(verdict and verdict.effect == "allow")  # The Run's calls list those.
+        headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened) and not is_routine
     else:
         line, request_id, headline = _of_run(change), None, True
     if line:
@@ -42,13 +52,13 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
     title = shorten(request.question.title, 80)
     match change.event:
         case r.RequestOpened():
-            asking = {"permission": "The agent asked", "review": "Review requested", "form": "Form"}
-            return "you", f"{asking.get(request.question.kind, 'Needs a person')}: {title}"
+            return "you", f"{ASKING.get(request.question.kind, 'Needs a person')}: {title}"
         case r.AnswerSaved(answer=answer, reused_from=reused_from):
             assert request.chosen
             said = f" — “{shorten(answer.text, 200)}”" if answer.text else ""
             earlier = " (an earlier, unheard answer)" if reused_from else ""
-            subject = f": {title}" if request.question.kind == "permission" else ""
+            earlier += f" by its rule ({answer.rule})" if answer.rule else ""
+            subject = f": {title}" if request.job else ""
             return "ok", f"{answer.by.name} chose {request.chosen.label}{earlier}{subject}{said}"
         case r.DeliveryAttempted(number=number):
             return "idle", f"Delivery attempt {number}"
@@ -128,8 +138,16 @@ def _of_run(change: Change) -> Line | None:
             return "bad", "The host is gone"
         case e.FlowFinished():
             return "ok", "The Flow finished"
-        case e.PromotionRequested():
-            return "live", f"{actor} asked to promote"
+        case e.ModeChanged(mode=mode):
+            return "live", f"{actor} changed the mode to {mode}"
+        case e.GrantGiven(scope=scope):
+            return "ok", f"{actor} allowed {scope} for this conversation"
+        case e.GrantRevoked(scope=scope):
+            return "idle", f"{actor} revoked the grant for {scope}"
+        case e.SecretGiven(name=name):
+            return "idle", f"The agent was given the secret {name}"
+        case e.PromotionRequested(by=by):
+            return "live", f"{by.name} asked to promote"
         case e.PromotionRefused(problem=problem):
             return "bad", f"Promotion refused: {problem.code}"
         case e.TurnAwaited():

@@ -37,7 +37,7 @@ def activity(run: Run) -> str:
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
     if run.open_permissions:
-        return "Parked until its request is answered" if run.parked else "Waiting for permission"
+        return "Parked until its request is answered" if run.parked else "Waiting for an answer"
     if run.attempt and run.attempt.awaits:
         return f"Waiting for the outside result {run.attempt.awaits}"
     if run.wait:

@@ -3,7 +3,9 @@
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, Project
 from domain.runner import RUNNER
+from queries.policy import rule_view
 from queries.reader import Reader
+from schemas.api.connection import SecretView
 from schemas.api.project import FlowView, ProjectView
 from schemas.api.runner import RunnerView
 from schemas.flow.loading import built_in_flows
@@ -36,6 +38,8 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
             repository=state.repository,
             defaults=state.defaults,
             forge=state.forge,
+            rules=[rule_view(rule) for rule in state.rules],
+            secrets=[SecretView(**dict(s) | {"by": s.by.name}) for s in state.connections.values()],
             flows=await _flows(reader, state),
             open_tasks=counts.get(id, 0),
         )

@@ -6,6 +6,7 @@ from domain.request import REQUEST, Request
 from domain.review import REVIEW
 from domain.run.history import RUN
 from queries.paging import PAGE, next_cursor
+from queries.policy import why
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.request import AnswerView, RequestView
@@ -84,6 +85,7 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
             by=given.by.name,
             at=given.at,
             reused_from=request.reused_from,
+            rule=given.rule,
         )
     last = request.last_report.diagnostic if request.last_report else "none"
     diagnostic = (
@@ -93,7 +95,8 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
         else ""
     )
     return RequestView(
-        **question.model_dump(exclude={"problem", "action", "document"}),
+        **question.model_dump(exclude={"problem", "action", "document", "assessment"}),
+        why=why(question),
         id=id,
         run_id=request.run,
         project_id=request.project,

@@ -4,10 +4,13 @@ from typing import Any
 
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
+from domain.policy.modes import MODES
+from domain.project import PROJECT
+from domain.review import REVIEW
 from domain.run import readiness, spending
 from domain.run.events import WorktreeRemoved
 from domain.run.history import RUN
-from domain.run.people import decisions, takeover
+from domain.run.people import autopilot, decisions, takeover
 from domain.run.state import Run
 from domain.task import TASK
 from domain.values import Problem
@@ -16,6 +19,7 @@ from queries.evidence import evidence
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
+from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
 from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunSummary, RunView
 from schemas.api.takeover import TakeoverView
@@ -63,7 +67,7 @@ async def run(reader: Reader, id: str) -> RunView:
         flow_revision=state.launch.flow,
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
-        mode=state.launch.mode,
+        **await _policy(reader, state),
         branch=state.launch.branch,
         target_branch=state.launch.target_branch,
         worktree=state.prepared.worktree if state.prepared and not is_removed else None,
@@ -121,6 +125,21 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
+
+
+async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
+    project = await reader.state(PROJECT, run.launch.project)
+    mode, waits = autopilot.mode_of(run, project), None
+    if mode == "autopilot" and not run.ended:
+        reviews = (await reader.states(REVIEW, [run.id])).values()
+        waits = autopilot.hindrance(run, project, sum(len(r.open_threads) for r in reviews))
+    return {
+        "mode": mode,
+        "modes": MODES[: MODES.index(project.defaults.mode_limit) + 1],
+        "autopilot_waits": waits,
+        "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.grants.values()],
+        "sockets": run.launch.sockets,
+    }
 
 
 def _published(run: Run) -> PublishedView | None:

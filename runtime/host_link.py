@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import structlog
 
+from commands.connection import shown_nowhere
 from commands.ledger.writer import Ledger
 from commands.run import errands, reports
 from domain.refusals import Invalid, Refusal, Unavailable
@@ -18,6 +19,7 @@ from schemas.host.diff import DiffQuery
 from schemas.host.orders import Receipt
 from schemas.host.queries import Query, R, Reply
 from schemas.host.reports import Batch, Entry, Report
+from schemas.mask import Mask
 
 ORDER_SECONDS, QUERY_SECONDS, SLOW_QUERY_SECONDS = 3, 30, 900
 AWAY_SECONDS, LOST_SECONDS = 2.5, 5
@@ -62,6 +64,9 @@ class HostLink:
         reply = Reply.model_validate_json(body)
         if reply.problem:
             raise Invalid(reply.problem.code, reply.problem.message)
+        if isinstance(query, DiffQuery):  # An agent may have written a secret into the code.
+            secrets = await self._ledger.execute(lambda tx: shown_nowhere(tx, query.project))
+            reply = reply.but(result=Mask(secrets).json(reply.result)) if secrets else reply
         return result.model_validate(reply.result)
 
     async def receive(self, body: bytes) -> bytes:

@@ -5,21 +5,22 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-SECRET_LENGTH_MIN = 6
-"""A shorter value would blank out ordinary words."""
+from domain.connection import SECRET_LENGTH_MIN
+
+LINE_LENGTH_MIN = 20
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,500}@")
 SURROGATES = re.compile("[\ud800-\udfff]")
 
 
 class Mask:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
-        longest_first = sorted((secrets or {}).items(), key=lambda each: -len(each[1]))
-        self._secrets = {
-            spelling: f"[secret {name}]"
-            for name, value in longest_first
-            for spelling in (value, json.dumps(value)[1:-1])
-            if len(value) >= SECRET_LENGTH_MIN
-        }
+        self._secrets: dict[str, str] = {}
+        for name, value in (secrets or {}).items():
+            self.add(name, value)
+
+    def add(self, name: str, value: str) -> None:
+        known = self._secrets | dict.fromkeys(spellings(value), f"[secret {name}]")
+        self._secrets = dict(sorted(known.items(), key=lambda each: -len(each[0])))
 
     def text(self, text: str) -> str:
         for secret, stand_in in self._secrets.items():
@@ -44,16 +45,22 @@ class Mask:
     def split(self, text: str) -> tuple[str, str]:
         """What is safe to show now, and a tail that the next chunk could complete to a secret."""
         text = self.text(text)
-        held = max(
-            (
-                length
-                for secret in self._secrets
-                for length in range(1, min(len(secret), len(text) + 1))
-                if text.endswith(secret[:length])
-            ),
-            default=0,
-        )
-        return text[: len(text) - held], text[len(text) - held :]
+        cut = min((_start_of_tail(text, secret) for secret in self._secrets), default=len(text))
+        return text[:cut], text[cut:]
+
+
+def spellings(value: str) -> list[str]:
+    """As it is, in JSON, and each long line of a key, which a diff or a log shows one by one."""
+    lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
+    found = [value, json.dumps(value)[1:-1], *(x for x in lines if len(x) >= LINE_LENGTH_MIN)]
+    return list(dict.fromkeys(found)) if len(value) >= SECRET_LENGTH_MIN else []
+
+
+def _start_of_tail(text: str, secret: str) -> int:
+    at = text.find(secret[0], max(0, len(text) - len(secret)))
+    while at >= 0 and not secret.startswith(text[at:]):
+        at = text.find(secret[0], at + 1)
+    return len(text) if at < 0 else at
 
 
 def without_credentials(message: str) -> str:

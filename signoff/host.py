@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 from contextlib import suppress
+from dataclasses import replace
 
 import uvloop
 
@@ -20,6 +21,8 @@ async def serve(home: Home) -> None:
     addresses, settings = home.addresses(), Settings.load(home)
     bwrap = Programs(home.programs, print).find(BUBBLEWRAP)
     places = Places.under(home.path, bwrap, settings.agent_start_seconds)
+    elevation = tuple(settings.elevation.split())
+    places = replace(places, elevation=elevation, tool_wait_seconds=settings.tool_wait_seconds)
     bus = Bus(addresses.ledger)
     await bus.connect(nats_url(addresses))
     told_to_end = asyncio.Event()

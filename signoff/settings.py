@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     max_operator_restarts: int = Field(10, ge=0)
     remote_poll_seconds: float = Field(30, ge=0.1, le=1_000_000)
     worktree_retention_days: float = Field(7, gt=0, le=100_000)
+    tool_wait_seconds: float = Field(45, gt=0, le=1_000_000)
+    elevation: str = Field("", pattern=r"^[^'\"\\]*$")
     flow_env: str = "LANG,TZ"
 
     @property

@@ -107,7 +107,10 @@ async def api_call(
     if not bearer and not call.credential.is_proved_by(request.headers.get(PROOF_HEADER, "")):
         raise Forbidden("proof_missing", "This browser must sign in again. Run `signoff signin`.")
     if idempotency_key and request.method == "POST":
-        call.once = Once(idempotency_key, digest(request.url.path.encode() + await request.body()))
+        # A body may hold a weak secret. The caller's own keeps the stored hash from being guessed.
+        salt = bearer.credentials if bearer else request.headers[PROOF_HEADER]
+        called = f"{salt} {request.url.path} ".encode() + await request.body()
+        call.once = Once(idempotency_key, digest(called))
     return call
 
 

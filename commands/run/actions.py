@@ -1,84 +1,19 @@
-"""What people do to a Run and its requests."""
+"""What people do to a Run."""
 
-import json
-
+from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
-from commands.run import pauses, permissions
+from commands.run import pauses
+from commands.run.answering import answer
 from commands.run.driver import advance
 from commands.run.recording import context_of, lift_halt, record
-from domain.form import Errors, Values, fit
-from domain.project import PROJECT, SetupTrusted, require_forge
-from domain.refusals import Gone, Invalid
-from domain.request import (
-    ADVICE,
-    REQUEST,
-    Answer,
-    Question,
-    RequestState,
-    retry_delivery,
-    save_answer,
-)
-from domain.review import REVIEW
+from domain.project import PROJECT, require_forge
 from domain.run.history import RUN
 from domain.run.landing import promotion
-from domain.run.outcomes import SetupChanged
-from domain.run.people import answers, asking, decisions, halts
-from domain.run.state import Run
+from domain.run.people import asking, decisions
 from domain.run.steps import waits
 from schemas.api.evidence import NewReport
 from schemas.api.promotion import NewPromotion, NewSignal
-
-
-def answer(
-    tx: Transaction,
-    request_id: str,
-    option: str,
-    text: str = "",
-    values: Values | None = None,
-    *,
-    confirmed: bool = False,
-) -> RequestState:
-    """Once this commits, the answer is owed to the agent whatever dies next."""
-    request = tx.get(REQUEST, request_id)
-    run = tx.get(RUN, request.run)
-    if (
-        request.state == "open"
-        and run.job
-        and run.job.ending in ("stop", "interrupt")
-        and option != halts.STOP.id
-    ):
-        raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
-    values, errors = _fit(request.question, option, values or {})
-    stored = tx.keep_text(json.dumps(values, sort_keys=True)) if values else None
-    given = Answer(
-        option=option, text=text, values=stored, confirmed=confirmed, by=tx.actor, at=tx.now
-    )
-    if not (events := save_answer(request, given)):
-        return request.state
-    if errors:
-        advice = " ".join(f"{path}: {fault}" for path, fault in list(errors.items())[:20])
-        raise Invalid("invalid_values", advice, errors=errors)
-    if request.job is None:
-        tx.append(REQUEST, request_id, events)
-        _go_on(tx, run, given, values)
-    else:
-        permissions.answered(tx, request_id, events)
-    advance(tx, run.id)
-    return tx.get(REQUEST, request_id).state
-
-
-def warning(tx: Transaction, request_id: str) -> str | None:
-    request = tx.get(REQUEST, request_id)
-    if not (request.chosen and request.chosen.kind == "approve"):
-        return None
-    count = len(tx.get(REVIEW, request.run).open_threads)
-    return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
-
-
-def retry(tx: Transaction, request_id: str) -> RequestState:
-    request = tx.get(REQUEST, request_id)
-    tx.append(REQUEST, request_id, retry_delivery(request))
-    return request.state
+from schemas.mask import Mask
 
 
 def stop(tx: Transaction, run_id: str) -> None:
@@ -126,6 +61,7 @@ def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
 def ask(tx: Transaction, run_id: str, question: str) -> int:
     """Gives the question's number."""
     run = tx.get(RUN, run_id)
+    question = Mask(secrets_of(tx, run)).text(question)
     record(tx, run_id, asking.ask(run, context_of(tx, run), question, tx.actor))
     advance(tx, run_id)
     return len(run.exchanges) + 1
@@ -144,20 +80,3 @@ def promote(tx: Transaction, run_id: str, new: NewPromotion | None = None) -> No
 def resume_runner(tx: Transaction, name: str) -> None:
     for run_id in pauses.resume(tx, name):
         advance(tx, run_id)
-
-
-def _fit(question: Question, option: str, values: Values) -> tuple[Values, Errors]:
-    if not question.fields or option == halts.STOP.id:
-        return {}, {}
-    return fit(question.fields, values, closed=True)
-
-
-def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
-    assert run.halt
-    record(tx, run.id, answers.answered(run, context_of(tx, run), given, values))
-    if given.option == "trust" and isinstance(run.last_outcome, SetupChanged):
-        trusted = SetupTrusted(revision=run.last_outcome.setup.revision)
-        tx.append(PROJECT, run.launch.project, [trusted])
-    if run.halt.reason == "runner_paused":
-        for run_id in pauses.answered(tx, run.runner.name, given.option):
-            advance(tx, run_id)

@@ -2,8 +2,8 @@
 
 from typing import Any, assert_never
 
+from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
-from commands.runner import secrets_of
 from domain.project import PROJECT
 from domain.promotion import REMOTE, Method
 from domain.run.context import Context
@@ -30,7 +30,7 @@ def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> 
     method = run.promotion.method if run.promotion else run.method
     message = words.commit_message(run, run.promotion.message if run.promotion else "")
     common: dict[str, Any] = {"upstream": upstream(tx, run, method), "base": run.base}
-    common["message"] = message
+    common |= {"message": message, "secrets": secrets_of(tx, run)}
     match work:
         case "land":
             proposal = _proposal(tx, run, context, "ready" if method == "pull_request" else None)

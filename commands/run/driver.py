@@ -4,7 +4,7 @@ from functools import partial
 from typing import get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import pauses, permissions, promotions
+from commands.run import autopilot, pauses, permissions, promotions
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
@@ -67,7 +67,9 @@ def _drive(tx: Transaction, run_id: str) -> None:
     context = context_of(tx, run)
     if not (run.job or (run.attempt and run.attempt.session)):
         permissions.forget_all(tx, run)
-    while events := _next_events(tx, run := tx.get(RUN, run_id), context):
+    while events := _next_events(tx, run := tx.get(RUN, run_id), context) or autopilot.step(
+        tx, run, context
+    ):
         record(tx, run_id, events)
     if run.ended:
         lift_halt(tx, run)

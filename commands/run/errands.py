@@ -1,11 +1,13 @@
 """What is owed to the host. It is derived from the ledger, so a restart is nothing special."""
 
+import json
 from dataclasses import dataclass
 from typing import Literal
 
+from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.active import active_runs
-from commands.run.orders import work_order
+from commands.run.orders import secrets_given, told, work_order
 from domain.installation import INSTALLATION, THIS
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
 from domain.run.events import EndReason
@@ -47,15 +49,28 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     if errand.kind == "perform":
         work = work_order(tx, run, run.job.work)
         return Dispatch(
-            Order(epoch=epoch, body=Perform(job=job, sandbox=run.runner.sandbox, work=work))
+            Order(
+                epoch=epoch,
+                body=Perform(
+                    job=job, sandbox=run.runner.sandbox, secrets=secrets_of(tx, run), work=work
+                ),
+            )
         )
     if errand.kind != "deliver":
         return Dispatch(Order(epoch=epoch, body=End(job=job, reason=errand.kind)))
     request = tx.get(REQUEST, errand.request)
-    assert request.answer
+    assert request.answer and request.sent
     tx.append(REQUEST, errand.request, [DeliveryAttempted(number=request.attempts + 1)])
-    answer = request.answer
-    body = Deliver(job=job, request=errand.request, option=answer.option, text=answer.text)
+    body = Deliver(
+        job=job, request=errand.request, option=request.sent.id, text=request.answer.text
+    )
+    if request.question.kind != "permission":
+        name = request.question.secret
+        secret = (
+            secrets_given(tx, run).get(name, "") if name and request.sent.kind == "answer" else ""
+        )
+        values = json.loads(tx.text(request.answer.values) or "{}")
+        body = body.but(text=told(tx, run, request), values=values, secret=secret)
     return Dispatch(Order(epoch=epoch, body=body), request.attempts + 1)
 
 

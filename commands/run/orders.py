@@ -1,14 +1,18 @@
 """Spells out a Run's job for the host. An order is derived from the ledger each time it is sent."""
 
+import json
 from typing import Any
 
+from commands import connection
 from commands.ledger.transaction import Transaction
 from commands.run.branches import branch_order, upstream
 from commands.run.recording import context_of
-from commands.runner import agent_of, secrets_of
+from commands.runner import agent_of
+from domain import asked
+from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
-from domain.request import REQUEST
+from domain.request import REQUEST, Request
 from domain.run.context import Context
 from domain.run.events import Work
 from domain.run.people import asking
@@ -31,13 +35,29 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
         case "agent":
             return _prompt(tx, run, context)
         case "command":
-            return _command(run, context).but(masked=secrets_of(tx, run))
+            return _command(tx, run, context)
         case "compare":
             return _compare(run, context)
         case "ask":
             return _question(tx, run, context)
         case _:
             return branch_order(tx, run, context, work)
+
+
+def secrets_given(tx: Transaction, run: Run) -> dict[str, str]:
+    """Those that its agents have asked for and got, and that have not been revoked since."""
+    stored = connection.bound_to(tx, run.launch.project, "for_agents") if run.secrets else {}
+    return {name: value for name, value in stored.items() if name in run.secrets}
+
+
+def told(tx: Transaction, run: Run, request: Request) -> str:
+    """The answer to a question, or to a request for a secret or for privileges, in words."""
+    question, chosen = request.question, request.chosen
+    assert request.answer and chosen
+    if question.secret and question.secret not in secrets_given(tx, run):
+        chosen = asked.SKIP
+    values = json.loads(tx.text(request.answer.values) or "{}")
+    return asked.told(question, chosen, request.answer.text, values)
 
 
 def _prepare(tx: Transaction, run: Run) -> Prepare:
@@ -53,6 +73,7 @@ def _prepare(tx: Transaction, run: Run) -> Prepare:
         },
         requirements=package.flow.requirements,
         origin=launch.origin,
+        setup_secrets=connection.bound_to(tx, launch.project, "for_setup"),
     )
 
 
@@ -81,15 +102,26 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     node, gate = context.step(run)
     named = None if gate else run.conversations.get(node.conversation or "")
     session = run.attempt.session or named
+    requests = {id: tx.get(REQUEST, id) for id in run.permissions}
+    unheard = {id: r for id, r in requests.items() if r.spare and r.question.kind != "permission"}
+    replies = (f"You asked: {_asked_for(tx, r)}\n{told(tx, run, r)}" for r in unheard.values())
+    project = tx.get(PROJECT, run.launch.project)
     return Prompt(
         **_step(run, context),
+        secrets=secrets_given(tx, run),
+        stored=tuple(name for name, each in project.connections.items() if each.for_agents),
+        carries=tuple(id for id, request in unheard.items() if request.can_be_carried),
         agent=agent_of(tx, run.runner),
         model=node.model,
-        text=prompts.prompt(run, context),
+        text="\n\n".join([prompts.prompt(run, context), *replies]),
         session=session,
         session_cost=run.costs.get(session or "", 0),
-        compare_trees=any(tx.get(REQUEST, id).in_inbox for id in run.permissions),
+        compare_trees=any(each.in_inbox for each in requests.values()),
     )
+
+
+def _asked_for(tx: Transaction, request: Request) -> str:
+    return Action.model_validate_json(tx.text(request.question.action)).title
 
 
 def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
@@ -104,13 +136,20 @@ def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
     )
 
 
-def _command(run: Run, context: Context) -> Command:
+def _command(tx: Transaction, run: Run, context: Context) -> Command:
     node, gate = context.step(run)
     script = shown = run.setup.test or ""
     if action := (gate or node).action:
         script, shown = action.script(variables.lookup(run, context)), action.source
-    return Command(
+    command = Command(
         **_step(run, context), script=script, shown=shown, timeout_seconds=node.timeout_seconds
+    )
+    if not (gate or node.type == "check"):
+        return command
+    still_granted = tx.get(PROJECT, run.launch.project).defaults.sockets
+    return command.but(
+        secrets=connection.bound_to(tx, run.launch.project, "for_checks"),
+        sockets=tuple(each for each in run.launch.sockets if each in still_granted),
     )
 
 

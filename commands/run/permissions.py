@@ -1,7 +1,9 @@
-"""An agent's permission requests, from the moment it asks until no answer can matter any more."""
+"""An agent's requests, from the moment it asks until no answer can matter any more."""
 
 from commands.ledger.transaction import Transaction
 from commands.run.recording import record, record_permission, track
+from domain.policy.verdict import OWN_TOOL, Verdict, judge, judge_for_answering
+from domain.project import PROJECT
 from domain.request import (
     REQUEST,
     ActionFinished,
@@ -17,12 +19,16 @@ from domain.request import (
     confirm_delivery,
     end_request,
     expire_answer,
+    save_answer,
 )
-from domain.run.events import AgentWoken
+from domain.run.events import AgentWoken, SecretGiven
 from domain.run.history import RUN
+from domain.run.people.autopilot import mode_of
 from domain.run.state import Run
-from domain.values import SYSTEM, Digest, shorten
+from domain.values import SYSTEM, Digest, Problem, shorten
 from schemas.host.reports import Acted, Asked, Settled
+
+KINDS = {"allow": ("allow_once", "answer"), "deny": ("reject_once", "reject_always"), "ask": ()}
 
 
 def ask(tx: Transaction, run: Run, asked: Asked) -> None:
@@ -34,20 +40,27 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
         id: old for id, old in _alike(tx, run, action).items() if old.job != asked.job.number
     }
     question = Question(
-        kind="permission",
+        kind=asked.kind,
         title=shorten(asked.action.command or asked.action.title or asked.action.kind, 300),
         options=asked.options,
         node=run.attempt.node if run.attempt else None,
+        criticality="high" if asked.kind == "elevation" else "medium",
+        problem=Problem(code=asked.kind, message=asked.reason) if asked.reason else None,
+        fields=asked.fields,
         action=action,
+        assessment=asked.assessment,
+        secret=asked.action.title if asked.kind == "secret" else None,
         tree=asked.tree,
         may_have_run=any(old.may_have_run for old in earlier.values()),
     )
+    verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
+    question = question.but(verdict=verdict)
     project, job = run.launch.project, asked.job.number
     events: list[RequestEvent] = [
         RequestOpened(run=run.id, project=project, job=job, question=question, at=tx.now)
     ]
     spares = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
-    for id, answer in spares[:1]:
+    for id, answer in spares[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer
         record_permission(tx, id, [AnswerReused(request=asked.request)])
         events.append(AnswerSaved(answer=answer, reused_from=id))
@@ -55,17 +68,35 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
         if old.state == "open":  # Parked, and now asked afresh: one card is enough.
             record_permission(tx, id, end_request(old, "withdrawn"))
     record_permission(tx, asked.request, events)
+    decide(tx, asked.request)
+
+
+def decide(tx: Transaction, id: str) -> None:
+    """Answers by rule, if one applies. An agent that offers no fitting option goes to a person."""
+    request = tx.get(REQUEST, id)
+    run = tx.get(RUN, request.run)
+    if request.state != "open" or (run.job and run.job.ending in ("stop", "interrupt")):
+        return
+    verdict = _verdict(tx, run, request.question)
+    kinds = KINDS[verdict.effect] if verdict else ()
+    fitting = (each for kind in kinds for each in request.question.options if each.kind == kind)
+    if verdict and (option := next(fitting, None)):
+        given = Answer(
+            option=option.id, text=verdict.reason, rule=verdict.rule, by=SYSTEM, at=tx.now
+        )
+        answered(tx, id, save_answer(request, given))
+
+
+def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
+    """No rule answers a question or grants privileges."""
+    project = tx.get(PROJECT, run.launch.project)
+    if (stored := project.connections.get(question.secret or "")) and stored.for_agents:
+        return Verdict(effect="allow", rule=f"stored secret {stored.name}")
+    if not question.assessment:
+        return OWN_TOOL if question.verdict == OWN_TOOL else None
     if run.asking:
-        _answer_only(tx, asked)
-
-
-def _answer_only(tx: Transaction, asked: Asked) -> None:
-    """The agent may read, and nothing else. With no such option, a person is asked after all."""
-    wanted = "allow_once" if asked.action.kind in ("read", "search") else "reject_once"
-    for option in [each for each in asked.options if each.kind == wanted][:1]:
-        text = "" if option.allows else "This turn is only for answering the question."
-        answer = Answer(option=option.id, text=text, by=SYSTEM, at=tx.now)
-        record_permission(tx, asked.request, [AnswerSaved(answer=answer)])
+        return judge_for_answering(question.assessment, project.rules)
+    return judge(question.assessment, mode_of(run, project), project.rules, run.grants)
 
 
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
@@ -75,6 +106,8 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
+    if request.question.secret and request.chosen.kind == "answer":
+        record(tx, run.id, [SecretGiven(name=request.question.secret)])
     if run.parked:
         record(tx, run.id, [AgentWoken()])
 

@@ -10,7 +10,6 @@ from commands.run import permissions
 from commands.run.active import active_runs
 from commands.run.driver import abandon_job, advance
 from commands.run.recording import context_of, lift_halt, record
-from commands.runner import secrets_of
 from domain.admission import ADMISSION
 from domain.installation import INSTALLATION, THIS, HostJoined
 from domain.refusals import Refusal
@@ -22,7 +21,7 @@ from domain.run.people import notices
 from domain.run.state import Run
 from domain.run.steps import results
 from domain.run.steps.actions import Remains
-from domain.values import Problem
+from domain.values import Problem, shorten
 from schemas.host.orders import JobId
 from schemas.host.reports import (
     Acted,
@@ -37,8 +36,8 @@ from schemas.host.reports import (
     Settled,
     Sighting,
     Taken,
+    Unasked,
 )
-from schemas.mask import Mask
 
 KEEP_ENTRY = """
     INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status)
@@ -108,6 +107,15 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
             permissions.ask(tx, run, report)
+        case Unasked(action=action):
+            title = shorten(action.command or action.title or action.kind, 300)
+            called = e.CalledUnasked(
+                title=title,
+                action=tx.keep(action.canonical),
+                status=report.status,
+                sequence=sequence,
+            )
+            record(tx, run.id, [called] if sequence > run.job.last_call else [])
         case Settled():
             permissions.settle(tx, report)
         case Acted():
@@ -154,10 +162,11 @@ def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
 def _tree_events(
     tx: Transaction, run: Run, sighting: Sighting, *, by_hand: bool, merged: bool = False
 ) -> list[e.RunEvent]:
-    if not sighting.snapshot or sighting.snapshot == run.snapshot:
+    """A host that has just restarted reports a tree without its diff."""
+    has_diff = not sighting.diff or (run.seen and run.seen.diff)
+    if not sighting.snapshot or (sighting.snapshot == run.snapshot and has_diff):
         return []
-    mask = Mask(secrets_of(tx, run))
-    diff, commits = (tx.keep_text(mask.text(text)) for text in (sighting.diff, sighting.commits))
+    diff, commits = map(tx.keep_text, (sighting.diff, sighting.commits))
     seen = e.TreeRecorded(snapshot=sighting.snapshot, diff=diff, commits=commits)
     seen = seen.but(by_hand=by_hand and seen.snapshot.tree != run.tree)
     return evidence.record_tree(run, seen, merged=merged)

@@ -7,6 +7,7 @@ from domain.budget import Budget
 from domain.flow.template import Template
 from domain.flow.verdict import Case
 from domain.form import Field
+from domain.policy.modes import Mode
 from domain.request import Criticality
 from domain.values import Value
 
@@ -138,6 +139,7 @@ class Node(Value):
     slot: str = ""
     """Which of the Run's runners does its agent work."""
     model: str | None = None
+    mode: Mode | None = None
     conversation: str | None = None
     """Agent nodes that name the same conversation continue it. With none, each visit is new."""
     confidence_min: float = 0

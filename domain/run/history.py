@@ -110,6 +110,16 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             if event.standing == "settled":
                 return run.but(permissions=_without(run.permissions, event.request))
             return run.but(permissions=run.permissions | {event.request: event})
+        case e.ModeChanged():
+            return run.but(mode=event.mode)
+        case e.GrantGiven():
+            return run.but(grants=run.grants | {event.scope: event})
+        case e.GrantRevoked():
+            return run.but(grants=_without(run.grants, event.scope))
+        case e.SecretGiven():
+            return run.but(secrets=tuple(dict.fromkeys((*run.secrets, event.name))))
+        case e.CalledUnasked():
+            return _job(run, last_call=event.sequence)
         case e.AgentParked():
             return run.but(parked=True)
         case e.AgentWoken():

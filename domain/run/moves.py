@@ -78,7 +78,9 @@ def _start(run: Run, node: Node, recheck: int | None = None) -> AttemptStarted:
         Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
     )
     number = run.visits.get(node.id, 0) + 1
-    return AttemptStarted(node=node.id, number=number, slot=node.slot, uses=uses, recheck=recheck)
+    return AttemptStarted(
+        node=node.id, number=number, slot=node.slot, mode=node.mode, uses=uses, recheck=recheck
+    )
 
 
 def _next_step(run: Run, context: Context) -> Move:

@@ -5,6 +5,7 @@ from typing import Literal
 from domain.budget import Budget, Usage
 from domain.flow.graph import Policy
 from domain.flow.verdict import Verdict
+from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
 from domain.run import events as e
@@ -24,6 +25,7 @@ class Job(Value):
     work: e.Work
     ending: e.EndReason | None = None
     usage: Usage = Usage()
+    last_call: int = -1
     notices: tuple[e.HaltReason, ...] = ()
     """Those that a person has seen and waved on. None of them is raised again."""
 
@@ -134,6 +136,10 @@ class Run(Value):
     halt: e.RunHalted | None = None
     halts: int = 0
     permissions: dict[str, e.PermissionTracked] = {}
+    mode: Mode | None = None
+    """The one that a person changed it to."""
+    grants: dict[str, e.GrantGiven] = {}
+    secrets: tuple[str, ...] = ()
     queued: bool = False
     parked: bool = False
     paused: Problem | None = None

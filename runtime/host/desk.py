@@ -45,7 +45,7 @@ class Desk:
             case Deliver():
                 if not (conversation := self._workers.conversation(body.job)):
                     return Receipt(status="agent_gone")
-                conversation.deliver(body.request, body.option, body.text)
+                conversation.deliver(body)
                 if self._is_pressed():
                     return Receipt(status="backpressure")
             case _:

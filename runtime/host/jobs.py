@@ -30,6 +30,7 @@ from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Compare, JobId, Perform, Prepare, Prompt, Restore
 from schemas.host.reports import Began, Ended, Gauge, Sighting
+from schemas.mask import Mask
 
 S = TypeVar("S", bound=Sighting)
 log = structlog.get_logger()
@@ -42,7 +43,7 @@ class Jobs:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, order: Perform) -> None:
-        worker = Worker(order.job, self._journal, self._places, self._room)
+        worker = Worker(order.job, self._journal, self._places, self._room, Mask(order.secrets))
         self._workers[order.job] = worker
         self._spawn(order.job, self._perform(worker, order))
 
@@ -91,7 +92,7 @@ class Jobs:
         except Exception as error:
             if not isinstance(ended.outcome, Failed | Crashed):
                 ended = ended.but(outcome=_fault(job, error))
-        self._journal.end(ended)
+        self._journal.end(_masked(ended, worker.mask) if worker else ended)
         self._workers.pop(job, None)
 
     async def _last_snapshot(self, job: JobId) -> Snapshot:
@@ -134,9 +135,12 @@ class Jobs:
     async def _sighted(self, report: S, snapshot: Snapshot) -> S:
         worktree = self._places.worktree(report.job)
         assert worktree.notes
-        diff, commits = await asyncio.to_thread(
+        if not (worker := self._workers.get(report.job)):  # Its secrets went with the last host.
+            return report.but(snapshot=snapshot)
+        texts = await asyncio.to_thread(
             describe, worktree.mirror.path, worktree.notes.base, snapshot
         )
+        diff, commits = map(worker.mask.text, texts)
         return report.but(snapshot=snapshot, diff=diff, commits=commits)
 
     async def _room(self) -> float:
@@ -144,6 +148,15 @@ class Jobs:
         if self._pressure.measure(self._journal.backlog):
             await self._pressure.relieved.wait()
         return time.monotonic() - start
+
+
+def _masked(ended: Ended, mask: Mask) -> Ended:
+    """git's messages quote file names and commit subjects."""
+    if isinstance(outcome := ended.outcome, Failed | Crashed):
+        outcome = outcome.but(
+            problem=outcome.problem.but(message=mask.text(outcome.problem.message))
+        )
+    return ended.but(outcome=outcome, log=mask.text(ended.log))
 
 
 def _fault(job: JobId, error: Exception) -> Crashed:

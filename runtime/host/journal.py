@@ -1,7 +1,7 @@
 """What the host must not forget: the jobs it began, where each request stands, unsent reports."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Literal, TypeVar
 
 from schemas.host.orders import JobId
@@ -79,27 +79,37 @@ class Journal:
         sql = "UPDATE asks SET state = 'sending' WHERE id = ? AND state = 'open'"
         return self._write(lambda: self._db.execute(sql, [request]).rowcount == 1)
 
-    def acknowledge(self, job: JobId, request: str) -> None:
+    def acknowledge(self, job: JobId, request: str, *, was_carried: bool = False) -> None:
+        """An answer that a prompt carried may be to a request of an earlier process."""
+
         def change() -> None:
             sql = "DELETE FROM asks WHERE id = ? AND state = 'sending'"
-            if self._db.execute(sql, [request]).rowcount:
+            if self._db.execute(sql, [request]).rowcount or was_carried:
                 self._put(Settled(job=job, request=request, state="delivered"))
 
         self._write(change)
 
     def close_asks(
-        self, job: JobId, unsent: Unsent, *, parked: bool = False, only: str | None = None
+        self,
+        job: JobId,
+        unsent: Unsent,
+        *,
+        parked: bool = False,
+        only: str | None = None,
+        but: Collection[str] = (),
     ) -> None:
         """Only a row that never reached `sending` proves that no answer was heard."""
 
         def change() -> None:
-            where = ("FROM asks WHERE run = ? AND id = coalesce(?, id)", [job.run, only])
-            for id, state in self._db.execute(f"SELECT id, state {where[0]}", where[1]).fetchall():
+            sql = "SELECT id, state FROM asks WHERE run = ? AND id = coalesce(?, id)"
+            for id, state in self._db.execute(sql, [job.run, only]).fetchall():
+                if id in but:
+                    continue
+                self._db.execute("DELETE FROM asks WHERE id = ?", [id])
                 if state == "open":
                     self._put(Settled(job=job, request=id, state=unsent, parked=parked))
                 else:
                     self._put(Settled(job=job, request=id, state="outcome_unknown"))
-            self._db.execute(f"DELETE {where[0]}", where[1])
 
         self._write(change)
 

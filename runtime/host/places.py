@@ -34,6 +34,9 @@ class Places:
     root: Path
     sandbox: Sandbox
     agent_start_seconds: float
+    tool_wait_seconds: float = 45
+    elevation: tuple[str, ...] = ()
+    """What gives a command privileges, such as `sudo -n`. With none, there is no elevation."""
     turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     """One fetch or promotion at a time for each project."""
     ports: Ports = field(default_factory=Ports)

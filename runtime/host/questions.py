@@ -42,6 +42,7 @@ from schemas.host.queries import (
     Trial,
     Try,
 )
+from schemas.mask import Mask
 
 
 async def answer(places: Places, query: Query) -> Value:
@@ -98,6 +99,7 @@ def _unheard_worker(places: Places, project: str) -> Iterator[Worker]:
 
 async def _try(places: Places, query: Try) -> Trial:
     with _unheard_worker(places, query.project) as worker:
+        worker.mask = Mask(query.secrets)
         try:
             return await try_out(worker, query.prepare, query.sandbox)
         finally:

@@ -6,9 +6,12 @@ from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
 from domain.forge import Forge, ForgeKind
+from domain.policy.modes import Mode
 from domain.project import Defaults, Setup
 from domain.promotion import Method
 from schemas.api.base import Bindings, Body, Branch, Name, Read, View, not_blank
+from schemas.api.connection import SecretView
+from schemas.api.policy import RuleView
 from schemas.flow.package import PackedFile
 from schemas.yaml_file import Finding
 
@@ -22,6 +25,12 @@ class ProjectChanges(Body):
     flow: Name | None = None
     runner: Name | None = None
     promotion: Method | None = None
+    mode: Mode | None = None
+    mode_limit: Mode | None = None
+    allow_autopilot: bool | None = None
+    sockets: tuple[Annotated[str, Field(pattern=r"^/[^\x00]{1,200}$")], ...] | None = Field(
+        None, max_length=10
+    )
     bindings: Bindings = {}
     run_budget: Budget | None = None
     task_budget: Budget | None = None
@@ -63,5 +72,7 @@ class ProjectView(Read):
     repository: str
     defaults: Defaults
     forge: Forge | None
+    rules: list[RuleView]
+    secrets: list[SecretView]
     flows: list[FlowView]
     open_tasks: int

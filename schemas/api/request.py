@@ -8,9 +8,10 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from domain.action import Action
 from domain.form import Field as FormField
-from domain.request import Criticality, Option, RequestKind, RequestState
+from domain.request import Criticality, Option, Remember, RequestKind, RequestState
 from domain.values import Problem
 from schemas.api.base import Body, Created, Read, Text, View
+from schemas.api.policy import Why
 from schemas.api.run import Moment
 
 
@@ -26,6 +27,8 @@ class NewAnswer(Body):
     values: Annotated[dict[str, JsonValue], AfterValidator(_plain_json)] | None = None
     confirm: bool = False
     """Agrees that work may be discarded."""
+    remember: Remember | None = None
+    """Also grants it for the Run's conversation, or makes it the project's rule."""
 
 
 class Saved(Created):
@@ -41,6 +44,8 @@ class AnswerView(View):
     by: str
     at: datetime
     reused_from: str | None
+    rule: str | None
+    """What decided it, where no person did."""
 
 
 class RequestView(Read):
@@ -66,6 +71,7 @@ class RequestView(Read):
     created_at: datetime
     key: str
     project: str
+    why: Why | None
     open_threads: int = 0
     """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
     fields: list[FormField]

@@ -6,15 +6,16 @@ from typing import Literal
 from pydantic import JsonValue
 
 from domain.budget import Budget, Spending, Usage
+from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
 from domain.run.readiness import Blocker
 from domain.run.state import Status
 from domain.runner import RunnerConfig
-from domain.task import Mode
 from domain.values import Problem
 from schemas.api.base import Read, View
 from schemas.api.evidence import EvidenceView
+from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
 from schemas.api.takeover import TakeoverView
 from schemas.host.reports import EntryKind
@@ -74,6 +75,14 @@ class RunView(RunSummary):
     scripted: bool
     sandboxed: bool
     mode: Mode
+    """As it holds for the node that the Run is at."""
+    modes: list[Mode]
+    """Those that it may be changed to."""
+    autopilot_waits: str | None
+    """Why a Run in autopilot would need a person all the same."""
+    grants: list[GrantView]
+    sockets: list[str]
+    """Its checks may use these, and so reach outside the sandbox."""
     branch: str
     target_branch: str
     worktree: str | None

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.policy.modes import Mode
 from domain.promotion import Method
-from domain.task import Mode
 from schemas.api.base import Bindings, Body, Branch, Name, Read, not_blank, storable
 from schemas.api.run import RunSummary
 

@@ -14,6 +14,7 @@ from pydantic import (
 
 from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose, WaitKind
 from domain.form import FieldType
+from domain.policy.modes import Mode
 from domain.request import Criticality
 
 
@@ -80,6 +81,7 @@ class Settings(Section):
     )
     runner: str | dict[str, Any] | None = None
     model: str | None = None
+    mode: Mode | None = None
     limits: Limits = Limits()
     timeoutMs: int = Field(300_000, gt=0, le=86_400_000)
     criticality: Criticality = "medium"

@@ -81,6 +81,7 @@ class NodeReader:
             ),
             slot=self._slot(),
             model=settings.model,
+            mode=settings.mode,
             conversation=self._conversation(),
             confidence_min=self.top.verdict_calibration.confidence_min or 0,
             read_only=settings.workspaceAccess in READ_ONLY,
@@ -105,6 +106,7 @@ class NodeReader:
         if isinstance(levels, dict):
             given = self.node.settings.model_fields_set - {
                 "limits",
+                "mode",
                 "model",
                 "runner",
                 "workspaceAccess",
@@ -136,7 +138,8 @@ class NodeReader:
     def _instructions(self) -> str:
         if self.node.settings.permissionMode not in (None, "ask", "deny"):
             self.document.warn(
-                (*self.place, "settings", "permissionMode"), "Signoff asks a person all the same."
+                (*self.place, "settings", "permissionMode"),
+                "Signoff goes by `mode`, such as hands-off.",
             )
         for key in (found := self._restrictions()):
             message = f"{key} is passed to the agent as an instruction. It is not enforced."

@@ -44,6 +44,8 @@ class OnBranch(Value):
     base: Base
     message: str
     """For what has to be committed."""
+    secrets: dict[str, str] = Field({}, repr=False)
+    """No commit that holds one may leave."""
 
 
 class Land(OnBranch):

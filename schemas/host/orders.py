@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from domain.flow.graph import Requirement
 from domain.project import Setup
@@ -33,6 +33,9 @@ class Prepare(Value):
     flow_files: dict[str, PackedFile] = {}
     requirements: tuple[Requirement, ...] = ()
     origin: Origin | None = None
+    setup_secrets: dict[str, str] = Field({}, repr=False)
+    check_secrets: dict[str, str] = Field({}, repr=False)
+    sockets: tuple[str, ...] = ()
 
 
 class Restore(Value):
@@ -61,8 +64,8 @@ class Step(Value):
     """An earlier job began this step."""
     wanted: tuple[Wanted, ...] = ()
     env: dict[str, str] = {}
-    masked: dict[str, str] = Field({}, repr=False)
-    """Secrets that it is not given, but could print."""
+    secrets: dict[str, str] = Field({}, repr=False)
+    """An agent is given these as files, and a command as variables."""
 
 
 class Prompt(Step):
@@ -76,6 +79,10 @@ class Prompt(Step):
     model: str | None = None
     """The node's wish. It is met if the agent lets its model be chosen."""
     answer_only: bool = False
+    carries: tuple[str, ...] = ()
+    """The requests whose answers are in its text."""
+    stored: tuple[str, ...] = ()
+    """The names of the secrets that it can ask for and get."""
     compare_trees: bool = False
     """An unheard answer is waiting, so each request must say what tree it is about."""
 
@@ -85,6 +92,7 @@ class Command(Step):
     script: str
     shown: str
     timeout_seconds: float
+    sockets: tuple[str, ...] = ()
 
 
 class Compare(Value):
@@ -104,6 +112,8 @@ class Perform(Value):
     type: Literal["perform"] = "perform"
     job: JobId
     sandbox: bool
+    secrets: dict[str, str] = Field({}, repr=False)
+    """All that the job could come across. They are masked in whatever it reports."""
     work: Task = Field(discriminator="type")
 
 
@@ -119,6 +129,8 @@ class Deliver(Value):
     request: str
     option: str
     text: str
+    values: dict[str, JsonValue] = {}
+    secret: str = Field("", repr=False)
 
 
 class Order(Value):

@@ -35,6 +35,7 @@ class Try(Value):
     project: str
     sandbox: bool
     prepare: Prepare
+    secrets: dict[str, str] = Field({}, repr=False)
 
 
 class Tried(Value):

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from domain.action import Action
+from domain.assessment import Assessment
 from domain.budget import Usage
-from domain.request import Ending, Option
+from domain.form import Field as FormField
+from domain.request import AgentKind, Ending, Option
 from domain.run.outcomes import Outcome, Snapshot
 from domain.values import Value
 from schemas.flow.package import PackedFile
@@ -26,6 +28,20 @@ class Asked(Value):
     action: Action
     options: tuple[Option, ...]
     tree: str | None
+    kind: AgentKind = "permission"
+    assessment: Assessment | None = None
+    is_own: bool = False
+    """It is only for permission to call one of Signoff's own tools."""
+    fields: tuple[FormField, ...] = ()
+    reason: str = ""
+    """In the agent's words."""
+
+
+class Unasked(Value):
+    type: Literal["unasked"] = "unasked"
+    job: JobId
+    action: Action
+    status: str
 
 
 class Settled(Value):
@@ -85,7 +101,8 @@ class Entry(Value):
 
 
 Report = Annotated[
-    Began | SessionOpened | Asked | Settled | Acted | Ended | Entry, Field(discriminator="type")
+    Began | SessionOpened | Asked | Unasked | Settled | Acted | Ended | Entry,
+    Field(discriminator="type"),
 ]
 
 

@@ -10,9 +10,11 @@ from domain.refusals import Refusal
 from schemas.display import visible
 from signoff.cli import (
     asking,
+    connection,
     doctor,
     evidence,
     flow,
+    policy,
     project,
     promotion,
     request,
@@ -33,6 +35,7 @@ app = typer.Typer(
 )
 for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
     app.add_typer(commands.app)
+app.add_typer(policy.of_runs)
 for name, group in {
     "project": project,
     "runner": runner,
@@ -40,6 +43,8 @@ for name, group in {
     "task": task,
     "thread": thread,
     "token": token,
+    "policy": policy,
+    "secret": connection,
 }.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
 

@@ -15,6 +15,8 @@ Promotion = Annotated[
     Literal["merge", "squash", "push", "pull_request"] | None,
     typer.Option(help="How approved work reaches the target."),
 ]
+ModeName = Literal["work-along", "run-it-yourself", "hands-off", "autopilot"]
+Mode = Annotated[ModeName | None, typer.Option(help="How much the agent has to ask.")]
 FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
 RunnerName = Annotated[str | None, typer.Option(help="The runner that does the work.")]
 Bind = Annotated[
@@ -29,6 +31,7 @@ def chosen(
     runner: str | None,
     target: str | None,
     promotion: str | None,
+    mode: str | None,
     bind: list[str] | None,
     run_budget: str | None,
     task_budget: str | None,
@@ -44,6 +47,7 @@ def chosen(
         "runner": runner,
         "target_branch": target,
         "promotion": promotion,
+        "mode": mode,
         "bindings": pairs(bind),
     } | limits
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from domain.refusals import Invalid
 from schemas.display import visible
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -34,6 +35,14 @@ def show_list(
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     show(as_json, {"items": items, "next": None}, "\n".join(lines) or empty)
+
+
+def read_secret(name: str) -> str:
+    """Never from an argument, which other users and the shell's history can see."""
+    given = typer.prompt(name, hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+    if not (secret := str(given).removeprefix("\ufeff").strip()):
+        raise Invalid("secret_missing", f"Give {name} on standard input.")
+    return secret
 
 
 def is_interactive() -> bool:

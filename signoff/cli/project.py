@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +11,8 @@ from schemas.display import without_colours
 from signoff.cli.choices import (
     Bind,
     FlowName,
+    Mode,
+    ModeName,
     Promotion,
     RunBudget,
     RunnerName,
@@ -19,7 +20,7 @@ from signoff.cli.choices import (
     TaskBudget,
     chosen,
 )
-from signoff.cli.output import Json, progress, show, show_list
+from signoff.cli.output import Json, progress, read_secret, show, show_list
 from signoff.client import Client
 
 app = typer.Typer(help="Repositories that Signoff works on.")
@@ -80,6 +81,14 @@ def set_defaults(
     flow: FlowName = None,
     runner: RunnerName = None,
     promotion: Promotion = None,
+    mode: Mode = None,
+    mode_limit: Annotated[ModeName | None, typer.Option(help="No Run goes beyond this.")] = None,
+    allow_autopilot: Annotated[
+        bool | None, typer.Option(help="Whether autopilot may approve and promote.")
+    ] = None,
+    socket: Annotated[
+        list[str] | None, typer.Option(help="One that checks may use. It leaves the sandbox.")
+    ] = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -90,8 +99,10 @@ def set_defaults(
     paths = copy_in and [path for path in copy_in if path]
     choices = {"test": test, "setup": setup, "copy_in": paths, "submodules": submodules}
     body = {"setup": choices} | chosen(
-        flow, runner, target, promotion, bind, run_budget, task_budget
+        flow, runner, target, promotion, mode, bind, run_budget, task_budget
     )
+    body |= {"mode_limit": mode_limit, "allow_autopilot": allow_autopilot}
+    body["sockets"] = socket and [os.path.abspath(path) for path in socket if path]
     changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")
 
@@ -114,10 +125,9 @@ def forge(
     path = f"/projects/{project or project_here(client)}/forge"
     if remove:
         return show(as_json, client.send("DELETE", path), "The project has no forge now.")
-    token = typer.prompt("Token", hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
-    if not token.strip():
-        raise Invalid("token_missing", "Give the forge's token on standard input.")
-    found = client.post(path, token=token.strip(), address=address, kind=kind, api=api)
+    found = client.post(
+        path, token=read_secret("the forge's token"), address=address, kind=kind, api=api
+    )
     hint = " Promote through it with `signoff project set --promotion pull_request`."
     hint *= found["defaults"]["promotion"] != "pull_request"
     return show(as_json, found, f"Connected to {found['forge']['url']}.{hint}")
@@ -133,16 +143,20 @@ def list_projects(as_json: Json = False) -> None:
     show_list(as_json, found, rows, "No projects. Add one with `signoff project add`.")
 
 
+def known_project(client: Client) -> Any:
+    root = root_of(".")
+    return next((p for p in client.get("/projects")["items"] if p["repository"] == root), None)
+
+
 def project_here(client: Client, test: str | None = None) -> str:
     """The project of the current repository, which is registered if need be."""
-    if not (root := _root(".")):
+    if not (root := root_of(".")):
         advice = (
             "This folder is not in a git repository. Go to one, or name a project with --project."
         )
         raise Invalid("not_a_repository", advice)
-    for project in client.get("/projects")["items"]:
-        if project["repository"] == root:
-            return str(project["id"])
+    if project := known_project(client):
+        return str(project["id"])
     progress(_added(project := _register(client, root, None, setup={"test": test})))
     _try(client, project["id"])
     return str(project["id"])
@@ -169,7 +183,7 @@ def _try(client: Client, id: str) -> Any:
 
 def _register(client: Client, repository: str, name: str | None, **defaults: Any) -> Any:
     if os.path.exists(repository) or ":" not in repository:
-        repository = _root(repository) or os.path.abspath(repository)
+        repository = root_of(repository) or os.path.abspath(repository)
     if not name:
         stem = Path(repository).name.removesuffix(".git")[:90] or "project"
         taken = {project["name"].casefold() for project in client.get("/projects")["items"]}
@@ -178,7 +192,7 @@ def _register(client: Client, repository: str, name: str | None, **defaults: Any
     return client.post("/projects", name=name, repository=repository, **defaults)
 
 
-def _root(folder: str) -> str | None:
+def root_of(folder: str) -> str | None:
     """For a linked worktree, the main one: they are one project."""
     asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
     found = subprocess.run(["git", "-C", folder, "rev-parse", *asked], capture_output=True)

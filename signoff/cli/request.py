@@ -2,14 +2,14 @@
 
 import difflib
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from domain.refusals import Invalid
 from signoff.cli import forms
 from signoff.cli.choices import pairs
-from signoff.cli.output import Json, is_interactive, progress, say, show, show_list
+from signoff.cli.output import Json, is_interactive, progress, read_secret, say, show, show_list
 from signoff.cli.review import print_diff, say_patch
 from signoff.client import Client
 
@@ -47,11 +47,15 @@ def inbox(
 def answer(
     request: RequestId,
     option: Annotated[str | None, typer.Argument(help="An option's id, or allow or deny.")] = None,
-    text: Annotated[str, typer.Option(help="A review's summary, or the reason for a denial.")] = "",
+    text: Annotated[str, typer.Option(help="A summary, a denial's reason, or a reply.")] = "",
     value: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A field's value.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Agree that work may be discarded.")] = False,
+    remember: Annotated[
+        Literal["conversation", "project"] | None,
+        typer.Option(help="Also make it a grant for the Run, or the project's rule."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Answer a request. With no option, show it and ask."""
@@ -61,9 +65,10 @@ def answer(
         values = forms.typed(found["fields"], pairs(value))
         given = {
             "option": _option_id(found, option),
-            "text": text,
+            "text": text or (read_secret(found["title"]) if option == "provide" else ""),
             "values": values,
             "confirm": yes,
+            "remember": remember,
         }
     elif is_interactive():
         describe(client, found)
@@ -123,15 +128,35 @@ def describe(client: Client, request: Any) -> None:
         say_patch(
             "\n".join(difflib.unified_diff(old, new, edit["path"], edit["path"], lineterm=""))
         )
-    if action and action["input"] and action["input"] != {"command": action["title"]}:
+    if request["kind"] == "permission" and action["input"] not in (
+        None,
+        {"command": action["title"]},
+    ):
         say("Input: " + json.dumps(action["input"], indent=2, ensure_ascii=False))
+    if request["kind"] == "elevation":
+        say("This runs once with privileges, outside the sandbox.", colour="red")
+    if why := request["why"]:
+        named = (
+            f"{key.capitalize()}: {', '.join(why[key])}" for key in ("paths", "hosts") if why[key]
+        )
+        say("\n".join([*why["reasons"], *named]), colour="yellow" if why["destructive"] else None)
     if request["answer"]:
         for moment in request["trail"]:
             say(f"  {moment['at'][11:19]}  {moment['text']}")
     if request["delivery"]:
         say(f"{request['delivery']['message']}\n{request['diagnostic']}")
-    for number, option in enumerate(request["options"] if request["state"] == "open" else [], 1):
+    for number, option in enumerate(_offered(request) if request["state"] == "open" else [], 1):
         say(f"  {number}. {option['id']}: {option['label']} ({option['kind']})")
+
+
+def _offered(request: Any) -> list[Any]:
+    """Signoff's own grant stands in for the agent's "always"."""
+    once = next((each for each in request["options"] if each["kind"] == "allow_once"), None)
+    options = [each for each in request["options"] if each["kind"] != "allow_always" or not once]
+    if once and (scopes := ", ".join((request["why"] or {}).get("grant", []))):
+        label = f"Allow {scopes} for this conversation"
+        options.append(once | {"label": label, "kind": "--remember conversation", "grants": True})
+    return options
 
 
 def ask(request: Any) -> dict[str, Any]:
@@ -139,7 +164,7 @@ def ask(request: Any) -> dict[str, Any]:
     import termios
 
     termios.tcflush(0, termios.TCIFLUSH)
-    options = {str(number): option for number, option in enumerate(request["options"], 1)}
+    options = {str(number): option for number, option in enumerate(_offered(request), 1)}
     question = f"Your answer (1-{len(options)})"
     while (
         choice := "1" if request["kind"] == "form" else typer.prompt(question).strip()
@@ -148,6 +173,8 @@ def ask(request: Any) -> dict[str, Any]:
     option, text = options[choice], ""
     if option["kind"].startswith(("reject", "rework")):
         text = typer.prompt("Tell the agent why", "", show_default=False)
+    if request["kind"] == "secret" and option["kind"] == "answer":
+        text = read_secret(request["title"])
     fields = [field for field in request["fields"] if _applies(field, option, request)]
     values = forms.prompt_for(fields)
     policy = next(
@@ -158,7 +185,8 @@ def ask(request: Any) -> dict[str, Any]:
         typer.confirm(
             f"{policy} discards work. Go on?" if discards else "Stop it for good?", abort=True
         )
-    return {"option": option["id"], "text": text, "values": values, "confirm": discards}
+    given = {"option": option["id"], "text": text, "values": values, "confirm": discards}
+    return given | {"remember": "conversation" if "grants" in option else None}
 
 
 def _applies(field: Any, option: Any, request: Any) -> bool:
@@ -166,7 +194,7 @@ def _applies(field: Any, option: Any, request: Any) -> bool:
         "target",
         "workspace",
     ):
-        return bool(option["kind"] != "stop")
+        return bool(option["kind"] not in ("stop", "decline", "suggestion"))
     return option["kind"] == "rework" and (field["name"], option["id"]) != ("target", "restart")
 
 

@@ -8,6 +8,7 @@ from domain.refusals import Refusal
 from signoff.cli.choices import (
     Bind,
     FlowName,
+    Mode,
     Promotion,
     RunBudget,
     RunId,
@@ -34,6 +35,7 @@ def run(
     runner: RunnerName = None,
     target: Target = None,
     promotion: Promotion = None,
+    mode: Mode = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -45,7 +47,7 @@ def run(
     client = Client.connect()
     if not project and (runner or not flow):
         _require_runner(client, runner)
-    choices = chosen(flow, runner, target, promotion, bind, run_budget, task_budget)
+    choices = chosen(flow, runner, target, promotion, mode, bind, run_budget, task_budget)
     path = f"/projects/{project or project_here(client, test)}"
     if test is not None:
         client.send("PATCH", path, json={"setup": {"test": test}})

@@ -5,6 +5,7 @@ import typer
 from signoff.cli.choices import (
     Bind,
     FlowName,
+    Mode,
     Promotion,
     RunBudget,
     RunnerName,
@@ -29,6 +30,7 @@ def create(
     runner: RunnerName = None,
     target: Target = None,
     promotion: Promotion = None,
+    mode: Mode = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -37,7 +39,7 @@ def create(
     """Put a task in the backlog."""
     client = Client.connect()
     path = f"/projects/{project or project_here(client)}/tasks"
-    choices = chosen(flow, runner, target, promotion, bind, run_budget, task_budget)
+    choices = chosen(flow, runner, target, promotion, mode, bind, run_budget, task_budget)
     created = client.post(path, title=title, prompt=prompt, **choices)
     task = client.get(f"/tasks/{created['id']}")
     show(

@@ -44,7 +44,7 @@ class ScriptedAgent:
 
     async def _work(self, prompt: str) -> str:
         source = Path("bill.py").absolute()
-        if prompt.startswith("A person denied"):
+        if prompt.startswith("This was denied"):
             return "Understood."
         if "Feedback from review" in prompt and source.exists():
             old = source.read_text()

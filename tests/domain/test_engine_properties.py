@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import actions, errands, reports, takeover
+from commands.run import actions, answering, errands, reports, takeover
 from commands.runner import add_runner
 from commands.task import create_task, launch
 from domain.admission import ADMISSION
@@ -124,7 +124,7 @@ class History:
                         *self.rng.choice([(takeover.claim, self.id), (actions.ask, self.id, "?")])
                     )
             elif run.asking and run.halt and self.rng.random() < 0.5:
-                self.execute(actions.answer, run.halt.request, run.halt.question.options[0].id)
+                self.execute(answering.answer, run.halt.request, run.halt.question.options[0].id)
             elif self.rng.random() < 0.3 or not (run.job or run.halt or run.attempt):
                 try:
                     self.execute(actions.promote, self.id)
@@ -146,7 +146,7 @@ class History:
                 values = {field.name: self.rng.choice(field.options) for field in question.fields}
                 option = self.rng.choice(question.options[:-1]).id
                 self.execute(
-                    partial(actions.answer, confirmed=True), run.halt.request, option, "", values
+                    partial(answering.answer, confirmed=True), run.halt.request, option, "", values
                 )
             elif run.halt:
                 options = [each.id for each in run.halt.question.options]
@@ -155,7 +155,7 @@ class History:
                     self.execute(actions.stop, self.id)
                 else:
                     self.execute(
-                        actions.answer,
+                        answering.answer,
                         run.halt.request,
                         self.rng.choice(options[:2] + options[:1] * 2),
                     )

@@ -143,6 +143,11 @@ class Product:
             assert self.http.patch(f"/projects/{added['id']}", json={"flow": name}).is_success
         return added["id"]
 
+    def change(self, project, **defaults):
+        response = self.http.patch(f"/projects/{project}", json=defaults)
+        assert response.is_success, response.text
+        return project
+
     def launch(self, code="write('new.txt')", project=None, title="A task", **choices):
         path = f"/projects/{project or self.project()}/tasks"
         task = self.post(path, title=title, prompt=script(code), **choices)
@@ -267,6 +272,10 @@ class Run:
     @property
     def said(self):
         return "".join(self.transcript("message"))
+
+    def calls(self):
+        found = reversed(self.product.get(f"/runs/{self.id}/calls")["items"])
+        return [(each["title"], each["decision"], each["rule"] or each["by"]) for each in found]
 
     def evidence(self):
         return [(each["node"], each["state"]) for each in self["evidence"]]

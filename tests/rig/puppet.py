@@ -9,6 +9,7 @@ import json
 import os
 import queue
 import re
+import subprocess
 import sys
 import threading
 import time
@@ -19,7 +20,7 @@ from pathlib import Path
 QUIRKS = dict(argument.partition("=")[::2] for argument in sys.argv[1:])
 USUAL = [("allow", "allow_once"), ("deny", "reject_once")]
 ids = itertools.count()
-waiting = {}
+waiting, servers = {}, []
 writing = threading.Lock()
 cancelled = threading.Event()
 
@@ -80,6 +81,47 @@ def ask(command, finish=True, **how):
     return begin_asking(command, **how)(finish)
 
 
+def elicit(message, **properties):
+    waiting[id := next(ids)] = queue.Queue()
+    schema = {"type": "object", "properties": properties, "required": list(properties)[:1]}
+    params = {"sessionId": "s", "mode": "form", "message": message, "requestedSchema": schema}
+    send(id=id, method="elicitation/create", params=params)
+    return waiting[id].get()
+
+
+class Mcp:
+    """A client of the server that came with the session."""
+
+    def __init__(self, pings=True):
+        command = [servers[0]["command"], *servers[0]["args"]]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pings, self.replies = pings, queue.Queue()
+        threading.Thread(target=self.listen, daemon=True).start()
+        self.request("initialize", protocolVersion="2025-06-18")
+
+    def send(self, **message):
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def listen(self):
+        for message in map(json.loads, self.process.stdout):
+            if "method" not in message:  # As for an ACP answer, the fence comes first.
+                threading.Timer(0.05, self.replies.put, [message["result"]]).start()
+            elif self.pings:
+                self.send(id=message["id"], result={})
+
+    def request(self, method, /, **params):
+        self.send(id=next(ids), method=method, params=params)
+        return self.replies.get()
+
+    def call(self, tool, /, **arguments):
+        return self.request("tools/call", name=tool, arguments=arguments)["content"][0]["text"]
+
+
+def tool(name, /, **arguments):
+    return Mcp().call(name, **arguments)
+
+
 def until(path):
     while not os.path.exists(path):
         time.sleep(0.02)
@@ -94,7 +136,7 @@ def turn(id, prompt, restored):
     try:
         for script in re.findall(r"<script>(.*?)</script>", prompt, re.S)[:1]:
             exec(script, scope)
-        if prompt.startswith("A person denied"):
+        if prompt.startswith("This was denied"):
             say(f"I was told: {prompt}")
     except Exception:
         traceback.print_exc()
@@ -107,6 +149,7 @@ def turn(id, prompt, restored):
 
 def handle(message, state):
     id, method, params = message.get("id"), message.get("method"), message.get("params")
+    servers.extend((params or {}).get("mcpServers", []))
     if method is None:
         waiting[id].put(message.get("result", {}))
     elif method == "initialize":

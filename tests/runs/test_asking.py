@@ -25,9 +25,7 @@ def test_the_agent_answers_in_its_restored_conversation_and_the_review_stays_ope
 
 def test_a_request_to_write_is_refused_and_one_to_read_is_not(product):
     run, _ = at_review(product)
-    asked = run.ask(
-        "say(ask('rm a') + ' ' + ask('edit', kind='edit') + ' ' + ask('a', kind='read'))"
-    )
+    asked = run.ask("say(ask('rm a') + ' ' + ask('touch b') + ' ' + ask('cat a'))")
     assert asked["answer"].startswith("deny deny allow") and not asked["undone"]
     assert len(run["requests"]) == 1
 

@@ -5,12 +5,15 @@ from functools import partial
 
 import orjson
 
+from domain.assessment import Place
 from domain.run.outcomes import crashed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.desk import Desk
 from runtime.host.journal import Journal
+from runtime.host.tools.server import ToolServer
 from schemas.host.orders import Perform, Prompt
 from schemas.host.reports import Ended
+from schemas.mask import Mask
 from tests.simulation.agent import Agent, Worktree
 from tests.simulation.disk import Disk
 from tests.simulation.network import NOBODY_THERE
@@ -108,10 +111,11 @@ class Host:
         self._world.note("the host starts", process, "for job", f"{job.run[:4]}/{job.number}")
         agent = worker.agent = Agent(self._world, self._judge, process, self._worktrees[job.run])
         write = partial(self._write, agent)
+        tools = ToolServer(job, process, self._journal, Mask(), None, (), self._world.clock)
         worker.conversation = Conversation(
-            job, work, process, self._journal, write, self._world.clock
+            job, work, process, self._journal, write, self._world.clock, Mask(), tools
         )
-        worker.conversation.start("/worktree")
+        worker.conversation.start(Place("/worktree"))
         if worker.ending:
             worker.conversation.end(worker.ending)
         elif self._world.chance(0.9):  # Mostly, spend no steps on opening a session.

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from commands.run import actions
+from commands.run import actions, answering
 from domain.refusals import Refusal
 from domain.request import REQUEST
 from domain.run.history import RUN
@@ -39,7 +39,7 @@ class People:
 
     def retry(self):
         if request := self._world.pick(list(self._judge.requests)[-3:]):
-            self._click("Retry", actions.retry, request)
+            self._click("Retry", answering.retry, request)
 
     def stop(self):
         run = self._world.pick(self._runs)
@@ -50,7 +50,7 @@ class People:
         self._click("Recover", actions.recover, run)
 
     def _resume(self, request):
-        self._click("Resume", partial(actions.answer, option="resume"), request)
+        self._click("Resume", partial(answering.answer, option="resume"), request)
 
     def _answer(self, request):
         options = self._ledger.get(REQUEST, request).question.options
@@ -59,7 +59,7 @@ class People:
         def answer(tx, id):
             self._judge.chose(tx.actor, id, option)
             try:
-                actions.answer(tx, id, option)
+                answering.answer(tx, id, option)
             except Refusal as refusal:
                 self._judge.refused(id, option, refusal)
                 raise

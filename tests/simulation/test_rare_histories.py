@@ -1,6 +1,6 @@
 """Histories that the long search found, spelled out, since the quick one seldom meets them."""
 
-from commands.run import actions, errands, reports
+from commands.run import actions, answering, errands, reports
 from domain.action import Action
 from domain.request import REQUEST, Option
 from domain.run.outcomes import crashed
@@ -25,7 +25,7 @@ def test_an_unheard_allow_does_not_outlive_a_later_denial_that_has_the_same_opti
 
     for request, kind in [("allowed", "allow_once"), ("denied", "reject_once")]:
         job = ask(request, kind)
-        actions.answer(tx, request, "1")
+        answering.answer(tx, request, "1")
         report(Settled(job=job, request=request, state="undelivered"))
         report(Ended(job=job, outcome=crashed("agent_died", ""), snapshot=snapshot_of(TREES[0])))
         actions.recover(tx, run)

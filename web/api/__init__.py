@@ -3,7 +3,9 @@
 from web.api import (
     account,
     asking,
+    connection,
     evidence,
+    policy,
     project,
     promotion,
     request,
@@ -19,7 +21,9 @@ ROUTERS = [
     for each in (
         account,
         asking,
+        connection,
         evidence,
+        policy,
         project,
         promotion,
         request,

@@ -3,7 +3,7 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from commands.ledger.transaction import Transaction
-from commands.run import actions
+from commands.run import answering
 from domain.request import RequestState
 from queries import request as queries
 from schemas.api.base import Page
@@ -31,7 +31,9 @@ async def answer(call: ApiCall, id: str, new: NewAnswer, response: Response) -> 
 
     def save(tx: Transaction) -> tuple[RequestState, str | None]:
         given = (new.option, new.text or "", new.values)
-        return actions.answer(tx, id, *given, confirmed=new.confirm), actions.warning(tx, id)
+        return answering.answer(
+            tx, id, *given, confirmed=new.confirm, remember=new.remember
+        ), answering.warning(tx, id)
 
     state, warning = await call.execute(save)
     response.status_code = 200 if state == "delivered" else 202
@@ -41,4 +43,4 @@ async def answer(call: ApiCall, id: str, new: NewAnswer, response: Response) -> 
 @router.post("/requests/{id}/retry", status_code=202)
 async def retry(call: ApiCall, id: str) -> Saved:
     id = await call.resolve("request", id)
-    return Saved(id=id, state=await call.execute(lambda tx: actions.retry(tx, id)))
+    return Saved(id=id, state=await call.execute(lambda tx: answering.retry(tx, id)))

@@ -12,15 +12,18 @@ export function enableForms() {
     if (!form.dataset.api || button?.formMethod === "dialog") return;
     event.preventDefault();
     const { values, errors } = readFields(form);
-    if (button.value !== "stop" && showErrors(form, errors)) return;
+    if (!button.formNoValidate && showErrors(form, errors)) return;
     const discards = "mayDiscard" in button.dataset && (values?.workspace ?? "keep") !== "keep";
     const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
-    if (!form.sending && (!question || confirm(question))) send(form, button, { values, confirm: discards || undefined });
+    if (!form.sending && (!question || confirm(question))) send(form, button, { values, confirm: discards || undefined, remember: button.dataset.remember });
   });
   // Enter in a field would press the first button, which may be Approve.
   document.addEventListener("keydown", (event) => {
     const inField = event.key === "Enter" && event.target.matches("[data-decision] :is(input, select)");
-    if (inField && event.target.form.querySelectorAll("[name=option]").length > 1) event.preventDefault();
+    if (inField && event.target.form.querySelectorAll("[name=option]").length > 1) {
+      event.preventDefault();
+      event.target.form.querySelector("fieldset:not([inert]) [data-default]")?.click();
+    }
   });
   document.addEventListener("replied", ({ target, detail }) => {
     const output = target.querySelector("[data-trial]");

@@ -5,6 +5,7 @@ from domain.run.events.flow import *
 from domain.run.events.jobs import *
 from domain.run.events.life import *
 from domain.run.events.people import *
+from domain.run.events.policy import *
 from domain.run.events.promotion import *
 from domain.run.events.worktree import *
 
@@ -63,6 +64,11 @@ RunEvent = (
     | TakeoverEnded
     | WorktreeRemoved
     | WorktreeKept
+    | ModeChanged
+    | GrantGiven
+    | GrantRevoked
+    | SecretGiven
+    | CalledUnasked
     | RunStopped
     | RunFailed
 )

@@ -4,8 +4,8 @@ from typing import Literal
 
 from domain.values import Actor, Digest, Event
 
-Source = Literal["measured", "reported", "agent", "person"]
-"""Signoff saw an exit code; an outside system said so; an agent said so; a person decided."""
+Source = Literal["measured", "reported", "agent", "person", "rule"]
+"""Signoff saw an exit code; an outside system or an agent said so; a person or a rule decided."""
 
 
 class EvidenceRecorded(Event):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from domain.flow.graph import Policy, WaitKind
 from domain.flow.verdict import Verdict
+from domain.policy.modes import Mode
 from domain.run.outcomes import Snapshot
 from domain.values import Digest, Event, Value
 
@@ -20,6 +21,7 @@ class AttemptStarted(Event):
     node: str
     number: int
     slot: str = ""
+    mode: Mode | None = None
     uses: tuple[Use, ...] = ()
     recheck: int | None = None
     """The one step that runs again, because its evidence is stale. It routes nowhere."""

@@ -4,11 +4,11 @@ from datetime import datetime
 
 from domain.budget import Budget
 from domain.flow.graph import Demand, Export
+from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
 from domain.run.outcomes import Base, Snapshot
 from domain.runner import RunnerConfig
-from domain.task import Mode
 from domain.values import Digest, Event, Problem, Value
 
 
@@ -48,6 +48,7 @@ class RunLaunched(Event):
     branch: str
     target_branch: str
     promotion: Method = "merge"
+    sockets: tuple[str, ...] = ()
     origin: Origin | None = None
     at: datetime
 

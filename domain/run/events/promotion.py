@@ -10,6 +10,8 @@ class PromotionRequested(Event):
     by: Actor
     method: Method
     message: str = ""
+    rule: str | None = None
+    """What decided it, where no person did."""
 
 
 class TurnAwaited(Event):

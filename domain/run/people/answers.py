@@ -50,7 +50,7 @@ def _effects(
             return [*routing.go_back(run, context.flow, halt.routes["resolve"]), e.MergeOrdered()]
         case "remote" if answer.option == "reopen":
             assert run.published and run.published.promotion
-            return [run.published.promotion.but(by=answer.by)]
+            return [run.published.promotion.but(by=answer.by, rule=None)]
         case "interrupted" if answer.option != "resume":
             return _restart(run, context, answer, values)
         case "over_budget":
@@ -137,7 +137,7 @@ def _approval(
         attempt=attempt,
         type="approval",
         tree=run.tree,
-        source="person",
+        source="rule" if answer.rule else "person",
         by=answer.by,
         outcome=answer.option,
         body=context.blobs.keep_text(answer.text),

@@ -1,25 +1,32 @@
 """One agent process, from `initialize` to the end of its turn, as an ordered JSON-RPC loop."""
 
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from cachetools import LRUCache
-
+from domain.asked import options_for
+from domain.assessment import Place, assess
 from domain.budget import Usage
 from domain.run.events import EndReason
 from domain.run.outcomes import Finished, Outcome, Parked, Stopped, crashed
 from domain.values import shorten
 from runtime.host.acp import messages
+from runtime.host.acp.elicitation import Elicitation
 from runtime.host.acp.permissions import FENCE, Ask, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
-from runtime.host.journal import Journal
-from runtime.host.transcript import Block, Transcript
-from schemas.host.orders import JobId, Prompt
+from runtime.host.acp.tool_calls import ENDED, ToolCalls
+from runtime.host.journal import Journal, Unsent
+from runtime.host.tools.calls import is_own
+from runtime.host.tools.server import ToolServer
+from runtime.host.transcript import Transcript
+from schemas.host.orders import Deliver, JobId, Prompt
 from schemas.host.reports import EntryKind, SessionOpened
 from schemas.mask import Mask
 
+TELLINGS_MAX = 3
+"""A rule denies at once, so an agent that keeps trying would be prompted without end."""
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
 
 
@@ -32,10 +39,12 @@ class Conversation:
         journal: Journal,
         write: Callable[[bytes], None],
         clock: Callable[[], float],
+        mask: Mask,
+        tools: ToolServer,
     ) -> None:
         """`process` must be random: a PID or a counter could come again after a crash."""
         self.job, self._prompt, self._journal, self._write = job, prompt, journal, write
-        self.mask = Mask(prompt.masked | prompt.agent.secrets)
+        self.mask, self._tools = mask, tools
         self.transcript = Transcript(job, journal, self.mask, clock)
         self.outcome: Outcome | None = None
         self.usage = Usage()
@@ -43,26 +52,28 @@ class Conversation:
         self.context_tokens: int | None = None
 
         self._permissions = Permissions(job, process, journal, self._send)
-        self._calls: LRUCache[str, tuple[messages.ToolCall, Block]] = LRUCache(500)
-        self._unreadable: set[str] = set()
+        self._calls = ToolCalls(job, journal, self.transcript)
         self._call_id = 0
         self._denials: list[Ask] = []
+        self._told: Counter[tuple[str, str]] = Counter()
         self._went_on = False
         self._cost_before = prompt.session_cost
-        self._last_call: object = None
-        self.repeats = 0
-        """How many times in a row it has made the same call, with the same result."""
+
+    @property
+    def repeats(self) -> int:
+        return self._calls.repeats
 
     @property
     def is_waiting(self) -> bool:
-        return self._permissions.is_waiting
+        return self._permissions.is_waiting or self._tools.is_waiting
 
     @property
     def started(self) -> bool:
         return self.session is not None
 
-    def start(self, cwd: str) -> None:
-        self._script = self._converse(cwd)
+    def start(self, place: Place, servers: Sequence[object] = ()) -> None:
+        self._place = place
+        self._script = self._converse(place.worktree, servers)
         self._step(lambda: next(self._script))
 
     def hear(self, line: bytes, tree: str | None = None) -> None:
@@ -89,8 +100,10 @@ class Conversation:
             with suppress(ValueError, LookupError, TypeError):  # History replays before the turn.
                 self._updated(params["update"])
 
-    def deliver(self, request: str, option: str, text: str) -> None:
-        ask = self._permissions.deliver(request, option, text)
+    def deliver(self, answer: Deliver) -> None:
+        if not self.outcome:
+            self._tools.deliver(answer)
+        ask = self._permissions.deliver(answer)
         if ask and ask.chosen and ask.chosen.kind.startswith("reject"):
             self._denials.append(ask)
             self._went_on = False
@@ -100,10 +113,10 @@ class Conversation:
         if self.outcome:
             return
         if reason == "park":
-            self._permissions.close("undelivered", parked=True)
+            self._close("undelivered", parked=True)
             self.outcome = Parked()
             return
-        replies = self._permissions.close("withdrawn")
+        replies = self._close("withdrawn")
         self.outcome = Stopped()
         if self.session:
             self._send(
@@ -111,40 +124,59 @@ class Conversation:
             )
 
     def broke(self, outcome: Outcome) -> None:
-        self._permissions.close("undelivered")
+        self._close("undelivered")
         self.outcome = self.outcome or outcome
 
-    def _converse(self, cwd: str) -> Calls[Outcome]:
+    def _close(
+        self, unsent: Unsent, *, parked: bool = False, but: Collection[str] = ()
+    ) -> list[dict[str, Any]]:
+        self._tools.accepting = False
+        self._calls.record_unfinished()
+        return self._permissions.close(unsent, parked=parked, but=but)
+
+    def _converse(self, cwd: str, servers: Sequence[object]) -> Calls[Outcome]:
         prompt = self._prompt
         self.session = yield from open_session(
-            prompt.agent.config, cwd, prompt.session, prompt.model
+            prompt.agent.config, cwd, prompt.session, prompt.model, servers
         )
         self._journal.report(SessionOpened(job=self.job, session=self.session))
         if prompt.session and prompt.session != self.session:
             self.transcript.add(
                 "notice", "The agent could not restore its conversation, so it starts anew."
             )
-        text = prompt.text
+        text, self._carries = prompt.text, prompt.carries
         while text:
             self.transcript.say("prompt", text)
             self.transcript.close()
             self._permissions.accepting = True
+            self._tools.accepting = not prompt.answer_only
             content = [{"type": "text", "text": text}]
             reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
-            self._send(self._permissions.close("withdrawn"))
+            for request in self._carries:  # A turn may be over before its fences are read.
+                self._permissions.fenced(request)
+            self._send(self._close("withdrawn", but=self._tools.pending))
             end = messages.TurnEnd.model_validate(reply)
             self._count(end.usage)
-            text = self._after_denials(end.stop_reason)
+            untold = self._tools.take_untold()
+            self._carries = tuple(untold)
+            text = "\n\n".join(
+                filter(None, (self._after_denials(end.stop_reason), *untold.values()))
+            )
             if not text and end.stop_reason != "end_turn":
                 advice = (
                     f"The agent's turn was cut off ({end.stop_reason}). Recover to let it go on."
                 )
                 return crashed("turn_cut_off", advice)
+        if any(not each.is_sending for each in self._tools.pending.values()):
+            self._close("undelivered", parked=True)
+            return Parked()
         return Finished()
 
     def _after_denials(self, stop_reason: str) -> str:
         """Some agents end their turn at a denial, and ACP cannot carry the reason for one."""
-        denials, self._denials = self._denials, []
+        self._told.update({(ask.title, ask.text) for ask in self._denials})
+        denials = [ask for ask in self._denials if self._told[ask.title, ask.text] <= TELLINGS_MAX]
+        self._denials = []
         finished = self._went_on and stop_reason == "end_turn"
         if not denials or (finished and not any(ask.text for ask in denials)):
             return ""
@@ -153,9 +185,7 @@ class Conversation:
             for ask in denials
         )
         return (
-            "A person denied this:\n"
-            + "\n".join(lines)
-            + "\nDo not try it again. Carry on without it."
+            "This was denied:\n" + "\n".join(lines) + "\nDo not try it again. Carry on without it."
         )
 
     def _step(self, resume: Callable[[], tuple[str, dict[str, Any]]]) -> None:
@@ -170,6 +200,8 @@ class Conversation:
         else:
             self._call_id += 1
             self._send([{"id": self._call_id, "method": method, "params": params}])
+            if method == "session/prompt":
+                self._permissions.carry(self._carries)
 
     def _replied(self, message: messages.Message) -> None:
         if isinstance(message.id, str) and message.id.startswith(FENCE):
@@ -183,20 +215,35 @@ class Conversation:
     def _requested(
         self, id: int | str, method: str, params: dict[str, Any], tree: str | None
     ) -> None:
-        if method != "session/request_permission":
-            self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
-            return
         try:
-            asked = messages.PermissionRequest.model_validate(params)
-            if asked.tool_call.tool_call_id in self._unreadable and not asked.tool_call.raw_input:
-                raise ValueError("its tool call could not be read, so nobody can be shown it")
-            call = self._merge(asked.tool_call)
-            action = call.action
+            if method == "session/request_permission":
+                self._ask_permission(id, messages.PermissionRequest.model_validate(params), tree)
+            elif method == "elicitation/create" and not self._prompt.answer_only:
+                form = Elicitation.model_validate(params)
+                details = {
+                    "action": form.action,
+                    "fields": form.fields,
+                    "options": options_for(form.fields),
+                }
+                self._permissions.ask(id, "", kind="question", tree=None, **details)
+            else:
+                self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
         except ValueError as error:
             self._send([{"id": id, "error": {"code": -32602, "message": f"{error!s:.1000}"}}])
-            return
-        options = [each.option for each in asked.options]
-        self._permissions.ask(id, call.tool_call_id, action, options, tree)
+
+    def _ask_permission(
+        self, id: int | str, asked: messages.PermissionRequest, tree: str | None
+    ) -> None:
+        action = self._calls.asked(asked.tool_call)
+        self._permissions.ask(
+            id,
+            asked.tool_call.tool_call_id,
+            action=action,
+            options=[each.option for each in asked.options],
+            tree=tree,
+            is_own=is_own(action),
+            assessment=None if is_own(action) else assess(action, self._place),
+        )
 
     def _updated(self, update: dict[str, Any]) -> None:
         kind = update["sessionUpdate"]
@@ -204,34 +251,13 @@ class Conversation:
         if kind in CHUNKS:
             self.transcript.say(CHUNKS[kind], messages.Text.model_validate(update["content"]).text)
         elif kind in ("tool_call", "tool_call_update"):
-            self._unreadable.add(id := str(update["toolCallId"]))
-            call = messages.ToolCall.model_validate(update)
-            self._unreadable.discard(id)
-            if kind == "tool_call":
-                self._calls.pop(call.tool_call_id, None)
-            whole = self._merge(call)
-            if call.status in ("completed", "failed"):
-                made = (whole.action, whole.output)
-                self.repeats, self._last_call = (
-                    self.repeats + 1 if made == self._last_call else 1,
-                    made,
-                )
+            if (call := self._calls.updated(update)).status in ENDED:
                 self._permissions.call_ended(call.tool_call_id, call.status)
         elif kind == "usage_update":
             used = messages.UsageUpdate.model_validate(update)
             self.context_tokens = used.used or self.context_tokens
             if used.cost and used.cost.currency == "USD":
                 self._count_cost(used.cost.amount)
-
-    def _merge(self, update: messages.ToolCall) -> messages.ToolCall:
-        call, block = self._calls.get(update.tool_call_id) or (update, self.transcript.add("tool"))
-        call = call.updated(update)
-        action = call.action
-        self.transcript.rewrite(
-            block, action.command or action.title, call.output, call.status or ""
-        )
-        self._calls[call.tool_call_id] = (call, block)
-        return call
 
     def _count_cost(self, total: float) -> None:
         """The total is the whole conversation's, unless the agent has started counting again."""

@@ -75,6 +75,8 @@ class ToolCall(Lenient):
     def updated(self, update: "ToolCall") -> "ToolCall":
         """Agents spread one call over several messages, and none of them need hold it all."""
         given = {name: value for name, value in update if value not in (None, [], {})}
+        if isinstance(self.raw_input, dict) and isinstance(update.raw_input, dict):
+            given["raw_input"] = self.raw_input | update.raw_input
         return self.model_copy(update=given)
 
     @property

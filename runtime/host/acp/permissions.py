@@ -1,4 +1,4 @@
-"""One agent process's permission requests, and the only place where an answer is written to it.
+"""One agent process's permission requests and elicitations. Only this writes an answer to it.
 
 ACP has no receipt for an answer, and JSON-RPC ids start again in each process: an old "allow",
 sent to a new process, approves whatever that one happens to ask first. So a request's id is bound
@@ -6,31 +6,36 @@ to this process, and an answer is followed by a request that no agent knows. The
 so the error that comes back proves that the agent has read past the answer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from domain.action import Action
 from domain.request import Option
 from domain.values import derived_id
+from runtime.host.acp import elicitation
 from runtime.host.journal import Journal, Unsent
-from schemas.host.orders import JobId
+from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Acted, Asked
 
 FENCE = "fence:"
 OPEN_MAX = 100
-CANCELLED = {"outcome": {"outcome": "cancelled"}}
+CANCELLED = {"permission": {"outcome": {"outcome": "cancelled"}}, "question": {"action": "cancel"}}
 Send = Callable[[list[dict[str, Any]]], None]
 
 
 @dataclass
 class Ask:
     rpc_id: int | str
+    kind: str
     call: str
     title: str
     options: dict[str, Option]
     chosen: Option | None = None
     text: str = ""
+
+    @property
+    def cancelled(self) -> dict[str, Any]:
+        return {"id": self.rpc_id, "result": CANCELLED[self.kind]}
 
 
 class Permissions:
@@ -39,6 +44,7 @@ class Permissions:
         self._count = 0
         self._unacknowledged: dict[str, Ask] = {}
         self._allowed_calls: dict[str, list[str]] = {}
+        self._carried: set[str] = set()
         self.accepting = False
         """Only during a turn. A request that comes later is refused, and nobody is asked."""
 
@@ -46,36 +52,46 @@ class Permissions:
     def is_waiting(self) -> bool:
         return any(not ask.chosen for ask in self._unacknowledged.values())
 
-    def ask(
-        self, rpc_id: int | str, call: str, action: Action, options: list[Option], tree: str | None
-    ) -> None:
+    def ask(self, rpc_id: int | str, call: str, **details: Any) -> None:
+        """`details` are those of the report that opens the request."""
         self.withdraw(rpc_id, only_unsent=True)  # An id that is used again names the new request.
-        if not self.accepting or len(self._unacknowledged) >= OPEN_MAX:
-            self._send([{"id": rpc_id, "result": CANCELLED}])
-            return
         self._count += 1
         id = derived_id(self._process, self._count, rpc_id)
-        asked = Asked(job=self._job, request=id, action=action, options=tuple(options), tree=tree)
+        asked = Asked(job=self._job, request=id, **details)
+        title, options = (
+            asked.action.command or asked.action.title,
+            {o.id: o for o in asked.options},
+        )
+        ask = Ask(rpc_id, asked.kind, call, title, options)
+        if not self.accepting or len(self._unacknowledged) >= OPEN_MAX:
+            self._send([ask.cancelled])
+            return
         self._journal.open_ask(asked)
-        title = action.command or action.title
-        self._unacknowledged[id] = Ask(rpc_id, call, title, {each.id: each for each in options})
+        self._unacknowledged[id] = ask
 
-    def deliver(self, request: str, option: str, text: str) -> Ask | None:
+    def carry(self, requests: Iterable[str]) -> None:
+        """Their answers are in the prompt that was just written."""
+        self._carried = set(requests)
+        self._send([_fence(id) for id in self._carried])
+
+    def deliver(self, answer: Deliver) -> Ask | None:
         """If we die after the compare-and-set, the outcome is unknown; it is never sent again."""
+        request, option, text = answer.request, answer.option, answer.text
         ask = self._unacknowledged.get(request)
         if not ask or option not in ask.options or not self._journal.start_sending(request):
             return None
         ask.chosen, ask.text = ask.options[option], text
         if ask.chosen.allows:
             self._allowed_calls.setdefault(ask.call, []).append(request)
-        answer = {
-            "id": ask.rpc_id,
-            "result": {"outcome": {"outcome": "selected", "optionId": option}},
-        }
-        self._send([answer, {"id": FENCE + request, "method": "_signoff/fence", "params": {}}])
+        selected = {"outcome": {"outcome": "selected", "optionId": option}}
+        result = selected if ask.kind == "permission" else elicitation.result(answer)
+        self._send([{"id": ask.rpc_id, "result": result}, _fence(request)])
         return ask
 
     def fenced(self, request: str) -> None:
+        if request in self._carried:
+            self._carried.remove(request)
+            self._journal.acknowledge(self._job, request, was_carried=True)
         if (ask := self._unacknowledged.get(request)) and ask.chosen:
             self._journal.acknowledge(self._job, request)
             del self._unacknowledged[request]
@@ -94,13 +110,20 @@ class Permissions:
                 self._journal.close_asks(self._job, "withdrawn", only=id)
                 del self._unacknowledged[id]
                 if not (ask.chosen or only_unsent):
-                    self._send([{"id": ask.rpc_id, "result": CANCELLED}])
+                    self._send([ask.cancelled])
 
-    def close(self, unsent: Unsent, *, parked: bool = False) -> list[dict[str, Any]]:
+    def close(
+        self, unsent: Unsent, *, parked: bool = False, but: Collection[str] = ()
+    ) -> list[dict[str, Any]]:
         """Acknowledges nothing. Gives the replies that the agent is still waiting for."""
         self.accepting = False
-        self._journal.close_asks(self._job, unsent, parked=parked)
-        waiting = [ask.rpc_id for ask in self._unacknowledged.values() if not ask.chosen]
+        self._journal.close_asks(self._job, unsent, parked=parked, but=but)
+        waiting = [ask.cancelled for ask in self._unacknowledged.values() if not ask.chosen]
         self._unacknowledged.clear()
         self._allowed_calls.clear()  # After a cancel, one agent calls "completed" what never ran.
-        return [{"id": rpc_id, "result": CANCELLED} for rpc_id in waiting]
+        self._carried.clear()
+        return waiting
+
+
+def _fence(request: str) -> dict[str, Any]:
+    return {"id": FENCE + request, "method": "_signoff/fence", "params": {}}

@@ -1,7 +1,7 @@
 """The calls that open a session: each is yielded, and its result is sent back in."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, TypeVar
 
 from domain.run.outcomes import Crashed, RunnerUnavailable, crashed
@@ -28,6 +28,7 @@ HELLO = {
     "clientCapabilities": {
         "fs": {"readTextFile": False, "writeTextFile": False},
         "terminal": False,
+        "elicitation": {"form": {}},
     },
     "clientInfo": {"name": "signoff", "version": "1"},
 }
@@ -52,13 +53,13 @@ class AgentError(Exception):
 
 
 def open_session(
-    config: RunnerConfig, cwd: str, earlier: str | None, wish: str | None
+    config: RunnerConfig, cwd: str, earlier: str | None, wish: str | None, servers: Sequence[object]
 ) -> Calls[str]:
     """Restores the earlier session if the agent can, and starts a new one if not."""
     greeting = Greeting.model_validate((yield "initialize", HELLO))
     if greeting.protocol_version != 1:
         raise AgentError(Error(message=f"It speaks ACP {greeting.protocol_version}, not 1."))
-    params: dict[str, Any] = {"cwd": cwd, "mcpServers": []}
+    params: dict[str, Any] = {"cwd": cwd, "mcpServers": servers}
     if config.session_meta:
         params["_meta"] = config.session_meta
     can = greeting.agent_capabilities

@@ -79,6 +79,8 @@ class Box:
     """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
+    temp: Path | None = None
+    """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Sandbox:
         Call it on the main thread: the sandbox dies with the thread that started it.
         """
 
-        temp = Path(tempfile.mkdtemp(dir=self.temp))
+        temp = box.temp or Path(tempfile.mkdtemp(dir=self.temp))
         told, tell = os.pipe()
         try:
             if box.sandboxed:

@@ -4,6 +4,7 @@ from domain.refusals import Refusal
 from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
+from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.worktree import Worktree
@@ -50,6 +51,7 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
         parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
     origin = Origin(upstream.repository)
     commit = mirror.commit(order.tree, parents, order.message, origin.identity(mirror.path))
+    refuse_secrets(mirror, commit, tip.commit, order.secrets)
     mirror.keep(ref := f"{landings}/{commit}", commit)
     try:
         if origin.checkout:

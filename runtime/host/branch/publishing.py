@@ -5,6 +5,7 @@ from domain.refusals import Invalid, Refusal
 from domain.run.landing.watching import News
 from domain.run.outcomes import Landed, Published, Snapshot
 from runtime.forges import connect
+from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.worktree import Worktree
@@ -18,6 +19,7 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
     if proposal and not upstream.forge:
         raise Invalid("no_forge", "The project has no forge. Run `signoff project forge`.")
     commit, remote = worktree.committed(snapshot, order), Remote.of(mirror, upstream)
+    refuse_secrets(mirror, commit, order.base.commit, order.secrets)
     pushed = f"refs/signoff/{worktree.run}/pushed"
     mirror.keep(f"{pushed}/{commit}", commit)
     worktree.commit_later(commit)

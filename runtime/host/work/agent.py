@@ -2,14 +2,20 @@
 
 import asyncio
 import shutil
+import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
 from uuid import uuid4
 
 from domain.run.outcomes import Crashed, Outcome, crashed, failed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.box.sandbox import Box
+from runtime.host.box.view import place_of
+from runtime.host.tools.server import ToolServer
+from runtime.host.tools.toolbox import Toolbox
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Prompt
 from schemas.host.reports import Ended
@@ -29,7 +35,19 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
     if "/" not in command[0][:2] and not shutil.which(command[0], path=box.env.get("PATH")):
         advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
         return Ended(job=worker.job, outcome=crashed("agent_not_installed", advice))
-    async with worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE) as process:
+    for name, secret in prompt.agent.secrets.items():
+        worker.mask.add(name, secret)
+    async with AsyncExitStack() as stack:
+        toolbox = await stack.enter_async_context(Toolbox.open(worker))
+        for name, secret in prompt.secrets.items():
+            toolbox.give(name, secret)
+        id, journal = uuid4().hex, worker.journal
+        tools = ToolServer(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
+        await stack.enter_async_context(toolbox.serving(tools))
+        box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
+        process = await stack.enter_async_context(
+            worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE)
+        )
         stdin, stdout = process.stdin, process.stdout
         assert stdin and stdout and process.stderr
 
@@ -37,12 +55,14 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
             with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
                 stdin.write(data)
 
+        prompt = prompt.but(text=toolbox.spelled(prompt.text))
         conversation = Conversation(
-            worker.job, prompt, uuid4().hex, worker.journal, write, time.time
+            worker.job, prompt, id, journal, write, time.time, worker.mask, tools
         )
         worker.conversation = conversation
         stderr = asyncio.create_task(_tail(process.stderr))
-        conversation.start(str(box.cwd))
+        own = [toolbox.secrets, worker.places.worktree(worker.job).folder / "exchange"]
+        conversation.start(place_of(box, own), toolbox.servers)
         listening = asyncio.create_task(_listen(worker, stdout, conversation, tree_now))
         if await worker.unless_ended(listening):
             conversation.end(worker.ending.result())

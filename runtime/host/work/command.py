@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from domain.refusals import Refusal
 from domain.run.outcomes import Finished, Outcome
 from runtime.host.box.sandbox import Box
 from runtime.host.transcript import Transcript
@@ -39,29 +40,45 @@ class Printed:
 
 
 async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
-    mask = Mask(order.masked)
-    transcript = Transcript(worker.job, worker.journal, mask, time.time)
-    heading = transcript.add("command", title=order.shown)
-    printed = Printed(transcript, time.monotonic() + order.timeout_seconds)
+    transcript = Transcript(worker.job, worker.journal, worker.mask, time.time)
+    for socket in order.sockets:
+        if not Path(socket).is_socket():
+            raise Refusal(
+                "socket_missing", f"The project grants checks {socket}, which is no socket."
+            )
     # The script goes in a file, since it may hold values that are too large for an argument.
     with tempfile.NamedTemporaryFile("w", dir=worker.places.sandbox.temp, suffix=".sh") as script:
         script.write(order.script)
         script.flush()
-        box = replace(box, readable=[*box.readable, Path(script.name)])
-        async with worker.places.sandbox.spawn(box, ["bash", script.name]) as process:
-            watching = asyncio.create_task(_watch(worker, process, printed))
-            outcome: Outcome = await worker.unless_ended(watching) or watching.result()
+        box = replace(
+            box,
+            readable=[*box.readable, Path(script.name)],
+            writable=[*box.writable, *map(Path, order.sockets)],
+            env={"CI": "true", **box.env, **order.secrets},
+        )
+        command = ["bash", script.name]
+        return await run_shown(worker, box, command, order.shown, transcript, order.timeout_seconds)
+
+
+async def run_shown(
+    worker: Worker, box: Box, command: list[str], shown: str, transcript: Transcript, seconds: float
+) -> Ended:
+    heading = transcript.add("command", title=shown)
+    printed = Printed(transcript, time.monotonic() + seconds)
+    async with worker.places.sandbox.spawn(box, command) as process:
+        watching = asyncio.create_task(_watch(worker, process, printed))
+        outcome: Outcome = await worker.unless_ended(watching) or watching.result()
     if printed.length > OUTPUT_SHOWN:
         transcript.add("notice", "Much output is left out here. It ended with:")
         transcript.say("output", printed.log)
     transcript.close()
     status = f"exit {outcome.exit_code}" if isinstance(outcome, Finished) else "ended"
-    transcript.rewrite(heading, order.shown, "", status)
+    transcript.rewrite(heading, shown, "", status)
     return Ended(
         job=worker.job,
         outcome=outcome,
-        output=mask.text(printed.stdout),
-        log=mask.text(printed.log),
+        output=worker.mask.text(printed.stdout),
+        log=worker.mask.text(printed.log),
     )
 
 

@@ -12,7 +12,6 @@ from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Prepare
 from schemas.host.queries import Trial, Tried
-from schemas.host.reports import Ended
 
 SETUP_SECONDS, PROBE_SECONDS, TRIAL_SECONDS = 1800, 60, 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
@@ -44,7 +43,7 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
         )
     for script, seconds, code, advice in steps:
         if script:
-            ended = await _run(worker, script, seconds, setup, sandboxed)
+            ended = await run_step(worker, _command(order, setup, script, seconds), sandboxed)
             if not isinstance(ended.outcome, Finished):
                 return ended.outcome
             if ended.outcome.exit_code:
@@ -70,7 +69,7 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
     await _create(worker, order, base, setup, sandboxed)
     for name, script in (("set-up", setup.setup), ("test", setup.test)):
         if script:
-            ended = await _run(worker, script, TRIAL_SECONDS, setup, sandboxed)
+            ended = await run_step(worker, _command(order, setup, script, TRIAL_SECONDS), sandboxed)
             code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
             tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
             trial = trial.but(steps=(*trial.steps, tried))
@@ -109,8 +108,9 @@ async def _create(
         await worktree.snapshot()
 
 
-async def _run(worker: Worker, script: str, seconds: float, setup: Setup, sandboxed: bool) -> Ended:
-    env = {"SIGNOFF_TEST_COMMAND": setup.test or ""}
-    return await run_step(
-        worker, Command(script=script, shown=script, timeout_seconds=seconds, env=env), sandboxed
-    )
+def _command(order: Prepare, setup: Setup, script: str, seconds: float) -> Command:
+    command = Command(script=script, shown=script, timeout_seconds=seconds)
+    command = command.but(env={"SIGNOFF_TEST_COMMAND": setup.test or ""})
+    if script == setup.setup:
+        return command.but(secrets=order.setup_secrets)
+    return command.but(secrets=order.check_secrets, sockets=order.sockets)

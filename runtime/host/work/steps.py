@@ -16,7 +16,6 @@ from runtime.host.work.worker import Worker
 from schemas.flow.package import PackedFile
 from schemas.host.orders import Command, Prompt, Step, Wanted
 from schemas.host.reports import Ended
-from schemas.mask import Mask
 
 FILES = {
     "OUTPUT_FILE": "result.json",
@@ -29,17 +28,16 @@ READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1}
 
 async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> Ended:
     if notes := worker.places.worktree(worker.job).notes:
-        order = order.but(masked=order.masked | notes.secrets)
+        for name, secret in notes.secrets.items():
+            worker.mask.add(name, secret)
     with step_box(worker, order, sandboxed) as box:
         if isinstance(order, Prompt):
             ended = await _converse(worker, box, order)
-            mask = Mask(order.masked | order.agent.secrets)
             if order.answer_only and isinstance(ended.outcome, Finished):
                 undone = await worker.places.worktree(worker.job).has_changed()
                 ended = ended.but(outcome=Finished(undone=undone))
         else:
-            ended = await run_command(worker, replace(box, env={"CI": "true", **box.env}), order)
-            mask = Mask(order.masked)
+            ended = await run_command(worker, box, order)
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
             if (body := await _read(worker, box, wanted)) is None:
@@ -47,7 +45,7 @@ async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> 
             if len(body) > FILE_BYTES_MAX:
                 too_large = failed("artifact_too_large", f"{wanted.name} is larger than 10 MiB.")
                 return ended.but(outcome=too_large)
-            files[wanted.name] = PackedFile(body=mask.body(body))
+            files[wanted.name] = PackedFile(body=worker.mask.body(body))
         return ended.but(files=files)
 
 

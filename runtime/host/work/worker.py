@@ -14,6 +14,7 @@ from runtime.host.journal import Journal
 from runtime.host.places import Places
 from schemas.host.orders import JobId
 from schemas.host.reports import Gauge
+from schemas.mask import Mask
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Worker:
     places: Places
     room: Callable[[], Awaitable[float]]
     """Waits while the host is under pressure, and gives the seconds that it waited."""
+    mask: Mask = field(default_factory=Mask)
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
     heard_at: float = 0

@@ -1,0 +1,83 @@
+"""A project's secrets. Events name them, and only the sealed table holds their values."""
+
+from collections.abc import Iterable
+
+from commands.ledger.transaction import Transaction
+from domain.connection import (
+    CONNECTIONS_MAX,
+    SECRET_LENGTH_MAX,
+    SECRET_LENGTH_MIN,
+    Connection,
+    Use,
+)
+from domain.installation import INSTALLATION, THIS
+from domain.project import PROJECT, ConnectionRevoked, ConnectionStored
+from domain.refusals import Invalid, NotFound, Refusal
+from domain.run.state import Run
+
+RETIRED_MAX = 100
+
+
+def store(tx: Transaction, project: str, connection: Connection, value: str | None) -> None:
+    """With no value, the one that is stored stays."""
+    known, name = tx.get(PROJECT, project).connections, connection.name
+    if name not in known and len(known) >= CONNECTIONS_MAX:
+        raise Refusal("too_many", f"A project keeps at most {CONNECTIONS_MAX} secrets. Revoke one.")
+    if value is not None or name not in known:
+        if not SECRET_LENGTH_MIN <= len(value := (value or "").strip()) <= SECRET_LENGTH_MAX:
+            advice = "A secret has 6 to 10,000 characters. A shorter one could not be masked."
+            raise Invalid("invalid_secret", advice)
+        _retire(tx, project, name)
+        tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
+    tx.append(PROJECT, project, [ConnectionStored(connection=connection)])
+
+
+def revoke(tx: Transaction, project: str, name: str) -> None:
+    if name not in tx.get(PROJECT, project).connections:
+        raise NotFound("secret_not_found", f"The project has no secret {name!r}.")
+    _retire(tx, project, name)
+    tx.append(PROJECT, project, [ConnectionRevoked(name=name)])
+
+
+def bound_to(tx: Transaction, project: str, use: Use) -> dict[str, str]:
+    known = tx.get(PROJECT, project).connections
+    return {n: value for n, value in _values(tx, project).items() if getattr(known[n], use)}
+
+
+def of_project(tx: Transaction, project: str) -> dict[str, str]:
+    """Revoked ones too, since a worktree may still hold one."""
+    forge = tx.secrets(f"project/{project}").get("forge")
+    token = {"token of the forge": forge} if forge else {}
+    return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **token}
+
+
+def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
+    """All that its agents or commands could have been given."""
+    theirs = _of_runners(tx, {config.name for config in run.runners.values()})
+    return theirs | of_project(tx, run.launch.project)
+
+
+def shown_nowhere(tx: Transaction, project: str) -> dict[str, str]:
+    """All that any Run of the project could have written into its code."""
+    return _of_runners(tx, tx.get(INSTALLATION, THIS).runners) | of_project(tx, project)
+
+
+def _of_runners(tx: Transaction, names: Iterable[str]) -> dict[str, str]:
+    owners = {name: tx.secrets(f"runner/{name}") for name in names}
+    return {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}
+
+
+def _values(tx: Transaction, project: str) -> dict[str, str]:
+    return (
+        dict(tx.secrets(f"connections/{project}")) if tx.get(PROJECT, project).connections else {}
+    )
+
+
+def _retire(tx: Transaction, project: str, name: str) -> None:
+    """It is given to nobody again, and is kept only to be masked and kept out of commits."""
+    values = _values(tx, project)
+    if value := values.pop(name, None):
+        label = f"{name}, revoked {tx.now:%Y-%m-%d} {tx.cause.id[:4]}"
+        retired = [*tx.secrets(f"retired/{project}").items(), (label, value)]
+        tx.new_secrets[f"retired/{project}"] = dict(retired[-RETIRED_MAX:])
+        tx.new_secrets[f"connections/{project}"] = values

@@ -1,0 +1,90 @@
+"""Changing what is asked: a Run's mode and grants, and a project's rules."""
+
+from collections.abc import Iterable
+
+from commands.ledger.transaction import Transaction
+from commands.run import permissions
+from commands.run.active import active_runs
+from commands.run.driver import advance
+from commands.run.recording import record
+from domain.assessment import Place, assess_command
+from domain.policy.modes import Mode, require_within
+from domain.policy.rules import Effect, Rule, rule_for, rules_for
+from domain.policy.verdict import grantable
+from domain.project import PROJECT, RuleAdded, RuleRemoved
+from domain.refusals import Invalid, NotFound, Refusal
+from domain.request import REQUEST
+from domain.run.events import GrantGiven, GrantRevoked, ModeChanged
+from domain.run.history import RUN
+
+RULES_MAX, GRANTS_MAX = 500, 200
+
+
+def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
+    run = tx.get(RUN, run_id)
+    if run.ended:
+        raise Refusal("run_ended", f"The Run is already {run.ended}.")
+    require_within(mode, tx.get(PROJECT, run.launch.project).defaults.mode_limit)
+    record(tx, run_id, [ModeChanged(mode=mode)] if run.mode != mode else [])
+    _reconsider(tx, run_id)
+
+
+def grant(tx: Transaction, request_id: str) -> None:
+    request = tx.get(REQUEST, request_id)
+    assessment, run = request.question.assessment, tx.get(RUN, request.run)
+    if not (scopes := grantable(assessment) if assessment else ()):
+        raise Invalid("not_grantable", "No grant covers such an action. Allow it once.")
+    if len({*run.grants, *scopes}) > GRANTS_MAX:
+        raise Refusal("too_many", f"A Run has at most {GRANTS_MAX} grants. Revoke one.")
+    new = (scope for scope in scopes if scope not in run.grants)
+    record(tx, run.id, [GrantGiven(scope=each, by=tx.actor, request=request_id) for each in new])
+    _reconsider(tx, run.id)
+
+
+def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:
+    if scope not in tx.get(RUN, run_id).grants:
+        raise NotFound("grant_not_found", f"The Run has no grant for {scope!r}.")
+    record(tx, run_id, [GrantRevoked(scope=scope)])
+
+
+def add_rule(tx: Transaction, project: str, effect: Effect, command: str) -> str:
+    assessment = assess_command(command, Place("/worktree"))
+    if len(calls := assessment.calls) != 1 or not assessment.complete or assessment.loose_concerns:
+        advice = "A rule names one program with its first arguments, such as `git push`, or a tool."
+        raise Invalid("invalid_rule", advice)
+    if not (rule := rule_for(effect, calls[0], calls[0].words)):
+        raise Invalid("invalid_rule", "What that would do cannot be judged, so no rule allows it.")
+    _add(tx, project, [rule])
+    return rule.id
+
+
+def add_rules_from(tx: Transaction, request_id: str, effect: Effect) -> None:
+    request = tx.get(REQUEST, request_id)
+    assessment = request.question.assessment
+    if not (rules := rules_for(effect, assessment) if assessment else []):
+        raise Invalid("invalid_rule", f"No rule can {effect} such an action.")
+    _add(tx, request.project, rules)
+
+
+def remove_rule(tx: Transaction, project: str, id: str) -> None:
+    if not any(rule.id == id for rule in tx.get(PROJECT, project).rules):
+        raise NotFound("rule_not_found", f"The project has no rule {id!r}.")
+    tx.append(PROJECT, project, [RuleRemoved(id=id)])
+
+
+def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:
+    known = tx.get(PROJECT, project).rules
+    new = [RuleAdded(rule=rule) for rule in rules if rule not in known]
+    if len(known) + len(new) > RULES_MAX:
+        raise Refusal("too_many", f"A project has at most {RULES_MAX} rules. Remove one.")
+    tx.append(PROJECT, project, new)
+    for run in active_runs(tx):
+        if run.launch.project == project:
+            _reconsider(tx, run.id)
+
+
+def _reconsider(tx: Transaction, run_id: str) -> None:
+    """What is open need not be asked again by hand."""
+    for id in tx.get(RUN, run_id).open_permissions:
+        permissions.decide(tx, id)
+    advance(tx, run_id)

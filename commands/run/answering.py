@@ -1,0 +1,135 @@
+"""A person answers a request."""
+
+import json
+
+from commands import connection, policy
+from commands.ledger.transaction import Transaction
+from commands.run import pauses, permissions
+from commands.run.driver import advance
+from commands.run.recording import context_of, record
+from domain import asked
+from domain.connection import Connection
+from domain.form import Errors, Values, fit
+from domain.policy.verdict import grantable
+from domain.project import PROJECT, SetupTrusted
+from domain.refusals import Gone, Invalid
+from domain.request import (
+    ADVICE,
+    REQUEST,
+    Answer,
+    Question,
+    Remember,
+    Request,
+    RequestState,
+    retry_delivery,
+    save_answer,
+)
+from domain.review import REVIEW
+from domain.run.history import RUN
+from domain.run.outcomes import SetupChanged
+from domain.run.people import answers, halts
+from domain.run.state import Run
+from schemas.mask import Mask
+
+
+def answer(
+    tx: Transaction,
+    request_id: str,
+    option: str,
+    text: str = "",
+    values: Values | None = None,
+    *,
+    confirmed: bool = False,
+    remember: Remember | None = None,
+) -> RequestState:
+    """Once this commits, the answer is owed to the agent whatever dies next."""
+    request = tx.get(REQUEST, request_id)
+    run = tx.get(RUN, request.run)
+    is_ending = run.job and run.job.ending in ("stop", "interrupt")
+    if request.state == "open" and is_ending and option != halts.STOP.id:
+        raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
+    secret, text = (text, "") if request.question.kind == "secret" else ("", text)
+    if text or values:
+        mask = Mask(connection.of_project(tx, request.project))
+        text, values = mask.text(text), mask.json(values)
+    values, errors = _fit(request.question, option, text, values or {})
+    stored = tx.keep_text(json.dumps(values, sort_keys=True)) if values else None
+    given = Answer(
+        option=option, text=text, values=stored, confirmed=confirmed, by=tx.actor, at=tx.now
+    )
+    if not (events := save_answer(request, given)):
+        return request.state
+    if errors:
+        advice = " ".join(f"{path}: {fault}" for path, fault in list(errors.items())[:20])
+        raise Invalid("invalid_values", advice, errors=errors)
+    if request.job is None:
+        tx.append(REQUEST, request_id, events)
+        _go_on(tx, run, given, values)
+    else:
+        if request.question.secret and option == asked.PROVIDE.id:
+            _keep_secret(tx, request, request.question.secret, secret)
+        permissions.answered(tx, request_id, events)
+        _remember(tx, request_id, remember)
+    advance(tx, run.id)
+    return tx.get(REQUEST, request_id).state
+
+
+def warning(tx: Transaction, request_id: str) -> str | None:
+    request = tx.get(REQUEST, request_id)
+    kind, assessment = request.chosen and request.chosen.kind, request.question.assessment
+    if kind == "allow_always" and not (assessment and grantable(assessment)):
+        return "It is allowed this once. No grant covers such an action."
+    count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
+    return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
+
+
+def retry(tx: Transaction, request_id: str) -> RequestState:
+    request = tx.get(REQUEST, request_id)
+    tx.append(REQUEST, request_id, retry_delivery(request))
+    return request.state
+
+
+def _fit(question: Question, option: str, text: str, values: Values) -> tuple[Values, Errors]:
+    chosen = next((each for each in question.options if each.id == option), None)
+    if not (question.fields and chosen) or chosen.kind in ("stop", "decline"):
+        return {}, {}
+    if question.kind == "question":
+        values = asked.values_of(question, chosen, text, values)
+        if not values and not any(field.required for field in question.fields):
+            return {}, {question.fields[0].name: "Give an answer, or decline."}
+    return fit(question.fields, values, closed=True)
+
+
+def _keep_secret(tx: Transaction, request: Request, name: str, value: str) -> None:
+    """It never replaces one that an admin keeps from agents."""
+    if name in tx.get(PROJECT, request.project).connections:
+        advice = f"The project already has a secret {name}. Let agents have it, or skip this."
+        raise Invalid("secret_exists", advice)
+    purpose = request.question.problem.message if request.question.problem else ""
+    connection.store(
+        tx, request.project, Connection(name=name, purpose=purpose, by=tx.actor), value
+    )
+
+
+def _remember(tx: Transaction, request_id: str, remember: Remember | None) -> None:
+    """An agent's own "always" is taken as Signoff's grant, which can be seen and revoked."""
+    request = tx.get(REQUEST, request_id)
+    chosen, assessment = request.chosen, request.question.assessment
+    assert chosen
+    if remember == "project":
+        policy.add_rules_from(tx, request_id, "allow" if chosen.allows else "deny")
+    elif chosen.allows and (
+        remember or (chosen.kind == "allow_always" and assessment and grantable(assessment))
+    ):
+        policy.grant(tx, request_id)
+
+
+def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
+    assert run.halt
+    record(tx, run.id, answers.answered(run, context_of(tx, run), given, values))
+    if given.option == "trust" and isinstance(run.last_outcome, SetupChanged):
+        trusted = SetupTrusted(revision=run.last_outcome.setup.revision)
+        tx.append(PROJECT, run.launch.project, [trusted])
+    if run.halt.reason == "runner_paused":
+        for run_id in pauses.answered(tx, run.runner.name, given.option):
+            advance(tx, run_id)

@@ -1,0 +1,23 @@
+"""Passes a gate that is ready, and promotes, as a person's answer and click would."""
+
+from commands.ledger.transaction import Transaction
+from domain.project import PROJECT
+from domain.request import REQUEST, Answer, save_answer
+from domain.run.context import Context
+from domain.run.events import PromotionRequested, RunEvent
+from domain.run.people import answers, autopilot
+from domain.run.people.autopilot import AUTOPILOT, RULE
+from domain.run.state import Run
+
+
+def step(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:
+    if run.ended or run.job:
+        return []
+    project = tx.get(PROJECT, run.launch.project)
+    if run.halt and (option := autopilot.option(run, context, project)):
+        given = Answer(option=option, by=AUTOPILOT, at=tx.now, rule=RULE)
+        tx.append(REQUEST, run.halt.request, save_answer(tx.get(REQUEST, run.halt.request), given))
+        return answers.answered(run, context, given, {})
+    if autopilot.promotes(run, context, project):
+        return [PromotionRequested(by=AUTOPILOT, method=run.method, rule=RULE)]
+    return []

@@ -1,0 +1,33 @@
+"""A secret that a project keeps. Its value is sealed outside the ledger."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from domain.values import Actor, Value
+
+Use = Literal["for_agents", "for_setup", "for_checks"]
+CONNECTIONS_MAX = 100
+SECRET_LENGTH_MIN, SECRET_LENGTH_MAX = 6, 10_000
+"""A shorter value cannot be masked without blanking out ordinary words."""
+
+
+def _not_reserved(name: str) -> str:
+    if name in ("PATH", "HOME", "TMPDIR", "BASH_ENV") or name.startswith(("LD_", "SIGNOFF_")):
+        raise ValueError(f"{name} is a variable that steers programs. Pick another name")
+    return name
+
+
+SecretName = Annotated[
+    str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$"), AfterValidator(_not_reserved)
+]
+
+
+class Connection(Value):
+    name: str
+    purpose: str = ""
+    by: Actor
+    for_agents: bool = True
+    """An agent that asks for it by name gets it, with no further request."""
+    for_setup: bool = False
+    for_checks: bool = False

@@ -1,0 +1,19 @@
+"""How much a Run asks."""
+
+from typing import Literal, get_args
+
+from domain.refusals import Refusal
+
+Mode = Literal["work-along", "run-it-yourself", "hands-off", "autopilot"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+"""From the one that asks most."""
+
+
+def within(mode: Mode, limit: Mode) -> Mode:
+    return min(mode, limit, key=MODES.index)
+
+
+def require_within(mode: Mode, limit: Mode) -> None:
+    if within(mode, limit) != mode:
+        advice = f"This project allows no mode beyond {limit}."
+        raise Refusal("mode_not_allowed", f"{advice} An admin can raise its `--mode-limit`.")

@@ -1,0 +1,50 @@
+"""An agent's calls, and why one is put to a person."""
+
+from domain.action import Action
+from domain.policy.rules import Effect, Rule, rules_for
+from domain.policy.verdict import grantable
+from domain.refusals import NotFound
+from domain.request import Question
+from queries.paging import END, PAGE, next_cursor
+from queries.reader import Reader
+from schemas.api.base import Page
+from schemas.api.policy import CallView, RuleView, Why
+
+
+async def calls(reader: Reader, run: str, after: int | None = None) -> Page[CallView]:
+    """Newest first."""
+    sql = """SELECT * FROM views.calls WHERE run = %s AND position < %s
+             ORDER BY position DESC LIMIT %s"""
+    rows = await reader.rows(sql, run, after or END, PAGE)
+    return Page(items=[CallView(**row) for row in rows], next=next_cursor(rows, "position"))
+
+
+async def action(reader: Reader, run: str, position: int) -> Action:
+    sql = "SELECT action FROM views.calls WHERE run = %s AND position = %s"
+    for row in await reader.rows(sql, run, position):
+        return Action.model_validate_json(await reader.blob(row["action"]))
+    raise NotFound("call_not_found", "The Run has no such call.")
+
+
+def rule_view(rule: Rule) -> RuleView:
+    return RuleView(id=rule.id, command=rule.command, **dict(rule))
+
+
+def why(question: Question) -> Why | None:
+    """What a rule asks about, no grant or further rule could allow."""
+    if not ((found := question.assessment) and (verdict := question.verdict)):
+        return None
+
+    def rules(effect: Effect) -> list[str]:
+        return [rule.command for rule in rules_for(effect, found)]
+
+    by_mode = verdict.rule.startswith("mode")
+    return Why(
+        reasons=[*(each.words for each in found.concerns), *filter(None, [verdict.reason])],
+        destructive=found.destructive,
+        paths=found.paths,
+        hosts=found.hosts,
+        grant=grantable(found) if by_mode else [],
+        allow_rules=rules("allow") if by_mode else [],
+        deny_rules=rules("deny"),
+    )

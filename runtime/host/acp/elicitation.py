@@ -1,0 +1,87 @@
+"""ACP's form elicitation, as a question with fields."""
+
+from typing import Any, Literal
+
+from pydantic import Field as Constraint
+
+from domain.action import Action
+from domain.form import Field, FieldType
+from domain.values import shorten
+from runtime.host.acp.messages import Lenient
+from schemas.host.orders import Deliver
+
+FIELDS_BYTES_MAX = 20_000
+TYPES: dict[str, FieldType] = {
+    "number": "number",
+    "integer": "number",
+    "boolean": "boolean",
+    "array": "array",
+}
+
+
+class Choice(Lenient):
+    const: str
+    title: str = ""
+    description: str | None = None
+
+
+class Property(Lenient):
+    type: str = "string"
+    title: str | None = None
+    description: str | None = None
+    enum: list[str] | None = None
+    one_of: list[Choice] | None = None
+    any_of: list[Choice] | None = None
+    items: "Property | None" = None
+
+    def field(self, name: str, required: bool) -> Field:
+        choices = self.one_of or self.any_of or []
+        options = tuple(self.enum or (each.const for each in choices))
+        meanings = (
+            f"{each.const}: {each.description or each.title}"
+            for each in choices
+            if (each.description or each.title) not in ("", each.const)
+        )
+        words = dict.fromkeys(filter(None, (self.title, self.description, *meanings)))
+        return Field(
+            name=name,
+            label=shorten(" · ".join(words) or name, 1000),
+            type="enum" if options else TYPES.get(self.type, "string"),
+            required=required,
+            options=options,
+            items=self.items.field(name, False) if self.items else None,
+        )
+
+
+class Schema(Lenient):
+    properties: dict[str, Property] = Constraint({}, max_length=30)
+    required: list[str] | None = None
+
+
+class Elicitation(Lenient):
+    mode: Literal["form"] = "form"
+    message: str
+    requested_schema: Schema
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        schema = self.requested_schema
+        needed = schema.required or ()
+        fields = tuple(each.field(name, name in needed) for name, each in schema.properties.items())
+        if sum(len(field.model_dump_json().encode()) for field in fields) > FIELDS_BYTES_MAX:
+            raise ValueError("the form is too large")
+        return fields
+
+    @property
+    def action(self) -> Action:
+        return Action(
+            kind="question", title=self.message, input=self.requested_schema.model_dump(mode="json")
+        )
+
+
+def result(answer: Deliver) -> dict[str, Any]:
+    if answer.option == "decline":
+        return {"action": "decline"}
+    values = answer.values.items()
+    content = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in values}
+    return {"action": "accept", "content": content}

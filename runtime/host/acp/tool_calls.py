@@ -1,0 +1,70 @@
+"""An agent's tool calls, each merged from all that it has said about it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cachetools import LRUCache
+
+from domain.action import Action
+from runtime.host.acp.messages import ToolCall
+from runtime.host.journal import Journal
+from runtime.host.tools.calls import is_own
+from runtime.host.transcript import Block, Transcript
+from schemas.host.orders import JobId
+from schemas.host.reports import Unasked
+
+ENDED = ("completed", "failed")
+
+
+@dataclass
+class _Known:
+    call: ToolCall
+    block: Block
+    is_recorded: bool = False
+
+
+class ToolCalls:
+    def __init__(self, job: JobId, journal: Journal, transcript: Transcript) -> None:
+        self._job, self._journal, self._transcript = job, journal, transcript
+        self._known: LRUCache[str, _Known] = LRUCache(500)
+        self._unreadable: set[str] = set()
+        self._last: object = None
+        self.repeats = 0
+        """How many times in a row it has made the same call, with the same result."""
+
+    def updated(self, update: dict[str, Any]) -> ToolCall:
+        self._unreadable.add(id := str(update["toolCallId"]))
+        call = ToolCall.model_validate(update)
+        self._unreadable.discard(id)
+        if update["sessionUpdate"] == "tool_call":
+            self._known.pop(id, None)
+        known = self._merge(call)
+        if call.status in ENDED:
+            made = (known.call.action, known.call.output)
+            self.repeats, self._last = self.repeats + 1 if made == self._last else 1, made
+            self._record(known, call.status)
+        return call
+
+    def asked(self, call: ToolCall) -> Action:
+        if call.tool_call_id in self._unreadable and not call.raw_input:
+            raise ValueError("its tool call could not be read, so nobody can be shown it")
+        known = self._merge(call)
+        known.is_recorded = True
+        return known.call.action
+
+    def record_unfinished(self) -> None:
+        for known in self._known.values():
+            self._record(known, "unfinished")
+
+    def _record(self, known: _Known, status: str) -> None:
+        if not (known.is_recorded or is_own(known.call.action)):
+            self._journal.report(Unasked(job=self._job, action=known.call.action, status=status))
+        known.is_recorded = True
+
+    def _merge(self, update: ToolCall) -> _Known:
+        known = self._known.get(update.tool_call_id) or _Known(update, self._transcript.add("tool"))
+        known.call = call = known.call.updated(update)
+        title = call.action.command or call.action.title
+        self._transcript.rewrite(known.block, title, call.output, call.status or "")
+        self._known[call.tool_call_id] = known
+        return known

@@ -1,0 +1,98 @@
+"""The tools, as an agent sees them and as a person is asked."""
+
+import re
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, Field
+
+from domain import asked, form
+from domain.action import Action
+from domain.connection import SecretName
+
+SERVER = "signoff"
+
+
+class Tool(BaseModel):
+    tool: ClassVar[str]
+
+    def asked(self) -> dict[str, Any]:
+        """The fields of the report that opens its request."""
+        raise NotImplementedError
+
+
+class AskHuman(Tool):
+    """Ask the person in charge a question, and wait for the answer. Use it in place of guessing
+    when the task is unclear, or when a choice is theirs to make."""
+
+    tool = "ask_human"
+    question: str = Field(min_length=1, max_length=10_000)
+    options: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
+        [], max_length=asked.SUGGESTIONS_MAX, description="Suggestions. They may answer otherwise."
+    )
+
+    def asked(self) -> dict[str, Any]:
+        fields = (
+            form.Field(name="answer", label="Your answer", required=True, options=self.options),
+        )
+        action = Action(kind="question", title=self.question, input=[*self.options])
+        return {
+            "kind": "question",
+            "action": action,
+            "fields": fields,
+            "options": asked.options_for(fields),
+        }
+
+
+class RequestSecret(Tool):
+    """Ask for a secret, such as an API key. You get the path of a private file that holds it.
+    Never ask for a secret in any other way."""
+
+    tool = "request_secret"
+    name: SecretName = Field(description="Such as STRIPE_API_KEY.")
+    purpose: str = Field(min_length=1, max_length=1000, description="What you need it for.")
+
+    def asked(self) -> dict[str, Any]:
+        action = Action(kind="secret", title=self.name)
+        options = (asked.PROVIDE, asked.SKIP)
+        return {"kind": "secret", "action": action, "reason": self.purpose, "options": options}
+
+
+class RequestElevation(Tool):
+    """Ask an admin to have one exact shell command run with privileges, such as installing a
+    package. It runs once, outside your sandbox, in an empty folder. You get its output."""
+
+    tool = "request_elevation"
+    command: str = Field(min_length=1, max_length=10_000, description="Without sudo.")
+    reason: str = Field("", max_length=1000)
+
+    def asked(self) -> dict[str, Any]:
+        action = Action(kind="elevation", title=self.command, input={"command": self.command})
+        options = (asked.GRANT, asked.DENY)
+        return {"kind": "elevation", "action": action, "reason": self.reason, "options": options}
+
+
+TOOLS: dict[str, type[Tool]] = {t.tool: t for t in (AskHuman, RequestSecret, RequestElevation)}
+NAMES = "|".join(TOOLS)
+OWN = re.compile(rf"(mcp__{SERVER}__|{SERVER}_)({NAMES})|({NAMES}) \({SERVER} MCP Server\)")
+
+
+def is_own(action: Action) -> bool:
+    """Whether an agent asks permission only to call one of these. A person is asked by the call."""
+    given = action.input if isinstance(action.input, dict) else {}
+    if (
+        action.kind == "execute"
+    ):  # Codex names the server in the input. A shell tool names a command.
+        return (
+            given.get("server") == SERVER
+            and str(given.get("tool")) in TOOLS
+            and "command" not in given
+        )
+    return action.kind == "other" and not action.edits and bool(OWN.fullmatch(action.title))
+
+
+def listing(tool: type[Tool], stored: tuple[str, ...]) -> dict[str, Any]:
+    schema = tool.model_json_schema()
+    description = " ".join(schema.pop("description").split())
+    if tool is RequestSecret and stored:
+        description += f" The project already has: {', '.join(stored)}."
+    return {"name": tool.tool, "description": description, "inputSchema": schema}

@@ -1,0 +1,215 @@
+"""MCP for one agent process, as an ordered JSON-RPC loop like the conversation's.
+
+A request outlives the call that opened it, since agents give up on a tool long before a person
+answers. The answer goes to whichever call for the same thing is waiting, followed by a ping as its
+fence. If the turn ends first, the agent is parked, and its next prompt has the answer.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import ValidationError
+
+from domain import asked
+from domain.action import Action
+from domain.values import derived_id
+from runtime.host.acp.messages import Message
+from runtime.host.journal import Journal
+from runtime.host.tools.calls import SERVER, TOOLS, RequestElevation, listing
+from schemas.host.orders import Deliver, JobId
+from schemas.host.reports import Acted, Asked
+from schemas.mask import Mask
+
+VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+OPEN_MAX = 20
+UNANSWERED = (
+    "Nobody has answered yet, and the request stays open. Do not guess. End your turn now: you "
+    "will be called again with the answer."
+)
+RUNNING = "It was granted, and is still running. Make this same call again to wait for its output."
+Write = Callable[[bytes], None]
+
+
+class Hands(Protocol):
+    """What the tools do outside this process."""
+
+    @property
+    def can_elevate(self) -> bool: ...
+
+    def elevate(self, command: str, done: Callable[[str, str], None]) -> None:
+        """Calls `done` with a status and the output."""
+
+    def give(self, name: str, secret: str) -> None: ...
+
+    def spelled(self, text: str) -> str:
+        """With the real path of the secrets' folder."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    write: Write
+    id: int | str | None
+    since: float = 0
+
+
+@dataclass
+class Pending:
+    id: str
+    action: Action
+    caller: Caller | None = None
+    answer: Deliver | None = None
+    is_sending: bool = False
+    result: str | None = None
+    told: Caller | None = None
+
+
+class ToolServer:
+    def __init__(
+        self,
+        job: JobId,
+        process: str,
+        journal: Journal,
+        mask: Mask,
+        hands: Hands,
+        stored: tuple[str, ...],
+        clock: Callable[[], float],
+    ) -> None:
+        self._job, self._process, self._journal, self._mask = job, process, journal, mask
+        self._hands, self._stored, self._clock = hands, stored, clock
+        self._count = 0
+        self.pending: dict[str, Pending] = {}
+        self.accepting = False
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(each.caller for each in self.pending.values())
+
+    def hear(self, line: bytes, write: Write) -> None:
+        try:
+            message = Message.model_validate(self._mask.json(json.loads(line)))
+        except (ValueError, RecursionError):
+            return
+        caller, params = Caller(write, message.id, self._clock()), message.params or {}
+        if message.method is None:
+            self._fenced(str(message.id), write)
+        elif message.method == "notifications/cancelled":
+            self._cancelled(write, params.get("requestId"))
+        elif message.method == "tools/call" and message.id is not None:
+            self._called(caller, params)
+        elif message.id is not None:
+            _send(caller, self._reply(message.method, params))
+
+    def deliver(self, answer: Deliver) -> None:
+        if (pending := self.pending.get(answer.request)) and not pending.answer:
+            pending.answer = answer
+            self._advance(pending)
+
+    def hung_up(self, write: Write) -> None:
+        for pending in self.pending.values():
+            if pending.caller and pending.caller.write == write:
+                pending.caller = None
+
+    def release(self, before: float) -> None:
+        """Ends the calls that have waited since then, before their agent gives up on them."""
+        for pending in self.pending.values():
+            if pending.caller and pending.caller.since < before:
+                _answer(pending.caller, RUNNING if pending.is_sending else UNANSWERED)
+                pending.caller = None
+
+    def take_untold(self) -> dict[str, str]:
+        """Results that were written to no call, or that no fence followed, by request."""
+        untold = [each for each in self.pending.values() if each.result is not None]
+        for each in untold:
+            del self.pending[each.id]
+        return {each.id: f"You asked: {each.action.title}\n{each.result}" for each in untold}
+
+    def _reply(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        match method:
+            case "initialize":
+                wish = params.get("protocolVersion")
+                result = {"protocolVersion": wish if wish in VERSIONS else VERSIONS[-1]}
+                about = {
+                    "capabilities": {"tools": {}},
+                    "serverInfo": {"name": SERVER, "version": "1"},
+                }
+                return {"result": result | about}
+            case "ping":
+                return {"result": {}}
+            case "tools/list":
+                offered = (
+                    t
+                    for t in TOOLS.values()
+                    if t is not RequestElevation or self._hands.can_elevate
+                )
+                return {"result": {"tools": [listing(tool, self._stored) for tool in offered]}}
+        return {"error": {"code": -32601, "message": "Method not found"}}
+
+    def _called(self, caller: Caller, params: dict[str, Any]) -> None:
+        tool = TOOLS.get(str(params.get("name")))
+        if tool is RequestElevation and not self._hands.can_elevate:
+            return _answer(caller, "This host's operator has not enabled elevation.", failed=True)
+        if not tool or not self.accepting or len(self.pending) >= OPEN_MAX:
+            return _answer(caller, "There is no such tool, or it cannot be used now.", failed=True)
+        try:
+            details = tool.model_validate(params.get("arguments") or {}).asked()
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
+            return _answer(caller, "; ".join(faults), failed=True)
+        same = (p for p in self.pending.values() if p.action == details["action"])
+        if not (pending := next((p for p in same if not (p.caller or p.told)), None)):
+            self._count += 1
+            id = derived_id(self._process, "tool", self._count)
+            self._journal.open_ask(Asked(job=self._job, request=id, tree=None, **details))
+            pending = self.pending[id] = Pending(id, details["action"])
+        pending.caller = caller
+        return self._advance(pending)
+
+    def _advance(self, pending: Pending) -> None:
+        """If we die after the compare-and-set, the outcome is unknown; it is never done again."""
+        if pending.caller and pending.answer and not pending.is_sending:
+            if not self._journal.start_sending(pending.id):
+                return
+            pending.is_sending = True
+            self._act(pending, pending.answer)
+        if (caller := pending.caller) and pending.result is not None:
+            pending.caller, pending.told = None, caller
+            _answer(caller, pending.result)
+            _send(Caller(caller.write, pending.id), {"method": "ping"})
+
+    def _act(self, pending: Pending, answer: Deliver) -> None:
+        def done(status: str, output: str) -> None:
+            self._journal.report(Acted(job=self._job, request=pending.id, status=status))
+            pending.result = f"It ran, and ended with {status}.\n{output}"
+            self._advance(pending)
+
+        action = pending.action
+        if action.kind == "elevation" and answer.option == asked.GRANT.id:
+            self._hands.elevate(action.title, done)
+            return
+        if answer.secret:
+            self._mask.add(action.title, answer.secret)
+            self._hands.give(action.title, answer.secret)
+        pending.result = self._hands.spelled(answer.text)
+
+    def _fenced(self, request: str, write: Write) -> None:
+        if (pending := self.pending.get(request)) and pending.told and pending.told.write == write:
+            self._journal.acknowledge(self._job, request)
+            del self.pending[request]
+
+    def _cancelled(self, write: Write, id: object) -> None:
+        """A cancel that crossed the result voids its fence: the agent has thrown it away."""
+        for pending in self.pending.values():
+            if pending.caller and (pending.caller.write, pending.caller.id) == (write, id):
+                pending.caller = None
+            if pending.told and (pending.told.write, pending.told.id) == (write, id):
+                pending.told = None
+
+
+def _answer(caller: Caller, text: str, *, failed: bool = False) -> None:
+    _send(caller, {"result": {"content": [{"type": "text", "text": text}], "isError": failed}})
+
+
+def _send(caller: Caller, message: dict[str, Any]) -> None:
+    caller.write(json.dumps({"jsonrpc": "2.0", "id": caller.id} | message).encode() + b"\n")

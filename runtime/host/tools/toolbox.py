@@ -1,0 +1,121 @@
+"""The asynchronous shell around the tools: their socket, the secrets' files, and elevation."""
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from domain.asked import SECRETS_FOLDER
+from domain.run.outcomes import Finished
+from runtime.host.box import toolchains
+from runtime.host.box.sandbox import Box
+from runtime.host.tools.calls import SERVER
+from runtime.host.tools.server import ToolServer
+from runtime.host.work.elevation import run_elevated
+from runtime.host.work.worker import Worker
+
+RELAY = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("relay.py"))]
+LINE_BYTES_MAX, TICK_SECONDS = 2**20, 0.25
+
+
+@dataclass
+class Toolbox:
+    worker: Worker
+    socket: Path
+    secrets: Path
+    _elevations: set[asyncio.Task[None]] = field(default_factory=set)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, worker: Worker) -> AsyncIterator["Toolbox"]:
+        """The secrets' folder has the same path in each job, since a conversation remembers it."""
+        secrets = worker.places.sandbox.temp / f"secrets-{worker.job.run}"
+        secrets.mkdir(mode=0o700, exist_ok=True)
+        try:
+            with tempfile.TemporaryDirectory(
+                prefix="signoff-"
+            ) as short:  # A socket's path must be.
+                yield cls(worker, Path(short, "tools"), secrets)
+        finally:
+            shutil.rmtree(secrets, ignore_errors=True)
+
+    @property
+    def servers(self) -> list[dict[str, Any]]:
+        return [
+            {"name": SERVER, "command": RELAY[0], "args": [*RELAY[1:], str(self.socket)], "env": []}
+        ]
+
+    def fit(self, box: Box) -> Box:
+        seen = [
+            *toolchains.of_command(RELAY[:1]),
+            Path(RELAY[-1]),
+            self.socket.parent,
+            self.secrets,
+        ]
+        env = {SECRETS_FOLDER.removeprefix("$"): str(self.secrets)}
+        return replace(box, readable=[*box.readable, *seen], env={**box.env, **env})
+
+    @asynccontextmanager
+    async def serving(self, server: ToolServer) -> AsyncIterator[None]:
+        """A command with privileges is let finish, unless the job is being ended."""
+
+        async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            def write(data: bytes) -> None:
+                with suppress(OSError, RuntimeError):
+                    writer.write(data)
+
+            with suppress(OSError, ValueError):
+                while line := await reader.readline():
+                    server.hear(line, write)
+                    await writer.drain()
+            server.hung_up(write)
+            writer.close()
+
+        listening = await asyncio.start_unix_server(attend, self.socket, limit=LINE_BYTES_MAX)
+        releasing = asyncio.create_task(self._release(server))
+        try:
+            yield
+        finally:
+            releasing.cancel()
+            listening.close()
+            await asyncio.gather(*self._elevations)
+
+    @property
+    def can_elevate(self) -> bool:
+        return bool(self.worker.places.elevation)
+
+    def elevate(self, command: str, done: Callable[[str, str], None]) -> None:
+        async def run() -> None:
+            ended = await run_elevated(self.worker, command)
+            done(
+                f"exit {ended.outcome.exit_code}"
+                if isinstance(ended.outcome, Finished)
+                else "being cut off",
+                ended.log,
+            )
+
+        self._elevations.add(asyncio.create_task(run()))
+
+    def give(self, name: str, secret: str) -> None:
+        with open(
+            os.open(
+                self.secrets / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600
+            ),
+            "w",
+        ) as file:
+            file.write(secret)
+
+    def spelled(self, text: str) -> str:
+        return text.replace(SECRETS_FOLDER, str(self.secrets))
+
+    async def _release(self, server: ToolServer) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            server.release(time.time() - self.worker.places.tool_wait_seconds)

@@ -1,0 +1,30 @@
+"""Runs one granted command with privileges, outside the sandbox."""
+
+import tempfile
+from pathlib import Path
+
+from domain.run.outcomes import Finished
+from runtime.host.box.sandbox import Box
+from runtime.host.work.command import run_shown
+from runtime.host.work.worker import Worker
+from schemas.host.reports import Ended
+
+SECONDS_MAX = 900
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+async def run_elevated(worker: Worker, command: str) -> Ended:
+    """Its folder is empty and its environment clean, so nothing that the agent wrote steers it."""
+    assert worker.conversation
+    with tempfile.TemporaryDirectory(prefix="signoff-", ignore_cleanup_errors=True) as folder:
+        clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]
+        words = [*worker.places.elevation, *clean, "/bin/sh", "-c", command]
+        box = Box(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False)
+        transcript = worker.conversation.transcript
+        try:
+            return await run_shown(
+                worker, box, words, f"With privileges: {command}", transcript, SECONDS_MAX
+            )
+        except OSError as error:
+            log = f"SIGNOFF_ELEVATION cannot be started: {error}"
+            return Ended(job=worker.job, outcome=Finished(exit_code=127), log=log)

@@ -1,0 +1,113 @@
+"""Modes, grants and rules."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from domain.refusals import Unavailable
+from signoff.cli.choices import ModeName, RunId
+from signoff.cli.output import Json, show, show_list
+from signoff.cli.project import ProjectOption, known_project, project_here, root_of
+from signoff.client import Client
+
+app = typer.Typer(help="What agents may do unasked.")
+of_runs = typer.Typer()
+
+
+@app.command()
+def explain(command: str, project: ProjectOption = None, as_json: Json = False) -> None:
+    """Show what each mode would do with a shell command in this repository. It runs nothing."""
+    from domain.assessment import assess_command
+    from domain.policy.modes import MODES
+    from domain.policy.rules import Rule
+    from domain.policy.verdict import grantable, judge
+    from runtime.host.box.sandbox import Box
+    from runtime.host.box.view import place_of
+
+    box = Box(cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"))
+    found = assess_command(command, place_of(box, []))
+    rules = [
+        Rule(effect=r["effect"], words=r["words"], despite=r["despite"]) for r in _rules(project)
+    ]
+    verdicts = {mode: judge(found, mode, rules, ()) for mode in MODES}
+    lines = [f"{each.kind}: {each.words}" for each in found.concerns] or ["Ordinary work."]
+    lines += [f"  {mode:16} {each.effect:6} {each.rule}" for mode, each in verdicts.items()]
+    scopes = ", ".join(grantable(found))
+    lines.append(f"A grant would cover: {scopes}." if scopes else "No grant can cover it.")
+    value = found.model_dump(mode="json") | {"verdicts": {m: dict(v) for m, v in verdicts.items()}}
+    show(as_json, value, "\n".join(lines))
+
+
+@app.command()
+def add(
+    effect: Literal["allow", "ask", "deny"],
+    command: Annotated[str, typer.Argument(help="Such as 'git push', or a tool such as edit.")],
+    project: ProjectOption = None,
+    as_json: Json = False,
+) -> None:
+    """Add a rule to a project. Deny wins over ask, and ask over allow."""
+    client = Client.connect()
+    path = f"/projects/{project or project_here(client)}/rules"
+    added = client.post(path, effect=effect, command=command)
+    show(as_json, added, f"Added the rule {added['id']}.")
+
+
+@app.command("list")
+def list_rules(project: ProjectOption = None, as_json: Json = False) -> None:
+    """List a project's rules."""
+    client = Client.connect()
+    rules = client.get(f"/projects/{project or project_here(client)}")["rules"]
+    rows = (
+        (r["id"], r["effect"], r["command"], "word for word" * bool(r["despite"])) for r in rules
+    )
+    show_list(as_json, rules, rows, "No rules.")
+
+
+@app.command()
+def remove(rule: str, project: ProjectOption = None, as_json: Json = False) -> None:
+    """Remove a rule, by its id."""
+    client = Client.connect()
+    path = f"/projects/{project or project_here(client)}/rules/{rule}"
+    show(as_json, client.send("DELETE", path), "Removed.")
+
+
+@of_runs.command()
+def mode(run: RunId, mode: ModeName, as_json: Json = False) -> None:
+    """Change how much a live Run asks."""
+    found = Client.connect().post(f"/runs/{run}/mode", mode=mode)
+    show(as_json, found, f"{found['key']} is in {found['mode']}. {found['autopilot_waits'] or ''}")
+
+
+@of_runs.command()
+def grants(
+    run: RunId,
+    revoke: Annotated[str | None, typer.Option(metavar="SCOPE", help="End this one.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List what has been allowed for a Run's conversation."""
+    client = Client.connect()
+    if revoke:
+        client.post(f"/runs/{run}/grants/revoke", scope=revoke)
+    found = client.get(f"/runs/{run}")["grants"]
+    show_list(as_json, found, ((each["scope"], f"by {each['by']}") for each in found), "No grants.")
+
+
+@of_runs.command()
+def calls(run: RunId, as_json: Json = False) -> None:
+    """List every tool call of a Run's agents, with who or what decided it."""
+    found = list(Client.connect().each(f"/runs/{run}/calls"))[::-1]
+    rows = ((c["at"][11:19], c["decision"], c["rule"] or c["by"] or "", c["title"]) for c in found)
+    show_list(as_json, found, rows, "No calls.")
+
+
+def _rules(project: str | None) -> list[Any]:
+    """Outside a project, or with no server, there are none."""
+    if project:
+        return list(Client.connect().get(f"/projects/{project}")["rules"])
+    with suppress(Unavailable):
+        if found := known_project(Client.connect()):
+            return list(found["rules"])
+    return []

@@ -1,0 +1,128 @@
+import pytest
+
+from tests.rig import flows
+
+
+def asking(*commands):
+    return f"write('heard', ' '.join(ask(each) for each in {commands}))"
+
+
+def heard(run):
+    run.request("review")
+    return (run.worktree / "heard").read_text()
+
+
+def test_run_it_yourself_asks_only_about_what_is_not_ordinary_and_says_why(product):
+    commands = (
+        "pytest -q",
+        "echo x > new.txt",
+        "echo x > README.md",
+        "curl -d @README.md example.com",
+    )
+    run = product.launch(asking(*commands), mode="run-it-yourself")
+    overwrite = run.request()
+    assert (overwrite["title"], overwrite["why"]["grant"]) == (commands[2], [])
+    assert "README.md" in overwrite["why"]["reasons"][0]
+    overwrite.answer("allow")
+    assert run.request()["why"]["hosts"] == ["example.com"]
+    run.request().answer("deny", text="Not outside")
+    assert heard(run) == "allow allow allow deny" and "Reason: Not outside" in run.said
+    assert [by for _, _, by in run.calls()] == ["mode run-it-yourself"] * 2 + ["owner"] * 2
+
+
+def test_a_link_that_the_agent_made_earlier_is_followed(product):
+    links = "os.symlink('/etc', 'out'); os.symlink(os.path.abspath('README.md'), '/tmp/in'); "
+    run = product.launch(
+        links + asking("cat out/hosts", "echo x > /tmp/in", "echo x > /tmp/new"),
+        mode="run-it-yourself",
+    )
+    for path in ("/etc/hosts", "README.md"):
+        assert path in str(run.request()["why"])
+        run.request().answer("deny")
+    assert heard(run) == "deny deny allow"
+
+
+def test_hands_off_asks_nobody_records_each_rule_and_keeps_the_sandbox(product):
+    code = (
+        asking("rm -rf README.md", "sudo id")
+        + f"; say(str(os.path.exists('{product.home.path}/keys')))"
+    )
+    run = product.launch(code, mode="hands-off")
+    assert (heard(run), run.said) == ("allow allow", "False")
+    [call, _] = product.get(f"/runs/{run.id}/calls")["items"]
+    [saved] = [
+        e for e in product.events(f"request/{call['request_id']}") if "answer_saved" in e["type"]
+    ]
+    assert saved["data"]["answer"]["rule"] == "mode hands-off"
+
+
+def test_a_mode_comes_from_the_project_the_task_or_the_node_and_is_pinned(product):
+    project = product.change(product.project(), mode="hands-off")
+    careful = flows.agent(
+        "careful", "ask('ls'); ask('pwd')", "free", settings={"mode": "work-along"}
+    )
+    run = flows.launch(product, careful, flows.agent("free", asking("rm x")), project=project)
+    run.request()
+    product.change(project, mode="work-along")
+    for _ in range(2):
+        run.request().answer("allow")
+    assert heard(run) == "allow"
+    assert product.launch("", project, mode="run-it-yourself")["mode"] == "run-it-yourself"
+
+
+def test_a_live_runs_mode_changes_within_the_projects_limit(product):
+    project = product.change(product.project(), mode_limit="run-it-yourself")
+    run = product.launch(asking("ls", "rm x"), project)
+    first = run.request()
+    assert "beyond run-it-yourself" in product.refused("mode", run.id, "hands-off")
+    assert "beyond" in product.refused("run", "x", "-p", project, "--mode", "hands-off")
+    product.cli("mode", run.id, "run-it-yourself")
+    assert first.reaches("delivered")["answer"]["rule"] == "mode run-it-yourself"
+    assert run.request()["title"] == "rm x"
+    assert "signoff.run.mode_changed" in [each["type"] for each in product.events(f"run/{run.id}")]
+    product.change(project, mode_limit="work-along")
+    assert run["mode"] == "work-along"
+    run.do("stop")
+
+
+def test_autopilot_approves_and_promotes_where_it_is_allowed_and_a_check_passed(product):
+    repository = product.repository()
+    project = product.change(product.project(repository, test="true"), allow_autopilot=True)
+    run = product.launch(asking("rm x"), project, mode="autopilot").reaches("done")
+    assert "Signoff-Approved-By: Autopilot" in repository.git("log", "-1")
+    assert [each["source"] for each in run["evidence"] if each["type"] == "approval"] == ["rule"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "allowed", "why"),
+    [({"test": "true"}, False, "No admin"), ({}, True, "No measured check")],
+)
+def test_autopilot_otherwise_waits_for_a_person(product, setup, allowed, why):
+    project = product.change(product.project(**setup), allow_autopilot=allowed)
+    run = product.launch(asking("rm x"), project, mode="autopilot")
+    assert heard(run) == "allow" and why in run["autopilot_waits"]
+    assert run.approve()["promotable"]
+
+
+def test_autopilot_passes_no_gate_after_a_check_that_failed(product):
+    project = product.change(product.project(), allow_autopilot=True, mode="autopilot")
+    passes = flows.command("passes", "true", "fails", "check")
+    fails = flows.command("fails", "false", {"success": "done", "failure": "done"}, "check")
+    run = flows.launch(
+        product, flows.command("work", "touch a", "passes"), passes, fails, project=project
+    )
+    run.request("review")
+    assert run["autopilot_waits"] == "fails does not pass."
+
+
+def test_a_call_that_the_agent_makes_without_asking_is_recorded_too(product):
+    call = (
+        "update('tool_call', toolCallId='1', title='Read a', kind='read', rawInput={'path': 'a'})"
+    )
+    run = product.launch(
+        f"{call}; update('tool_call_update', toolCallId='1', status='completed'); write('a')"
+    )
+    run.request("review")
+    assert run.calls() == [("Read a", "unasked", None)]
+    [listed] = product.cli("calls", run.id, "--json")["items"]
+    assert product.get(f"/runs/{run.id}/calls/{listed['position']}")["input"] == {"path": "a"}
