@@ -21,6 +21,7 @@ def _inside(path: str) -> str:
     return "/".join(parts)
 
 
+SETUP_SECONDS = 1800
 InsidePath = Annotated[str, Field(max_length=200), AfterValidator(_inside)]
 Script = Annotated[str, Field(max_length=4000)]
 

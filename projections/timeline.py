@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from domain import request as r
 from domain.run import events as e
-from domain.run.outcomes import Crashed, TargetMerged
+from domain.run.outcomes import Crashed, Finished, TargetMerged
 from domain.values import shorten
 from projections.change import Change, Write
 
@@ -158,8 +158,13 @@ def _of_run(change: Change) -> Line | None:
             return "idle", f"Began to wait: {on}"
         case e.QuestionAsked():
             return "idle", f"{actor} asked the agent a question"
-        case e.QuestionAnswered(undone=True):
-            return "you", "The agent changed the worktree while it answered. That was undone"
+        case e.JobEnded(outcome=Finished(undone=str(kept))):
+            return (
+                "you",
+                f"What changed in the worktree meanwhile was undone. It is kept as {kept:.13}",
+            )
+        case e.PullOvertaken(pull=pull):
+            return "you", f"{pull.url} was merged without the later work, which gets a new one"
         case e.TakenOver():
             return "you", f"{actor} took the Run over"
         case e.ReturnRequested(released=released):

@@ -176,7 +176,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "problem": run.problem,
         "usage": run.spent,
         "requests": ([run.halt.request] if run.halt else []) + run.open_permissions,
-        "promotable": not readiness.blockers(run),
+        "promotable": not (run.halt or readiness.blockers(run)),
         "created_at": run.launch.at,
     }
 

@@ -20,7 +20,7 @@ from queries import due
 from queries.reader import Reader
 from schemas.host.queries import Host
 
-TICK_SECONDS, BACK_OFF = 0.25, 4
+TICK_SECONDS, BACK_OFF, LOOKS_AT_ONCE = 0.25, 4, 3
 log = structlog.get_logger()
 
 
@@ -41,16 +41,23 @@ class Watch:
 
     async def remotes(self) -> None:
         """A remote that refuses, as one with a rate limit does, is asked less often."""
+        room = asyncio.Semaphore(LOOKS_AT_ONCE)
         while True:
             watched = await due.watching(self.reader)
             for id in self._next_look.keys() - set(watched):
                 del self._next_look[id]
-            for id in watched:
-                if self.host.process and self._next_look.get(id, 0) <= time.monotonic():
-                    trouble = await _for_one(id, remote.look(self.ledger, self.host, id))
-                    wait = self.poll.total_seconds() * (BACK_OFF if trouble else 1)
-                    self._next_look[id] = time.monotonic() + wait
+            async with asyncio.TaskGroup() as group:
+                for id in watched if self.host.process else ():
+                    if self._next_look.get(id, 0) <= time.monotonic():
+                        group.create_task(self._look(id, room))
             await asyncio.sleep(min(1, self.poll.total_seconds()))
+
+    async def _look(self, id: str, room: asyncio.Semaphore) -> None:
+        async with room:
+            trouble = await _for_one(id, remote.look(self.ledger, self.host, id))
+        self._next_look[id] = time.monotonic() + self.poll.total_seconds() * (
+            BACK_OFF if trouble else 1
+        )
 
     async def worktrees(self) -> None:
         while True:

@@ -28,19 +28,26 @@ from schemas.mask import Mask
 def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> BranchWork:
     assert run.base
     method = run.promotion.method if run.promotion else run.method
-    message = words.commit_message(run, run.promotion.message if run.promotion else "")
+    message = words.commit_message(run)
     common: dict[str, Any] = {"upstream": upstream(tx, run, method), "base": run.base}
     common |= {"message": message, "secrets": secrets_of(tx, run)}
     match work:
         case "land":
             proposal = _proposal(tx, run, context, "ready" if method == "pull_request" else None)
-            return Land(**common, tree=run.tree, method=method, proposal=proposal)
+            return Land(
+                **common,
+                tree=run.tree,
+                method=method,
+                proposal=proposal,
+                final_message=words.commit_message(run, run.promotion),
+            )
         case "publish":
             return Publish(
                 **common, proposal=_proposal(tx, run, context, context.step(run)[0].pull)
             )
         case "merge":
-            return Merge(**common)
+            assert run.merge_due
+            return Merge(**common, leave_conflicts=run.merge_due.leave_conflicts)
         case "hand_over":
             return HandOver(**common)
         case "take_back":

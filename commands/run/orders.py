@@ -11,7 +11,7 @@ from commands.runner import agent_of
 from domain import asked
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
-from domain.project import PROJECT
+from domain.project import PROJECT, SETUP_SECONDS
 from domain.request import REQUEST, Request
 from domain.run.context import Context
 from domain.run.events import Work
@@ -36,6 +36,18 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
             return _prompt(tx, run, context)
         case "command":
             return _command(tx, run, context)
+        case "set_up":
+            script, secrets = (
+                run.setup.setup or "",
+                connection.bound_to(tx, run.launch.project, "for_setup"),
+            )
+            return Command(
+                script=script,
+                shown=script,
+                timeout_seconds=SETUP_SECONDS,
+                neutral=True,
+                secrets=secrets,
+            )
         case "compare":
             return _compare(run, context)
         case "ask":

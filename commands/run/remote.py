@@ -17,9 +17,9 @@ from schemas.host.queries import Host, Look
 
 
 async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
-    if not (query := await ledger.execute(partial(_query, run_id=run_id))):
-        return None
     try:
+        if not (query := await ledger.execute(partial(_query, run_id=run_id))):
+            return None
         news = await host.ask(query, News)
     except Invalid as refusal:
         problem = Problem.of(refusal)
@@ -47,9 +47,13 @@ def _query(tx: Transaction, run_id: str) -> Look | None:
     run = tx.get(RUN, run_id)
     if not (watching.is_watching(run) and run.published and run.base):
         return None
+    where = upstream(tx, run, "push")
+    if run.published.pull and not where.pull:
+        advice = f"The forge of {run.published.pull.url} is not connected."
+        raise Invalid("no_forge", f"{advice} Run `signoff project forge`.")
     return Look(
         project=run.launch.project,
-        upstream=upstream(tx, run, "push"),
+        upstream=where,
         base=run.base,
         commit=run.published.commit,
     )

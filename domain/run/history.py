@@ -6,6 +6,7 @@ from typing import TypeVar, assert_never
 
 from domain.budget import Budget, Usage
 from domain.run import events as e
+from domain.run.outcomes import Conflicted, Published, TargetMerged
 from domain.run.state import Attempt, Evidence, Exchange, Job, Restore, Run, Takeover
 from domain.values import Stream
 
@@ -43,13 +44,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             warnings = _without(run.warnings, f"{spending.scope} {spending.measure}")
             return run.but(raised=run.raised | {spending.scope: budget}, warnings=warnings)
         case e.JobEnded():
-            assert run.job
-            if run.session and event.context_tokens:
-                run = run.but(contexts=run.contexts | {run.session: event.context_tokens})
-            assert run.job
-            return _charged(run, run.job.usage).but(
-                job=None, host_lost=False, last_outcome=event.outcome
-            )
+            return _job_ended(run, event)
+        case e.SetupRepeated():
+            return run.but(setup_due=False)
         case e.WorktreePrepared():
             return run.but(prepared=event.prepared, base=event.prepared.base)
         case e.WorktreeRestored():
@@ -62,7 +59,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.CheckpointTaken():
             return _checkpoint(run)
         case e.BaseMoved():
-            return run.but(base=event.base, checkpoints={}, origins={}, merge_due=False)
+            return run.but(
+                base=event.base, checkpoints={}, origins={}, merge_due=None, setup_due=True
+            )
         case e.AttemptStarted():
             visits = run.visits | {event.node: event.number}
             attempt = Attempt(started=event, step=event.recheck or int(event.past_action))
@@ -159,9 +158,13 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.TurnAwaited():
             return run.but(awaits_turn=True)
         case e.PromotionRefused():
-            return run.but(promotion=None, awaits_turn=False, last_problem=event.problem)
+            return run.but(
+                promotion=None, awaits_turn=False, merge_due=None, last_problem=event.problem
+            )
         case e.MergeOrdered():
-            return run.but(merge_due=True)
+            return run.but(merge_due=event)
+        case e.PullOvertaken():
+            return run.but(published=None, remote=e.RemoteSeen(), pulls_merged=run.pulls_merged + 1)
         case e.BranchPublished():
             run = run.but(promotion=None, proposed=True) if event.promotion else run
             return run.but(published=event, remote=e.RemoteSeen(pull=event.pull))
@@ -189,6 +192,18 @@ def _job(run: Run, **changes: object) -> Run:
 def _attempt(run: Run, **changes: object) -> Run:
     assert run.attempt
     return run.but(attempt=run.attempt.but(**changes))
+
+
+def _job_ended(run: Run, event: e.JobEnded) -> Run:
+    assert run.job
+    run, outcome = _charged(run, run.job.usage), event.outcome
+    if run.session and event.context_tokens:
+        run = run.but(contexts=run.contexts | {run.session: event.context_tokens})
+    if run.promotion and isinstance(outcome, TargetMerged | Conflicted | Published):
+        run = run.but(chosen_method=run.promotion.method)
+    if isinstance(outcome, TargetMerged) and not outcome.clean:
+        run = run.but(conflicted_tree=outcome.tree)
+    return run.but(job=None, host_lost=False, last_outcome=outcome)
 
 
 def _takeover(run: Run, **changes: object) -> Run:

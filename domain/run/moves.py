@@ -91,7 +91,7 @@ def _next_step(run: Run, context: Context) -> Move:
     move = _gate(run, context, gate) if gate else _action(run, context, node)
     if move == "agent" and (overrun := spending.overrun(run, context)):
         return [halts.over_budget(run, overrun)]
-    return move
+    return "set_up" if move == "command" and run.setup_due and run.setup.setup else move
 
 
 def _action(run: Run, context: Context, node: Node) -> Move:

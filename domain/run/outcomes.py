@@ -49,8 +49,8 @@ class Finished(Value):
 
     type: Literal["finished"] = "finished"
     exit_code: int = 0
-    undone: bool = False
-    """It was only to answer, and changed the tree all the same."""
+    undone: str | None = None
+    """A commit of the changes that were undone, where a person may want to know of them."""
 
 
 class Failed(Value):
@@ -95,7 +95,15 @@ class TargetMerged(Value):
 
 class Conflicted(Value):
     type: Literal["conflicted"] = "conflicted"
-    paths: tuple[str, ...]
+    conflicts: tuple[str, ...]
+    """In words."""
+
+
+class Overtaken(Value):
+    """The pull request was merged with an earlier tree of the Run."""
+
+    type: Literal["overtaken"] = "overtaken"
+    pull: Pull
 
 
 class Published(Value):
@@ -114,6 +122,7 @@ class TakenBack(Value):
     type: Literal["taken_back"] = "taken_back"
     base: Base
     """A later one, if the person merged the target in."""
+    changed: bool = True
 
 
 Outcome = Annotated[
@@ -128,6 +137,7 @@ Outcome = Annotated[
     | Landed
     | TargetMerged
     | Conflicted
+    | Overtaken
     | Published
     | HandedOver
     | TakenBack,

@@ -13,7 +13,9 @@ def route(
 ) -> list[RunEvent]:
     target = node.transitions[outcome]
     if isinstance(target, Failure):
-        return [fail("flow_failed", target.reason)]
+        return [
+            _give_up(run, flow, node, Problem(code="flow_failed", message=target.reason), feedback)
+        ]
     if node.is_rework(outcome):
         return rework(run, flow, node, target, feedback)
     return [
@@ -41,7 +43,7 @@ def rework(
         feedback=feedback,
     )
     if run.guarded:
-        return [halts.guarded(run, flow, routed)]
+        return [halts.guarded(run, flow, node, routed, "Its findings are in the evidence.")]
     if run.loops.get(node.id, 0) < node.rework.max_loops:
         return go_back(run, flow, routed)
     if node.rework.on_exhaustion:
@@ -52,6 +54,7 @@ def rework(
         f"and would send the work back to {target} again.",
     )
     title, labels = f"{node.id} reached its rework limit", {"again": "Allow one more round"}
+    labels |= halts.takeover_label(run, flow)
     return [halts.escalation(run, "loop_spent", title, problem, labels, {"again": routed})]
 
 
@@ -110,7 +113,17 @@ def fall_short(
         return [finished, *route(run, flow, node, "failure", feedback)]
     if may_rework and node.rework:
         return [finished, *rework(run, flow, node, node.rework.targets[0], feedback)]
-    return [finished, fail(problem.code, problem.message)]
+    return [finished, _give_up(run, flow, node, problem, feedback)]
+
+
+def _give_up(
+    run: Run, flow: Flow, node: Node, problem: Problem, feedback: Digest | None
+) -> RunEvent:
+    """A person whose work came last gets to mend it."""
+    if not run.guarded:
+        return fail(problem.code, problem.message)
+    routed = to_the_agent(run, flow, node.id, feedback)
+    return halts.guarded(run, flow, node, routed, problem.message)
 
 
 def fail(code: str, message: str) -> RunFailed:

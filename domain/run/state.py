@@ -100,7 +100,9 @@ class Run(Value):
     origins: dict[str, str] = {}
     """The tree from which each node's own changes are counted."""
     restore: Restore | None = None
-    merge_due: bool = False
+    merge_due: e.MergeOrdered | None = None
+    setup_due: bool = False
+    conflicted_tree: str | None = None
     has_handwork: bool = False
     """The worktree may hold a person's uncommitted edits."""
     cleared: e.WorktreeRemoved | e.WorktreeKept | None = None
@@ -157,6 +159,9 @@ class Run(Value):
     """The one that is under way."""
     awaits_turn: bool = False
     published: e.BranchPublished | None = None
+    pulls_merged: int = 0
+    chosen_method: Method | None = None
+    """That of a promotion which got as far as the Run's base or branch."""
     proposed: bool = False
     """It was promoted by publishing its branch, and waits for somebody to merge that."""
     remote: e.RemoteSeen = e.RemoteSeen()
@@ -191,8 +196,7 @@ class Run(Value):
 
     @property
     def method(self) -> Method:
-        earlier = self.published and self.published.promotion
-        return earlier.method if earlier else self.launch.promotion
+        return self.chosen_method or self.launch.promotion
 
     @property
     def setup(self) -> Setup:

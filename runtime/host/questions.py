@@ -18,7 +18,7 @@ from runtime.forges import connect, locate
 from runtime.host.box.sandbox import Box
 from runtime.host.branch.clearing import clear
 from runtime.host.branch.handing import pack
-from runtime.host.branch.publishing import look
+from runtime.host.branch.publishing import ask_the_forge, look
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
 from runtime.host.journal import Journal
@@ -62,8 +62,9 @@ async def answer(places: Places, query: Query) -> Value:
         case Connect():
             return await asyncio.to_thread(_connect, query)
         case Look():
+            news = await asyncio.to_thread(ask_the_forge, query)
             async with places.turns[query.project]:
-                return await asyncio.to_thread(look, places.mirror(query.project), query)
+                return await asyncio.to_thread(look, places.mirror(query.project), query, news)
         case Pack():
             return await asyncio.to_thread(pack, places.mirror(query.project), query)
         case Clear():

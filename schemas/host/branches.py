@@ -53,6 +53,7 @@ class Land(OnBranch):
     method: Method
     tree: str
     """The one tree that may land."""
+    final_message: str
     proposal: Proposal | None = None
 
 
@@ -63,6 +64,7 @@ class Publish(OnBranch):
 
 class Merge(OnBranch):
     type: Literal["merge"] = "merge"
+    leave_conflicts: bool
 
 
 class HandOver(OnBranch):

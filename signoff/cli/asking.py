@@ -52,5 +52,5 @@ def _cost(expected: Any) -> str:
 def _reply(asked: Any) -> str:
     if asked["problem"] or not asked["answered"]:
         return f"({asked['problem']['message']})" if asked["problem"] else "(It is answering.)"
-    undone = "\n(It changed the worktree while it answered. That was undone.)" * asked["undone"]
+    undone = "\n(The worktree changed while it answered. That was undone.)" * asked["undone"]
     return f"{asked['answer'].strip()}{undone}"

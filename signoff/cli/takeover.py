@@ -42,7 +42,6 @@ def checkout(
     folder = (folder or (Path(top).parent if top else here) / name).absolute()
     if folder.exists() and any(folder.iterdir()):
         raise Invalid("folder_exists", f"{folder} is not empty. Name another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
     if not found["ended_at"]:
         found = _claim(client, found["id"])
     has_base = (
@@ -50,6 +49,7 @@ def checkout(
     )
     progress("Fetching the Run's commits…")
     sent = client.get(f"/runs/{found['id']}/commits", have=found["base"] if has_base else None)
+    folder.mkdir(parents=True, exist_ok=True)
     _clone(folder, found, sent, top if has_base else None)
     then = "" if found["ended_at"] else "\nCommit there, and then run `signoff return` in it."
     show(as_json, found | {"folder": str(folder)}, f"{found['branch']} is in\n  {folder}{then}")
@@ -76,7 +76,7 @@ def give_back(
     found = wait_until(client, id, lambda run: not (run["takeover"] or {}).get("returning"))
     if found["takeover"]:
         raise Refusal(found["problem"]["code"], found["problem"]["message"])
-    show(as_json, found, f"Returned. Follow it with `signoff watch {id[:8]}`.")
+    show(as_json, found, f"Returned: edit no further. Follow it with `signoff watch {id[:8]}`.")
 
 
 @app.command()

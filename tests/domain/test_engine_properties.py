@@ -189,7 +189,7 @@ class History:
                 tree = self.new_tree()
                 outcome = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree=tree)
             case Land() if roll < 0.6:
-                outcome = o.Conflicted(paths=("a",))
+                outcome = o.Conflicted(conflicts=("a",))
             case Merge():
                 tree = self.new_tree()
                 outcome = o.TargetMerged(base=run.base, tree=tree, clean=False)

@@ -54,6 +54,19 @@ def test_somebody_elses_commits_on_the_branch_are_never_pushed_over(product, git
     assert run.approve().do("promote").status_code == 200
 
 
+def test_work_that_comes_after_the_merge_gets_a_pull_request_of_its_own(product, github):
+    _, site, project = connected(product, github)
+    run = proposed(product, project)
+    run.take_over().commit({"fix": "x"})
+    site.merge(1)
+    run.do("return")
+    run.approve().do("promote")
+    assert run.reaches("waiting")["published"]["pull"]["number"] == 2
+    site.merge(2)
+    sees(run, lambda: run["status"] == "done")
+    assert run["landed_as_approved"] and "fix" in clone_of(product, site).files()
+
+
 def test_a_forge_is_connected_from_the_terminal_only_with_a_token_that_works(product, github):
     site, project = github.host(product.repository()), product.project()
     assert "project forge" in product.refused(

@@ -148,6 +148,40 @@ def test_the_agent_resolves_a_conflict_and_the_result_is_reviewed_again(product)
     assert repository.git("log", "-G<<<", "--format=%s", "-m") == ""
 
 
+def test_markers_that_the_agent_leaves_are_pointed_out_and_never_land(product):
+    repository, run = approved(product, "restored or write('README.md', 'ours')")
+    tip = repository.commit({"README.md": "theirs"})
+    run.do("promote")
+    run.request("escalation").answer("resolve")
+    assert run.request("review")["reason"]["code"] == "conflict_unresolved"
+    assert run.approve().do("promote").json()["code"] == "conflict_unresolved"
+    assert repository.git("rev-parse", "main") == tip
+
+
+def test_the_merge_is_checked_with_the_targets_set_up_and_submodules_until_it_passes(product):
+    repository, part = (
+        product.repository({".gitignore": "built\n", "needs": "1"}),
+        product.repository(),
+    )
+    repository.git("submodule", "add", part.path, "part")
+    repository.commit({})
+    test = "cmp needs built && test ! -e broken && (test ! -e bumped || test -e part/new)"
+    code = "write('a'); os.system('git add a; git commit -qm Mine')"
+    run = product.launch(
+        code, product.project(repository, setup="cp needs built", test=test)
+    ).approve()
+    Repository(repository.path / "part").commit({"new": "x"})
+    repository.commit({"needs": "2", "bumped": "", "broken": ""})
+    run.do("promote")
+    request = run.request("escalation")
+    repository.git("rm", "broken")
+    repository.commit({})
+    request.answer("merge")
+    run.wait(lambda: run["promotable"])
+    run.promote()
+    assert repository.git("log", "--format=%B").count("Signoff-Approved-By") == 1
+
+
 def test_a_person_resolves_a_conflict_by_merging_the_target(product):
     repository, run = approved(product, "write('README.md', 'ours')")
     tip = repository.commit({"README.md": "theirs", "other": "x"})

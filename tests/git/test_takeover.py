@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from tests.rig import flows
+from tests.rig.product import Run
 from tests.rig.repository import Repository
 
 COMMITS = "write('a'); os.system('git add a; git commit -qm Agent'); write('loose')"
@@ -37,6 +40,9 @@ def test_a_dirty_tree_and_an_empty_range_are_refused(product):
     worktree = run.take_over()
     assert run.do("return").json()["code"] == "no_commits"
     worktree.commit({"mine": "x"})
+    worktree.git("switch", "--detach")
+    assert run.do("return").json()["code"] == "off_the_branch"
+    worktree.git("switch", "-")
     worktree.write({"forgotten é": "x"})
     refusal = run.do("return").json()
     assert refusal["code"] == "worktree_dirty" and "forgotten é" in refusal["detail"]
@@ -58,6 +64,35 @@ def test_a_check_that_fails_on_a_persons_work_asks_before_any_agent_runs(product
     worktree.commit({})
     run.do("return")
     run.approve().promote()
+
+
+def test_a_check_with_nowhere_to_go_asks_too_and_so_does_a_run_that_carries_on(product):
+    check = flows.command("check", "test ! -e broken", "look", "check")
+    run = flows.launch(
+        product, flows.agent("code", "write('a')", "check"), check, flows.human("look")
+    )
+    run.request("review")
+    run.take_over().commit({"broken": "x"})
+    run.do("return")
+    run.request("escalation").answer("takeover")
+    run.take_over().commit({"later": "x"})
+    assert run.do("stop").json()["status"] == "stopped"
+    again = Run(product, run.do("relaunch").json()["id"])
+    assert again.request("escalation")["reason"]["code"] == "takeover_failed"
+    assert (again.worktree / "later").exists()
+
+
+def test_what_a_person_saves_while_the_checks_run_is_kept(product):
+    test = "test ! -e mine || until test -e late; do sleep 0.05; done"
+    _, run, _ = at_review(product, test=test)
+    worktree = run.take_over()
+    worktree.commit({"mine": "x"})
+    run.do("return")
+    run.wait(lambda: len(run.transcript("command")) == 2)
+    worktree.write({"late": "one more fix"})
+    run.request("review")
+    [kept] = re.findall(r"kept as (\w+)", str(product.get(f"/runs/{run.id}/timeline")))
+    assert worktree.git("show", f"{kept}:late") == "one more fix"
 
 
 def test_a_rewind_keeps_what_a_person_committed(product):
@@ -119,6 +154,7 @@ def test_a_release_keeps_all_that_was_left_and_reopens_the_gate(product):
     run.take_over()
     product.cli("release", run.id)
     assert run.request("review").id != first.id and visits(run)["check"] == 1
+    assert Repository(run.worktree).git("status", "--porcelain") == "?? loose"
     run.take_over().write({"half done": "x"})
     run.do("release")
     run.request("review")

@@ -22,7 +22,8 @@ def test_a_canary_is_used_and_found_nowhere_and_is_gone_once_revoked(own_product
     uses = """
     write('heard', str(len(secret))); write('leaked', secret)
     say(secret[:9]); time.sleep(0.1); say(secret[9:]); print(secret, file=sys.stderr)
-    ask(f'echo {secret}'); update('tool_call', toolCallId='1', title=secret, rawOutput=secret, status='completed')
+    ask(f'echo {secret}')
+    update('tool_call', toolCallId='1', title=secret, rawOutput=secret, status='completed')
     """
     run = product.launch(GETS + uses, project, mode="hands-off")
     request = run.request("secret")
@@ -61,7 +62,7 @@ def test_a_canary_is_used_and_found_nowhere_and_is_gone_once_revoked(own_product
 def stored(product):
     """Every table's rows, and every file of the home but the agents' own work."""
     with product.database() as database:
-        sql = "SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND relnamespace IN ('public'::regnamespace, 'views'::regnamespace)"
+        sql = "SELECT relid::regclass::text FROM pg_stat_user_tables"
         tables = {
             name: repr(database.execute(f"SELECT * FROM {name}").fetchall()).encode()
             for (name,) in database.execute(sql).fetchall()

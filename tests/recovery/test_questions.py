@@ -34,8 +34,9 @@ def test_any_agent_can_ask_through_its_tool_in_any_mode(product, option, text, t
 
 def test_an_elicitation_is_answered_by_a_suggestion_or_by_its_fields(product):
     run = product.launch("""
-        colour = {'type': 'string', 'oneOf': [{'const': 'r', 'title': 'Red'}, {'const': 'g', 'title': 'Green'}]}
-        said = [elicit('Colour?', colour=colour), elicit('Size?', n={'type': 'integer'}, ok={'type': 'boolean'})]
+        colour = {'oneOf': [{'const': 'r', 'title': 'Red'}, {'const': 'g', 'title': 'Green'}]}
+        said = [elicit('Colour?', colour=colour)]
+        said.append(elicit('Size?', n={'type': 'integer'}, ok={'type': 'boolean'}))
         write('heard', json.dumps([*said, elicit('More?', more={'type': 'string'})]))
     """)
     assert run.request("question")["fields"][0]["label"] == "r: Red · g: Green"
@@ -54,7 +55,8 @@ def test_an_elicitation_is_answered_by_a_suggestion_or_by_its_fields(product):
     [
         f"say({ASKS})",
         "m = Mcp(); m.send(id='x', method='tools/call', params={'name': 'ask_human', 'arguments': "
-        "{'question': 'Which file?'}}); m.send(method='notifications/cancelled', params={'requestId': 'x'}); m.request('ping')",
+        "{'question': 'Which file?'}}); "
+        "m.send(method='notifications/cancelled', params={'requestId': 'x'}); m.request('ping')",
     ],
     ids=["released", "timed out"],
 )
@@ -68,7 +70,8 @@ def test_a_question_outlasts_the_agents_patience_and_holds_no_process(product, g
 
 
 def test_an_answer_that_no_fence_confirmed_is_told_again_in_a_prompt(product):
-    code = "m = Mcp(pings=False)\n        while 'Nobody' in m.call('ask_human', question='Q'): pass\n        write('a')"
+    code = """m = Mcp(pings=False); write('a')
+        while 'Nobody' in m.call('ask_human', question='Q'): pass"""
     run = product.launch(ONLY_ONCE.format(code))
     run.request("question").answer("answer", text="yes").reaches("delivered")
     assert run.transcript("prompt")[-1] == "You asked: Q\nA person answered: yes"
@@ -96,7 +99,7 @@ def test_a_bad_call_says_why_and_troubles_nobody(product):
 
 def elevating(command):
     call = f"tool('request_elevation', command={command!r}, reason='To see')"
-    return f"write('heard', next(s for s in iter(lambda: {call}, None) if 'Nobody' not in s and 'still' not in s))"
+    return f"write('heard', next(s for s in iter(lambda: {call}, 0) if s[:6] in 'It ran A pers'))"
 
 
 def test_a_granted_command_runs_once_outside_the_sandbox_in_a_clean_place(product):

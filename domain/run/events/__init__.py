@@ -51,6 +51,8 @@ RunEvent = (
     | RunPromoted
     | TurnAwaited
     | MergeOrdered
+    | PullOvertaken
+    | SetupRepeated
     | BranchPublished
     | RemoteSeen
     | RemarksHeard

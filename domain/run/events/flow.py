@@ -102,6 +102,7 @@ class WorkInherited(Event):
     checkpoints: dict[str, Snapshot]
     origins: dict[str, str]
     left_behind: tuple[str, ...]
+    guarded: bool
 
 
 class VariableSet(Event):

@@ -85,6 +85,7 @@ class ReturnRequested(Event):
     kind = "run.return_requested"
     sent: Sent | None = None
     released: bool = False
+    stops: bool = False
 
 
 class ReturnRefused(Event):

@@ -26,9 +26,17 @@ class PromotionRefused(Event):
 
 
 class MergeOrdered(Event):
-    """The target is to be merged into the worktree, with its conflicts left for an agent."""
+    """The target is to be merged into the worktree."""
 
     kind = "run.merge_ordered"
+    leave_conflicts: bool
+
+
+class PullOvertaken(Event):
+    """It was merged before the Run's later work reached it, so that work gets a new one."""
+
+    kind = "run.pull_overtaken"
+    pull: Pull
 
 
 class BranchPublished(Event):

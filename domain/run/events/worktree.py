@@ -17,6 +17,12 @@ class WorktreeRestored(Event):
     policy: Policy
 
 
+class SetupRepeated(Event):
+    """The target may have brought other dependencies."""
+
+    kind = "run.setup_repeated"
+
+
 class TreeRecorded(Event):
     kind = "run.tree_recorded"
     snapshot: Snapshot

@@ -16,10 +16,10 @@ PROMOTION = "promotion"
 def promote(
     run: Run, by: Actor, method: Method | None, message: str, tree: str | None
 ) -> list[e.RunEvent]:
-    """`tree` is the one that the person was looking at."""
-    if run.promotion or run.proposed or run.promoted:
+    """`tree` is the one that the person was looking at. A published branch is updated."""
+    if run.promotion or run.promoted:
         return []
-    if blockers := readiness.blockers(run):
+    if blockers := readiness.blockers(run.but(proposed=False)):
         advice = " ".join(each.message for each in blockers)
         raise Refusal(blockers[0].code, advice, blockers=[dict(each) for each in blockers])
     if tree and not run.tree.startswith(tree):
@@ -49,7 +49,7 @@ def landed(run: Run, done: o.Landed, commits: Digest | None) -> list[e.RunEvent]
 
 
 def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
-    target, paths = run.launch.target_branch, "\n".join(conflict.paths)
+    target, paths = run.launch.target_branch, "\n".join(conflict.conflicts)
     problem = Problem(
         code="merge_conflict",
         message=f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}",
@@ -57,14 +57,15 @@ def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.Run
     told = (
         f"{target} has moved, and has been merged into the worktree. These files conflict:\n"
         f"{paths}\nResolve each so that the work of both sides is kept, and leave no conflict "
-        "markers. Change nothing else."
+        "markers. Some conflicts have none. Change nothing else."
     )
     route = routing.to_the_agent(run, context.flow, "the merge", context.blobs.keep_text(told))
     routes = {"resolve": route} if route else {}
     labels = dict.fromkeys(routes, "Let the agent resolve it") | halts.takeover_label(
         run, context.flow
     )
-    halt = halts.escalation(run, "conflict", f"Conflict with {target}", problem, labels, routes)
+    title = f"Conflict with {target}: {run.launch.title}"
+    halt = halts.escalation(run, "conflict", title, problem, labels, routes)
     return [e.PromotionRefused(problem=problem), halt]
 
 

@@ -48,6 +48,10 @@ def troubles(run: Run, news: News) -> dict[str, str]:
     found = (
         {f"ci {news.commit}": f"CI failed:\n{news.ci.words}"} if news.ci.state == "failure" else {}
     )
+    if news.pull and news.pull.head != news.commit:
+        found[f"pushed {news.pull.head}"] = (
+            f"Somebody else has pushed {news.pull.head[:7]} to it, which nobody has approved here."
+        )
     return {id: words for id, words in found.items() if id not in run.heard} | remarks(run, news)
 
 
@@ -76,7 +80,9 @@ def follow_up(run: Run, context: Context, news: News) -> list[e.RunEvent]:
     else:
         has_failed = f"ci {news.commit}" in found
         code, title = (
-            ("ci_failed", "CI failed") if has_failed else ("pull_comments", "New comments")
+            ("ci_failed", "CI failed")
+            if has_failed
+            else ("pull_changed", "News on the pull request")
         )
         title, labels = f"{title}: {run.launch.title}", labels | {"wait": "Keep waiting"}
     problem = Problem(code=code, message=shorten(words, 4000))

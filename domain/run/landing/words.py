@@ -4,6 +4,7 @@ import re
 
 from domain.run import readiness
 from domain.run.context import Context
+from domain.run.events import PromotionRequested
 from domain.run.state import Evidence, Run
 from domain.values import shorten
 
@@ -15,13 +16,14 @@ def subject(run: Run) -> str:
 
 
 def marker(run: Run) -> str:
-    return f"Signoff-Run: {run.id}"
+    return f"Signoff-Run: {run.id}" + f", part {run.pulls_merged + 1}" * bool(run.pulls_merged)
 
 
-def commit_message(run: Run, message: str = "") -> str:
-    """The trailers come last, and a line that would pass for one is indented."""
-    trailers = [f"Signoff-Task: {run.launch.key}", marker(run)]
-    if approver := _approver(run):
+def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str:
+    """Only a promotion's own commit names the approver. A line like a trailer is indented."""
+    trailers = [f"Signoff-Task: {run.launch.key}", f"Signoff-Run: {run.id}"]
+    message = promotion.message if promotion else ""
+    if promotion and (approver := _approver(run)):
         trailers.append(f"Signoff-Approved-By: {approver}")
     own = re.sub(r"(?im)^(?=signoff-)", "  ", message.replace("\r\n", "\n").strip() or subject(run))
     return own + "\n\n" + "\n".join(trailers) + "\n"

@@ -47,10 +47,14 @@ def _effects(
         case "final_review":
             return _finally_reviewed(run, context, answer)
         case "conflict":
-            return [*routing.go_back(run, context.flow, halt.routes["resolve"]), e.MergeOrdered()]
+            return [
+                *routing.go_back(run, context.flow, halt.routes["resolve"]),
+                e.MergeOrdered(leave_conflicts=True),
+            ]
+        case "blocked" if answer.option == "merge":
+            return [e.MergeOrdered(leave_conflicts=False)]
         case "remote" if answer.option == "reopen":
-            assert run.published and run.published.promotion
-            return [run.published.promotion.but(by=answer.by, rule=None)]
+            return [e.PromotionRequested(by=answer.by, method="pull_request")]
         case "interrupted" if answer.option != "resume":
             return _restart(run, context, answer, values)
         case "over_budget":

@@ -72,7 +72,9 @@ def move(run: Run, asked: e.QuestionAsked) -> e.Work | list[e.RunEvent]:
 def answered(context: Context, outcome: o.Outcome, said: str) -> e.QuestionAnswered:
     match outcome:
         case o.Finished():
-            return e.QuestionAnswered(answer=context.blobs.keep_text(said), undone=outcome.undone)
+            return e.QuestionAnswered(
+                answer=context.blobs.keep_text(said), undone=bool(outcome.undone)
+            )
         case o.Failed() | o.Crashed() | o.RunnerUnavailable():
             return e.QuestionAnswered(problem=outcome.problem)
     return e.QuestionAnswered(problem=CUT_OFF)

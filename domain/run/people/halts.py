@@ -49,7 +49,7 @@ def gate_review(run: Run, gate: Gate, words: str) -> RunHalted:
 def final_review(run: Run, can_rework: bool) -> RunHalted:
     rework = [Option(id="rework", kind="rework", label="Rework")] * can_rework
     question = _question(run, "review", run.launch.title, [APPROVE, *rework, STOP])
-    return _halt(run, "final_review", question.but(node=FINAL_REVIEW))
+    return _halt(run, "final_review", question.but(node=FINAL_REVIEW, problem=_doomed(run)))
 
 
 def form(run: Run, node: Node) -> RunHalted:
@@ -105,21 +105,22 @@ def blocked(run: Run, context: Context, blocker: Blocker, said: str = "") -> Run
     labels = {"reenter": f"Continue the Flow from {blocker.node}"} | takeover_label(
         run, context.flow
     )
+    if blocker.code == "check_failed" and run.prepared and run.base != run.prepared.base:
+        target = run.launch.target_branch
+        message += f" The code includes {target}, which moved and was merged in."
+        labels["merge"] = f"Merge the latest {target}, and check again"
     problem = Problem(code=blocker.code, message=message)
     return escalation(
         run, "blocked", "The evidence is not in order", problem, labels, {"reenter": route}
     )
 
 
-def guarded(run: Run, flow: Flow, routed: Routed) -> RunHalted:
-    problem = Problem(
-        code="takeover_failed",
-        message=f"{routed.source} does not pass on the work that was returned, and would send it "
-        f"to {routed.target}, which could overwrite it. Its findings are in the evidence.",
-    )
-    labels = {"again": f"Send it to {routed.target}"} | takeover_label(run, flow)
-    title = f"{routed.source} fails after the takeover"
-    return escalation(run, "guarded", title, problem, labels, {"again": routed})
+def guarded(run: Run, flow: Flow, node: Node, routed: Routed | None, found: str) -> RunHalted:
+    message = f"{node.id} does not pass on the work that was returned. An agent could overwrite it."
+    problem = Problem(code="takeover_failed", message=shorten(f"{message}\n{found}".strip(), 4000))
+    labels = {"again": f"Send it to {routed.target}"} if routed else {}
+    title, routes = f"{node.id} fails after the takeover", {"again": routed} if routed else {}
+    return escalation(run, "guarded", title, problem, labels | takeover_label(run, flow), routes)
 
 
 def allows_takeover(run: Run, flow: Flow) -> bool:
@@ -173,6 +174,11 @@ def plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]:
 
 
 def _doomed(run: Run) -> Problem | None:
+    if run.tree == run.conflicted_tree:
+        message = (
+            "The agent changed nothing after the merge, so its conflicts stand as git left them."
+        )
+        return Problem(code="conflict_unresolved", message=message)
     if not (failing := [each.made.key for each in required(run) if not each.made.passed]):
         return None
     message = (

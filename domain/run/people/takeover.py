@@ -53,6 +53,8 @@ def move(takeover: Takeover) -> e.Work | list[e.RunEvent]:
 
 def concluded(run: Run, context: Context, outcome: o.Outcome, log: str) -> list[e.RunEvent]:
     takeover = _held(run)
+    if takeover.ending and takeover.ending.stops:
+        return [e.RunStopped()]
     match outcome:
         case o.HandedOver():
             return [e.WorktreeHandedOver(commit=outcome.commit)]
@@ -69,9 +71,8 @@ def concluded(run: Run, context: Context, outcome: o.Outcome, log: str) -> list[
 def _returned(
     run: Run, context: Context, takeover: Takeover, back: o.TakenBack, log: str
 ) -> list[e.RunEvent]:
-    assert run.snapshot
     events: list[e.RunEvent] = [e.TakeoverEnded()]
-    if (run.snapshot.head, run.tree) == (takeover.commit, takeover.tree):
+    if not back.changed and run.tree == takeover.tree:
         return events + _as_before(run, takeover.claim.halt)
     commits = e.EvidenceRecorded(
         node=TAKEOVER,
@@ -94,9 +95,11 @@ def _returned(
 def _reentry(run: Run, flow: Flow) -> e.Routed:
     """Unless the Flow says where: just after the last node that changed code, at its gates."""
     routed = e.Routed(source=run.cursor, target=run.cursor, why="takeover")
-    named = run.cursor in flow.nodes and flow.nodes[run.cursor].transitions.get(TAKEOVER)
-    if declared := named if isinstance(named, str) else run.finished and flow.reentry:
-        return routed.but(target=declared)
+    passed = (flow.nodes[id] for id in (run.cursor, *reversed(run.path)) if id in flow.nodes)
+    named = (node.transitions.get(TAKEOVER) for node in passed)
+    for declared in (run.finished and flow.reentry, *named):
+        if isinstance(declared, str):
+            return routed.but(target=declared)
     if (here := flow.nodes.get(run.cursor)) and (here.changes_code or here.type == "ai_coding"):
         return routed.but(past_action=here.type == "ai_coding")
     for node in (flow.nodes[id] for id in reversed(run.path) if id != run.cursor):

@@ -41,10 +41,12 @@ def conclude(
             return [e.WorktreePrepared(prepared=outcome)]
         case o.SetupChanged():
             return [_ask_for_trust(run, outcome)]
+        case o.Finished(exit_code=0) if job.work == "set_up":  # Otherwise its step has failed.
+            return [e.SetupRepeated()]
         case o.Finished():
             return _finished(run, context, outcome.exit_code, remains)
         case o.Failed():
-            if job.work == "land":
+            if job.work in ("land", "merge"):
                 return [e.PromotionRefused(problem=outcome.problem)]
             return [e.RunFailed(problem=outcome.problem)]
         case o.Stopped():
@@ -69,6 +71,8 @@ def conclude(
             return [e.BaseMoved(base=outcome.base)]
         case o.Conflicted():
             return promotion.conflicted(run, context, outcome)
+        case o.Overtaken():
+            return [e.PullOvertaken(pull=outcome.pull)]
         case o.Published():
             return _published(run, context, outcome, remains)
         case o.Landed():

@@ -29,6 +29,9 @@ git config user.name "$NAME"
 git config user.email "$EMAIL"
 git config submodule.active .
 git config signoff.run "$RUN"
+if old=$(git rev-parse -q --verify "refs/heads/$BRANCH") && ! git merge-base --is-ancestor "$old" "$COMMIT"; then
+  git update-ref "refs/heads/kept-${old:0:7}" "$old" || true
+fi
 git update-ref "refs/heads/$BRANCH" "$COMMIT"
 git symbolic-ref HEAD "refs/heads/$BRANCH"
 rm -f .git/index

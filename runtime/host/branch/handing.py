@@ -16,6 +16,8 @@ from schemas.host.branches import Commits, HandOver, TakeBack, Upstream
 from schemas.host.queries import Checkout, Pack
 
 HAND_OVER = Path(__file__).with_name("hand_over.sh").read_text()
+BRANCH = "env -u GIT_DIR git symbolic-ref -q --short HEAD || true"
+SHARED = 'git merge-base "$(env -u GIT_DIR git rev-parse "$1")" "$2"'
 PACK_BYTES_MAX = 256 * 2**20
 
 
@@ -29,19 +31,35 @@ async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
     env = {"BRANCH": order.upstream.branch, "COMMIT": commit, "RUN": worktree.run}
     env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.mirror.path / "objects")}
     await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
+    assert worktree.notes
+    worktree.note(worktree.notes.but(was_handed_over=True))
     return HandedOver(commit=commit)
 
 
 async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
-    mirror, snapshot = worktree.mirror, await worktree.snapshot()
-    if order.sent:
-        snapshot = await _fast_forward(worktree, snapshot, order.sent)
-    if not order.as_it_is:
-        await asyncio.to_thread(_require_commits, worktree, snapshot, order.claimed)
-    base = await asyncio.to_thread(_base_of, mirror, snapshot.head, order)
-    assert worktree.notes
-    worktree.note(worktree.notes.but(base=base.commit))
-    return TakenBack(base=base)
+    """If nothing has changed, what Signoff committed at the claim is uncommitted again."""
+    mirror = worktree.mirror
+    try:
+        if order.sent:
+            await _fast_forward(worktree, order, order.sent)
+        elif (
+            not order.as_it_is
+            and await worktree.run_script(BRANCH) != f"{order.upstream.branch}\n".encode()
+        ):
+            advice = f"Finish any rebase, and switch the worktree to {order.upstream.branch}."
+            raise Refusal("off_the_branch", advice)
+        base = await _move_base(worktree, order, "HEAD")
+        snapshot = await worktree.snapshot()
+        if not order.as_it_is:
+            await asyncio.to_thread(_require_commits, worktree, snapshot, order.claimed)
+    except Refusal:
+        worktree.move_base(order.base.commit)
+        raise
+    changed = await asyncio.to_thread(_has_changed, mirror, snapshot, order.claimed)
+    before = mirror.find(f"refs/signoff/{worktree.run}/before/{order.claimed}")
+    if before and not changed:
+        worktree.commit_later(before)
+    return TakenBack(base=base, changed=changed)
 
 
 def pack(mirror: Mirror, query: Pack) -> Checkout:
@@ -73,6 +91,8 @@ def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
     mirror, upstream = worktree.mirror, order.upstream
     commit, target = worktree.committed(snapshot, order), order.base
     mirror.keep(f"refs/signoff/{worktree.run}/claims/{commit}", commit)
+    if commit != snapshot.head and mirror.contains(snapshot.head, order.base.commit):
+        mirror.keep(f"refs/signoff/{worktree.run}/before/{commit}", snapshot.head)
     with suppress(Refusal):
         target = target_of(mirror, upstream)
         if mirror.refs(f"refs/signoff/{worktree.run}/pushed") and (
@@ -90,16 +110,20 @@ def _lent(mirror: Mirror, run: str, upstream: Upstream) -> dict[str, str]:
     return {name: commit for name, commit in found.items() if commit}
 
 
-async def _fast_forward(worktree: Worktree, before: Snapshot, sent: Commits) -> Snapshot:
+async def _fast_forward(worktree: Worktree, order: TakeBack, sent: Commits) -> None:
+    before = await worktree.snapshot()
     await asyncio.to_thread(_receive, worktree, before, sent)
+    await _move_base(worktree, order, sent.head)
     worktree.restore_later(sent.head, sent.head)
     try:
         after = await worktree.snapshot()
         await asyncio.to_thread(_require_clean, worktree, after)
     except Refusal:
+        await asyncio.to_thread(
+            worktree.fetch_submodules, Origin(order.upstream.repository), order.base.commit
+        )
         worktree.restore_later(before.commit, before.head)
         raise
-    return after
 
 
 def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
@@ -142,10 +166,21 @@ def _require_clean(worktree: Worktree, snapshot: Snapshot) -> None:
         raise Refusal("worktree_dirty", advice)
 
 
-def _base_of(mirror: Mirror, head: str, order: TakeBack) -> Base:
+def _has_changed(mirror: Mirror, snapshot: Snapshot, claimed: str) -> bool:
+    return snapshot.tree != mirror.base(claimed).tree or not mirror.contains(claimed, snapshot.head)
+
+
+async def _move_base(worktree: Worktree, order: TakeBack, head: str) -> Base:
     """If the person merged the target in, its changes are not the Run's."""
+    mirror, base = worktree.mirror, order.base
     with suppress(Refusal):
-        shared = git(mirror.path, "merge-base", head, target_of(mirror, order.upstream).commit)
-        if mirror.contains(shared, order.base.commit):
-            return mirror.base(shared)
-    return order.base
+        tip = await asyncio.to_thread(target_of, mirror, order.upstream)
+        shared = (await worktree.run_script(SHARED, [head, tip.commit])).decode().strip()
+        if mirror.contains(shared, base.commit) and mirror.contains(tip.commit, shared):
+            base = mirror.base(shared)
+    if order.sent:
+        await asyncio.to_thread(
+            worktree.fetch_submodules, Origin(order.upstream.repository), base.commit
+        )
+    worktree.move_base(base.commit)
+    return base

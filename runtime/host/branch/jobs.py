@@ -21,8 +21,8 @@ async def perform(places: Places, job: JobId, work: BranchWork) -> Ended:
         async with places.turns[job.project]:
             outcome = await _perform(worktree, work)
     except Refusal as refusal:
-        if isinstance(work, Publish | Merge):  # They are the Flow's own, and can be recovered.
-            raise
+        if isinstance(work, Publish) or (isinstance(work, Merge) and work.leave_conflicts):
+            raise  # The Flow cannot go on without it, so it has crashed, and can be recovered.
         return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
     log = ""
     if isinstance(outcome, Landed | Published):

@@ -1,16 +1,21 @@
 """Moves the target branch to the approved tree, and to nothing else."""
 
+import re
+from itertools import islice
+
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
 from runtime.host.git.leaks import refuse_secrets
+from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.running import git, shown
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Merge, OnBranch
 
-RACES_MAX, CONFLICTS_NAMED = 3, 50
+RACES_MAX, CONFLICTS_NAMED = 3, 30
 
 
 def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
@@ -22,9 +27,8 @@ def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
 
 
 def merge_target(worktree: Worktree, snapshot: Snapshot, order: Merge) -> Outcome:
-    """Leaves the conflicts in the files."""
     tip = target_of(worktree.mirror, order.upstream)
-    return _merge_in(worktree, snapshot, order, tip, leave_conflicts=True)
+    return _merge_in(worktree, snapshot, order, tip, leave_conflicts=order.leave_conflicts)
 
 
 def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome | None:
@@ -43,14 +47,19 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
         raise Refusal("tree_changed", advice)
     if tip != order.base:
         return _merge_in(worktree, snapshot, order, tip, leave_conflicts=False)
+    _refuse_markers(mirror, order)
     if upstream.target_is_remote:
-        return publishing.publish(worktree, snapshot, order)
+        return publishing.publish(worktree, snapshot, order.but(message=order.final_message))
     parents = [tip.commit]
     if order.method == "merge" and not mirror.contains(tip.commit, snapshot.head):
         is_merging = not mirror.contains(snapshot.head, tip.commit)
         parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
     origin = Origin(upstream.repository)
-    commit = mirror.commit(order.tree, parents, order.message, origin.identity(mirror.path))
+    author, message = origin.identity(mirror.path), order.final_message
+    if order.method == "squash":
+        others = set(mirror.authors(tip.commit, snapshot.head)) - {f"{author[0]} <{author[1]}>"}
+        message += "".join(f"Co-authored-by: {each}\n" for each in sorted(others)[:20])
+    commit = mirror.commit(order.tree, parents, message, author)
     refuse_secrets(mirror, commit, tip.commit, order.secrets)
     mirror.keep(ref := f"{landings}/{commit}", commit)
     try:
@@ -71,19 +80,35 @@ def _merge_in(
     """The merge is left uncommitted, so that what lands is one commit with the person's message."""
     mirror, branch = worktree.mirror, order.upstream.target_branch
     if not mirror.contains(tip.commit, order.base.commit):
-        advice = f"{branch} no longer holds this Run's base, {order.base.commit[:7]}."
-        raise Refusal("target_rewritten", f"{advice} Put that back, or launch the task again.")
+        advice = f"{branch} does not hold this Run's base, {order.base.commit[:7]}."
+        mend = "Push it there" if order.upstream.target_is_remote else "Put it back"
+        raise Refusal("target_rewritten", f"{advice} {mend}, or launch the task again.")
     notes = worktree.notes
     assert notes
     ours = worktree.committed(snapshot, order.but(base=mirror.base(notes.base)))
     tree, conflicts = mirror.merge(ours, tip.commit)
     if conflicts and not leave_conflicts:
-        return Conflicted(paths=tuple(shorten(path, 200) for path in conflicts[:CONFLICTS_NAMED]))
+        named = (each.replace(ours, "the Run").replace(tip.commit, branch) for each in conflicts)
+        return Conflicted(
+            conflicts=tuple(shorten(each, 300) for each in islice(named, CONFLICTS_NAMED))
+        )
+    worktree.fetch_submodules(Origin(order.upstream.repository), tip.commit)
     head = tip.commit if mirror.contains(tip.commit, snapshot.head) else ours
     merged = mirror.commit(tree, [ours, tip.commit], "merged")
     mirror.keep(_merge_ref(worktree, order, snapshot.tree), merged)
     worktree.restore_later(merged, head, base=tip.commit)
     return TargetMerged(base=tip, tree=tree, clean=not conflicts)
+
+
+def _refuse_markers(mirror: Mirror, order: Land) -> None:
+    """Those of Signoff's own merges are labelled with a whole commit id."""
+    compared = ("diff-tree", "-r", "--name-only", "-G^<{7} [0-9a-f]{40}", "--diff-filter=d")
+    for name in git(mirror.path, *compared, "-z", order.base.tree, order.tree).split("\0")[:-1]:
+        if re.search(rb"(?m)^<{7} [0-9a-f]{40}", mirror.read(order.tree, name)):
+            advice = (
+                f"{shown(name)} still has conflict markers. Take the Run over, and resolve them."
+            )
+            raise Refusal("conflict_unresolved", advice)
 
 
 def _merge_ref(worktree: Worktree, order: OnBranch, tree: str) -> str:

@@ -3,7 +3,7 @@
 from domain.forge import Pull
 from domain.refusals import Invalid, Refusal
 from domain.run.landing.watching import News
-from domain.run.outcomes import Landed, Published, Snapshot
+from domain.run.outcomes import Landed, Overtaken, Published, Snapshot
 from runtime.forges import connect
 from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.mirror import Mirror
@@ -13,7 +13,7 @@ from schemas.host.branches import Land, Publish, Upstream
 from schemas.host.queries import Look
 
 
-def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Published:
+def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Published | Overtaken:
     """A commit is noted before it is pushed. Only such a one is ever pushed over."""
     mirror, upstream, proposal = worktree.mirror, order.upstream, order.proposal
     if proposal and not upstream.forge:
@@ -42,10 +42,12 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
                 upstream.marker,
                 proposal.draft,
             )
+    if pull and pull.state == "merged" and pull.head != commit:
+        return Overtaken(pull=pull)
     return Published(commit=commit, tree=snapshot.tree, pull=pull)
 
 
-def merged_already(worktree: Worktree, order: Land) -> Landed | None:
+def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None:
     """Somebody may have merged the pull request during rework, or while the host was down."""
     upstream = order.upstream
     if not (order.proposal and upstream.forge and upstream.target_is_remote):
@@ -56,10 +58,17 @@ def merged_already(worktree: Worktree, order: Land) -> Landed | None:
             if upstream.pull
             else forge.find(upstream.branch, upstream.target_branch, upstream.marker)
         )
-    return _merged(worktree.mirror, upstream, pull) if pull else None
+    landed = _merged(worktree.mirror, upstream, pull) if pull else None
+    if (
+        pull
+        and landed
+        and order.tree not in (landed.tree, worktree.mirror.find(f"{pull.head}^{{tree}}"))
+    ):
+        return Overtaken(pull=pull)
+    return landed
 
 
-def look(mirror: Mirror, query: Look) -> News:
+def ask_the_forge(query: Look) -> News:
     upstream, news = query.upstream, News(commit=query.commit)
     if upstream.forge:
         with connect(upstream.forge, upstream.token) as forge:
@@ -67,6 +76,12 @@ def look(mirror: Mirror, query: Look) -> News:
                 remarks = tuple(forge.remarks(upstream.pull))
                 news = news.but(pull=forge.pull(upstream.pull), remarks=remarks)
             news = news.but(ci=forge.ci(query.commit))
+    return news
+
+
+def look(mirror: Mirror, query: Look, news: News) -> News:
+    """Adds what git says to what the forge said."""
+    upstream = query.upstream
     if news.pull and news.pull.head != query.commit:
         # A forge shows a push in its pull request only a moment later.
         tip = Remote.of(mirror, upstream).tip(upstream.branch)

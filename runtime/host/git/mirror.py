@@ -105,6 +105,9 @@ class Mirror:
         listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
         return shown(listed or "")[:190_000]
 
+    def authors(self, old: str, new: str) -> list[str]:
+        return shown(git(self.path, "log", "--format=%an <%ae>", f"{old}..{new}")).splitlines()
+
     def arrival(self, tip: str, commit: str) -> str:
         """The first commit of a branch's own line that holds `commit`."""
         line = git(
@@ -120,16 +123,21 @@ class Mirror:
         return git(self.path, *identity, "commit-tree", *lineage, "-m", message, tree)
 
     def merge(self, ours: str, target: str) -> tuple[str, list[str]]:
-        """Gives the merged tree, and the paths that conflict in it."""
+        """Gives the merged tree, and git's words for each conflict in it."""
         attributes = self.path / "merge-attributes"  # A bare repository reads none from a tree.
         has_any = ".gitattributes" in self.names(target)
         attributes.write_bytes(self.read(target, ".gitattributes") if has_any else b"")
         command = ("-c", f"core.attributesFile={attributes}", "merge-tree", "--write-tree")
         try:
-            merged = git(self.path, *command, "--name-only", "--no-messages", "-z", ours, target)
+            merged = git(self.path, *command, "--name-only", "-z", ours, target)
             return merged.partition("\0")[0], []
         except GitFailed as failure:
             if not failure.output:
                 raise
-            tree, *names = (shown(each) for each in failure.output.split(b"\0") if each)
-            return tree, names or ["(a renamed folder)"]
+            tree, *fields = map(shown, failure.output.split(b"\0"))
+            said = (
+                each
+                for each in fields
+                if each.endswith("\n") and each.startswith(("CONFLICT", "warning"))
+            )
+            return tree, [each.strip() for each in said] or ["The trees conflict."]

@@ -108,7 +108,11 @@ class Origin:
             str(mirror),
         )
         if not (folder := self._checkout_of(target)):
-            git(self.checkout, *fetch, f"{ref}:{target}", as_user=True)
+            try:
+                git(self.checkout, *fetch, f"{ref}:{target}", as_user=True)
+            except GitFailed as failure:
+                advice = f"{branch} cannot move. If it is being rebased or bisected, finish that."
+                raise Refusal("checkout_in_the_way", f"{advice}\n{failure.advice}") from None
             return
         if not folder.is_dir():
             advice = f"{branch} is checked out in {shown(str(folder))}, which is gone."

@@ -9,6 +9,14 @@ rm -f "$GIT_DIR/index.lock"
 
 if [ -n "$RESTORE" ]; then
   git read-tree --reset -u "$RESTORE"
+  if [ -d "$GIT_DIR/submodules" ]; then
+    git ls-files -z --stage | sed -zn 's/^160000 [^\t]*\t//p' | while IFS= read -rd '' path; do
+      rm -rf -- "$path" && cp -a -- "$GIT_DIR/submodules/$path" "$path"
+    done
+    rm -rf .git/modules
+    [ ! -d "$GIT_DIR/submodules/.git/modules" ] || cp -a "$GIT_DIR/submodules/.git/modules" .git/
+    mv "$GIT_DIR/submodules" "$GIT_DIR/spent.$$" && rm -rf "$GIT_DIR"/spent.*
+  fi
   # Removing a .gitignore can uncover more. No snapshot holds what was ignored until just now.
   others() { git ls-files --others --exclude-standard "$@"; }
   while [ -n "$(others)" ]; do

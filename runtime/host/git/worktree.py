@@ -25,6 +25,7 @@ from schemas.host.branches import OnBranch
 
 SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
 SCRIPT_SECONDS = 600
+UNRECORDED = "set-aside.tar"
 BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -43,6 +44,8 @@ class Notes(Value):
     secrets: dict[str, str] = Field(repr=False)
     """Those of the private paths, as they were copied in."""
     sandboxed: bool
+    submodules: bool = True
+    was_handed_over: bool = False
     last: Snapshot | None = None
     last_head: str = ""
     is_undo: bool = False
@@ -110,6 +113,7 @@ class Worktree:
                 private_paths=private,
                 secrets=secrets,
                 sandboxed=sandboxed,
+                submodules=setup.submodules is not False,
             )
         )
 
@@ -122,6 +126,9 @@ class Worktree:
         notes = self.notes
         assert notes
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
+
+    def move_base(self, base: str) -> None:
+        self.note(self._existing().but(base=base))
 
     def commit_later(self, commit: str) -> None:
         """Moves the branch to a commit of what the worktree holds, and touches no file."""
@@ -151,13 +158,26 @@ class Worktree:
             self.note(new)
         return snapshot
 
-    async def has_changed(self) -> bool:
-        """Since the last snapshot. What is to be undone stays to be undone."""
+    async def keep_changes(self) -> str | None:
+        """Gives a commit of what changed since the last snapshot, and is about to be undone."""
         notes = self._existing()
         try:
-            return await self._record(notes.but(restore=None)) != (notes.last, notes.last_head)
+            snapshot, head = await self._record(notes.but(restore=None))
         except GitFailed:
-            return True
+            self.note(notes.but(is_undo=False))
+            return UNRECORDED
+        return None if (snapshot, head) == (notes.last, notes.last_head) else snapshot.commit
+
+    def fetch_submodules(self, origin: Origin, commit: str) -> None:
+        """If a new base moves any, the next restore takes them from a clone no agent has seen."""
+        notes, clone = self._existing(), self.folder / "git/submodules"
+        changes = git(self.mirror.path, "diff-tree", "-r", notes.base, commit)
+        if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
+            shutil.rmtree(clone, ignore_errors=True)
+            git(self.folder, "init", "--template=", str(clone))
+            self._borrow(clone / ".git", [self.mirror.path])
+            git(clone, "reset", "--hard", "--quiet", commit)
+            add_submodules(clone, origin)
 
     async def run_script(
         self,

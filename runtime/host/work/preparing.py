@@ -2,7 +2,7 @@
 
 import asyncio
 
-from domain.project import Setup
+from domain.project import SETUP_SECONDS, Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Finished, Outcome, Prepared, SetupChanged
 from runtime.host.git.origin import Origin
@@ -13,7 +13,7 @@ from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Prepare
 from schemas.host.queries import Trial, Tried
 
-SETUP_SECONDS, PROBE_SECONDS, TRIAL_SECONDS = 1800, 60, 400
+PROBE_SECONDS, TRIAL_SECONDS = 60, 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
 """Exit codes that mean that no test ran, or that the command is not there."""
 

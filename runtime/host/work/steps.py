@@ -33,11 +33,15 @@ async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> 
     with step_box(worker, order, sandboxed) as box:
         if isinstance(order, Prompt):
             ended = await _converse(worker, box, order)
-            if order.answer_only and isinstance(ended.outcome, Finished):
-                undone = await worker.places.worktree(worker.job).has_changed()
-                ended = ended.but(outcome=Finished(undone=undone))
         else:
             ended = await run_command(worker, box, order)
+        is_answer = isinstance(order, Prompt) and order.answer_only
+        if (
+            order.neutral and notes and (is_answer or notes.was_handed_over)
+        ):  # It may be a person's.
+            undone = await worker.places.worktree(worker.job).keep_changes()
+            if isinstance(ended.outcome, Finished):
+                ended = ended.but(outcome=ended.outcome.but(undone=undone))
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
             if (body := await _read(worker, box, wanted)) is None:
