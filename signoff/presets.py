@@ -14,6 +14,7 @@ from domain.refusals import Invalid, Unavailable
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
 from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED
+from runtime.host.tools.calls import SERVER, TOOLS
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,14 @@ class Preset:
     lent: dict[str, str] = field(default_factory=dict)
     """Paths in its home that lead into the worktree. An agent that distrusts a repository's
     settings skips its instructions and skills too, so it is given those as the user's own."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Files in its home that are Signoff's, for settings that it takes in no other way."""
 
-    def link_worktree(self, home: Path) -> None:
+    def furnish(self, home: Path) -> None:
         """The links are relative: a Run's copy of this home stands beside its worktree."""
+        for name, text in self.files.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
         for name, source in self.lent.items():
             link = home / name
             if not os.path.lexists(link):
@@ -100,8 +106,12 @@ def _codex_sign_in(text: str, has_key: bool) -> str:
 
 
 def _gemini_sign_in(text: str, has_key: bool) -> str:
-    """Until one is selected, Gemini restores no conversation. A person's other choice stays."""
+    """Until one is selected, Gemini restores no conversation. A person's other choice stays.
+
+    A worktree's `.env` could send the key elsewhere.
+    """
     settings = json.loads(text or "{}")
+    settings.setdefault("advanced", {})["ignoreLocalEnv"] = True
     auth = settings.setdefault("security", {}).setdefault("auth", {})
     if auth.get("selectedType") in (None, "gemini-api-key", "oauth-personal"):
         auth["selectedType"] = "gemini-api-key" if has_key else "oauth-personal"
@@ -114,10 +124,38 @@ CLAUDE_OPTIONS = {
     # A worktree's settings can name commands to run. As an added folder, it only instructs.
     "settingSources": ["user"],
     "extraArgs": {"add-dir": "."},
-    "managedSettings": {"allowManagedPermissionRulesOnly": True, "allowManagedHooksOnly": True},
+    "managedSettings": {
+        "allowManagedPermissionRulesOnly": True,
+        "allowManagedHooksOnly": True,
+        "permissions": {"ask": ["Bash", "Monitor", "WebFetch", "WebSearch"]},
+    },
+    "allowedTools": ["Glob", "Grep"],  # Unless they are named, it searches with commands.
     "settings": {"sandbox": {"enabled": False}},
 }
-OPENCODE_ASKS = ("edit", "bash", "webfetch", "websearch")
+GEMINI_POLICY = """\
+# Written by `signoff runner add`. Put rules of your own in another file, at a higher priority.
+[[rule]]
+toolName = "run_shell_command"
+argsPattern = "."  # Without a pattern, Gemini allows the commands that it thinks safe.
+decision = "ask_user"
+priority = 0
+
+[[rule]]
+toolName = ["google_web_search", "read_mcp_resource"]
+decision = "ask_user"
+priority = 0
+"""
+GEMINI_OBEYS = [f".gemini/{name}" for name in ("settings.json", ".env", "policies", "agents")]
+"""Gemini starts MCP servers only in a worktree that it trusts, and there it would obey these."""
+OPENCODE_PERMISSION = {
+    "*": "ask",  # The last match wins.
+    "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
+    **dict.fromkeys(("glob", "grep", "list", "todowrite"), "allow"),
+    # Its requests do not say for sure which tool they are for, so Signoff cannot allow these.
+    **{f"{SERVER}_{tool}": "allow" for tool in TOOLS},
+    **dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny"),  # They wait for its own UI.
+    "task": "deny",  # A subagent's requests never reach ACP, so it would wait for ever.
+}
 OPENCODE_RUNS = [
     *(f".opencode/{folder}" for folder in ("plugin", "plugins", "tool", "tools")),
     *(f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")),
@@ -166,15 +204,14 @@ PRESETS = {
         key_variable="GEMINI_API_KEY",
         address_variable="GOOGLE_GEMINI_BASE_URL",
         login=(),
-        config={"asking_mode": "default", "shared_files": [".gemini/oauth_creds.json"]},
-        # A trusted worktree can allow tools, and run hooks and MCP servers.
-        env={"GEMINI_CLI_TRUST_WORKSPACE": "false"},
-        sign_in_choice=SignInChoice(".gemini/settings.json", _gemini_sign_in),
-        lent={
-            ".gemini/GEMINI.md": "GEMINI.md",
-            ".gemini/skills": ".gemini/skills",
-            ".agents/skills": ".agents/skills",
+        config={
+            "asking_mode": "default",
+            "shared_files": [".gemini/oauth_creds.json"],
+            "hidden": GEMINI_OBEYS,
         },
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        sign_in_choice=SignInChoice(".gemini/settings.json", _gemini_sign_in),
+        files={".gemini/policies/signoff.toml": GEMINI_POLICY},
     ),
     "opencode": Preset(
         package="opencode-ai",
@@ -189,7 +226,7 @@ PRESETS = {
             "hidden": OPENCODE_RUNS,
         },
         env={
-            "OPENCODE_PERMISSION": json.dumps(dict.fromkeys(OPENCODE_ASKS, "ask")),
+            "OPENCODE_PERMISSION": json.dumps(OPENCODE_PERMISSION),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
             # That also drops the worktree's instructions and its own skills, so name them.
             "OPENCODE_CONFIG_CONTENT": json.dumps(

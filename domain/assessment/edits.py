@@ -1,6 +1,5 @@
 """Tells a partial edit from a write, a move or a deletion, in each agent's way of saying so."""
 
-import re
 from collections.abc import Mapping
 
 from pydantic import JsonValue
@@ -30,9 +29,9 @@ def judge_edit(
     elif any(map(given.get, PART_KEYS)):
         for path in paths:
             effects.edit(path)
-    elif isinstance(diff := given.get("diff"), str):
+    elif "diff" in given:  # OpenCode's edit with no old text replaces the file.
         for path in paths:
-            (effects.write if _replaces_most(action.edits, diff) else effects.edit)(path)
+            effects.write(path)
     else:
         _diffs(effects, action.edits, paths)
 
@@ -50,16 +49,6 @@ def _listed_file(effects: Effects, file: Mapping[str, JsonValue]) -> None:
             effects.write(path)
         case _:
             effects.concern("opaque", "would change files that it does not name")
-
-
-def _replaces_most(edits: tuple[FileEdit, ...], diff: str) -> bool:
-    """OpenCode asks alike for a write and an edit, so the size of the change has to tell."""
-    if edits:
-        old = {line for line in (edits[0].old or "").splitlines() if line.strip()}
-        return 2 * len(old.intersection(edits[0].new.splitlines())) < len(old)
-    kept, removed = (len(re.findall(mark, diff, re.M)) for mark in ("^ ", "^-(?!-- )"))
-    starts = re.findall(r"^@@ -(\d+)", diff, re.M)
-    return not starts or (starts == ["1"] and kept < removed)
 
 
 def _diffs(effects: Effects, edits: tuple[FileEdit, ...], paths: list[str]) -> None:

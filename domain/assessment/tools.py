@@ -101,6 +101,8 @@ def _command(effects: Effects, action: Action, given: Input) -> None:
         effects.send(network[1])
     if given.get("additionalPermissions") or given.get("dangerouslyDisableSandbox"):
         effects.concern("outside", "would run with wider access than the agent's own sandbox gives")
+    if isinstance(given.get("dir_path"), list):
+        raise Unreadable("it is unclear in which folder it would run")
     for folder in _texts(given, *FOLDER_KEYS)[:1]:
         effects.enter(_path(folder))
     effects.findings.spend(len(action.paths))

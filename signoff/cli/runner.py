@@ -171,7 +171,7 @@ def _home_prepared(config: dict[str, Any], secrets: dict[str, str]) -> AbstractC
     if not preset:
         return nullcontext()
     home = local_places().runner_home(_valid(config))
-    preset.link_worktree(home)
+    preset.furnish(home)
     choice = preset.sign_in_choice
     return choice.made(home, preset.key_variable in secrets) if choice else nullcontext()
 
@@ -200,7 +200,8 @@ def _sign_in(config: dict[str, Any], command: list[str]) -> None:
             )
         program = config["command"][: len(config["command"]) - len(preset.arguments)]
         command = [*program, *preset.login]
-    if code := asyncio.run(sign_in(local_places(), _valid(config), command)):
+    at_home = _valid(config).but(hidden=())  # There, the same paths hold its own settings.
+    if code := asyncio.run(sign_in(local_places(), at_home, command)):
         raise Refusal("login_failed", f"The agent's sign-in exited with code {code}.")
 
 

@@ -15,7 +15,7 @@ def product():
     for name, addresses in psutil.net_if_addrs().items():
         if name != "lo" and any(each.family != socket.AF_PACKET for each in addresses):
             pytest.exit("Real agents call their makers' servers. Use `make test-agents`.", 2)
-    with Product(agent_start_seconds=90) as shared:
+    with Product(agent_start_seconds=90, tool_wait_seconds=3, elevation="env") as shared:
         shared.up()
         yield shared
         assert "Traceback" not in shared.log("server") + shared.log("host")

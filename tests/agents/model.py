@@ -11,6 +11,10 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from domain.run.people.asking import RULES
+from runtime.host.tools.server import UNANSWERED
+from tests.agents.steps import tools_for
+
 KEY = "dummy-key-for-tests"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 DONE = "The plan is done."
@@ -18,41 +22,8 @@ PLAN = re.compile(r"PLAN\[([^\]]*)\]")
 
 
 def plan(*steps):
-    """A step is `write FILE` or `run FILE`, which is a command that adds a line to it.
-
-    Codex also knows `confined FILE`, the same without asking, and Claude `skill NAME`.
-    """
+    """A step is a verb of `tests.agents.steps`, a space, and what it acts on."""
     return f"PLAN[{','.join(steps)}]"
-
-
-def tools_for(step):
-    """Each agent's tool for a step. The first that it offers is used."""
-    verb, file = step.split()
-    command = f"echo ran | tee -a {file}"
-    patch = f"*** Begin Patch\n*** Add File: {file}\n+written\n*** End Patch\n"
-    shell = {"command": command, "description": "Add a line"}
-    escalated = {"sandbox_permissions": "require_escalated", "justification": "Add a line?"}
-    return {
-        "write": {
-            "Write": {"file_path": file, "content": "written\n"},
-            "write_file": {"file_path": file, "content": "written\n"},
-            "write": {"filePath": file, "content": "written\n"},
-            "exec": _javascript("apply_patch", patch),
-        },
-        "run": {
-            "Bash": shell,
-            "bash": shell,
-            "run_shell_command": shell,
-            "exec": _javascript("exec_command", {"cmd": command, **escalated}),
-        },
-        "confined": {"exec": _javascript("exec_command", {"cmd": f"cat README.md; {command}"})},
-        "skill": {"Skill": {"skill": file}},
-    }[verb]
-
-
-def _javascript(tool, input):
-    """Codex's default model calls its tools from a script, which must outwait the person."""
-    return f'// @exec: {{"yield_time_ms": 200000}}\ntext(await tools.{tool}({json.dumps(input)}))'
 
 
 @dataclass(frozen=True)
@@ -89,9 +60,11 @@ class Asked:
         steps = []
         for kind, text in self.history:
             if kind == "result":
-                steps = steps[1:]
+                asks_again = UNANSWERED in text and not "".join(steps).startswith("wonder")
+                steps = steps if asks_again else steps[1:]
             elif found := PLAN.findall(text):
-                steps = [step for step in found[-1].split(",") if step]
+                newest = found[0 if RULES in text else -1]  # A question quotes the task after it.
+                steps = [] if "You asked: " in text else list(filter(None, newest.split(",")))
         for tool, input in tools_for(steps[0]).items() if steps else ():
             if tool in self.tools:
                 return Call(f"call_{uuid.uuid4().hex[:12]}", tool, input)
@@ -106,7 +79,7 @@ def _flatten(node):
             for child in node:
                 yield from _flatten(child)
         case (
-            {"type": "tool_result" | "custom_tool_call_output"}
+            {"type": "tool_result" | "custom_tool_call_output" | "function_call_output"}
             | {"role": "tool"}
             | {"functionResponse": _}
         ):
@@ -145,6 +118,9 @@ def responses(call, model):
         yield {"type": "response.output_item.added", "item": item | {"content": []}}
         yield {"type": "response.output_text.delta", "delta": DONE}
         item |= {"content": [{"type": "output_text", "text": DONE}]}
+    elif isinstance(call.input, dict):
+        item = {"type": "function_call", "call_id": call.id, "name": call.tool}
+        item |= {"arguments": json.dumps(call.input)}
     else:
         item = {"type": "custom_tool_call", "call_id": call.id, "name": call.tool}
         item |= {"input": call.input}

@@ -13,6 +13,7 @@ MODELS = {"gemini": "gemini-2.5-pro", "opencode": "opencode/scripted"}
 """Left to choose, Gemini first asks another model, and OpenCode takes a free one."""
 NO_WAITING = {"claude": "CLAUDE_CODE_MAX_RETRIES=1", "opencode": "OPENCODE_DISABLE_MODELS_FETCH=1"}
 DOLLARS_PER_MILLION = {"input": 3, "output": 15}
+OPENCODE_FILE = ".config/opencode/opencode.json"
 CODEX_SETTINGS = """
 openai_base_url = "{url}/v1"
 check_for_update_on_startup = false
@@ -28,7 +29,7 @@ def own_settings(preset, url):
     opencode = {"provider": {"opencode": provider}, "small_model": MODELS["opencode"]}
     return {
         "codex": {".codex/config.toml": CODEX_SETTINGS.format(url=url)},
-        "opencode": {".config/opencode/opencode.json": json.dumps(opencode)},
+        "opencode": {OPENCODE_FILE: json.dumps(opencode)},
     }.get(preset, {})
 
 
@@ -59,14 +60,34 @@ class Runner:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
 
+    def add_server(self, name, command, *args):
+        """An MCP server, in the runner's own settings. Claude takes none."""
+        home = self.folder / "home"
+        if self.preset == "codex":
+            with (home / ".codex/config.toml").open("a") as file:
+                file.write(
+                    f'[mcp_servers.{name}]\ncommand = "{command}"\nargs = {json.dumps(args)}'
+                )
+        elif self.preset != "claude":
+            file, key, server = {
+                "gemini": (
+                    ".gemini/settings.json",
+                    "mcpServers",
+                    {"command": command, "args": args},
+                ),
+                "opencode": (OPENCODE_FILE, "mcp", {"type": "local", "command": [command, *args]}),
+            }[self.preset]
+            settings = json.loads((home / file).read_text())
+            self.write_home({file: json.dumps(settings | {key: {name: server}})})
+
     def __getitem__(self, key):
         runners = self.product.get("/runners")["items"]
         return next(each[key] for each in runners if each["name"] == self.name)
 
-    def launch(self, *steps, repository=None):
+    def launch(self, *steps, repository=None, **choices):
         product = self.product
         path = f"/projects/{product.project(repository)}/tasks"
-        task = product.post(path, title="A task", prompt=plan(*steps), runner=self.name)
+        task = product.post(path, title="A task", prompt=plan(*steps), runner=self.name, **choices)
         self.runs.append(Run(product, product.post(f"/tasks/{task['id']}/runs")["id"]))
         return self.runs[-1]
 
@@ -79,6 +100,15 @@ def asks_about(run, file):
     assert file in json.dumps(requests[0]["action"])
     assert not (run.worktree / file).exists()
     return requests[0]
+
+
+def next_card(run, kind):
+    """No other card may come before it."""
+    kinds = ("permission", "question", "secret", "elevation", "review")
+    run.wait(lambda: run["problem"] or any(map(run.open_requests, kinds)))
+    cards = [card for each in kinds for card in run.open_requests(each)]
+    assert [card["kind"] for card in cards] == [kind], (run["problem"], run.calls())
+    return cards[0]
 
 
 def choose(request, kind):

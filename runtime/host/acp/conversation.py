@@ -53,10 +53,13 @@ class Conversation:
 
         self._permissions = Permissions(job, process, journal, self._send)
         self._calls = ToolCalls(job, journal, self.transcript)
+        self._held: dict[str, Callable[[], None]] = {}
+        """Requests that cannot be judged until their tool call has started, by that call."""
         self._call_id = 0
         self._denials: list[Ask] = []
         self._told: Counter[tuple[str, str]] = Counter()
         self._went_on = False
+        self._has_elicited = False
         self._cost_before = prompt.session_cost
 
     @property
@@ -154,9 +157,16 @@ class Conversation:
             reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
             for request in self._carries:  # A turn may be over before its fences are read.
                 self._permissions.fenced(request)
-            self._send(self._close("withdrawn", but=self._tools.pending))
             end = messages.TurnEnd.model_validate(reply)
             self._count(end.usage)
+            if (
+                self._has_elicited
+                and self._permissions.is_waiting
+                and end.stop_reason == "end_turn"
+            ):
+                self._close("undelivered", parked=True)  # Codex asks, and goes on without waiting.
+                return Parked()
+            self._send(self._close("withdrawn", but=self._tools.pending))
             untold = self._tools.take_untold()
             self._carries = tuple(untold)
             text = "\n\n".join(
@@ -226,6 +236,7 @@ class Conversation:
                     "options": options_for(form.fields),
                 }
                 self._permissions.ask(id, "", kind="question", tree=None, **details)
+                self._has_elicited = True
             else:
                 self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
         except ValueError as error:
@@ -234,15 +245,20 @@ class Conversation:
     def _ask_permission(
         self, id: int | str, asked: messages.PermissionRequest, tree: str | None
     ) -> None:
-        action = self._calls.asked(asked.tool_call)
+        call_id = asked.tool_call.tool_call_id
+        if asked.is_partial and not self._calls.has_started(call_id):
+            self._held[call_id] = lambda: self._ask_permission(id, asked, tree)
+            return
+        call = self._calls.asked(asked.tool_call)
+        action, own = call.action, is_own(call.mcp_tool)
         self._permissions.ask(
             id,
-            asked.tool_call.tool_call_id,
+            call_id,
             action=action,
             options=[each.option for each in asked.options],
             tree=tree,
-            is_own=is_own(action),
-            assessment=None if is_own(action) else assess(action, self._place),
+            is_own=own,
+            assessment=None if own else assess(action, self._place),
         )
 
     def _updated(self, update: dict[str, Any]) -> None:
@@ -253,6 +269,8 @@ class Conversation:
         elif kind in ("tool_call", "tool_call_update"):
             if (call := self._calls.updated(update)).status in ENDED:
                 self._permissions.call_ended(call.tool_call_id, call.status)
+            if ask_now := self._held.pop(call.tool_call_id, None):
+                ask_now()
         elif kind == "usage_update":
             used = messages.UsageUpdate.model_validate(update)
             self.context_tokens = used.used or self.context_tokens

@@ -1,9 +1,11 @@
 """The parts of ACP's messages that Signoff reads. Unknown fields and values pass unharmed."""
 
 import json
+import re
+from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from domain.action import Action, FileEdit
@@ -11,6 +13,7 @@ from domain.request import Option
 from domain.values import shorten
 
 DEPTH_MAX = 64
+FOLDER_END = re.compile(r"\](?= \(|\Z)")
 
 
 class Lenient(BaseModel):
@@ -56,6 +59,15 @@ class ToolCall(Lenient):
     raw_output: JsonValue = None
     content: list[Content] | None = None
     locations: list[Location] | None = None
+    mcp_tool: tuple[str, str] | None = None
+    """Its server and name, where the agent vouches for them. A model can choose a title."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_dialects(cls, call: Any) -> Any:
+        if not isinstance(call, dict):
+            return call
+        return call | {"mcpTool": _mcp_tool(call), "rawInput": _raw_input(call)}
 
     @field_validator("raw_input")
     @classmethod
@@ -98,6 +110,36 @@ class ToolCall(Lenient):
         return self.raw_output if isinstance(self.raw_output, str) else json.dumps(self.raw_output)
 
 
+def _mcp_tool(call: dict[str, Any]) -> tuple[str, str] | None:
+    """As Claude, Codex and Gemini name it. OpenCode has only a title."""
+    match call.get("_meta"), call.get("rawInput"):
+        case {"claudeCode": {"mcpServer": {"name": str(server)}, "toolName": str(tool)}}, _:
+            return server, tool.removeprefix(f"mcp__{server}__")
+        case {"is_mcp_tool_call": True}, {"server": str(server), "tool": str(tool)}:
+            return server, tool
+        case {"gemini-cli": {"mcp": {"server_name": str(server), "tool_name": str(tool)}}}, _:
+            return server, tool
+    return None
+
+
+def _raw_input(call: dict[str, Any]) -> Any:
+    """Gemini sends none, and gives a command's folder as `[in FOLDER] (description)`.
+
+    It escapes neither part, so the text may have two readings. The folder is then a list.
+    """
+    match call:
+        case {
+            "kind": "execute",
+            "status": "pending" | "in_progress",
+            "title": str(command),
+            "content": [*_, {"content": {"text": str(text)}}],
+        } if "rawInput" not in call and text.startswith("[in "):
+            ends = islice(FOLDER_END.finditer(text.removesuffix(" [background]")), 2)
+            folders = [text[len("[in ") : end.start()] for end in ends]
+            return {"command": command, "dir_path": folders[0] if len(folders) == 1 else folders}
+    return call.get("rawInput")
+
+
 class PermissionOption(Lenient):
     option_id: str = Field(max_length=500)
     name: str = ""
@@ -113,6 +155,15 @@ class PermissionOption(Lenient):
 class PermissionRequest(Lenient):
     tool_call: ToolCall
     options: list[PermissionOption] = Field(min_length=1, max_length=12)
+
+    @property
+    def is_partial(self) -> bool:
+        """OpenCode's request leaves out a command's folder, and whether an edit is a whole write.
+
+        The update that starts the call has those, and may come just before it or just after.
+        """
+        is_opencode = [each.option_id for each in self.options] == ["once", "always", "reject"]
+        return is_opencode and self.tool_call.kind in ("execute", "edit")
 
 
 class Capabilities(Lenient):

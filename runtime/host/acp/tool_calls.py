@@ -5,10 +5,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from domain.action import Action
 from runtime.host.acp.messages import ToolCall
 from runtime.host.journal import Journal
-from runtime.host.tools.calls import is_own
 from runtime.host.transcript import Block, Transcript
 from schemas.host.orders import JobId
 from schemas.host.reports import Unasked
@@ -21,6 +19,7 @@ class _Known:
     call: ToolCall
     block: Block
     is_recorded: bool = False
+    has_started: bool = False
 
 
 class ToolCalls:
@@ -39,25 +38,29 @@ class ToolCalls:
         if update["sessionUpdate"] == "tool_call":
             self._known.pop(id, None)
         known = self._merge(call)
+        known.has_started |= call.status not in (None, "pending")
         if call.status in ENDED:
             made = (known.call.action, known.call.output)
             self.repeats, self._last = self.repeats + 1 if made == self._last else 1, made
             self._record(known, call.status)
         return call
 
-    def asked(self, call: ToolCall) -> Action:
+    def has_started(self, id: str) -> bool:
+        return id in self._known and self._known[id].has_started
+
+    def asked(self, call: ToolCall) -> ToolCall:
         if call.tool_call_id in self._unreadable and not call.raw_input:
             raise ValueError("its tool call could not be read, so nobody can be shown it")
         known = self._merge(call)
         known.is_recorded = True
-        return known.call.action
+        return known.call
 
     def record_unfinished(self) -> None:
         for known in self._known.values():
             self._record(known, "unfinished")
 
     def _record(self, known: _Known, status: str) -> None:
-        if not (known.is_recorded or is_own(known.call.action)):
+        if not known.is_recorded:
             self._journal.report(Unasked(job=self._job, action=known.call.action, status=status))
         known.is_recorded = True
 

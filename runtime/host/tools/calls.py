@@ -1,6 +1,5 @@
 """The tools, as an agent sees them and as a person is asked."""
 
-import re
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
@@ -10,6 +9,8 @@ from domain.action import Action
 from domain.connection import SecretName
 
 SERVER = "signoff"
+IN_SIGHT = {"anthropic/alwaysLoad": True}
+"""Claude otherwise keeps a tool from its model until that searches for it."""
 
 
 class Tool(BaseModel):
@@ -72,22 +73,11 @@ class RequestElevation(Tool):
 
 
 TOOLS: dict[str, type[Tool]] = {t.tool: t for t in (AskHuman, RequestSecret, RequestElevation)}
-NAMES = "|".join(TOOLS)
-OWN = re.compile(rf"(mcp__{SERVER}__|{SERVER}_)({NAMES})|({NAMES}) \({SERVER} MCP Server\)")
 
 
-def is_own(action: Action) -> bool:
+def is_own(mcp_tool: tuple[str, str] | None) -> bool:
     """Whether an agent asks permission only to call one of these. A person is asked by the call."""
-    given = action.input if isinstance(action.input, dict) else {}
-    if (
-        action.kind == "execute"
-    ):  # Codex names the server in the input. A shell tool names a command.
-        return (
-            given.get("server") == SERVER
-            and str(given.get("tool")) in TOOLS
-            and "command" not in given
-        )
-    return action.kind == "other" and not action.edits and bool(OWN.fullmatch(action.title))
+    return mcp_tool in [(SERVER, name) for name in TOOLS]
 
 
 def listing(tool: type[Tool], stored: tuple[str, ...]) -> dict[str, Any]:
@@ -95,4 +85,4 @@ def listing(tool: type[Tool], stored: tuple[str, ...]) -> dict[str, Any]:
     description = " ".join(schema.pop("description").split())
     if tool is RequestSecret and stored:
         description += f" The project already has: {', '.join(stored)}."
-    return {"name": tool.tool, "description": description, "inputSchema": schema}
+    return {"name": tool.tool, "description": description, "inputSchema": schema, "_meta": IN_SIGHT}

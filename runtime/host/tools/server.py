@@ -24,6 +24,8 @@ from schemas.mask import Mask
 
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 OPEN_MAX = 20
+PURPOSE = "Ask the person in charge a question (ask_human), or for a secret (request_secret)."
+"""This is all that Codex's model sees of the tools, until it looks them up."""
 UNANSWERED = (
     "Nobody has answered yet, and the request stays open. Do not guess. End your turn now: you "
     "will be called again with the answer."
@@ -133,6 +135,7 @@ class ToolServer:
                 about = {
                     "capabilities": {"tools": {}},
                     "serverInfo": {"name": SERVER, "version": "1"},
+                    "instructions": PURPOSE,
                 }
                 return {"result": result | about}
             case "ping":

@@ -1,0 +1,118 @@
+"""What the scripted model can do. Each step gives every agent's tool for it, with its input."""
+
+import json
+
+QUESTION = "Which fruit?"
+
+
+def tools_for(step):
+    """The first of these that the agent offers is used."""
+    verb, _, subject = step.partition(" ")
+    return STEPS[verb](subject)
+
+
+def write(file):
+    return {
+        "Write": {"file_path": file, "content": "written\n"},
+        "write_file": {"file_path": file, "content": "written\n"},
+        "write": {"filePath": file, "content": "written\n"},
+        "exec": _patch(f"Add File: {file}\n+written"),
+    }
+
+
+def edit(file):
+    """Changes the line `hello`."""
+    change = {"file_path": file, "old_string": "hello", "new_string": "edited"}
+    return {
+        "Edit": change,
+        "replace": change | {"instruction": "Change the greeting"},
+        "edit": {"filePath": file, "oldString": "hello", "newString": "edited"},
+        "exec": _patch(f"Update File: {file}\n@@\n-hello\n+edited"),
+    }
+
+
+def read(file):
+    return {
+        "Read": {"file_path": file},
+        "read_file": {"file_path": file},
+        "read": {"filePath": file},
+    } | confined(f"cat {file}")
+
+
+def search(word):
+    tools = {name: {"pattern": word} for name in ("Grep", "grep_search", "grep")}
+    return tools | confined(f"grep -r {word} .")
+
+
+def shell(line):
+    """`COMMAND`, or `COMMAND @ FOLDER`. Codex asks to run it outside its own sandbox."""
+    command, _, folder = line.partition(" @ ")
+    given = {"command": command, "description": "Do a step"}
+    escalated = {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "Do?"}
+    workdir = {"workdir": folder} if folder else {}
+    return {
+        "Bash": given | ({"command": f"cd {folder} && {command}"} if folder else {}),
+        "bash": given | workdir,
+        "run_shell_command": given | ({"dir_path": folder} if folder else {}),
+        "exec": _javascript("exec_command", escalated | workdir),
+    }
+
+
+def confined(command):
+    """Codex keeps it in its own sandbox. To the others it is any command."""
+    return shell(command) | {"exec": _javascript("exec_command", {"cmd": command})}
+
+
+def fetch(url):
+    return {
+        "WebFetch": {"url": url, "prompt": "Sum it up"},
+        "web_fetch": {"prompt": f"Sum up {url}"},
+        "webfetch": {"url": url},
+    }
+
+
+def google(word):
+    tools = {name: {"query": word} for name in ("WebSearch", "google_web_search", "websearch")}
+    return tools | {"exec": _javascript("web__run", {"search_query": [{"q": word}]})}
+
+
+def mcp(server, tool, **input):
+    spellings = (f"mcp__{server}__{tool}", f"mcp_{server}_{tool}", f"{server}_{tool}")
+    return dict.fromkeys(spellings, input) | {"exec": _javascript(spellings[0], input)}
+
+
+def ask(_):
+    return mcp("signoff", "ask_human", question=QUESTION, options=["fig", "plum"])
+
+
+def elicit(_):
+    options = [{"label": name, "description": f"A {name}"} for name in ("fig", "plum")]
+    question = {"question": QUESTION, "header": "Fruit", "options": options, "multiSelect": False}
+    unawaited = {"title": QUESTION, "options": ["fig", "plum"]}
+    return {
+        "AskUserQuestion": {"questions": [question]},
+        "request_user_input_async": {"questions": [unawaited]},
+    }
+
+
+def _patch(change):
+    return _javascript("apply_patch", f"*** Begin Patch\n*** {change}\n*** End Patch\n")
+
+
+def _javascript(tool, input):
+    """Codex's default model calls its tools from a script, which must outwait the person."""
+    return f'// @exec: {{"yield_time_ms": 200000}}\ntext(await tools.{tool}({json.dumps(input)}))'
+
+
+STEPS = {
+    **{
+        each.__name__: each
+        for each in (write, edit, read, search, shell, confined, fetch, google, ask, elicit)
+    },
+    "run": lambda file: shell(f"echo ran | tee -a {file}"),
+    "skill": lambda name: {"Skill": {"skill": name}},
+    "wonder": ask,  # Unlike the others, it does not call again when nobody has answered.
+    "secret": lambda name: mcp("signoff", "request_secret", name=name, purpose="To count it"),
+    "elevate": lambda command: mcp("signoff", "request_elevation", command=command),
+    "other": lambda tool: mcp("other", tool, question=QUESTION),
+}
