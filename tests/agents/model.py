@@ -51,6 +51,8 @@ class Asked:
 
     @property
     def tools(self):
+        if "format" in self.body.get("text", {}):  # Codex offers tools even when it wants a title.
+            return set()
         return set(_names([self.body, *self.body.get("input", ())])) - {None}
 
     def mentions(self, text):

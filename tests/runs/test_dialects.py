@@ -60,3 +60,18 @@ def test_geminis_command_keeps_its_folder(details, folder):
     content = [{"type": "content", "content": {"type": "text", "text": details}}]
     action = call(kind="execute", status="pending", title="ls", content=content).action
     assert (action.command, (action.input or {}).get("dir_path")) == ("ls", folder)
+
+
+def test_opencodes_request_waits_for_the_update_that_names_its_folder(product):
+    code = """
+        options = [('once', 'allow_once'), ('always', 'allow_always'), ('reject', 'reject_once')]
+        offered = [{'optionId': id, 'kind': kind} for id, kind in options]
+        call = {'toolCallId': '1', 'kind': 'execute', 'rawInput': {'command': 'echo > kept'}}
+        write('in/kept'); waiting['x'] = queue.Queue()
+        send(id='x', method='session/request_permission', params={'toolCall': call, 'options': offered})
+        update('tool_call_update', toolCallId='1', status='in_progress', rawInput={'workdir': 'in'})
+        waiting['x'].get()
+    """
+    run = product.launch(code, mode="run-it-yourself")
+    assert "in/kept" in run.request()["why"]["reasons"][0]
+    run.do("stop")
