@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from commands.ledger.transaction import Transaction
 from domain.connection import (
     CONNECTIONS_MAX,
+    PLAIN_WORD,
     SECRET_LENGTH_MAX,
     SECRET_LENGTH_MIN,
     Connection,
@@ -27,6 +28,9 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
         if not SECRET_LENGTH_MIN <= len(value := (value or "").strip()) <= SECRET_LENGTH_MAX:
             advice = "A secret has 6 to 10,000 characters. A shorter one could not be masked."
             raise Invalid("invalid_secret", advice)
+        if PLAIN_WORD.fullmatch(value):
+            advice = "A plain word cannot be masked without garbling code. Pick a stronger value."
+            raise Invalid("invalid_secret", f"{advice} If it is no secret, put it in the command.")
         _retire(tx, project, name)
         tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
     tx.append(PROJECT, project, [ConnectionStored(connection=connection)])

@@ -78,7 +78,12 @@ def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:
     if len(known) + len(new) > RULES_MAX:
         raise Refusal("too_many", f"A project has at most {RULES_MAX} rules. Remove one.")
     tx.append(PROJECT, project, new)
-    for run in active_runs(tx):
+    reconsider_project(tx, project)
+
+
+def reconsider_project(tx: Transaction, project: str) -> None:
+    """Its rules, secrets or allowances have changed."""
+    for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting)]:
         if run.launch.project == project:
             _reconsider(tx, run.id)
 

@@ -2,10 +2,11 @@
 
 from urllib.parse import urlsplit
 
-from commands import connection
+from commands import connection, policy
 from commands.ledger.transaction import Transaction
 from commands.run.branches import upstream_of
 from commands.runner import default_runner, runner_named
+from domain.connection import Connection
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.policy.modes import require_within
@@ -66,6 +67,12 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         require_within(changes.mode, defaults.mode_limit)
     if defaults != old:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults)])
+        policy.reconsider_project(tx, id)
+
+
+def store_secret(tx: Transaction, id: str, stored: Connection, value: str | None) -> None:
+    connection.store(tx, id, stored, value)
+    policy.reconsider_project(tx, id)
 
 
 def forge_query(tx: Transaction, id: str, new: NewForge) -> Connect:

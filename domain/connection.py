@@ -1,5 +1,6 @@
 """A secret that a project keeps. Its value is sealed outside the ledger."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -10,6 +11,8 @@ Use = Literal["for_agents", "for_setup", "for_checks"]
 CONNECTIONS_MAX = 100
 SECRET_LENGTH_MIN, SECRET_LENGTH_MAX = 6, 10_000
 """A shorter value cannot be masked without blanking out ordinary words."""
+PLAIN_WORD = re.compile("[A-Za-z][a-z]{0,14}")
+"""Such as `postgres`. Masking it would garble ordinary text, and the agent's protocol."""
 
 
 def _not_reserved(name: str) -> str:

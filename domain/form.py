@@ -24,6 +24,9 @@ class Field(Value):
     """An enum's values. On a string, they are suggestions."""
     fields: tuple["Field", ...] = ()
     items: "Field | None" = None
+    whole: bool = False
+    minimum: float | None = None
+    maximum: float | None = None
 
 
 def fit(
@@ -91,7 +94,12 @@ def _fit_value(
         case "number", int() | float() as number if type(number) is int or (
             type(number) is float and math.isfinite(number)
         ):
-            pass
+            if field.whole and number % 1:
+                errors[path] = "This must be a whole number."
+            if field.minimum is not None and number < field.minimum:
+                errors[path] = f"This must be at least {field.minimum:g}."
+            if field.maximum is not None and number > field.maximum:
+                errors[path] = f"This must be at most {field.maximum:g}."
         case "enum", _:
             if value not in field.options:
                 errors[path] = f"Choose one of: {', '.join(field.options)}."

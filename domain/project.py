@@ -100,6 +100,14 @@ class RuleAdded(Event):
     rule: Rule
 
 
+class WaitNoted(Event):
+    """The Run holds no slot, and a change to the project could let it go on."""
+
+    kind = "project.wait_noted"
+    run: str
+    waits: bool
+
+
 class RuleRemoved(Event):
     kind = "project.rule_removed"
     id: str
@@ -128,6 +136,7 @@ ProjectEvent = (
     | ForgeConnected
     | RuleAdded
     | RuleRemoved
+    | WaitNoted
     | ConnectionStored
     | ConnectionRevoked
     | TaskNumbered
@@ -144,6 +153,7 @@ class Project(Value):
     forge: Forge | None = None
     rules: tuple[Rule, ...] = ()
     connections: dict[str, Connection] = {}
+    waiting: tuple[str, ...] = ()
     tasks: int = 0
 
 
@@ -171,6 +181,9 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return project.but(rules=(*project.rules, event.rule))
         case RuleRemoved():
             return project.but(rules=tuple(rule for rule in project.rules if rule.id != event.id))
+        case WaitNoted():
+            others = (id for id in project.waiting if id != event.run)
+            return project.but(waiting=(*others, *[event.run] * event.waits))
         case ConnectionStored(connection=connection):
             return project.but(connections=project.connections | {connection.name: connection})
         case ConnectionRevoked():

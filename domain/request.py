@@ -217,8 +217,11 @@ class Request(Value):
 
     @property
     def may_have_run(self) -> bool:
+        """The host runs an elevated command itself, so it may know an end that no agent heard."""
         heard = self.state in ("delivered", "outcome_unknown")
-        return heard and bool(self.chosen and self.chosen.allows) and not self.action_status
+        untold = self.question.kind == "elevation" and self.state != "delivered"
+        allowed = bool(self.chosen and self.chosen.allows)
+        return heard and allowed and (untold or not self.action_status)
 
     @property
     def problem(self) -> Problem | None:

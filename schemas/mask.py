@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from domain.connection import SECRET_LENGTH_MIN
+from domain.connection import PLAIN_WORD, SECRET_LENGTH_MIN
 
-LINE_LENGTH_MIN = 20
+STAND_IN = "[secret "
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,500}@")
 SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -19,7 +19,7 @@ class Mask:
             self.add(name, value)
 
     def add(self, name: str, value: str) -> None:
-        known = self._secrets | dict.fromkeys(spellings(value), f"[secret {name}]")
+        known = self._secrets | dict.fromkeys(spellings(value), f"{STAND_IN}{name}]")
         self._secrets = dict(sorted(known.items(), key=lambda each: -len(each[0])))
 
     def text(self, text: str) -> str:
@@ -49,10 +49,11 @@ class Mask:
         return text[:cut], text[cut:]
 
 
-def spellings(value: str) -> list[str]:
-    """As it is, in JSON, and each long line of a key, which a diff or a log shows one by one."""
+def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> list[str]:
+    """As it is, in JSON, and each line of it, which a diff or a log shows one by one."""
     lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
-    found = [value, json.dumps(value)[1:-1], *(x for x in lines if len(x) >= LINE_LENGTH_MIN)]
+    telling = (x for x in lines if len(x) >= line_length_min and not PLAIN_WORD.fullmatch(x))
+    found = [value, json.dumps(value)[1:-1], *telling]
     return list(dict.fromkeys(found)) if len(value) >= SECRET_LENGTH_MIN else []
 
 

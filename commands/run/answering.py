@@ -70,6 +70,8 @@ def answer(
             _keep_secret(tx, request, request.question.secret, secret)
         permissions.answered(tx, request_id, events)
         _remember(tx, request_id, remember)
+        if request.question.secret:
+            policy.reconsider_project(tx, request.project)
     advance(tx, run.id)
     return tx.get(REQUEST, request_id).state
 

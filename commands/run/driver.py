@@ -10,6 +10,7 @@ from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
 from domain.flow.template import ValueMissing
 from domain.installation import THIS
+from domain.project import PROJECT, WaitNoted
 from domain.refusals import Refusal
 from domain.run.context import Context
 from domain.run.events import (
@@ -79,8 +80,15 @@ def _drive(tx: Transaction, run_id: str) -> None:
     if run.ended or not (run.job or run.queued):
         give_up_place(tx, run_id)
         pauses.note(tx, run)
+        _note_wait(tx, run)
     for first in promotions.pass_turn(tx, run):
         tx.tolerating(partial(_drive, run_id=first))
+
+
+def _note_wait(tx: Transaction, run: Run) -> None:
+    waits = not run.ended and bool(run.open_permissions or run.mode == "autopilot")
+    if waits != (run.id in tx.get(PROJECT, run.launch.project).waiting):
+        tx.append(PROJECT, run.launch.project, [WaitNoted(run=run.id, waits=waits)])
 
 
 def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:

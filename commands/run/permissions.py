@@ -138,6 +138,15 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
             record_permission(tx, id, [AnswerSetAside(tree=tree)])
 
 
+def has_more_to_hear(tx: Transaction, run: Run) -> bool:
+    """An agent that was woken by one answer was promised the others too."""
+    requests = (tx.get(REQUEST, id) for id in run.permissions)
+    return any(
+        r.parked and r.question.kind != "permission" and (r.state == "open" or r.can_be_carried)
+        for r in requests
+    )
+
+
 def must_wait(tx: Transaction, run: Run, job: int) -> bool:
     """Whether a parked agent has nothing to hear until somebody answers."""
     requests = [tx.get(REQUEST, id) for id in run.permissions]

@@ -16,7 +16,7 @@ from domain.refusals import Refusal
 from domain.run import events as e
 from domain.run import evidence, spending
 from domain.run.history import RUN
-from domain.run.outcomes import Crashed, TargetMerged, crashed
+from domain.run.outcomes import Crashed, Finished, Parked, TargetMerged, crashed
 from domain.run.people import notices
 from domain.run.state import Run
 from domain.run.steps import results
@@ -140,6 +140,8 @@ def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     if not run.asking:
         lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
+    if isinstance(outcome, Finished) and not run.asking and permissions.has_more_to_hear(tx, run):
+        outcome = Parked()
     record(tx, run.id, spending.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
     run = record(tx, run.id, [over])

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
+from domain.connection import PLAIN_WORD
+
 ENV_FILE = re.compile(r"(^|\.)env(rc)?($|\.)", re.IGNORECASE)
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH|DSN", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"://[^/:@\s]{0,500}:([^/@\s]{1,500})@")
-PLAIN_WORD = re.compile("[A-Za-z]{1,15}")
-"""Such as `postgres`. Masking it would garble ordinary text, and the agent's protocol."""
 
 
 def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:

@@ -104,6 +104,17 @@ def test_autopilot_otherwise_waits_for_a_person(product, setup, allowed, why):
     assert run.approve()["promotable"]
 
 
+def test_autopilot_goes_on_as_soon_as_nothing_hinders_it(product):
+    project = product.project(test="true")
+    run = product.launch("write('a', 'a')", project, mode="autopilot")
+    run.request("review")
+    thread = product.post(f"/runs/{run.id}/threads", path="a", line=1, text="Why?")["id"]
+    product.change(project, allow_autopilot=True)
+    assert "thread" in run["autopilot_waits"]
+    product.post(f"/runs/{run.id}/threads/{thread}/resolve")
+    run.reaches("done")
+
+
 def test_autopilot_passes_no_gate_after_a_check_that_failed(product):
     project = product.change(product.project(), allow_autopilot=True, mode="autopilot")
     passes = flows.command("passes", "true", "fails", "check")

@@ -1,8 +1,10 @@
 import json
 
+import psutil
 import pytest
 
 from tests.policy.test_modes import heard
+from tests.rig.product import is_alive
 
 SETTINGS = {"tool_wait_seconds": 1.5, "elevation": "env GRANTED=no"}
 ASKS = "tool('ask_human', question='Which file?', options=['a.yaml', 'a.json'])"
@@ -36,12 +38,13 @@ def test_an_elicitation_is_answered_by_a_suggestion_or_by_its_fields(product):
     run = product.launch("""
         colour = {'oneOf': [{'const': 'r', 'title': 'Red'}, {'const': 'g', 'title': 'Green'}]}
         said = [elicit('Colour?', colour=colour)]
-        said.append(elicit('Size?', n={'type': 'integer'}, ok={'type': 'boolean'}))
+        said.append(elicit('Size?', n={'type': 'integer', 'maximum': 5}, ok={'type': 'boolean'}))
         write('heard', json.dumps([*said, elicit('More?', more={'type': 'string'})]))
     """)
     assert run.request("question")["fields"][0]["label"] == "r: Red · g: Green"
     run.request("question").answer("g").reaches("delivered")
-    assert run.request("question").try_answer("answer", values={"n": "many"}).status_code == 422
+    for n in ("many", 1.5, 6):
+        assert run.request("question").try_answer("answer", values={"n": n}).status_code == 422
     product.cli(
         "answer", run.request("question").id, "answer", "--value", "n=3", "--value", "ok=yes"
     )
@@ -126,3 +129,46 @@ def test_a_grant_to_a_parked_agent_serves_its_same_call_once(product):
     run.wait(lambda: request["parked"] and not run.processes())
     request.answer("grant").reaches("reused")
     assert "exit 0" in heard(run) and record.read_text() == "ran\n"
+
+
+def test_an_agent_woken_by_one_answer_waits_for_the_others(product):
+    run = product.launch("""
+        if 'You ' + 'asked' in prompt:
+            write('heard', prompt.rpartition('You ' + 'asked')[2])
+        else:
+            [tool('ask_human', question=each) for each in 'AB']
+    """)
+    run.wait(lambda: len(run.open_requests("question")) == 2 and not run.processes())
+    first, second = sorted(run.open_requests("question"), key=lambda each: each["title"])
+    first.answer("answer", text="a").reaches("delivered")
+    run.wait(lambda: not run.processes())
+    second.answer("answer", text="b").reaches("delivered")
+    assert heard(run) == ": B\nA person answered: b"
+
+
+def test_a_slow_commands_result_comes_in_a_prompt_if_the_turn_ended_first(product):
+    record = product.home.path / "go on"
+    command = f'until [ -e "{record}" ]; do sleep 0.1; done; exit 7'
+    call = f"tool('request_elevation', command={command!r})"
+    run = product.launch(
+        ONLY_ONCE.format(f"say(next(s for s in iter(lambda: {call}, 0) if 'granted' in s))")
+    )
+    request = run.request("elevation").answer("grant")
+    run.wait(lambda: any("still running" in each for each in run.transcript("message")))
+    record.touch()
+    request.reaches("delivered")
+    assert "exit 7" in run.transcript("prompt")[-1]
+
+
+def test_an_elevated_command_ends_with_the_host_and_asking_again_warns(product):
+    record = product.home.path / "its pid"
+    run = product.launch(elevating(f'echo $$ > "{record}"; exec sleep 100'))
+    run.request("elevation").answer("grant")
+    run.wait(lambda: record.exists() and record.read_text())
+    command = psutil.Process(int(record.read_text()))
+    product.kill("host")
+    run.wait(lambda: not is_alive(command))
+    product.up()
+    run.wait(lambda: run.do("recover").is_success)
+    assert run.request("elevation")["may_have_run"]
+    run.do("stop")

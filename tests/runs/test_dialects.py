@@ -68,7 +68,8 @@ def test_opencodes_request_waits_for_the_update_that_names_its_folder(product):
         offered = [{'optionId': id, 'kind': kind} for id, kind in options]
         call = {'toolCallId': '1', 'kind': 'execute', 'rawInput': {'command': 'echo > kept'}}
         write('in/kept'); waiting['x'] = queue.Queue()
-        send(id='x', method='session/request_permission', params={'toolCall': call, 'options': offered})
+        params = {'toolCall': call, 'options': offered}
+        send(id='x', method='session/request_permission', params=params)
         update('tool_call_update', toolCallId='1', status='in_progress', rawInput={'workdir': 'in'})
         waiting['x'].get()
     """

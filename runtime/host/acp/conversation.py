@@ -6,8 +6,9 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
+from domain.action import Action
 from domain.asked import options_for
-from domain.assessment import Place, assess
+from domain.assessment import Assessment, Concern, Place, assess
 from domain.budget import Usage
 from domain.run.events import EndReason
 from domain.run.outcomes import Finished, Outcome, Parked, Stopped, crashed
@@ -23,8 +24,11 @@ from runtime.host.tools.server import ToolServer
 from runtime.host.transcript import Transcript
 from schemas.host.orders import Deliver, JobId, Prompt
 from schemas.host.reports import EntryKind, SessionOpened
-from schemas.mask import Mask
+from schemas.mask import STAND_IN, Mask
 
+WAIT: tuple[str, dict[str, Any]] = ("", {})
+"""In place of a call: the script goes on when a tool has its result."""
+MASKED = Concern(kind="opaque", words="It holds a secret, so what it would do cannot be judged")
 TELLINGS_MAX = 3
 """A rule denies at once, so an agent that keeps trying would be prompted without end."""
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
@@ -61,6 +65,8 @@ class Conversation:
         self._went_on = False
         self._has_elicited = False
         self._cost_before = prompt.session_cost
+        self._awaits_tool = False
+        tools.on_result = self._tool_finished
 
     @property
     def repeats(self) -> int:
@@ -167,6 +173,8 @@ class Conversation:
                 self._close("undelivered", parked=True)  # Codex asks, and goes on without waiting.
                 return Parked()
             self._send(self._close("withdrawn", but=self._tools.pending))
+            while self._tools.is_running:
+                yield WAIT
             untold = self._tools.take_untold()
             self._carries = tuple(untold)
             text = "\n\n".join(
@@ -177,7 +185,7 @@ class Conversation:
                     f"The agent's turn was cut off ({end.stop_reason}). Recover to let it go on."
                 )
                 return crashed("turn_cut_off", advice)
-        if any(not each.is_sending for each in self._tools.pending.values()):
+        if self._tools.pending:
             self._close("undelivered", parked=True)
             return Parked()
         return Finished()
@@ -209,9 +217,15 @@ class Conversation:
             self.broke(crashed("agent_protocol", f"The agent's reply is not ACP: {error!s:.1000}"))
         else:
             self._call_id += 1
-            self._send([{"id": self._call_id, "method": method, "params": params}])
+            self._awaits_tool = (method, params) == WAIT
+            if not self._awaits_tool:
+                self._send([{"id": self._call_id, "method": method, "params": params}])
             if method == "session/prompt":
                 self._permissions.carry(self._carries)
+
+    def _tool_finished(self) -> None:
+        if self._awaits_tool and not self.outcome:
+            self._step(lambda: self._script.send(None))
 
     def _replied(self, message: messages.Message) -> None:
         if isinstance(message.id, str) and message.id.startswith(FENCE):
@@ -258,8 +272,15 @@ class Conversation:
             options=[each.option for each in asked.options],
             tree=tree,
             is_own=own,
-            assessment=None if own else assess(action, self._place),
+            assessment=None if own else self._assess(action),
         )
+
+    def _assess(self, action: Action) -> Assessment:
+        """Messages are masked as they arrive, so with a secret in it this is not what would run."""
+        found = assess(action, self._place)
+        if STAND_IN not in repr([action.title, action.paths, action.command]):
+            return found
+        return found.but(concerns=(*found.concerns, MASKED), complete=False, reads_only=False)
 
     def _updated(self, update: dict[str, Any]) -> None:
         kind = update["sessionUpdate"]

@@ -33,6 +33,8 @@ class Property(Lenient):
     one_of: list[Choice] | None = None
     any_of: list[Choice] | None = None
     items: "Property | None" = None
+    minimum: float | None = None
+    maximum: float | None = None
 
     def field(self, name: str, required: bool) -> Field:
         choices = self.one_of or self.any_of or []
@@ -50,6 +52,9 @@ class Property(Lenient):
             required=required,
             options=options,
             items=self.items.field(name, False) if self.items else None,
+            whole=self.type == "integer",
+            minimum=self.minimum,
+            maximum=self.maximum,
         )
 
 

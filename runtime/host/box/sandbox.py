@@ -130,6 +130,8 @@ class Sandbox:
         try:
             yield process
         finally:
+            if process.stdin:
+                process.stdin.close()
             _kill(process)
             await asyncio.shield(sweeper)
             await asyncio.to_thread(shutil.rmtree, temp, ignore_errors=True)

@@ -7,6 +7,9 @@ from runtime.host.git.mirror import Mirror
 from runtime.host.git.running import git_bytes, shown, try_git
 from schemas.mask import spellings
 
+LINE_LENGTH_MIN = 20
+"""A shorter line of a secret, such as `port=22`, may well be in a commit by chance."""
+
 
 def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str, str]) -> None:
     """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
@@ -17,7 +20,7 @@ def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str,
     )
     outgoing = git_bytes(mirror.path, "cat-file", "--batch", stdin=listed)
     for name, value in secrets.items():
-        for spelling in (each.encode() for each in spellings(value)):
+        for spelling in (each.encode() for each in spellings(value, LINE_LENGTH_MIN)):
             if spelling in outgoing and not _files(mirror, base, spelling):
                 files = _files(mirror, commit, spelling)
                 mend = (

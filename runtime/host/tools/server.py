@@ -20,7 +20,7 @@ from runtime.host.journal import Journal
 from runtime.host.tools.calls import SERVER, TOOLS, RequestElevation, listing
 from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Acted, Asked
-from schemas.mask import Mask
+from schemas.mask import STAND_IN, Mask
 
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 OPEN_MAX = 20
@@ -83,10 +83,15 @@ class ToolServer:
         self._count = 0
         self.pending: dict[str, Pending] = {}
         self.accepting = False
+        self.on_result: Callable[[], None] = lambda: None
 
     @property
     def is_waiting(self) -> bool:
-        return any(each.caller for each in self.pending.values())
+        return self.is_running or any(each.caller for each in self.pending.values())
+
+    @property
+    def is_running(self) -> bool:
+        return any(each.is_sending and each.result is None for each in self.pending.values())
 
     def hear(self, line: bytes, write: Write) -> None:
         try:
@@ -160,6 +165,9 @@ class ToolServer:
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
             return _answer(caller, "; ".join(faults), failed=True)
+        if tool is RequestElevation and STAND_IN in details["action"].title:
+            advice = "An admin must read the command as it would run, so it cannot hold a secret."
+            return _answer(caller, advice, failed=True)
         same = (p for p in self.pending.values() if p.action == details["action"])
         if not (pending := next((p for p in same if not (p.caller or p.told)), None)):
             self._count += 1
@@ -186,6 +194,7 @@ class ToolServer:
             self._journal.report(Acted(job=self._job, request=pending.id, status=status))
             pending.result = f"It ran, and ended with {status}.\n{output}"
             self._advance(pending)
+            self.on_result()
 
         action = pending.action
         if action.kind == "elevation" and answer.option == asked.GRANT.id:

@@ -61,11 +61,17 @@ async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
 
 
 async def run_shown(
-    worker: Worker, box: Box, command: list[str], shown: str, transcript: Transcript, seconds: float
+    worker: Worker,
+    box: Box,
+    command: list[str],
+    shown: str,
+    transcript: Transcript,
+    seconds: float,
+    stdin: int = asyncio.subprocess.DEVNULL,
 ) -> Ended:
     heading = transcript.add("command", title=shown)
     printed = Printed(transcript, time.monotonic() + seconds)
-    async with worker.places.sandbox.spawn(box, command) as process:
+    async with worker.places.sandbox.spawn(box, command, stdin) as process:
         watching = asyncio.create_task(_watch(worker, process, printed))
         outcome: Outcome = await worker.unless_ended(watching) or watching.result()
     if printed.length > OUTPUT_SHOWN:

@@ -1,6 +1,7 @@
 """Runs one granted command with privileges, outside the sandbox."""
 
 import tempfile
+from asyncio.subprocess import PIPE
 from pathlib import Path
 
 from domain.run.outcomes import Finished
@@ -11,6 +12,13 @@ from schemas.host.reports import Ended
 
 SECONDS_MAX = 900
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+GUARDED = """
+exec 3<&0 </dev/null
+(read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 &
+/bin/sh -c "$1" 3<&-
+status=$?; kill $!; exit $status
+"""
+"""The host may not signal a privileged process. So that ends itself when the host's pipe closes."""
 
 
 async def run_elevated(worker: Worker, command: str) -> Ended:
@@ -18,12 +26,12 @@ async def run_elevated(worker: Worker, command: str) -> Ended:
     assert worker.conversation
     with tempfile.TemporaryDirectory(prefix="signoff-", ignore_cleanup_errors=True) as folder:
         clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]
-        words = [*worker.places.elevation, *clean, "/bin/sh", "-c", command]
+        words = [*worker.places.elevation, *clean, "/bin/sh", "-c", GUARDED, "sh", command]
         box = Box(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False)
         transcript = worker.conversation.transcript
         try:
             return await run_shown(
-                worker, box, words, f"With privileges: {command}", transcript, SECONDS_MAX
+                worker, box, words, f"With privileges: {command}", transcript, SECONDS_MAX, PIPE
             )
         except OSError as error:
             log = f"SIGNOFF_ELEVATION cannot be started: {error}"
