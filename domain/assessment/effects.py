@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
 
 from domain.assessment.blanks import HOME, NAME, NUMBER, UNKNOWN, Unreadable
 from domain.assessment.findings import WORDS_MAX, Call, Concern, Findings, Kind, clip
@@ -37,9 +36,10 @@ class Effects:
         self.name, self.cwd, self.disk, self.findings = name, cwd, disk, findings
         self.concerns: list[Concern] = []
 
-    def concern(self, kind: Kind, would: str = "") -> None:
+    def concern(self, kind: Kind, would: str = "", target: str = "") -> None:
         self.findings.spend(4)
-        concern = Concern(kind=kind, words=clip(f"{clip(self.name, 60)} {would or WOULD[kind]}."))
+        words = clip(f"{clip(self.name, 60)} {would or WOULD[kind]}.")
+        concern = Concern(kind=kind, words=words, target=clip(target, 120))
         self.concerns.append(concern)
         self.findings.concerns.append(concern)
 
@@ -50,18 +50,21 @@ class Effects:
     def change(self) -> None:
         self.findings.changes += 1
 
-    def record(self, words: Iterable[str], scope: str) -> None:
+    def record(self, words: list[str], scope: str, lead: int = 1, folder: str = "") -> None:
         self.findings.spend(4)
+        kept = words if len(words) <= WORDS_MAX else [*words[: WORDS_MAX - 1], UNKNOWN]
         call = Call(
-            words=tuple(clip(word, 120) for word in list(words)[:WORDS_MAX]),
+            words=tuple(clip(word, 120) for word in kept),
             scope=clip(scope, 120),
+            lead=lead,
+            folder=clip(self._shown(folder)),
             concerns=tuple(dict.fromkeys(self.concerns)),
         )
         self.findings.calls.append(call)
 
     def send(self, host: str) -> None:
         self.findings.hosts.append(host)
-        self.concern("send", f"would send data to {host}")
+        self.concern("send", f"would send data to {host}", host)
 
     def absolute(self, path: str) -> str:
         return posixpath.join(self.cwd, path)
@@ -147,7 +150,7 @@ class Effects:
 
     def _about(self, path: str, kind: Kind, would: str) -> None:
         self.findings.paths.append(path)
-        self.concern(kind, would.format(clip(path, 100)))
+        self.concern(kind, would.format(clip(path, 100)), self._shown(path))
 
     def _entry(self, path: str) -> str:
         """The path itself, even if it is a link."""

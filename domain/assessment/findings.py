@@ -14,12 +14,14 @@ CONCERNS_MAX = 16
 NAMES_MAX = 8
 WORDS_MAX = 16
 TEXT_BYTES_MAX = 200
-CALLS_BYTES_MAX = 8000
+CALLS_BYTES_MAX = 6500
 
 
 class Concern(Value):
     kind: Kind
     words: str
+    target: str = ""
+    """The host or path that it names. A path in the worktree is relative to it."""
 
     @property
     def destructive(self) -> bool:
@@ -31,6 +33,10 @@ class Call(Value):
     """The program's name and first arguments. "…" stands for what is not known, or was cut."""
     scope: str
     """What a grant for the conversation covers."""
+    lead: int = 1
+    """How many of the words name the program and its subcommands."""
+    folder: str = ""
+    """Where a program runs, relative to the worktree if it is within. A tool has none."""
     concerns: tuple[Concern, ...] = ()
 
 

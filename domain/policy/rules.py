@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from domain.assessment import Assessment, Call, Kind
+from domain.policy.spellings import has_words
 from domain.values import Value, digest
 
 Effect = Literal["allow", "ask", "deny"]
@@ -15,38 +16,48 @@ class Rule(Value):
     """A program with its first arguments, or a type of tool."""
     despite: tuple[Kind, ...] = ()
     """What it allows beyond ordinary work. A rule for `find` does not allow `find -delete`."""
+    folder: str = ""
+    targets: tuple[str, ...] = ()
+    """With `despite`: the only folder that a program may run in, and the only paths and hosts."""
 
     @property
     def id(self) -> str:
-        return digest(self.model_dump_json().encode())[:8]
+        unbound = self.model_dump_json(exclude={"folder", "targets"})
+        return digest((unbound + "\n".join((self.folder, *self.targets))).encode())[:8]
 
     @property
     def command(self) -> str:
-        return " ".join(self.words)
+        """A program's words show its targets, and a tool's do not."""
+        words = " ".join(self.words)
+        if self.targets and not self.folder:
+            return f"{words} on {' and '.join(self.targets)}"
+        return words if self.folder in ("", ".") else f"{words} in {self.folder}"
 
     def matches(self, call: Call) -> bool:
-        """A rule that asks or denies also finds its options further back in the command."""
-        if self.effect == "allow":
-            kinds = {each.kind for each in call.concerns} - {"unknown", *self.despite}
-            if self.despite:
-                return call.words == self.words and not kinds
-            return not kinds and self.words in (call.words[: len(self.words)], (call.scope,))
-        lead = min(len(call.scope.split()), len(self.words))
-        rest = iter(call.words[lead:])
-        is_there = call.words[:lead] == self.words[:lead] and all(
-            w in rest for w in self.words[lead:]
-        )
-        return is_there or self.words in ((call.scope,), tuple(call.scope.split()))
+        is_scope = self.words in ((call.scope,), tuple(call.scope.split()))
+        if self.effect != "allow":
+            return is_scope or has_words(call, self.words)
+        kinds = _destructive(call)
+        if not self.despite:
+            return not kinds and (is_scope or self.words == call.words[: len(self.words)])
+        is_same = (call.words, call.folder) == (self.words, self.folder) and _is_bound(call)
+        return is_same and kinds <= set(self.despite) and _targets(call) <= set(self.targets)
 
 
 def rule_for(effect: Effect, call: Call, words: Iterable[str]) -> Rule | None:
-    """A destructive call can be allowed only word for word, and only if all its words are known."""
-    despite = sorted({each.kind for each in call.concerns if each.destructive})
+    """A destructive call is allowed only with its very words, folder and targets."""
+    despite = _destructive(call)
     if effect != "allow" or not despite:
         return Rule(effect=effect, words=tuple(words))
-    if "opaque" in despite or any("…" in word for word in call.words):
+    if "opaque" in despite or not _is_bound(call):
         return None
-    return Rule(effect=effect, words=call.words, despite=tuple(despite))
+    return Rule(
+        effect=effect,
+        words=call.words,
+        despite=tuple(sorted(despite)),
+        folder=call.folder,
+        targets=tuple(sorted(_targets(call))),
+    )
 
 
 def rules_for(effect: Effect, assessment: Assessment) -> list[Rule]:
@@ -56,6 +67,21 @@ def rules_for(effect: Effect, assessment: Assessment) -> list[Rule]:
     if effect == "allow" and (None in made or not assessment.complete or assessment.loose_concerns):
         return []
     return list(dict.fromkeys(filter(None, made)))
+
+
+def _destructive(call: Call) -> set[Kind]:
+    return {each.kind for each in call.concerns if each.destructive}
+
+
+def _targets(call: Call) -> set[str]:
+    return {each.target for each in call.concerns if each.target}
+
+
+def _is_bound(call: Call) -> bool:
+    """A program's words and folder say what it acts on. For a tool, each concern must name it."""
+    named = {bool(each.target) for each in call.concerns if each.destructive}
+    is_known = not any("…" in each for each in (*call.words, call.folder, *_targets(call)))
+    return is_known and (bool(call.folder) or named == {True})
 
 
 def _scope(call: Call) -> tuple[str, ...]:

@@ -36,7 +36,9 @@ class RuleView(View):
     command: str
     words: list[str]
     despite: list[Kind]
-    """With any, it allows only this very command."""
+    """With any, it allows only these very words, in `folder` and on `targets`."""
+    folder: str
+    targets: list[str]
 
 
 class GrantView(View):

@@ -29,9 +29,7 @@ def explain(command: str, project: ProjectOption = None, as_json: Json = False) 
 
     box = Box(cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"))
     found = assess_command(command, place_of(box, []))
-    rules = [
-        Rule(effect=r["effect"], words=r["words"], despite=r["despite"]) for r in _rules(project)
-    ]
+    rules = [Rule(**{field: r[field] for field in Rule.model_fields}) for r in _rules(project)]
     verdicts = {mode: judge(found, mode, rules, ()) for mode in MODES}
     lines = [f"{each.kind}: {each.words}" for each in found.concerns] or ["Ordinary work."]
     lines += [f"  {mode:16} {each.effect:6} {each.rule}" for mode, each in verdicts.items()]
@@ -60,9 +58,7 @@ def list_rules(project: ProjectOption = None, as_json: Json = False) -> None:
     """List a project's rules."""
     client = Client.connect()
     rules = client.get(f"/projects/{project or project_here(client)}")["rules"]
-    rows = (
-        (r["id"], r["effect"], r["command"], "word for word" * bool(r["despite"])) for r in rules
-    )
+    rows = ((r["id"], r["effect"], r["command"], "only this" * bool(r["despite"])) for r in rules)
     show_list(as_json, rules, rows, "No rules.")
 
 

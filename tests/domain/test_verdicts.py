@@ -1,6 +1,7 @@
 import pytest
 
-from domain.assessment import Place, assess_command
+from domain.action import Action
+from domain.assessment import Place, assess, assess_command
 from domain.policy.rules import rule_for, rules_for
 from domain.policy.verdict import grantable, judge
 
@@ -60,3 +61,94 @@ def test_a_card_makes_rules_only_for_what_it_asked_about_and_none_for_what_canno
     assert (
         rules_for("allow", assessed("python -c 'x'")) == rules_for("allow", assessed("rm $A")) == []
     )
+
+
+def tool(kind, tree="/work", **input):
+    return assess(Action(kind=kind, title="", input=input), Place(tree))
+
+
+def allows(rules, found):
+    return judge(found, "work-along", rules, ()).effect == "allow"
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "target", "other", "shown"),
+    [
+        ("edit", "path", "{}/a.txt", "{}/.git/config", "edit on a.txt"),
+        ("delete", "path", "{}/a.txt", "{}/b.txt", "delete on a.txt"),
+        ("read", "path", "/etc/hosts", "/etc/passwd", "read on /etc/hosts"),
+        ("read", "path", "/etc/hosts", "{}/a.txt", "read on /etc/hosts"),
+        ("fetch", "url", "https://a.example/x", "https://b.example/x", "fetch on a.example"),
+    ],
+)
+def test_a_tools_rule_holds_in_other_runs_but_only_for_its_target(kind, key, target, other, shown):
+    def used(tree, value):
+        return tool(kind, tree, **{key: value.format(tree)})
+
+    rules = rules_for("allow", used("/one", target))
+    assert [each.command for each in rules] == [shown]
+    assert allows(rules, used("/two", target))
+    assert not allows(rules, used("/two", other))
+
+
+def test_no_rule_allows_what_it_cannot_be_bound_to():
+    assert rules_for("allow", tool("search", type="webSearch")) == []
+    assert rules_for("allow", assessed("git clean" + " -f" * 20)) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "elsewhere", "shown"),
+    [
+        ("cd build && git clean -fdx", "git clean -fdx", "git clean -fdx in build"),
+        ("git -C build clean -fdx", "git clean -fdx", "git clean -fdx in build"),
+        ("cd build && rm -rf .", "rm -rf .", "rm -rf . in build"),
+        ("rm -rf build", "cd src && rm -rf build", "rm -rf build"),
+    ],
+)
+def test_a_destructive_command_is_allowed_only_in_its_folder(command, elsewhere, shown):
+    rules = rules_for("allow", assessed(command))
+    assert [each.command for each in rules] == [shown]
+    in_another_run = assess_command(command, Place("/other"))
+    assert judge(in_another_run, "run-it-yourself", rules, ()).effect == "allow"
+    assert judge(assessed(elsewhere), "run-it-yourself", rules, ()).effect == "ask"
+
+
+@pytest.mark.parametrize(
+    ("denied", "caught", "spared"),
+    [
+        (
+            "git push --force",
+            "git push -f, git push -uf o, git push o +main, git push --force-with-lease=main",
+            "git push -u o main, git push --follow-tags",
+        ),
+        ("git push --force-with-lease", "git push --force-with-lease", "git push --force"),
+        ("git push origin main", "git push origin +main", "git push origin next"),
+        ("npm install", "npm i, npm add x", "npm test, npm run install"),
+        (
+            "pip install",
+            "pip3 install x, python -m pip install x, python3 -m pip install, uv pip install x",
+            "pip show install, python -m pip list",
+        ),
+        ("uv pip install", "uv pip install x", "pip install x"),
+        ("python", "python3 -m pip list", "pip list"),
+        ("rm -rf", "rm -fr a, rm -r -f a, rm a -Rfv, rm --force --recursive a", "rm -r a"),
+        ("find -delete", "find . -delete", "find . -depth -ls"),
+        ("make deploy", "make -j4 build deploy", "make build"),
+    ],
+)
+def test_a_rule_that_denies_knows_everyday_spellings(denied, caught, spared):
+    def is_denied(command):
+        return judge(assessed(command), "hands-off", [rule(f"deny {denied}")], ()).effect == "deny"
+
+    assert [each for each in caught.split(", ") if not is_denied(each)] == []
+    assert [each for each in spared.split(", ") if is_denied(each)] == []
+
+
+@pytest.mark.parametrize(
+    ("granted", "other"), [("npm run build", "npm run db:seed"), ("make -j4 test", "make frob")]
+)
+def test_a_grant_or_a_cards_rule_covers_only_its_script_or_target(granted, other):
+    grants, rules = grantable(assessed(granted)), rules_for("allow", assessed(granted))
+    assert judge(assessed(granted), "work-along", [], grants).effect == "allow"
+    assert allows(rules, assessed(granted))
+    assert judge(assessed(other), "work-along", rules, grants).effect == "ask"

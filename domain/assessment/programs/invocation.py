@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from itertools import pairwise
 from typing import Protocol, cast
 
 from domain.assessment.blanks import NAME, NUMBER, UNKNOWN, is_known
@@ -17,6 +18,7 @@ BUILT = re.compile(r"[a-z0-9_-]+|.*\.(o|a|so|out|exe|bin|test|wasm|cov|prof)")
 MACHINE = re.compile(r"(?:[\w.-]+@)?([\w.-]+)(:.*|/.*)?")
 COMMAND_LIKE = re.compile(r"[;&|`$<>\n]|toolexec|extld|(^|[\s=\"'])(rm|sh|bash|curl) ")
 RUNS_ITS_VALUE = re.compile(r"--(script-shell|node-options|eval|exec|command|cmd)\b")
+OUTPUT_OPTIONS = {"-o", "--out", "--output", "--output-file", "--outfile"}
 INSTALL_OUTSIDE = {"make", "gmake", "ninja", "cmake", "rake"}
 
 
@@ -38,6 +40,8 @@ class Invocation(Effects):
         self.usage, self.given = Usage(), Arguments()
         self.printed = UNKNOWN
         self.wrapped = False
+        self.tasks: list[str] = []
+        """The targets and scripts of the project's build file that it runs."""
 
     def follow(self, usage: Usage) -> None:
         """Reads the words by `usage`, and judges the program's traits and options."""
@@ -137,6 +141,8 @@ class Invocation(Effects):
         self.pass_on(arguments)
 
     def run_target(self, target: str) -> None:
+        if "=" not in target:
+            self.tasks.append(target)
         if "=" in target:
             self.take("variable", target)
             if re.search(r"[^\w ./,:=+-]", target) or risk_of(target.partition("=")[2]):
@@ -162,6 +168,12 @@ class Invocation(Effects):
         for word in [each for each in arguments if re.fullmatch(r"[\w:-]+", each)][:3]:
             if word != "--release" and (risk := risk_of(word)):
                 self.concern(risk, f"is told to {word}, which does not sound ordinary")
+        if {"migrate", "zero"}.issubset(arguments):
+            self.concern("overwrite", "would undo every migration")
+        for argument, following in pairwise([*arguments, ""]):
+            option, _, attached = argument.partition("=")
+            if option in OUTPUT_OPTIONS and self.find(attached or following).kind == "file":
+                self.write(attached or following)
 
     def _unlisted(self, name: str, value: str) -> None:
         if "strict" in self.usage.traits or UNKNOWN in name or NAME in name:

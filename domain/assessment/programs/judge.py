@@ -17,6 +17,7 @@ SYSTEM_FOLDER = re.compile(r"(/(usr|opt|snap|nix)(/.*)?)?/s?bin")
 INSTALLED_FOLDER = re.compile(r".*(/node_modules/\.bin|venv/bin)")
 PROGRAM = re.compile(r"\[\[?|[^\s=\[-][^\s=\[]*")
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9-]*")
+DOTTED_TASK = re.compile(r"[a-z]+(\.[a-z]+)+")
 SPECIAL: dict[str, Callable[[Invocation], None]] = {
     **dict.fromkeys(("cp", "mv", "ln", "git mv"), files.transfer),
     **dict.fromkeys(("sh", "bash", "dash", "zsh", "ash", "ksh"), languages.shell),
@@ -46,6 +47,12 @@ WITHOUT_OPTIONS = {"find", "test", "[", "[[", "apply_patch", "printf"}
 VERSION_FLAGS = {"python": "-V", **dict.fromkeys(("node", "ruby", "perl", "php"), "-v")}
 USUAL_TASKS = {"test", "install", "build", "type", "watch", "coverage"}
 RUN_TASKS_DIRECTLY = {"yarn", "pnpm", "bun"}
+BUILD_FILES = {
+    r"g?make": r"(gnu)?makefile|.*\.mk",
+    r"just": r"\.?justfile",
+    r"rake|rails": r"rakefile|.*\.rake",
+    r"(npm|pnpm|yarn|bun) (run|run-script|test|t|start)": r"package\.json",
+}
 
 
 class Judge:
@@ -67,7 +74,7 @@ class Judge:
         _program(call)
         if call.concerns or not (call.wrapped and "wraps" in call.usage.traits):
             names = call.name.split(" ") if is_listed(call.name.split(" ")[0]) else [call.name]
-            call.record([*names, *call.words], _scope(call))
+            call.record([*names, *call.words], _scope(call), len(names), call.cwd)
             self.findings.calls.insert(position, self.findings.calls.pop())
         self._depth -= 1
         return printed_by(call)
@@ -110,6 +117,7 @@ def _listed(call: Invocation, entry: str) -> None:
     call.words = _in_common_form(entry, call.words)
     if entry not in WITHOUT_OPTIONS:
         call.follow(usage)
+    _build_file(call, entry)
     operands, roles = call.given.operands, usage.roles(call.given)
     for setting in call.given.values("-c") if entry == "git" else ():
         git.configure(call, setting)
@@ -124,6 +132,14 @@ def _listed(call: Invocation, entry: str) -> None:
         _task(call, operands[len(roles) - 1 :])
     else:
         call.take_operands()
+
+
+def _build_file(call: Invocation, entry: str) -> None:
+    """It is a script like any other, so it cannot be judged if this command wrote it."""
+    for programs, names in BUILD_FILES.items():
+        written = map(posixpath.basename, call.disk.written)
+        if re.fullmatch(programs, entry) and any(re.fullmatch(names, n, re.I) for n in written):
+            call.concern("opaque", "would run code that the command itself supplies")
 
 
 def _in_common_form(entry: str, words: list[str]) -> list[str]:
@@ -150,6 +166,7 @@ def _subcommand(call: Invocation, entry: str) -> None:
         _listed(call, subcommand)
     elif entry in RUN_TASKS_DIRECTLY:
         call.words = operands
+        _build_file(call, f"{entry} run")
         _task(call, operands)
     else:
         call.words = operands
@@ -165,6 +182,7 @@ def _task(call: Invocation, argv: list[str]) -> None:
     if is_listed(name) and name not in USUAL_TASKS:
         call.run(argv)
     elif re.search(r"\.(py|[cm]?[jt]s)$|/", name):
+        call.tasks.append(name)
         call.run_script(name, arguments)
     else:
         call.run_target(name)
@@ -187,6 +205,8 @@ def _unfamiliar(call: Invocation) -> None:
     """A grant may cover such a program, so all that its arguments give away is a concern too."""
     words = call.words
     call.pass_on(words)
+    if words and DOTTED_TASK.fullmatch(words[0]) and call.find(words[0]).kind == "missing":
+        call.pass_on(words[0].split("."))
     names = (posixpath.basename(word.split(" ")[0]) for word in words)
     if any(_does_harm(name) for name in names):
         call.hides_calls("may run the command that it is given")
@@ -205,4 +225,4 @@ def _does_harm(program: str) -> bool:
 def _scope(call: Invocation) -> str:
     runs_script = call.usage.roles(call.given)[0] == "script" and " -m " not in call.name
     is_file = runs_script and not call.values_of("code") and not call.wrapped
-    return " ".join([call.name, *call.given.operands[:is_file]])
+    return " ".join([call.name, *call.given.operands[:is_file], *call.tasks])

@@ -17,6 +17,7 @@ SED_COMMAND = re.compile(
     )[\s;]*+""",
     re.X,
 )
+SED_EMPTIES = re.compile(r"(?:1,\$)? *(?:d|c.*|s(.)\^?\.[*+]\$?\1\1g?)", re.S)
 AWK_REACHES_OUT = re.compile(r"system|getline|ARGV|SYMTAB|extension|@|\\\n")
 AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"')
 ONLY_BASH = re.compile(r"\[\[|(?<!\$)\(\(|\$'[^']*+(?<=\\)'|&>")
@@ -32,10 +33,22 @@ def sed(call: Invocation) -> None:
     suffixes = call.given.values("-i", "--in-place")
     if not all(re.fullmatch(r"[\w.~-]*", suffix) for suffix in suffixes):
         call.concern("opaque", "would keep a backup in a place that cannot be judged")
+    discards = call.given.has("-n", "--quiet", "--silent") or _empties("\n".join(scripts))
     for path in files:
-        call.take("edit" if suffixes else "read", path)
+        call.take(("write" if discards else "edit") if suffixes else "read", path)
         for suffix in filter(None, suffixes):
             call.write(path + suffix)
+
+
+def _empties(script: str) -> bool:
+    """Whether a command that is in no block replaces every line."""
+    at = depth = 0
+    while command := SED_COMMAND.match(script, at):
+        at, text = command.end(), command[0].strip("; \t\n")
+        if not depth and SED_EMPTIES.fullmatch(text):
+            return True
+        depth += text.endswith("{") - (text == "}")
+    return False
 
 
 def _only_edits(script: str) -> bool:

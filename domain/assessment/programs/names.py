@@ -8,7 +8,7 @@ _RISKY: dict[Kind, str] = {
     "delete": """clean cleanup cleanall distclean realclean clobber mrproper clear del delete
         destroy drop erase flush nuke prune purge remove rimraf rm rmi teardown trash uninstall
         unlink wipe""",
-    "overwrite": "overwrite reset restore revert rollback truncate",
+    "overwrite": "downgrade overwrite reset restore revert rollback truncate",
     "send": "curl deploy email login mail notify publish release send ship unpublish upload",
     "push": "push",
     "sudo": "sudo",

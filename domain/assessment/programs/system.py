@@ -9,7 +9,8 @@ exit|return|break|continue|wait|jobs: reads text; !opaque -p -x
 printf: reads text
 test|[|[[: reads read
 date: reads strict text; text -d --date; read -r -f; joined -I --iso-8601; flag -u -R --utc
-cat|tac|nl|head|tail|rev|fold|fmt|expand|unexpand|comm|cmp|od|hexdump|strings|base64: reads read
+cat|tac|nl|head|tail|rev|fold|fmt|expand|unexpand|comm|cmp|od|hexdump|strings: reads read
+base64: reads read; write -o --output
 ls|stat|df|realpath|readlink|zcat|nm|objdump|readelf|size|cloc|tokei: reads read
 md5sum|sha1sum|sha256sum|sha512sum|shasum|cksum: reads read
 wc|du: reads read; !opaque --files0-from
@@ -41,7 +42,7 @@ awk|gawk|mawk|nawk: reads strict text read; text -F -v
 CHANGING = r"""
 mkdir: folder; text -m --mode
 touch: edit; text -d -t; read -r
-chmod: alter
+chmod: alter; !overwrite -R --recursive
 mktemp: strict text; flag -d -q -t -u --directory; text --suffix
 tee: reads strict write; flag -a --append -i -p
 cp|mv|ln: strict; text -t --target-directory;

@@ -2,7 +2,7 @@
 
 from domain.assessment.programs.usage import read_table
 
-COMMON = """write --output --output-file --outfile; flag --co --out;
+COMMON = """write --output --output-file --outfile --outFile; flag --co --out;
     !opaque --exec --eval --command --script-shell --node-options --shell --call;
     !delete --clean --clear --delete --remove --purge --prune; !send --publish --upload --deploy;
     !outside --global --system"""
@@ -11,7 +11,7 @@ PYTHON = r"""
 python: strict script; code -c; module -m; text -W -X;
     flag -u -B -E -I -O -S -s -q -b -v -P -V
 pytest|py.test: read; text -k -m -W; delete --basetemp; !send --pastebin;
-    write --junitxml --junit-xml --log-file --debug; !opaque --tx --pdb --override-ini
+    write --junitxml --junit-xml --html --log-file --debug; !opaque --tx --pdb --override-ini
 unittest|doctest|py_compile|compileall|build|ensurepip|venv|virtualenv: read; text -k -p
 json.tool: reads read write; text --indent
 ruff|flake8|pylint|bandit: work; write -o; !opaque --init-hook
@@ -61,8 +61,8 @@ yarn workspace: strict text task
 npx|bunx|pnpx: strict package; flag -y -q --yes --no --no-install; shell -c --call
 jest|vitest|mocha|ava|playwright|cypress|karma: work; text -t -g --grep --testNamePattern;
     write --outputFile; !delete --clearCache
-eslint|stylelint: work; write -o
-tsc|vue-tsc|svelte-check|prettier|biome|oxlint|markdownlint|tailwindcss|postcss: work
+eslint|stylelint|tailwindcss|postcss: work; write -o
+tsc|vue-tsc|svelte-check|prettier|biome|oxlint|markdownlint: work
 vite|webpack|rollup|esbuild|tsup|next|nuxt|astro|ng|turbo: work; !delete --emptyOutDir
 deno: strict subcommand
 deno test|lint|fmt|check: read

@@ -1,0 +1,66 @@
+"""The everyday ways of writing one command, for rules that ask or deny."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from domain.assessment import Call
+from domain.assessment.programs.catalog import listed_name
+
+SYNONYMS = {
+    "npm": {"i": "install", "add": "install", "t": "test", "run-script": "run"},
+    "pnpm": {"i": "install", "t": "test"},
+    "bun": {"i": "install"},
+    "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
+    "git clean": {"--force": "-f"},
+    "git push": {"-f": "--force", "-d": "--delete"},
+}
+LAUNCHER = re.compile(r"python[\d.]* -m |uv (?=pip)")
+BUNDLE = re.compile(r"-[a-zA-Z]{2,4}")
+"""A longer one is more likely a word, such as find's `-delete`."""
+
+
+@dataclass(frozen=True)
+class Spelling:
+    words: tuple[str, ...]
+    options: frozenset[str]
+
+
+def has_words(call: Call, wanted: Sequence[str]) -> bool:
+    """The program and subcommand come first, other words in order, and options anywhere."""
+    launcher = LAUNCHER.match(" ".join(call.words))
+    starts = {0, len(launcher[0].split()) if launcher else 0}
+    return any(_has(call.words[at:], call.words[at : call.lead], wanted) for at in starts)
+
+
+def _has(words: Sequence[str], name: Sequence[str], wanted: Sequence[str]) -> bool:
+    given, rule = _with_implied(_usual(words)), _usual(wanted)
+    lead = min(max(1, len(_usual(name).words)), len(rule.words))
+    rest = iter(given.words[lead:])
+    return (
+        given.words[:lead] == rule.words[:lead]
+        and all(word in rest for word in rule.words[lead:])
+        and rule.options <= given.options
+    )
+
+
+def _usual(words: Sequence[str]) -> Spelling:
+    program = [listed_name(word) for word in words[:1]]
+    synonyms = SYNONYMS.get(" ".join(words[:2])) or SYNONYMS.get("".join(program), {})
+    rest = [synonyms.get(each, each) for word in words[1:] for each in _unbundled(word)]
+    options = frozenset(word for word in rest if word.startswith("-"))
+    return Spelling((*program, *(word for word in rest if word not in options)), options)
+
+
+def _unbundled(word: str) -> list[str]:
+    return [f"-{letter}" for letter in word[1:]] if BUNDLE.fullmatch(word) else [word]
+
+
+def _with_implied(given: Spelling) -> Spelling:
+    """These hold one way only: a rule for `--force-with-lease` does not catch `--force`."""
+    options = given.options | {option.partition("=")[0] for option in given.options}
+    if given.words[:2] != ("git", "push"):
+        return Spelling(given.words, options)
+    words = tuple(word.removeprefix("+") for word in given.words)
+    forces = words != given.words or "--force-with-lease" in options
+    return Spelling(words, options | {"--force"} if forces else options)
