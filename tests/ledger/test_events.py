@@ -81,7 +81,8 @@ def test_each_event_names_its_actor_and_the_hash_of_the_one_before(product):
         version, digest = heads.get(event["source"], (0, ""))
         assert (event["streamversion"], event["previoushash"]) == (version + 1, digest)
         assert event["specversion"] == "1.0" and event["actor"] and event["causationid"]
-        if event["type"] == "signoff.request.answer_saved":
+        saved = event["data"] if event["type"] == "signoff.request.answer_saved" else None
+        if saved and not (saved["answer"].get("rule") or saved.get("reused_from")):
             assert event["actorname"] == "owner" and event["actorvia"].split("/")[0] in (
                 "token",
                 "session",

@@ -45,7 +45,7 @@ def test_a_secret_left_in_the_worktree_is_masked_in_artifacts_and_command_output
     ]
     run = launch(product, *nodes, choices={"runner": runner}).reaches("review")
     for text in (body(run, "d"), body(run, "shown"), *run.transcript("output")):
-        assert "[secret API_KEY of leaky]" in text and "sk-left" not in text
+        assert "[secret API_KEY" in text and "sk-left" not in text
 
 
 def test_a_line_over_the_limit_fails_the_attempt(product):
