@@ -1,5 +1,6 @@
 """The tools, as an agent sees them and as a person is asked."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
@@ -16,9 +17,9 @@ IN_SIGHT = {"anthropic/alwaysLoad": True}
 class Tool(BaseModel):
     tool: ClassVar[str]
 
+    @abstractmethod
     def asked(self) -> dict[str, Any]:
         """The fields of the report that opens its request."""
-        raise NotImplementedError
 
 
 class AskHuman(Tool):
