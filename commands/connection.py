@@ -15,6 +15,7 @@ from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, ConnectionRevoked, ConnectionStored
 from domain.refusals import Invalid, NotFound, Refusal
 from domain.run.state import Run
+from schemas.mask import Mask
 
 RETIRED_MAX = 100
 
@@ -53,6 +54,10 @@ def of_project(tx: Transaction, project: str) -> dict[str, str]:
     forge = tx.secrets(f"project/{project}").get("forge")
     token = {"token of the forge": forge} if forge else {}
     return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **token}
+
+
+def mask_of(tx: Transaction, project: str) -> Mask:
+    return Mask(of_project(tx, project))
 
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:

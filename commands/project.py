@@ -3,6 +3,7 @@
 from urllib.parse import urlsplit
 
 from commands import connection, policy
+from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.run.branches import upstream_of
 from commands.runner import default_runner, runner_named
@@ -53,9 +54,10 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         flow_named(tx, project, changes.flow)
     if changes.promotion == "pull_request":
         require_forge(project)
-    keys = {"target_branch", "flow", "runner", "promotion", "mode", "mode_limit"}
-    chosen = changes.model_dump(include=keys | {"allow_autopilot", "sockets"}, exclude_none=True)
-    old = project.defaults
+    old, merged = project.defaults, {"setup", "bindings", "run_budget", "task_budget"}
+    chosen = changes.model_dump(include=set(Defaults.model_fields) - merged, exclude_none=True)
+    if set(changes.sockets or ()) - set(old.sockets):  # They lead out of the sandbox.
+        caller(tx).require("admin", None)
     defaults = old.but(
         **chosen,
         setup=changes.setup.over(old.setup),
@@ -63,6 +65,8 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         run_budget=changes.run_budget or old.run_budget,
         task_budget=changes.task_budget or old.task_budget,
     )
+    if defaults.base_branch == defaults.target_branch:
+        defaults = defaults.but(base_branch=None)
     if changes.mode:
         require_within(changes.mode, defaults.mode_limit)
     if defaults != old:

@@ -1,15 +1,26 @@
-"""A person who signs in. Credentials are kept outside the ledger; their issue is recorded here."""
+"""A person who signs in. Secrets are kept outside the ledger; their issue is recorded here."""
 
+from datetime import datetime
 from typing import Literal, assert_never
 
-from domain.values import Event, Stream, Value
+from domain.access import Reach
+from domain.values import Event, Stream, Value, without
 
-CredentialKind = Literal["token", "link", "session"]
+CredentialKind = Literal["token", "link", "invitation", "session"]
 
 
 class AccountOpened(Event):
     kind = "account.opened"
     name: str
+    email: str | None = None
+    is_admin: bool = False
+
+
+class AccountChanged(Event):
+    kind = "account.changed"
+    email: str | None
+    is_admin: bool
+    disabled: bool
 
 
 class CredentialIssued(Event):
@@ -17,6 +28,8 @@ class CredentialIssued(Event):
     credential: str
     type: CredentialKind
     label: str
+    reach: Reach = Reach()
+    expires: datetime | None = None
 
 
 class CredentialEnded(Event):
@@ -24,25 +37,29 @@ class CredentialEnded(Event):
     credential: str
 
 
-AccountEvent = AccountOpened | CredentialIssued | CredentialEnded
+AccountEvent = AccountOpened | AccountChanged | CredentialIssued | CredentialEnded
 
 
 class Account(Value):
     name: str
-    credentials: tuple[str, ...] = ()
+    email: str | None = None
+    is_admin: bool = False
+    disabled: bool = False
+    credentials: dict[str, CredentialIssued] = {}
 
 
 def evolve(account: Account | None, event: AccountEvent) -> Account:
+    if isinstance(event, AccountOpened):
+        assert account is None
+        return Account(**dict(event))
+    assert account
     match event:
-        case AccountOpened():
-            return Account(name=event.name)
+        case AccountChanged():
+            return account.but(**dict(event))
         case CredentialIssued():
-            assert account
-            return account.but(credentials=(*account.credentials, event.credential))
+            return account.but(credentials=account.credentials | {event.credential: event})
         case CredentialEnded():
-            assert account
-            rest = tuple(each for each in account.credentials if each != event.credential)
-            return account.but(credentials=rest)
+            return account.but(credentials=without(account.credentials, event.credential))
         case _:
             assert_never(event)
 

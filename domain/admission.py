@@ -1,17 +1,31 @@
 """Which Runs may have work on the host. Every launch, resume and recovery passes through here."""
 
-from typing import Literal, assert_never
+from datetime import datetime
+from typing import Literal, assert_never, get_args
 
-from domain.values import Event, Stream, Value
+from domain.values import Event, Stream, Value, without
 
 Pool = Literal["slots", "git"]
 """Agents and commands share the capped slots. Work on branches never waits behind them."""
+Priority = Literal["urgent", "high", "normal", "low"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+
+
+class Claim(Value):
+    resuming: bool
+    priority: Priority
+    launched: datetime
+
+    @property
+    def rank(self) -> tuple[bool, int, datetime]:
+        """Work that has begun goes before new work; then by priority, then by age."""
+        return not self.resuming, PRIORITIES.index(self.priority), self.launched
 
 
 class RunEnqueued(Event):
     kind = "admission.enqueued"
     run: str
-    resuming: bool
+    claim: Claim
 
 
 class RunAdmitted(Event):
@@ -30,13 +44,11 @@ AdmissionEvent = RunEnqueued | RunAdmitted | RunReleased
 
 class Admission(Value):
     holders: dict[str, Pool] = {}
-    resuming: tuple[str, ...] = ()
-    launching: tuple[str, ...] = ()
+    claims: dict[str, Claim] = {}
 
     @property
-    def queue(self) -> tuple[str, ...]:
-        """Work that has begun goes before new work."""
-        return self.resuming + self.launching
+    def queue(self) -> list[str]:
+        return sorted(self.claims, key=lambda run: self.claims[run].rank)
 
     @property
     def slots_used(self) -> int:
@@ -47,35 +59,30 @@ class Admission(Value):
 
 
 def admit(
-    admission: Admission, run: str, pool: Pool, *, resuming: bool, cap: int
+    admission: Admission, run: str, pool: Pool, claim: Claim, cap: int
 ) -> list[AdmissionEvent]:
     if admission.holders.get(run) == pool:
         return []
-    has_room = admission.slots_used < cap and admission.queue[:1] in ((), (run,))
-    if pool != "slots" or has_room:
-        return [RunAdmitted(run=run, pool=pool)]
-    return [] if run in admission.queue else [RunEnqueued(run=run, resuming=resuming)]
+    enqueued = RunEnqueued(run=run, claim=claim)
+    joining: list[AdmissionEvent] = [] if admission.claims.get(run) == claim else [enqueued]
+    queued = evolve(admission, enqueued) if joining else admission
+    is_next = pool != "slots" or queued.next_in_line(cap) == run
+    return [RunAdmitted(run=run, pool=pool)] if is_next else joining
 
 
 def release(admission: Admission, run: str) -> list[AdmissionEvent]:
-    return [RunReleased(run=run)] if run in admission.holders or run in admission.queue else []
+    return [RunReleased(run=run)] if run in admission.holders or run in admission.claims else []
 
 
 def evolve(admission: Admission, event: AdmissionEvent) -> Admission:
-    rest = admission.but(
-        holders={run: pool for run, pool in admission.holders.items() if run != event.run},
-        resuming=tuple(run for run in admission.resuming if run != event.run),
-        launching=tuple(run for run in admission.launching if run != event.run),
-    )
+    holders, claims = without(admission.holders, event.run), without(admission.claims, event.run)
     match event:
         case RunEnqueued():
-            if event.resuming:
-                return rest.but(resuming=(*rest.resuming, event.run))
-            return rest.but(launching=(*rest.launching, event.run))
+            return admission.but(holders=holders, claims=claims | {event.run: event.claim})
         case RunAdmitted():
-            return rest.but(holders=rest.holders | {event.run: event.pool})
+            return admission.but(holders=holders | {event.run: event.pool}, claims=claims)
         case RunReleased():
-            return rest
+            return admission.but(holders=holders, claims=claims)
         case _:
             assert_never(event)
 

@@ -1,4 +1,4 @@
-"""What exists once in an installation: its owner, its host, and names that must be unique."""
+"""What exists once in an installation: its people, its host, and names that must be unique."""
 
 import re
 from itertools import count
@@ -11,9 +11,10 @@ THIS = "this"
 """The id of a stream that exists only once."""
 
 
-class OwnerNamed(Event):
-    kind = "installation.owner_named"
+class AccountListed(Event):
+    kind = "installation.account_listed"
     account: str
+    name: str
 
 
 class ProjectListed(Event):
@@ -40,17 +41,28 @@ class HostJoined(Event):
     epoch: str
 
 
-InstallationEvent = OwnerNamed | ProjectListed | RunnerListed | RunnerUnlisted | HostJoined
+InstallationEvent = AccountListed | ProjectListed | RunnerListed | RunnerUnlisted | HostJoined
 
 
 class Installation(Value):
-    owner: str | None = None
+    accounts: dict[str, str] = {}
+    """Account ids by name, in lower case."""
     projects: dict[str, str] = {}
     """Project ids by name, in lower case."""
     prefixes: tuple[str, ...] = ()
     runners: tuple[str, ...] = ()
     epochs: tuple[str, ...] = ()
     """The host's journals, oldest first. Only the last may act."""
+
+    @property
+    def owner(self) -> str | None:
+        return next(iter(self.accounts.values()), None)
+
+
+def list_account(installation: Installation, account: str, name: str) -> AccountListed:
+    if name.casefold() in (*installation.accounts, "signoff", "autopilot", "me", "nobody"):
+        raise Refusal("name_taken", f"The name {name!r} is taken. Pick another.")
+    return AccountListed(account=account, name=name)
 
 
 def list_project(installation: Installation, project: str, name: str) -> ProjectListed:
@@ -64,8 +76,8 @@ def list_project(installation: Installation, project: str, name: str) -> Project
 
 def evolve(state: Installation, event: InstallationEvent) -> Installation:
     match event:
-        case OwnerNamed():
-            return state.but(owner=event.account)
+        case AccountListed():
+            return state.but(accounts=state.accounts | {event.name.casefold(): event.account})
         case ProjectListed():
             projects = state.projects | {event.name.casefold(): event.project}
             return state.but(projects=projects, prefixes=(*state.prefixes, event.prefix))

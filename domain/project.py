@@ -4,6 +4,7 @@ from typing import Annotated, assert_never
 
 from pydantic import AfterValidator, Field
 
+from domain.access import Role
 from domain.budget import Budget
 from domain.connection import Connection
 from domain.forge import Forge
@@ -11,7 +12,7 @@ from domain.policy.modes import Mode
 from domain.policy.rules import Rule
 from domain.promotion import Method
 from domain.refusals import Refusal
-from domain.values import Digest, Event, Stream, Value, digest
+from domain.values import Digest, Event, Stream, Value, digest, without
 
 
 def _inside(path: str) -> str:
@@ -44,6 +45,8 @@ class Setup(Value):
 
 class Defaults(Value):
     target_branch: str
+    base_branch: str | None = None
+    """Where work starts, if not at the target."""
     flow: str | None = None
     runner: str | None = None
     bindings: dict[str, str] = {}
@@ -55,6 +58,8 @@ class Defaults(Value):
     mode_limit: Mode = "autopilot"
     allow_autopilot: bool = False
     """Without it, a Run in autopilot works as in hands-off."""
+    second_person: bool = False
+    """Whoever launched a Run or took it over cannot approve it."""
     sockets: tuple[str, ...] = ()
     """Checks may use these. Whatever listens there is outside the sandbox."""
     setup: Setup = Setup()
@@ -123,6 +128,20 @@ class ConnectionRevoked(Event):
     name: str
 
 
+class RoleChanged(Event):
+    kind = "project.role_changed"
+    account: str
+    role: Role | None
+
+
+class AskingNoted(Event):
+    """A request to one named person, which ends if that person loses access."""
+
+    kind = "project.asking_noted"
+    request: str
+    is_open: bool
+
+
 class TaskNumbered(Event):
     kind = "project.task_numbered"
     task: str
@@ -139,6 +158,8 @@ ProjectEvent = (
     | WaitNoted
     | ConnectionStored
     | ConnectionRevoked
+    | RoleChanged
+    | AskingNoted
     | TaskNumbered
 )
 
@@ -154,6 +175,8 @@ class Project(Value):
     rules: tuple[Rule, ...] = ()
     connections: dict[str, Connection] = {}
     waiting: tuple[str, ...] = ()
+    members: dict[str, Role] = {}
+    asking: tuple[str, ...] = ()
     tasks: int = 0
 
 
@@ -187,8 +210,14 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
         case ConnectionStored(connection=connection):
             return project.but(connections=project.connections | {connection.name: connection})
         case ConnectionRevoked():
-            rest = {name: each for name, each in project.connections.items() if name != event.name}
-            return project.but(connections=rest)
+            return project.but(connections=without(project.connections, event.name))
+        case RoleChanged(account=account, role=role):
+            return project.but(
+                members=without(project.members, account) | ({account: role} if role else {})
+            )
+        case AskingNoted():
+            rest = (id for id in project.asking if id != event.request)
+            return project.but(asking=(*rest, *[event.request] * event.is_open))
         case TaskNumbered():
             return project.but(tasks=project.tasks + 1)
         case _:

@@ -15,6 +15,19 @@ class NotFound(Refusal):
     """There is no such thing."""
 
 
+def no_such(kind: str, name: str) -> NotFound:
+    return NotFound(f"{kind}_not_found", f"There is no {kind} {name!r}.")
+
+
+class NotSignedIn(Refusal):
+    def __init__(self) -> None:
+        super().__init__("unauthenticated", "Send a token that has not ended, or sign in.")
+
+
+class Forbidden(Refusal):
+    """The caller may see it, and may not do this."""
+
+
 class Invalid(Refusal):
     """The input is wrong, whatever the state."""
 

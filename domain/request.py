@@ -1,6 +1,6 @@
 """Something that a person must decide. Saving an answer and delivering it are separate facts."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, assert_never
 
 from domain.assessment import Assessment
@@ -10,13 +10,15 @@ from domain.refusals import Gone, Invalid, Refusal
 from domain.values import Actor, Digest, Event, Problem, Stream, Value
 
 AgentKind = Literal["permission", "question", "elevation", "secret"]
-RequestKind = AgentKind | Literal["review", "form", "interrupt", "budget", "escalation"]
+TaskKind = Literal["clarification", "assignment"]
+RequestKind = AgentKind | TaskKind | Literal["review", "form", "interrupt", "budget", "escalation"]
 Remember = Literal["conversation", "project"]
 Criticality = Literal["low", "medium", "high", "critical"]
 Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
 RequestState = Literal["open", "saved", "delivered", "reused"] | Ending
 Hindrance = Literal["delivery_unavailable", "backpressure"]
 
+DUE_HOURS: dict[Criticality, float] = {"critical": 1, "high": 4, "medium": 24, "low": 72}
 ADVICE = {
     "delivery_unavailable": "The host did not reply. The answer is kept and sent again by itself; "
     "if the host is down, run `signoff up`.",
@@ -55,6 +57,9 @@ class Question(Value):
     options: tuple[Option, ...]
     node: str | None = None
     criticality: Criticality = "medium"
+    assignees: tuple[str, ...] = ()
+    """By name. It goes to the first of them who may answer."""
+    due_hours: float | None = None
     problem: Problem | None = None
     fields: tuple[Field, ...] = ()
     document: Digest | None = None
@@ -85,12 +90,22 @@ class Answer(Value):
 
 class RequestOpened(Event):
     kind = "request.opened"
-    run: str
     project: str
-    job: int | None
+    task: str
+    run: str = ""
+    """With none, it is put to its assignee alone."""
+    job: int | None = None
     """The job whose agent waits for the answer. With none, Signoff itself is asking."""
     question: Question
+    assignee: Actor | None = None
+    origin: Actor | None = None
+    """Who asked, or launched the Run. Nobody, if that person may not approve this."""
     at: datetime
+
+
+class RequestAssigned(Event):
+    kind = "request.assigned"
+    assignee: Actor | None
 
 
 class AnswerSaved(Event):
@@ -135,6 +150,7 @@ class RequestParked(Event):
 class RequestEnded(Event):
     kind = "request.ended"
     ending: Ending
+    reason: str = ""
 
 
 class AnswerSetAside(Event):
@@ -157,6 +173,7 @@ class AnswerExpired(Event):
 
 RequestEvent = (
     RequestOpened
+    | RequestAssigned
     | AnswerSaved
     | DeliveryAttempted
     | DeliveryReported
@@ -172,12 +189,16 @@ RequestEvent = (
 
 
 class Request(Value):
-    run: str
     project: str
-    job: int | None
+    task: str
+    run: str = ""
+    job: int | None = None
     question: Question
+    assignee: Actor | None = None
+    origin: Actor | None = None
     at: datetime
     state: RequestState = "open"
+    end_reason: str = ""
     answer: Answer | None = None
     reused_from: str | None = None
     attempts: int = 0
@@ -187,6 +208,17 @@ class Request(Value):
     left_tree: str | None = None
     expired: bool = False
     action_status: str | None = None
+
+    @property
+    def person(self) -> Actor | None:
+        """Whose inbox it is in. With nobody, or somebody who cannot answer, it is everybody's."""
+        return self.assignee or self.origin
+
+    @property
+    def due(self) -> datetime:
+        """Past it, the request is marked. No time-out ever answers."""
+        hours = self.question.due_hours or DUE_HOURS[self.question.criticality]
+        return self.at + timedelta(hours=hours)
 
     @property
     def chosen(self) -> Option | None:
@@ -240,13 +272,18 @@ class Request(Value):
                 code = "outcome_unknown"
             case "open" | "delivered" | "reused":
                 code = None
-        return Problem(code=code, message=ADVICE[code]) if code else None
+        return Problem(code=code, message=self.end_reason or ADVICE[code]) if code else None
 
 
 def save_answer(request: Request, answer: Answer) -> list[RequestEvent]:
     if request.answer and request.chosen:
-        if (request.answer.option, request.answer.values) == (answer.option, answer.values):
-            return []  # A double click or a repeated POST is no conflict.
+        first = request.answer
+        if (first.option, first.values, first.text) == (
+            answer.option,
+            answer.values,
+            answer.text or first.text,
+        ):
+            return []  # A double click is no conflict. Other words are, or they would be lost.
         raise Refusal(
             "already_answered",
             f"{request.answer.by.name} chose “{request.chosen.label}” first.",
@@ -261,6 +298,10 @@ def save_answer(request: Request, answer: Answer) -> list[RequestEvent]:
     if request.job is None:
         return [saved, AnswerDelivered()]  # Signoff acts on it in the same append.
     return [saved, RequestEnded(ending="undelivered")] if request.parked else [saved]
+
+
+def assign_request(request: Request, person: Actor | None) -> list[RequestEvent]:
+    return [RequestAssigned(assignee=person)] if person != request.assignee else []
 
 
 def retry_delivery(request: Request) -> list[RequestEvent]:
@@ -312,6 +353,8 @@ def evolve(request: Request | None, event: RequestEvent) -> Request:
     match event:
         case AnswerSaved():
             return request.but(state="saved", answer=event.answer, reused_from=event.reused_from)
+        case RequestAssigned():
+            return request.but(assignee=event.assignee)
         case DeliveryAttempted():
             return request.but(attempts=event.number)
         case DeliveryReported():
@@ -325,7 +368,7 @@ def evolve(request: Request | None, event: RequestEvent) -> Request:
         case RequestParked():
             return request.but(parked=True)
         case RequestEnded():
-            return request.but(state=event.ending)
+            return request.but(state=event.ending, end_reason=event.reason)
         case AnswerSetAside():
             return request.but(left_tree=event.tree)
         case AnswerReused():

@@ -12,7 +12,8 @@ from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
 from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerEvent
-from domain.task import TASK, TaskEvent
+from domain.task.events import TaskEvent
+from domain.task.state import TASK
 from domain.values import Event, Stream
 
 _ALL: list[tuple[Stream[Any], object]] = [

@@ -32,7 +32,17 @@ class Actor(Value):
     id: str
     name: str
     via: str = ""
-    """The token or browser session that acted for the account."""
+    """The token or browser session that acted for the account, as its type and id."""
+    token: str = ""
+    """That token's name."""
+
+    @property
+    def credential(self) -> str:
+        return self.via.partition("/")[2]
+
+    @property
+    def shown(self) -> str:
+        return f"{self.name} via “{self.token}”" if self.token else self.name
 
 
 SYSTEM = Actor(id="system", name="Signoff")
@@ -49,6 +59,7 @@ class Problem(Value):
         return cls(code=refusal.code, message=refusal.advice)
 
 
+T = TypeVar("T")
 V = TypeVar("V", bound=Value)
 S = TypeVar("S", bound=Value)
 
@@ -70,6 +81,10 @@ def digest(body: bytes) -> Digest:
 def derived_id(*parts: object) -> str:
     """The same parts give the same id, so a repeated step cannot make a second thing."""
     return str(uuid5(NAMESPACE_OID, "/".join(map(str, parts))))
+
+
+def without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:
+    return {key: value for key, value in mapping.items() if key not in keys}
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,21 +1,33 @@
-"""Tasks by project, each with its latest Run."""
+"""Tasks by project, each in its lane."""
 
 from collections.abc import Iterator
 
-from domain.run.events import RunLaunched
+from domain.admission import PRIORITIES
 from domain.run.state import Run
-from domain.task import TaskCreated
+from domain.task.state import Task
 from projections.change import Change, Write
 
 TABLES = """
     CREATE TABLE views.tasks (
-        id text PRIMARY KEY, project text NOT NULL, key text NOT NULL UNIQUE, title text NOT NULL,
-        position bigint NOT NULL, run text, lane text NOT NULL, moved bigint NOT NULL
+        id text COLLATE "C" PRIMARY KEY, project text NOT NULL, key text NOT NULL UNIQUE,
+        position bigint NOT NULL, moved bigint NOT NULL, title text, priority integer, triage text,
+        assignee text, wakes_at timestamptz, run text, lane text
     );
     CREATE INDEX ON views.tasks (project, position);
     CREATE INDEX ON views.tasks (project, lane, moved);
     CREATE INDEX ON views.tasks (run);
+    CREATE INDEX ON views.tasks (wakes_at) WHERE wakes_at IS NOT NULL;
+    CREATE TABLE views.lanes (run text PRIMARY KEY, lane text NOT NULL);
 """
+DESCRIBE = """
+    UPDATE views.tasks SET (title, priority, triage, assignee, wakes_at) = (%s, %s, %s, %s, %s)
+    WHERE id = %s
+"""
+PLACE = """
+    UPDATE views.tasks SET moved = %s, run = %s,
+        lane = coalesce(%s, (SELECT lane FROM views.lanes WHERE run = %s), 'queued') WHERE id = %s
+"""
+KEEP_LANE = "INSERT INTO views.lanes VALUES (%s, %s) ON CONFLICT (run) DO UPDATE SET lane = %s"
 LANES = {
     "pending": "queued",
     "waiting": "queued",
@@ -24,33 +36,39 @@ LANES = {
     "crashed": "attention",
     "human_working": "attention",
     "review": "review",
-    "done": "done",
-    "stopped": "backlog",
-    "failed": "backlog",
 }
 
 
 def writes(change: Change) -> Iterator[Write]:
-    event, run = change.event, change.after
-    if isinstance(event, TaskCreated):
-        values = (
-            change.id,
-            event.project,
-            event.key,
-            event.title,
-            change.position,
-            change.position,
-        )
-        yield "INSERT INTO views.tasks VALUES (%s, %s, %s, %s, %s, NULL, 'backlog', %s)", values
-    if isinstance(event, RunLaunched):
-        yield "UPDATE views.tasks SET run = %s WHERE id = %s", (change.id, event.task)
-    before = _lane(change.before) if isinstance(change.before, Run) else None
-    if isinstance(run, Run) and _lane(run) != before:
-        moved = (_lane(run), change.position, change.id)
-        yield "UPDATE views.tasks SET lane = %s, moved = %s WHERE run = %s", moved
+    old, new, id, position = change.before, change.after, change.id, change.position
+    if isinstance(new, Task):
+        if not isinstance(old, Task):
+            values = (id, new.project, new.key, position, position)
+            yield "INSERT INTO views.tasks VALUES (%s, %s, %s, %s, %s)", values
+        if not isinstance(old, Task) or _described(old) != _described(new):
+            yield DESCRIBE, (*_described(new), id)
+        if not isinstance(old, Task) or _placed(old) != _placed(new):
+            yield PLACE, (position, *_placed(new), new.current_run, id)
+    before = _lane(old) if isinstance(old, Run) else None
+    if isinstance(new, Run) and (lane := _lane(new)) and lane != before:
+        yield KEEP_LANE, (id, lane, lane)
+        yield "UPDATE views.tasks SET lane = %s, moved = %s WHERE run = %s", (lane, position, id)
 
 
-def _lane(run: Run) -> str:
-    if run.halt and run.halt.question.kind == "review":
-        return "review"
-    return "review" if run.proposed and not run.halt else LANES[run.status]
+def _described(task: Task) -> tuple[object, ...]:
+    assignee = task.assignee and task.assignee.name
+    wakes_at = task.intent if task.intent_can_launch else task.next_at
+    return task.title, PRIORITIES.index(task.priority), task.triage, assignee, wakes_at
+
+
+def _placed(task: Task) -> tuple[str | None, str | None]:
+    """With a live Run it has no lane of its own."""
+    at_rest = "queued" if task.schedule else "backlog" if task.state == "open" else task.state
+    return task.current_run, None if task.live else at_rest
+
+
+def _lane(run: Run) -> str | None:
+    if run.ended:
+        return None
+    is_review = run.halt.question.kind == "review" if run.halt else run.proposed
+    return "review" if is_review else LANES[run.status]

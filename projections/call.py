@@ -28,7 +28,7 @@ def writes(change: Change) -> Iterator[Write]:
         if question.assessment or question.kind == "elevation":
             decided = (
                 "allowed" if request.chosen.allows else "denied",
-                answer.by.name,
+                answer.by.shown,
                 answer.rule,
             )
             yield (

@@ -14,7 +14,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from domain.streams import STREAMS
 from domain.values import digest
-from projections import attempt, board, call, evidence, request, review, run, timeline
+from projections import attempt, board, call, discussion, evidence, request, review, run, timeline
 from projections.change import Change, Projection, Write
 from projections.progress import Progress
 from schemas.envelope import Head, Unreadable, fold
@@ -22,7 +22,17 @@ from schemas.envelope import Head, Unreadable, fold
 Connection = AsyncConnection[DictRow]
 Pool = AsyncConnectionPool[Connection]
 
-PROJECTIONS: list[Projection] = [attempt, board, call, evidence, request, review, run, timeline]
+PROJECTIONS: list[Projection] = [
+    attempt,
+    board,
+    call,
+    discussion,
+    evidence,
+    request,
+    review,
+    run,
+    timeline,
+]
 TABLES = """
     CREATE TABLE views.position (shape text NOT NULL, position bigint NOT NULL);
     CREATE TABLE views.streams (

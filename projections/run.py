@@ -11,7 +11,8 @@ from projections.change import Change, Write
 
 TABLES = """
     CREATE TABLE views.runs (
-        id text PRIMARY KEY, project text NOT NULL, position bigint NOT NULL,
+        id text COLLATE "C" PRIMARY KEY, project text NOT NULL, task text NOT NULL,
+        launcher text NOT NULL, position bigint NOT NULL, status text NOT NULL,
         promotable boolean NOT NULL DEFAULT false, watching boolean NOT NULL DEFAULT false,
         wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz
     );
@@ -31,9 +32,12 @@ def writes(change: Change) -> Iterator[Write]:
     if not isinstance(run, Run):
         return
     if not isinstance(old, Run):
-        values = (change.id, run.launch.project, change.position)
-        yield "INSERT INTO views.runs VALUES (%s, %s, %s)", values
+        whose = (run.launch.project, run.launch.task, run.launch.by.name)
+        values = (change.id, *whose, change.position, run.status)
+        yield "INSERT INTO views.runs VALUES (%s, %s, %s, %s, %s, %s)", values
         return
+    if run.status != old.status:
+        yield SET.format("status = %s"), (run.status, run.id)
     if _flags(run) != _flags(old):
         yield SET.format("(promotable, watching, wakes_at) = (%s, %s, %s)"), (*_flags(run), run.id)
     if run.ended and not old.ended:

@@ -59,7 +59,10 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
             earlier = " (an earlier, unheard answer)" if reused_from else ""
             earlier += f" by its rule ({answer.rule})" if answer.rule else ""
             subject = f": {title}" if request.job else ""
-            return "ok", f"{answer.by.name} chose {request.chosen.label}{earlier}{subject}{said}"
+            return "ok", f"{answer.by.shown} chose {request.chosen.label}{earlier}{subject}{said}"
+        case r.RequestAssigned(assignee=assignee):
+            to = assignee.name if assignee else "nobody"
+            return "idle", f"{change.envelope.by.shown} assigned it to {to}"
         case r.DeliveryAttempted(number=number):
             return "idle", f"Delivery attempt {number}"
         case r.DeliveryReported(number=number, hindrance=None):
@@ -67,15 +70,15 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
         case r.DeliveryReported(number=number, hindrance=hindrance, diagnostic=diagnostic):
             return "you", f"Attempt {number}: {hindrance} ({diagnostic})"
         case r.RetryRequested():
-            return "idle", f"{change.envelope.actorname} pressed Retry"
+            return "idle", f"{change.envelope.by.shown} pressed Retry"
         case r.AnswerDelivered():
             return "ok", "Acknowledged"
         case r.ActionFinished(status=status):
             return "idle", f"The agent reported the call {status}"
         case r.RequestParked():
             return "idle", "The agent was parked"
-        case r.RequestEnded(ending=ending):
-            return ENDINGS[ending]
+        case r.RequestEnded(ending=ending, reason=reason):
+            return ("idle", reason) if reason else ENDINGS[ending]
         case r.AnswerReused():
             return "ok", "The answer served the restored agent's identical request"
         case r.AnswerExpired():
@@ -84,12 +87,14 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
 
 
 def _of_run(change: Change) -> Line | None:
-    actor = change.envelope.actorname
+    actor = change.envelope.by.shown
     match change.event:
         case e.RunLaunched():
             return "idle", f"{actor} launched the Run"
-        case e.RunQueued():
-            return "idle", "Waiting for a free slot"
+        case e.RunQueued(blocked_by=tasks):
+            return "idle", f"Blocked by {', '.join(tasks)}" if tasks else "Waiting for a free slot"
+        case e.RunAbandoned():
+            return "idle", f"{actor} abandoned the task"
         case e.WorktreePrepared(prepared=prepared):
             return "ok", f"Worktree ready at {prepared.base.commit[:7]}"
         case e.AttemptStarted(node=node, number=number, recheck=recheck):
@@ -147,7 +152,7 @@ def _of_run(change: Change) -> Line | None:
         case e.SecretGiven(name=name):
             return "idle", f"The agent was given the secret {name}"
         case e.PromotionRequested(by=by):
-            return "live", f"{by.name} asked to promote"
+            return "live", f"{by.shown} asked to promote"
         case e.PromotionRefused(problem=problem):
             return "bad", f"Promotion refused: {problem.code}"
         case e.TurnAwaited():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from hmac import compare_digest
 
-from domain.account import CredentialKind
+from domain.account import ACCOUNT, CredentialKind
 from domain.values import Actor, digest
 from queries.reader import Reader
 from schemas.api.account import TokenSummary
@@ -23,13 +23,16 @@ async def credential(reader: Reader, type: CredentialKind, secret: str) -> Crede
     sql = """SELECT * FROM credentials
              WHERE hash = %s AND type = %s AND (expires IS NULL OR expires > now())"""
     for row in await reader.rows(sql, digest(secret.encode()), type):
-        actor = Actor(id=row["account"], name=row["account_name"], via=f"{type}/{row['id']}")
+        via = f"{type}/{row['id']}"
+        actor = Actor(id=row["account"], name=row["account_name"], via=via, token=row["label"])
         return Credential(row["id"], actor, row["proof_hash"])
     return None
 
 
 async def tokens(reader: Reader, account: str) -> list[TokenSummary]:
-    sql = (
-        "SELECT id, label AS name FROM credentials WHERE account = %s AND type = 'token' ORDER BY 2"
-    )
-    return [TokenSummary(**row) for row in await reader.rows(sql, account)]
+    issued = (await reader.state(ACCOUNT, account)).credentials.values()
+    return [
+        TokenSummary(id=each.credential, name=each.label, expires=each.expires, **dict(each.reach))
+        for each in issued
+        if each.type == "token" and each.label
+    ]

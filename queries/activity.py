@@ -21,6 +21,8 @@ def activity(run: Run) -> str:
     if run.promoted:
         other = "" if run.promoted.as_approved else ", with another tree than the approved one"
         return f"Promoted to {run.launch.target_branch} as {run.promoted.commit[:7]}{other}"
+    if run.status == "abandoned":
+        return "Abandoned"
     if run.ended or run.host_lost:
         return run.problem.message.partition("\n")[0] if run.problem else "Stopped"
     if run.job and run.job.ending == "stop":
@@ -33,7 +35,8 @@ def activity(run: Run) -> str:
         waits = {"review": "Waiting for review", "form": "Waiting for a form"}
         return waits.get(run.halt.question.kind, run.halt.question.title)
     if run.queued:
-        return "Waiting for a free slot"
+        tasks = ", ".join(run.queued.blocked_by)
+        return f"Blocked by {tasks}" if tasks else "Waiting for a free slot"
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
     if run.open_permissions:

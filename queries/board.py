@@ -1,64 +1,61 @@
 """Tasks, as a list and as the board."""
 
 from dataclasses import dataclass
+from typing import get_args
 
-from domain.task import TASK
-from queries.paging import END, PAGE, next_cursor
+from domain.access import Rights
+from domain.admission import PRIORITIES
+from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
-from queries.run import summaries
+from queries.task import summaries
+from schemas.api import task as api
 from schemas.api.base import Page
-from schemas.api.task import TaskView
 
-LANES = ("backlog", "queued", "running", "attention", "review", "done")
-CARDS_PER_LANE = 50
-MATCHES = "(%s = '' OR strpos(lower(key || ' ' || title), lower(%s)) > 0)"
+CARDS_PER_LANE, CARDS_ALONE = 50, 500
 
 
 @dataclass(frozen=True)
 class Lane:
     name: str
     count: int
-    cards: list[TaskView]
+    cards: list[api.TaskSummary]
 
 
-async def board(reader: Reader, project: str, search: str) -> list[Lane]:
+async def board(reader: Reader, rights: Rights, project: str, wanted: api.TaskFilter) -> list[Lane]:
+    """What is still to start is ordered by priority. Abandoned tasks show only when asked for."""
+    matches, values = _where(rights, project, wanted)
     sql = f"""
         SELECT name, ARRAY(
-            SELECT id FROM views.tasks WHERE project = %s AND lane = name AND {MATCHES}
-            ORDER BY moved DESC LIMIT {CARDS_PER_LANE}
-        ) AS ids, (
-            SELECT count(*) FROM views.tasks WHERE project = %s AND lane = name AND {MATCHES}
-        ) FROM unnest(%s::text[]) AS name"""
-    rows = await reader.rows(sql, *(project, search, search) * 2, list(LANES))
-    cards = await _views(reader, [id for row in rows for id in row["ids"]])
+            SELECT id FROM views.tasks WHERE {matches} AND lane = name
+            ORDER BY CASE WHEN name IN ('backlog', 'queued') THEN priority END, moved DESC
+            LIMIT {CARDS_ALONE if wanted.lane else CARDS_PER_LANE}
+        ) AS ids, (SELECT count(*) FROM views.tasks WHERE {matches} AND lane = name)
+        FROM unnest(%s::text[]) AS name"""
+    names = [wanted.lane] if wanted.lane else list(get_args(api.Lane)[:-1])
+    rows = await reader.rows(sql, *values, *values, names)
+    cards = await summaries(reader, rights, [id for row in rows for id in row["ids"]])
     return [Lane(row["name"], row["count"], [cards[id] for id in row["ids"]]) for row in rows]
 
 
-async def tasks(reader: Reader, project: str, after: int | None) -> Page[TaskView]:
-    sql = """SELECT id, position FROM views.tasks WHERE project = %s AND position < %s
-             ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, project, after or END, PAGE)
-    views = await _views(reader, [row["id"] for row in rows])
+async def tasks(
+    reader: Reader, rights: Rights, project: str, wanted: api.TaskFilter, after: int | None
+) -> Page[api.TaskSummary]:
+    matches, values = _where(rights, project, wanted)
+    sql = f"""SELECT id, position FROM views.tasks WHERE {matches} AND position < %s
+              ORDER BY position DESC LIMIT %s"""
+    rows = await reader.rows(sql, *values, after or END, PAGE)
+    views = await summaries(reader, rights, [row["id"] for row in rows])
     return Page(items=list(views.values()), next=next_cursor(rows, "position"))
 
 
-async def task(reader: Reader, id: str) -> TaskView:
-    prompt = await reader.blob((await reader.state(TASK, id)).prompt)
-    return (await _views(reader, [id]))[id].model_copy(update={"prompt": prompt.decode()})
+def _where(rights: Rights, project: str, wanted: api.TaskFilter) -> tuple[str, list[object]]:
 
-
-async def _views(reader: Reader, ids: list[str]) -> dict[str, TaskView]:
-    states = await reader.states(TASK, ids)
-    latest = await summaries(reader, [state.runs[-1] for state in states.values() if state.runs])
-    return {
-        id: TaskView(
-            id=id,
-            project_id=state.project,
-            key=state.key,
-            title=state.title,
-            flow=state.choices.flow,
-            runs=list(state.runs),
-            latest=latest.get(state.runs[-1]) if state.runs else None,
-        )
-        for id, state in states.items()
+    conditions = {
+        "project = %s": project,
+        HAS_WORDS: wanted.q.split(),
+        "lower(coalesce(assignee, 'nobody')) = %s": rights.meant_by(wanted.assignee),
+        "priority = ANY(%s)": wanted.priority and [PRIORITIES.index(wanted.priority)],
+        "triage = %s": wanted.triage,
+        "lane = %s": wanted.lane,
     }
+    return where(conditions)

@@ -1,15 +1,22 @@
-"""The Runs that something must be done for as time passes."""
+"""The Runs and tasks that something must be done for as time passes."""
 
 from datetime import datetime
 
 from queries.reader import Reader
 
 READABLE = """NOT EXISTS (SELECT FROM views.streams AS s
-    WHERE s.quarantined IS NOT NULL AND (s.kind, s.id) = ('run', runs.id))"""
+    WHERE s.quarantined IS NOT NULL AND s.kind <> 'review' AND s.id = due.id)"""
 
 
 async def waking(reader: Reader, now: datetime) -> list[str]:
     return await _ids(reader, "wakes_at <= %s", now)
+
+
+async def scheduled(reader: Reader, now: datetime) -> list[str]:
+    """Tasks, the most urgent first."""
+    sql = f"""SELECT id FROM views.tasks AS due WHERE wakes_at <= %s AND {READABLE}
+              ORDER BY priority, wakes_at LIMIT 1000"""
+    return [row["id"] for row in await reader.rows(sql, now)]
 
 
 async def watching(reader: Reader) -> list[str]:
@@ -21,5 +28,5 @@ async def idle_since(reader: Reader, then: datetime) -> list[str]:
 
 
 async def _ids(reader: Reader, condition: str, *values: object) -> list[str]:
-    sql = f"SELECT id FROM views.runs WHERE {condition} AND {READABLE} LIMIT 1000"
+    sql = f"SELECT id FROM views.runs AS due WHERE {condition} AND {READABLE} LIMIT 1000"
     return [row["id"] for row in await reader.rows(sql, *values)]

@@ -18,7 +18,7 @@ async def evidence(reader: Reader, run: str) -> list[EvidenceView]:
     views = []
     for row in await reader.rows("SELECT * FROM views.evidence WHERE run = %s ORDER BY id", run):
         made = EvidenceRecorded.model_validate_json(row["made"])
-        shown = dict(made) | row | {"by": made.by and made.by.name}
+        shown = dict(made) | row | {"by": made.by and made.by.shown}
         views.append(EvidenceView(**shown, tests=await _tests(reader, made)))
     return views
 

@@ -1,8 +1,10 @@
 """Projects and runners."""
 
+from domain.access import Rights
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, Project
 from domain.runner import RUNNER
+from queries.people import accounts, members
 from queries.policy import rule_view
 from queries.reader import Reader
 from schemas.api.connection import SecretView
@@ -12,10 +14,9 @@ from schemas.flow.loading import built_in_flows
 from schemas.flow.package import unpack
 
 
-async def projects(reader: Reader) -> list[ProjectView]:
-    listed = (await reader.state(INSTALLATION, THIS)).projects
-    states = await reader.states(PROJECT, (listed[name] for name in sorted(listed)))
-    return await _views(reader, states)
+async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
+    views = await _views(reader, await reader.states(PROJECT, rights.roles))
+    return sorted(views, key=lambda view: view.name.casefold())
 
 
 async def project(reader: Reader, id: str) -> ProjectView:
@@ -31,6 +32,7 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
     sql = """SELECT project, count(*) FROM views.tasks WHERE project = ANY(%s) AND lane <> 'done'
              GROUP BY project"""
     counts = {row["project"]: row["count"] for row in await reader.rows(sql, list(states))}
+    everybody = await accounts(reader)
     return [
         ProjectView(
             id=id,
@@ -38,6 +40,7 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
             repository=state.repository,
             defaults=state.defaults,
             forge=state.forge,
+            members=members(state, everybody),
             rules=[rule_view(rule) for rule in state.rules],
             secrets=[SecretView(**dict(s) | {"by": s.by.name}) for s in state.connections.values()],
             flows=await _flows(reader, state),

@@ -10,7 +10,7 @@ from psycopg import OperationalError
 from psycopg.rows import DictRow
 from psycopg_pool import PoolTimeout
 
-from domain.refusals import NotFound, Refusal, Unavailable
+from domain.refusals import Refusal, Unavailable, no_such
 from domain.values import Digest, S, Stream
 from projections.progress import Progress
 from projections.projector import Pool
@@ -62,7 +62,7 @@ class Reader:
             return stream.state.model_validate_json(row["state"])
         if self.catching_up:
             raise Unavailable("catching_up", "The pages are behind the ledger. Try again shortly.")
-        raise NotFound(f"{stream.name}_not_found", f"There is no {stream.name} {id!r}.")
+        raise no_such(stream.name, id)
 
     async def quarantined(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, str]:
         sql = """SELECT id, quarantined FROM views.streams

@@ -1,11 +1,19 @@
 """The inbox, and single requests with their trail."""
 
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from domain.access import Rights
 from domain.action import Action
-from domain.project import PROJECT
+from domain.project import PROJECT, Project
 from domain.request import REQUEST, Request
 from domain.review import REVIEW
 from domain.run.history import RUN
+from domain.run.people.decisions import barred_from
+from domain.run.state import Run
+from domain.task.state import TASK
 from queries.paging import PAGE, next_cursor
+from queries.people import accounts, members
 from queries.policy import why
 from queries.reader import Reader
 from schemas.api.base import Page
@@ -17,26 +25,40 @@ WAITING = """in_inbox AND NOT EXISTS (
     SELECT FROM views.streams AS s WHERE s.quarantined IS NOT NULL
     AND (s.kind, s.id) IN (('run', requests.run), ('request', requests.id))
 )"""
+MINE = "project = ANY(%s) AND (project || person) <> ALL(%s)"
+"""In a project where I may answer, and not with somebody else who may."""
 
 
-async def inbox(reader: Reader, after: int | None = None) -> Page[RequestView]:
-    sql = (
-        f"SELECT id, rank FROM views.requests WHERE {WAITING} AND rank > %s ORDER BY rank LIMIT %s"
-    )
-    rows = await reader.rows(sql, after or 0, PAGE)
+@dataclass(frozen=True)
+class Counts:
+    mine: int
+    all: int
+
+
+async def inbox(
+    reader: Reader, rights: Rights, mine: bool = False, after: int | None = None
+) -> Page[RequestView]:
+    sql = f"""SELECT id, rank FROM views.requests WHERE {WAITING} AND project = ANY(%s)
+              AND (NOT %s OR {MINE}) AND rank > %s ORDER BY rank LIMIT %s"""
+    whose = await _whose(reader, rights)
+    rows = await reader.rows(sql, list(rights.roles), mine, *whose, after or 0, PAGE)
     return Page(
-        items=await _listed(reader, [row["id"] for row in rows]), next=next_cursor(rows, "rank")
+        items=await listed(reader, [row["id"] for row in rows]), next=next_cursor(rows, "rank")
     )
 
 
-async def open_count(reader: Reader) -> int:
-    sql = f"SELECT count(*) FROM views.requests WHERE {WAITING} AND state = 'open'"
-    return int((await reader.rows(sql))[0]["count"])
+async def open_counts(reader: Reader, rights: Rights) -> Counts:
+    sql = f"""SELECT count(*) FILTER (WHERE {MINE}) AS mine, count(*) AS all FROM views.requests
+              WHERE {WAITING} AND state = 'open' AND project = ANY(%s)"""
+    [row] = await reader.rows(sql, *await _whose(reader, rights), list(rights.roles))
+    return Counts(**row)
 
 
-async def answered(reader: Reader, limit: int) -> list[RequestView]:
-    sql = "SELECT id FROM views.requests WHERE answered IS NOT NULL ORDER BY answered DESC LIMIT %s"
-    return await _listed(reader, [row["id"] for row in await reader.rows(sql, limit)])
+async def answered(reader: Reader, rights: Rights, limit: int) -> list[RequestView]:
+    sql = """SELECT id FROM views.requests WHERE answered IS NOT NULL AND project = ANY(%s)
+             ORDER BY answered DESC LIMIT %s"""
+    rows = await reader.rows(sql, list(rights.roles), limit)
+    return await listed(reader, [row["id"] for row in rows])
 
 
 async def of_run(reader: Reader, run: str) -> list[RequestView]:
@@ -61,20 +83,36 @@ async def request(reader: Reader, id: str) -> RequestView:
     return view
 
 
-async def _listed(reader: Reader, ids: list[str]) -> list[RequestView]:
+async def listed(reader: Reader, ids: list[str]) -> list[RequestView]:
     return await _views(reader, await reader.states(REQUEST, ids))
 
 
+async def _whose(reader: Reader, rights: Rights) -> tuple[list[str], list[str]]:
+    """The values for MINE."""
+    ids, everybody = [id for id in rights.roles if rights.has("member", id)], await accounts(reader)
+    return ids, [
+        id + each.name
+        for id, project in (await reader.states(PROJECT, ids)).items()
+        for each in members(project, everybody)
+        if each.can_answer and each.name != rights.name
+    ]
+
+
 async def _views(reader: Reader, requests: dict[str, Request]) -> list[RequestView]:
-    runs = await reader.states(RUN, {request.run for request in requests.values()})
+    tasks = await reader.states(TASK, {request.task for request in requests.values()})
     projects = await reader.states(PROJECT, {request.project for request in requests.values()})
+    runs = await reader.states(
+        RUN, {r.run for r in requests.values() if r.question.kind == "review"}
+    )
     return [
-        _view(id, request, runs[request.run].launch.key, projects[request.project].name)
+        _view(
+            id, request, tasks[request.task].key, projects[request.project], runs.get(request.run)
+        )
         for id, request in requests.items()
     ]
 
 
-def _view(id: str, request: Request, key: str, project: str) -> RequestView:
+def _view(id: str, request: Request, key: str, project: Project, run: Run | None) -> RequestView:
     question, given, problem = request.question, request.answer, request.problem
     answer = None
     if given and request.chosen:
@@ -83,6 +121,7 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
             label=request.chosen.label,
             text=given.text,
             by=given.by.name,
+            via=given.by.token or None,
             at=given.at,
             reused_from=request.reused_from,
             rule=given.rule,
@@ -98,7 +137,13 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
         **question.model_dump(exclude={"problem", "action", "document", "assessment"}),
         why=why(question),
         id=id,
-        run_id=request.run,
+        run_id=request.run or None,
+        task_id=request.task,
+        assignee=request.assignee and request.assignee.name,
+        origin=request.origin and request.origin.name,
+        barred=barred_from(question, run, project) if run else [],
+        due_at=request.due,
+        overdue=request.state == "open" and request.due < datetime.now(UTC),
         project_id=request.project,
         state=request.state,
         answer=answer,
@@ -109,5 +154,5 @@ def _view(id: str, request: Request, key: str, project: str) -> RequestView:
         parked=request.parked,
         created_at=request.at,
         key=key,
-        project=project,
+        project=project.name,
     )

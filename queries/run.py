@@ -1,9 +1,13 @@
 """Runs, their timelines and their changes."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from domain.access import Rights
+from domain.admission import ADMISSION
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
+from domain.installation import THIS
 from domain.policy.modes import MODES
 from domain.project import PROJECT
 from domain.review import REVIEW
@@ -12,46 +16,63 @@ from domain.run.events import WorktreeRemoved
 from domain.run.history import RUN
 from domain.run.people import autopilot, decisions, takeover
 from domain.run.state import Run
-from domain.task import TASK
+from domain.task.state import TASK
 from domain.values import Problem
 from queries.activity import activity
 from queries.evidence import evidence
-from queries.paging import END, PAGE, next_cursor
+from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
-from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunSummary, RunView
+from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunFilter, RunSummary, RunView
 from schemas.api.takeover import TakeoverView
 from schemas.flow.package import unpack
 
+QUARANTINED = "Quarantined"
+WITH_TASKS = "views.runs JOIN views.tasks ON tasks.id = task WHERE runs.project = ANY(%s)"
 
-async def runs(reader: Reader, project: str | None, after: int | None) -> Page[RunSummary]:
-    sql = """SELECT id, position FROM views.runs WHERE position < %s
-             AND (%s::text IS NULL OR project = %s) ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, after or END, project, project, PAGE)
+
+async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSummary]:
+    """The filter's `project` is an id."""
+    matches, values = where(
+        {
+            "runs.project = %s": wanted.project,
+            "runs.position < %s": wanted.cursor,
+            "status = %s": wanted.status != "live" and wanted.status,
+            "(ended_at IS NULL) = %s": wanted.status == "live",
+            "lower(launcher) = %s": rights.meant_by(wanted.by),
+            HAS_WORDS: wanted.q.split(),
+        }
+    )
+    sql = f"""SELECT runs.id, runs.position FROM {WITH_TASKS} AND {matches}
+              ORDER BY runs.position DESC LIMIT %s"""
+    rows = await reader.rows(sql, list(rights.roles), *values, PAGE)
     found = await summaries(reader, [row["id"] for row in rows])
     return Page(items=list(found.values()), next=next_cursor(rows, "position"))
 
 
-async def live_runs(reader: Reader) -> int:
-    return int(
-        (await reader.rows("SELECT count(*) FROM views.runs WHERE ended_at IS NULL"))[0]["count"]
-    )
+async def live_runs(reader: Reader, rights: Rights) -> int:
+    sql = "SELECT count(*) FROM views.runs WHERE ended_at IS NULL AND project = ANY(%s)"
+    return int((await reader.rows(sql, list(rights.roles)))[0]["count"])
 
 
-async def promotable(reader: Reader) -> list[RunSummary]:
-    rows = await reader.rows(
-        "SELECT id FROM views.runs WHERE promotable ORDER BY position LIMIT 10"
-    )
+async def in_peoples_hands(reader: Reader, rights: Rights, mine: bool) -> list[RunSummary]:
+    """Those that can be promoted or have been taken over. Neither is a request."""
+    sql = f"""SELECT runs.id FROM {WITH_TASKS} AND ended_at IS NULL AND (status = 'human_working'
+              OR promotable AND (NOT %s OR coalesce(assignee, launcher) = %s))
+              ORDER BY runs.position LIMIT 20"""
+    rows = await reader.rows(sql, list(rights.roles), mine, rights.name)
     return list((await summaries(reader, [row["id"] for row in rows])).values())
 
 
 async def summaries(reader: Reader, ids: list[str]) -> dict[str, RunSummary]:
-    found = {id: RunSummary(**_summary(run)) for id, run in (await reader.states(RUN, ids)).items()}
+    states = await reader.states(RUN, ids)
+    queue = await _queue(reader, states.values())
+    found = {id: RunSummary(**_summary(run, queue)) for id, run in states.items()}
     for id, why in (await reader.quarantined(RUN, found)).items():
         problem = Problem(code="quarantined", message=why)
-        shown = {"status": "failed", "activity": "Quarantined", "problem": problem}
+        shown = {"status": "failed", "activity": QUARANTINED, "problem": problem}
         found[id] = found[id].model_copy(update=shown | {"requests": [], "promotable": False})
     return found
 
@@ -63,12 +84,13 @@ async def run(reader: Reader, id: str) -> RunView:
     awaits = state.attempt and state.attempt.awaits
     is_removed = isinstance(state.cleared, WorktreeRemoved)
     return RunView(
-        **_summary(state),
+        **_summary(state, await _queue(reader, [state])),
         flow_revision=state.launch.flow,
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),
         branch=state.launch.branch,
+        base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
         worktree=state.prepared.worktree if state.prepared and not is_removed else None,
         worktree_removed=is_removed,
@@ -160,8 +182,15 @@ def _takeover(run: Run) -> TakeoverView | None:
     return TakeoverView(owner=held.claim.by.name, commit=held.commit, returning=bool(held.ending))
 
 
-def _summary(run: Run) -> dict[str, Any]:
+async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
+    admissions = await reader.states(ADMISSION, [THIS]) if any(r.queued for r in runs) else {}
+    return {id: place for each in admissions.values() for place, id in enumerate(each.queue, 1)}
+
+
+def _summary(run: Run, queue: dict[str, int]) -> dict[str, Any]:
     return {
+        "place_in_line": queue.get(run.id),
+        "launched_by": run.launch.by.shown,
         "id": run.id,
         "task_id": run.launch.task,
         "project_id": run.launch.project,
@@ -175,7 +204,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "runner": run.runner.name,
         "problem": run.problem,
         "usage": run.spent,
-        "requests": ([run.halt.request] if run.halt else []) + run.open_permissions,
+        "requests": run.open_requests,
         "promotable": not (run.halt or readiness.blockers(run)),
         "created_at": run.launch.at,
     }

@@ -30,6 +30,8 @@ class Engine:
     projector: Projector
     link: HostLink
     watch: Watch
+    url: str
+    """Where people reach the pages."""
 
     async def run(self) -> None:
         await self.bus.serve("host.reports", self.link.receive)

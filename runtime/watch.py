@@ -1,4 +1,4 @@
-"""Attends to the Runs that have no job: their timers, their remotes and their old worktrees.
+"""Attends to what has no job: schedules, and Runs' timers, remotes and old worktrees.
 
 The read models only say which Runs to look at. Each command then decides from the ledger.
 """
@@ -15,6 +15,7 @@ import structlog
 from commands.ledger.writer import Ledger
 from commands.run import remote, retention
 from commands.run.driver import advance
+from commands.task import schedules
 from domain.refusals import Refusal
 from queries import due
 from queries.reader import Reader
@@ -37,6 +38,8 @@ class Watch:
         while True:
             for id in await due.waking(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(advance, run_id=id)))
+            for id in await due.scheduled(self.reader, datetime.now(UTC)):
+                await _for_one(id, self.ledger.execute(partial(schedules.attend, id=id)))
             await asyncio.sleep(TICK_SECONDS)
 
     async def remotes(self) -> None:

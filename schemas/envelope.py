@@ -28,6 +28,7 @@ class Envelope(BaseModel, frozen=True):
     actor: str
     actorname: str
     actorvia: str
+    actortoken: str
     causationid: str
     """The command that appended it."""
     correlationid: str
@@ -35,6 +36,10 @@ class Envelope(BaseModel, frozen=True):
     previoushash: Digest
     """The SHA-256 of the stream's previous event as stored. Empty for the first."""
     data: dict[str, Any]
+
+    @property
+    def by(self) -> Actor:
+        return Actor(id=self.actor, name=self.actorname, via=self.actorvia, token=self.actortoken)
 
     @property
     def event(self) -> Event:
@@ -77,6 +82,7 @@ def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run:
         actor=cause.actor.id,
         actorname=cause.actor.name,
         actorvia=cause.actor.via,
+        actortoken=cause.actor.token,
         causationid=cause.id,
         correlationid=run or cause.id,
         previoushash=head.hash,

@@ -63,7 +63,9 @@ async def serve(home: Home) -> None:
         watch = Watch(ledger, reader, link, poll, timedelta(days=settings.worktree_retention_days))
         await bus.connect(nats_url(addresses))
         async with asyncio.TaskGroup() as group:
-            engine = group.create_task(Engine(bus, ledger, reader, projector, link, watch).run())
+            engine = group.create_task(
+                Engine(bus, ledger, reader, projector, link, watch, addresses.url).run()
+            )
             await uvicorn.Server(config).serve()
             engine.cancel()
 
@@ -91,7 +93,7 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
     owner = await ledger.execute(account.ensure_owner)
     if not await credential(reader, "token", home.read_key("token") or ""):
         token = "so_" + token_urlsafe(32)
-        await ledger.execute(lambda tx: account.issue(tx, "token", "this machine", token), owner)
+        await ledger.execute(lambda tx: account.issue(tx, owner.id, "token", token), owner)
         home.write_key("token", token)
 
 

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 
 from web import api, pages
-from web.call import Services
+from web.call import API, Services
 from web.errors import handle_errors
 from web.guards import Guards
 
@@ -17,7 +17,7 @@ def create_app(services: Services) -> FastAPI:
     app = FastAPI(title="Signoff", version="1", docs_url=None, redoc_url=None)
     app.state.services = services
     for router in api.ROUTERS:
-        app.include_router(router, prefix="/api/v1")
+        app.include_router(router, prefix=API)
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=HERE / "static"))

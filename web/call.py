@@ -1,18 +1,25 @@
-"""Who is calling, and what a route may do on their behalf."""
+"""Who is calling, and what a route may do on their behalf.
+
+A route states its rule by the type of its `call`. Under `/projects/{id}`, `/tasks/{id}`,
+`/runs/{id}` and `/requests/{id}` the role is one in that project, and the route is handed the
+whole id, whatever name the caller used. Elsewhere the role is one in the installation.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar, get_args
 
 from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from commands import access
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger, Once
-from domain.refusals import Refusal
-from domain.values import digest
+from domain.access import Rights, Role, Scope
+from domain.refusals import Forbidden, NotSignedIn
+from domain.values import Actor, digest
 from projections.progress import Progress
 from queries import names
 from queries.account import Credential, credential
@@ -22,16 +29,9 @@ from schemas.host.queries import Host
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Read)
-PROOF_HEADER = "Signoff-Proof"
-
-
-class NotSignedIn(Refusal):
-    def __init__(self) -> None:
-        super().__init__("unauthenticated", "Send a token, or sign in with `signoff signin`.")
-
-
-class Forbidden(Refusal):
-    pass
+API, PROOF_HEADER = "/api/v1", "Signoff-Proof"
+SUBJECTS: dict[str, access.Subject] = {f"{kind}s": kind for kind in get_args(access.Subject)}
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,74 @@ class Services:
         return f"signoff_{self.ledger.id[:12]}"
 
 
+@dataclass(frozen=True)
+class Rule:
+    role: Role
+    scope: Scope | None
+    whole: bool = False
+    """The route hands out or ends credentials."""
+
+    async def __call__(
+        self,
+        request: Request,
+        bearer: Bearer,
+        idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
+    ) -> "Call":
+        services, token = services_of(request), bearer.credentials if bearer else None
+        call = Call(services, await _authenticate(request, token), self)
+        if name := request.path_params.get("id"):
+            kind = SUBJECTS[request.url.path.removeprefix(API).split("/")[1]]
+            request.path_params["id"] = await call.concern(kind, name)
+        if idempotency_key and request.method == "POST":
+            # A body may hold a weak secret. The caller's own keeps its hash from being guessed.
+            called = f"{token or request.headers[PROOF_HEADER]} {request.url.path} ".encode()
+            call.once = Once(idempotency_key, digest(called + await request.body()))
+        await call.check()
+        return call
+
+
 @dataclass
 class Call:
     services: Services
     credential: Credential
+    rule: Rule
+    subject: tuple[access.Subject, str] | None = None
     once: Once | None = None
     catching_up: bool = False
+    rights: Rights = field(init=False)
 
     @property
     def host(self) -> Host:
         return self.services.host
 
+    @property
+    def actor(self) -> Actor:
+        return self.credential.actor
+
+    async def concern(self, kind: access.Subject, name: str) -> str:
+        """From here on, the rule is about that thing's project."""
+        self.subject = kind, await self.resolve(kind, name)
+        return self.subject[1]
+
+    async def check(self) -> None:
+        await self.consult(lambda tx: None)
+
+    async def consult(self, handler: Callable[[Transaction], T], once: Once | None = None) -> T:
+        """The rule is checked in the handler's own transaction, so no revocation slips between."""
+
+        def authorised(tx: Transaction) -> T:
+            self.rights = rights = access.caller(tx)
+            project = self.subject and access.project_of(tx, rights, *self.subject)
+            rights.require(self.rule.role, project, self.rule.scope)
+            if self.rule.whole:
+                rights.require_whole()
+            return handler(tx)
+
+        return await self.services.ledger.execute(authorised, self.actor, once)
+
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
-        return await self.services.ledger.execute(handler, self.credential.actor, self.once)
+        """The call's one command, which its idempotency key stands for."""
+        return await self.consult(handler, self.once)
 
     async def reader(self) -> Reader:
         self.catching_up = not await self.services.reader.catch_up()
@@ -85,11 +140,18 @@ class Call:
                     await projected.reach(position + 1)
         return await self.read(query)
 
-    async def resolve(self, kind: names.Kind, name: str) -> str:
-        """A whole id is taken as it is, so a command never depends on the read models."""
+    async def visible(self, kind: access.Subject, name: str) -> str:
+        """The id of a further thing that the call names, and that the caller must see."""
+        id = await self.resolve(kind, name)
+        await self.consult(lambda tx: access.project_of(tx, self.rights, kind, id))
+        return id
 
-        is_whole = len(name) == 36 and name.count("-") == 4
-        return name if is_whole else await names.resolve(await self.reader(), kind, name)
+    async def resolve(self, kind: access.Subject, name: str) -> str:
+        """A whole id is taken as it is, so a command never depends on the read models."""
+        if len(name) == 36 and name.count("-") == 4:
+            return name
+        rights = await self.services.ledger.execute(access.caller, self.actor)
+        return await names.resolve(await self.reader(), rights, kind, name)
 
 
 def services_of(request: Request) -> Services:
@@ -97,39 +159,22 @@ def services_of(request: Request) -> Services:
     return services
 
 
-async def api_call(
-    request: Request,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
-    idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
-) -> Call:
-    """A cookie alone is not enough: any server on localhost, an agent's too, is sent it."""
-    call = await _authenticate(request, bearer.credentials if bearer else None)
-    if not bearer and not call.credential.is_proved_by(request.headers.get(PROOF_HEADER, "")):
-        raise Forbidden("proof_missing", "This browser must sign in again. Run `signoff signin`.")
-    if idempotency_key and request.method == "POST":
-        # A body may hold a weak secret. The caller's own keeps the stored hash from being guessed.
-        salt = bearer.credentials if bearer else request.headers[PROOF_HEADER]
-        called = f"{salt} {request.url.path} ".encode() + await request.body()
-        call.once = Once(idempotency_key, digest(called))
-    return call
-
-
-async def page_call(request: Request) -> Call:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    return await _authenticate(request, token if scheme.lower() == "bearer" else None)
-
-
-async def _authenticate(request: Request, token: str | None) -> Call:
+async def _authenticate(request: Request, token: str | None) -> Credential:
+    """For the API a cookie is not enough: any server on localhost, an agent's too, is sent it."""
     services = services_of(request)
-    found = None
-    if token:
-        found = await credential(services.reader, "token", token)
-    elif cookie := request.cookies.get(services.cookie):
-        found = await credential(services.reader, "session", cookie)
-    if not found:
+    secret = token or request.cookies.get(services.cookie, "")
+    if not (found := await credential(services.reader, "token" if token else "session", secret)):
         raise NotSignedIn
-    return Call(services, found)
+    needs_proof = not token and request.url.path.startswith(API)
+    if needs_proof and not found.is_proved_by(request.headers.get(PROOF_HEADER, "")):
+        raise Forbidden("proof_missing", "This browser must sign in again.")
+    return found
 
 
-ApiCall = Annotated[Call, Depends(api_call)]
-PageCall = Annotated[Call, Depends(page_call)]
+Anybody = Annotated[Call, Depends(Rule("viewer", None))]
+Viewer = Annotated[Call, Depends(Rule("viewer", "read"))]
+Member = Annotated[Call, Depends(Rule("member", "write"))]
+Decider = Annotated[Call, Depends(Rule("member", "answer"))]
+Admin = Annotated[Call, Depends(Rule("admin", "admin"))]
+Holder = Annotated[Call, Depends(Rule("viewer", None, whole=True))]
+WholeAdmin = Annotated[Call, Depends(Rule("admin", None, whole=True))]

@@ -8,8 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from domain.refusals import Gone, Invalid, NotFound, Refusal, Unavailable
-from web.call import Forbidden, NotSignedIn
+from domain.refusals import Forbidden, Gone, Invalid, NotFound, NotSignedIn, Refusal, Unavailable
 from web.pages.rendering import render
 
 STATUSES = {

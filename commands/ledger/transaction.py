@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from eventsourcing.persistence import PersistenceError
 
-from domain.refusals import NotFound, Refusal
+from domain.refusals import Refusal, no_such
 from domain.request import Request
 from domain.review import Review
 from domain.run.state import Run
@@ -76,7 +76,7 @@ class Transaction:
 
     def get(self, stream: Stream[S], id: str) -> S:
         if (state := self.find(stream, id)) is None:
-            raise NotFound(f"{stream.name}_not_found", f"There is no {stream.name} {id!r}.")
+            raise no_such(stream.name, id)
         return state
 
     def readable(self, stream: Stream[S], ids: Iterable[str]) -> Iterator[S]:
@@ -111,10 +111,12 @@ class Transaction:
     def secrets(self, owner: str) -> Mapping[str, str]:
         return self.new_secrets[owner] if owner in self.new_secrets else self.source.secrets(owner)
 
-    def tolerating(self, handler: Callable[["Transaction"], object]) -> Problem | None:
+    def tolerating(
+        self, handler: Callable[["Transaction"], object], cause: Cause | None = None
+    ) -> Problem | None:
         """For one Run's share of work that is done for many. Gives why it failed, if it did."""
         try:
-            self.nested(handler)
+            self.nested(handler, cause)
         except PersistenceError:
             raise
         except Refusal as refusal:

@@ -1,12 +1,15 @@
 """What people do to a Run."""
 
+from collections.abc import Sequence
+
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run import pauses
 from commands.run.answering import answer
-from commands.run.driver import advance
+from commands.run.driver import advance, advance_all
 from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT, require_forge
+from domain.run.events import RunAbandoned
 from domain.run.history import RUN
 from domain.run.landing import promotion
 from domain.run.people import asking, decisions
@@ -19,6 +22,14 @@ from schemas.mask import Mask
 def stop(tx: Transaction, run_id: str) -> None:
     record(tx, run_id, decisions.stop(tx.get(RUN, run_id)))
     advance(tx, run_id)
+
+
+def abandon(tx: Transaction, run_ids: Sequence[str]) -> None:
+    """All are told before any gives up its slot, which another of them could take."""
+    runs = list(tx.readable(RUN, run_ids))
+    for run in runs:
+        record(tx, run.id, [RunAbandoned(), *decisions.stop(run)])
+    advance_all(tx, run_ids)
 
 
 def interrupt(tx: Transaction, run_id: str) -> None:

@@ -3,6 +3,7 @@
 import json
 
 from commands import connection, policy
+from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.run import pauses, permissions
 from commands.run.driver import advance
@@ -12,7 +13,7 @@ from domain.connection import Connection
 from domain.form import Errors, Values, fit
 from domain.policy.verdict import grantable
 from domain.project import PROJECT, SetupTrusted
-from domain.refusals import Gone, Invalid
+from domain.refusals import Forbidden, Gone, Invalid
 from domain.request import (
     ADVICE,
     REQUEST,
@@ -28,8 +29,8 @@ from domain.review import REVIEW
 from domain.run.history import RUN
 from domain.run.outcomes import SetupChanged
 from domain.run.people import answers, halts
+from domain.run.people.decisions import barred_from
 from domain.run.state import Run
-from schemas.mask import Mask
 
 
 def answer(
@@ -50,7 +51,7 @@ def answer(
         raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
     secret, text = (text, "") if request.question.kind == "secret" else ("", text)
     if text or values:
-        mask = Mask(connection.of_project(tx, request.project))
+        mask = connection.mask_of(tx, request.project)
         text, values = mask.text(text), mask.json(values)
     values, errors = _fit(request.question, option, text, values or {})
     stored = tx.keep_text(json.dumps(values, sort_keys=True)) if values else None
@@ -59,6 +60,7 @@ def answer(
     )
     if not (events := save_answer(request, given)):
         return request.state
+    _require_authority(tx, request, run, option, remember)
     if errors:
         advice = " ".join(f"{path}: {fault}" for path, fault in list(errors.items())[:20])
         raise Invalid("invalid_values", advice, errors=errors)
@@ -89,6 +91,23 @@ def retry(tx: Transaction, request_id: str) -> RequestState:
     request = tx.get(REQUEST, request_id)
     tx.append(REQUEST, request_id, retry_delivery(request))
     return request.state
+
+
+def _require_authority(
+    tx: Transaction, request: Request, run: Run, option: str, remember: Remember | None
+) -> None:
+    """Any member may answer, but some answers reach beyond the Run, or beyond the project."""
+    question, halt = request.question, run.halt if request.job is None else None
+    chosen = next(each for each in question.options if each.id == option)
+    barred = barred_from(question, run, tx.get(PROJECT, request.project))
+    if chosen.kind == "approve" and tx.actor.id in barred:
+        advice = "You launched this Run or took it over, so somebody else must approve it."
+        raise Forbidden("second_person_needed", advice)
+    switches = halt and halt.reason == "runner_paused" and option.startswith(pauses.SWITCH)
+    if switches or (question.kind == "elevation" and chosen.allows):
+        caller(tx).require("admin", None)
+    if remember == "project" or (halt and halt.reason == "setup_changed" and option == "trust"):
+        caller(tx).require("admin", request.project)
 
 
 def _fit(question: Question, option: str, text: str, values: Values) -> tuple[Values, Errors]:

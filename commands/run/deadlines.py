@@ -24,7 +24,7 @@ def sweep(tx: Transaction) -> None:
 
 def _park_idle_agents(tx: Transaction) -> None:
     """The agent that has waited longest goes first, and no more go than others need slots."""
-    slots_wanted = len(tx.get(ADMISSION, THIS).queue)
+    slots_wanted = len(tx.get(ADMISSION, THIS).claims)
     waiting = []
     for run in active_runs(tx):
         if run.job and run.job.ending:

@@ -1,10 +1,11 @@
 """Takes a Run as far as it can go without the host or a person, in the append that let it move."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import autopilot, pauses, permissions, promotions
+from commands.run import autopilot, holds, pauses, permissions, promotions
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
@@ -36,6 +37,13 @@ BROKEN = Problem(code="internal_error", message="Signoff could not start this Ru
 
 def advance(tx: Transaction, run_id: str) -> None:
     _drive(tx, run_id)
+    fill_slots(tx)
+
+
+def advance_all(tx: Transaction, run_ids: Iterable[str]) -> None:
+    """Those with the best claim go first, since there may be slots for only some."""
+    for run in sorted(tx.readable(RUN, run_ids), key=lambda run: holds.claim_of(tx, run).rank):
+        tx.tolerating(partial(_drive, run_id=run.id))
     fill_slots(tx)
 
 
@@ -77,12 +85,14 @@ def _drive(tx: Transaction, run_id: str) -> None:
         permissions.forget_all(tx, run)
     elif run.halt and run.halt.reason == "interrupted":
         permissions.withdraw_open(tx, run)
-    if run.ended or not (run.job or run.queued):
+    if run.ended or not (run.job or (run.queued and not run.queued.blocked_by)):
         give_up_place(tx, run_id)
         pauses.note(tx, run)
         _note_wait(tx, run)
     for first in promotions.pass_turn(tx, run):
         tx.tolerating(partial(_drive, run_id=first))
+    if run.ended and (released := holds.tell_task(tx, run)):
+        advance_all(tx, released)
 
 
 def _note_wait(tx: Transaction, run: Run) -> None:
@@ -104,14 +114,20 @@ def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
         return [RunPaused(problem=problem)]
     if work == "land" and not promotions.take_turn(tx, run):
         return [] if run.awaits_turn else [TurnAwaited()]
+    if blocked_by := holds.blockers(tx, run):
+        return _queued(run, RunQueued(blocked_by=blocked_by))
     pool: Pool = "git" if work in get_args(GitWork) else "slots"
     admission = tx.get(ADMISSION, THIS)
     cap = tx.limits.concurrent_runs
-    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, resuming=run.jobs > 0, cap=cap))
+    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, holds.claim_of(tx, run), cap))
     if run.id not in tx.get(ADMISSION, THIS).holders:
-        return [] if run.queued else [RunQueued()]
+        return _queued(run, RunQueued())
     try:
         work_order(tx, run, work)
     except Refusal as refusal:  # Say so now: the host would never get it.
         return [RunFailed(problem=Problem.of(refusal))]
     return [JobOrdered(number=run.jobs + 1, work=work)]
+
+
+def _queued(run: Run, queued: RunQueued) -> list[RunEvent]:
+    return [] if run.queued == queued else [queued]

@@ -85,6 +85,8 @@ def _prepare(tx: Transaction, run: Run) -> Prepare:
         },
         requirements=package.flow.requirements,
         origin=launch.origin,
+        base_branch=launch.base_branch,
+        attachments={name: PackedFile(body=tx.blob(b)) for name, b in launch.attachments.items()},
         setup_secrets=connection.bound_to(tx, launch.project, "for_setup"),
     )
 

@@ -1,7 +1,7 @@
 """An agent's requests, from the moment it asks until no answer can matter any more."""
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import record, record_permission, track
+from commands.run.recording import opening, record, record_permission, track
 from domain.policy.verdict import OWN_TOOL, Verdict, judge, judge_for_answering
 from domain.project import PROJECT
 from domain.request import (
@@ -14,7 +14,6 @@ from domain.request import (
     Question,
     Request,
     RequestEvent,
-    RequestOpened,
     can_serve,
     confirm_delivery,
     end_request,
@@ -55,10 +54,7 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     )
     verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
     question = question.but(verdict=verdict)
-    project, job = run.launch.project, asked.job.number
-    events: list[RequestEvent] = [
-        RequestOpened(run=run.id, project=project, job=job, question=question, at=tx.now)
-    ]
+    events: list[RequestEvent] = [opening(tx, run, question, asked.job.number)]
     spares = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
     for id, answer in spares[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer

@@ -1,16 +1,21 @@
 """Keeps a Run's stream and the streams of its requests in step."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
+from commands.access import member_named
 from commands.ledger.transaction import Transaction
 from domain.budget import Usage
-from domain.request import REQUEST, Request, RequestEvent, RequestOpened, end_request
+from domain.project import PROJECT
+from domain.refusals import Invalid
+from domain.request import REQUEST, Question, Request, RequestEvent, RequestOpened, end_request
 from domain.review import REVIEW
 from domain.run.context import Context
 from domain.run.events import HaltLifted, PermissionTracked, RunEvent, RunHalted, Standing
 from domain.run.history import RUN
+from domain.run.people.decisions import barred_from
 from domain.run.state import Run
-from domain.task import TASK
+from domain.task.state import TASK
 from schemas.flow.package import unpack
 
 
@@ -25,12 +30,28 @@ def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
     for event in events:
         tx.append(RUN, run_id, [event])
         if isinstance(event, RunHalted):
-            project = tx.get(RUN, run_id).launch.project
-            opened = RequestOpened(
-                run=run_id, project=project, job=None, question=event.question, at=tx.now
-            )
-            tx.append(REQUEST, event.request, [opened])
+            tx.append(REQUEST, event.request, [opening(tx, tx.get(RUN, run_id), event.question)])
     return tx.get(RUN, run_id)
+
+
+def opening(tx: Transaction, run: Run, question: Question, job: int | None = None) -> RequestOpened:
+    """It goes to the Flow's choice of person, or else the task's, or else whoever launched."""
+    launch, named = run.launch, []
+    for name in question.assignees:
+        with suppress(Invalid):
+            named.append(member_named(tx, launch.project, name))
+    barred = barred_from(question, run, tx.get(PROJECT, launch.project))
+    people = filter(None, (*named, tx.get(TASK, launch.task).assignee))
+    return RequestOpened(
+        project=launch.project,
+        task=launch.task,
+        run=run.id,
+        job=job,
+        question=question,
+        assignee=next((each for each in people if each.id not in barred), None),
+        origin=None if barred else launch.by,
+        at=tx.now,
+    )
 
 
 def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) -> Request:

@@ -1,5 +1,6 @@
 """Taking a Run over, returning it, and releasing it."""
 
+from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.run.branches import upstream
 from commands.run.driver import advance
@@ -27,7 +28,10 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
 
 
 def release(tx: Transaction, run_id: str) -> None:
-    record(tx, run_id, takeover.release(tx.get(RUN, run_id)))
+    run = tx.get(RUN, run_id)
+    if run.takeover and run.takeover.claim.by.id != tx.actor.id:
+        caller(tx).require("admin", run.launch.project)
+    record(tx, run_id, takeover.release(run))
     advance(tx, run_id)
 
 

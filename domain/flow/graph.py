@@ -151,6 +151,8 @@ class Node(Value):
     fields: tuple[Field, ...] = ()
     plan: PlanReview | None = None
     criticality: Criticality = "medium"
+    assignees: tuple[str, ...] = ()
+    due_hours: float | None = None
     allows_takeover: bool = True
 
     pull: Literal["draft", "ready"] | None = None

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import TypeVar, assert_never
+from typing import assert_never
 
 from domain.budget import Budget, Usage
 from domain.run import events as e
 from domain.run.outcomes import Conflicted, Published, TargetMerged
 from domain.run.state import Attempt, Evidence, Exchange, Job, Restore, Run, Takeover
-from domain.values import Stream
-
-T = TypeVar("T")
+from domain.values import Stream, without
 
 
 def after(run: Run, events: Iterable[e.RunEvent]) -> Run:
@@ -20,16 +18,19 @@ def after(run: Run, events: Iterable[e.RunEvent]) -> Run:
 def evolve(run: Run | None, event: e.RunEvent) -> Run:
     if isinstance(event, e.RunLaunched):
         assert run is None
-        return Run(launch=event, runners=event.runners, cursor=event.entry)
+        authors = (*event.authors, event.by.id)
+        return Run(launch=event, runners=event.runners, cursor=event.entry, authors=authors)
     assert run
     match event:
         case e.RunQueued():
-            return run.but(queued=True)
+            return run.but(queued=event)
+        case e.RunAbandoned():
+            return run.but(abandoned=True)
         case e.JobOrdered():
             attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + 1)
             job = Job(number=event.number, work=event.work)
             return run.but(
-                job=job, jobs=event.number, queued=False, awaits_turn=False, attempt=attempt
+                job=job, jobs=event.number, queued=None, awaits_turn=False, attempt=attempt
             )
         case e.JobEndRequested():
             return _job(run, ending=event.reason)
@@ -41,7 +42,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             budget = run.raised.get(spending.scope, Budget()).but(
                 **{spending.measure: spending.limit}
             )
-            warnings = _without(run.warnings, f"{spending.scope} {spending.measure}")
+            warnings = without(run.warnings, f"{spending.scope} {spending.measure}")
             return run.but(raised=run.raised | {spending.scope: budget}, warnings=warnings)
         case e.JobEnded():
             return _job_ended(run, event)
@@ -72,7 +73,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _attempt(run, session=event.session).but(conversations=run.conversations | named)
         case e.NodeActed():
             keeps_its_place = run.attempt and run.attempt.is_recheck
-            steps = run.steps if keeps_its_place else _without(run.steps, event.node)
+            steps = run.steps if keeps_its_place else without(run.steps, event.node)
             return _next_step(run.but(steps=steps | {event.node: event}), event)
         case e.GatePassed():
             return _next_step(run, event)
@@ -89,7 +90,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.VariableSet():
             return _variable(run, event.name, event.text)
         case e.EvidenceRecorded():
-            evidence = _without(run.evidence, event.key) | {event.key: Evidence(made=event)}
+            evidence = without(run.evidence, event.key) | {event.key: Evidence(made=event)}
             is_a_persons_no = event.source == "person" and not event.passed
             return run.but(evidence=evidence, guarded=run.guarded and not is_a_persons_no)
         case e.EvidenceStaled():
@@ -99,7 +100,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             carried = {key: run.evidence[key].but(carried_to=event.tree) for key in event.keys}
             return run.but(evidence=run.evidence | carried)
         case e.RunHalted():
-            return run.but(halt=event, halts=run.halts + 1, queued=False)
+            return run.but(halt=event, halts=run.halts + 1, queued=None)
         case e.NoticeWavedOn():
             assert run.job
             return _job(run, notices=(*run.job.notices, event.notice))
@@ -107,14 +108,14 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(halt=None)
         case e.PermissionTracked():
             if event.standing == "settled":
-                return run.but(permissions=_without(run.permissions, event.request))
+                return run.but(permissions=without(run.permissions, event.request))
             return run.but(permissions=run.permissions | {event.request: event})
         case e.ModeChanged():
             return run.but(mode=event.mode)
         case e.GrantGiven():
             return run.but(grants=run.grants | {event.scope: event})
         case e.GrantRevoked():
-            return run.but(grants=_without(run.grants, event.scope))
+            return run.but(grants=without(run.grants, event.scope))
         case e.SecretGiven():
             return run.but(secrets=tuple(dict.fromkeys((*run.secrets, event.name))))
         case e.CalledUnasked():
@@ -124,7 +125,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.AgentWoken():
             return run.but(parked=False)
         case e.RunPaused():
-            return run.but(paused=event.problem, queued=False)
+            return run.but(paused=event.problem, queued=None)
         case e.RunResumed():
             old = run.runner.name
             runners = {
@@ -141,9 +142,10 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(asking=event)
         case e.QuestionAnswered():
             exchanges = (*run.exchanges, Exchange(asked=run.asking, reply=event))
-            return run.but(asking=None, exchanges=exchanges, queued=False)
+            return run.but(asking=None, exchanges=exchanges, queued=None)
         case e.TakenOver():
             takeover = Takeover(claim=event, tree=run.tree)
+            run = run.but(authors=tuple(dict.fromkeys((*run.authors, event.by.id))))
             return run.but(takeover=takeover, takeovers=run.takeovers + 1, last_problem=None)
         case e.WorktreeHandedOver():
             return _takeover(run, commit=event.commit)
@@ -234,11 +236,11 @@ def _checkpoint(run: Run) -> Run:
 
 
 def _variable(run: Run, name: str, text: str | None) -> Run:
-    return run.but(variables=_without(run.variables, name) | ({name: text} if text else {}))
+    return run.but(variables=without(run.variables, name) | ({name: text} if text else {}))
 
 
 def _routed(run: Run, event: e.Routed) -> Run:
-    loops = _without(run.loops, *event.resets)
+    loops = without(run.loops, *event.resets)
     if event.why == "rework":
         loops[event.source] = run.loops.get(event.source, 0) + 1
     if event.variable:
@@ -258,23 +260,19 @@ def _routed(run: Run, event: e.Routed) -> Run:
         retries=run.retries + 1 if event.why == "retry" else 0,
         restarts=run.restarts + (event.why == "restart"),
         restore=checkpoint and Restore(policy=event.policy, checkpoint=checkpoint),
-        origins=_without(run.origins, *event.acquitted),
+        origins=without(run.origins, *event.acquitted),
         left_behind=tuple(
             n for n in dict.fromkeys(run.left_behind + event.afresh) if n != event.target
         ),
         feedback=(run.feedback if stays else ()) + ((event,) if event.feedback else ()),
-        conversations=_without(run.conversations, event.forgets),
+        conversations=without(run.conversations, event.forgets),
         last_problem=None,
     )
 
 
 def _ended(run: Run, how: str) -> Run:
-    gone = ("attempt", "promotion", "takeover", "paused", "last_problem")
+    gone = ("attempt", "promotion", "takeover", "paused", "queued", "last_problem")
     return run.but(ended=how, proposed=False, awaits_turn=False, **dict.fromkeys(gone))
-
-
-def _without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:
-    return {key: value for key, value in mapping.items() if key not in keys}
 
 
 RUN = Stream("run", Run, evolve)

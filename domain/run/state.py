@@ -15,7 +15,7 @@ from domain.values import Digest, Problem, Value
 
 Status = Literal[
     "pending", "running", "needs_input", "waiting", "human_working",
-    "review", "done", "stopped", "failed", "crashed"
+    "review", "done", "stopped", "failed", "crashed", "abandoned"
 ]  # fmt: skip
 HOST_LOST = Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
 
@@ -91,6 +91,8 @@ class Run(Value):
     launch: e.RunLaunched
     runners: dict[str, RunnerConfig]
     cursor: str
+    authors: tuple[str, ...] = ()
+    """The accounts that launched it or took it over."""
 
     prepared: Prepared | None = None
     base: Base | None = None
@@ -142,7 +144,8 @@ class Run(Value):
     """The one that a person changed it to."""
     grants: dict[str, e.GrantGiven] = {}
     secrets: tuple[str, ...] = ()
-    queued: bool = False
+    queued: e.RunQueued | None = None
+    abandoned: bool = False
     parked: bool = False
     paused: Problem | None = None
     host_lost: bool = False
@@ -240,9 +243,13 @@ class Run(Value):
         return [id for id, each in self.permissions.items() if each.standing == "open"]
 
     @property
+    def open_requests(self) -> list[str]:
+        return ([self.halt.request] if self.halt else []) + self.open_permissions
+
+    @property
     def status(self) -> Status:
         if self.ended:
-            return self.ended
+            return "abandoned" if self.abandoned and self.ended == "stopped" else self.ended
         if self.host_lost or (self.halt and self.halt.reason == "crashed"):
             return "crashed"
         if self.takeover:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from domain.runner import RunnerConfig
+from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.box import toolchains
 from runtime.host.box.ports import Ports
 from runtime.host.box.sandbox import Box, Sandbox
@@ -66,11 +67,15 @@ class Places:
         return Box(
             cwd=worktree.path,
             home=_folder(worktree.folder / "home"),
-            readable=[worktree.mirror.path / "objects", worktree.folder / "flow"],
+            readable=[
+                worktree.mirror.path / "objects",
+                worktree.folder / "flow",
+                _folder(worktree.attachments),
+            ],
             writable=[worktree.path, cache],
             env={name: str(cache / part) for name, part in CACHES.items()}
             | mirrors
-            | {"UV_LINK_MODE": "copy"},
+            | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
             sandboxed=sandboxed,
         )
 

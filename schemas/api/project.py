@@ -11,6 +11,7 @@ from domain.project import Defaults, Setup
 from domain.promotion import Method
 from schemas.api.base import Bindings, Body, Branch, Name, Read, View, not_blank
 from schemas.api.connection import SecretView
+from schemas.api.people import MemberView
 from schemas.api.policy import RuleView
 from schemas.flow.package import PackedFile
 from schemas.yaml_file import Finding
@@ -22,12 +23,15 @@ class ProjectChanges(Body):
     """What is left out stays as it is."""
 
     target_branch: Branch | None = None
+    base_branch: Branch | None = None
+    """Where work starts. Naming the target makes it follow the target again."""
     flow: Name | None = None
     runner: Name | None = None
     promotion: Method | None = None
     mode: Mode | None = None
     mode_limit: Mode | None = None
     allow_autopilot: bool | None = None
+    second_person: bool | None = None
     sockets: tuple[Annotated[str, Field(pattern=r"^/[^\x00]{1,200}$")], ...] | None = Field(
         None, max_length=10
     )
@@ -72,6 +76,7 @@ class ProjectView(Read):
     repository: str
     defaults: Defaults
     forge: Forge | None
+    members: list[MemberView]
     rules: list[RuleView]
     secrets: list[SecretView]
     flows: list[FlowView]

@@ -10,7 +10,7 @@ from domain.action import Action
 from domain.form import Field as FormField
 from domain.request import Criticality, Option, Remember, RequestKind, RequestState
 from domain.values import Problem
-from schemas.api.base import Body, Created, Read, Text, View
+from schemas.api.base import Body, Created, Name, Read, Text, View
 from schemas.api.policy import Why
 from schemas.api.run import Moment
 
@@ -31,6 +31,11 @@ class NewAnswer(Body):
     """Also grants it for the Run's conversation, or makes it the project's rule."""
 
 
+class NewAssignee(Body):
+    assignee: Name | None = None
+    """With nobody, it goes back to whoever launched the Run."""
+
+
 class Saved(Created):
     state: RequestState
     warning: str | None = None
@@ -42,6 +47,8 @@ class AnswerView(View):
     text: str
     values: JsonValue = None
     by: str
+    via: str | None
+    """The name of the token that relayed it."""
     at: datetime
     reused_from: str | None
     rule: str | None
@@ -50,7 +57,8 @@ class AnswerView(View):
 
 class RequestView(Read):
     id: str
-    run_id: str
+    run_id: str | None
+    task_id: str
     project_id: str
     kind: RequestKind
     state: RequestState
@@ -58,6 +66,13 @@ class RequestView(Read):
     options: list[Option]
     answer: AnswerView | None
     criticality: Criticality
+    assignee: str | None
+    origin: str | None
+    """Who asked, or launched the Run."""
+    barred: list[str]
+    """The accounts that may not approve it."""
+    due_at: datetime
+    overdue: bool
     node: str | None
     tree: str | None
     reason: Problem | None

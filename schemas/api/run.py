@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from domain.budget import Budget, Spending, Usage
 from domain.policy.modes import Mode
@@ -19,6 +19,14 @@ from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
 from schemas.api.takeover import TakeoverView
 from schemas.host.reports import EntryKind
+
+
+class RunFilter(BaseModel):
+    project: str = Field("", max_length=100, description="Its name or id")
+    status: Status | Literal["live", ""] = ""
+    by: str = Field("", max_length=100, description="Who launched it: a name, or `me`")
+    q: str = Field("", max_length=200, description="Words of the key or the title, in any case")
+    cursor: int | None = Field(None, ge=0, lt=2**63, description="The last page's `next`")
 
 
 class Awaited(View):
@@ -59,6 +67,9 @@ class RunSummary(Read):
     status: Status
     activity: str
     """What it is doing or waiting for, in a few words."""
+    place_in_line: int | None
+    """While it waits for a slot. The first is next."""
+    launched_by: str
     node: str | None
     flow: str
     runner: str
@@ -84,6 +95,7 @@ class RunView(RunSummary):
     sockets: list[str]
     """Its checks may use these, and so reach outside the sandbox."""
     branch: str
+    base_branch: str | None
     target_branch: str
     worktree: str | None
     base: str | None

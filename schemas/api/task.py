@@ -1,36 +1,142 @@
 """Tasks."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from domain.admission import Priority
 from domain.budget import Budget
 from domain.policy.modes import Mode
 from domain.promotion import Method
-from schemas.api.base import Bindings, Body, Branch, Name, Read, not_blank, storable
+from domain.task.choices import Source
+from domain.task.events import Triage
+from domain.task.relations import RelationKind
+from domain.task.state import TaskState
+from schemas.api.base import Bindings, Body, Branch, Name, Read, Text, View, not_blank, storable
+from schemas.api.clarification import ClarificationView
 from schemas.api.run import RunSummary
+from schemas.api.schedule import ScheduleView
+from schemas.attachments import FILES_MAX, FileName
+
+Title = Annotated[str, Field(max_length=1000), AfterValidator(not_blank)]
+Prompt = Annotated[str, Field(max_length=1_000_000), AfterValidator(storable)]
+Lane = Literal["backlog", "queued", "running", "attention", "review", "done", "abandoned"]
 
 
-class NewTask(Body):
-    title: Annotated[str, Field(max_length=1000), AfterValidator(not_blank)]
-    prompt: Annotated[str, Field(max_length=1_000_000), AfterValidator(storable)] = ""
+class NewAttachment(Body):
+    model_config = ConfigDict(val_json_bytes="base64")
+    name: FileName
+    body: bytes = Field(repr=False)
+    """In base64."""
+
+
+class _Choices(Body):
     flow: Name | None = None
     runner: Name | None = None
     mode: Mode | None = None
+    base_branch: Branch | None = None
     target_branch: Branch | None = None
     promotion: Method | None = None
     bindings: Bindings = {}
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()
+    assignee: Name | None = None
+    attachments: list[NewAttachment] = Field([], max_length=FILES_MAX)
+    """They are added to those that it has."""
+
+
+class NewTask(_Choices):
+    title: Title
+    prompt: Prompt = ""
+    priority: Priority = "normal"
+    triage: Triage = "untriaged"
     launch: bool = False
 
 
-class TaskView(Read):
+class TaskChanges(_Choices):
+    """What is left out stays as it is. A choice that is `null` is inherited again."""
+
+    title: Title | None = None
+    prompt: Prompt | None = None
+    priority: Priority | None = None
+    triage: Triage | None = None
+
+
+class Reason(Body):
+    reason: Annotated[Text, Field(max_length=1000)] = ""
+
+
+class NewRelation(Body):
+    kind: RelationKind
+    task_id: Name
+    """Or its key."""
+
+
+class TaskFilter(BaseModel):
+    q: str = Field("", max_length=200, description="Words of the key or the title, in any case")
+    assignee: str = Field("", max_length=100, description="A name, `me` or `nobody`")
+    priority: Priority | Literal[""] = ""
+    triage: Triage | Literal[""] = ""
+    lane: Lane | Literal[""] = ""
+
+
+class TaskRef(View):
+    id: str
+    key: str
+    title: str
+    state: TaskState
+
+
+class RelationView(View):
+    id: str
+    kind: RelationKind
+    outgoing: bool
+    """This task is the relation's subject: it blocks, or depends on, the other."""
+    blocking: bool
+    """It holds this task back now."""
+    task: TaskRef | None
+    """`None` for a blocker that you may not see."""
+
+
+class AttachmentView(View):
+    name: str
+    size: int
+    is_picture: bool
+
+
+class Setting(View):
+    value: str | None
+    source: Source
+
+
+class TaskSummary(Read):
     id: str
     project_id: str
     key: str
     title: str
+    state: TaskState
+    priority: Priority
+    triage: Triage
+    assignee: str | None
     flow: str | None
+    hold: Literal["clarification_pending", "blocked"] | None
+    awaited: list[str]
+    """The people whose answers hold its launch."""
+    needs: list[str]
+    """The people whose answers its latest Run waits for."""
+    summary: str
+    """The start of its prompt, if that is not just the title."""
+    relations: list[RelationView]
+    schedule: ScheduleView | None
     runs: list[str]
     latest: RunSummary | None
-    prompt: str | None = None
+    """Its latest live Run, or else its latest."""
+
+
+class TaskView(TaskSummary):
+    prompt: str
+    editable: bool
+    settings: dict[str, Setting]
+    """What a Run launched now would get. A slot's runner is under `bindings.SLOT`."""
+    attachments: list[AttachmentView]
+    clarifications: list[ClarificationView]

@@ -73,8 +73,6 @@ class Settings(Section):
     unused = (
         "mcps",
         "skills",
-        "assignees",
-        "slaHours",
         "roles",
         "thinkingEffort",
         "decisions",
@@ -85,6 +83,8 @@ class Settings(Section):
     limits: Limits = Limits()
     timeoutMs: int = Field(300_000, gt=0, le=86_400_000)
     criticality: Criticality = "medium"
+    assignees: list[Annotated[str, Field(max_length=100)]] = Field([], max_length=20)
+    slaHours: float | None = Field(None, gt=0, le=100_000)
     allowTakeover: bool = True
     form_schema: str | None = None
     plan_review: PlanReview | None = None

@@ -95,6 +95,8 @@ class NodeReader:
                 answers_variable=plan.answers_var,
             ),
             criticality=settings.criticality,
+            assignees=tuple(settings.assignees),
+            due_hours=settings.slaHours,
             allows_takeover=settings.allowTakeover,
             pull=node.pr if node.type == "publish" else None,
             wait=self._wait(),

@@ -33,6 +33,8 @@ class Prepare(Value):
     flow_files: dict[str, PackedFile] = {}
     requirements: tuple[Requirement, ...] = ()
     origin: Origin | None = None
+    base_branch: str | None = None
+    attachments: dict[str, PackedFile] = {}
     setup_secrets: dict[str, str] = Field({}, repr=False)
     check_secrets: dict[str, str] = Field({}, repr=False)
     sockets: tuple[str, ...] = ()

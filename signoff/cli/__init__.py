@@ -14,6 +14,8 @@ from signoff.cli import (
     doctor,
     evidence,
     flow,
+    notification,
+    people,
     policy,
     project,
     promotion,
@@ -43,6 +45,8 @@ for name, group in {
     "task": task,
     "thread": thread,
     "token": token,
+    "people": people,
+    "notify": notification,
     "policy": policy,
     "secret": connection,
 }.items():

@@ -59,7 +59,9 @@ def _is_at_rest(run: Any) -> bool:
         run["takeover"] and run["takeover"]["commit"] and not run["takeover"]["returning"]
     ) or (run["published"] or {}).get("awaits_merge")
     return (
-        reviewed or bool(is_handed_on) or run["status"] in ("done", "stopped", "failed", "crashed")
+        reviewed
+        or bool(is_handed_on)
+        or run["status"] in ("done", "stopped", "abandoned", "failed", "crashed")
     )
 
 

@@ -7,7 +7,8 @@ from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run import errands, reports
 from commands.runner import add_runner
-from commands.task import create_task, launch
+from commands.task.editing import create_task
+from commands.task.launching import launch
 from domain.project import Setup
 from domain.run.outcomes import Base, Prepared, Snapshot
 from domain.runner import RunnerConfig

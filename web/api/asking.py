@@ -5,19 +5,18 @@ from fastapi import APIRouter
 from commands.run import actions
 from queries.asking import questions
 from schemas.api.asking import NewQuestion, Questions, QuestionView
-from web.call import ApiCall
+from web.call import Member, Viewer
 
 router = APIRouter(tags=["review"])
 
 
 @router.get("/runs/{id}/questions")
-async def list_questions(call: ApiCall, id: str) -> Questions:
-    return await call.read(partial(questions, id=await call.resolve("run", id)))
+async def list_questions(call: Viewer, id: str) -> Questions:
+    return await call.read(partial(questions, id=id))
 
 
 @router.post("/runs/{id}/questions", status_code=202)
-async def ask(call: ApiCall, id: str, new: NewQuestion) -> QuestionView:
+async def ask(call: Member, id: str, new: NewQuestion) -> QuestionView:
     """Starts a turn in which the agent only answers. The open review or form stays open."""
-    id = await call.resolve("run", id)
     number = await call.execute(lambda tx: actions.ask(tx, id, new.text))
-    return QuestionView(number=number, text=new.text, by=call.credential.actor.name, answered=False)
+    return QuestionView(number=number, text=new.text, by=call.actor.name, answered=False)

@@ -8,14 +8,14 @@ from schemas.api.base import Page
 from schemas.api.evidence import AttemptView, NewReport
 from schemas.api.run import RunView
 from web.api.run import get_run
-from web.call import ApiCall, Call
+from web.call import Call, Member, Viewer
 
 router = APIRouter(tags=["evidence"])
 EvidenceId = Annotated[int, Path(ge=0, lt=2**63)]
 
 
 @router.get("/runs/{id}/attempts")
-async def list_attempts(call: ApiCall, id: str, node: str | None = None) -> Page[AttemptView]:
+async def list_attempts(call: Viewer, id: str, node: str | None = None) -> Page[AttemptView]:
     """The evidence graph. For one `node`, it also has the prompts and the results."""
     run = await get_run(call, id)
     return Page(
@@ -25,21 +25,20 @@ async def list_attempts(call: ApiCall, id: str, node: str | None = None) -> Page
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}", response_class=Response)
-async def get_body(call: ApiCall, id: str, evidence_id: EvidenceId) -> Response:
+async def get_body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
     return await download(call, id, evidence_id)
 
 
 @router.post("/runs/{id}/reports")
-async def report(call: ApiCall, id: str, new: NewReport) -> RunView:
+async def report(call: Member, id: str, new: NewReport) -> RunView:
     """The result of an `external_check` gate, for the commit in the Run's `awaits`."""
-    id = await call.resolve("run", id)
     await call.execute(lambda tx: actions.report(tx, id, new))
     return await get_run(call, id)
 
 
 async def download(call: Call, id: str, evidence_id: int) -> Response:
     """Never with a type that a browser would render: an agent wrote it."""
-    view, body = await evidence.one(await call.reader(), await call.resolve("run", id), evidence_id)
+    view, body = await evidence.one(await call.reader(), id, evidence_id)
     disposition = f'attachment; filename="{view.name or view.type}"'
     return Response(
         body, media_type="application/octet-stream", headers={"Content-Disposition": disposition}

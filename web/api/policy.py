@@ -11,52 +11,47 @@ from schemas.api.policy import CallView, GrantToRevoke, NewMode, NewRule, RuleFr
 from schemas.api.run import RunView
 from web.api.cursors import Cursor
 from web.api.run import get_run
-from web.call import ApiCall
+from web.call import Admin, Decider, Member, Viewer
 
 router = APIRouter(tags=["policy"])
 Position = Annotated[int, Path(ge=0, lt=2**63)]
 
 
 @router.post("/runs/{id}/mode")
-async def change_mode(call: ApiCall, id: str, new: NewMode) -> RunView:
+async def change_mode(call: Decider, id: str, new: NewMode) -> RunView:
     """It holds from now on, for every node, and decides the requests that are open too."""
-    id = await call.resolve("run", id)
     await call.execute(lambda tx: policy.change_mode(tx, id, new.mode))
     return await get_run(call, id)
 
 
 @router.post("/runs/{id}/grants/revoke", status_code=204)
-async def revoke_grant(call: ApiCall, id: str, grant: GrantToRevoke) -> None:
-    id = await call.resolve("run", id)
+async def revoke_grant(call: Member, id: str, grant: GrantToRevoke) -> None:
     await call.execute(lambda tx: policy.revoke_grant(tx, id, grant.scope))
 
 
 @router.get("/runs/{id}/calls")
-async def list_calls(call: ApiCall, id: str, cursor: Cursor = None) -> Page[CallView]:
-    return await call.read(partial(queries.calls, run=(await get_run(call, id)).id, after=cursor))
+async def list_calls(call: Viewer, id: str, cursor: Cursor = None) -> Page[CallView]:
+    return await call.read(partial(queries.calls, run=id, after=cursor))
 
 
 @router.get("/runs/{id}/calls/{position}")
-async def get_call(call: ApiCall, id: str, position: Position) -> Action:
-    return await queries.action(await call.reader(), await call.resolve("run", id), position)
+async def get_call(call: Viewer, id: str, position: Position) -> Action:
+    return await queries.action(await call.reader(), id, position)
 
 
 @router.post("/projects/{id}/rules", status_code=201)
-async def add_rule(call: ApiCall, id: str, new: NewRule) -> Created:
-    id = await call.resolve("project", id)
+async def add_rule(call: Admin, id: str, new: NewRule) -> Created:
     return Created(
         id=await call.execute(lambda tx: policy.add_rule(tx, id, new.effect, new.command))
     )
 
 
 @router.delete("/projects/{id}/rules/{rule}", status_code=204)
-async def remove_rule(call: ApiCall, id: str, rule: str) -> None:
-    id = await call.resolve("project", id)
+async def remove_rule(call: Admin, id: str, rule: str) -> None:
     await call.execute(lambda tx: policy.remove_rule(tx, id, rule))
 
 
 @router.post("/requests/{id}/rules", status_code=204)
-async def add_rules_from(call: ApiCall, id: str, new: RuleFromRequest) -> None:
+async def add_rules_from(call: Admin, id: str, new: RuleFromRequest) -> None:
     """Makes the project's rules for calls like this permission's."""
-    id = await call.resolve("request", id)
     await call.execute(lambda tx: policy.add_rules_from(tx, id, new.effect))

@@ -12,13 +12,13 @@ from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.queries import Forget, Inspect, Nothing, Repository, Trial
-from web.call import ApiCall
+from web.call import Admin, Viewer
 
 router = APIRouter(tags=["projects"])
 
 
 @router.post("/projects", status_code=201)
-async def add_project(call: ApiCall, new: NewProject) -> ProjectView:
+async def add_project(call: Admin, new: NewProject) -> ProjectView:
     id, added = str(uuid4()), None
     try:
         query = Inspect(project=id, repository=new.repository.strip(), branch=new.target_branch)
@@ -31,26 +31,25 @@ async def add_project(call: ApiCall, new: NewProject) -> ProjectView:
 
 
 @router.get("/projects")
-async def list_projects(call: ApiCall) -> Page[ProjectView]:
-    return Page(items=await queries.projects(await call.reader()), catching_up=call.catching_up)
+async def list_projects(call: Viewer) -> Page[ProjectView]:
+    return Page(
+        items=await queries.projects(await call.reader(), call.rights), catching_up=call.catching_up
+    )
 
 
 @router.get("/projects/{id}")
-async def get_project(call: ApiCall, id: str) -> ProjectView:
-    id = await call.resolve("project", id)
+async def get_project(call: Viewer, id: str) -> ProjectView:
     return await call.read(lambda reader: queries.project(reader, id))
 
 
 @router.patch("/projects/{id}")
-async def change_project(call: ApiCall, id: str, changes: ProjectChanges) -> ProjectView:
-    id = await call.resolve("project", id)
+async def change_project(call: Admin, id: str, changes: ProjectChanges) -> ProjectView:
     await call.execute(lambda tx: commands.change_defaults(tx, id, changes))
     return await get_project(call, id)
 
 
 @router.post("/projects/{id}/flows", status_code=201)
-async def attach_flow(call: ApiCall, id: str, new: NewFlow) -> FlowView:
-    id = await call.resolve("project", id)
+async def attach_flow(call: Admin, id: str, new: NewFlow) -> FlowView:
     own = {} if new.source is None else {new.entry: PackedFile(body=new.source.encode())}
     loaded = await asyncio.to_thread(load, Files(Sent(new.files | own), new.entry))
     await call.execute(lambda tx: commands.attach_flow(tx, id, loaded))
@@ -61,26 +60,23 @@ async def attach_flow(call: ApiCall, id: str, new: NewFlow) -> FlowView:
 
 
 @router.post("/projects/{id}/forge")
-async def connect_forge(call: ApiCall, id: str, new: NewForge) -> ProjectView:
+async def connect_forge(call: Admin, id: str, new: NewForge) -> ProjectView:
     """The token is tried first, and then stored encrypted."""
-    id = await call.resolve("project", id)
-    query = await call.services.ledger.execute(lambda tx: commands.forge_query(tx, id, new))
+    query = await call.consult(lambda tx: commands.forge_query(tx, id, new))
     forge = await call.host.ask(query, Forge)
     await call.execute(lambda tx: commands.connect_forge(tx, id, forge, new.token))
     return await get_project(call, id)
 
 
 @router.delete("/projects/{id}/forge", status_code=204)
-async def disconnect_forge(call: ApiCall, id: str) -> None:
-    id = await call.resolve("project", id)
+async def disconnect_forge(call: Admin, id: str) -> None:
     await call.execute(lambda tx: commands.connect_forge(tx, id, None))
 
 
 @router.post("/projects/{id}/trial")
-async def try_project(call: ApiCall, id: str) -> Trial:
+async def try_project(call: Admin, id: str) -> Trial:
     """Recognises how the project builds, tries that in the sandbox, and keeps it if it works."""
-    id = await call.resolve("project", id)
-    order = await call.services.ledger.execute(lambda tx: commands.trial_order(tx, id))
+    order = await call.consult(lambda tx: commands.trial_order(tx, id))
     trial = await call.host.ask(order, Trial)
     await call.execute(lambda tx: commands.adopt(tx, id, trial))
     return trial

@@ -7,14 +7,14 @@ from domain.refusals import Refusal
 from schemas.api.promotion import NewPromotion, NewSignal
 from schemas.api.run import RunView
 from web.api.run import act, get_run
-from web.call import ApiCall
+from web.call import Decider, Member
 
 router = APIRouter(tags=["promotion"])
 
 
 @router.post("/runs/{id}/promote")
 async def promote(
-    call: ApiCall, id: str, response: Response, new: NewPromotion | None = None
+    call: Decider, id: str, response: Response, new: NewPromotion | None = None
 ) -> RunView:
     """Gives 200 once it has landed or is published, or 202 while it is queued or being checked."""
     command = partial(actions.promote, new=new)
@@ -27,16 +27,14 @@ async def promote(
 
 
 @router.post("/runs/{id}/refresh")
-async def refresh(call: ApiCall, id: str) -> RunView:
+async def refresh(call: Member, id: str) -> RunView:
     """Looks at the published branch, its pull request and its CI now."""
-    id = await call.resolve("run", id)
     if problem := await remote.look(call.services.ledger, call.host, id):
         raise Refusal(problem.code, problem.message)
     return await get_run(call, id)
 
 
 @router.post("/runs/{id}/signals")
-async def signal(call: ApiCall, id: str, new: NewSignal) -> RunView:
-    id = await call.resolve("run", id)
+async def signal(call: Member, id: str, new: NewSignal) -> RunView:
     await call.execute(lambda tx: actions.signal(tx, id, new))
     return await get_run(call, id)

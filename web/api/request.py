@@ -2,45 +2,50 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from commands.ledger.transaction import Transaction
+from commands import request as commands
 from commands.run import answering
-from domain.request import RequestState
+from commands.task import asking
 from queries import request as queries
 from schemas.api.base import Page
-from schemas.api.request import NewAnswer, RequestView, Saved
+from schemas.api.request import NewAnswer, NewAssignee, RequestView, Saved
+from schemas.api.task import Reason
 from web.api.cursors import Cursor
-from web.call import ApiCall
+from web.call import Decider, Member, Viewer
 
 router = APIRouter(tags=["requests"])
 
 
 @router.get("/inbox")
-async def inbox(call: ApiCall, cursor: Cursor = None) -> Page[RequestView]:
-    return await call.read(partial(queries.inbox, after=cursor))
+async def inbox(call: Viewer, mine: bool = False, cursor: Cursor = None) -> Page[RequestView]:
+    """Yours are those that are assigned to you, or else launched by you, or else nobody's."""
+    return await call.read(partial(queries.inbox, rights=call.rights, mine=mine, after=cursor))
 
 
 @router.get("/requests/{id}")
-async def get_request(call: ApiCall, id: str) -> RequestView:
-    return await call.read(partial(queries.request, id=await call.resolve("request", id)))
+async def get_request(call: Viewer, id: str) -> RequestView:
+    return await call.read(partial(queries.request, id=id))
 
 
 @router.post("/requests/{id}/answer")
-async def answer(call: ApiCall, id: str, new: NewAnswer, response: Response) -> Saved:
+async def answer(call: Decider, id: str, new: NewAnswer, response: Response) -> Saved:
     """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
-    id = await call.resolve("request", id)
 
-    def save(tx: Transaction) -> tuple[RequestState, str | None]:
-        given = (new.option, new.text or "", new.values)
-        return answering.answer(
-            tx, id, *given, confirmed=new.confirm, remember=new.remember
-        ), answering.warning(tx, id)
-
-    state, warning = await call.execute(save)
+    state, warning = await call.execute(lambda tx: commands.answer(tx, id, new))
     response.status_code = 200 if state == "delivered" else 202
     return Saved(id=id, state=state, warning=warning)
 
 
 @router.post("/requests/{id}/retry", status_code=202)
-async def retry(call: ApiCall, id: str) -> Saved:
-    id = await call.resolve("request", id)
+async def retry(call: Member, id: str) -> Saved:
     return Saved(id=id, state=await call.execute(lambda tx: answering.retry(tx, id)))
+
+
+@router.post("/requests/{id}/assign", status_code=204)
+async def assign(call: Member, id: str, new: NewAssignee) -> None:
+    await call.execute(lambda tx: commands.assign(tx, id, new.assignee))
+
+
+@router.post("/requests/{id}/cancel", status_code=204)
+async def cancel(call: Decider, id: str, why: Reason | None = None) -> None:
+    """Of a clarification. It lifts the hold on the launch, as an answer would."""
+    await call.execute(lambda tx: asking.cancel(tx, id, why.reason if why else ""))

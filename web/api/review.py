@@ -16,17 +16,15 @@ from schemas.api.review import (
 )
 from schemas.host.diff import Changes, Lines
 from web.api.run import get_run
-from web.call import ApiCall
+from web.call import Member, Viewer
 
 router = APIRouter(tags=["review"])
 
 
 @router.get("/runs/{id}/diff")
-async def get_diff(
-    call: ApiCall, id: str, selection: Annotated[DiffSelection, Query()]
-) -> DiffView:
+async def get_diff(call: Viewer, id: str, selection: Annotated[DiffSelection, Query()]) -> DiffView:
     """Fifty files from `offset`, or one file alone."""
-    run, reader, account = await get_run(call, id), call.services.reader, call.credential.actor.id
+    run, reader, account = await get_run(call, id), call.services.reader, call.actor.id
     reviewed = await queries.last_reviewed(reader, run.id, account)
     view = DiffView()
     if query := queries.diff_query(run, selection, reviewed):
@@ -37,20 +35,19 @@ async def get_diff(
 
 
 @router.get("/runs/{id}/lines")
-async def get_lines(call: ApiCall, id: str, selection: Annotated[LineSelection, Query()]) -> Lines:
+async def get_lines(call: Viewer, id: str, selection: Annotated[LineSelection, Query()]) -> Lines:
     """More context: lines of any text file."""
     return await queries.lines(call.host, await get_run(call, id), selection)
 
 
 @router.post("/runs/{id}/viewed", status_code=204)
-async def mark_viewed(call: ApiCall, id: str, body: Tick) -> None:
+async def mark_viewed(call: Member, id: str, body: Tick) -> None:
     """The tick is yours alone, and holds for that version of the file."""
-    id = await call.resolve("run", id)
     await call.execute(lambda tx: commands.mark(tx, id, body.path, body.version))
 
 
 @router.get("/runs/{id}/threads")
-async def list_threads(call: ApiCall, id: str) -> Page[ThreadView]:
+async def list_threads(call: Viewer, id: str) -> Page[ThreadView]:
     run = await get_run(call, id)
     review = await queries.review(call.services.reader, run.id)
     items = await queries.threads(call.host, run, review.threads)
@@ -58,7 +55,7 @@ async def list_threads(call: ApiCall, id: str) -> Page[ThreadView]:
 
 
 @router.post("/runs/{id}/threads", status_code=201)
-async def open_thread(call: ApiCall, id: str, body: NewThread) -> Created:
+async def open_thread(call: Member, id: str, body: NewThread) -> Created:
     run = await get_run(call, id)
     anchor = await queries.anchor(call.host, run, body)
     thread = await call.execute(lambda tx: commands.open_thread(tx, run.id, anchor, body.text))
@@ -66,19 +63,16 @@ async def open_thread(call: ApiCall, id: str, body: NewThread) -> Created:
 
 
 @router.post("/runs/{id}/threads/{thread}/replies", status_code=204)
-async def reply(call: ApiCall, id: str, thread: str, body: NewComment) -> None:
+async def reply(call: Member, id: str, thread: str, body: NewComment) -> None:
     """A reply reopens a resolved thread."""
-    id = await call.resolve("run", id)
     await call.execute(lambda tx: commands.reply(tx, id, thread, body.text))
 
 
 @router.post("/runs/{id}/threads/{thread}/resolve", status_code=204)
-async def resolve(call: ApiCall, id: str, thread: str) -> None:
-    id = await call.resolve("run", id)
+async def resolve(call: Member, id: str, thread: str) -> None:
     await call.execute(lambda tx: commands.resolve(tx, id, thread))
 
 
 @router.post("/runs/{id}/threads/{thread}/reopen", status_code=204)
-async def reopen(call: ApiCall, id: str, thread: str) -> None:
-    id = await call.resolve("run", id)
+async def reopen(call: Member, id: str, thread: str) -> None:
     await call.execute(lambda tx: commands.reopen(tx, id, thread))

@@ -8,13 +8,13 @@ from schemas.api.base import Page
 from schemas.api.runner import NewRunner, RunnerView
 from schemas.host.orders import Agent
 from schemas.host.queries import Nothing, Probe
-from web.call import ApiCall
+from web.call import Admin, Viewer
 
 router = APIRouter(tags=["runners"])
 
 
 @router.post("/runners", status_code=201)
-async def add_runner(call: ApiCall, new: NewRunner) -> RunnerView:
+async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
     """The agent is started once, as a Run would start it. If that fails, nothing is added."""
 
     def add(tx: Transaction) -> None:
@@ -28,23 +28,22 @@ async def add_runner(call: ApiCall, new: NewRunner) -> RunnerView:
 
 
 @router.get("/runners")
-async def list_runners(call: ApiCall) -> Page[RunnerView]:
+async def list_runners(call: Viewer) -> Page[RunnerView]:
     return Page(items=await queries.runners(await call.reader()), catching_up=call.catching_up)
 
 
 @router.post("/runners/{name}/check", status_code=204)
-async def check_runner(call: ApiCall, name: str) -> None:
-    ledger = call.services.ledger
-    agent = await ledger.execute(lambda tx: commands.agent_of(tx, commands.runner_named(tx, name)))
+async def check_runner(call: Admin, name: str) -> None:
+    agent = await call.consult(lambda tx: commands.agent_of(tx, commands.runner_named(tx, name)))
     await call.host.ask(Probe(agent=agent), Nothing)
 
 
 @router.post("/runners/{name}/resume", status_code=204)
-async def resume(call: ApiCall, name: str) -> None:
+async def resume(call: Admin, name: str) -> None:
     """Lets the Runs that a spent quota or an expired sign-in paused try again."""
     await call.execute(lambda tx: resume_runner(tx, name))
 
 
 @router.delete("/runners/{name}", status_code=204)
-async def remove_runner(call: ApiCall, name: str) -> None:
+async def remove_runner(call: Admin, name: str) -> None:
     await call.execute(lambda tx: commands.remove_runner(tx, name))

@@ -7,13 +7,13 @@ from schemas.api.takeover import NewReturn
 from schemas.host.branches import CommitId
 from schemas.host.queries import Checkout
 from web.api.run import act
-from web.call import ApiCall
+from web.call import Decider, Member
 
 router = APIRouter(tags=["takeover"])
 
 
 @router.post("/runs/{id}/takeover")
-async def take_over(call: ApiCall, id: str, response: Response) -> RunView:
+async def take_over(call: Decider, id: str, response: Response) -> RunView:
     """Gives 200 once the worktree is ready for you, or 202 if that takes a while."""
     run = await act(
         call,
@@ -29,7 +29,7 @@ async def take_over(call: ApiCall, id: str, response: Response) -> RunView:
 
 @router.post("/runs/{id}/return")
 async def give_back(
-    call: ApiCall, id: str, response: Response, new: NewReturn | None = None
+    call: Member, id: str, response: Response, new: NewReturn | None = None
 ) -> RunView:
     commits = new.commits if new else None
     run = await act(
@@ -41,16 +41,15 @@ async def give_back(
 
 
 @router.post("/runs/{id}/release")
-async def release(call: ApiCall, id: str, response: Response) -> RunView:
+async def release(call: Member, id: str, response: Response) -> RunView:
     """Ends somebody's takeover. What they left in the worktree stays, and is checked."""
     return await act(call, id, response, takeover.release, _is_back)
 
 
 @router.get("/runs/{id}/commits")
-async def get_commits(call: ApiCall, id: str, have: CommitId | None = None) -> Checkout:
+async def get_commits(call: Member, id: str, have: CommitId | None = None) -> Checkout:
     """A git pack of the Run's branch, less what a commit that you `have` holds."""
-    id = await call.resolve("run", id)
-    query = await call.services.ledger.execute(lambda tx: takeover.pack_query(tx, id, have))
+    query = await call.consult(lambda tx: takeover.pack_query(tx, id, have))
     return await call.host.ask(query, Checkout)
 
 

@@ -1,34 +1,137 @@
-from fastapi import APIRouter
+from functools import partial
+from typing import Annotated
+from urllib.parse import quote
 
-from commands import task as commands
-from queries import board, project
+from fastapi import APIRouter, Query, Response
+
+from commands.task import asking, editing, launching, relations, schedules
+from domain.task.relations import Relation
+from queries import board
+from queries import task as queries
 from schemas.api.base import Created, Page
-from schemas.api.task import NewTask, TaskView
+from schemas.api.clarification import NewClarification
+from schemas.api.review import NewComment
+from schemas.api.run import Moment
+from schemas.api.schedule import NewSchedule
+from schemas.api.task import (
+    NewAttachment,
+    NewRelation,
+    NewTask,
+    Reason,
+    TaskChanges,
+    TaskFilter,
+    TaskSummary,
+    TaskView,
+)
+from schemas.attachments import image_type
 from web.api.cursors import Cursor
-from web.call import ApiCall
+from web.call import Member, Viewer
 
 router = APIRouter(tags=["tasks"])
 
 
+class TaskPage(TaskFilter):
+    cursor: Cursor = None
+
+
 @router.post("/projects/{id}/tasks", status_code=201)
-async def create_task(call: ApiCall, id: str, new: NewTask) -> Created:
-    id = await call.resolve("project", id)
-    return Created(id=await call.execute(lambda tx: commands.create_task(tx, id, new)))
+async def create_task(call: Member, id: str, new: NewTask) -> Created:
+    return Created(id=await call.execute(lambda tx: editing.create_task(tx, id, new)))
 
 
 @router.get("/projects/{id}/tasks")
-async def list_tasks(call: ApiCall, id: str, cursor: Cursor = None) -> Page[TaskView]:
-    found = await project.project(await call.reader(), await call.resolve("project", id))
-    return await call.read(lambda reader: board.tasks(reader, found.id, cursor))
+async def list_tasks(
+    call: Viewer, id: str, wanted: Annotated[TaskPage, Query()]
+) -> Page[TaskSummary]:
+    return await call.read(
+        lambda reader: board.tasks(reader, call.rights, id, wanted, wanted.cursor)
+    )
 
 
 @router.get("/tasks/{id}")
-async def get_task(call: ApiCall, id: str) -> TaskView:
-    id = await call.resolve("task", id)
-    return await call.read(lambda reader: board.task(reader, id))
+async def get_task(call: Viewer, id: str) -> TaskView:
+    return await call.read(lambda reader: queries.task(reader, call.rights, id))
+
+
+@router.patch("/tasks/{id}")
+async def change_task(call: Member, id: str, changes: TaskChanges) -> TaskView:
+    """While a Run is live, only its priority, triage state and assignee can change."""
+    await call.execute(lambda tx: editing.change_task(tx, id, changes))
+    return await get_task(call, id)
 
 
 @router.post("/tasks/{id}/runs", status_code=201)
-async def launch(call: ApiCall, id: str) -> Created:
-    id = await call.resolve("task", id)
-    return Created(id=await call.execute(lambda tx: commands.launch(tx, id)))
+async def launch(call: Member, id: str) -> Created:
+    """A blocked task gives a Pending Run, which starts when it is released."""
+    return Created(id=await call.execute(lambda tx: launching.launch(tx, id)))
+
+
+@router.post("/tasks/{id}/abandon", status_code=204)
+async def abandon(call: Member, id: str, why: Reason | None = None) -> None:
+    """Ends its live Runs, its open questions and its schedule."""
+    await call.execute(lambda tx: editing.abandon(tx, id, why.reason if why else ""))
+
+
+@router.post("/tasks/{id}/reopen", status_code=204)
+async def reopen_task(call: Member, id: str) -> None:
+    await call.execute(lambda tx: editing.reopen(tx, id))
+
+
+@router.get("/tasks/{id}/comments")
+async def list_comments(call: Viewer, id: str, cursor: Cursor = None) -> Page[Moment]:
+    """Newest first. Comments have the kind `task.commented`; the rest is the task's history."""
+    return await call.read(partial(queries.discussion, id=id, after=cursor))
+
+
+@router.post("/tasks/{id}/comments", status_code=204)
+async def comment(call: Member, id: str, new: NewComment) -> None:
+    await call.execute(lambda tx: editing.comment(tx, id, new.text))
+
+
+@router.post("/tasks/{id}/attachments", status_code=204)
+async def attach(call: Member, id: str, new: NewAttachment) -> None:
+    await call.execute(lambda tx: editing.attach(tx, id, new))
+
+
+@router.get("/tasks/{id}/attachments/{name}", response_class=Response)
+async def get_attachment(call: Viewer, id: str, name: str) -> Response:
+    """A browser shows a picture, and only saves anything else."""
+    type = image_type(body := await queries.attachment(await call.reader(), id, name))
+    disposition = f"{'inline' if type else 'attachment'}; filename*=UTF-8''{quote(name)}"
+    return Response(
+        body, 200, {"Content-Disposition": disposition}, type or "application/octet-stream"
+    )
+
+
+@router.delete("/tasks/{id}/attachments/{name}", status_code=204)
+async def detach(call: Member, id: str, name: str) -> None:
+    await call.execute(lambda tx: editing.detach(tx, id, name))
+
+
+@router.post("/tasks/{id}/relations", status_code=201)
+async def relate(call: Member, id: str, new: NewRelation) -> Created:
+    """It reads from left to right: this task `blocks` that one."""
+    relation = Relation(source=id, kind=new.kind, target=await call.resolve("task", new.task_id))
+    return Created(id=await call.execute(lambda tx: relations.relate(tx, relation)))
+
+
+@router.delete("/tasks/{id}/relations/{relation}", status_code=204)
+async def unrelate(call: Member, id: str, relation: str) -> None:
+    await call.execute(lambda tx: relations.unrelate(tx, id, relation))
+
+
+@router.post("/tasks/{id}/clarifications", status_code=201)
+async def clarify(call: Member, id: str, new: NewClarification) -> Created:
+    """Gives a request, which only that person can answer."""
+    return Created(id=await call.execute(lambda tx: asking.clarify(tx, id, new)))
+
+
+@router.post("/tasks/{id}/schedule")
+async def set_schedule(call: Member, id: str, new: NewSchedule) -> TaskView:
+    await call.execute(lambda tx: schedules.set_schedule(tx, id, new))
+    return await get_task(call, id)
+
+
+@router.delete("/tasks/{id}/schedule", status_code=204)
+async def remove_schedule(call: Member, id: str) -> None:
+    await call.execute(lambda tx: schedules.remove_schedule(tx, id))

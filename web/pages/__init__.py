@@ -1,5 +1,32 @@
 """Server-rendered pages. They only read: their forms are sent to the API."""
 
-from web.pages import board, evidence, inbox, live, policy, review, run, signin
+from web.pages import (
+    board,
+    evidence,
+    inbox,
+    live,
+    notification,
+    people,
+    policy,
+    review,
+    run,
+    signin,
+    task,
+)
 
-ROUTERS = [each.router for each in (board, evidence, inbox, live, policy, review, run, signin)]
+ROUTERS = [
+    each.router
+    for each in (
+        board,
+        evidence,
+        inbox,
+        live,
+        notification,
+        people,
+        policy,
+        review,
+        run,
+        signin,
+        task,
+    )
+]

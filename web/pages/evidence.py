@@ -5,7 +5,7 @@ from domain.refusals import NotFound
 from queries import evidence
 from queries import run as runs
 from web.api.evidence import EvidenceId, download
-from web.call import PageCall
+from web.call import Viewer
 from web.pages.rendering import page
 from web.pages.run import run_context
 
@@ -14,14 +14,14 @@ SHOWN_BYTES = 300_000
 
 
 @router.get("/runs/{id}/evidence")
-async def graph(call: PageCall, id: str) -> HTMLResponse:
+async def graph(call: Viewer, id: str) -> HTMLResponse:
     context = await run_context(call, id)
     attempts = await evidence.attempts(call.services.reader, context["run"].id)
     return await page(call, "evidence.html", **context, attempts=attempts)
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}")
-async def item(call: PageCall, id: str, evidence_id: EvidenceId) -> HTMLResponse:
+async def item(call: Viewer, id: str, evidence_id: EvidenceId) -> HTMLResponse:
     context = await run_context(call, id)
     view, body = await evidence.one(call.services.reader, context["run"].id, evidence_id)
     text = None if b"\0" in body[:8000] else body[:SHOWN_BYTES].decode(errors="replace")
@@ -37,12 +37,12 @@ async def item(call: PageCall, id: str, evidence_id: EvidenceId) -> HTMLResponse
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}/download")
-async def body(call: PageCall, id: str, evidence_id: EvidenceId) -> Response:
+async def body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
     return await download(call, id, evidence_id)
 
 
 @router.get("/runs/{id}/nodes/{node}")
-async def node(call: PageCall, id: str, node: str) -> HTMLResponse:
+async def node(call: Viewer, id: str, node: str) -> HTMLResponse:
     context = await run_context(call, id)
     if not (found := [each for each in context["run"].nodes if each.id == node]):
         raise NotFound("node_not_found", "The Run's Flow has no such node.")
@@ -51,7 +51,7 @@ async def node(call: PageCall, id: str, node: str) -> HTMLResponse:
 
 
 @router.get("/runs/{id}/pinned")
-async def pinned(call: PageCall, id: str) -> HTMLResponse:
+async def pinned(call: Viewer, id: str) -> HTMLResponse:
     context = await run_context(call, id)
     return await page(
         call,

@@ -4,8 +4,9 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from queries import request as requests
 from queries import run as runs
 from queries.review import diff_query
+from queries.task import task
 from schemas.api.review import Selection
-from web.call import PageCall
+from web.call import Viewer
 from web.pages.rendering import page
 from web.pages.screen import Kept, screen
 
@@ -19,18 +20,22 @@ async def home() -> RedirectResponse:
 
 
 @router.get("/inbox")
-@router.get("/inbox/{id}")
-async def inbox(call: PageCall, kept: Kept, id: str | None = None) -> HTMLResponse:
+@router.get("/inbox/{request}")
+async def inbox(
+    call: Viewer, kept: Kept, request: str | None = None, all: bool = False
+) -> HTMLResponse:
     """Live updates read the address of the request shown, so no other can take its place."""
     reader = await call.reader()
-    listed = (await requests.inbox(reader)).items
+    listed = (await requests.inbox(reader, call.rights, mine=not all)).items
     waiting = [each for each in listed if each.state == "open"]
     pending = [each for each in listed if each.state != "open"]
-    recent = [each for each in await requests.answered(reader, RECENT) if each not in pending]
-    id = await call.resolve("request", id) if id else waiting[0].id if waiting else None
+    recent = [
+        each for each in await requests.answered(reader, call.rights, RECENT) if each not in pending
+    ]
+    id = await call.visible("request", request) if request else waiting[0].id if waiting else None
     shown = await requests.request(reader, id) if id else None
     answers = [*pending[:RECENT], *[each for each in recent if each.kind == "permission"][:2]]
-    run = await runs.run(reader, shown.run_id) if shown else None
+    run = await runs.run(reader, shown.run_id) if shown and shown.run_id else None
     query = None
     if run and shown and shown.kind == "review":
         query = diff_query(run.model_copy(update={"tree": shown.tree}), Selection(), None)
@@ -38,7 +43,9 @@ async def inbox(call: PageCall, kept: Kept, id: str | None = None) -> HTMLRespon
         call,
         "inbox.html",
         screen=await screen(call, query, kept),
-        ready=await runs.promotable(reader),
+        ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
+        all=all,
+        task=await task(reader, call.rights, shown.task_id) if shown and not run else None,
         queue=waiting,
         answered=pending + recent,
         request=shown,

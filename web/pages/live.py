@@ -4,27 +4,29 @@ import asyncio
 from collections.abc import AsyncIterator
 
 import psycopg
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from domain.refusals import Refusal
 from queries import transcript
-from web.call import PageCall, page_call
+from web.call import Viewer
 
 router = APIRouter()
 PAUSE_SECONDS, REFRESH_SECONDS = 0.1, 20
 
 
 @router.get("/live", response_class=EventSourceResponse)
-async def live(call: PageCall, request: Request, run: str = "") -> AsyncIterator[ServerSentEvent]:
+@router.get("/runs/{id}/live", response_class=EventSourceResponse)
+async def live(call: Viewer) -> AsyncIterator[ServerSentEvent]:
     """A tab that stalls only misses hints, so it costs nothing and holds up no one."""
     reader, transcripts = call.services.reader, call.services.transcripts
+    run = call.subject and call.subject[1]
     told: tuple[int, int] | None = None
     while True:
         watched = [reader.projected, transcripts] if run else [reader.projected]
         values = [each.value for each in watched]
         try:
-            await page_call(request)  # Signing out ends the stream too.
+            await call.check()  # It ends with the session, the token or the role.
             now = (values[0], await transcript.revision(reader, run) if run else 0)
         except (Refusal, psycopg.OperationalError):
             return

@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -24,15 +25,19 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
     return HTMLResponse(TEMPLATES.get_template(template).render(context), status)
 
 
-async def page(call: Call, template: str, **context: object) -> HTMLResponse:
+async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
     """A page inside the shell."""
     reader = call.services.reader
     shell = {
-        "account": call.credential.actor.name,
+        "account": call.actor.name,
         "catching_up": call.catching_up,
-        "projects": await project.projects(reader),
-        "waiting": await request.open_count(reader),
-        "live_runs": await run.live_runs(reader),
+        "projects": await project.projects(reader, call.rights),
+        "rights": call.rights,
+        "may_work": call.rights.has(
+            "member", context["project"].id if "project" in context else None
+        ),
+        "waiting": await request.open_counts(reader, call.rights),
+        "live_runs": await run.live_runs(reader, call.rights),
     }
     return render(template, 200, **shell, **context)
 

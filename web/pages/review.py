@@ -12,7 +12,7 @@ from queries import run as runs
 from schemas.api.review import Count, FilePath, LineNumber, LineSelection, Selection, Sha
 from schemas.api.run import RunView
 from schemas.host.diff import FILES_PER_OUTLINE, FILES_PER_PAGE, Changes, Diff
-from web.call import Call, PageCall
+from web.call import Call, Viewer
 from web.pages.diff import CONTEXT_STEP, Gap, context_rows, file_rows
 from web.pages.rendering import page, render
 from web.pages.run import run_context
@@ -53,14 +53,14 @@ class Context(Fragment):
 
 @router.get("/runs/{id}/review")
 async def review(
-    call: PageCall,
+    call: Viewer,
     id: str,
     address: Annotated[Address, Query()],
     kept: Kept,
     remembered: Annotated[str, Cookie(alias=LAYOUT_COOKIE)] = "",
 ) -> HTMLResponse:
     context = await run_context(call, id)
-    run, reader, account = context["run"], call.services.reader, call.credential.actor.id
+    run, reader, account = context["run"], call.services.reader, call.actor.id
     reviewed = await reviews.last_reviewed(reader, run.id, account)
     query = reviews.diff_query(run, address, reviewed)
     shown, state = await screen(call, query, kept), await reviews.review(reader, run.id)
@@ -84,7 +84,7 @@ async def review(
 
 
 @router.get("/runs/{id}/review/piece")
-async def piece(call: PageCall, id: str, asked: Annotated[Piece, Query()]) -> HTMLResponse:
+async def piece(call: Viewer, id: str, asked: Annotated[Piece, Query()]) -> HTMLResponse:
     run = await _run(call, id)
     wanted = asked.model_dump(include={"base", "tree", "path", "start"})
     query = Diff(project=run.project_id, lines=PIECE_LINES, **wanted)
@@ -94,7 +94,7 @@ async def piece(call: PageCall, id: str, asked: Annotated[Piece, Query()]) -> HT
 
 
 @router.get("/runs/{id}/review/context")
-async def context(call: PageCall, id: str, asked: Annotated[Context, Query()]) -> HTMLResponse:
+async def context(call: Viewer, id: str, asked: Annotated[Context, Query()]) -> HTMLResponse:
     run, gap = await _run(call, id), Gap(asked.first, asked.last, asked.shift)
     count = min(max(gap.last - gap.first + 1, 1), CONTEXT_STEP) if gap.last else CONTEXT_STEP
     first = gap.last - count + 1 if gap.last and asked.upwards else gap.first
@@ -104,4 +104,4 @@ async def context(call: PageCall, id: str, asked: Annotated[Context, Query()]) -
 
 
 async def _run(call: Call, id: str) -> RunView:
-    return await runs.run(await call.reader(), await call.resolve("run", id))
+    return await runs.run(await call.reader(), id)

@@ -1,24 +1,26 @@
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
 from queries import asking, project, request, transcript
 from queries import run as runs
-from web.api.cursors import Cursor, Place
-from web.call import Call, PageCall
+from schemas.api.run import RunFilter
+from web.api.cursors import Place
+from web.api.run import list_runs
+from web.call import Call, Viewer
 from web.pages.rendering import page
 
 router = APIRouter()
 
 
 @router.get("/runs")
-async def all_runs(call: PageCall, cursor: Cursor = None) -> HTMLResponse:
-    return await page(call, "runs.html", runs=await runs.runs(await call.reader(), None, cursor))
+async def all_runs(call: Viewer, wanted: Annotated[RunFilter, Query()]) -> HTMLResponse:
+    return await page(call, "runs.html", runs=await list_runs(call, wanted), wanted=wanted)
 
 
 @router.get("/runs/{id}")
-async def activity(call: PageCall, id: str, before: Place = None) -> HTMLResponse:
+async def activity(call: Viewer, id: str, before: Place = None) -> HTMLResponse:
     context = await run_context(call, id)
     reader, id = call.services.reader, context["run"].id
     entries = await transcript.latest(reader, id, before)
@@ -30,7 +32,7 @@ async def activity(call: PageCall, id: str, before: Place = None) -> HTMLRespons
 
 async def run_context(call: Call, id: str) -> dict[str, Any]:
     reader = await call.reader()
-    run = await runs.run(reader, await call.resolve("run", id))
+    run = await runs.run(reader, id)
     return {
         "run": run,
         "project": await project.project(reader, run.project_id),

@@ -19,7 +19,7 @@ async def signin(request: Request, code: str = "") -> HTMLResponse:
     if not (link := await credential(services.reader, "link", code)):
         raise Gone("link_used", "That link has been used or has expired. Run `signoff signin`.")
     secret, proof = token_urlsafe(32), token_urlsafe(32)
-    await services.ledger.execute(lambda tx: sign_in(tx, link.id, secret, proof), link.actor)
+    await services.ledger.execute(lambda tx: sign_in(tx, secret, proof), link.actor)
     response = render("signin.html", proof=proof)
     seconds = int(LIFETIMES["session"].total_seconds())
     response.set_cookie(services.cookie, secret, seconds, httponly=True, samesite="lax")

@@ -1,5 +1,6 @@
 // Sends each form[data-api] to the JSON API. If that fails, the error shows and the text stays.
 
+import { bodyOf } from "./body.js";
 import { readFields, showErrors } from "./fields.js";
 import { refresh } from "./live.js";
 
@@ -7,6 +8,7 @@ const DISCARD = "This discards work in the worktree, committed or not. Go on?";
 const UNREACHABLE = { detail: "Signoff did not answer. Your text is kept; try again.", code: "unreachable" };
 
 export function enableForms() {
+  tell();
   document.addEventListener("submit", (event) => {
     const { target: form, submitter: button } = event;
     if (!form.dataset.api || button?.formMethod === "dialog") return;
@@ -15,7 +17,9 @@ export function enableForms() {
     if (!button.formNoValidate && showErrors(form, errors)) return;
     const discards = "mayDiscard" in button.dataset && (values?.workspace ?? "keep") !== "keep";
     const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
-    if (!form.sending && (!question || confirm(question))) send(form, button, { values, confirm: discards || undefined, remember: button.dataset.remember });
+    if (form.sending || (question && !confirm(question))) return;
+    const reason = form.dataset.reason && prompt(form.dataset.reason);
+    if (reason !== null) send(form, button, { values, reason, confirm: discards || undefined, remember: button.dataset.remember });
   });
   // Enter in a field would press the first button, which may be Approve.
   document.addEventListener("keydown", (event) => {
@@ -33,35 +37,15 @@ export function enableForms() {
   document.addEventListener("input", ({ target }) => {
     if ("draft" in target.dataset) sessionStorage.setItem(target.id, target.value);
   });
-  document.addEventListener("click", ({ target }) => {
-    const { opens, copy, unfolds } = target.closest("button")?.dataset ?? {};
-    if (opens) document.getElementById(opens).showModal();
-    if (copy) navigator.clipboard.writeText(copy);
-    if (unfolds !== undefined) {
-      const calls = [...document.querySelectorAll("[data-folds]")];
-      const open = calls.some((call) => !call.open);
-      for (const call of calls) call.open = open;
-    }
-  });
-}
-
-// A name such as `setup.test` is a key inside a key. An empty field is left out.
-function bodyOf(form, button, body) {
-  for (const [name, value] of new FormData(form, button)) {
-    const path = name.split(".");
-    const key = path.pop();
-    if (value !== "") path.reduce((inner, step) => (inner[step] ??= {}), body)[key] = value;
-  }
-  return JSON.stringify(body);
 }
 
 async function send(form, button, more) {
-  const body = bodyOf(form, button, more);
+  form.sending = true;
+  const body = await bodyOf(form, button, more);
   const error = form.querySelector("[data-error]");
   const label = button.innerHTML;
   // After a call that got no reply, the same key makes trying again safe.
   if (form.unanswered?.body !== body) form.unanswered = { body, key: crypto.randomUUID() };
-  form.sending = true;
   form.setAttribute("hx-morph-skip", "");
   button.textContent = button.dataset.busy ?? "Saving…";
   const response = await fetch(`/api/v1${form.dataset.api}`, {
@@ -81,6 +65,7 @@ async function send(form, button, more) {
   error.hidden = Boolean(response?.ok);
   if (!response?.ok) {
     error.textContent = `${reply.detail} (${reply.code})`;
+    if (reply.code === "already_answered") tell(`Your answer was not used. ${reply.detail}`);
     showErrors(form, reply.errors ?? {});
     return refresh();
   }
@@ -88,8 +73,18 @@ async function send(form, button, more) {
   form.dispatchEvent(new CustomEvent("replied", { detail: reply, bubbles: true }));
   form.reset();
   form.closest("dialog")?.close();
+  if (reply.warning) sessionStorage.setItem("told", reply.warning);
   const then = button.dataset.then ?? form.dataset.then;
-  if (!then) return refresh();
+  if (!then) return tell(), refresh();
   if ("decision" in form.dataset) sessionStorage.setItem("answered", "yes");
   location.assign(then.replace("{id}", reply.id));
+}
+
+// For what must outlast its form, which an update or the next page takes away.
+function tell(text = sessionStorage.getItem("told")) {
+  const told = document.getElementById("told");
+  sessionStorage.removeItem("told");
+  told.hidden = !text;
+  told.querySelector("span").textContent = text;
+  told.querySelector("button").onclick = () => (told.hidden = true);
 }

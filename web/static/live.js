@@ -1,6 +1,7 @@
 // Keeps the page current. An update never takes focus, scroll position or typed text.
 
 const GUARD_MS = 400;
+const HIDDEN_MS = 30_000;
 const all = (selector) => [...document.querySelectorAll(selector)];
 const shell = () => document.getElementById("shell");
 
@@ -25,7 +26,7 @@ export function refresh() {
 async function update() {
   const headers = { Accept: "text/html", "Signoff-Kept": document.querySelector("[data-kept]")?.dataset.kept ?? "" };
   const response = await fetch(shell().dataset.source || location.href, { headers });
-  if (response.status === 401) return location.reload();
+  if ([401, 404].includes(response.status)) return location.reload();
   if (!response.ok) return showLiveness(false);
   const text = await response.text();
   const places = new Map(all("[data-decision]").map((form) => [form.id, place(form)]));
@@ -61,6 +62,9 @@ function settle(logs) {
   for (const time of all("time[data-clock]")) {
     time.textContent = new Date(time.dateTime).toLocaleTimeString([], { hourCycle: "h23" });
   }
+  for (const time of all("time[data-when]")) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+  }
   restoreDrafts();
   for (const log of logs) log.scrollTop = log.scrollHeight;
 }
@@ -80,12 +84,13 @@ function showLiveness(live) {
 }
 
 // A browser allows few connections to one server, so a hidden tab gives its own up.
+// It still looks now and then, for the count in its title.
 export function goLive() {
   let stream;
   const connect = () => {
     stream?.close();
     if (document.hidden) return;
-    stream = new EventSource(`/live?run=${shell().dataset.follows}`);
+    stream = new EventSource(`${shell().dataset.follows}/live`);
     stream.onmessage = refresh;
     stream.onerror = () => {
       showLiveness(false);
@@ -93,6 +98,7 @@ export function goLive() {
     };
   };
   document.addEventListener("visibilitychange", connect);
+  setInterval(() => document.hidden && refresh(), HIDDEN_MS);
   addEventListener("pagehide", () => stream?.close());
   settle(all("[data-follow]"));
   document.querySelector("[data-in-view]")?.scrollIntoView({ inline: "center", block: "nearest" });

@@ -1,7 +1,9 @@
+import { enableControls } from "./controls.js";
 import { enableForms } from "./forms.js";
 import { enableKeys } from "./keys.js";
 import { goLive } from "./live.js";
 
+enableControls();
 enableForms();
 enableKeys();
 goLive();

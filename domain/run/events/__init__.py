@@ -12,6 +12,7 @@ from domain.run.events.worktree import *
 RunEvent = (
     RunLaunched
     | RunQueued
+    | RunAbandoned
     | JobOrdered
     | JobEndRequested
     | UsageReported

@@ -9,7 +9,7 @@ from domain.project import Setup
 from domain.promotion import Method
 from domain.run.outcomes import Base, Snapshot
 from domain.runner import RunnerConfig
-from domain.values import Digest, Event, Problem, Value
+from domain.values import SYSTEM, Actor, Digest, Event, Problem, Value
 
 
 class Origin(Value):
@@ -33,6 +33,8 @@ class RunLaunched(Event):
     number: int
     title: str
     prompt: Digest
+    briefing: Digest | None = None
+    attachments: dict[str, Digest] = {}
     flow_name: str
     flow: Digest
     entry: str
@@ -46,15 +48,27 @@ class RunLaunched(Event):
     budgets: dict[str, Budget] = {}
     env: dict[str, str] = {}
     branch: str
+    base_branch: str | None = None
     target_branch: str
     promotion: Method = "merge"
     sockets: tuple[str, ...] = ()
     origin: Origin | None = None
+    by: Actor = SYSTEM
+    authors: tuple[str, ...] = ()
+    """Those of its origin."""
     at: datetime
 
 
 class RunQueued(Event):
     kind = "run.queued"
+    blocked_by: tuple[str, ...] = ()
+    """Tasks, in words. With none, it waits for a slot."""
+
+
+class RunAbandoned(Event):
+    """With its task. It stops like any other."""
+
+    kind = "run.abandoned"
 
 
 class RunPaused(Event):

@@ -21,6 +21,8 @@ def hindrance(run: Run, project: Project, open_threads: int) -> str | None:
     """Why a person is needed all the same."""
     if not project.defaults.allow_autopilot:
         return "No admin has allowed autopilot for this project."
+    if project.defaults.second_person:
+        return "This project wants a second person's approval."
     current = [each.made for each in run.evidence.values() if not each.stale]
     checks = [made for made in current if (made.type, made.source) == ("check", "measured")]
     if failing := [

@@ -1,6 +1,8 @@
 """What people, and outside systems, can do to a Run unasked."""
 
+from domain.project import Project
 from domain.refusals import Refusal
+from domain.request import Question
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.people import halts
@@ -22,6 +24,11 @@ def stop(run: Run) -> list[e.RunEvent]:
     if run.takeover and run.takeover.ending and run.takeover.ending.stops:
         return []
     return [e.JobEndRequested(reason="stop") if run.job else e.RunStopped()]
+
+
+def barred_from(question: Question, run: Run, project: Project) -> tuple[str, ...]:
+    """The accounts that may not approve it. The project's rule is today's."""
+    return run.authors if question.kind == "review" and project.defaults.second_person else ()
 
 
 def interrupt(run: Run, context: Context) -> list[e.RunEvent]:

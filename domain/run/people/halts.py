@@ -33,9 +33,7 @@ def review(run: Run, context: Context, node: Node) -> RunHalted:
         fields, plan = fields + plan_questions(run, context, node), document.made.body
     title = f"Plan: {run.launch.title}" if node.plan else run.launch.title
     question = _question(run, "review", title, options).but(problem=_doomed(run))
-    return _halt(
-        run, "node", question.but(criticality=node.criticality, fields=fields, document=plan)
-    )
+    return _at_node(run, node, question.but(fields=fields, document=plan))
 
 
 def gate_review(run: Run, gate: Gate, words: str) -> RunHalted:
@@ -55,7 +53,7 @@ def final_review(run: Run, can_rework: bool) -> RunHalted:
 def form(run: Run, node: Node) -> RunHalted:
     submit = Option(id="submit", kind="proceed", label="Submit")
     question = _question(run, "form", run.launch.title, [submit])
-    return _halt(run, "node", question.but(criticality=node.criticality, fields=node.fields))
+    return _at_node(run, node, question.but(fields=node.fields))
 
 
 def interrupted(run: Run, context: Context) -> RunHalted:
@@ -216,6 +214,11 @@ def _question(run: Run, kind: RequestKind, title: str, options: list[Option]) ->
     node = run.attempt.node if run.attempt else None
     tree = run.snapshot.tree if run.snapshot else None
     return Question(kind=kind, title=title, options=tuple(options), node=node, tree=tree)
+
+
+def _at_node(run: Run, node: Node, question: Question) -> RunHalted:
+    terms = node.model_dump(include={"criticality", "assignees", "due_hours"})
+    return _halt(run, "node", question.but(**terms))
 
 
 def _halt(run: Run, reason: HaltReason, question: Question) -> RunHalted:

@@ -26,6 +26,7 @@ def prompt(run: Run, context: Context) -> str:
     assert run.attempt
     node, gate = context.step(run)
     paragraphs = _for_gate(run, context, gate) if gate else _for_node(run, context, node)
+    paragraphs.insert(1, context.blobs.text(run.launch.briefing))
     if run.attempt.session:
         paragraphs.append(INTERRUPTED)
     return "\n\n".join(filter(None, paragraphs))

@@ -80,9 +80,11 @@ class Conversation:
     def started(self) -> bool:
         return self.session is not None
 
-    def start(self, place: Place, servers: Sequence[object] = ()) -> None:
+    def start(
+        self, place: Place, servers: Sequence[object] = (), pictures: Sequence[object] = ()
+    ) -> None:
         self._place = place
-        self._script = self._converse(place.worktree, servers)
+        self._script = self._converse(place.worktree, servers, pictures)
         self._step(lambda: next(self._script))
 
     def hear(self, line: bytes, tree: str | None = None) -> None:
@@ -143,9 +145,11 @@ class Conversation:
         self._calls.record_unfinished()
         return self._permissions.close(unsent, parked=parked, but=but)
 
-    def _converse(self, cwd: str, servers: Sequence[object]) -> Calls[Outcome]:
+    def _converse(
+        self, cwd: str, servers: Sequence[object], pictures: Sequence[object]
+    ) -> Calls[Outcome]:
         prompt = self._prompt
-        self.session = yield from open_session(
+        self.session, can = yield from open_session(
             prompt.agent.config, cwd, prompt.session, prompt.model, servers
         )
         self._journal.report(SessionOpened(job=self.job, session=self.session))
@@ -154,12 +158,14 @@ class Conversation:
                 "notice", "The agent could not restore its conversation, so it starts anew."
             )
         text, self._carries = prompt.text, prompt.carries
+        if prompt.session == self.session or not can.prompt_capabilities.get("image"):
+            pictures = ()
         while text:
             self.transcript.say("prompt", text)
             self.transcript.close()
             self._permissions.accepting = True
             self._tools.accepting = not prompt.answer_only
-            content = [{"type": "text", "text": text}]
+            content, pictures = [{"type": "text", "text": text}, *pictures], ()
             reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
             for request in self._carries:  # A turn may be over before its fences are read.
                 self._permissions.fenced(request)

@@ -168,6 +168,7 @@ class PermissionRequest(Lenient):
 
 class Capabilities(Lenient):
     load_session: bool = False
+    prompt_capabilities: dict[str, Any] = {}
     session_capabilities: dict[str, Any] = {}
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from domain.run.outcomes import Crashed, RunnerUnavailable, crashed
 from domain.runner import RunnerConfig
 from domain.values import Problem, shorten
-from runtime.host.acp.messages import Error, Greeting, Session
+from runtime.host.acp.messages import Capabilities, Error, Greeting, Session
 
 T = TypeVar("T")
 Calls = Generator[tuple[str, dict[str, Any]], Any, T]
@@ -54,7 +54,7 @@ class AgentError(Exception):
 
 def open_session(
     config: RunnerConfig, cwd: str, earlier: str | None, wish: str | None, servers: Sequence[object]
-) -> Calls[str]:
+) -> Calls[tuple[str, Capabilities]]:
     """Restores the earlier session if the agent can, and starts a new one if not."""
     greeting = Greeting.model_validate((yield "initialize", HELLO))
     if greeting.protocol_version != 1:
@@ -77,7 +77,7 @@ def open_session(
         yield from _choose_model(session, model)
     if config.asking_mode:
         yield from _make_it_ask(session, config.asking_mode)
-    return session.session_id
+    return session.session_id, can
 
 
 def _choose_model(session: Session, model: str) -> Calls[None]:

@@ -66,6 +66,10 @@ class Worktree:
         return self.folder / "worktree"
 
     @property
+    def attachments(self) -> Path:
+        return self.folder / "attachments"
+
+    @property
     def notes(self) -> Notes | None:
         file = self.folder / "notes.json"
         return Notes.model_validate_json(file.read_bytes()) if file.exists() else None

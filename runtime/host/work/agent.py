@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 import time
+from base64 import b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -11,16 +12,20 @@ from pathlib import Path
 from uuid import uuid4
 
 from domain.run.outcomes import Crashed, Outcome, crashed, failed
+from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.acp.conversation import Conversation
 from runtime.host.box.sandbox import Box
 from runtime.host.box.view import place_of
 from runtime.host.tools.server import ToolServer
 from runtime.host.tools.toolbox import Toolbox
 from runtime.host.work.worker import Worker
+from schemas.attachments import image_type
 from schemas.host.orders import Prompt
 from schemas.host.reports import Ended
 
 LINE_BYTES_MAX = 64 * 2**20
+PICTURE_BYTES_MAX = 3_500_000
+"""In base64, that stays under the 5 MB at which some models refuse the whole prompt."""
 STDERR_KEPT = 2000
 GRACE_SECONDS = 3
 CHECK = (
@@ -55,14 +60,16 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
             with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
                 stdin.write(data)
 
-        prompt = prompt.but(text=toolbox.spelled(prompt.text))
+        worktree = worker.places.worktree(worker.job)
+        text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
+        prompt = prompt.but(text=text)
         conversation = Conversation(
             worker.job, prompt, id, journal, write, time.time, worker.mask, tools
         )
         worker.conversation = conversation
         stderr = asyncio.create_task(_tail(process.stderr))
-        own = [toolbox.secrets, worker.places.worktree(worker.job).folder / "exchange"]
-        conversation.start(place_of(box, own), toolbox.servers)
+        own = [toolbox.secrets, worktree.folder / "exchange", worktree.attachments]
+        conversation.start(place_of(box, own), toolbox.servers, _pictures(worktree.attachments))
         listening = asyncio.create_task(_listen(worker, stdout, conversation, tree_now))
         if await worker.unless_ended(listening):
             conversation.end(worker.ending.result())
@@ -87,6 +94,16 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         log="\n".join(said),
         context_tokens=conversation.context_tokens,
     )
+
+
+def _pictures(folder: Path) -> list[dict[str, str]]:
+    """As ACP's content blocks. The agent finds a larger one, like any other file, by its path."""
+    bodies = (path.read_bytes() for path in sorted(folder.glob("*")))
+    return [
+        {"type": "image", "mimeType": type, "data": b64encode(body).decode()}
+        for body in bodies
+        if (type := image_type(body)) and len(body) <= PICTURE_BYTES_MAX
+    ]
 
 
 async def _listen(

@@ -5,8 +5,10 @@ import asyncio
 from domain.project import SETUP_SECONDS, Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Finished, Outcome, Prepared, SetupChanged
+from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import target_of
+from runtime.host.git.running import try_git
 from runtime.host.recognising import recognise
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
@@ -16,14 +18,20 @@ from schemas.host.queries import Trial, Tried
 PROBE_SECONDS, TRIAL_SECONDS = 60, 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
 """Exit codes that mean that no test ran, or that the command is not there."""
+Start = tuple[str, str] | None
+"""The commit whose tree a worktree begins with, and its HEAD, if those are not the base."""
 
 
 async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
-    base, found = await _base(worker, order)
+    base, start, found = await _base(worker, order)
     if found.revision not in order.trusted_setups:
         return SetupChanged(setup=found)
     setup = order.setup.over(found).over(order.detected)
     await _create(worker, order, base, setup, sandboxed)
+    worktree = worker.places.worktree(worker.job)
+    if start:
+        worktree.restore_later(*start)
+        await worktree.snapshot()
     steps = [
         (
             setup.setup,
@@ -49,7 +57,6 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
             if ended.outcome.exit_code:
                 raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
     left_out = await asyncio.to_thread(Origin(order.upstream.repository).uncommitted)
-    worktree = worker.places.worktree(worker.job)
     tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
     return Prepared(
         worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
@@ -57,7 +64,7 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
 
 
 async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
-    base, found = await _base(worker, order)
+    base, _, found = await _base(worker, order)
     mirror = worker.places.mirror(worker.job.project)
     toolchains, proposal = await asyncio.to_thread(recognise, mirror, base.commit)
     trial = Trial(toolchains=toolchains, proposal=proposal)
@@ -78,12 +85,25 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
     return trial.but(works=True)
 
 
-async def _base(worker: Worker, order: Prepare) -> tuple[Base, Setup]:
+async def _base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
     mirror = worker.places.mirror(worker.job.project)
     async with worker.places.turns[worker.job.project]:
-        tip = await asyncio.to_thread(target_of, mirror, order.upstream)
-    base = order.origin.base if order.origin else tip
-    return base, await asyncio.to_thread(mirror.setup, base.commit)
+        base, start = await asyncio.to_thread(_starting_point, mirror, order)
+    return base, start, await asyncio.to_thread(mirror.setup, base.commit)
+
+
+def _starting_point(mirror: Mirror, order: Prepare) -> tuple[Base, Start]:
+    """The base is always a commit of the target, so the diff shows all that would land."""
+    tip, target = target_of(mirror, order.upstream), order.upstream.target_branch
+    if order.origin:
+        return order.origin.base, (order.origin.snapshot.commit, order.origin.snapshot.head)
+    if order.base_branch in (None, target):
+        return tip, None
+    start = target_of(mirror, order.upstream.but(target_branch=order.base_branch)).commit
+    if not (fork := try_git(mirror.path, "merge-base", tip.commit, start)):
+        advice = f"{order.base_branch} and {target} have no commit in common. Pick another base."
+        raise Refusal("unrelated_branches", advice)
+    return mirror.base(fork), (start, start)
 
 
 async def _create(
@@ -98,14 +118,15 @@ async def _create(
         setup,
         sandboxed,
     )
-    for name, file in order.flow_files.items():
-        path = worktree.folder / "flow" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(file.body)
-        path.chmod(0o755 if file.executable else 0o644)
-    if order.origin:
-        worktree.restore_later(order.origin.snapshot.commit, order.origin.snapshot.head)
-        await worktree.snapshot()
+    for folder, files in (
+        (worktree.folder / "flow", order.flow_files),
+        (worktree.attachments, order.attachments),
+    ):
+        for name, file in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.body)
+            path.chmod(0o755 if file.executable else 0o644)
 
 
 def _command(order: Prepare, setup: Setup, script: str, seconds: float) -> Command:

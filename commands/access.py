@@ -1,0 +1,78 @@
+"""Authority. It is read from the ledger, so a role or a token ends with the append that ends it."""
+
+from typing import Literal
+
+from commands.ledger.transaction import Transaction
+from domain.access import Reach, Rights
+from domain.account import ACCOUNT
+from domain.installation import INSTALLATION, THIS
+from domain.project import PROJECT
+from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
+from domain.request import REQUEST
+from domain.run.history import RUN
+from domain.task.state import TASK
+from domain.values import Actor
+
+Subject = Literal["project", "task", "run", "request"]
+
+
+def rights_of(tx: Transaction, account_id: str) -> Rights:
+    account, listed = tx.get(ACCOUNT, account_id), tx.get(INSTALLATION, THIS).projects.values()
+    rights = Rights(account=account_id, name=account.name, is_admin=False, roles={})
+    if account.disabled:
+        return rights
+    if account.is_admin:
+        return rights.but(is_admin=True, roles=dict.fromkeys(listed, "admin"))
+    roles = {
+        id: project.members[account_id]
+        for id in listed
+        for project in tx.readable(PROJECT, [id])
+        if account_id in project.members
+    }
+    return rights.but(roles=roles)
+
+
+def member_named(tx: Transaction, project: str, name: str) -> Actor:
+    """Somebody who may answer there. The refusal does not tell whether the account exists."""
+    wanted = name.strip().casefold()
+    id = tx.actor.id if wanted == "me" else tx.get(INSTALLATION, THIS).accounts.get(wanted)
+    if not (id and (rights := rights_of(tx, id)).has("member", project)):
+        advice = f"The project has no member {name!r} who may answer. An admin can add one."
+        raise Invalid("not_a_member", advice)
+    return Actor(id=id, name=rights.name)
+
+
+def caller(tx: Transaction) -> Rights:
+    """An actor with no credential is Signoff itself, at work for that account."""
+    reach = Reach()
+    if credential := tx.actor.credential:
+        issued = tx.get(ACCOUNT, tx.actor.id).credentials.get(credential)
+        if not issued or (issued.expires and issued.expires <= tx.now):
+            raise NotSignedIn
+        reach = issued.reach
+    return rights_of(tx, tx.actor.id).narrowed(reach)
+
+
+def project_of(tx: Transaction, rights: Rights, kind: Subject, id: str) -> str:
+    """What the caller may not see is refused in the very words of what does not exist."""
+    try:
+        project = _owner(tx, kind, id)
+    except Refusal:
+        if rights.is_admin:  # They alone are told of a quarantine.
+            raise
+        project = None
+    if not project or project not in rights.roles:
+        raise no_such(kind, id)
+    return project
+
+
+def _owner(tx: Transaction, kind: Subject, id: str) -> str:
+    match kind:
+        case "project":
+            return id
+        case "task":
+            return tx.get(TASK, id).project
+        case "run":
+            return tx.get(RUN, id).launch.project
+        case "request":
+            return tx.get(REQUEST, id).project

@@ -1,0 +1,46 @@
+"""Who is on the team, and in which projects."""
+
+from functools import partial
+
+from commands import account
+from commands.ledger.transaction import Transaction
+from commands.task.asking import withdraw_unanswerable
+from domain.access import Role
+from domain.account import ACCOUNT, AccountChanged, AccountOpened
+from domain.installation import INSTALLATION, THIS
+from domain.project import PROJECT, RoleChanged
+from domain.refusals import Refusal
+from schemas.api.people import NewPerson, PersonChanges
+
+
+def add_person(tx: Transaction, new: NewPerson, roles: dict[str, Role]) -> str:
+    """`roles` are by the project's id."""
+    opened = AccountOpened(name=new.name, email=new.email, is_admin=new.admin)
+    id = account.open_account(tx, opened)
+    for project, role in roles.items():
+        set_role(tx, project, new.name, role)
+    return id
+
+
+def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
+    """Disabling ends every session and token for good. Enabling gives the roles back."""
+    old = tx.get(ACCOUNT, id := account.account_named(tx, name))
+    changed = AccountChanged(
+        email=changes.email if "email" in changes.model_fields_set else old.email,
+        is_admin=old.is_admin if changes.admin is None else changes.admin,
+        disabled=old.disabled if changes.disabled is None else changes.disabled,
+    )
+    if id == tx.get(INSTALLATION, THIS).owner and (changed.disabled or not changed.is_admin):
+        raise Refusal("owner_stays", "Whoever can read Signoff's home is its owner, and an admin.")
+    tx.append(ACCOUNT, id, [changed] if old.but(**dict(changed)) != old else [])
+    for credential in old.credentials if changed.disabled else ():
+        account.end(tx, id, credential)
+    for project in tx.get(INSTALLATION, THIS).projects.values():
+        tx.tolerating(partial(withdraw_unanswerable, project=project))
+
+
+def set_role(tx: Transaction, project: str, name: str, role: Role | None) -> None:
+    id = account.account_named(tx, name)
+    if tx.get(PROJECT, project).members.get(id) != role:
+        tx.append(PROJECT, project, [RoleChanged(account=id, role=role)])
+        withdraw_unanswerable(tx, project)

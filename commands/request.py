@@ -1,0 +1,34 @@
+"""What people do to any request, whether a Run or a task has raised it."""
+
+from commands.access import member_named
+from commands.ledger.transaction import Transaction
+from commands.run import answering
+from commands.task import asking
+from domain.refusals import Refusal
+from domain.request import REQUEST, RequestState, assign_request
+from schemas.api.request import NewAnswer
+
+
+def answer(tx: Transaction, id: str, new: NewAnswer) -> tuple[RequestState, str | None]:
+    """Gives how it stands, and what the person should know of that."""
+    before, text = tx.get(REQUEST, id), new.text or ""
+    if before.run:
+        answering.answer(
+            tx, id, new.option, text, new.values, confirmed=new.confirm, remember=new.remember
+        )
+    else:
+        asking.answer(tx, id, new.option, text)
+    if before.answer and before.answer.by.id != tx.actor.id:
+        return before.state, f"{before.answer.by.name} had already given this answer."
+    return tx.get(REQUEST, id).state, answering.warning(tx, id)
+
+
+def assign(tx: Transaction, id: str, name: str | None) -> None:
+    """Any member may still answer it."""
+    request = tx.get(REQUEST, id)
+    if not request.run:
+        raise Refusal("addressed", "It is put to one person. Correct it, or assign the task.")
+    if request.state != "open":
+        raise Refusal("not_open", "It needs no answer any more.")
+    person = member_named(tx, request.project, name) if name else None
+    tx.append(REQUEST, id, assign_request(request, person))

@@ -1,0 +1,42 @@
+"""What a Run's task means for its start, and what its end means for other tasks."""
+
+from commands.ledger.transaction import Transaction
+from domain.admission import Claim
+from domain.run.state import Run
+from domain.task.events import TaskRunEnded
+from domain.task.state import TASK
+
+ELSEWHERE = "a task of another project"
+"""Whoever may see the Run need not be one who may see that project."""
+
+
+def claim_of(tx: Transaction, run: Run) -> Claim:
+    priority = tx.get(TASK, run.launch.task).priority
+    return Claim(resuming=run.jobs > 0, priority=priority, launched=run.launch.at)
+
+
+def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
+    """In words. A task that cannot be read releases nothing."""
+    found = []
+    for relation in () if run.jobs else tx.get(TASK, run.launch.task).relations.values():
+        if relation.waiter == run.launch.task:
+            other = next(tx.readable(TASK, relation.arrow[1:]), None)
+            if not (other and other.releases(relation)):
+                is_here = other and other.project == run.launch.project
+                found.append(other.key if other and is_here else ELSEWHERE)
+    return tuple(dict.fromkeys(found))
+
+
+def waiting_on(tx: Transaction, task: str) -> list[str]:
+    """The live Runs of the tasks that wait for this one."""
+    waiters = {each.waiter for each in tx.get(TASK, task).relations.values()}
+    ids = sorted(id for id in waiters if id and id != task)
+    return [run for each in tx.readable(TASK, ids) for run in each.live]
+
+
+def tell_task(tx: Transaction, run: Run) -> list[str]:
+    """Of a Run that has ended. Gives the Runs that this may have released."""
+    if run.id not in tx.get(TASK, run.launch.task).live:
+        return []
+    tx.append(TASK, run.launch.task, [TaskRunEnded(run=run.id, done=run.ended == "done")])
+    return waiting_on(tx, run.launch.task) if run.ended == "done" else []

@@ -1,0 +1,135 @@
+"""Creating a task, changing it, discussing it, and giving it up."""
+
+from commands.access import caller
+from commands.connection import mask_of
+from commands.ledger.transaction import Transaction
+from commands.project import flow_named
+from commands.run import actions
+from commands.run.driver import advance_all
+from commands.run.holds import waiting_on
+from commands.runner import runner_named
+from commands.task import asking
+from commands.task.launching import launch
+from domain.policy.modes import MODES, require_within
+from domain.project import PROJECT, TaskNumbered
+from domain.refusals import Invalid, Refusal, no_such
+from domain.task import events as e
+from domain.task.choices import Choices
+from domain.task.state import TASK, require_at_rest
+from domain.values import derived_id, shorten
+from schemas.api.task import NewAttachment, NewTask, TaskChanges
+from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_type
+
+
+def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
+    project, id = tx.get(PROJECT, project_id), derived_id(tx.cause.id, "task")
+    choices = Choices(**new.model_dump(include=set(Choices.model_fields)))
+    edited = _edited(tx, project_id, new.title, new.prompt, choices, Choices())
+    key = f"{project.prefix}-{project.tasks + 1}"
+    created = e.TaskCreated(
+        project=project_id, key=key, priority=new.priority, triage=new.triage, **dict(edited)
+    )
+    tx.append(PROJECT, project_id, [TaskNumbered(task=id)])
+    tx.append(TASK, id, [created])
+    for each in new.attachments:
+        attach(tx, id, each)
+    asking.assign(tx, id, new.assignee)
+    if new.launch:
+        launch(tx, id)
+    return id
+
+
+def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
+    task, given = tx.get(TASK, id), changes.model_dump(exclude_unset=True)
+    choices = Choices(
+        **dict(task.choices) | {k: given[k] for k in Choices.model_fields & given.keys()}
+    )
+    prompt = tx.text(task.prompt) if changes.prompt is None else changes.prompt
+    if changes.prompt is None and prompt == task.title:
+        prompt = ""  # It had none of its own, and follows the title.
+    edited = _edited(tx, task.project, changes.title or task.title, prompt, choices, task.choices)
+    if task.but(**dict(edited)) != task:
+        require_at_rest(task)
+        tx.append(TASK, id, [edited])
+    for each in changes.attachments:
+        attach(tx, id, each)
+    if "assignee" in given:
+        asking.assign(tx, id, changes.assignee)
+    priority, triage = changes.priority or task.priority, changes.triage or task.triage
+    if (priority, triage) != (task.priority, task.triage):
+        tx.append(TASK, id, [e.TaskTriaged(priority=priority, triage=triage)])
+        advance_all(tx, task.live)
+
+
+def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
+    """The same name again replaces the file."""
+    require_at_rest(task := tx.get(TASK, id))
+    others = [each.size for name, each in task.attachments.items() if name != new.name]
+    if len(new.body) > FILE_MIB_MAX * 2**20:
+        raise Invalid("too_large", f"{new.name} is over {FILE_MIB_MAX} MiB. Attach a part of it.")
+    if len(others) >= FILES_MAX or sum(others) + len(new.body) > TOTAL_MIB_MAX * 2**20:
+        advice = f"A task has at most {FILES_MAX} files, of {TOTAL_MIB_MAX} MiB in all. Remove one."
+        raise Refusal("too_many", advice)
+    body = mask_of(tx, task.project).body(new.body)
+    attachment = e.Attachment(
+        name=new.name, body=tx.keep(body), size=len(body), is_picture=bool(image_type(body))
+    )
+    tx.append(TASK, id, [e.FileAttached(attachment=attachment)])
+
+
+def detach(tx: Transaction, id: str, name: str) -> None:
+    require_at_rest(task := tx.get(TASK, id))
+    if name not in task.attachments:
+        raise no_such("attachment", name)
+    tx.append(TASK, id, [e.FileDetached(name=name)])
+
+
+def comment(tx: Transaction, id: str, text: str) -> None:
+    tx.append(TASK, id, [e.TaskCommented(text=mask_of(tx, tx.get(TASK, id).project).text(text))])
+
+
+def abandon(tx: Transaction, id: str, reason: str) -> None:
+    task = tx.get(TASK, id)
+    if task.state == "done":
+        raise Refusal("task_done", f"{task.key} is done. Reopen it first.")
+    if task.state == "abandoned":
+        return
+    tx.append(TASK, id, [e.TaskAbandoned(reason=mask_of(tx, task.project).text(reason))])
+    tx.append(
+        TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")] if task.schedule else []
+    )
+    for request in task.asking:
+        asking.withdraw(tx, request, "The task was abandoned.")
+    actions.abandon(tx, task.live)
+    advance_all(tx, waiting_on(tx, id))
+
+
+def reopen(tx: Transaction, id: str) -> None:
+    """Runs that it had released, and that have not started yet, wait for it again."""
+    if tx.get(TASK, id).state != "open":
+        tx.append(TASK, id, [e.TaskReopened()])
+        advance_all(tx, waiting_on(tx, id))
+
+
+def _edited(
+    tx: Transaction, project_id: str, title: str, prompt: str, choices: Choices, old: Choices
+) -> e.TaskEdited:
+    project, mask = tx.get(PROJECT, project_id), mask_of(tx, project_id)
+    for runner in {choices.runner, *choices.bindings.values()} - {
+        old.runner,
+        *old.bindings.values(),
+    }:
+        if runner:
+            runner_named(tx, runner)
+    if choices.flow and choices.flow != old.flow:
+        flow_named(tx, project, choices.flow)
+    if choices.mode and choices.mode != old.mode:
+        require_within(choices.mode, project.defaults.mode_limit)
+        if MODES.index(choices.mode) > MODES.index(project.defaults.mode):
+            caller(tx).require("member", project_id, "answer")  # A laxer mode answers in advance.
+    title, prompt = mask.text(title), mask.text(prompt if prompt.strip() else title)
+    summary = "" if prompt == title else shorten(" ".join(prompt[:1000].split()), 140)
+    choices = choices.but(bindings={slot: name for slot, name in choices.bindings.items() if name})
+    return e.TaskEdited(
+        title=title, prompt=tx.keep(prompt.encode()), summary=summary, choices=choices
+    )

@@ -1,0 +1,110 @@
+"""Launching a Run of a task. It pins all that the Run depends on."""
+
+from datetime import datetime
+
+from commands.ledger.transaction import Transaction
+from commands.project import flow_named
+from commands.run.driver import advance
+from commands.runner import default_runner, runner_named
+from domain.policy.modes import require_within
+from domain.project import PROJECT, require_forge
+from domain.refusals import Invalid, Refusal
+from domain.request import REQUEST
+from domain.run.events import Origin, RunEvent, RunLaunched
+from domain.run.history import RUN
+from domain.run.people import decisions
+from domain.runner import NO_RUNNER
+from domain.task.briefing import briefing
+from domain.task.events import TaskLaunched
+from domain.task.state import TASK, Task, require_launchable
+from domain.values import Digest, derived_id
+from schemas.attachments import text_of
+from schemas.flow.loading import DEFAULT_FLOW
+from schemas.flow.package import unpack
+
+
+def launch(tx: Transaction, task_id: str, intent: datetime | None = None) -> str:
+    task = tx.get(TASK, task_id)
+    project = tx.get(PROJECT, task.project)
+    revision = flow_named(tx, project, task.choices.over(project.defaults).flow or DEFAULT_FLOW)
+    return _start(tx, _pin(tx, task_id, revision), [], intent)
+
+
+def relaunch(tx: Transaction, run_id: str) -> str:
+    """A new Run with an ended one's Flow and tree, from the node where that one ended."""
+    old = tx.get(RUN, run_id)
+    if not (old.can_be_relaunched and old.base and old.snapshot):
+        advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
+        raise Refusal("not_relaunchable", advice)
+    origin = Origin(run=old.id, base=old.base, snapshot=old.snapshot)
+    launched = _pin(tx, old.launch.task, old.launch.flow)
+    launched = launched.but(origin=origin, entry=old.cursor, target_branch=old.launch.target_branch)
+    return _start(tx, launched.but(authors=old.authors), decisions.inherit(old))
+
+
+def _start(
+    tx: Transaction, launched: RunLaunched, more: list[RunEvent], intent: datetime | None = None
+) -> str:
+    tx.append(TASK, launched.task, [TaskLaunched(run=launched.id, intent=intent)])
+    tx.append(RUN, launched.id, [launched, *more])
+    advance(tx, launched.id)
+    return launched.id
+
+
+def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
+    require_launchable(task := tx.get(TASK, task_id))
+    project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
+    defaults, number = project.defaults, len(task.runs) + 1
+    choices = task.choices.over(defaults)
+    if flow.unenforceable:
+        advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}."
+        raise Refusal(
+            "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
+        )
+    require_within(choices.mode or "work-along", defaults.mode_limit)
+    if flow.needs_a_forge or choices.promotion == "pull_request":
+        require_forge(project)
+    if stray := sorted(task.choices.bindings.keys() - flow.slots):
+        slots = ", ".join(sorted(flow.slots)) or "none"
+        raise Invalid("slot_not_found", f"{flow.name} has no slot {stray[0]!r}. It has: {slots}.")
+    runners = {s: runner_named(tx, name) for s, name in choices.bindings.items() if s in flow.slots}
+    named = choices.runner
+    usual = runner_named(tx, named) if named or flow.needs_an_agent else default_runner(tx)
+    return RunLaunched(
+        id=derived_id(tx.cause.id, "run"),
+        project=task.project,
+        project_name=project.name,
+        repository=project.repository,
+        task=task_id,
+        key=task.key,
+        number=number,
+        title=task.title,
+        prompt=task.prompt,
+        briefing=tx.keep_text(_briefing(tx, task)),
+        attachments={name: each.body for name, each in task.attachments.items()},
+        flow_name=flow.name,
+        flow=revision,
+        entry=flow.entry,
+        demands=flow.demands,
+        export=flow.export,
+        runners=runners | {"": usual or NO_RUNNER},
+        mode=choices.mode,
+        sockets=defaults.sockets,
+        setup=defaults.setup,
+        detected=defaults.detected,
+        budgets={"run": choices.run_budget, "task": choices.task_budget},
+        env=dict(tx.limits.flow_env),
+        branch=f"signoff/{task.key.lower()}-run-{number}",
+        base_branch=choices.base_branch,
+        target_branch=choices.target_branch,
+        promotion=choices.promotion,
+        by=tx.actor,
+        at=tx.now,
+    )
+
+
+def _briefing(tx: Transaction, task: Task) -> str:
+    superseded = task.superseded
+    standing = tx.readable(REQUEST, (id for id in task.clarifications if id not in superseded))
+    texts = {name: text_of(tx.blob(each.body)) for name, each in task.attachments.items()}
+    return briefing((each for each in standing if each.answer), texts)

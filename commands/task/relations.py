@@ -1,0 +1,40 @@
+"""Relating tasks. One writer decides in turn, so two relations cannot close a cycle together."""
+
+from commands.access import caller, project_of
+from commands.ledger.transaction import Transaction
+from commands.run.driver import advance_all
+from domain.refusals import Refusal, no_such
+from domain.task.events import RelationAdded, RelationRemoved
+from domain.task.relations import RELATIONS_MAX, Relation, require_no_cycle
+from domain.task.state import TASK
+
+
+def relate(tx: Transaction, relation: Relation) -> str:
+    """A Run that has started goes on."""
+    project_of(tx, caller(tx), "task", relation.target)
+    tasks = [tx.get(TASK, id) for id in relation.arrow]
+    if relation.id in tasks[0].relations:
+        return relation.id
+    if full := [each.key for each in tasks if len(each.relations) >= RELATIONS_MAX]:
+        raise Refusal("too_many", f"{full[0]} has {RELATIONS_MAX} relations. Remove one.")
+    require_no_cycle(
+        relation,
+        lambda id: (r for task in tx.readable(TASK, [id]) for r in task.relations.values()),
+    )
+    _record(tx, RelationAdded(relation=relation))
+    return relation.id
+
+
+def unrelate(tx: Transaction, task: str, id: str) -> None:
+    """Either side may, so nobody is stuck behind a task that they cannot see."""
+    if not (relation := tx.get(TASK, task).relations.get(id)):
+        raise no_such("relation", id)
+    _record(tx, RelationRemoved(relation=relation))
+
+
+def _record(tx: Transaction, event: RelationAdded | RelationRemoved) -> None:
+    for id in event.relation.arrow:
+        if any(tx.readable(TASK, [id])):
+            tx.append(TASK, id, [event])
+    for waiter in tx.readable(TASK, filter(None, [event.relation.waiter])):
+        advance_all(tx, waiter.live)

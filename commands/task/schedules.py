@@ -1,0 +1,64 @@
+"""A time that comes leaves an intent, and an intent becomes a Run.
+
+Each step is one append that also moves the schedule on, so a crash neither loses nor repeats one.
+"""
+
+from dataclasses import replace
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+from commands.access import rights_of
+from commands.ledger.transaction import Transaction
+from commands.task.launching import launch
+from domain.refusals import Invalid
+from domain.task.events import IntentDropped, ScheduleFired, ScheduleRemoved, TaskScheduled
+from domain.task.schedule import Schedule, next_time
+from domain.task.state import TASK, require_not_abandoned
+from domain.values import Actor, Problem
+from schemas.api.schedule import NewSchedule
+
+OVERLAP = Problem(code="schedule_overlap", message="An earlier Run of the task was still live.")
+
+
+def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
+    """It replaces the task's schedule, and any intent that this has left."""
+    require_not_abandoned(tx.get(TASK, id))
+    if new.cron:
+        next_at = next_time(new.cron, new.zone, tx.now)
+    else:
+        assert new.at
+        next_at = new.at.replace(tzinfo=new.at.tzinfo or ZoneInfo(new.zone)).astimezone(UTC)
+    if not next_at or next_at <= tx.now:
+        raise Invalid("time_passed", "That time has passed, or never comes. Pick a later one.")
+    by = Actor(id=tx.actor.id, name=tx.actor.name, token="schedule")
+    overlap = new.overlap or ("skip" if new.cron else "queue")
+    schedule = Schedule(cron=new.cron, zone=new.zone, overlap=overlap, by=by)
+    tx.append(TASK, id, [TaskScheduled(schedule=schedule, next_at=next_at)])
+
+
+def remove_schedule(tx: Transaction, id: str) -> None:
+    tx.append(TASK, id, [ScheduleRemoved()] if tx.get(TASK, id).schedule else [])
+
+
+def attend(tx: Transaction, id: str) -> None:
+    """Safe to call at any time, and any number of times."""
+    task = tx.get(TASK, id)
+    if not (schedule := task.schedule):
+        return
+    if task.next_at and task.next_at <= tx.now:
+        next_at = next_time(schedule.cron, schedule.zone, tx.now) if schedule.cron else None
+        tx.append(TASK, id, [ScheduleFired(due=task.next_at, next_at=next_at)])
+        if task.live and schedule.overlap == "skip":
+            tx.append(TASK, id, [IntentDropped(problem=OVERLAP)])
+    if tx.get(TASK, id).intent_can_launch:
+        _serve(tx, id, schedule.by)
+
+
+def _serve(tx: Transaction, id: str, by: Actor) -> None:
+    task = tx.get(TASK, id)
+    if not rights_of(tx, by.id).has("member", task.project):
+        tx.append(TASK, id, [ScheduleRemoved(reason=f"{by.name} can no longer launch here")])
+    elif problem := tx.tolerating(
+        lambda inner: launch(inner, id, task.intent), replace(tx.cause, actor=by)
+    ):
+        tx.append(TASK, id, [IntentDropped(problem=problem)])

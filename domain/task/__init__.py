@@ -1,0 +1,1 @@
+"""A wanted outcome, and all that stands between it and its launch."""

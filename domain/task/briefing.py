@@ -1,0 +1,25 @@
+"""What every agent of a Run is told of its task, beside the prompt."""
+
+from collections.abc import Iterable, Mapping
+
+from domain.request import Request
+
+ATTACHMENTS_FOLDER = "$SIGNOFF_ATTACHMENTS"
+INLINE_MAX = 20_000
+
+
+def briefing(answered: Iterable[Request], attachments: Mapping[str, str | None]) -> str:
+    """`attachments` has the text of each file that is text."""
+    paragraphs = []
+    for request in answered:
+        assert request.answer and request.chosen
+        choice = "" if request.chosen.kind == "answer" else request.chosen.label
+        said = "\n".join(filter(None, (choice, request.answer.text)))
+        paragraphs.append(
+            f"Asked before the launch: {request.question.title}\n"
+            f"{request.answer.by.name} answered: {said}"
+        )
+    for name, text in attachments.items():
+        shown = f"\nIt holds:\n{text}" if text and len(text) <= INLINE_MAX else ""
+        paragraphs.append(f"Attached to the task: the file {ATTACHMENTS_FOLDER}/{name}{shown}")
+    return "\n\n".join(paragraphs)

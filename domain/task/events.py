@@ -1,0 +1,159 @@
+"""What can happen to a task."""
+
+from datetime import datetime
+from typing import Literal
+
+from domain.admission import Priority
+from domain.task.choices import Choices
+from domain.task.relations import Relation
+from domain.task.schedule import Schedule
+from domain.values import Actor, Digest, Event, Problem, Value
+
+Triage = Literal["untriaged", "needs_info", "ready"]
+
+
+class Attachment(Value):
+    name: str
+    body: Digest
+    size: int
+    is_picture: bool
+
+
+class TaskCreated(Event):
+    kind = "task.created"
+    project: str
+    key: str
+    title: str
+    prompt: Digest
+    summary: str
+    choices: Choices
+    priority: Priority = "normal"
+    triage: Triage = "untriaged"
+
+
+class TaskEdited(Event):
+    kind = "task.edited"
+    title: str
+    prompt: Digest
+    summary: str
+    choices: Choices
+
+
+class TaskTriaged(Event):
+    kind = "task.triaged"
+    priority: Priority
+    triage: Triage
+
+
+class TaskAssigned(Event):
+    kind = "task.assigned"
+    assignee: Actor | None
+
+
+class FileAttached(Event):
+    kind = "task.file_attached"
+    attachment: Attachment
+
+
+class FileDetached(Event):
+    kind = "task.file_detached"
+    name: str
+
+
+class TaskCommented(Event):
+    kind = "task.commented"
+    text: str
+
+
+class RelationAdded(Event):
+    kind = "task.relation_added"
+    relation: Relation
+
+
+class RelationRemoved(Event):
+    kind = "task.relation_removed"
+    relation: Relation
+
+
+class PersonAsked(Event):
+    """For a clarification, or to take the task on. The request has the words and the answer."""
+
+    kind = "task.person_asked"
+    request: str
+    about: Literal["clarification", "assignment"]
+    blocking: bool = False
+    supersedes: str | None = None
+
+
+class AskingEnded(Event):
+    kind = "task.asking_ended"
+    request: str
+
+
+class TaskScheduled(Event):
+    kind = "task.scheduled"
+    schedule: Schedule
+    next_at: datetime
+
+
+class ScheduleFired(Event):
+    """It leaves an intent to launch. All times from `due` until now are in this one."""
+
+    kind = "task.schedule_fired"
+    due: datetime
+    next_at: datetime | None
+
+
+class IntentDropped(Event):
+    kind = "task.intent_dropped"
+    problem: Problem
+
+
+class ScheduleRemoved(Event):
+    kind = "task.schedule_removed"
+    reason: str = ""
+
+
+class TaskLaunched(Event):
+    kind = "task.launched"
+    run: str
+    intent: datetime | None = None
+    """The scheduled time that this serves."""
+
+
+class TaskRunEnded(Event):
+    kind = "task.run_ended"
+    run: str
+    done: bool
+
+
+class TaskAbandoned(Event):
+    kind = "task.abandoned"
+    reason: str
+
+
+class TaskReopened(Event):
+    kind = "task.reopened"
+
+
+TaskEvent = (
+    TaskCreated
+    | TaskEdited
+    | TaskTriaged
+    | TaskAssigned
+    | FileAttached
+    | FileDetached
+    | TaskCommented
+    | RelationAdded
+    | RelationRemoved
+    | PersonAsked
+    | AskingEnded
+    | TaskScheduled
+    | ScheduleFired
+    | IntentDropped
+    | ScheduleRemoved
+    | TaskLaunched
+    | TaskRunEnded
+    | TaskAbandoned
+    | TaskReopened
+)

@@ -1,0 +1,134 @@
+"""Where a task stands. It keeps all its Runs."""
+
+from datetime import datetime
+from typing import Literal, assert_never
+
+from domain.admission import Priority
+from domain.refusals import Refusal
+from domain.task import events as e
+from domain.task.choices import Choices
+from domain.task.relations import Relation
+from domain.task.schedule import Schedule
+from domain.values import Actor, Digest, Stream, Value, without
+
+TaskState = Literal["open", "done", "abandoned"]
+
+
+class Task(Value):
+    project: str
+    key: str
+    title: str
+    prompt: Digest
+    summary: str
+    choices: Choices
+    priority: Priority
+    triage: e.Triage
+    state: TaskState = "open"
+    """A later Run does not undo Done. Only reopening does."""
+    assignee: Actor | None = None
+    attachments: dict[str, e.Attachment] = {}
+    relations: dict[str, Relation] = {}
+
+    clarifications: dict[str, e.PersonAsked] = {}
+    asking: dict[str, e.PersonAsked] = {}
+    """Its open requests."""
+
+    schedule: Schedule | None = None
+    next_at: datetime | None = None
+    intent: datetime | None = None
+
+    runs: tuple[str, ...] = ()
+    live: tuple[str, ...] = ()
+
+    @property
+    def current_run(self) -> str | None:
+        return next(reversed(self.live or self.runs), None)
+
+    @property
+    def awaits_clarification(self) -> bool:
+        return any(each.blocking for each in self.asking.values())
+
+    @property
+    def superseded(self) -> dict[str, str]:
+        """The request that corrects each."""
+        return {c.supersedes: id for id, c in self.clarifications.items() if c.supersedes}
+
+    @property
+    def intent_can_launch(self) -> bool:
+        return bool(self.intent) and not (self.live or self.awaits_clarification)
+
+    def releases(self, relation: Relation) -> bool:
+        """Whether the task that waits for this one may start."""
+        return self.state == "done" or (self.state == "abandoned" and relation.kind != "requires")
+
+
+def require_not_abandoned(task: Task) -> None:
+    if task.state == "abandoned":
+        raise Refusal("task_abandoned", f"{task.key} is abandoned. Reopen it first.")
+
+
+def require_at_rest(task: Task) -> None:
+    """A Run keeps what it was launched with, so a change now would only seem to reach it."""
+    require_not_abandoned(task)
+    if task.live:
+        raise Refusal("task_has_live_run", f"{task.key} has a live Run. Stop it, or let it end.")
+
+
+def require_launchable(task: Task) -> None:
+    require_not_abandoned(task)
+    if task.awaits_clarification:
+        advice = f"{task.key} has a blocking question. Wait for its answer, or cancel it."
+        raise Refusal("clarification_pending", advice)
+
+
+def evolve(task: Task | None, event: e.TaskEvent) -> Task:
+    if isinstance(event, e.TaskCreated):
+        assert task is None
+        return Task(**dict(event))
+    assert task
+    match event:
+        case e.TaskEdited() | e.TaskTriaged() | e.TaskAssigned():
+            return task.but(**dict(event))
+        case e.FileAttached(attachment=attachment):
+            return task.but(attachments=task.attachments | {attachment.name: attachment})
+        case e.FileDetached():
+            return task.but(attachments=without(task.attachments, event.name))
+        case e.TaskCommented():
+            return task
+        case e.RelationAdded(relation=relation):
+            return task.but(relations=task.relations | {relation.id: relation})
+        case e.RelationRemoved(relation=relation):
+            return task.but(relations=without(task.relations, relation.id))
+        case e.PersonAsked():
+            asked = {event.request: event}
+            kept = asked if event.about == "clarification" else {}
+            return task.but(asking=task.asking | asked, clarifications=task.clarifications | kept)
+        case e.AskingEnded():
+            return task.but(asking=without(task.asking, event.request))
+        case e.TaskScheduled():
+            return task.but(**dict(event), intent=None)
+        case e.ScheduleFired():
+            return task.but(next_at=event.next_at, intent=task.intent or event.due)
+        case e.IntentDropped():
+            return _intent_spent(task)
+        case e.ScheduleRemoved():
+            return _intent_spent(task.but(next_at=None))
+        case e.TaskLaunched():
+            task = task.but(runs=(*task.runs, event.run), live=(*task.live, event.run))
+            return _intent_spent(task) if event.intent else task
+        case e.TaskRunEnded():
+            live = tuple(id for id in task.live if id != event.run)
+            return task.but(live=live, state="done" if event.done else task.state)
+        case e.TaskAbandoned():
+            return task.but(state="abandoned")
+        case e.TaskReopened():
+            return task.but(state="open")
+        case _:
+            assert_never(event)
+
+
+def _intent_spent(task: Task) -> Task:
+    return task.but(intent=None, schedule=task.schedule if task.next_at else None)
+
+
+TASK = Stream("task", Task, evolve)

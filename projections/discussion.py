@@ -1,0 +1,57 @@
+"""A task's comments, among what happened to it, in words."""
+
+from collections.abc import Iterator
+
+from domain.task import events as e
+from domain.task.state import Task
+from projections.change import Change, Write
+
+TABLES = """
+    CREATE TABLE views.discussion (
+        task text, position bigint, kind text NOT NULL, at timestamptz NOT NULL,
+        actor text NOT NULL, tone text NOT NULL, text text NOT NULL, PRIMARY KEY (task, position)
+    );
+"""
+INSERT = "INSERT INTO views.discussion VALUES (%s, %s, %s, %s, %s, %s, %s)"
+
+
+def writes(change: Change) -> Iterator[Write]:
+    envelope, task = change.envelope, change.after
+    if isinstance(task, Task) and (text := _words(change, task, actor := envelope.by.shown)):
+        tone = "bad" if isinstance(change.event, e.IntentDropped) else "idle"
+        place = (change.id, change.position, change.event.kind, envelope.time)
+        yield INSERT, (*place, actor, tone, text)
+
+
+def _words(change: Change, task: Task, actor: str) -> str | None:
+    """Relations are left out: their other side may be private."""
+    match change.event:
+        case e.TaskCommented(text=text):
+            return text
+        case e.TaskCreated():
+            return f"{actor} created the task"
+        case e.TaskEdited():
+            return f"{actor} edited the task"
+        case e.TaskTriaged(priority=priority, triage=triage):
+            return f"{actor} marked it {priority} priority, {triage.replace('_', ' ')}"
+        case e.TaskAssigned(assignee=assignee):
+            return f"{actor} assigned it to {assignee.name if assignee else 'nobody'}"
+        case e.FileAttached(attachment=attachment):
+            return f"{actor} attached {attachment.name}"
+        case e.FileDetached(name=name):
+            return f"{actor} removed {name}"
+        case e.TaskScheduled():
+            return f"{actor} scheduled it"
+        case e.IntentDropped(problem=problem):
+            return f"A scheduled launch was skipped. {problem.message}"
+        case e.ScheduleRemoved(reason=reason):
+            return f"The schedule ended: {reason}" if reason else f"{actor} removed the schedule"
+        case e.TaskLaunched():
+            return f"{actor} launched Run {len(task.runs)}"
+        case e.TaskRunEnded(run=run, done=True):
+            return f"Run {task.runs.index(run) + 1} landed"
+        case e.TaskAbandoned(reason=reason):
+            return f"{actor} abandoned it" + (f": {reason}" if reason else "")
+        case e.TaskReopened():
+            return f"{actor} reopened it"
+    return None
