@@ -50,6 +50,8 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
         [id for task in tasks.values() for id, each in task.asking.items() if each.blocking],
     )
     asked = await reader.states(REQUEST, [id for run in latest.values() for id in run.requests])
+    sql = "SELECT id, lane FROM views.tasks WHERE id = ANY(%s)"
+    lanes = {row["id"]: row["lane"] for row in await reader.rows(sql, ids)}
     views = {}
     for id, task in tasks.items():
         relations = _relations(id, task, others, rights)
@@ -62,6 +64,7 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
                 include={"key", "title", "state", "priority", "triage", "runs", "summary"}
             ),
             id=id,
+            lane=lanes[id],
             project_id=task.project,
             assignee=task.assignee and task.assignee.name,
             flow=task.choices.flow,

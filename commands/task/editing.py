@@ -41,9 +41,8 @@ def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
 
 def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     task, given = tx.get(TASK, id), changes.model_dump(exclude_unset=True)
-    choices = Choices(
-        **dict(task.choices) | {k: given[k] for k in Choices.model_fields & given.keys()}
-    )
+    own = dict(task.choices) | {name: given[name] for name in Choices.model_fields & given.keys()}
+    choices = Choices(**own | {"bindings": task.choices.bindings | changes.bindings})
     prompt = tx.text(task.prompt) if changes.prompt is None else changes.prompt
     if changes.prompt is None and prompt == task.title:
         prompt = ""  # It had none of its own, and follows the title.

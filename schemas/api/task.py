@@ -54,7 +54,7 @@ class NewTask(_Choices):
 
 
 class TaskChanges(_Choices):
-    """What is left out stays as it is. A choice that is `null` is inherited again."""
+    """What is left out stays as it is. A `null` choice, or an empty binding, is inherited again."""
 
     title: Title | None = None
     prompt: Prompt | None = None
@@ -115,6 +115,7 @@ class TaskSummary(Read):
     key: str
     title: str
     state: TaskState
+    lane: Lane
     priority: Priority
     triage: Triage
     assignee: str | None

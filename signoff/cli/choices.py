@@ -8,9 +8,11 @@ from domain.refusals import Invalid
 
 BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
 RunId = Annotated[str, typer.Argument(help="Its id, the start of that, or its task's key.")]
-Target = Annotated[
-    str | None, typer.Option("--target-branch", help="The branch to start from and land on.")
+TaskId = Annotated[str, typer.Argument(help="A task's key or id.")]
+Base = Annotated[
+    str | None, typer.Option("--base-branch", help="The branch to start from, if not the target.")
 ]
+Target = Annotated[str | None, typer.Option("--target-branch", help="The branch to land on.")]
 Promotion = Annotated[
     Literal["merge", "squash", "push", "pull_request"] | None,
     typer.Option(help="How approved work reaches the target."),
@@ -29,6 +31,7 @@ TaskBudget = Annotated[str | None, typer.Option(help=f"For all Runs of a task. {
 def chosen(
     flow: str | None,
     runner: str | None,
+    base: str | None,
     target: str | None,
     promotion: str | None,
     mode: str | None,
@@ -42,14 +45,16 @@ def chosen(
         for key, text in budgets.items()
         if text
     }
-    return {
+    given = {
         "flow": flow,
         "runner": runner,
+        "base_branch": base,
         "target_branch": target,
         "promotion": promotion,
         "mode": mode,
         "bindings": pairs(bind),
-    } | limits
+    }
+    return {name: value for name, value in given.items() if value} | limits
 
 
 def pairs(given: list[str] | None) -> dict[str, str]:

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from itertools import count
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 from domain.refusals import Invalid, Refusal
 from schemas.display import without_colours
 from signoff.cli.choices import (
+    Base,
     Bind,
     FlowName,
     Mode,
@@ -77,6 +79,7 @@ def set_defaults(
     setup: SetupCommand = None,
     copy_in: CopyIn = None,
     submodules: Submodules = None,
+    base: Base = None,
     target: Target = None,
     flow: FlowName = None,
     runner: RunnerName = None,
@@ -85,6 +88,9 @@ def set_defaults(
     mode_limit: Annotated[ModeName | None, typer.Option(help="No Run goes beyond this.")] = None,
     allow_autopilot: Annotated[
         bool | None, typer.Option(help="Whether autopilot may approve and promote.")
+    ] = None,
+    second_person: Annotated[
+        bool | None, typer.Option(help="Whether whoever launched or took over cannot approve.")
     ] = None,
     socket: Annotated[
         list[str] | None, typer.Option(help="One that checks may use. It leaves the sandbox.")
@@ -99,9 +105,10 @@ def set_defaults(
     paths = copy_in and [path for path in copy_in if path]
     choices = {"test": test, "setup": setup, "copy_in": paths, "submodules": submodules}
     body = {"setup": choices} | chosen(
-        flow, runner, target, promotion, mode, bind, run_budget, task_budget
+        flow, runner, base, target, promotion, mode, bind, run_budget, task_budget
     )
     body |= {"mode_limit": mode_limit, "allow_autopilot": allow_autopilot}
+    body["second_person"] = second_person
     body["sockets"] = socket and [os.path.abspath(path) for path in socket if path]
     changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")
@@ -144,8 +151,27 @@ def list_projects(as_json: Json = False) -> None:
 
 
 def known_project(client: Client) -> Any:
-    root = root_of(".")
-    return next((p for p in client.get("/projects")["items"] if p["repository"] == root), None)
+    """The repository here. On a teammate's machine, the one that it was cloned from."""
+    root, projects = root_of("."), client.get("/projects")["items"]
+    origin = "SIGNOFF_URL" in os.environ and _address(_git(".", "remote", "get-url", "origin"))
+    here = [p for p in projects if p["repository"] == root]
+    there = [
+        p
+        for p in projects
+        if origin and origin in map(_address, (p["repository"], (p["forge"] or {}).get("url", "")))
+    ]
+    return next(iter(here or (there if len(there) == 1 else [])), None)
+
+
+def _address(url: str) -> str:
+    """The same for a repository's SSH and HTTPS addresses."""
+    return re.sub(r"^\w+://|[^/]*@|(\.git)?/?$", "", url.strip()).replace(":", "/").casefold()
+
+
+def _git(folder: str, *arguments: str) -> str:
+    """Nothing, if it fails."""
+    done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True)
+    return "" if done.returncode else os.fsdecode(done.stdout)
 
 
 def project_here(client: Client, test: str | None = None) -> str:
@@ -157,6 +183,9 @@ def project_here(client: Client, test: str | None = None) -> str:
         raise Invalid("not_a_repository", advice)
     if project := known_project(client):
         return str(project["id"])
+    if not client.get("/me")["admin"]:
+        advice = "This repository is none of your projects. Name one with --project."
+        raise Invalid("project_not_found", advice)
     progress(_added(project := _register(client, root, None, setup={"test": test})))
     _try(client, project["id"])
     return str(project["id"])
@@ -195,10 +224,9 @@ def _register(client: Client, repository: str, name: str | None, **defaults: Any
 def root_of(folder: str) -> str | None:
     """For a linked worktree, the main one: they are one project."""
     asked = ("--path-format=absolute", "--show-toplevel", "--git-common-dir")
-    found = subprocess.run(["git", "-C", folder, "rev-parse", *asked], capture_output=True)
-    if found.returncode:
+    if not (found := _git(folder, "rev-parse", *asked)):
         return None
-    top, common = os.fsdecode(found.stdout).splitlines()[-2:]
+    top, common = found.splitlines()[-2:]
     return common.removesuffix("/.git") if common.endswith("/.git") else top
 
 

@@ -21,6 +21,7 @@ SHORTHANDS = {"allow": "allow_once", "deny": "reject_once"}
 @app.command()
 def inbox(
     request: Annotated[str | None, typer.Argument(help="Show this one in full.")] = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Leave out what is for others.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the requests that are open, or answered and not yet delivered."""
@@ -28,13 +29,14 @@ def inbox(
     if request:
         found = client.get(f"/requests/{request}")
         return show(True, found, "") if as_json else describe(client, found)
-    items = list(client.each("/inbox"))
+    items = list(client.each("/inbox", mine=mine))
     rows = (
         (
             r["id"][:8],
             r["key"],
             r["kind"],
-            r["state"],
+            "overdue" if r["overdue"] else r["state"],
+            r["assignee"] or r["origin"] or "anybody",
             "/".join(o["id"] for o in r["options"]),
             r["title"],
         )
@@ -61,6 +63,8 @@ def answer(
     """Answer a request. With no option, show it and ask."""
     client = Client.connect()
     found = client.get(f"/requests/{request}")
+    if not option and text and [each["kind"] for each in found["options"]] == ["answer"]:
+        option = found["options"][0]["id"]
     if option:
         values = forms.typed(found["fields"], pairs(value))
         given = {
@@ -83,6 +87,21 @@ def answer(
         as_json,
         saved,
         "Answered." if saved["state"] == "delivered" else "Answer saved; delivery follows.",
+    )
+
+
+@app.command()
+def assign(
+    request: RequestId,
+    name: Annotated[str, typer.Argument(help="A member's name, me or nobody.")],
+    as_json: Json = False,
+) -> None:
+    """Put a request in somebody's inbox. Any member can still answer it."""
+    assignee = None if name == "nobody" else name
+    show(
+        as_json,
+        Client.connect().post(f"/requests/{request}/assign", assignee=assignee),
+        "Assigned.",
     )
 
 
@@ -173,6 +192,8 @@ def ask(request: Any) -> dict[str, Any]:
     option, text = options[choice], ""
     if option["kind"].startswith(("reject", "rework")):
         text = typer.prompt("Tell the agent why", "", show_default=False)
+    if (request["kind"], option["kind"]) == ("clarification", "answer"):
+        text = typer.prompt("Your words")
     if request["kind"] == "secret" and option["kind"] == "answer":
         text = read_secret(request["title"])
     fields = [field for field in request["fields"] if _applies(field, option, request)]

@@ -6,6 +6,7 @@ import typer
 
 from domain.refusals import Refusal
 from signoff.cli.choices import (
+    Base,
     Bind,
     FlowName,
     Mode,
@@ -20,7 +21,7 @@ from signoff.cli.choices import (
 from signoff.cli.follow import follow, wait
 from signoff.cli.output import Json, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
-from signoff.cli.task import Prompt
+from signoff.cli.task import Attach, Priority, Prompt, create_task, sorted_as
 from signoff.client import Client
 
 app = typer.Typer()
@@ -31,8 +32,11 @@ def run(
     title: str,
     prompt: Prompt = "",
     project: ProjectOption = None,
+    attach: Attach = None,
+    priority: Priority = None,
     flow: FlowName = None,
     runner: RunnerName = None,
+    base: Base = None,
     target: Target = None,
     promotion: Promotion = None,
     mode: Mode = None,
@@ -47,13 +51,14 @@ def run(
     client = Client.connect()
     if not project and (runner or not flow):
         _require_runner(client, runner)
-    choices = chosen(flow, runner, target, promotion, mode, bind, run_budget, task_budget)
-    path = f"/projects/{project or project_here(client, test)}"
+    body = chosen(flow, runner, base, target, promotion, mode, bind, run_budget, task_budget)
+    body |= sorted_as(priority, None, None) | {"title": title, "prompt": prompt}
+    project = project or project_here(client, test)
     if test is not None:
-        client.send("PATCH", path, json={"setup": {"test": test}})
-
-    created = client.post(f"{path}/tasks", title=title, prompt=prompt, launch=True, **choices)
-    launched = client.get(f"/runs/{client.get('/tasks/' + created['id'])['runs'][-1]}")
+        client.send("PATCH", f"/projects/{project}", json={"setup": {"test": test}})
+    task = create_task(client, project, body | {"launch": len(attach or []) < 2}, attach)
+    id = task["runs"][-1] if task["runs"] else client.post(f"/tasks/{task['id']}/runs")["id"]
+    launched = client.get(f"/runs/{id}")
     show(as_json, launched, f"Launched {launched['key']}: {client.url}/runs/{launched['id']}")
     if not (detach or as_json):
         follow(client, launched["id"])
@@ -68,9 +73,15 @@ def watch(run: RunId, as_json: Json = False) -> None:
 
 
 @app.command()
-def runs(project: ProjectOption = None, as_json: Json = False) -> None:
+def runs(
+    words: Annotated[str | None, typer.Argument(help="Of the key or the title.")] = None,
+    project: ProjectOption = None,
+    status: Annotated[str | None, typer.Option(help="Such as pending or failed, or live.")] = None,
+    by: Annotated[str | None, typer.Option(help="Who launched it: a name, or me.")] = None,
+    as_json: Json = False,
+) -> None:
     """List the latest Runs, of all projects unless one is named."""
-    found = Client.connect().get("/runs", project=project)["items"]
+    found = Client.connect().get("/runs", project=project, status=status, by=by, q=words)["items"]
     rows = ((r["id"][:8], r["key"], r["status"], r["title"][:60], r["activity"]) for r in found)
     show_list(as_json, found, rows, "No Runs.")
 

@@ -1,8 +1,15 @@
-from typing import Annotated
+"""Tasks: writing, sorting and launching them."""
+
+from base64 import b64encode
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
+from domain.refusals import Invalid
+from signoff.cli import planning
 from signoff.cli.choices import (
+    Base,
     Bind,
     FlowName,
     Mode,
@@ -11,6 +18,7 @@ from signoff.cli.choices import (
     RunnerName,
     Target,
     TaskBudget,
+    TaskId,
     chosen,
 )
 from signoff.cli.output import Json, show, show_list
@@ -18,7 +26,16 @@ from signoff.cli.project import ProjectOption, project_here
 from signoff.client import Client
 
 app = typer.Typer(help="Tasks on a project's board.")
+app.add_typer(planning.app)
 Prompt = Annotated[str, typer.Option(help="The outcome that you want. By default, the title.")]
+Priority = Annotated[
+    Literal["urgent", "high", "normal", "low"] | None, typer.Option(help="Orders the queue.")
+]
+Triage = Annotated[Literal["untriaged", "needs_info", "ready"] | None, typer.Option()]
+Assignee = Annotated[str | None, typer.Option(help="A member's name, me or nobody.")]
+Attach = Annotated[
+    list[Path] | None, typer.Option(exists=True, dir_okay=False, help="A file for the agent.")
+]
 
 
 @app.command()
@@ -26,8 +43,13 @@ def create(
     title: str,
     prompt: Prompt = "",
     project: ProjectOption = None,
+    attach: Attach = None,
+    priority: Priority = None,
+    triage: Triage = None,
+    assignee: Assignee = None,
     flow: FlowName = None,
     runner: RunnerName = None,
+    base: Base = None,
     target: Target = None,
     promotion: Promotion = None,
     mode: Mode = None,
@@ -38,30 +60,158 @@ def create(
 ) -> None:
     """Put a task in the backlog."""
     client = Client.connect()
-    path = f"/projects/{project or project_here(client)}/tasks"
-    choices = chosen(flow, runner, target, promotion, mode, bind, run_budget, task_budget)
-    created = client.post(path, title=title, prompt=prompt, **choices)
-    task = client.get(f"/tasks/{created['id']}")
+    body = chosen(flow, runner, base, target, promotion, mode, bind, run_budget, task_budget)
+    body |= sorted_as(priority, triage, assignee) | {"title": title, "prompt": prompt}
+    task = create_task(client, project or project_here(client), body, attach)
     show(
         as_json, task, f"Created {task['key']}. Launch it with `signoff task launch {task['key']}`."
     )
 
 
 @app.command()
-def launch(
-    task: Annotated[str, typer.Argument(help="Its key or id.")], as_json: Json = False
+def edit(
+    task: TaskId,
+    title: Annotated[str | None, typer.Option()] = None,
+    prompt: Annotated[str | None, typer.Option()] = None,
+    attach: Attach = None,
+    detach: Annotated[list[str] | None, typer.Option(help="An attachment to remove.")] = None,
+    priority: Priority = None,
+    triage: Triage = None,
+    assignee: Assignee = None,
+    flow: FlowName = None,
+    runner: RunnerName = None,
+    base: Base = None,
+    target: Target = None,
+    promotion: Promotion = None,
+    mode: Mode = None,
+    bind: Bind = None,
+    run_budget: RunBudget = None,
+    task_budget: TaskBudget = None,
+    inherit: Annotated[
+        list[str] | None, typer.Option(help="A choice to inherit again, such as flow or mode.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
-    """Start a new Run of a task."""
-    run = Client.connect().post(f"/tasks/{task}/runs")
-    show(as_json, run, f"Launched. Follow it with `signoff watch {run['id'][:8]}`.")
+    """Change a task. With a live Run, only its priority, triage state and assignee."""
+    client, files = Client.connect(), _files(attach)
+    body = chosen(flow, runner, base, target, promotion, mode, bind, run_budget, task_budget)
+    body |= sorted_as(priority, triage, assignee) | {"title": title, "prompt": prompt}
+    inherited = {name.replace("-", "_"): None for name in inherit or []}
+    client.send("PATCH", f"/tasks/{task}", json=body | inherited)
+    for name in detach or []:
+        client.send("DELETE", f"/tasks/{task}/attachments/{name}")
+    for file in files:
+        client.post(f"/tasks/{task}/attachments", **file)
+    found = client.get(f"/tasks/{task}")
+    show(as_json, found, f"Saved {found['key']}.")
+
+
+@app.command("show")
+def show_task(task: TaskId, as_json: Json = False) -> None:
+    """Show a task whole: its settings with their sources, what holds it, and its discussion."""
+    client = Client.connect()
+    found = client.get(f"/tasks/{task}")
+    said = list(client.each(f"/tasks/{found['id']}/comments"))[::-1]
+    facts = (found["state"], f"{found['priority']} priority", found["triage"], found["hold"])
+    lines = [f"{found['key']}: {found['title']}", ", ".join(filter(None, facts))]
+    lines += [f"Assigned to {found['assignee'] or 'nobody'}", "", found["prompt"], ""]
+    lines += [f"{name}: {s['value']} ({s['source']})" for name, s in found["settings"].items()]
+    lines += [f"Attached: {each['name']}" for each in found["attachments"]]
+    lines += planning.describe(found)
+    for each in said:
+        author = f"{each['actor']}: " if each["kind"] == "task.commented" else ""
+        lines.append(f"{each['at'][:16]}  {author}{each['text']}")
+    show(as_json, found | {"comments": said}, "\n".join(lines))
+
+
+@app.command()
+def download(
+    task: TaskId,
+    name: str,
+    output: Annotated[Path, typer.Option("--output", "-o")],
+    as_json: Json = False,
+) -> None:
+    """Save one of a task's attachments."""
+    output.write_bytes(Client.connect().fetch(f"/tasks/{task}/attachments/{name}"))
+    show(as_json, {"path": str(output)}, f"Saved {output}.")
+
+
+@app.command()
+def comment(task: TaskId, text: str, as_json: Json = False) -> None:
+    """Add to a task's discussion. Agents do not see it."""
+    show(as_json, Client.connect().post(f"/tasks/{task}/comments", text=text), "Added.")
+
+
+@app.command()
+def launch(task: TaskId, as_json: Json = False) -> None:
+    """Start a new Run of a task. That of a blocked task waits until it is released."""
+    client = Client.connect()
+    run = client.get(f"/runs/{client.post(f'/tasks/{task}/runs')['id']}")
+    waits = f" {run['activity']}." if run["status"] == "pending" else ""
+    show(as_json, run, f"Launched.{waits} Follow it with `signoff watch {run['id'][:8]}`.")
+
+
+@app.command()
+def abandon(task: TaskId, reason: planning.Reason = "", as_json: Json = False) -> None:
+    """Give a task up. That ends its live Runs, its open questions and its schedule."""
+    show(as_json, Client.connect().post(f"/tasks/{task}/abandon", reason=reason), "Abandoned.")
+
+
+@app.command()
+def reopen(task: TaskId, as_json: Json = False) -> None:
+    """Put a done or abandoned task back in the backlog."""
+    show(as_json, Client.connect().post(f"/tasks/{task}/reopen"), "Reopened.")
 
 
 @app.command("list")
-def list_tasks(project: ProjectOption = None, as_json: Json = False) -> None:
+def list_tasks(
+    words: Annotated[str | None, typer.Argument(help="Of the key or the title.")] = None,
+    project: ProjectOption = None,
+    priority: Priority = None,
+    triage: Triage = None,
+    assignee: Assignee = None,
+    lane: Annotated[str | None, typer.Option(help="Such as backlog, review or abandoned.")] = None,
+    as_json: Json = False,
+) -> None:
     """List a project's tasks, newest first."""
     client = Client.connect()
-    tasks = list(client.each(f"/projects/{project or project_here(client)}/tasks"))
+    wanted = {
+        "q": words,
+        "priority": priority,
+        "triage": triage,
+        "assignee": assignee,
+        "lane": lane,
+    }
+    tasks = list(client.each(f"/projects/{project or project_here(client)}/tasks", **wanted))
     rows = (
-        (t["key"], t["latest"]["status"] if t["latest"] else "backlog", t["title"]) for t in tasks
+        (t["key"], t["lane"], t["priority"], t["assignee"] or "-", t["hold"] or "", t["title"])
+        for t in tasks
     )
     show_list(as_json, tasks, rows, "No tasks.")
+
+
+def sorted_as(priority: str | None, triage: str | None, assignee: str | None) -> dict[str, Any]:
+    given = {"priority": priority, "triage": triage, "assignee": assignee}
+    return {name: None if value == "nobody" else value for name, value in given.items() if value}
+
+
+def create_task(
+    client: Client, project: str, body: dict[str, Any], attach: list[Path] | None
+) -> Any:
+    """Files go one by one, since together they may be more than one call takes."""
+    files = _files(attach)
+    path = (
+        "/tasks/" + client.post(f"/projects/{project}/tasks", **body, attachments=files[:1])["id"]
+    )
+    for file in files[1:]:
+        client.post(f"{path}/attachments", **file)
+    return client.get(path)
+
+
+def _files(paths: list[Path] | None) -> list[dict[str, str]]:
+    from schemas.attachments import FILE_MIB_MAX
+
+    for path in paths or []:
+        if path.stat().st_size > FILE_MIB_MAX * 2**20:
+            raise Invalid("too_large", f"{path} is over {FILE_MIB_MAX} MiB. Attach a part of it.")
+    return [{"name": p.name, "body": b64encode(p.read_bytes()).decode()} for p in paths or []]
