@@ -10,7 +10,7 @@ from projections.change import Change, Write
 TABLES = """
     CREATE TABLE views.tasks (
         id text COLLATE "C" PRIMARY KEY, project text NOT NULL, key text NOT NULL UNIQUE,
-        position bigint NOT NULL, moved bigint NOT NULL, title text, priority integer, triage text,
+        position bigint NOT NULL, moved bigint NOT NULL, words text, priority integer, triage text,
         assignee text, wakes_at timestamptz, run text, lane text
     );
     CREATE INDEX ON views.tasks (project, position);
@@ -20,7 +20,7 @@ TABLES = """
     CREATE TABLE views.lanes (run text PRIMARY KEY, lane text NOT NULL);
 """
 DESCRIBE = """
-    UPDATE views.tasks SET (title, priority, triage, assignee, wakes_at) = (%s, %s, %s, %s, %s)
+    UPDATE views.tasks SET (words, priority, triage, assignee, wakes_at) = (%s, %s, %s, %s, %s)
     WHERE id = %s
 """
 PLACE = """
@@ -58,7 +58,8 @@ def writes(change: Change) -> Iterator[Write]:
 def _described(task: Task) -> tuple[object, ...]:
     assignee = task.assignee and task.assignee.name
     wakes_at = task.intent if task.intent_can_launch else task.next_at
-    return task.title, PRIORITIES.index(task.priority), task.triage, assignee, wakes_at
+    words = f"{task.key} {task.title}".casefold()  # The database's own `lower` may know only ASCII.
+    return words, PRIORITIES.index(task.priority), task.triage, assignee, wakes_at
 
 
 def _placed(task: Task) -> tuple[str | None, str | None]:

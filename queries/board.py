@@ -52,7 +52,7 @@ def _where(rights: Rights, project: str, wanted: api.TaskFilter) -> tuple[str, l
 
     conditions = {
         "project = %s": project,
-        HAS_WORDS: wanted.q.split(),
+        HAS_WORDS: wanted.q.casefold().split(),
         "lower(coalesce(assignee, 'nobody')) = %s": rights.meant_by(wanted.assignee),
         "priority = ANY(%s)": wanted.priority and [PRIORITIES.index(wanted.priority)],
         "triage = %s": wanted.triage,

@@ -7,7 +7,7 @@ from psycopg.rows import DictRow
 PAGE = 100
 END = 2**63 - 1
 HAS_WORDS = """NOT EXISTS (SELECT FROM unnest(%s::text[]) AS word
-               WHERE strpos(lower(key || ' ' || title), lower(word)) = 0)"""
+               WHERE strpos(words, word) = 0)"""
 
 
 def next_cursor(rows: Sequence[DictRow], key: str, limit: int = PAGE) -> str | None:

@@ -42,7 +42,7 @@ async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSum
             "status = %s": wanted.status != "live" and wanted.status,
             "(ended_at IS NULL) = %s": wanted.status == "live",
             "lower(launcher) = %s": rights.meant_by(wanted.by),
-            HAS_WORDS: wanted.q.split(),
+            HAS_WORDS: wanted.q.casefold().split(),
         }
     )
     sql = f"""SELECT runs.id, runs.position FROM {WITH_TASKS} AND {matches}

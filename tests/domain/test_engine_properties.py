@@ -14,7 +14,8 @@ from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run import actions, answering, errands, reports, takeover
 from commands.runner import add_runner
-from commands.task import create_task, launch
+from commands.task.editing import create_task
+from commands.task.launching import launch
 from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.project import Setup

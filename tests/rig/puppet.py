@@ -127,8 +127,10 @@ def until(path):
         time.sleep(0.02)
 
 
-def turn(id, prompt, restored):
+def turn(id, blocks, restored):
+    prompt = blocks[0]["text"]
     scope = globals() | {
+        "blocks": blocks,
         "prompt": prompt,
         "restored": restored,
         "reply": {"stopReason": "end_turn"},
@@ -153,7 +155,10 @@ def handle(message, state):
     if method is None:
         waiting[id].put(message.get("result", {}))
     elif method == "initialize":
-        capabilities = {"loadSession": "no-load" not in QUIRKS}
+        capabilities = {
+            "loadSession": "no-load" not in QUIRKS,
+            "promptCapabilities": {"image": True},
+        }
         send(id=id, result={"protocolVersion": 1, "agentCapabilities": capabilities})
     elif not os.path.exists(QUIRKS.get("signed-out-until", ".")):
         send(id=id, error={"code": -32000, "message": "Authentication required"})
@@ -164,7 +169,7 @@ def handle(message, state):
         say("REPLAYED HISTORY")
         send(id=id, result={})
     elif method == "session/prompt":
-        arguments = (id, params["prompt"][0]["text"], state["restored"])
+        arguments = (id, params["prompt"], state["restored"])
         threading.Thread(target=turn, args=arguments, daemon=True).start()
     elif method == "session/cancel":
         cancelled.set()

@@ -1,0 +1,261 @@
+"""Random teams' days, through the production handlers, with a pretend host and clock."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+import orjson
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from commands import account
+from commands.ledger.transaction import Limits
+from commands.project import add_project, attach_flow
+from commands.run import actions, answering, errands, reports
+from commands.task import editing, launching, relations, schedules
+from domain.admission import ADMISSION, PRIORITIES
+from domain.installation import THIS
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run import outcomes as o
+from domain.run.history import RUN
+from domain.task.relations import Relation, RelationKind
+from domain.task.state import TASK
+from domain.values import SYSTEM
+from schemas.api.project import NewProject
+from schemas.api.schedule import NewSchedule
+from schemas.api.task import NewTask, TaskChanges
+from schemas.flow.files import Files, Sent
+from schemas.flow.loading import load
+from schemas.flow.package import PackedFile
+from schemas.host.queries import Repository
+from schemas.host.reports import Batch, Ended
+from tests.rig import flows
+from tests.simulation.ledger import MemoryLedger
+from tests.simulation.start import PREPARED, never_dropped, snapshot_of
+
+FLOW = flows.source(flows.command("work", "x", "review"), flows.human("review", back="work"))
+seen = Counter()
+
+
+class World:
+    def __init__(self, cap, now=datetime(2030, 1, 1, tzinfo=UTC)):
+        self.ledger, self.cap = MemoryLedger(Limits(concurrent_runs=cap)), cap
+        self.now, self.actor, self.events = now, SYSTEM, []
+        self.actor = self.do(account.ensure_owner)
+        found = Repository(location="/r", default_branch="main", setup=Setup())
+        self.do(add_project, "p", NewProject(name="P", repository="/r"), found)
+        self.do(
+            attach_flow, "p", flow := load(Files(Sent({"f": PackedFile(body=FLOW.encode())}), "f"))
+        )
+        self.do(reports.receive, Batch(epoch="e", process="h"), never_dropped)
+        self.flow = flow.package.flow.name
+
+    def do(self, handler, *args, commits=True):
+        tx = self.ledger.begin(f"command-{len(self.events)}", self.actor, self.now)
+        result = handler(tx, *args)
+        if commits:
+            self.ledger.commit(tx)
+            self.events += [orjson.loads(each.stored) for each in tx.appended]
+        return result
+
+    def task(self, **more):
+        return self.do(editing.create_task, "p", NewTask(title="T", flow=self.flow, **more))
+
+    def finish_job(self, run):
+        job = self.do(errands.dispatch, next(e for e in self.do(errands.owed) if e.run == run.id))
+        outcome = {"prepare": PREPARED, "land": o.Landed(commit="c", tree="new")}.get(run.job.work)
+        outcome = o.Stopped() if run.job.ending else outcome or o.Finished()
+        ended = Ended(job=job.order.body.job, outcome=outcome, snapshot=snapshot_of("new"))
+        self.do(
+            reports.receive, Batch(epoch="e", process="h", reports=((0, ended),)), never_dropped
+        )
+
+    def of_type(self, kind, since=0):
+        return [each for each in self.events[since:] if each["type"] == f"signoff.{kind}"]
+
+
+class Day(World):
+    """It keeps its own record of relations and priorities, and judges by that."""
+
+    def __init__(self, rng):
+        super().__init__(cap=rng.randint(1, 3))
+        self.rng, self.relations, self.abandoned, self.done = rng, set(), set(), set()
+        self.priorities = {self.task(priority=(p := rng.choice(PRIORITIES))): p for _ in range(6)}
+
+    def runs(self):
+        tasks = (self.ledger.get(TASK, id) for id in self.priorities)
+        return [self.ledger.get(RUN, id) for task in tasks for id in task.live]
+
+    def step(self):
+        rng, self.now = self.rng, self.now + timedelta(seconds=1)
+        task, other = rng.sample(list(self.priorities), 2)
+        moves = {
+            "attend": 14,
+            "launch": 4,
+            "relate": 2,
+            "unrelate": 1,
+            "rank": 1,
+            "close": 1,
+            "stop": 0.5,
+        }
+        [move] = rng.choices(list(moves), list(moves.values()))
+        run = rng.choice([r for r in self.runs() if move == "stop" or not r.queued] or [None])
+        if move == "launch":
+            self.do(launching.launch, task)
+        elif move == "relate":
+            relation = Relation(
+                source=task, kind=rng.choice(get_args(RelationKind)[:4]), target=other
+            )
+            self.do(relations.relate, relation)
+            self.relations.add(relation)
+        elif move == "unrelate" and self.relations:
+            self.relations.remove(gone := rng.choice(sorted(self.relations, key=lambda r: r.id)))
+            self.do(relations.unrelate, gone.target, gone.id)
+        elif move == "rank":
+            self.priorities[task] = rng.choice(PRIORITIES)
+            self.do(editing.change_task, task, TaskChanges(priority=self.priorities[task]))
+        elif move == "close" and task in self.abandoned | self.done:
+            self.do(editing.reopen, task)
+            self.abandoned, self.done = self.abandoned - {task}, self.done - {task}
+        elif move == "close":
+            self.do(editing.abandon, task, "")
+            self.abandoned.add(task)
+        elif move == "stop" and run:
+            self.do(actions.stop, run.id)
+        elif move == "attend" and run:
+            self.attend(run)
+
+    def attend(self, run):
+        if run.job:
+            self.finish_job(run)
+            self.done |= {run.launch.task} if run.job.work == "land" else set()
+        elif run.halt:
+            options = ["approve", "approve", "rework"] if run.halt.reason == "node" else ["stop"]
+            self.do(answering.answer, run.halt.request, self.rng.choice(options))
+        else:
+            self.do(actions.promote, run.id)
+
+    def is_blocked(self, task):
+        closed = self.done | self.abandoned
+        return any(
+            (r.kind, r.target, r.source in closed) == ("blocks", task, False)
+            or (r.kind, r.source, r.target in closed) == ("depends_on", task, False)
+            or (r.kind, r.source, r.target in self.done) == ("requires", task, False)
+            for r in self.relations
+        )
+
+    def rank(self, run, jobs):
+        return not jobs, PRIORITIES.index(self.priorities[run.launch.task]), run.launch.at
+
+    def judge(self, before, since):
+        runs = self.runs()
+        busy = [run for run in runs if run.job and run.job.work != "land"]
+        assert len(busy) <= self.cap
+        ready = [r for r in runs if r.queued and (r.jobs or not self.is_blocked(r.launch.task))]
+        assert not ready or len(busy) == self.cap, "a slot is idle"
+        assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).queue)
+        for event in self.of_type("admission.admitted", since):
+            run = self.ledger.get(RUN, event["data"]["run"])
+            if event["data"]["pool"] == "slots":
+                jobs = before[run.id].jobs if run.id in before else 0
+                assert jobs or not self.is_blocked(run.launch.task), "a blocked Run started"
+                assert all(self.rank(run, jobs) <= self.rank(r, r.jobs) for r in ready)
+                was = run.id in before and before[run.id].queued
+                seen["released"] += bool(was and was.blocked_by)
+                seen["resumed from the queue"] += bool(was and jobs)
+                seen["passed an older one"] += any(r.launch.at < run.launch.at for r in ready)
+        seen["held again"] += any(
+            r.queued
+            and r.queued.blocked_by
+            and (old := before.get(r.id))
+            and old.queued
+            and not old.queued.blocked_by
+            for r in runs
+        )
+        seen["landed"] += len(self.of_type("run.promoted", since))
+
+
+def test_the_cap_is_never_passed_nothing_blocked_starts_and_the_best_claim_goes_first():
+    @settings(max_examples=25)
+    @given(st.integers(0, 2**32))
+    def day(seed):
+        world = Day(random.Random(seed))
+        for _ in range(120):
+            before, since = {run.id: run for run in world.runs()}, len(world.events)
+            with suppress(Refusal):
+                world.step()
+            world.judge(before, since)
+
+    day()
+    assert len(+seen) == 5, seen
+
+
+CHANGES = [
+    ("Europe/Berlin", "2030-03-31T01:00Z"),
+    ("Europe/Berlin", "2030-10-27T01:00Z"),
+    ("America/New_York", "2030-03-10T07:00Z"),
+    ("America/New_York", "2030-11-03T06:00Z"),
+    ("Australia/Lord_Howe", "2030-04-06T15:00Z"),
+    ("Australia/Lord_Howe", "2030-10-05T15:30Z"),
+    ("America/Santiago", "2030-04-07T03:00Z"),
+    ("America/Santiago", "2030-09-08T04:00Z"),
+]
+QUARTER = timedelta(minutes=15)
+
+
+def times_of(minute, hours, zone, start, end):
+    """By walking the clock: each time of day when it is first reached or passed."""
+    due, now, latest = [], start, start.astimezone(zone).replace(tzinfo=None)
+    while (now := now + QUARTER) <= end:
+        wall = now.astimezone(zone).replace(tzinfo=None)
+        passed = [latest + QUARTER * n for n in range(1, (wall - latest) // QUARTER + 1)]
+        walls = passed if hours else [wall]
+        if any(w.minute == minute and (not hours or w.hour in hours) for w in walls):
+            due.append(now)
+        latest = max(latest, wall)
+    return due
+
+
+@settings(max_examples=80)
+@given(
+    change=st.sampled_from(CHANGES),
+    minute=st.sampled_from([0, 15, 30, 45]),
+    hours=st.sets(st.sampled_from([0, 1, 2, 3, 23]), max_size=3),
+    overlap=st.sampled_from(["skip", "queue"]),
+    seed=st.integers(0, 2**32),
+)
+def test_each_scheduled_time_fires_once_across_crashes_and_clock_changes(
+    change, minute, hours, overlap, seed
+):
+    zone, moment = change[0], datetime.fromisoformat(change[1])
+    assert (
+        len(
+            {(moment + step).astimezone(ZoneInfo(zone)).utcoffset() for step in (-QUARTER, QUARTER)}
+        )
+        == 2
+    )
+    rng, start = random.Random(seed), moment - timedelta(hours=6)
+    world = World(cap=0, now=start)
+    task, cron = world.task(), f"{minute} {','.join(map(str, hours)) or '*'} * * *"
+    world.do(schedules.set_schedule, task, NewSchedule(cron=cron, zone=zone, overlap=overlap))
+    owed = times_of(minute, hours, ZoneInfo(zone), start, start + timedelta(hours=24))
+    fired, launches, waiting = [], 0, False
+    while world.now < start + timedelta(hours=14):
+        world.now += timedelta(minutes=rng.choice([1, 7, 15, 15, 15, 15, 150]))  # Or it was down.
+        live = world.ledger.get(TASK, task).live
+        if live and rng.random() < 0.5:
+            live = world.do(actions.stop, live[0])
+        for commits in rng.choice([[True], [False, True], [True, True]]):  # It dies, or repeats.
+            world.do(schedules.attend, task, commits=commits)
+        if come := [each for each in owed if each <= world.now]:
+            fired, owed = [*fired, come[0]], owed[len(come) :]
+            waiting = not live or overlap == "queue"
+        if waiting and not live:
+            launches, waiting = launches + 1, False
+        recorded = [each["data"]["due"] for each in world.of_type("task.schedule_fired")]
+        assert list(map(datetime.fromisoformat, recorded)) == fired
+        assert len(world.ledger.get(TASK, task).runs) == launches

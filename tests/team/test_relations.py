@@ -1,0 +1,82 @@
+import pytest
+
+from tests.rig.people import teammate
+from tests.rig.product import Run, script
+
+
+@pytest.fixture(scope="module")
+def project(product):
+    return product.project()
+
+
+def create(product, project, code="write('a')"):
+    return product.post(f"/projects/{project}/tasks", title="A task", prompt=script(code))["id"]
+
+
+def relate(product, source, kind, target):
+    return product.http.post(f"/tasks/{source}/relations", json={"kind": kind, "task_id": target})
+
+
+def launch(product, task):
+    return Run(product, product.post(f"/tasks/{task}/runs")["id"])
+
+
+def test_a_blocked_run_starts_from_the_base_as_it_is_when_released(product):
+    project = product.project()
+    first = create(product, project, "write('first.txt', 'landed')")
+    second = create(product, project, "write('second.txt', open('first.txt').read())")
+    assert relate(product, first, "blocks", second).status_code == 201
+    waiting, key = launch(product, second), product.get(f"/tasks/{first}")["key"]
+    blocker = launch(product, first).approve()
+    assert (waiting["status"], waiting["activity"]) == ("pending", f"Blocked by {key}")
+    blocker.promote()
+    waiting.request("review")
+    assert waiting["base"] == blocker["promoted_commit"]
+
+
+def test_abandoning_releases_all_but_what_requires_the_task(product, project):
+    given_up, depends, requires = (create(product, project) for _ in "abc")
+    relate(product, depends, "depends_on", given_up)
+    relation = relate(product, requires, "requires", given_up).json()["id"]
+    released, held = launch(product, depends), launch(product, requires)
+    product.post(f"/tasks/{given_up}/abandon")
+    released.request("review")
+    assert held["status"] == "pending"
+    product.http.delete(f"/tasks/{given_up}/relations/{relation}")
+    held.request("review")
+
+
+@pytest.mark.parametrize(
+    ("kinds", "code"),
+    [
+        (("depends_on", "requires", "depends_on"), "relation_cycle"),
+        (("blocks", "blocks", "blocks"), "relation_cycle"),
+        (("parent_of",) * 3, "relation_cycle"),
+        (("duplicate_of",) * 3, "relation_cycle"),
+        (("depends_on", "requires", "blocks"), None),
+        (("parent_of", "parent_of", "depends_on"), None),
+    ],
+)
+def test_a_cycle_is_refused(product, project, kinds, code):
+    a, b, c = (create(product, project) for _ in "abc")
+    replies = [relate(product, *each) for each in zip((a, b, c), kinds, (b, c, a), strict=True)]
+    assert [each.json().get("code") for each in replies] == [None, None, code]
+    assert relate(product, a, kinds[0], a).json()["code"] == "self_relation"
+
+
+def test_a_blocker_in_a_project_that_one_may_not_see_shows_no_details(product, project):
+    hidden_project, member = product.project(), teammate(product, "member", project)
+    own, blocker, twin = (create(product, each) for each in (project, *[hidden_project] * 2))
+    key = product.get(f"/tasks/{blocker}")["key"]
+    for name in (blocker, key):
+        assert relate(member, own, "requires", name).json()["code"] == "task_not_found"
+    relate(product, own, "requires", key)
+    relate(product, own, "duplicate_of", twin)
+    run = launch(member, own)
+    [relation] = member.get(f"/tasks/{own}")["relations"]
+    assert (relation["blocking"], relation["task"]) == (True, None)
+    pages = [f"/tasks/{own}", f"/projects/{project}", f"/runs/{run.id}", "/runs"]
+    calls = [*pages, f"/tasks/{own}/comments", f"/runs/{run.id}/timeline"]
+    seen = "".join(member.http.get(path).text for path in calls + [member.url + p for p in pages])
+    assert "a task that you cannot see" in seen
+    assert not [each for each in (key, blocker, twin, hidden_project) if each in seen]
