@@ -8,7 +8,7 @@ from typing import get_args
 from zoneinfo import ZoneInfo
 
 import orjson
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from commands import account
@@ -209,7 +209,8 @@ QUARTER = timedelta(minutes=15)
 
 def times_of(minute, hours, zone, start, end):
     """By walking the clock: each time of day when it is first reached or passed."""
-    due, now, latest = [], start, start.astimezone(zone).replace(tzinfo=None)
+    now = start - timedelta(hours=3)
+    due, latest = [], now.astimezone(zone).replace(tzinfo=None)
     while (now := now + QUARTER) <= end:
         wall = now.astimezone(zone).replace(tzinfo=None)
         passed = [latest + QUARTER * n for n in range(1, (wall - latest) // QUARTER + 1)]
@@ -217,19 +218,21 @@ def times_of(minute, hours, zone, start, end):
         if any(w.minute == minute and (not hours or w.hour in hours) for w in walls):
             due.append(now)
         latest = max(latest, wall)
-    return due
+    return [each for each in due if each > start]
 
 
 @settings(max_examples=80)
+@example(change=CHANGES[1], minute=30, hours={2}, overlap="skip", minutes_before=-15, seed=0)
 @given(
     change=st.sampled_from(CHANGES),
     minute=st.sampled_from([0, 15, 30, 45]),
     hours=st.sets(st.sampled_from([0, 1, 2, 3, 23]), max_size=3),
     overlap=st.sampled_from(["skip", "queue"]),
+    minutes_before=st.sampled_from([360, 45, -15]),
     seed=st.integers(0, 2**32),
 )
 def test_each_scheduled_time_fires_once_across_crashes_and_clock_changes(
-    change, minute, hours, overlap, seed
+    change, minute, hours, overlap, minutes_before, seed
 ):
     zone, moment = change[0], datetime.fromisoformat(change[1])
     assert (
@@ -238,7 +241,7 @@ def test_each_scheduled_time_fires_once_across_crashes_and_clock_changes(
         )
         == 2
     )
-    rng, start = random.Random(seed), moment - timedelta(hours=6)
+    rng, start = random.Random(seed), moment - timedelta(minutes=minutes_before)
     world = World(cap=0, now=start)
     task, cron = world.task(), f"{minute} {','.join(map(str, hours)) or '*'} * * *"
     world.do(schedules.set_schedule, task, NewSchedule(cron=cron, zone=zone, overlap=overlap))
