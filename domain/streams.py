@@ -5,6 +5,7 @@ from typing import Any, get_args
 from domain.account import ACCOUNT, AccountEvent
 from domain.admission import ADMISSION, AdmissionEvent
 from domain.installation import INSTALLATION, InstallationEvent
+from domain.notification import NOTIFICATIONS, NotificationEvent
 from domain.project import PROJECT, ProjectEvent
 from domain.promotion import TARGET, TargetEvent
 from domain.request import REQUEST, RequestEvent
@@ -20,6 +21,7 @@ _ALL: list[tuple[Stream[Any], object]] = [
     (ACCOUNT, AccountEvent),
     (ADMISSION, AdmissionEvent),
     (INSTALLATION, InstallationEvent),
+    (NOTIFICATIONS, NotificationEvent),
     (PROJECT, ProjectEvent),
     (REQUEST, RequestEvent),
     (REVIEW, ReviewEvent),

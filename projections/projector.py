@@ -14,7 +14,18 @@ from psycopg_pool import AsyncConnectionPool
 
 from domain.streams import STREAMS
 from domain.values import digest
-from projections import attempt, board, call, discussion, evidence, request, review, run, timeline
+from projections import (
+    attempt,
+    board,
+    call,
+    discussion,
+    evidence,
+    notification,
+    request,
+    review,
+    run,
+    timeline,
+)
 from projections.change import Change, Projection, Write
 from projections.progress import Progress
 from schemas.envelope import Head, Unreadable, fold
@@ -28,6 +39,7 @@ PROJECTIONS: list[Projection] = [
     call,
     discussion,
     evidence,
+    notification,
     request,
     review,
     run,

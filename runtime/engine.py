@@ -14,6 +14,7 @@ from projections.projector import Projector
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.host_link import HostLink
+from runtime.notification.notifier import Notifier
 from runtime.relay import follow, relay
 from runtime.watch import Watch
 
@@ -37,7 +38,8 @@ class Engine:
         await self.bus.serve("host.reports", self.link.receive)
         async with asyncio.TaskGroup() as group:
             own = (self._relay, self._project, self._react, self._dispatch, self._keep_time)
-            for loop in (*own, self.watch.timers, self.watch.remotes, self.watch.worktrees):
+            watches = (self.watch.timers, self.watch.remotes, self.watch.worktrees)
+            for loop in (*own, *watches, Notifier(self.ledger, self.reader, self.url).notify):
                 group.create_task(self._keep_running(loop))
 
     async def _relay(self) -> None:

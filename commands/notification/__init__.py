@@ -1,0 +1,1 @@
+"""Notifications: the channels, their addresses, and what each is told."""

@@ -1,0 +1,97 @@
+"""Whether a notice still needs telling, and to whom, as the ledger stands now."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from commands.access import rights_of
+from commands.ledger.transaction import Transaction
+from domain.installation import INSTALLATION, THIS
+from domain.notification import Notice, can_be_promoted
+from domain.project import PROJECT
+from domain.refusals import Refusal
+from domain.request import REQUEST
+from domain.run.history import RUN
+from domain.run.people.decisions import barred_from
+from domain.task.state import TASK, Task
+
+
+@dataclass(frozen=True)
+class News:
+    kind: str
+    task: Task
+    title: str
+    path: str
+    accounts: set[str]
+    to_all: bool = False
+
+
+def news_of(tx: Transaction, notice: Notice) -> News | None:
+    """None if it is settled, or about something that is quarantined."""
+    with suppress(Refusal):
+        match notice.kind:
+            case "request":
+                return _request(tx, notice)
+            case "answered":
+                return _answer(tx, notice)
+            case "promotable" | "run_failed":
+                return _run(tx, notice)
+            case "launch_failed":
+                return _launch(tx, notice)
+    return None
+
+
+def _request(tx: Transaction, notice: Notice) -> News | None:
+    """One that has gone to somebody else since has a notice of its own."""
+    request = tx.get(REQUEST, notice.subject)
+    if request.state != "open" or (request.person and request.person.id) != notice.person:
+        return None
+    task, question = tx.get(TASK, request.task), request.question
+    accounts, to_all = _told(tx, task, notice.person)
+    if request.run and to_all:
+        run, project = tx.get(RUN, request.run), tx.get(PROJECT, task.project)
+        accounts -= set(barred_from(question, run, project))
+    path = f"/inbox/{notice.subject}"
+    return News(question.kind, task, question.title, path, accounts - {notice.by}, to_all)
+
+
+def _answer(tx: Transaction, notice: Notice) -> News | None:
+    request = tx.get(REQUEST, notice.subject)
+    if not (request.origin and rights_of(tx, request.origin.id).has("viewer", request.project)):
+        return None
+    task, path = tx.get(TASK, request.task), f"/tasks/{request.task}"
+    return News(notice.kind, task, request.question.title, path, {request.origin.id} - {notice.by})
+
+
+def _run(tx: Transaction, notice: Notice) -> News | None:
+    run, is_failure = tx.get(RUN, notice.subject), notice.kind == "run_failed"
+    task = tx.get(TASK, run.launch.task)
+    if _has_moved_on(tx, task, notice) if is_failure else not can_be_promoted(run):
+        return None
+    path = f"/runs/{run.id}" if is_failure else f"/runs/{run.id}/review"
+    told = _told(tx, task, (task.assignee or run.launch.by).id)
+    return News(notice.kind, task, task.title, path, *told)
+
+
+def _launch(tx: Transaction, notice: Notice) -> News | None:
+    if _has_moved_on(tx, task := tx.get(TASK, notice.subject), notice):
+        return None
+    told = _told(tx, task, task.assignee.id if task.assignee else notice.person)
+    return News(notice.kind, task, task.title, f"/tasks/{notice.subject}", *told)
+
+
+def _has_moved_on(tx: Transaction, task: Task, failure: Notice) -> bool:
+    latest = tx.readable(RUN, task.runs[-1:])
+    return task.state == "abandoned" or any(run.launch.at > failure.at for run in latest)
+
+
+def _told(tx: Transaction, task: Task, person: str | None) -> tuple[set[str], bool]:
+    """That person if they can answer, or else all who can."""
+
+    def can_answer(account: str) -> bool:
+        with suppress(Refusal):  # Signoff itself has no account.
+            return rights_of(tx, account).has("member", task.project)
+        return False
+
+    if person and can_answer(person):
+        return {person}, False
+    return set(filter(can_answer, tx.get(INSTALLATION, THIS).accounts.values())), True

@@ -1,0 +1,227 @@
+"""Channels, who has picked each, and what each is owed. Addresses are sealed outside the ledger."""
+
+from datetime import datetime, timedelta
+from typing import Literal, assert_never
+
+from domain.refusals import no_such
+from domain.run.readiness import blockers
+from domain.run.state import Run
+from domain.values import Event, Problem, Stream, Value, without
+
+ChannelType = Literal["apprise", "webhook"]
+NoticeKind = Literal["request", "answered", "promotable", "run_failed", "launch_failed"]
+CHANNELS_MAX, OWED_MAX, ATTEMPTS_MAX = 100, 500, 12
+
+
+class Notice(Value):
+    """Something happened that a person may want to hear of. It holds no words."""
+
+    kind: NoticeKind
+    subject: str
+    """A request, a Run or a task."""
+    position: int
+    at: datetime
+    person: str | None = None
+    """The account that the request was put to, or that had set the schedule."""
+    by: str | None = None
+    """The account that brought it about by hand, and so needs no telling."""
+
+
+class ChannelAdded(Event):
+    kind = "notifications.channel_added"
+    name: str
+    type: ChannelType
+    service: str
+    people: tuple[str, ...]
+    window_seconds: int
+
+
+class ChannelRemoved(Event):
+    kind = "notifications.channel_removed"
+    name: str
+
+
+class ChannelPicked(Event):
+    kind = "notifications.channel_picked"
+    name: str
+    account: str
+    position: int
+    """Nothing up to here is sent for this person."""
+
+
+class ChannelUnpicked(Event):
+    kind = "notifications.channel_unpicked"
+    name: str
+    account: str
+
+
+class NoticeRouted(Event):
+    kind = "notifications.notice_routed"
+    notice: Notice
+    channels: tuple[str, ...]
+    to_all: bool
+
+
+class MessageBegun(Event):
+    """It takes all that is owed. Later notices wait, so its id never stands for more than this."""
+
+    kind = "notifications.message_begun"
+    name: str
+    id: str
+
+
+class MessageLapsed(Event):
+    """Nothing in it needs telling any more."""
+
+    kind = "notifications.message_lapsed"
+    name: str
+
+
+class MessageTried(Event):
+    kind = "notifications.message_tried"
+    name: str
+    at: datetime
+    problem: Problem | None
+    retry_at: datetime | None
+
+
+class TestRequested(Event):
+    kind = "notifications.test_requested"
+    name: str
+    id: str
+
+
+class ChannelTested(Event):
+    kind = "notifications.channel_tested"
+    name: str
+    at: datetime
+    problem: Problem | None
+
+
+Progressed = MessageBegun | MessageLapsed | MessageTried | TestRequested | ChannelTested
+ChannelEvent = ChannelPicked | ChannelUnpicked | Progressed
+NotificationEvent = ChannelAdded | ChannelRemoved | NoticeRouted | ChannelEvent
+
+
+class Sending(Value):
+    id: str
+    owed: tuple[NoticeRouted, ...]
+    attempts: int = 0
+    retry_at: datetime | None = None
+
+
+class Channel(Value):
+    name: str
+    type: ChannelType
+    service: str
+    people: tuple[str, ...]
+    """The accounts that may pick it. With none, everybody may."""
+    window_seconds: int
+    picks: dict[str, int] = {}
+    owed: tuple[NoticeRouted, ...] = ()
+    sending: Sending | None = None
+    test: str | None = None
+    sent_at: datetime | None = None
+    failed_at: datetime | None = None
+    problem: Problem | None = None
+    """That of the last failure."""
+
+    def is_offered_to(self, account: str) -> bool:
+        return not self.people or account in self.people
+
+    def reaches(self, accounts: set[str], notice: Notice) -> bool:
+        return any(id in accounts and since < notice.position for id, since in self.picks.items())
+
+    def due(self, now: datetime) -> datetime | None:
+        if self.test:
+            return now
+        if self.sending:
+            return self.sending.retry_at or now
+        window = timedelta(seconds=self.window_seconds)
+        return self.owed[0].notice.at + window if self.owed else None
+
+
+class Notifications(Value):
+    channels: dict[str, Channel] = {}
+    routed: int = 0
+
+    @property
+    def position(self) -> int | None:
+        """Notices after it have yet to be routed. With none, nobody is listening."""
+        picks = [since for each in self.channels.values() for since in each.picks.values()]
+        return max(self.routed, min(picks)) if picks else None
+
+    def named(self, name: str) -> Channel:
+        if name not in self.channels:
+            raise no_such("channel", name)
+        return self.channels[name]
+
+
+def can_be_promoted(run: Run) -> bool:
+    return run.finished and not (run.promotion or run.halt or blockers(run))
+
+
+def next_attempt(attempts: int, now: datetime) -> datetime | None:
+    """After 1, 3, 9… seconds and then every ten minutes, for about an hour."""
+    wait = timedelta(seconds=min(3 ** (attempts - 1), 600))
+    return now + wait if attempts < ATTEMPTS_MAX else None
+
+
+def evolve(state: Notifications, event: NotificationEvent) -> Notifications:
+    match event:
+        case ChannelAdded():
+            changed = {event.name: Channel(**dict(event))}
+        case ChannelRemoved():
+            return state.but(channels=without(state.channels, event.name))
+        case NoticeRouted():
+            state = state.but(routed=max(state.routed, event.notice.position))
+            changed = {name: _owing(each, event) for name, each in state.channels.items()}
+        case _:
+            changed = {event.name: _evolve_channel(state.channels[event.name], event)}
+    return state.but(channels=state.channels | changed)
+
+
+def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
+    match event:
+        case ChannelPicked():
+            return channel.but(picks=channel.picks | {event.account: event.position})
+        case ChannelUnpicked():
+            return channel.but(picks=without(channel.picks, event.account))
+        case MessageBegun():
+            return channel.but(owed=(), sending=Sending(id=event.id, owed=channel.owed))
+        case MessageLapsed():
+            return channel.but(sending=None)
+        case MessageTried():
+            assert channel.sending
+            attempts = channel.sending.attempts + 1
+            again = channel.sending.but(attempts=attempts, retry_at=event.retry_at)
+            return _after(channel, event).but(sending=again if event.retry_at else None)
+        case TestRequested():
+            return channel.but(test=event.id)
+        case ChannelTested():
+            if channel.sending and not event.problem:
+                channel = channel.but(sending=channel.sending.but(retry_at=None))
+            return _after(channel, event).but(test=None)
+        case _:
+            assert_never(event)
+
+
+def _owing(channel: Channel, routed: NoticeRouted) -> Channel:
+    """A notice that is routed again takes the place of its earlier copies."""
+    position = routed.notice.position
+
+    def renewed(owed: tuple[NoticeRouted, ...]) -> tuple[NoticeRouted, ...]:
+        return tuple(routed if each.notice.position == position else each for each in owed)
+
+    sending = channel.sending and channel.sending.but(owed=renewed(channel.sending.owed))
+    new = (routed,) if channel.name in routed.channels else ()
+    return channel.but(sending=sending, owed=(*renewed(channel.owed), *new)[-OWED_MAX:])
+
+
+def _after(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:
+    if tried.problem:
+        return channel.but(failed_at=tried.at, problem=tried.problem)
+    return channel.but(sent_at=tried.at)
+
+
+NOTIFICATIONS = Stream("notifications", Notifications, evolve, Notifications())

@@ -1,0 +1,72 @@
+"""What leaves the installation in a notification, as text and as a webhook's body."""
+
+import re
+from datetime import datetime
+
+import orjson
+
+from domain.values import Value
+
+LISTED_MAX, TITLE_MAX = 10, 80
+HEADINGS = {
+    "permission": "Permission needed",
+    "review": "Review needed",
+    "answered": "Your question was answered",
+    "promotable": "Ready to promote",
+    "run_failed": "Run failed",
+    "launch_failed": "Scheduled launch failed",
+}
+MARKUP = re.compile(r"[<>@\[\]`]|&(?=#?\w+;)|(?<=:)//")
+FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+
+
+class Item(Value):
+    kind: str
+    """A request's own kind, or else the notice's."""
+    project: str
+    key: str
+    title: str
+    url: str
+
+    @property
+    def heading(self) -> str:
+        return f"{self.key}: {HEADINGS.get(self.kind, f'{self.kind.capitalize()} to answer')}"
+
+
+class Message(Value):
+    """With no items, it is a test."""
+
+    id: str
+    at: datetime
+    items: tuple[Item, ...] = ()
+    more: int = 0
+    url: str
+
+    @property
+    def subject(self) -> str:
+        if self.items[1:]:
+            return f"Signoff: {len(self.items) + self.more} notifications"
+        return f"Signoff: {self.items[0].heading if self.items else 'test'}"
+
+    @property
+    def text(self) -> str:
+        parts = [
+            f"{i.heading} in {inert(i.project)}: {inert(i.title)}\n{i.url}" for i in self.items
+        ]
+        parts += [f"And {self.more} more\n{self.url}"] if self.more else []
+        return "\n\n".join(parts) or f"This channel works.\n{self.url}"
+
+    @property
+    def payload(self) -> bytes:
+        type = "signoff.notification" if self.items else "signoff.test"
+        data = self.model_dump(include={"items", "more", "url"})
+        return orjson.dumps({"type": type, "timestamp": self.at, "data": data})
+
+
+def inert(text: str) -> str:
+    """Swaps what makes a mention, a link or a tag for its full-width twin.
+
+    Escaping cannot do this. Apprise hands plain text to Slack, Discord and Mattermost as it is,
+    and each reads its own markup in it.
+    """
+    return MARKUP.sub(lambda match: match[0].translate(FULL_WIDTH), text)
