@@ -17,6 +17,7 @@ HEADINGS = {
     "launch_failed": "Scheduled launch failed",
 }
 MARKUP = re.compile(r"[<>@\[\]`]|&(?=#?\w+;)|(?<=:)//")
+EMPHASIS = re.compile(r"[\\*_~]")
 FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
 
@@ -27,10 +28,17 @@ class Item(Value):
     key: str
     title: str
     url: str
+    reassigned: bool = False
 
     @property
     def heading(self) -> str:
-        return f"{self.key}: {HEADINGS.get(self.kind, f'{self.kind.capitalize()} to answer')}"
+        heading = HEADINGS.get(self.kind, f"Answer needed ({self.kind})")
+        return f"{self.key}: {heading}{', reassigned' if self.reassigned else ''}"
+
+    def text(self, *, as_markdown: bool) -> str:
+        words = inert(f"{self.project}: {self.title}")
+        words = EMPHASIS.sub(r"\\\g<0>", words) if as_markdown else words
+        return f"{self.heading} in {words}\n{self.url}"
 
 
 class Message(Value):
@@ -48,11 +56,8 @@ class Message(Value):
             return f"Signoff: {len(self.items) + self.more} notifications"
         return f"Signoff: {self.items[0].heading if self.items else 'test'}"
 
-    @property
-    def text(self) -> str:
-        parts = [
-            f"{i.heading} in {inert(i.project)}: {inert(i.title)}\n{i.url}" for i in self.items
-        ]
+    def text(self, *, as_markdown: bool) -> str:
+        parts = [item.text(as_markdown=as_markdown) for item in self.items]
         parts += [f"And {self.more} more\n{self.url}"] if self.more else []
         return "\n\n".join(parts) or f"This channel works.\n{self.url}"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -30,7 +31,8 @@ async def service_of(type: ChannelType, url: str) -> str:
         return str((await on_a_thread(lambda: apprise_service(url))).service_name)
     with suppress(httpx2.InvalidURL, ValueError):
         parsed = httpx2.URL(url)
-        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16:
+        has_host = re.fullmatch(rb"[\w.:-]+", parsed.raw_host) and 0 <= (parsed.port or 0) < 2**16
+        if parsed.scheme in ("http", "https") and has_host:
             return "Webhook"
     raise Invalid("invalid_url", "A webhook needs a URL that begins with https:// or http://.")
 
@@ -49,7 +51,10 @@ def apprise_service(url: str) -> "NotifyBase":
         if parts["schema"] in LOCAL_SERVICES or any(n.startswith(FILE_OPTIONS) for n in given):
             advice = "That URL would use a program or a file on this machine. Use another service"
             raise Invalid("local_url", f"{advice}, or leave out its template or key file.")
-        asset = AppriseAsset(app_id="Signoff", async_mode=False, http_redirects=False)
+        # With a time-out of its own, Apprise sends from one small pool that dead endpoints fill.
+        asset = AppriseAsset(
+            app_id="Signoff", async_mode=False, service_timeout=0, http_redirects=False
+        )
         with suppress(Exception):
             service = Apprise.instantiate(parts, asset=asset)
     if service is None or not service.enabled:

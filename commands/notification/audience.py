@@ -23,6 +23,7 @@ class News:
     path: str
     accounts: set[str]
     to_all: bool = False
+    reassigned: bool = False
 
 
 def news_of(tx: Transaction, notice: Notice) -> News | None:
@@ -50,8 +51,8 @@ def _request(tx: Transaction, notice: Notice) -> News | None:
     if request.run and to_all:
         run, project = tx.get(RUN, request.run), tx.get(PROJECT, task.project)
         accounts -= set(barred_from(question, run, project))
-    path = f"/inbox/{notice.subject}"
-    return News(question.kind, task, question.title, path, accounts - {notice.by}, to_all)
+    path, moved = f"/inbox/{notice.subject}", bool(request.run and notice.by)
+    return News(question.kind, task, question.title, path, accounts - {notice.by}, to_all, moved)
 
 
 def _answer(tx: Transaction, notice: Notice) -> News | None:

@@ -82,7 +82,11 @@ def _item(tx: Transaction, news: News, url: str) -> Item:
         first, *rest = without_credentials(mask.text(text)).strip().splitlines() or [""]
         return shorten(visible(first) + (" …" if rest else ""), TITLE_MAX)
 
-    project, key = short(tx.get(PROJECT, news.task.project).name), news.task.key
     return Item(
-        kind=news.kind, project=project, key=key, title=short(news.title), url=url + news.path
+        kind=news.kind,
+        project=short(tx.get(PROJECT, news.task.project).name),
+        key=news.task.key,
+        title=short(news.title),
+        url=url + news.path,
+        reassigned=news.reassigned,
     )

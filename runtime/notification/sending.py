@@ -48,7 +48,7 @@ def _post(sealed: Mapping[str, str], message: Message) -> Problem | None:
     }
     is_secure = url.lower().startswith("https:")  # No proxy may see an address in the clear.
     with (
-        httpx2.Client(timeout=SOCKET_SECONDS, trust_env=is_secure) as client,
+        httpx2.Client(timeout=SOCKET_SECONDS, trust_env=is_secure, verify=is_secure) as client,
         client.stream("POST", url, content=body, headers=headers, follow_redirects=False) as reply,
     ):
         return None if reply.is_success else _refused(reply.status_code)
@@ -59,7 +59,10 @@ def _apprise(sealed: Mapping[str, str], message: Message) -> Problem | None:
     from apprise import Apprise
 
     service.socket_connect_timeout = service.socket_read_timeout = SOCKET_SECONDS
-    with Apprise(service).notify(message.text, message.subject, body_format="text") as result:
+    # Apprise would turn text into Markdown by escaping all of it, which breaks the links.
+    format = "markdown" if service.resolve_format("text") == "markdown" else "text"
+    body = message.text(as_markdown=format == "markdown")
+    with Apprise(service).notify(body, message.subject, body_format=format) as result:
         if result:
             return None
         status = re.search(r"error=(\d{3})\b", " ".join(map(str, result.logs())))
