@@ -1,0 +1,320 @@
+"""A channel's messages come in order, so a later one shows that an earlier one will never come."""
+
+import asyncio
+import json
+import os
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
+from standardwebhooks import Webhook
+
+from domain.notification import ATTEMPTS_MAX, next_attempt
+from runtime.notification.sending import send
+from schemas.notification import Item, Message
+from tests.rig import flows
+from tests.rig.browser import chromium, open_page, serious_violations
+from tests.rig.people import holding, teammate
+from tests.rig.product import Product, eventually, numbers
+from tests.rig.receiver import Mail, Web, receiving
+
+MARKUP = "<!channel> @everyone [pay](http://x.test) &lt;@U1&gt; <b>"
+
+
+@pytest.fixture(scope="module")
+def product():
+    with Product(max_concurrent_runs=50) as own:
+        yield own.start()
+        assert "Traceback" not in own.log("server")
+
+
+@pytest.fixture(scope="module")
+def project(product):
+    return product.project()
+
+
+@pytest.fixture
+def web():
+    with receiving(Web) as server:
+        yield server
+
+
+@pytest.fixture
+def channel(product, web):
+    yield lambda *pickers, **terms: Channel(product, web, pickers, **terms)
+    for each in product.get("/channels")["items"]:
+        product.http.delete(f"/channels/{each['name']}")
+
+
+class Channel:
+    def __init__(self, product, web, pickers, scheme="http", status=200, **terms):
+        self.product, self.web, self.name = product, web, f"channel{next(numbers)}"
+        self.path = f"/hush-{self.name}"
+        web.statuses[self.path] = status
+        terms = {"type": "webhook" if scheme == "http" else "apprise", "window_seconds": 0} | terms
+        url = f"{scheme}://{web.address}{self.path}"
+        self.key = product.post("/channels", name=self.name, url=url, **terms)["signing_key"]
+        for person in pickers:
+            person.post(f"/channels/{self.name}/pick")
+
+    def __getitem__(self, key):
+        found = self.product.get("/channels")["items"]
+        return next(each[key] for each in found if each["name"] == self.name)
+
+    @property
+    def calls(self):
+        return [each for each in self.web.received if each.path == self.path]
+
+    @property
+    def items(self):
+        sent = (Webhook(self.key).verify(c.body, c.headers) for c in self.calls if c.status == 200)
+        return [item for each in sent for item in each["data"]["items"]]
+
+    def heard(self, count):
+        eventually(lambda: len(self.items) >= count)
+        return [(each["kind"], each["title"]) for each in self.items]
+
+    def links(self):
+        return [each["url"].removeprefix(self.product.url) for each in self.items]
+
+
+def clarify(asker, project, person, question):
+    task = asker.post(f"/projects/{project}/tasks", title="A task")["id"]
+    return asker.post(f"/tasks/{task}/clarifications", to=person.name, question=question)["id"]
+
+
+def test_the_launcher_hears_of_each_decision_with_a_link_to_it(product, project, channel):
+    launcher = teammate(product, "member", project)
+    theirs, admins = channel(launcher), channel(product)
+    run = launcher.launch("ask('cat > a <<END\\nprivate code\\nEND'); write('a')", project)
+    theirs.heard(1)
+    permission = run.request().answer("allow")
+    theirs.heard(2)
+    review = run.request("review").answer("approve")
+    assert theirs.heard(3) == [
+        ("permission", "cat > a <<END …"),
+        ("review", "A task"),
+        ("promotable", "A task"),
+    ]
+    links = [f"/inbox/{permission.id}", f"/inbox/{review.id}", f"/runs/{run.id}/review"]
+    assert theirs.links() == links and theirs.items[0]["key"] == run["key"]
+    assert not admins.calls
+
+
+def test_what_a_rule_or_autopilot_decides_is_not_told_and_a_failure_is(product, channel):
+    mine = channel(product)
+    project = product.change(product.project(test="true"), allow_autopilot=True)
+    product.launch("ask('rm x'); write('a')", project, mode="autopilot").reaches("done")
+    run = flows.launch(product, flows.command("a", "echo {{ env.HOME }}"), project=project)
+    assert mine.heard(1) == [("run_failed", "A task")]
+
+    task = product.post(f"/projects/{project}/tasks", title="Nightly", mode="autopilot")["id"]
+    product.change(project, mode_limit="work-along")
+    soon = datetime.now(UTC) + timedelta(seconds=1)
+    product.post(f"/tasks/{task}/schedule", at=soon.isoformat())
+    assert mine.heard(2)[1:] == [("launch_failed", "Nightly")]
+    assert mine.links() == [f"/runs/{run.id}", f"/tasks/{task}"]
+
+
+def test_a_request_follows_its_person_and_else_goes_to_all_who_can_answer(
+    product, project, channel
+):
+    first, second = (teammate(product, "member", project) for _ in range(2))
+    viewer, outsider = teammate(product, "viewer", project), teammate(product)
+    firsts, seconds, others = channel(first), channel(second), channel(viewer, outsider)
+    shared = channel(product, first)
+    request = first.launch("ask('touch a')", project).request()
+    firsts.heard(1), shared.heard(1)
+    seconds.web.statuses[seconds.path] = 503
+    product.post(f"/requests/{request.id}/assign", assignee=second.name)
+    eventually(lambda: seconds.calls)
+    assert seconds.calls[0].json["data"]["items"][0]["reassigned"]
+    assert len(shared.items) == 1
+
+    product.http.delete(f"/projects/{project}/members/{second.name}")
+    seconds.web.statuses[seconds.path] = 200
+    assert firsts.heard(2) == shared.heard(2) == [("permission", "touch a")] * 2
+    eventually(lambda: not any(each["waiting"] for each in (seconds, others, shared)))
+    assert not seconds.items and not others.calls
+
+
+def test_nobody_hears_of_their_own_doing_and_an_asker_hears_the_answer(product, project, channel):
+    asker, expert = (teammate(product, "member", project) for _ in range(2))
+    askers, experts = channel(asker), channel(expert)
+    own = asker.launch("ask('touch a')", project).request()
+    askers.heard(1)
+    expert.post(f"/requests/{own.id}/assign", assignee="me")
+    clarify(expert, project, expert, "A note to myself")
+    request = clarify(asker, project, expert, "Which port?")
+    assert experts.heard(1) == [("clarification", "Which port?")]
+    expert.post(f"/requests/{request}/answer", option="answer", text="Port 80")
+    assert askers.heard(2)[1:] == [("answered", "Which port?")]
+
+
+def test_a_burst_is_one_bounded_message_without_history_or_what_is_settled(
+    product, project, channel
+):
+    person = teammate(product, "member", project)
+    task = product.post(f"/projects/{project}/tasks", title="A task")["id"]
+
+    def ask(question):
+        return product.post(f"/tasks/{task}/clarifications", to=person.name, question=question)
+
+    ask("Before the pick")
+    slow = channel(person, window_seconds=3)
+    settled = ask("Settled")["id"]
+    eventually(lambda: slow["waiting"])
+    product.post(f"/requests/{settled}/cancel", reason="")
+    for number in range(12):
+        ask(f"Question {number}")
+    assert [title for _, title in slow.heard(10)] == [f"Question {n}" for n in range(10)]
+    assert [each.json["data"]["more"] for each in slow.calls] == [2]
+
+
+def test_dead_endpoints_delay_no_other_and_show_why_without_their_urls(product, project, channel):
+    person = teammate(product, "member", project)
+    more_than_a_pool = min(32, os.cpu_count() + 4) + 1
+    hanging = [channel(person, scheme="json", status="hang") for _ in range(more_than_a_pool)]
+    moved, refusing = channel(person, status=307), channel(person, scheme="json", status=403)
+    live = channel(person, scheme="json")
+    clarify(product, project, person, "Anybody there?")
+    eventually(lambda: all(each.calls for each in (*hanging, live)), seconds=8)
+
+    eventually(lambda: moved["failing"] and refusing["failing"])
+    listed = product.cli("notify", "list")
+    assert "HTTP 307" in listed and "HTTP 403" in listed
+    assert "/elsewhere" not in [each.path for each in live.web.received]
+    told = [product.get("/channels"), product.events("notifications/this"), product.log("server")]
+    assert "hush" not in (everything := json.dumps([listed, told])) and moved.key not in everything
+
+
+def test_a_kill_loses_nothing_and_a_rebuild_resends_nothing(product, project, channel):
+    person = teammate(product, "member", project)
+    steady, cut_off = channel(person), channel(person, status="hang")
+    clarify(product, project, person, "First")
+    eventually(lambda: cut_off.calls and steady["sent_at"])
+    with product.frozen("nats"):
+        unseen = product.post(f"/projects/{project}/tasks", title="A task")["id"]
+        question = {"to": person.name, "question": "Second"}
+        product.post(f"/tasks/{unseen}/clarifications", **question)
+        product.kill("server")
+    with product.database() as database:
+        database.execute("DROP SCHEMA views CASCADE")
+    cut_off.web.statuses[cut_off.path] = 200
+    product.up()
+    both = [("clarification", "First"), ("clarification", "Second")]
+    assert steady.heard(2) == cut_off.heard(2) == both
+    first, *_, again, second = (each.headers["webhook-id"] for each in cut_off.calls)
+    assert first == again != second
+
+
+def test_retries_back_off_and_end():
+    now = datetime.now(UTC)
+    waits = [(next_attempt(n, now) - now).total_seconds() for n in range(1, ATTEMPTS_MAX)]
+    assert waits == sorted(waits) and (waits[0], waits[-1]) == (1, 600)
+    assert next_attempt(ATTEMPTS_MAX, now) is None
+
+
+def test_a_title_is_masked_and_stays_text_in_mail(product, project, channel):
+    person = teammate(product, "member", project)
+    with receiving(Mail) as mail:
+        url = f"mailto://{mail.address}?from=signoff@example.com&to=me@example.com&format=html"
+        product.post("/channels", name="mail", url=url, window_seconds=0, people=[person.name])
+        person.post("/channels/mail/pick")
+        task = product.post(f"/projects/{project}/tasks", title=f"tok-12345678 {MARKUP}")["id"]
+        product.post(f"/projects/{project}/secrets", name="KEY", value="tok-12345678")
+        assert product.http.patch(f"/tasks/{task}", json={"assignee": person.name}).is_success
+        [letter] = eventually(lambda: mail.received)
+    html = letter.get_body("html").get_content()
+    assert f"{product.url}/inbox/" in html and "assignment" in letter["Subject"]
+    assert "＜b＞" in html and "<b>" not in html and "tok-1" not in html
+
+
+@pytest.mark.parametrize("options", ["", "?blocks=yes", "?format=markdown"])
+def test_a_title_stays_text_in_slack_and_the_link_stays_whole(web, monkeypatch, options):
+    local = f"http://{web.address}"
+    monkeypatch.setattr("apprise.plugins.slack.NotifySlack.webhook_url", local)
+    link = "https://sign-off.example.com/inbox/a-b"
+    item = Item(kind="review", project="<!here>", key="P-1", title=MARKUP, url=link)
+    message = Message(id="1", at=datetime.now(UTC), items=(item,), url=link)
+    asyncio.run(send({"url": f"slack://T1A/B2B/c3c{options}", "key": ""}, message))
+    text = json.dumps(web.received[0].json, ensure_ascii=False)
+    assert link in text and "＜!channel＞" in text
+    assert not [each for each in ("<", "@", "[pay]", "&lt;", "//x.test") if each in text]
+
+
+@pytest.mark.parametrize(
+    ("type", "url", "code"),
+    [
+        ("apprise", "syslog://hush", "local_url"),
+        ("apprise", "macosx://hush", "local_url"),
+        ("apprise", "slack://T1A/B2B/hush?%54emplate=/hush", "local_url"),
+        ("apprise", "mailto://a:hush@example.com?pgppub=/hush", "local_url"),
+        ("apprise", "slack://hush", "invalid_url"),
+        ("apprise", "hush://[", "invalid_url"),
+        ("webhook", "file:///hush", "invalid_url"),
+        ("webhook", "http://[hush", "invalid_url"),
+        ("webhook", "http://xn--hush-.\u200b:x", "invalid_url"),
+    ],
+)
+def test_a_url_that_is_wrong_or_local_is_refused_and_not_quoted(product, type, url, code):
+    response = product.http.post("/channels", json={"name": "bad", "type": type, "url": url})
+    assert (response.status_code, response.json()["code"]) == (422, code)
+    assert "hush" not in response.text + product.log("server")
+
+
+def test_admins_keep_channels_and_people_pick_among_those_offered(product, project, channel):
+    person, other = teammate(product, "admin", project), teammate(product)
+    path = f"/channels/{channel(people=[person.name]).name}"
+    reader = holding(product, person.post("/tokens", name="read", scopes=["read"])["token"])
+    new = {"name": "mine", "type": "webhook", "url": "http://127.0.0.1/"}
+    assert person.http.post("/channels", json=new).status_code == 403
+    assert person.http.post(f"{path}/test").status_code == 403
+    assert person.http.delete(path).status_code == 403
+    assert not other.get("/channels")["items"]
+    picks = [each.http.post(f"{path}/pick").status_code for each in (other, product, reader)]
+    assert picks == [404, 403, 403]
+    assert [each["picked"] for each in reader.get("/channels")["items"]] == [False]
+
+    once = {"Idempotency-Key": "add-mine"}
+    first, again = (product.http.post("/channels", json=new, headers=once) for _ in range(2))
+    assert first.json()["signing_key"] and again.json()["code"] == "already_issued"
+
+
+def test_the_cli_takes_the_url_from_a_pipe_and_says_why_a_test_failed(product, web, channel):
+    command = [product.program, "notify", "add", "piped", "--webhook", "--json"]
+    url = f"http://{web.address}/piped".encode()
+    added = json.loads(subprocess.check_output(command, input=url, env=product.env))
+    web.statuses["/piped"] = 500
+    assert "HTTP 500" in product.refused("notify", "test", "piped")
+    [call] = web.received
+    assert Webhook(added["signing_key"]).verify(call.body, call.headers)["type"] == "signoff.test"
+    product.cli("notify", "pick", "piped")
+    assert product.get("/channels")["items"][0]["picked"]
+
+
+def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, channel):
+    web.statuses["/hush"] = 404
+    with chromium() as browser:
+        page = open_page(browser, product.post("/signin-links")["url"])
+        page.get_by_role("link", name="Notifications").click()
+        page.get_by_label("Name").fill("deploys")
+        page.get_by_label("Type").select_option("webhook")
+        page.get_by_label("URL").fill(f"http://{web.address}/hush")
+        page.get_by_role("checkbox", name="owner").check()
+        other = channel()
+        expect(page.locator(f"#channel-{other.name}")).to_be_visible()
+        product.http.delete(f"/channels/{other.name}")
+        page.get_by_role("button", name="Add channel").click()
+        expect(page.locator("#signing-key code")).to_contain_text("whsec_")
+        page.get_by_role("button", name="Done").click()
+        page.get_by_role("button", name="Notify me here").click()
+        expect(page.get_by_role("button", name="Stop notifying me")).to_be_visible()
+        assert not page.complaints and product.get("/channels")["items"][0]["people"] == ["owner"]
+        page.get_by_role("button", name="Send a test").click()
+        expect(page.locator("#channel-deploys")).to_contain_text("Last failed")
+        assert (
+            "HTTP 404" in (html := page.content()) and "whsec_" not in html and "hush" not in html
+        )
+        assert not serious_violations(page)
