@@ -37,7 +37,8 @@ class Mail(StreamRequestHandler):
         for line in self.rfile:
             if line.upper().startswith(b"DATA"):
                 self.wfile.write(b"354 go on\r\n")
-                text = b"".join(iter(self.rfile.readline, b".\r\n"))
+                lines = iter(self.rfile.readline, b".\r\n")
+                text = b"".join(each.removeprefix(b".") for each in lines)
                 letter = email.message_from_bytes(text, policy=email.policy.default)
                 self.server.received.append(letter)
             self.wfile.write(b"250 ok\r\n")
