@@ -4,8 +4,6 @@ from datetime import datetime, timedelta
 from typing import Literal, assert_never
 
 from domain.refusals import no_such
-from domain.run.readiness import blockers
-from domain.run.state import Run
 from domain.values import Event, Problem, Stream, Value, without
 
 ChannelType = Literal["apprise", "webhook"]
@@ -155,10 +153,6 @@ class Notifications(Value):
         if name not in self.channels:
             raise no_such("channel", name)
         return self.channels[name]
-
-
-def can_be_promoted(run: Run) -> bool:
-    return run.finished and not (run.promotion or run.halt or blockers(run))
 
 
 def next_attempt(attempts: int, now: datetime) -> datetime | None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from domain.notification import NoticeKind, can_be_promoted
+from domain.notification import NoticeKind
 from domain.request import AnswerSaved, Request
 from domain.run.events import RunFailed
+from domain.run.readiness import can_be_promoted
 from domain.run.state import Run
 from domain.task.events import IntentDropped, ScheduleRemoved
 from domain.task.state import Task

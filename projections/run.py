@@ -5,7 +5,7 @@ from datetime import datetime
 
 from domain.run.events import WorktreeKept, WorktreeRemoved
 from domain.run.landing.watching import is_watching
-from domain.run.readiness import blockers
+from domain.run.readiness import can_be_promoted
 from domain.run.state import Run
 from projections.change import Change, Write
 
@@ -50,5 +50,4 @@ def writes(change: Change) -> Iterator[Write]:
 def _flags(run: Run) -> tuple[bool, bool, datetime | None]:
     """One that awaits its turn keeps asking, since the Run before it may be quarantined."""
     wakes_at = run.wait.until if run.wait else run.launch.at if run.awaits_turn else None
-    is_promotable = run.finished and not (run.promotion or run.halt or blockers(run))
-    return is_promotable, is_watching(run), wakes_at
+    return can_be_promoted(run), is_watching(run), wakes_at

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from commands.access import rights_of
 from commands.ledger.transaction import Transaction
 from domain.installation import INSTALLATION, THIS
-from domain.notification import Notice, can_be_promoted
+from domain.notification import Notice
 from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.request import REQUEST
 from domain.run.history import RUN
 from domain.run.people.decisions import barred_from
+from domain.run.readiness import can_be_promoted
 from domain.task.state import TASK, Task
 
 

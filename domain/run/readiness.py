@@ -59,6 +59,10 @@ def blockers(run: Run) -> list[Blocker]:
     return found
 
 
+def can_be_promoted(run: Run) -> bool:
+    return run.finished and not (run.promotion or run.halt or blockers(run))
+
+
 def required(run: Run) -> list[Evidence]:
     """Checks, outside results and the final review's gates, on the path last taken."""
     path = [each for each in run.evidence.values() if not each.left_behind]
