@@ -1,12 +1,19 @@
 """Accounts, and their tokens, links and browser sessions."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from commands.ledger.transaction import Transaction
 from domain.access import Reach
-from domain.account import ACCOUNT, AccountOpened, CredentialEnded, CredentialIssued, CredentialKind
+from domain.account import (
+    ACCOUNT,
+    AccountOpened,
+    CredentialEnded,
+    CredentialIssued,
+    CredentialKind,
+    link_used,
+)
 from domain.installation import INSTALLATION, THIS, list_account
-from domain.refusals import Gone, Invalid, Refusal
+from domain.refusals import Forbidden, Gone, Invalid, Refusal
 from domain.values import Actor, derived_id, digest
 
 LIFETIMES: dict[CredentialKind, timedelta] = {
@@ -56,17 +63,20 @@ def issue(
     account, id = tx.get(ACCOUNT, account_id), derived_id(tx.cause.id, type)
     if account.disabled:
         raise Refusal("account_disabled", f"{account.name} is disabled. Ask an admin.")
-    alike = [each.credential for each in account.credentials.values() if each.type == type]
+    alike = account.holds(type)
     if len(alike) >= CREDENTIALS_MAX:
         if type == "token":
             raise Refusal("too_many", f"You have {CREDENTIALS_MAX} tokens. Revoke one.")
-        end(tx, account_id, alike[0])
+        end(tx, account_id, alike[0].credential)
     lifetime = lifetime or LIFETIMES.get(type)
-    expires = tx.now + lifetime if lifetime else None
+    ceiling = None if type == "invitation" else _ceiling(tx)
+    expires = min(filter(None, [ceiling, tx.now + lifetime if lifetime else None]), default=None)
     hashed, proof_hash = digest(secret.encode()), proof and digest(proof.encode())
     values = (id, hashed, type, label, account_id, account.name, proof_hash, expires)
     tx.statements.append(("INSERT INTO credentials VALUES (%s,%s,%s,%s,%s,%s,%s,%s)", values))
-    issued = CredentialIssued(credential=id, type=type, label=label, reach=reach, expires=expires)
+    issued = CredentialIssued(
+        credential=id, type=type, label=label, reach=reach, expires=expires, ceiling=ceiling
+    )
     tx.append(ACCOUNT, account_id, [issued])
     return id
 
@@ -78,7 +88,45 @@ def end(tx: Transaction, account_id: str, credential: str) -> None:
     tx.append(ACCOUNT, account_id, [CredentialEnded(credential=credential)])
 
 
-def sign_in(tx: Transaction, secret: str, proof: str) -> None:
-    """The caller holds a link, which this uses up."""
+def end_all(tx: Transaction, account_id: str, *types: CredentialKind, but: str = "") -> None:
+    for each in tx.get(ACCOUNT, account_id).holds(*types):
+        if each.credential != but:
+            end(tx, account_id, each.credential)
+
+
+def revoke_token(tx: Transaction, account_id: str, token: str) -> None:
+    held = tx.get(ACCOUNT, account_id).holds("token")
+    if not any(each.credential == token and each.label for each in held):
+        raise Gone("credential_ended", "There is no such token, or it has been revoked.")
+    end(tx, account_id, token)
+
+
+def sign_out(tx: Transaction) -> None:
+    if (held := _held(tx)) and held.type == "token" and not held.label:
+        advice = "The token in Signoff's home does not end. Use one from `signoff token create`."
+        raise Refusal("owner_stays", advice)
     end(tx, tx.actor.id, tx.actor.credential)
-    issue(tx, tx.actor.id, "session", secret, proof=proof)
+
+
+def require_held(tx: Transaction) -> None:
+    """The link was found outside the writer, so somebody may have used it since."""
+    if not (held := _held(tx)) or (held.expires and held.expires <= tx.now):
+        raise link_used()
+
+
+def require_lasting(tx: Transaction) -> None:
+    """Or else a token that expires could give itself a password, which does not."""
+    if _ceiling(tx):
+        advice = "A token that expires cannot do that. Ask another admin for a link, or sign in."
+        raise Forbidden("token_expires", advice)
+
+
+def _held(tx: Transaction) -> CredentialIssued | None:
+    account = tx.find(ACCOUNT, tx.actor.id)
+    return account.credentials.get(tx.actor.credential) if account else None
+
+
+def _ceiling(tx: Transaction) -> datetime | None:
+    if not (held := _held(tx)):
+        return None
+    return held.expires if held.type == "token" else held.ceiling

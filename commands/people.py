@@ -9,7 +9,7 @@ from domain.access import Role
 from domain.account import ACCOUNT, AccountChanged, AccountOpened
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, RoleChanged
-from domain.refusals import Refusal
+from domain.refusals import Forbidden, Refusal
 from schemas.api.people import NewPerson, PersonChanges
 
 
@@ -22,6 +22,15 @@ def add_person(tx: Transaction, new: NewPerson, roles: dict[str, Role]) -> str:
     return id
 
 
+def invite(tx: Transaction, id: str, secret: str) -> str:
+    """Only the newest invitation works. Until it is accepted, the person signs in as before."""
+    _require_not_the_owners(tx, id)
+    if id == tx.actor.id:
+        account.require_lasting(tx)
+    account.end_all(tx, id, "invitation")
+    return account.issue(tx, id, "invitation", secret)
+
+
 def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
     """Disabling ends every session and token for good. Enabling gives the roles back."""
     old = tx.get(ACCOUNT, id := account.account_named(tx, name))
@@ -32,6 +41,8 @@ def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
     )
     if id == tx.get(INSTALLATION, THIS).owner and (changed.disabled or not changed.is_admin):
         raise Refusal("owner_stays", "Whoever can read Signoff's home is its owner, and an admin.")
+    if changed.email != old.email:
+        _require_not_the_owners(tx, id)
     tx.append(ACCOUNT, id, [changed] if old.but(**dict(changed)) != old else [])
     for credential in old.credentials if changed.disabled else ():
         account.end(tx, id, credential)
@@ -44,3 +55,9 @@ def set_role(tx: Transaction, project: str, name: str, role: Role | None) -> Non
     if tx.get(PROJECT, project).members.get(id) != role:
         tx.append(PROJECT, project, [RoleChanged(account=id, role=role)])
         withdraw_unanswerable(tx, project)
+
+
+def _require_not_the_owners(tx: Transaction, id: str) -> None:
+    """An invitation or an email is a way into the account."""
+    if id == tx.get(INSTALLATION, THIS).owner != tx.actor.id:
+        raise Forbidden("owner_stays", "Only the owner may change how the owner signs in.")

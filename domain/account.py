@@ -4,9 +4,33 @@ from datetime import datetime
 from typing import Literal, assert_never
 
 from domain.access import Reach
+from domain.refusals import Forbidden, Gone, Refusal
 from domain.values import Event, Stream, Value, without
 
 CredentialKind = Literal["token", "link", "invitation", "session"]
+TOKEN_DAYS = 90
+
+
+class WrongPassword(Refusal):
+    def __init__(self, fault: str = "The name or the password is wrong") -> None:
+        super().__init__("wrong_password", f"{fault}. An admin can send you a link to reset it.")
+
+
+class Throttled(Refusal):
+    def __init__(self, seconds: int) -> None:
+        advice = f"Too many attempts. Try again in {(seconds + 59) // 60} min."
+        super().__init__("too_many_attempts", advice, retry_after=seconds)
+
+
+def link_used() -> Gone:
+    return Gone("link_used", "That link has been used or has expired. Sign in, or get a new one.")
+
+
+class Identity(Value):
+    """Who somebody is to an OpenID Connect provider. Unlike an email, it is never given away."""
+
+    issuer: str
+    subject: str
 
 
 class AccountOpened(Event):
@@ -30,6 +54,8 @@ class CredentialIssued(Event):
     label: str
     reach: Reach = Reach()
     expires: datetime | None = None
+    ceiling: datetime | None = None
+    """The end of the token that it stems from. Nothing that it issues lasts longer."""
 
 
 class CredentialEnded(Event):
@@ -37,7 +63,30 @@ class CredentialEnded(Event):
     credential: str
 
 
-AccountEvent = AccountOpened | AccountChanged | CredentialIssued | CredentialEnded
+class PasswordSet(Event):
+    kind = "account.password_set"
+
+
+class IdentityBound(Event):
+    kind = "account.identity_bound"
+    identity: Identity
+
+
+class SignInReset(Event):
+    """The password and the identity no longer sign in."""
+
+    kind = "account.sign_in_reset"
+
+
+AccountEvent = (
+    AccountOpened
+    | AccountChanged
+    | CredentialIssued
+    | CredentialEnded
+    | PasswordSet
+    | IdentityBound
+    | SignInReset
+)
 
 
 class Account(Value):
@@ -46,6 +95,31 @@ class Account(Value):
     is_admin: bool = False
     disabled: bool = False
     credentials: dict[str, CredentialIssued] = {}
+    has_password: bool = False
+    identity: Identity | None = None
+
+    def holds(self, *types: CredentialKind) -> list[CredentialIssued]:
+        return [each for each in self.credentials.values() if each.type in types]
+
+
+def account_of(accounts: dict[str, Account], identity: Identity, verified_email: str | None) -> str:
+    """An email finds an account only once, so whoever inherits the address does not get in."""
+    bound = [id for id, each in accounts.items() if each.identity == identity]
+    addressed = [
+        id
+        for id, each in accounts.items()
+        if not (each.disabled or (each.identity and each.identity.issuer == identity.issuer))
+        and _same_email(each.email, verified_email)
+    ]
+    if len(found := bound or addressed) != 1:
+        advice = "No account here is yours. Ask an admin for an invitation, and open its link."
+        raise Forbidden("not_invited", advice)
+    return found[0]
+
+
+def _same_email(one: str | None, other: str | None) -> bool:
+    """Only ASCII is folded: in Unicode, a Kelvin sign is a capital k too."""
+    return bool(one and other and one.encode().lower() == other.encode().lower())
 
 
 def evolve(account: Account | None, event: AccountEvent) -> Account:
@@ -60,6 +134,12 @@ def evolve(account: Account | None, event: AccountEvent) -> Account:
             return account.but(credentials=account.credentials | {event.credential: event})
         case CredentialEnded():
             return account.but(credentials=without(account.credentials, event.credential))
+        case PasswordSet():
+            return account.but(has_password=True)
+        case IdentityBound():
+            return account.but(identity=event.identity)
+        case SignInReset():
+            return account.but(has_password=False, identity=None)
         case _:
             assert_never(event)
 

@@ -1,9 +1,10 @@
 """Whose a credential is. It reads the credentials themselves, never a read model."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from hmac import compare_digest
 
-from domain.account import ACCOUNT, CredentialKind
+from domain.account import ACCOUNT, Account, CredentialIssued, CredentialKind
 from domain.values import Actor, digest
 from queries.reader import Reader
 from schemas.api.account import TokenSummary
@@ -14,6 +15,7 @@ class Credential:
     id: str
     actor: Actor
     proof_hash: str | None
+    expires: datetime | None
 
     def is_proved_by(self, proof: str) -> bool:
         return compare_digest(self.proof_hash or "", digest(proof.encode()))
@@ -25,14 +27,23 @@ async def credential(reader: Reader, type: CredentialKind, secret: str) -> Crede
     for row in await reader.rows(sql, digest(secret.encode()), type):
         via = f"{type}/{row['id']}"
         actor = Actor(id=row["account"], name=row["account_name"], via=via, token=row["label"])
-        return Credential(row["id"], actor, row["proof_hash"])
+        return Credential(row["id"], actor, row["proof_hash"], row["expires"])
     return None
 
 
 async def tokens(reader: Reader, account: str) -> list[TokenSummary]:
-    issued = (await reader.state(ACCOUNT, account)).credentials.values()
+    return tokens_of(await reader.state(ACCOUNT, account))
+
+
+def tokens_of(account: Account) -> list[TokenSummary]:
+    """The token in the home has no name, and is not shown."""
     return [
         TokenSummary(id=each.credential, name=each.label, expires=each.expires, **dict(each.reach))
-        for each in issued
-        if each.type == "token" and each.label
+        for each in unexpired(account, "token")
+        if each.label
     ]
+
+
+def unexpired(account: Account, type: CredentialKind) -> list[CredentialIssued]:
+    now = datetime.now(UTC)
+    return [each for each in account.holds(type) if not each.expires or each.expires > now]

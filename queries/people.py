@@ -1,9 +1,10 @@
 """People and their roles, for showing. No authority comes from here."""
 
-from domain.access import Rights
+from domain.access import Rights, Role
 from domain.account import ACCOUNT, Account
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, Project
+from queries.account import unexpired
 from queries.reader import Reader
 from schemas.api.people import Me, MemberView, PersonView
 
@@ -15,15 +16,9 @@ async def accounts(reader: Reader) -> dict[str, Account]:
 
 async def people(reader: Reader, rights: Rights) -> list[PersonView]:
     projects = (await reader.states(PROJECT, rights.roles)).values()
+    owner = (await reader.state(INSTALLATION, THIS)).owner
     return [
-        PersonView(
-            id=id,
-            name=each.name,
-            email=each.email,
-            admin=each.is_admin,
-            disabled=each.disabled,
-            roles={p.name: p.members[id] for p in projects if id in p.members},
-        )
+        _view(id, each, owner, {p.name: p.members[id] for p in projects if id in p.members})
         for id, each in (await accounts(reader)).items()
     ]
 
@@ -31,14 +26,24 @@ async def people(reader: Reader, rights: Rights) -> list[PersonView]:
 async def me(reader: Reader, rights: Rights) -> Me:
     account = await reader.state(ACCOUNT, rights.account)
     projects = await reader.states(PROJECT, rights.roles)
-    return Me(
-        id=rights.account,
+    roles = {project.name: rights.roles[id] for id, project in projects.items()}
+    owner = (await reader.state(INSTALLATION, THIS)).owner
+    view = _view(rights.account, account.but(is_admin=rights.is_admin), owner, roles)
+    return Me(**dict(view), reach=rights.reach)
+
+
+def _view(id: str, account: Account, owner: str | None, roles: dict[str, Role]) -> PersonView:
+    return PersonView(
+        id=id,
         name=account.name,
         email=account.email,
-        admin=rights.is_admin,
-        disabled=False,
-        roles={project.name: rights.roles[id] for id, project in projects.items()},
-        reach=rights.reach,
+        admin=account.is_admin,
+        disabled=account.disabled,
+        roles=roles,
+        owner=id == owner,
+        has_password=account.has_password,
+        oidc_issuer=account.identity.issuer if account.identity else None,
+        invited_until=next((each.expires for each in unexpired(account, "invitation")), None),
     )
 
 

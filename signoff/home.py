@@ -28,6 +28,14 @@ class Addresses:
 
 
 @dataclass(frozen=True)
+class Served:
+    """The site's settings, as the server found them when it last started."""
+
+    public_url: str | None = None
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
 class Home:
     path: Path
 
@@ -62,6 +70,12 @@ class Home:
 
     def remember(self, addresses: Addresses) -> None:
         self.write_key("addresses.json", json.dumps(asdict(addresses), indent=2))
+
+    def served(self) -> Served:
+        return Served(**json.loads(self.read_key("served.json") or "{}"))
+
+    def note(self, served: Served) -> None:
+        self.write_key("served.json", json.dumps(asdict(served), indent=2))
 
 
 def _folder(variable: str, name: str) -> Path:

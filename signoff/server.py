@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 from datetime import timedelta
-from secrets import token_urlsafe
 
 import uvicorn
 import uvloop
@@ -23,18 +22,22 @@ from runtime.bus import Bus
 from runtime.engine import Engine
 from runtime.host_link import HostLink
 from runtime.watch import Watch
+from schemas.oidc import Provider
 from signoff.home import Home
 from signoff.logs import start_logging
 from signoff.settings import Settings, database_url, nats_url
 from web.app import create_app
-from web.call import Services
+from web.call import Services, new_secret
+from web.entrance.cookies import Cookies
 
 
 async def serve(home: Home) -> None:
     addresses = home.addresses()
     url = database_url(addresses)
     settings = Settings.load(home)
-    ledger = Ledger(Store(url, _secrets_key(home)), _limits(settings))
+    home.note(settings.served)
+    public = settings.public_url or addresses.url
+    ledger = Ledger(Store(url, _key(home, "secrets")), _limits(settings))
     options = {"autocommit": True, "row_factory": dict_row}
     pool = Pool(
         url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
@@ -46,10 +49,10 @@ async def serve(home: Home) -> None:
         await _ensure_owner_token(home, ledger, reader)
         bus, transcripts = Bus(ledger.id), Progress()
         link = HostLink(bus, ledger, transcripts)
-        app = create_app(Services(ledger, reader, link, transcripts, addresses.url))
+        cookies = Cookies(ledger.id, public.startswith("https:"), Fernet(_key(home, "cookies")))
+        services = Services(ledger, reader, link, transcripts, public, cookies, _provider(settings))
         config = uvicorn.Config(
-            app,
-            port=addresses.port,
+            create_app(services, settings.proxies),
             ws="none",
             lifespan="off",
             access_log=False,  # A sign-in link's code is in its address.
@@ -64,9 +67,9 @@ async def serve(home: Home) -> None:
         await bus.connect(nats_url(addresses))
         async with asyncio.TaskGroup() as group:
             engine = group.create_task(
-                Engine(bus, ledger, reader, projector, link, watch, addresses.url).run()
+                Engine(bus, ledger, reader, projector, link, watch, public).run()
             )
-            await uvicorn.Server(config).serve()
+            await uvicorn.Server(config).serve(settings.sockets(addresses.port))
             engine.cancel()
 
 
@@ -82,9 +85,22 @@ def _limits(settings: Settings) -> Limits:
     )
 
 
-def _secrets_key(home: Home) -> bytes:
-    if not (key := home.read_key("secrets")):
-        home.write_key("secrets", key := Fernet.generate_key().decode())
+def _provider(settings: Settings) -> Provider | None:
+    if not (settings.oidc_issuer and settings.oidc_client_id):
+        return None
+    from runtime.oidc import OidcProvider  # Most installations never load its libraries.
+
+    return OidcProvider(
+        settings.oidc_name,
+        settings.oidc_issuer,
+        settings.oidc_client_id,
+        settings.oidc_client_secret,
+    )
+
+
+def _key(home: Home, name: str) -> bytes:
+    if not (key := home.read_key(name)):
+        home.write_key(name, key := Fernet.generate_key().decode())
     return key.encode()
 
 
@@ -92,7 +108,7 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
     """Whoever can read the home is the owner. The CLI on this machine signs in with this token."""
     owner = await ledger.execute(account.ensure_owner)
     if not await credential(reader, "token", home.read_key("token") or ""):
-        token = "so_" + token_urlsafe(32)
+        token = new_secret()
         await ledger.execute(lambda tx: account.issue(tx, owner.id, "token", token), owner)
         home.write_key("token", token)
 

@@ -1,16 +1,17 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
 from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import SettingsConfigDict
 
 from domain.refusals import Invalid
 from runtime.embedded import nats, postgres
 from signoff.home import Addresses, Home
+from signoff.site import Site
 
 EMBEDDED = "embedded"
 
 
-class Settings(BaseSettings):
+class Settings(Site):
     model_config = SettingsConfigDict(
         env_prefix="SIGNOFF_",
         env_file_encoding="utf-8-sig",
@@ -45,8 +46,11 @@ class Settings(BaseSettings):
         try:
             return cls(_env_file=home.path / "settings.env")
         except ValidationError as error:
-            faults = (f"SIGNOFF_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-            raise Invalid("setting_invalid", "; ".join(faults)) from None
+            faults = "; ".join(
+                f"SIGNOFF_{str(e['loc'][0]).upper()}: {e['msg']}" if e["loc"] else e["msg"]
+                for e in error.errors()
+            )
+            raise Invalid("setting_invalid", faults.replace("Value error, ", "")) from None
 
 
 def database_url(addresses: Addresses) -> str:

@@ -41,6 +41,7 @@ class Stack:
         processes = {name: part.pid for name, part in self.parts.items()}
         return {
             "url": addresses.url if addresses.port else None,
+            "public_url": self._home.served().public_url,
             "processes": processes,
             "home": str(self._home.path),
         }
@@ -53,6 +54,7 @@ class Stack:
     def up(self, port: int | None = None, *, restart_server: bool = False) -> None:
         """If it fails with nothing running before, it leaves nothing running."""
         settings = Settings.load(self._home)
+        settings.require_own_address()
         if not shutil.which("git"):
             raise Unavailable("program_missing", "git is not installed. Install it, and try again.")
         self._home.create()
@@ -60,10 +62,8 @@ class Stack:
             was_down = not any(part.pid for part in self.parts.values())
             before = self._home.addresses()
             addresses = self._choose(settings, port or settings.port)
-            if (database_url(before), before.port) != (
-                database_url(addresses),
-                addresses.port,
-            ) or restart_server:
+            moved = (database_url(before), before.port) != (database_url(addresses), addresses.port)
+            if restart_server or moved or self._home.served() != settings.served:
                 self.parts["server"].stop()
             if nats_url(before) != nats_url(addresses):
                 self._stop("host", "server")

@@ -4,16 +4,17 @@ from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from web import api, pages
 from web.call import API, Services
 from web.errors import handle_errors
-from web.guards import Guards
+from web.guards import Guards, Proxies
 
 HERE = Path(__file__).parent
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, proxies: Proxies) -> FastAPI:
     app = FastAPI(title="Signoff", version="1", docs_url=None, redoc_url=None)
     app.state.services = services
     for router in api.ROUTERS:
@@ -22,6 +23,7 @@ def create_app(services: Services) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     app.mount("/htmx", StaticFiles(directory=HERE / "vendor/htmx/dist"))
-    app.add_middleware(Guards)
+    app.add_middleware(ProxyHeadersMiddleware, [str(each) for each in proxies])
+    app.add_middleware(Guards, services.url, proxies)  # Outermost, so it sees the real peer.
     handle_errors(app)
     return app

@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from secrets import token_urlsafe
 from typing import Annotated, TypeVar, get_args
 
 from fastapi import Depends, Header, Request
@@ -18,7 +19,8 @@ from commands import access
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger, Once
 from domain.access import Rights, Role, Scope
-from domain.refusals import Forbidden, NotSignedIn
+from domain.account import CredentialKind
+from domain.refusals import Forbidden, NotSignedIn, Refusal
 from domain.values import Actor, digest
 from projections.progress import Progress
 from queries import names
@@ -26,6 +28,10 @@ from queries.account import Credential, credential
 from queries.reader import Reader
 from schemas.api.base import Read
 from schemas.host.queries import Host
+from schemas.oidc import Provider
+from web.entrance.cookies import Cookies
+from web.entrance.passwords import Passwords
+from web.entrance.throttle import Throttle
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Read)
@@ -41,11 +47,11 @@ class Services:
     host: Host
     transcripts: Progress
     url: str
-
-    @property
-    def cookie(self) -> str:
-        """Cookies ignore ports, so each installation needs a name of its own."""
-        return f"signoff_{self.ledger.id[:12]}"
+    """Where people reach the pages."""
+    cookies: Cookies
+    provider: Provider | None
+    passwords: Passwords = field(default_factory=Passwords)
+    throttle: Throttle = field(default_factory=Throttle)
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,16 @@ class Call:
         """The call's one command, which its idempotency key stands for."""
         return await self.consult(handler, self.once)
 
+    async def issue(
+        self, type: CredentialKind, handler: Callable[[Transaction, str], object]
+    ) -> tuple[str, Credential]:
+        """Executes a handler that issues the new secret that it is handed."""
+        secret = new_secret()
+        await self.execute(lambda tx: handler(tx, secret))
+        if not (issued := await credential(self.services.reader, type, secret)):
+            raise Refusal("already_issued", "That call has been made. A secret is shown only once.")
+        return secret, issued
+
     async def reader(self) -> Reader:
         self.catching_up = not await self.services.reader.catch_up()
         return self.services.reader
@@ -154,6 +170,10 @@ class Call:
         return await names.resolve(await self.reader(), rights, kind, name)
 
 
+def new_secret() -> str:
+    return "so_" + token_urlsafe(32)
+
+
 def services_of(request: Request) -> Services:
     services: Services = request.app.state.services
     return services
@@ -162,12 +182,14 @@ def services_of(request: Request) -> Services:
 async def _authenticate(request: Request, token: str | None) -> Credential:
     """For the API a cookie is not enough: any server on localhost, an agent's too, is sent it."""
     services = services_of(request)
-    secret = token or request.cookies.get(services.cookie, "")
+    secret = token or services.cookies.get(request, "session")
     if not (found := await credential(services.reader, "token" if token else "session", secret)):
         raise NotSignedIn
     needs_proof = not token and request.url.path.startswith(API)
     if needs_proof and not found.is_proved_by(request.headers.get(PROOF_HEADER, "")):
-        raise Forbidden("proof_missing", "This browser must sign in again.")
+        raise Forbidden(
+            "proof_missing", f"This browser must sign in again, at {services.url}/signin."
+        )
     return found
 
 

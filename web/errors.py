@@ -8,22 +8,29 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
+from domain.account import Throttled, WrongPassword
 from domain.refusals import Forbidden, Gone, Invalid, NotFound, NotSignedIn, Refusal, Unavailable
+from web.entrance.visitor import Visitor
 from web.pages.rendering import render
+from web.pages.signin import signin_page
 
 STATUSES = {
     NotSignedIn: 401,
+    WrongPassword: 403,
     Forbidden: 403,
     NotFound: 404,
     Gone: 410,
     Invalid: 422,
+    Throttled: 429,
     Unavailable: 503,
 }
 
 
 def problem(status: int, code: str, detail: str, **facts: object) -> JSONResponse:
     body = {"title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    if "retry_after" in facts:
+        headers["Retry-After"] = str(facts["retry_after"])
     body = {"type": "about:blank"} | body | facts
     return JSONResponse(body, status, headers, media_type="application/problem+json")
 
@@ -61,4 +68,8 @@ def handle_errors(app: FastAPI) -> None:
 def _respond(request: Request, status: int, code: str, detail: str, **facts: object) -> Response:
     if request.url.path.startswith("/api/") or "text/html" not in request.headers.get("accept", ""):
         return problem(status, code, detail, **facts)
+    if status == 401:
+        return signin_page(Visitor(request), status)
+    if request.url.path.startswith("/signin"):
+        return signin_page(Visitor(request), status, {"code": code, "message": detail})
     return render("error.html", status, code=code, detail=detail, title=HTTPStatus(status).phrase)

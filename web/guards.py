@@ -1,5 +1,9 @@
 """What every request must pass before any route sees it, and the headers on every response."""
 
+import re
+from collections.abc import Sequence
+from ipaddress import IPv4Network, IPv6Network, ip_address
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -7,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from web.errors import problem
 
 BODY_MIB_MAX, COMMITS_MIB_MAX = 8, 64
-LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+Proxies = Sequence[IPv4Network | IPv6Network]
+LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -21,8 +26,8 @@ HEADERS = {
 
 
 class Guards:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, url: str, proxies: Proxies) -> None:
+        self._app, self._url, self._proxies = app, url, proxies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
@@ -40,17 +45,29 @@ class Guards:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (_refusal(scope) or self._app)(scope, receive_limited, send_guarded)
+        await (self._refusal(scope) or self._app)(scope, receive_limited, send_guarded)
 
+    def _refusal(self, scope: Scope) -> ASGIApp | None:
+        """A foreign Host is a rebound DNS name. A foreign Origin is another site, or port."""
+        headers = Headers(scope=scope)
+        if scope["server"][0] != "127.0.0.1" and not self._is_proxy(scope["client"][0]):
+            advice = f"Reach Signoff at {self._url}. A proxy must be in SIGNOFF_TRUSTED_PROXIES."
+            return problem(403, "foreign_peer", advice)
+        if not (origin := self._origin(headers.get("host", "").lower())):
+            advice = f"Reach Signoff at {self._url}, or set SIGNOFF_PUBLIC_URL to this address."
+            return problem(403, "foreign_host", advice)
+        if origin.startswith("https:") and headers.get("x-forwarded-proto") == "http":
+            return problem(403, "plain_http", f"Reach Signoff at {self._url}.")
+        if headers.get("origin", origin) not in (origin, self._url):
+            return problem(403, "foreign_origin", "Calls from other sites are refused.")
+        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+            return problem(400, "invalid", "The address holds a NUL character.")
+        return None
 
-def _refusal(scope: Scope) -> ASGIApp | None:
-    """A foreign Host is a rebound DNS name. A foreign Origin is another site, or another port."""
-    headers = Headers(scope=scope)
-    host = headers.get("host", "").lower()
-    if host not in LOOPBACK and host.rpartition(":")[0] not in LOOPBACK:
-        return problem(403, "foreign_host", "Reach Signoff as 127.0.0.1 or localhost.")
-    if headers.get("origin", f"http://{host}") != f"http://{host}":
-        return problem(403, "foreign_origin", "Calls from other sites are refused.")
-    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-        return problem(400, "invalid", "The address holds a NUL character.")
-    return None
+    def _origin(self, host: str) -> str | None:
+        if self._url in (f"https://{host.removesuffix(':443')}", f"http://{host}"):
+            return self._url
+        return f"http://{host}" if LOOPBACK.fullmatch(host) else None
+
+    def _is_proxy(self, peer: str) -> bool:
+        return any(ip_address(peer) in network for network in self._proxies)

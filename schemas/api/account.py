@@ -1,11 +1,47 @@
-"""Tokens, sign-in links and health."""
+"""Signing in, passwords, tokens and health."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
 from domain.access import SCOPES, Scope
+from domain.account import TOKEN_DAYS
 from schemas.api.base import Body, Created, Name, View
+
+Secret = Annotated[str, Field(max_length=256, repr=False)]
+Password = Annotated[str, Field(min_length=12, max_length=256, repr=False)]
+
+
+class SignIn(Body):
+    name: Name
+    password: Secret
+    token_name: Name | None = None
+    """Asks for a token of this name, in place of a browser's session."""
+
+
+class Acceptance(Body):
+    code: Secret
+    """From the invitation's link."""
+    password: Password
+    token_name: Name | None = None
+
+
+class OidcStart(Body):
+    code: Secret | None = None
+    """From an invitation's link, to accept it with the provider's identity."""
+
+
+class SignedIn(View):
+    proof: str | None = None
+    """For the `Signoff-Proof` header, beside the session's cookie."""
+    token: str | None = None
+
+
+class NewPassword(Body):
+    old: Secret = ""
+    """Needed if there is one."""
+    new: Password
 
 
 class NewToken(Body):
@@ -14,11 +50,13 @@ class NewToken(Body):
     scopes: tuple[Scope, ...] = Field(SCOPES, min_length=1, max_length=len(SCOPES))
     projects: tuple[Name, ...] | None = Field(None, min_length=1, max_length=100)
     """By default all of yours, later ones too."""
-    days: float = Field(90, gt=0, le=3660)
+    days: float = Field(TOKEN_DAYS, ge=0.00001, le=3660)
+    """A token that is made with another ends no later than that one."""
 
 
 class TokenView(Created):
     token: str
+    expires: datetime | None
 
 
 class TokenSummary(Created):

@@ -1,5 +1,6 @@
 """People and their roles."""
 
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -54,6 +55,11 @@ class PersonView(Read):
     disabled: bool
     roles: dict[str, Role]
     """By the project's name."""
+    owner: bool
+    has_password: bool
+    oidc_issuer: str | None
+    invited_until: datetime | None
+    """The end of an invitation that has not been accepted."""
 
 
 class Me(PersonView):

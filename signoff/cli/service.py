@@ -73,11 +73,9 @@ def status(as_json: Json = False) -> None:
         f"{name:9}{pid or ('not running' if name in missing else 'outside')}"
         for name, pid in found["processes"].items()
     ]
-    show(
-        as_json,
-        found,
-        "\n".join([f"home     {found['home']}", f"url      {found['url'] or '-'}", *lines]),
-    )
+    places = [f"home     {found['home']}", f"url      {found['url'] or '-'}"]
+    places += [f"public   {found['public_url']}"] if found["public_url"] else []
+    show(as_json, found, "\n".join(places + lines))
 
 
 @app.command()

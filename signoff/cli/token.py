@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -6,25 +6,51 @@ from signoff.cli.output import Json, show, show_list
 from signoff.client import Client
 
 app = typer.Typer(help="Tokens for the API.")
+Of = Annotated[str | None, typer.Option(metavar="NAME", help="For admins: somebody else's.")]
 
 
 @app.command()
-def create(name: str, as_json: Json = False) -> None:
-    """Print a new token, once. It acts as you, and may answer requests."""
-    token = Client.connect().post("/tokens", name=name)
+def create(
+    name: str,
+    scope: Annotated[
+        list[str] | None, typer.Option(help="read, write, answer or admin. By default all.")
+    ] = None,
+    project: Annotated[list[str] | None, typer.Option(help="By default all of yours.")] = None,
+    days: Annotated[float | None, typer.Option(help="Until it expires. By default 90.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print a new token, once. It acts as you. Repeat --scope and --project for several."""
+    scopes = scope and [each.strip() for given in scope for each in given.split(",")]
+    terms = {"scopes": scopes or None, "projects": project or None, "days": days}
+    given = {key: value for key, value in terms.items() if value is not None}
+    token = Client.connect().post("/tokens", name=name, **given)
     show(as_json, token, token["token"])
 
 
 @app.command("list")
-def list_tokens(as_json: Json = False) -> None:
-    """List your tokens."""
-    tokens = Client.connect().get("/tokens")["items"]
-    show_list(as_json, tokens, ((each["id"], each["name"]) for each in tokens), "No tokens.")
+def list_tokens(of: Of = None, as_json: Json = False) -> None:
+    """List your tokens, with their scopes, projects and expiry."""
+    client = Client.connect()
+    tokens = client.get(_path(of))["items"]
+    names = {each["id"]: each["name"] for each in client.each("/projects")}
+    show_list(as_json, tokens, (_row(each, names) for each in tokens), "No tokens.")
 
 
 @app.command()
 def revoke(
-    id: Annotated[str, typer.Argument(help="From `token list`.")], as_json: Json = False
+    id: Annotated[str, typer.Argument(help="From `token list`.")],
+    of: Of = None,
+    as_json: Json = False,
 ) -> None:
     """End a token at once."""
-    show(as_json, Client.connect().send("DELETE", f"/tokens/{id}"), "Revoked.")
+    show(as_json, Client.connect().send("DELETE", f"{_path(of)}/{id}"), "Revoked.")
+
+
+def _path(of: str | None) -> str:
+    return f"/people/{of}/tokens" if of else "/tokens"
+
+
+def _row(token: dict[str, Any], names: dict[str, str]) -> tuple[str, ...]:
+    projects = ",".join(names.get(id, id) for id in token["projects"] or ()) or "all projects"
+    ends = f"until {token['expires'][:10]}" if token["expires"] else "no expiry"
+    return token["id"], token["name"], ",".join(token["scopes"]), projects, ends

@@ -6,7 +6,8 @@ import nats
 import psycopg
 import pytest
 
-PAGES = ["/inbox", "/runs", "/projects", "/live"]
+PAGES = ["/inbox", "/runs", "/projects", "/live", "/account", "/people", "/projects/x/members"]
+WAYS_IN = {f"/api/v1/signin/{way}" for way in ("password", "invitation", "oidc")}
 
 
 @pytest.fixture
@@ -15,9 +16,13 @@ def stranger(product):
         yield client
 
 
-def test_every_route_demands_credentials(stranger):
+def test_every_route_but_the_ways_in_demands_credentials(stranger):
     routes = stranger.get("/openapi.json").json()["paths"]
-    calls = [(method, re.sub("{.*?}", "x", path)) for path in routes for method in routes[path]]
+    calls = [
+        (method, re.sub("{.*?}", "x", path))
+        for path in routes.keys() - WAYS_IN
+        for method in routes[path]
+    ]
     assert len(calls) > 25
     for method, path in calls + [("get", page) for page in PAGES]:
         for headers in ({}, {"Authorization": "Bearer wrong"}):
@@ -28,7 +33,12 @@ def test_every_route_demands_credentials(stranger):
 @pytest.mark.parametrize("path", ["/api/v1/inbox", "/live"])
 @pytest.mark.parametrize(
     "header",
-    [{"Host": "example.test"}, {"Origin": "http://example.test"}, {"Origin": "http://127.0.0.1:1"}],
+    [
+        {"Host": "example.test"},
+        {"Host": "localhost:1/inbox?"},
+        {"Origin": "http://example.test"},
+        {"Origin": "http://127.0.0.1:1"},
+    ],
 )
 def test_a_foreign_host_or_origin_is_refused_even_with_a_token(product, path, header):
     assert product.http.get(product.url + path, headers=header).status_code == 403

@@ -14,6 +14,7 @@ from web.api import (
     review,
     run,
     runner,
+    signin,
     takeover,
     task,
 )
@@ -34,6 +35,7 @@ ROUTERS = [
         review,
         run,
         runner,
+        signin,
         takeover,
         task,
     )

@@ -1,17 +1,16 @@
 from datetime import timedelta
-from secrets import token_urlsafe
-from typing import Any
+from functools import partial
 
 from fastapi import APIRouter
 
-from commands import account
+from commands import account, signin
 from domain.access import Reach
-from domain.account import CredentialKind
-from domain.refusals import Refusal
-from queries.account import credential, tokens
-from schemas.api.account import Health, LinkView, NewToken, TokenSummary, TokenView
+from domain.account import WrongPassword
+from queries.account import tokens
+from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
 from schemas.api.base import Page
-from web.call import Anybody, Call, Holder
+from web.call import Anybody, Holder
+from web.entrance.throttle import for_known
 
 router = APIRouter(tags=["account"])
 
@@ -27,34 +26,51 @@ async def health(call: Anybody) -> Health:
 async def create_token(call: Holder, new: NewToken) -> TokenView:
     projects = new.projects and tuple([await call.visible("project", p) for p in new.projects])
     reach, lifetime = Reach(scopes=new.scopes, projects=projects), timedelta(days=new.days)
-    return await _issue(call, "token", label=new.name, reach=reach, lifetime=lifetime)
+    issue = partial(account.issue, label=new.name, reach=reach, lifetime=lifetime)
+    secret, issued = await call.issue(
+        "token", lambda tx, secret: issue(tx, call.actor.id, "token", secret)
+    )
+    return TokenView(id=issued.id, token=secret, expires=issued.expires)
 
 
 @router.get("/tokens")
 async def list_tokens(call: Holder) -> Page[TokenSummary]:
-    return Page(items=await tokens(await call.reader(), call.actor.id))
+    items = await tokens(await call.reader(), call.actor.id)
+    return Page(items=items, catching_up=call.catching_up)
 
 
 @router.delete("/tokens/{token}", status_code=204)
 async def revoke_token(call: Holder, token: str) -> None:
-    await call.execute(lambda tx: account.end(tx, call.actor.id, token))
+    await call.execute(lambda tx: account.revoke_token(tx, call.actor.id, token))
+
+
+@router.put("/password", status_code=204)
+async def set_password(call: Holder, given: NewPassword) -> None:
+    """Ends your other sessions. Tokens stay."""
+    passwords, name = call.services.passwords, call.actor.name.casefold()
+    with call.services.throttle.attempt(for_known(name, "signed in")):
+        _, old = await call.consult(lambda tx: signin.password_of(tx, name))
+        if old and not await passwords.matches(old, given.old):
+            raise WrongPassword("The old password is wrong")
+    new = await passwords.hash(given.new)
+    await call.execute(lambda tx: signin.change_password(tx, old, new))
 
 
 @router.post("/signin-links", status_code=201)
 async def create_link(call: Holder) -> LinkView:
-    issued = await _issue(call, "link")
-    return LinkView(url=f"{call.services.url}/signin?code={issued.token}")
+    code, _ = await call.issue(
+        "link", lambda tx, code: account.issue(tx, call.actor.id, "link", code)
+    )
+    return LinkView(url=f"{call.services.url}/signin?code={code}")
 
 
 @router.post("/signout", status_code=204)
 async def sign_out(call: Anybody) -> None:
     """Ends the session or token that makes the call."""
-    await call.execute(lambda tx: account.end(tx, call.actor.id, call.credential.id))
+    await call.execute(account.sign_out)
 
 
-async def _issue(call: Call, type: CredentialKind, **terms: Any) -> TokenView:
-    secret = "so_" + token_urlsafe(32)
-    id = await call.execute(lambda tx: account.issue(tx, call.actor.id, type, secret, **terms))
-    if call.once and not await credential(call.services.reader, type, secret):
-        raise Refusal("already_issued", "That call has been made, and a secret is shown only once.")
-    return TokenView(id=id, token=secret)
+@router.delete("/sessions", status_code=204)
+async def sign_out_everywhere(call: Holder) -> None:
+    """Ends all your browsers' sessions, and your sign-in links. Tokens stay."""
+    await call.execute(lambda tx: account.end_all(tx, call.actor.id, "session", "link"))

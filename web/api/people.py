@@ -1,5 +1,5 @@
+from collections.abc import Callable
 from functools import partial
-from secrets import token_urlsafe
 
 from fastapi import APIRouter
 
@@ -7,10 +7,11 @@ from commands import account
 from commands import people as commands
 from commands.ledger.transaction import Transaction
 from queries import people as queries
-from schemas.api.account import LinkView
+from queries.account import tokens
+from schemas.api.account import LinkView, TokenSummary
 from schemas.api.base import Page
 from schemas.api.people import Me, NewMember, NewPerson, PersonChanges, PersonView
-from web.call import Admin, Anybody, WholeAdmin
+from web.call import Admin, Anybody, Call, WholeAdmin
 
 router = APIRouter(tags=["people"])
 
@@ -28,15 +29,26 @@ async def list_people(call: Admin) -> Page[PersonView]:
 
 @router.post("/people", status_code=201)
 async def invite(call: WholeAdmin, new: NewPerson) -> LinkView:
-    """Opens the account, and gives the link with which its person first signs in."""
+    """Opens the account, and gives its invitation: a link that works once, within 7 days."""
     roles = {await call.visible("project", name): role for name, role in new.roles.items()}
-    secret = token_urlsafe(32)
+    return await _invitation(call, lambda tx: commands.add_person(tx, new, roles))
 
-    def add(tx: Transaction) -> None:
-        account.issue(tx, commands.add_person(tx, new, roles), "link", secret)
 
-    await call.execute(add)
-    return LinkView(url=f"{call.services.url}/signin?code={secret}")
+@router.post("/people/{name}/invitation", status_code=201)
+async def renew_invitation(call: WholeAdmin, name: str) -> LinkView:
+    """Accepting it replaces the person's password and identity, and ends their sessions."""
+    return await _invitation(call, lambda tx: account.account_named(tx, name))
+
+
+@router.get("/people/{name}/tokens")
+async def list_tokens_of(call: WholeAdmin, name: str) -> Page[TokenSummary]:
+    id = await call.consult(lambda tx: account.account_named(tx, name))
+    return Page(items=await tokens(await call.reader(), id), catching_up=call.catching_up)
+
+
+@router.delete("/people/{name}/tokens/{token}", status_code=204)
+async def revoke_token_of(call: WholeAdmin, name: str, token: str) -> None:
+    await call.execute(lambda tx: account.revoke_token(tx, account.account_named(tx, name), token))
 
 
 @router.patch("/people/{name}", status_code=204)
@@ -53,3 +65,8 @@ async def set_role(call: Admin, id: str, new: NewMember) -> None:
 @router.delete("/projects/{id}/members/{name}", status_code=204)
 async def remove_member(call: Admin, id: str, name: str) -> None:
     await call.execute(lambda tx: commands.set_role(tx, id, name, None))
+
+
+async def _invitation(call: Call, whose: Callable[[Transaction], str]) -> LinkView:
+    code, _ = await call.issue("invitation", lambda tx, code: commands.invite(tx, whose(tx), code))
+    return LinkView(url=f"{call.services.url}/signin/invitation?code={code}")

@@ -1,26 +1,69 @@
-from secrets import token_urlsafe
+"""The only pages that need no credentials."""
 
-from fastapi import APIRouter, Request
+from hmac import compare_digest
+
+from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
-from commands.account import LIFETIMES, sign_in
-from domain.refusals import Gone
-from queries.account import credential
-from web.call import services_of
+from commands import signin
+from domain.refusals import Forbidden
+from schemas.oidc import Handshake
+from web.entrance.visitor import CALLBACK, Stranger, Visitor, new_admission
 from web.pages.rendering import render
 
 router = APIRouter()
 
 
 @router.get("/signin")
-async def signin(request: Request, code: str = "") -> HTMLResponse:
+async def sign_in(visitor: Stranger, code: str = "") -> HTMLResponse:
+    if not code:
+        return signin_page(visitor)
+    actor, admission = await visitor.holder_of("link", code), new_admission()
+    await visitor.services.ledger.execute(lambda tx: signin.with_link(tx, admission), actor)
+    return _signed_in(visitor, admission, actor.name)
+
+
+@router.get("/signin/invitation")
+async def invitation(visitor: Stranger, code: str = "") -> HTMLResponse:
+    """Chat apps open links to preview them, so this uses nothing up."""
+    actor = await visitor.holder_of("invitation", code)
+    return render("invitation.html", name=actor.name, code=code, provider=visitor.services.provider)
+
+
+@router.get(CALLBACK)
+async def finish_oidc(
+    visitor: Stranger, code: str = "", state: str = "", iss: str = ""
+) -> HTMLResponse:
+    services, admission = visitor.services, new_admission()
+    kept = services.cookies.get_sealed(visitor.request, "oidc")
+    handshake = Handshake.model_validate_json(kept) if kept else None
+    if not (handshake and compare_digest(handshake.state.encode(), state.encode())):
+        advice = f"This browser did not begin that sign-in, or long ago. Begin at {services.url}."
+        raise Forbidden("oidc_state", advice)
+    if not code:
+        raise Forbidden("oidc_refused", "The provider did not sign you in. Try again.")
+    vouched = await visitor.provider.vouch(handshake, visitor.callback, code, iss)
+    if handshake.invitation:
+        actor = await visitor.holder_of("invitation", handshake.invitation)
+        await services.ledger.execute(
+            lambda tx: signin.with_invited_identity(tx, vouched, admission), actor
+        )
+    else:
+        actor = await services.ledger.execute(
+            lambda tx: signin.with_identity(tx, vouched, admission)
+        )
+    response = _signed_in(visitor, admission, actor.name)
+    services.cookies.set(response, "oidc", "")
+    return response
+
+
+def signin_page(visitor: Visitor, status: int = 200, problem: object = None) -> HTMLResponse:
+    """It stands in for any page at that page's own address, so nothing has to redirect."""
+    return render("signin.html", status, provider=visitor.services.provider, problem=problem)
+
+
+def _signed_in(visitor: Visitor, admission: signin.Admission, name: str) -> HTMLResponse:
     """The proof is shown only here. The page keeps it in storage that no other port can read."""
-    services = services_of(request)
-    if not (link := await credential(services.reader, "link", code)):
-        raise Gone("link_used", "That link has been used or has expired. Run `signoff signin`.")
-    secret, proof = token_urlsafe(32), token_urlsafe(32)
-    await services.ledger.execute(lambda tx: sign_in(tx, secret, proof), link.actor)
-    response = render("signin.html", proof=proof)
-    seconds = int(LIFETIMES["session"].total_seconds())
-    response.set_cookie(services.cookie, secret, seconds, httponly=True, samesite="lax")
+    response = render("signed_in.html", proof=admission.proof)
+    visitor.welcome(response, admission, name)
     return response

@@ -1,0 +1,122 @@
+"""The ways in: a link, an invitation, a password, or an identity that a provider vouches for."""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from commands import account
+from commands.ledger.transaction import Transaction
+from domain.account import (
+    ACCOUNT,
+    TOKEN_DAYS,
+    Account,
+    IdentityBound,
+    PasswordSet,
+    SignInReset,
+    WrongPassword,
+    account_of,
+)
+from domain.installation import INSTALLATION, THIS
+from domain.refusals import Refusal
+from domain.values import Actor
+from schemas.oidc import Vouched
+
+
+@dataclass(frozen=True)
+class Admission:
+    """What signing in gives: a browser's session with its proof or, if it is named, a token."""
+
+    secret: str = field(repr=False)
+    proof: str = field(repr=False)
+    token_name: str | None = None
+
+
+def with_link(tx: Transaction, admission: Admission) -> None:
+    """The caller holds a link, which this uses up."""
+    account.require_held(tx)
+    _admit(tx, admission)
+    account.end(tx, tx.actor.id, tx.actor.credential)
+
+
+def with_invitation(tx: Transaction, hashed: str, admission: Admission) -> None:
+    _accept_invitation(tx)
+    _keep_password(tx, hashed)
+    _admit(tx, admission)
+
+
+def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
+    """Gives the hash, if one lets that name in. An unknown name costs the same reads."""
+    id = tx.get(INSTALLATION, THIS).accounts.get(name, "")
+    hashed, found = _hash_of(tx, id), tx.find(ACCOUNT, id) if id else None
+    actor = Actor(id=id, name=found.name if found else name, via="password")
+    return actor, hashed if found and not found.disabled else None
+
+
+def with_password(tx: Transaction, matched: str | None, admission: Admission) -> None:
+    """`matched` was verified outside the writer, so it may have been replaced since."""
+    if _hash_of(tx, tx.actor.id) != matched:
+        raise WrongPassword
+    _admit(tx, admission)
+
+
+def change_password(tx: Transaction, matched: str | None, hashed: str) -> None:
+    if _hash_of(tx, tx.actor.id) != matched:
+        raise WrongPassword
+    if not matched:
+        account.require_lasting(tx)
+    _keep_password(tx, hashed)
+    account.end_all(tx, tx.actor.id, "session", "link", "invitation", but=tx.actor.credential)
+
+
+def with_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> Actor:
+    everybody = _accounts(tx)
+    id = account_of(everybody, vouched.identity, vouched.verified_email)
+
+    def enter(tx: Transaction) -> None:
+        if everybody[id].identity != vouched.identity:
+            tx.append(ACCOUNT, id, [IdentityBound(identity=vouched.identity)])
+            account.end_all(tx, id, "invitation")
+        _admit(tx, admission)
+
+    actor = Actor(id=id, name=everybody[id].name, via="oidc")
+    tx.nested(enter, replace(tx.cause, actor=actor))
+    return actor
+
+
+def with_invited_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> None:
+    _accept_invitation(tx)
+    if any(each.identity == vouched.identity for each in _accounts(tx).values()):
+        advice = "That identity signs in to another account here. Use another, or set a password."
+        raise Refusal("identity_taken", advice)
+    tx.append(ACCOUNT, tx.actor.id, [IdentityBound(identity=vouched.identity)])
+    _admit(tx, admission)
+
+
+def _accept_invitation(tx: Transaction) -> None:
+    """It is also the reset, so every earlier way to sign in ends with it."""
+    account.require_held(tx)
+    account.end_all(tx, id := tx.actor.id, "session", "link", "invitation")
+    if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
+        tx.new_secrets[f"account/{id}"] = {}
+        tx.append(ACCOUNT, id, [SignInReset()])
+
+
+def _admit(tx: Transaction, admission: Admission) -> None:
+    if name := admission.token_name:
+        lifetime = timedelta(days=TOKEN_DAYS)
+        account.issue(tx, tx.actor.id, "token", admission.secret, label=name, lifetime=lifetime)
+    else:
+        account.issue(tx, tx.actor.id, "session", admission.secret, proof=admission.proof)
+
+
+def _keep_password(tx: Transaction, hashed: str) -> None:
+    tx.new_secrets[f"account/{tx.actor.id}"] = {"password": hashed}
+    tx.append(ACCOUNT, tx.actor.id, [PasswordSet()])
+
+
+def _hash_of(tx: Transaction, id: str) -> str | None:
+    return tx.secrets(f"account/{id}").get("password")
+
+
+def _accounts(tx: Transaction) -> dict[str, Account]:
+    ids = tx.get(INSTALLATION, THIS).accounts.values()
+    return {id: each for id in ids for each in tx.readable(ACCOUNT, [id])}

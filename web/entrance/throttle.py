@@ -1,0 +1,70 @@
+"""Limits on wrong passwords. They are counted in memory, so a restart clears them."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from ipaddress import IPv6Address, IPv6Network
+from math import ceil
+
+from cachetools import TTLCache
+
+from domain.account import Throttled, WrongPassword
+
+WINDOW_SECONDS, COUNTERS_MAX = 15 * 60, 200_000
+Limits = dict[tuple[str, ...], int]
+"""How many wrong passwords each counter takes within the window."""
+
+
+def for_stranger(name: str, address: str) -> Limits:
+    """One address cannot spend all of an account's attempts."""
+    origin = _network(address)
+    return {("pair", name, origin): 5, ("name", name): 20, ("address", origin): 30}
+
+
+def for_known(name: str, by: str) -> Limits:
+    """For whoever has signed in as `name` before. No stranger can spend these."""
+    return {(by, name): 10}
+
+
+class Throttle:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._counted: TTLCache[tuple[str, ...], list[float]] = TTLCache(
+            COUNTERS_MAX, WINDOW_SECONDS, clock
+        )
+
+    @contextmanager
+    def attempt(self, limits: Limits) -> Iterator[None]:
+        """It counts from its start, so parallel ones do too, and stays only if it was wrong."""
+        now = self._clock()
+        recent = {
+            key: [at for at in self._counted.get(key, ()) if at > now - WINDOW_SECONDS]
+            for key in limits
+        }
+        if full := [times[0] for key, times in recent.items() if len(times) >= limits[key]]:
+            raise Throttled(seconds=ceil(max(full) + WINDOW_SECONDS - now))
+        self._counted.update({key: [*times, now] for key, times in recent.items()})
+        try:
+            yield
+        except WrongPassword:
+            raise
+        except Exception:
+            self._take_back(limits, now)
+            raise
+        self._take_back(limits, now)
+
+    def _take_back(self, limits: Limits, at: float) -> None:
+        for key in limits:
+            with suppress(KeyError, ValueError):
+                self._counted[key].remove(at)
+                if not self._counted[key]:
+                    del self._counted[key]
+
+
+def _network(address: str) -> str:
+    """One IPv6 customer has a whole /64."""
+    try:
+        six = IPv6Address(address)
+    except ValueError:
+        return address[:100]
+    return str(six.ipv4_mapped or IPv6Network((int(six), 64), strict=False))

@@ -1,0 +1,24 @@
+// What the account and people pages do beyond sending their forms.
+
+const once = document.getElementById("once");
+
+function fill(secret) {
+  once.querySelector("code").textContent = once.querySelector("[data-copy]").dataset.copy = secret;
+}
+
+document.addEventListener("replied", ({ target: form, detail: reply }) => {
+  const saved = form.querySelector("[data-saved]");
+  if (saved) saved.textContent = saved.dataset.saved;
+  if (!form.dataset.once) return;
+  form.closest("dialog")?.close();
+  fill(reply[form.dataset.once]);
+  once.showModal();
+});
+once?.addEventListener("close", () => fill(""));
+
+document.addEventListener("input", ({ target }) => {
+  target.form?.querySelector("[data-saved]")?.replaceChildren();
+  // A list that is left out means all of it, which is not what no tick asks for.
+  const ticks = target.closest("[data-at-least-one]");
+  ticks?.querySelector("input").setCustomValidity(ticks.querySelector(":checked") ? "" : ticks.dataset.atLeastOne);
+});
