@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from commands import account
+from commands import account, signin
 from commands.ledger.transaction import Transaction
 from commands.task.asking import withdraw_unanswerable
 from domain.access import Role
@@ -32,7 +32,7 @@ def invite(tx: Transaction, id: str, secret: str) -> str:
 
 
 def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
-    """Disabling ends every session and token for good. Enabling gives the roles back."""
+    """Disabling ends every way in for good, a stolen one too. Enabling gives the roles back."""
     old = tx.get(ACCOUNT, id := account.account_named(tx, name))
     changed = AccountChanged(
         email=changes.email if "email" in changes.model_fields_set else old.email,
@@ -44,8 +44,9 @@ def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
     if changed.email != old.email:
         _require_not_the_owners(tx, id)
     tx.append(ACCOUNT, id, [changed] if old.but(**dict(changed)) != old else [])
-    for credential in old.credentials if changed.disabled else ():
-        account.end(tx, id, credential)
+    if changed.disabled:
+        signin.reset(tx, id)
+        account.end_all(tx, id, "token")
     for project in tx.get(INSTALLATION, THIS).projects.values():
         tx.tolerating(partial(withdraw_unanswerable, project=project))
 

@@ -48,7 +48,7 @@ def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
     id = tx.get(INSTALLATION, THIS).accounts.get(name, "")
     hashed, found = _hash_of(tx, id), tx.find(ACCOUNT, id) if id else None
     actor = Actor(id=id, name=found.name if found else name, via="password")
-    return actor, hashed if found and not found.disabled else None
+    return actor, hashed
 
 
 def with_password(tx: Transaction, matched: str | None, admission: Admission) -> None:
@@ -91,13 +91,17 @@ def with_invited_identity(tx: Transaction, vouched: Vouched, admission: Admissio
     _admit(tx, admission)
 
 
-def _accept_invitation(tx: Transaction) -> None:
-    """It is also the reset, so every earlier way to sign in ends with it."""
-    account.require_held(tx)
-    account.end_all(tx, id := tx.actor.id, "session", "link", "invitation")
+def reset(tx: Transaction, id: str) -> None:
+    """Ends every way to sign in, and every session."""
+    account.end_all(tx, id, "session", "link", "invitation")
     if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
         tx.new_secrets[f"account/{id}"] = {}
         tx.append(ACCOUNT, id, [SignInReset()])
+
+
+def _accept_invitation(tx: Transaction) -> None:
+    account.require_held(tx)
+    reset(tx, tx.actor.id)
 
 
 def _admit(tx: Transaction, admission: Admission) -> None:

@@ -47,14 +47,14 @@ def list_people(as_json: Json = False) -> None:
 
 @app.command()
 def disable(name: str, as_json: Json = False) -> None:
-    """Keep somebody out, and end their sessions and tokens."""
+    """Keep somebody out, and end their password, sessions and tokens for good."""
     _change(name, {"disabled": True}, as_json, f"{name} is disabled.")
 
 
 @app.command()
 def enable(name: str, as_json: Json = False) -> None:
-    """Let somebody sign in again, with the roles that they had."""
-    _change(name, {"disabled": False}, as_json, f"{name} is enabled.")
+    """Give somebody their roles back. They need a new link to sign in."""
+    _change(name, {"disabled": False}, as_json, f"Enabled. Run `signoff people link {name}`.")
 
 
 @app.command("set")
