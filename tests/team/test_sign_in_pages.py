@@ -72,6 +72,10 @@ def test_a_person_is_invited_makes_a_token_and_is_disabled(browser, product):
     expect(page.locator("#new-token:invalid")).to_be_visible()
     page.locator("[value=write]").check()
     page.locator(f"[value='{project}']").check()
+    page.get_by_label("Expires in").select_option("7")
+    product.http.patch("/people/by-page", json={"email": "live@example.test"})
+    expect(page.get_by_text("live@example.test")).to_be_visible()
+    expect(page.get_by_label("Expires in")).to_have_value("7")
     click(page, "Create the token")
     token = holding(product, shown_once(page))
     assert token.get("/me")["reach"] == {"scopes": ["write"], "projects": [project]}
