@@ -1,14 +1,42 @@
+import gc
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.rig.browser import chromium, open_page
 from tests.rig.product import Product
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+SLOWEST = (
+    "tests/cli/test_installation.py",
+    "tests/recovery/",
+    "tests/chaos/",
+    "tests/pages/",
+    "tests/git/",
+)
+"""These start first, so that no worker is left alone with a long file at the end."""
+COLD_CLI = ("tests/cli/", "tests/agents/")
+"""Here each CLI call starts the `signoff` program afresh, as a shell does."""
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in SLOWEST])
+
+
+def pytest_collection_finish():
+    """The property tests make much garbage. Collecting it need not walk all that is imported."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    Product.forks_cli = not item.nodeid.startswith(COLD_CLI)
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +52,16 @@ def own_product():
     """Starts an installation with these settings, for a test to break as it likes."""
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(Product(**settings)).start()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, product):
+    signed_in = open_page(browser, product.post("/signin-links")["url"])
+    yield signed_in
+    signed_in.context.close()

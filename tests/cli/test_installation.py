@@ -58,6 +58,9 @@ def install(product, source):
         requirement,
     )
     shutil.rmtree(copy.path)
+    # As pip would leave it. A user who cannot write here would compile it all at each start.
+    compiling = "import signoff.cli, signoff.host, signoff.server, signoff.stack"
+    subprocess.run([product.folder / "venv/bin/python", "-Ic", compiling], check=True, umask=0o022)
     product.program = product.folder / "venv/bin/signoff"
 
 

@@ -1,7 +1,9 @@
 """An installation of the real product, driven as a user drives it: by its CLI and its API."""
 
+import gc
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -33,16 +35,23 @@ KEPT_VARIABLES = (
     "REQUESTS_CA_BUNDLE",
     "SIGNOFF_PROGRAMS",
 )
+CLI_SECONDS = 200
 numbers = itertools.count(1)
 
 
 def eventually(find, seconds=40):
-    """Waits for a condition, and gives what it found."""
+    """Waits for a condition, and gives what it found.
+
+    The longer a look takes, the longer the pause after it, so looking leaves the cores to the work.
+    """
     deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline, f"never came true: {find}"
-        time.sleep(0.03)
-    return found
+    while True:
+        began = time.monotonic()
+        if found := find():
+            return found
+        now = time.monotonic()
+        assert now < deadline, f"never came true: {find}"
+        time.sleep(min(max(0.03, 15 * (now - began)), 0.25))
 
 
 def script(code):
@@ -55,7 +64,41 @@ def is_alive(process):
     return False
 
 
+def run_forked(command, cwd, env):
+    """The CLI in a process of its own, forked from one that has already imported it."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "pytest", "signoff.cli", "signoff.stack"])
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        process = context.Process(target=_be_the_cli, args=(command, cwd, env, out.name, err.name))
+        process.start()
+        try:
+            process.join(CLI_SECONDS)
+            if process.exitcode is None:
+                raise subprocess.TimeoutExpired(command, CLI_SECONDS, out.read(), err.read())
+        finally:
+            process.kill()
+            process.join()
+        return subprocess.CompletedProcess(command, process.exitcode, out.read(), err.read())
+
+
+def _be_the_cli(command, cwd, env, out, err):
+    from signoff.cli import main
+
+    gc.freeze()  # A collection would copy every page that is shared with the parent.
+    for descriptor, (path, mode) in enumerate([(os.devnull, "r"), (out, "a"), (err, "a")]):
+        with open(path, mode) as file:
+            os.dup2(file.fileno(), descriptor)
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = command
+    main()
+
+
 class Product:
+    forks_cli = False
+    """Whether `cli` may skip Python's start-up, which costs more than most commands."""
+
     def __init__(self, program=SIGNOFF, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="signoff-test-")).resolve()
         self.folder.chmod(0o711)
@@ -95,10 +138,12 @@ class Product:
 
     def try_cli(self, *arguments, cwd=None, env=None):
         command = [str(self.program), *map(str, arguments)]
+        if self.forks_cli and self.program == SIGNOFF and not (env or self.as_user):
+            return run_forked(command, cwd or self.folder, self.env)
         options = {
             "capture_output": True,
             "text": True,
-            "timeout": 200,
+            "timeout": CLI_SECONDS,
             "stdin": subprocess.DEVNULL,
         }
         env = self.env | (env or {})
