@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests spend part of their time waiting, so two cores have work for four.
+WORKERS ?= 4
+# With it, each worker would compile the tests and the product afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-agents simulate chaos bench browser
 
@@ -7,7 +11,7 @@ demo: .venv/installed
 	$(BIN)/signoff demo
 
 test: lint browser
-	$(BIN)/pytest -q -n 3 --dist loadfile --ignore tests/agents
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder --ignore tests/agents
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,10 +32,13 @@ bench: browser
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.diff
 
-# The Chromium on the PATH, else Debian's where we may install it, else Playwright's own.
+# Debian's headless shell where we may install it, since it needs half the CPU of a whole Chromium.
+# Else the Chromium on the PATH, else Playwright's own.
 browser: .venv/installed-dev
-	@command -v chromium >/dev/null \
-	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium >/dev/null; } \
+	@command -v chromium-headless-shell >/dev/null \
+	  || { [ "$$(id -u)" = 0 ] && apt-get update -qq \
+	       && apt-get install -y -qq chromium-headless-shell >/dev/null; } \
+	  || command -v chromium >/dev/null \
 	  || $(BIN)/playwright install chromium
 
 $(BIN)/uv:

@@ -16,6 +16,8 @@ SLOWEST = (
     "tests/cli/test_installation.py",
     "tests/recovery/",
     "tests/chaos/",
+    "tests/domain/test_engine_properties.py",
+    "tests/simulation/",
     "tests/pages/",
     "tests/git/",
 )

@@ -10,9 +10,10 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium():
-    """The one on the PATH, or else Playwright's own."""
+    """The one on the PATH, or else Playwright's own. The headless shell draws no window."""
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         yield browser
         browser.close()
 

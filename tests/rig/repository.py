@@ -10,6 +10,8 @@ SETTINGS = (
     "user.email=test@localhost",
     "-c",
     "protocol.file.allow=always",
+    "-c",
+    "maintenance.auto=false",
 )
 
 
