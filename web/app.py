@@ -15,7 +15,9 @@ HERE = Path(__file__).parent
 
 
 def create_app(services: Services, proxies: Proxies) -> FastAPI:
-    app = FastAPI(title="Signoff", version="1", docs_url=None, redoc_url=None)
+    app = FastAPI(title="Signoff", version="1", openapi_url=None)
+    # In a thread: making the schema takes long enough to hold up the relay.
+    app.add_api_route("/openapi.json", lambda: app.openapi(), include_in_schema=False)
     app.state.services = services
     for router in api.ROUTERS:
         app.include_router(router, prefix=API)

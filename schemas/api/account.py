@@ -9,8 +9,8 @@ from domain.access import SCOPES, Scope
 from domain.account import TOKEN_DAYS
 from schemas.api.base import Body, Created, Name, View
 
-Secret = Annotated[str, Field(max_length=256, repr=False)]
-Password = Annotated[str, Field(min_length=12, max_length=256, repr=False)]
+Secret = Annotated[str, Field(max_length=256)]
+Password = Annotated[str, Field(min_length=12, max_length=256)]
 
 
 class SignIn(Body):
@@ -72,6 +72,8 @@ class LinkView(View):
 
 class Health(View):
     installation: str
+    url: str
+    """Where people reach the pages."""
     host: str | None
     """A random id of the host process, if one is reporting."""
     caught_up: bool

@@ -59,7 +59,11 @@ def run(
     task = create_task(client, project, body | {"launch": len(attach or []) < 2}, attach)
     id = task["runs"][-1] if task["runs"] else client.post(f"/tasks/{task['id']}/runs")["id"]
     launched = client.get(f"/runs/{id}")
-    show(as_json, launched, f"Launched {launched['key']}: {client.url}/runs/{launched['id']}")
+    show(
+        as_json,
+        launched,
+        f"Launched {launched['key']}: {client.get('/health')['url']}/runs/{launched['id']}",
+    )
     if not (detach or as_json):
         follow(client, launched["id"])
 

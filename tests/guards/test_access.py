@@ -9,14 +9,14 @@ import httpx2
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from tests.rig.application import APPLICATION
 from tests.rig.people import teammate
-from web.app import create_app
 
 SCOPES = ("read", "write", "answer", "admin")
 ROLES = ("viewer", "member", "admin", "installation")
 ROUTES = [
     f"{method} {route.path.replace('/api/v1', '@')}"
-    for route in iter_route_contexts(create_app(None).routes)
+    for route in iter_route_contexts(APPLICATION.routes)
     for method in sorted((route.methods or set()) - {"HEAD"})
 ]
 

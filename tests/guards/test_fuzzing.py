@@ -6,14 +6,14 @@ from hypothesis import Phase, settings
 from schemathesis.checks import not_a_server_error
 
 from tests.rig import flows
+from tests.rig.application import APPLICATION
 from tests.rig.people import teammate
 from tests.rig.product import Product
-from web.app import create_app
 
 config = schemathesis.Config.from_dict(
     {"generation": {"mode": "all"}, "phases": {"coverage": {"enabled": False}}}
 )
-schema = schemathesis.openapi.from_dict(create_app(None).openapi(), config=config)
+schema = schemathesis.openapi.from_dict(APPLICATION.openapi(), config=config)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_no_input_gives_a_server_error(case, scene):
         if name in case.path_parameters and len(str(case.path_parameters[name])) % 4:
             case.path_parameters[name] = scene.real[subject]  # Mostly, so that it gets further.
     token = scene.home.read_key("token")
-    if "signout" in case.path:
+    if case.path.endswith(("signout", "sessions", "password")):
         token = teammate(scene).env["SIGNOFF_TOKEN"]
     case.headers.pop("Authorization", None)
     case.call_and_validate(

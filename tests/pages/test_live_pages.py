@@ -13,7 +13,7 @@ def test_a_task_is_created_on_the_board_and_its_card_moves_by_itself(product, pa
     page.get_by_label("Prompt").fill(script("ask('ls')"))
     page.get_by_role("button", name="Create and launch").click()
     expect(
-        page.get_by_role("region", name="Needs you").get_by_role("heading", level=3)
+        page.get_by_role("region", name="Needs a person").get_by_role("heading", level=3)
     ).to_have_text(MARKUP)
     assert serious_violations(page) == []
     assert page.complaints == []

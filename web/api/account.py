@@ -19,7 +19,12 @@ router = APIRouter(tags=["account"])
 async def health(call: Anybody) -> Health:
     await call.reader()
     ledger = call.services.ledger
-    return Health(installation=ledger.id, host=call.host.process, caught_up=not call.catching_up)
+    return Health(
+        installation=ledger.id,
+        url=call.services.url,
+        host=call.host.process,
+        caught_up=not call.catching_up,
+    )
 
 
 @router.post("/tokens", status_code=201)
