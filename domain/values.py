@@ -3,14 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 from uuid import NAMESPACE_OID, uuid5
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 from domain.refusals import Refusal
 
-Digest = str
+
+def _noted(name: str, info: ValidationInfo) -> str:
+    """A list that is given as the context of a validation gathers the digests."""
+    if isinstance(info.context, list):
+        info.context.append(name)
+    return name
+
+
+Digest = Annotated[str, AfterValidator(_noted)]
 """The SHA-256 of a blob, in hex. Events name a large body by it."""
 
 

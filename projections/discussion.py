@@ -16,11 +16,17 @@ INSERT = "INSERT INTO views.discussion VALUES (%s, %s, %s, %s, %s, %s, %s)"
 
 
 def writes(change: Change) -> Iterator[Write]:
-    envelope, task = change.envelope, change.after
-    if isinstance(task, Task) and (text := _words(change, task, actor := envelope.by.shown)):
-        tone = "bad" if isinstance(change.event, e.IntentDropped) else "idle"
-        place = (change.id, change.position, change.event.kind, envelope.time)
-        yield INSERT, (*place, actor, tone, text)
+    if told := line(change):
+        place = (change.id, change.position, change.event.kind, change.envelope.time)
+        yield INSERT, (*place, change.envelope.by.shown, *told)
+
+
+def line(change: Change) -> tuple[str, str] | None:
+    """Its tone and its words."""
+    task = change.after
+    if not (isinstance(task, Task) and (text := _words(change, task, change.envelope.by.shown))):
+        return None
+    return "bad" if isinstance(change.event, e.IntentDropped) else "idle", text
 
 
 def _words(change: Change, task: Task, actor: str) -> str | None:

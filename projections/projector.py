@@ -1,8 +1,10 @@
 """Folds events into each stream's state and into the read models, and commits its position too."""
 
+import asyncio
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,7 @@ from projections import (
     request,
     review,
     run,
+    statement,
     timeline,
 )
 from projections.change import Change, Projection, Write
@@ -43,6 +46,7 @@ PROJECTIONS: list[Projection] = [
     request,
     review,
     run,
+    statement,
     timeline,
 ]
 TABLES = """
@@ -58,6 +62,7 @@ KEEP_STREAM = """
     SET (version, hash, state, quarantined) =
         (excluded.version, excluded.hash, excluded.state, excluded.quarantined)
 """
+DROP = "DROP SCHEMA IF EXISTS {0} CASCADE"
 MOVE_ON = "UPDATE views.position SET position = CASE position WHEN %s THEN %s::bigint END"
 """Fails on NOT NULL if a commit that we gave up waiting for has gone through after all."""
 
@@ -76,29 +81,57 @@ class _Folded:
 
 
 class Projector:
-    def __init__(self, pool: Pool) -> None:
+    """SQL names the schema `views`. A projector of another schema puts that in its place."""
+
+    def __init__(self, pool: Pool, schema: str = "views") -> None:
         self.progress = Progress()
-        self._pool = pool
+        self.turn = asyncio.Lock()
+        """Held for each batch, and by whoever needs the position to stand still."""
+        self._pool, self._schema = pool, schema
         self._cache: LRUCache[str, _Folded] = LRUCache(2000)
 
     async def start(self) -> None:
         """Read models of another shape are dropped, and so rebuilt from the first event."""
+        async with self.turn:
+            if not await self.resume():
+                await self.create()
+
+    async def resume(self) -> bool:
         self._cache.clear()
-        async with self._pool.connection() as connection, connection.transaction():
+        async with self._pool.connection() as connection:
             found = await connection.execute("SELECT to_regclass('views.position') AS name")
             rows = []
             if (await found.fetchall())[0]["name"]:
                 sql = "SELECT position FROM views.position WHERE shape = %s"
                 rows = await (await connection.execute(sql, [_shape()])).fetchall()
-            if not rows:
-                await connection.execute("DROP SCHEMA IF EXISTS views CASCADE; CREATE SCHEMA views")
-                await connection.execute(TABLES + "".join(each.TABLES for each in PROJECTIONS))
-                await connection.execute("INSERT INTO views.position VALUES (%s, 0)", [_shape()])
         self.progress.move_to(rows[0]["position"] if rows else 0)
+        return bool(rows)
+
+    async def create(self) -> None:
+        tables = TABLES + "".join(each.TABLES for each in PROJECTIONS)
+        if self._schema != "pg_temp":
+            tables = f"{DROP}; CREATE SCHEMA {{0}};".format(self._schema) + tables
+        async with self._pool.connection() as connection, connection.transaction():
+            await connection.execute(in_schema(tables, self._schema))
+            sql = in_schema("INSERT INTO views.position VALUES (%s, 0)", self._schema)
+            await connection.execute(sql, [_shape()])
+
+    async def adopt(self, other: "Projector") -> None:
+        """The two change places. Renaming locks no table, so no read waits for it."""
+        assert other.progress.value == self.progress.value
+        ours, theirs = self._schema, other._schema
+        async with self._pool.connection() as connection, connection.transaction():
+            for old, new in ((ours, "swapped"), (theirs, ours), ("swapped", theirs)):
+                await connection.execute(f"ALTER SCHEMA {old} RENAME TO {new}")
+        self._cache.clear()
+
+    async def drop(self) -> None:
+        async with self._pool.connection() as connection:
+            await connection.execute(DROP.format(self._schema))
 
     async def apply(self, batch: Sequence[Recorded]) -> None:
         """If this fails, call `start` before the next batch."""
-        async with self._pool.connection() as connection:
+        async with self.turn, self._pool.connection() as connection:
             streams = await self._load(connection, {each.source for each in batch})
             changes = [change for each in batch if (change := _fold(streams, each))]
             writes = [w for each in PROJECTIONS for change in changes for w in each.writes(change)]
@@ -106,9 +139,10 @@ class Projector:
             writes.append((MOVE_ON, (self.progress.value, batch[-1].position)))
             async with connection.pipeline(), connection.transaction():
                 for sql, group in groupby(writes, key=lambda write: write[0]):
-                    await connection.cursor().executemany(sql, [_storable(row) for _, row in group])
-        self._cache.update(streams)
-        self.progress.move_to(batch[-1].position)
+                    rows = [_storable(row) for _, row in group]
+                    await connection.cursor().executemany(in_schema(sql, self._schema), rows)
+            self._cache.update(streams)
+            self.progress.move_to(batch[-1].position)
 
     async def _load(self, connection: Connection, sources: set[str]) -> dict[str, _Folded]:
         streams = {source: self._cache[source] for source in sources if source in self._cache}
@@ -116,13 +150,17 @@ class Projector:
             sql = """SELECT * FROM views.streams
                      WHERE (kind, id) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"""
             keys = [[kind for kind, _, _ in missing], [id for _, _, id in missing]]
-            async for row in await connection.execute(sql, keys):
+            async for row in await connection.execute(in_schema(sql, self._schema), keys):
                 state = row["state"] and STREAMS[row["kind"]].state.model_validate_json(
                     row["state"]
                 )
                 head = Head(state, row["version"], row["hash"])
                 streams[f"{row['kind']}/{row['id']}"] = _Folded(head, row["quarantined"])
         return streams
+
+
+def in_schema(sql: str, schema: str) -> str:
+    return sql.replace("views.", f"{schema}.")
 
 
 def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
@@ -153,6 +191,7 @@ def _keep(source: str, folded: _Folded) -> Write:
     return KEEP_STREAM, (kind, id, head.version, head.hash, state, folded.quarantined)
 
 
+@cache
 def _shape() -> str:
     """Changes with the code that decides what the rows hold, so nobody can forget to bump it."""
     folders = (Path(inspect.getfile(each)).parent for each in (digest, Change))

@@ -37,15 +37,21 @@ Line = tuple[str, str]
 def writes(change: Change) -> Iterator[Write]:
     envelope, request = change.envelope, change.after
     if isinstance(request, r.Request):
-        line, request_id = _of_request(change, request), change.id
+        request_id = change.id
         verdict = request.question.verdict
         is_routine = bool(verdict and verdict.effect == "allow")  # The Run's calls list those.
         headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened) and not is_routine
     else:
-        line, request_id, headline = _of_run(change), None, True
-    if line:
+        request_id, headline = None, True
+    if told := line(change):
         place = (change.position, envelope.correlationid, request_id, headline)
-        yield INSERT, (*place, change.event.kind, envelope.time, envelope.actorname, *line)
+        yield INSERT, (*place, change.event.kind, envelope.time, envelope.actorname, *told)
+
+
+def line(change: Change) -> Line | None:
+    """Its tone and its words."""
+    state = change.after
+    return _of_request(change, state) if isinstance(state, r.Request) else _of_run(change)
 
 
 def _of_request(change: Change, request: r.Request) -> Line | None:

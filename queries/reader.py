@@ -13,7 +13,7 @@ from psycopg_pool import PoolTimeout
 from domain.refusals import Refusal, Unavailable, no_such
 from domain.values import Digest, S, Stream
 from projections.progress import Progress
-from projections.projector import Pool
+from projections.projector import Pool, in_schema
 
 PATIENCE_SECONDS = 2.0
 
@@ -23,6 +23,7 @@ class Reader:
     pool: Pool
     committed: Progress
     projected: Progress
+    schema: str = "views"
     catching_up: bool = False
     _blobs: LRUCache[Digest, bytes] = field(default_factory=lambda: LRUCache(64))
 
@@ -35,7 +36,7 @@ class Reader:
 
     async def rows(self, sql: str, *values: object) -> list[DictRow]:
         """After PostgreSQL restarts, each pooled connection fails once and is then replaced."""
-        stale = self.pool.max_size
+        stale, sql = self.pool.max_size, in_schema(sql, self.schema)
         while True:
             try:
                 async with self.pool.connection() as connection:

@@ -41,12 +41,11 @@ class Envelope(BaseModel, frozen=True):
     def by(self) -> Actor:
         return Actor(id=self.actor, name=self.actorname, via=self.actorvia, token=self.actortoken)
 
-    @property
-    def event(self) -> Event:
+    def event(self, digests: list[Digest] | None = None) -> Event:
         kind = EVENTS[self.type.removeprefix(TYPE_PREFIX)]
         if self.schemaversion != kind.version:
             raise ValueError(f"{self.type} has the unknown schema version {self.schemaversion}")
-        return kind.model_validate(self.data)
+        return kind.model_validate(self.data, context=digests)
 
 
 @dataclass(frozen=True)
@@ -94,13 +93,19 @@ def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run:
     return stored
 
 
+def blobs_of(stored: bytes) -> tuple[Event, list[Digest]]:
+    """It goes by the fields' types, so a digest that somebody typed into a title names nothing."""
+    names: list[Digest] = []
+    return Envelope.model_validate(orjson.loads(stored)).event(names), names
+
+
 def fold(stream: Stream[S], head: Head[S], stored: bytes) -> tuple[Head[S], Envelope, Event]:
     """Applies a stream's next stored event, after checking that it is the next one."""
     try:
         envelope = Envelope.model_validate(orjson.loads(stored))
         if (envelope.streamversion, envelope.previoushash) != (head.version + 1, head.hash):
             raise ValueError("it does not follow the event before it")
-        event = envelope.event
+        event = envelope.event()
         state = stream.evolve(head.state, event)
     except (ValueError, LookupError, AssertionError) as error:
         raise Unreadable(f"Event {head.version + 1} cannot be read: {error!r:.300}") from error

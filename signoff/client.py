@@ -61,13 +61,18 @@ class Client:
         return json.loads(self.fetch(path, method, **options) or "{}")
 
     def fetch(self, path: str, method: str = "GET", **options: Any) -> bytes:
+        return b"".join(self.stream(path, method, **options))
+
+    def stream(self, path: str, method: str = "GET", **options: Any) -> Iterator[bytes]:
         try:
-            response = self._http.request(method, quote(path), **options)
+            with self._http.stream(method, quote(path), **options) as response:
+                if response.is_success:
+                    yield from response.iter_bytes()
+                    return
+                response.read()
         except (httpx2.TransportError, httpx2.InvalidURL):
             advice = f"Signoff does not answer at {self.url}. Start it with `signoff up`."
             raise Unavailable("not_running", advice) from None
-        if response.is_success:
-            return response.content
         if response.headers.get("content-type") != "application/problem+json":
             raise Unavailable("not_signoff", f"What answers at {self.url} is not Signoff.")
         problem = response.json()

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import os
+from collections.abc import Callable
 from datetime import timedelta
+from secrets import token_hex
 
 import uvicorn
 import uvloop
@@ -21,7 +23,9 @@ from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.engine import Engine
 from runtime.host_link import HostLink
+from runtime.rebuild import Rebuilder
 from runtime.watch import Watch
+from schemas.audit.signing import Signer
 from schemas.oidc import Provider
 from signoff.home import Home
 from signoff.logs import start_logging
@@ -50,7 +54,17 @@ async def serve(home: Home) -> None:
         bus, transcripts = Bus(ledger.id), Progress()
         link = HostLink(bus, ledger, transcripts)
         cookies = Cookies(ledger.id, public.startswith("https:"), Fernet(_key(home, "cookies")))
-        services = Services(ledger, reader, link, transcripts, public, cookies, _provider(settings))
+        services = Services(
+            ledger=ledger,
+            reader=reader,
+            host=link,
+            transcripts=transcripts,
+            url=public,
+            cookies=cookies,
+            provider=_provider(settings),
+            signer=Signer(_key(home, "signing", token_hex).decode()),
+            rebuilder=Rebuilder(projector, reader),
+        )
         config = uvicorn.Config(
             create_app(services, settings.proxies),
             ws="none",
@@ -98,9 +112,11 @@ def _provider(settings: Settings) -> Provider | None:
     )
 
 
-def _key(home: Home, name: str) -> bytes:
+def _key(
+    home: Home, name: str, new: Callable[[], str] = lambda: Fernet.generate_key().decode()
+) -> bytes:
     if not (key := home.read_key(name)):
-        home.write_key(name, key := Fernet.generate_key().decode())
+        home.write_key(name, key := new())
     return key.encode()
 
 

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_urlsafe
-from typing import Annotated, TypeVar, get_args
+from typing import Annotated, Protocol, TypeVar, get_args
 
 from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -26,7 +26,9 @@ from projections.progress import Progress
 from queries import names
 from queries.account import Credential, credential
 from queries.reader import Reader
+from queries.replay import Past
 from schemas.api.base import Read
+from schemas.audit.signing import Signer
 from schemas.host.queries import Host
 from schemas.oidc import Provider
 from web.entrance.cookies import Cookies
@@ -40,6 +42,16 @@ SUBJECTS: dict[str, access.Subject] = {f"{kind}s": kind for kind in get_args(acc
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
+class Rebuilder(Protocol):
+    position: int
+    failure: str | None
+
+    @property
+    def running(self) -> bool: ...
+
+    def begin(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Services:
     ledger: Ledger
@@ -50,6 +62,8 @@ class Services:
     """Where people reach the pages."""
     cookies: Cookies
     provider: Provider | None
+    signer: Signer
+    rebuilder: Rebuilder
     passwords: Passwords = field(default_factory=Passwords)
     throttle: Throttle = field(default_factory=Throttle)
 
@@ -88,6 +102,7 @@ class Call:
     subject: tuple[access.Subject, str] | None = None
     once: Once | None = None
     catching_up: bool = False
+    past: Past | None = None
     rights: Rights = field(init=False)
 
     @property
@@ -134,6 +149,8 @@ class Call:
         return secret, issued
 
     async def reader(self) -> Reader:
+        if self.past:
+            return self.past.reader
         self.catching_up = not await self.services.reader.catch_up()
         return self.services.reader
 

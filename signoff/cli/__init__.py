@@ -10,6 +10,7 @@ from domain.refusals import Refusal
 from schemas.display import visible
 from signoff.cli import (
     asking,
+    audit,
     connection,
     doctor,
     evidence,
@@ -18,6 +19,7 @@ from signoff.cli import (
     people,
     policy,
     project,
+    projections,
     promotion,
     request,
     review,
@@ -45,6 +47,8 @@ for name, group in {
     "task": task,
     "thread": thread,
     "token": token,
+    "audit": audit,
+    "projections": projections,
     "people": people,
     "notify": notification,
     "policy": policy,

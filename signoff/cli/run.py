@@ -91,6 +91,25 @@ def runs(
 
 
 @app.command()
+def replay(
+    run: RunId,
+    at: Annotated[int | None, typer.Option(min=0, help="An event's position.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List a Run's events with their positions, or show the Run as it stood at one."""
+    client = Client.connect()
+    if at is None:
+        moments = list(client.each(f"/runs/{run}/timeline"))[::-1]
+        rows = ((each["position"], each["at"][:19], each["text"]) for each in moments)
+        return show_list(as_json, moments, rows, "")
+    then = client.get(f"/runs/{run}", at=at)
+    lines = [f"{then['status']}: {then['activity']}", f"Tree: {then['tree']}"]
+    lines += [f"{e['name'] or e['node']}: {e['outcome']}, {e['state']}" for e in then["evidence"]]
+    lines.append(f"{client.get('/health')['url']}/runs/{then['id']}?at={at}")
+    return show(as_json, then, "\n".join(lines))
+
+
+@app.command()
 def stop(run: RunId, as_json: Json = False) -> None:
     """End a Run for good. Its worktree is kept."""
     stopped = Client.connect().post(f"/runs/{run}/stop")

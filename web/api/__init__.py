@@ -3,6 +3,7 @@
 from web.api import (
     account,
     asking,
+    audit,
     connection,
     evidence,
     notification,
@@ -24,6 +25,7 @@ ROUTERS = [
     for each in (
         account,
         asking,
+        audit,
         connection,
         evidence,
         notification,

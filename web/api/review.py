@@ -17,14 +17,17 @@ from schemas.api.review import (
 from schemas.host.diff import Changes, Lines
 from web.api.run import get_run
 from web.call import Member, Viewer
+from web.replay import ViewerThen
 
 router = APIRouter(tags=["review"])
 
 
 @router.get("/runs/{id}/diff")
-async def get_diff(call: Viewer, id: str, selection: Annotated[DiffSelection, Query()]) -> DiffView:
+async def get_diff(
+    call: ViewerThen, id: str, selection: Annotated[DiffSelection, Query()]
+) -> DiffView:
     """Fifty files from `offset`, or one file alone."""
-    run, reader, account = await get_run(call, id), call.services.reader, call.actor.id
+    run, reader, account = await get_run(call, id), await call.reader(), call.actor.id
     reviewed = await queries.last_reviewed(reader, run.id, account)
     view = DiffView()
     if query := queries.diff_query(run, selection, reviewed):
@@ -47,9 +50,9 @@ async def mark_viewed(call: Member, id: str, body: Tick) -> None:
 
 
 @router.get("/runs/{id}/threads")
-async def list_threads(call: Viewer, id: str) -> Page[ThreadView]:
+async def list_threads(call: ViewerThen, id: str) -> Page[ThreadView]:
     run = await get_run(call, id)
-    review = await queries.review(call.services.reader, run.id)
+    review = await queries.review(await call.reader(), run.id)
     items = await queries.threads(call.host, run, review.threads)
     return Page(items=items, catching_up=call.catching_up)
 

@@ -13,6 +13,7 @@ from schemas.api.base import Created, Page
 from schemas.api.run import EntryView, Moment, PinnedView, RunFilter, RunSummary, RunView
 from web.api.cursors import Cursor
 from web.call import Call, Decider, Member, Viewer
+from web.replay import ViewerThen
 
 router = APIRouter(tags=["runs"])
 WAIT_SECONDS = 8
@@ -25,19 +26,19 @@ async def list_runs(call: Viewer, wanted: Annotated[RunFilter, Query()]) -> Page
 
 
 @router.get("/runs/{id}")
-async def get_run(call: Viewer, id: str) -> RunView:
+async def get_run(call: ViewerThen, id: str) -> RunView:
     return await call.read(partial(queries.run, id=id))
 
 
 @router.get("/runs/{id}/timeline")
-async def get_timeline(call: Viewer, id: str, cursor: Cursor = None) -> Page[Moment]:
+async def get_timeline(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[Moment]:
     return await call.read(partial(queries.timeline, id=id, after=cursor))
 
 
 @router.get("/runs/{id}/transcript")
-async def get_transcript(call: Viewer, id: str, cursor: Cursor = None) -> Page[EntryView]:
+async def get_transcript(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[EntryView]:
     """To follow a Run, pass the highest `revision` seen. An entry that grows comes again."""
-    return await transcript.changed(call.services.reader, id, cursor or 0)
+    return await transcript.changed(await call.reader(), id, cursor or 0)
 
 
 @router.get("/runs/{id}/pinned")

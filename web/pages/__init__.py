@@ -1,6 +1,7 @@
 """Server-rendered pages. They only read: their forms are sent to the API."""
 
 from web.pages import (
+    audit,
     board,
     evidence,
     inbox,
@@ -17,6 +18,7 @@ from web.pages import (
 ROUTERS = [
     each.router
     for each in (
+        audit,
         board,
         evidence,
         inbox,

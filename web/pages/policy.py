@@ -7,21 +7,22 @@ from web.api.policy import Position
 from web.call import Viewer
 from web.pages.rendering import page
 from web.pages.run import run_context
+from web.replay import ViewerThen
 
 router = APIRouter()
 
 
 @router.get("/runs/{id}/calls")
-async def calls(call: Viewer, id: str, cursor: Cursor = None) -> HTMLResponse:
+async def calls(call: ViewerThen, id: str, cursor: Cursor = None) -> HTMLResponse:
     context = await run_context(call, id)
-    found = await policy.calls(call.services.reader, context["run"].id, cursor)
+    found = await policy.calls(await call.reader(), context["run"].id, cursor)
     return await page(call, "calls.html", **context, calls=found)
 
 
 @router.get("/runs/{id}/calls/{position}")
-async def one_call(call: Viewer, id: str, position: Position) -> HTMLResponse:
+async def one_call(call: ViewerThen, id: str, position: Position) -> HTMLResponse:
     context = await run_context(call, id)
-    action = await policy.action(call.services.reader, context["run"].id, position)
+    action = await policy.action(await call.reader(), context["run"].id, position)
     return await page(call, "call.html", **context, action=action)
 
 

@@ -27,15 +27,16 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
 
 async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
     """A page inside the shell."""
-    reader = call.services.reader
+    reader, rights = call.services.reader, call.rights
+    if call.past:
+        rights = rights.but(roles=dict.fromkeys(rights.roles, "viewer"))
     shell = {
         "account": call.actor.name,
         "catching_up": call.catching_up,
         "projects": await project.projects(reader, call.rights),
-        "rights": call.rights,
-        "may_work": call.rights.has(
-            "member", context["project"].id if "project" in context else None
-        ),
+        "past": call.past,
+        "rights": rights,
+        "may_work": rights.has("member", context["project"].id if "project" in context else None),
         "waiting": await request.open_counts(reader, call.rights),
         "live_runs": await run.live_runs(reader, call.rights),
     }

@@ -17,6 +17,7 @@ from web.pages.diff import CONTEXT_STEP, Gap, context_rows, file_rows
 from web.pages.rendering import page, render
 from web.pages.run import run_context
 from web.pages.screen import Kept, screen
+from web.replay import ViewerThen
 
 router = APIRouter()
 Layout = Literal["unified", "split"]
@@ -53,14 +54,14 @@ class Context(Fragment):
 
 @router.get("/runs/{id}/review")
 async def review(
-    call: Viewer,
+    call: ViewerThen,
     id: str,
     address: Annotated[Address, Query()],
     kept: Kept,
     remembered: Annotated[str, Cookie(alias=LAYOUT_COOKIE)] = "",
 ) -> HTMLResponse:
     context = await run_context(call, id)
-    run, reader, account = context["run"], call.services.reader, call.actor.id
+    run, reader, account = context["run"], await call.reader(), call.actor.id
     reviewed = await reviews.last_reviewed(reader, run.id, account)
     query = reviews.diff_query(run, address, reviewed)
     shown, state = await screen(call, query, kept), await reviews.review(reader, run.id)

@@ -10,6 +10,7 @@ from web.api.cursors import Place
 from web.api.run import list_runs
 from web.call import Call, Viewer
 from web.pages.rendering import page
+from web.replay import ViewerThen
 
 router = APIRouter()
 
@@ -20,9 +21,9 @@ async def all_runs(call: Viewer, wanted: Annotated[RunFilter, Query()]) -> HTMLR
 
 
 @router.get("/runs/{id}")
-async def activity(call: Viewer, id: str, before: Place = None) -> HTMLResponse:
+async def activity(call: ViewerThen, id: str, before: Place = None) -> HTMLResponse:
     context = await run_context(call, id)
-    reader, id = call.services.reader, context["run"].id
+    reader, id = await call.reader(), context["run"].id
     entries = await transcript.latest(reader, id, before)
     timeline = await runs.timeline(reader, id)
     return await page(

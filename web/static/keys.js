@@ -15,7 +15,7 @@ export function enableKeys() {
     if (!document.dispatchEvent(new CustomEvent("shortcut", { detail: keys, cancelable: true }))) return event.preventDefault();
     if (keys === "j" || keys === "k") return move(keys === "j" ? 1 : -1);
     const control = document.querySelector(`[data-key="${CSS.escape(keys)}"]`);
-    if (!control || control.closest("[inert]")) return;
+    if (!control || control.closest("[inert], .view-only form[data-api]")) return;
     event.preventDefault();
     control.matches("input, textarea") ? control.focus() : control.click();
   });

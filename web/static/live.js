@@ -63,7 +63,7 @@ function settle(logs) {
     time.textContent = new Date(time.dateTime).toLocaleTimeString([], { hourCycle: "h23" });
   }
   for (const time of all("time[data-when]")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: time.dataset.when, hourCycle: "h23" });
   }
   restoreDrafts();
   for (const log of logs) log.scrollTop = log.scrollHeight;
@@ -83,9 +83,23 @@ function showLiveness(live) {
   pill.lastElementChild.textContent = live ? "Live" : `Reconnecting · updated ${age}s ago`;
 }
 
+// A replayed page never changes, and its links within the Run keep to the same moment.
+function stayInThePast(at) {
+  settle(all("[data-follow]"));
+  const run = location.pathname.split("/", 3).join("/");
+  for (const link of all("#main a[href]:not([data-now])")) {
+    const url = new URL(link.href);
+    if (!url.pathname.startsWith(run) || url.searchParams.has("at")) continue;
+    url.searchParams.set("at", at);
+    link.href = url;
+  }
+  for (const form of all("#main form[role=search]")) form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "at", value: at }));
+}
+
 // A browser allows few connections to one server, so a hidden tab gives its own up.
 // It still looks now and then, for the count in its title.
 export function goLive() {
+  if (shell().dataset.at) return stayInThePast(shell().dataset.at);
   let stream;
   const connect = () => {
     stream?.close();

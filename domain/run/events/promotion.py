@@ -2,7 +2,7 @@
 
 from domain.forge import Ci, Pull
 from domain.promotion import Method
-from domain.values import Actor, Event, Problem
+from domain.values import Actor, Digest, Event, Problem
 
 
 class PromotionRequested(Event):
@@ -46,6 +46,7 @@ class BranchPublished(Event):
     pull: Pull | None = None
     promotion: PromotionRequested | None = None
     """The one that this completes. The Run then waits for somebody to merge the branch."""
+    statement: Digest | None = None
 
 
 class RemoteSeen(Event):
@@ -69,3 +70,4 @@ class RunPromoted(Event):
     tree: str
     as_approved: bool = True
     """Somebody who merges on the remote can land another tree."""
+    statement: Digest | None = None

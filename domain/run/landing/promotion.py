@@ -6,6 +6,7 @@ from domain.run import events as e
 from domain.run import outcomes as o
 from domain.run import readiness, routing
 from domain.run.context import Context
+from domain.run.landing.statement import statement
 from domain.run.people import halts
 from domain.run.state import Run
 from domain.values import Actor, Digest, Problem
@@ -28,23 +29,28 @@ def promote(
     return [e.PromotionRequested(by=by, method=method or run.method, message=message)]
 
 
-def published(run: Run, done: o.Published, commits: Digest | None) -> list[e.RunEvent]:
+def published(
+    run: Run, context: Context, done: o.Published, commits: Digest | None
+) -> list[e.RunEvent]:
     """By a promotion, or by a node of the Flow."""
     promotion = None if run.attempt else run.promotion
     node, attempt = (run.attempt.node, run.attempt.number) if run.attempt else (PROMOTION, 1)
+    said = promotion and statement(run, "published", done.commit, done.tree, context.now)
+    pushed = e.BranchPublished(commit=done.commit, tree=done.tree, pull=done.pull)
     return [
-        e.BranchPublished(commit=done.commit, tree=done.tree, pull=done.pull, promotion=promotion),
+        pushed.but(promotion=promotion, statement=said and context.blobs.keep(said)),
         _commits(node, "pushed commits", done.tree, commits).but(attempt=attempt, outcome="pushed"),
     ]
 
 
-def landed(run: Run, done: o.Landed, commits: Digest | None) -> list[e.RunEvent]:
+def landed(run: Run, context: Context, done: o.Landed, commits: Digest | None) -> list[e.RunEvent]:
     as_approved = done.tree == run.tree
     outcome = "landed" if as_approved else "another tree landed"
     made = _commits(PROMOTION, "landed commits", done.tree, commits)
+    said = context.blobs.keep(statement(run, "landed", done.commit, done.tree, context.now))
     return [
         made.but(outcome=outcome, passed=as_approved),
-        e.RunPromoted(commit=done.commit, tree=done.tree, as_approved=as_approved),
+        e.RunPromoted(commit=done.commit, tree=done.tree, as_approved=as_approved, statement=said),
     ]
 
 

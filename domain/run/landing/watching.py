@@ -67,7 +67,7 @@ def remarks(run: Run, news: News) -> dict[str, str]:
 def follow_up(run: Run, context: Context, news: News) -> list[e.RunEvent]:
     """Anybody may comment on a forge, so only a person here lets their words reach an agent."""
     if news.merged:
-        return promotion.landed(run, news.merged, context.blobs.keep_text(news.commits))
+        return promotion.landed(run, context, news.merged, context.blobs.keep_text(news.commits))
     if run.halt or not (found := troubles(run, news)):
         return []
     words = "\n\n".join(found.values())

@@ -76,7 +76,7 @@ def conclude(
         case o.Published():
             return _published(run, context, outcome, remains)
         case o.Landed():
-            return promotion.landed(run, outcome, context.blobs.keep_text(remains.log))
+            return promotion.landed(run, context, outcome, context.blobs.keep_text(remains.log))
         case o.HandedOver() | o.TakenBack():
             raise AssertionError("only a takeover orders these")
         case _:
@@ -95,7 +95,7 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
 
 
 def _published(run: Run, context: Context, done: o.Published, remains: Remains) -> list[e.RunEvent]:
-    events = promotion.published(run, done, context.blobs.keep_text(remains.log))
+    events = promotion.published(run, context, done, context.blobs.keep_text(remains.log))
     if not (run.attempt and (node := context.step(run)[0]).type == "publish"):
         return events
     said = Remains(output=done.pull.url if done.pull else done.commit)

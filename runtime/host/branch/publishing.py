@@ -7,6 +7,7 @@ from domain.run.outcomes import Landed, Overtaken, Published, Snapshot
 from runtime.forges import connect
 from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.mirror import Mirror
+from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Publish, Upstream
@@ -19,6 +20,9 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
     if proposal and not upstream.forge:
         raise Invalid("no_forge", "The project has no forge. Run `signoff project forge`.")
     commit, remote = worktree.committed(snapshot, order), Remote.of(mirror, upstream)
+    if isinstance(order, Land) and worktree.run not in mirror.message(commit):
+        author = Origin(upstream.repository).identity(mirror.path)  # All was committed already.
+        commit = mirror.commit(snapshot.tree, [commit], order.message, author)
     refuse_secrets(mirror, commit, order.base.commit, order.secrets)
     pushed = f"refs/signoff/{worktree.run}/pushed"
     mirror.keep(f"{pushed}/{commit}", commit)

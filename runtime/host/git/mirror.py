@@ -105,6 +105,9 @@ class Mirror:
         listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
         return shown(listed or "")[:190_000]
 
+    def message(self, commit: str) -> str:
+        return git(self.path, "log", "-1", "--format=%B", commit)
+
     def authors(self, old: str, new: str) -> list[str]:
         return shown(git(self.path, "log", "--format=%an <%ae>", f"{old}..{new}")).splitlines()
 

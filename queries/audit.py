@@ -1,0 +1,135 @@
+"""The lines of an export, from one snapshot of the database, and the statements of promotions."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from cachetools import LRUCache
+from psycopg import AsyncConnection, IsolationLevel
+
+from domain.access import Rights
+from domain.refusals import Unavailable
+from domain.run.events import RunLaunched
+from domain.values import Digest
+from queries.reader import Reader
+from schemas.audit import export
+from schemas.envelope import blobs_of
+from schemas.flow.package import unpack
+
+WITH_PARAMETERS = (
+    *("request.opened", "request.answer_saved", "run.launched", "run.called_unasked"),
+    *("run.branch_published", "run.promoted"),
+)
+"""Their blobs say what was asked, answered and promoted, so every export has them."""
+SOURCES = {
+    "project": """SELECT 'project/' || unnest(%(ids)s::text[])
+                  UNION ALL SELECT 'task/' || id FROM views.tasks WHERE project = ANY(%(ids)s)""",
+    "task": "SELECT 'task/' || unnest(%(ids)s::text[])",
+    "run": "SELECT NULL",
+}
+OWNED = """
+    {own} UNION ALL SELECT 'request/' || id FROM views.requests WHERE {kind} = ANY(%(ids)s)
+    UNION ALL SELECT unnest(ARRAY['run/' || id, 'review/' || id]) FROM ({runs}) AS runs
+"""
+ROWS_AT_ONCE = 500
+
+
+@dataclass
+class Snapshot:
+    """With no `kind`, it is of the whole installation."""
+
+    connection: AsyncConnection[Any]
+    position: int
+    kind: str | None
+    ids: Sequence[str]
+    _sent: LRUCache[Digest, bool] = field(default_factory=lambda: LRUCache(20_000))
+
+    async def lines(self, manifest: export.Manifest) -> AsyncIterator[export.Line]:
+        async for line in self._events(manifest.artifacts):
+            yield line
+        if manifest.transcripts:
+            async for line in self._transcripts():
+                yield line
+        if self.kind:  # Read models that were swapped in meanwhile are not whole in this snapshot.
+            found = await self.connection.execute("SELECT max(position) FROM views.position")
+            if ((await found.fetchall())[0][0] or 0) < self.position:
+                raise Unavailable("catching_up", "The read models were rebuilt. Export again.")
+
+    async def _events(self, artifacts: bool) -> AsyncIterator[export.Line]:
+        """In the ledger's order, with each blob before the first event that names it."""
+        owned = OWNED.format(own=SOURCES.get(self.kind or ""), kind=self.kind, runs=self._runs)
+        within = f"AND originator_id IN ({owned})" if self.kind else ""
+        sql = f"""SELECT originator_id, originator_version, topic, state FROM events
+                  WHERE notification_id <= %(position)s {within} ORDER BY notification_id"""
+        async for rows in self._batches(sql):
+            named: list[Digest] = []
+            for _, _, kind, stored in rows:
+                if artifacts or kind in WITH_PARAMETERS:
+                    named += await self._named(stored, artifacts)
+            async for line in self._blobs(named):
+                yield line
+            for source, version, _, stored in rows:
+                yield export.event_line(source, version, stored)
+
+    async def _transcripts(self) -> AsyncIterator[export.Line]:
+        names = ("run", "job", "number", "kind", "at", "title", "text", "status")
+        within = f"WHERE run IN ({self._runs})" if self.kind else ""
+        sql = f"SELECT {', '.join(names)} FROM transcripts {within} ORDER BY run, job, number"
+        async for rows in self._batches(sql):
+            for row in rows:
+                yield export.transcript_line(dict(zip(names, row, strict=True)))
+
+    @property
+    def _runs(self) -> str:
+        column = "id" if self.kind == "run" else self.kind
+        return f"SELECT id FROM views.runs WHERE {column} = ANY(%(ids)s)"
+
+    async def _batches(self, sql: str) -> AsyncIterator[list[Any]]:
+        async with self.connection.cursor("lines", binary=True) as cursor:
+            await cursor.execute(sql, {"position": self.position, "ids": list(self.ids)})
+            while rows := await cursor.fetchmany(ROWS_AT_ONCE):
+                yield rows
+
+    async def _named(self, stored: bytes, artifacts: bool) -> list[Digest]:
+        """An event that cannot be read is exported all the same."""
+        with suppress(ValueError, LookupError):
+            event, names = blobs_of(stored)
+            if not isinstance(event, RunLaunched):
+                return names
+            if not artifacts:
+                return [event.prompt, *filter(None, [event.briefing])]
+            sql = "SELECT body FROM blobs WHERE digest = %s"
+            async for (body,) in await self.connection.execute(sql, [event.flow]):
+                return [*names, *unpack(body).files.values()]
+        return []
+
+    async def _blobs(self, names: Iterable[Digest]) -> AsyncIterator[export.Line]:
+        new = [name for name in dict.fromkeys(names) if name not in self._sent]
+        self._sent.update(dict.fromkeys(new, True))
+        sql = """SELECT digest, length(body), start, substring(body FROM start + 1 FOR %(part)s)
+                 FROM blobs, generate_series(0, greatest(length(body) - 1, 0), %(part)s) AS start
+                 WHERE digest = ANY(%(new)s)"""
+        if new:
+            values = {"part": export.PART_BYTES, "new": new}
+            async for row in self.connection.cursor(binary=True).stream(sql, values):
+                yield export.blob_line(*row)
+
+
+@asynccontextmanager
+async def snapshot(
+    reader: Reader, position: int, kind: str | None, ids: Sequence[str]
+) -> AsyncIterator[Snapshot]:
+    """It has a connection of its own, so a slow download holds up no page."""
+    async with await AsyncConnection.connect(str(reader.pool.conninfo)) as connection:
+        await connection.set_isolation_level(IsolationLevel.REPEATABLE_READ)
+        await connection.set_read_only(True)
+        yield Snapshot(connection, position, kind, ids)
+
+
+async def statements(reader: Reader, rights: Rights, column: str, value: str) -> list[bytes]:
+    """Those of a `run` or of a `tree`, newest first."""
+    sql = f"""SELECT body FROM views.statements WHERE {column} = %s AND project = ANY(%s)
+              ORDER BY position DESC LIMIT 100"""
+    rows = await reader.rows(sql, value, list(rights.roles))
+    return [await reader.blob(row["body"]) for row in rows]

@@ -1,0 +1,22 @@
+"""Exports, the signing key and the read models."""
+
+from pydantic import BaseModel, Field
+
+from schemas.api.base import View
+
+
+class ExportOptions(BaseModel):
+    artifacts: bool = Field(False, description="Also diffs, logs, attachments and Flow files")
+    transcripts: bool = Field(False, description="Also what agents and commands said")
+
+
+class KeyView(View):
+    fingerprint: str
+
+
+class Rebuilding(View):
+    running: bool
+    position: int
+    """How far it has come."""
+    total: int
+    failure: str | None

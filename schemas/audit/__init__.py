@@ -1,0 +1,1 @@
+"""Exports and statements: what can be checked with no server. docs/audit-format.md says how."""

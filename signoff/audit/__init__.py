@@ -1,0 +1,1 @@
+"""What is done with an export or a statement, with no server."""

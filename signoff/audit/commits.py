@@ -1,0 +1,61 @@
+"""Whether some statement vouches for a commit. It goes by the tree, which a rebase or merge keeps."""
+
+import subprocess
+from base64 import b64decode
+from collections.abc import Iterable
+from pathlib import Path
+
+from domain.refusals import Invalid, Refusal
+from domain.run.landing.statement import Promotion, Statement, objection
+from schemas.audit.export import BLOB
+from schemas.audit.signing import Dsse
+from signoff.audit.verifying import Verifier
+
+STATEMENT_BYTES_MAX = 2**20
+WITH_A_STATEMENT = ("signoff.run.promoted", "signoff.run.branch_published")
+
+
+def tree_of(commit: str) -> str:
+    """Replacement refs could give a commit another tree than the one that is built."""
+    name = f"{commit}^{{commit}}^{{tree}}"
+    command = ["git", "--no-replace-objects", "rev-parse", "--verify", "--end-of-options", name]
+    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+        raise Invalid("commit_not_found", f"There is no commit {commit!r} in a repository here.")
+    return done.stdout.strip()
+
+
+def opened(envelopes: Iterable[object], fingerprint: str) -> list[bytes]:
+    return [Dsse.model_validate(each).opened(fingerprint) for each in envelopes]
+
+
+def in_statement(path: Path, fingerprint: str) -> list[bytes]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return [Dsse.model_validate_json(file.read(STATEMENT_BYTES_MAX)).opened(fingerprint)]
+    except ValueError:
+        advice = f"{path} is no signed statement. Get one with `signoff audit statement RUN`."
+        raise Invalid("invalid_statement", advice) from None
+
+
+def in_export(path: Path, fingerprint: str, tree: str) -> list[bytes]:
+    """Anybody can attach a file that looks like a statement. Only a promotion's own counts."""
+    blobs, named = {}, []
+    with path.open("rb") as file:
+        for _, _, event in Verifier(file, fingerprint):
+            data = event["data"]
+            if event["type"] == BLOB and tree.encode() in (body := b64decode(data["base64"])):
+                blobs[data["digest"]] = body
+            elif event["type"] in WITH_A_STATEMENT:
+                named += [data["statement"]] if data["tree"] == tree else []
+    return [blobs[name] for name in reversed(named) if name in blobs]
+
+
+def vouching(statements: list[bytes], tree: str, *, unchecked: bool, autopilot: bool) -> Promotion:
+    objections = []
+    for said in (Statement.model_validate_json(each).predicate for each in statements):
+        if not (problem := objection(said, tree, unchecked=unchecked, autopilot=autopilot)):
+            return said
+        objections.append(problem)
+    if not objections:
+        raise Refusal("not_promoted", f"No promotion in Signoff has the tree {tree}.")
+    raise Refusal(objections[0].code, f"The tree {tree} is refused. {objections[0].message}")

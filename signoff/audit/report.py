@@ -1,0 +1,52 @@
+"""A story as one HTML page or as CSV. What people and agents wrote stays text in both."""
+
+import csv
+import re
+from collections import defaultdict
+from typing import IO
+
+from domain.run.readiness import approval
+from schemas.display import visible
+from signoff.audit.story import Entry, Story
+
+COLUMNS = (
+    *("time", "project", "task", "title", "run", "request", "event", "actor", "token"),
+    *("credential", "rule", "what", "details", "tree", "cost_usd", "line"),
+)
+FORMULA = re.compile(r"(^|;)(?=[\s\"']*[=+\-@＝＋－＠])")
+"""After `;` too, where a spreadsheet in another locale begins a cell."""
+
+
+def write_html(story: Story, file: IO[str]) -> None:
+    from web.pages.rendering import TEMPLATES
+
+    tasks: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+    for entry in story:
+        tasks[entry.task][entry.run].append(entry)
+    file.writelines(
+        TEMPLATES.get_template("report.html").generate(story=story, tasks=tasks, approval=approval)
+    )
+
+
+def write_csv(story: Story, file: IO[str]) -> None:
+    file.write("\ufeff")  # Without it, Excel does not read UTF-8.
+    table = csv.writer(file, quoting=csv.QUOTE_ALL)
+    table.writerow(COLUMNS)
+    for entry in story:
+        run, task = story.state(f"run/{entry.run}"), story.state(f"task/{entry.task}")
+        about = run.launch if run else task
+        project = story.state(f"project/{about.project}") if about else None
+        row = (
+            entry.at.isoformat(),
+            run.launch.project_name if run else project.name if project else "",
+            *((about.key, about.title) if about else ("", "")),
+            *(entry.run, entry.request, entry.kind),
+            *(entry.by.name, entry.by.token, entry.by.via, entry.rule, entry.text),
+            " | ".join(f"{name}: {text}" for name, text in entry.details.items()),
+            *(entry.tree, "" if entry.cost is None else f"{entry.cost:.4f}", str(entry.line)),
+        )
+        table.writerow(map(_cell, row))
+
+
+def _cell(text: str) -> str:
+    return FORMULA.sub(r"\1'", visible(text).replace("\n", "␊").replace("\t", "␉"))

@@ -1,0 +1,183 @@
+"""Exports and statements. Only `export`, `key` and `statement` need a server."""
+
+import json
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any, Literal
+
+import typer
+
+from domain.refusals import Invalid
+from signoff.cli.choices import RunId
+from signoff.cli.output import Json, show
+from signoff.client import Client
+
+app = typer.Typer(help="Export what happened, and verify it anywhere.")
+File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="An export.")]
+Output = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
+KEY = "The signer's fingerprint, or a file that holds it."
+Key = Annotated[str | None, typer.Option(envvar="SIGNOFF_KEY", help=KEY)]
+UNPINNED = "Anybody can sign a file. Compare that with `signoff audit key`, or pin it with --key."
+
+
+@app.command()
+def export(
+    output: Output,
+    project: Annotated[str | None, typer.Option("--project", "-p", help="Only this one.")] = None,
+    task: Annotated[str | None, typer.Option(help="Only this one, with its Runs.")] = None,
+    run: Annotated[str | None, typer.Option(help="Only this one.")] = None,
+    artifacts: Annotated[bool, typer.Option(help="Also diffs, logs and attachments.")] = False,
+    transcripts: Annotated[bool, typer.Option(help="Also what agents said.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write the events of all that you may see, or of a part, with a signed manifest."""
+    named = {"projects": project, "tasks": task, "runs": run}
+    paths = [f"/{kind}/{name}/export" for kind, name in named.items() if name]
+    if paths[1:]:
+        raise Invalid("invalid", "Name at most one of --project, --task and --run.")
+    path, tail = next(iter(paths), "/audit/export"), b""
+    with _writing(output, "wb") as file:
+        for chunk in Client.connect().stream(
+            path, params={"artifacts": artifacts, "transcripts": transcripts}
+        ):
+            file.write(chunk)
+            tail = (tail + chunk)[-20_000:]
+        if b'"type":"signoff.audit.manifest"' not in tail.rstrip().rpartition(b"\n")[2]:
+            raise Invalid("export_cut_off", "The server broke the export off. Try again.")
+    data = json.loads(tail.splitlines()[-1])["data"]
+    shown = data["manifest"] | {"file": str(output), "signer": data["key"]}
+    show(as_json, shown, f"Wrote {output}, signed by {data['key']}.")
+
+
+@app.command()
+def verify(file: File, key: Key = None, as_json: Json = False) -> None:
+    """Check that no line was changed, dropped, added or moved. It names the first that was."""
+    from signoff.audit.verifying import Verifier
+
+    with file.open("rb") as opened:
+        deque(verifier := Verifier(opened, _fingerprint(key)), maxlen=0)
+    manifest, counts = verifier.manifest, {"events": verifier.events, "streams": verifier.streams}
+    shown = (
+        manifest.model_dump(mode="json") | counts | {"signer": verifier.signer, "pinned": bool(key)}
+    )
+    lines = [
+        f"Intact: {verifier.events:,} events in {verifier.streams:,} streams.",
+        f"Of {manifest.name}, exported by {manifest.by.shown} at {manifest.at:%Y-%m-%d %H:%M} UTC.",
+        f"Signed by {verifier.signer}.",
+    ]
+    show(as_json, shown, "\n".join(lines + [UNPINNED] * (not key)))
+
+
+@app.command()
+def report(
+    file: File,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, beside the export.")
+    ] = None,
+    format: Annotated[
+        Literal["html", "csv"] | None, typer.Option(help="By default, by the output's name.")
+    ] = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Verify an export, and replay it into a report. One that is not intact gives none."""
+    from signoff.audit.report import write_csv, write_html
+    from signoff.audit.story import Story
+    from signoff.audit.verifying import Verifier
+
+    format = format or ("csv" if output and output.suffix.lower() == ".csv" else "html")
+    if (output := output or file.with_suffix(f".{format}")).resolve() == file.resolve():
+        raise Invalid("invalid", "The report would overwrite the export. Name another --output.")
+    with file.open("rb") as opened, _writing(output, "w", encoding="utf-8", newline="") as written:
+        story = Story(Verifier(opened, _fingerprint(key)))
+        (write_csv if format == "csv" else write_html)(story, written)
+    shown = {"file": str(output), "signer": story.verifier.signer, "unreadable": story.unreadable}
+    lines = [f"Wrote {output}, from an intact export signed by {story.verifier.signer}."]
+    lines += [
+        f"{source} was replayed only in part. {why}" for source, why in story.unreadable.items()
+    ]
+    show(as_json, shown, "\n".join(lines))
+
+
+@app.command("key")
+def show_key(as_json: Json = False) -> None:
+    """Print this installation's fingerprint, for others to pin."""
+    found = Client.connect().get("/audit/key")
+    show(as_json, found, found["fingerprint"])
+
+
+@app.command()
+def statement(run: RunId, as_json: Json = False) -> None:
+    """Print the signed in-toto statement of a Run's promotion. It is JSON in any case."""
+    show(True, Client.connect().get(f"/runs/{run}/statement"), "")
+
+
+@app.command("verify-commit")
+def verify_commit(
+    commit: Annotated[str, typer.Argument(help="In the repository here.")] = "HEAD",
+    key: Key = None,
+    statement: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Use this, and no server.")
+    ] = None,
+    export: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Use this, and no server.")
+    ] = None,
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Accept a tree on which no check ran.")
+    ] = False,
+    allow_autopilot: Annotated[
+        bool, typer.Option("--allow-autopilot", help="Accept one that no person approved.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Fail unless the commit's tree was checked and approved in Signoff."""
+    from signoff.audit import commits
+
+    tree, pinned = commits.tree_of(commit), _fingerprint(key)
+    if not (statement or export):
+        client = Client.connect()
+        pinned = pinned or client.get("/audit/key")["fingerprint"]
+        found = commits.opened(client.get(f"/audit/statements/{tree}")["items"], pinned)
+    elif not pinned:
+        raise Invalid("key_missing", "Anybody can sign a file. Pin the signer with --key.")
+    else:
+        found = commits.in_statement(statement, pinned) if statement else []
+        found += commits.in_export(export, pinned, tree) if export else []
+    said = commits.vouching(found, tree, unchecked=allow_unchecked, autopilot=allow_autopilot)
+    approvers = ", ".join(dict.fromkeys(each.by.shown for each in said.approvers if each.by))
+    checks = ", ".join(each.name for each in said.checks) or "none"
+    text = (
+        f"The tree {tree[:7]} of {said.task} was approved by {approvers}. Checks passed: {checks}."
+    )
+    show(as_json, said.model_dump(mode="json") | {"signer": pinned}, text)
+
+
+def _fingerprint(key: str | None) -> str | None:
+    if key is None:
+        return None
+    text = Path(key).read_text("utf-8-sig", "replace") if os.path.isfile(key) else key
+    if not re.fullmatch("[0-9a-f]{64}", fingerprint := text.strip().lower()):
+        raise Invalid(
+            "invalid_key", "--key takes the 64 hex digits that `signoff audit key` prints."
+        )
+    return fingerprint
+
+
+@contextmanager
+def _writing(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """The file appears whole or not at all, and only its owner can read it."""
+    from tempfile import NamedTemporaryFile
+
+    with NamedTemporaryFile(
+        mode, dir=path.parent, prefix=f"{path.name}.", delete=False, **options
+    ) as draft:
+        try:
+            yield draft
+        except BaseException:
+            os.unlink(draft.name)
+            raise
+    os.replace(draft.name, path)

@@ -1,0 +1,1 @@
+"""A verifier that follows docs/audit-format.md, and imports nothing of Signoff."""

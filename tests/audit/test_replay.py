@@ -1,0 +1,64 @@
+from playwright.sync_api import expect
+
+from tests.rig.browser import serious_violations
+from tests.rig.product import eventually
+
+
+def test_a_run_replays_to_what_it_showed_then(product):
+    run = product.launch(
+        "write('a', ask('ls') + str(os.path.exists('a')))", product.project(test="true")
+    )
+    parts, seen = ("", "/diff", "/attempts", "/timeline", "/calls"), {}
+    for kind, option in (("permission", "allow"), ("review", "rework"), ("permission", "deny")):
+        request = run.request(kind)
+        if kind == "review":
+            shown = [product.get(f"/runs/{run.id}{part}") for part in parts]
+        request.answer(option)
+        seen[kind] = next(e["position"] for e in request["trail"] if e["kind"].endswith("saved"))
+    run.approve().promote()
+    assert [product.get(f"/runs/{run.id}{p}", at=seen["review"] - 1) for p in parts] == shown
+    assert product.get(f"/runs/{run.id}", at=seen["permission"] - 1)["status"] == "needs_input"
+    assert (
+        product.http.get(f"/runs/{run.id}", params={"at": 0}).json()["code"] == "not_yet_launched"
+    )
+
+
+def test_the_page_shows_what_the_approver_saw_and_steps_through_the_events(product, landed, page):
+    page.goto(f"{product.url}/runs/{landed.run.id}")
+    page.locator("#timeline li", has_text="chose Rework").get_by_text("What they saw").click()
+    expect(page.locator(".page-head")).to_contain_text("Needs input")
+    page.get_by_role("link", name="Diff and review").click()
+    expect(page.locator("#changes")).to_contain_text("first")
+    expect(page.locator("#main form[data-api] button:visible")).to_have_count(0)
+    assert not serious_violations(page)
+    page.get_by_role("link", name="Later event").click()
+    expect(page.locator(".replay")).to_contain_text("request.answer_saved")
+    page.get_by_role("link", name="Back to now").click()
+    page.get_by_role("button", name="Export…").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert (
+        product.cli("audit", "verify", download.value.path(), "--json")["scope"]
+        == f"run/{landed.run.id}"
+    )
+    assert not page.complaints
+
+
+def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(own_product):
+    product = own_product()
+    run = product.launch("ask('one'); ask('two')", project := product.project())
+    request = run.request()
+    with product.database() as database, product.database() as blocker:
+        database.execute("UPDATE views.tasks SET words = 'damaged'; CREATE SCHEMA rebuilt")
+        database.execute("CREATE TABLE rebuilt.left_over ()")
+        with blocker.transaction():
+            blocker.execute("LOCK rebuilt.left_over")  # The rebuild has to wait for this.
+            assert product.post("/projections/rebuild")["running"]
+            request.answer("allow").reaches("delivered")
+            assert not product.get("/inbox")["catching_up"]
+        eventually(lambda: not product.get("/projections/rebuild")["running"])
+    assert product.get(f"/projects/{project}/tasks", q="a task")["items"]
+    product.post("/projections/rebuild")
+    run.request().answer("deny").reaches("delivered")
+    assert "Rebuilt up to" in product.cli("projections", "rebuild")
+    assert [title for title, *_ in run.calls()] == ["one", "two"]

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+from securesystemslib.dsse import Envelope
+from securesystemslib.exceptions import VerificationError
+from securesystemslib.signer import SSlibKey
+
+from tests.rig.repository import Repository
+
+
+def verdict(product, repository, *options, commit="main"):
+    done = product.try_cli(
+        "audit", "verify-commit", commit, *options, "--json", cwd=repository.path
+    )
+    assert "Traceback" not in done.stderr and bool(done.returncode) == (
+        "code" in json.loads(done.stdout)
+    )
+    return json.loads(done.stdout).get("code")
+
+
+def test_securesystemslib_verifies_the_statement_and_the_commit_names_the_run(product, landed):
+    run, key = landed.run, SSlibKey(landed.key, "ed25519", "ed25519", {"public": landed.key})
+    envelope = Envelope.from_dict(product.get(f"/runs/{run.id}/statement"))
+    assert envelope.verify([key], 1)
+    statement = json.loads(envelope.payload)
+    said, tree = (
+        statement["predicate"],
+        landed.repository.git("rev-parse", f"{run['promoted_commit']}^{{tree}}"),
+    )
+    assert statement["_type"] == "https://in-toto.io/Statement/v1"
+    assert statement["subject"][0]["digest"] == {
+        "gitCommit": run["promoted_commit"],
+        "gitTree": tree,
+    }
+    assert (said["approvedTree"], said["flowRevision"]) == (tree, run["flow_revision"])
+    assert [(each["name"], each["passed"]) for each in said["checks"]] == [("check", True)]
+    assert [each["by"]["name"] for each in said["approvers"]] == [landed.member.name]
+    trailer = "--format=%(trailers:key=Signoff-Run,valueonly)"
+    assert landed.repository.git("log", "-1", trailer, run["promoted_commit"]) == run.id
+    envelope.payload = envelope.payload.replace(b"landed", b"Landed")
+    with pytest.raises(VerificationError):
+        envelope.verify([key], 1)
+
+
+def test_only_the_approved_tree_passes_with_a_server_a_statement_or_an_export(product, landed):
+    landed.repository.git("clone", ".", path := product.folder / "ci")
+    clone, file = Repository(path), product.folder / "statement.json"
+    file.write_text("\ufeff" + product.cli("audit", "statement", landed.run.id))
+    ways = [
+        (),
+        ("--statement", file, "--key", landed.key),
+        ("--export", landed.file, "--key", landed.key),
+    ]
+    assert [verdict(product, clone, *way) for way in ways] == [None] * 3
+    assert verdict(product, clone, "--statement", file) == "key_missing"
+    assert verdict(product, clone, "--key", "0" * 64) == "wrong_signer"
+    clone.commit({"a": "unseen"}, clone.git("log", "-1", "--format=%B"))
+    codes = [verdict(product, clone, *way) for way in ways]
+    assert codes == ["not_promoted", "not_approved", "not_promoted"]
+
+
+def test_a_tree_with_no_check_or_no_person_passes_only_by_an_option(product):
+    repository = product.repository({"own": "unchecked"})
+    project = product.project(repository)
+    product.launch("write('a')", project).approve().promote()
+    assert verdict(product, repository) == "not_checked"
+    assert verdict(product, repository, "--allow-unchecked") is None
+    product.change(project, setup={"test": "true"}, allow_autopilot=True)
+    product.launch("write('b')", project, mode="autopilot").reaches("done")
+    assert verdict(product, repository) == "no_person_approved"
+    assert verdict(product, repository, "--allow-autopilot") is None
+
+
+def test_a_pushed_branch_passes_before_it_is_merged_and_names_its_run(product):
+    repository = product.repository({"own": "pushed"})
+    repository.git("clone", "--bare", ".", remote := product.folder / "remote.git")
+    repository.git("remote", "add", "origin", remote)
+    code = "write('a'); subprocess.run('git add a && git commit -m Mine', shell=True, capture_output=True)"
+    run = product.launch(code, product.project(repository, test="true"), promotion="push").approve()
+    assert run.do("promote").is_success
+    run.reaches("waiting")
+    repository.git("fetch", "origin", run["branch"])
+    assert verdict(product, repository, commit="FETCH_HEAD") is None
+    assert f"Signoff-Run: {run.id}" in repository.git("log", "-1", "FETCH_HEAD")
+    run.do("stop")

@@ -1,0 +1,146 @@
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Path, Query
+from starlette.responses import StreamingResponse
+
+from domain.project import PROJECT
+from domain.refusals import NotFound, Unavailable
+from domain.run.history import RUN
+from domain.task.state import TASK
+from queries import audit
+from queries.reader import Reader
+from schemas.api.audit import ExportOptions, KeyView, Rebuilding
+from schemas.api.base import Page
+from schemas.audit.export import Manifest, Sealer
+from schemas.audit.signing import Dsse
+from web.call import Admin, Anybody, Call, Viewer
+
+router = APIRouter(tags=["audit"])
+Options = Annotated[ExportOptions, Query()]
+EXPORTS_AT_ONCE = asyncio.Semaphore(4)
+
+
+@router.get("/audit/key")
+async def get_key(call: Anybody) -> KeyView:
+    return KeyView(fingerprint=call.services.signer.fingerprint)
+
+
+@router.get("/audit/export", response_class=StreamingResponse)
+async def export_all(call: Viewer, options: Options) -> StreamingResponse:
+    """For an admin, the whole installation. For anybody else, all their projects."""
+    return await download(call, options)
+
+
+@router.get("/projects/{id}/export", response_class=StreamingResponse)
+@router.get("/tasks/{id}/export", response_class=StreamingResponse)
+@router.get("/runs/{id}/export", response_class=StreamingResponse)
+async def export_one(call: Viewer, id: str, options: Options) -> StreamingResponse:
+    return await download(call, options)
+
+
+@router.get("/runs/{id}/statement")
+async def get_statement(call: Viewer, id: str) -> Dsse:
+    """That of its latest promotion."""
+    for statement in await audit.statements(await _fresh(call), call.rights, "run", id):
+        return Dsse.of(statement, call.services.signer)
+    raise NotFound("statement_not_found", "The Run has not been promoted.")
+
+
+@router.get("/audit/statements/{tree}")
+async def list_statements(
+    call: Viewer, tree: Annotated[str, Path(pattern=r"^[0-9a-f]{40}$")]
+) -> Page[Dsse]:
+    """Those of the promotions that published or landed this git tree."""
+    found = await audit.statements(await _fresh(call), call.rights, "tree", tree)
+    return Page(items=[Dsse.of(each, call.services.signer) for each in found])
+
+
+@router.post("/projections/rebuild", status_code=202)
+async def rebuild(call: Admin) -> Rebuilding:
+    """The pages read the old read models until the new ones are whole."""
+    call.services.rebuilder.begin()
+    return await get_rebuilding(call)
+
+
+@router.get("/projections/rebuild")
+async def get_rebuilding(call: Admin) -> Rebuilding:
+    rebuilder, total = call.services.rebuilder, call.services.ledger.committed.value
+    return Rebuilding(
+        running=rebuilder.running,
+        position=rebuilder.position,
+        total=total,
+        failure=rebuilder.failure,
+    )
+
+
+async def download(call: Call, options: ExportOptions) -> StreamingResponse:
+    """If anything fails on the way, or the caller's rights end, the file lacks its manifest."""
+    if EXPORTS_AT_ONCE.locked():
+        raise Unavailable("too_many_exports", "Four exports are under way. Try again shortly.")
+    position = call.services.ledger.committed.value
+    kind, ids = ("project", list(call.rights.roles))
+    scope = name = "installation" if call.rights.is_admin else "projects"
+    reader = (
+        call.services.reader if call.rights.is_admin and not call.subject else await _fresh(call)
+    )
+    if call.subject:
+        kind, ids, scope = call.subject[0], [call.subject[1]], "/".join(call.subject)
+        name = await _name(reader, *call.subject)
+    manifest = Manifest(
+        installation=call.services.ledger.id,
+        scope=scope,
+        name=name,
+        position=position,
+        by=call.actor,
+        at=datetime.now(UTC),
+        **dict(options),
+    )
+    file = quote(f"signoff-{name}-{manifest.at:%Y-%m-%d}.jsonl".replace(" ", "-"), safe="")
+    return StreamingResponse(
+        _sealed(call, manifest, None if scope == "installation" else kind, ids),
+        media_type="application/jsonl",
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{file}"},
+    )
+
+
+async def _sealed(
+    call: Call, manifest: Manifest, kind: str | None, ids: list[str]
+) -> AsyncIterator[bytes]:
+    sealer, began = Sealer(call.services.signer), call.rights
+    opened = audit.snapshot(call.services.reader, manifest.position, kind, ids)
+    async with EXPORTS_AT_ONCE, opened as snapshot:
+        async for line in snapshot.lines(manifest):
+            for block in sealer.add(line):
+                await call.check()
+                if (
+                    began.is_admin > call.rights.is_admin
+                    or began.roles.keys() - call.rights.roles.keys()
+                ):
+                    return
+                yield block
+    yield sealer.finish(manifest)
+
+
+async def _fresh(call: Call) -> Reader:
+    """What is signed may not lack anything."""
+    reader = await call.reader()
+    if call.catching_up:
+        raise Unavailable(
+            "catching_up", "The read models are behind the ledger. Try again shortly."
+        )
+    return reader
+
+
+async def _name(reader: Reader, kind: str, id: str) -> str:
+    """A quarantined stream can be exported too."""
+    for project in (await reader.states(PROJECT, [id])).values():
+        return project.name
+    for task in (await reader.states(TASK, [id])).values():
+        return task.key
+    for run in (await reader.states(RUN, [id])).values():
+        return f"{run.launch.key} run {run.launch.number}"
+    return f"{kind} {id}"
