@@ -1,4 +1,4 @@
-"""Writes an export: blocks of lines, each after a signed seal that lists them, then the manifest."""
+"""Writes an export: blocks of lines, each after a signed seal that lists them; then a manifest."""
 
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence

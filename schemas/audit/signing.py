@@ -1,4 +1,4 @@
-"""The installation's Ed25519 key. Its fingerprint is the whole public key, so it alone can verify."""
+"""The installation's Ed25519 key. Its fingerprint is the whole public key."""
 
 from base64 import b64decode, b64encode
 

@@ -1,4 +1,4 @@
-"""Whether some statement vouches for a commit. It goes by the tree, which a rebase or merge keeps."""
+"""Whether some statement vouches for a commit. It goes by the tree, which a squash keeps."""
 
 import subprocess
 from base64 import b64decode

@@ -55,9 +55,10 @@ def test_the_cloudevents_sdk_reads_every_line_and_events_are_the_stored_bytes(pr
     lines = landed.file.read_bytes().splitlines()
     events = [JSONFormat().read(CloudEvent, line) for line in lines]
     assert events[-1].get_type() == "signoff.audit.manifest" and not fault(lines, landed.key)
+    source = f"run/{landed.run.id}"
     with product.database() as database:
         sql = "SELECT state FROM events WHERE originator_id = %s ORDER BY originator_version"
-        stored = [row[0] for row in database.execute(sql, [source := f"run/{landed.run.id}"])]
+        stored = [row[0] for row in database.execute(sql, [source])]
     assert [
         line for line, e in zip(lines, events, strict=True) if e.get_source() == source
     ] == stored

@@ -75,7 +75,7 @@ def test_a_pushed_branch_passes_before_it_is_merged_and_names_its_run(product):
     repository = product.repository({"own": "pushed"})
     repository.git("clone", "--bare", ".", remote := product.folder / "remote.git")
     repository.git("remote", "add", "origin", remote)
-    code = "write('a'); subprocess.run('git add a && git commit -m Mine', shell=True, capture_output=True)"
+    code = "write('a'); os.system('git add a && git commit -qm Mine')"
     run = product.launch(code, product.project(repository, test="true"), promotion="push").approve()
     assert run.do("promote").is_success
     run.reaches("waiting")
