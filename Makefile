@@ -2,16 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Tests spend part of their time waiting, so two cores have work for four.
 WORKERS ?= 4
+PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder --ignore tests/agents
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-agents simulate chaos bench browser
+.PHONY: demo test lint drills test-agents simulate chaos bench browser
 
 demo: .venv/installed
 	$(BIN)/signoff demo
 
 test: lint browser
-	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder --ignore tests/agents
+	$(PYTEST) -m "not drill"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,7 +20,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-agents: .venv/installed-dev
+drills: browser
+	$(PYTEST) -m drill
+
+test-agents: drills
 	$(BIN)/python -m tests.agents
 
 simulate: .venv/installed-dev

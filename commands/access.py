@@ -6,6 +6,7 @@ from commands.ledger.transaction import Transaction
 from domain.access import Reach, Rights
 from domain.account import ACCOUNT
 from domain.installation import INSTALLATION, THIS
+from domain.policy.modes import MODES, Mode
 from domain.project import PROJECT
 from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
 from domain.request import REQUEST
@@ -51,6 +52,12 @@ def caller(tx: Transaction) -> Rights:
             raise NotSignedIn
         reach = issued.reach
     return rights_of(tx, tx.actor.id).narrowed(reach)
+
+
+def require_say_over(tx: Transaction, project: str, mode: Mode | None) -> None:
+    """A mode that is laxer than the project's answers in advance whatever the task comes to ask."""
+    if mode and MODES.index(mode) > MODES.index(tx.get(PROJECT, project).defaults.mode):
+        caller(tx).require("member", project, "answer")
 
 
 def project_of(tx: Transaction, rights: Rights, kind: Subject, id: str) -> str:

@@ -31,4 +31,7 @@ def assign(tx: Transaction, id: str, name: str | None) -> None:
     if request.state != "open":
         raise Refusal("not_open", "It needs no answer any more.")
     person = member_named(tx, request.project, name) if name else None
+    if not asking.may_take(tx, request, person):
+        advice = f"{name} launched this Run or took it over, and so cannot approve it."
+        raise Refusal("second_person_needed", advice)
     tx.append(REQUEST, id, assign_request(request, person))

@@ -60,7 +60,14 @@ class Installation(Value):
 
 
 def list_account(installation: Installation, account: str, name: str) -> AccountListed:
-    if name.casefold() in (*installation.accounts, "signoff", "autopilot", "me", "nobody"):
+    if name.casefold() in (
+        *installation.accounts,
+        "signoff",
+        "autopilot",
+        "me",
+        "nobody",
+        "anybody",
+    ):
         raise Refusal("name_taken", f"The name {name!r} is taken. Pick another.")
     return AccountListed(account=account, name=name)
 

@@ -24,7 +24,7 @@ def writes(change: Change) -> Iterator[Write]:
 
 
 def _words(change: Change, task: Task, actor: str) -> str | None:
-    """Relations are left out: their other side may be private."""
+    """A relation's other side may be private, so only the fact of a hold is told."""
     match change.event:
         case e.TaskCommented(text=text):
             return text
@@ -40,6 +40,10 @@ def _words(change: Change, task: Task, actor: str) -> str | None:
             return f"{actor} attached {attachment.name}"
         case e.FileDetached(name=name):
             return f"{actor} removed {name}"
+        case e.RelationAdded(relation=relation) if relation.waiter == change.id:
+            return f"{actor} made it wait for another task"
+        case e.RelationRemoved(relation=relation) if relation.waiter == change.id:
+            return f"{actor} removed a task that it waited for"
         case e.TaskScheduled():
             return f"{actor} scheduled it"
         case e.IntentDropped(problem=problem):

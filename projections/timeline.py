@@ -89,6 +89,8 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
 def _of_run(change: Change) -> Line | None:
     actor = change.envelope.by.shown
     match change.event:
+        case e.RunAmended():
+            return "idle", f"{actor} edited the task before the Run began"
         case e.RunLaunched():
             return "idle", f"{actor} launched the Run"
         case e.RunQueued(blocked_by=tasks):

@@ -4,6 +4,7 @@ from domain.access import Rights
 from domain.project import PROJECT, Project
 from domain.refusals import no_such
 from domain.request import REQUEST
+from domain.run.history import RUN
 from domain.task.state import TASK, Task
 from queries import request as requests
 from queries import run as runs
@@ -21,11 +22,13 @@ from schemas.flow.package import unpack
 
 async def task(reader: Reader, rights: Rights, id: str) -> TaskView:
     state = await reader.state(TASK, id)
+    live = await reader.states(RUN, state.live)
     corrections, asked = state.superseded, state.clarifications
     return TaskView(
         **dict((await summaries(reader, rights, [id]))[id]),
         prompt=(await reader.blob(state.prompt)).decode(),
-        editable=not state.live and state.state != "abandoned",
+        prompt_digest=state.prompt,
+        editable=state.state != "abandoned" and all(run.is_amendable for run in live.values()),
         settings=await _settings(reader, state, await reader.state(PROJECT, state.project)),
         attachments=[AttachmentView(**dict(each)) for each in state.attachments.values()],
         clarifications=[

@@ -28,6 +28,8 @@ class Item(Value):
     key: str
     title: str
     url: str
+    person: str | None = None
+    """Whom it is for. With nobody, it is for all who can answer."""
     reassigned: bool = False
 
     @property
@@ -38,7 +40,8 @@ class Item(Value):
     def text(self, *, as_markdown: bool) -> str:
         words = inert(f"{self.project}: {self.title}")
         words = EMPHASIS.sub(r"\\\g<0>", words) if as_markdown else words
-        return f"{self.heading} in {words}\n{self.url}"
+        person = EMPHASIS.sub(r"\\\g<0>", self.person or "") if as_markdown else self.person
+        return f"{self.heading} in {words} (for {person or 'anybody'})\n{self.url}"
 
 
 class Message(Value):

@@ -12,10 +12,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-SLOWEST = (
+DRILLS = (
     "tests/cli/test_installation.py",
-    "tests/recovery/",
+    "tests/backup/",
     "tests/chaos/",
+    "tests/recovery/",
+    "tests/guards/test_fuzzing.py",
+    "tests/flows/test_real_projects.py",
+    "tests/forges/test_publishing.py",
+)
+"""They install, kill, restore or fuzz whole installations, and run with the slower tests."""
+SLOWEST = (
+    *DRILLS,
     "tests/domain/test_engine_properties.py",
     "tests/simulation/",
     "tests/pages/",
@@ -27,6 +35,9 @@ COLD_CLI = ("tests/cli/", "tests/agents/")
 
 
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(DRILLS):
+            item.add_marker("drill")
     items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in SLOWEST])
 
 

@@ -5,6 +5,7 @@ from commands.ledger.transaction import Transaction
 from commands.notification.audience import News, news_of
 from commands.notification.channels import current, record
 from domain import notification as n
+from domain.account import ACCOUNT
 from domain.project import PROJECT
 from domain.values import Problem, shorten
 from schemas.display import visible
@@ -88,5 +89,6 @@ def _item(tx: Transaction, news: News, url: str) -> Item:
         key=news.task.key,
         title=short(news.title),
         url=url + news.path,
+        person=None if news.to_all else tx.get(ACCOUNT, min(news.accounts)).name,
         reassigned=news.reassigned,
     )

@@ -105,9 +105,9 @@ def _require_authority(
         raise Forbidden("second_person_needed", advice)
     switches = halt and halt.reason == "runner_paused" and option.startswith(pauses.SWITCH)
     if switches or (question.kind == "elevation" and chosen.allows):
-        caller(tx).require("admin", None)
+        caller(tx).require("admin", None, "admin")
     if remember == "project" or (halt and halt.reason == "setup_changed" and option == "trust"):
-        caller(tx).require("admin", request.project)
+        caller(tx).require("admin", request.project, "admin")
 
 
 def _fit(question: Question, option: str, text: str, values: Values) -> tuple[Values, Errors]:

@@ -1,6 +1,7 @@
 """What a Run's task means for its start, and what its end means for other tasks."""
 
 from commands.ledger.transaction import Transaction
+from commands.task.asking import withdraw_assignment
 from domain.admission import Claim
 from domain.run.state import Run
 from domain.task.events import TaskRunEnded
@@ -39,4 +40,7 @@ def tell_task(tx: Transaction, run: Run) -> list[str]:
     if run.id not in tx.get(TASK, run.launch.task).live:
         return []
     tx.append(TASK, run.launch.task, [TaskRunEnded(run=run.id, done=run.ended == "done")])
-    return waiting_on(tx, run.launch.task) if run.ended == "done" else []
+    if run.ended != "done":
+        return []
+    withdraw_assignment(tx, run.launch.task, "The task is done.")
+    return waiting_on(tx, run.launch.task)

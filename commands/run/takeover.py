@@ -30,7 +30,7 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
 def release(tx: Transaction, run_id: str) -> None:
     run = tx.get(RUN, run_id)
     if run.takeover and run.takeover.claim.by.id != tx.actor.id:
-        caller(tx).require("admin", run.launch.project)
+        caller(tx).require("admin", run.launch.project, "admin")
     record(tx, run_id, takeover.release(run))
     advance(tx, run_id)
 

@@ -1,6 +1,6 @@
 """Requests that belong to a task and to one named person: clarifications and assignments."""
 
-from commands.access import member_named, rights_of
+from commands.access import caller, member_named, rights_of
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from domain.asked import ANSWER
@@ -11,12 +11,14 @@ from domain.request import (
     Answer,
     Option,
     Question,
+    Request,
     RequestEnded,
     RequestOpened,
     assign_request,
     save_answer,
 )
 from domain.run.history import RUN
+from domain.run.people.decisions import barred_from
 from domain.task.events import AskingEnded, PersonAsked, TaskAssigned
 from domain.task.state import TASK, require_at_rest, require_not_abandoned
 from domain.values import Actor, derived_id
@@ -38,6 +40,8 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
         raise no_such("clarification", new.supersedes)
     if new.supersedes in task.superseded:
         raise Refusal("already_corrected", "That question has been corrected. Correct the new one.")
+    if new.supersedes:  # It takes back a question, or its answer.
+        caller(tx).require("member", task.project, "answer")
     mask, id = mask_of(tx, task.project), derived_id(tx.cause.id, "clarification")
     choices = (Option(id=c, kind="suggestion", label=c) for c in map(mask.text, new.choices))
     options = {"text": (ANSWER,), "yes_no": YES_NO, "choice": tuple(choices)}[new.format]
@@ -64,9 +68,7 @@ def assign(tx: Transaction, task_id: str, name: str | None) -> None:
     if (person := member_named(tx, task.project, name) if name else None) == task.assignee:
         return
     require_not_abandoned(task)
-    for id, asked in task.asking.items():
-        if asked.about == "assignment":
-            withdraw(tx, id, f"{tx.actor.name} changed the task's assignee.")
+    withdraw_assignment(tx, task_id, f"{tx.actor.name} changed the task's assignee.")
     _hand_over(tx, task_id, person)
     if person and person.id != tx.actor.id:
         asked = PersonAsked(request=derived_id(tx.cause.id, "assignment"), about="assignment")
@@ -109,6 +111,18 @@ def withdraw(tx: Transaction, id: str, reason: str) -> None:
     _end(tx, id)
 
 
+def withdraw_assignment(tx: Transaction, task: str, reason: str) -> None:
+    for id, asked in tx.get(TASK, task).asking.items():
+        if asked.about == "assignment":
+            withdraw(tx, id, reason)
+
+
+def may_take(tx: Transaction, request: Request, person: Actor | None) -> bool:
+    """A review is not put to somebody who may not approve it."""
+    run, project = tx.get(RUN, request.run), tx.get(PROJECT, request.project)
+    return not (person and person.id in barred_from(request.question, run, project))
+
+
 def withdraw_unanswerable(tx: Transaction, project: str) -> None:
     """After a role has changed, or an account."""
     for id in tx.get(PROJECT, project).asking:
@@ -140,4 +154,5 @@ def _hand_over(tx: Transaction, task: str, person: Actor | None) -> None:
     tx.append(TASK, task, [TaskAssigned(assignee=person)])
     for run in tx.readable(RUN, tx.get(TASK, task).live):
         for id in run.open_requests:
-            tx.append(REQUEST, id, assign_request(tx.get(REQUEST, id), person))
+            if may_take(tx, request := tx.get(REQUEST, id), person):
+                tx.append(REQUEST, id, assign_request(request, person))

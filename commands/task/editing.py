@@ -1,6 +1,6 @@
 """Creating a task, changing it, discussing it, and giving it up."""
 
-from commands.access import caller
+from commands.access import caller, require_say_over
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
@@ -9,13 +9,14 @@ from commands.run.driver import advance_all
 from commands.run.holds import waiting_on
 from commands.runner import runner_named
 from commands.task import asking
-from commands.task.launching import launch
-from domain.policy.modes import MODES, require_within
+from commands.task.launching import amend, launch
+from domain.policy.modes import require_within
 from domain.project import PROJECT, TaskNumbered
 from domain.refusals import Invalid, Refusal, no_such
 from domain.task import events as e
 from domain.task.choices import Choices
-from domain.task.state import TASK, require_at_rest
+from domain.task.schedule import on_schedule
+from domain.task.state import TASK, require_not_abandoned
 from domain.values import derived_id, shorten
 from schemas.api.task import NewAttachment, NewTask, TaskChanges
 from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_type
@@ -23,6 +24,7 @@ from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_ty
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
     project, id = tx.get(PROJECT, project_id), derived_id(tx.cause.id, "task")
+    require_say_over(tx, project_id, new.mode)
     choices = Choices(**new.model_dump(include=set(Choices.model_fields)))
     edited = _edited(tx, project_id, new.title, new.prompt, choices, Choices())
     key = f"{project.prefix}-{project.tasks + 1}"
@@ -48,8 +50,12 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
         prompt = ""  # It had none of its own, and follows the title.
     edited = _edited(tx, task.project, changes.title or task.title, prompt, choices, task.choices)
     if task.but(**dict(edited)) != task:
-        require_at_rest(task)
-        tx.append(TASK, id, [edited])
+        if changes.prompt is not None and changes.replaces not in (None, task.prompt):
+            advice = (
+                "Somebody has changed the prompt meanwhile. Copy yours, reload, and edit theirs."
+            )
+            raise Refusal("task_changed", advice)
+        _rewrite(tx, id, edited)
     for each in changes.attachments:
         attach(tx, id, each)
     if "assignee" in given:
@@ -62,7 +68,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
 
 def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
     """The same name again replaces the file."""
-    require_at_rest(task := tx.get(TASK, id))
+    task = tx.get(TASK, id)
     others = [each.size for name, each in task.attachments.items() if name != new.name]
     if len(new.body) > FILE_MIB_MAX * 2**20:
         raise Invalid("too_large", f"{new.name} is over {FILE_MIB_MAX} MiB. Attach a part of it.")
@@ -73,14 +79,13 @@ def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
     attachment = e.Attachment(
         name=new.name, body=tx.keep(body), size=len(body), is_picture=bool(image_type(body))
     )
-    tx.append(TASK, id, [e.FileAttached(attachment=attachment)])
+    _rewrite(tx, id, e.FileAttached(attachment=attachment))
 
 
 def detach(tx: Transaction, id: str, name: str) -> None:
-    require_at_rest(task := tx.get(TASK, id))
-    if name not in task.attachments:
+    if name not in tx.get(TASK, id).attachments:
         raise no_such("attachment", name)
-    tx.append(TASK, id, [e.FileDetached(name=name)])
+    _rewrite(tx, id, e.FileDetached(name=name))
 
 
 def comment(tx: Transaction, id: str, text: str) -> None:
@@ -93,6 +98,8 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
         raise Refusal("task_done", f"{task.key} is done. Reopen it first.")
     if task.state == "abandoned":
         return
+    if task.awaits_clarification:  # Abandoning and reopening would lift its hold.
+        caller(tx).require("member", task.project, "answer")
     tx.append(TASK, id, [e.TaskAbandoned(reason=mask_of(tx, task.project).text(reason))])
     tx.append(
         TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")] if task.schedule else []
@@ -110,6 +117,18 @@ def reopen(tx: Transaction, id: str) -> None:
         advance_all(tx, waiting_on(tx, id))
 
 
+def _rewrite(tx: Transaction, id: str, event: e.TaskEvent) -> None:
+    """Whoever changes what a Run will do answers for it: one that waits, or a scheduled one."""
+    require_not_abandoned(tx.get(TASK, id))
+    tx.append(TASK, id, [event])
+    task = tx.get(TASK, id)
+    require_say_over(tx, task.project, task.choices.mode)
+    if task.schedule and task.schedule.by.id != tx.actor.id:
+        tx.append(TASK, id, [e.SchedulePassedOn(by=on_schedule(tx.actor))])
+    for run in task.live:
+        amend(tx, run)
+
+
 def _edited(
     tx: Transaction, project_id: str, title: str, prompt: str, choices: Choices, old: Choices
 ) -> e.TaskEdited:
@@ -124,8 +143,6 @@ def _edited(
         flow_named(tx, project, choices.flow)
     if choices.mode and choices.mode != old.mode:
         require_within(choices.mode, project.defaults.mode_limit)
-        if MODES.index(choices.mode) > MODES.index(project.defaults.mode):
-            caller(tx).require("member", project_id, "answer")  # A laxer mode answers in advance.
     title, prompt = mask.text(title), mask.text(prompt if prompt.strip() else title)
     summary = "" if prompt == title else shorten(" ".join(prompt[:1000].split()), 140)
     choices = choices.but(bindings={slot: name for slot, name in choices.bindings.items() if name})

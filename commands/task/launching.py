@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from commands.access import require_say_over
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run.driver import advance
@@ -10,7 +11,7 @@ from domain.policy.modes import require_within
 from domain.project import PROJECT, require_forge
 from domain.refusals import Invalid, Refusal
 from domain.request import REQUEST
-from domain.run.events import Origin, RunEvent, RunLaunched
+from domain.run.events import Origin, RunAmended, RunEvent, RunLaunched
 from domain.run.history import RUN
 from domain.run.people import decisions
 from domain.runner import NO_RUNNER
@@ -24,10 +25,7 @@ from schemas.flow.package import unpack
 
 
 def launch(tx: Transaction, task_id: str, intent: datetime | None = None) -> str:
-    task = tx.get(TASK, task_id)
-    project = tx.get(PROJECT, task.project)
-    revision = flow_named(tx, project, task.choices.over(project.defaults).flow or DEFAULT_FLOW)
-    return _start(tx, _pin(tx, task_id, revision), [], intent)
+    return _start(tx, _pin(tx, task_id, _flow_of(tx, tx.get(TASK, task_id))), [], intent)
 
 
 def relaunch(tx: Transaction, run_id: str) -> str:
@@ -42,6 +40,26 @@ def relaunch(tx: Transaction, run_id: str) -> str:
     return _start(tx, launched.but(authors=old.authors), decisions.inherit(old))
 
 
+def amend(tx: Transaction, run_id: str) -> None:
+    """Pins a Run again, as its task now stands. It keeps its name and its place in line."""
+    old = tx.get(RUN, run_id)
+    if not old.is_amendable:
+        advice = f"Work on {old.launch.key} has started. Stop its Run, or let it end."
+        raise Refusal("task_has_live_run", advice)
+    task = tx.get(TASK, old.launch.task)
+    require_say_over(tx, task.project, old.mode)
+    kept = {name: getattr(old.launch, name) for name in ("id", "number", "branch", "by", "at")}
+    launched = _pin(tx, old.launch.task, _flow_of(tx, task))
+    authors = tuple(dict.fromkeys((*old.authors, tx.actor.id)))
+    tx.append(RUN, run_id, [RunAmended(**dict(launched) | kept | {"authors": authors})])
+    advance(tx, run_id)
+
+
+def _flow_of(tx: Transaction, task: Task) -> Digest:
+    project = tx.get(PROJECT, task.project)
+    return flow_named(tx, project, task.choices.over(project.defaults).flow or DEFAULT_FLOW)
+
+
 def _start(
     tx: Transaction, launched: RunLaunched, more: list[RunEvent], intent: datetime | None = None
 ) -> str:
@@ -53,6 +71,7 @@ def _start(
 
 def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
     require_launchable(task := tx.get(TASK, task_id))
+    require_say_over(tx, task.project, task.choices.mode)
     project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
     defaults, number = project.defaults, len(task.runs) + 1
     choices = task.choices.over(defaults)

@@ -5,18 +5,20 @@ from commands.ledger.transaction import Transaction
 from commands.run.driver import advance_all
 from domain.refusals import Refusal, no_such
 from domain.task.events import RelationAdded, RelationRemoved
-from domain.task.relations import RELATIONS_MAX, Relation, require_no_cycle
+from domain.task.relations import RELATIONS_MAX, RELATIONS_TO_MAX, Relation, require_no_cycle
 from domain.task.state import TASK
 
 
 def relate(tx: Transaction, relation: Relation) -> str:
     """A Run that has started goes on."""
     project_of(tx, caller(tx), "task", relation.target)
-    tasks = [tx.get(TASK, id) for id in relation.arrow]
-    if relation.id in tasks[0].relations:
+    source, target = tx.get(TASK, relation.source), tx.get(TASK, relation.target)
+    if relation.id in source.relations:
         return relation.id
-    if full := [each.key for each in tasks if len(each.relations) >= RELATIONS_MAX]:
-        raise Refusal("too_many", f"{full[0]} has {RELATIONS_MAX} relations. Remove one.")
+    if sum(each.source == relation.source for each in source.relations.values()) >= RELATIONS_MAX:
+        raise Refusal("too_many", f"{source.key} has {RELATIONS_MAX} relations. Remove one.")
+    if len(target.relations) >= RELATIONS_TO_MAX:
+        raise Refusal("too_many", f"No further task can be related to {target.key}.")
     require_no_cycle(
         relation,
         lambda id: (r for task in tx.readable(TASK, [id]) for r in task.relations.values()),

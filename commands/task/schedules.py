@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
-from commands.access import rights_of
+from commands.access import require_say_over, rights_of
 from commands.ledger.transaction import Transaction
 from commands.task.launching import launch
 from domain.refusals import Invalid
 from domain.task.events import IntentDropped, ScheduleFired, ScheduleRemoved, TaskScheduled
-from domain.task.schedule import Schedule, next_time
+from domain.task.schedule import Schedule, next_time, on_schedule
 from domain.task.state import TASK, require_not_abandoned
 from domain.values import Actor, Problem
 from schemas.api.schedule import NewSchedule
@@ -22,7 +22,8 @@ OVERLAP = Problem(code="schedule_overlap", message="An earlier Run of the task w
 
 def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
     """It replaces the task's schedule, and any intent that this has left."""
-    require_not_abandoned(tx.get(TASK, id))
+    require_not_abandoned(task := tx.get(TASK, id))
+    require_say_over(tx, task.project, task.choices.mode)
     if new.cron:
         next_at = next_time(new.cron, new.zone, tx.now)
     else:
@@ -30,9 +31,8 @@ def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
         next_at = new.at.replace(tzinfo=new.at.tzinfo or ZoneInfo(new.zone)).astimezone(UTC)
     if not next_at or next_at <= tx.now:
         raise Invalid("time_passed", "That time has passed, or never comes. Pick a later one.")
-    by = Actor(id=tx.actor.id, name=tx.actor.name, token="schedule")
     overlap = new.overlap or ("skip" if new.cron else "queue")
-    schedule = Schedule(cron=new.cron, zone=new.zone, overlap=overlap, by=by)
+    schedule = Schedule(cron=new.cron, zone=new.zone, overlap=overlap, by=on_schedule(tx.actor))
     tx.append(TASK, id, [TaskScheduled(schedule=schedule, next_at=next_at)])
 
 

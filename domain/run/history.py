@@ -17,9 +17,10 @@ def after(run: Run, events: Iterable[e.RunEvent]) -> Run:
 
 def evolve(run: Run | None, event: e.RunEvent) -> Run:
     if isinstance(event, e.RunLaunched):
-        assert run is None
-        authors = (*event.authors, event.by.id)
-        return Run(launch=event, runners=event.runners, cursor=event.entry, authors=authors)
+        assert (run is not None) == isinstance(event, e.RunAmended)
+        authors = tuple(dict.fromkeys((*event.authors, event.by.id)))
+        new = Run(launch=event, runners=event.runners, cursor=event.entry, authors=authors)
+        return new.but(queued=run.queued, mode=run.mode) if run else new
     assert run
     match event:
         case e.RunQueued():

@@ -239,6 +239,10 @@ class Run(Value):
         return self.ended in ("failed", "stopped") and self.prepared is not None
 
     @property
+    def is_amendable(self) -> bool:
+        return not (self.jobs or self.launch.origin)
+
+    @property
     def open_permissions(self) -> list[str]:
         return [id for id, each in self.permissions.items() if each.standing == "open"]
 

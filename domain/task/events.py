@@ -96,6 +96,11 @@ class TaskScheduled(Event):
     next_at: datetime
 
 
+class SchedulePassedOn(Event):
+    kind = "task.schedule_passed_on"
+    by: Actor
+
+
 class ScheduleFired(Event):
     """It leaves an intent to launch. All times from `due` until now are in this one."""
 
@@ -149,6 +154,7 @@ TaskEvent = (
     | PersonAsked
     | AskingEnded
     | TaskScheduled
+    | SchedulePassedOn
     | ScheduleFired
     | IntentDropped
     | ScheduleRemoved

@@ -7,7 +7,7 @@ from domain.refusals import Invalid, Refusal
 from domain.values import Value, derived_id
 
 RelationKind = Literal["blocks", "depends_on", "requires", "parent_of", "duplicate_of"]
-RELATIONS_MAX = 100
+RELATIONS_MAX, RELATIONS_TO_MAX = 100, 1000
 WAITING: tuple[RelationKind, ...] = ("blocks", "depends_on", "requires")
 
 

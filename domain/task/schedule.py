@@ -20,6 +20,11 @@ class Schedule(Value):
     by: Actor
 
 
+def on_schedule(person: Actor) -> Actor:
+    """With no credential, so that it outlasts their session."""
+    return Actor(id=person.id, name=person.name, token="schedule")
+
+
 def next_time(cron: str, zone: str, after: datetime) -> datetime | None:
     """A time of day that the clocks skip fires just after the gap. One that they repeat fires once.
 

@@ -68,7 +68,6 @@ def require_not_abandoned(task: Task) -> None:
 
 
 def require_at_rest(task: Task) -> None:
-    """A Run keeps what it was launched with, so a change now would only seem to reach it."""
     require_not_abandoned(task)
     if task.live:
         raise Refusal("task_has_live_run", f"{task.key} has a live Run. Stop it, or let it end.")
@@ -107,6 +106,9 @@ def evolve(task: Task | None, event: e.TaskEvent) -> Task:
             return task.but(asking=without(task.asking, event.request))
         case e.TaskScheduled():
             return task.but(**dict(event), intent=None)
+        case e.SchedulePassedOn():
+            assert task.schedule
+            return task.but(schedule=task.schedule.but(by=event.by))
         case e.ScheduleFired():
             return task.but(next_at=event.next_at, intent=task.intent or event.due)
         case e.IntentDropped():

@@ -58,6 +58,8 @@ class TaskChanges(_Choices):
 
     title: Title | None = None
     prompt: Prompt | None = None
+    replaces: Name | None = None
+    """The `prompt_digest` that you read. If the task has another, the new prompt is refused."""
     priority: Priority | None = None
     triage: Triage | None = None
 
@@ -136,6 +138,7 @@ class TaskSummary(Read):
 
 class TaskView(TaskSummary):
     prompt: str
+    prompt_digest: str
     editable: bool
     settings: dict[str, Setting]
     """What a Run launched now would get. A slot's runner is under `bindings.SLOT`."""

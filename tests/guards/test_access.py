@@ -93,7 +93,7 @@ class Scene:
         }
         for scope in SCOPES:
             narrow = token(product, scopes=[scope])["token"]
-            callers[f"only {scope}"] = Caller(narrow, "installation", (scope,), whole=False)
+            callers[f"only {scope}"] = Caller(narrow, "installation", ("read", scope), whole=False)
         for name, id, role in (("this", project, "admin"), ("another", self.other, None)):
             narrow = token(product, projects=[id])["token"]
             callers[f"only {name} project"] = Caller(narrow, role, whole=False)
@@ -135,7 +135,8 @@ def test_a_route_admits_those_whom_its_rule_names_and_no_others(scene, route):
             assert status == refusal[0] and f'{refusal[1]}"' in body, (who, status, body)
         else:
             is_hidden = re.search(r'"(project|task|run|request)_not_found"', body)
-            assert status not in (401, 403) and status < 500 and not is_hidden, (who, status, body)
+            is_refused = status == 401 or re.search(r'"(role|scope)_needed"', body)
+            assert status < 500 and not (is_hidden or is_refused), (who, status, body)
         if caller.role is None and role not in ROLES[:3]:
             assert not re.search(
                 f"Canary|{scene.names['projects'][0]}|{scene.open_request}", body

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig.people import holding, teammate
-from tests.rig.product import Request, Run, eventually
+from tests.rig.product import Request, Run, eventually, script
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,10 @@ def test_a_projects_rule_is_for_its_admins_to_make(project, people):
     member, _, admin = people
     request = member.launch("ask('npm test')", project).request()
     assert code(request.try_answer("allow", remember="project")) == "role_needed"
+    relay = holding(admin, admin.post("/tokens", name="chat", scopes=["answer"])["token"])
+    assert (
+        code(Request(relay, request.id).try_answer("allow", remember="project")) == "scope_needed"
+    )
     assert request["state"] == "open"
     Request(admin, request.id).answer("allow", remember="project")
     assert len(admin.get(f"/projects/{project}")["rules"]) == 1
@@ -80,6 +84,42 @@ def test_a_laxer_mode_needs_the_scope_that_answers(product, project, people):
         for mode in ("work-along", "hands-off")
     ]
     assert [code(each) for each in replies] == [None, "scope_needed"]
+    task = (
+        "/tasks/" + people[0].post(f"/projects/{project}/tasks", title="T", mode="autopilot")["id"]
+    )
+    replies = [
+        writer.http.patch(task, json={"prompt": "Mine"}),
+        writer.http.post(f"{task}/runs"),
+        writer.http.post(f"{task}/schedule", json={"cron": "0 0 1 1 *"}),
+    ]
+    task = "/tasks/" + writer.post(f"/projects/{project}/tasks", title="T")["id"]
+    asked = writer.post(f"{task}/clarifications", to="me", question="May I?")["id"]
+    lifted = {"to": "me", "question": "?", "blocking": False, "supersedes": asked}
+    replies += [writer.http.post(f"{task}/clarifications", json=lifted)]
+    replies += [writer.http.post(f"{task}/abandon")]
+    assert [code(each) for each in replies] == ["scope_needed"] * 5
+
+
+def test_whoever_edits_what_has_not_started_answers_for_it(product):
+    project = product.change(product.project(), second_person=True)
+    launcher, editor = (teammate(product, "member", project) for _ in "ab")
+    blocker, task = (
+        "/tasks/" + launcher.post(f"/projects/{project}/tasks", title="T")["id"] for _ in "ab"
+    )
+    launcher.post(f"{task}/relations", kind="depends_on", task_id=blocker[7:])
+    launcher.post(f"{task}/schedule", cron="0 0 29 2 *")
+    run = Run(editor, launcher.post(f"{task}/runs")["id"])
+    edited = editor.http.patch(task, json={"prompt": script("write('edited')")}).json()
+    assert (edited["schedule"]["by"], run["status"]) == (editor.name, "pending")
+    launcher.post(f"{blocker}/abandon")
+    review = run.request("review")
+    assert (run.worktree / "edited").exists()
+    assert code(review.try_answer("approve")) == "second_person_needed"
+    assign = editor.http.post(f"/requests/{review.id}/assign", json={"assignee": "me"})
+    editor.http.patch(task, json={"assignee": launcher.name})
+    assert (code(assign), review["assignee"]) == ("second_person_needed", None)
+    Run(product, run.id).approve().promote()
+    assert launcher.get("/inbox")["items"] == []
 
 
 def test_a_tick_is_each_persons_own_and_a_second_answer_is_told_of_the_first(project, people):

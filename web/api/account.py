@@ -4,7 +4,7 @@ from functools import partial
 from fastapi import APIRouter
 
 from commands import account, signin
-from domain.access import Reach
+from domain.access import SCOPES, Reach
 from domain.account import WrongPassword
 from queries.account import tokens
 from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
@@ -30,7 +30,8 @@ async def health(call: Anybody) -> Health:
 @router.post("/tokens", status_code=201)
 async def create_token(call: Holder, new: NewToken) -> TokenView:
     projects = new.projects and tuple([await call.visible("project", p) for p in new.projects])
-    reach, lifetime = Reach(scopes=new.scopes, projects=projects), timedelta(days=new.days)
+    scopes = tuple(each for each in SCOPES if each in ("read", *new.scopes))  # Replies show things.
+    reach, lifetime = Reach(scopes=scopes, projects=projects), timedelta(days=new.days)
     issue = partial(account.issue, label=new.name, reach=reach, lifetime=lifetime)
     secret, issued = await call.issue(
         "token", lambda tx, secret: issue(tx, call.actor.id, "token", secret)

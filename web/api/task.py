@@ -55,7 +55,7 @@ async def get_task(call: Viewer, id: str) -> TaskView:
 
 @router.patch("/tasks/{id}")
 async def change_task(call: Member, id: str, changes: TaskChanges) -> TaskView:
-    """While a Run is live, only its priority, triage state and assignee can change."""
+    """While a Run is at work, only its priority, triage state and assignee can change."""
     await call.execute(lambda tx: editing.change_task(tx, id, changes))
     return await get_task(call, id)
 

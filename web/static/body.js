@@ -8,6 +8,7 @@ export async function bodyOf(form, button, body) {
   for (const [name, value] of new FormData(form, button)) {
     const path = name.replace(/\[\]$/, "").split(".");
     if (patches && !changed.has(name.split(".")[0]) && name !== button.name) continue;
+    if (form.elements[name]?.closest?.("[data-for]")?.checkVisibility() === false) continue;
     const put = (make) => {
       const inner = path.slice(0, -1).reduce((outer, step) => (outer[step] ??= {}), body);
       inner[path.at(-1)] = make(inner[path.at(-1)]);
@@ -19,7 +20,8 @@ export async function bodyOf(form, button, body) {
   return JSON.stringify(body);
 }
 
-function isChanged(field) {
+export function isChanged(field) {
+  if (field.type === "hidden") return true;
   if (field.options) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
   return field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
 }

@@ -1,5 +1,7 @@
 // Keeps the page current. An update never takes focus, scroll position or typed text.
 
+import { isChanged } from "./body.js";
+
 const GUARD_MS = 400;
 const HIDDEN_MS = 30_000;
 const all = (selector) => [...document.querySelectorAll(selector)];
@@ -33,12 +35,21 @@ async function update() {
   const following = all("[data-follow]").filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight < 40);
   const { id: focused, selectionStart, selectionEnd } = document.activeElement;
   await htmx.swap({ text, target: shell(), sourceElement: shell(), swap: "outerMorph", select: "#shell" });
+  renewDialogs(text);
   document.dispatchEvent(new Event("updated"));
   settle(following);
   if (focused && document.activeElement === document.body) refocus(focused, selectionStart, selectionEnd);
   for (const form of all("[data-decision]")) if (places.get(form.id) !== place(form)) guard(form);
   updatedAt = Date.now();
   showLiveness(true);
+}
+
+// One that edits something shows its values, so it is made anew unless it is in use.
+function renewDialogs(text) {
+  const untouched = (form) => ![...form.querySelectorAll(".input")].some(isChanged);
+  const forms = all("dialog:not([open]) > [data-method=PATCH]").filter(untouched);
+  const page = forms.length && new DOMParser().parseFromString(text, "text/html");
+  for (const form of forms) form.replaceWith(page.getElementById(form.parentElement.id)?.firstElementChild ?? form);
 }
 
 // A field that had to move, or be made anew, goes on where the person was.

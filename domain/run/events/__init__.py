@@ -11,6 +11,7 @@ from domain.run.events.worktree import *
 
 RunEvent = (
     RunLaunched
+    | RunAmended
     | RunQueued
     | RunAbandoned
     | JobOrdered

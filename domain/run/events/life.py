@@ -59,6 +59,12 @@ class RunLaunched(Event):
     at: datetime
 
 
+class RunAmended(RunLaunched):
+    """Its task was edited before any work began."""
+
+    kind = "run.amended"
+
+
 class RunQueued(Event):
     kind = "run.queued"
     blocked_by: tuple[str, ...] = ()
