@@ -42,7 +42,9 @@ def measure(product: Product, *arguments: object) -> tuple[float, float, float]:
     running = subprocess.Popen(command, env=product.env, stdout=subprocess.DEVNULL)
     watched, peaks = (psutil.Process(running.pid), product.process("server")), [0, 0]
     while running.poll() is None:
-        peaks = [max(peak, each.memory_info().rss) for peak, each in zip(peaks, watched, strict=True)]
+        peaks = [
+            max(peak, each.memory_info().rss) for peak, each in zip(peaks, watched, strict=True)
+        ]
         time.sleep(0.02)
     assert running.returncode == 0
     return time.monotonic() - began, peaks[0] / 1e6, peaks[1] / 1e6
@@ -58,7 +60,9 @@ def main() -> None:
             found[size] = measure(product, "export", "-o", file), measure(product, "verify", file)
             assert product.cli("audit", "verify", file, "--json")["events"] >= size
             for name, (seconds, own, server) in zip(("export", "verify"), found[size], strict=True):
-                print(f"{size:>9,} {name}  {seconds:5.1f} s  CLI {own:3.0f} MB  server {server:3.0f} MB")
+                print(
+                    f"{size:>9,} {name}  {seconds:5.1f} s  CLI {own:3.0f} MB  server {server:3.0f} MB"
+                )
     ratios = [large[0] / small[0] for small, large in zip(*found.values(), strict=True)]
     print("Ten times the events take {:.1f}x to export and {:.1f}x to verify.".format(*ratios))
     peak = max(max(each[1:]) for pair in found.values() for each in pair)

@@ -18,8 +18,8 @@ from schemas.envelope import blobs_of
 from schemas.flow.package import unpack
 
 WITH_PARAMETERS = (
-    *("request.opened", "request.answer_saved", "run.launched", "run.called_unasked"),
-    *("run.branch_published", "run.promoted"),
+    *("request.opened", "request.answer_saved", "run.launched", "run.amended"),
+    *("run.called_unasked", "run.branch_published", "run.promoted"),
 )
 """Their blobs say what was asked, answered and promoted, so every export has them."""
 SOURCES = {
