@@ -33,8 +33,8 @@ MIGRATIONS = [
 ]
 
 
-def migrate(datastore: PostgresDatastore) -> str:
-    """Brings the tables up to date, and gives the ledger's id."""
+def migrate(datastore: PostgresDatastore, up_to: int | None = None) -> str:
+    """Brings the tables up to date, or only up to that format, and gives the ledger's id."""
     with datastore.transaction(commit=True) as cursor:
         cursor.execute("CREATE TABLE IF NOT EXISTS ledger (id text NOT NULL, format integer)")
         cursor.execute("LOCK TABLE ledger")
@@ -44,7 +44,7 @@ def migrate(datastore: PostgresDatastore) -> str:
         [ledger] = cursor.execute("SELECT * FROM ledger").fetchall()
         if ledger["format"] > len(MIGRATIONS):
             raise Refusal("newer_format", "A newer Signoff wrote this database. Upgrade Signoff.")
-        for migration in MIGRATIONS[ledger["format"] :]:
+        for migration in MIGRATIONS[ledger["format"] : up_to]:
             cursor.execute(migration)
-        cursor.execute("UPDATE ledger SET format = %s", [len(MIGRATIONS)])
+            cursor.execute("UPDATE ledger SET format = format + 1")
         return str(ledger["id"])
