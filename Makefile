@@ -5,7 +5,7 @@ WORKERS ?= 4
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-agents simulate chaos bench browser
+.PHONY: demo test lint test-agents simulate chaos bench browser schemas history
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -31,6 +31,15 @@ chaos: .venv/installed-dev
 bench: browser
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.diff
+
+# Both only add to what is there. AFRESH=1 starts from nothing, which is safe only before a release.
+schemas: .venv/installed-dev
+	$(if $(AFRESH),rm -rf schemas/events)
+	$(BIN)/python -m tests.upgrades.generating
+
+history: .venv/installed-dev
+	$(if $(AFRESH),rm -f tests/data/history.jsonl)
+	$(BIN)/python -m tests.upgrades.recording
 
 # Debian's headless shell where we may install it, since it needs half the CPU of a whole Chromium.
 # Else the Chromium on the PATH, else Playwright's own.

@@ -1,6 +1,6 @@
 """What every part of the domain is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
@@ -29,11 +29,16 @@ class Value(BaseModel):
         return self.model_copy(update=changes)
 
 
+Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
+
+
 class Event(Value):
-    """A fact. `kind` is stored for ever; raise `version` when the fields change meaning."""
+    """A fact. `kind` is stored for ever; raise `version` when old data no longer fits."""
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1
+    upcasters: ClassVar[Mapping[int, Upcaster]] = {}
+    """For each earlier version, what turns its data into that of the next."""
 
 
 class Actor(Value):

@@ -1,5 +1,6 @@
 """An event as it is stored: a CloudEvent in JSON. NATS carries these very bytes."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Literal
@@ -42,10 +43,16 @@ class Envelope(BaseModel, frozen=True):
         return Actor(id=self.actor, name=self.actorname, via=self.actorvia, token=self.actortoken)
 
     def event(self, digests: list[Digest] | None = None) -> Event:
-        kind = EVENTS[self.type.removeprefix(TYPE_PREFIX)]
-        if self.schemaversion != kind.version:
+        """In today's shape. Upcasters work on a copy, so the envelope stays as it is stored."""
+        kind, data = EVENTS[self.type.removeprefix(TYPE_PREFIX)], self.data
+        if not 1 <= self.schemaversion <= kind.version:
             raise ValueError(f"{self.type} has the unknown schema version {self.schemaversion}")
-        return kind.model_validate(self.data, context=digests)
+        for version in range(self.schemaversion, kind.version):
+            try:
+                data = kind.upcasters[version](deepcopy(data))
+            except Exception as error:
+                raise ValueError(f"version {version} cannot be upcast: {error!r}") from error
+        return kind.model_validate(data, context=digests)
 
 
 @dataclass(frozen=True)

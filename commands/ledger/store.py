@@ -14,7 +14,7 @@ from psycopg import Cursor
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 
-from commands.ledger.tables import migrate
+from commands.ledger.tables import migrate, require_known_format
 from commands.ledger.transaction import Statement, Transaction
 from domain.refusals import Refusal
 from domain.values import Digest, S, Stream
@@ -46,12 +46,18 @@ class Store:
         self._datastore.pool.kwargs = {"row_factory": dict_row, **conninfo_to_dict(url)}
         self._datastore.pool.reconnect_timeout = 1  # Try when asked, not after a long back-off.
         self._recorder = Recorder(self._datastore, events_table_name="events")
-        self._recorder.create_table()
         self._fernet = Fernet(key)
         self._heads: LRUCache[str, Head[Any]] = LRUCache(10_000)
         self._blobs: LRUCache[Digest, bytes] = LRUCache(8 * 2**20, getsizeof=len)
         self._position: int | None = None
-        self.id = migrate(self._datastore)
+        try:
+            with self._datastore.cursor() as cursor:
+                require_known_format(cursor)  # Before the library makes a table that it misses.
+            self._recorder.create_table()
+            self.id = migrate(self._datastore)
+        except BaseException:
+            self.close()
+            raise
 
     @property
     def position(self) -> int:

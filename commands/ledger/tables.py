@@ -3,8 +3,11 @@
 from uuid import uuid4
 
 from eventsourcing.postgres import PostgresDatastore
+from psycopg import Cursor
+from psycopg.rows import DictRow
 
 from domain.refusals import Refusal
+from schemas import formats
 
 MIGRATIONS = [
     """
@@ -30,21 +33,54 @@ MIGRATIONS = [
     );
     CREATE INDEX ON transcripts (run, revision);
     """,
+    "CREATE TABLE formats (name text PRIMARY KEY, schema text NOT NULL)",
 ]
+NOTE_FORMAT = """
+    INSERT INTO formats VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET schema = excluded.schema
+    WHERE formats.schema <> excluded.schema
+"""
 
 
 def migrate(datastore: PostgresDatastore, up_to: int | None = None) -> str:
-    """Brings the tables up to date, or only up to that format, and gives the ledger's id."""
+    """Brings the tables up to date, or only up to that format, and gives the ledger's id.
+
+    It is one transaction. Unless it is told where to stop, it notes the schemas of what this
+    release may write, so that an older one knows to keep out.
+    """
     with datastore.transaction(commit=True) as cursor:
         cursor.execute("CREATE TABLE IF NOT EXISTS ledger (id text NOT NULL, format integer)")
         cursor.execute("LOCK TABLE ledger")
         cursor.execute(
             "INSERT INTO ledger SELECT %s, 0 WHERE NOT EXISTS (SELECT FROM ledger)", [uuid4().hex]
         )
+        require_known_format(cursor)
         [ledger] = cursor.execute("SELECT * FROM ledger").fetchall()
-        if ledger["format"] > len(MIGRATIONS):
-            raise Refusal("newer_format", "A newer Signoff wrote this database. Upgrade Signoff.")
         for migration in MIGRATIONS[ledger["format"] : up_to]:
             cursor.execute(migration)
             cursor.execute("UPDATE ledger SET format = format + 1")
+        if up_to is None:
+            cursor.executemany(NOTE_FORMAT, formats.shipped().items())
         return str(ledger["id"])
+
+
+def require_known_format(cursor: Cursor[DictRow]) -> None:
+    """Refuses a database that may hold what this release cannot read. It only reads."""
+    for ledger in _rows(cursor, "ledger"):
+        if (format := ledger["format"]) > len(MIGRATIONS):
+            raise _newer(f"its tables have format {format}, and this one knows {len(MIGRATIONS)}")
+    noted = {row["name"]: row["schema"] for row in _rows(cursor, "formats")}
+    if unreadable := formats.unreadable(noted):
+        raise _newer(f"this one cannot read its {unreadable[0]}")
+
+
+def _rows(cursor: Cursor[DictRow], table: str) -> list[DictRow]:
+    [found] = cursor.execute("SELECT to_regclass(%s) AS name", [table]).fetchall()
+    return cursor.execute(f"SELECT * FROM {table}").fetchall() if found["name"] else []
+
+
+def _newer(sign: str) -> Refusal:
+    return Refusal(
+        "newer_format",
+        f"A newer Signoff has used this database: {sign}. Nothing was changed. "
+        "Upgrade Signoff, or restore a backup from before that release.",
+    )

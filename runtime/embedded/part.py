@@ -37,6 +37,15 @@ class Part:
             return None if process.status() == psutil.STATUS_ZOMBIE else process.pid
         return None
 
+    @property
+    def release(self) -> str:
+        """The one that it was last started from, if that was noted."""
+        return self._release_file.read_text() if self._release_file.exists() else ""
+
+    @property
+    def _release_file(self) -> Path:
+        return self.pid_file.with_suffix(".release")
+
     def await_exit(self) -> None:
         """Children of a killed part hold its lock until they too have gone."""
         if not _within(STOP_SECONDS, lambda: not self._is_held()):
@@ -45,8 +54,9 @@ class Part:
             )
             raise Unavailable("part_lingers", advice)
 
-    def start(self, command: Sequence[str | Path], **options: Any) -> None:
+    def start(self, command: Sequence[str | Path], release: str = "", **options: Any) -> None:
         self.await_exit()
+        self._release_file.write_text(release)
         if self.log_file.exists():
             self.log_file.replace(self.log_file.with_suffix(".previous.log"))
         with self.pid_file.open("w") as lock, self.log_file.open("a") as log:

@@ -4,13 +4,15 @@ import sqlite3
 from collections.abc import Callable, Collection
 from typing import Literal, TypeVar
 
+from domain.refusals import Refusal
 from schemas.host.orders import JobId
 from schemas.host.reports import Asked, Ended, Entry, Report, Settled
 
 T = TypeVar("T")
 BATCH_BYTES = 512 * 1024
 BATCH_REPORTS = 500
-TABLES = """
+MIGRATIONS = [
+    """
     CREATE TABLE IF NOT EXISTS epoch (id TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS jobs (
         run TEXT PRIMARY KEY, project TEXT NOT NULL, number INTEGER NOT NULL, ended INTEGER NOT NULL
@@ -20,7 +22,9 @@ TABLES = """
     CREATE TABLE IF NOT EXISTS outbox (
         sequence INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, body BLOB NOT NULL
     );
-"""
+    """,
+]
+"""Each runs once, in order, and is never edited. SQLite's `user_version` counts them."""
 Unsent = Literal["withdrawn", "undelivered"]
 
 
@@ -36,7 +40,7 @@ class Journal:
     ) -> None:
         self._db, self._wake, self._make_room = db, wake, make_room
         self._staged: dict[str, Callable[[], Entry]] = {}
-        db.executescript(TABLES)
+        _migrate(db)
         with db:
             db.execute(
                 "INSERT INTO epoch SELECT ? WHERE NOT EXISTS (SELECT 1 FROM epoch)", [new_epoch]
@@ -172,3 +176,11 @@ class Journal:
         size = self._db.execute(f"SELECT total(length(body)) FROM outbox WHERE {where}", [value])
         self.backlog -= size.fetchone()[0]
         self._db.execute(f"DELETE FROM outbox WHERE {where}", [value])
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    [format] = db.execute("PRAGMA user_version").fetchone()
+    if format > len(MIGRATIONS):
+        raise Refusal("newer_format", "A newer Signoff wrote the host's journal. Upgrade Signoff.")
+    for number, migration in enumerate(MIGRATIONS[format:], format + 1):
+        db.executescript(f"BEGIN; {migration}; PRAGMA user_version = {number}; COMMIT")
