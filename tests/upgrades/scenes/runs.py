@@ -1,0 +1,160 @@
+"""Scenes of Runs. Each leaves its Runs with no job, so that the next scene does not move them."""
+
+from datetime import timedelta
+
+from commands import policy, review
+from commands.run import actions, answering, deadlines, errands, remote, reports, takeover
+from commands.task import asking
+from commands.task.launching import relaunch
+from domain.action import Action
+from domain.assessment import Place, assess_command
+from domain.budget import Budget, Usage
+from domain.forge import Ci, Pull
+from domain.project import Setup
+from domain.request import Option
+from domain.review import Anchor
+from domain.run import events as e
+from domain.run import outcomes as o
+from domain.run.history import RUN
+from domain.run.landing.watching import News
+from domain.values import Problem
+from schemas.api.evidence import NewReport
+from schemas.api.promotion import NewPromotion, NewSignal
+from schemas.host import reports as r
+from schemas.host.orders import Receipt
+from tests.rig import flows
+from tests.simulation.start import PREPARED, snapshot_of
+from tests.upgrades.stage import Played
+
+WORK = flows.node("work", "ai_coding", action={"prompt": "{{ task.prompt }}"})
+THEN_REVIEW = WORK | {"transitions": {"success": "review"}}
+OPTIONS = (
+    Option(id="allow", kind="allow_once", label="Allow"),
+    Option(id="deny", kind="reject_once", label="Deny"),
+)
+
+
+def ask(stage, run, command, **more):
+    action = Action(kind="execute", title=command, input={"command": command})
+    asked = r.Asked(
+        job=run.job,
+        request=f"request-{stage.position}",
+        action=action,
+        options=OPTIONS,
+        tree=run.state.tree,
+        assessment=assess_command(command, Place("/worktree")),
+    )
+    stage.report(asked.but(**more))
+    return asked.request
+
+
+def play_permissions(stage):
+    run = stage.launch(WORK)
+    stage.launch(WORK, prepared=None).do(actions.stop)  # It finds the one slot taken.
+    job = run.job
+    stage.report(
+        r.Began(job=job, snapshot=snapshot_of("by-hand"), diff="A diff."),
+        r.SessionOpened(job=job, session="session"),
+        r.Unasked(job=job, action=Action(kind="read", title="Read a file"), status="completed"),
+    )
+    heard = ask(stage, run, "make build")
+    stage.do(asking.assign, run.state.launch.task, "owner")
+    stage.do(answering.answer, heard, "allow", remember="conversation")
+    delivery = stage.do(errands.dispatch, errands.Errand("deliver", run.id, job.number, heard))
+    stage.do(errands.report_delivery, heard, delivery.attempt, Receipt(status="backpressure"))
+    stage.do(answering.retry, heard)
+    stage.report(
+        r.Settled(job=job, request=heard, state="delivered"),
+        r.Acted(job=job, request=heard, status="completed"),
+    )
+    run.do(policy.revoke_grant, next(iter(run.state.grants)))
+    parked = ask(stage, run, "rm -r build")
+    stage.now += timedelta(days=2)
+    stage.do(deadlines.sweep)
+    stage.report(r.Settled(job=job, request=parked, state="undelivered", parked=True))
+    run.end(o.Parked())
+    stage.do(answering.answer, parked, "allow")
+    ask(stage, run, "rm -r build")
+    provide = (Option(id="provide", kind="answer", label="Provide"),)
+    terms = {"action": Action(title="KEY"), "options": provide, "assessment": None}
+    secret = ask(stage, run, "KEY", kind="secret", **terms)
+    stage.do(answering.answer, secret, "provide", "a-long-value")
+    stage.report(r.Settled(job=run.job, request=secret, state="undelivered"))
+    run.do(policy.change_mode, "hands-off").do(actions.stop).end(o.Stopped())
+
+
+def play_troubles(stage):
+    run = stage.launch(WORK, prepared=None, run_budget=Budget(tokens=100))
+    run.end(o.SetupChanged(setup=Setup(test="make test")), "base").answer("trust").end(PREPARED)
+    stage.do(reports.host_lost)
+    stage.report(gauges=(r.Gauge(job=run.job, usage=Usage(), repeats=9),))
+    run.answer(run.state.halt.question.options[0].id)
+    run.end(o.RunnerUnavailable(problem=Problem(code="quota", message="It is spent.")))
+    run.answer("wait")
+    stage.do(actions.resume_runner, "agent")
+    stage.report(gauges=(r.Gauge(job=run.job, usage=(used := Usage(input_tokens=120))),))
+    run.end(o.Parked(), usage=used)
+    halt = run.state.halt
+    run.answer(halt.question.options[0].id, "", {halt.question.fields[0].name: 1000})
+    run.end(o.failed("git_failed", "git failed."))
+    stage.append(RUN, run.id, e.WorktreeKept(reason="It holds work that was done by hand."))
+    stage.append(RUN, run.id, e.WorktreeRemoved(commit="commit-of-base"))
+
+
+def play_review_and_landing(stage):
+    rewinds = {"workspacePolicies": ["rewind-to-node-checkpoint"]}
+    human = flows.human("review", back="work", rework=rewinds)
+    human["finish"]["human"]["commentsVar"] = "notes"
+    run = stage.launch(
+        WORK | {"transitions": {"success": "test"}},
+        flows.command("test", "make test", "review", type="check"),
+        human,
+        prepared=PREPARED.but(setup=Setup(setup="make install")),
+    )
+    run.end(tree="first", diff="A diff.", log="Done.").end(log="1 passed")
+    anchor = Anchor(tree="first", side="new", path="a.py", line=1, text="a = 1")
+    thread = stage.do(review.open_thread, run.id, anchor, "Why 1?")
+    run.do(review.reply, thread, "It is the least.").do(review.resolve, thread)
+    run.do(review.reopen, thread).do(review.mark, "a.py", "version")
+    run.do(actions.ask, "Why 1?").end(log="It is the least.")
+    run.answer("rework", "Make it 2.").end(tree="base").end(tree="second").end().answer("approve")
+    run.do(actions.promote).end(o.failed("target_locked", "The target is locked."))
+    moved = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree="merged")
+    run.do(actions.promote).end(moved, "merged").end().end()
+    run.end(o.Landed(commit="landed", tree="merged"), log="A commit.")
+
+
+def play_takeover_and_relaunch(stage):
+    human = flows.human("review", back="work")
+    run = stage.launch(THEN_REVIEW, human).end(tree="first")
+    run.do(takeover.claim).end(o.HandedOver(commit="commit-of-first"))
+    run.do(takeover.give_back).end(o.failed("not_committed", "Commit your work first."))
+    run.do(takeover.give_back).end(o.TakenBack(base=run.state.base), "by-hand")
+    run.do(actions.stop)
+    again = Played(stage, stage.do(relaunch, run.id))
+    again.end(PREPARED, "by-hand").do(actions.stop)
+
+
+def play_waits(stage):
+    gate = flows.gates(("external_check", {}))
+    run = stage.launch(
+        flows.command("build", "make", "deployed", pre_finish=gate),
+        flows.node("deployed", "wait", on={"kind": "signal", "name": "deployed"}),
+    ).end(tree="built")
+    run.do(actions.report, NewReport(gate="gate1", commit="commit-of-built", passed=True))
+    run.do(actions.signal, NewSignal(name="deployed")).do(actions.stop)
+
+
+def play_publishing(stage):
+    first, second = (stage.launch(WORK).end(tree="new").answer("approve") for _ in range(2))
+    push = NewPromotion(method="push")
+    pull = Pull(number=1, url="https://forge.example.com/pulls/1", state="open", head="pushed")
+    first.do(actions.promote)
+    second.do(actions.promote)
+    first.end(o.Conflicted(conflicts=("a.py",))).answer("resolve")
+    second.end(o.failed("target_locked", "The target is locked."))
+    first.do(actions.stop).end(o.Stopped())
+    second.do(actions.promote, push).end(o.Overtaken(pull=pull.but(state="merged")))
+    second.end(o.Published(commit="pushed", tree="new", pull=pull))
+    news = News(commit="pushed", pull=pull, ci=Ci(state="failure", words="test: failed"))
+    second.do(remote.take, news).answer("wait").do(actions.stop)
