@@ -92,6 +92,7 @@ def test_old_events_are_read_through_the_chain_and_keep_their_bytes(database, re
 
     export = database.export()
     assert is_intact(export, SIGNER.fingerprint)
+    assert not is_intact(export.replace(b'"text":"one"', b'"words":["one"]'), SIGNER.fingerprint)
     blob, *events = (each.text for each in Verifier(BytesIO(export), SIGNER.fingerprint))
     assert (orjson.loads(blob)["data"]["digest"], events) == (BODY, after)
 

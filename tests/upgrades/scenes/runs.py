@@ -102,7 +102,7 @@ def play_troubles(stage):
 
 
 def play_review_and_landing(stage):
-    rewinds = {"workspacePolicies": ["rewind-to-node-checkpoint"]}
+    rewinds = {"workspacePolicies": ["rewind-to-node-checkpoint"], "commentsVar": "feedback"}
     human = flows.human("review", back="work", rework=rewinds)
     human["finish"]["human"]["commentsVar"] = "notes"
     run = stage.launch(
