@@ -6,7 +6,7 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder -
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint drills test-agents simulate chaos bench browser
+.PHONY: demo test lint drills test-agents simulate chaos bench browser schemas history
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -36,6 +36,15 @@ bench: browser
 	$(BIN)/python -m benchmarks.footprint
 	$(BIN)/python -m benchmarks.diff
 	$(BIN)/python -m benchmarks.audit
+
+# Both only add to what is there. AFRESH=1 starts from nothing, which is safe only before a release.
+schemas: .venv/installed-dev
+	$(if $(AFRESH),rm -rf schemas/events)
+	$(BIN)/python -m tests.upgrades.generating
+
+history: .venv/installed-dev
+	$(if $(AFRESH),rm -f tests/data/history.jsonl)
+	$(BIN)/python -m tests.upgrades.recording
 
 # Debian's headless shell where we may install it, since it needs half the CPU of a whole Chromium.
 # Else the Chromium on the PATH, else Playwright's own.

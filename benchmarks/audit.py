@@ -61,7 +61,7 @@ def main() -> None:
             assert product.cli("audit", "verify", file, "--json")["events"] >= size
             for name, (seconds, own, server) in zip(("export", "verify"), found[size], strict=True):
                 print(
-                    f"{size:>9,} {name}  {seconds:5.1f} s  CLI {own:3.0f} MB  server {server:3.0f} MB"
+                    f"{size:>9,} {name} {seconds:5.1f} s, CLI {own:.0f} MB, server {server:.0f} MB"
                 )
     ratios = [large[0] / small[0] for small, large in zip(*found.values(), strict=True)]
     print("Ten times the events take {:.1f}x to export and {:.1f}x to verify.".format(*ratios))

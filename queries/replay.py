@@ -28,6 +28,13 @@ AROUND = """
 """
 PEOPLE = """INSERT INTO pg_temp.streams
             SELECT * FROM views.streams WHERE kind IN ('installation', 'account')"""
+SAID = """
+    CREATE TEMP VIEW transcripts AS SELECT run, job, number, revision, kind, at, title,
+        CASE WHEN changed > {then} THEN '(This was still being written.)' ELSE text END AS text,
+        CASE WHEN changed > {then} THEN '' ELSE status END AS status
+    FROM transcripts WHERE at <= {then}
+"""
+"""An entry grows in place, so how one read that has changed since is not known."""
 BATCH = 500
 
 
@@ -57,8 +64,7 @@ async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
         for start in range(0, len(events), BATCH):
             await projector.apply(events[start : start + BATCH])
         async with own.connection() as connection:
-            said = "CREATE TEMP VIEW transcripts AS SELECT * FROM transcripts WHERE at <= {}"
-            await connection.execute(sql.SQL(said).format(last.time))
+            await connection.execute(sql.SQL(SAID).format(then=last.time))
             await connection.execute(PEOPLE)
         yield Past(
             reader=Reader(own, Progress(), Progress(), schema="pg_temp"),

@@ -40,9 +40,10 @@ from schemas.host.reports import (
 )
 
 KEEP_ENTRY = """
-    INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status)
-    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)
-    ON CONFLICT (run, job, number) DO UPDATE SET (sequence, revision, title, text, status) =
+    INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status, changed)
+    VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
+    ON CONFLICT (run, job, number) DO UPDATE SET changed = excluded.changed,
+        (sequence, revision, title, text, status) =
         (excluded.sequence, excluded.revision, excluded.title, excluded.text, excluded.status)
     WHERE excluded.sequence > old.sequence
 """
@@ -88,7 +89,7 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
     if isinstance(report, Entry):
         at = datetime.fromtimestamp(report.time, UTC)
         place = (report.job.run, report.job.number, report.number, sequence)
-        content = (report.kind, at, report.title, report.text, report.status)
+        content = (report.kind, at, report.title, report.text, report.status, tx.now)
         tx.statements.append((KEEP_ENTRY, place + content))
         return
     run = tx.get(RUN, report.job.run)

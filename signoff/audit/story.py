@@ -127,7 +127,8 @@ def _details(change: Change, blobs: Connection) -> dict[str, str]:
         rest = found.model_dump_json(
             include={"kind", "input", "edits", "paths"}, exclude_defaults=True
         )
-        return {"Command": found.command or "", "Title": found.title, "Parameters": rest}
+        title = "" if found.title == found.command else found.title
+        return {"Command": found.command or "", "Title": title, "Parameters": rest}
 
     match change.event:
         case RequestOpened(question=question):

@@ -18,6 +18,8 @@ def test_a_run_replays_to_what_it_showed_then(product):
     run.approve().promote()
     assert [product.get(f"/runs/{run.id}{p}", at=seen["review"] - 1) for p in parts] == shown
     assert product.get(f"/runs/{run.id}", at=seen["permission"] - 1)["status"] == "needs_input"
+    said = product.get(f"/runs/{run.id}/transcript", at=seen["permission"] - 1)["items"]
+    assert [each["status"] for each in said if each["title"] == "ls"] == ["completed", ""]
     assert (
         product.http.get(f"/runs/{run.id}", params={"at": 0}).json()["code"] == "not_yet_launched"
     )
