@@ -29,7 +29,7 @@ def add_events(product: Product, count: int) -> None:
     cause = Cause(id=str(uuid4()), actor=SYSTEM, time=datetime.now(UTC))
     with product.database() as database, database.cursor().copy(COPY) as copy:
         for _ in range(count // PER_STREAM):
-            source, head = f"sample/{uuid4()}", Head(None)  # No projection takes time for these.
+            source, head = f"task/{uuid4()}", Head(None)
             for event in events:
                 stored = seal(event, source, head, cause, str(uuid4()), "")
                 head = Head(None, head.version + 1, digest(stored))
@@ -54,8 +54,10 @@ def main() -> None:
     found, have = {}, 0
     with Product() as product:
         product.up()
+        product.kill("nats")  # Or the relay would still be catching up during the measurement.
         for size in SIZES:
             add_events(product, size - have)
+            product.post("/signin-links")  # A commit of its own tells the server of them.
             have, file = size, product.folder / "export.jsonl"
             found[size] = measure(product, "export", "-o", file), measure(product, "verify", file)
             assert product.cli("audit", "verify", file, "--json")["events"] >= size

@@ -40,7 +40,8 @@ from schemas.host.reports import (
 )
 
 KEEP_ENTRY = """
-    INSERT INTO transcripts AS old (run, job, number, sequence, kind, at, title, text, status, changed)
+    INSERT INTO transcripts AS old
+        (run, job, number, sequence, kind, at, title, text, status, changed)
     VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)
     ON CONFLICT (run, job, number) DO UPDATE SET changed = excluded.changed,
         (sequence, revision, title, text, status) =
