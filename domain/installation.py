@@ -1,6 +1,7 @@
 """What exists once in an installation: its people, its host, and names that must be unique."""
 
 import re
+from datetime import datetime
 from itertools import count
 from typing import assert_never
 
@@ -41,7 +42,24 @@ class HostJoined(Event):
     epoch: str
 
 
-InstallationEvent = AccountListed | ProjectListed | RunnerListed | RunnerUnlisted | HostJoined
+class InstallationRestored(Event):
+    """The events up to `position` came from a backup of the ledger `original`."""
+
+    kind = "installation.restored"
+    original: str
+    position: int
+    backed_up_at: datetime
+    with_keys: bool
+
+
+InstallationEvent = (
+    AccountListed
+    | ProjectListed
+    | RunnerListed
+    | RunnerUnlisted
+    | HostJoined
+    | InstallationRestored
+)
 
 
 class Installation(Value):
@@ -87,6 +105,8 @@ def evolve(state: Installation, event: InstallationEvent) -> Installation:
             return state.but(runners=tuple(name for name in state.runners if name != event.name))
         case HostJoined():
             return state.but(epochs=(*state.epochs, event.epoch))
+        case InstallationRestored():
+            return state.but(epochs=())
         case _:
             assert_never(event)
 

@@ -103,6 +103,10 @@ def _of_run(change: Change) -> Line | None:
             return "idle", f"{actor} abandoned the task"
         case e.WorktreePrepared(prepared=prepared):
             return "ok", f"Worktree ready at {prepared.base.commit[:7]}"
+        case e.WorktreeLost():
+            return "idle", "Restored from a backup. The work is kept, without its worktree"
+        case e.WorktreeRemade():
+            return "ok", "The worktree was made again"
         case e.AttemptStarted(node=node, number=number, recheck=recheck):
             verb = "started" if recheck is None else "runs again as"
             return "live", f"{node} {verb} attempt {number}"

@@ -92,7 +92,9 @@ async def run(reader: Reader, id: str) -> RunView:
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
-        worktree=state.prepared.worktree if state.prepared and not is_removed else None,
+        worktree=state.prepared.worktree
+        if state.prepared and not (is_removed or state.lost)
+        else None,
         worktree_removed=is_removed,
         base=state.base and state.base.commit,
         tree=state.snapshot and state.snapshot.tree,
@@ -179,7 +181,8 @@ def _published(run: Run) -> PublishedView | None:
 def _takeover(run: Run) -> TakeoverView | None:
     if not (held := run.takeover):
         return None
-    return TakeoverView(owner=held.claim.by.name, commit=held.commit, returning=bool(held.ending))
+    commit = None if run.lost else held.commit
+    return TakeoverView(owner=held.claim.by.name, commit=commit, returning=bool(held.ending))
 
 
 async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:

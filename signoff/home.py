@@ -8,6 +8,8 @@ from secrets import token_hex
 
 from platformdirs import user_data_path
 
+from domain.refusals import Refusal
+
 
 @dataclass
 class Addresses:
@@ -47,6 +49,16 @@ class Home:
     def programs(self) -> Path:
         """Shared by all homes, and outside them, since agents must be able to read it."""
         return _folder("SIGNOFF_PROGRAMS", "signoff-programs")
+
+    @property
+    def restoring(self) -> Path:
+        """Exists until a restore has finished."""
+        return self.path / "restoring"
+
+    def require_whole(self) -> None:
+        if self.restoring.exists():
+            advice = "If it was cut off, empty that folder and any outside database, and repeat it."
+            raise Refusal("restore_unfinished", f"A restore into {self.path} is not done. {advice}")
 
     def create(self) -> None:
         self.path.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ async def serve(home: Home) -> None:
     settings = Settings.load(home)
     home.note(settings.served)
     public = settings.public_url or addresses.url
-    ledger = Ledger(Store(url, _key(home, "secrets")), _limits(settings))
+    ledger = Ledger(Store(url, key_of(home, "secrets")), limits_of(settings))
     options = {"autocommit": True, "row_factory": dict_row}
     pool = Pool(
         url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
@@ -53,7 +53,7 @@ async def serve(home: Home) -> None:
         await _ensure_owner_token(home, ledger, reader)
         bus, transcripts = Bus(ledger.id), Progress()
         link = HostLink(bus, ledger, transcripts)
-        cookies = Cookies(ledger.id, public.startswith("https:"), Fernet(_key(home, "cookies")))
+        cookies = Cookies(ledger.id, public.startswith("https:"), Fernet(key_of(home, "cookies")))
         services = Services(
             ledger=ledger,
             reader=reader,
@@ -62,7 +62,7 @@ async def serve(home: Home) -> None:
             url=public,
             cookies=cookies,
             provider=_provider(settings),
-            signer=Signer(_key(home, "signing", token_hex).decode()),
+            signer=Signer(key_of(home, "signing", token_hex).decode()),
             rebuilder=Rebuilder(projector, reader),
         )
         config = uvicorn.Config(
@@ -87,7 +87,7 @@ async def serve(home: Home) -> None:
             engine.cancel()
 
 
-def _limits(settings: Settings) -> Limits:
+def limits_of(settings: Settings) -> Limits:
     return Limits(
         concurrent_runs=settings.max_concurrent_runs,
         permission_wait=timedelta(hours=settings.permission_max_hours),
@@ -112,7 +112,7 @@ def _provider(settings: Settings) -> Provider | None:
     )
 
 
-def _key(
+def key_of(
     home: Home, name: str, new: Callable[[], str] = lambda: Fernet.generate_key().decode()
 ) -> bytes:
     if not (key := home.read_key(name)):

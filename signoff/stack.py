@@ -5,7 +5,8 @@ import os
 import shutil
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import nats as nats_client
@@ -57,6 +58,7 @@ class Stack:
         settings.require_own_address()
         if not shutil.which("git"):
             raise Unavailable("program_missing", "git is not installed. Install it, and try again.")
+        self._home.require_whole()
         self._home.create()
         with self._lock():
             was_down = not any(part.pid for part in self.parts.values())
@@ -82,6 +84,22 @@ class Stack:
                 self._wanted.unlink(missing_ok=True)
                 self._stop(*NAMES)
                 end_leftovers(self._host_temp)
+
+    @contextmanager
+    def database(self) -> Iterator[str]:
+        """Gives its URL. If the embedded one is not running, it runs for just this long."""
+        with ExitStack() as meanwhile:
+            meanwhile.enter_context(self._lock())
+            if not (at := self._home.addresses()).port:
+                settings = Settings.load(self._home)
+                self._home.remember(at := self._choose(settings, settings.port))
+            if "postgres" in self.missing():
+                meanwhile.callback(self._stop, "postgres")
+                self._start_postgres(at)
+                self.parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
+            else:
+                meanwhile.close()
+            yield database_url(at)
 
     def is_wanted(self) -> bool:
         """Until `signoff down`, from any terminal."""
@@ -138,13 +156,7 @@ class Stack:
         if "nats" in missing:
             nats.start(parts["nats"], home / "nats", at.nats_port, at.nats_password, self._programs)
         if "postgres" in missing:
-            postgres.start(
-                parts["postgres"],
-                home / "postgres",
-                at.postgres_port,
-                at.postgres_password,
-                self._programs,
-            )
+            self._start_postgres(at)
         if not at.outside_database:
             parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
         if not at.outside_nats:
@@ -162,6 +174,10 @@ class Stack:
             self._fetch_sandbox()
             self._start_own("host")
         parts["host"].await_ready(lambda: self._health().get("host") not in (None, earlier_host))
+
+    def _start_postgres(self, at: Addresses) -> None:
+        part, folder = self.parts["postgres"], self._home.path / "postgres"
+        postgres.start(part, folder, at.postgres_port, at.postgres_password, self._programs)
 
     def _start_own(self, name: str) -> None:
         """-E and -P keep the caller's folder and PYTHONPATH out of the import path."""

@@ -14,13 +14,13 @@ from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT, SETUP_SECONDS
 from domain.request import REQUEST, Request
 from domain.run.context import Context
-from domain.run.events import Work
+from domain.run.events import Origin, Work
 from domain.run.people import asking
 from domain.run.state import Run
 from domain.run.steps import prompts, variables
 from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
-from schemas.host.orders import Command, Compare, Prepare, Prompt, Restore, Task, Wanted
+from schemas.host.orders import Command, Compare, Prepare, Prompt, Remake, Restore, Task, Wanted
 
 
 def work_order(tx: Transaction, run: Run, work: Work) -> Task:
@@ -28,6 +28,14 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
     match work:
         case "prepare":
             return _prepare(tx, run)
+        case "remake":
+            assert run.prepared and run.base and run.lost
+            held = Origin(run=run.id, base=run.base, snapshot=run.lost)
+            return Remake(
+                prepare=_prepare(tx, run).but(origin=held, setup=run.setup),
+                first_base=run.prepared.base.commit,
+                is_held=bool(run.takeover and run.takeover.commit),
+            )
         case "restore":
             assert run.restore
             before, is_fresh = run.restore.checkpoint, run.restore.policy == "fresh-attempt"

@@ -80,7 +80,7 @@ def _join(tx: Transaction, epoch: str, *, replaces: bool) -> None:
     for run in active_runs(tx) if replaces else []:
         if run.job:
             job = JobId(project=run.launch.project, run=run.id, number=run.job.number)
-            _end_job(tx, run, Ended(job=job, outcome=lost))
+            end_job(tx, run, Ended(job=job, outcome=lost))
     tx.append(INSTALLATION, THIS, [HostJoined(epoch=epoch)])
 
 
@@ -121,7 +121,7 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
         case Acted():
             permissions.acted(tx, report)
         case Ended():
-            _end_job(tx, run, report)
+            end_job(tx, run, report)
         case _:
             assert_never(report)
 
@@ -134,7 +134,7 @@ def _began(tx: Transaction, run: Run, began: Began) -> None:
         record(tx, run.id, [*events, e.CheckpointTaken()] if is_first else events)
 
 
-def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
+def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     job, outcome, snapshot, context = run.job, ended.outcome, ended.snapshot, context_of(tx, run)
     assert job
     if not run.asking:
@@ -146,7 +146,9 @@ def _end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
     run = record(tx, run.id, [over])
     # An open request stays about its tree, and a promotion that was cut off finds its own merge.
-    if not (run.asking or (job.work == "land" and isinstance(outcome, Crashed))):
+    # What a remade worktree holds beyond the Run's tree, the next job finds as it would have.
+    is_cut_off = job.work == "land" and isinstance(outcome, Crashed)
+    if not (run.asking or is_cut_off or job.work == "remake"):
         ours = outcome if isinstance(outcome, TargetMerged) else None
         is_ours = bool(ours and snapshot and ours.tree == snapshot.tree)
         by_hand = job.work in get_args(e.GitWork) and not is_ours

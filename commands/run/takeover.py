@@ -39,9 +39,9 @@ def pack_query(tx: Transaction, run_id: str, have: str | None) -> Pack:
     """Of an ended Run, it is all that the worktree held, committed or not."""
     run = tx.get(RUN, run_id)
     commit = run.takeover and run.takeover.commit
-    if run.ended and run.snapshot:
+    if run.ended and (last := run.lost or run.snapshot):
         kept = run.cleared.commit if isinstance(run.cleared, WorktreeRemoved) else None
-        commit = kept or (run.snapshot.head if run.snapshot.clean else run.snapshot.commit)
+        commit = kept or (last.head if last.clean else last.commit)
     if not commit:
         raise Refusal("not_taken_over", "Take the Run over first, or wait until it has ended.")
     where = upstream(tx, run, run.method)

@@ -27,7 +27,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.RunAbandoned():
             return run.but(abandoned=True)
         case e.JobOrdered():
-            attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + 1)
+            counts = event.work != "remake"
+            attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + counts)
             job = Job(number=event.number, work=event.work)
             return run.but(
                 job=job, jobs=event.number, queued=None, awaits_turn=False, attempt=attempt
@@ -52,6 +53,11 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(prepared=event.prepared, base=event.prepared.base)
         case e.WorktreeRestored():
             return run.but(restore=None)
+        case e.WorktreeLost():
+            return run.but(lost=event.snapshot)
+        case e.WorktreeRemade():
+            assert run.prepared
+            return run.but(lost=None, prepared=run.prepared.but(worktree=event.worktree))
         case e.TreeRecorded():
             handwork = (run.has_handwork or event.by_hand) and not event.snapshot.clean
             return run.but(seen=event, has_handwork=handwork)

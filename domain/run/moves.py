@@ -21,6 +21,12 @@ Move = Work | list[RunEvent]
 
 def next_move(run: Run, context: Context) -> Move:
     """Work for the host, or events to append before asking again. No events means wait."""
+    move = _move(run, context)
+    is_held = run.takeover and not (run.job or run.halt)
+    return "remake" if run.lost and (is_held or isinstance(move, str)) else move
+
+
+def _move(run: Run, context: Context) -> Move:
     if run.asking:
         return asking.move(run, run.asking)
     if run.ended or run.job or run.halt or run.parked or run.paused:

@@ -39,6 +39,11 @@ class Prepared(Value):
     """Some of the uncommitted files in the user's checkout, which the Run does not have."""
 
 
+class Remade(Value):
+    type: Literal["remade"] = "remade"
+    worktree: str
+
+
 class SetupChanged(Value):
     type: Literal["setup_changed"] = "setup_changed"
     setup: Setup
@@ -127,6 +132,7 @@ class TakenBack(Value):
 
 Outcome = Annotated[
     Prepared
+    | Remade
     | SetupChanged
     | Finished
     | Failed

@@ -107,6 +107,8 @@ class Run(Value):
     conflicted_tree: str | None = None
     has_handwork: bool = False
     """The worktree may hold a person's uncommitted edits."""
+    lost: Snapshot | None = None
+    """What its worktree held, until that has been made again."""
     cleared: e.WorktreeRemoved | e.WorktreeKept | None = None
 
     job: Job | None = None

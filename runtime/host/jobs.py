@@ -25,10 +25,10 @@ from runtime.host.git.changes import describe, faults
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from runtime.host.work.preparing import prepare
+from runtime.host.work.preparing import prepare, remake
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host.orders import Command, Compare, JobId, Perform, Prepare, Prompt, Restore
+from schemas.host.orders import Command, Compare, JobId, Perform, Prepare, Prompt, Remake, Restore
 from schemas.host.reports import Began, Ended, Gauge, Sighting
 from schemas.mask import Mask
 
@@ -116,6 +116,8 @@ class Jobs:
                 except Refusal as refusal:
                     await asyncio.to_thread(worktree.remove)
                     return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
+            case Remake():
+                return Ended(job=job, outcome=await remake(worker, work, order.sandbox))
             case Restore():
                 await worktree.snapshot()  # What is about to be discarded stays under this one.
                 worktree.restore_later(work.commit, work.head)

@@ -40,6 +40,16 @@ class Prepare(Value):
     sockets: tuple[str, ...] = ()
 
 
+class Remake(Value):
+    """Makes a lost worktree again. `prepare.origin` is what it held."""
+
+    type: Literal["remake"] = "remake"
+    prepare: Prepare
+    first_base: str
+    is_held: bool
+    """A person has taken it over."""
+
+
 class Restore(Value):
     type: Literal["restore"] = "restore"
     commit: str
@@ -107,7 +117,7 @@ class Compare(Value):
     must_not_touch: tuple[str, ...]
 
 
-Task = Prepare | Restore | Prompt | Command | Compare | BranchWork
+Task = Prepare | Remake | Restore | Prompt | Command | Compare | BranchWork
 
 
 class Perform(Value):

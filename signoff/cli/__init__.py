@@ -11,6 +11,7 @@ from schemas.display import visible
 from signoff.cli import (
     asking,
     audit,
+    backup,
     connection,
     doctor,
     evidence,
@@ -40,6 +41,7 @@ app = typer.Typer(
 for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
     app.add_typer(commands.app)
 app.add_typer(policy.of_runs)
+app.add_typer(backup.app)
 for name, group in {
     "project": project,
     "runner": runner,

@@ -21,6 +21,8 @@ RunEvent = (
     | JobEnded
     | WorktreePrepared
     | WorktreeRestored
+    | WorktreeLost
+    | WorktreeRemade
     | TreeRecorded
     | CheckpointTaken
     | BaseMoved

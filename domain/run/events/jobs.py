@@ -7,7 +7,10 @@ from domain.run.outcomes import Outcome
 from domain.values import Digest, Event
 
 GitWork = Literal["land", "publish", "merge", "hand_over", "take_back"]
-Work = Literal["prepare", "set_up", "restore", "agent", "ask", "command", "compare"] | GitWork
+Work = (
+    Literal["prepare", "remake", "set_up", "restore", "agent", "ask", "command", "compare"]
+    | GitWork
+)
 
 
 EndReason = Literal["stop", "park", "interrupt"]

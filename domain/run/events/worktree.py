@@ -17,6 +17,19 @@ class WorktreeRestored(Event):
     policy: Policy
 
 
+class WorktreeLost(Event):
+    """The installation was restored from a backup, which keeps a worktree only as a snapshot."""
+
+    kind = "run.worktree_lost"
+    snapshot: Snapshot
+    """What it held. That may be more than the Run has seen."""
+
+
+class WorktreeRemade(Event):
+    kind = "run.worktree_remade"
+    worktree: str
+
+
 class SetupRepeated(Event):
     """The target may have brought other dependencies."""
 

@@ -19,7 +19,7 @@ def stop(run: Run) -> list[e.RunEvent]:
         raise Refusal("run_ended", f"The Run is already {run.ended}.")
     if run.job and run.job.work == "land":
         raise Refusal("promotion_under_way", "The Run is being promoted. Wait for the result.")
-    if run.takeover and not run.job:  # The worktree is recorded first, with the person's work.
+    if run.takeover and not (run.job or run.lost):  # The person's work is recorded first.
         return [e.ReturnRequested(released=True, stops=True)]
     if run.takeover and run.takeover.ending and run.takeover.ending.stops:
         return []

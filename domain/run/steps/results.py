@@ -30,8 +30,12 @@ def conclude(
     """`run` already has the job's end, and the tree that it left."""
     if job.ending == "stop":
         return [e.RunStopped()]
-    if job.work == "ask":
+    if isinstance(outcome, o.Remade):
+        return [e.WorktreeRemade(worktree=outcome.worktree)]
+    if run.asking:
         return [asking.answered(context, outcome, remains.log)]
+    if job.work == "remake":
+        return [_crashed(run, outcome.problem, safe=True)] if isinstance(outcome, o.Crashed) else []
     if run.takeover:
         return takeover.concluded(run, context, outcome, remains.log)
     if job.ending == "interrupt" and not isinstance(outcome, o.Finished):  # Finished work stands.

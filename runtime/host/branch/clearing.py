@@ -30,4 +30,5 @@ async def clear(worktree: Worktree, ours: str | None) -> Cleared:
             mirror.keep, ref, snapshot.head if snapshot.clean else snapshot.commit
         )
     await asyncio.to_thread(worktree.remove)
+    worktree.ignored_files.unlink(missing_ok=True)
     return Cleared(commit=await asyncio.to_thread(mirror.find, ref))

@@ -24,16 +24,21 @@ PACK_BYTES_MAX = 256 * 2**20
 async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
     snapshot = await worktree.snapshot()
     commit = await asyncio.to_thread(_prepare, worktree, snapshot, order)
+    await make_theirs(worktree, order.upstream, commit)
+    return HandedOver(commit=commit)
+
+
+async def make_theirs(worktree: Worktree, upstream: Upstream, commit: str) -> None:
+    """Puts the branch at that commit, for a person's own git. It touches no file."""
     name, email = await asyncio.to_thread(
-        Origin(order.upstream.repository).identity, worktree.mirror.path
+        Origin(upstream.repository).identity, worktree.mirror.path
     )
-    lent = await asyncio.to_thread(_lent, worktree.mirror, worktree.run, order.upstream)
-    env = {"BRANCH": order.upstream.branch, "COMMIT": commit, "RUN": worktree.run}
+    lent = await asyncio.to_thread(_lent, worktree.mirror, worktree.run, upstream)
+    env = {"BRANCH": upstream.branch, "COMMIT": commit, "RUN": worktree.run}
     env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.mirror.path / "objects")}
     await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
     assert worktree.notes
     worktree.note(worktree.notes.but(was_handed_over=True))
-    return HandedOver(commit=commit)
 
 
 async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:

@@ -24,13 +24,16 @@ SETTINGS = {
 class Mirror:
     path: Path
 
-    def fetch(self, origin: Origin) -> list[str]:
-        """Gives the branches. Safe to repeat after being cut off; callers take turns."""
+    def create(self) -> None:
         if not (self.path / "refs").exists():
             self.path.mkdir(parents=True, exist_ok=True)
             git(self.path, "init", "--bare", "--template=")
             for name, value in SETTINGS.items():
                 git(self.path, "config", name, value)
+
+    def fetch(self, origin: Origin) -> list[str]:
+        """Gives the branches. Safe to repeat after being cut off; callers take turns."""
+        self.create()
         options = ("--prune", "--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
             git(

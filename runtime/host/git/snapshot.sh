@@ -59,7 +59,7 @@ if [ "$head" != "$BASE" ]; then
   [ $# = 0 ] || [ -z "$(git rev-list -1 --full-history "$BASE..$head" -- "$@")" ] || parent=$BASE
 fi
 commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")
-if theirs diff-index --cached --quiet "$head"; then
+if [ -n "$ONLOOKER" ] || theirs diff-index --cached --quiet "$head"; then
   rm -f "$GIT_DIR/staged-$commit"
 else  # So that a rewind also puts back what was staged. An index in conflict has no tree.
   theirs write-tree >"$GIT_DIR/staged-$commit" || true

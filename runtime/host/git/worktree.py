@@ -4,9 +4,11 @@ import asyncio
 import os
 import re
 import shutil
+import tarfile
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import Field
@@ -60,6 +62,8 @@ class Worktree:
     folder: Path
     mirror: Mirror
     sandbox: Sandbox
+    scratch: Path | None = None
+    """The git folder of an onlooker, whose scripts can only read the worktree."""
 
     @property
     def path(self) -> Path:
@@ -68,6 +72,11 @@ class Worktree:
     @property
     def attachments(self) -> Path:
         return self.folder / "attachments"
+
+    @property
+    def ignored_files(self) -> Path:
+        """A tar of them, if a backup brought one."""
+        return self.folder.parent.with_name("ignored") / f"{self.run}.tar"
 
     @property
     def notes(self) -> Notes | None:
@@ -107,8 +116,12 @@ class Worktree:
             )
         if setup.submodules is not False and (self.path / ".gitmodules").exists():
             add_submodules(self.path, origin)
+        if self.ignored_files.exists():
+            with tarfile.open(self.ignored_files) as files:
+                files.extractall(self.path, filter=_plain_file)
         for path in private:
-            origin.copy(path, self.path)
+            if not (self.ignored_files.exists() and (self.path / path).exists()):
+                origin.copy(path, self.path)
         secrets = secrets_in(self.path, private)
         self.note(
             Notes(
@@ -130,6 +143,15 @@ class Worktree:
         notes = self.notes
         assert notes
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
+
+    async def put_back(self, held: Snapshot, first_base: str) -> None:
+        """Into a new worktree. An ignored file that was added by force has to be staged again."""
+        self.note(self._existing().but(first_base=first_base))
+        self.restore_later(held.commit, held.head)
+        if (await self.snapshot()).tree != held.tree:
+            (self.folder / f"git/staged-{held.commit}").write_text(held.tree)
+            self.restore_later(held.commit, held.head)
+            await self.snapshot()
 
     def move_base(self, base: str) -> None:
         self.note(self._existing().but(base=base))
@@ -172,6 +194,21 @@ class Worktree:
             return UNRECORDED
         return None if (snapshot, head) == (notes.last, notes.last_head) else snapshot.commit
 
+    @contextmanager
+    def onlooker(self) -> Iterator["Worktree"]:
+        """It shares no index and no lock with the Run, so any process may use one at any time."""
+        with tempfile.TemporaryDirectory(dir=self.sandbox.temp) as temp:
+            git(scratch := Path(temp), "init", "--template=", "--bare")
+            git(scratch, "config", "core.commitGraph", "false")
+            self._borrow(scratch, [self.mirror.path, self.path / ".git"])
+            shutil.copytree(self.folder / "git/info", scratch / "info", symlinks=True)
+            yield replace(self, scratch=scratch)
+
+    async def peek(self, notes: Notes) -> Snapshot:
+        """An onlooker's snapshot. The notes do not learn of it."""
+        assert self.scratch and not notes.restore
+        return (await self._record(notes))[0]
+
     def fetch_submodules(self, origin: Origin, commit: str) -> None:
         """If a new base moves any, the next restore takes them from a clone no agent has seen."""
         notes, clone = self._existing(), self.folder / "git/submodules"
@@ -191,11 +228,12 @@ class Worktree:
         stdout: Stdio = asyncio.subprocess.PIPE,
     ) -> bytes:
         """In the sandbox, with a git folder of Signoff's own."""
-        own = {"GIT_DIR": str(self.folder / "git"), "GIT_WORK_TREE": str(self.path)}
+        git_dir = self.scratch or self.folder / "git"
+        own = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(self.path)}
         box = Box(
             cwd=self.path,
-            readable=[self.mirror.path / "objects"],
-            writable=[self.path, self.folder / "git"],
+            readable=[self.mirror.path / "objects", *([self.path] if self.scratch else [])],
+            writable=[git_dir] if self.scratch else [self.path, git_dir],
             env={"GIT_LITERAL_PATHSPECS": "1", **own, **NO_CONFIG, **FIXED_IDENTITY, **(env or {})},
             sandboxed=self._existing().sandboxed,
         )
@@ -221,6 +259,7 @@ class Worktree:
             "RESTORE": restore,
             "RESTORE_HEAD": restore_head,
             "SET_ASIDE": "" if notes.is_undo else "yes",
+            "ONLOOKER": "yes" if self.scratch else "",
         }
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
             await self.run_script(SNAPSHOT, notes.private_paths, env, pack)
@@ -255,3 +294,11 @@ class Worktree:
             (git_dir / "info/exclude").write_bytes(
                 users_own + "".join(f"\n{each}" for each in [*patterns, ""]).encode()
             )
+
+
+def _plain_file(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    """An agent chose these, so no link and no part of a repository is among them."""
+    with suppress(tarfile.FilterError):
+        if member.isreg() and ".git" not in Path(member.name.lower()).parts:
+            return tarfile.data_filter(member, folder)
+    return None

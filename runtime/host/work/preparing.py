@@ -4,7 +4,17 @@ import asyncio
 
 from domain.project import SETUP_SECONDS, Setup
 from domain.refusals import Refusal
-from domain.run.outcomes import Base, Finished, Outcome, Prepared, SetupChanged
+from domain.run.outcomes import (
+    Base,
+    Finished,
+    Outcome,
+    Parked,
+    Prepared,
+    Remade,
+    SetupChanged,
+    Stopped,
+)
+from runtime.host.branch.handing import make_theirs
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import target_of
@@ -12,7 +22,7 @@ from runtime.host.git.running import try_git
 from runtime.host.recognising import recognise
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host.orders import Command, Prepare
+from schemas.host.orders import Command, Prepare, Remake
 from schemas.host.queries import Trial, Tried
 
 PROBE_SECONDS, TRIAL_SECONDS = 60, 400
@@ -61,6 +71,28 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
     return Prepared(
         worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
     )
+
+
+async def remake(worker: Worker, order: Remake, sandboxed: bool) -> Outcome:
+    """It fetches nothing, and undoes what set-up does to the tree, so evidence stays current."""
+    recipe, worktree = order.prepare, worker.places.worktree(worker.job)
+    assert recipe.origin
+    setup, held = recipe.setup, recipe.origin.snapshot
+    await _create(worker, recipe, recipe.origin.base, setup, sandboxed)
+    await worktree.put_back(held, order.first_base)
+    if setup.setup:
+        worktree.undo_what_follows()
+        command = _command(recipe, setup, setup.setup, SETUP_SECONDS)
+        ended = await run_step(worker, command, sandboxed)
+        if isinstance(ended.outcome, Stopped | Parked):
+            return ended.outcome
+        if not isinstance(ended.outcome, Finished) or ended.outcome.exit_code:
+            advice = "The set-up command failed in the new worktree. Mend the cause, and recover."
+            raise Refusal("setup_failed", f"{advice}\n{ended.log[-2000:]}".strip())
+        await worktree.snapshot()
+    if order.is_held:
+        await make_theirs(worktree, recipe.upstream, held.head)
+    return Remade(worktree=str(worktree.path))
 
 
 async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:

@@ -1,0 +1,49 @@
+"""What a restore means for a Run. The original may have gone on after the backup was taken."""
+
+from commands.ledger.transaction import Transaction
+from commands.run.recording import record, record_permission
+from commands.run.reports import end_job
+from domain.request import REQUEST, RequestEnded
+from domain.run.events import PromotionRefused, WorktreeLost, WorktreeRemoved
+from domain.run.history import RUN
+from domain.run.outcomes import Crashed, Snapshot
+from domain.values import Problem, Value
+from schemas.host.orders import JobId
+from schemas.host.reports import Ended
+
+RESTORED = Problem(
+    code="restored",
+    message="Signoff was restored from a backup, and the original may have gone on with this.",
+)
+VOID = RequestEnded(
+    ending="outcome_unknown",
+    reason="The answer was saved before a backup. The original may have used it, so it is void.",
+)
+
+
+class Unfinished(Value):
+    """A worktree as the backup found it, a moment after it had read the ledger."""
+
+    base: str
+    snapshot: Snapshot
+
+
+def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> None:
+    """Voids what the Run was owed. It moves no Run, so none moves before all are cut loose."""
+    run = tx.get(RUN, run_id)
+    if run.prepared and run.base and not (run.lost or isinstance(run.cleared, WorktreeRemoved)):
+        held = found.snapshot if found and found.base == run.base.commit else run.snapshot
+        record(tx, run_id, [WorktreeLost(snapshot=held)])
+    if run.promotion and not (run.job and run.job.work == "land"):  # That job's end refuses it.
+        record(tx, run_id, [PromotionRefused(problem=RESTORED)])
+    for id in run.permissions:
+        if (request := tx.get(REQUEST, id)).state == "saved" or request.spare:
+            record_permission(tx, id, [VOID])
+
+
+def crash(tx: Transaction, run_id: str) -> None:
+    """Its job ends as it does when the host dies, with the tree that it had got to."""
+    run = tx.get(RUN, run_id)
+    if run.job:
+        job = JobId(project=run.launch.project, run=run.id, number=run.job.number)
+        end_job(tx, run, Ended(job=job, outcome=Crashed(problem=RESTORED), snapshot=run.lost))

@@ -1,0 +1,1 @@
+"""The parts of a backup: its file, the database, and what the host keeps."""

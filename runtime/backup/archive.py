@@ -1,0 +1,129 @@
+"""A backup's file: a zip whose manifest names every other member, with its SHA-256."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from commands.ledger.tables import MIGRATIONS
+from commands.run.restoring import Unfinished
+from domain.installation import InstallationRestored
+from domain.refusals import Invalid
+from domain.values import Value
+
+MANIFEST, FORMAT = "signoff-backup.json", 1
+UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError)
+
+
+class Tables(Value):
+    ledger_format: int
+    columns: dict[str, list[str]]
+    sequences: dict[str, int]
+
+
+class Manifest(Value):
+    format: int = FORMAT
+    source: InstallationRestored
+    tables: Tables
+    unfinished: dict[str, Unfinished]
+    left_out: dict[str, list[str]]
+    """The names of the secrets that it lacks, by owner."""
+    hashes: dict[str, str]
+
+
+class Writer:
+    def __init__(self, zip: ZipFile) -> None:
+        self._zip = zip
+        self.hashes: dict[str, str] = {}
+
+    def add(self, name: str, chunks: Iterable[bytes | bytearray | memoryview]) -> None:
+        hash = hashlib.sha256()
+        with self._zip.open(name, "w", force_zip64=True) as member:
+            for chunk in chunks:
+                hash.update(chunk)
+                member.write(chunk)
+        self.hashes[name] = hash.hexdigest()
+
+    def finish(self, manifest: Manifest) -> None:
+        self._zip.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+
+
+class Archive:
+    """One that has been checked from end to end."""
+
+    def __init__(self, zip: ZipFile) -> None:
+        self.open = zip.open
+        self.manifest = _manifest(zip)
+        for name in zip.namelist():
+            if {"", ".", ".."} & set(name.split("/")):
+                raise Invalid("backup_unsafe", f"{name!r} in the backup leads out of the home.")
+        for name in {*zip.namelist(), *self.manifest.hashes} - {MANIFEST}:
+            with zip.open(name) as member:
+                found = hashlib.file_digest(member, "sha256").hexdigest()  # type: ignore[call-overload]
+            if found != self.manifest.hashes.get(name):
+                raise ValueError(f"{name} is not as the manifest says")
+
+    def under(self, *folders: str) -> list[str]:
+        return [name for name in self.manifest.hashes if name.startswith(folders)]
+
+    def extract(self, name: str, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self.open(name) as member, open(path, "wb", opener=partial(os.open, mode=0o600)) as to:
+            shutil.copyfileobj(member, to)
+
+
+def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, 2**20), b"")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Writer]:
+    """It appears whole or not at all. If we are killed, a hidden draft stays beside it."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name:.100}.")
+    try:
+        with open(descriptor, "wb") as file:
+            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
+                yield Writer(zip)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Archive]:
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise _foreign()
+        try:
+            archive = Archive(ZipFile(file))
+        except UNREADABLE as error:
+            advice = f"The backup is damaged or cut off: {error!s:.300}. Use another copy."
+            raise Invalid("backup_damaged", advice) from None
+        yield archive
+
+
+def _manifest(zip: ZipFile) -> Manifest:
+    if MANIFEST not in zip.namelist():
+        raise _foreign()
+    match json.loads(text := zip.read(MANIFEST)):
+        case {"format": int(format)} if format > FORMAT:
+            pass
+        case {"tables": {"ledger_format": int(format)}} if format > len(MIGRATIONS):
+            pass
+        case _:
+            return Manifest.model_validate_json(text)
+    raise Invalid("backup_newer", "A newer Signoff made this backup. Upgrade Signoff.")
+
+
+def _foreign() -> Invalid:
+    return Invalid("not_a_backup", "That is not a backup. Name a file that `signoff backup` made.")

@@ -1,0 +1,94 @@
+"""Takes a backup: the ledger first and git after it, so all that an event names is there."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+
+import orjson
+
+from domain.installation import InstallationRestored
+from domain.refusals import Refusal
+from domain.values import Value
+from runtime.backup import database, work
+from runtime.backup.archive import Manifest, writing
+from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
+from runtime.host.git.mirror import Mirror
+from runtime.host.places import Places
+from schemas.host.orders import JobId
+from signoff.home import Home
+from signoff.stack import Stack
+
+SECRETS = "secrets.json"
+KEYS = ("secrets", "signing")
+PRIVATE_FOLDERS = ("host/runners/", "host/ignored/")
+
+
+class Taken(Value):
+    file: str
+    bytes: int
+    position: int
+    keys: bool
+    not_captured: dict[str, str]
+    """Runs that it holds only as of their last snapshot, and why."""
+
+
+def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
+    home.require_whole()
+    if not (key := home.read_key("secrets")):
+        advice = f"There is no installation in {home.path}. Run this on Signoff's machine."
+        raise Refusal("no_installation", advice)
+    places = Places.under(home.path, Programs(home.programs, say).find(BUBBLEWRAP))
+    with writing(path) as archive:
+        with Stack(home, say).database() as url, database.connected(url) as connection:
+            (ledger, position), now = database.place(connection), datetime.now(UTC)
+            tables = database.save(connection, archive)
+            secrets = database.secrets(connection, key)
+            projects = {id: first["project"] for id, first in database.streams(connection, "run")}
+        unfinished, not_captured = {}, {}
+        for run, project in projects.items():
+            worktree = places.worktree(JobId(project=project, run=run, number=0))
+            try:
+                if worktree.notes and (
+                    found := asyncio.run(work.capture(worktree, archive, ignored=keys))
+                ):
+                    unfinished[run] = found
+            except (Refusal, FileNotFoundError, TimeoutError) as error:
+                not_captured[run] = str(error) or "It took too long."
+        for refs in places.root.glob("mirrors/*.git/refs"):
+            work.save_mirror(Mirror(refs.parent), archive)
+        kept = {owner: each for owner, each in secrets.items() if keys or _is_a_password(owner)}
+        archive.add(SECRETS, [orjson.dumps(kept)])
+        left_out = {
+            owner: [name for name, value in secrets[owner].items() if value]
+            for owner in secrets.keys() - kept.keys()
+        }
+        if keys:
+            for name in KEYS:
+                archive.add(f"keys/{name}", [(home.read_key(name) or "").encode()])
+            for folder in PRIVATE_FOLDERS:
+                work.save_files(home.path, folder, archive)
+        else:
+            for runner in places.root.glob("runners/*"):
+                if any(each.is_file() for each in runner.rglob("*")):
+                    left_out[f"sign-in/{runner.name}"] = []
+        source = InstallationRestored(
+            original=ledger, position=position, backed_up_at=now, with_keys=keys
+        )
+        archive.finish(
+            Manifest(
+                source=source,
+                tables=tables,
+                unfinished=unfinished,
+                left_out=left_out,
+                hashes=archive.hashes,
+            )
+        )
+    size = path.stat().st_size
+    return Taken(
+        file=str(path), bytes=size, position=position, keys=keys, not_captured=not_captured
+    )
+
+
+def _is_a_password(owner: str) -> bool:
+    """An account's only secret is the hash of its password."""
+    return owner.startswith("account/")

@@ -1,0 +1,123 @@
+"""Fills an empty home from a backup. It starts nothing, since the original may still be running."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+import orjson
+
+from commands import restore as commands
+from commands.ledger.store import Store
+from commands.ledger.writer import Ledger
+from commands.run.restoring import cut_loose
+from domain.refusals import Refusal
+from domain.runner import RUNNER
+from domain.values import Value
+from runtime.backup import database, work
+from runtime.backup.archive import Archive, reading
+from runtime.embedded.programs import Say
+from runtime.host.places import Places
+from signoff.backup import KEYS, PRIVATE_FOLDERS, SECRETS
+from signoff.home import Home
+from signoff.presets import PRESETS
+from signoff.server import key_of, limits_of
+from signoff.settings import Settings
+from signoff.stack import Stack
+
+MAY_BE_THERE = {"settings.env", "lost+found"}
+
+
+class Restored(Value):
+    home: str
+    backed_up_at: datetime
+    position: int
+    keys: bool
+    cut_off: list[str]
+    """The Runs that had a job."""
+    missing: list[commands.Missing]
+
+
+def restore(home: Home, path: Path, say: Say) -> Restored:
+    stack = Stack(home, say)
+    with reading(path) as archive, _claimed(home), stack.database() as url, database.claimed(url):
+        database.load(url, archive)
+        places = Places.under(home.path, None)
+        work.load_mirrors(archive, places)
+        for name in archive.under(*PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)):
+            archive.extract(name, home.path / name)
+        with closing(Store(url, key_of(home, "secrets"))) as store:
+            ledger = Ledger(store, limits_of(Settings.load(home)))
+            return asyncio.run(_settle(home, ledger, url, places, archive))
+
+
+async def _settle(
+    home: Home, ledger: Ledger, url: str, places: Places, archive: Archive
+) -> Restored:
+    """A stream that is quarantined stays as it is."""
+    manifest, live = archive.manifest, []
+    with database.connected(url) as connection:
+        runs, tasks, runners = (
+            [id for id, _ in database.streams(connection, kind)]
+            for kind in ("run", "task", "runner")
+        )
+    with archive.open(SECRETS) as file:
+        begin = partial(commands.begin, restored=manifest.source, secrets=orjson.loads(file.read()))
+    had_jobs = await ledger.execute(begin)
+    missing = await ledger.execute(partial(commands.drop_missing, left_out=manifest.left_out))
+    for id in tasks:
+        with _unless_quarantined():
+            await ledger.execute(partial(commands.skip_missed_launch, task_id=id))
+    for id in runs:
+        with _unless_quarantined():
+            await ledger.execute(partial(cut_loose, run_id=id, found=manifest.unfinished.get(id)))
+            live += [id] if await ledger.execute(partial(commands.is_live, run_id=id)) else []
+    await ledger.execute(partial(commands.finish, had_jobs=had_jobs, live=live))
+    for runner in await ledger.execute(lambda tx: list(tx.readable(RUNNER, runners))):
+        if preset := PRESETS.get(runner.config.preset or ""):  # These settings make it ask.
+            preset.furnish(places.runner_home(runner.config))
+    return Restored(
+        home=str(home.path),
+        backed_up_at=manifest.source.backed_up_at,
+        position=manifest.source.position,
+        keys=manifest.source.with_keys,
+        cut_off=had_jobs,
+        missing=missing,
+    )
+
+
+@contextmanager
+def _unless_quarantined() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code != "quarantined":
+            raise
+
+
+@contextmanager
+def _claimed(home: Home) -> Iterator[None]:
+    """It is as before if the restore fails. If we are killed, `signoff up` refuses it."""
+    existed = home.path.exists()
+    if held := sorted({each.name for each in home.path.glob("*")} - MAY_BE_THERE):
+        advice = f"{home.path} already holds {held[0]}. Set SIGNOFF_HOME to an empty folder."
+        raise Refusal("home_not_empty", advice)
+    home.create()
+    home.restoring.touch(exist_ok=False)
+    try:
+        yield
+        os.sync()
+    except BaseException:
+        for each in home.path.iterdir():
+            if each.name not in MAY_BE_THERE and each.is_dir():
+                shutil.rmtree(each)
+        home.restoring.unlink()
+        with suppress(OSError):
+            if not existed:
+                home.path.rmdir()
+        raise
+    home.restoring.unlink()
