@@ -27,6 +27,8 @@ def activity(run: Run) -> str:
         return run.problem.message.partition("\n")[0] if run.problem else "Stopped"
     if run.job and run.job.ending == "stop":
         return "Stopping"
+    if run.job and run.job.work == "remake":
+        return "Making the worktree again"
     if held := run.takeover:
         if held.ending or not held.commit:
             return "Taking the work back" if held.commit else "Making the worktree ready"

@@ -24,11 +24,11 @@ IGNORED = """
 
 
 async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfinished | None:
-    """Leaves a snapshot in the mirror. One that is due to be put back has nothing worth one."""
+    """Leaves a snapshot in the mirror. What is about to be undone, as a check's files are, stays out."""
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
     with worktree.onlooker() as onlooker:
-        snapshot = None
+        snapshot = notes.last if notes.restore and notes.is_undo else None
         if not notes.restore:
             with suppress(Refusal):  # A file can vanish while git reads it.
                 snapshot = await onlooker.peek(notes)

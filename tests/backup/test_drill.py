@@ -43,8 +43,11 @@ def seen(product, project, runs):
     eventually(lambda: product.get("/health")["caught_up"])
     inbox = product.get("/inbox")["items"]
     views = [product.get(f"/runs/{run.id}") for run in runs]
+    board = product.get(f"/projects/{project}/tasks")["items"]
+    for task in board:
+        del task["latest"]["usage"]["seconds"]  # Making a worktree again takes some.
     return {
-        "board": product.get(f"/projects/{project}/tasks"),
+        "board": board,
         "inbox": [each for each in inbox if each["run_id"] in {run.id for run in runs}],
         "graph": [(each["status"], each["nodes"], each["evidence"]) for each in views],
         "said": [Run(product, run.id).said for run in runs],
@@ -210,6 +213,10 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
         new.cli("audit", "verify", export)
         assert len([e for e in new.events("installation/this") if "restored" in e["type"]]) == 1
         assert "Traceback" not in new.log("server") + new.log("host")
+
+        new.cli("down")
+        assert new.cli("backup", "--json")["position"] > done["position"]
+        assert not any(new.cli("status", "--json")["processes"].values())
 
 
 def test_with_its_keys_it_lacks_nothing_in_an_outside_database_and_repeats_no_message(old):
