@@ -24,7 +24,7 @@ IGNORED = """
 
 
 async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfinished | None:
-    """Leaves a snapshot in the mirror. What is about to be undone, as a check's files are, stays out."""
+    """Leaves a snapshot in the mirror. What a check has written, to be undone, stays out."""
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
     with worktree.onlooker() as onlooker:
