@@ -22,6 +22,8 @@ RunEvent = (
     | JobEnded
     | WorktreePrepared
     | WorktreeRestored
+    | WorktreeLost
+    | WorktreeRemade
     | TreeRecorded
     | CheckpointTaken
     | BaseMoved
