@@ -18,6 +18,7 @@ from runtime.embedded import nats, postgres
 from runtime.embedded.leftovers import end_leftovers
 from runtime.embedded.part import Part, free_port, is_free
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
+from signoff import upgrading
 from signoff.client import Client
 from signoff.home import Addresses, Home
 from signoff.settings import EMBEDDED, Settings, database_url, nats_url
@@ -64,6 +65,7 @@ class Stack:
             was_down = not any(part.pid for part in self.parts.values())
             before = self._home.addresses()
             addresses = self._choose(settings, port or settings.port)
+            upgrading.refuse_newer_database(database_url(addresses))
             moved = (database_url(before), before.port) != (database_url(addresses), addresses.port)
             if restart_server or moved or self._home.served() != settings.served:
                 self.parts["server"].stop()
@@ -161,6 +163,10 @@ class Stack:
             parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
         if not at.outside_nats:
             parts["nats"].await_ready(lambda: not _nats_fault(nats_url(at)))
+        if "postgres" in missing:
+            upgrading.refuse_newer_database(database_url(at))
+        upgrading.stop_outdated(parts, self._say)
+        missing = self.missing()
         earlier_host = self._health().get("host") if "host" in missing else None
         if "server" in missing:
             self._start_own("server")
@@ -184,7 +190,8 @@ class Stack:
         hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "SIGNOFF_TOKEN")
         env = {key: value for key, value in os.environ.items() if key not in hidden}
         env |= {"SIGNOFF_HOME": str(self._home.path), "SIGNOFF_PROGRAMS": str(self._home.programs)}
-        self.parts[name].start([sys.executable, "-E", "-P", "-u", "-m", f"signoff.{name}"], env=env)
+        command = [sys.executable, "-E", "-P", "-u", "-m", f"signoff.{name}"]
+        self.parts[name].start(command, upgrading.release(), env=env)
 
     def _fetch_sandbox(self) -> None:
         try:

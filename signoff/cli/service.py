@@ -58,7 +58,7 @@ def down(as_json: Json = False) -> None:
 
 @app.command()
 def restart(as_json: Json = False) -> None:
-    """Restart only the server. Agents go on."""
+    """Restart only the server. Agents go on, unless Signoff has been upgraded."""
     stack = local_stack()
     stack.up(restart_server=True)
     show(as_json, stack.status(), "The server has restarted.")

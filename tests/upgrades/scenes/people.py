@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from commands import connection, people, policy, project, runner, signin
+from commands.access import member_named
 from commands.notification import channels, messages
 from commands.task import asking, editing, relations, schedules
 from commands.task.launching import launch
@@ -59,6 +60,9 @@ def play_tasks(stage):
     stage.do(relations.relate, blocks := Relation(source=other, kind="blocks", target=task))
     stage.do(schedules.set_schedule, task, NewSchedule(cron="0 * * * *"))
     stage.do(launch, task)
+    stage.do(people.add_person, NewPerson(name="editor"), {stage.project: "member"})
+    editor = stage.do(member_named, stage.project, "editor")
+    stage.do(editing.change_task, task, TaskChanges(prompt="Before it starts."), actor=editor)
     stage.now += timedelta(hours=1)
     stage.do(schedules.attend, task)
     stage.do(schedules.remove_schedule, task)

@@ -10,6 +10,7 @@ from domain.action import Action
 from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
+from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.project import Setup
 from domain.request import Option
 from domain.review import Anchor
@@ -158,3 +159,15 @@ def play_publishing(stage):
     second.end(o.Published(commit="pushed", tree="new", pull=pull))
     news = News(commit="pushed", pull=pull, ci=Ci(state="failure", words="test: failed"))
     second.do(remote.take, news).answer("wait").do(actions.stop)
+
+
+def play_a_restore(stage):
+    run = stage.launch(THEN_REVIEW, flows.human("review", back="work")).end(tree="first")
+    restored = InstallationRestored(
+        original="ledger", position=stage.position, backed_up_at=stage.now, with_keys=True
+    )
+    stage.append(INSTALLATION, THIS, restored)
+    stage.append(RUN, run.id, e.WorktreeLost(snapshot=run.state.snapshot))
+    stage.report()
+    run.answer("rework", "Again.").end(o.Remade(worktree="/worktree"))
+    run.do(actions.stop).end(o.Stopped())
