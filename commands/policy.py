@@ -8,7 +8,7 @@ from commands.run.active import active_runs
 from commands.run.driver import advance
 from commands.run.recording import record
 from domain.assessment import Place, assess_command
-from domain.policy.modes import Mode, require_within
+from domain.policy.modes import Mode, require_within, within
 from domain.policy.rules import Effect, Rule, rule_for, rules_for
 from domain.policy.verdict import grantable
 from domain.project import PROJECT, RuleAdded, RuleRemoved
@@ -25,6 +25,10 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
     if run.ended:
         raise Refusal("run_ended", f"The Run is already {run.ended}.")
     require_within(mode, tx.get(PROJECT, run.launch.project).defaults.mode_limit)
+    if within(mode, run.ceiling) != mode:
+        raise Refusal(
+            "mode_not_allowed", f"Its parent is in {run.ceiling}. Change that Run's mode."
+        )
     record(tx, run_id, [ModeChanged(mode=mode)] if run.mode != mode else [])
     _reconsider(tx, run_id)
 
@@ -93,3 +97,5 @@ def _reconsider(tx: Transaction, run_id: str) -> None:
     for id in tx.get(RUN, run_id).open_permissions:
         permissions.decide(tx, id)
     advance(tx, run_id)
+    for child in tx.readable(RUN, tx.get(RUN, run_id).children):
+        _reconsider(tx, child.id)

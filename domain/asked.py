@@ -37,6 +37,8 @@ def values_of(question: Question, chosen: Option, text: str, values: Values) -> 
 
 def told(question: Question, chosen: Option, text: str, values: Values) -> str:
     """The answer, in words for the agent."""
+    if question.kind == "delegation":
+        return str(values["reply"])
     note = f"\nThey add: {text}" if text and text not in values.values() else ""
     if chosen.kind in ("decline", "reject_once"):
         refused = {"secret": "skipped it", "elevation": "denied it"}.get(question.kind)

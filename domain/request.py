@@ -9,9 +9,13 @@ from domain.policy.verdict import Verdict
 from domain.refusals import Gone, Invalid, Refusal
 from domain.values import Actor, Digest, Event, Problem, Stream, Value
 
-AgentKind = Literal["permission", "question", "elevation", "secret"]
+AgentKind = Literal["permission", "question", "elevation", "secret", "delegation"]
 TaskKind = Literal["clarification", "assignment"]
-RequestKind = AgentKind | TaskKind | Literal["review", "form", "interrupt", "budget", "escalation"]
+RequestKind = (
+    AgentKind
+    | TaskKind
+    | Literal["review", "form", "interrupt", "budget", "escalation", "consensus"]
+)
 Remember = Literal["conversation", "project"]
 Criticality = Literal["low", "medium", "high", "critical"]
 Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
@@ -64,6 +68,7 @@ class Question(Value):
     fields: tuple[Field, ...] = ()
     document: Digest | None = None
     """A plan to read, in Markdown."""
+    debate: Digest | None = None
     action: Digest | None = None
     """A permission's action, as a blob. Two actions are identical if their digests are."""
     assessment: Assessment | None = None

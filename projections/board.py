@@ -72,4 +72,4 @@ def _lane(run: Run) -> str | None:
     if run.ended:
         return None
     is_review = run.halt.question.kind == "review" if run.halt else run.proposed
-    return "review" if is_review else LANES[run.status]
+    return "review" if is_review else "running" if run.awaits_children else LANES[run.status]

@@ -43,7 +43,7 @@ def writes(change: Change) -> Iterator[Write]:
         case Run() as old_run, Run() as run, event:
             if (ready := can_be_promoted(run)) != can_be_promoted(old_run):
                 yield notice("promotable") if ready else (SETTLE, ("promotable", change.id))
-            if isinstance(event, RunFailed):
+            if isinstance(event, RunFailed) and not run.launch.parent:
                 yield notice("run_failed")
         case Task() as task, _, event if task.schedule and task.intent:
             dropped = isinstance(event, IntentDropped) and event.problem.code != "schedule_overlap"

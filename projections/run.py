@@ -12,11 +12,13 @@ from projections.change import Change, Write
 TABLES = """
     CREATE TABLE views.runs (
         id text COLLATE "C" PRIMARY KEY, project text NOT NULL, task text NOT NULL,
-        launcher text NOT NULL, position bigint NOT NULL, status text NOT NULL,
+        launcher text NOT NULL, position bigint NOT NULL, status text NOT NULL, parent text,
         promotable boolean NOT NULL DEFAULT false, watching boolean NOT NULL DEFAULT false,
         wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz
     );
     CREATE INDEX ON views.runs (position);
+    CREATE INDEX ON views.runs (task);
+    CREATE INDEX ON views.runs (parent) WHERE parent IS NOT NULL;
     CREATE INDEX ON views.runs (project, position);
     CREATE INDEX ON views.runs (id) WHERE ended_at IS NULL;
     CREATE INDEX ON views.runs (position) WHERE promotable;
@@ -32,9 +34,10 @@ def writes(change: Change) -> Iterator[Write]:
     if not isinstance(run, Run):
         return
     if not isinstance(old, Run):
+        parent = run.launch.parent and run.launch.parent.run
         whose = (run.launch.project, run.launch.task, run.launch.by.name)
-        values = (change.id, *whose, change.position, run.status)
-        yield "INSERT INTO views.runs VALUES (%s, %s, %s, %s, %s, %s)", values
+        values = (change.id, *whose, change.position, run.status, parent)
+        yield "INSERT INTO views.runs VALUES (%s, %s, %s, %s, %s, %s, %s)", values
         return
     if run.status != old.status:
         yield SET.format("status = %s"), (run.status, run.id)
@@ -50,4 +53,6 @@ def writes(change: Change) -> Iterator[Write]:
 def _flags(run: Run) -> tuple[bool, bool, datetime | None]:
     """One that awaits its turn keeps asking, since the Run before it may be quarantined."""
     wakes_at = run.wait.until if run.wait else run.launch.at if run.awaits_turn else None
+    if run.awaits_children and run.attempt and not run.attempt.cut_off:
+        wakes_at = run.attempt.deadline
     return can_be_promoted(run), is_watching(run), wakes_at

@@ -28,6 +28,7 @@ ASKING = {
     "question": "The agent has a question",
     "elevation": "The agent asked for privileges",
     "secret": "The agent asked for a secret",
+    "delegation": "The agent called",
     "review": "Review requested",
     "form": "Form",
 }
@@ -198,6 +199,16 @@ def _of_run(change: Change) -> Line | None:
             return "bad", f"Merged as {commit[:7]}, with another tree than the approved one"
         case e.RunPromoted(commit=commit):
             return "ok", f"Promoted as {commit[:7]}"
+        case e.ChildLaunched(key=key):
+            return "live", f"The child {key} started"
+        case e.ChildEnded(key=key, status=status):
+            return "ok" if status == "done" else "bad", f"The child {key}: {status}"
+        case e.ChildCancelled(key=key):
+            return "idle", f"The agent cancelled the child {key}"
+        case e.ChildrenCutOff(problem=problem):
+            return "bad", problem.message
+        case e.RunConcluded():
+            return "ok", "It has its result"
         case e.RunStopped():
             return "idle", "Stopped"
         case e.RunFailed(problem=problem):

@@ -21,6 +21,10 @@ def activity(run: Run) -> str:
     if run.promoted:
         other = "" if run.promoted.as_approved else ", with another tree than the approved one"
         return f"Promoted to {run.launch.target_branch} as {run.promoted.commit[:7]}{other}"
+    if run.ended == "done":
+        return "It has given its result"
+    if run.awaits_children:
+        return f"Waiting for {len(run.children)} of its children"
     if run.status == "abandoned":
         return "Abandoned"
     if run.ended or run.host_lost:

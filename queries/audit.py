@@ -29,8 +29,15 @@ SOURCES = {
     "run": "SELECT NULL",
 }
 OWNED = """
-    {own} UNION ALL SELECT 'request/' || id FROM views.requests WHERE {kind} = ANY(%(ids)s)
+    {own} UNION ALL SELECT 'request/' || id FROM views.requests WHERE run IN ({runs})
+    UNION ALL SELECT 'request/' || id FROM views.requests WHERE {kind} = ANY(%(ids)s)
     UNION ALL SELECT unnest(ARRAY['run/' || id, 'review/' || id]) FROM ({runs}) AS runs
+"""
+FAMILY = """
+    WITH RECURSIVE family AS (
+        SELECT id FROM views.runs WHERE id = ANY(%(ids)s)
+        UNION SELECT runs.id FROM views.runs JOIN family ON parent = family.id
+    ) SELECT id FROM family
 """
 ROWS_AT_ONCE = 500
 
@@ -82,8 +89,11 @@ class Snapshot:
 
     @property
     def _runs(self) -> str:
-        column = "id" if self.kind == "run" else self.kind
-        return f"SELECT id FROM views.runs WHERE {column} = ANY(%(ids)s)"
+        return (
+            FAMILY
+            if self.kind == "run"
+            else f"SELECT id FROM views.runs WHERE {self.kind} = ANY(%(ids)s)"
+        )
 
     async def _batches(self, sql: str) -> AsyncIterator[list[Any]]:
         async with self.connection.cursor("lines", binary=True) as cursor:

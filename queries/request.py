@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from domain.access import Rights
 from domain.action import Action
+from domain.debate import Debate
 from domain.project import PROJECT, Project
 from domain.request import REQUEST, Request
 from domain.review import REVIEW
@@ -71,6 +72,7 @@ async def request(reader: Reader, id: str) -> RequestView:
     [view] = await _views(reader, {id: state})
     if state.question.action:
         view.action = Action.model_validate_json(await reader.blob(state.question.action))
+    view.debate = Debate(**shown) if (shown := await reader.json(state.question.debate)) else None
     if state.question.document:
         view.document = (await reader.blob(state.question.document)).decode(errors="replace")
     if (view.kind, view.state) == ("review", "open"):
@@ -134,7 +136,7 @@ def _view(id: str, request: Request, key: str, project: Project, run: Run | None
         else ""
     )
     return RequestView(
-        **question.model_dump(exclude={"problem", "action", "document", "assessment"}),
+        **question.model_dump(exclude={"problem", "action", "document", "debate", "assessment"}),
         why=why(question),
         id=id,
         run_id=request.run or None,

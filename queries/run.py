@@ -8,7 +8,7 @@ from domain.admission import ADMISSION
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.installation import THIS
-from domain.policy.modes import MODES
+from domain.policy.modes import MODES, within
 from domain.project import PROJECT
 from domain.review import REVIEW
 from domain.run import readiness, spending
@@ -31,6 +31,7 @@ from schemas.flow.package import unpack
 
 QUARANTINED = "Quarantined"
 WITH_TASKS = "views.runs JOIN views.tasks ON tasks.id = task WHERE runs.project = ANY(%s)"
+WITH_TASKS += " AND parent IS NULL"
 
 
 async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSummary]:
@@ -53,7 +54,7 @@ async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSum
 
 
 async def live_runs(reader: Reader, rights: Rights) -> int:
-    sql = "SELECT count(*) FROM views.runs WHERE ended_at IS NULL AND project = ANY(%s)"
+    sql = f"SELECT count(*) FROM {WITH_TASKS} AND ended_at IS NULL"
     return int((await reader.rows(sql, list(rights.roles)))[0]["count"])
 
 
@@ -81,6 +82,8 @@ async def run(reader: Reader, id: str) -> RunView:
     state = await reader.state(RUN, id)
     flow = unpack(await reader.blob(state.launch.flow)).flow
     [row] = await reader.rows("SELECT ended_at FROM views.runs WHERE id = %s", id)
+    sql = "SELECT id FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
+    family = (await reader.rows(sql, id))[::-1]
     awaits = state.attempt and state.attempt.awaits
     is_removed = isinstance(state.cleared, WorktreeRemoved)
     return RunView(
@@ -107,6 +110,7 @@ async def run(reader: Reader, id: str) -> RunView:
         else None,
         result=await reader.json(state.result),
         origin=state.launch.origin and state.launch.origin.run,
+        children=list((await summaries(reader, [each["id"] for each in family])).values()),
         interruptible=decisions.can_interrupt(state),
         relaunchable=state.can_be_relaunched,
         ended_at=row["ended_at"],
@@ -159,7 +163,7 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
         waits = autopilot.hindrance(run, project, sum(len(r.open_threads) for r in reviews))
     return {
         "mode": mode,
-        "modes": MODES[: MODES.index(project.defaults.mode_limit) + 1],
+        "modes": MODES[: MODES.index(within(run.ceiling, project.defaults.mode_limit)) + 1],
         "autopilot_waits": waits,
         "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.grants.values()],
         "sockets": run.launch.sockets,
@@ -192,6 +196,7 @@ async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
 
 def _summary(run: Run, queue: dict[str, int]) -> dict[str, Any]:
     return {
+        "parent": run.launch.parent and run.launch.parent.run,
         "place_in_line": queue.get(run.id),
         "launched_by": run.launch.by.shown,
         "id": run.id,

@@ -52,7 +52,9 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
         REQUEST,
         [id for task in tasks.values() for id, each in task.asking.items() if each.blocking],
     )
-    asked = await reader.states(REQUEST, [id for run in latest.values() for id in run.requests])
+    sql = """SELECT task, person FROM views.requests
+             WHERE in_inbox AND state = 'open' AND run <> '' AND task = ANY(%s) ORDER BY rank"""
+    asked = await reader.rows(sql, ids)
     sql = "SELECT id, lane FROM views.tasks WHERE id = ANY(%s)"
     lanes = {row["id"]: row["lane"] for row in await reader.rows(sql, ids)}
     views = {}
@@ -60,7 +62,7 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
         relations = _relations(id, task, others, rights)
         awaited = [r.assignee.name for r in holding.values() if r.task == id and r.assignee]
         run = latest.get(task.current_run or "")
-        needs = [r.person.name if r.person else "anybody" for r in asked.values() if r.task == id]
+        needs = [each["person"] or "anybody" for each in asked if each["task"] == id]
         is_blocked = any(each.blocking for each in relations)
         views[id] = TaskSummary(
             **task.model_dump(

@@ -5,7 +5,7 @@ from functools import partial
 from typing import get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import autopilot, holds, pauses, permissions, promotions
+from commands.run import autopilot, family, holds, pauses, permissions, promotions
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
@@ -41,10 +41,15 @@ def advance(tx: Transaction, run_id: str) -> None:
 
 
 def advance_all(tx: Transaction, run_ids: Iterable[str]) -> None:
+    _drive_all(tx, run_ids)
+    fill_slots(tx)
+
+
+def _drive_all(tx: Transaction, run_ids: Iterable[str]) -> None:
     """Those with the best claim go first, since there may be slots for only some."""
     for run in sorted(tx.readable(RUN, run_ids), key=lambda run: holds.claim_of(tx, run).rank):
-        tx.tolerating(partial(_drive, run_id=run.id))
-    fill_slots(tx)
+        if problem := tx.tolerating(partial(_drive, run_id=run.id)):
+            tx.tolerating(partial(_fail, run_id=run.id, problem=problem))
 
 
 def fill_slots(tx: Transaction) -> None:
@@ -63,7 +68,8 @@ def abandon_job(tx: Transaction, run_id: str, problem: Problem) -> None:
 
 
 def _fail(tx: Transaction, run_id: str, problem: Problem) -> None:
-    record(tx, run_id, [RunFailed(problem=problem)])
+    run = tx.get(RUN, run_id)
+    record(tx, run_id, [] if run.job or run.ended else [RunFailed(problem=problem)])
     _drive(tx, run_id)
 
 
@@ -91,8 +97,10 @@ def _drive(tx: Transaction, run_id: str) -> None:
         _note_wait(tx, run)
     for first in promotions.pass_turn(tx, run):
         tx.tolerating(partial(_drive, run_id=first))
+    if relatives := family.attend(tx, tx.get(RUN, run_id)):
+        _drive_all(tx, relatives)
     if run.ended and (released := holds.tell_task(tx, run)):
-        advance_all(tx, released)
+        _drive_all(tx, released)
 
 
 def _note_wait(tx: Transaction, run: Run) -> None:

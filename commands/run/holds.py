@@ -13,13 +13,13 @@ ELSEWHERE = "a task of another project"
 
 def claim_of(tx: Transaction, run: Run) -> Claim:
     priority = tx.get(TASK, run.launch.task).priority
-    return Claim(resuming=run.jobs > 0, priority=priority, launched=run.launch.at)
+    return Claim(resuming=run.has_begun, priority=priority, launched=run.launch.at)
 
 
 def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
     """In words. A task that cannot be read releases nothing."""
     found = []
-    for relation in () if run.jobs else tx.get(TASK, run.launch.task).relations.values():
+    for relation in () if run.has_begun else tx.get(TASK, run.launch.task).relations.values():
         if relation.waiter == run.launch.task:
             other = next(tx.readable(TASK, relation.arrow[1:]), None)
             if not (other and other.releases(relation)):

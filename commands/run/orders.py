@@ -135,6 +135,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
         carries=tuple(id for id, request in unheard.items() if request.can_be_carried),
         agent=agent_of(tx, run.runner),
         model=node.model,
+        delegates=bool(node.delegation and not gate),
         text="\n\n".join([prompts.prompt(run, context), *replies]),
         session=session,
         session_cost=run.costs.get(session or "", 0),

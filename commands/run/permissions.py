@@ -2,7 +2,7 @@
 
 from commands.ledger.transaction import Transaction
 from commands.run.recording import opening, record, record_permission, track
-from domain.policy.verdict import OWN_TOOL, Verdict, judge, judge_for_answering
+from domain.policy.verdict import DELEGATION, OWN_TOOL, Verdict, judge, judge_for_answering
 from domain.project import PROJECT
 from domain.request import (
     REQUEST,
@@ -53,7 +53,7 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
         may_have_run=any(old.may_have_run for old in earlier.values()),
     )
     verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
-    question = question.but(verdict=verdict)
+    question = question.but(verdict=DELEGATION if asked.kind == "delegation" else verdict)
     events: list[RequestEvent] = [opening(tx, run, question, asked.job.number)]
     spares = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
     for id, answer in spares[:1] if not (verdict and verdict.effect == "deny") else ():

@@ -5,13 +5,22 @@ from contextlib import suppress
 
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
+from commands.run import children
 from domain.budget import Usage
 from domain.project import PROJECT
 from domain.refusals import Invalid
 from domain.request import REQUEST, Question, Request, RequestEvent, RequestOpened, end_request
 from domain.review import REVIEW
 from domain.run.context import Context
-from domain.run.events import HaltLifted, PermissionTracked, RunEvent, RunHalted, Standing
+from domain.run.events import (
+    ChildLaunched,
+    HaltLifted,
+    PermissionTracked,
+    RunEvent,
+    RunHalted,
+    Standing,
+)
+from domain.run.family.children import as_a_child
 from domain.run.history import RUN
 from domain.run.people.decisions import barred_from
 from domain.run.state import Run
@@ -28,7 +37,10 @@ def context_of(tx: Transaction, run: Run) -> Context:
 
 def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
     for event in events:
-        tx.append(RUN, run_id, [event])
+        tx.append(RUN, run_id, [event := as_a_child(tx.get(RUN, run_id), event)])
+        if isinstance(event, ChildLaunched):
+            run = tx.get(RUN, run_id)
+            children.launch(tx, run, context_of(tx, run), event)
         if isinstance(event, RunHalted):
             tx.append(REQUEST, event.request, [opening(tx, tx.get(RUN, run_id), event.question)])
     return tx.get(RUN, run_id)

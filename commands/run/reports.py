@@ -6,7 +6,7 @@ from functools import partial
 from typing import assert_never, get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import permissions
+from commands.run import delegating, permissions
 from commands.run.active import active_runs
 from commands.run.driver import abandon_job, advance
 from commands.run.recording import context_of, lift_halt, record
@@ -109,6 +109,8 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
             permissions.ask(tx, run, report)
+            if report.kind == "delegation":
+                delegating.serve(tx, report.request)
         case Unasked(action=action):
             title = shorten(action.command or action.title or action.kind, 300)
             called = e.CalledUnasked(
@@ -146,7 +148,8 @@ def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
         outcome = Parked()
     record(tx, run.id, spending.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
-    run = record(tx, run.id, [over])
+    said = tx.keep_text(ended.log) if run.launch.parent and job.work == "agent" else None
+    run = record(tx, run.id, [over.but(said=said)])
     # An open request stays about its tree, and a promotion that was cut off finds its own merge.
     # What a remade worktree holds beyond the Run's tree, the next job finds as it would have.
     is_cut_off = job.work == "land" and isinstance(outcome, Crashed)

@@ -13,7 +13,19 @@ from domain.values import Value
 
 DONE = "done"
 TAKEOVER = "takeover"
-NodeType = Literal["ai_coding", "judge", "check", "cli", "human", "form", "publish", "wait"]
+NodeType = Literal[
+    "ai_coding",
+    "judge",
+    "check",
+    "cli",
+    "human",
+    "form",
+    "publish",
+    "wait",
+    "consensus",
+    "orchestrator",
+]
+CONSENSUS_PLAN, CONSENSUS_LOG = "consensus_plan", "debate_log"
 WaitKind = Literal["ci", "pr", "timer", "signal"]
 WaitOutcome = Literal["success", "failure", "cancelled", "timeout", "stale"]
 GateKind = Literal[
@@ -116,6 +128,24 @@ class Wait(Value):
     timeout: float | None = None
 
 
+class Consensus(Value):
+    participants: dict[str, str]
+    """Each one's slot. The next one verifies its draft."""
+    axes: tuple[str, ...]
+    rounds: int
+    synthesizer: str
+
+
+class Delegation(Value):
+    depth: int = 2
+    fanout: int = 8
+    active: int = 3
+    runs: int = 32
+    minutes: float | None = None
+    failures: int | None = None
+    slots: tuple[str, ...] = ()
+
+
 class Node(Value):
     id: str
     type: NodeType
@@ -158,6 +188,23 @@ class Node(Value):
     pull: Literal["draft", "ready"] | None = None
     """The pull request that it opens when it publishes."""
     wait: Wait | None = None
+    consensus: Consensus | None = None
+    delegation: Delegation | None = None
+
+    @property
+    def is_coder(self) -> bool:
+        """An agent that work can be sent back to."""
+        return self.type in ("ai_coding", "orchestrator")
+
+    @property
+    def slots(self) -> set[str]:
+        team = self.consensus and (
+            *self.consensus.participants.values(),
+            self.consensus.synthesizer,
+        )
+        return {self.slot, *(team or ()), *(self.delegation.slots if self.delegation else ())} - {
+            ""
+        }
 
     @property
     def steps(self) -> tuple[Gate | None, ...]:
@@ -166,7 +213,7 @@ class Node(Value):
 
     @property
     def changes_code(self) -> bool:
-        return self.type in ("ai_coding", "cli") and not self.read_only
+        return (self.is_coder or self.type == "cli") and not self.read_only
 
     @property
     def reviews_code(self) -> bool:
@@ -235,7 +282,9 @@ class Flow(Value):
     @property
     def needs_an_agent(self) -> bool:
         return any(
-            node.type in ("ai_coding", "judge") or any(gate.is_judged for gate in node.gates)
+            node.is_coder
+            or node.type in ("judge", "consensus")
+            or any(gate.is_judged for gate in node.gates)
             for node in self.nodes.values()
         )
 
@@ -245,7 +294,7 @@ class Flow(Value):
 
     @property
     def slots(self) -> set[str]:
-        return {node.slot for node in self.nodes.values() if node.slot}
+        return {slot for node in self.nodes.values() for slot in node.slots}
 
     @property
     def demands(self) -> tuple[Demand, ...]:

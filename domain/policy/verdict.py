@@ -15,6 +15,7 @@ class Verdict(Value):
     reason: str = ""
 
 
+DELEGATION = Verdict(effect="allow", rule="orchestrator")
 OWN_TOOL = Verdict(effect="allow", rule="Signoff's own tool")
 
 

@@ -7,7 +7,7 @@ from typing import assert_never
 from domain.budget import Budget, Usage
 from domain.run import events as e
 from domain.run.outcomes import Conflicted, Published, TargetMerged
-from domain.run.state import Attempt, Evidence, Exchange, Job, Restore, Run, Takeover
+from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Restore, Run, Takeover
 from domain.values import Stream, without
 
 
@@ -20,6 +20,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         assert (run is not None) == isinstance(event, e.RunAmended)
         authors = tuple(dict.fromkeys((*event.authors, event.by.id)))
         new = Run(launch=event, runners=event.runners, cursor=event.entry, authors=authors)
+        new = new.but(ceiling=event.parent.ceiling) if event.parent else new
         return new.but(queued=run.queued, mode=run.mode) if run else new
     assert run
     match event:
@@ -185,6 +186,26 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _ended(run, "done").but(
                 promoted=event, has_handwork=run.has_handwork and not event.as_approved
             )
+        case e.ChildPlanned(order=order):
+            assert run.attempt
+            children = run.attempt.children | {order.key: Child(order=order)}
+            count = run.attempt.descendants + 1
+            return _attempt(run, children=children, descendants=count, deadline=event.deadline)
+        case e.ChildLaunched():
+            return _child(run, event.key, run=event.run).but(children=(*run.children, event.run))
+        case e.ChildCancelled():
+            return _child(run, event.key, cancelled=True)
+        case e.ChildEnded():
+            return _child_ended(run, event)
+        case e.ChildrenCutOff():
+            return _attempt(run, cut_off=event.problem)
+        case e.DescendantsCounted():
+            assert run.attempt
+            return _attempt(run, descendants=run.attempt.descendants + event.count)
+        case e.ModeCapped():
+            return run.but(ceiling=event.ceiling)
+        case e.RunConcluded():
+            return _ended(run, "done")
         case e.RunStopped():
             return _ended(run, "stopped")
         case e.RunFailed():
@@ -203,6 +224,30 @@ def _attempt(run: Run, **changes: object) -> Run:
     return run.but(attempt=run.attempt.but(**changes))
 
 
+def _next_job(attempt: Attempt, work: e.Work) -> Attempt:
+    told = {
+        key: c.but(told=True) for key, c in attempt.children.items() if c.end and work == "agent"
+    }
+    return attempt.but(jobs=attempt.jobs + 1, children=attempt.children | told)
+
+
+def _child(parent: Run, key: str, /, **changes: object) -> Run:
+    assert parent.attempt
+    children = parent.attempt.children
+    return _attempt(parent, children=children | {key: children[key].but(**changes)})
+
+
+def _child_ended(run: Run, end: e.ChildEnded) -> Run:
+    """That of an earlier attempt is only paid for."""
+    others = tuple(id for id in run.children if id != end.run)
+    run = run.but(children=others, usage=run.usage + end.usage)
+    if not (run.attempt and (child := run.attempt.children.get(end.key)) and child.run == end.run):
+        return run
+    failures = {"done": 0, "failed": run.attempt.failures + 1}.get(end.status, run.attempt.failures)
+    run = _attempt(run, usage=run.attempt.usage + end.usage, failures=failures)
+    return _child(run, end.key, end=end)
+
+
 def _job_ended(run: Run, event: e.JobEnded) -> Run:
     assert run.job
     run, outcome = _charged(run, run.job.usage), event.outcome
@@ -212,7 +257,7 @@ def _job_ended(run: Run, event: e.JobEnded) -> Run:
         run = run.but(chosen_method=run.promotion.method)
     if isinstance(outcome, TargetMerged) and not outcome.clean:
         run = run.but(conflicted_tree=outcome.tree)
-    return run.but(job=None, host_lost=False, last_outcome=outcome)
+    return run.but(job=None, host_lost=False, last_outcome=outcome, said=event.said or run.said)
 
 
 def _takeover(run: Run, **changes: object) -> Run:

@@ -8,10 +8,12 @@ from domain.run.events import (
     FlowFinished,
     PromotionRefused,
     ReportAwaited,
+    RunConcluded,
     RunEvent,
     Use,
     Work,
 )
+from domain.run.family import consensus, orchestrator
 from domain.run.people import asking, halts, takeover
 from domain.run.state import Run
 from domain.run.steps import actions, gates, variables, waits
@@ -104,6 +106,11 @@ def _action(run: Run, context: Context, node: Node) -> Move:
     match node.type:
         case "ai_coding" | "judge":
             return "agent"
+        case "orchestrator":
+            assert node.delegation
+            return orchestrator.move(run, context, node.delegation)
+        case "consensus":
+            return consensus.move(run, context, node)
         case "check" | "cli":
             return "command"
         case "human":
@@ -135,6 +142,8 @@ def _gate(run: Run, context: Context, gate: Gate) -> Move:
 
 
 def _after_the_flow(run: Run, context: Context) -> Move:
+    if run.launch.parent:
+        return [RunConcluded()]
     if not run.finished:
         return [FlowFinished()]
     if not (blockers := readiness.blockers(run)):

@@ -80,7 +80,7 @@ def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
 def author(run: Run, flow: Flow) -> Node | None:
     """The agent node that worked last."""
     nodes = (flow.nodes[id] for id in reversed(run.path))
-    return next((node for node in nodes if node.type == "ai_coding"), None)
+    return next((node for node in nodes if node.is_coder), None)
 
 
 def can_rework(run: Run, flow: Flow) -> bool:
@@ -92,7 +92,7 @@ def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> 
     taken = [flow.nodes[id] for id in reversed(run.path)]
     ways = [(node, node.rework.targets[0]) for node in taken if node.reviews_code and node.rework]
     for review, id in [*ways, *((None, node.id) for node in taken)]:
-        if flow.nodes[id].type == "ai_coding" and flow.nodes[id].changes_code:
+        if flow.nodes[id].is_coder and flow.nodes[id].changes_code:
             return Routed(
                 source=source,
                 target=id,

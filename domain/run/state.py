@@ -1,5 +1,6 @@
 """Where a Run stands. It keeps the latest of each thing, so it does not grow with its history."""
 
+from datetime import datetime
 from typing import Literal
 
 from domain.budget import Budget, Usage
@@ -30,6 +31,19 @@ class Job(Value):
     """Those that a person has seen and waved on. None of them is raised again."""
 
 
+class Child(Value):
+    order: e.Order
+    run: str | None = None
+    cancelled: bool = False
+    end: e.ChildEnded | None = None
+    told: bool = False
+    """Its end was in a prompt of its parent's agent."""
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.end and self.end.status != "done")
+
+
 class Attempt(Value):
     started: e.AttemptStarted
     step: int = 0
@@ -40,6 +54,12 @@ class Attempt(Value):
     awaits: str | None = None
     wait: e.WaitBegan | None = None
     usage: Usage = Usage()
+    children: dict[str, Child] = {}
+    descendants: int = 0
+    failures: int = 0
+    """Of children, in a row."""
+    deadline: datetime | None = None
+    cut_off: Problem | None = None
 
     @property
     def node(self) -> str:
@@ -114,6 +134,10 @@ class Run(Value):
     job: Job | None = None
     jobs: int = 0
     last_outcome: Outcome | None = None
+    said: Digest | None = None
+    children: tuple[str, ...] = ()
+    """The live ones."""
+    ceiling: Mode = "autopilot"
     attempt: Attempt | None = None
     visits: dict[str, int] = {}
     loops: dict[str, int] = {}
@@ -238,7 +262,26 @@ class Run(Value):
 
     @property
     def can_be_relaunched(self) -> bool:
-        return self.ended in ("failed", "stopped") and self.prepared is not None
+        return self.ended in ("failed", "stopped") and bool(
+            self.prepared and not self.launch.parent
+        )
+
+    @property
+    def awaits_children(self) -> bool:
+        return bool(self.children and self.attempt and not (self.job or self.halt or self.queued))
+
+    def wants(self, child: str) -> bool:
+        """Only the attempt that planned a child does, and not once the Run is stopping."""
+        if not self.attempt or self.attempt.cut_off or (self.job and self.job.ending == "stop"):
+            return False
+        return any(
+            each.run == child and not each.cancelled for each in self.attempt.children.values()
+        )
+
+    @property
+    def has_begun(self) -> bool:
+        """A child is part of work that has."""
+        return bool(self.jobs or self.launch.parent)
 
     @property
     def is_amendable(self) -> bool:
@@ -266,7 +309,7 @@ class Run(Value):
             return "review"
         if self.halt or self.open_permissions:
             return "needs_input"
-        awaits = self.attempt and self.attempt.awaits
+        awaits = self.awaits_children or (self.attempt and self.attempt.awaits)
         return "waiting" if self.paused or self.proposed or self.wait or awaits else "running"
 
     @property

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, JsonValue
 
 from domain.action import Action
+from domain.debate import Debate
 from domain.form import Field as FormField
 from domain.request import Criticality, Option, Remember, RequestKind, RequestState
 from domain.values import Problem
@@ -91,6 +92,7 @@ class RequestView(Read):
     """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
     fields: list[FormField]
     document: str | None = None
+    debate: Debate | None = None
     action: Action | None = None
     """Only when one request is read, as is `trail`."""
     trail: list[Moment] = []

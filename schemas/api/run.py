@@ -70,6 +70,8 @@ class RunSummary(Read):
     place_in_line: int | None
     """While it waits for a slot. The first is next."""
     launched_by: str
+    parent: str | None
+    """The Run that it serves. It is empty for one that serves something else."""
     node: str | None
     flow: str
     runner: str
@@ -108,6 +110,7 @@ class RunView(RunSummary):
     awaits: Awaited | None
     result: JsonValue
     origin: str | None
+    children: list[RunSummary]
     interruptible: bool
     relaunchable: bool
     ended_at: datetime | None

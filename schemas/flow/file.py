@@ -69,6 +69,40 @@ class PlanReview(Section):
     answers_var: Name | None = None
 
 
+class TreeBudget(Section):
+    max_tokens: Amount | None = None
+    wall_clock_minutes: float | None = Field(None, gt=0, le=500_000)
+    max_child_runs: int = Field(32, ge=1, le=256)
+    consecutive_failures: int = Field(3, ge=1, le=256)
+
+
+class Delegation(Section):
+    max_depth: int = Field(2, ge=1, le=8)
+    max_fanout: int = Field(8, ge=1, le=64)
+    max_active_children: int = Field(3, ge=1, le=64)
+    budget: TreeBudget = TreeBudget()
+    runners: list[Name] = Field([], max_length=16, description="Slots that children may have.")
+
+
+class Participant(Section):
+    unused = ("agent",)
+    id: Name
+    runner: str | dict[str, Any] | None = None
+
+
+class Synthesizer(Participant):
+    id: Name = "synthesizer"
+
+
+class Rounds(Section):
+    mode: Literal["single_pass", "iterate"] = "single_pass"
+    max: int = Field(2, ge=1, le=10)
+
+
+class Workspace(Section):
+    mode: Literal["repo_read"] = "repo_read"
+
+
 class Settings(Section):
     unused = (
         "mcps",
@@ -86,6 +120,7 @@ class Settings(Section):
     assignees: list[Annotated[str, Field(max_length=100)]] = Field([], max_length=20)
     slaHours: float | None = Field(None, gt=0, le=100_000)
     allowTakeover: bool = True
+    delegation: Delegation = Delegation()
     form_schema: str | None = None
     plan_review: PlanReview | None = None
     permissionMode: str | None = None
@@ -215,6 +250,13 @@ class Node(Section):
     pr: Literal["draft", "ready"] | None = None
     on: On | None = None
     timeout: Seconds | None = None
+    prompt: str | None = Field(None, description="Of a consensus.")
+    participants: list[Participant] = Field([], max_length=16)
+    synthesizer: str | Synthesizer | None = None
+    material_axes: list[Annotated[str, Field(max_length=200)]] = Field([], max_length=20)
+    rounds: Rounds = Rounds()
+    workspace: Workspace = Workspace()
+    on_no_consensus: Literal["escalate"] = "escalate"
 
 
 class Metadata(BaseModel):

@@ -9,7 +9,7 @@ from domain.flow import graph
 from domain.flow.template import Template
 from domain.flow.verdict import Case, Condition
 from domain.form import Field
-from schemas.flow import file
+from schemas.flow import file, teams
 from schemas.flow.files import Files
 from schemas.flow.forms import read_fields
 from schemas.flow.placeholders import read_command, read_prompt
@@ -46,6 +46,12 @@ class NodeReader:
             plan and plan.comments_var,
         )
         variables = list(dict.fromkeys(filter(None, named)))
+        produces = [self._artifact(each, n) for n, each in enumerate(node.output.produces)]
+        consensus = teams.consensus(node, self._error) if node.type == "consensus" else None
+        if consensus:
+            produces += [a for a in teams.PLAN_AND_LOG if a.id not in {p.id for p in produces}]
+        delegation = settings.delegation if node.type == "orchestrator" else None
+        tokens = (limits.maxTokens, delegation.budget.max_tokens if delegation else None)
         return graph.Node(
             id=node.id,
             type=node.type,
@@ -61,7 +67,9 @@ class NodeReader:
                 for each in node.input.requires
                 if not (isinstance(each, str) and each.startswith("steps."))
             ),
-            produces=tuple(self._artifact(each, n) for n, each in enumerate(node.output.produces)),
+            produces=tuple(produces),
+            consensus=consensus,
+            delegation=delegation and teams.delegation(delegation),
             result=self._result(),
             gates=tuple(
                 self._gate(each, ("pre_finish", "gates", n))
@@ -75,7 +83,7 @@ class NodeReader:
             comment_variables=tuple(variables[1:]),
             timeout_seconds=settings.timeoutMs / 1000,
             budget=Budget(
-                tokens=limits.maxTokens,
+                tokens=min(filter(None, tokens), default=None),
                 cost_usd=limits.maxCostUsd,
                 minutes=limits.maxDurationMinutes,
             ),
@@ -153,7 +161,9 @@ class NodeReader:
         is_built_in = self.node.type in ("human", "form", "publish", "wait")
         if is_built_in or (self.node.type == "check" and action.use):
             return None
-        key = "prompt" if self.node.type in ("ai_coding", "judge") else "command"
+        if self.node.type == "consensus":
+            return self._template("prompt", self.node.prompt or action.prompt, ())
+        key = "command" if self.node.type in ("check", "cli") else "prompt"
         return self._template(key, getattr(action, key), ("action",))
 
     def _template(self, key: str, text: str | None, place: Place) -> Template | None:

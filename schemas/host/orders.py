@@ -91,6 +91,7 @@ class Prompt(Step):
     model: str | None = None
     """The node's wish. It is met if the agent lets its model be chosen."""
     answer_only: bool = False
+    delegates: bool = False
     carries: tuple[str, ...] = ()
     """The requests whose answers are in its text."""
     stored: tuple[str, ...] = ()

@@ -33,6 +33,7 @@ REFERENCES = {
     "signoff.project.task_numbered": "task",
     "signoff.task.launched": "run",
     "signoff.task.person_asked": "request",
+    "signoff.run.child_launched": "run",
     "signoff.run.halted": "request",
     "signoff.run.permission_tracked": "request",
 }

@@ -138,6 +138,17 @@ def describe(client: Client, request: Any) -> None:
         say(request["reason"]["message"])
     if request["document"]:
         say(request["document"])
+    for draft in (request["debate"] or {}).get("drafts", []):
+        say(
+            f"{draft['participant']} ({draft['runner']}): {draft['state']} {draft['cause']}",
+            bold=True,
+        )
+        say(draft["text"])
+        if check := draft["check"]:
+            state = (
+                "failed for a technical reason" if check["state"] == "failed" else check["state"]
+            )
+            say(f"  {check['verifier']} {state} {', '.join(check['disputed'])}: {check['words']}")
     for field in request["fields"]:
         say(
             f"  {field['name']} ({' / '.join(field['options']) or field['type']}): {field['label']}"
@@ -192,7 +203,7 @@ def ask(request: Any) -> dict[str, Any]:
     option, text = options[choice], ""
     if option["kind"].startswith(("reject", "rework")):
         text = typer.prompt("Tell the agent why", "", show_default=False)
-    if (request["kind"], option["kind"]) == ("clarification", "answer"):
+    if request["kind"] in ("clarification", "consensus") and option["kind"] == "answer":
         text = typer.prompt("Your words")
     if request["kind"] == "secret" and option["kind"] == "answer":
         text = read_secret(request["title"])

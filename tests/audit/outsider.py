@@ -23,6 +23,7 @@ NAMES_A_STREAM = {
     "signoff.project.task_numbered": "task",
     "signoff.task.launched": "run",
     "signoff.task.person_asked": "request",
+    "signoff.run.child_launched": "run",
     "signoff.run.halted": "request",
     "signoff.run.permission_tracked": "request",
 }

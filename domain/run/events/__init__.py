@@ -1,6 +1,7 @@
 """All that can happen to a Run."""
 
 from domain.run.events.evidence import *
+from domain.run.events.family import *
 from domain.run.events.flow import *
 from domain.run.events.jobs import *
 from domain.run.events.life import *
@@ -12,6 +13,14 @@ from domain.run.events.worktree import *
 RunEvent = (
     RunLaunched
     | RunAmended
+    | ChildPlanned
+    | ChildLaunched
+    | ChildCancelled
+    | ChildEnded
+    | ChildrenCutOff
+    | DescendantsCounted
+    | ModeCapped
+    | RunConcluded
     | RunQueued
     | RunAbandoned
     | JobOrdered

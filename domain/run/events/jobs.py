@@ -55,6 +55,8 @@ class JobEnded(Event):
     outcome: Outcome
     context_tokens: int | None = None
     """The size of its agent's conversation."""
+    said: Digest | None = None
+    """By the agent of a Run that serves another, which gets this if it fails."""
 
 
 class PermissionTracked(Event):

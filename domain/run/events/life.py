@@ -20,6 +20,16 @@ class Origin(Value):
     snapshot: Snapshot
 
 
+class Parent(Value):
+    """What a Run serves. It then ends with a result, and is never promoted."""
+
+    run: str
+    """With none, it serves something else, which reads its result for itself."""
+    key: str
+    ceiling: Mode
+    """Its mode is never laxer."""
+
+
 class RunLaunched(Event):
     """Pins all that the Run depends on. Later changes to the project never reach it."""
 
@@ -53,6 +63,7 @@ class RunLaunched(Event):
     promotion: Method = "merge"
     sockets: tuple[str, ...] = ()
     origin: Origin | None = None
+    parent: Parent | None = None
     by: Actor = SYSTEM
     authors: tuple[str, ...] = ()
     """Those of its origin."""

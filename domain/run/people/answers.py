@@ -11,6 +11,7 @@ from domain.review import brief
 from domain.run import events as e
 from domain.run import routing
 from domain.run.context import Context
+from domain.run.family import consensus
 from domain.run.history import after
 from domain.run.people import asking, decisions, halts, takeover
 from domain.run.state import Run
@@ -44,6 +45,8 @@ def _effects(
             passed = answer.option == halts.APPROVE.id
             words = answer.text if passed else _briefing(run, context, answer.text)
             return gates.decided(run, context, passed, words, by=answer.by)
+        case "consensus":
+            return consensus.decided(run, context, answer)
         case "final_review":
             return _finally_reviewed(run, context, answer)
         case "conflict":

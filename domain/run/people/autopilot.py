@@ -14,7 +14,8 @@ RULE = "mode autopilot"
 def mode_of(run: Run, project: Project) -> Mode:
     """The project's limit is today's, so lowering it reins in live Runs too."""
     of_node = run.attempt.started.mode if run.attempt else None
-    return within(run.mode or of_node or run.launch.mode, project.defaults.mode_limit)
+    limit = within(run.ceiling, project.defaults.mode_limit)
+    return within(run.mode or of_node or run.launch.mode, limit)
 
 
 def hindrance(run: Run, project: Project, open_threads: int) -> str | None:

@@ -49,7 +49,8 @@ def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
 def can_interrupt(run: Run) -> bool:
     if run.job:
         return run.job.work == "agent" and run.job.ending in (None, "park")
-    return run.parked and not run.ended
+    orchestrates = run.awaits_children and run.attempt and run.attempt.session
+    return bool(run.parked or orchestrates) and not run.ended
 
 
 def recovery(run: Run) -> str:

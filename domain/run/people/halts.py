@@ -13,7 +13,7 @@ from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
 from domain.run.readiness import Blocker, required
 from domain.run.state import Run
-from domain.values import Problem, derived_id, shorten
+from domain.values import Digest, Problem, derived_id, shorten
 
 FINAL_REVIEW = "final review"
 """Stands for a node in the review that opens when no node's approval covers the code."""
@@ -54,6 +54,13 @@ def form(run: Run, node: Node) -> RunHalted:
     submit = Option(id="submit", kind="proceed", label="Submit")
     question = _question(run, "form", run.launch.title, [submit])
     return _at_node(run, node, question.but(fields=node.fields))
+
+
+def no_consensus(
+    run: Run, node: Node, options: list[Option], debate: Digest, problem: Problem | None
+) -> RunHalted:
+    question = _question(run, "consensus", f"No consensus: {run.launch.title}", [*options, STOP])
+    return _at_node(run, node, question.but(debate=debate, problem=problem)).but(reason="consensus")
 
 
 def interrupted(run: Run, context: Context) -> RunHalted:
@@ -122,7 +129,8 @@ def guarded(run: Run, flow: Flow, node: Node, routed: Routed | None, found: str)
 
 
 def allows_takeover(run: Run, flow: Flow) -> bool:
-    return run.cursor not in flow.nodes or flow.nodes[run.cursor].allows_takeover
+    node = flow.nodes.get(run.cursor)
+    return not run.launch.parent and (not node or node.allows_takeover)
 
 
 def takeover_label(run: Run, flow: Flow) -> dict[str, str]:

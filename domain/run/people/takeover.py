@@ -25,6 +25,8 @@ def claim(run: Run, flow: Flow, by: Actor, halt: e.RunHalted | None) -> list[e.R
 def hindrance(run: Run, flow: Flow) -> str | None:
     if run.ended or run.takeover:
         return f"The Run is {run.status.replace('_', ' ')}."
+    if run.launch.parent:
+        return "It only serves another Run, and nothing of it lands by itself."
     if run.promotion:
         return "The Run is being promoted. Wait for the result."
     if not halts.allows_takeover(run, flow):
@@ -100,12 +102,12 @@ def _reentry(run: Run, flow: Flow) -> e.Routed:
     for declared in (run.finished and flow.reentry, *named):
         if isinstance(declared, str):
             return routed.but(target=declared)
-    if (here := flow.nodes.get(run.cursor)) and (here.changes_code or here.type == "ai_coding"):
-        return routed.but(past_action=here.type == "ai_coding")
+    if (here := flow.nodes.get(run.cursor)) and (here.changes_code or here.is_coder):
+        return routed.but(past_action=here.is_coder)
     for node in (flow.nodes[id] for id in reversed(run.path) if id != run.cursor):
         if node.changes_code and node.gates:
             return routed.but(target=node.id, past_action=True)
-        if node.changes_code or node.type in ("ai_coding", "form") or node.plan:
+        if node.changes_code or node.is_coder or node.type in ("form", "consensus") or node.plan:
             break
         routed = routed.but(target=node.id)
     return routed

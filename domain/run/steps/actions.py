@@ -229,6 +229,7 @@ def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bo
     goes_on = isinstance(node.transitions[outcome], str) and not node.is_rework(outcome)
     return (
         node.type == "ai_coding"
+        and not run.launch.parent
         and node.changes_code
         and run.unchanged
         and goes_on

@@ -3,6 +3,8 @@
 from domain.flow.graph import Gate, Node
 from domain.form import describe
 from domain.run.context import Context
+from domain.run.family import orchestrator
+from domain.run.outcomes import Finished
 from domain.run.state import Run
 from domain.run.steps import variables
 from domain.values import shorten
@@ -25,14 +27,16 @@ def prompt(run: Run, context: Context) -> str:
     """It holds the whole context, since a conversation cannot always be restored."""
     assert run.attempt
     node, gate = context.step(run)
-    paragraphs = _for_gate(run, context, gate) if gate else _for_node(run, context, node)
+    paragraphs = _for_gate(run, context, gate) if gate else assignment(run, context, node)
     paragraphs.insert(1, context.blobs.text(run.launch.briefing))
-    if run.attempt.session:
+    if node.delegation and not gate:
+        paragraphs += orchestrator.briefing(run, context, node.delegation)
+    if run.attempt.session and not isinstance(run.last_outcome, Finished):
         paragraphs.append(INTERRUPTED)
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _for_node(run: Run, context: Context, node: Node) -> list[str]:
+def assignment(run: Run, context: Context, node: Node) -> list[str]:
     assert node.action
     paragraphs = [node.action.text(variables.lookup(run, context)).strip() or run.launch.title]
     paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]

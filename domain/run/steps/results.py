@@ -8,6 +8,7 @@ from domain.run import events as e
 from domain.run import outcomes as o
 from domain.run import routing
 from domain.run.context import Context
+from domain.run.family import orchestrator
 from domain.run.history import after
 from domain.run.landing import promotion
 from domain.run.people import asking, halts, takeover
@@ -91,6 +92,8 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     if run.restore:
         return [e.WorktreeRestored(policy=run.restore.policy)]
     node, gate = context.step(run)
+    if not gate and run.attempt and orchestrator.goes_on(run.attempt):
+        return []
     if not gate:
         return actions.acted(run, context, node, exit_code, remains)
     if gate.is_judged:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from domain import asked, form
 from domain.action import Action
 from domain.connection import SecretName
+from schemas.host.delegation import DELEGATION
 
 SERVER = "signoff"
 IN_SIGHT = {"anthropic/alwaysLoad": True}
@@ -73,7 +74,19 @@ class RequestElevation(Tool):
         return {"kind": "elevation", "action": action, "reason": self.reason, "options": options}
 
 
+class Delegation(Tool):
+    """Signoff answers it itself."""
+
+    def asked(self) -> dict[str, Any]:
+        action = Action(kind="delegation", title=self.tool, input=self.model_dump(mode="json"))
+        return {"kind": "delegation", "action": action, "options": (asked.ANSWER,)}
+
+
 TOOLS: dict[str, type[Tool]] = {t.tool: t for t in (AskHuman, RequestSecret, RequestElevation)}
+TOOLS |= {
+    name: type(name, (arguments, Delegation), {"tool": name, "__doc__": arguments.__doc__})
+    for name, arguments in DELEGATION.items()
+}
 
 
 def is_own(mcp_tool: tuple[str, str] | None) -> bool:

@@ -17,7 +17,7 @@ from domain.action import Action
 from domain.values import derived_id
 from runtime.host.acp.messages import Message
 from runtime.host.journal import Journal
-from runtime.host.tools.calls import SERVER, TOOLS, RequestElevation, listing
+from runtime.host.tools.calls import SERVER, TOOLS, Delegation, RequestElevation, listing
 from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Acted, Asked
 from schemas.mask import STAND_IN, Mask
@@ -26,6 +26,7 @@ VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 OPEN_MAX = 20
 PURPOSE = "Ask the person in charge a question (ask_human), or for a secret (request_secret)."
 """This is all that Codex's model sees of the tools, until it looks them up."""
+DELEGATING = " Delegate to child agents (run_delegate, run_plan, run_collect, run_cancel)."
 UNANSWERED = (
     "Nobody has answered yet, and the request stays open. Do not guess. End your turn now: you "
     "will be called again with the answer."
@@ -82,7 +83,7 @@ class ToolServer:
         self._hands, self._stored, self._clock = hands, stored, clock
         self._count = 0
         self.pending: dict[str, Pending] = {}
-        self.accepting = False
+        self.accepting = self.delegates = False
         self.on_result: Callable[[], None] = lambda: None
 
     @property
@@ -140,7 +141,7 @@ class ToolServer:
                 about = {
                     "capabilities": {"tools": {}},
                     "serverInfo": {"name": SERVER, "version": "1"},
-                    "instructions": PURPOSE,
+                    "instructions": PURPOSE + DELEGATING * self.delegates,
                 }
                 return {"result": result | about}
             case "ping":
@@ -150,6 +151,7 @@ class ToolServer:
                     t
                     for t in TOOLS.values()
                     if t is not RequestElevation or self._hands.can_elevate
+                    if self.delegates or not issubclass(t, Delegation)
                 )
                 return {"result": {"tools": [listing(tool, self._stored) for tool in offered]}}
         return {"error": {"code": -32601, "message": "Method not found"}}

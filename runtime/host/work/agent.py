@@ -48,6 +48,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
             toolbox.give(name, secret)
         id, journal = uuid4().hex, worker.journal
         tools = ToolServer(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
+        tools.delegates = prompt.delegates
         await stack.enter_async_context(toolbox.serving(tools))
         box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
         process = await stack.enter_async_context(

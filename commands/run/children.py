@@ -1,0 +1,73 @@
+"""Keeps a Run's stream and the streams of its children in step."""
+
+from commands.ledger.transaction import Transaction
+from domain.flow.graph import DONE, Delegation, Export, Flow, Node, Result
+from domain.flow.template import Placeholder, Template
+from domain.policy.modes import within
+from domain.project import PROJECT, Setup
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.family import children
+from domain.run.history import RUN
+from domain.run.people.autopilot import mode_of
+from domain.run.state import Run
+from domain.values import Digest
+from schemas.flow.package import Package, unpack
+
+BARE = Setup(setup="", test="", copy_in=())
+"""An agent that only reads needs nothing built, and no private file."""
+
+
+def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunched) -> None:
+    assert run.attempt
+    order, (node, _) = run.attempt.children[launched.key].order, context.step(run)
+    ceiling = mode_of(run, tx.get(PROJECT, run.launch.project))
+    runner = run.runners.get(order.slot or node.slot, run.runners[""])
+    parent = e.Parent(run=run.id, key=order.key, ceiling=ceiling)
+    child = beside(tx, run, launched.run, order.flow or _one_agent(tx, order, node), parent).but(
+        title=order.title,
+        prompt=launched.prompt,
+        runners=run.runners | {"": runner},
+        mode=within(order.mode or ceiling, ceiling),
+        budgets={"run": children.allowance(run, context)},
+        setup=BARE.over(run.setup) if order.read_only else run.setup,
+    )
+    tx.append(RUN, launched.run, [child])
+
+
+def beside(tx: Transaction, run: Run, id: str, revision: Digest, parent: e.Parent) -> e.RunLaunched:
+    """The launch of a Run that starts from this one's tree, and only gives a result."""
+    assert run.base and run.snapshot
+    flow = unpack(tx.blob(revision)).flow
+    return e.RunLaunched(**dict(run.launch)).but(
+        id=id,
+        parent=parent,
+        origin=e.Origin(run=run.id, base=run.base, snapshot=run.snapshot),
+        branch=f"signoff/{run.launch.key.lower()}-{id[:8]}",
+        flow=revision,
+        flow_name=flow.name,
+        entry=flow.entry,
+        demands=flow.demands,
+        export=flow.export,
+        setup=run.setup,
+        authors=run.authors,
+        at=tx.now,
+    )
+
+
+def _one_agent(tx: Transaction, order: e.Order, like: Node) -> Digest:
+    node = Node(
+        id="work",
+        type="orchestrator" if order.orchestrates else "ai_coding",
+        action=Template(parts=(Placeholder(path="task.prompt"),)),
+        transitions={"success": DONE},
+        result=Result(fields=order.result, required=True, on_mismatch="retry")
+        if order.result
+        else None,
+        read_only=order.read_only or like.read_only,
+        instructions=like.instructions,
+        conversation="work",
+        delegation=(like.delegation or Delegation()) if order.orchestrates else None,
+    )
+    flow = Flow(name="child", nodes={node.id: node}, export=Export(nodes=(node.id,)))
+    return tx.keep(Package(flow=flow, files={"flow.yaml": tx.keep(b"# One agent.\n")}).stored)

@@ -1,0 +1,88 @@
+"""An orchestrator's tool call is a request that Signoff answers, in the append that opens it."""
+
+import json
+
+from commands.ledger.transaction import Transaction
+from commands.project import flow_named
+from commands.run import permissions
+from commands.run.driver import advance
+from commands.run.recording import context_of, record
+from domain.action import Action
+from domain.asked import ANSWER
+from domain.form import Field
+from domain.policy.verdict import DELEGATION as BY_RULE
+from domain.project import PROJECT
+from domain.refusals import Invalid, Refusal
+from domain.request import REQUEST, Answer, save_answer
+from domain.run import events as e
+from domain.run.family import children, orchestrator
+from domain.run.history import RUN
+from domain.run.state import Run
+from domain.values import SYSTEM, Digest, shorten
+from schemas.flow.package import unpack
+from schemas.host.delegation import DELEGATION, RunCancel, RunDelegate, RunPlan
+
+
+def serve(tx: Transaction, id: str) -> None:
+    request = tx.get(REQUEST, id)
+    if request.state != "open":
+        return
+    action = Action.model_validate_json(tx.blob(request.question.action or ""))
+    try:
+        reply = tx.nested(lambda inner: _do(inner, inner.get(RUN, request.run), action))
+    except Refusal as refusal:
+        reply = f"Refused ({refusal.code}): {refusal.advice}"
+    values = tx.keep_text(json.dumps({"reply": reply}))
+    given = Answer(option=ANSWER.id, values=values, rule=BY_RULE.rule, by=SYSTEM, at=tx.now)
+    permissions.answered(tx, id, save_answer(request, given))
+    advance(tx, request.run)
+
+
+def _do(tx: Transaction, run: Run, action: Action) -> str:
+    context = context_of(tx, run)
+    if not (run.attempt and not run.asking and (limits := context.step(run)[0].delegation)):
+        raise Refusal("no_orchestrator", "This node cannot delegate.")
+    call, known = DELEGATION[action.title].model_validate(action.input), run.attempt.children
+    if isinstance(call, RunDelegate | RunPlan):
+        wishes = call.children if isinstance(call, RunPlan) else [call]
+        planned = orchestrator.plan(run, context, limits, [_order(tx, run, w) for w in wishes])
+        _count(tx, run, len(planned))
+        record(tx, run.id, planned)
+        return f"Planned: {', '.join(w.key for w in wishes)}. End your turn to let that work."
+    if isinstance(call, RunCancel):
+        if call.key not in known:
+            raise Invalid("unknown_child", f"You have no child {call.key}.")
+        record(tx, run.id, [] if known[call.key].end else [e.ChildCancelled(key=call.key)])
+        return f"{call.key} will do no more."
+    return "\n\n".join(children.account(c, context) for c in known.values()) or "You have no child."
+
+
+def _count(tx: Transaction, run: Run, count: int, depth: int = 1) -> None:
+    """The limits of every orchestrator above hold for the whole tree below it."""
+    if not (count and run.attempt and (limits := context_of(tx, run).step(run)[0].delegation)):
+        return
+    orchestrator.require_room(run.attempt, limits, depth, count)
+    record(tx, run.id, [e.DescendantsCounted(count=count)] if depth > 1 else [])
+    if run.launch.parent and run.launch.parent.run:
+        _count(tx, tx.get(RUN, run.launch.parent.run), count, depth + 1)
+
+
+def _order(tx: Transaction, run: Run, wish: RunDelegate) -> e.Order:
+    if wish.flow and (wish.result or wish.read_only or wish.orchestrates):
+        raise Invalid("invalid", "A Flow says for itself what it returns, changes and delegates.")
+    return e.Order(
+        **wish.model_dump(include={"key", "after", "mode", "read_only", "orchestrates"}),
+        title=f"{wish.key}: {shorten(' '.join(wish.prompt[:400].split()), 80)}",
+        prompt=tx.keep(wish.prompt.encode()),
+        slot=wish.runner,
+        flow=_flow(tx, run, wish.flow) if wish.flow else None,
+        result=tuple(Field(name=f.name, type=f.type, required=True) for f in wish.result),
+    )
+
+
+def _flow(tx: Transaction, run: Run, name: str) -> Digest:
+    revision = flow_named(tx, tx.get(PROJECT, run.launch.project), name)
+    flow = unpack(tx.blob(revision)).flow
+    if flow.unenforceable or any(node.type == "publish" for node in flow.nodes.values()):
+        raise Refusal("flow_not_allowed", f"{name} publishes, or cannot be enforced. Pick another.")
+    return revision

@@ -1,0 +1,29 @@
+"""What a change of one Run means for its parent and its children."""
+
+from commands.ledger.transaction import Transaction
+from commands.run.recording import record
+from domain.project import PROJECT
+from domain.run.events import ModeCapped, ModeChanged
+from domain.run.family import children
+from domain.run.history import RUN
+from domain.run.people import decisions
+from domain.run.people.autopilot import mode_of
+from domain.run.state import Run
+
+
+def attend(tx: Transaction, run: Run) -> list[str]:
+    """Gives the Runs that can move now. A child that its parent no longer wants is stopped."""
+    moved, project = [], tx.get(PROJECT, run.launch.project)
+    ceiling = mode_of(run, project)
+    for child in tx.readable(RUN, run.children):
+        events = [] if child.ended or run.wants(child.id) else decisions.stop(child)
+        if run.wants(child.id) and not child.ended and child.ceiling != ceiling:
+            follows = mode_of(child, project) == child.ceiling
+            events = [ModeCapped(ceiling=ceiling), *[ModeChanged(mode=ceiling)] * follows, *events]
+        record(tx, child.id, events)
+        moved += [child.id] if events or not (child.jobs or child.queued or child.ended) else []
+    if run.ended and run.launch.parent and run.launch.parent.run:
+        for parent in tx.readable(RUN, [run.launch.parent.run]):
+            if run.id in parent.children:
+                moved.append(record(tx, parent.id, [children.ending(run)]).id)
+    return moved

@@ -1,0 +1,85 @@
+"""A Run's children. Each is a Run of its own, from the parent's tree, in a worktree of its own."""
+
+from datetime import datetime
+from typing import Literal
+
+from domain.budget import Usage
+from domain.form import Field
+from domain.policy.modes import Mode
+from domain.values import Digest, Event, Problem, Value
+
+
+class Order(Value):
+    """What a child is to do."""
+
+    key: str
+    """Its name within the attempt. The same key never makes a second child."""
+    title: str
+    prompt: Digest
+    slot: str = ""
+    flow: Digest | None = None
+    """With none, it is one agent that gets the prompt."""
+    mode: Mode | None = None
+    read_only: bool = False
+    orchestrates: bool = False
+    result: tuple[Field, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+class ChildPlanned(Event):
+    kind = "run.child_planned"
+    order: Order
+    deadline: datetime | None = None
+
+
+class ChildLaunched(Event):
+    kind = "run.child_launched"
+    key: str
+    run: str
+    prompt: Digest
+    """With the results of those that it came after."""
+
+
+class ChildCancelled(Event):
+    kind = "run.child_cancelled"
+    key: str
+
+
+class ChildEnded(Event):
+    kind = "run.child_ended"
+    key: str
+    run: str | None = None
+    """With none, it never started."""
+    status: Literal["done", "failed", "stopped", "skipped"]
+    output: Digest | None = None
+    """Its last message, or all that it had said when it failed."""
+    values: Digest | None = None
+    changes: tuple[str, str] | None = None
+    """The commits before and after its work, if that changed the tree."""
+    problem: Problem | None = None
+    usage: Usage = Usage()
+
+
+class ChildrenCutOff(Event):
+    kind = "run.children_cut_off"
+    problem: Problem
+
+
+class DescendantsCounted(Event):
+    """A child has planned children of its own."""
+
+    kind = "run.descendants_counted"
+    count: int
+
+
+class ModeCapped(Event):
+    """Its parent's mode has changed."""
+
+    kind = "run.mode_capped"
+    ceiling: Mode
+
+
+class RunConcluded(Event):
+    """A Run that only serves another has its result. Nothing of it is promoted."""
+
+    kind = "run.concluded"

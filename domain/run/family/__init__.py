@@ -1,0 +1,1 @@
+"""Runs that work for another Run: an orchestrator's children, a consensus's participants."""

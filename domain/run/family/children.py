@@ -1,0 +1,113 @@
+"""Starts the children that an attempt has planned, and says when the attempt can go on."""
+
+from domain.budget import Budget, Measure
+from domain.flow.graph import Delegation
+from domain.run import events as e
+from domain.run import routing, spending
+from domain.run.context import Context
+from domain.run.people import halts
+from domain.run.state import Child, Run
+from domain.values import Problem, derived_id, shorten
+
+OUTPUT_MAX = 20_000
+FATAL = ("crashed", "over_budget", "setup_changed", "blocked", "loop_spent")
+"""Nobody is asked about these in a Run that serves another. It fails, and the other is told."""
+
+
+def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | None:
+    """`None` once no child is left to start or to wait for."""
+    assert run.attempt
+    attempt, children = run.attempt, run.attempt.children
+    unfinished = [each for each in children.values() if not each.end]
+    if not attempt.cut_off and (spent := _spent(run, context, limits)):
+        return [e.ChildrenCutOff(problem=spent)]
+    for child in (each for each in unfinished if not each.run):
+        failed = [key for key in child.order.after if children[key].has_failed]
+        if failed or child.cancelled or attempt.cut_off:
+            why = f"{failed[0]} did not succeed." if failed else "It was cancelled."
+            problem = Problem(code="not_started", message=why)
+            return [e.ChildEnded(key=child.order.key, status="skipped", problem=problem)]
+    if attempt.cut_off and not run.children:
+        node, _ = context.step(run)
+        words = context.blobs.keep_text(attempt.cut_off.message)
+        return routing.fall_short(run, context.flow, node, attempt.cut_off, words, may_rework=False)
+    if not unfinished:
+        return None
+    if overrun := spending.overrun(run, context):
+        return [] if run.children else [halts.over_budget(run, overrun)]
+    ready = (c for c in unfinished if not c.run and all(children[k].end for k in c.order.after))
+    if len(run.children) < limits.active and (next_one := next(ready, None)):
+        return [_launch(run, context, next_one.order)]
+    return []
+
+
+def allowance(run: Run, context: Context) -> Budget:
+    """What is left of the tightest budget. Children that run at once can each spend it."""
+    left: dict[Measure, float] = {}
+    for each in spending.accounts(run, context.flow, context.other_runs):
+        rest = each.limit - (each.spent or 0)
+        left[each.measure] = min(rest, left.get(each.measure, rest))
+    return Budget(**left)
+
+
+def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
+    if run.launch.parent and isinstance(event, e.RunPaused):
+        return e.RunFailed(problem=event.problem)
+    if run.launch.parent and isinstance(event, e.RunHalted) and event.reason in FATAL:
+        assert event.question.problem
+        return e.RunFailed(problem=event.question.problem)
+    return event
+
+
+def ending(child: Run) -> e.ChildEnded:
+    assert child.ended and child.launch.parent and child.launch.origin
+    before, after = child.launch.origin.snapshot, child.snapshot
+    said = [step.output for step in child.steps.values() if step.output and step.exit_code is None]
+    return e.ChildEnded(
+        key=child.launch.parent.key,
+        run=child.id,
+        status=child.ended,
+        output=next(reversed(said), None) if child.ended == "done" else child.said,
+        values=child.result,
+        changes=(before.commit, after.commit) if after and after.tree != before.tree else None,
+        problem=child.last_problem,
+        usage=child.spent,
+    )
+
+
+def account(child: Child, context: Context) -> str:
+    """How a child stands, in words for an agent."""
+    if not (end := child.end):
+        return f"## {child.order.key}: {'running' if child.run else 'not started yet'}"
+    parts = [f"## {end.key}: {end.status}", end.problem.message if end.problem else ""]
+    if end.values:
+        parts.append(f"Result: {shorten(context.blobs.text(end.values), OUTPUT_MAX)}")
+    if end.output:
+        parts.append(f"It said:\n{shorten(context.blobs.text(end.output), OUTPUT_MAX)}")
+    if end.changes:
+        diff = "git diff --binary {} {}".format(*end.changes)
+        parts.append(f"Its changes are not in your worktree. To take them: {diff} | git apply")
+    return "\n".join(filter(None, parts))
+
+
+def _launch(run: Run, context: Context, order: e.Order) -> e.ChildLaunched:
+    assert run.attempt
+    earlier = [account(run.attempt.children[key], context) for key in order.after]
+    prompt = "\n\n".join([context.blobs.text(order.prompt), *earlier])
+    id = derived_id(run.id, run.attempt.node, run.attempt.number, order.key)
+    return e.ChildLaunched(key=order.key, run=id, prompt=context.blobs.keep(prompt.encode()))
+
+
+def _spent(run: Run, context: Context, limits: Delegation) -> Problem | None:
+    assert run.attempt
+    attempt = run.attempt
+    if limits.failures and attempt.failures >= limits.failures:
+        message = (
+            f"{attempt.failures} children of {attempt.node} failed in a row, which is its limit."
+        )
+        return Problem(code="too_many_failures", message=message)
+    is_late = attempt.deadline and attempt.deadline <= context.now
+    if is_late and not all(each.end for each in attempt.children.values()):
+        message = f"The children of {attempt.node} did not finish in {limits.minutes:g} minutes."
+        return Problem(code="out_of_time", message=message)
+    return None

@@ -1,0 +1,236 @@
+"""Drafts, each verified by the next participant; further rounds; a synthesis, or else a person."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from domain.debate import EXCERPT_MAX, Check, Debate, Draft
+from domain.flow.graph import CONSENSUS_LOG, CONSENSUS_PLAN, Consensus, Delegation, Node
+from domain.flow.verdict import output_block, read_json
+from domain.refusals import Invalid
+from domain.request import Answer, Option
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.family import children
+from domain.run.people import halts
+from domain.run.state import Child, Run
+from domain.run.steps import artifacts, prompts
+from domain.values import Actor, Problem, shorten
+
+AT_ONCE = Delegation(active=16)
+QUOTED_MAX = 50_000
+DRAFT = (
+    "Write your own answer as your last message. You can read the repository, and not change it."
+)
+VERIFY = (
+    "Two participants have answered that. Verify the other's draft: on each axis, say whether you "
+    "could accept it. "
+    + prompts.BLOCK
+    + '{{"axes": {axes}, "critique": "what must change, and why"}}, '
+    'with "agree" or "disagree" for each axis.'
+)
+SYNTHESISE = (
+    "The participants agree. Write the one final answer from their drafts, as your last message."
+)
+PICK = "pick:"
+RESOLVE = Option(id="resolve", kind="answer", label="Use my resolution")
+AGAIN = Option(id="again", kind="again", label="Run another round")
+
+
+def move(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
+    assert run.attempt and node.consensus
+    if (waiting := children.move(run, context, AT_ONCE)) is not None:
+        return waiting
+    terms, known = node.consensus, run.attempt.children
+    if not (rounds := _rounds(run, context, terms)):
+        return _draft(run, context, node, None)
+    debate = rounds[-1]
+    if checks := _verify(run, context, node, debate):
+        return checks
+    if not debate.is_agreed:
+        goes_on = debate.is_disputed and debate.round < terms.rounds
+        return (
+            _draft(run, context, node, debate) if goes_on else _escalate(run, context, node, rounds)
+        )
+    if not (synthesis := known.get(key := f"{debate.round}-synthesis")):
+        quoted = (_quoted(f"The draft of {each.participant}", each.text) for each in debate.drafts)
+        return [_plan(run, context, node, key, terms.synthesizer, SYNTHESISE, *quoted)]
+    state, cause, text = _standing(synthesis, context)
+    if state == "complete":
+        return _settle(run, context, node, text, None)
+    problem = Problem(
+        code="synthesis_failed", message=f"All agreed, but the synthesis failed. {cause}"
+    )
+    return _escalate(run, context, node, rounds, problem)
+
+
+def decided(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
+    node, _ = context.step(run)
+    assert node.consensus
+    debate = _rounds(run, context, node.consensus)[-1]
+    if answer.option == AGAIN.id:
+        return _draft(run, context, node, debate, answer.text)
+    if answer.option == RESOLVE.id:
+        if not answer.text.strip():
+            raise Invalid("invalid_values", "text: Write the resolution.")
+        return _settle(run, context, node, answer.text, answer.by)
+    [picked] = (each for each in debate.drafts if PICK + each.participant == answer.option)
+    note = f"\n\n{answer.by.name} adds: {answer.text}" if answer.text.strip() else ""
+    return _settle(run, context, node, picked.text + note, answer.by)
+
+
+def _draft(
+    run: Run, context: Context, node: Node, last: Debate | None, said: str = ""
+) -> list[e.RunEvent]:
+    assert node.consensus
+    number, events = last.round + 1 if last else 1, list[e.RunEvent]()
+    drafts = {each.participant: each for each in last.drafts} if last else {}
+    critiques = [
+        _quoted(f"{each.check.verifier} on the draft of {name}", each.check.words)
+        for name, each in drafts.items()
+        if each.check and each.check.state == "disagrees"
+    ]
+    for name, slot in node.consensus.participants.items():
+        own = _quoted("Your last draft", drafts[name].text if last else "")
+        told = (DRAFT, own, *critiques, _quoted("The person in charge says", said))
+        events.append(_plan(run, context, node, f"{number}-draft-{name}", slot, *told))
+    return events
+
+
+def _verify(run: Run, context: Context, node: Node, debate: Debate) -> list[e.RunEvent]:
+    assert node.consensus
+    axes = json.dumps(dict.fromkeys(node.consensus.axes, "…"), ensure_ascii=False)
+    return [
+        _plan(
+            run,
+            context,
+            node,
+            f"{debate.round}-verify-{draft.participant}",
+            node.consensus.participants[verifier.participant],
+            _quoted("Your own draft", verifier.text),
+            _quoted("The other's draft", draft.text),
+            VERIFY.format(axes=axes),
+        )
+        for draft, verifier in zip(
+            debate.drafts, (*debate.drafts[1:], debate.drafts[0]), strict=True
+        )
+        if draft.state == "complete" and not draft.check
+    ]
+
+
+def _plan(
+    run: Run, context: Context, node: Node, key: str, slot: str, *told: str
+) -> e.ChildPlanned:
+    prompt = "\n\n".join(filter(None, (*prompts.assignment(run, context, node), *told)))
+    number, role, *name = key.split("-", 2)
+    title = " ".join([f"Round {number}: {role}", *name])
+    order = e.Order(key=key, title=title, prompt=context.blobs.keep(prompt.encode()), slot=slot)
+    return e.ChildPlanned(order=order.but(read_only=True))
+
+
+def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
+    assert run.attempt
+    known, names, rounds = run.attempt.children, list(terms.participants), list[Debate]()
+    while f"{(number := len(rounds) + 1)}-draft-{names[0]}" in known:
+        drafts = []
+        for name, verifier in zip(names, (*names[1:], names[0]), strict=True):
+            child, checker = known[f"{number}-draft-{name}"], known.get(f"{number}-verify-{name}")
+            state, cause, text = _standing(child, context)
+            runner = run.runners.get(child.order.slot, run.runners[""]).name
+            check = checker and _check(verifier, checker, context, terms.axes)
+            drafts.append(
+                Draft(
+                    participant=name,
+                    runner=runner,
+                    run=child.run,
+                    state=state,
+                    cause=cause,
+                    text=text,
+                    check=check,
+                )
+            )
+        rounds.append(Debate(round=number, drafts=tuple(drafts)))
+    return rounds
+
+
+def _standing(child: Child, context: Context) -> tuple[str, str, str]:
+    assert child.end
+    text = context.blobs.text(child.end.output).strip()
+    if child.end.status == "done":
+        return ("complete", "", text) if text else ("unavailable", "It said nothing.", "")
+    cause = child.end.problem.message if child.end.problem else "It was stopped."
+    return "partial" if text else "unavailable", cause, text
+
+
+def _check(verifier: str, child: Child, context: Context, axes: tuple[str, ...]) -> Check:
+    state, cause, text = _standing(child, context)
+    failed = Check(verifier=verifier, run=child.run, state="failed", words=cause)
+    if state != "complete":
+        return failed
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        said: Any = read_json(output_block(text) or "")
+        agrees = {a: {"agree": True, "disagree": False}[said["axes"][a].lower()] for a in axes}
+        disputed = tuple(axis for axis in axes if not agrees[axis])
+        verdict = "disagrees" if disputed else "agrees"
+        return failed.but(state=verdict, disputed=disputed, words=str(said.get("critique") or ""))
+    return failed.but(words="Its reply holds no verdict on every axis.")
+
+
+def _escalate(
+    run: Run, context: Context, node: Node, rounds: list[Debate], problem: Problem | None = None
+) -> list[e.RunEvent]:
+    picks = [
+        Option(
+            id=PICK + each.participant,
+            kind="pick",
+            label=f"Use the {each.state} draft of {each.participant}",
+        )
+        for each in rounds[-1].drafts
+        if each.state != "unavailable"
+    ]
+    shown = rounds[-1].but(drafts=tuple(map(_excerpt, rounds[-1].drafts)))
+    debate = context.blobs.keep(shown.model_dump_json().encode())
+    halted = halts.no_consensus(run, node, [*picks, RESOLVE, AGAIN], debate, problem)
+    return [*_artifacts(run, context, node, {CONSENSUS_LOG: _log(rounds)}, None), halted]
+
+
+def _settle(
+    run: Run, context: Context, node: Node, plan: str, by: Actor | None
+) -> list[e.RunEvent]:
+    assert node.consensus
+    log = _log(_rounds(run, context, node.consensus))
+    acted = e.NodeActed(node=node.id, outcome="success", output=context.blobs.keep_text(plan))
+    return [*_artifacts(run, context, node, {CONSENSUS_LOG: log, CONSENSUS_PLAN: plan}, by), acted]
+
+
+def _artifacts(
+    run: Run, context: Context, node: Node, texts: dict[str, str], by: Actor | None
+) -> list[e.RunEvent]:
+    made = node.but(produces=tuple(each for each in node.produces if each.id in texts))
+    files = {name: text.encode() for name, text in texts.items()}
+    events = artifacts.collect(run, context, made, None, files, by)
+    return [each.but(source="person") if by else each for each in events]
+
+
+def _log(rounds: list[Debate]) -> str:
+    parts = []
+    for debate in rounds:
+        for each in debate.drafts:
+            parts += [f"# Round {debate.round}: {each.participant} ({each.runner}), {each.state}"]
+            parts += [each.cause, each.text]
+            if check := each.check:
+                parts += [
+                    " ".join([f"## {check.verifier}: {check.state}", *check.disputed]),
+                    check.words,
+                ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _excerpt(draft: Draft) -> Draft:
+    check = draft.check and draft.check.but(words=shorten(draft.check.words, EXCERPT_MAX))
+    cause, text = (shorten(each, EXCERPT_MAX) for each in (draft.cause, draft.text))
+    return draft.but(cause=cause, text=text, check=check)
+
+
+def _quoted(title: str, text: str) -> str:
+    return text and f"{title}:\n{shorten(text, QUOTED_MAX)}"

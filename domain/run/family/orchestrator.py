@@ -1,0 +1,80 @@
+"""An agent that plans children in its turns, and holds no slot while they work."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from domain.flow.graph import Delegation
+from domain.refusals import Invalid, Refusal
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.family import children
+from domain.run.state import Attempt, Run
+
+ROLE = (
+    "You can delegate to child agents with the tools run_delegate and run_plan. Children start "
+    "when you end your turn, each from your worktree as it then is, in a copy of their own. You "
+    "are called again with their results. Your work is over when you end a turn with no child "
+    "left to wait for."
+)
+
+
+def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | e.Work:
+    """A failure wakes the agent early, so that it can cancel or replace the rest."""
+    assert run.attempt
+    waiting = children.move(run, context, limits)
+    has_news = any(
+        c.has_failed and not (c.told or c.cancelled) for c in run.attempt.children.values()
+    )
+    return (
+        "agent"
+        if waiting is None or (has_news and not (waiting or run.attempt.cut_off))
+        else waiting
+    )
+
+
+def goes_on(attempt: Attempt) -> bool:
+    """Whether the end of a turn leaves a child that the agent has yet to hear of."""
+    return any(
+        not (each.told or (each.cancelled and each.end)) for each in attempt.children.values()
+    )
+
+
+def briefing(run: Run, context: Context, limits: Delegation) -> list[str]:
+    assert run.attempt
+    slots = ", ".join(limits.slots)
+    accounts = [children.account(each, context) for each in run.attempt.children.values()]
+    runners = f" Besides your own runner, they can have: {slots}." if slots else ""
+    return [ROLE + runners, *["You have already delegated these:"] * bool(accounts), *accounts]
+
+
+def plan(
+    run: Run, context: Context, limits: Delegation, orders: Sequence[e.Order]
+) -> list[e.ChildPlanned]:
+    """An order that is already there is no error, so a call can be repeated after a crash."""
+    assert run.attempt
+    known, new = {key: each.order for key, each in run.attempt.children.items()}, []
+    for order in orders:
+        if known.get(order.key, order) != order:
+            raise Invalid("key_taken", f"Another child has the key {order.key}. Pick a new one.")
+        if unknown := [key for key in order.after if key not in known or key == order.key]:
+            raise Invalid("unknown_child", f"{unknown[0]} must be planned before {order.key}.")
+        if order.slot not in ("", *limits.slots):
+            raise Invalid("slot_not_found", f"This Run has no runner {order.slot!r}.")
+        new += [order] if order.key not in known else []
+        known[order.key] = order
+    if sum(not each.end for each in run.attempt.children.values()) + len(new) > limits.fanout:
+        raise Refusal(
+            "fanout_limit", f"At most {limits.fanout} children can be unfinished at once."
+        )
+    minutes = limits.minutes and timedelta(minutes=limits.minutes)
+    deadline = run.attempt.deadline or (context.now + minutes if minutes else None)
+    return [e.ChildPlanned(order=order, deadline=deadline) for order in new]
+
+
+def require_room(attempt: Attempt, limits: Delegation, depth: int, count: int) -> None:
+    """For `count` more Runs, that many levels below this attempt."""
+    if depth > limits.depth:
+        raise Refusal("depth_limit", "You are as deep as delegation may go. Do the work yourself.")
+    if attempt.descendants + count > limits.runs:
+        room = limits.runs - attempt.descendants
+        raise Refusal("child_limit", f"The limit of {limits.runs} children leaves room for {room}.")
