@@ -29,8 +29,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.RunAbandoned():
             return run.but(abandoned=True)
         case e.JobOrdered():
-            counts = event.work != "remake"
-            attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + counts)
+            attempt = run.attempt and _next_job(run.attempt, event.work)
             job = Job(number=event.number, work=event.work)
             return run.but(
                 job=job, jobs=event.number, queued=None, awaits_turn=False, attempt=attempt
@@ -228,7 +227,7 @@ def _next_job(attempt: Attempt, work: e.Work) -> Attempt:
     told = {
         key: c.but(told=True) for key, c in attempt.children.items() if c.end and work == "agent"
     }
-    return attempt.but(jobs=attempt.jobs + 1, children=attempt.children | told)
+    return attempt.but(jobs=attempt.jobs + (work != "remake"), children=attempt.children | told)
 
 
 def _child(parent: Run, key: str, /, **changes: object) -> Run:
