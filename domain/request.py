@@ -151,6 +151,8 @@ class RequestEnded(Event):
     kind = "request.ended"
     ending: Ending
     reason: str = ""
+    maybe_allowed: bool = False
+    """The installation that this one was restored from may have had an answer to it."""
 
 
 class AnswerSetAside(Event):
@@ -199,6 +201,7 @@ class Request(Value):
     at: datetime
     state: RequestState = "open"
     end_reason: str = ""
+    maybe_allowed: bool = False
     answer: Answer | None = None
     reused_from: str | None = None
     attempts: int = 0
@@ -252,7 +255,7 @@ class Request(Value):
         """The host runs an elevated command itself, so it may know an end that no agent heard."""
         heard = self.state in ("delivered", "outcome_unknown")
         untold = self.question.kind == "elevation" and self.state != "delivered"
-        allowed = bool(self.chosen and self.chosen.allows)
+        allowed = self.chosen.allows if self.chosen else self.maybe_allowed
         return heard and allowed and (untold or not self.action_status)
 
     @property
@@ -368,7 +371,8 @@ def evolve(request: Request | None, event: RequestEvent) -> Request:
         case RequestParked():
             return request.but(parked=True)
         case RequestEnded():
-            return request.but(state=event.ending, end_reason=event.reason)
+            ended = request.but(state=event.ending, end_reason=event.reason)
+            return ended.but(maybe_allowed=event.maybe_allowed)
         case AnswerSetAside():
             return request.but(left_tree=event.tree)
         case AnswerReused():

@@ -7,7 +7,7 @@ those, so a replayed page cannot differ from the live one.
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from psycopg import sql
 
@@ -50,7 +50,7 @@ class Past:
 
 @asynccontextmanager
 async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
-    """At the Run's last event that is not after `position`."""
+    """At the Run's last event that is not after `position`, with all that was said until the next."""
     query = f"SELECT notification_id FROM events WHERE originator_id IN ({OWN}) ORDER BY 1"
     positions = [row["notification_id"] for row in await present.rows(query, run, run)]
     if not (passed := [each for each in positions if each <= position]):
@@ -59,12 +59,15 @@ async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
                 AND originator_id IN ({OWN} UNION ALL {AROUND}) ORDER BY notification_id"""
     events = [Recorded(*row.values()) for row in await present.rows(query, passed[-1], *[run] * 4)]
     last, pool = Envelope.model_validate_json(events[-1].stored), present.pool
+    later, until = next((each for each in positions if each > position), None), datetime.now(UTC)
+    for row in await present.rows("SELECT state FROM events WHERE notification_id = %s", later):
+        until = Envelope.model_validate_json(row["state"]).time
     async with Pool(pool.conninfo, kwargs=pool.kwargs, min_size=1, max_size=1, open=False) as own:
         await (projector := Projector(own, "pg_temp")).create()
         for start in range(0, len(events), BATCH):
             await projector.apply(events[start : start + BATCH])
         async with own.connection() as connection:
-            await connection.execute(sql.SQL(SAID).format(then=last.time))
+            await connection.execute(sql.SQL(SAID).format(then=until))
             await connection.execute(PEOPLE)
         yield Past(
             reader=Reader(own, Progress(), Progress(), schema="pg_temp"),
@@ -72,5 +75,5 @@ async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
             at=last.time,
             kind=last.type.removeprefix("signoff."),
             earlier=passed[-2] if passed[1:] else None,
-            later=next((each for each in positions if each > position), None),
+            later=later,
         )

@@ -38,7 +38,7 @@ class Restored(Value):
     position: int
     keys: bool
     cut_off: list[str]
-    """The Runs that had a job."""
+    """The Runs that were under way."""
     missing: list[commands.Missing]
 
 
@@ -59,7 +59,7 @@ async def _settle(
     home: Home, ledger: Ledger, url: str, places: Places, archive: Archive
 ) -> Restored:
     """A stream that is quarantined stays as it is."""
-    manifest, live = archive.manifest, []
+    manifest, live, cut_off = archive.manifest, [], []
     with database.connected(url) as connection:
         runs, tasks, runners = (
             [id for id, _ in database.streams(connection, kind)]
@@ -74,7 +74,8 @@ async def _settle(
             await ledger.execute(partial(commands.skip_missed_launch, task_id=id))
     for id in runs:
         with _unless_quarantined():
-            await ledger.execute(partial(cut_loose, run_id=id, found=manifest.unfinished.get(id)))
+            found = manifest.unfinished.get(id)
+            cut_off += [id] * await ledger.execute(partial(cut_loose, run_id=id, found=found))
             live += [id] if await ledger.execute(partial(commands.is_live, run_id=id)) else []
     await ledger.execute(partial(commands.finish, had_jobs=had_jobs, live=live))
     for runner in await ledger.execute(lambda tx: list(tx.readable(RUNNER, runners))):
@@ -85,7 +86,7 @@ async def _settle(
         backed_up_at=manifest.source.backed_up_at,
         position=manifest.source.position,
         keys=manifest.source.with_keys,
-        cut_off=had_jobs,
+        cut_off=cut_off,
         missing=missing,
     )
 

@@ -84,7 +84,7 @@ def decide(tx: Transaction, id: str) -> None:
 
 
 def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
-    """No rule answers a question or grants privileges."""
+    """No rule answers a question or grants privileges, and none repeats what may have run."""
     project = tx.get(PROJECT, run.launch.project)
     if (stored := project.connections.get(question.secret or "")) and stored.for_agents:
         return Verdict(effect="allow", rule=f"stored secret {stored.name}")
@@ -92,7 +92,10 @@ def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
         return OWN_TOOL if question.verdict == OWN_TOOL else None
     if run.asking:
         return judge_for_answering(question.assessment, project.rules)
-    return judge(question.assessment, mode_of(run, project), project.rules, run.grants)
+    rules, grants = project.rules, run.grants
+    if question.may_have_run:
+        rules, grants = tuple(each for each in rules if each.effect != "allow"), {}
+    return judge(question.assessment, mode_of(run, project), rules, grants)
 
 
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:

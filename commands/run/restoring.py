@@ -4,9 +4,10 @@ from commands.ledger.transaction import Transaction
 from commands.run.recording import record, record_permission
 from commands.run.reports import end_job
 from domain.request import REQUEST, RequestEnded
-from domain.run.events import PromotionRefused, WorktreeLost, WorktreeRemoved
+from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.history import RUN
 from domain.run.outcomes import Crashed, Snapshot
+from domain.run.people import halts
 from domain.values import Problem, Value
 from schemas.host.orders import JobId
 from schemas.host.reports import Ended
@@ -17,7 +18,8 @@ RESTORED = Problem(
 )
 VOID = RequestEnded(
     ending="outcome_unknown",
-    reason="The answer was saved before a backup. The original may have used it, so it is void.",
+    reason="It was asked before a backup. The original may have gone on with it, so it is void.",
+    maybe_allowed=True,
 )
 
 
@@ -28,8 +30,11 @@ class Unfinished(Value):
     snapshot: Snapshot
 
 
-def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> None:
-    """Voids what the Run was owed. It moves no Run, so none moves before all are cut loose."""
+def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
+    """Voids what the Run was owed, and says whether it was under way.
+
+    It moves no Run, so none moves before all are cut loose.
+    """
     run = tx.get(RUN, run_id)
     if run.prepared and run.base and not (run.lost or isinstance(run.cleared, WorktreeRemoved)):
         held = found.snapshot if found and found.base == run.base.commit else run.snapshot
@@ -37,8 +42,17 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> None:
     if run.promotion and not (run.job and run.job.work == "land"):  # That job's end refuses it.
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
     for id in run.permissions:
-        if (request := tx.get(REQUEST, id)).state == "saved" or request.spare:
+        request = tx.get(REQUEST, id)
+        acts = request.question.kind in ("permission", "elevation")
+        if request.in_inbox and (request.answer or acts):
             record_permission(tx, id, [VOID])
+    run = tx.get(RUN, run_id)
+    if run.parked and not run.open_permissions:
+        run = record(tx, run_id, [AgentWoken()])
+    would_go_on = run.status in ("pending", "running", "waiting") and not (run.job or run.proposed)
+    if would_go_on:
+        record(tx, run_id, [halts.cut_off(run, RESTORED)])
+    return would_go_on or bool(run.job)
 
 
 def crash(tx: Transaction, run_id: str) -> None:

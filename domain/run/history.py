@@ -19,7 +19,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
     if isinstance(event, e.RunLaunched):
         assert (run is not None) == isinstance(event, e.RunAmended)
         authors = tuple(dict.fromkeys((*event.authors, event.by.id)))
-        new = Run(launch=event, runners=event.runners, cursor=event.entry, authors=authors)
+        launch = e.RunLaunched(**dict(event))
+        new = Run(launch=launch, runners=event.runners, cursor=event.entry, authors=authors)
         return new.but(queued=run.queued, mode=run.mode) if run else new
     assert run
     match event:

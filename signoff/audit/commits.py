@@ -1,27 +1,30 @@
-"""Whether some statement vouches for a commit. It goes by the tree, which a squash keeps."""
+"""Whether some statement vouches for a commit. It is found by the tree, which a squash keeps."""
 
+import re
 import subprocess
 from base64 import b64decode
 from collections.abc import Iterable
 from pathlib import Path
 
 from domain.refusals import Invalid, Refusal
-from domain.run.landing.statement import Promotion, Statement, objection
+from domain.run.landing.statement import Candidate, Promotion, Statement, objection
 from schemas.audit.export import BLOB
 from schemas.audit.signing import Dsse
 from signoff.audit.verifying import Verifier
 
 STATEMENT_BYTES_MAX = 2**20
+COMMIT = re.compile(r"(\w+) commit \d+\ntree (\w+)\n((?:parent \w+\n)*)")
 WITH_A_STATEMENT = ("signoff.run.promoted", "signoff.run.branch_published")
 
 
-def tree_of(commit: str) -> str:
-    """Replacement refs could give a commit another tree than the one that is built."""
-    name = f"{commit}^{{commit}}^{{tree}}"
-    command = ["git", "--no-replace-objects", "rev-parse", "--verify", "--end-of-options", name]
-    if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
-        raise Invalid("commit_not_found", f"There is no commit {commit!r} in a repository here.")
-    return done.stdout.strip()
+def candidate(name: str, project: str, target: str) -> Candidate:
+    """From the object itself: replacement refs and shallow clones show other trees and parents."""
+    command = ["git", "--no-replace-objects", "cat-file", "--batch"]
+    done = subprocess.run(command, input=f"{name}^{{commit}}\n".encode(), capture_output=True)
+    if not (found := COMMIT.match(done.stdout.decode(errors="replace"))):
+        raise Invalid("commit_not_found", f"There is no commit {name!r} in a repository here.")
+    commit, tree, parents = found[1], found[2], tuple(found[3].split()[1::2])
+    return Candidate(project=project, target=target, commit=commit, parents=parents, tree=tree)
 
 
 def opened(envelopes: Iterable[object], fingerprint: str) -> list[bytes]:
@@ -50,10 +53,10 @@ def in_export(path: Path, fingerprint: str, tree: str) -> list[bytes]:
     return [blobs[name] for name in reversed(named) if name in blobs]
 
 
-def vouching(statements: list[bytes], tree: str, *, unchecked: bool, autopilot: bool) -> Promotion:
-    objections = []
+def vouching(statements: list[bytes], wanted: Candidate, **waivers: bool) -> Promotion:
+    tree, objections = wanted.tree, []
     for said in (Statement.model_validate_json(each).predicate for each in statements):
-        if not (problem := objection(said, tree, unchecked=unchecked, autopilot=autopilot)):
+        if not (problem := objection(said, wanted, **waivers)):
             return said
         objections.append(problem)
     if not objections:

@@ -35,7 +35,7 @@ def write_csv(story: Story, file: IO[str]) -> None:
     for entry in story:
         run, task = story.state(f"run/{entry.run}"), story.state(f"task/{entry.task}")
         about = run.launch if run else task
-        project = story.state(f"project/{about.project}") if about else None
+        project = story.state(f"project/{about.project if about else entry.task}")
         row = (
             entry.at.isoformat(),
             run.launch.project_name if run else project.name if project else "",

@@ -9,6 +9,7 @@ from sqlite3 import Connection, connect
 from typing import Any
 
 from domain.action import Action
+from domain.project import Project, RuleAdded, RuleRemoved
 from domain.request import AnswerSaved, Request, RequestOpened
 from domain.run import events as e
 from domain.run.state import Run
@@ -89,7 +90,7 @@ class Story:
             request=change.id if request else "",
             kind=event.kind,
             by=answer.by if answer else getattr(event, "by", None) or change.envelope.by,
-            rule=getattr(answer or event, "rule", None) or "",
+            rule=(getattr(answer or event, "rule", None) or "") if run else "",
             text=text,
             details={name: said for name, said in _details(change, blobs).items() if said},
             tree=deciding or "",
@@ -98,7 +99,7 @@ class Story:
 
 
 def _unlisted(change: Change) -> str | None:
-    """What the Run's page shows elsewhere than in its timeline."""
+    """What the pages show elsewhere than in a timeline."""
     match change.event:
         case e.EvidenceRecorded(type="check" | "approval") as made:
             source = (
@@ -109,6 +110,11 @@ def _unlisted(change: Change) -> str | None:
             return f"Evidence: the {made.type} {made.key}, {made.outcome} ({source})"
         case e.EvidenceCarried(keys=keys):
             return f"{', '.join(keys)} carried over to a clean merge with the target"
+        case RuleAdded(rule=rule):
+            return f"Added the project rule: {rule.effect} {rule.command}"
+        case RuleRemoved(id=id) if isinstance(change.before, Project):
+            rule = next(each for each in change.before.rules if each.id == id)
+            return f"Removed the project rule: {rule.effect} {rule.command}"
         case e.CalledUnasked(title=title, status=status):
             return f"The agent made a call without asking ({status}): {title}"
     return None

@@ -37,8 +37,8 @@ def export(
     """Write the events of all that you may see, or of a part, with a signed manifest."""
     named = {"projects": project, "tasks": task, "runs": run}
     paths = [f"/{kind}/{name}/export" for kind, name in named.items() if name]
-    if paths[1:]:
-        raise Invalid("invalid", "Name at most one of --project, --task and --run.")
+    if paths[1:] or "" in named.values():
+        raise Invalid("invalid", "Name at most one of --project, --task and --run, and none empty.")
     path, tail = next(iter(paths), "/audit/export"), b""
     with _writing(output, "wb") as file:
         for chunk in Client.connect().stream(
@@ -118,6 +118,8 @@ def statement(run: RunId, as_json: Json = False) -> None:
 
 @app.command("verify-commit")
 def verify_commit(
+    project: Annotated[str, typer.Option("--project", "-p", help="Its name in Signoff.")],
+    target: Annotated[str, typer.Option(help="The branch that the commit is for.")],
     commit: Annotated[str, typer.Argument(help="In the repository here.")] = "HEAD",
     key: Key = None,
     statement: Annotated[
@@ -137,7 +139,8 @@ def verify_commit(
     """Fail unless the commit's tree was checked and approved in Signoff."""
     from signoff.audit import commits
 
-    tree, pinned = commits.tree_of(commit), _fingerprint(key)
+    wanted = commits.candidate(commit, project, target)
+    tree, pinned = wanted.tree, _fingerprint(key)
     if not (statement or export):
         client = Client.connect()
         pinned = pinned or client.get("/audit/key")["fingerprint"]
@@ -147,13 +150,14 @@ def verify_commit(
     else:
         found = commits.in_statement(statement, pinned) if statement else []
         found += commits.in_export(export, pinned, tree) if export else []
-    said = commits.vouching(found, tree, unchecked=allow_unchecked, autopilot=allow_autopilot)
+    said = commits.vouching(found, wanted, unchecked=allow_unchecked, autopilot=allow_autopilot)
     approvers = ", ".join(dict.fromkeys(each.by.shown for each in said.approvers if each.by))
     checks = ", ".join(each.name for each in said.checks) or "none"
     text = (
         f"The tree {tree[:7]} of {said.task} was approved by {approvers}. Checks passed: {checks}."
     )
-    show(as_json, said.model_dump(mode="json") | {"signer": pinned}, text)
+    text += "" if key else f"\nThe server named its own key, {pinned}. Pin it with --key."
+    show(as_json, said.model_dump(mode="json") | {"signer": pinned, "pinned": bool(key)}, text)
 
 
 def _fingerprint(key: str | None) -> str | None:

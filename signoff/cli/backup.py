@@ -41,7 +41,7 @@ def restore(file: Path, as_json: Json = False) -> None:
 
     done = restore(Home.current(), file, progress)
     lines = [f"Restored the backup of {done.backed_up_at:%Y-%m-%d %H:%M} UTC into {done.home}."]
-    lines += [f"Run {id[:8]} was at work, and was cut off." for id in done.cut_off]
+    lines += [f"Run {id[:8]} was under way, and waits for you." for id in done.cut_off]
     lines += ["All tokens and sessions have ended. Passwords still work."]
     lines += [] if done.keys else ["The backup had no keys, so Signoff signs with a new key."]
     lines += [f"Enter again {each.what}: {each.fix}" for each in done.missing]

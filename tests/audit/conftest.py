@@ -14,6 +14,7 @@ def landed(product):
     repository = product.repository()
     project = product.project(repository, test="echo checked")
     member = teammate(product, "member", project)
+    product.post(f"/projects/{project}/rules", effect="deny", command="git push")
     product.post(f"/projects/{project}/secrets", name="KEY", value="canary-4711")
     code = """
         if not os.path.exists('a'):

@@ -25,6 +25,26 @@ def test_a_run_replays_to_what_it_showed_then(product):
     )
 
 
+def test_what_was_said_between_a_request_and_its_answer_is_part_of_what_they_saw(product):
+    code = """
+        import threading
+        def warn():
+            while not os.path.exists('go'):
+                time.sleep(0.02)
+            say('This deletes data')
+        threading.Thread(target=warn).start()
+        ask('deploy')
+    """
+    request = (run := product.launch(code)).request()
+    (run.worktree / "go").touch()
+    eventually(lambda: "This deletes data" in run.said)
+    request.answer("allow").reaches("delivered")
+    saved = next(e["position"] for e in request["trail"] if e["kind"].endswith("saved"))
+    said = product.get(f"/runs/{run.id}/transcript", at=saved - 1)["items"]
+    assert "This deletes data" in [each["text"].strip() for each in said]
+    run.do("stop")
+
+
 def test_the_page_shows_what_the_approver_saw_and_steps_through_the_events(product, landed, page):
     page.goto(f"{product.url}/runs/{landed.run.id}")
     page.locator("#timeline li", has_text="chose Rework").get_by_text("What they saw").click()

@@ -11,8 +11,9 @@ def test_the_page_tells_the_whole_story_and_a_hostile_title_stays_text(product, 
     page, loaded = browser.new_context(bypass_csp=True).new_page(), []
     page.on("request", lambda request: loaded.append(request.url))
     page.goto(url := landed.file.with_suffix(".html").as_uri())
-    expect(page.locator("h2")).to_contain_text(visible(landed.title))
+    expect(page.locator("h2").last).to_contain_text(visible(landed.title))
     for words in (
+        "Added the project rule: deny git push",
         "long long end",
         f"{landed.member.name} via “laptop” chose allow",
         "Delivery attempt 1",
@@ -38,6 +39,10 @@ def test_no_cell_of_the_table_is_a_formula_with_either_separator(product, landed
     for delimiter in ",;\t":
         cells = [cell for row in csv.reader(lines, delimiter=delimiter) for cell in row]
         assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
+def test_an_unset_variable_does_not_export_everything(product):
+    assert "empty" in product.refused("audit", "export", "-o", product.folder / "x", "--run", "")
 
 
 def test_an_export_that_is_not_intact_gives_no_report(product, landed):

@@ -8,9 +8,10 @@ from securesystemslib.signer import SSlibKey
 from tests.rig.repository import Repository
 
 
-def verdict(product, repository, *options, commit="main"):
+def verdict(product, repository, project, *options, commit="main", target="main"):
+    where = ("--project", product.get(f"/projects/{project}")["name"], "--target", target)
     done = product.try_cli(
-        "audit", "verify-commit", commit, *options, "--json", cwd=repository.path
+        "audit", "verify-commit", commit, *where, *options, "--json", cwd=repository.path
     )
     assert "Traceback" not in done.stderr and bool(done.returncode) == (
         "code" in json.loads(done.stdout)
@@ -51,24 +52,38 @@ def test_only_the_approved_tree_passes_with_a_server_a_statement_or_an_export(pr
         ("--statement", file, "--key", landed.key),
         ("--export", landed.file, "--key", landed.key),
     ]
-    assert [verdict(product, clone, *way) for way in ways] == [None] * 3
-    assert verdict(product, clone, "--statement", file) == "key_missing"
-    assert verdict(product, clone, "--key", "0" * 64) == "wrong_signer"
+    assert [verdict(product, clone, landed.project, *way) for way in ways] == [None] * 3
+    assert verdict(product, clone, landed.project, "--statement", file) == "key_missing"
+    assert verdict(product, clone, landed.project, "--key", "0" * 64) == "wrong_signer"
     clone.commit({"a": "unseen"}, clone.git("log", "-1", "--format=%B"))
-    codes = [verdict(product, clone, *way) for way in ways]
+    codes = [verdict(product, clone, landed.project, *way) for way in ways]
     assert codes == ["not_promoted", "not_approved", "not_promoted"]
+
+
+def test_an_approved_tree_passes_neither_as_a_rollback_nor_elsewhere(product):
+    repository = product.repository({"own": "rolled back"})
+    project, base = product.project(repository, test="true"), repository.git("rev-parse", "main")
+    for name in "ab":
+        product.launch(f"write('{name}')", project).approve().promote()
+    assert verdict(product, repository, project, commit="main~") is None
+    assert verdict(product, repository, project, target="release") == "other_target"
+    assert verdict(product, repository, product.project()) == "other_target"
+    for parents in (["-p", "main"], ["-p", base, "-p", "main"], []):
+        rollback = repository.git("commit-tree", *parents, "-m", "Back", "main~^{tree}")
+        assert verdict(product, repository, project, commit=rollback) == "other_base"
+    assert verdict(product, repository, project, commit="nothing") == "commit_not_found"
 
 
 def test_a_tree_with_no_check_or_no_person_passes_only_by_an_option(product):
     repository = product.repository({"own": "unchecked"})
     project = product.project(repository)
     product.launch("write('a')", project).approve().promote()
-    assert verdict(product, repository) == "not_checked"
-    assert verdict(product, repository, "--allow-unchecked") is None
+    assert verdict(product, repository, project) == "not_checked"
+    assert verdict(product, repository, project, "--allow-unchecked") is None
     product.change(project, setup={"test": "true"}, allow_autopilot=True)
     product.launch("write('b')", project, mode="autopilot").reaches("done")
-    assert verdict(product, repository) == "no_person_approved"
-    assert verdict(product, repository, "--allow-autopilot") is None
+    assert verdict(product, repository, project) == "no_person_approved"
+    assert verdict(product, repository, project, "--allow-autopilot") is None
 
 
 def test_a_pushed_branch_passes_before_it_is_merged_and_names_its_run(product):
@@ -80,6 +95,9 @@ def test_a_pushed_branch_passes_before_it_is_merged_and_names_its_run(product):
     assert run.do("promote").is_success
     run.reaches("waiting")
     repository.git("fetch", "origin", run["branch"])
-    assert verdict(product, repository, commit="FETCH_HEAD") is None
+    assert verdict(product, repository, run["project_id"], commit="FETCH_HEAD") is None
+    for parents in (["-p", "main"], ["-p", "main", "-p", "FETCH_HEAD"]):
+        merged = repository.git("commit-tree", *parents, "-m", "On the forge", "FETCH_HEAD^{tree}")
+        assert verdict(product, repository, run["project_id"], commit=merged) is None
     assert f"Signoff-Run: {run.id}" in repository.git("log", "-1", "FETCH_HEAD")
     run.do("stop")

@@ -86,6 +86,13 @@ def old():
         stopped.reaches("stopped")
         landing.approve()
         permission = working.request()
+        unanswered = product.launch("ask('migrate')", busy)
+        unanswered.request()
+        blocker, blocked = (
+            product.post(f"/projects/{busy}/tasks", title=title)["id"] for title in "ab"
+        )
+        product.post(f"/tasks/{blocker}/relations", kind="blocks", task_id=blocked)
+        pending = product.post(f"/tasks/{blocked}/runs")["id"]
 
         hook.statuses["/"] = 500
         product.post(
@@ -107,7 +114,7 @@ def old():
         bare, whole = product.folder / "bare.zip", product.folder / "whole.zip"
         index = (working.worktree / ".git/index").read_bytes()
         with product.frozen("host"):
-            permission.answer("allow").reaches("saved")
+            permission.answer("allow", remember="conversation").reaches("saved")
             assert landing.do("promote").is_success
             with product.frozen("server"):
                 taken = product.cli("backup", "--output", bare, "--json")
@@ -163,7 +170,9 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
         assert [each["what"].split(" of ")[0] for each in done["missing"]] == [
             "API_KEY", "any sign-in", "DEPLOY_KEY", "the channel hook"
         ]  # fmt: skip
-        assert set(done["cut_off"]) == {old.working.id, old.landing.id}
+        assert set(done["cut_off"]) == {
+            old.working.id, old.landing.id, old.unanswered.id, old.pending
+        }  # fmt: skip
         new.up()
         waiting, held, stopped, working, landing = (
             Run(new, run.id)
@@ -180,6 +189,13 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
         assert new.post("/signin/password", name=old.person.name, password=PASSWORD, token_name="t")
         assert new.get(f"/tasks/{old.later}")["schedule"] is None
         assert (landing["status"], landing["problem"]["code"]) == ("review", "restored")
+        landed = old.repository.git("rev-parse", "main")
+        assert landing.promote()["promoted_commit"] == landed
+
+        pending, unanswered = Run(new, old.pending), Run(new, old.unanswered.id)
+        for run in (pending, unanswered):
+            assert run["status"] == "crashed" and run.do("recover").is_success
+        assert pending["status"] == "pending" and unanswered.request()["may_have_run"]
 
         void = Request(new, old.permission.id)
         assert (working["status"], void["state"]) == ("crashed", "outcome_unknown")

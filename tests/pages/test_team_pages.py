@@ -52,7 +52,7 @@ def test_two_people_hand_a_clarification_back_and_forth(product, project, pair):
     asker.page.get_by_label("Title", exact=True).fill("Export <b>all</b> rows")
     asker.page.get_by_label("Prompt").fill(script("write('a')"))
     log = {"name": "rows.log", "mimeType": "text/plain", "buffer": b"row 7 is missing"}
-    asker.page.get_by_label("Attachments").set_input_files(log)
+    asker.page.get_by_label("Attachments a screenshot").set_input_files(log)
     click(asker.page, "Create")
     asker.page.get_by_role("link", name="Export <b>all</b> rows").click()
 

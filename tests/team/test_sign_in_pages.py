@@ -78,7 +78,7 @@ def test_a_person_is_invited_makes_a_token_and_is_disabled(browser, product):
     expect(page.get_by_label("Expires in")).to_have_value("7")
     click(page, "Create the token")
     token = holding(product, shown_once(page))
-    assert token.get("/me")["reach"] == {"scopes": ["write"], "projects": [project]}
+    assert token.get("/me")["reach"] == {"scopes": ["read", "write"], "projects": [project]}
     expect(page.get_by_text("<b>ci</b>")).to_be_visible()
     assert not serious_violations(page)
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from domain.run import readiness
 from domain.run.events import Source
 from domain.run.state import Evidence, Run
-from domain.values import Actor, Problem
+from domain.values import Actor, Problem, Value
 
 
 class Finding(BaseModel):
@@ -31,6 +31,8 @@ class Promotion(BaseModel):
     flowRevision: str
     target: str
     stage: Literal["published", "landed"]
+    base: str
+    commit: str
     tree: str
     approvedTree: str | None
     checks: list[Finding]
@@ -38,6 +40,16 @@ class Promotion(BaseModel):
     launchedBy: Actor
     promotedBy: Actor | None
     at: datetime
+
+
+class Candidate(Value):
+    """A commit that somebody wants on a project's branch."""
+
+    project: str
+    target: str
+    commit: str
+    parents: tuple[str, ...]
+    tree: str
 
 
 class Subject(BaseModel):
@@ -57,6 +69,7 @@ class Statement(BaseModel):
 def statement(
     run: Run, stage: Literal["published", "landed"], commit: str, tree: str, now: datetime
 ) -> bytes:
+    assert run.base
     launch, approval = run.launch, readiness.approval(run)
     asked = run.promotion or (run.published and run.published.promotion)
     current = [each for each in run.evidence.values() if not (each.stale or each.left_behind)]
@@ -69,6 +82,8 @@ def statement(
         flowRevision=launch.flow,
         target=launch.target_branch,
         stage=stage,
+        base=run.base.commit,
+        commit=commit,
         tree=tree,
         approvedTree=approval and approval.covers,
         checks=[_finding(each) for each in readiness.required(run)],
@@ -81,12 +96,21 @@ def statement(
     return Statement(subject=[subject], predicate=promotion).model_dump_json(by_alias=True).encode()
 
 
-def objection(said: Promotion, tree: str, *, unchecked: bool, autopilot: bool) -> Problem | None:
-    """Why the statement does not vouch for this tree. The flags waive what they name."""
+def objection(
+    said: Promotion, wanted: Candidate, *, unchecked: bool, autopilot: bool
+) -> Problem | None:
+    """Why the statement does not vouch for this commit. The flags waive what they name."""
+    tree, parents = wanted.tree, set(wanted.parents)
     checks = [each for each in said.checks if each.source in ("measured", "reported")]
     if said.approvedTree != tree:
         approved = f"the tree {said.approvedTree}" if said.approvedTree else "no tree"
         return Problem(code="not_approved", message=f"{said.task} had {approved} approved.")
+    if (said.project.casefold(), said.target) != (wanted.project.casefold(), wanted.target):
+        message = f"It was approved for the branch {said.target} of {said.project}."
+        return Problem(code="other_target", message=message)
+    if wanted.commit != said.commit and not (parents and parents <= {said.base, said.commit}):
+        message = f"It was approved on top of {said.base[:7]}. Here it could undo later work."
+        return Problem(code="other_base", message=message)
     if failing := [each.name for each in said.checks if not each.passed or each.covers != tree]:
         return Problem(code="check_failed", message=f"{failing[0]} did not pass on that tree.")
     if not (checks or unchecked):

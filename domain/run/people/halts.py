@@ -121,6 +121,10 @@ def guarded(run: Run, flow: Flow, node: Node, routed: Routed | None, found: str)
     return escalation(run, "guarded", title, problem, labels | takeover_label(run, flow), routes)
 
 
+def cut_off(run: Run, problem: Problem) -> RunHalted:
+    return escalation(run, "crashed", "The work was cut off", problem, {"recover": "Recover"})
+
+
 def allows_takeover(run: Run, flow: Flow) -> bool:
     return run.cursor not in flow.nodes or flow.nodes[run.cursor].allows_takeover
 

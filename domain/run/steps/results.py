@@ -143,9 +143,7 @@ def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
 
 def _crashed(run: Run, problem: Problem, *, safe: bool) -> e.RunHalted:
     if safe:
-        return halts.escalation(
-            run, "crashed", "The work was cut off", problem, {"recover": "Recover"}
-        )
+        return halts.cut_off(run, problem)
     warning = " The command may have partly run, and its node is not marked retry_safe."
     problem = problem.but(message=problem.message + warning)
     return halts.escalation(

@@ -32,12 +32,16 @@ def merge_target(worktree: Worktree, snapshot: Snapshot, order: Merge) -> Outcom
 
 
 def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome | None:
-    """A commit is noted before the target moves, so a repeat after a crash finds it there."""
+    """A commit is noted before the target moves, so a repeat after a crash finds it there.
+
+    One that landed after a backup is not noted in the restored mirror, but it names the Run.
+    """
     mirror, upstream = worktree.mirror, order.upstream
     if merged := publishing.merged_already(worktree, order):
         return merged
     tip, landings = target_of(mirror, upstream), f"refs/signoff/{worktree.run}/landings"
-    for earlier in mirror.refs(landings, within=tip.commit):
+    noted = mirror.refs(landings, within=tip.commit)
+    for earlier in noted or mirror.naming(worktree.run, order.tree, order.base.commit, tip.commit):
         return Landed(commit=earlier, tree=mirror.base(earlier).tree)
     if snapshot.tree != order.tree:
         merge = mirror.find(_merge_ref(worktree, order, order.tree))

@@ -104,6 +104,11 @@ class Mirror:
         merged = [f"--merged={within}"] if within else []
         return git(self.path, "for-each-ref", "--format=%(objectname)", *merged, under).split()
 
+    def naming(self, words: str, tree: str, old: str, new: str) -> list[str]:
+        """The commits since `old` that have that tree, and those words in their message."""
+        found = git(self.path, "log", "--format=%T %H", "-F", f"--grep={words}", f"{old}..{new}")
+        return [line.split()[1] for line in found.splitlines() if line.startswith(tree)]
+
     def log(self, old: str, new: str) -> str:
         listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
         return shown(listed or "")[:190_000]
