@@ -19,7 +19,6 @@ from runtime.host.acp.permissions import FENCE, Ask, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.acp.tool_calls import ENDED, ToolCalls
 from runtime.host.journal import Journal, Unsent
-from runtime.host.tools.calls import is_own
 from runtime.host.tools.server import ToolServer
 from runtime.host.transcript import Transcript
 from schemas.host.orders import Deliver, JobId, Prompt
@@ -270,7 +269,7 @@ class Conversation:
             self._held[call_id] = lambda: self._ask_permission(id, asked, tree)
             return
         call = self._calls.asked(asked.tool_call)
-        action, own = call.action, is_own(call.mcp_tool)
+        action, own = call.action, self._tools.owns(call.mcp_tool)
         self._permissions.ask(
             id,
             call_id,

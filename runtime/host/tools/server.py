@@ -17,7 +17,7 @@ from domain.action import Action
 from domain.values import derived_id
 from runtime.host.acp.messages import Message
 from runtime.host.journal import Journal
-from runtime.host.tools.calls import SERVER, TOOLS, RequestElevation, listing
+from runtime.host.tools.calls import SERVER, TOOLS, RequestElevation, is_own, listing
 from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Acted, Asked
 from schemas.mask import STAND_IN, Mask
@@ -92,6 +92,9 @@ class ToolServer:
     @property
     def is_running(self) -> bool:
         return any(each.is_sending and each.result is None for each in self.pending.values())
+
+    def owns(self, mcp_tool: tuple[str, str] | None) -> bool:
+        return is_own(mcp_tool)
 
     def hear(self, line: bytes, write: Write) -> None:
         try:

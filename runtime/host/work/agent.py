@@ -35,7 +35,13 @@ CHECK = (
 TreeNow = Callable[[], Awaitable[str | None]]
 
 
-async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow | None) -> Ended:
+async def run_agent(
+    worker: Worker,
+    box: Box,
+    prompt: Prompt,
+    tree_now: TreeNow | None,
+    make_tools: Callable[..., ToolServer] = ToolServer,
+) -> Ended:
     command = prompt.agent.config.command
     if "/" not in command[0][:2] and not shutil.which(command[0], path=box.env.get("PATH")):
         advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
@@ -47,7 +53,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
         for name, secret in prompt.secrets.items():
             toolbox.give(name, secret)
         id, journal = uuid4().hex, worker.journal
-        tools = ToolServer(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
+        tools = make_tools(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
         await stack.enter_async_context(toolbox.serving(tools))
         box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
         process = await stack.enter_async_context(
