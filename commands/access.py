@@ -6,6 +6,7 @@ from commands.ledger.transaction import Transaction
 from domain.access import Reach, Rights
 from domain.account import ACCOUNT
 from domain.installation import INSTALLATION, THIS
+from domain.librarian import LIBRARIAN
 from domain.policy.modes import MODES, Mode
 from domain.project import PROJECT
 from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
@@ -45,7 +46,7 @@ def member_named(tx: Transaction, project: str, name: str) -> Actor:
 
 def caller(tx: Transaction) -> Rights:
     """An actor with no credential is Signoff itself, at work for that account."""
-    reach = Reach()
+    reach = Reach(scopes=("read",)) if tx.actor.via == LIBRARIAN else Reach()
     if credential := tx.actor.credential:
         issued = tx.get(ACCOUNT, tx.actor.id).credentials.get(credential)
         if not issued or (issued.expires and issued.expires <= tx.now):

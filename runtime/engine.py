@@ -14,6 +14,7 @@ from projections.projector import Projector
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.host_link import HostLink
+from runtime.librarian import Librarian
 from runtime.notification.notifier import Notifier
 from runtime.relay import follow, relay
 from runtime.watch import Watch
@@ -31,6 +32,7 @@ class Engine:
     projector: Projector
     link: HostLink
     watch: Watch
+    librarian: Librarian
     url: str
     """Where people reach the pages."""
 
@@ -39,7 +41,8 @@ class Engine:
         async with asyncio.TaskGroup() as group:
             own = (self._relay, self._project, self._react, self._dispatch, self._keep_time)
             watches = (self.watch.timers, self.watch.remotes, self.watch.worktrees)
-            for loop in (*own, *watches, Notifier(self.ledger, self.reader, self.url).notify):
+            notifier = Notifier(self.ledger, self.reader, self.url)
+            for loop in (*own, *watches, notifier.notify, self.librarian.attend):
                 group.create_task(self._keep_running(loop))
 
     async def _relay(self) -> None:

@@ -17,7 +17,7 @@ from runtime.bus import Bus, NobodyThere, Unreachable
 from runtime.courier import Courier
 from schemas.host.diff import DiffQuery
 from schemas.host.orders import Receipt
-from schemas.host.queries import Query, R, Reply
+from schemas.host.queries import Query, R, Reply, TurnQuery
 from schemas.host.reports import Batch, Entry, Report
 from schemas.mask import Mask
 
@@ -49,7 +49,7 @@ class HostLink:
         since = self._absent_since
         return since is not None and time.monotonic() - since > LOST_SECONDS
 
-    async def ask(self, query: Query, result: type[R]) -> R:
+    async def ask(self, query: Query | TurnQuery, result: type[R]) -> R:
         seconds = QUERY_SECONDS if isinstance(query, DiffQuery) else SLOW_QUERY_SECONDS
         call = asyncio.create_task(
             self._bus.call("host.queries", query.model_dump_json().encode(), seconds)

@@ -15,13 +15,14 @@ from signoff.home import Home
 class Client:
     def __init__(self, url: str, token: str, seconds: float = 960) -> None:
         self.url = url.rstrip("/")
-        self._http = httpx2.Client(
-            base_url=f"{self.url}/api/v1",
-            headers={"Authorization": f"Bearer {token}".strip()},
-            timeout=seconds,
-            trust_env=self.url.startswith("https:"),  # No proxy may see a token in the clear.
-            verify=self.url.startswith("https:"),
-        )
+        self._options: dict[str, Any] = {
+            "base_url": f"{self.url}/api/v1",
+            "headers": {"Authorization": f"Bearer {token}".strip()},
+            "timeout": seconds,
+            "trust_env": self.url.startswith("https:"),  # No proxy may see a token in the clear.
+            "verify": self.url.startswith("https:"),
+        }
+        self._http = httpx2.Client(**self._options)
 
     @classmethod
     def local(cls, home: Home, seconds: float = 960) -> Self:
@@ -41,6 +42,9 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self._http.close()
+
+    def asynchronous(self) -> httpx2.AsyncClient:
+        return httpx2.AsyncClient(**self._options)
 
     def get(self, path: str, /, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}

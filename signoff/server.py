@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from secrets import token_hex
 
 import uvicorn
@@ -23,14 +24,17 @@ from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.engine import Engine
 from runtime.host_link import HostLink
+from runtime.librarian import Librarian
 from runtime.rebuild import Rebuilder
 from runtime.watch import Watch
 from schemas.audit.signing import Signer
+from schemas.host.queries import TOOL_CALLS
 from schemas.oidc import Provider
 from signoff.home import Home
 from signoff.logs import start_logging
 from signoff.settings import Settings, database_url, nats_url
 from web.app import create_app
+from web.assistant.proposals import serve_tools
 from web.call import Services, new_secret
 from web.entrance.cookies import Cookies
 
@@ -64,9 +68,11 @@ async def serve(home: Home) -> None:
             provider=_provider(settings),
             signer=Signer(key_of(home, "signing", token_hex).decode()),
             rebuilder=Rebuilder(projector, reader),
+            conversations=Progress(),
         )
+        app = create_app(services, settings.proxies)
         config = uvicorn.Config(
-            create_app(services, settings.proxies),
+            app,
             ws="none",
             lifespan="off",
             access_log=False,  # A sign-in link's code is in its address.
@@ -78,10 +84,13 @@ async def serve(home: Home) -> None:
         )
         poll = timedelta(seconds=settings.remote_poll_seconds)
         watch = Watch(ledger, reader, link, poll, timedelta(days=settings.worktree_retention_days))
+        turns = settings.librarian_turns, settings.librarian_turn_seconds
+        librarian = Librarian(ledger, link, services.conversations, *turns)
         await bus.connect(nats_url(addresses))
+        await bus.serve(TOOL_CALLS, partial(serve_tools, app, services))
         async with asyncio.TaskGroup() as group:
             engine = group.create_task(
-                Engine(bus, ledger, reader, projector, link, watch, public).run()
+                Engine(bus, ledger, reader, projector, link, watch, librarian, public).run()
             )
             await uvicorn.Server(config).serve(settings.sockets(addresses.port))
             engine.cancel()

@@ -64,8 +64,19 @@ class Services:
     provider: Provider | None
     signer: Signer
     rebuilder: Rebuilder
+    conversations: Progress
+    """Moves when anybody's conversation with the librarian changes."""
     passwords: Passwords = field(default_factory=Passwords)
     throttle: Throttle = field(default_factory=Throttle)
+
+
+@dataclass(frozen=True)
+class Deputy:
+    """For whom the server calls its own API, on an assistant's behalf."""
+
+    credential: Credential
+    alongside: Callable[[Transaction, object], None] = lambda tx, result: None
+    """Is handed the command's result, and commits with it."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +84,7 @@ class Rule:
     role: Role
     scope: Scope | None
     whole: bool = False
-    """The route hands out or ends credentials."""
+    """The route hands out or ends credentials, or is private to the person."""
 
     async def __call__(
         self,
@@ -82,7 +93,9 @@ class Rule:
         idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
     ) -> "Call":
         services, token = services_of(request), bearer.credentials if bearer else None
-        call = Call(services, await _authenticate(request, token), self)
+        deputy: Deputy | None = request.scope.get("deputy")
+        known = deputy.credential if deputy else await _authenticate(request, token)
+        call = Call(services, known, self, deputy)
         if name := request.path_params.get("id"):
             kind = SUBJECTS[request.url.path.removeprefix(API).split("/")[1]]
             request.path_params["id"] = await call.concern(kind, name)
@@ -99,6 +112,7 @@ class Call:
     services: Services
     credential: Credential
     rule: Rule
+    deputy: Deputy | None = None
     subject: tuple[access.Subject, str] | None = None
     once: Once | None = None
     catching_up: bool = False
@@ -136,7 +150,14 @@ class Call:
 
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
         """The call's one command, which its idempotency key stands for."""
-        return await self.consult(handler, self.once)
+
+        def command(tx: Transaction) -> T:
+            result = handler(tx)
+            if self.deputy:
+                self.deputy.alongside(tx, result)
+            return result
+
+        return await self.consult(command, self.once)
 
     async def issue(
         self, type: CredentialKind, handler: Callable[[Transaction, str], object]

@@ -16,14 +16,15 @@ from runtime.host import questions
 from runtime.host.desk import Desk
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
+from runtime.host.librarian import Turns
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
 from schemas.host.orders import Order
-from schemas.host.queries import Query, Reply
+from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
 HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
-QUERY: TypeAdapter[Query] = TypeAdapter(Query)
+QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
 
 class HostService:
@@ -43,6 +44,7 @@ class HostService:
         self._journal = Journal(db, uuid4().hex, self._wake, self._pressure.make_room)
         self._jobs = Jobs(self._journal, places, self._pressure)
         self._desk = Desk(self._journal, self._jobs, self._is_pressed)
+        self._turns = Turns(bus, places)
 
     async def serve(self, until: asyncio.Event) -> None:
         await self._bus.serve("host.ping", self._greet)
@@ -76,7 +78,12 @@ class HostService:
 
     async def _answer(self, body: bytes) -> bytes:
         try:
-            result = await questions.answer(self._places, QUERY.validate_json(body))
+            query = QUERY.validate_json(body)
+            result = await (
+                self._turns.answer(query)
+                if isinstance(query, TurnQuery)
+                else questions.answer(self._places, query)
+            )
             reply = Reply(result=result.model_dump(mode="json"))
         except Refusal as refusal:
             reply = Reply(problem=Problem.of(refusal))

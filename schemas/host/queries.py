@@ -117,10 +117,46 @@ class Cleared(Value):
     """Why the worktree was not removed."""
 
 
+class TurnId(Value):
+    account: str
+    id: str
+
+
+class Converse(Value):
+    """One turn of the librarian. Asked again, it gives the same turn's reply."""
+
+    type: Literal["converse"] = "converse"
+    turn: TurnId
+    agent: Agent
+    text: str = Field(repr=False)
+    seconds: float
+
+
+class Said(Value):
+    text: str = Field("", repr=False)
+    problem: Problem | None = None
+
+
+class EndTurn(Value):
+    type: Literal["end_turn"] = "end_turn"
+    turn: TurnId
+
+
+TOOL_CALLS = "host.tools"
+
+
+class ToolMessage(Value):
+    """What the host asks in return, under `TOOL_CALLS`: one MCP message of that turn's agent."""
+
+    turn: TurnId
+    text: str = Field(repr=False)
+
+
 Query = Annotated[
     Inspect | Try | Forget | Probe | Connect | Look | Pack | Clear | DiffQuery,
     Field(discriminator="type"),
 ]
+TurnQuery = Converse | EndTurn
 
 
 class Nothing(Value):
@@ -140,5 +176,5 @@ class Host(Protocol):
     def process(self) -> str | None:
         """The host process that is reporting, if any is."""
 
-    async def ask(self, query: Query, result: type[R]) -> R:
+    async def ask(self, query: Query | TurnQuery, result: type[R]) -> R:
         """Raises a refusal if the host cannot answer, or is not there."""

@@ -16,6 +16,8 @@ from signoff.cli import (
     doctor,
     evidence,
     flow,
+    librarian,
+    mcp,
     notification,
     people,
     policy,
@@ -41,7 +43,8 @@ app = typer.Typer(
 for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
     app.add_typer(commands.app)
 app.add_typer(policy.of_runs)
-app.add_typer(backup.app)
+for commands in (backup, librarian, mcp):
+    app.add_typer(commands.app)
 for name, group in {
     "project": project,
     "runner": runner,

@@ -1,0 +1,224 @@
+"""The tools of an assistant. Each is one route of the API, which holds all the rules."""
+
+from string import Formatter
+from typing import Annotated, Any, ClassVar, Literal
+from urllib.parse import quote
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from domain.admission import Priority
+from domain.policy.modes import Mode
+from domain.refusals import Invalid, no_such
+from schemas.api.base import Body, Name, Text
+from schemas.api.clarification import NewClarification
+from schemas.api.promotion import NewPromotion
+from schemas.api.request import NewAnswer
+from schemas.api.review import NewComment
+from schemas.api.run import RunFilter
+from schemas.api.task import NewRelation, TaskFilter, Title
+
+Ref = Annotated[
+    str, Field(max_length=100, pattern=r"^[^/.\x00][^/\x00]*$", description="Its id, key or name")
+]
+Cursor = Annotated[int | None, Field(description="The last page's `next`")]
+Points = Annotated[list[Title], Field(max_length=30)]
+
+
+class Tool(Body):
+    model_config = ConfigDict(defer_build=True)
+    verb: ClassVar[Literal["GET", "POST", "PATCH"]] = "GET"
+    route: ClassVar[str]
+
+    @property
+    def subjects(self) -> list[str]:
+        """The fields that go into its path."""
+        return [name for _, name, _, _ in Formatter().parse(self.route) if name]
+
+    @property
+    def path(self) -> str:
+        return self.route.format_map({s: quote(str(getattr(self, s))) for s in self.subjects})
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        given = self.model_dump(mode="json", exclude_unset=True, exclude=set(self.subjects))
+        return {name: value for name, value in given.items() if value is not None}
+
+
+class ListProjects(Tool):
+    """List the projects, with their members, Flows and defaults."""
+
+    route = "/projects"
+
+
+class FindTasks(Tool, TaskFilter):
+    """Find a project's tasks, newest first. Try several words to find related ones."""
+
+    route = "/projects/{project}/tasks"
+    project: Ref
+    cursor: Cursor = None
+
+
+class GetTask(Tool):
+    """Read a task, with its relations, its clarifications and their answers."""
+
+    route = "/tasks/{task}"
+    task: Ref
+
+
+class ListRuns(Tool, RunFilter):
+    """List Runs, newest first."""
+
+    route = "/runs"
+
+
+class GetRun(Tool):
+    """Read a Run: its status, tree and evidence, and what blocks its promotion."""
+
+    route = "/runs/{run}"
+    run: Ref
+
+
+class ReadEvidence(Tool):
+    """Read the body of one piece of a Run's evidence, such as a log, a plan or a diff."""
+
+    route = "/runs/{run}/evidence/{evidence}"
+    run: Ref
+    evidence: int = Field(description="Its id in the Run's `evidence`")
+
+
+class ListInbox(Tool):
+    """List the requests that wait for a person."""
+
+    route = "/inbox"
+    mine: bool = False
+    cursor: Cursor = None
+
+
+class GetRequest(Tool):
+    """Read a request: exactly what is asked, its options, and any answer."""
+
+    route = "/requests/{request}"
+    request: Ref
+
+
+class Statement(Tool):
+    """What a task is to achieve. It becomes the task's prompt."""
+
+    title: Title
+    goal: Text = Field(min_length=1, description="The wanted outcome, and why")
+    context: Text = Field("", description="What is known, with the keys of related tasks")
+    acceptance: Points = Field([], description="What can be checked once it is done")
+    out_of_scope: Points = []
+    priority: Priority | None = None
+    flow: Name | None = None
+    runner: Name | None = None
+    mode: Mode | None = None
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        parts = {
+            "Goal": self.goal,
+            "Context": self.context,
+            "Acceptance": "\n".join(f"- {each}" for each in self.acceptance),
+            "Out of scope": "\n".join(f"- {each}" for each in self.out_of_scope),
+        }
+        prompt = "\n\n".join(f"## {head}\n\n{text}" for head, text in parts.items() if text)
+        folded = [head.lower().replace(" ", "_") for head in parts]
+        return {k: v for k, v in super().payload.items() if k not in folded} | {"prompt": prompt}
+
+
+class CreateTask(Statement):
+    """Create a task from a statement. It launches nothing."""
+
+    verb, route = "POST", "/projects/{project}/tasks"
+    project: Ref
+
+
+class ReviseTask(Statement):
+    """Replace a task's title and whole statement."""
+
+    verb, route = "PATCH", "/tasks/{task}"
+    task: Ref
+    replaces: Name | None = Field(None, description="The `prompt_digest` that you read")
+
+
+class RelateTasks(Tool, NewRelation):
+    """Relate two tasks. It reads from left to right: `task` blocks `task_id`."""
+
+    verb, route = "POST", "/tasks/{task}/relations"
+    task: Ref
+    task_id: Ref
+
+
+class CommentOnTask(Tool, NewComment):
+    """Add a comment to a task's discussion."""
+
+    verb, route = "POST", "/tasks/{task}/comments"
+    task: Ref
+
+
+class AskTeammate(Tool, NewClarification):
+    """Ask a member to clarify a task. A blocking question holds its launch until it is answered."""
+
+    verb, route = "POST", "/tasks/{task}/clarifications"
+    task: Ref
+
+
+class LaunchTask(Tool):
+    """Launch a Run of a task."""
+
+    verb, route = "POST", "/tasks/{task}/runs"
+    task: Ref
+
+
+class StopRun(Tool):
+    """Stop a Run for good."""
+
+    verb, route = "POST", "/runs/{run}/stop"
+    run: Ref
+
+
+class AnswerRequest(Tool, NewAnswer):
+    """Relay the answer that your person gave to a request. Never choose for them."""
+
+    verb, route = "POST", "/requests/{request}/answer"
+    request: Ref
+
+
+class PromoteRun(Tool, NewPromotion):
+    """Land a Run that is ready, if your person says so."""
+
+    verb, route = "POST", "/runs/{run}/promote"
+    run: Ref
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "list_projects": ListProjects,
+    "find_tasks": FindTasks,
+    "get_task": GetTask,
+    "list_runs": ListRuns,
+    "get_run": GetRun,
+    "read_evidence": ReadEvidence,
+    "list_inbox": ListInbox,
+    "get_request": GetRequest,
+    "create_task": CreateTask,
+    "revise_task": ReviseTask,
+    "relate_tasks": RelateTasks,
+    "comment_on_task": CommentOnTask,
+    "ask_teammate": AskTeammate,
+    "launch_task": LaunchTask,
+    "stop_run": StopRun,
+    "answer_request": AnswerRequest,
+    "promote_run": PromoteRun,
+}
+NAMES = {tool: name for name, tool in TOOLS.items()}
+
+
+def tool_from(name: str, arguments: dict[str, Any]) -> Tool:
+    if name not in TOOLS:
+        raise no_such("tool", name)
+    try:
+        return TOOLS[name].model_validate(arguments)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
+        raise Invalid("invalid", "; ".join(faults)) from None

@@ -1,0 +1,46 @@
+"""No route names a person, so nobody can ask for another's conversation."""
+
+from fastapi import APIRouter, Request
+
+from commands import librarian
+from domain.librarian import Conversation, Proposal
+from schemas.api.base import Created
+from schemas.api.librarian import NewMessage
+from web.assistant import proposals
+from web.call import Holder
+
+router = APIRouter(tags=["assistants"])
+
+
+@router.get("/librarian")
+async def get_conversation(call: Holder) -> Conversation:
+    return await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))
+
+
+@router.delete("/librarian", status_code=204)
+async def erase_conversation(call: Holder) -> None:
+    """Also ends a turn that is under way."""
+    await call.execute(lambda tx: librarian.erase(tx, tx.actor.id))
+    call.services.conversations.step()
+
+
+@router.post("/librarian/messages", status_code=202)
+async def send_message(call: Holder, new: NewMessage) -> Created:
+    """Gives the turn, once the message is saved."""
+    id = await call.execute(lambda tx: librarian.say(tx, new.text, new.runner))
+    call.services.conversations.step()
+    return Created(id=id)
+
+
+@router.post("/librarian/proposals/{proposal}/confirm")
+async def confirm_proposal(call: Holder, proposal: str, request: Request) -> Proposal:
+    """Carries it out as you, under the rule of its own route. Again, it does nothing."""
+    await proposals.confirm(request.app, call, proposal)
+    call.services.conversations.step()
+    return (await get_conversation(call)).find(proposal)[1]
+
+
+@router.post("/librarian/proposals/{proposal}/dismiss", status_code=204)
+async def dismiss_proposal(call: Holder, proposal: str) -> None:
+    await call.execute(lambda tx: librarian.decide(tx, proposal, "dismissed"))
+    call.services.conversations.step()

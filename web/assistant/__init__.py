@@ -1,0 +1,1 @@
+"""Assistants: the MCP server, and what the librarian may do with its tools."""

@@ -1,0 +1,128 @@
+"""The librarian reads as its person. Whatever would change something, it can only propose."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from starlette.types import ASGIApp
+
+from commands import librarian
+from commands.ledger.transaction import Transaction
+from domain.librarian import LIBRARIAN, Proposal, require_open
+from domain.refusals import Invalid, Refusal
+from domain.values import derived_id, digest, shorten
+from queries.account import Credential
+from schemas import assistant
+from schemas.assistant import Tool
+from schemas.host.queries import ToolMessage, TurnId
+from web.assistant.api import Api
+from web.assistant.loading import exchange
+from web.call import Call, Deputy, Services
+
+PROPOSAL_MAX, FACT_MAX = 30_000, 10_000
+PROPOSED = "Proposed, and not done. Your person sees it, and may confirm it after this turn."
+
+
+async def serve_tools(app: ASGIApp, services: Services, body: bytes) -> bytes:
+    """One MCP message of the librarian's agent, which the host passes on."""
+    message = ToolMessage.model_validate_json(body)
+    perform = partial(_read_or_propose, app, services, message.turn)
+    return (await exchange(perform, message.text.encode(), {})).content
+
+
+async def confirm(app: ASGIApp, call: Call, id: str) -> None:
+    """The command and the proposal's new state commit together, so it is done at most once."""
+    _, proposal = (await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))).find(
+        id
+    )
+    if proposal.state == "confirmed":
+        return
+    require_open(proposal)
+
+    def confirmed(tx: Transaction, result: object) -> None:
+        librarian.decide(tx, id, "confirmed", result if isinstance(result, str) else None)
+
+    token = ", confirmed with ".join(filter(None, [LIBRARIAN, call.actor.token]))
+    both = replace(call.credential, actor=call.actor.but(token=token))
+    api = Api.within(app, Deputy(both, confirmed))
+    tool = assistant.tool_from(proposal.tool, proposal.arguments)
+    if (await _proposal(api, tool, "")).basis != proposal.basis:
+        advice = "What it is about has changed since it was proposed. Ask the librarian again."
+        raise Refusal("proposal_outdated", advice)
+    await api.perform(tool)
+
+
+async def _read_or_propose(app: ASGIApp, services: Services, turn: TurnId, tool: Tool) -> str:
+    actor = await services.ledger.execute(lambda tx: librarian.actor_of(tx, turn))
+    api = Api.within(app, Deputy(Credential(turn.id, actor, None, None)))
+    if tool.verb == "GET":
+        return await api.perform(tool)
+    if len(tool.model_dump_json()) > PROPOSAL_MAX:
+        raise Invalid("too_large", f"A proposal holds at most {PROPOSAL_MAX} characters.")
+    proposal = await _proposal(api, tool, turn.id)
+    await services.ledger.execute(lambda tx: librarian.propose(tx, turn, proposal))
+    services.conversations.step()
+    return PROPOSED
+
+
+async def _proposal(api: Api, tool: Tool, turn: str) -> Proposal:
+    """Names become whole ids, so that it cannot come to mean something else."""
+    [kind] = tool.subjects
+    found = await api.read(f"/{kind}s", getattr(tool, kind))
+    pins, about = {kind: found["id"]}, _about(kind, found)
+    match tool:
+        case assistant.ReviseTask():
+            pins["replaces"] = tool.replaces or found["prompt_digest"]
+        case assistant.PromoteRun():
+            pins |= {
+                "tree": tool.tree or found["tree"],
+                "method": tool.method or found["promotion"],
+            }
+        case assistant.RelateTasks():
+            other = await api.read("/tasks", tool.task_id)
+            pins["task_id"], about["Other task"] = other["id"], _named(other)
+        case assistant.LaunchTask():
+            settings = (f"{k}: {v['value']}" for k, v in found["settings"].items() if v["value"])
+            about |= {"Statement": found["prompt"], "Settings": "\n".join(settings)}
+        case assistant.AnswerRequest():
+            about["Answer"] = _chosen(found, tool.option)
+    tool = tool.model_copy(update=pins)
+    arguments = tool.model_dump(mode="json", exclude_unset=True)
+    return Proposal(
+        id=derived_id(turn, type(tool).__name__, json.dumps(arguments, sort_keys=True)),
+        tool=assistant.NAMES[type(tool)],
+        arguments=arguments,
+        about={label: shorten(text, FACT_MAX) for label, text in about.items()},
+        basis=digest(json.dumps(about).encode()),
+        link=f"/{'inbox' if kind == 'request' else kind + 's'}/{found['id']}",
+        sends=tool.payload,
+    )
+
+
+def _about(kind: str, found: dict[str, Any]) -> dict[str, str]:
+    if kind == "project":
+        return {"Project": found["name"]}
+    about = {kind.capitalize(): _named(found)}
+    if kind == "run":
+        about["Branch"] = f"{found['branch']}, for {found['target_branch']}"
+    if kind == "request":
+        action = {name: value for name, value in (found["action"] or {}).items() if value}
+        about["Action"] = json.dumps(action, indent=2, ensure_ascii=False) if action else ""
+        about |= {"Document": found["document"], "Tree": found["tree"]}
+        about["Warning"] = "It was allowed before, and may have run." * found["may_have_run"]
+    return {label: text for label, text in about.items() if text}
+
+
+def _named(found: dict[str, Any]) -> str:
+    return f"{found['key']}: {found['title']}"
+
+
+def _chosen(request: dict[str, Any], option: str) -> str:
+    """An agent names its own options, so the kind is shown beside the label."""
+    if request["kind"] == "secret":
+        raise Refusal("secret_in_person", "Your person must give a secret in the inbox.")
+    options = {each["id"]: f"{each['label']} ({each['kind']})" for each in request["options"]}
+    if option not in options:
+        raise Invalid("option_not_offered", f"Choose one of: {', '.join(options)}.")
+    return options[option]

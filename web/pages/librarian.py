@@ -1,0 +1,39 @@
+from collections.abc import AsyncIterator
+
+import psycopg
+from fastapi import APIRouter
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from starlette.responses import HTMLResponse
+
+from domain.refusals import Refusal
+from queries.project import runners
+from web.api.librarian import get_conversation
+from web.call import Holder
+from web.pages.rendering import page
+
+router = APIRouter()
+SIDEBAR_SECONDS = 3
+
+
+@router.get("/librarian")
+async def librarian(call: Holder) -> HTMLResponse:
+    names = [each.name for each in await runners(await call.reader()) if each.config.sandbox]
+    conversation, has_host = await get_conversation(call), bool(call.host.process)
+    context = {"conversation": conversation, "runners": names, "has_host": has_host}
+    return await page(call, "librarian.html", **context)
+
+
+@router.get("/librarian/live", response_class=EventSourceResponse)
+async def live(call: Holder) -> AsyncIterator[ServerSentEvent]:
+    """It does not tell when somebody else's conversation changes."""
+    news, told = call.services.conversations, None
+    while True:
+        seen = news.value
+        try:
+            now = (await get_conversation(call), call.services.reader.projected.value)
+        except (Refusal, psycopg.OperationalError):
+            return
+        if now != told:
+            told = now
+            yield ServerSentEvent(raw_data="changed", retry=500)
+        await news.reach(seen + 1, SIDEBAR_SECONDS)
