@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from commands import account
+from commands import account, librarian
 from commands.ledger.transaction import Transaction
 from domain.account import (
     ACCOUNT,
@@ -75,6 +75,7 @@ def with_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> Ac
         if everybody[id].identity != vouched.identity:
             tx.append(ACCOUNT, id, [IdentityBound(identity=vouched.identity)])
             account.end_all(tx, id, "invitation")
+            librarian.erase(tx, id)  # An admin may have entered that email.
         _admit(tx, admission)
 
     actor = Actor(id=id, name=everybody[id].name, via="oidc")
@@ -94,6 +95,7 @@ def with_invited_identity(tx: Transaction, vouched: Vouched, admission: Admissio
 def reset(tx: Transaction, id: str) -> None:
     """Ends every way to sign in, and every session."""
     account.end_all(tx, id, "session", "link", "invitation")
+    librarian.erase(tx, id)  # An admin can make such a link, and must not get to read it.
     if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
         tx.new_secrets[f"account/{id}"] = {}
         tx.append(ACCOUNT, id, [SignInReset()])

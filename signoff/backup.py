@@ -6,6 +6,7 @@ from pathlib import Path
 
 import orjson
 
+from commands.librarian import is_private
 from domain.installation import InstallationRestored
 from domain.refusals import Refusal
 from domain.values import Value
@@ -42,7 +43,8 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
         with Stack(home, say).database() as url, database.connected(url) as connection:
             (ledger, position), now = database.place(connection), datetime.now(UTC)
             tables = database.save(connection, archive)
-            secrets = database.secrets(connection, key)
+            sealed = database.secrets(connection, key)
+            secrets = {owner: each for owner, each in sealed.items() if not is_private(owner)}
             projects = {id: first["project"] for id, first in database.streams(connection, "run")}
         unfinished, not_captured = {}, {}
         for run, project in projects.items():
