@@ -15,6 +15,7 @@ from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
 from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED
 from runtime.host.tools.calls import SERVER, TOOLS
+from schemas import assistant
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ OPENCODE_PERMISSION = {
     "read": {"*": "allow", "*.env": "ask", "*.env.*": "ask", "*.env.example": "allow"},
     **dict.fromkeys(("glob", "grep", "list", "todowrite"), "allow"),
     # Its requests do not say for sure which tool they are for, so Signoff cannot allow these.
-    **{f"{SERVER}_{tool}": "allow" for tool in TOOLS},
+    **{f"{SERVER}_{tool}": "allow" for tool in (*TOOLS, *assistant.TOOLS)},
     **dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny"),  # They wait for its own UI.
     "task": "deny",  # A subagent's requests never reach ACP, so it would wait for ever.
 }
