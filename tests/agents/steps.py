@@ -114,5 +114,6 @@ STEPS = {
     "wonder": ask,  # Unlike the others, it does not call again when nobody has answered.
     "secret": lambda name: mcp("signoff", "request_secret", name=name, purpose="To count it"),
     "elevate": lambda command: mcp("signoff", "request_elevation", command=command),
+    "propose": lambda name: mcp("signoff", "create_task", project=name, title="T", goal="G"),
     "other": lambda tool: mcp("other", tool, question=QUESTION),
 }

@@ -64,4 +64,5 @@ def _listing(name: str) -> types.Tool:
         description=schema.pop("description"),
         input_schema=schema,
         annotations=types.ToolAnnotations(read_only_hint=TOOLS[name].verb == "GET"),
+        _meta={"anthropic/alwaysLoad": True},  # Claude otherwise hides it until it is searched for.
     )
