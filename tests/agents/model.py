@@ -18,6 +18,7 @@ from tests.agents.steps import tools_for
 KEY = "dummy-key-for-tests"
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
 DONE = "The plan is done."
+AGREES = '```json signoff:output\n{"axes": {"overall": "agree"}}\n```'
 PLAN = re.compile(r"PLAN\[([^\]]*)\]")
 
 
@@ -58,6 +59,11 @@ class Asked:
     def mentions(self, text):
         return text in json.dumps(self.body)
 
+    @property
+    def words(self):
+        """What it says when it has no call to make."""
+        return AGREES if self.mentions("Verify the other") else DONE
+
     def next_call(self):
         steps = []
         for kind, text in self.history:
@@ -96,8 +102,8 @@ def _names(tools):
         yield tool.get("function", tool).get("name")
 
 
-def anthropic(call, model):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": DONE}
+def anthropic(call, model, words):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": words}
     if call:
         block = {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.input)}
@@ -113,13 +119,13 @@ def anthropic(call, model):
     yield {"type": "message_stop"}
 
 
-def responses(call, model):
+def responses(call, model, words):
     yield {"type": "response.created", "response": {"id": "response"}}
     if not call:
         item = {"type": "message", "id": f"msg_{uuid.uuid4().hex}", "role": "assistant"}
         yield {"type": "response.output_item.added", "item": item | {"content": []}}
-        yield {"type": "response.output_text.delta", "delta": DONE}
-        item |= {"content": [{"type": "output_text", "text": DONE}]}
+        yield {"type": "response.output_text.delta", "delta": words}
+        item |= {"content": [{"type": "output_text", "text": words}]}
     elif isinstance(call.input, dict):
         item = {"type": "function_call", "call_id": call.id, "name": call.tool}
         item |= {"arguments": json.dumps(call.input)}
@@ -132,8 +138,8 @@ def responses(call, model):
     yield {"type": "response.completed", "response": {"id": "response", "usage": usage}}
 
 
-def chat(call, model):
-    delta = {"content": DONE}
+def chat(call, model, words):
+    delta = {"content": words}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.input)}
         tool_call = {"index": 0, "id": call.id, "type": "function", "function": function}
@@ -144,8 +150,8 @@ def chat(call, model):
     yield {"id": "chat", "choices": [last], "usage": usage}
 
 
-def gemini(call, model):
-    part = {"functionCall": {"name": call.tool, "args": call.input}} if call else {"text": DONE}
+def gemini(call, model, words):
+    part = {"functionCall": {"name": call.tool, "args": call.input}} if call else {"text": words}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
     yield {"candidates": [candidate], "usageMetadata": usage}
@@ -233,7 +239,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             asked = Asked(json.loads(body), self.key)
             self.server.asked.append(asked)
-            events = api(asked.next_call(), asked.body.get("model"))
+            events = api(asked.next_call(), asked.body.get("model"), asked.words)
             self.reply(200, "text/event-stream", "".join(map(_server_sent, events)))
 
     @property
