@@ -7,7 +7,6 @@ from domain.policy.modes import within
 from domain.project import PROJECT, Setup
 from domain.run import events as e
 from domain.run.context import Context
-from domain.run.family import children
 from domain.run.history import RUN
 from domain.run.people.autopilot import mode_of
 from domain.run.state import Run
@@ -29,7 +28,7 @@ def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunche
         prompt=launched.prompt,
         runners=run.runners | {"": runner},
         mode=within(order.mode or ceiling, ceiling),
-        budgets={"run": children.allowance(run, context)},
+        budgets={"run": launched.budget},
         setup=BARE.over(run.setup) if order.read_only else run.setup,
     )
     tx.append(RUN, launched.run, [child])

@@ -192,7 +192,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             count = run.attempt.descendants + 1
             return _attempt(run, children=children, descendants=count, deadline=event.deadline)
         case e.ChildLaunched():
-            return _child(run, event.key, run=event.run).but(children=(*run.children, event.run))
+            run = _child(run, event.key, run=event.run, budget=event.budget)
+            return run.but(children=(*run.children, event.run))
         case e.ChildCancelled():
             return _child(run, event.key, cancelled=True)
         case e.ChildEnded():

@@ -34,6 +34,7 @@ class Job(Value):
 class Child(Value):
     order: e.Order
     run: str | None = None
+    budget: Budget = Budget()
     cancelled: bool = False
     end: e.ChildEnded | None = None
     told: bool = False

@@ -115,5 +115,6 @@ STEPS = {
     "secret": lambda name: mcp("signoff", "request_secret", name=name, purpose="To count it"),
     "elevate": lambda command: mcp("signoff", "request_elevation", command=command),
     "propose": lambda name: mcp("signoff", "create_task", project=name, title="T", goal="G"),
+    "delegate": lambda key: mcp("signoff", "run_delegate", key=key, prompt="Say when you are done"),
     "other": lambda tool: mcp("other", tool, question=QUESTION),
 }

@@ -210,7 +210,7 @@ def test_the_published_json_schema_is_current():
 
 
 def test_the_manuals_examples_load_without_a_warning(tmp_path):
-    manual = (ROOT / "docs/flows.md").read_text()
+    manual = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("flows", "several-agents"))
     for name, text in re.findall(r"`(schemas/[\w.]+)`:\n\n```json\n(.*?)```", manual, re.S):
         (tmp_path / "schemas").mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)

@@ -131,6 +131,13 @@ def test_a_tree_stops_at_its_tokens_until_a_person_raises_them(product):
     assert run.request("review") and len(run["children"]) == 3
 
 
+def test_children_that_work_at_once_share_what_is_left(product):
+    first = "for key in 'ab': delegate(key, 'time.sleep(99)')"
+    run = orchestrate(product, first, budget={"max_tokens": 1000})
+    assert [each["budgets"][0]["limit"] for each in children(run, 2)] == [500, 500]
+    run.do("stop")
+
+
 @pytest.mark.parametrize(
     ("code", "budget", "problem"),
     [

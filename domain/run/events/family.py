@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from domain.budget import Usage
+from domain.budget import Budget, Usage
 from domain.form import Field
 from domain.policy.modes import Mode
 from domain.values import Digest, Event, Problem, Value
@@ -38,6 +38,7 @@ class ChildLaunched(Event):
     run: str
     prompt: Digest
     """With the results of those that it came after."""
+    budget: Budget = Budget()
 
 
 class ChildCancelled(Event):

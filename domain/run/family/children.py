@@ -35,19 +35,23 @@ def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | N
         return None
     if overrun := spending.overrun(run, context):
         return [] if run.children else [halts.over_budget(run, overrun)]
-    ready = (c for c in unfinished if not c.run and all(children[k].end for k in c.order.after))
-    if len(run.children) < limits.active and (next_one := next(ready, None)):
-        return [_launch(run, context, next_one.order)]
-    return []
+    ready = [c for c in unfinished if not c.run and all(children[k].end for k in c.order.after)]
+    places = min(len(ready), limits.active - len(run.children))
+    left = _left(run, context, unfinished)
+    if places <= 0 or any(each <= 0 for each in left.values()):
+        return []
+    share = Budget(**{measure: each / places for measure, each in left.items()})
+    return [_launch(run, context, ready[0].order).but(budget=share)]
 
 
-def allowance(run: Run, context: Context) -> Budget:
-    """What is left of the tightest budget. Children that run at once can each spend it."""
+def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, float]:
+    """Of the tightest budgets, less what the children at work may still spend."""
     left: dict[Measure, float] = {}
     for each in spending.accounts(run, context.flow, context.other_runs):
-        rest = each.limit - (each.spent or 0)
+        promised = sum(getattr(child.budget, each.measure) or 0 for child in unfinished)
+        rest = each.limit - (each.spent or 0) - promised
         left[each.measure] = min(rest, left.get(each.measure, rest))
-    return Budget(**left)
+    return left
 
 
 def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:

@@ -7,6 +7,7 @@ from commands.run import actions, answering, deadlines, errands, remote, reports
 from commands.task import asking
 from commands.task.launching import relaunch
 from domain.action import Action
+from domain.asked import ANSWER
 from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
@@ -47,6 +48,26 @@ def ask(stage, run, command, **more):
     )
     stage.report(asked.but(**more))
     return asked.request
+
+
+def play_children(stage):
+    def call(run, tool, **input):
+        action = Action(kind="other", title=tool, input=input)
+        ask(stage, run, tool, kind="delegation", action=action, options=(ANSWER,), assessment=None)
+
+    def child_of(run):
+        return Played(stage, run.state.children[0]).end(PREPARED, "base")
+
+    limits = {"delegation": {"budget": {"consecutive_failures": 1}}}
+    run = stage.launch(WORK | {"type": "orchestrator", "settings": limits})
+    call(run, "run_delegate", key="unwanted", prompt="Wait.")
+    call(run, "run_cancel", key="unwanted")
+    call(run, "run_delegate", key="middle", prompt="Split it.", orchestrates=True)
+    middle = child_of(run.end())
+    run.do(policy.change_mode, "hands-off")
+    call(middle, "run_delegate", key="leaf", prompt="Do it.")
+    child_of(middle.end()).end(tree="changed")
+    middle.end(o.crashed("agent_exited", "It died."))
 
 
 def play_permissions(stage):
