@@ -187,7 +187,7 @@ class Conversation:
             )
             if not text and end.stop_reason != "end_turn":
                 advice = (
-                    f"The agent's turn was cut off ({end.stop_reason}). Recover to let it go on."
+                    f"The agent's turn was cut off ({end.stop_reason})."
                 )
                 return crashed("turn_cut_off", advice)
         if self._tools.pending:
