@@ -1,12 +1,16 @@
 """Which Runs may have work on the host. Every launch, resume and recovery passes through here."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, assert_never, get_args
 
 from domain.values import Event, Stream, Value, without
 
-Pool = Literal["slots", "git"]
-"""Agents and commands share the capped slots. Work on branches never waits behind them."""
+CappedPool = Literal["slots", "agents"]
+"""Standalone agents have slots of their own. Neither pool lends to the other."""
+Pool = Literal[CappedPool, "git"]
+"""Agents and commands are capped. Work on branches never waits behind them."""
+Caps = Mapping[CappedPool, int]
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
@@ -15,6 +19,7 @@ class Claim(Value):
     resuming: bool
     priority: Priority
     launched: datetime
+    pool: CappedPool = "slots"
 
     @property
     def rank(self) -> tuple[bool, int, datetime]:
@@ -50,23 +55,25 @@ class Admission(Value):
     def queue(self) -> list[str]:
         return sorted(self.claims, key=lambda run: self.claims[run].rank)
 
-    @property
-    def slots_used(self) -> int:
-        return sum(pool == "slots" for pool in self.holders.values())
+    def line(self, pool: Pool) -> list[str]:
+        return [run for run in self.queue if self.claims[run].pool == pool]
 
-    def next_in_line(self, cap: int) -> str | None:
-        return next(iter(self.queue), None) if self.slots_used < cap else None
+    def next_in_line(self, caps: Caps) -> list[str]:
+        """The first of each pool that has a free slot."""
+        held = list(self.holders.values())
+        free = (pool for pool, cap in caps.items() if held.count(pool) < cap)
+        return [run for pool in free for run in self.line(pool)[:1]]
 
 
 def admit(
-    admission: Admission, run: str, pool: Pool, claim: Claim, cap: int
+    admission: Admission, run: str, pool: Pool, claim: Claim, caps: Caps
 ) -> list[AdmissionEvent]:
     if admission.holders.get(run) == pool:
         return []
     enqueued = RunEnqueued(run=run, claim=claim)
     joining: list[AdmissionEvent] = [] if admission.claims.get(run) == claim else [enqueued]
     queued = evolve(admission, enqueued) if joining else admission
-    is_next = pool != "slots" or queued.next_in_line(cap) == run
+    is_next = pool == "git" or run in queued.next_in_line(caps)
     return [RunAdmitted(run=run, pool=pool)] if is_next else joining
 
 

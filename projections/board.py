@@ -11,7 +11,7 @@ TABLES = """
     CREATE TABLE views.tasks (
         id text COLLATE "C" PRIMARY KEY, project text NOT NULL, key text NOT NULL UNIQUE,
         position bigint NOT NULL, moved bigint NOT NULL, words text, priority integer, triage text,
-        assignee text, wakes_at timestamptz, run text, lane text
+        assignee text, wakes_at timestamptz, run text, lane text, flow text
     );
     CREATE INDEX ON views.tasks (project, position);
     CREATE INDEX ON views.tasks (project, lane, moved);
@@ -20,8 +20,8 @@ TABLES = """
     CREATE TABLE views.lanes (run text PRIMARY KEY, lane text NOT NULL);
 """
 DESCRIBE = """
-    UPDATE views.tasks SET (words, priority, triage, assignee, wakes_at) = (%s, %s, %s, %s, %s)
-    WHERE id = %s
+    UPDATE views.tasks
+    SET (words, priority, triage, assignee, wakes_at, flow) = (%s, %s, %s, %s, %s, %s) WHERE id = %s
 """
 PLACE = """
     UPDATE views.tasks SET moved = %s, run = %s,
@@ -59,7 +59,14 @@ def _described(task: Task) -> tuple[object, ...]:
     assignee = task.assignee and task.assignee.name
     wakes_at = task.intent if task.intent_can_launch else task.next_at
     words = f"{task.key} {task.title}".casefold()  # The database's own `lower` may know only ASCII.
-    return words, PRIORITIES.index(task.priority), task.triage, assignee, wakes_at
+    return (
+        words,
+        PRIORITIES.index(task.priority),
+        task.triage,
+        assignee,
+        wakes_at,
+        task.choices.flow,
+    )
 
 
 def _placed(task: Task) -> tuple[str | None, str | None]:
@@ -71,5 +78,7 @@ def _placed(task: Task) -> tuple[str | None, str | None]:
 def _lane(run: Run) -> str | None:
     if run.ended:
         return None
+    if run.awaits_message_from:
+        return "attention"
     is_review = run.halt.question.kind == "review" if run.halt else run.proposed
     return "review" if is_review else "running" if run.awaits_children else LANES[run.status]

@@ -58,6 +58,8 @@ def _words(change: Change, task: Task, actor: str) -> str | None:
             return f"The schedule ended: {reason}" if reason else f"{actor} removed the schedule"
         case e.TaskLaunched():
             return f"{actor} launched Run {len(task.runs)}"
+        case e.TaskRunEnded(run=run, only_replied=True):
+            return f"Run {task.runs.index(run) + 1} gave its reply, and changed nothing"
         case e.TaskRunEnded(run=run, done=True):
             return f"Run {task.runs.index(run) + 1} landed"
         case e.TaskAbandoned(reason=reason):

@@ -174,6 +174,12 @@ def _of_run(change: Change) -> Line | None:
             return "ok", f"Pushed {commit[:7]}" + (f" to {pull.url}" if pull else "")
         case e.WaitBegan(on=on):
             return "idle", f"Began to wait: {on}"
+        case e.MessageSaved(number=number):
+            return "idle", f"{actor} sent message {number}"
+        case e.MessageDelivered(number=number):
+            return "ok", f"Message {number} was delivered"
+        case e.DialogClosed():
+            return "live", f"{actor} ended the dialog"
         case e.QuestionAsked():
             return "idle", f"{actor} asked the agent a question"
         case e.JobEnded(outcome=Finished(undone=str(kept))):

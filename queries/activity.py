@@ -41,16 +41,21 @@ def activity(run: Run) -> str:
         waits = {"review": "Waiting for review", "form": "Waiting for a form"}
         return waits.get(run.halt.question.kind, run.halt.question.title)
     if run.queued:
+        slot = "agent slot" if run.launch.pool == "agents" else "slot"
         tasks = ", ".join(run.queued.blocked_by)
-        return f"Blocked by {tasks}" if tasks else "Waiting for a free slot"
+        return f"Blocked by {tasks}" if tasks else f"Waiting for a free {slot}"
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
     if run.open_permissions:
         return "Parked until its request is answered" if run.parked else "Waiting for an answer"
     if run.attempt and run.attempt.awaits:
         return f"Waiting for the outside result {run.attempt.awaits}"
+    if run.awaits_message_from:
+        return f"Waiting for a message from {run.awaits_message_from}"
     if run.wait:
         return WAITS[run.wait.on].format(**dict(run.wait))
+    if run.dialog.turn and run.dialog.closed:
+        return "Finishing its turns before the dialog ends"
     if run.attempt and run.promotion:
         return f"Running {run.attempt.node} on the merge with {run.launch.target_branch}"
     if run.attempt:

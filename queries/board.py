@@ -10,6 +10,7 @@ from queries.reader import Reader
 from queries.task import summaries
 from schemas.api import task as api
 from schemas.api.base import Page
+from schemas.flow.loading import AGENT_FLOW
 
 CARDS_PER_LANE, CARDS_ALONE = 50, 500
 
@@ -40,7 +41,19 @@ async def board(reader: Reader, rights: Rights, project: str, wanted: api.TaskFi
 async def tasks(
     reader: Reader, rights: Rights, project: str, wanted: api.TaskFilter, after: int | None
 ) -> Page[api.TaskSummary]:
-    matches, values = _where(rights, project, wanted)
+    return await _page(reader, rights, *_where(rights, project, wanted), after)
+
+
+async def agents(
+    reader: Reader, rights: Rights, project: str, after: int | None
+) -> Page[api.TaskSummary]:
+    conditions = {"project = %s": project, "flow = %s": AGENT_FLOW, "lane <> %s": "abandoned"}
+    return await _page(reader, rights, *where(conditions), after)
+
+
+async def _page(
+    reader: Reader, rights: Rights, matches: str, values: list[object], after: int | None
+) -> Page[api.TaskSummary]:
     sql = f"""SELECT id, position FROM views.tasks WHERE {matches} AND position < %s
               ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, *values, after or END, PAGE)

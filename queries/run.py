@@ -1,10 +1,10 @@
 """Runs, their timelines and their changes."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from domain.access import Rights
-from domain.admission import ADMISSION
+from domain.admission import ADMISSION, CappedPool
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.installation import THIS
@@ -16,6 +16,7 @@ from domain.run.events import WorktreeRemoved
 from domain.run.history import RUN
 from domain.run.people import autopilot, decisions, takeover
 from domain.run.state import Run
+from domain.run.steps import dialog
 from domain.task.state import TASK
 from domain.values import Problem
 from queries.activity import activity
@@ -108,7 +109,9 @@ async def run(reader: Reader, id: str) -> RunView:
         awaits=Awaited(gate=awaits, commit=state.snapshot.commit)
         if awaits and state.snapshot
         else None,
-        result=await reader.json(state.result),
+        result=await _result(reader, state),
+        has_dialog=flow.has_a_dialog,
+        takes_messages=not dialog.hindrance(state, flow),
         origin=state.launch.origin and state.launch.origin.run,
         children=list((await summaries(reader, [each["id"] for each in family])).values()),
         interruptible=decisions.can_interrupt(state),
@@ -155,6 +158,12 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
 
 
+async def _result(reader: Reader, run: Run) -> Any:
+    if run.reply and not run.result:
+        return (await reader.blob(run.reply)).decode(errors="replace")
+    return await reader.json(run.result)
+
+
 async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     project = await reader.state(PROJECT, run.launch.project)
     mode, waits = autopilot.mode_of(run, project), None
@@ -191,13 +200,16 @@ def _takeover(run: Run) -> TakeoverView | None:
 
 async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
     admissions = await reader.states(ADMISSION, [THIS]) if any(r.queued for r in runs) else {}
-    return {id: place for each in admissions.values() for place, id in enumerate(each.queue, 1)}
+    lines = (each.line(pool) for each in admissions.values() for pool in get_args(CappedPool))
+    return {id: place for line in lines for place, id in enumerate(line, 1)}
 
 
 def _summary(run: Run, queue: dict[str, int]) -> dict[str, Any]:
     return {
         "parent": run.launch.parent and run.launch.parent.run,
         "place_in_line": queue.get(run.id),
+        "pool": run.launch.pool,
+        "awaits_message_from": run.awaits_message_from,
         "launched_by": run.launch.by.shown,
         "id": run.id,
         "task_id": run.launch.task,

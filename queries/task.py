@@ -63,6 +63,7 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
         awaited = [r.assignee.name for r in holding.values() if r.task == id and r.assignee]
         run = latest.get(task.current_run or "")
         needs = [each["person"] or "anybody" for each in asked if each["task"] == id]
+        needs += [run.awaits_message_from] if run and run.awaits_message_from else []
         is_blocked = any(each.blocking for each in relations)
         views[id] = TaskSummary(
             **task.model_dump(

@@ -24,6 +24,7 @@ class Settings(Site):
     database_url: str | None = Field(None, pattern=r"^(postgres(ql)?://|embedded$)")
     nats_url: str | None = Field(None, pattern=r"^((nats|tls)://|embedded$)")
     max_concurrent_runs: int = Field(6, ge=1)
+    max_concurrent_agents: int = Field(2, ge=1)
     permission_max_hours: float = Field(24, gt=0, le=100_000)
     idle_park_minutes: float = Field(30, ge=0, le=1_000_000)
     journal_budget_mb: float = Field(256, ge=0.05)

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from eventsourcing.persistence import PersistenceError
 
+from domain.admission import Caps
 from domain.refusals import Refusal, no_such
 from domain.request import Request
 from domain.review import Review
@@ -23,6 +24,7 @@ Statement = tuple[str, tuple[object, ...]]
 @dataclass(frozen=True)
 class Limits:
     concurrent_runs: int = 6
+    concurrent_agents: int = 2
     permission_wait: timedelta = timedelta(hours=24)
     idle_wait: timedelta = timedelta(minutes=30)
     pressure_notice: timedelta = timedelta(seconds=30)
@@ -30,6 +32,10 @@ class Limits:
     operator_restarts: int = 10
     flow_env: Mapping[str, str] = field(default_factory=dict)
     """The variables that a Flow's templates may read."""
+
+    @property
+    def caps(self) -> Caps:
+        return {"slots": self.concurrent_runs, "agents": self.concurrent_agents}
 
 
 @dataclass(frozen=True)

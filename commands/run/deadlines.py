@@ -6,7 +6,7 @@ from commands.run.actions import resume_runner
 from commands.run.active import active_runs
 from commands.run.driver import fill_slots
 from commands.run.recording import record
-from domain.admission import ADMISSION
+from domain.admission import ADMISSION, CappedPool
 from domain.installation import INSTALLATION, THIS
 from domain.request import REQUEST
 from domain.run.events import JobEndRequested
@@ -19,14 +19,15 @@ def sweep(tx: Transaction) -> None:
             resume_runner(tx, name)
         pauses.attend(tx, name)
     fill_slots(tx)
-    _park_idle_agents(tx)
+    for pool in tx.limits.caps:
+        _park_idle_agents(tx, pool)
 
 
-def _park_idle_agents(tx: Transaction) -> None:
+def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
     """The agent that has waited longest goes first, and no more go than others need slots."""
-    slots_wanted = len(tx.get(ADMISSION, THIS).claims)
+    slots_wanted = len(tx.get(ADMISSION, THIS).line(pool))
     waiting = []
-    for run in active_runs(tx):
+    for run in (each for each in active_runs(tx) if each.launch.pool == pool):
         if run.job and run.job.ending:
             slots_wanted -= 1
         elif run.job:

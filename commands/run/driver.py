@@ -53,7 +53,8 @@ def _drive_all(tx: Transaction, run_ids: Iterable[str]) -> None:
 
 
 def fill_slots(tx: Transaction) -> None:
-    while next_run := tx.get(ADMISSION, THIS).next_in_line(tx.limits.concurrent_runs):
+    while firsts := tx.get(ADMISSION, THIS).next_in_line(tx.limits.caps):
+        next_run = firsts[0]
         if tx.tolerating(partial(_drive, run_id=next_run)):  # It must not hold up the queue.
             give_up_place(tx, next_run)
             tx.tolerating(partial(_fail, run_id=next_run, problem=BROKEN))
@@ -124,10 +125,10 @@ def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
         return [] if run.awaits_turn else [TurnAwaited()]
     if blocked_by := holds.blockers(tx, run):
         return _queued(run, RunQueued(blocked_by=blocked_by))
-    pool: Pool = "git" if work in get_args(GitWork) else "slots"
+    pool: Pool = "git" if work in get_args(GitWork) else run.launch.pool
     admission = tx.get(ADMISSION, THIS)
-    cap = tx.limits.concurrent_runs
-    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, holds.claim_of(tx, run), cap))
+    caps = tx.limits.caps
+    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, holds.claim_of(tx, run), caps))
     if run.id not in tx.get(ADMISSION, THIS).holders:
         return _queued(run, RunQueued())
     try:

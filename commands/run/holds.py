@@ -13,7 +13,9 @@ ELSEWHERE = "a task of another project"
 
 def claim_of(tx: Transaction, run: Run) -> Claim:
     priority = tx.get(TASK, run.launch.task).priority
-    return Claim(resuming=run.has_begun, priority=priority, launched=run.launch.at)
+    return Claim(
+        resuming=run.has_begun, priority=priority, launched=run.launch.at, pool=run.launch.pool
+    )
 
 
 def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
@@ -39,8 +41,10 @@ def tell_task(tx: Transaction, run: Run) -> list[str]:
     """Of a Run that has ended. Gives the Runs that this may have released."""
     if run.id not in tx.get(TASK, run.launch.task).live:
         return []
-    tx.append(TASK, run.launch.task, [TaskRunEnded(run=run.id, done=run.ended == "done")])
-    if run.ended != "done":
+    is_done = run.ended == "done"
+    ended = TaskRunEnded(run=run.id, done=is_done, only_replied=is_done and not run.promoted)
+    tx.append(TASK, run.launch.task, [ended])
+    if not is_done:
         return []
     withdraw_assignment(tx, run.launch.task, "The task is done.")
     return waiting_on(tx, run.launch.task)

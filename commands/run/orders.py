@@ -126,7 +126,8 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     session = run.attempt.session or named
     requests = {id: tx.get(REQUEST, id) for id in run.permissions}
     unheard = {id: r for id, r in requests.items() if r.spare and r.question.kind != "permission"}
-    replies = (f"You asked: {_asked_for(tx, r)}\n{told(tx, run, r)}" for r in unheard.values())
+    replies = [f"You asked: {_asked_for(tx, r)}\n{told(tx, run, r)}" for r in unheard.values()]
+    sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
     return Prompt(
         **_step(run, context),
@@ -137,6 +138,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
         model=node.model,
         delegates=bool(node.delegation and not gate),
         text="\n\n".join([prompts.prompt(run, context), *replies]),
+        sequel=sequel and "\n\n".join([sequel, *replies]),
         session=session,
         session_cost=run.costs.get(session or "", 0),
         compare_trees=any(each.in_inbox for each in requests.values()),

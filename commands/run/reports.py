@@ -19,7 +19,7 @@ from domain.run.history import RUN
 from domain.run.outcomes import Crashed, Finished, Parked, TargetMerged, crashed
 from domain.run.people import notices
 from domain.run.state import Run
-from domain.run.steps import results
+from domain.run.steps import dialog, results
 from domain.run.steps.actions import Remains
 from domain.values import Problem, shorten
 from schemas.host.orders import JobId
@@ -49,6 +49,7 @@ KEEP_ENTRY = """
     WHERE excluded.sequence > old.sequence
 """
 REPEATS_MAX = 5
+FROM_THE_AGENT = ("message", "thought", "tool")
 
 
 def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
@@ -92,6 +93,8 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
         place = (report.job.run, report.job.number, report.number, sequence)
         content = (report.kind, at, report.title, report.text, report.status, tx.now)
         tx.statements.append((KEEP_ENTRY, place + content))
+        for run in tx.readable(RUN, [report.job.run] if report.kind in FROM_THE_AGENT else []):
+            record(tx, run.id, dialog.heard(run) if run.jobs == report.job.number else [])
         return
     run = tx.get(RUN, report.job.run)
     if not run.job or run.job.number != report.job.number:
@@ -108,7 +111,7 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
                 name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
-            permissions.ask(tx, run, report)
+            permissions.ask(tx, record(tx, run.id, dialog.heard(run)), report)
             if report.kind == "delegation":
                 delegating.serve(tx, report.request)
         case Unasked(action=action):

@@ -20,6 +20,7 @@ from domain.task.state import TASK, require_not_abandoned
 from domain.values import derived_id, shorten
 from schemas.api.task import NewAttachment, NewTask, TaskChanges
 from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_type
+from schemas.flow.loading import AGENT_FLOW
 
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
@@ -94,7 +95,7 @@ def comment(tx: Transaction, id: str, text: str) -> None:
 
 def abandon(tx: Transaction, id: str, reason: str) -> None:
     task = tx.get(TASK, id)
-    if task.state == "done":
+    if task.state == "done" and task.choices.flow != AGENT_FLOW:  # An agent is run again.
         raise Refusal("task_done", f"{task.key} is done. Reopen it first.")
     if task.state == "abandoned":
         return

@@ -117,6 +117,7 @@ def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
         base_branch=choices.base_branch,
         target_branch=choices.target_branch,
         promotion=choices.promotion,
+        pool="agents" if flow.standalone else "slots",
         by=tx.actor,
         at=tx.now,
     )

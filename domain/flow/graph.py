@@ -24,6 +24,7 @@ NodeType = Literal[
     "wait",
     "consensus",
     "orchestrator",
+    "dialog",
 ]
 CONSENSUS_PLAN, CONSENSUS_LOG = "consensus_plan", "debate_log"
 WaitKind = Literal["ci", "pr", "timer", "signal"]
@@ -194,7 +195,7 @@ class Node(Value):
     @property
     def is_coder(self) -> bool:
         """An agent that work can be sent back to."""
-        return self.type in ("ai_coding", "orchestrator")
+        return self.type in ("ai_coding", "orchestrator", "dialog")
 
     @property
     def slots(self) -> set[str]:
@@ -272,6 +273,8 @@ class Flow(Value):
     requirements: tuple[Requirement, ...] = ()
     export: Export | None = None
     reentry: str | None = None
+    standalone: bool = False
+    """Its Runs have a pool of their own, and one that changes nothing ends with its reply."""
     unenforceable: tuple[str, ...] = ()
     """Strict restrictions that Signoff cannot enforce. With any, the Flow may not launch."""
 
@@ -287,6 +290,10 @@ class Flow(Value):
             or any(gate.is_judged for gate in node.gates)
             for node in self.nodes.values()
         )
+
+    @property
+    def has_a_dialog(self) -> bool:
+        return any(node.type == "dialog" for node in self.nodes.values())
 
     @property
     def needs_a_forge(self) -> bool:

@@ -7,8 +7,10 @@ from typing import assert_never
 from domain.budget import Budget, Usage
 from domain.run import events as e
 from domain.run.outcomes import Conflicted, Published, TargetMerged
-from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Restore, Run, Takeover
+from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Line, Restore, Run, Takeover
 from domain.values import Stream, without
+
+LINES_KEPT = 100
 
 
 def after(run: Run, events: Iterable[e.RunEvent]) -> Run:
@@ -29,8 +31,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.RunAbandoned():
             return run.but(abandoned=True)
         case e.JobOrdered():
-            counts = event.work != "remake"
-            attempt = run.attempt and run.attempt.but(jobs=run.attempt.jobs + counts)
+            attempt = run.attempt and _next_job(run.attempt, event.work)
             job = Job(number=event.number, work=event.work)
             return run.but(
                 job=job, jobs=event.number, queued=None, awaits_turn=False, attempt=attempt
@@ -79,7 +80,22 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.ConversationOpened():
             named = {event.name: event.session} if event.name else {}
             return _attempt(run, session=event.session).but(conversations=run.conversations | named)
+        case e.MessageSaved():
+            waiting = (*run.dialog.waiting, event)
+            run = _dialog(_authored(run, event.by.id), messages=event.number, waiting=waiting)
+            return _dialog(run, idle=False, partner=event.by.name)
+        case e.TurnBegan():
+            return _dialog(run, turn=event)
+        case e.MessageDelivered():
+            return _dialog(run, delivered=event.number)
+        case e.TurnEnded():
+            return _turn_ended(run, event)
+        case e.MessageAwaited():
+            return _dialog(run, idle=True)
+        case e.DialogClosed():
+            return _dialog(run, idle=False, closed=True)
         case e.NodeActed():
+            run = _dialog(run, closed=False) if event.node == run.dialog.node else run
             keeps_its_place = run.attempt and run.attempt.is_recheck
             steps = run.steps if keeps_its_place else without(run.steps, event.node)
             return _next_step(run.but(steps=steps | {event.node: event}), event)
@@ -153,7 +169,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(asking=None, exchanges=exchanges, queued=None)
         case e.TakenOver():
             takeover = Takeover(claim=event, tree=run.tree)
-            run = run.but(authors=tuple(dict.fromkeys((*run.authors, event.by.id))))
+            run = _authored(run, event.by.id)
             return run.but(takeover=takeover, takeovers=run.takeovers + 1, last_problem=None)
         case e.WorktreeHandedOver():
             return _takeover(run, commit=event.commit)
@@ -205,7 +221,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.ModeCapped():
             return run.but(ceiling=event.ceiling)
         case e.RunConcluded():
-            return _ended(run, "done")
+            return _ended(run, "done").but(reply=event.reply)
         case e.RunStopped():
             return _ended(run, "stopped")
         case e.RunFailed():
@@ -224,11 +240,40 @@ def _attempt(run: Run, **changes: object) -> Run:
     return run.but(attempt=run.attempt.but(**changes))
 
 
+def _authored(run: Run, account: str) -> Run:
+    return run.but(authors=tuple(dict.fromkeys((*run.authors, account))))
+
+
+def _dialog(run: Run, **changes: object) -> Run:
+    return run.but(dialog=run.dialog.but(**changes))
+
+
+def _turn_ended(run: Run, event: e.TurnEnded) -> Run:
+    """The next turn begins as an attempt does, so no unheard answer carries over to it."""
+    assert run.attempt
+    message = run.dialog.current
+    said = [(message.by.name, message.text)] if message else []
+    feedback = [(f"Feedback from {each.source}", each.feedback) for each in run.feedback]
+    lines = [
+        Line(by=by, text=text) for by, text in (*said, *feedback, ("You", event.reply)) if text
+    ]
+    run = _dialog(
+        run,
+        turn=None,
+        waiting=run.dialog.waiting[len(said) :],
+        node=run.attempt.node,
+        session=run.attempt.session,
+        reply=event.reply,
+        lines=(*run.dialog.lines, *lines)[-LINES_KEPT:],
+    )
+    return _attempt(run, session=None, jobs=0).but(feedback=())
+
+
 def _next_job(attempt: Attempt, work: e.Work) -> Attempt:
     told = {
         key: c.but(told=True) for key, c in attempt.children.items() if c.end and work == "agent"
     }
-    return attempt.but(jobs=attempt.jobs + 1, children=attempt.children | told)
+    return attempt.but(jobs=attempt.jobs + (work != "remake"), children=attempt.children | told)
 
 
 def _child(parent: Run, key: str, /, **changes: object) -> Run:

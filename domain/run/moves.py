@@ -16,7 +16,7 @@ from domain.run.events import (
 from domain.run.family import consensus, orchestrator
 from domain.run.people import asking, halts, takeover
 from domain.run.state import Run
-from domain.run.steps import actions, gates, variables, waits
+from domain.run.steps import actions, dialog, gates, variables, waits
 
 Move = Work | list[RunEvent]
 
@@ -106,6 +106,8 @@ def _action(run: Run, context: Context, node: Node) -> Move:
     match node.type:
         case "ai_coding" | "judge":
             return "agent"
+        case "dialog":
+            return dialog.move(run, context, node)
         case "orchestrator":
             assert node.delegation
             return orchestrator.move(run, context, node.delegation)

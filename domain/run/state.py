@@ -99,6 +99,35 @@ class Exchange(Value):
     reply: e.QuestionAnswered
 
 
+class Line(Value):
+    by: str
+    text: Digest
+
+
+class Dialog(Value):
+    messages: int = 0
+    delivered: int = 0
+    """Messages are delivered in order, so it is those up to this number."""
+    waiting: tuple[e.MessageSaved, ...] = ()
+    """Those whose turn has not ended."""
+    turn: e.TurnBegan | None = None
+    idle: bool = False
+    closed: bool = False
+    partner: str | None = None
+    """Who wrote last."""
+
+    node: str | None = None
+    session: str | None = None
+    """The conversation that knows all that was said, up to the end of the last turn."""
+    reply: Digest | None = None
+    lines: tuple[Line, ...] = ()
+    """The latest, for an agent that cannot restore that conversation."""
+
+    @property
+    def current(self) -> e.MessageSaved | None:
+        return self.waiting[0] if self.turn and self.turn.message else None
+
+
 class Takeover(Value):
     claim: e.TakenOver
     tree: str
@@ -112,7 +141,7 @@ class Run(Value):
     runners: dict[str, RunnerConfig]
     cursor: str
     authors: tuple[str, ...] = ()
-    """The accounts that launched it or took it over."""
+    """The accounts that launched it, sent it a message or took it over."""
 
     prepared: Prepared | None = None
     base: Base | None = None
@@ -152,6 +181,7 @@ class Run(Value):
     feedback: tuple[e.Routed, ...] = ()
     """What the node at the cursor has yet to act on."""
     conversations: dict[str, str] = {}
+    dialog: Dialog = Dialog()
     evidence: dict[str, Evidence] = {}
     """The latest for each key, oldest first."""
 
@@ -196,6 +226,8 @@ class Run(Value):
     remote: e.RemoteSeen = e.RemoteSeen()
     heard: tuple[str, ...] = ()
     promoted: e.RunPromoted | None = None
+    reply: Digest | None = None
+    """The result of a Run that changed nothing."""
     ended: Literal["done", "stopped", "failed"] | None = None
     last_problem: Problem | None = None
 
@@ -270,6 +302,11 @@ class Run(Value):
     def awaits_children(self) -> bool:
         return bool(self.children and self.attempt and not (self.job or self.halt or self.queued))
 
+    @property
+    def awaits_message_from(self) -> str | None:
+        is_idle = self.dialog.idle and not self.ended
+        return (self.dialog.partner or self.launch.by.name) if is_idle else None
+
     def wants(self, child: str) -> bool:
         """Only the attempt that planned a child does, and not once the Run is stopping."""
         if not self.attempt or self.attempt.cut_off or (self.job and self.job.ending == "stop"):
@@ -285,7 +322,7 @@ class Run(Value):
 
     @property
     def is_amendable(self) -> bool:
-        return not (self.jobs or self.launch.origin)
+        return not (self.jobs or self.launch.origin or self.dialog.messages or self.dialog.closed)
 
     @property
     def open_permissions(self) -> list[str]:
@@ -309,7 +346,7 @@ class Run(Value):
             return "review"
         if self.halt or self.open_permissions:
             return "needs_input"
-        awaits = self.awaits_children or (self.attempt and self.attempt.awaits)
+        awaits = self.awaits_children or self.dialog.idle or (self.attempt and self.attempt.awaits)
         return "waiting" if self.paused or self.proposed or self.wait or awaits else "running"
 
     @property

@@ -130,6 +130,7 @@ class TaskRunEnded(Event):
     kind = "task.run_ended"
     run: str
     done: bool
+    only_replied: bool = False
 
 
 class TaskAbandoned(Event):

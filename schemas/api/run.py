@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 
+from domain.admission import CappedPool
 from domain.budget import Budget, Spending, Usage
 from domain.policy.modes import Mode
 from domain.project import Setup
@@ -69,6 +70,9 @@ class RunSummary(Read):
     """What it is doing or waiting for, in a few words."""
     place_in_line: int | None
     """While it waits for a slot. The first is next."""
+    pool: CappedPool
+    awaits_message_from: str | None
+    """Its dialog is idle. Any member may write; this is who did last."""
     launched_by: str
     parent: str | None
     """The Run that it serves. It is empty for one that serves something else."""
@@ -109,6 +113,9 @@ class RunView(RunSummary):
     budgets: list[Spending]
     awaits: Awaited | None
     result: JsonValue
+    """Its Flow's structured result, or else the reply of a Run that changed nothing."""
+    has_dialog: bool
+    takes_messages: bool
     origin: str | None
     children: list[RunSummary]
     interruptible: bool

@@ -301,6 +301,9 @@ class File(Section):
     verdict_calibration: Calibration = Calibration()
     requirements: list[Requirement] = Field([], max_length=20)
     reentry: str | None = None
+    standalone: bool = Field(
+        False, description="Its Runs use the agents' pool, and may end with only a reply."
+    )
     result: RunResult = RunResult()
     nodes: list[SkipValidation[Node]] = Field(min_length=1, max_length=200)
 

@@ -15,7 +15,7 @@ from schemas.flow.nodes import NodeReader
 from schemas.flow.package import Package
 from schemas.yaml_file import Document, Finding, Place
 
-DEFAULT_FLOW = "quick-fix"
+DEFAULT_FLOW, SCRATCH_FLOW, AGENT_FLOW = "quick-fix", "scratch", "agent"
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ def _read(document: Document, files: Files) -> Flow:
         ),
         export=export and Export(nodes=tuple(export.nodes), required=export.required),
         reentry=top.reentry,
+        standalone=top.standalone,
         unenforceable=tuple(unenforceable),
     )
     check_graph(

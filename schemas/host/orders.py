@@ -85,6 +85,8 @@ class Prompt(Step):
     agent: Agent
     text: str
     """Holds the whole context, since the agent may be unable to restore `session`."""
+    sequel: str = ""
+    """If there is one, an agent that has restored `session` is told only this."""
     session: str | None = None
     session_cost: float = 0
     """What earlier jobs have already counted of that session's total."""

@@ -14,6 +14,7 @@ from signoff.cli.request import ask, describe
 from signoff.client import Client
 
 POLL_SECONDS, OUTAGE_SECONDS = 0.25, 120
+END = "/end"
 
 
 def follow(client: Client, id: str) -> None:
@@ -22,7 +23,9 @@ def follow(client: Client, id: str) -> None:
         for run in _states(client, id):
             with suppress(Unavailable):
                 printer.catch_up(run)
-                if _is_at_rest(run) and not (run["requests"] and is_interactive()):
+                if run["awaits_message_from"] and is_interactive() and not run["catching_up"]:
+                    printer.converse()
+                elif _is_at_rest(run) and not (run["requests"] and is_interactive()):
                     return _conclude(client, run)
     except (KeyboardInterrupt, typer.Abort):
         progress(f"\nThe Run goes on. Follow it again with `signoff watch {id[:8]}`.")
@@ -60,7 +63,7 @@ def _is_at_rest(run: Any) -> bool:
     ) or (run["published"] or {}).get("awaits_merge")
     return (
         reviewed
-        or bool(is_handed_on)
+        or bool(is_handed_on or run["awaits_message_from"])
         or run["status"] in ("done", "stopped", "abandoned", "failed", "crashed")
     )
 
@@ -77,6 +80,8 @@ def _conclude(client: Client, run: Any) -> None:
     hint = f" Land it on {run['target_branch']} with `signoff promote {short}`." * run["promotable"]
     if run["takeover"]:
         hint = f" Commit in {run['worktree']}, and then run `signoff return {short}`."
+    if run["awaits_message_from"]:
+        hint = f" Send one with `signoff chat --to {short} TEXT`, or finish with `--end`."
     say(f"{run['activity']}.{hint}", bold=True)
 
 
@@ -97,7 +102,7 @@ class _Printer:
             self._once(
                 "untested", "No tests will run. Set a command with `signoff project set --test`."
             )
-        if run["status"] in ("pending", "waiting"):
+        if run["status"] in ("pending", "waiting") and not run["awaits_message_from"]:
             self._once(run["activity"], f"{run['activity']}…")
         for entry in self._client.each(f"{self._path}/transcript", cursor=self._revision):
             self._revision = max(self._revision, entry["revision"])
@@ -107,6 +112,21 @@ class _Printer:
                 self._request(run, self._client.get(f"/requests/{id}"))
                 self._told.add(id)
                 break
+        if _is_at_rest(run):
+            self._end_line()
+
+    def converse(self) -> None:
+        self._once("dialog", f"{END} ends the dialog. Ctrl-C leaves it open.")
+        text = typer.prompt("You")
+        try:
+            if text.strip() == END:
+                self._client.post(f"{self._path}/end-dialog")
+            else:
+                self._client.post(f"{self._path}/messages", text=text)
+        except Unavailable as outage:
+            progress(f"{outage.advice} Look at the Run's messages before you send that again.")
+        except Refusal as refusal:
+            progress(refusal.advice)
 
     def _entry(self, entry: Any) -> None:
         id, kind = entry["id"], entry["kind"]

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from domain.refusals import Refusal
+from signoff.cli import agent, chat
 from signoff.cli.choices import (
     Base,
     Bind,
@@ -25,6 +26,8 @@ from signoff.cli.task import Attach, Priority, Prompt, create_task, sorted_as
 from signoff.client import Client
 
 app = typer.Typer()
+app.add_typer(chat.app)
+app.add_typer(agent.app, name="agent", no_args_is_help=True)
 
 
 @app.command()

@@ -198,8 +198,10 @@ def test_a_misspelt_set_up_key_is_an_error_with_its_line():
 
 def test_the_built_in_flows_load_without_a_warning():
     assert {name: each.warnings for name, each in built_in_flows().items()} == {
+        "agent": [],
         "plan-first": [],
         "quick-fix": [],
+        "scratch": [],
         "test-first": [],
     }
 

@@ -1,5 +1,6 @@
 """Random teams' days, through the production handlers, with a pretend host and clock."""
 
+import json
 import random
 from collections import Counter
 from contextlib import suppress
@@ -38,19 +39,21 @@ from tests.simulation.ledger import MemoryLedger
 from tests.simulation.start import PREPARED, never_dropped, snapshot_of
 
 FLOW = flows.source(flows.command("work", "x", "review"), flows.human("review", back="work"))
+STANDALONE = json.dumps(json.loads(FLOW) | {"name": "standalone", "standalone": True})
 seen = Counter()
 
 
 class World:
-    def __init__(self, cap, now=datetime(2030, 1, 1, tzinfo=UTC)):
-        self.ledger, self.cap = MemoryLedger(Limits(concurrent_runs=cap)), cap
+    def __init__(self, cap, now=datetime(2030, 1, 1, tzinfo=UTC), agents=1):
+        self.ledger = MemoryLedger(Limits(concurrent_runs=cap, concurrent_agents=agents))
+        self.caps = {"slots": cap, "agents": agents}
         self.now, self.actor, self.events = now, SYSTEM, []
         self.actor = self.do(account.ensure_owner)
         found = Repository(location="/r", default_branch="main", setup=Setup())
         self.do(add_project, "p", NewProject(name="P", repository="/r"), found)
-        self.do(
-            attach_flow, "p", flow := load(Files(Sent({"f": PackedFile(body=FLOW.encode())}), "f"))
-        )
+        for source in (STANDALONE, FLOW):
+            flow = load(Files(Sent({"f": PackedFile(body=source.encode())}), "f"))
+            self.do(attach_flow, "p", flow)
         self.do(reports.receive, Batch(epoch="e", process="h"), never_dropped)
         self.flow = flow.package.flow.name
 
@@ -62,8 +65,8 @@ class World:
             self.events += [orjson.loads(each.stored) for each in tx.appended]
         return result
 
-    def task(self, **more):
-        return self.do(editing.create_task, "p", NewTask(title="T", flow=self.flow, **more))
+    def task(self, flow=None, **more):
+        return self.do(editing.create_task, "p", NewTask(title="T", flow=flow or self.flow, **more))
 
     def finish_job(self, run):
         job = self.do(errands.dispatch, next(e for e in self.do(errands.owed) if e.run == run.id))
@@ -82,9 +85,13 @@ class Day(World):
     """It keeps its own record of relations and priorities, and judges by that."""
 
     def __init__(self, rng):
-        super().__init__(cap=rng.randint(1, 3))
+        super().__init__(cap=rng.randint(1, 3), agents=rng.randint(1, 2))
         self.rng, self.relations, self.abandoned, self.done = rng, set(), set(), set()
-        self.priorities = {self.task(priority=(p := rng.choice(PRIORITIES))): p for _ in range(6)}
+        self.priorities, self.pools = {}, {}
+        for pool in ["slots"] * 5 + ["agents"] * 3:
+            priority = rng.choice(PRIORITIES)
+            task = self.task("standalone" if pool == "agents" else None, priority=priority)
+            self.priorities[task], self.pools[task] = priority, pool
 
     def runs(self):
         tasks = (self.ledger.get(TASK, id) for id in self.priorities)
@@ -151,16 +158,21 @@ class Day(World):
     def rank(self, run, jobs):
         return not jobs, PRIORITIES.index(self.priorities[run.launch.task]), run.launch.at
 
-    def judge(self, before, since):
-        runs = self.runs()
+    def judge(self, pool, before, since):
+        """Each pool is judged as if the other did not exist."""
+        runs = [run for run in self.runs() if self.pools[run.launch.task] == pool]
         busy = [run for run in runs if run.job and run.job.work != "land"]
-        assert len(busy) <= self.cap
+        assert len(busy) <= self.caps[pool]
         ready = [r for r in runs if r.queued and (r.jobs or not self.is_blocked(r.launch.task))]
-        assert not ready or len(busy) == self.cap, "a slot is idle"
-        assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).queue)
+        assert not ready or len(busy) == self.caps[pool], "a slot is idle"
+        assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).line(pool))
+        seen[f"{pool} had room while the other was full"] += len(busy) < self.caps[pool] and any(
+            run not in runs and run.queued and not run.queued.blocked_by for run in self.runs()
+        )
         for event in self.of_type("admission.admitted", since):
             run = self.ledger.get(RUN, event["data"]["run"])
-            if event["data"]["pool"] == "slots":
+            if event["data"]["pool"] == pool:
+                assert self.pools[run.launch.task] == pool
                 jobs = before[run.id].jobs if run.id in before else 0
                 assert jobs or not self.is_blocked(run.launch.task), "a blocked Run started"
                 assert all(self.rank(run, jobs) <= self.rank(r, r.jobs) for r in ready)
@@ -179,7 +191,7 @@ class Day(World):
         seen["landed"] += len(self.of_type("run.promoted", since))
 
 
-def test_the_cap_is_never_passed_nothing_blocked_starts_and_the_best_claim_goes_first():
+def test_neither_cap_is_passed_nothing_blocked_starts_and_the_best_claim_goes_first():
     @settings(max_examples=25)
     @given(st.integers(0, 2**32))
     def day(seed):
@@ -188,10 +200,11 @@ def test_the_cap_is_never_passed_nothing_blocked_starts_and_the_best_claim_goes_
             before, since = {run.id: run for run in world.runs()}, len(world.events)
             with suppress(Refusal):
                 world.step()
-            world.judge(before, since)
+            for pool in world.caps:
+                world.judge(pool, before, since)
 
     day()
-    assert len(+seen) == 5, seen
+    assert len(+seen) == 7, seen
 
 
 CHANGES = [

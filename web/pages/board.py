@@ -5,6 +5,7 @@ from starlette.responses import HTMLResponse
 
 from queries import board, project
 from schemas.api.task import TaskFilter
+from web.api.cursors import Cursor
 from web.call import Viewer
 from web.pages.rendering import page
 
@@ -28,6 +29,18 @@ async def project_board(
         lanes=await board.board(reader, call.rights, id, wanted),
         runners=await project.runners(reader),
         wanted=wanted,
+    )
+
+
+@router.get("/projects/{id}/agents")
+async def agents(call: Viewer, id: str, cursor: Cursor = None) -> HTMLResponse:
+    reader = await call.reader()
+    return await page(
+        call,
+        "agents.html",
+        project=await project.project(reader, id),
+        agents=await board.agents(reader, call.rights, id, cursor),
+        runners=await project.runners(reader),
     )
 
 

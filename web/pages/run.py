@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
-from queries import asking, project, request, transcript
+from queries import asking, dialog, project, request, transcript
 from queries import run as runs
 from schemas.api.run import RunFilter
 from web.api.cursors import Place
@@ -26,9 +26,9 @@ async def activity(call: ViewerThen, id: str, before: Place = None) -> HTMLRespo
     reader, id = await call.reader(), context["run"].id
     entries = await transcript.latest(reader, id, before)
     timeline = await runs.timeline(reader, id)
-    return await page(
-        call, "run.html", **context, entries=entries, before=before, timeline=timeline
-    )
+    messages = (await dialog.messages(reader, id)).items if context["run"].has_dialog else []
+    context |= {"entries": entries, "before": before, "timeline": timeline, "messages": messages}
+    return await page(call, "run.html", **context)
 
 
 async def run_context(call: Call, id: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """All that can happen to a Run."""
 
+from domain.run.events.dialog import *
 from domain.run.events.evidence import *
 from domain.run.events.family import *
 from domain.run.events.flow import *
@@ -38,6 +39,12 @@ RunEvent = (
     | BaseMoved
     | AttemptStarted
     | ConversationOpened
+    | MessageSaved
+    | TurnBegan
+    | MessageDelivered
+    | TurnEnded
+    | MessageAwaited
+    | DialogClosed
     | NodeActed
     | GatePassed
     | ReportAwaited

@@ -80,6 +80,7 @@ class ModeCapped(Event):
 
 
 class RunConcluded(Event):
-    """A Run that only serves another has its result. Nothing of it is promoted."""
+    """It has its result, and nothing of it is promoted: it serves another, or changed nothing."""
 
     kind = "run.concluded"
+    reply: Digest | None = None

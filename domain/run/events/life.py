@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from domain.admission import CappedPool
 from domain.budget import Budget
 from domain.flow.graph import Demand, Export
 from domain.policy.modes import Mode
@@ -62,6 +63,7 @@ class RunLaunched(Event):
     target_branch: str
     promotion: Method = "merge"
     sockets: tuple[str, ...] = ()
+    pool: CappedPool = "slots"
     origin: Origin | None = None
     parent: Parent | None = None
     by: Actor = SYSTEM

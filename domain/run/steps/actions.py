@@ -95,6 +95,9 @@ def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
         )
     assert outcome
     finished = e.AttemptFinished(node=node.id, outcome=outcome)
+    may_only_reply = context.flow.standalone or node.type == "dialog"
+    if may_only_reply and _left_unchanged(run, context, node, outcome):
+        return [finished, e.RunConcluded(reply=step.output)]
     if _came_to_nothing(run, context, node, outcome):
         return [finished, _nothing_changed(run, context, node, outcome)]
     if node.is_rework(outcome):
@@ -223,18 +226,16 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
 
 
 def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bool:
-    """It was the last chance to change the code, and the node had nothing else to give."""
     gives = node.result or any(each.kind not in FROM_GIT for each in node.produces)
+    was_to_code = node.type == "ai_coding" and node.changes_code and not gives
+    return was_to_code and _left_unchanged(run, context, node, outcome)
+
+
+def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> bool:
+    """An agent has had the last chance to change the code."""
     later = any(each.changes_code for each in context.flow.after(node))
     goes_on = isinstance(node.transitions[outcome], str) and not node.is_rework(outcome)
-    return (
-        node.type == "ai_coding"
-        and not run.launch.parent
-        and node.changes_code
-        and run.unchanged
-        and goes_on
-        and not (gives or later)
-    )
+    return node.is_coder and not run.launch.parent and run.unchanged and goes_on and not later
 
 
 def _nothing_changed(run: Run, context: Context, node: Node, outcome: str) -> e.RunHalted:

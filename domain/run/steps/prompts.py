@@ -3,6 +3,7 @@
 from domain.flow.graph import Gate, Node
 from domain.form import describe
 from domain.run.context import Context
+from domain.run.events import Routed
 from domain.run.family import orchestrator
 from domain.run.outcomes import Finished
 from domain.run.state import Run
@@ -14,6 +15,15 @@ INTERRUPTED = (
     "Your work on this was interrupted. The worktree holds what was done so far: look at it, then "
     "carry on. If a tool call was still waiting for permission, make that same call again."
 )
+REPEATED = (
+    "What follows is not new: your turn on it was cut off, so you may have had it already. "
+    "Do nothing twice."
+)
+RECAP = (
+    "Answer only what stands above. It continues a dialog that you no longer remember. What "
+    "follows is its start and its latest turns, which have all been dealt with."
+)
+LINE_MAX, RECAP_MAX = 10_000, 100_000
 BLOCK = "End your reply with a fenced block labelled `json signoff:output` that holds "
 VERDICT = (
     "You are a judge: whatever you change in the worktree is undone. "
@@ -27,6 +37,8 @@ def prompt(run: Run, context: Context) -> str:
     """It holds the whole context, since a conversation cannot always be restored."""
     assert run.attempt
     node, gate = context.step(run)
+    if news := _news(run, context):
+        return "\n\n".join(filter(None, (news, *_recap(run, context, node))))
     paragraphs = _for_gate(run, context, gate) if gate else assignment(run, context, node)
     paragraphs.insert(1, context.blobs.text(run.launch.briefing))
     if node.delegation and not gate:
@@ -36,20 +48,52 @@ def prompt(run: Run, context: Context) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
+def sequel(run: Run, context: Context, session: str | None) -> str:
+    """All that a dialog's agent needs, if it can restore `session`. Otherwise it is empty."""
+    return _news(run, context) if session and session == run.dialog.session else ""
+
+
 def assignment(run: Run, context: Context, node: Node) -> list[str]:
     assert node.action
     paragraphs = [node.action.text(variables.lookup(run, context)).strip() or run.launch.title]
     paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]
-    for routed in run.feedback:
-        if routed.variable not in node.action.paths:
-            source = "a person's restart" if routed.why == "restart" else routed.source
-            paragraphs.append(f"Feedback from {source}:\n{context.blobs.text(routed.feedback)}")
+    paragraphs += [
+        _feedback(context, each) for each in run.feedback if each.variable not in node.action.paths
+    ]
     paragraphs.append(node.instructions)
     if node.result:
         paragraphs.append(f"{BLOCK}one object of this shape: {describe(node.result.fields)}")
     elif node.type == "judge":
         paragraphs.append(VERDICT)
     return paragraphs
+
+
+def _feedback(context: Context, routed: Routed) -> str:
+    source = "a person's restart" if routed.why == "restart" else routed.source
+    return f"Feedback from {source}:\n{context.blobs.text(routed.feedback)}"
+
+
+def _news(run: Run, context: Context) -> str:
+    """What a dialog's turn is about, unless that is the node's own prompt."""
+    assert run.attempt
+    if not (run.dialog.turn and run.dialog.node == run.attempt.node):
+        return ""
+    message = run.dialog.current
+    paragraphs = [context.blobs.text(message.text)] if message else []
+    paragraphs += [_feedback(context, each) for each in run.feedback]
+    is_repeat = run.attempt.jobs > 1 or (message and message.number <= run.dialog.delivered)
+    return "\n\n".join([REPEATED, *paragraphs, INTERRUPTED] if is_repeat else paragraphs)
+
+
+def _recap(run: Run, context: Context, node: Node) -> list[str]:
+    text, room = context.blobs.text, RECAP_MAX
+    lines: list[str] = []
+    for line in reversed(run.dialog.lines):
+        lines.insert(0, f"{line.by}:\n{shorten(text(line.text), LINE_MAX)}")
+        if (room := room - len(lines[0])) < 0:
+            break
+    start = assignment(run.but(feedback=()), context, node)
+    return [RECAP, *start, text(run.launch.briefing), *lines]
 
 
 def _for_gate(run: Run, context: Context, gate: Gate) -> list[str]:

@@ -13,7 +13,7 @@ from domain.run.history import after
 from domain.run.landing import promotion
 from domain.run.people import asking, halts, takeover
 from domain.run.state import Job, Run
-from domain.run.steps import actions, gates
+from domain.run.steps import actions, dialog, gates
 from domain.run.steps.actions import Remains
 from domain.values import Problem
 
@@ -94,6 +94,8 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     node, gate = context.step(run)
     if not gate and run.attempt and orchestrator.goes_on(run.attempt):
         return []
+    if not gate and node.type == "dialog":
+        return dialog.turn_ended(run, context, remains.output)
     if not gate:
         return actions.acted(run, context, node, exit_code, remains)
     if gate.is_judged:

@@ -158,6 +158,8 @@ class Conversation:
                 "notice", "The agent could not restore its conversation, so it starts anew."
             )
         text, self._carries = prompt.text, prompt.carries
+        if prompt.session == self.session and prompt.sequel:
+            text = prompt.sequel
         if prompt.session == self.session or not can.prompt_capabilities.get("image"):
             pictures = ()
         while text:

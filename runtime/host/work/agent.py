@@ -63,7 +63,7 @@ async def run_agent(worker: Worker, box: Box, prompt: Prompt, tree_now: TreeNow 
 
         worktree = worker.places.worktree(worker.job)
         text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
-        prompt = prompt.but(text=text)
+        prompt = prompt.but(text=text, sequel=toolbox.spelled(prompt.sequel))
         conversation = Conversation(
             worker.job, prompt, id, journal, write, time.time, worker.mask, tools
         )

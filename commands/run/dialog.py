@@ -1,0 +1,34 @@
+"""What people do in a dialog."""
+
+from commands.access import require_say_over
+from commands.connection import secrets_of
+from commands.ledger.transaction import Transaction
+from commands.run.driver import advance
+from commands.run.recording import context_of, record
+from domain.project import PROJECT
+from domain.run.history import RUN
+from domain.run.people.autopilot import mode_of
+from domain.run.state import Run
+from domain.run.steps import dialog
+from schemas.mask import Mask
+
+
+def send(tx: Transaction, run_id: str, text: str) -> int:
+    """Gives the message's number. Once this commits, its turn is owed, whatever dies."""
+    run = _steered(tx, run_id)
+    saved = dialog.send(run, context_of(tx, run), Mask(secrets_of(tx, run)).text(text), tx.actor)
+    record(tx, run_id, [saved])
+    advance(tx, run_id)
+    return saved.number
+
+
+def close(tx: Transaction, run_id: str) -> None:
+    run = _steered(tx, run_id)
+    record(tx, run_id, dialog.close(run, context_of(tx, run).flow))
+    advance(tx, run_id)
+
+
+def _steered(tx: Transaction, run_id: str) -> Run:
+    run = tx.get(RUN, run_id)
+    require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
+    return run

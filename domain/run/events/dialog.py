@@ -1,0 +1,40 @@
+"""A dialog: messages to an agent, each of which becomes one turn of its conversation."""
+
+from domain.values import Actor, Digest, Event
+
+
+class MessageSaved(Event):
+    kind = "run.message_saved"
+    number: int
+    text: Digest
+    by: Actor
+
+
+class TurnBegan(Event):
+    """Settles what the agent is told, however many jobs the turn then takes."""
+
+    kind = "run.turn_began"
+    message: int | None = None
+    """With none, it is about the node's own prompt, or about feedback."""
+
+
+class MessageDelivered(Event):
+    """The agent has begun to act on it."""
+
+    kind = "run.message_delivered"
+    number: int
+
+
+class TurnEnded(Event):
+    kind = "run.turn_ended"
+    reply: Digest | None = None
+
+
+class MessageAwaited(Event):
+    kind = "run.message_awaited"
+
+
+class DialogClosed(Event):
+    """The Flow goes on once the messages before this have had their turns."""
+
+    kind = "run.dialog_closed"

@@ -1,0 +1,35 @@
+"""A dialog's messages."""
+
+from domain.run.history import RUN
+from domain.run.state import Run
+from queries.paging import END, PAGE, next_cursor
+from queries.reader import Reader
+from schemas.api.base import Page
+from schemas.api.dialog import MessageState, MessageView
+
+
+async def messages(reader: Reader, id: str, after: int | None = None) -> Page[MessageView]:
+    """Newest first."""
+    sql = """SELECT messages.*, body FROM views.messages JOIN blobs USING (digest)
+             WHERE run = %s AND number < %s ORDER BY number DESC LIMIT %s"""
+    rows = await reader.rows(sql, id, after or END, PAGE)
+    run = await reader.state(RUN, id)
+    items = [
+        MessageView(
+            **row,
+            text=bytes(row["body"]).decode(),
+            by=row["sender"],
+            state=_state(run, row["number"]),
+        )
+        for row in rows
+    ]
+    return Page(items=items, next=next_cursor(rows, "number"))
+
+
+def _state(run: Run, number: int) -> MessageState:
+    if number <= run.dialog.delivered:
+        return "delivered"
+    if not run.ended:
+        return "saved"
+    current = run.dialog.current
+    return "outcome_unknown" if current and current.number == number else "undelivered"

@@ -1,0 +1,44 @@
+"""Scratch dialogs and standalone agents."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from domain.policy.modes import Mode
+from schemas.api.base import Body, Branch, Name, Read, Text, not_blank
+from schemas.api.schedule import NewSchedule
+from schemas.api.task import Prompt, Title
+
+MessageState = Literal["saved", "delivered", "undelivered", "outcome_unknown"]
+
+
+class NewMessage(Body):
+    text: Annotated[Text, AfterValidator(not_blank)]
+
+
+class _Choices(Body):
+    runner: Name | None = None
+    mode: Mode | None = None
+    base_branch: Branch | None = None
+    target_branch: Branch | None = None
+
+
+class NewDialog(NewMessage, _Choices):
+    title: Title | None = None
+    """By default, the start of the first message."""
+
+
+class NewAgent(_Choices):
+    name: Name
+    prompt: Annotated[Prompt, AfterValidator(not_blank)]
+    schedule: NewSchedule | None = None
+
+
+class MessageView(Read):
+    number: int
+    text: str
+    by: str
+    at: datetime
+    state: MessageState
+    """The last two are for a Run that ended before, or during, the message's delivery."""

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+
+from tests.rig import flows
+from tests.rig.product import Run, script
+
+
+def launch(product, project, code):
+    agent = product.post(f"/projects/{project}/agents", name="An agent", prompt=script(code))
+    return Run(product, product.post(f"/tasks/{agent['id']}/runs")["id"])
+
+
+def test_an_agent_that_changes_nothing_ends_with_its_reply_and_asks_nobody(product):
+    where = ("--project", product.project(test="false"))
+    prompt = script("say('All is well.')")
+    product.cli("agent", "add", "audit", "--prompt", prompt, "--cron", "0 0 29 2 *", *where)
+    assert "All is well." in product.cli("agent", "run", "audit", *where)
+    [agent] = product.cli("agent", "list", *where, "--json")["items"]
+    run = Run(product, agent["latest"]["id"])
+    assert (run["status"], run["result"], run["pool"]) == ("done", "All is well.", "agents")
+    assert agent["schedule"]["cron"] == "0 0 29 2 *" and run.evidence() == [("work", "current")]
+    assert "signoff.run.halted" not in {each["type"] for each in product.events(f"run/{run.id}")}
+    product.cli("agent", "remove", "audit", *where)
+    assert "no agent 'audit'" in product.refused("agent", "run", "audit", *where)
+
+
+def test_an_agent_that_changes_code_is_checked_and_reviewed(product):
+    run = launch(product, product.project(test="test -e a"), "write('a')").approve()
+    assert ("check", "current") in run.evidence()
+    assert run.promote()["promoted_commit"]
+
+
+def test_a_schedule_that_is_refused_leaves_no_agent(product):
+    path = f"/projects/{product.project()}/agents"
+    body = {"name": "late", "prompt": "Look.", "schedule": {"at": "2001-01-01T00:00"}}
+    assert product.http.post(path, json=body).json()["code"] == "time_passed"
+    assert product.get(path)["items"] == []
+
+
+def test_the_children_of_a_standalone_run_are_in_its_pool(product):
+    node = flows.node("lead", "orchestrator", action={"prompt": "{{ task.prompt }}"})
+    flow = json.dumps(json.loads(flows.source(node)) | {"standalone": True})
+    code = "say('Done.') if restored else tool('run_delegate', key='a', prompt='Look.')"
+    run = product.launch(code, product.project(flow=flow)).reaches("done")
+    assert ([child["pool"] for child in run["children"]], run["result"]) == (["agents"], "Done.")
+
+
+@pytest.mark.drill
+def test_each_pool_has_its_own_cap_and_its_own_line(own_product):
+    product = own_product(max_concurrent_runs=1, max_concurrent_agents=1)
+    project, go = product.project(), product.board / "go"
+    busy = [product.launch("say('a'); until('never')", project)]
+    busy.append(launch(product, project, f"say('a'); until('{go}')"))
+    assert all(run.wait(lambda run=run: run.said) for run in busy)
+    task, agent = product.launch(project=project), launch(product, project, "say('b')")
+    assert (task["place_in_line"], agent["place_in_line"]) == (1, 1)
+    go.touch()
+    agent.reaches("done")
+    assert task["status"] == "pending"

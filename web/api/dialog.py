@@ -1,0 +1,51 @@
+from functools import partial
+
+from fastapi import APIRouter
+
+from commands.run import dialog
+from commands.task import built_in
+from queries import board
+from queries import dialog as queries
+from schemas.api.base import Created, Page
+from schemas.api.dialog import MessageView, NewAgent, NewDialog, NewMessage
+from schemas.api.task import TaskSummary
+from web.api.cursors import Cursor
+from web.call import Member, Viewer
+from web.replay import ViewerThen
+
+router = APIRouter()
+
+
+@router.post("/projects/{id}/dialogs", status_code=201)
+async def start_dialog(call: Member, id: str, new: NewDialog) -> Created:
+    """Creates a task on the `scratch` Flow and launches it. Gives the Run."""
+    return Created(id=await call.execute(lambda tx: built_in.start_dialog(tx, id, new)))
+
+
+@router.post("/runs/{id}/messages", status_code=202)
+async def send_message(call: Member, id: str, new: NewMessage) -> Created:
+    """It is saved now, and gets its turn after those before it. The id is its number."""
+    return Created(id=str(await call.execute(lambda tx: dialog.send(tx, id, new.text))))
+
+
+@router.get("/runs/{id}/messages")
+async def list_messages(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[MessageView]:
+    """Newest first. The dialog's opening is its task's prompt, and is not among them."""
+    return await call.read(partial(queries.messages, id=id, after=cursor))
+
+
+@router.post("/runs/{id}/end-dialog", status_code=204)
+async def end_dialog(call: Member, id: str) -> None:
+    """The Flow goes on once the saved messages have had their turns."""
+    await call.execute(lambda tx: dialog.close(tx, id))
+
+
+@router.post("/projects/{id}/agents", status_code=201)
+async def add_agent(call: Member, id: str, new: NewAgent) -> Created:
+    """Gives a task on the `agent` Flow. Launch, edit, schedule and abandon it like any other."""
+    return Created(id=await call.execute(lambda tx: built_in.add_agent(tx, id, new)))
+
+
+@router.get("/projects/{id}/agents")
+async def list_agents(call: Viewer, id: str, cursor: Cursor = None) -> Page[TaskSummary]:
+    return await call.read(lambda reader: board.agents(reader, call.rights, id, cursor))
