@@ -67,6 +67,23 @@ def test_a_turn_that_crashed_is_repeated_openly_and_before_the_next_message(prod
     assert (run.idle().said, run.states()) == ("Hello.bc", ["delivered"] * 2)
 
 
+def test_an_interrupted_message_resumes_as_a_repeat_and_may_ask_for_permission(product):
+    run = Dialog.start(product).send(
+        "say(ask('touch a')) if 'not ' + 'new' in prompt else ask('x')"
+    )
+    run.request()
+    assert run.states() == ["delivered"] and run.do("interrupt").is_success
+    run.send("say('!')").request("interrupt").answer("resume")
+    run.request().answer("allow")
+    assert run.idle().said == "Hello.allow!"
+
+
+def test_a_failed_check_is_the_agents_next_turn_and_opens_the_dialog_again(product):
+    run = Dialog.start(product, "write('a')", product.project(test="test -e b")).end().idle()
+    assert run.transcript("prompt")[-1].startswith("Feedback from check")
+    assert run.send("write('b')").end().approve()["promotable"]
+
+
 def test_messages_are_masked_and_bounded_and_a_stop_shows_those_never_delivered(product):
     project, secret = product.project(), token_hex(12)
     product.post(f"/projects/{project}/secrets", name="TOKEN", value=secret, for_agents=True)
