@@ -90,6 +90,7 @@ async def serve(home: Home) -> None:
 def limits_of(settings: Settings) -> Limits:
     return Limits(
         concurrent_runs=settings.max_concurrent_runs,
+        concurrent_agents=settings.max_concurrent_agents,
         permission_wait=timedelta(hours=settings.permission_max_hours),
         idle_wait=timedelta(minutes=settings.idle_park_minutes),
         silence=timedelta(minutes=settings.silence_minutes),
