@@ -1,0 +1,1 @@
+"""A comparison of some Runs of one task."""

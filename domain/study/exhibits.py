@@ -1,0 +1,56 @@
+"""What a study keeps of a candidate's Run."""
+
+import re
+
+from domain.flow.graph import Flow
+from domain.run.events import Origin
+from domain.run.state import Evidence, Run
+from domain.study.events import Exhibit, Finding
+from domain.values import shorten
+
+FINDINGS_MAX = 50
+
+
+def is_at_rest(run: Run, flow: Flow) -> bool:
+    """It has ended, or only a person's review or promotion could still change its code."""
+    if run.ended or run.status == "review" or run.proposed:
+        return True
+    if not (run.attempt and run.halt and run.halt.question.kind == "review"):
+        return False
+    return not any(node.changes_code for node in flow.after(flow.nodes[run.attempt.node]))
+
+
+def exhibit(run: Run, flow: Flow, diff: str = "") -> Exhibit:
+    base, snapshot, runner = run.base, run.snapshot, run.runners[""]
+    return Exhibit(
+        number=run.launch.number,
+        flow=run.launch.flow_name,
+        runner=runner.name,
+        model=runner.model,
+        status=run.status,
+        at_rest=is_at_rest(run, flow),
+        origin=Origin(run=run.id, base=base, snapshot=snapshot) if base and snapshot else None,
+        diff=run.seen.diff if run.seen else None,
+        evidence=tuple(map(_finding, run.evidence.values()))[-FINDINGS_MAX:],
+        usage=run.spent,
+        giveaways=_giveaways(run, diff),
+    )
+
+
+def _finding(evidence: Evidence) -> Finding:
+    made = evidence.made
+    return Finding(
+        name=shorten(made.name or made.node, 60),
+        outcome=shorten(made.outcome, 60),
+        passed=made.passed and made.outcome != "failure",
+        stale=bool(evidence.stale),
+        source=made.source,
+        body=made.body,
+    )
+
+
+def _giveaways(run: Run, diff: str) -> tuple[str, ...]:
+    """A judge must see the work as it is, so these can only be pointed out."""
+    added = "\n".join(line for line in diff.splitlines() if line.startswith("+"))
+    names = {name for r in run.runners.values() for name in (r.name, r.preset, r.model) if name}
+    return tuple(sorted(n for n in names if re.search(rf"\b{re.escape(n)}\b", added, re.I)))
