@@ -26,9 +26,10 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
         raise Refusal("run_ended", f"The Run is already {run.ended}.")
     require_within(mode, tx.get(PROJECT, run.launch.project).defaults.mode_limit)
     if within(mode, run.ceiling) != mode:
-        raise Refusal(
-            "mode_not_allowed", f"Its parent is in {run.ceiling}. Change that Run's mode."
-        )
+        of_child = f"Its parent is in {run.ceiling}. Change that Run's mode."
+        of_study = "A study's Runs never promote themselves. Pick another mode."
+        is_child = run.launch.parent and run.launch.parent.run
+        raise Refusal("mode_not_allowed", of_child if is_child else of_study)
     record(tx, run_id, [ModeChanged(mode=mode)] if run.mode != mode else [])
     _reconsider(tx, run_id)
 

@@ -13,6 +13,8 @@ from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
 from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerEvent
+from domain.study.events import StudyEvent
+from domain.study.state import STUDY
 from domain.task.events import TaskEvent
 from domain.task.state import TASK
 from domain.values import Event, Stream
@@ -27,6 +29,7 @@ _ALL: list[tuple[Stream[Any], object]] = [
     (REVIEW, ReviewEvent),
     (RUN, RunEvent),
     (RUNNER, RunnerEvent),
+    (STUDY, StudyEvent),
     (TARGET, TargetEvent),
     (TASK, TaskEvent),
 ]

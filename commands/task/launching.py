@@ -11,11 +11,12 @@ from domain.policy.modes import require_within
 from domain.project import PROJECT, require_forge
 from domain.refusals import Invalid, Refusal
 from domain.request import REQUEST
-from domain.run.events import Origin, RunAmended, RunEvent, RunLaunched
+from domain.run.events import ModeCapped, Origin, RunAmended, RunEvent, RunLaunched
 from domain.run.history import RUN
 from domain.run.people import decisions
-from domain.runner import NO_RUNNER
+from domain.runner import NO_RUNNER, RunnerConfig
 from domain.task.briefing import briefing
+from domain.task.choices import Choices
 from domain.task.events import TaskLaunched
 from domain.task.state import TASK, Task, require_launchable
 from domain.values import Digest, derived_id
@@ -26,6 +27,19 @@ from schemas.flow.package import unpack
 
 def launch(tx: Transaction, task_id: str, intent: datetime | None = None) -> str:
     return _start(tx, _pin(tx, task_id, _flow_of(tx, tx.get(TASK, task_id))), [], intent)
+
+
+def launch_candidate(tx: Transaction, task_id: str, flow: str, runner: RunnerConfig | None) -> str:
+    """For a study: with a Flow or runner of its own, and never on autopilot."""
+    task = tx.get(TASK, task_id)
+    revision = flow_named(tx, tx.get(PROJECT, task.project), flow) if flow else _flow_of(tx, task)
+    slots = unpack(tx.blob(revision)).flow.slots
+    bindings = {slot: name for slot, name in task.choices.bindings.items() if slot in slots}
+    own = task.choices.but(runner=runner.name if runner else task.choices.runner, bindings=bindings)
+    pinned = _pin(tx, task_id, revision, own)
+    runners = pinned.runners | ({"": runner} if runner else {})
+    launched = pinned.but(id=derived_id(pinned.id, pinned.number), runners=runners)
+    return _start(tx, launched, [ModeCapped(ceiling="hands-off")])
 
 
 def relaunch(tx: Transaction, run_id: str) -> str:
@@ -69,8 +83,11 @@ def _start(
     return launched.id
 
 
-def _pin(tx: Transaction, task_id: str, revision: Digest) -> RunLaunched:
+def _pin(
+    tx: Transaction, task_id: str, revision: Digest, own: Choices | None = None
+) -> RunLaunched:
     require_launchable(task := tx.get(TASK, task_id))
+    task = task.but(choices=own or task.choices)
     require_say_over(tx, task.project, task.choices.mode)
     project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
     defaults, number = project.defaults, len(task.runs) + 1

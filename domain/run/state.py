@@ -285,7 +285,8 @@ class Run(Value):
 
     @property
     def is_amendable(self) -> bool:
-        return not (self.jobs or self.launch.origin)
+        """A study's candidate, whose mode is capped, keeps what the study chose for it."""
+        return not (self.jobs or self.launch.origin) and self.ceiling == "autopilot"
 
     @property
     def open_permissions(self) -> list[str]:

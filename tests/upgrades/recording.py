@@ -3,12 +3,12 @@
 import sys
 
 from tests.upgrades.history import FILE, History
-from tests.upgrades.scenes import people, runs
+from tests.upgrades.scenes import people, runs, studies
 from tests.upgrades.stage import Stage
 
 SCENES = [
     scene
-    for module in (people, runs)
+    for module in (people, runs, studies)
     for name, scene in vars(module).items()
     if name[:5] == "play_"
 ]
