@@ -27,6 +27,7 @@ from projections import (
     review,
     run,
     statement,
+    study,
     timeline,
 )
 from projections.change import Change, Projection, Write
@@ -47,6 +48,7 @@ PROJECTIONS: list[Projection] = [
     review,
     run,
     statement,
+    study,
     timeline,
 ]
 TABLES = """

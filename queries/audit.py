@@ -24,8 +24,11 @@ WITH_PARAMETERS = (
 """Their blobs say what was asked, answered and promoted, so every export has them."""
 SOURCES = {
     "project": """SELECT 'project/' || unnest(%(ids)s::text[])
-                  UNION ALL SELECT 'task/' || id FROM views.tasks WHERE project = ANY(%(ids)s)""",
-    "task": "SELECT 'task/' || unnest(%(ids)s::text[])",
+                  UNION ALL SELECT 'task/' || id FROM views.tasks WHERE project = ANY(%(ids)s)
+                  UNION ALL SELECT 'study/' || studies.id FROM views.studies
+                  JOIN views.tasks ON tasks.id = task WHERE project = ANY(%(ids)s)""",
+    "task": """SELECT 'task/' || unnest(%(ids)s::text[])
+               UNION ALL SELECT 'study/' || id FROM views.studies WHERE task = ANY(%(ids)s)""",
     "run": "SELECT NULL",
 }
 OWNED = """

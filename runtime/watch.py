@@ -1,4 +1,4 @@
-"""Attends to what has no job: schedules, and Runs' timers, remotes and old worktrees.
+"""Attends to what has no job: schedules, studies, and Runs' timers, remotes and old worktrees.
 
 The read models only say which Runs to look at. Each command then decides from the ledger.
 """
@@ -15,9 +15,10 @@ import structlog
 from commands.ledger.writer import Ledger
 from commands.run import remote, retention
 from commands.run.driver import advance
+from commands.study import assessing
 from commands.task import schedules
-from domain.refusals import Refusal
-from queries import due
+from domain.refusals import Refusal, Unavailable
+from queries import due, study
 from queries.reader import Reader
 from schemas.host.queries import Host
 
@@ -35,12 +36,23 @@ class Watch:
     _next_look: dict[str, float] = field(default_factory=dict)
 
     async def timers(self) -> None:
+        seen: dict[str, int] = {}
         while True:
             for id in await due.waking(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(advance, run_id=id)))
             for id in await due.scheduled(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(schedules.attend, id=id)))
+            seen = await self._studies(seen)
             await asyncio.sleep(TICK_SECONDS)
+
+    async def _studies(self, seen: dict[str, int]) -> dict[str, int]:
+        """Looks at those of which a candidate has changed since they were seen."""
+        gathering = await study.gathering(self.reader)
+        for id, _ in gathering.items() - seen.items():
+            trouble = await _for_one(id, self.ledger.execute(partial(assessing.attend, id=id)))
+            if isinstance(trouble, Unavailable):
+                del gathering[id]
+        return gathering
 
     async def remotes(self) -> None:
         """A remote that refuses, as one with a rate limit does, is asked less often."""

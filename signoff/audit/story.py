@@ -13,9 +13,10 @@ from domain.request import AnswerSaved, Request, RequestOpened
 from domain.run import events as e
 from domain.run.state import Run
 from domain.streams import STREAMS
+from domain.study.state import Study
 from domain.task.state import Task
 from domain.values import Actor, Digest
-from projections import discussion, timeline
+from projections import discussion, study, timeline
 from projections.change import Change
 from schemas.audit.export import BLOB, TRANSCRIPT
 from schemas.envelope import Head, Unreadable, fold
@@ -61,7 +62,7 @@ class Story:
 
     def _fold(self, number: int, raw: dict[str, Any], text: bytes) -> Change | None:
         kind, _, id = (source := raw["source"]).partition("/")
-        if kind not in ("project", "task", "run", "request") or source in self.unreadable:
+        if kind not in ("project", "task", "run", "request", "study") or source in self.unreadable:
             return None
         before = self._heads.get(source) or Head(None)
         try:
@@ -74,6 +75,7 @@ class Story:
     def _entries(self, change: Change, blobs: Connection) -> Iterator[Entry]:
         state, event = change.after, change.event
         line = discussion.line(change) if isinstance(state, Task) else timeline.line(change)
+        task = state.opened.task if isinstance(state, Study) else change.id
         if not (text := line[1] if line else _unlisted(change)):
             return
         request = state if isinstance(state, Request) else None
@@ -84,7 +86,7 @@ class Story:
         yield Entry(
             line=change.position,
             at=change.envelope.time,
-            task=request.task if request else run.launch.task if run else change.id,
+            task=request.task if request else run.launch.task if run else task,
             run=run.id if run else "",
             request=change.id if request else "",
             kind=event.kind,
@@ -99,6 +101,8 @@ class Story:
 
 def _unlisted(change: Change) -> str | None:
     """What the Run's page shows elsewhere than in its timeline."""
+    if isinstance(change.after, Study):
+        return study.words(change.after, change.event)
     match change.event:
         case e.EvidenceRecorded(type="check" | "approval") as made:
             source = (

@@ -1,0 +1,1 @@
+"""Opening a study, freezing it, assessing what is frozen, and the verdict."""

@@ -1,0 +1,89 @@
+"""Freezes a study's candidates, and launches its checks and judges in the same append."""
+
+from commands.ledger.transaction import Transaction
+from commands.run.children import BARE, beside
+from commands.run.driver import advance_all
+from domain.flow.graph import Flow
+from domain.policy.modes import within
+from domain.project import PROJECT
+from domain.run.events import Origin, Parent, RunLaunched
+from domain.run.history import RUN
+from domain.run.state import Run
+from domain.runner import NO_RUNNER
+from domain.study import exhibits, probes
+from domain.study.events import AssessmentLaunched, CandidateFrozen, Probe
+from domain.study.state import STUDY, Study, require_frozen
+from domain.task.state import TASK, require_not_abandoned
+from domain.values import derived_id
+from schemas.flow.package import Package, unpack
+
+
+def attend(tx: Transaction, id: str) -> None:
+    """Freezes it if all its candidates have come to rest. Safe to repeat."""
+    opened = tx.get(STUDY, id).opened
+    runs = (tx.get(RUN, run) for run in opened.candidates.values())
+    is_wanted = tx.get(TASK, opened.task).state != "abandoned"
+    if is_wanted and all(exhibits.is_at_rest(run, _flow(tx, run)) for run in runs):
+        freeze(tx, id)
+
+
+def freeze(tx: Transaction, id: str) -> None:
+    if (study := tx.get(STUDY, id)).frozen:
+        return
+    for label, run_id in study.opened.candidates.items():
+        run = tx.get(RUN, run_id)
+        exhibit = exhibits.exhibit(
+            run, _flow(tx, run), tx.text(run.seen.diff if run.seen else None)
+        )
+        tx.append(STUDY, id, [CandidateFrozen(label=label, exhibit=exhibit)])
+    assess(tx, id)
+
+
+def assess(tx: Transaction, id: str) -> None:
+    """Launches each check and judge whose result is missing. One that has a result stands."""
+    require_frozen(study := tx.get(STUDY, id))
+    require_not_abandoned(tx.get(TASK, study.opened.task))
+    earlier, launched = {run.id: run for run in tx.readable(RUN, study.assessors)}, []
+    for number, probe in enumerate(study.opened.probes):
+        for label, exhibit in study.frozen.items():
+            known = probes.reading(earlier.get(study.assessor(label, number)))
+            if exhibit.origin and known.state == "missing":
+                run = derived_id(tx.cause.id, id, label, number)
+                tx.append(RUN, run, [_launch(tx, study, label, exhibit.origin, probe, run)])
+                tx.append(STUDY, id, [AssessmentLaunched(label=label, probe=number, run=run)])
+                launched.append(run)
+    advance_all(tx, launched)
+
+
+def _launch(
+    tx: Transaction, study: Study, label: str, frozen: Origin, probe: Probe, id: str
+) -> RunLaunched:
+    """Its HEAD is the base, so it has the candidate's files and none of its commits."""
+    candidate, opened = tx.get(RUN, frozen.run), study.opened
+    latest = max(study.frozen, key=lambda each: study.frozen[each].number)
+    shared = tx.get(RUN, opened.candidates[latest]).launch  # All are told the same of the task.
+    files = {"flow.yaml": tx.keep(b"# One check or judge of a study.\n")}
+    revision = tx.keep(Package(flow=probes.flow_of(probe), files=files).stored)
+    parent = Parent(run="", key=study.id, ceiling="hands-off")
+    launch = beside(tx, candidate, id, revision, parent).but(
+        title=f"Study {opened.number}, candidate {label}: {probe.name}",
+        origin=frozen.but(snapshot=frozen.snapshot.but(head=frozen.base.commit, clean=False)),
+        briefing=shared.briefing,
+        attachments=shared.attachments,
+        budgets={scope: each for scope, each in shared.budgets.items() if scope == "run"},
+        mode=within(tx.get(PROJECT, shared.project).defaults.mode, parent.ceiling),
+        by=opened.by,
+    )
+    if probe.type == "tests":
+        return launch
+    if probe.type == "command":  # In the sandbox, even if the candidate's runner has none.
+        return launch.but(runners={"": NO_RUNNER}, sockets=())
+    diff = tx.text(study.frozen[label].diff)
+    prompt = probes.judge_prompt(opened.criteria, tx.text(shared.prompt), diff)
+    return launch.but(
+        runners={"": probe.runner}, prompt=tx.keep(prompt.encode()), setup=BARE.over(launch.setup)
+    )
+
+
+def _flow(tx: Transaction, run: Run) -> Flow:
+    return unpack(tx.blob(run.launch.flow)).flow

@@ -1,0 +1,60 @@
+"""Opening a study, which launches those of its candidates that do not exist yet."""
+
+from itertools import product
+
+from commands.connection import mask_of
+from commands.ledger.transaction import Transaction
+from commands.runner import runner_named
+from commands.study.assessing import attend
+from commands.task.launching import launch_candidate
+from domain.refusals import Invalid, Refusal
+from domain.runner import RunnerConfig
+from domain.study.events import Probe, StudyOpened
+from domain.study.state import LABELS, STUDIES_MAX, STUDY, study_id
+from domain.task.state import TASK, require_not_abandoned
+from domain.values import derived_id
+from schemas.api.study import NewStudy
+
+
+def open_study(tx: Transaction, task_id: str, new: NewStudy) -> int:
+    """Gives its number."""
+    require_not_abandoned(task := tx.get(TASK, task_id))
+    runs, mask = list(dict.fromkeys(new.runs)), mask_of(tx, task.project)
+    if stray := [id for id in runs if id not in task.runs]:
+        advice = f"{stray[0]!r} is no Run of {task.key}. A study compares Runs of one task."
+        raise Invalid("not_a_candidate", advice)
+    wanted = list(product(new.runners or [""], new.flows or [""])) * bool(new.runners or new.flows)
+    if not 2 <= (count := len(runs) + len(wanted)) <= len(LABELS):
+        advice = f"A study compares 2 to {len(LABELS)} candidates, and these are {count}."
+        raise Invalid("candidate_count", f"{advice} Each runner counts once for each Flow.")
+    probes = [Probe(type="tests", name="The project's tests")] * new.tests
+    probes += [Probe(type="command", name=mask.text(each)) for each in new.checks]
+    probes += [Probe(type="judge", name=each, runner=_runner(tx, each)) for each in new.judges]
+    for runner, flow in wanted:
+        runs.append(launch_candidate(tx, task_id, flow, _runner(tx, runner) if runner else None))
+    runs.sort(key=lambda run: derived_id(tx.cause.id, run))
+    opened = StudyOpened(
+        task=task_id,
+        number=_next_number(tx, task_id),
+        candidates=dict(zip(LABELS, runs, strict=False)),
+        probes=tuple(probes),
+        criteria=mask.text(new.criteria),
+        by=tx.actor,
+        at=tx.now,
+    )
+    tx.append(STUDY, id := study_id(task_id, opened.number), [opened])
+    attend(tx, id)
+    return opened.number
+
+
+def _runner(tx: Transaction, named: str) -> RunnerConfig:
+    name, _, model = named.strip().partition(":")
+    config = runner_named(tx, name)
+    return config.but(model=model.strip() or config.model)
+
+
+def _next_number(tx: Transaction, task: str) -> int:
+    for number in range(1, STUDIES_MAX + 1):
+        if not tx.find(STUDY, study_id(task, number)):
+            return number
+    raise Refusal("too_many", f"A task has at most {STUDIES_MAX} studies. Use a new task.")
