@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from domain.refusals import Invalid
-from signoff.cli import planning
+from signoff.cli import planning, study
 from signoff.cli.choices import (
     Base,
     Bind,
@@ -27,6 +27,7 @@ from signoff.client import Client
 
 app = typer.Typer(help="Tasks on a project's board.")
 app.add_typer(planning.app)
+app.add_typer(study.app, name="study")
 Prompt = Annotated[str, typer.Option(help="The outcome that you want. By default, the title.")]
 Priority = Annotated[
     Literal["urgent", "high", "normal", "low"] | None, typer.Option(help="Orders the queue.")

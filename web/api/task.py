@@ -24,10 +24,12 @@ from schemas.api.task import (
     TaskView,
 )
 from schemas.attachments import image_type
+from web.api import study
 from web.api.cursors import Cursor
 from web.call import Member, Viewer
 
 router = APIRouter(tags=["tasks"])
+router.include_router(study.router)
 
 
 class TaskPage(TaskFilter):

@@ -1,14 +1,16 @@
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, Response
 
-from queries import project, run, task
+from queries import project, run, study, task
 from schemas.api.schedule import zones
 from web.api.cursors import Cursor
 from web.api.task import get_attachment
 from web.call import Viewer
 from web.pages.rendering import page
+from web.pages.study import router as study_router
 
 router = APIRouter()
+router.include_router(study_router)
 SIDE_BY_SIDE = 6
 
 
@@ -28,6 +30,7 @@ async def show_task(call: Viewer, id: str, cursor: Cursor = None) -> HTMLRespons
         runners=await project.runners(reader),
         compared=list(compared.values()),
         earlier=[each for each in runs.values() if each.id not in compared],
+        studies=(await study.studies(reader, id)).items,
         discussion=await task.discussion(reader, id, cursor),
         zones=zones().values(),
     )

@@ -1,0 +1,100 @@
+"""Evaluation studies: comparing Runs of one task."""
+
+from typing import Annotated, Any
+
+import typer
+
+from signoff.cli.choices import TaskId
+from signoff.cli.output import Json, show, show_list
+from signoff.client import Client
+
+app = typer.Typer(help="Compare Runs of a task, by checks and blinded judges.")
+Number = Annotated[int, typer.Argument(help="The study's number within the task.")]
+Many = list[str] | None
+
+
+@app.command("open")
+def open_study(
+    task: TaskId,
+    run: Annotated[Many, typer.Option(help="A Run that exists.")] = None,
+    runner: Annotated[Many, typer.Option(help="RUNNER or RUNNER:MODEL, to launch on.")] = None,
+    flow: Annotated[Many, typer.Option(help="A Flow to launch each runner through.")] = None,
+    tests: Annotated[bool, typer.Option(help="Check with the project's test command.")] = False,
+    check: Annotated[Many, typer.Option(help="A command that passes with exit 0.")] = None,
+    judge: Annotated[Many, typer.Option(help="RUNNER or RUNNER:MODEL.")] = None,
+    criteria: Annotated[str, typer.Option(help="What the judges look for.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Compare Runs that exist, or launch a set. Options that name one thing can be repeated."""
+    lists = {"runs": run, "runners": runner, "flows": flow, "checks": check, "judges": judge}
+    body = {name: given or [] for name, given in lists.items()}
+    made = Client.connect().post(f"/tasks/{task}/studies", **body, tests=tests, criteria=criteria)
+    show_study(task, int(made["id"]), as_json)
+
+
+@app.command("list")
+def list_studies(task: TaskId, as_json: Json = False) -> None:
+    """List a task's studies, newest first."""
+    found = list(Client.connect().each(f"/tasks/{task}/studies"))
+    rows = ((s["number"], s["state"], s["verdict"]["words"] if s["verdict"] else "") for s in found)
+    show_list(as_json, found, rows, "No studies.")
+
+
+@app.command("show")
+def show_study(task: TaskId, study: Number, as_json: Json = False) -> None:
+    """Show each candidate's results, and the verdicts."""
+    found = Client.connect().get(f"/tasks/{task}/studies/{study}")
+    lines = [f"Study {study}: {found['state']}", *found["warnings"]]
+    for each in found["candidates"]:
+        lines += ["", _candidate(each)]
+        for probe, reading in zip(found["probes"], each["readings"], strict=True):
+            result = reading["state"] if reading["score"] is None else f"{reading['score']:g} of 10"
+            lines.append(f"  {probe['name']}: {result}. {' '.join(reading['words'].split())}")
+    for each in found["verdicts"]:
+        head = f"Verdict {each['number']}" + " (superseded)" * each["superseded"]
+        lines += ["", f"{head}, by {each['by']}: {each['words']}. {each['reason']}"]
+    show(as_json, found, "\n".join(map(str.rstrip, lines)))
+
+
+@app.command()
+def freeze(task: TaskId, study: Number, as_json: Json = False) -> None:
+    """Take the candidates as they are, without waiting for those still at work."""
+    Client.connect().post(f"/tasks/{task}/studies/{study}/freeze")
+    show_study(task, study, as_json)
+
+
+@app.command()
+def retry(task: TaskId, study: Number, as_json: Json = False) -> None:
+    """Launch again each check and judge whose result is missing."""
+    Client.connect().post(f"/tasks/{task}/studies/{study}/retry")
+    show_study(task, study, as_json)
+
+
+@app.command()
+def verdict(
+    task: TaskId,
+    study: Number,
+    outcome: Annotated[str, typer.Argument(help="The winner's letter, tie or inconclusive.")],
+    reason: Annotated[str, typer.Option(help="A correction needs one.")] = "",
+    supersedes: Annotated[int, typer.Option(help="The number of the verdict to correct.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Record your verdict, or correct the one that stands. It promotes nothing."""
+    wins = outcome not in ("tie", "inconclusive")
+    body = {"outcome": "winner", "winner": outcome.upper()} if wins else {"outcome": outcome}
+    path = f"/tasks/{task}/studies/{study}/verdict"
+    Client.connect().post(path, **body, reason=reason, supersedes=supersedes)
+    show_study(task, study, as_json)
+
+
+def _candidate(candidate: dict[str, Any]) -> str:
+    shown = candidate["exhibit"]
+    cost, seconds = shown["usage"]["cost_usd"], shown["usage"]["seconds"]
+    facts = (
+        ":".join(filter(None, (shown["runner"], shown["model"]))),
+        shown["flow"],
+        shown["status"],
+        "cost unknown" if cost is None else f"${cost:.2f}",
+        "time unknown" if seconds is None else f"{seconds:.0f}s",
+    )
+    return f"{candidate['label']}: Run {shown['number']}, {', '.join(facts)}"

@@ -1,0 +1,52 @@
+"""A study's measures as bars. What is unknown has no bar, and is named."""
+
+from dataclasses import dataclass
+
+from domain.study.probes import SCORE_MAX, Reading
+from schemas.api.study import StudyView
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    share: float
+    """Of the plot's width, which begins at zero."""
+    words: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    bars: list[Bar]
+    unknown: list[str]
+
+
+def plots(study: StudyView) -> list[Plot]:
+    """Judges are not averaged, since one that is missing would move the mean."""
+    by_label = {each.label: each for each in study.candidates}
+    found = []
+    if checks := [n for n, probe in enumerate(study.probes) if probe.type != "judge"]:
+        passed = {label: _passed([c.readings[n] for n in checks]) for label, c in by_label.items()}
+        found.append(_plot("Checks passed", passed, f"{{:g}} of {len(checks)}", len(checks)))
+    for n, probe in enumerate(study.probes):
+        if probe.type == "judge":
+            scores = {label: c.readings[n].score for label, c in by_label.items()}
+            found.append(_plot(f"Score by {probe.name}", scores, "{:.3g}", SCORE_MAX))
+    usages = {label: c.exhibit.usage for label, c in by_label.items()}
+    return [
+        *found,
+        _plot("Cost", {label: each.cost_usd for label, each in usages.items()}, "${:.2f}"),
+        _plot("Time at work", {label: each.seconds for label, each in usages.items()}, "{:,.1f}s"),
+    ]
+
+
+def _passed(readings: list[Reading]) -> float | None:
+    states = [each.state for each in readings]
+    return states.count("passed") if set(states) <= {"passed", "failed"} else None
+
+
+def _plot(title: str, values: dict[str, float | None], form: str, top: float = 0) -> Plot:
+    known = {label: value for label, value in values.items() if value is not None}
+    top = top or max(known.values(), default=0) or 1
+    bars = [Bar(label, value / top, form.format(value)) for label, value in known.items()]
+    return Plot(title, bars, [label for label in values if label not in known])

@@ -1,0 +1,36 @@
+from fastapi import APIRouter
+from starlette.responses import HTMLResponse
+
+from domain.study.state import study_id
+from queries import project, task
+from queries import study as studies
+from schemas.host.diff import Diff
+from web.call import Viewer
+from web.pages.plot import plots
+from web.pages.rendering import page
+from web.pages.screen import Kept, screen
+
+router = APIRouter()
+
+
+@router.get("/tasks/{id}/studies/{study}")
+async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLResponse:
+    """Frozen diffs never change, so a tab that holds them is not sent them again."""
+    reader = await call.reader()
+    found = await studies.study(reader, key := study_id(id, study))
+    of_task = await task.task(reader, call.rights, id)
+    screens = {}
+    for each in found.candidates if found.state != "gathering" and kept != key else ():
+        if origin := each.exhibit.origin:
+            trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
+            screens[each.label] = await screen(call, Diff(project=of_task.project_id, **trees), "")
+    return await page(
+        call,
+        "study.html",
+        study=found,
+        task=of_task,
+        project=await project.project(reader, of_task.project_id),
+        plots=plots(found),
+        screens=screens,
+        key="trouble" if any(each.trouble for each in screens.values()) else key,
+    )
