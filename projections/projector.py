@@ -28,6 +28,7 @@ from projections import (
     review,
     run,
     statement,
+    study,
     timeline,
 )
 from projections.change import Change, Projection, Write
@@ -49,6 +50,7 @@ PROJECTIONS: list[Projection] = [
     review,
     run,
     statement,
+    study,
     timeline,
 ]
 TABLES = """

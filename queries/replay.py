@@ -50,7 +50,7 @@ class Past:
 
 @asynccontextmanager
 async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
-    """At the Run's last event that is not after `position`, with all that was said until the next."""
+    """At the Run's last event that is not after `position`, with what was said until the next."""
     query = f"SELECT notification_id FROM events WHERE originator_id IN ({OWN}) ORDER BY 1"
     positions = [row["notification_id"] for row in await present.rows(query, run, run)]
     if not (passed := [each for each in positions if each <= position]):

@@ -323,7 +323,9 @@ class Run(Value):
 
     @property
     def is_amendable(self) -> bool:
-        return not (self.jobs or self.launch.origin or self.dialog.messages or self.dialog.closed)
+        """A study's candidate, whose mode is capped, keeps what the study chose for it."""
+        has_begun = self.jobs or self.launch.origin or self.dialog.messages or self.dialog.closed
+        return not has_begun and self.ceiling == "autopilot"
 
     @property
     def open_permissions(self) -> list[str]:

@@ -12,8 +12,10 @@ TURN = """
 me = QUIRKS['as']
 def verdict(*disputed):
     axes = {axis: 'disagree' if axis in disputed else 'agree' for axis in AXES}
-    say('```json signoff:output\\n' + json.dumps({'axes': axes, 'critique': f'Use cents, says {me}'}) + '\\n```')
-role = 'verify' if 'Verify ' + 'the other' in prompt else 'synthesis' if 'one final ' + 'answer' in prompt else 'draft'
+    found = json.dumps({'axes': axes, 'critique': f'Use cents, says {me}'})
+    say('```json signoff:output\\n' + found + '\\n```')
+role = 'synthesis' if 'one final ' + 'answer' in prompt else 'draft'
+role = 'verify' if 'Verify ' + 'the other' in prompt else role
 again = 'Your last ' + 'draft' in prompt
 """
 
@@ -43,7 +45,8 @@ def launch(product, code, names="ab", **keys):
 def test_a_critique_leads_to_a_second_round_that_agrees_and_is_synthesised(product, page):
     code = """
 if role == 'draft':
-    say(f"{me} {'revised' if again and 'Use cents, ' + 'says a' in prompt else 'first'} {os.access('.', os.W_OK)}")
+    heard = again and 'Use cents, ' + 'says a' in prompt
+    say(f"{me} {'revised' if heard else 'first'} {os.access('.', os.W_OK)}")
 elif role == 'verify':
     verdict(*['rounding'] * (me == 'a' and 'b fir' + 'st' in prompt))
 else:

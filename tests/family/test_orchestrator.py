@@ -34,7 +34,8 @@ def test_a_tree_finishes_in_one_slot_through_a_killed_server_with_no_doubled_chi
         write('shared', 'from the parent')
         leaf = "write('leaf'); say('leaf done')"
         middle = "say(prompt) if 'already ' + 'delegated' in prompt else "
-        middle += f"tool('run_delegate', key='leaf', prompt='<scr' + 'ipt>' + {{leaf!r}} + '</scr' + 'ipt>')"
+        middle += "tool('run_delegate', key='leaf', "
+        middle += f"prompt='<scr' + 'ipt>' + {{leaf!r}} + '</scr' + 'ipt>')"
         typed = "write('a', open('shared').read()); " + {flows.replies({"count": 2})!r}
         write('{board}/asking')
         until('{board}/killed')

@@ -188,9 +188,7 @@ class Conversation:
                 filter(None, (self._after_denials(end.stop_reason), *untold.values()))
             )
             if not text and end.stop_reason != "end_turn":
-                advice = (
-                    f"The agent's turn was cut off ({end.stop_reason})."
-                )
+                advice = f"The agent's turn was cut off ({end.stop_reason})."
                 return crashed("turn_cut_off", advice)
         if self._tools.pending:
             self._close("undelivered", parked=True)
