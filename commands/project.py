@@ -8,6 +8,7 @@ from commands.ledger.transaction import Transaction
 from commands.run.branches import upstream_of
 from commands.runner import default_runner, runner_named
 from domain.connection import Connection
+from domain.fleet import Needs
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.policy.modes import require_within
@@ -77,6 +78,11 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
 def store_secret(tx: Transaction, id: str, stored: Connection, value: str | None) -> None:
     connection.store(tx, id, stored, value)
     policy.reconsider_project(tx, id)
+
+
+def needs_of(tx: Transaction, id: str) -> Needs:
+    project = tx.get(PROJECT, id)
+    return Needs.of(project.repository, project.defaults.host_labels)
 
 
 def forge_query(tx: Transaction, id: str, new: NewForge) -> Connect:

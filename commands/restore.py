@@ -13,6 +13,7 @@ from commands.run.driver import advance_all
 from domain.account import CredentialKind
 from domain.admission import ADMISSION
 from domain.connection import Use
+from domain.fleet import FLEET, JournalsForgotten
 from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.notification import ChannelPicked
 from domain.project import PROJECT, ConnectionRevoked
@@ -41,6 +42,7 @@ def begin(tx: Transaction, restored: InstallationRestored, secrets: Secrets) -> 
     Gives the Runs that had a job.
     """
     tx.append(INSTALLATION, THIS, [restored])
+    tx.append(FLEET, THIS, [JournalsForgotten()])
     tx.new_secrets |= secrets
     for id in tx.get(INSTALLATION, THIS).accounts.values():
         with suppress(Refusal):  # It is quarantined, and the backup has none of its credentials.

@@ -1,9 +1,11 @@
-"""Which Runs may have work on the host. Every launch, resume and recovery passes through here."""
+"""Which Runs may have work, and where. Every launch, resume and recovery passes through here."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, assert_never, get_args
 
+from domain.fleet import Fleet, Needs
 from domain.values import Event, Stream, Value, without
 
 CappedPool = Literal["slots", "agents"]
@@ -20,6 +22,7 @@ class Claim(Value):
     priority: Priority
     launched: datetime
     pool: CappedPool = "slots"
+    needs: Needs = Needs()
 
     @property
     def rank(self) -> tuple[bool, int, datetime]:
@@ -37,6 +40,7 @@ class RunAdmitted(Event):
     kind = "admission.admitted"
     run: str
     pool: Pool
+    host: str
 
 
 class RunReleased(Event):
@@ -49,7 +53,13 @@ AdmissionEvent = RunEnqueued | RunAdmitted | RunReleased
 
 class Admission(Value):
     holders: dict[str, Pool] = {}
+    hosts: dict[str, str] = {}
+    """Each holder's."""
     claims: dict[str, Claim] = {}
+
+    @property
+    def load(self) -> Counter[str]:
+        return Counter(self.hosts[run] for run, pool in self.holders.items() if pool != "git")
 
     @property
     def queue(self) -> list[str]:
@@ -58,23 +68,29 @@ class Admission(Value):
     def line(self, pool: Pool) -> list[str]:
         return [run for run in self.queue if self.claims[run].pool == pool]
 
-    def next_in_line(self, caps: Caps) -> list[str]:
-        """The first of each pool that has a free slot."""
-        held = list(self.holders.values())
-        free = (pool for pool, cap in caps.items() if held.count(pool) < cap)
-        return [run for pool in free for run in self.line(pool)[:1]]
+    def next_in_line(self, caps: Caps, fleet: Fleet) -> tuple[str, str] | None:
+        """The first Run whose pool has a free slot and that a host can take, with that host."""
+        held = Counter(self.holders.values())
+        free, load = [pool for pool, cap in caps.items() if held[pool] < cap], self.load
+        for run in self.queue if free else ():
+            claim = self.claims[run]
+            if claim.pool in free and (host := fleet.place(claim.needs, load)):
+                return run, host
+        return None
 
 
 def admit(
-    admission: Admission, run: str, pool: Pool, claim: Claim, caps: Caps
+    admission: Admission, run: str, pool: Pool, claim: Claim, caps: Caps, fleet: Fleet
 ) -> list[AdmissionEvent]:
     if admission.holders.get(run) == pool:
         return []
     enqueued = RunEnqueued(run=run, claim=claim)
     joining: list[AdmissionEvent] = [] if admission.claims.get(run) == claim else [enqueued]
     queued = evolve(admission, enqueued) if joining else admission
-    is_next = pool == "git" or run in queued.next_in_line(caps)
-    return [RunAdmitted(run=run, pool=pool)] if is_next else joining
+    first = (run, claim.needs.host) if pool == "git" else queued.next_in_line(caps, fleet)
+    return (
+        [RunAdmitted(run=run, pool=pool, host=first[1])] if first and first[0] == run else joining
+    )
 
 
 def release(admission: Admission, run: str) -> list[AdmissionEvent]:
@@ -82,14 +98,14 @@ def release(admission: Admission, run: str) -> list[AdmissionEvent]:
 
 
 def evolve(admission: Admission, event: AdmissionEvent) -> Admission:
-    holders, claims = without(admission.holders, event.run), without(admission.claims, event.run)
+    rest = admission.but(**{name: without(runs, event.run) for name, runs in admission})
     match event:
         case RunEnqueued():
-            return admission.but(holders=holders, claims=claims | {event.run: event.claim})
-        case RunAdmitted():
-            return admission.but(holders=holders | {event.run: event.pool}, claims=claims)
+            return rest.but(claims=rest.claims | {event.run: event.claim})
+        case RunAdmitted(run=run, pool=pool, host=host):
+            return rest.but(holders=rest.holders | {run: pool}, hosts=rest.hosts | {run: host})
         case RunReleased():
-            return admission.but(holders=holders, claims=claims)
+            return rest
         case _:
             assert_never(event)
 

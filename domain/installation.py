@@ -1,4 +1,4 @@
-"""What exists once in an installation: its people, its host, and names that must be unique."""
+"""What exists once in an installation: its people, and names that must be unique."""
 
 import re
 from datetime import datetime
@@ -35,13 +35,6 @@ class RunnerUnlisted(Event):
     name: str
 
 
-class HostJoined(Event):
-    """The host began a new journal, and knows nothing of what it did under an earlier one."""
-
-    kind = "installation.host_joined"
-    epoch: str
-
-
 class InstallationRestored(Event):
     """The events up to `position` came from a backup of the ledger `original`."""
 
@@ -53,12 +46,7 @@ class InstallationRestored(Event):
 
 
 InstallationEvent = (
-    AccountListed
-    | ProjectListed
-    | RunnerListed
-    | RunnerUnlisted
-    | HostJoined
-    | InstallationRestored
+    AccountListed | ProjectListed | RunnerListed | RunnerUnlisted | InstallationRestored
 )
 
 
@@ -69,8 +57,6 @@ class Installation(Value):
     """Project ids by name, in lower case."""
     prefixes: tuple[str, ...] = ()
     runners: tuple[str, ...] = ()
-    epochs: tuple[str, ...] = ()
-    """The host's journals, oldest first. Only the last may act."""
 
     @property
     def owner(self) -> str | None:
@@ -110,10 +96,8 @@ def evolve(state: Installation, event: InstallationEvent) -> Installation:
             return state.but(runners=(*state.runners, event.name))
         case RunnerUnlisted():
             return state.but(runners=tuple(name for name in state.runners if name != event.name))
-        case HostJoined():
-            return state.but(epochs=(*state.epochs, event.epoch))
         case InstallationRestored():
-            return state.but(epochs=())
+            return state
         case _:
             assert_never(event)
 

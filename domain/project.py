@@ -62,6 +62,8 @@ class Defaults(Value):
     """Whoever launched a Run or took it over cannot approve it."""
     sockets: tuple[str, ...] = ()
     """Checks may use these. Whatever listens there is outside the sandbox."""
+    host_labels: tuple[str, ...] = ()
+    """Its work goes only to hosts that have all of them."""
     setup: Setup = Setup()
     """Wins over the file in the repository, key by key."""
     detected: Setup = Setup()

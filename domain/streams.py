@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from domain.account import ACCOUNT, AccountEvent
 from domain.admission import ADMISSION, AdmissionEvent
+from domain.fleet import FLEET, FleetEvent
 from domain.installation import INSTALLATION, InstallationEvent
 from domain.notification import NOTIFICATIONS, NotificationEvent
 from domain.project import PROJECT, ProjectEvent
@@ -22,6 +23,7 @@ from domain.values import Event, Stream
 _ALL: list[tuple[Stream[Any], object]] = [
     (ACCOUNT, AccountEvent),
     (ADMISSION, AdmissionEvent),
+    (FLEET, FleetEvent),
     (INSTALLATION, InstallationEvent),
     (NOTIFICATIONS, NotificationEvent),
     (PROJECT, ProjectEvent),

@@ -1,26 +1,48 @@
 """How far something has got, for others to wait on without polling."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 
 
 class Progress:
     def __init__(self, value: int = 0) -> None:
         self.value = value
-        self._moved = asyncio.Event()
+        self.steps = 0
+        """Those made here, and not only heard of."""
+        self.waiting: set[asyncio.Event] = set()
 
     def move_to(self, value: int) -> None:
         if value != self.value:
             self.value = value
-            self._moved.set()
-            self._moved = asyncio.Event()
+            for each in self.waiting:
+                each.set()
 
     def step(self) -> None:
+        self.steps += 1
         self.move_to(self.value + 1)
 
     async def reach(self, value: int, seconds: float | None = None) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while self.value < value:
-                    await self._moved.wait()
+        if self.value < value:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while self.value < value:
+                        await any_move({self: self.value})
         return self.value >= value
+
+
+async def any_move(seen: Mapping[Progress, int], seconds: float | None = None) -> None:
+    """Returns when one of them is no longer as it was seen, or after that long."""
+    if any(each.value != value for each, value in seen.items()):
+        return
+    moved = asyncio.Event()
+    timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, moved.set)
+    try:
+        for each in seen:
+            each.waiting.add(moved)
+        await moved.wait()
+    finally:
+        for each in seen:
+            each.waiting.discard(moved)
+        if timer:
+            timer.cancel()

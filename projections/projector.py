@@ -107,7 +107,7 @@ class Projector:
             rows = []
             if (await found.fetchall())[0]["name"]:
                 sql = "SELECT position FROM views.position WHERE shape = %s"
-                rows = await (await connection.execute(sql, [_shape()])).fetchall()
+                rows = await (await connection.execute(sql, [shape()])).fetchall()
         self.progress.move_to(rows[0]["position"] if rows else 0)
         return bool(rows)
 
@@ -118,7 +118,7 @@ class Projector:
         async with self._pool.connection() as connection, connection.transaction():
             await connection.execute(in_schema(tables, self._schema))
             sql = in_schema("INSERT INTO views.position VALUES (%s, 0)", self._schema)
-            await connection.execute(sql, [_shape()])
+            await connection.execute(sql, [shape()])
 
     async def adopt(self, other: "Projector") -> None:
         """The two change places. Renaming locks no table, so no read waits for it."""
@@ -196,7 +196,7 @@ def _keep(source: str, folded: _Folded) -> Write:
 
 
 @cache
-def _shape() -> str:
+def shape() -> str:
     """Changes with the code that decides what the rows hold, so nobody can forget to bump it."""
     folders = (Path(inspect.getfile(each)).parent for each in (digest, Change))
     files = sorted(path for folder in folders for path in folder.rglob("*.py"))

@@ -14,7 +14,7 @@ TABLES = """
         id text COLLATE "C" PRIMARY KEY, project text NOT NULL, task text NOT NULL,
         launcher text NOT NULL, position bigint NOT NULL, status text NOT NULL, parent text,
         promotable boolean NOT NULL DEFAULT false, watching boolean NOT NULL DEFAULT false,
-        wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz
+        wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz, host text
     );
     CREATE INDEX ON views.runs (position);
     CREATE INDEX ON views.runs (task);
@@ -41,6 +41,8 @@ def writes(change: Change) -> Iterator[Write]:
         return
     if run.status != old.status:
         yield SET.format("status = %s"), (run.status, run.id)
+    if run.host != old.host:
+        yield SET.format("host = %s"), (run.host, run.id)
     if _flags(run) != _flags(old):
         yield SET.format("(promotable, watching, wakes_at) = (%s, %s, %s)"), (*_flags(run), run.id)
     if run.ended and not old.ended:

@@ -42,8 +42,8 @@ def activity(run: Run) -> str:
         return waits.get(run.halt.question.kind, run.halt.question.title)
     if run.queued:
         slot = "agent slot" if run.launch.pool == "agents" else "slot"
-        tasks = ", ".join(run.queued.blocked_by)
-        return f"Blocked by {tasks}" if tasks else f"Waiting for a free {slot}"
+        tasks, wanted = ", ".join(run.queued.blocked_by), run.queued.lacks or f"a free {slot}"
+        return f"Blocked by {tasks}" if tasks else f"Waiting for {wanted}"
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
     if run.open_permissions:

@@ -76,7 +76,7 @@ def diff_view(changes: Changes, ticks: dict[str, str]) -> DiffView:
 
 async def lines(host: Host, run: RunView, selection: LineSelection) -> Lines:
     wanted = dict(selection) | {"tree": selection.tree or _trees(run)[1]}
-    return await host.ask(Read(project=run.project_id, **wanted), Lines)
+    return await host.ask(run.host, Read(project=run.project_id, **wanted), Lines)
 
 
 async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
@@ -106,7 +106,7 @@ async def threads(
         else [_move(each.anchor, tree)]
         for id, each in found.items()
     }
-    places = await _follow(host, run.project_id, (m for each in moves.values() for m in each))
+    places = await _follow(host, run, (m for each in moves.values() for m in each))
     return [_view(id, found[id], [places.get(each) for each in moves[id]]) for id in found]
 
 
@@ -120,7 +120,7 @@ def _move(at: Anchor, to: str, since: Reviewed | None = None) -> Move:
     return Move(spot=Spot(tree=at.holder, path=at.path, line=at.line), to=to, since=since)
 
 
-async def _follow(host: Host, project: str, moves: Iterable[Move]) -> dict[Move, Place | None]:
+async def _follow(host: Host, run: RunView, moves: Iterable[Move]) -> dict[Move, Place | None]:
     """With the host down, threads can still be read and answered."""
     places = {
         move: Place(path=move.spot.path, line=move.spot.line)
@@ -130,7 +130,7 @@ async def _follow(host: Host, project: str, moves: Iterable[Move]) -> dict[Move,
     }
     if unknown := tuple(move for move, place in places.items() if not place):
         with suppress(Unavailable, Invalid):
-            told = await host.ask(Follow(project=project, moves=unknown), Places)
+            told = await host.ask(run.host, Follow(project=run.project_id, moves=unknown), Places)
             _PLACES.update(learnt := dict(zip(unknown, told.places, strict=True)))
             places |= learnt
     return places

@@ -90,6 +90,7 @@ async def run(reader: Reader, id: str) -> RunView:
     return RunView(
         **_summary(state, await _queue(reader, [state])),
         flow_revision=state.launch.flow,
+        host=state.host,
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),

@@ -1,11 +1,14 @@
-"""Calls between the server and the host, over core NATS, so no secret is stored on the way.
+"""Calls between servers and hosts, over core NATS, so no secret is stored on the way.
 
 Every subject begins with the ledger's id. A host or a message of any other ledger is never heard.
+A host hears under `host.NAME` and speaks under `from.NAME`, and needs no other subject.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
+from typing import Any
 from uuid import uuid4
 
 import nats.errors
@@ -13,11 +16,14 @@ import structlog
 from cachetools import TTLCache
 from nats.aio.client import Client
 from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
 
 from domain.refusals import Refusal
 
 PIECE_BYTES = 900_000
 """A NATS message holds 1 MiB, so a larger body goes in pieces."""
+PING_SECONDS = 2
+Handler = Callable[[bytes], Awaitable[bytes]]
 log = structlog.get_logger()
 
 
@@ -30,8 +36,8 @@ class NobodyThere(Unreachable):
 
 
 class Bus:
-    def __init__(self, ledger: str) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: str, host: str | None = None) -> None:
+        self.ledger, self.host = ledger, host
         self.client = Client()
 
         self._link_changed = asyncio.Event()
@@ -39,9 +45,11 @@ class Bus:
         self._requests: set[asyncio.Task[Msg]] = set()
         self._pieces: TTLCache[str, list[bytes]] = TTLCache(1000, 60)
 
-    async def connect(self, url: str) -> None:
+    async def connect(self, options: Mapping[str, Any]) -> None:
         await self.client.connect(
-            url,
+            **options,
+            inbox_prefix=self._inbox(self.host) if self.host else "_INBOX",
+            ping_interval=PING_SECONDS,
             max_reconnect_attempts=-1,
             reconnect_time_wait=0.2,  # type: ignore[arg-type]
             error_cb=self._complain,
@@ -72,13 +80,31 @@ class Bus:
         for request in self._requests:
             request.cancel()
 
-    async def serve(self, name: str, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
+    async def serve(self, name: str, handler: Handler) -> Subscription:
         async def accept(message: Msg) -> None:
-            task = asyncio.create_task(self._respond(message, handler))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._begin(message, handler)
 
-        await self.client.subscribe(self.subject(name), cb=accept)
+        return await self.client.subscribe(self.subject(name), cb=accept)
+
+    async def serve_hosts(
+        self, name: str, handler: Callable[[str, bytes], Awaitable[bytes]]
+    ) -> None:
+        """Until it is cancelled. A host cannot have our reply sent to a subject not its own."""
+
+        async def accept(message: Msg) -> None:
+            host = message.subject.split(".")[-2]
+            if message.reply.startswith(f"{self._inbox(host)}."):
+                self._begin(message, partial(handler, host))
+
+        await hold(await self.client.subscribe(self.subject(f"from.*.{name}"), cb=accept))
+
+    def _inbox(self, host: str) -> str:
+        return self.subject(f"host.{host}.inbox")
+
+    def _begin(self, message: Msg, handler: Handler) -> None:
+        task = asyncio.create_task(self._respond(message, handler))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _request(
         self, name: str, body: bytes, headers: dict[str, str], seconds: float
@@ -105,7 +131,7 @@ class Bus:
             raise Unreachable(failure)
         return reply
 
-    async def _respond(self, message: Msg, handler: Callable[[bytes], Awaitable[bytes]]) -> None:
+    async def _respond(self, message: Msg, handler: Handler) -> None:
         try:
             body, headers = await self._reply(message, handler)
         except Exception as error:
@@ -117,9 +143,7 @@ class Bus:
         with suppress(nats.errors.Error):  # The caller asks again.
             await self.client.publish(message.reply, body, headers=headers)
 
-    async def _reply(
-        self, message: Msg, handler: Callable[[bytes], Awaitable[bytes]]
-    ) -> tuple[bytes, dict[str, str]]:
+    async def _reply(self, message: Msg, handler: Handler) -> tuple[bytes, dict[str, str]]:
         headers = message.headers or {}
         id = headers["Call"]
         pieces = self._pieces.pop(id, [])
@@ -142,6 +166,15 @@ class Bus:
     async def _complain(self, error: Exception) -> None:
         if not isinstance(error, OSError):
             log.warning("nats", error=str(error))
+
+
+async def hold(subscription: Subscription) -> None:
+    """Until it is cancelled."""
+    try:
+        await asyncio.Event().wait()
+    finally:
+        with suppress(nats.errors.Error):
+            await subscription.unsubscribe()
 
 
 def _split(body: bytes) -> list[bytes]:

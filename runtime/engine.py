@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import structlog
@@ -13,11 +14,9 @@ from commands.run.deadlines import sweep
 from projections.projector import Projector
 from queries.reader import Reader
 from runtime.bus import Bus
+from runtime.cluster import BEAT_SECONDS, Cluster
 from runtime.host_link import HostLink
-from runtime.librarian import Librarian
-from runtime.notification.notifier import Notifier
 from runtime.relay import follow, relay
-from runtime.watch import Watch
 
 TICK_SECONDS, RESTART_SECONDS = 0.5, 0.2
 log = structlog.get_logger()
@@ -30,20 +29,20 @@ class Engine:
     ledger: Ledger
     reader: Reader
     projector: Projector
-    link: HostLink
-    watch: Watch
-    librarian: Librarian
-    url: str
-    """Where people reach the pages."""
+    cluster: Cluster
+    new_link: Callable[[], HostLink]
 
-    async def run(self) -> None:
-        await self.bus.serve("host.reports", self.link.receive)
+    async def run(self, *roles: Loop) -> None:
+        """`roles` are further loops that only the leader runs."""
         async with asyncio.TaskGroup() as group:
-            own = (self._relay, self._project, self._react, self._dispatch, self._keep_time)
-            watches = (self.watch.timers, self.watch.remotes, self.watch.worktrees)
-            notifier = Notifier(self.ledger, self.reader, self.url)
-            for loop in (*own, *watches, notifier.notify, self.librarian.attend):
-                group.create_task(self._keep_running(loop))
+            group.create_task(self.cluster.lead(partial(self._lead, *roles)))
+            await self._keep_all(self.cluster.tell, self._keep_up)
+
+    async def _lead(self, *roles: Loop) -> None:
+        await self.projector.start()
+        self.cluster.led.set()
+        link, own = self.new_link(), (self._relay, self._project, self._keep_time)
+        await self._keep_all(link.listen, link.dispatch, link.watch, *own, *roles)
 
     async def _relay(self) -> None:
         await relay(self.bus, self.reader)
@@ -56,23 +55,22 @@ class Engine:
             async for batch in batches:
                 await self.projector.apply(batch)
 
-    async def _react(self) -> None:
-        async with aclosing(follow(self.bus, self.reader, self.ledger.committed.value)) as batches:
-            async for _ in batches:
-                self.link.news.set()
-
-    async def _dispatch(self) -> None:
-        while True:
-            self.link.news.clear()
-            await self.link.send_what_is_due()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.link.news.wait(), TICK_SECONDS)
-
     async def _keep_time(self) -> None:
         while True:
             await self.ledger.execute(sweep)
-            await self.link.watch_host()
             await asyncio.sleep(TICK_SECONDS)
+
+    async def _keep_up(self) -> None:
+        """So that a server which nobody calls has little to read when it must lead."""
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            if not self.cluster.leads:
+                await self.ledger.execute(lambda tx: None)
+
+    async def _keep_all(self, *loops: Loop) -> None:
+        async with asyncio.TaskGroup() as group:
+            for loop in loops:
+                group.create_task(self._keep_running(loop))
 
     async def _keep_running(self, loop: Loop) -> None:
         """Restarts a loop that fails, and all loops when NATS returns, since it may have less."""

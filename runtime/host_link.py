@@ -1,4 +1,4 @@
-"""The server's end of the link to the host: errands and queries out, reports in."""
+"""The leader's end of the link to the hosts: errands out, reports in."""
 
 import asyncio
 import time
@@ -6,128 +6,115 @@ from functools import partial
 from uuid import uuid4
 
 import structlog
+from prometheus_client import Histogram
 
-from commands.connection import shown_nowhere
+from commands import fleet
+from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
 from commands.run import errands, reports
-from domain.refusals import Invalid, Refusal, Unavailable
+from domain.fleet import FLEET
+from domain.installation import THIS
+from domain.refusals import Refusal
 from domain.values import Problem
-from projections.progress import Progress
+from projections.progress import Progress, any_move
 from runtime.bus import Bus, NobodyThere, Unreachable
 from runtime.courier import Courier
-from schemas.host.diff import DiffQuery
-from schemas.host.orders import Receipt
-from schemas.host.queries import Query, R, Reply, TurnQuery
-from schemas.host.reports import Batch, Entry, Report
-from schemas.mask import Mask
+from runtime.presence import Presence
+from schemas.host.orders import LEASE_SECONDS, Receipt
+from schemas.host.queries import Sign
+from schemas.host.reports import Batch, Entry, Report, Taken
 
-ORDER_SECONDS, QUERY_SECONDS, SLOW_QUERY_SECONDS = 3, 30, 900
-AWAY_SECONDS, LOST_SECONDS = 2.5, 5
+ORDER_SECONDS, TICK_SECONDS = 3, 0.5
+LOST_SECONDS, SILENT_SECONDS = LEASE_SECONDS, 7
+"""For a host that NATS says is not there, and one that is only silent. Neither has a lease left."""
+DELAY = Histogram(
+    "signoff_delivery_seconds",
+    "From saving an answer to its acknowledgement",
+    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 15, 60, 600),
+)
 log = structlog.get_logger()
 
 
 class HostLink:
-    def __init__(self, bus: Bus, ledger: Ledger, transcripts: Progress) -> None:
+    """It lasts for one term as leader."""
+
+    def __init__(self, bus: Bus, ledger: Ledger, presence: Presence, transcripts: Progress) -> None:
         self._bus, self._ledger, self._transcripts = bus, ledger, transcripts
+        self._presence = presence
         self._id = uuid4().bytes
         self._courier = Courier(time.monotonic)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._heard_at = -AWAY_SECONDS
-        self._last: Batch | None = None
-        self._absent_since: float | None = None
-        self.news = asyncio.Event()
-        """Something may have become due."""
+        self._last: dict[str, Batch] = {}
+        self._absent_since: dict[str, float] = {}
+        self._hurried = Progress()
 
-    @property
-    def process(self) -> str | None:
-        """The host that is reporting, if any is."""
-        present = time.monotonic() - self._heard_at < AWAY_SECONDS
-        return self._last.process if self._last and present else None
+    async def listen(self) -> None:
+        await self._bus.serve_hosts("reports", self._receive)
 
-    @property
-    def _is_lost(self) -> bool:
-        since = self._absent_since
-        return since is not None and time.monotonic() - since > LOST_SECONDS
+    async def dispatch(self) -> None:
+        """What is owed is found after each commit, on whichever server."""
+        while True:
+            seen = {each: each.value for each in (self._ledger.committed, self._hurried)}
+            for errand in self._courier.take_due(await self._ledger.execute(errands.owed)):
+                task = asyncio.create_task(self._carry(errand))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+            await any_move(seen, TICK_SECONDS)
 
-    async def ask(self, query: Query | TurnQuery, result: type[R]) -> R:
-        seconds = QUERY_SECONDS if isinstance(query, DiffQuery) else SLOW_QUERY_SECONDS
-        call = asyncio.create_task(
-            self._bus.call("host.queries", query.model_dump_json().encode(), seconds)
-        )
-        try:
-            body = await self._unless_host_dies(call)
-        except Unreachable as error:
-            advice = f"The host does not answer ({error}). Run `signoff up`."
-            raise Unavailable("host_unavailable", advice) from None
-        finally:
-            call.cancel()
-        reply = Reply.model_validate_json(body)
-        if reply.problem:
-            raise Invalid(reply.problem.code, reply.problem.message)
-        if isinstance(query, DiffQuery):  # An agent may have written a secret into the code.
-            secrets = await self._ledger.execute(lambda tx: shown_nowhere(tx, query.project))
-            reply = reply.but(result=Mask(secrets).json(reply.result)) if secrets else reply
-        return result.model_validate(reply.result)
+    async def watch(self) -> None:
+        while True:
+            hosts = (await self._ledger.execute(lambda tx: tx.get(FLEET, THIS))).hosts
+            heard = self._last.keys() & self._presence.present.keys()
+            quiet = (n for n, h in hosts.items() if h.epochs and not h.removed and n not in heard)
+            await asyncio.gather(asyncio.sleep(TICK_SECONDS), *map(self._ping, quiet))
 
-    async def receive(self, body: bytes) -> bytes:
+    async def _receive(self, host: str, body: bytes) -> bytes:
         """If we die before replying, the host sends the batch again."""
-        batch = Batch.model_validate_json(body)
-        taken = await self._ledger.execute(
-            partial(reports.receive, batch=batch, dropped=_log_dropped)
-        )
-        relieved = self._last and self._last.pressure_seconds and not batch.pressure_seconds
-        if relieved or self.process != batch.process:
+
+        def take(tx: Transaction) -> tuple[list[float], Taken]:
+            return reports.delays(tx, batch), reports.receive(tx, batch, _log_dropped)
+
+        batch = Batch.model_validate_json(body).but(host=host)
+        delays, taken = await self._ledger.execute(take)
+        for each in delays:
+            DELAY.observe(each)
+        last, self._last[host] = self._last.get(host), batch.but(reports=())
+        is_back = not (last and last.process == batch.process and host in self._presence.present)
+        if is_back or (last and last.pressure_seconds and not batch.pressure_seconds):
             self._courier.hurry()
-            self.news.set()
-        self._last, self._heard_at, self._absent_since = (
-            batch.but(reports=()),
-            time.monotonic(),
-            None,
-        )
+            self._hurried.step()
+        self._presence.hear({host: Sign(process=batch.process, journal_bytes=batch.journal_bytes)})
+        self._absent_since.pop(host, None)
         if any(isinstance(report, Entry) for _, report in batch.reports):
             self._transcripts.step()
         return taken.model_dump_json().encode()
 
-    async def send_what_is_due(self) -> None:
-        for errand in self._courier.take_due(await self._ledger.execute(errands.owed)):
-            task = asyncio.create_task(self._carry(errand))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-
-    async def watch_host(self) -> None:
-        """A host that is slow is waited for. One that NATS says is not there is lost."""
-        if self.process:
-            return
+    async def _ping(self, host: str) -> None:
         try:
-            await self._bus.call("host.ping", self._id, 0.5)
-            self._absent_since = None
-        except NobodyThere:
-            self._absent_since = self._absent_since or time.monotonic()
-            if self._is_lost:
-                await self._ledger.execute(reports.host_lost)
-        except Unreachable:
-            self._absent_since = None
-
-    async def _unless_host_dies(self, call: asyncio.Task[bytes]) -> bytes:
-        """NATS says nothing of a call whose host dies, and a query may be given many minutes."""
-        asked = self.process
-        while not (await asyncio.wait([call], timeout=0.5))[0]:
-            asked = asked or self.process
-            if self._is_lost or self.process not in (asked, None):
-                raise Unreachable("it ended before it replied")
-        return call.result()
+            await self._bus.call(f"host.{host}.ping", self._id, TICK_SECONDS)
+        except Unreachable as error:
+            if self._bus.client.is_connected:
+                patience = LOST_SECONDS if isinstance(error, NobodyThere) else SILENT_SECONDS
+                since = self._absent_since.setdefault(host, time.monotonic())
+                if time.monotonic() - since > patience:
+                    await self._ledger.execute(partial(fleet.lose, name=host))
+                return
+        self._absent_since.pop(host, None)
 
     async def _carry(self, errand: errands.Errand) -> None:
         reply: Receipt | str = "it was not sent"
+        leases = {host: batch.clock for host, batch in self._last.items()}
         try:
             if not (
                 dispatch := await self._ledger.execute(partial(errands.dispatch, errand=errand))
             ):
                 return
             try:
-                order = dispatch.order.model_dump_json().encode()
+                order = dispatch.order.but(lease=leases.get(dispatch.host)).model_dump_json()
                 reply = Receipt.model_validate_json(
-                    await self._bus.call("host.orders", order, ORDER_SECONDS)
+                    await self._bus.call(
+                        f"host.{dispatch.host}.orders", order.encode(), ORDER_SECONDS
+                    )
                 )
             except Unreachable as error:
                 reply = str(error)

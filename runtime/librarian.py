@@ -2,10 +2,11 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from commands import librarian
 from commands.ledger.writer import Ledger
+from domain.fleet import Needs
 from domain.refusals import Refusal
 from domain.values import Problem
 from projections.progress import Progress
@@ -22,6 +23,7 @@ class Librarian:
     """Moves when any conversation changes."""
     at_once: int
     seconds: float
+    _places: dict[TurnId, Needs] = field(default_factory=dict)
 
     async def attend(self) -> None:
         """If we die, the next server finds the same turns first in the queue, and asks again."""
@@ -34,9 +36,11 @@ class Librarian:
                     if running.pop(turn).cancel():  # Its conversation was erased.
                         self.news.step()
                         with suppress(Refusal):
-                            await self.host.ask(EndTurn(turn=turn), Nothing)
+                            await self.host.ask(
+                                self._places.pop(turn, Needs()), EndTurn(turn=turn), Nothing
+                            )
                 for turn in due:
-                    if turn not in running and self.host.process:
+                    if turn not in running and self.host.present:
                         running[turn] = group.create_task(self._take(turn))
                 await self.news.reach(seen + 1, HOST_SECONDS if len(running) < len(due) else None)
 
@@ -44,8 +48,10 @@ class Librarian:
         try:
             query = await self.ledger.execute(lambda tx: librarian.begin(tx, turn, self.seconds))
             self.news.step()
-            said = await self.host.ask(query, Said)
+            needs = self._places[turn] = Needs(runners=(query.agent.config.name,))
+            said = await self.host.ask(needs, query, Said)
         except Refusal as refusal:
             said = Said(problem=Problem.of(refusal))
+        self._places.pop(turn, None)
         await self.ledger.execute(lambda tx: librarian.finish(tx, turn, said.text, said.problem))
         self.news.step()

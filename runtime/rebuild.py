@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import structlog
 
+from domain.refusals import Unavailable
 from projections.projector import Projector
 from queries.events import events_after
 from queries.reader import Reader
+from runtime.bus import Bus, Unreachable, hold
+from schemas.api.audit import Rebuilding
 
+SUBJECT = "servers.rebuild"
 log = structlog.get_logger()
 
 
@@ -16,20 +20,37 @@ log = structlog.get_logger()
 class Rebuilder:
     """If the server dies meanwhile, the old ones stand, and the next rebuild drops the half."""
 
+    bus: Bus
     live: Projector
     reader: Reader
     position: int = 0
     failure: str | None = None
     _task: asyncio.Task[None] | None = None
 
-    @property
-    def running(self) -> bool:
-        return bool(self._task and not self._task.done())
+    async def ask(self, begin: bool) -> Rebuilding:
+        """Any server asks, and the leader does it."""
+        try:
+            return Rebuilding.model_validate_json(await self.bus.call(SUBJECT, b"b" * begin, 5))
+        except Unreachable as error:
+            raise Unavailable("no_leader", f"No server leads ({error}). Try again.") from None
 
-    def begin(self) -> None:
-        if not self.running:
-            self.position, self.failure = 0, None
+    async def serve(self) -> None:
+        try:
+            await hold(await self.bus.serve(SUBJECT, self._answer))
+        finally:
+            if self._task and self._task.cancel():
+                self.failure = "The server lost its link to NATS, or the lead. Begin again."
+
+    async def _answer(self, begin: bytes) -> bytes:
+        running = bool(self._task and not self._task.done())
+        if begin and not running:
+            self.position, self.failure, running = 0, None, True
             self._task = asyncio.create_task(self._rebuild())
+        total = self.reader.committed.value
+        state = Rebuilding(
+            running=running, position=self.position, total=total, failure=self.failure
+        )
+        return state.model_dump_json().encode()
 
     async def _rebuild(self) -> None:
         new = Projector(self.reader.pool, "rebuilt")

@@ -11,7 +11,8 @@ from contextlib import suppress
 
 import nats.errors
 from nats.aio.msg import Msg
-from nats.js.api import DeliverPolicy
+from nats.js import JetStreamContext
+from nats.js.api import DeliverPolicy, StreamInfo
 from nats.js.errors import NotFoundError
 
 from projections.projector import Recorded
@@ -19,34 +20,49 @@ from queries.events import events_after
 from queries.reader import Reader
 from runtime.bus import Bus
 
-RETAINED = 1_000_000
+RETAINED, COPIES = 1_000_000, 3
 BATCH = 500
 SILENCE_SECONDS = 3
 
 
 async def relay(bus: Bus, reader: Reader) -> None:
+    """Each message names the one that it must follow, so two relays cannot interleave."""
     stream = bus.client.jetstream(timeout=2)
-    await stream.add_stream(name=_name(bus), subjects=[bus.subject("events.>")], max_msgs=RETAINED)
+    sequence = (await _stream(bus, stream)).state.last_seq
     try:
         last = await stream.get_last_msg(_name(bus), bus.subject("events.>"))
         position = int((last.headers or {})["Signoff-Position"])
     except NotFoundError:
         position = 0
     while await reader.committed.reach(position + 1):
-        for event in await events_after(reader, position):
+        for event in (events := await events_after(reader, position)):
             headers = {
                 "Content-Type": "application/cloudevents+json",
-                "Nats-Msg-Id": str(event.position),
                 "Signoff-Ledger": bus.ledger,
                 "Signoff-Stream": event.source,
                 "Signoff-Position": str(event.position),
                 "Signoff-Previous": str(position),
+                "Nats-Expected-Last-Sequence": str(sequence),
             }
             subject = bus.subject(
                 "events." + re.sub(r"[^\w/-]", "_", event.source).replace("/", ".")
             )
-            await stream.publish(subject, event.stored, headers=headers)
-            position = event.position
+            publish = stream.publish if event is events[-1] else bus.client.publish
+            await publish(subject, event.stored, headers=headers)  # The last one's ack covers all.
+            position, sequence = event.position, sequence + 1
+
+
+async def _stream(bus: Bus, stream: JetStreamContext) -> StreamInfo:
+    try:
+        return await stream.stream_info(_name(bus))
+    except NotFoundError:
+        copies = COPIES if len(bus.client.servers) >= COPIES else 1
+        return await stream.add_stream(
+            name=_name(bus),
+            subjects=[bus.subject("events.>")],
+            max_msgs=RETAINED,
+            num_replicas=copies,
+        )
 
 
 async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list[Recorded], None]:

@@ -62,7 +62,7 @@ class Watch:
             for id in self._next_look.keys() - set(watched):
                 del self._next_look[id]
             async with asyncio.TaskGroup() as group:
-                for id in watched if self.host.process else ():
+                for id in watched if self.host.present else ():
                     if self._next_look.get(id, 0) <= time.monotonic():
                         group.create_task(self._look(id, room))
             await asyncio.sleep(min(1, self.poll.total_seconds()))
@@ -77,8 +77,7 @@ class Watch:
     async def worktrees(self) -> None:
         while True:
             for id in await due.idle_since(self.reader, datetime.now(UTC) - self.retention):
-                if self.host.process:
-                    await _for_one(id, retention.clear(self.ledger, self.host, id))
+                await _for_one(id, retention.clear(self.ledger, self.host, id))
             await asyncio.sleep(min(60, max(TICK_SECONDS, self.retention.total_seconds())))
 
 

@@ -20,7 +20,7 @@ from signoff.home import Home
 from signoff.stack import Stack
 
 SECRETS = "secrets.json"
-KEYS = ("secrets", "signing")
+KEYS = ("secrets", "signing", "nats")
 PRIVATE_FOLDERS = ("host/runners/", "host/ignored/")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from secrets import token_hex
@@ -68,6 +69,11 @@ class Home:
     def read_key(self, name: str) -> str | None:
         file = self.path / "keys" / name
         return file.read_text() if file.exists() else None
+
+    def key(self, name: str, new: Callable[[], str]) -> str:
+        if not (key := self.read_key(name)):
+            self.write_key(name, key := new())
+        return key
 
     def write_key(self, name: str, text: str) -> None:
         draft = self.path / "keys" / f"{name}.new"

@@ -3,31 +3,45 @@
 import asyncio
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import uvloop
 
+from domain.fleet import LOCAL
 from runtime.bus import Bus
 from runtime.embedded.programs import BUBBLEWRAP, Programs
 from runtime.host.places import Places
 from runtime.host.service import HostService
+from schemas.host.orders import Agent
 from signoff.home import Home
 from signoff.logs import start_logging
-from signoff.settings import Settings, nats_url
+from signoff.settings import Settings, nats_options
 
 
-async def serve(home: Home) -> None:
-    addresses, settings = home.addresses(), Settings.load(home)
-    bwrap = Programs(home.programs, print).find(BUBBLEWRAP)
-    places = Places.under(home.path, bwrap, settings.agent_start_seconds)
-    elevation = tuple(settings.elevation.split())
-    places = replace(places, elevation=elevation, tool_wait_seconds=settings.tool_wait_seconds)
-    bus = Bus(addresses.ledger)
-    await bus.connect(nats_url(addresses))
+def run(
+    home: Home, bus: Bus, options: dict[str, Any], furnish: Callable[[Places, Agent], Agent]
+) -> None:
+    _keep_descriptors_private()
+    start_logging(host=bus.host)
+    settings, bwrap = Settings.load(home), Programs(home.programs, print).find(BUBBLEWRAP)
+    places = replace(
+        Places.under(home.path, bwrap, settings.agent_start_seconds),
+        elevation=tuple(settings.elevation.split()),
+        tool_wait_seconds=settings.tool_wait_seconds,
+        furnish=furnish,
+    )
+    uvloop.run(_serve(bus, options, places, int(settings.journal_budget_mb * 2**20)))
+
+
+async def _serve(bus: Bus, options: dict[str, Any], places: Places, budget: int) -> None:
+    await bus.connect(options)
     told_to_end = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_end.set)
-    await HostService(bus, places, int(settings.journal_budget_mb * 2**20)).serve(told_to_end)
+    for each in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(each, told_to_end.set)
+    await HostService(bus, places, budget).serve(told_to_end)
 
 
 def _keep_descriptors_private() -> None:
@@ -39,6 +53,6 @@ def _keep_descriptors_private() -> None:
 
 
 if __name__ == "__main__":
-    _keep_descriptors_private()
-    start_logging()
-    uvloop.run(serve(Home.current()))
+    here = Home.current()
+    at = here.addresses()
+    run(here, Bus(at.ledger, LOCAL), nats_options(here, at), lambda places, agent: agent)

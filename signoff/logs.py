@@ -1,12 +1,17 @@
-"""The server's and the host's logs."""
+"""The server's and the host's logs: one JSON object a line."""
 
 import structlog
 
 
-def start_logging() -> None:
+def start_logging(**always: object) -> None:
     """Tracebacks show no local variables, which may hold secrets."""
-    plain = structlog.dev.ConsoleRenderer(
-        colors=False, exception_formatter=structlog.dev.plain_traceback
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.processors.format_exc_info,
+            structlog.processors.JSONRenderer(),
+        ]
     )
-    stamp = structlog.processors.TimeStamper(fmt="iso")
-    structlog.configure(processors=[structlog.processors.add_log_level, stamp, plain])
+    structlog.contextvars.bind_contextvars(**always)

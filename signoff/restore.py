@@ -25,7 +25,7 @@ from runtime.host.places import Places
 from signoff.backup import KEYS, PRIVATE_FOLDERS, SECRETS
 from signoff.home import Home
 from signoff.presets import PRESETS
-from signoff.server import key_of, limits_of
+from signoff.server import Keys, limits_of
 from signoff.settings import Settings
 from signoff.stack import Stack
 
@@ -50,7 +50,7 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
         work.load_mirrors(archive, places)
         for name in archive.under(*PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)):
             archive.extract(name, home.path / name)
-        with closing(Store(url, key_of(home, "secrets"))) as store:
+        with closing(Store(url, Keys.of(home).secrets)) as store:
             ledger = Ledger(store, limits_of(Settings.load(home)))
             return asyncio.run(_settle(home, ledger, url, places, archive))
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from secrets import token_hex
@@ -11,6 +11,7 @@ from secrets import token_hex
 import uvicorn
 import uvloop
 from cryptography.fernet import Fernet
+from fastapi import FastAPI
 from psycopg.rows import dict_row
 
 from commands import account
@@ -22,78 +23,128 @@ from projections.projector import Pool, Projector
 from queries.account import credential
 from queries.reader import Reader
 from runtime.bus import Bus
+from runtime.cluster import Cluster
 from runtime.engine import Engine
 from runtime.host_link import HostLink
+from runtime.host_queries import HostQueries
 from runtime.librarian import Librarian
+from runtime.notification.notifier import Notifier
+from runtime.presence import Presence
 from runtime.rebuild import Rebuilder
 from runtime.watch import Watch
+from schemas.api.fleet import Membership
 from schemas.audit.signing import Signer
 from schemas.host.queries import TOOL_CALLS
 from schemas.oidc import Provider
 from signoff.home import Home
 from signoff.logs import start_logging
-from signoff.settings import Settings, database_url, nats_url
+from signoff.settings import Settings, database_url, nats_authority, nats_options
 from web.app import create_app
 from web.assistant.proposals import serve_tools
-from web.call import Services, new_secret
+from web.call import Enrol, Services, new_secret
 from web.entrance.cookies import Cookies
 
 
-async def serve(home: Home) -> None:
-    addresses = home.addresses()
-    url = database_url(addresses)
-    settings = Settings.load(home)
+@dataclass(frozen=True)
+class Keys:
+    secrets: bytes
+    cookies: bytes
+    signing: str
+
+    @classmethod
+    def of(cls, home: Home) -> "Keys":
+        """Any that it lacks is made."""
+        secrets, cookies = (
+            home.key(name, lambda: Fernet.generate_key().decode()).encode()
+            for name in ("secrets", "cookies")
+        )
+        return cls(secrets, cookies, home.key("signing", token_hex))
+
+
+def run(home: Home) -> None:
+    start_logging()
+    uvloop.run(_serve(home))
+
+
+async def _serve(home: Home) -> None:
+    addresses, settings, keys = home.addresses(), Settings.load(home), Keys.of(home)
     home.note(settings.served)
-    public = settings.public_url or addresses.url
-    ledger = Ledger(Store(url, key_of(home, "secrets")), limits_of(settings))
+    url, public = database_url(addresses), settings.public_url or addresses.url
+    ledger = Ledger(Store(url, keys.secrets), limits_of(settings))
     options = {"autocommit": True, "row_factory": dict_row}
     pool = Pool(
         url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
     )
-    async with pool:
-        projector = Projector(pool)
-        await projector.start()
+    async with pool, asyncio.TaskGroup() as group:
+        projector, bus, presence = Projector(pool), Bus(ledger.id), Presence()
         reader = Reader(pool, ledger.committed, projector.progress)
-        await _ensure_owner_token(home, ledger, reader)
-        bus, transcripts = Bus(ledger.id), Progress()
-        link = HostLink(bus, ledger, transcripts)
-        cookies = Cookies(ledger.id, public.startswith("https:"), Fernet(key_of(home, "cookies")))
+        transcripts, conversations = Progress(), Progress()
+        cluster = Cluster(url, bus, reader, presence, transcripts, conversations)
+        hosts, rebuilder = HostQueries(bus, ledger, presence), Rebuilder(bus, projector, reader)
         services = Services(
             ledger=ledger,
             reader=reader,
-            host=link,
+            host=hosts,
             transcripts=transcripts,
             url=public,
-            cookies=cookies,
+            cookies=Cookies(ledger.id, public.startswith("https:"), Fernet(keys.cookies)),
             provider=_provider(settings),
-            signer=Signer(key_of(home, "signing", token_hex).decode()),
-            rebuilder=Rebuilder(projector, reader),
-            conversations=Progress(),
+            signer=Signer(keys.signing),
+            rebuild=rebuilder.ask,
+            cluster=cluster,
+            enrol=_enrolling(home, bus),
+            conversations=conversations,
         )
         app = create_app(services, settings.proxies)
-        config = uvicorn.Config(
-            app,
-            ws="none",
-            lifespan="off",
-            access_log=False,  # A sign-in link's code is in its address.
-            log_level=logging.WARNING,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=1,
-        )
         poll = timedelta(seconds=settings.remote_poll_seconds)
-        watch = Watch(ledger, reader, link, poll, timedelta(days=settings.worktree_retention_days))
+        watch = Watch(ledger, reader, hosts, poll, timedelta(days=settings.worktree_retention_days))
         turns = settings.librarian_turns, settings.librarian_turn_seconds
-        librarian = Librarian(ledger, link, services.conversations, *turns)
-        await bus.connect(nats_url(addresses))
-        await bus.serve(TOOL_CALLS, partial(serve_tools, app, services))
-        async with asyncio.TaskGroup() as group:
-            engine = group.create_task(
-                Engine(bus, ledger, reader, projector, link, watch, librarian, public).run()
+
+        async def answer_tools() -> None:
+            await bus.serve_hosts(TOOL_CALLS, lambda host, body: serve_tools(app, services, body))
+
+        await _ensure_owner_token(home, ledger, reader)
+        await bus.connect(nats_options(home, addresses))
+        link = partial(HostLink, bus, ledger, presence, transcripts)
+        engine = group.create_task(
+            Engine(bus, ledger, reader, projector, cluster, link).run(
+                *(watch.timers, watch.remotes, watch.worktrees, rebuilder.serve, answer_tools),
+                Notifier(ledger, reader, public).notify,
+                Librarian(ledger, hosts, conversations, *turns).attend,
             )
-            await uvicorn.Server(config).serve(settings.sockets(addresses.port))
-            engine.cancel()
+        )
+        await cluster.led.wait()
+        await _web_server(app).serve(settings.sockets(addresses.port))
+        engine.cancel()
+
+
+def _web_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        lifespan="off",
+        access_log=False,  # A sign-in link's code is in its address.
+        log_level=logging.WARNING,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=1,
+    )
+    return uvicorn.Server(config)
+
+
+def _enrolling(home: Home, bus: Bus) -> Enrol | None:
+    """Orders hold secrets, so no other machine joins without TLS."""
+    at = home.addresses()
+    authority, urls = nats_authority(home, at), nats_options(home, at)["servers"]
+    if not (authority and all(each.startswith("tls://") for each in urls)):
+        return None
+
+    def enrol(name: str, key: str) -> Membership:
+        jwt = authority.for_host(key, bus.subject(f"host.{name}.>"), bus.subject(f"from.{name}.*"))
+        return Membership(name=name, ledger=bus.ledger, nats=urls, jwt=jwt)
+
+    return enrol
 
 
 def limits_of(settings: Settings) -> Limits:
@@ -122,14 +173,6 @@ def _provider(settings: Settings) -> Provider | None:
     )
 
 
-def key_of(
-    home: Home, name: str, new: Callable[[], str] = lambda: Fernet.generate_key().decode()
-) -> bytes:
-    if not (key := home.read_key(name)):
-        home.write_key(name, key := new())
-    return key.encode()
-
-
 async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> None:
     """Whoever can read the home is the owner. The CLI on this machine signs in with this token."""
     owner = await ledger.execute(account.ensure_owner)
@@ -140,5 +183,4 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
 
 
 if __name__ == "__main__":
-    start_logging()
-    uvloop.run(serve(Home.current()))
+    run(Home.current())

@@ -1,5 +1,7 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
+from typing import TYPE_CHECKING, Any
+
 from pydantic import Field, ValidationError
 from pydantic_settings import SettingsConfigDict
 
@@ -7,6 +9,9 @@ from domain.refusals import Invalid
 from runtime.embedded import nats, postgres
 from signoff.home import Addresses, Home
 from signoff.site import Site
+
+if TYPE_CHECKING:
+    from runtime.nats_keys import Authority
 
 EMBEDDED = "embedded"
 
@@ -63,4 +68,19 @@ def database_url(addresses: Addresses) -> str:
 
 
 def nats_url(addresses: Addresses) -> str:
+    """An outside one may be a list, with commas."""
     return addresses.outside_nats or nats.url(addresses.nats_port, addresses.nats_password)
+
+
+def nats_authority(home: Home, addresses: Addresses) -> "Authority | None":
+    """There is one once `signoff nats-config` has run, unless the address holds a password."""
+    if "@" in nats_url(addresses) or not (secret := home.read_key("nats")):
+        return None
+    from runtime.nats_keys import Authority
+
+    return Authority(secret)
+
+
+def nats_options(home: Home, addresses: Addresses) -> dict[str, Any]:
+    authority, urls = nats_authority(home, addresses), nats_url(addresses).replace(",", " ").split()
+    return {"servers": urls} | (authority.for_servers() if authority else {})

@@ -21,7 +21,7 @@ from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff import upgrading
 from signoff.client import Client
 from signoff.home import Addresses, Home
-from signoff.settings import EMBEDDED, Settings, database_url, nats_url
+from signoff.settings import EMBEDDED, Settings, database_url, nats_options, nats_url
 
 USUAL_PORT = 8470
 NAMES = ("server", "host", "postgres", "nats")
@@ -103,6 +103,30 @@ class Stack:
                 meanwhile.close()
             yield database_url(at)
 
+    @contextmanager
+    def alone(self, name: str) -> Iterator[None]:
+        """For a server or a host that runs in this process, with no other part beside it."""
+        self._home.require_whole()
+        self._home.create()
+        with self.parts[name].held():
+            if name == "host":
+                end_leftovers(self._host_temp)
+                self._fetch_sandbox()
+            else:
+                self._home.remember(self._shared(Settings.load(self._home)))
+            yield
+
+    def _shared(self, settings: Settings) -> Addresses:
+        settings.require_own_address()
+        if not self._home.read_key("secrets"):
+            advice = "Copy `keys/` from the first server. On that one, run `signoff nats-config`."
+            raise Refusal("keys_missing", f"All servers must have the same keys. {advice}")
+        at = self._choose(settings, settings.port)
+        if not (at.outside_database and at.outside_nats):
+            advice = "Set SIGNOFF_DATABASE_URL and SIGNOFF_NATS_URL, or use `signoff up`."
+            raise Refusal("setting_invalid", f"`signoff server` starts no services. {advice}")
+        return at
+
     def is_wanted(self) -> bool:
         """Until `signoff down`, from any terminal."""
         return self._wanted.exists()
@@ -134,7 +158,7 @@ class Stack:
             raise Unavailable(
                 "database_unavailable", f"SIGNOFF_DATABASE_URL does not work: {fault}"
             )
-        if chosen.outside_nats and (fault := _nats_fault(chosen.outside_nats)):
+        if chosen.outside_nats and (fault := _nats_fault(nats_options(self._home, chosen))):
             raise Unavailable("nats_unavailable", f"SIGNOFF_NATS_URL does not work: {fault}")
         wanted = port or chosen.port or (USUAL_PORT if is_free(USUAL_PORT) else free_port())
         if not (self.parts["server"].pid and wanted == chosen.port) and not is_free(wanted):
@@ -162,7 +186,7 @@ class Stack:
         if not at.outside_database:
             parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
         if not at.outside_nats:
-            parts["nats"].await_ready(lambda: not _nats_fault(nats_url(at)))
+            parts["nats"].await_ready(lambda: not _nats_fault(nats_options(self._home, at)))
         if "postgres" in missing:
             upgrading.refuse_newer_database(database_url(at))
         upgrading.stop_outdated(parts, self._say)
@@ -216,13 +240,13 @@ def _database_fault(url: str) -> str | None:
     return None
 
 
-def _nats_fault(url: str) -> str | None:
+def _nats_fault(options: dict[str, Any]) -> str | None:
     async def ignore(error: Exception) -> None:
         faults.append(error)
 
     async def attempt() -> None:
         client = await nats_client.connect(
-            url,
+            **options,
             allow_reconnect=False,
             max_reconnect_attempts=1,
             reconnect_time_wait=0,

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
-from web import api, pages
+from web import api, monitoring, pages
 from web.call import API, Services
 from web.errors import handle_errors
 from web.guards import Guards, Proxies
@@ -21,7 +21,7 @@ def create_app(services: Services, proxies: Proxies) -> FastAPI:
     app.state.services = services
     for router in api.ROUTERS:
         app.include_router(router, prefix=API)
-    for router in pages.ROUTERS:
+    for router in (*pages.ROUTERS, monitoring.router):
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     app.mount("/htmx", StaticFiles(directory=HERE / "vendor/htmx/dist"))

@@ -27,7 +27,9 @@ from queries import names
 from queries.account import Credential, credential
 from queries.reader import Reader
 from queries.replay import Past
+from schemas.api.audit import Rebuilding
 from schemas.api.base import Read
+from schemas.api.fleet import Membership
 from schemas.audit.signing import Signer
 from schemas.host.queries import Host
 from schemas.oidc import Provider
@@ -42,14 +44,15 @@ SUBJECTS: dict[str, access.Subject] = {f"{kind}s": kind for kind in get_args(acc
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-class Rebuilder(Protocol):
-    position: int
-    failure: str | None
+Enrol = Callable[[str, str], Membership]
+"""Gives the host of that name, which has that key, its way into NATS."""
+
+
+class Cluster(Protocol):
+    leads: bool
 
     @property
-    def running(self) -> bool: ...
-
-    def begin(self) -> None: ...
+    def is_connected(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,10 @@ class Services:
     cookies: Cookies
     provider: Provider | None
     signer: Signer
-    rebuilder: Rebuilder
+    rebuild: Callable[[bool], Awaitable[Rebuilding]]
+    """Tells how far a rebuild of the read models is, and begins one if it is told to."""
+    cluster: Cluster
+    enrol: Enrol | None
     conversations: Progress
     """Moves when anybody's conversation with the librarian changes."""
     passwords: Passwords = field(default_factory=Passwords)
@@ -236,5 +242,6 @@ Viewer = Annotated[Call, Depends(Rule("viewer", "read"))]
 Member = Annotated[Call, Depends(Rule("member", "write"))]
 Decider = Annotated[Call, Depends(Rule("member", "answer"))]
 Admin = Annotated[Call, Depends(Rule("admin", "admin"))]
+Monitor = Annotated[Call, Depends(Rule("admin", "read"))]
 Holder = Annotated[Call, Depends(Rule("viewer", None, whole=True))]
 WholeAdmin = Annotated[Call, Depends(Rule("admin", None, whole=True))]

@@ -1,9 +1,10 @@
 """The ledger's rows in PostgreSQL. Only the writer's thread uses it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
 from typing import Any
+from uuid import uuid4
 
 import orjson
 from cachetools import LRUCache
@@ -17,11 +18,39 @@ from psycopg.rows import DictRow, dict_row
 from commands.ledger.tables import migrate, require_known_format
 from commands.ledger.transaction import Statement, Transaction
 from domain.refusals import Refusal
+from domain.streams import STREAMS
 from domain.values import Digest, S, Stream
+from projections.projector import shape
 from schemas.envelope import Head, Unreadable, fold
 
 KEEP_BLOB = "INSERT INTO blobs VALUES (%s, %s) ON CONFLICT DO NOTHING"
 KEEP_SECRETS = "INSERT INTO secrets VALUES (%s, %s) ON CONFLICT (owner) DO UPDATE SET sealed = %s"
+KEEP_SNAPSHOT = """
+    INSERT INTO snapshots VALUES (%s, %s, %s, %s, %s) ON CONFLICT (source) DO UPDATE
+    SET (shape, version, hash, state) =
+        (excluded.shape, excluded.version, excluded.hash, excluded.state)
+"""
+POSITION = "(SELECT coalesce(max(notification_id), 0) FROM events)"
+LATEST = f"SELECT turn, {POSITION} AS position FROM ledger"
+TAKE_TURN = f"UPDATE ledger SET turn = CASE WHEN turn = %s AND {POSITION} = %s THEN %s END"
+"""Fails on NOT NULL if anybody else has written."""
+IN_LINE = "SELECT pg_advisory_xact_lock_shared(hashtext('signoff writer'))"
+GO_FIRST = "SELECT pg_advisory_xact_lock(hashtext('signoff writer'))"
+"""Whoever has lost a race holds the others off, so that a busy server starves none."""
+BETWEEN = """SELECT originator_id, state FROM events
+             WHERE notification_id > %s AND notification_id <= %s ORDER BY notification_id"""
+HISTORY = """
+    WITH own AS NOT MATERIALIZED (
+        SELECT * FROM events WHERE originator_id = %(source)s AND notification_id <= %(upto)s
+    ), kept AS (
+        SELECT version, hash, convert_to(snapshots.state, 'UTF8') AS state FROM snapshots
+        JOIN own ON originator_version = version WHERE source = %(source)s AND shape = %(shape)s
+    )
+    SELECT *, version AS place FROM kept UNION ALL SELECT NULL, NULL, state, originator_version
+    FROM own WHERE originator_version > coalesce((SELECT version FROM kept), 0) ORDER BY place
+"""
+"""A stream's snapshot, if the code that made it is ours, and the events after it."""
+SNAPSHOT_EVERY, BEHIND_MAX, FROZEN_SECONDS = 50, 20_000, 6
 
 
 class Recorder(PostgresApplicationRecorder):
@@ -39,9 +68,17 @@ class Recorder(PostgresApplicationRecorder):
 
 
 class Store:
+    """Several processes may have one each. Every commit takes a new turn, which fails unless the
+    writer has seen the last one, so each decision is made on all that was written before it.
+    """
+
     def __init__(self, url: str, key: bytes) -> None:
         self._datastore = PostgresDatastore(
-            "", "", "", "", "", connect_timeout=1, originator_id_type="text"
+            *[""] * 5,
+            connect_timeout=1,
+            max_overflow=1,
+            idle_in_transaction_session_timeout=FROZEN_SECONDS,
+            originator_id_type="text",
         )
         self._datastore.pool.kwargs = {"row_factory": dict_row, **conninfo_to_dict(url)}
         self._datastore.pool.reconnect_timeout = 1  # Try when asked, not after a long back-off.
@@ -49,29 +86,29 @@ class Store:
         self._fernet = Fernet(key)
         self._heads: LRUCache[str, Head[Any]] = LRUCache(10_000)
         self._blobs: LRUCache[Digest, bytes] = LRUCache(8 * 2**20, getsizeof=len)
-        self._position: int | None = None
         try:
             with self._datastore.cursor() as cursor:
                 require_known_format(cursor)  # Before the library makes a table that it misses.
             self._recorder.create_table()
             self.id = migrate(self._datastore)
+            [latest] = self._rows(LATEST)
         except BaseException:
             self.close()
             raise
-
-    @property
-    def position(self) -> int:
-        if self._position is None:
-            self._position = self._recorder.max_notification_id() or 0
-        return self._position
+        self._turn: str = latest["turn"]
+        self.position: int = latest["position"]
 
     def head(self, stream: Stream[S], id: str) -> Head[S]:
         source = f"{stream.name}/{id}"
         if (head := self._heads.get(source)) is None:
             head = Head(stream.empty)
             try:
-                for row in self._recorder.select_events(source):
-                    head, _, _ = fold(stream, head, row.state)
+                for row in self._rows(HISTORY, source=source, shape=shape(), upto=self.position):
+                    if row["version"]:
+                        state = stream.state.model_validate_json(bytes(row["state"]))
+                        head = Head(state, row["version"], row["hash"])
+                    else:
+                        head, _, _ = fold(stream, head, bytes(row["state"]))
             except Unreadable as error:
                 raise Refusal("quarantined", f"{source} is quarantined. {error}") from error
             self._heads[source] = head
@@ -96,42 +133,78 @@ class Store:
     def receipt(self, key: str) -> DictRow | None:
         return self._row("SELECT fingerprint, result FROM receipts WHERE key = %s", key)
 
-    def commit(self, batch: Transaction) -> None:
-        statements: list[Statement] = [(KEEP_BLOB, blob) for blob in batch.blobs.items()]
-        for owner, secrets in batch.new_secrets.items():
-            sealed = self._fernet.encrypt(orjson.dumps(secrets))
-            statements.append((KEEP_SECRETS, (owner, sealed, sealed)))
-        statements += batch.statements
-        rows = [
-            StoredEvent(row.source, row.version, row.kind, row.stored) for row in batch.appended
-        ]
-        if not rows and not statements:
+    def commit(self, decide: Callable[[], Transaction], heard: int) -> None:
+        """`decide` is called again if another process has written. `heard` is a hint that one has."""
+        if heard > self.position:
+            self._catch_up()
+        batch = decide()
+        if batch.is_empty and (not self._catch_up() or (batch := decide()).is_empty):
             return
         try:
-            positions = self._recorder.insert_events(rows, statements=statements)
-        except Exception as error:
-            self._heads.clear()
-            self._position = None
-            if not (isinstance(error, IntegrityError) and rows and self._holds(rows[0])):
-                raise
-        else:
-            self._heads.update(batch.heads)
-            self._position = positions[-1] if positions else self._position
+            self._append(batch, (IN_LINE, ()))
+        except IntegrityError:
+            with self._datastore.transaction() as cursor:
+                cursor.execute(GO_FIRST)
+                if not self._catch_up():
+                    raise
+                self._append(decide())
 
     def close(self) -> None:
         self._datastore.close()
 
+    def _append(self, batch: Transaction, *first: Statement) -> None:
+        turn = uuid4().hex
+        statements = [*first, (TAKE_TURN, (self._turn, self.position, turn))]
+        statements += [(KEEP_BLOB, blob) for blob in batch.blobs.items()]
+        for owner, secrets in batch.new_secrets.items():
+            sealed = self._fernet.encrypt(orjson.dumps(secrets))
+            statements.append((KEEP_SECRETS, (owner, sealed, sealed)))
+        statements += batch.statements
+        for source in {row.source for row in batch.appended if not row.version % SNAPSHOT_EVERY}:
+            head = batch.heads[source]
+            assert head.state
+            snapshot = (source, shape(), head.version, head.hash, head.state.model_dump_json())
+            statements.append((KEEP_SNAPSHOT, snapshot))
+        rows = [
+            StoredEvent(row.source, row.version, row.kind, row.stored) for row in batch.appended
+        ]
+        try:
+            positions = self._recorder.insert_events(rows, statements=statements)
+        except IntegrityError:
+            # The library repeats a write whose reply was lost, and then collides with itself.
+            if not (self._holds(rows[0]) if rows else self._rows(LATEST)[0]["turn"] == turn):
+                raise
+            self._catch_up()
+        else:
+            self._heads.update(batch.heads)
+            self._turn, self.position = turn, positions[-1] if positions else self.position
+
+    def _catch_up(self) -> bool:
+        """Folds what others have written into the heads that it holds. Says if there was any."""
+        [latest] = self._rows(LATEST)
+        if (latest["turn"], latest["position"]) == (self._turn, self.position):
+            return False
+        if latest["position"] - self.position > BEHIND_MAX:
+            self._heads.clear()
+        for row in self._rows(BETWEEN, self.position, latest["position"]) if self._heads else ():
+            if head := self._heads.pop(source := row["originator_id"], None):
+                with suppress(Unreadable):
+                    stream = STREAMS[source.partition("/")[0]]
+                    self._heads[source], _, _ = fold(stream, head, bytes(row["state"]))
+        self._turn, self.position = latest["turn"], latest["position"]
+        return True
+
     def _holds(self, row: StoredEvent) -> bool:
-        """The library repeats a write whose reply was lost, and then collides with itself."""
         version = row.originator_version
         return row in self._recorder.select_events(row.originator_id, gt=version - 1, lte=version)
 
     def _row(self, sql: str, key: str) -> DictRow | None:
-        """After PostgreSQL restarts, the pooled connection fails once and is then replaced."""
-        with suppress(OperationalError):
-            return self._select(sql, key)
-        return self._select(sql, key)
+        return next(iter(self._rows(sql, key)), None)
 
-    def _select(self, sql: str, key: str) -> DictRow | None:
+    def _rows(self, sql: str, *values: object, **named: object) -> list[DictRow]:
+        """After PostgreSQL restarts, each pooled connection fails once and is then replaced."""
+        for _ in range(self._datastore.pool.max_size):
+            with suppress(OperationalError), self._datastore.cursor() as cursor:
+                return cursor.execute(sql, named or values).fetchall()
         with self._datastore.cursor() as cursor:
-            return cursor.execute(sql, [key]).fetchone()
+            return cursor.execute(sql, named or values).fetchall()

@@ -35,6 +35,13 @@ MIGRATIONS = [
     """,
     "CREATE TABLE formats (name text PRIMARY KEY, schema text NOT NULL)",
     "ALTER TABLE transcripts ADD changed timestamptz",
+    """
+    ALTER TABLE ledger ADD turn text NOT NULL DEFAULT '';
+    CREATE TABLE snapshots (
+        source text PRIMARY KEY, shape text NOT NULL, version bigint NOT NULL, hash text NOT NULL,
+        state text NOT NULL
+    );
+    """,
 ]
 NOTE_FORMAT = """
     INSERT INTO formats VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET schema = excluded.schema
@@ -50,7 +57,7 @@ def migrate(datastore: PostgresDatastore, up_to: int | None = None) -> str:
     """
     with datastore.transaction(commit=True) as cursor:
         cursor.execute("CREATE TABLE IF NOT EXISTS ledger (id text NOT NULL, format integer)")
-        cursor.execute("LOCK TABLE ledger")
+        cursor.execute("LOCK TABLE ledger IN EXCLUSIVE MODE")
         cursor.execute(
             "INSERT INTO ledger SELECT %s, 0 WHERE NOT EXISTS (SELECT FROM ledger)", [uuid4().hex]
         )

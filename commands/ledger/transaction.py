@@ -71,6 +71,10 @@ class Transaction:
         return self.cause.time
 
     @property
+    def is_empty(self) -> bool:
+        return not (self.appended or self.blobs or self.new_secrets or self.statements)
+
+    @property
     def actor(self) -> Actor:
         return self.cause.actor
 

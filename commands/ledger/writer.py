@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import orjson
-from eventsourcing.persistence import IntegrityError, InterfaceError, OperationalError
+from eventsourcing.persistence import InterfaceError, OperationalError
 
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits, Transaction
@@ -21,7 +21,6 @@ from schemas.envelope import Cause
 T = TypeVar("T")
 BATCH_MAX = 256
 QUEUE_MAX = 10_000
-COMMIT_ATTEMPTS_MAX = 3
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Ledger:
         while self._queue:
             batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
             if position := await loop.run_in_executor(self._thread, self._commit, batch):
-                self.committed.move_to(position)
+                self.committed.move_to(max(position, self.committed.value))
             for command in batch:
                 if command.done.cancelled():
                     continue
@@ -78,13 +77,16 @@ class Ledger:
                 else:
                     command.done.set_result(command.result)
 
-    def _commit(self, commands: list[_Command], attempts: int = COMMIT_ATTEMPTS_MAX) -> int | None:
-        batch = Transaction(self._store, _cause(SYSTEM), self._limits)
-        failure: Exception
-        try:
+    def _commit(self, commands: list[_Command]) -> int | None:
+        def decide() -> Transaction:
+            batch = Transaction(self._store, _cause(SYSTEM), self._limits)
             for command in commands:
                 self._decide(batch, command)
-            self._store.commit(batch)
+            return batch
+
+        failure: Exception
+        try:
+            self._store.commit(decide, heard=self.committed.value)
             return self._store.position
         except (OperationalError, InterfaceError):
             failure = Unavailable(
@@ -93,8 +95,6 @@ class Ledger:
         except Exception as error:
             if len(commands) > 1:  # Find out whose fault it is.
                 return max(self._commit([command]) or 0 for command in commands)
-            if isinstance(error, IntegrityError) and attempts > 1:
-                return self._commit(commands, attempts - 1)  # Decide again on what was written.
             failure = error
         for command in commands:
             command.error = failure

@@ -1,4 +1,4 @@
-"""The Runs that have a job on the host. All that Signoff owes the host is found through them."""
+"""The Runs that have a job on a host. All that Signoff owes a host is found through them."""
 
 from commands.ledger.transaction import Transaction
 from commands.run.driver import give_up_place
@@ -10,9 +10,9 @@ from domain.run.history import RUN
 from domain.run.state import Run
 
 
-def active_runs(tx: Transaction) -> list[Run]:
+def active_runs(tx: Transaction, host: str | None = None) -> list[Run]:
     runs = []
-    for id in tx.get(ADMISSION, THIS).holders:
+    for id in (id for id, its in tx.get(ADMISSION, THIS).hosts.items() if host in (its, None)):
         try:
             run = tx.get(RUN, id)
             for request in run.permissions:

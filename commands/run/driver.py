@@ -9,6 +9,7 @@ from commands.run import autopilot, family, holds, pauses, permissions, promotio
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
+from domain.fleet import FLEET, gone
 from domain.flow.template import ValueMissing
 from domain.installation import THIS
 from domain.project import PROJECT, WaitNoted
@@ -53,8 +54,8 @@ def _drive_all(tx: Transaction, run_ids: Iterable[str]) -> None:
 
 
 def fill_slots(tx: Transaction) -> None:
-    while firsts := tx.get(ADMISSION, THIS).next_in_line(tx.limits.caps):
-        next_run = firsts[0]
+    while first := tx.get(ADMISSION, THIS).next_in_line(tx.limits.caps, tx.get(FLEET, THIS)):
+        next_run = first[0]
         if tx.tolerating(partial(_drive, run_id=next_run)):  # It must not hold up the queue.
             give_up_place(tx, next_run)
             tx.tolerating(partial(_fail, run_id=next_run, problem=BROKEN))
@@ -126,16 +127,18 @@ def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
     if blocked_by := holds.blockers(tx, run):
         return _queued(run, RunQueued(blocked_by=blocked_by))
     pool: Pool = "git" if work in get_args(GitWork) else run.launch.pool
-    admission = tx.get(ADMISSION, THIS)
-    caps = tx.limits.caps
-    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, holds.claim_of(tx, run), caps))
-    if run.id not in tx.get(ADMISSION, THIS).holders:
-        return _queued(run, RunQueued())
+    admission, fleet, claim = tx.get(ADMISSION, THIS), tx.get(FLEET, THIS), holds.claim_of(tx, run)
+    if claim.needs.host and fleet.host(claim.needs.host).removed:
+        return [RunFailed(problem=gone(claim.needs.host))]
+    tx.append(ADMISSION, THIS, admit(admission, run.id, pool, claim, tx.limits.caps, fleet))
+    if not (host := tx.get(ADMISSION, THIS).hosts.get(run.id)):
+        has_a_host = fleet.place(claim.needs, {})
+        return _queued(run, RunQueued(lacks="" if has_a_host else claim.needs.words))
     try:
         work_order(tx, run, work)
     except Refusal as refusal:  # Say so now: the host would never get it.
         return [RunFailed(problem=Problem.of(refusal))]
-    return [JobOrdered(number=run.jobs + 1, work=work)]
+    return [JobOrdered(number=run.jobs + 1, work=work, host=host)]
 
 
 def _queued(run: Run, queued: RunQueued) -> list[RunEvent]:

@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.active import active_runs
 from commands.run.orders import secrets_given, told, work_order
-from domain.installation import INSTALLATION, THIS
+from domain.fleet import FLEET
+from domain.installation import THIS
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
 from domain.run.events import EndReason
 from domain.run.history import RUN
@@ -28,13 +30,12 @@ class Errand:
 
 @dataclass(frozen=True)
 class Dispatch:
+    host: str
     order: Order
     attempt: int = 0
 
 
 def owed(tx: Transaction) -> list[Errand]:
-    if not tx.get(INSTALLATION, THIS).epochs:
-        return []
     return [errand for run in active_runs(tx) for errand in _errands(tx, run)]
 
 
@@ -44,20 +45,14 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     if errand not in _errands(tx, run):
         return None
     assert run.job
-    epoch = tx.get(INSTALLATION, THIS).epochs[-1]
+    order = partial(Order, epoch=tx.get(FLEET, THIS).host(run.host).epochs[-1])
     job = JobId(project=run.launch.project, run=run.id, number=errand.job)
     if errand.kind == "perform":
-        work = work_order(tx, run, run.job.work)
-        return Dispatch(
-            Order(
-                epoch=epoch,
-                body=Perform(
-                    job=job, sandbox=run.runner.sandbox, secrets=secrets_of(tx, run), work=work
-                ),
-            )
-        )
+        work, secrets = work_order(tx, run, run.job.work), secrets_of(tx, run)
+        perform = Perform(job=job, sandbox=run.runner.sandbox, secrets=secrets, work=work)
+        return Dispatch(run.host, order(body=perform))
     if errand.kind != "deliver":
-        return Dispatch(Order(epoch=epoch, body=End(job=job, reason=errand.kind)))
+        return Dispatch(run.host, order(body=End(job=job, reason=errand.kind)))
     request = tx.get(REQUEST, errand.request)
     assert request.answer and request.sent
     tx.append(REQUEST, errand.request, [DeliveryAttempted(number=request.attempts + 1)])
@@ -71,7 +66,7 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
         )
         values = json.loads(tx.text(request.answer.values) or "{}")
         body = body.but(text=told(tx, run, request), values=values, secret=secret)
-    return Dispatch(Order(epoch=epoch, body=body), request.attempts + 1)
+    return Dispatch(run.host, order(body=body), request.attempts + 1)
 
 
 def report_delivery(tx: Transaction, request_id: str, attempt: int, reply: Receipt | str) -> None:
@@ -84,7 +79,7 @@ def report_delivery(tx: Transaction, request_id: str, attempt: int, reply: Recei
 
 
 def _errands(tx: Transaction, run: Run) -> list[Errand]:
-    if not run.job:
+    if not (run.job and tx.get(FLEET, THIS).host(run.host).epochs):
         return []
     if run.job.ending:
         return [Errand(run.job.ending, run.id, run.job.number)]

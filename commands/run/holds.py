@@ -3,7 +3,10 @@
 from commands.ledger.transaction import Transaction
 from commands.task.asking import withdraw_assignment
 from domain.admission import Claim
+from domain.fleet import Needs
+from domain.run.history import RUN
 from domain.run.state import Run
+from domain.runner import NO_RUNNER
 from domain.task.events import TaskRunEnded
 from domain.task.state import TASK
 
@@ -14,8 +17,20 @@ ELSEWHERE = "a task of another project"
 def claim_of(tx: Transaction, run: Run) -> Claim:
     priority = tx.get(TASK, run.launch.task).priority
     return Claim(
-        resuming=run.has_begun, priority=priority, launched=run.launch.at, pool=run.launch.pool
+        resuming=run.has_begun,
+        priority=priority,
+        needs=_needs(tx, run),
+        launched=run.launch.at,
+        pool=run.launch.pool,
     )
+
+
+def _needs(tx: Transaction, run: Run) -> Needs:
+    launch = run.launch
+    if host := run.host if run.prepared else launch.origin and tx.get(RUN, launch.origin.run).host:
+        return Needs(host=host, settled=True)
+    runners = (each.name for each in run.runners.values() if each != NO_RUNNER)
+    return Needs.of(launch.repository, launch.host_labels, runners)
 
 
 def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:

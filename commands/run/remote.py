@@ -20,7 +20,8 @@ async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
     try:
         if not (query := await ledger.execute(partial(_query, run_id=run_id))):
             return None
-        news = await host.ask(query, News)
+        on = await ledger.execute(lambda tx: tx.get(RUN, run_id).host)
+        news = await host.ask(on, query, News)
     except Invalid as refusal:
         problem = Problem.of(refusal)
         await ledger.execute(

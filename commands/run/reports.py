@@ -8,15 +8,17 @@ from typing import assert_never, get_args
 from commands.ledger.transaction import Transaction
 from commands.run import delegating, permissions
 from commands.run.active import active_runs
-from commands.run.driver import abandon_job, advance
+from commands.run.driver import abandon_job, advance, fill_slots
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION
-from domain.installation import INSTALLATION, THIS, HostJoined
+from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged
+from domain.installation import THIS
 from domain.refusals import Refusal
+from domain.request import REQUEST
 from domain.run import events as e
 from domain.run import evidence, spending
 from domain.run.history import RUN
-from domain.run.outcomes import Crashed, Finished, Parked, TargetMerged, crashed
+from domain.run.outcomes import Crashed, Finished, Outcome, Parked, Snapshot, TargetMerged, crashed
 from domain.run.people import notices
 from domain.run.state import Run
 from domain.run.steps import dialog, results
@@ -54,40 +56,56 @@ FROM_THE_AGENT = ("message", "thought", "tool")
 
 def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
     """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
-    epochs = tx.get(INSTALLATION, THIS).epochs
-    if batch.epoch in epochs[:-1]:
-        raise Refusal("stale_epoch", "A newer journal has replaced this host's. Delete this one.")
-    if batch.epoch not in epochs:
-        _join(tx, batch.epoch, replaces=bool(epochs))
+    _greet(tx, batch)
     for sequence, report in batch.reports:
-        if problem := tx.tolerating(partial(_take, sequence=sequence, report=report)):
+        take = partial(_take, host=batch.host, sequence=sequence, report=report)
+        if problem := tx.tolerating(take):
             dropped(report, problem)
             if isinstance(report, Ended):
                 tx.tolerating(partial(abandon_job, run_id=report.job.run, problem=problem))
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
-    for run in active_runs(tx):
+    for run in active_runs(tx, batch.host):
         tx.tolerating(partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs))))
-    return Taken(disowned=tuple(each.job for each in batch.gauges if _is_quarantined(tx, each.job)))
+    jobs = (each.job for each in batch.gauges)
+    return Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
 
-def host_lost(tx: Transaction) -> None:
-    """Only the host's journal can say what became of the jobs, so they stay owed."""
-    for run in active_runs(tx):
-        if not run.host_lost:
-            record(tx, run.id, [e.HostLost()])
+def delays(tx: Transaction, batch: Batch) -> list[float]:
+    """In seconds, for each answer that the batch is about to acknowledge."""
+    settled = (report for _, report in batch.reports if isinstance(report, Settled))
+    heard = tx.readable(REQUEST, (each.request for each in settled if each.state == "delivered"))
+    return [
+        (tx.now - r.answer.at).total_seconds() for r in heard if r.answer and r.state == "saved"
+    ]
 
 
-def _join(tx: Transaction, epoch: str, *, replaces: bool) -> None:
+def cut_job(tx: Transaction, run_id: str, outcome: Outcome, held: Snapshot | None = None) -> None:
+    """Ends it with no word from its host."""
+    if (run := tx.get(RUN, run_id)).job:
+        job = JobId(project=run.launch.project, run=run.id, number=run.jobs)
+        end_job(tx, run, Ended(job=job, outcome=outcome, snapshot=held))
+
+
+def _greet(tx: Transaction, batch: Batch) -> None:
     """No job ordered under a lost journal is sent to the new one: it may already have run."""
-    lost = crashed("journal_lost", "The host lost its journal, and with it what this job did.")
-    for run in active_runs(tx) if replaces else []:
-        if run.job:
-            job = JobId(project=run.launch.project, run=run.id, number=run.job.number)
-            end_job(tx, run, Ended(job=job, outcome=lost))
-    tx.append(INSTALLATION, THIS, [HostJoined(epoch=epoch)])
+    host = tx.get(FLEET, THIS).host(batch.host)
+    if host.removed or not (host.key or batch.host == LOCAL):
+        raise Refusal("host_removed", "This host is not one of the installation's.")
+    if batch.epoch in host.epochs[:-1]:
+        raise Refusal("stale_epoch", "A newer journal has replaced this host's. Delete this one.")
+    if batch.epoch not in host.epochs:
+        lost = crashed("journal_lost", "The host lost its journal, and with it what this job did.")
+        for run in active_runs(tx, batch.host) if host.epochs else []:
+            cut_job(tx, run.id, lost)
+        tx.append(FLEET, THIS, [HostJoined(name=batch.host, epoch=batch.epoch)])
+    if not host.present:
+        tx.append(FLEET, THIS, [PresenceChanged(name=batch.host, present=True)])
+        fill_slots(tx)
 
 
-def _take(tx: Transaction, sequence: int, report: Report) -> None:
+def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
+    if (run := tx.get(RUN, report.job.run)).host != host:
+        return
     if isinstance(report, Entry):
         at = datetime.fromtimestamp(report.time, UTC)
         place = (report.job.run, report.job.number, report.number, sequence)
@@ -96,7 +114,6 @@ def _take(tx: Transaction, sequence: int, report: Report) -> None:
         for run in tx.readable(RUN, [report.job.run] if report.kind in FROM_THE_AGENT else []):
             record(tx, run.id, dialog.heard(run) if run.jobs == report.job.number else [])
         return
-    run = tx.get(RUN, report.job.run)
     if not run.job or run.job.number != report.job.number:
         return
     match report:
@@ -206,11 +223,7 @@ def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Noti
     return [notice for notice, holds in found.items() if holds]
 
 
-def _is_quarantined(tx: Transaction, job: JobId) -> bool:
-    """It has lost its place while its job still runs, which nothing else brings about."""
-    if job.run in tx.get(ADMISSION, THIS).holders:
-        return False
-    try:
-        return tx.get(RUN, job.run).job is not None
-    except Refusal:
-        return True
+def _is_owned(tx: Transaction, host: str, job: JobId) -> bool:
+    """A Run that is quarantined has lost its place."""
+    is_here = tx.get(ADMISSION, THIS).hosts.get(job.run) == host
+    return is_here and any(run.jobs == job.number for run in tx.readable(RUN, [job.run]))

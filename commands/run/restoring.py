@@ -2,15 +2,13 @@
 
 from commands.ledger.transaction import Transaction
 from commands.run.recording import record, record_permission
-from commands.run.reports import end_job
+from commands.run.reports import cut_job
 from domain.request import REQUEST, RequestEnded
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.history import RUN
 from domain.run.outcomes import Crashed, Snapshot
 from domain.run.people import halts
 from domain.values import Problem, Value
-from schemas.host.orders import JobId
-from schemas.host.reports import Ended
 
 RESTORED = Problem(
     code="restored",
@@ -59,5 +57,4 @@ def crash(tx: Transaction, run_id: str) -> None:
     """Its job ends as it does when the host dies, with the tree that it had got to."""
     run = tx.get(RUN, run_id)
     if run.job:
-        job = JobId(project=run.launch.project, run=run.id, number=run.job.number)
-        end_job(tx, run, Ended(job=job, outcome=Crashed(problem=RESTORED), snapshot=run.lost))
+        cut_job(tx, run_id, Crashed(problem=RESTORED), run.lost)

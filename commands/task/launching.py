@@ -126,6 +126,7 @@ def _pin(
         runners=runners | {"": usual or NO_RUNNER},
         mode=choices.mode,
         sockets=defaults.sockets,
+        host_labels=defaults.host_labels,
         setup=defaults.setup,
         detected=defaults.detected,
         budgets={"run": choices.run_budget, "task": choices.task_budget},

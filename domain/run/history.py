@@ -33,7 +33,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(abandoned=True)
         case e.JobOrdered():
             attempt = run.attempt and _next_job(run.attempt, event.work)
-            job = Job(number=event.number, work=event.work)
+            job, run = Job(number=event.number, work=event.work), run.but(host=event.host)
             return run.but(
                 job=job, jobs=event.number, queued=None, awaits_turn=False, attempt=attempt
             )

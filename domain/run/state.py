@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from domain.budget import Budget, Usage
+from domain.fleet import lost
 from domain.flow.graph import Policy
 from domain.flow.verdict import Verdict
 from domain.policy.modes import Mode
@@ -18,7 +19,6 @@ Status = Literal[
     "pending", "running", "needs_input", "waiting", "human_working",
     "review", "done", "stopped", "failed", "crashed", "abandoned"
 ]  # fmt: skip
-HOST_LOST = Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
 
 
 class Job(Value):
@@ -161,6 +161,8 @@ class Run(Value):
     """What its worktree held, until that has been made again."""
     cleared: e.WorktreeRemoved | e.WorktreeKept | None = None
 
+    host: str = ""
+    """That of its latest job. Once it has a worktree, it stays there."""
     job: Job | None = None
     jobs: int = 0
     last_outcome: Outcome | None = None
@@ -356,7 +358,8 @@ class Run(Value):
     def problem(self) -> Problem | None:
         asked = self.halt.question.problem if self.halt else None
         unseen = self.remote.problem if self.status == "waiting" else None
-        return HOST_LOST if self.host_lost else asked or self.paused or self.last_problem or unseen
+        absent = lost(self.host) if self.host_lost else None
+        return absent or asked or self.paused or self.last_problem or unseen
 
     def artifact(self, id: str) -> Evidence | None:
         return self.evidence.get(e.artifact_key(id))

@@ -1,21 +1,22 @@
 """A process that outlives the command that started it."""
 
 import fcntl
+import os
 import random
 import signal
 import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from domain.refusals import Unavailable
+from domain.refusals import Refusal, Unavailable
 
 START_SECONDS, STOP_SECONDS = 60, 20
 
@@ -73,6 +74,17 @@ class Part:
             )
             lock.write(str(process.pid))
         threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """This very process is the part."""
+        if pid := self.pid:
+            raise Refusal("already_running", f"This home's {self.name} runs as process {pid}.")
+        self.await_exit()
+        with self.pid_file.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            print(os.getpid(), end="", file=lock, flush=True)
+            yield
 
     def await_ready(self, is_ready: Callable[[], object]) -> None:
         if not _within(START_SECONDS, lambda: not self.pid or is_ready()) or not self.pid:

@@ -45,6 +45,7 @@ class Jobs:
     def start(self, order: Perform) -> None:
         worker = Worker(order.job, self._journal, self._places, self._room, Mask(order.secrets))
         self._workers[order.job] = worker
+        log.info("job began", run=order.job.run, job=order.job.number, work=order.work.type)
         self._spawn(order.job, self._perform(worker, order))
 
     def end(self, job: JobId, reason: EndReason) -> None:
@@ -79,6 +80,7 @@ class Jobs:
         task.add_done_callback(self._tasks.discard)
 
     async def _report(self, job: JobId, work: Coroutine[Any, Any, Ended]) -> None:
+        structlog.contextvars.bind_contextvars(run=job.run, job=job.number)
         try:
             ended = await work
         except Exception as error:
@@ -94,6 +96,7 @@ class Jobs:
                 ended = ended.but(outcome=_fault(job, error))
         self._journal.end(_masked(ended, worker.mask) if worker else ended)
         self._workers.pop(job, None)
+        log.info("job ended", outcome=ended.outcome.type)
 
     async def _last_snapshot(self, job: JobId) -> Snapshot:
         """A full disk must not undo a finished job: it waits for room, unless told to end."""

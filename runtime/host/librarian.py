@@ -52,7 +52,7 @@ class Turns:
 
     async def _converse(self, query: Converse) -> Said:
         loop, places = asyncio.get_running_loop(), self._places
-        agent = query.agent.but(config=query.agent.config.but(writable=()))
+        agent = await places.ready(query.agent.but(config=query.agent.config.but(writable=())))
         await places.sandbox.check()
         with (
             tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as own,
@@ -88,7 +88,9 @@ class Turns:
         body = ToolMessage(turn=turn, text=text).model_dump_json().encode()
         while worker.conversation:
             try:
-                return await self._bus.call(TOOL_CALLS, body, TOOL_SECONDS)
+                return await self._bus.call(
+                    f"from.{self._bus.host}.{TOOL_CALLS}", body, TOOL_SECONDS
+                )
             except Unreachable:
                 await asyncio.sleep(RETRY_SECONDS)
         return b""

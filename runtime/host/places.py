@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class Places:
     turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     """One fetch or promotion at a time for each project."""
     ports: Ports = field(default_factory=Ports)
+    furnish: Callable[["Places", Agent], Agent] = lambda places, agent: agent
+    """Makes an agent ready to start on this machine. That may take minutes."""
 
     @classmethod
     def under(cls, home: Path, bwrap: Path | None, agent_start_seconds: float = 30) -> "Places":
@@ -78,6 +81,9 @@ class Places:
             | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
             sandboxed=sandboxed,
         )
+
+    async def ready(self, agent: Agent) -> Agent:
+        return await asyncio.to_thread(self.furnish, self, agent)
 
     def agent_box(self, box: Box, agent: Agent, home: Path) -> Box:
         """Each Run has its own copy of the runner's home. Only the sign-in files are shared."""

@@ -109,17 +109,16 @@ async def _try(places: Places, query: Try) -> Trial:
 
 async def _probe(places: Places, query: Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
-    config = query.agent.config
-    if config.sandbox:
+    if (agent := await places.ready(query.agent)).config.sandbox:
         await places.sandbox.check()
     with (
         tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,
         _unheard_worker(places, "") as worker,
     ):
         (cwd := Path(temp, "worktree")).mkdir()
-        box = places.agent_box(Box(cwd=cwd, writable=[cwd]), query.agent, Path(temp, "home"))
+        box = places.agent_box(Box(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))
 
-        ended = await run_agent(worker, box, Prompt(agent=query.agent, text=""), None)
+        ended = await run_agent(worker, box, Prompt(agent=agent, text=""), None)
     if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
         raise Invalid(ended.outcome.problem.code, ended.outcome.problem.message)
     return Nothing()

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import sqlite3
+import time
 from contextlib import suppress
 from uuid import uuid4
 
@@ -19,7 +20,7 @@ from runtime.host.journal import Journal
 from runtime.host.librarian import Turns
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from schemas.host.orders import Order
+from schemas.host.orders import LEASE_SECONDS, Order, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
@@ -47,10 +48,11 @@ class HostService:
         self._turns = Turns(bus, places)
 
     async def serve(self, until: asyncio.Event) -> None:
-        await self._bus.serve("host.ping", self._greet)
+        own = f"host.{self._bus.host}"
+        await self._bus.serve(f"{own}.ping", self._greet)
         await self._jobs.close_orphans()
-        await self._bus.serve("host.orders", self._take_order)
-        await self._bus.serve("host.queries", self._answer)
+        await self._bus.serve(f"{own}.orders", self._take_order)
+        await self._bus.serve(f"{own}.queries", self._answer)
         async with asyncio.TaskGroup() as group:
             reporting = group.create_task(self._report_for_ever())
             await until.wait()
@@ -74,7 +76,10 @@ class HostService:
         return b""
 
     async def _take_order(self, body: bytes) -> bytes:
-        return self._desk.take(Order.model_validate_json(body)).model_dump_json().encode()
+        order = Order.model_validate_json(body)
+        is_live = order.lease and 0 <= time.monotonic() - order.lease < LEASE_SECONDS
+        receipt = self._desk.take(order) if is_live else Receipt(status="lease_expired")
+        return receipt.model_dump_json().encode()
 
     async def _answer(self, body: bytes) -> bytes:
         try:
@@ -98,13 +103,15 @@ class HostService:
             batch = {
                 "epoch": self._journal.epoch,
                 "process": self._process,
+                "clock": time.monotonic(),
+                "journal_bytes": int(self._journal.backlog),
                 "pressure_seconds": self._pressure.seconds,
                 "gauges": [each.model_dump(mode="json") for each in self._jobs.gauges()],
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],
             }
             try:
                 reply = await self._bus.call(
-                    "host.reports", orjson.dumps(batch), 5 + len(rows) / 10
+                    f"from.{self._bus.host}.reports", orjson.dumps(batch), 5 + len(rows) / 10
                 )
             except Unreachable:
                 await asyncio.sleep(RESEND_SECONDS)

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from domain.budget import Budget
+from domain.fleet import Words
 from domain.forge import Forge, ForgeKind
 from domain.policy.modes import Mode
 from domain.project import Defaults, Setup
@@ -35,6 +36,7 @@ class ProjectChanges(Body):
     sockets: tuple[Annotated[str, Field(pattern=r"^/[^\x00]{1,200}$")], ...] | None = Field(
         None, max_length=10
     )
+    host_labels: Words | None = None
     bindings: Bindings = {}
     run_budget: Budget | None = None
     task_budget: Budget | None = None

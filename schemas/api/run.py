@@ -89,6 +89,8 @@ class RunSummary(Read):
 
 class RunView(RunSummary):
     flow_revision: str
+    host: str
+    """The machine that has its worktree. It is empty until the Run has been placed."""
     scripted: bool
     sandboxed: bool
     mode: Mode

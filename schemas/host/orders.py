@@ -12,6 +12,8 @@ from domain.values import Value
 from schemas.flow.package import PackedFile
 from schemas.host.branches import BranchWork, Upstream
 
+LEASE_SECONDS = 5
+
 
 class JobId(Value):
     project: str
@@ -151,8 +153,11 @@ class Deliver(Value):
 class Order(Value):
     epoch: str
     """The journal that it is meant for. A host with another one refuses it."""
+    lease: float | None = None
+    """The host's own clock in the last batch that the server heard. It is good for `LEASE_SECONDS`,
+    so an order that was held up on the way is dead before the Run can move on without the host."""
     body: Perform | End | Deliver = Field(discriminator="type")
 
 
 class Receipt(Value):
-    status: Literal["taken", "backpressure", "agent_gone", "wrong_epoch"]
+    status: Literal["taken", "backpressure", "agent_gone", "wrong_epoch", "lease_expired"]

@@ -1,9 +1,11 @@
 """What the server asks a host. A query is safe to repeat, so none is journaled."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Protocol, TypeVar
 
 from pydantic import Field, JsonValue
 
+from domain.fleet import Needs
 from domain.forge import ForgeKind
 from domain.project import Setup
 from domain.run.outcomes import Base
@@ -142,7 +144,7 @@ class EndTurn(Value):
     turn: TurnId
 
 
-TOOL_CALLS = "host.tools"
+TOOL_CALLS = "tools"
 
 
 class ToolMessage(Value):
@@ -171,10 +173,16 @@ class Reply(Value):
 R = TypeVar("R", bound=Value)
 
 
+class Sign(Value):
+    """Of a host that is reporting."""
+
+    process: str
+    journal_bytes: int
+
+
 class Host(Protocol):
     @property
-    def process(self) -> str | None:
-        """The host process that is reporting, if any is."""
+    def present(self) -> Mapping[str, Sign]: ...
 
-    async def ask(self, query: Query | TurnQuery, result: type[R]) -> R:
+    async def ask(self, on: str | Needs, query: Query | TurnQuery, result: type[R]) -> R:
         """Raises a refusal if the host cannot answer, or is not there."""

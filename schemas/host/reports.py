@@ -7,6 +7,7 @@ from pydantic import Field
 from domain.action import Action
 from domain.assessment import Assessment
 from domain.budget import Usage
+from domain.fleet import LOCAL
 from domain.form import Field as FormField
 from domain.request import AgentKind, Ending, Option
 from domain.run.outcomes import Outcome, Snapshot
@@ -118,8 +119,12 @@ class Gauge(Value):
 class Batch(Value):
     """With no reports, it is a heartbeat."""
 
+    host: str = LOCAL
+    """The server takes it from the subject, which NATS lets only that host use."""
     epoch: str
     process: str
+    clock: float = 0
+    journal_bytes: int = 0
     pressure_seconds: float | None = None
     reports: tuple[tuple[int, Report], ...] = ()
     gauges: tuple[Gauge, ...] = ()
@@ -129,4 +134,4 @@ class Taken(Value):
     """The server's reply, once a batch is committed."""
 
     disowned: tuple[JobId, ...] = ()
-    """Jobs of quarantined Runs. No order can be given for them, so the host ends them."""
+    """Jobs of Runs that have moved on or are quarantined. The host ends them."""

@@ -15,6 +15,7 @@ from signoff.cli import (
     connection,
     doctor,
     evidence,
+    fleet,
     flow,
     librarian,
     mcp,
@@ -43,6 +44,8 @@ app = typer.Typer(
 for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
     app.add_typer(commands.app)
 app.add_typer(policy.of_runs)
+app.add_typer(fleet.of_servers)
+app.add_typer(fleet.app, name="host")
 for commands in (backup, librarian, mcp):
     app.add_typer(commands.app)
 for name, group in {

@@ -95,6 +95,9 @@ def set_defaults(
     socket: Annotated[
         list[str] | None, typer.Option(help="One that checks may use. It leaves the sandbox.")
     ] = None,
+    host_label: Annotated[
+        list[str] | None, typer.Option(help="Work only on hosts with this. Repeatable.")
+    ] = None,
     bind: Bind = None,
     run_budget: RunBudget = None,
     task_budget: TaskBudget = None,
@@ -109,6 +112,7 @@ def set_defaults(
     )
     body |= {"mode_limit": mode_limit, "allow_autopilot": allow_autopilot}
     body["second_person"] = second_person
+    body["host_labels"] = host_label and list(filter(None, host_label))
     body["sockets"] = socket and [os.path.abspath(path) for path in socket if path]
     changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")

@@ -190,6 +190,7 @@ def _valid(config: dict[str, Any]) -> "RunnerConfig":
 
 
 def _sign_in(config: dict[str, Any], command: list[str]) -> None:
+    from runtime.embedded.programs import Programs
     from runtime.host.signin import sign_in
     from signoff.presets import PRESETS
 
@@ -198,8 +199,7 @@ def _sign_in(config: dict[str, Any], command: list[str]) -> None:
             raise Invalid(
                 "login_unknown", f"Say how: `signoff runner login {config['name']} -- COMMAND`."
             )
-        program = config["command"][: len(config["command"]) - len(preset.arguments)]
-        command = [*program, *preset.login]
+        command = [*preset.install(Programs(Home.current().programs, progress)), *preset.login]
     at_home = _valid(config).but(hidden=())  # There, the same paths hold its own settings.
     if code := asyncio.run(sign_in(local_places(), at_home, command)):
         raise Refusal("login_failed", f"The agent's sign-in exited with code {code}.")

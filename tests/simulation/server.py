@@ -2,11 +2,14 @@
 
 from functools import partial
 
+from commands import fleet
 from commands.run import deadlines, errands, reports
+from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import SYSTEM
 from runtime.courier import Courier
-from runtime.host_link import AWAY_SECONDS, LOST_SECONDS, ORDER_SECONDS
+from runtime.host_link import LOST_SECONDS, ORDER_SECONDS
+from runtime.presence import AWAY_SECONDS
 from schemas.host.orders import Receipt
 from schemas.host.reports import Batch
 from tests.simulation.network import NOBODY_THERE
@@ -91,7 +94,7 @@ class Server:
         self._ticked_at, self._news = self._world.seconds, True
         self.execute(deadlines.sweep)
         if not self.host.up and self._world.seconds - self._heard_at > LOST_SECONDS:
-            self.execute(reports.host_lost)
+            self.execute(partial(fleet.lose, name=LOCAL))
 
     def _find_what_is_due(self):
         self._news = False

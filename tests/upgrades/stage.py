@@ -10,6 +10,7 @@ from commands.run import answering, errands, reports
 from commands.runner import add_runner
 from commands.task.editing import create_task
 from commands.task.launching import launch
+from domain.fleet import FLEET, LOCAL
 from domain.installation import INSTALLATION, THIS
 from domain.project import Setup
 from domain.run import outcomes as o
@@ -79,7 +80,7 @@ class Stage:
         return self._ledger.get(stream, id)
 
     def report(self, *reported, **more):
-        epoch = (self.get(INSTALLATION, THIS).epochs or ["journal"])[-1]
+        epoch = (self.get(FLEET, THIS).host(LOCAL).epochs or ["journal"])[-1]
         numbered = tuple(enumerate(reported, self.position))
         batch = Batch(epoch=epoch, process="host", reports=numbered, **more)
         self.do(reports.receive, batch, never_dropped, actor=SYSTEM)

@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from commands import account, signin
 from domain.access import SCOPES, Reach
 from domain.account import WrongPassword
+from domain.fleet import LOCAL
 from queries.account import tokens
 from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
 from schemas.api.base import Page
@@ -22,7 +23,7 @@ async def health(call: Anybody) -> Health:
     return Health(
         installation=ledger.id,
         url=call.services.url,
-        host=call.host.process,
+        host=local.process if (local := call.host.present.get(LOCAL)) else None,
         caught_up=not call.catching_up,
     )
 

@@ -62,19 +62,12 @@ async def list_statements(
 @router.post("/projections/rebuild", status_code=202)
 async def rebuild(call: Admin) -> Rebuilding:
     """The pages read the old read models until the new ones are whole."""
-    call.services.rebuilder.begin()
-    return await get_rebuilding(call)
+    return await call.services.rebuild(True)
 
 
 @router.get("/projections/rebuild")
 async def get_rebuilding(call: Admin) -> Rebuilding:
-    rebuilder, total = call.services.rebuilder, call.services.ledger.committed.value
-    return Rebuilding(
-        running=rebuilder.running,
-        position=rebuilder.position,
-        total=total,
-        failure=rebuilder.failure,
-    )
+    return await call.services.rebuild(False)
 
 
 async def download(call: Call, options: ExportOptions) -> StreamingResponse:

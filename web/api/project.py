@@ -4,6 +4,7 @@ from uuid import uuid4
 from fastapi import APIRouter
 
 from commands import project as commands
+from domain.fleet import Needs
 from domain.forge import Forge
 from queries import project as queries
 from schemas.api.base import Page
@@ -20,13 +21,14 @@ router = APIRouter(tags=["projects"])
 @router.post("/projects", status_code=201)
 async def add_project(call: Admin, new: NewProject) -> ProjectView:
     id, added = str(uuid4()), None
+    needs = Needs.of(new.repository.strip(), new.host_labels or ())
     try:
         query = Inspect(project=id, repository=new.repository.strip(), branch=new.target_branch)
-        found = await call.host.ask(query, Repository)
+        found = await call.host.ask(needs, query, Repository)
         added = await call.execute(lambda tx: commands.add_project(tx, id, new, found))
     finally:
         if added != id:
-            await call.host.ask(Forget(project=id), Nothing)
+            await call.host.ask(needs, Forget(project=id), Nothing)
     return await get_project(call, added)
 
 
@@ -63,7 +65,8 @@ async def attach_flow(call: Admin, id: str, new: NewFlow) -> FlowView:
 async def connect_forge(call: Admin, id: str, new: NewForge) -> ProjectView:
     """The token is tried first, and then stored encrypted."""
     query = await call.consult(lambda tx: commands.forge_query(tx, id, new))
-    forge = await call.host.ask(query, Forge)
+    needs = await call.consult(lambda tx: commands.needs_of(tx, id))
+    forge = await call.host.ask(needs, query, Forge)
     await call.execute(lambda tx: commands.connect_forge(tx, id, forge, new.token))
     return await get_project(call, id)
 
@@ -77,6 +80,7 @@ async def disconnect_forge(call: Admin, id: str) -> None:
 async def try_project(call: Admin, id: str) -> Trial:
     """Recognises how the project builds, tries that in the sandbox, and keeps it if it works."""
     order = await call.consult(lambda tx: commands.trial_order(tx, id))
-    trial = await call.host.ask(order, Trial)
+    needs = await call.consult(lambda tx: commands.needs_of(tx, id))
+    trial = await call.host.ask(needs, order, Trial)
     await call.execute(lambda tx: commands.adopt(tx, id, trial))
     return trial

@@ -32,7 +32,7 @@ async def get_diff(
     view = DiffView()
     if query := queries.diff_query(run, selection, reviewed):
         ticks = (await queries.review(reader, run.id)).viewed.get(account, {})
-        view = queries.diff_view(await call.host.ask(query, Changes), ticks)
+        view = queries.diff_view(await call.host.ask(run.host, query, Changes), ticks)
     view.catching_up = call.catching_up
     return view
 

@@ -3,12 +3,13 @@ from fastapi import APIRouter
 from commands import runner as commands
 from commands.ledger.transaction import Transaction
 from commands.run.actions import resume_runner
+from domain.fleet import Needs
 from queries import project as queries
 from schemas.api.base import Page
 from schemas.api.runner import NewRunner, RunnerView
 from schemas.host.orders import Agent
 from schemas.host.queries import Nothing, Probe
-from web.call import Admin, Viewer
+from web.call import Admin, Call, Viewer
 
 router = APIRouter(tags=["runners"])
 
@@ -22,7 +23,7 @@ async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
         resume_runner(tx, new.config.name)
 
     if new.check:
-        await call.host.ask(Probe(agent=Agent(config=new.config, secrets=new.secrets)), Nothing)
+        await _probe(call, Agent(config=new.config, secrets=new.secrets))
     await call.execute(add)
     return RunnerView(name=new.config.name, config=new.config, paused=None)
 
@@ -35,7 +36,7 @@ async def list_runners(call: Viewer) -> Page[RunnerView]:
 @router.post("/runners/{name}/check", status_code=204)
 async def check_runner(call: Admin, name: str) -> None:
     agent = await call.consult(lambda tx: commands.agent_of(tx, commands.runner_named(tx, name)))
-    await call.host.ask(Probe(agent=agent), Nothing)
+    await _probe(call, agent)
 
 
 @router.post("/runners/{name}/resume", status_code=204)
@@ -47,3 +48,7 @@ async def resume(call: Admin, name: str) -> None:
 @router.delete("/runners/{name}", status_code=204)
 async def remove_runner(call: Admin, name: str) -> None:
     await call.execute(lambda tx: commands.remove_runner(tx, name))
+
+
+async def _probe(call: Call, agent: Agent) -> None:
+    await call.host.ask(Needs(runners=(agent.config.name,)), Probe(agent=agent), Nothing)

@@ -2,6 +2,7 @@ from fastapi import APIRouter, Response
 
 from commands.run import takeover
 from domain.refusals import Refusal
+from domain.run.history import RUN
 from schemas.api.run import RunView
 from schemas.api.takeover import NewReturn
 from schemas.host.branches import CommitId
@@ -50,7 +51,8 @@ async def release(call: Member, id: str, response: Response) -> RunView:
 async def get_commits(call: Member, id: str, have: CommitId | None = None) -> Checkout:
     """A git pack of the Run's branch, less what a commit that you `have` holds."""
     query = await call.consult(lambda tx: takeover.pack_query(tx, id, have))
-    return await call.host.ask(query, Checkout)
+    host = await call.consult(lambda tx: tx.get(RUN, id).host)
+    return await call.host.ask(host, query, Checkout)
 
 
 def _is_back(run: RunView) -> bool:

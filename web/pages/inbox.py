@@ -42,7 +42,7 @@ async def inbox(
     return await page(
         call,
         "inbox.html",
-        screen=await screen(call, query, kept),
+        screen=await screen(call, run.host if run else "", query, kept),
         ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
         all=all,
         task=await task(reader, call.rights, shown.task_id) if shown and not run else None,

@@ -64,7 +64,7 @@ async def review(
     run, reader, account = context["run"], await call.reader(), call.actor.id
     reviewed = await reviews.last_reviewed(reader, run.id, account)
     query = reviews.diff_query(run, address, reviewed)
-    shown, state = await screen(call, query, kept), await reviews.review(reader, run.id)
+    shown, state = await screen(call, run.host, query, kept), await reviews.review(reader, run.id)
     response = await page(
         call,
         "review.html",
@@ -89,7 +89,7 @@ async def piece(call: Viewer, id: str, asked: Annotated[Piece, Query()]) -> HTML
     run = await _run(call, id)
     wanted = asked.model_dump(include={"base", "tree", "path", "start"})
     query = Diff(project=run.project_id, lines=PIECE_LINES, **wanted)
-    [file] = (await call.host.ask(query, Changes)).files
+    [file] = (await call.host.ask(run.host, query, Changes)).files
     rows = await asyncio.to_thread(file_rows, file, asked.old, asked.new)
     return render("parts/diff_fragment.html", run=run, asked=asked, file=file, rows=rows)
 

@@ -31,14 +31,14 @@ def _kept(signoff_kept: Annotated[str, Header(max_length=100)] = "") -> str:
 Kept = Annotated[str, Depends(_kept)]
 
 
-async def screen(call: Call, query: Diff | None, kept: str) -> Screen:
+async def screen(call: Call, host: str, query: Diff | None, kept: str) -> Screen:
     """With the host down there is no diff, but the rest of a page still shows."""
     if not query:
         return Screen()
     if (key := digest(query.model_dump_json().encode())[:16]) == kept:
         return Screen(key)
     try:
-        changes = await call.host.ask(query, Changes)
+        changes = await call.host.ask(host, query, Changes)
     except Refusal as refusal:
         return Screen(refusal.code, trouble=Problem.of(refusal))
     return Screen(key, changes, await asyncio.to_thread(_first_rows, changes))

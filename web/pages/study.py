@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
+from domain.run.history import RUN
 from domain.study.state import study_id
 from queries import project, task
 from queries import study as studies
@@ -23,7 +24,9 @@ async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLRespo
     for each in found.candidates if found.state != "gathering" and kept != key else ():
         if origin := each.exhibit.origin:
             trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
-            screens[each.label] = await screen(call, Diff(project=of_task.project_id, **trees), "")
+            host = (await reader.state(RUN, origin.run)).host
+            query = Diff(project=of_task.project_id, **trees)
+            screens[each.label] = await screen(call, host, query, "")
     return await page(
         call,
         "study.html",

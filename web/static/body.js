@@ -13,6 +13,7 @@ export async function bodyOf(form, button, body) {
       const inner = path.slice(0, -1).reduce((outer, step) => (outer[step] ??= {}), body);
       inner[path.at(-1)] = make(inner[path.at(-1)]);
     };
+    if (name.endsWith("[]") && patches) put((list = []) => list);
     if (name.endsWith("[]")) for (const item of await itemsOf(value)) put((list = []) => [...list, item]);
     else if (value !== "") put(() => value);
     else if (patches) put(() => (path[1] ? "" : null));

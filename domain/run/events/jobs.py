@@ -25,6 +25,7 @@ class JobOrdered(Event):
     kind = "run.job_ordered"
     number: int
     work: Work
+    host: str
 
 
 class JobEndRequested(Event):

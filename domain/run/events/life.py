@@ -63,6 +63,7 @@ class RunLaunched(Event):
     target_branch: str
     promotion: Method = "merge"
     sockets: tuple[str, ...] = ()
+    host_labels: tuple[str, ...] = ()
     pool: CappedPool = "slots"
     origin: Origin | None = None
     parent: Parent | None = None
@@ -82,6 +83,8 @@ class RunQueued(Event):
     kind = "run.queued"
     blocked_by: tuple[str, ...] = ()
     """Tasks, in words. With none, it waits for a slot."""
+    lacks: str = ""
+    """The host that it needs, in words, if none like that takes Runs."""
 
 
 class RunAbandoned(Event):

@@ -6,7 +6,7 @@ from domain.request import Question
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.people import halts
-from domain.run.state import HOST_LOST, Run
+from domain.run.state import Run
 from domain.run.steps import gates
 from domain.values import Actor
 
@@ -55,8 +55,8 @@ def can_interrupt(run: Run) -> bool:
 
 def recovery(run: Run) -> str:
     """The request whose `recover` option restores a crashed Run."""
-    if run.host_lost:
-        raise Refusal(HOST_LOST.code, HOST_LOST.message)
+    if run.host_lost and run.problem:
+        raise Refusal(run.problem.code, run.problem.message)
     if not (run.halt and run.halt.reason == "crashed"):
         raise Refusal(
             "not_crashed", f"Only a crashed Run can be recovered. This one is {run.status}."

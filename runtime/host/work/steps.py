@@ -98,6 +98,7 @@ async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
         if n.startswith(("SIGNOFF_", "MAISTER_")) and f"${n}" in order.text.replace("${", "$")
     )
     text = order.text + "".join(f"\n\n${name} is {box.env[name]}" for name in named)
+    order = order.but(agent=await worker.places.ready(order.agent))
     box = worker.places.agent_box(
         box, order.agent, worktree.folder / f"agent-{order.agent.config.name}"
     )

@@ -2,19 +2,22 @@
 
 from datetime import timedelta
 
-from commands import connection, people, policy, project, runner, signin
+from commands import connection, fleet, people, policy, project, runner, signin
 from commands.access import member_named
 from commands.notification import channels, messages
 from commands.task import asking, editing, relations, schedules
 from commands.task.launching import launch
 from domain.account import ACCOUNT, Identity, PasswordSet
 from domain.connection import Connection
+from domain.fleet import FLEET, JournalsForgotten
 from domain.forge import Forge
+from domain.installation import THIS
 from domain.notification import Notice
 from domain.runner import RunnerConfig
 from domain.task.relations import Relation
 from domain.values import Problem
 from schemas.api.clarification import NewClarification
+from schemas.api.fleet import NewHost
 from schemas.api.notification import NewChannel
 from schemas.api.people import NewPerson, PersonChanges
 from schemas.api.project import ProjectChanges
@@ -33,6 +36,14 @@ def play_an_account(stage):
     member = stage.do(signin.with_identity, vouched, signin.Admission("secret", "proof"))
     stage.append(ACCOUNT, member.id, PasswordSet())
     stage.do(signin.reset, member.id)
+
+
+def play_a_host(stage):
+    name = stage.unique("host")
+    stage.do(fleet.add, NewHost(name=name, labels=("gpu",)), name)
+    stage.do(fleet.enrol, name, "key")
+    stage.do(fleet.remove, name)
+    stage.append(FLEET, THIS, JournalsForgotten())
 
 
 def play_a_project(stage):

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from commands import policy, review
-from commands.run import actions, answering, deadlines, errands, remote, reports, takeover
+from commands import fleet, policy, review
+from commands.run import actions, answering, deadlines, errands, remote, takeover
 from commands.task import asking
 from commands.task.launching import relaunch
 from domain.action import Action
@@ -108,7 +108,7 @@ def play_permissions(stage):
 def play_troubles(stage):
     run = stage.launch(WORK, prepared=None, run_budget=Budget(tokens=100))
     run.end(o.SetupChanged(setup=Setup(test="make test")), "base").answer("trust").end(PREPARED)
-    stage.do(reports.host_lost)
+    stage.do(fleet.lose, "local")
     stage.report(gauges=(r.Gauge(job=run.job, usage=Usage(), repeats=9),))
     run.answer(run.state.halt.question.options[0].id)
     run.end(o.RunnerUnavailable(problem=Problem(code="quota", message="It is spent.")))

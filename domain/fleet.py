@@ -1,0 +1,176 @@
+"""The machines that work for an installation, and which of them can take a Run."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Annotated, assert_never
+
+from pydantic import Field
+
+from domain.values import Event, Problem, Stream, Value
+
+LOCAL = "local"
+"""The host that `signoff up` starts. It needs no token, and only it can open a project's path."""
+HostName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")]
+Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")]
+Words = Annotated[tuple[Word, ...], Field(max_length=50)]
+
+
+class Offer(Value):
+    labels: Words = ()
+    runners: Words = ()
+    """With none, it serves every runner."""
+    slots: int | None = Field(None, ge=1, le=10_000)
+    draining: bool = False
+
+
+class Needs(Value):
+    host: str | None = None
+    labels: tuple[str, ...] = ()
+    runners: tuple[str, ...] = ()
+    settled: bool = False
+    """Its worktree, or the one that it starts from, is on `host`. It needs only room there."""
+
+    @classmethod
+    def of(cls, repository: str, labels: Iterable[str], runners: Iterable[str] = ()) -> "Needs":
+        host = LOCAL if repository.startswith("/") else None
+        return cls(host=host, labels=tuple(labels), runners=tuple(sorted(set(runners))))
+
+    @property
+    def words(self) -> str:
+        wanted = [f"the label {each}" for each in self.labels]
+        wanted += [f"the runner {each}" for each in self.runners]
+        which = f"the host {self.host}" if self.host else "a host"
+        return f"{which} with {' and '.join(wanted)}" if wanted and not self.settled else which
+
+
+class HostInvited(Event):
+    kind = "fleet.host_invited"
+    name: str
+    token_hash: str
+    expires: datetime
+
+
+class HostEnrolled(Event):
+    """From now on its token works only together with this key."""
+
+    kind = "fleet.host_enrolled"
+    name: str
+    key: str
+
+
+class HostConfigured(Event):
+    kind = "fleet.host_configured"
+    name: str
+    offer: Offer
+
+
+class HostJoined(Event):
+    """The host began a new journal, and knows nothing of what it did under an earlier one."""
+
+    kind = "fleet.host_joined"
+    name: str
+    epoch: str
+
+
+class PresenceChanged(Event):
+    kind = "fleet.presence_changed"
+    name: str
+    present: bool
+
+
+class HostRemoved(Event):
+    kind = "fleet.host_removed"
+    name: str
+
+
+class JournalsForgotten(Event):
+    """After a restore, every host begins a new one."""
+
+    kind = "fleet.journals_forgotten"
+
+
+FleetEvent = (
+    HostInvited
+    | HostEnrolled
+    | HostConfigured
+    | HostJoined
+    | PresenceChanged
+    | HostRemoved
+    | JournalsForgotten
+)
+
+
+class Host(Value):
+    offer: Offer = Offer()
+    invitation: HostInvited | None = None
+    key: str | None = None
+    epochs: tuple[str, ...] = ()
+    """Its journals, oldest first. Only the last may act."""
+    present: bool = False
+    removed: bool = False
+
+    def suits(self, needs: Needs) -> bool:
+        runners = self.offer.runners or needs.runners
+        is_fit = set(needs.labels) <= set(self.offer.labels) and set(needs.runners) <= set(runners)
+        return is_fit and self.present and not self.removed
+
+
+class Fleet(Value):
+    hosts: dict[str, Host] = {}
+
+    def host(self, name: str) -> Host:
+        return self.hosts.get(name) or Host()
+
+    def place(self, needs: Needs, load: Mapping[str, int]) -> str | None:
+        """Of the hosts that have room and can take it, the least busy."""
+
+        def can_take(name: str) -> bool:
+            host = self.host(name)
+            has_room = not host.offer.slots or load.get(name, 0) < host.offer.slots
+            return has_room and (needs.settled or (host.suits(needs) and not host.offer.draining))
+
+        names = filter(can_take, [needs.host] if needs.host else self.hosts)
+        return min(names, key=lambda name: load.get(name, 0), default=None)
+
+    def pick(self, needs: Needs) -> str | None:
+        """For a query, which takes no slot."""
+        return needs.host or next((n for n, each in self.hosts.items() if each.suits(needs)), None)
+
+
+def lost(host: str) -> Problem:
+    if host == LOCAL:
+        return Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
+    advice = "The Run goes on when it returns. Or stop the Run, and launch its task again."
+    return Problem(code="host_lost", message=f"The host {host} does not answer. {advice}")
+
+
+def gone(host: str) -> Problem:
+    message = f"The host {host}, which has this Run's worktree, was removed. Launch the task again."
+    return Problem(code="host_removed", message=message)
+
+
+def evolve(fleet: Fleet, event: FleetEvent) -> Fleet:
+    if isinstance(event, JournalsForgotten):
+        return Fleet(
+            hosts={n: each.but(epochs=(), present=False) for n, each in fleet.hosts.items()}
+        )
+    host = fleet.host(event.name)
+    match event:
+        case HostInvited():
+            host = host.but(invitation=event)
+        case HostEnrolled():
+            host = host.but(key=event.key)
+        case HostConfigured():
+            host = host.but(offer=event.offer)
+        case HostJoined():
+            host = host.but(epochs=(*host.epochs, event.epoch))
+        case PresenceChanged():
+            host = host.but(present=event.present)
+        case HostRemoved():
+            host = host.but(removed=True, present=False)
+        case _:
+            assert_never(event)
+    return Fleet(hosts=fleet.hosts | {event.name: host})
+
+
+FLEET = Stream("fleet", Fleet, evolve, Fleet())

@@ -1,0 +1,37 @@
+"""The hosts, and what each has to do."""
+
+from collections.abc import Mapping
+
+from domain.admission import ADMISSION, Admission
+from domain.fleet import FLEET, Fleet, Host
+from domain.installation import THIS
+from queries.reader import Reader
+from schemas.api.fleet import HostView
+from schemas.host.queries import Sign
+
+
+async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
+    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
+    jobs = list((await reader.states(ADMISSION, [THIS])).get(THIS, Admission()).hosts.values())
+    sql = "SELECT host, count(*) FROM views.runs WHERE ended_at IS NULL GROUP BY host"
+    runs = {row["host"]: row["count"] for row in await reader.rows(sql)}
+    return [
+        HostView(
+            name=name,
+            state=_state(host, runs.get(name, 0)),
+            **host.offer.model_dump(),
+            jobs=jobs.count(name),
+            runs=runs.get(name, 0),
+            journal_bytes=present[name].journal_bytes if name in present else None,
+        )
+        for name, host in fleet.hosts.items()
+        if not host.removed
+    ]
+
+
+def _state(host: Host, runs: int) -> str:
+    if host.offer.draining and not runs:
+        return "drained"
+    if not host.present:
+        return "lost" if host.epochs else "invited"
+    return "draining" if host.offer.draining else "up"

@@ -1,0 +1,125 @@
+"""Servers that share a database. One leads, and each tells the others how far it has got."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+import nats.errors
+import psycopg
+import structlog
+from nats.aio.msg import Msg
+
+from domain.values import Value
+from projections.progress import Progress, any_move
+from queries.reader import Reader
+from runtime.bus import Bus
+from runtime.presence import Presence
+from schemas.host.queries import Sign
+
+LEAD = "SELECT pg_try_advisory_lock(hashtext('signoff leader'))"
+TERM_SECONDS, RENEW_SECONDS, BID_SECONDS, BEAT_SECONDS = 6, 1, 0.2, 1
+log = structlog.get_logger()
+
+
+class News(Value):
+    server: str
+    committed: int
+    steps: tuple[int, ...]
+    projected: int | None
+    """Only the leader says."""
+    hosts: dict[str, Sign]
+
+
+class Cluster:
+    def __init__(
+        self, url: str, bus: Bus, reader: Reader, presence: Presence, *hints: Progress
+    ) -> None:
+        self._url, self._bus, self._reader, self._presence = url, bus, reader, presence
+        self._hints, self._id = hints, uuid4().hex
+        self._peers: dict[str, News] = {}
+        self._met = Progress()
+        self.leads = False
+        self.led = asyncio.Event()
+        """Is set once this server or another has the read models ready."""
+
+    @property
+    def is_connected(self) -> bool:
+        return self._bus.client.is_connected
+
+    async def lead(self, roles: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Runs `roles` whenever this server holds the lock.
+
+        PostgreSQL frees it when we die or fall silent. For a moment two servers may then think that
+        they lead, which is safe: the ledger, the projector and the relay each refuse a stale write.
+        """
+        while True:
+            with suppress(psycopg.OperationalError, psycopg.InternalError, TimeoutError):
+                connecting = psycopg.AsyncConnection.connect(
+                    self._url, autocommit=True, connect_timeout=TERM_SECONDS
+                )
+                async with await connecting as connection:
+                    await self._term(connection, roles)
+            await asyncio.sleep(BID_SECONDS)
+
+    async def _term(
+        self,
+        connection: psycopg.AsyncConnection[Any],
+        roles: Callable[[], Coroutine[Any, Any, None]],
+    ) -> None:
+        async def ask(sql: str) -> object:
+            async with asyncio.timeout(TERM_SECONDS):
+                return (await (await connection.execute(sql)).fetchall())[0][0]
+
+        await ask(f"SELECT set_config('idle_session_timeout', '{TERM_SECONDS}s', false)")
+        while not await ask(LEAD):
+            await asyncio.sleep(BID_SECONDS)
+        log.info("leading")
+        self.leads, acting = True, asyncio.create_task(roles())
+        try:
+            while not (await asyncio.wait([acting], timeout=RENEW_SECONDS))[0]:
+                await ask("SELECT 1")
+        finally:
+            self.leads = False
+            acting.cancel()
+            [result] = await asyncio.gather(acting, return_exceptions=True)
+            log.info("no longer leading", why=repr(result))
+
+    async def tell(self) -> None:
+        """Alone, a server only beats, so that it pays nothing for each commit."""
+        subject, reader = self._bus.subject("servers.news"), self._reader
+        subscription = await self._bus.client.subscribe(subject, cb=self._hear)
+        try:
+            while True:
+                watched = (reader.committed, reader.projected, *self._hints) if self._peers else ()
+                seen = {each: each.value for each in (self._met, *watched)}
+                news = News(
+                    server=self._id,
+                    committed=reader.committed.value,
+                    steps=tuple(each.steps for each in self._hints),
+                    projected=reader.projected.value if self.leads and self.led.is_set() else None,
+                    hosts=dict(self._presence.present) if self.leads else {},
+                )
+                if self.is_connected:
+                    await self._bus.client.publish(subject, news.model_dump_json().encode())
+                await any_move(seen, BEAT_SECONDS)
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+
+    async def _hear(self, message: Msg) -> None:
+        news, reader = News.model_validate_json(message.data), self._reader
+        if news.server == self._id:
+            return
+        last, self._peers[news.server] = self._peers.get(news.server), news
+        if not last:
+            self._met.step()
+        reader.committed.move_to(max(reader.committed.value, news.committed))
+        if news.projected is not None and not self.leads:
+            reader.projected.move_to(news.projected)
+            self._presence.hear(news.hosts)
+            self.led.set()
+        for number, hint in enumerate(self._hints):
+            if not last or last.steps[number] != news.steps[number]:
+                hint.move_to(hint.value + 1)

@@ -1,0 +1,72 @@
+"""Asks a host about what it keeps. Any server may."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from commands.connection import shown_nowhere
+from commands.ledger.writer import Ledger
+from domain.fleet import FLEET, LOCAL, Needs
+from domain.installation import THIS
+from domain.refusals import Invalid, Unavailable
+from runtime.bus import Bus, Unreachable
+from runtime.presence import Presence
+from schemas.host.diff import DiffQuery
+from schemas.host.queries import Query, R, Reply, Sign, TurnQuery
+from schemas.mask import Mask
+
+QUERY_SECONDS, SLOW_QUERY_SECONDS, SILENT_SECONDS = 30, 900, 5
+
+
+@dataclass(frozen=True)
+class HostQueries:
+    bus: Bus
+    ledger: Ledger
+    presence: Presence
+
+    @property
+    def present(self) -> Mapping[str, Sign]:
+        return self.presence.present
+
+    async def ask(self, on: str | Needs, query: Query | TurnQuery, result: type[R]) -> R:
+        host = await self._picked(on if isinstance(on, Needs) else Needs(host=on))
+        seconds = QUERY_SECONDS if isinstance(query, DiffQuery) else SLOW_QUERY_SECONDS
+        call = asyncio.create_task(
+            self.bus.call(f"host.{host}.queries", query.model_dump_json().encode(), seconds)
+        )
+        try:
+            body = await self._unless_it_dies(host, call)
+        except Unreachable as error:
+            fix = "Run `signoff up`." if host == LOCAL else "Run `signoff host` there."
+            advice = f"The host {host} does not answer ({error}). {fix}"
+            raise Unavailable("host_unavailable", advice) from None
+        finally:
+            call.cancel()
+        reply = Reply.model_validate_json(body)
+        if reply.problem:
+            raise Invalid(reply.problem.code, reply.problem.message)
+        if isinstance(query, DiffQuery):  # An agent may have written a secret into the code.
+            secrets = await self.ledger.execute(lambda tx: shown_nowhere(tx, query.project))
+            reply = reply.but(result=Mask(secrets).json(reply.result)) if secrets else reply
+        return result.model_validate(reply.result)
+
+    async def _picked(self, needs: Needs) -> str:
+        fleet = await self.ledger.execute(lambda tx: tx.get(FLEET, THIS))
+        if not (host := fleet.pick(needs)):
+            advice = f"That needs {needs.words}, and none is up. See `signoff host list`."
+            raise Unavailable("host_unavailable", advice)
+        if fleet.host(host).removed:
+            raise Invalid("host_removed", f"The host {host}, which had that, was removed.")
+        return host
+
+    async def _unless_it_dies(self, host: str, call: asyncio.Task[bytes]) -> bytes:
+        """NATS says nothing of a call whose host dies, and a query may be given many minutes."""
+        asked, seen = self.present.get(host), time.monotonic()
+        while not (await asyncio.wait([call], timeout=0.5))[0]:
+            if now := self.present.get(host):
+                asked, seen = asked or now, time.monotonic()
+            is_another = now and asked and now.process != asked.process
+            if is_another or time.monotonic() - seen > SILENT_SECONDS:
+                raise Unreachable("it ended before it replied")
+        return call.result()

@@ -1,0 +1,58 @@
+"""A host on another machine: how it joins, and how it gets the agents that Signoff knows."""
+
+import json
+import os
+from secrets import token_hex
+from typing import Any
+
+from domain.refusals import Invalid, Refusal, Unavailable
+from runtime import nats_keys
+from runtime.embedded.programs import Programs, Say
+from runtime.host.places import Places
+from schemas.api.fleet import Membership
+from schemas.host.orders import Agent
+from schemas.oidc import is_confidential
+from signoff.client import Client
+from signoff.home import Home
+from signoff.presets import PRESETS
+
+FILE = "membership.json"
+
+
+def join(home: Home, token: str | None, say: Say) -> tuple[Membership, dict[str, Any]]:
+    """Gives its options for NATS too. It asks at every start, and can do without a reply."""
+    if home.read_key("secrets"):
+        advice = f"{home.path} is a server's home. Set SIGNOFF_HOME to a folder for the host alone."
+        raise Refusal("home_not_empty", advice)
+    known = json.loads(home.read_key(FILE) or "{}")
+    url, token = os.environ.get("SIGNOFF_URL") or known.get("url"), token or known.get("token")
+    if not (url and token):
+        advice = "Set SIGNOFF_URL, and SIGNOFF_HOST_TOKEN to what `signoff host add NAME` prints."
+        raise Invalid("not_joined", advice)
+    if not is_confidential(url):
+        raise Invalid("setting_invalid", "SIGNOFF_URL must be https, or the token would be seen.")
+    home.create()
+    key = nats_keys.pair(home.key("host", token_hex))
+    try:
+        with Client(url, "", seconds=10) as client:
+            found = client.post("/hosts/join", token=token.strip(), key=nats_keys.public(key))
+        home.write_key(FILE, json.dumps({"url": url, "token": token, "membership": found}))
+    except Unavailable as trouble:
+        if not (found := known.get("membership")):
+            raise
+        say(f"{trouble.advice} Going on with the last credentials.")
+    membership = Membership(**found)
+    return membership, {"servers": membership.nats, **nats_keys.proof(membership.jwt, key)}
+
+
+def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
+    """Does here what `signoff runner add` did on the machine where it ran."""
+    if not (preset := PRESETS.get(agent.config.preset or "")):
+        return agent
+    command = (*preset.install(programs), *preset.arguments)
+    with programs.lock():
+        preset.furnish(home := places.runner_home(agent.config))
+        if choice := preset.sign_in_choice:
+            with choice.made(home, preset.key_variable in agent.secrets):
+                pass
+    return agent.but(config=agent.config.but(command=command))
