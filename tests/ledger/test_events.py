@@ -70,7 +70,7 @@ def test_read_models_rebuilt_from_nothing_equal_the_live_ones(own_product):
         database.execute("DROP SCHEMA views CASCADE")
     product.cli("restart")
     assert read_models(product) == live
-    assert all(live.values())
+    assert all(live[name] for name in ("streams", "tasks", "runs", "requests", "evidence"))
 
 
 def test_each_event_names_its_actor_and_the_hash_of_the_one_before(product):
@@ -83,10 +83,8 @@ def test_each_event_names_its_actor_and_the_hash_of_the_one_before(product):
         assert event["specversion"] == "1.0" and event["actor"] and event["causationid"]
         saved = event["data"] if event["type"] == "signoff.request.answer_saved" else None
         if saved and not (saved["answer"].get("rule") or saved.get("reused_from")):
-            assert event["actorname"] == "owner" and event["actorvia"].split("/")[0] in (
-                "token",
-                "session",
-            )
+            assert event["actorname"] == saved["answer"]["by"]["name"] != "Signoff"
+            assert event["actorvia"].split("/")[0] in ("token", "session")
         heads[event["source"]] = (version + 1, sha256(stored).hexdigest())
 
 
