@@ -32,10 +32,9 @@ simulate: .venv/installed-dev
 chaos: .venv/installed-dev
 	$(BIN)/python -m tests.chaos
 
-bench: browser
-	$(BIN)/python -m benchmarks.footprint
-	$(BIN)/python -m benchmarks.diff
-	$(BIN)/python -m benchmarks.audit
+# ROWS="answer cycles" runs only those, and SIZE=0.1 at a tenth of the size.
+bench: browser .venv/installed-bench
+	$(BIN)/python -m benchmarks $(ROWS) --size $(or $(SIZE),1)
 
 # Both only add to what is there. AFRESH=1 starts from nothing, which is safe only before a release.
 schemas: .venv/installed-dev
@@ -66,3 +65,7 @@ $(BIN)/uv:
 .venv/installed-dev: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 	@touch $@ .venv/installed
+
+.venv/installed-bench: .venv/installed-dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev,bench]'
+	@touch $@

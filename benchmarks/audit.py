@@ -4,7 +4,6 @@ The events go straight into a real installation's table, as tasks with nine comm
 """
 
 import subprocess
-import sys
 import time
 from datetime import UTC, datetime
 from uuid import uuid4
@@ -68,7 +67,7 @@ def main() -> None:
     ratios = [large[0] / small[0] for small, large in zip(*found.values(), strict=True)]
     print("Ten times the events take {:.1f}x to export and {:.1f}x to verify.".format(*ratios))
     peak = max(max(each[1:]) for pair in found.values() for each in pair)
-    sys.exit(max(ratios) > RATIO_MAX or peak > MEGABYTES_MAX)
+    assert max(ratios) <= RATIO_MAX and peak <= MEGABYTES_MAX
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""One module for each row of the table. Its `measure` takes the share of the full size."""
