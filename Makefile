@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Tests spend part of their time waiting, so two cores have work for four.
 WORKERS ?= 4
-PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder --ignore tests/agents
+PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
+	--ignore tests/agents --ignore tests/cluster
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint drills test-agents simulate chaos bench browser schemas history
+.PHONY: demo test lint drills cluster test-agents simulate chaos bench browser schemas history
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -23,7 +24,10 @@ lint: .venv/installed-dev
 drills: browser
 	$(PYTEST) -m drill
 
-test-agents: drills
+cluster: .venv/installed-dev
+	$(BIN)/python -m tests.cluster
+
+test-agents: drills cluster
 	$(BIN)/python -m tests.agents
 
 simulate: .venv/installed-dev

@@ -71,6 +71,7 @@ async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list
     Unless it is far behind, a batch ends where a commit does, so no read shows half of one.
     """
     stream = bus.client.jetstream(timeout=2)
+    await _stream(bus, stream)
     inbox: asyncio.Queue[Msg] = asyncio.Queue(10 * BATCH)
     subscription = await stream.subscribe(
         bus.subject("events.>"),

@@ -160,11 +160,15 @@ class Store:
             sealed = self._fernet.encrypt(orjson.dumps(secrets))
             statements.append((KEEP_SECRETS, (owner, sealed, sealed)))
         statements += batch.statements
-        for source in {row.source for row in batch.appended if not row.version % SNAPSHOT_EVERY}:
-            head = batch.heads[source]
-            assert head.state
-            snapshot = (source, shape(), head.version, head.hash, head.state.model_dump_json())
-            statements.append((KEEP_SNAPSHOT, snapshot))
+        due = {row.source for row in batch.appended if not row.version % SNAPSHOT_EVERY}
+        statements += [
+            (
+                KEEP_SNAPSHOT,
+                (source, shape(), head.version, head.hash, head.state.model_dump_json()),
+            )
+            for source, head in batch.heads.items()
+            if source in due and head.state
+        ]
         rows = [
             StoredEvent(row.source, row.version, row.kind, row.stored) for row in batch.appended
         ]

@@ -29,18 +29,15 @@ MIGRATIONS = [
     CREATE TABLE transcripts (
         run text, job integer, number integer, sequence bigint NOT NULL, revision bigserial,
         kind text NOT NULL, at timestamptz NOT NULL, title text NOT NULL, text text NOT NULL,
-        status text NOT NULL, PRIMARY KEY (run, job, number)
+        status text NOT NULL, changed timestamptz, PRIMARY KEY (run, job, number)
     );
     CREATE INDEX ON transcripts (run, revision);
-    """,
-    "CREATE TABLE formats (name text PRIMARY KEY, schema text NOT NULL)",
-    "ALTER TABLE transcripts ADD changed timestamptz",
-    """
-    ALTER TABLE ledger ADD turn text NOT NULL DEFAULT '';
+    CREATE TABLE formats (name text PRIMARY KEY, schema text NOT NULL);
     CREATE TABLE snapshots (
         source text PRIMARY KEY, shape text NOT NULL, version bigint NOT NULL, hash text NOT NULL,
         state text NOT NULL
     );
+    ALTER TABLE ledger ADD turn text NOT NULL DEFAULT '';
     """,
 ]
 NOTE_FORMAT = """

@@ -56,6 +56,8 @@ FROM_THE_AGENT = ("message", "thought", "tool")
 
 def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
     """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
+    if tx.get(FLEET, THIS).host(batch.host).removed:
+        return Taken(disowned=tuple(each.job for each in batch.gauges))
     _greet(tx, batch)
     for sequence, report in batch.reports:
         take = partial(_take, host=batch.host, sequence=sequence, report=report)
@@ -89,8 +91,8 @@ def cut_job(tx: Transaction, run_id: str, outcome: Outcome, held: Snapshot | Non
 def _greet(tx: Transaction, batch: Batch) -> None:
     """No job ordered under a lost journal is sent to the new one: it may already have run."""
     host = tx.get(FLEET, THIS).host(batch.host)
-    if host.removed or not (host.key or batch.host == LOCAL):
-        raise Refusal("host_removed", "This host is not one of the installation's.")
+    if not (host.key or batch.host == LOCAL):
+        raise Refusal("host_unknown", "This host is not one of the installation's.")
     if batch.epoch in host.epochs[:-1]:
         raise Refusal("stale_epoch", "A newer journal has replaced this host's. Delete this one.")
     if batch.epoch not in host.epochs:

@@ -19,11 +19,11 @@ CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
 
 
-def install():
+def install(agents=True):
     programs = Programs(Home.current().programs, lambda line: print(line, flush=True))
-    for program in (NATS, postgres(None), BUBBLEWRAP, GITEA):
+    for program in (NATS, postgres(None), BUBBLEWRAP, *[GITEA] * agents):
         programs.require(program)
-    for preset in PRESETS.values():
+    for preset in PRESETS.values() if agents else ():
         preset.install(programs)
     return programs.folder
 
@@ -42,9 +42,8 @@ def leave_the_network():
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
 
 
-def main(arguments):
-    programs = install()
-    command = [sys.executable, "-m", "pytest", "-q", "-n", "2", "tests/agents", *arguments]
+def sealed(programs, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", *arguments]
     with tempfile.TemporaryDirectory() as home:
         env = {"PATH": os.environ["PATH"], "HOME": home, "SIGNOFF_PROGRAMS": str(programs)}
         try:
@@ -56,4 +55,4 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(sealed(install(), "-n", "2", "tests/agents", *sys.argv[1:]))

@@ -16,10 +16,10 @@ PROXY_ADDRESS = "127.0.0.3"
 """What the server sees as its peer."""
 
 
-def write_certificate(file):
+def write_certificate(file, address="127.0.0.1"):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=proxy")
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))])
     valid = (now - timedelta(days=1), now + timedelta(days=1))
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
     certificate = builder.add_extension(hosts, critical=False).sign(key, hashes.SHA256())
@@ -52,15 +52,15 @@ class Forwarder(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def tls_proxy(certificate, upstream):
+def tls_proxy(certificate, upstream, address="127.0.0.1"):
     """Gives its address."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Forwarder) as server:
+    with ThreadingHTTPServer((address, 0), Forwarder) as server:
         server.upstream = upstream
         server.socket = context.wrap_socket(server.socket, True, do_handshake_on_connect=False)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
-            yield f"https://127.0.0.1:{server.server_port}"
+            yield f"https://{address}:{server.server_port}"
         finally:
             server.shutdown()

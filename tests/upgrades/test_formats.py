@@ -62,14 +62,15 @@ def test_a_later_release_takes_over_and_then_this_one_is_refused(
 
 
 def test_migrations_stop_where_they_are_told_and_the_rest_run_once(database, monkeypatch):
+    monkeypatch.setattr(tables, "MIGRATIONS", later := [*MIGRATIONS, "CREATE TABLE later ()"])
     with monkeypatch.context() as patch:
         patch.setattr(store, "migrate", lambda datastore: migrate(datastore, up_to=1))
         owner = database.execute(account.ensure_owner)
-    [(id, *first)] = database.sql("SELECT id, format, to_regclass('formats') FROM ledger")
+    [(id, *first)] = database.sql("SELECT id, format, to_regclass('later') FROM ledger")
     assert first == [1, None]
     refuse_newer_database(database.url)
     assert [database.execute(account.ensure_owner) for _ in range(2)] == [owner, owner]
-    assert database.sql("SELECT id, format FROM ledger") == [(id, len(MIGRATIONS))]
+    assert database.sql("SELECT id, format FROM ledger") == [(id, len(later))]
     assert dict(database.sql("SELECT * FROM formats")) == OURS
 
 
