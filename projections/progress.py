@@ -18,6 +18,9 @@ class Progress:
             for each in self.waiting:
                 each.set()
 
+    def rise_to(self, value: int) -> None:
+        self.move_to(max(value, self.value))
+
     def step(self) -> None:
         self.steps += 1
         self.move_to(self.value + 1)

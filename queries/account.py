@@ -22,9 +22,11 @@ class Credential:
 
 
 async def credential(reader: Reader, type: CredentialKind, secret: str) -> Credential | None:
-    sql = """SELECT * FROM credentials
+    """It learns how far the ledger is too, so that a call sees what any server has done before."""
+    sql = """SELECT *, (SELECT max(notification_id) FROM events) AS position FROM credentials
              WHERE hash = %s AND type = %s AND (expires IS NULL OR expires > now())"""
     for row in await reader.rows(sql, digest(secret.encode()), type):
+        reader.committed.rise_to(row["position"])
         via = f"{type}/{row['id']}"
         actor = Actor(id=row["account"], name=row["account_name"], via=via, token=row["label"])
         return Credential(row["id"], actor, row["proof_hash"], row["expires"])

@@ -115,7 +115,7 @@ class Cluster:
         last, self._peers[news.server] = self._peers.get(news.server), news
         if not last:
             self._met.step()
-        reader.committed.move_to(max(reader.committed.value, news.committed))
+        reader.committed.rise_to(news.committed)
         if news.projected is not None and not self.leads:
             reader.projected.move_to(news.projected)
             self._presence.hear(news.hosts)

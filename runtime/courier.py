@@ -3,7 +3,7 @@
 It remembers only back-off. What is owed comes from the ledger, so losing a courier loses nothing.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from commands.run.errands import Errand
@@ -27,14 +27,15 @@ class Courier:
         self._clock = clock
         self._schedules: dict[Errand, _Schedule] = {}
 
-    def take_due(self, owed: list[Errand]) -> list[Errand]:
-        self._schedules = {errand: self._schedules.get(errand) or _Schedule() for errand in owed}
+    def held_back(self) -> set[Errand]:
         now = self._clock()
-        due = [e for e, each in self._schedules.items() if each.due <= now and not each.under_way]
+        return {e for e, each in self._schedules.items() if each.under_way or each.due > now}
+
+    def set_out(self, owed: list[Errand], due: Iterable[Errand]) -> None:
+        self._schedules = {errand: self._schedules.get(errand) or _Schedule() for errand in owed}
         for errand in due:
             self._schedules[errand].under_way = True
             self._schedules[errand].hurried = False
-        return due
 
     def came_back(self, errand: Errand, reply: Receipt | str) -> None:
         if not (schedule := self._schedules.get(errand)):

@@ -55,8 +55,12 @@ class HostLink:
         """What is owed is found after each commit, on whichever server."""
         while True:
             seen = {each: each.value for each in (self._ledger.committed, self._hurried)}
-            for errand in self._courier.take_due(await self._ledger.execute(errands.owed)):
-                task = asyncio.create_task(self._carry(errand))
+            leases = {host: batch.clock for host, batch in self._last.items()}
+            find = partial(errands.dispatch_all, but=self._courier.held_back())
+            owed, due = await self._ledger.execute(find)
+            self._courier.set_out(owed, due)
+            for errand, dispatch in due.items():
+                task = asyncio.create_task(self._carry(errand, dispatch, leases))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
             await any_move(seen, TICK_SECONDS)
@@ -101,13 +105,17 @@ class HostLink:
                 return
         self._absent_since.pop(host, None)
 
-    async def _carry(self, errand: errands.Errand) -> None:
+    async def _carry(
+        self,
+        errand: errands.Errand,
+        dispatch: errands.Dispatch | Problem | None,
+        leases: dict[str, float],
+    ) -> None:
         reply: Receipt | str = "it was not sent"
-        leases = {host: batch.clock for host, batch in self._last.items()}
         try:
-            if not (
-                dispatch := await self._ledger.execute(partial(errands.dispatch, errand=errand))
-            ):
+            if isinstance(dispatch, Problem):
+                raise Refusal(dispatch.code, dispatch.message)
+            if not dispatch:
                 return
             try:
                 order = dispatch.order.but(lease=leases.get(dispatch.host)).model_dump_json()

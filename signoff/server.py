@@ -1,8 +1,10 @@
 """The server process: the one place that wires the ledger, the engine and the web together."""
 
 import asyncio
+import gc
 import logging
 import os
+import sys
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -63,6 +65,8 @@ class Keys:
 
 def run(home: Home) -> None:
     start_logging()
+    sys.setswitchinterval(0.0005)  # The ledger's thread waits this long for a busy event loop.
+    gc.set_threshold(20_000)
     uvloop.run(_serve(home))
 
 
@@ -114,6 +118,7 @@ async def _serve(home: Home) -> None:
             )
         )
         await cluster.led.wait()
+        gc.freeze()  # No collection need walk all that is imported.
         await _web_server(app).serve(settings.sockets(addresses.port))
         engine.cancel()
 

@@ -139,20 +139,23 @@ class Call:
         return self.subject[1]
 
     async def check(self) -> None:
-        await self.consult(lambda tx: None)
+        await self.services.ledger.peek(self._authorise, self.actor)
 
     async def consult(self, handler: Callable[[Transaction], T], once: Once | None = None) -> T:
         """The rule is checked in the handler's own transaction, so no revocation slips between."""
 
         def authorised(tx: Transaction) -> T:
-            self.rights = rights = access.caller(tx)
-            project = self.subject and access.project_of(tx, rights, *self.subject)
-            rights.require(self.rule.role, project, self.rule.scope)
-            if self.rule.whole:
-                rights.require_whole()
+            self._authorise(tx)
             return handler(tx)
 
         return await self.services.ledger.execute(authorised, self.actor, once)
+
+    def _authorise(self, tx: Transaction) -> None:
+        self.rights = rights = access.caller(tx)
+        project = self.subject and access.project_of(tx, rights, *self.subject)
+        rights.require(self.rule.role, project, self.rule.scope)
+        if self.rule.whole:
+            rights.require_whole()
 
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
         """The call's one command, which its idempotency key stands for."""
@@ -210,7 +213,7 @@ class Call:
         """A whole id is taken as it is, so a command never depends on the read models."""
         if len(name) == 36 and name.count("-") == 4:
             return name
-        rights = await self.services.ledger.execute(access.caller, self.actor)
+        rights = await self.services.ledger.peek(access.caller, self.actor)
         return await names.resolve(await self.reader(), rights, kind, name)
 
 

@@ -133,10 +133,12 @@ class Store:
     def receipt(self, key: str) -> DictRow | None:
         return self._row("SELECT fingerprint, result FROM receipts WHERE key = %s", key)
 
-    def commit(self, decide: Callable[[], Transaction], heard: int) -> None:
-        """`decide` is called again if another process has written. `heard` is a hint that one has."""
-        if heard > self.position:
+    def reach(self, position: int) -> None:
+        if position > self.position:
             self._catch_up()
+
+    def commit(self, decide: Callable[[], Transaction]) -> None:
+        """`decide` is called again if another process has written."""
         batch = decide()
         if batch.is_empty and (not self._catch_up() or (batch := decide()).is_empty):
             return

@@ -63,12 +63,24 @@ class Ledger:
             self._writing = asyncio.create_task(self._write())
         return await done
 
+    async def peek(self, handler: Callable[[Transaction], T], actor: Actor = SYSTEM) -> T:
+        """Reads all up to `committed`, without asking if another server has written since."""
+
+        def read() -> T:
+            self._store.reach(self.committed.value)
+            return handler(Transaction(self._store, _cause(actor), self._limits))
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, read)
+        except (OperationalError, InterfaceError):
+            raise _unavailable() from None
+
     async def _write(self) -> None:
         loop = asyncio.get_running_loop()
         while self._queue:
             batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
             if position := await loop.run_in_executor(self._thread, self._commit, batch):
-                self.committed.move_to(max(position, self.committed.value))
+                self.committed.rise_to(position)
             for command in batch:
                 if command.done.cancelled():
                     continue
@@ -86,12 +98,11 @@ class Ledger:
 
         failure: Exception
         try:
-            self._store.commit(decide, heard=self.committed.value)
+            self._store.reach(self.committed.value)
+            self._store.commit(decide)
             return self._store.position
         except (OperationalError, InterfaceError):
-            failure = Unavailable(
-                "database_unavailable", "PostgreSQL does not answer. Run `signoff up`."
-            )
+            failure = _unavailable()
         except Exception as error:
             if len(commands) > 1:  # Find out whose fault it is.
                 return max(self._commit([command]) or 0 for command in commands)
@@ -121,6 +132,10 @@ class Ledger:
         values = (key, once.fingerprint, orjson.dumps(result).decode())
         tx.statements.append(("INSERT INTO receipts VALUES (%s, %s, %s)", values))
         return result
+
+
+def _unavailable() -> Unavailable:
+    return Unavailable("database_unavailable", "PostgreSQL does not answer. Run `signoff up`.")
 
 
 def _cause(actor: Actor) -> Cause:

@@ -1,6 +1,7 @@
 """What is owed to the host. It is derived from the ledger, so a restart is nothing special."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -15,6 +16,7 @@ from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindran
 from domain.run.events import EndReason
 from domain.run.history import RUN
 from domain.run.state import Run
+from domain.values import Problem
 from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
 
 
@@ -37,6 +39,21 @@ class Dispatch:
 
 def owed(tx: Transaction) -> list[Errand]:
     return [errand for run in active_runs(tx) for errand in _errands(tx, run)]
+
+
+def dispatch_all(
+    tx: Transaction, but: Container[Errand]
+) -> tuple[list[Errand], dict[Errand, Dispatch | Problem | None]]:
+    """Gives all that is owed, and the orders for what is due, or why there is none."""
+    due: dict[Errand, Dispatch | Problem | None] = {}
+
+    def add(tx: Transaction, errand: Errand) -> None:
+        due[errand] = dispatch(tx, errand)
+
+    for errand in (found := owed(tx)):
+        if errand not in but and (problem := tx.tolerating(partial(add, errand=errand))):
+            due[errand] = problem
+    return found, due
 
 
 def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:

@@ -57,7 +57,7 @@ FROM_THE_AGENT = ("message", "thought", "tool")
 def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
     """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
     if tx.get(FLEET, THIS).host(batch.host).removed:
-        return Taken(disowned=tuple(each.job for each in batch.gauges))
+        return Taken(disowned=tuple(each.job for each in batch.gauges or ()))
     _greet(tx, batch)
     for sequence, report in batch.reports:
         take = partial(_take, host=batch.host, sequence=sequence, report=report)
@@ -65,6 +65,8 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], 
             dropped(report, problem)
             if isinstance(report, Ended):
                 tx.tolerating(partial(abandon_job, run_id=report.job.run, problem=problem))
+    if batch.gauges is None:
+        return Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx, batch.host):
         tx.tolerating(partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs))))

@@ -25,6 +25,7 @@ from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
 HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
+GAUGE_SECONDS = 0.2
 QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
 
@@ -36,7 +37,7 @@ class HostService:
         self._process = uuid4().hex
         self._server = b""
         self._news = asyncio.Event()
-        self._closing = False
+        self._closing, self._gauged_at = False, 0.0
         self._pressure = Pressure(places.root / "reserve", budget)
         db = sqlite3.connect(places.root / f"journal-{bus.ledger}.db")
         db.executescript(
@@ -106,7 +107,7 @@ class HostService:
                 "clock": time.monotonic(),
                 "journal_bytes": int(self._journal.backlog),
                 "pressure_seconds": self._pressure.seconds,
-                "gauges": [each.model_dump(mode="json") for each in self._jobs.gauges()],
+                "gauges": self._gauges(),
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],
             }
             try:
@@ -123,6 +124,12 @@ class HostService:
             if not self._journal.backlog:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._news.wait(), HEARTBEAT_SECONDS)
+
+    def _gauges(self) -> list[dict[str, object]] | None:
+        if time.monotonic() - self._gauged_at < GAUGE_SECONDS:
+            return None
+        self._gauged_at = time.monotonic()
+        return [each.model_dump(mode="json") for each in self._jobs.gauges()]
 
     def _wake(self, urgent: bool) -> None:
         """A report goes at once. A growing transcript may gather for a moment first."""

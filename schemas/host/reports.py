@@ -127,7 +127,8 @@ class Batch(Value):
     journal_bytes: int = 0
     pressure_seconds: float | None = None
     reports: tuple[tuple[int, Report], ...] = ()
-    gauges: tuple[Gauge, ...] = ()
+    gauges: tuple[Gauge, ...] | None = ()
+    """A busy host sends them with only some of its batches."""
 
 
 class Taken(Value):

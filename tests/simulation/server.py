@@ -56,7 +56,7 @@ class Server:
     def moves(self):
         if not self.up:
             return [(self._restart,)]
-        moves = [(self._carry, errand) for errand in self._due]
+        moves = [(self._carry, *each) for each in self._due]
         if self._ticked_at < self._world.seconds:
             moves.append((self._keep_time,))
         if self._news:
@@ -98,13 +98,12 @@ class Server:
 
     def _find_what_is_due(self):
         self._news = False
-        self._due += self._courier.take_due(self.execute(errands.owed))
+        owed, due = self.execute(partial(errands.dispatch_all, but=self._courier.held_back()))
+        self._courier.set_out(owed, due)
+        self._due += due.items()
 
-    def _carry(self, errand):
-        self._due.remove(errand)
-        if not (dispatch := self.execute(partial(errands.dispatch, errand=errand))):
-            self._courier.came_back(errand, "it was not sent")
-            return
+    def _carry(self, errand, dispatch):
+        self._due.remove((errand, dispatch))
         label = f"order to {errand.kind} {errand.request[:4]} for job {errand.run[:4]}/{errand.job}"
         self._world.note("the server sends the", label)
         serve = partial(self.host.take, dispatch.order)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from domain.assessment import Found, Place
+from domain.assessment.place import is_within
 from runtime.host.box.sandbox import Box
 
 LINKS_MAX = 40
@@ -46,12 +47,9 @@ class _View:
 
     def _outside(self, path: str) -> str:
         """The box has a /tmp of its own, with its mounts on top."""
-        box, asked = self.box, Path(path)
+        box = self.box
         mounts = (*box.writable, *box.readable, *filter(None, [box.home]))
-        if (
-            box.sandboxed
-            and asked.is_relative_to("/tmp")
-            and not any(map(asked.is_relative_to, mounts))
-        ):
+        is_own = box.sandboxed and is_within(path, "/tmp")
+        if is_own and not any(is_within(path, str(each)) for each in mounts):
             return f"{box.temp}{path.removeprefix('/tmp')}"
         return path
