@@ -1,6 +1,7 @@
 import asyncio
 from uuid import uuid4
 
+import psycopg
 import pytest
 from cryptography.fernet import Fernet
 
@@ -19,11 +20,10 @@ def open_ledger(product):
         database.execute(f"CREATE DATABASE {name}")
 
     def open_one():
-        url = database_url(product.home.addresses()).replace("/postgres?", f"/{name}?")
-        stores.append(Store(url, Fernet.generate_key()))
+        stores.append(Store(open_one.url, Fernet.generate_key()))
         return Ledger(stores[-1], Limits())
 
-    open_one.database = name
+    open_one.url = database_url(product.home.addresses()).replace("/postgres?", f"/{name}?")
     yield open_one
     for store in stores:
         store.close()
@@ -79,3 +79,38 @@ def test_a_writer_that_lost_a_race_decides_again(open_ledger):
         return [await ledgers[turn % 2].execute(count_one) for turn in range(6)]
 
     assert asyncio.run(scenario()) == list(range(6))
+
+
+def test_two_writers_at_once_each_decide_on_all_that_the_other_wrote(open_ledger):
+    """Each reads both streams and writes only its own, which versions alone would let pass."""
+
+    def count_both(tx, own):
+        total = sum(tx.head(ACCOUNT, each).version for each in "ab")
+        issued = CredentialIssued(credential=str(total), type="token", label="")
+        tx.append(ACCOUNT, own, [issued if tx.find(ACCOUNT, own) else AccountOpened(name=own)])
+        return total
+
+    async def write(own):
+        ledger = open_ledger()
+        return [await ledger.execute(lambda tx: count_both(tx, own)) for _ in range(60)]
+
+    async def scenario():
+        return await asyncio.gather(write("a"), write("b"))
+
+    first, second = asyncio.run(scenario())
+    assert sorted(first + second) == list(range(120))
+
+
+def test_a_new_writer_goes_on_from_a_snapshot_of_the_same_code(open_ledger, product):
+    async def count(times):
+        ledger = open_ledger()
+        return [await ledger.execute(count_one) for _ in range(times)][-1]
+
+    def name_after(sql):
+        with psycopg.connect(open_ledger.url, autocommit=True) as database:
+            database.execute(sql)
+        return asyncio.run(open_ledger().execute(lambda tx: tx.get(ACCOUNT, "a").name))
+
+    assert [asyncio.run(count(times)) for times in (60, 1)] == [59, 60]
+    marked = """UPDATE snapshots SET state = replace(state, '"name":"a"', '"name":"marked"')"""
+    assert [name_after(marked), name_after("UPDATE snapshots SET shape = ''")] == ["marked", "a"]

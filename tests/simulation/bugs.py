@@ -132,8 +132,8 @@ BUGS = [
     ),
     Bug(
         "a new journal is sent the jobs of the lost one",
-        reports._join,
-        "if replaces else",
+        reports._greet,
+        "if host.epochs else",
         "if False else",
         (judge.ONE_PERFORMANCE, judge.PROGRESS),
     ),
