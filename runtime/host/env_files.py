@@ -1,33 +1,55 @@
-"""Finds the secrets in the `.env` files that a project copies into its worktrees."""
+"""Finds the secrets in the files of settings that a project copies into its worktrees."""
 
 import re
 from collections.abc import Iterator
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 
 from dotenv import dotenv_values
 
 from domain.connection import PLAIN_WORD
 
+FILES_MAX, BYTES_MAX = 200, 2**20
 ENV_FILE = re.compile(r"(^|\.)env(rc)?($|\.)", re.IGNORECASE)
+OTHER_FILE = re.compile(r"(^[^.]+|rc|\.(json|ya?ml|toml|ini|cfg|conf|properties|pem|key))$", re.I)
 SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH|DSN", re.IGNORECASE)
 URL_PASSWORD = re.compile(r"://[^/:@\s]{0,500}:([^/@\s]{1,500})@")
+SETTING = re.compile(r"""(?<![\w-])([\w-]{1,80})["']?[ \t]*[:=][ \t]*["']?(?!//)([^\s"',]+)""")
+PRIVATE_KEY = re.compile(r"PRIVATE KEY-----([\w+/=\s\\]+)")
 
 
 def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:
-    files = (file for path in copied for file in (worktree / path, *(worktree / path).rglob("*")))
-    return {
-        f"{name} of {file.relative_to(worktree)}": secret
-        for file in files
-        if ENV_FILE.search(file.name) and file.is_file() and not file.is_symlink()
-        for name, secret in _secrets(file.read_text("utf-8-sig", "replace"))
-        if not PLAIN_WORD.fullmatch(secret)
-    }
+    found: dict[str, str] = {}
+    paths = (each for path in copied for each in (worktree / path, *(worktree / path).rglob("*")))
+    for file in sorted(islice(filter(_holds_settings, paths), FILES_MAX)):
+        read = _of_env if ENV_FILE.search(file.name) else _of_other
+        for name, secret in read(file.read_text("utf-8-sig", "replace")):
+            label = f"{name} of {file.relative_to(worktree)}"
+            if not PLAIN_WORD.fullmatch(secret):
+                found[f"{label} ({len(found)})" if label in found else label] = secret
+    return found
 
 
-def _secrets(text: str) -> Iterator[tuple[str, str]]:
+def _holds_settings(path: Path) -> bool:
+    is_known = ENV_FILE.search(path.name) or OTHER_FILE.search(path.name)
+    is_file = is_known and path.is_file() and not path.is_symlink()
+    return bool(is_file and path.stat().st_size <= BYTES_MAX)
+
+
+def _of_env(text: str) -> Iterator[tuple[str, str]]:
     for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
         if in_url := URL_PASSWORD.search(value or ""):
             yield name, in_url[1]
         elif value and SECRET_NAME.search(name):
+            yield name, value
+
+
+def _of_other(text: str) -> Iterator[tuple[str, str]]:
+    """Whatever the format, a setting is a name, a colon or an equals sign, and a value."""
+    yield from (("a password", each) for each in URL_PASSWORD.findall(text))
+    for body in PRIVATE_KEY.findall(text):
+        yield "a private key", body.replace("\\n", "\n").strip()
+    for name, value in SETTING.findall(text):
+        if SECRET_NAME.search(name) and "://" not in value and not value.startswith("-----"):
             yield name, value

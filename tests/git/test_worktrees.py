@@ -1,3 +1,8 @@
+import asyncio
+import json
+import re
+import shutil
+import sqlite3
 from base64 import b64decode
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -5,6 +10,13 @@ from threading import Thread
 
 import pytest
 
+from domain.project import Setup
+from runtime.host.jobs import Jobs
+from runtime.host.journal import Journal
+from runtime.host.places import Places
+from runtime.host.pressure import Pressure
+from schemas.host.branches import Upstream
+from schemas.host.orders import JobId, Perform, Prepare
 from tests.rig.repository import Repository
 
 NAMES = ["café.txt", "-dash", "tab\there", 'quo"te', "new\nline"]
@@ -19,6 +31,32 @@ def test_titles_are_kept_as_typed_and_give_distinct_branches(product):
         assert Repository(run.worktree).git("branch", "--show-current") == run["branch"]
     assert [run["title"] for run in runs] == titles
     assert len({run["branch"] for run in runs}) == len(titles)
+
+
+def test_a_user_with_a_domain_in_their_name_lands_work_under_it(product):
+    (repository := product.repository()).git("config", "user.name", "CORP\\ann")
+    product.launch(project=product.project(repository)).approve().promote()
+    assert repository.git("log", "-1", "--format=%an") == "CORP\\ann"
+
+
+def test_a_missing_git_lfs_is_named_and_leaves_nothing_half_made(tmp_path, monkeypatch):
+    repository = Repository(tmp_path / "origin", {".gitattributes": "*.bin filter=lfs\n"})
+    (tools := tmp_path / "bin").mkdir()
+    (tools / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tools))
+    places, job = Places.under(tmp_path, None), JobId(project="p", run="r", number=1)
+    upstream = Upstream(repository=str(repository.path), branch="b", target_branch="main")
+    prepare = Prepare(upstream=upstream, setup=Setup(), trusted_setups=(Setup().revision,))
+
+    async def perform():
+        journal = Journal(sqlite3.connect(":memory:"), "", lambda _: None, lambda: None)
+        jobs = Jobs(journal, places, Pressure(tmp_path / "reserve", 2**20))
+        jobs.start(Perform(job=job, sandbox=False, work=prepare))
+        await jobs.park_all()
+        return journal.pending()[-1][1]
+
+    assert b"Install git-lfs" in asyncio.run(perform())
+    assert not places.worktree(job).folder.exists()
 
 
 def test_a_diff_has_real_names_and_whole_hunks(product):
@@ -104,8 +142,11 @@ def test_copied_files_arrive_and_enter_no_commit(product):
     assert (repository.path / ".env").read_text() == "A=1"
 
 
-def test_the_secrets_of_a_copied_env_file_are_masked_and_its_settings_are_not(product):
-    repository = product.repository({".gitignore": ".env*\n"})
+def test_the_secrets_of_copied_files_are_masked_and_cannot_land(product):
+    repository = product.repository({".gitignore": ".env*\nlocal\n"})
+    account = {"token": "one-1111", "more": {"token": "two-2222"}, "auth_url": "https://a.test/1"}
+    account["private_key"] = "-----BEGIN PRIVATE KEY-----\nkey3333\n-----END PRIVATE KEY-----"
+    repository.write({"local/a.json": json.dumps(account), "local/b.cfg": "Password = four-4444"})
     lines = [
         "\ufeffexport Api_Key='sk-0123456789'",
         "",
@@ -114,10 +155,12 @@ def test_the_secrets_of_a_copied_env_file_are_masked_and_its_settings_are_not(pr
         "MODE=level-12",
     ]
     repository.write({".env.local": "\r\n".join(lines)})
-    project = product.project(repository, copy_in=[".env.local"], test="cat .env.local")
-    run = product.launch("say(open('.env.local').read()); write('a')", project)
-    run.request("review")
+    show = "cat .env.local local/*"
+    project = product.project(repository, copy_in=[".env.local", "local"], test=show)
+    run = product.launch(f"say(text := os.popen({show!r}).read()); write('a', text)", project)
+    assert run.approve().do("promote").json()["code"] == "secret_in_commit"
     for text in (run.said, "".join(run.transcript("output"))):
+        assert not re.search("1111|2222|3333|4444", text) and "https://a.test/1" in text
         assert "Api_Key='[secret Api_Key of .env.local]'" in text
         assert "app:[secret DATABASE_URL of .env.local]@db" in text
         assert "COOKIE_KEY=session" in text and "MODE=level-12" in text
