@@ -86,7 +86,7 @@ async def _proposal(api: Api, tool: Tool, turn: str) -> Proposal:
             settings = (f"{k}: {v['value']}" for k, v in found["settings"].items() if v["value"])
             about |= {"Statement": found["prompt"], "Settings": "\n".join(settings)}
         case assistant.AnswerRequest():
-            about["Answer"] = _chosen(found, tool.option)
+            about |= await _card(api, found) | {"Answer": _chosen(found, tool.option)}
     tool = tool.model_copy(update=pins)
     arguments = tool.model_dump(mode="json", exclude_unset=True)
     return Proposal(
@@ -106,12 +106,47 @@ def _about(kind: str, found: dict[str, Any]) -> dict[str, str]:
     about = {kind.capitalize(): _named(found)}
     if kind == "run":
         about["Branch"] = f"{found['branch']}, for {found['target_branch']}"
-    if kind == "request":
-        action = {name: value for name, value in (found["action"] or {}).items() if value}
-        about["Action"] = json.dumps(action, indent=2, ensure_ascii=False) if action else ""
-        about |= {"Document": found["document"], "Tree": found["tree"]}
-        about["Warning"] = "It was allowed before, and may have run." * found["may_have_run"]
-    return {label: text for label, text in about.items() if text}
+    return about
+
+
+async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
+    """What the inbox shows of it. Nobody may confirm an answer to what was cut short."""
+    reason, why, debate = (request[name] or {} for name in ("reason", "why", "debate"))
+    warnings = {
+        "It was allowed before, and may have run.": request["may_have_run"],
+        "It runs with privileges, outside the sandbox.": request["kind"] == "elevation",
+        "It is destructive.": why.get("destructive"),
+        f"Open threads: {request['open_threads']}.": request["open_threads"],
+    }
+    card = {
+        "Warning": " ".join(words for words, holds in warnings.items() if holds),
+        "Reason": reason.get("message"),
+        "Action": _spelled(request["action"] or {}),
+        "Why it asks": "\n".join(why.get("reasons", ())),
+        "Paths": ", ".join(why.get("paths", ())),
+        "Hosts": ", ".join(why.get("hosts", ())),
+        **{f"Draft of {each['participant']}": _spelled(each) for each in debate.get("drafts", ())},
+        "Document": request["document"],
+        "Fields": "\n".join(f"{each['name']}: {each['label']}" for each in request["fields"]),
+        "Tree": request["tree"],
+    }
+    if request["kind"] == "review":
+        evidence = (await api.read("/runs", request["run_id"]))["evidence"]
+        card["Evidence"] = "\n".join(
+            f"{each['name'] or each['node']}: {each['outcome']}, {each['state']}"
+            for each in evidence
+            if each["state"] != "superseded"
+        )
+    if not request["run_id"]:
+        card["Statement"] = (await api.read("/tasks", request["task_id"]))["prompt"]
+    if any(len(text or "") > FACT_MAX for text in card.values()):
+        raise Refusal("too_large", "It is too long to show. Your person must answer in the inbox.")
+    return {label: text for label, text in card.items() if text}
+
+
+def _spelled(facts: dict[str, Any]) -> str:
+    given = {name: value for name, value in facts.items() if value}
+    return json.dumps(given, indent=2, ensure_ascii=False) if given else ""
 
 
 def _named(found: dict[str, Any]) -> str:
