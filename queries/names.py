@@ -3,6 +3,7 @@
 from domain.access import Rights
 from domain.installation import INSTALLATION, THIS
 from domain.refusals import Invalid, no_such
+from domain.run.history import RUN
 from queries.reader import Reader
 
 PREFIX_MIN = 4
@@ -20,7 +21,10 @@ async def resolve(reader: Reader, rights: Rights, kind: str, name: str) -> str:
         for row in await reader.rows(sql, name, seen):
             if kind == "request":
                 await _refuse_a_key(reader, row["id"])
-            elif found := row["id" if kind == "task" else "run"]:
+                continue
+            if kind == "run":
+                await _require_one_run(reader, row["id"], name)
+            if found := row["id" if kind == "task" else "run"]:
                 return str(found)
         sql = (
             f"SELECT id FROM views.{kind}s WHERE starts_with(id, %s) AND project = ANY(%s) LIMIT 2"
@@ -31,6 +35,16 @@ async def resolve(reader: Reader, rights: Rights, kind: str, name: str) -> str:
     if ids[1:]:
         raise Invalid("ambiguous_id", f"Several {kind}s begin with {name!r}. Give more of the id.")
     return ids[0]
+
+
+async def _require_one_run(reader: Reader, task: str, key: str) -> None:
+    sql = """SELECT id FROM views.runs WHERE task = %s AND ended_at IS NULL AND parent IS NULL
+             ORDER BY position"""
+    if (ids := [row["id"] for row in await reader.rows(sql, task)])[1:]:
+        runs = await reader.states(RUN, ids)
+        listed = (f"{id[:8]} (Run {r.launch.number}, {r.runner.name})" for id, r in runs.items())
+        advice = f"{key} has several live Runs. Name one: {', '.join(listed)}."
+        raise Invalid("ambiguous_id", advice)
 
 
 async def _refuse_a_key(reader: Reader, task: str) -> None:
