@@ -28,8 +28,7 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
     if within(mode, run.ceiling) != mode:
         of_child = f"Its parent is in {run.ceiling}. Change that Run's mode."
         of_study = "A study's Runs never promote themselves. Pick another mode."
-        is_child = run.launch.parent and run.launch.parent.run
-        raise Refusal("mode_not_allowed", of_child if is_child else of_study)
+        raise Refusal("mode_not_allowed", of_child if run.parent else of_study)
     record(tx, run_id, [ModeChanged(mode=mode)] if run.mode != mode else [])
     _reconsider(tx, run_id)
 

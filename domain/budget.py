@@ -25,6 +25,9 @@ class Usage(Value):
         }
         return self.but(**{name: sum(parts) for name, parts in known.items() if parts})
 
+    def __sub__(self, part: "Usage") -> "Usage":
+        return self.but(**{name: getattr(self, name) - n for name, n in part if n is not None})
+
     def measured(self, measure: Measure) -> float | None:
         if measure == "tokens":
             return (

@@ -209,6 +209,8 @@ def _of_run(change: Change) -> Line | None:
             return "live", f"The child {key} started"
         case e.ChildEnded(key=key, status=status):
             return "ok" if status == "done" else "bad", f"The child {key}: {status}"
+        case e.ChildToppedUp(key=key):
+            return "live", f"The child {key} had spent its share of the budget, and got more"
         case e.ChildCancelled(key=key):
             return "idle", f"The agent cancelled the child {key}"
         case e.ChildrenCutOff(problem=problem):

@@ -23,6 +23,8 @@ def activity(run: Run) -> str:
         return f"Promoted to {run.launch.target_branch} as {run.promoted.commit[:7]}{other}"
     if run.ended == "done":
         return "It has given its result"
+    if run.asked_below and not run.halt:
+        return "A child needs a person"
     if run.awaits_children:
         return f"Waiting for {len(run.children)} of its children"
     if run.status == "abandoned":
@@ -46,6 +48,8 @@ def activity(run: Run) -> str:
         return f"Blocked by {tasks}" if tasks else f"Waiting for a free {slot}"
     if run.paused:
         return f"Waiting for the runner {run.runner.name}"
+    if run.starved:
+        return "Waiting for more of its parent's budget"
     if run.open_permissions:
         return "Parked until its request is answered" if run.parked else "Waiting for an answer"
     if run.attempt and run.attempt.awaits:

@@ -6,9 +6,10 @@ from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run import permissions
 from commands.run.driver import advance
-from commands.run.recording import context_of, record
+from commands.run.recording import context_of, count_children, record
 from domain.action import Action
 from domain.asked import ANSWER
+from domain.flow.graph import Delegation
 from domain.form import Field
 from domain.policy.verdict import DELEGATION as BY_RULE
 from domain.project import PROJECT
@@ -45,8 +46,9 @@ def _do(tx: Transaction, run: Run, action: Action) -> str:
     call, known = DELEGATION[action.title].model_validate(action.input), run.attempt.children
     if isinstance(call, RunDelegate | RunPlan):
         wishes = call.children if isinstance(call, RunPlan) else [call]
-        planned = orchestrator.plan(run, context, limits, [_order(tx, run, w) for w in wishes])
-        _count(tx, run, len(planned))
+        orders = [_order(tx, run, limits, wish) for wish in wishes]
+        planned = orchestrator.plan(run, context, limits, orders)
+        count_children(tx, run, len(planned))
         record(tx, run.id, planned)
         return f"Planned: {', '.join(w.key for w in wishes)}. End your turn to let that work."
     if isinstance(call, RunCancel):
@@ -57,17 +59,7 @@ def _do(tx: Transaction, run: Run, action: Action) -> str:
     return "\n\n".join(children.account(c, context) for c in known.values()) or "You have no child."
 
 
-def _count(tx: Transaction, run: Run, count: int, depth: int = 1) -> None:
-    """The limits of every orchestrator above hold for the whole tree below it."""
-    if not (count and run.attempt and (limits := context_of(tx, run).step(run)[0].delegation)):
-        return
-    orchestrator.require_room(run.attempt, limits, depth, count)
-    record(tx, run.id, [e.DescendantsCounted(count=count)] if depth > 1 else [])
-    if run.launch.parent and run.launch.parent.run:
-        _count(tx, tx.get(RUN, run.launch.parent.run), count, depth + 1)
-
-
-def _order(tx: Transaction, run: Run, wish: RunDelegate) -> e.Order:
+def _order(tx: Transaction, run: Run, limits: Delegation, wish: RunDelegate) -> e.Order:
     if wish.flow and (wish.result or wish.read_only or wish.orchestrates):
         raise Invalid("invalid", "A Flow says for itself what it returns, changes and delegates.")
     return e.Order(
@@ -75,14 +67,19 @@ def _order(tx: Transaction, run: Run, wish: RunDelegate) -> e.Order:
         title=f"{wish.key}: {shorten(' '.join(wish.prompt[:400].split()), 80)}",
         prompt=tx.keep(wish.prompt.encode()),
         slot=wish.runner,
-        flow=_flow(tx, run, wish.flow) if wish.flow else None,
+        flow=_flow(tx, run, limits, wish.flow) if wish.flow else None,
         result=tuple(Field(name=f.name, type=f.type, required=True) for f in wish.result),
     )
 
 
-def _flow(tx: Transaction, run: Run, name: str) -> Digest:
+def _flow(tx: Transaction, run: Run, limits: Delegation, name: str) -> Digest:
+    """A Flow's checks get secrets that the agent lacks, so the agent cannot pick just any."""
+    if name not in limits.flows:
+        allowed = ", ".join(limits.flows) or "none"
+        raise Refusal("flow_not_allowed", f"The Flows that your children can run are: {allowed}.")
     revision = flow_named(tx, tx.get(PROJECT, run.launch.project), name)
     flow = unpack(tx.blob(revision)).flow
-    if flow.unenforceable or any(node.type == "publish" for node in flow.nodes.values()):
-        raise Refusal("flow_not_allowed", f"{name} publishes, or cannot be enforced. Pick another.")
+    if flow.unenforceable or any(n.type in ("publish", "dialog") for n in flow.nodes.values()):
+        advice = f"{name} publishes, holds a dialog or cannot be enforced. Pick another."
+        raise Refusal("flow_not_allowed", advice)
     return revision

@@ -20,10 +20,11 @@ def attend(tx: Transaction, run: Run) -> list[str]:
         if run.wants(child.id) and not child.ended and child.ceiling != ceiling:
             follows = mode_of(child, project) == child.ceiling
             events = [ModeCapped(ceiling=ceiling), *[ModeChanged(mode=ceiling)] * follows, *events]
+        events += children.renewal(run, child)
         record(tx, child.id, events)
         moved += [child.id] if events or not (child.jobs or child.queued or child.ended) else []
-    if run.ended and run.launch.parent and run.launch.parent.run:
-        for parent in tx.readable(RUN, [run.launch.parent.run]):
+    if run.parent and (run.ended or run.starved):
+        for parent in tx.readable(RUN, [run.parent]):
             if run.id in parent.children:
-                moved.append(record(tx, parent.id, [children.ending(run)]).id)
+                moved.append(record(tx, parent.id, [children.ending(run)] if run.ended else []).id)
     return moved

@@ -63,8 +63,9 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     for id, old in earlier.items():
         if old.state == "open":  # Parked, and now asked afresh: one card is enough.
             record_permission(tx, id, end_request(old, "withdrawn"))
-    record_permission(tx, asked.request, events)
-    decide(tx, asked.request)
+    tx.append(REQUEST, asked.request, events)
+    decide(tx, asked.request)  # First, so that no Run is said to wait for what a rule answers.
+    record_permission(tx, asked.request, [])
 
 
 def decide(tx: Transaction, id: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
@@ -13,19 +14,28 @@ from domain.request import REQUEST, Question, Request, RequestEvent, RequestOpen
 from domain.review import REVIEW
 from domain.run.context import Context
 from domain.run.events import (
+    ChildAsked,
     ChildLaunched,
+    ChildPlanned,
+    ChildStarved,
+    DescendantsCounted,
     HaltLifted,
     PermissionTracked,
     RunEvent,
+    RunFailed,
     RunHalted,
+    ShareSpent,
     Standing,
 )
 from domain.run.family.children import as_a_child
+from domain.run.family.orchestrator import require_room
 from domain.run.history import RUN
 from domain.run.people.decisions import barred_from
 from domain.run.state import Run
 from domain.task.state import TASK
 from schemas.flow.package import unpack
+
+ROLLED_UP_MAX = 100
 
 
 def context_of(tx: Transaction, run: Run) -> Context:
@@ -36,14 +46,45 @@ def context_of(tx: Transaction, run: Run) -> Context:
 
 
 def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
-    for event in events:
+    for event in _within_limits(tx, run_id, list(events)):
         tx.append(RUN, run_id, [event := as_a_child(tx.get(RUN, run_id), event)])
         if isinstance(event, ChildLaunched):
             run = tx.get(RUN, run_id)
             children.launch(tx, run, context_of(tx, run), event)
         if isinstance(event, RunHalted):
             tx.append(REQUEST, event.request, [opening(tx, tx.get(RUN, run_id), event.question)])
+        _tell_parent(tx, tx.get(RUN, run_id), event)
     return tx.get(RUN, run_id)
+
+
+def count_children(tx: Transaction, run: Run, count: int, depth: int = 1) -> None:
+    """The limits of every orchestrator above hold for the whole tree below it."""
+    if count and run.attempt and (limits := context_of(tx, run).step(run)[0].delegation):
+        require_room(run.attempt, limits, depth, count)
+        record(tx, run.id, [DescendantsCounted(count=count)] if depth > 1 else [])
+    if run.parent:
+        count_children(tx, tx.get(RUN, run.parent), count, depth + 1)
+
+
+def _within_limits(tx: Transaction, run_id: str, events: list[RunEvent]) -> list[RunEvent]:
+    """A consensus makes no call that could be refused, so its Run fails instead."""
+    others = [each for each in events if not isinstance(each, ChildPlanned)]
+    run, count = tx.get(RUN, run_id), len(events) - len(others)
+    if not (count and context_of(tx, run).step(run)[0].consensus):
+        return events
+    problem = tx.tolerating(partial(count_children, run=run, count=count))
+    return [*others, RunFailed(problem=problem)] if problem else events
+
+
+def _tell_parent(tx: Transaction, run: Run, event: RunEvent) -> None:
+    if not (run.launch.parent and run.parent):
+        return
+    requests = () if run.ended else tuple(run.open_requests[:ROLLED_UP_MAX])
+    for parent in tx.readable(RUN, [run.parent]):
+        if isinstance(event, ShareSpent):
+            record(tx, parent.id, [ChildStarved(key=run.launch.parent.key, usage=event.usage)])
+        if requests != parent.asked_below.get(run.id, ()):
+            record(tx, parent.id, [ChildAsked(run=run.id, requests=requests)])
 
 
 def opening(tx: Transaction, run: Run, question: Question, job: int | None = None) -> RequestOpened:

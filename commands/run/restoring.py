@@ -49,7 +49,8 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
     run = tx.get(RUN, run_id)
     if run.parked and not run.open_permissions:
         run = record(tx, run_id, [AgentWoken()])
-    would_go_on = run.status in ("pending", "running", "waiting") and not (run.job or run.proposed)
+    own = run.but(asked_below={}).status
+    would_go_on = own in ("pending", "running", "waiting") and not (run.job or run.proposed)
     if would_go_on:
         record(tx, run_id, [halts.cut_off(run, RESTORED)])
     return would_go_on or bool(run.job)

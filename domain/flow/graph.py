@@ -145,6 +145,7 @@ class Delegation(Value):
     minutes: float | None = None
     failures: int | None = None
     slots: tuple[str, ...] = ()
+    flows: tuple[str, ...] = ()
 
 
 class Node(Value):

@@ -6,8 +6,8 @@ from typing import assert_never
 
 from domain.budget import Budget, Usage
 from domain.run import events as e
-from domain.run.outcomes import Conflicted, Published, TargetMerged
-from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Line, Restore, Run, Takeover
+from domain.run.outcomes import Conflicted, Parked, Published, TargetMerged
+from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Restore, Run, Takeover
 from domain.values import Stream, without
 
 LINES_KEPT = 100
@@ -95,6 +95,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _dialog(run, idle=True)
         case e.DialogClosed():
             return _dialog(run, idle=False, closed=True)
+        case e.DialogInherited():
+            return _dialog(run, **dict(event))
         case e.NodeActed():
             run = _dialog(run, closed=False) if event.node == run.dialog.node else run
             keeps_its_place = run.attempt and run.attempt.is_recheck
@@ -211,6 +213,17 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.ChildLaunched():
             run = _child(run, event.key, run=event.run, budget=event.budget)
             return run.but(children=(*run.children, event.run))
+        case e.ChildAsked():
+            asked = {event.run: event.requests} if event.requests else {}
+            return run.but(asked_below=without(run.asked_below, event.run) | asked)
+        case e.ShareSpent():
+            return run.but(starved=True, billed=run.spent)
+        case e.ChildStarved():
+            return _child(_charged(run, event.usage), event.key, starved=True, budget=Budget())
+        case e.ChildToppedUp():
+            return _child(run, event.key, starved=False, budget=event.budget)
+        case e.ShareRenewed():
+            return run.but(starved=False, raised=run.raised | {"Run": event.limits}, warnings={})
         case e.ChildCancelled():
             return _child(run, event.key, cancelled=True)
         case e.ChildEnded():
@@ -257,7 +270,7 @@ def _turn_ended(run: Run, event: e.TurnEnded) -> Run:
     said = [(message.by.name, message.text)] if message else []
     feedback = [(f"Feedback from {each.source}", each.feedback) for each in run.feedback]
     lines = [
-        Line(by=by, text=text) for by, text in (*said, *feedback, ("You", event.reply)) if text
+        e.Line(by=by, text=text) for by, text in (*said, *feedback, ("You", event.reply)) if text
     ]
     run = _dialog(
         run,
@@ -287,7 +300,9 @@ def _child(parent: Run, key: str, /, **changes: object) -> Run:
 def _child_ended(run: Run, end: e.ChildEnded) -> Run:
     """That of an earlier attempt is only paid for."""
     others = tuple(id for id in run.children if id != end.run)
-    run = run.but(children=others, usage=run.usage + end.usage)
+    run = run.but(
+        children=others, usage=run.usage + end.usage, unpriced=run.unpriced or end.unpriced
+    )
     if not (run.attempt and (child := run.attempt.children.get(end.key)) and child.run == end.run):
         return run
     failures = {"done": 0, "failed": run.attempt.failures + 1}.get(end.status, run.attempt.failures)
@@ -297,7 +312,12 @@ def _child_ended(run: Run, end: e.ChildEnded) -> Run:
 
 def _job_ended(run: Run, event: e.JobEnded) -> Run:
     assert run.job
-    run, outcome = _charged(run, run.job.usage), event.outcome
+    cost, outcome, talked = run.job.usage.cost_usd, event.outcome, run.job.work in ("agent", "ask")
+    run = _charged(run, run.job.usage)
+    if (session := run.session) and cost:
+        run = run.but(costs=run.costs | {session: run.costs.get(session, 0) + cost})
+    if talked and session and cost is None and not isinstance(outcome, Parked):
+        run = run.but(unpriced=True)
     if run.session and event.context_tokens:
         run = run.but(contexts=run.contexts | {run.session: event.context_tokens})
     if run.promotion and isinstance(outcome, TargetMerged | Conflicted | Published):
@@ -313,8 +333,6 @@ def _takeover(run: Run, **changes: object) -> Run:
 
 
 def _charged(run: Run, used: Usage) -> Run:
-    if (session := run.session) and used.cost_usd:
-        run = run.but(costs=run.costs | {session: run.costs.get(session, 0) + used.cost_usd})
     run = _attempt(run, usage=run.attempt.usage + used) if run.attempt else run
     return run.but(usage=run.usage + used)
 
@@ -371,7 +389,8 @@ def _routed(run: Run, event: e.Routed) -> Run:
 
 def _ended(run: Run, how: str) -> Run:
     gone = ("attempt", "promotion", "takeover", "paused", "queued", "last_problem")
-    return run.but(ended=how, proposed=False, awaits_turn=False, **dict.fromkeys(gone))
+    over = ("proposed", "awaits_turn", "starved")
+    return run.but(ended=how, **dict.fromkeys(over, False), **dict.fromkeys(gone))
 
 
 RUN = Stream("run", Run, evolve)

@@ -31,7 +31,7 @@ def next_move(run: Run, context: Context) -> Move:
 def _move(run: Run, context: Context) -> Move:
     if run.asking:
         return asking.move(run, run.asking)
-    if run.ended or run.job or run.halt or run.parked or run.paused:
+    if run.ended or run.job or run.halt or run.parked or run.paused or run.starved:
         return []
     if run.takeover:
         return takeover.move(run.takeover)

@@ -35,6 +35,8 @@ class Child(Value):
     order: e.Order
     run: str | None = None
     budget: Budget = Budget()
+    """Its present share, for which the parent has not been charged yet."""
+    starved: bool = False
     cancelled: bool = False
     end: e.ChildEnded | None = None
     told: bool = False
@@ -100,11 +102,6 @@ class Exchange(Value):
     reply: e.QuestionAnswered
 
 
-class Line(Value):
-    by: str
-    text: Digest
-
-
 class Dialog(Value):
     messages: int = 0
     delivered: int = 0
@@ -121,7 +118,7 @@ class Dialog(Value):
     session: str | None = None
     """The conversation that knows all that was said, up to the end of the last turn."""
     reply: Digest | None = None
-    lines: tuple[Line, ...] = ()
+    lines: tuple[e.Line, ...] = ()
     """The latest, for an agent that cannot restore that conversation."""
 
     @property
@@ -167,6 +164,8 @@ class Run(Value):
     said: Digest | None = None
     children: tuple[str, ...] = ()
     """The live ones."""
+    asked_below: dict[str, tuple[str, ...]] = {}
+    """By child: the requests that are open in it, and below it."""
     ceiling: Mode = "autopilot"
     attempt: Attempt | None = None
     visits: dict[str, int] = {}
@@ -187,6 +186,12 @@ class Run(Value):
     """The latest for each key, oldest first."""
 
     usage: Usage = Usage()
+    unpriced: bool = False
+    """Some agent's work came with no cost, so the sum is a lower bound."""
+    billed: Usage = Usage()
+    """What its parent has been charged for it so far."""
+    starved: bool = False
+    """It has spent its share of its parent's budget."""
     costs: dict[str, float] = {}
     """By session. An agent reports its conversation's total, of which this much is counted."""
     contexts: dict[str, int] = {}
@@ -235,6 +240,11 @@ class Run(Value):
     @property
     def id(self) -> str:
         return self.launch.id
+
+    @property
+    def parent(self) -> str:
+        """Empty unless it serves another Run."""
+        return self.launch.parent.run if self.launch.parent else ""
 
     @property
     def runner(self) -> RunnerConfig:
@@ -333,7 +343,8 @@ class Run(Value):
 
     @property
     def open_requests(self) -> list[str]:
-        return ([self.halt.request] if self.halt else []) + self.open_permissions
+        below = [id for ids in self.asked_below.values() for id in ids]
+        return ([self.halt.request] if self.halt else []) + self.open_permissions + below
 
     @property
     def status(self) -> Status:
@@ -347,10 +358,11 @@ class Run(Value):
             return "pending"
         if self.finished and not (self.attempt or self.proposed):
             return "review"
-        if self.halt or self.open_permissions:
+        if self.open_requests:
             return "needs_input"
         awaits = self.awaits_children or self.dialog.idle or (self.attempt and self.attempt.awaits)
-        return "waiting" if self.paused or self.proposed or self.wait or awaits else "running"
+        is_held = self.paused or self.starved or self.proposed or self.wait
+        return "waiting" if is_held or awaits else "running"
 
     @property
     def problem(self) -> Problem | None:

@@ -82,6 +82,9 @@ class Delegation(Section):
     max_active_children: int = Field(3, ge=1, le=64)
     budget: TreeBudget = TreeBudget()
     runners: list[Name] = Field([], max_length=16, description="Slots that children may have.")
+    flows: list[Annotated[str, Field(max_length=64)]] = Field(
+        [], max_length=16, description="Flows of the project that children may run."
+    )
 
 
 class Participant(Section):

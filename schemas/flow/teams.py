@@ -42,6 +42,7 @@ def delegation(given: file.Delegation) -> graph.Delegation:
         minutes=given.budget.wall_clock_minutes,
         failures=given.budget.consecutive_failures,
         slots=tuple(given.runners),
+        flows=tuple(given.flows),
     )
 
 

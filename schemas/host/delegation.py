@@ -22,7 +22,7 @@ class RunDelegate(BaseModel):
     after: list[Key] = Field([], max_length=64, description="Children whose results it needs.")
     result: list[ResultField] = Field([], max_length=20, description="Fields that it must return.")
     runner: str = Field("", max_length=100, description="By default, your own.")
-    flow: str | None = Field(None, max_length=100, description="A Flow of the project to run.")
+    flow: str | None = Field(None, max_length=100, description="One that your prompt lists.")
     mode: Mode | None = Field(None, description="Never laxer than yours.")
     read_only: bool = False
     orchestrates: bool = Field(False, description="Whether it may delegate in turn.")

@@ -58,6 +58,11 @@ def test_an_agent_that_cannot_restore_its_conversation_is_given_what_was_said(pr
     earlier = ("say('o' + 'ne')", "You:\none", "say('t' + 'wo')", "You:\ntwo")
     assert sorted(earlier, key=told.index) == list(earlier)
 
+    run.do("stop")
+    again = Dialog(product, run.reaches("stopped").do("relaunch").json()["id"]).idle()
+    [told] = again.send("say('four')").idle().transcript("prompt")
+    assert again.said == "four" and "You:\ntwo" in told
+
 
 def test_a_turn_that_crashed_is_repeated_openly_and_before_the_next_message(product):
     run = Dialog.start(product).idle()

@@ -82,8 +82,9 @@ def test_limits_refuse_a_call_and_a_child_is_never_laxer_than_its_parent(product
         product, first, later, max_depth=1, max_fanout=2, budget={"max_child_runs": 2}
     )
     [child] = children(run, 1)
-    child.request()
-    assert (run["status"], child["mode"]) == ("waiting", "work-along")
+    assert [child.request().id] == run["requests"]
+    assert (run["status"], child["mode"]) == ("needs_input", "work-along")
+    assert product.get(f"/tasks/{run['task_id']}")["lane"] == "attention"
     refused = product.http.post(f"/runs/{child.id}/mode", json={"mode": "hands-off"})
     assert refused.json()["code"] == "mode_not_allowed"
     product.post(f"/runs/{run.id}/mode", mode="hands-off")

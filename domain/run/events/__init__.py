@@ -16,6 +16,11 @@ RunEvent = (
     | RunAmended
     | ChildPlanned
     | ChildLaunched
+    | ChildAsked
+    | ShareSpent
+    | ChildStarved
+    | ChildToppedUp
+    | ShareRenewed
     | ChildCancelled
     | ChildEnded
     | ChildrenCutOff
@@ -45,6 +50,7 @@ RunEvent = (
     | TurnEnded
     | MessageAwaited
     | DialogClosed
+    | DialogInherited
     | NodeActed
     | GatePassed
     | ReportAwaited

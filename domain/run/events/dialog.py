@@ -1,6 +1,6 @@
 """A dialog: messages to an agent, each of which becomes one turn of its conversation."""
 
-from domain.values import Actor, Digest, Event
+from domain.values import Actor, Digest, Event, Value
 
 
 class MessageSaved(Event):
@@ -38,3 +38,17 @@ class DialogClosed(Event):
     """The Flow goes on once the messages before this have had their turns."""
 
     kind = "run.dialog_closed"
+
+
+class Line(Value):
+    by: str
+    text: Digest
+
+
+class DialogInherited(Event):
+    """The turns that the Run's origin had finished."""
+
+    kind = "run.dialog_inherited"
+    node: str
+    reply: Digest | None
+    lines: tuple[Line, ...]

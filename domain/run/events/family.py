@@ -41,6 +41,43 @@ class ChildLaunched(Event):
     budget: Budget = Budget()
 
 
+class ChildAsked(Event):
+    """The requests that are now open in a child, and below it."""
+
+    kind = "run.child_asked"
+    run: str
+    requests: tuple[str, ...]
+
+
+class ShareSpent(Event):
+    """The Run waits for its parent to give it more of the budget."""
+
+    kind = "run.share_spent"
+    usage: Usage
+    """What its parent had not been charged yet."""
+
+
+class ChildStarved(Event):
+    """The parent's side of `ShareSpent`."""
+
+    kind = "run.child_starved"
+    key: str
+    usage: Usage
+
+
+class ChildToppedUp(Event):
+    kind = "run.child_topped_up"
+    key: str
+    budget: Budget
+
+
+class ShareRenewed(Event):
+    """The child's side of `ChildToppedUp`."""
+
+    kind = "run.share_renewed"
+    limits: Budget
+
+
 class ChildCancelled(Event):
     kind = "run.child_cancelled"
     key: str
@@ -53,12 +90,16 @@ class ChildEnded(Event):
     """With none, it never started."""
     status: Literal["done", "failed", "stopped", "skipped"]
     output: Digest | None = None
-    """Its last message, or all that it had said when it failed."""
+    """Its last message, if it is done."""
+    said: Digest | None = None
+    """All the messages of its last turn."""
     values: Digest | None = None
     changes: tuple[str, str] | None = None
     """The commits before and after its work, if that changed the tree."""
     problem: Problem | None = None
     usage: Usage = Usage()
+    """What its parent had not been charged yet."""
+    unpriced: bool = False
 
 
 class ChildrenCutOff(Event):

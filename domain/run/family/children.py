@@ -1,10 +1,11 @@
 """Starts the children that an attempt has planned, and says when the attempt can go on."""
 
-from domain.budget import Budget, Measure
+from domain.budget import Budget, Measure, spendings
 from domain.flow.graph import Delegation
 from domain.run import events as e
 from domain.run import routing, spending
 from domain.run.context import Context
+from domain.run.outcomes import HOST_DIED
 from domain.run.people import halts
 from domain.run.state import Child, Run
 from domain.values import Problem, derived_id, shorten
@@ -12,6 +13,10 @@ from domain.values import Problem, derived_id, shorten
 OUTPUT_MAX = 20_000
 FATAL = ("crashed", "over_budget", "setup_changed", "blocked", "loop_spent")
 """Nobody is asked about these in a Run that serves another. It fails, and the other is told."""
+OUTAGES = (*HOST_DIED, "restored", "cut_off")
+"""These hit all children at once and say nothing of their work, so each can be recovered."""
+SHARE_MIN = 1e-6
+"""Anything less is a rounding error, on which a child could not get further."""
 
 
 def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | None:
@@ -33,14 +38,18 @@ def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | N
         return routing.fall_short(run, context.flow, node, attempt.cut_off, words, may_rework=False)
     if not unfinished:
         return None
+    starved = [each for each in unfinished if each.starved and not each.cancelled]
+    at_work = len(run.children) - len(starved)
     if overrun := spending.overrun(run, context):
-        return [] if run.children else [halts.over_budget(run, overrun)]
+        return [] if at_work else [halts.over_budget(run, overrun)]
     ready = [c for c in unfinished if not c.run and all(children[k].end for k in c.order.after)]
-    places = min(len(ready), limits.active - len(run.children))
+    places = min(len(starved) + len(ready), limits.active - at_work)
     left = _left(run, context, unfinished)
-    if places <= 0 or any(each <= 0 for each in left.values()):
+    if places <= 0 or (at_work and any(each < SHARE_MIN for each in left.values())):
         return []
-    share = Budget(**{measure: each / places for measure, each in left.items()})
+    share = Budget(**{measure: max(each / places, SHARE_MIN) for measure, each in left.items()})
+    if starved:
+        return [e.ChildToppedUp(key=starved[0].order.key, budget=share)]
     return [_launch(run, context, ready[0].order).but(budget=share)]
 
 
@@ -54,13 +63,29 @@ def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, 
     return left
 
 
+def renewal(run: Run, child: Run) -> list[e.RunEvent]:
+    """For a child that its parent has topped up."""
+    if not (run.attempt and child.launch.parent and child.starved and run.wants(child.id)):
+        return []
+    if (known := run.attempt.children[child.launch.parent.key]).starved:
+        return []
+    shares = spendings("Run", known.budget, child.spent)
+    limits = {each.measure: (each.spent or 0) + each.limit for each in shares}
+    return [e.ShareRenewed(limits=Budget(**limits))]
+
+
 def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
-    if run.launch.parent and isinstance(event, e.RunPaused):
+    if run.launch.parent and not run.parent and isinstance(event, e.RunPaused):
         return e.RunFailed(problem=event.problem)
-    if run.launch.parent and isinstance(event, e.RunHalted) and event.reason in FATAL:
-        assert event.question.problem
-        return e.RunFailed(problem=event.question.problem)
-    return event
+    if not (run.launch.parent and isinstance(event, e.RunHalted) and event.reason in FATAL):
+        return event
+    problem, spent = event.question.problem, event.spending
+    assert problem
+    if run.parent and event.reason == "crashed" and (problem.code in OUTAGES or run.lost):
+        return event
+    if run.parent and spent and spent.scope == "Run":
+        return e.ShareSpent(usage=run.spent - run.billed)
+    return e.RunFailed(problem=problem.but(message=f"{spent.words}.") if spent else problem)
 
 
 def ending(child: Run) -> e.ChildEnded:
@@ -71,11 +96,13 @@ def ending(child: Run) -> e.ChildEnded:
         key=child.launch.parent.key,
         run=child.id,
         status=child.ended,
-        output=next(reversed(said), None) if child.ended == "done" else child.said,
+        output=next(reversed(said), None) if child.ended == "done" else None,
+        said=child.said,
         values=child.result,
         changes=(before.commit, after.commit) if after and after.tree != before.tree else None,
         problem=child.last_problem,
-        usage=child.spent,
+        usage=child.spent - child.billed,
+        unpriced=child.unpriced,
     )
 
 
@@ -86,8 +113,8 @@ def account(child: Child, context: Context) -> str:
     parts = [f"## {end.key}: {end.status}", end.problem.message if end.problem else ""]
     if end.values:
         parts.append(f"Result: {shorten(context.blobs.text(end.values), OUTPUT_MAX)}")
-    if end.output:
-        parts.append(f"It said:\n{shorten(context.blobs.text(end.output), OUTPUT_MAX)}")
+    if said := end.output or end.said:
+        parts.append(f"It said:\n{shorten(context.blobs.text(said), OUTPUT_MAX)}")
     if end.changes:
         diff = "git diff --binary {} {}".format(*end.changes)
         parts.append(f"Its changes are not in your worktree. To take them: {diff} | git apply")

@@ -19,9 +19,7 @@ from domain.values import Actor, Problem, shorten
 
 AT_ONCE = Delegation(active=16)
 QUOTED_MAX = 50_000
-DRAFT = (
-    "Write your own answer as your last message. You can read the repository, and not change it."
-)
+DRAFT = "Reply with your own answer. You can read the repository, and not change it."
 VERIFY = (
     "Two participants have answered that. Verify the other's draft: on each axis, say whether you "
     "could accept it. "
@@ -29,9 +27,7 @@ VERIFY = (
     + '{{"axes": {axes}, "critique": "what must change, and why"}}, '
     'with "agree" or "disagree" for each axis.'
 )
-SYNTHESISE = (
-    "The participants agree. Write the one final answer from their drafts, as your last message."
-)
+SYNTHESISE = "The participants agree. Reply with the one final answer from their drafts."
 PICK = "pick:"
 RESOLVE = Option(id="resolve", kind="answer", label="Use my resolution")
 AGAIN = Option(id="again", kind="again", label="Run another round")
@@ -155,7 +151,7 @@ def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
 
 def _standing(child: Child, context: Context) -> tuple[str, str, str]:
     assert child.end
-    text = context.blobs.text(child.end.output).strip()
+    text = context.blobs.text(child.end.said).strip()
     if child.end.status == "done":
         return ("complete", "", text) if text else ("unavailable", "It said nothing.", "")
     cause = child.end.problem.message if child.end.problem else "It was stopped."

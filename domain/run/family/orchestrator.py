@@ -44,7 +44,9 @@ def briefing(run: Run, context: Context, limits: Delegation) -> list[str]:
     slots = ", ".join(limits.slots)
     accounts = [children.account(each, context) for each in run.attempt.children.values()]
     runners = f" Besides your own runner, they can have: {slots}." if slots else ""
-    return [ROLE + runners, *["You have already delegated these:"] * bool(accounts), *accounts]
+    flows = f" They can run these Flows: {', '.join(limits.flows)}." if limits.flows else ""
+    role = ROLE + runners + flows
+    return [role, *["You have already delegated these:"] * bool(accounts), *accounts]
 
 
 def plan(

@@ -49,8 +49,8 @@ def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
 def can_interrupt(run: Run) -> bool:
     if run.job:
         return run.job.work == "agent" and run.job.ending in (None, "park")
-    orchestrates = run.awaits_children and run.attempt and run.attempt.session
-    return bool(run.parked or orchestrates) and not run.ended
+    leads = run.awaits_children and run.attempt and run.attempt.children
+    return bool(run.parked or leads) and not run.ended
 
 
 def recovery(run: Run) -> str:
@@ -92,5 +92,7 @@ def inherit(old: Run) -> list[e.RunEvent]:
     ]
     work = {name: getattr(old, name) for name in e.WorkInherited.model_fields}
     events: list[e.RunEvent] = [e.WorkInherited(**work)]
+    if (talk := old.dialog).node:
+        events.append(e.DialogInherited(node=talk.node, reply=talk.reply, lines=talk.lines))
     events += [each.made.but(inherited_from=each.made.inherited_from or old.id) for each in kept]
     return events + [each.stale.but(keys=(each.made.key,)) for each in kept if each.stale]

@@ -227,8 +227,7 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
 
 def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bool:
     gives = node.result or any(each.kind not in FROM_GIT for each in node.produces)
-    was_to_code = node.type == "ai_coding" and node.changes_code and not gives
-    return was_to_code and _left_unchanged(run, context, node, outcome)
+    return node.changes_code and not gives and _left_unchanged(run, context, node, outcome)
 
 
 def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> bool:

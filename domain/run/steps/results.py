@@ -131,6 +131,8 @@ def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
     node, _ = context.step(run)
     if not node.retry or run.retries + 1 >= node.retry.attempts:
         return []
+    if node.delegation and run.attempt.children:  # A new attempt would lose them. Recover does not.
+        return []
     if not any(problem.code in FAULTS[fault] for fault in node.retry.faults):
         return []
     again = e.Routed(

@@ -1,8 +1,8 @@
 """Scenes of dialogs and standalone agents."""
 
-from commands.run import dialog
+from commands.run import actions, dialog
 from commands.task import built_in
-from commands.task.launching import launch
+from commands.task.launching import launch, relaunch
 from schemas.api.dialog import NewAgent, NewDialog
 from tests.simulation.start import PREPARED
 from tests.upgrades.stage import Played
@@ -11,7 +11,8 @@ from tests.upgrades.stage import Played
 def play_a_dialog(stage):
     run = Played(stage, stage.do(built_in.start_dialog, stage.project, NewDialog(text="Look.")))
     run.end(PREPARED, "base").do(dialog.send, "And then?")
-    run.end(output="I have looked.").end(output="That is all.").do(dialog.close)
+    run.end(output="I have looked.").end(output="That is all.").do(actions.stop)
+    run = Played(stage, stage.do(relaunch, run.id)).end(PREPARED, "base").do(dialog.close)
     assert run.state.ended == "done"
 
 

@@ -13,7 +13,7 @@ from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
 from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.project import Setup
-from domain.request import Option
+from domain.request import REQUEST, Option
 from domain.review import Anchor
 from domain.run import events as e
 from domain.run import outcomes as o
@@ -50,22 +50,37 @@ def ask(stage, run, command, **more):
     return asked.request
 
 
-def play_children(stage):
-    def call(run, tool, **input):
-        action = Action(kind="other", title=tool, input=input)
-        ask(stage, run, tool, kind="delegation", action=action, options=(ANSWER,), assessment=None)
+def call(stage, run, tool, **input):
+    """Gives Signoff's reply."""
+    action = Action(kind="other", title=tool, input=input)
+    id = ask(stage, run, tool, kind="delegation", action=action, options=(ANSWER,), assessment=None)
+    stage.report(r.Settled(job=run.job, request=id, state="delivered"))
+    return stage.do(lambda tx: tx.text(tx.get(REQUEST, id).answer.values))
 
+
+def play_shares(stage):
+    run = stage.launch(WORK | {"type": "orchestrator"}, run_budget=Budget(cost_usd=1))
+    for key in ("big", "small"):
+        call(stage, run, "run_delegate", key=key, prompt="Do it.")
+    big, small = (Played(stage, id) for id in run.end().state.children)
+    big.end(PREPARED, "base").end(o.Parked(), usage=Usage(cost_usd=0.6))
+    small.end(PREPARED, "base").end()
+    big.end(o.crashed("host_died", "The host died."))
+    run.do(actions.stop)
+
+
+def play_children(stage):
     def child_of(run):
         return Played(stage, run.state.children[0]).end(PREPARED, "base")
 
     limits = {"delegation": {"budget": {"consecutive_failures": 1}}}
     run = stage.launch(WORK | {"type": "orchestrator", "settings": limits})
-    call(run, "run_delegate", key="unwanted", prompt="Wait.")
-    call(run, "run_cancel", key="unwanted")
-    call(run, "run_delegate", key="middle", prompt="Split it.", orchestrates=True)
+    call(stage, run, "run_delegate", key="unwanted", prompt="Wait.")
+    call(stage, run, "run_cancel", key="unwanted")
+    call(stage, run, "run_delegate", key="middle", prompt="Split it.", orchestrates=True)
     middle = child_of(run.end())
     run.do(policy.change_mode, "hands-off")
-    call(middle, "run_delegate", key="leaf", prompt="Do it.")
+    call(stage, middle, "run_delegate", key="leaf", prompt="Do it.")
     child_of(middle.end()).end(tree="changed")
     middle.end(o.crashed("agent_exited", "It died."))
 
