@@ -9,7 +9,8 @@ from projections.change import Change, Write
 
 TABLES = """
     CREATE TABLE views.studies (
-        id text PRIMARY KEY, task text NOT NULL, number integer NOT NULL, awaited text[]
+        id text PRIMARY KEY, task text NOT NULL, number integer NOT NULL, awaited text[],
+        decider text
     );
     CREATE INDEX ON views.studies (task);
     CREATE INDEX ON views.studies (id) WHERE awaited IS NOT NULL;
@@ -21,8 +22,10 @@ def writes(change: Change) -> Iterator[Write]:
     if not isinstance(study, Study):
         return
     if isinstance(event, e.StudyOpened):
-        row = (change.id, event.task, event.number, list(event.candidates.values()))
-        yield "INSERT INTO views.studies VALUES (%s, %s, %s, %s)", row
+        row = (change.id, event.task, event.number, list(event.candidates.values()), event.by.name)
+        yield "INSERT INTO views.studies VALUES (%s, %s, %s, %s, %s)", row
+    if isinstance(event, e.VerdictRecorded):
+        yield "UPDATE views.studies SET decider = NULL WHERE id = %s", (change.id,)
     if isinstance(event, e.CandidateFrozen):
         yield "UPDATE views.studies SET awaited = NULL WHERE id = %s", (change.id,)
     if isinstance(event, e.StudyOpened | e.VerdictRecorded):

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from psycopg.rows import DictRow
+
+from domain.access import Rights
 from domain.run.history import RUN
 from domain.run.state import Run
 from domain.study import exhibits, probes
@@ -45,11 +48,25 @@ async def study(reader: Reader, id: str) -> StudyView:
     return StudyView(
         **dict(_summary(state, {run.id for run in assessors.values() if not run.ended})),
         criteria=opened.criteria or probes.CRITERIA,
-        probes=[ProbeView(type=each.type, name=each.name) for each in opened.probes],
+        probes=[
+            ProbeView(type=each.type, name=(each.type == "tests" and state.test) or each.name)
+            for each in opened.probes
+        ],
         candidates=candidates,
         verdicts=_verdicts(state),
         warnings=list(_warnings(state)),
     )
+
+
+async def undecided(reader: Reader, rights: Rights, mine: bool) -> list[DictRow]:
+    """Those that lack only their verdict, which is no request."""
+    sql = """SELECT task, number, key FROM views.studies JOIN views.tasks ON tasks.id = task
+             WHERE decider IS NOT NULL AND awaited IS NULL AND lane <> 'abandoned'
+             AND project = ANY(%s) AND (NOT %s OR decider = %s) AND NOT EXISTS (
+                 SELECT FROM views.runs
+                 WHERE runs.task = tasks.id AND parent = '' AND ended_at IS NULL
+             ) ORDER BY position, number LIMIT 20"""
+    return await reader.rows(sql, list(rights.roles), mine, rights.name)
 
 
 async def gathering(reader: Reader) -> dict[str, int]:
@@ -107,6 +124,10 @@ def _verdicts(study: Study) -> list[VerdictView]:
 def _warnings(study: Study) -> Iterator[str]:
     if len({each.origin.base.commit for each in study.frozen.values() if each.origin}) > 1:
         yield "The candidates have different bases, so each diff is against its own."
+    if len({each.prompt for each in study.frozen.values()}) > 1:
+        yield "The candidates were given different prompts. Judges are told the newest Run's."
+    if study.verdict_is_older:
+        yield "The verdict was recorded before the latest retry, so it predates some results."
     for label, each in study.frozen.items():
         if not each.at_rest:
             yield f"{label} was frozen before it had finished."

@@ -1,5 +1,7 @@
 """Freezes a study's candidates, and launches its checks and judges in the same append."""
 
+from itertools import count, takewhile
+
 from commands.ledger.transaction import Transaction
 from commands.run.children import BARE, beside
 from commands.run.driver import advance_all
@@ -12,7 +14,7 @@ from domain.run.state import Run
 from domain.runner import NO_RUNNER
 from domain.study import exhibits, probes
 from domain.study.events import AssessmentLaunched, CandidateFrozen, Probe
-from domain.study.state import STUDY, Study, require_frozen
+from domain.study.state import STUDY, Study, require_frozen, study_id
 from domain.task.state import TASK, require_not_abandoned
 from domain.values import derived_id
 from schemas.flow.package import Package, unpack
@@ -55,6 +57,13 @@ def assess(tx: Transaction, id: str) -> None:
     advance_all(tx, launched)
 
 
+def at_work(tx: Transaction, task: str) -> list[str]:
+    """The live checks and judges of all its studies."""
+    ids = takewhile(lambda id: tx.find(STUDY, id), (study_id(task, n) for n in count(1)))
+    assessors = [run for id in ids for run in tx.get(STUDY, id).assessors]
+    return [run.id for run in tx.readable(RUN, assessors) if not run.ended]
+
+
 def _launch(
     tx: Transaction, study: Study, label: str, frozen: Origin, probe: Probe, id: str
 ) -> RunLaunched:
@@ -72,12 +81,13 @@ def _launch(
         attachments=shared.attachments,
         budgets={scope: each for scope, each in shared.budgets.items() if scope == "run"},
         mode=within(tx.get(PROJECT, shared.project).defaults.mode, parent.ceiling),
+        setup=candidate.setup.but(test=study.test),
         by=opened.by,
     )
     if probe.type == "tests":
         return launch
     if probe.type == "command":  # In the sandbox, even if the candidate's runner has none.
-        return launch.but(runners={"": NO_RUNNER}, sockets=())
+        return launch.but(runners={"": NO_RUNNER}, sockets=(), setup=launch.setup.but(copy_in=()))
     diff = tx.text(study.frozen[label].diff)
     prompt = probes.judge_prompt(opened.criteria, tx.text(shared.prompt), diff)
     return launch.but(

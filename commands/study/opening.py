@@ -7,6 +7,7 @@ from commands.ledger.transaction import Transaction
 from commands.runner import runner_named
 from commands.study.assessing import attend
 from commands.task.launching import launch_candidate
+from domain.project import PROJECT
 from domain.refusals import Invalid, Refusal
 from domain.runner import RunnerConfig
 from domain.study.events import Probe, StudyOpened
@@ -39,6 +40,7 @@ def open_study(tx: Transaction, task_id: str, new: NewStudy) -> int:
         candidates=dict(zip(LABELS, runs, strict=False)),
         probes=tuple(probes),
         criteria=mask.text(new.criteria),
+        test=tx.get(PROJECT, task.project).defaults.setup.test,
         by=tx.actor,
         at=tx.now,
     )

@@ -47,6 +47,11 @@ class Exhibit(Value):
     diff: Digest | None
     evidence: tuple[Finding, ...]
     usage: Usage
+    cost_is_partial: bool = False
+    """Some of its agents reported no cost."""
+    prompt: Digest
+    test: str = ""
+    """The test command that it was launched with."""
     giveaways: tuple[str, ...] = ()
     """Names of its runners and models that it wrote into its own changes."""
 
@@ -59,6 +64,8 @@ class StudyOpened(Event):
     """Runs by their labels, whose order says nothing of them."""
     probes: tuple[Probe, ...]
     criteria: str
+    test: str | None = None
+    """The project's test command. With none, its settings leave that to the repository."""
     by: Actor
     at: datetime
 

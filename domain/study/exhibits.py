@@ -33,6 +33,9 @@ def exhibit(run: Run, flow: Flow, diff: str = "") -> Exhibit:
         diff=run.seen.diff if run.seen else None,
         evidence=tuple(map(_finding, run.evidence.values()))[-FINDINGS_MAX:],
         usage=run.spent,
+        cost_is_partial=run.unpriced,
+        prompt=run.launch.prompt,
+        test=run.setup.test or "",
         giveaways=_giveaways(run, diff),
     )
 

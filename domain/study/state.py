@@ -16,6 +16,8 @@ class Study(Value):
     assessments: dict[str, dict[int, str]] = {}
     """The latest Run, by label and probe."""
     verdicts: tuple[e.VerdictRecorded, ...] = ()
+    verdict_is_older: bool = False
+    """Than some check or judge."""
 
     @property
     def id(self) -> str:
@@ -24,6 +26,14 @@ class Study(Value):
     @property
     def assessors(self) -> list[str]:
         return [run for each in self.assessments.values() for run in each.values()]
+
+    @property
+    def test(self) -> str:
+        """The one test command that every candidate meets."""
+        if self.opened.test is not None:
+            return self.opened.test
+        prepared = [each for each in self.frozen.values() if each.origin]
+        return max(prepared, key=lambda each: each.number).test if prepared else ""
 
     def assessor(self, label: str, probe: int) -> str:
         """Empty if there is none."""
@@ -75,9 +85,10 @@ def evolve(study: Study | None, event: e.StudyEvent) -> Study:
             return study.but(frozen=study.frozen | {event.label: event.exhibit})
         case e.AssessmentLaunched(label=label):
             runs = study.assessments.get(label, {}) | {event.probe: event.run}
-            return study.but(assessments=study.assessments | {label: runs})
+            assessments = study.assessments | {label: runs}
+            return study.but(assessments=assessments, verdict_is_older=bool(study.verdicts))
         case e.VerdictRecorded():
-            return study.but(verdicts=(*study.verdicts, event))
+            return study.but(verdicts=(*study.verdicts, event), verdict_is_older=False)
         case _:
             assert_never(event)
 

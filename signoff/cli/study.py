@@ -94,7 +94,7 @@ def _candidate(candidate: dict[str, Any]) -> str:
         ":".join(filter(None, (shown["runner"], shown["model"]))),
         shown["flow"],
         shown["status"],
-        "cost unknown" if cost is None else f"${cost:.2f}",
+        "cost unknown" if cost is None else "at least " * shown["cost_is_partial"] + f"${cost:.2f}",
         "time unknown" if seconds is None else f"{seconds:.0f}s",
     )
     return f"{candidate['label']}: Run {shown['number']}, {', '.join(facts)}"

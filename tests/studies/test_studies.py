@@ -37,6 +37,7 @@ def test_only_the_projects_tests_get_its_check_secrets(product, bench):
     right, wrong = bench.reaches("ready")
     assert states(right) == ["passed", "failed", "passed"]
     assert states(wrong) == ["passed", "failed", "failed"]
+    assert product.get(bench.study)["probes"][0]["name"] == 'test -n "$KEY"'
 
 
 def test_what_dies_or_gives_no_score_is_missing_and_can_be_retried(product, bench):
@@ -54,8 +55,9 @@ if not os.path.exists({str(mended)!r}):
     assert Run(product, wrong["readings"][1]["run"])["requests"] == []
 
     mended.touch()
-    product.cli("task", "study", "retry", bench.key, 1)
-    assert [each["readings"][1]["score"] for each in bench.reaches("ready")] == [7, 7]
+    product.post(f"{bench.study}/verdict", outcome="inconclusive")
+    assert "predates some results" in product.cli("task", "study", "retry", bench.key, 1)
+    assert [each["readings"][1]["score"] for each in bench.reaches("decided")] == [7, 7]
 
 
 def test_what_is_frozen_outlasts_its_run_and_no_candidate_promotes_itself(product, bench):
@@ -95,6 +97,8 @@ def test_a_candidate_that_never_started_keeps_its_model_and_cannot_win(product, 
 def test_a_person_decides_on_existing_runs_and_the_export_has_each_verdict(product, bench):
     runs = [Run(product, product.post(f"{bench.task}/runs")["id"]) for _ in range(2)]
     reviews = [run.request("review") for run in runs]
+    ambiguous = product.refused("promote", bench.key)
+    assert all(run.id[:8] in ambiguous for run in runs)
     named = [word for run in runs for word in ("--run", run.id[:8])]
     product.cli("task", "study", "open", bench.key, *named, "--check", "sleep 600")
     bench.study = f"{bench.task}/studies/1"

@@ -21,6 +21,8 @@ def test_a_study_goes_from_its_launch_to_a_corrected_verdict(product, bench, pag
     page.get_by_role("button", name="Open the study").click()
 
     expect(page.get_by_text("Needs a verdict")).to_be_visible()
+    page.goto(f"{product.url}/inbox")
+    page.get_by_role("link", name=f"{bench.key} Study 1").click()
     bench.study = f"{bench.task}/studies/1"
     right, wrong = (each["label"] for each in bench.reaches("ready"))
     table = page.get_by_role("group", name="Candidates, side by side")

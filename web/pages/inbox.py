@@ -4,6 +4,7 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from queries import request as requests
 from queries import run as runs
 from queries.review import diff_query
+from queries.study import undecided
 from queries.task import task
 from schemas.api.review import Selection
 from web.call import Viewer
@@ -44,6 +45,7 @@ async def inbox(
         "inbox.html",
         screen=await screen(call, query, kept),
         ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
+        studies=await undecided(reader, call.rights, mine=not all),
         all=all,
         task=await task(reader, call.rights, shown.task_id) if shown and not run else None,
         queue=waiting,

@@ -33,9 +33,13 @@ def plots(study: StudyView) -> list[Plot]:
             scores = {label: c.readings[n].score for label, c in by_label.items()}
             found.append(_plot(f"Score by {probe.name}", scores, "{:.3g}", SCORE_MAX))
     usages = {label: c.exhibit.usage for label, c in by_label.items()}
+    costs = {
+        label: None if c.exhibit.cost_is_partial else c.exhibit.usage.cost_usd
+        for label, c in by_label.items()
+    }
     return [
         *found,
-        _plot("Cost", {label: each.cost_usd for label, each in usages.items()}, "${:.2f}"),
+        _plot("Cost", costs, "${:.2f}"),
         _plot("Time at work", {label: each.seconds for label, each in usages.items()}, "{:,.1f}s"),
     ]
 
