@@ -58,7 +58,8 @@ def writes(change: Change) -> Iterator[Write]:
 def _described(task: Task) -> tuple[object, ...]:
     assignee = task.assignee and task.assignee.name
     wakes_at = task.intent if task.intent_can_launch else task.next_at
-    words = f"{task.key} {task.title}".casefold()  # The database's own `lower` may know only ASCII.
+    # The database's own `lower` may know only ASCII.
+    words = f"{task.key} {task.title} {task.words}".casefold()
     return (
         words,
         PRIORITIES.index(task.priority),
@@ -78,7 +79,7 @@ def _placed(task: Task) -> tuple[str | None, str | None]:
 def _lane(run: Run) -> str | None:
     if run.ended:
         return None
-    if run.awaits_message_from:
+    if run.awaits_message_from or run.asked_below:
         return "attention"
     is_review = run.halt.question.kind == "review" if run.halt else run.proposed
     return "review" if is_review else "running" if run.awaits_children else LANES[run.status]

@@ -8,6 +8,7 @@ from commands.run import actions
 from commands.run.driver import advance_all
 from commands.run.holds import waiting_on
 from commands.runner import runner_named
+from commands.study.assessing import at_work
 from commands.task import asking
 from commands.task.launching import amend, launch
 from domain.policy.modes import require_within
@@ -21,6 +22,8 @@ from domain.values import derived_id, shorten
 from schemas.api.task import NewAttachment, NewTask, TaskChanges
 from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_type
 from schemas.flow.loading import AGENT_FLOW
+
+SEARCHED_MAX = 2000
 
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
@@ -107,7 +110,7 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
     )
     for request in task.asking:
         asking.withdraw(tx, request, "The task was abandoned.")
-    actions.abandon(tx, task.live)
+    actions.abandon(tx, [*task.live, *at_work(tx, id)])
     advance_all(tx, waiting_on(tx, id))
 
 
@@ -147,6 +150,7 @@ def _edited(
     title, prompt = mask.text(title), mask.text(prompt if prompt.strip() else title)
     summary = "" if prompt == title else shorten(" ".join(prompt[:1000].split()), 140)
     choices = choices.but(bindings={slot: name for slot, name in choices.bindings.items() if name})
+    words = " ".join(dict.fromkeys(prompt.casefold().split()))[:SEARCHED_MAX] if summary else ""
     return e.TaskEdited(
-        title=title, prompt=tx.keep(prompt.encode()), summary=summary, choices=choices
+        title=title, prompt=tx.keep(prompt.encode()), summary=summary, words=words, choices=choices
     )

@@ -26,6 +26,7 @@ class TaskCreated(Event):
     title: str
     prompt: Digest
     summary: str
+    words: str = ""
     choices: Choices
     priority: Priority = "normal"
     triage: Triage = "untriaged"
@@ -36,6 +37,8 @@ class TaskEdited(Event):
     title: str
     prompt: Digest
     summary: str
+    words: str = ""
+    """Those of the prompt that a search finds."""
     choices: Choices
 
 

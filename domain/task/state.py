@@ -20,6 +20,7 @@ class Task(Value):
     title: str
     prompt: Digest
     summary: str
+    words: str = ""
     choices: Choices
     priority: Priority
     triage: e.Triage

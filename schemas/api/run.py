@@ -26,7 +26,7 @@ class RunFilter(BaseModel):
     project: str = Field("", max_length=100, description="Its name or id")
     status: Status | Literal["live", ""] = ""
     by: str = Field("", max_length=100, description="Who launched it: a name, or `me`")
-    q: str = Field("", max_length=200, description="Words of the key or the title, in any case")
+    q: str = Field("", max_length=200, description="Words of the key, title or prompt, in any case")
     cursor: int | None = Field(None, ge=0, lt=2**63, description="The last page's `next`")
 
 
@@ -82,7 +82,7 @@ class RunSummary(Read):
     problem: Problem | None
     usage: Usage
     requests: list[str]
-    """Its open requests."""
+    """Its open requests, and then those of its descendants."""
     promotable: bool
     created_at: datetime
 

@@ -75,7 +75,7 @@ class NewRelation(Body):
 
 
 class TaskFilter(BaseModel):
-    q: str = Field("", max_length=200, description="Words of the key or the title, in any case")
+    q: str = Field("", max_length=200, description="Words of the key, title or prompt, in any case")
     assignee: str = Field("", max_length=100, description="A name, `me` or `nobody`")
     priority: Priority | Literal[""] = ""
     triage: Triage | Literal[""] = ""

@@ -81,7 +81,7 @@ def watch(run: RunId, as_json: Json = False) -> None:
 
 @app.command()
 def runs(
-    words: Annotated[str | None, typer.Argument(help="Of the key or the title.")] = None,
+    words: Annotated[str | None, typer.Argument(help="Of the key, title or prompt.")] = None,
     project: ProjectOption = None,
     status: Annotated[str | None, typer.Option(help="Such as pending or failed, or live.")] = None,
     by: Annotated[str | None, typer.Option(help="Who launched it: a name, or me.")] = None,

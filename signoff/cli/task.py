@@ -166,7 +166,7 @@ def reopen(task: TaskId, as_json: Json = False) -> None:
 
 @app.command("list")
 def list_tasks(
-    words: Annotated[str | None, typer.Argument(help="Of the key or the title.")] = None,
+    words: Annotated[str | None, typer.Argument(help="Of the key, title or prompt.")] = None,
     project: ProjectOption = None,
     priority: Priority = None,
     triage: Triage = None,

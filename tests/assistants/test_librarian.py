@@ -52,6 +52,7 @@ def test_a_proposal_is_carried_out_once_and_only_by_its_person(product, person, 
         assert 200 in pool.map(lambda _: confirm(person, proposal).status_code, range(4))
     [task] = titled(product, project, "Once")
     assert confirm(person, proposal).json()["made"] == task["id"]
+    assert titled(product, project, "once SOON") == [task]  # The prompt is searched too.
     assert product.get(f"/tasks/{task['id']}")["prompt"] == proposal["sends"]["prompt"]
     [created] = product.events(f"task/{task['id']}")
     assert created["actorname"] == person.name
@@ -59,7 +60,13 @@ def test_a_proposal_is_carried_out_once_and_only_by_its_person(product, person, 
 
 
 def test_answering_and_promoting_wait_for_confirmation(product, person, project, runner):
-    review = (run := product.launch("write('a')", project)).request("review")
+    run = product.launch("ask('git push --force origin main'); write('a')", project)
+    denying = f"tool('answer_request', request={(asked := run.request()).id!r}, option='deny')"
+    [proposal] = talk(person, denying, runner)["proposals"]
+    assert proposal["about"]["Why it asks"].splitlines() == asked["why"]["reasons"]
+    assert "destructive" in proposal["about"]["Warning"] and confirm(person, proposal).is_success
+
+    review = run.request("review")
     answering = f"tool('answer_request', request={review.id!r}, option='approve')"
     [proposal] = talk(person, answering, runner)["proposals"]
     assert review["state"] == "open" and proposal["about"]["Tree"] == run["tree"]
