@@ -62,7 +62,7 @@ def enrol(tx: Transaction, token: str, key: str) -> str:
 
 
 def change(tx: Transaction, name: str, changes: HostChanges) -> None:
-    old = _named(tx, name).offer
+    old = host_named(tx, name).offer
     for runner in changes.runners or ():
         runner_named(tx, runner)
     offer = old.but(**changes.model_dump(include=set(HostChanges.model_fields), exclude_none=True))
@@ -73,12 +73,19 @@ def change(tx: Transaction, name: str, changes: HostChanges) -> None:
 
 def remove(tx: Transaction, name: str) -> None:
     """Its Runs fail: those at work now, and the others when they next need their worktree."""
-    _named(tx, name)
+    host_named(tx, name)
     if name == LOCAL:
         raise Refusal("host_is_local", "That host belongs to `signoff up`. Drain it instead.")
     tx.append(FLEET, THIS, [HostRemoved(name=name)])
     for run in active_runs(tx, name):
         tx.tolerating(partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
+
+
+def expected(tx: Transaction) -> set[str]:
+    """The hosts that ought to report."""
+    hosts = tx.get(FLEET, THIS).hosts.items()
+    joined = {name for name, host in hosts if host.epochs and not host.removed}
+    return joined | set(tx.get(ADMISSION, THIS).hosts.values())
 
 
 def lose(tx: Transaction, name: str) -> None:
@@ -95,7 +102,8 @@ def lose(tx: Transaction, name: str) -> None:
 
 def _lose_job(tx: Transaction, run: Run) -> None:
     needs, load = holds.claim_of(tx, run).needs, tx.get(ADMISSION, THIS).load
-    if run.job and run.job.ending == "stop" and run.host != LOCAL:
+    is_near = run.host == LOCAL and tx.get(FLEET, THIS).host(LOCAL).epochs
+    if run.job and run.job.ending == "stop" and not is_near:
         cut_job(tx, run.id, Stopped())
     elif run.job and not needs.settled and tx.get(FLEET, THIS).place(needs, load):
         record(tx, run.id, [JobEnded(number=run.job.number, outcome=Parked())])
@@ -105,7 +113,7 @@ def _lose_job(tx: Transaction, run: Run) -> None:
         record(tx, run.id, [HostLost()])
 
 
-def _named(tx: Transaction, name: str) -> Host:
+def host_named(tx: Transaction, name: str) -> Host:
     if not (host := tx.get(FLEET, THIS).hosts.get(name)) or host.removed:
         raise NotFound("host_not_found", f"There is no host {name!r}. See `signoff host list`.")
     return host

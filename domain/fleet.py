@@ -28,7 +28,7 @@ class Needs(Value):
     labels: tuple[str, ...] = ()
     runners: tuple[str, ...] = ()
     settled: bool = False
-    """Its worktree, or the one that it starts from, is on `host`. It needs only room there."""
+    """Its worktree, or its parent's, is on `host`. It needs only room there."""
 
     @classmethod
     def of(cls, repository: str, labels: Iterable[str], runners: Iterable[str] = ()) -> "Needs":
@@ -112,7 +112,7 @@ class Host(Value):
     def suits(self, needs: Needs) -> bool:
         runners = self.offer.runners or needs.runners
         is_fit = set(needs.labels) <= set(self.offer.labels) and set(needs.runners) <= set(runners)
-        return is_fit and self.present and not self.removed
+        return is_fit and self.present and not (self.removed or self.offer.draining)
 
 
 class Fleet(Value):
@@ -127,7 +127,7 @@ class Fleet(Value):
         def can_take(name: str) -> bool:
             host = self.host(name)
             has_room = not host.offer.slots or load.get(name, 0) < host.offer.slots
-            return has_room and (needs.settled or (host.suits(needs) and not host.offer.draining))
+            return has_room and (needs.settled or host.suits(needs))
 
         names = filter(can_take, [needs.host] if needs.host else self.hosts)
         return min(names, key=lambda name: load.get(name, 0), default=None)
@@ -140,13 +140,14 @@ class Fleet(Value):
 def lost(host: str) -> Problem:
     if host == LOCAL:
         return Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
-    advice = "The Run goes on when it returns. Or stop the Run, and launch its task again."
+    advice = "Bring it back. Or stop the Run, unless it is being promoted, and launch it again."
     return Problem(code="host_lost", message=f"The host {host} does not answer. {advice}")
 
 
 def gone(host: str) -> Problem:
-    message = f"The host {host}, which has this Run's worktree, was removed. Launch the task again."
-    return Problem(code="host_removed", message=message)
+    message = f"The host {host}, which has this Run's worktree, was removed."
+    advice = "If it was being promoted, see whether it landed. Otherwise launch the task again."
+    return Problem(code="host_removed", message=f"{message} {advice}")
 
 
 def evolve(fleet: Fleet, event: FleetEvent) -> Fleet:

@@ -43,6 +43,7 @@ class Bus:
         self._link_changed = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._requests: set[asyncio.Task[Msg]] = set()
+        self._complaints: TTLCache[str, None] = TTLCache(100, 60)
         self._pieces: TTLCache[str, list[bytes]] = TTLCache(1000, 60)
 
     async def connect(self, options: Mapping[str, Any]) -> None:
@@ -164,8 +165,9 @@ class Bus:
         self._link_changed = asyncio.Event()
 
     async def _complain(self, error: Exception) -> None:
-        if not isinstance(error, OSError):
-            log.warning("nats", error=str(error))
+        if (words := str(error) or repr(error)) not in self._complaints:
+            self._complaints[words] = None
+            log.warning("nats", error=words)
 
 
 async def hold(subscription: Subscription) -> None:

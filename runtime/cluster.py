@@ -48,6 +48,11 @@ class Cluster:
     def is_connected(self) -> bool:
         return self._bus.client.is_connected
 
+    @property
+    def _is_fit(self) -> bool:
+        """A server that is cut off from NATS leaves the lead to the others."""
+        return self.is_connected or not self._peers
+
     async def lead(self, roles: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Runs `roles` whenever this server holds the lock.
 
@@ -73,12 +78,12 @@ class Cluster:
                 return (await (await connection.execute(sql)).fetchall())[0][0]
 
         await ask(f"SELECT set_config('idle_session_timeout', '{TERM_SECONDS}s', false)")
-        while not await ask(LEAD):
+        while not await ask(LEAD if self._is_fit else "SELECT false"):
             await asyncio.sleep(BID_SECONDS)
         log.info("leading")
         self.leads, acting = True, asyncio.create_task(roles())
         try:
-            while not (await asyncio.wait([acting], timeout=RENEW_SECONDS))[0]:
+            while self._is_fit and not (await asyncio.wait([acting], timeout=RENEW_SECONDS))[0]:
                 await ask("SELECT 1")
         finally:
             self.leads = False

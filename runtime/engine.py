@@ -12,6 +12,7 @@ import structlog
 from commands.ledger.writer import Ledger
 from commands.run.deadlines import sweep
 from projections.projector import Projector
+from queries.events import events_after
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.cluster import BEAT_SECONDS, Cluster
@@ -45,10 +46,15 @@ class Engine:
         await self._keep_all(link.listen, link.dispatch, link.watch, *own, *roles)
 
     async def _relay(self) -> None:
-        await relay(self.bus, self.reader)
+        await relay(self.bus, self.ledger, self.reader)
 
     async def _project(self) -> None:
+        """It begins from the ledger, so pages go on while JetStream elects a leader."""
         await self.projector.start()
+        while self.cluster.is_connected and (
+            missed := await events_after(self.reader, self.projector.progress.value)
+        ):
+            await self.projector.apply(missed)
         async with aclosing(
             follow(self.bus, self.reader, self.projector.progress.value)
         ) as batches:

@@ -12,21 +12,20 @@ from commands import fleet
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
 from commands.run import errands, reports
-from domain.fleet import FLEET
-from domain.installation import THIS
+from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import Problem
 from projections.progress import Progress, any_move
-from runtime.bus import Bus, NobodyThere, Unreachable
+from runtime.bus import Bus, Unreachable
 from runtime.courier import Courier
 from runtime.presence import Presence
-from schemas.host.orders import LEASE_SECONDS, Receipt
+from schemas.host.orders import LEASE_SECONDS, Lease, Receipt
 from schemas.host.queries import Sign
 from schemas.host.reports import Batch, Entry, Report, Taken
 
 ORDER_SECONDS, TICK_SECONDS = 3, 0.5
-LOST_SECONDS, SILENT_SECONDS = LEASE_SECONDS, 7
-"""For a host that NATS says is not there, and one that is only silent. Neither has a lease left."""
+LOST_SECONDS = LEASE_SECONDS
+"""Of pings with no reply. By then, no order that is on its way has a lease left."""
 DELAY = Histogram(
     "signoff_delivery_seconds",
     "From saving an answer to its acknowledgement",
@@ -55,7 +54,7 @@ class HostLink:
         """What is owed is found after each commit, on whichever server."""
         while True:
             seen = {each: each.value for each in (self._ledger.committed, self._hurried)}
-            leases = {host: batch.clock for host, batch in self._last.items()}
+            leases = {h: Lease(process=b.process, clock=b.clock) for h, b in self._last.items()}
             find = partial(errands.dispatch_all, but=self._courier.held_back())
             owed, due = await self._ledger.execute(find)
             self._courier.set_out(owed, due)
@@ -67,9 +66,8 @@ class HostLink:
 
     async def watch(self) -> None:
         while True:
-            hosts = (await self._ledger.execute(lambda tx: tx.get(FLEET, THIS))).hosts
-            heard = self._last.keys() & self._presence.present.keys()
-            quiet = (n for n, h in hosts.items() if h.epochs and not h.removed and n not in heard)
+            expected = await self._ledger.peek(fleet.expected)
+            quiet = expected - (self._last.keys() & self._presence.present.keys())
             await asyncio.gather(asyncio.sleep(TICK_SECONDS), *map(self._ping, quiet))
 
     async def _receive(self, host: str, body: bytes) -> bytes:
@@ -79,6 +77,9 @@ class HostLink:
             return reports.delays(tx, batch), reports.receive(tx, batch, _log_dropped)
 
         batch = Batch.model_validate_json(body).but(host=host)
+        rival = self._presence.present.get(host)
+        if rival and rival.process != batch.process and host != LOCAL:  # A lock guards that one.
+            raise Refusal("host_twice", "Another process reports as this host.")
         delays, taken = await self._ledger.execute(take)
         for each in delays:
             DELAY.observe(each)
@@ -96,11 +97,10 @@ class HostLink:
     async def _ping(self, host: str) -> None:
         try:
             await self._bus.call(f"host.{host}.ping", self._id, TICK_SECONDS)
-        except Unreachable as error:
+        except Unreachable:
             if self._bus.client.is_connected:
-                patience = LOST_SECONDS if isinstance(error, NobodyThere) else SILENT_SECONDS
                 since = self._absent_since.setdefault(host, time.monotonic())
-                if time.monotonic() - since > patience:
+                if time.monotonic() - since > LOST_SECONDS:
                     await self._ledger.execute(partial(fleet.lose, name=host))
                 return
         self._absent_since.pop(host, None)
@@ -109,7 +109,7 @@ class HostLink:
         self,
         errand: errands.Errand,
         dispatch: errands.Dispatch | Problem | None,
-        leases: dict[str, float],
+        leases: dict[str, Lease],
     ) -> None:
         reply: Receipt | str = "it was not sent"
         try:

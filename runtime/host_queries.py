@@ -54,7 +54,8 @@ class HostQueries:
     async def _picked(self, needs: Needs) -> str:
         fleet = await self.ledger.execute(lambda tx: tx.get(FLEET, THIS))
         if not (host := fleet.pick(needs)):
-            advice = f"That needs {needs.words}, and none is up. See `signoff host list`."
+            fix = "Run `signoff up`" if list(fleet.hosts) == [LOCAL] else "See `signoff host list`"
+            advice = f"That needs {needs.words}, and none takes work. {fix}."
             raise Unavailable("host_unavailable", advice)
         if fleet.host(host).removed:
             raise Invalid("host_removed", f"The host {host}, which had that, was removed.")

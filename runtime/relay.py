@@ -15,6 +15,7 @@ from nats.js import JetStreamContext
 from nats.js.api import DeliverPolicy, StreamInfo
 from nats.js.errors import NotFoundError
 
+from commands.ledger.writer import Ledger
 from projections.projector import Recorded
 from queries.events import events_after
 from queries.reader import Reader
@@ -25,13 +26,14 @@ BATCH = 500
 SILENCE_SECONDS = 3
 
 
-async def relay(bus: Bus, reader: Reader) -> None:
+async def relay(bus: Bus, ledger: Ledger, reader: Reader) -> None:
     """Each message names the one that it must follow, so two relays cannot interleave."""
     stream = bus.client.jetstream(timeout=2)
     sequence = (await _stream(bus, stream)).state.last_seq
     try:
         last = await stream.get_last_msg(_name(bus), bus.subject("events.>"))
         position = int((last.headers or {})["Signoff-Position"])
+        await ledger.require_holding(position, last.data or b"")
     except NotFoundError:
         position = 0
     while await reader.committed.reach(position + 1):

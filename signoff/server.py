@@ -16,7 +16,7 @@ from cryptography.fernet import Fernet
 from fastapi import FastAPI
 from psycopg.rows import dict_row
 
-from commands import account
+from commands import account, fleet
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits
 from commands.ledger.writer import Ledger
@@ -104,8 +104,12 @@ async def _serve(home: Home) -> None:
         watch = Watch(ledger, reader, hosts, poll, timedelta(days=settings.worktree_retention_days))
         turns = settings.librarian_turns, settings.librarian_turn_seconds
 
+        async def answer_tool(host: str, body: bytes) -> bytes:
+            await ledger.peek(lambda tx: fleet.host_named(tx, host))
+            return await serve_tools(app, services, body)
+
         async def answer_tools() -> None:
-            await bus.serve_hosts(TOOL_CALLS, lambda host, body: serve_tools(app, services, body))
+            await bus.serve_hosts(TOOL_CALLS, answer_tool)
 
         await _ensure_owner_token(home, ledger, reader)
         await bus.connect(nats_options(home, addresses))

@@ -16,7 +16,7 @@ from filelock import FileLock
 from domain.refusals import Refusal, Unavailable
 from runtime.embedded import nats, postgres
 from runtime.embedded.leftovers import end_leftovers
-from runtime.embedded.part import Part, free_port, is_free
+from runtime.embedded.part import ALONE, Part, free_port, is_free
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff import upgrading
 from signoff.client import Client
@@ -59,6 +59,9 @@ class Stack:
         settings.require_own_address()
         if not shutil.which("git"):
             raise Unavailable("program_missing", "git is not installed. Install it, and try again.")
+        for name in (name for name, p in self.parts.items() if p.pid and p.release == ALONE):
+            advice = f"`signoff {name}` runs in this home. Restart it the way that it was started."
+            raise Refusal("already_running", advice)
         self._home.require_whole()
         self._home.create()
         with self._lock():

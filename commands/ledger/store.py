@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from itertools import groupby
 from typing import Any
 from uuid import uuid4
@@ -17,7 +18,7 @@ from psycopg.rows import DictRow, dict_row
 
 from commands.ledger.tables import migrate, require_known_format
 from commands.ledger.transaction import Statement, Transaction
-from domain.refusals import Refusal
+from domain.refusals import Refusal, Unavailable
 from domain.streams import STREAMS
 from domain.values import Digest, S, Stream
 from projections.projector import shape
@@ -31,7 +32,11 @@ KEEP_SNAPSHOT = """
         (excluded.shape, excluded.version, excluded.hash, excluded.state)
 """
 POSITION = "(SELECT coalesce(max(notification_id), 0) FROM events)"
-LATEST = f"SELECT turn, {POSITION} AS position FROM ledger"
+LATEST = f"""SELECT turn, {POSITION} AS position,
+    (SELECT sha256(state) FROM events WHERE notification_id = {POSITION}) AS hash FROM ledger"""
+HOLDS = "SELECT FROM events WHERE notification_id = %s AND sha256(state) = %s"
+REWOUND = "rewound"
+"""The turn of a ledger that has lost events. Hosts and JetStream still know them, so it stays."""
 TAKE_TURN = f"UPDATE ledger SET turn = CASE WHEN turn = %s AND {POSITION} = %s THEN %s END"
 """Fails on NOT NULL if anybody else has written."""
 IN_LINE = "SELECT pg_advisory_xact_lock_shared(hashtext('signoff writer'))"
@@ -91,12 +96,13 @@ class Store:
                 require_known_format(cursor)  # Before the library makes a table that it misses.
             self._recorder.create_table()
             self.id = migrate(self._datastore)
-            [latest] = self._rows(LATEST)
+            latest = self._latest()
         except BaseException:
             self.close()
             raise
         self._turn: str = latest["turn"]
         self.position: int = latest["position"]
+        self._hash: bytes = latest["hash"]
 
     def head(self, stream: Stream[S], id: str) -> Head[S]:
         source = f"{stream.name}/{id}"
@@ -151,6 +157,12 @@ class Store:
                     raise
                 self._append(decide())
 
+    def require_holding(self, position: int, hash: bytes) -> None:
+        """That event was committed once. A replica that was behind, or an old disk, lacks it."""
+        if position and not self._rows(HOLDS, position, hash):
+            self._rows("UPDATE ledger SET turn = %s RETURNING turn", REWOUND)
+            self._latest()
+
     def close(self) -> None:
         self._datastore.close()
 
@@ -178,18 +190,21 @@ class Store:
             positions = self._recorder.insert_events(rows, statements=statements)
         except IntegrityError:
             # The library repeats a write whose reply was lost, and then collides with itself.
-            if not (self._holds(rows[0]) if rows else self._rows(LATEST)[0]["turn"] == turn):
+            if not (self._holds(rows[0]) if rows else self._latest()["turn"] == turn):
                 raise
             self._catch_up()
         else:
             self._heads.update(batch.heads)
-            self._turn, self.position = turn, positions[-1] if positions else self.position
+            self._turn = turn
+            if positions:
+                self.position, self._hash = positions[-1], sha256(rows[-1].state).digest()
 
     def _catch_up(self) -> bool:
         """Folds what others have written into the heads that it holds. Says if there was any."""
-        [latest] = self._rows(LATEST)
+        latest = self._latest()
         if (latest["turn"], latest["position"]) == (self._turn, self.position):
             return False
+        self.require_holding(self.position, self._hash)
         if latest["position"] - self.position > BEHIND_MAX:
             self._heads.clear()
         for row in self._rows(BETWEEN, self.position, latest["position"]) if self._heads else ():
@@ -197,8 +212,16 @@ class Store:
                 with suppress(Unreadable):
                     stream = STREAMS[source.partition("/")[0]]
                     self._heads[source], _, _ = fold(stream, head, bytes(row["state"]))
-        self._turn, self.position = latest["turn"], latest["position"]
+        self._turn, self.position, self._hash = latest["turn"], latest["position"], latest["hash"]
         return True
+
+    def _latest(self) -> DictRow:
+        if (latest := self._rows(LATEST)[0])["turn"] == REWOUND:
+            advice = (
+                "Run `signoff backup --keys`, and restore that into an empty home and database."
+            )
+            raise Unavailable("ledger_rewound", f"The database has lost its last events. {advice}")
+        return latest
 
     def _holds(self, row: StoredEvent) -> bool:
         version = row.originator_version

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from hashlib import sha256
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -74,6 +75,9 @@ class Ledger:
             return await asyncio.get_running_loop().run_in_executor(self._thread, read)
         except (OperationalError, InterfaceError):
             raise _unavailable() from None
+
+    async def require_holding(self, position: int, stored: bytes) -> None:
+        await self.peek(lambda _: self._store.require_holding(position, sha256(stored).digest()))
 
     async def _write(self) -> None:
         loop = asyncio.get_running_loop()

@@ -7,6 +7,7 @@ from commands.run.active import active_runs
 from commands.run.driver import fill_slots
 from commands.run.recording import record
 from domain.admission import ADMISSION, CappedPool
+from domain.fleet import FLEET
 from domain.installation import INSTALLATION, THIS
 from domain.request import REQUEST
 from domain.run.events import JobEndRequested
@@ -25,9 +26,10 @@ def sweep(tx: Transaction) -> None:
 
 def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
     """The agent that has waited longest goes first, and no more go than others need slots."""
-    slots_wanted = len(tx.get(ADMISSION, THIS).line(pool))
+    claims, fleet = tx.get(ADMISSION, THIS).claims.values(), tx.get(FLEET, THIS)
+    slots_wanted = sum(bool(c.pool == pool and fleet.place(c.needs, {})) for c in claims)
     waiting = []
-    for run in (each for each in active_runs(tx) if each.launch.pool == pool):
+    for run in (r for r in active_runs(tx) if r.launch.pool == pool and not r.host_lost):
         if run.job and run.job.ending:
             slots_wanted -= 1
         elif run.job:

@@ -9,7 +9,7 @@ from commands.run import autopilot, family, holds, pauses, permissions, promotio
 from commands.run.orders import work_order
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
-from domain.fleet import FLEET, gone
+from domain.fleet import FLEET, LOCAL, gone, lost
 from domain.flow.template import ValueMissing
 from domain.installation import THIS
 from domain.project import PROJECT, WaitNoted
@@ -19,6 +19,7 @@ from domain.run.events import (
     GitWork,
     JobEnded,
     JobOrdered,
+    PromotionRefused,
     RunEvent,
     RunFailed,
     RunPaused,
@@ -122,6 +123,8 @@ def _next_events(tx: Transaction, run: Run, context: Context) -> list[RunEvent]:
 def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
     if work == "agent" and (problem := tx.get(RUNNER, run.runner.name).problem):
         return [RunPaused(problem=problem)]
+    if work == "land" and run.host != LOCAL and not tx.get(FLEET, THIS).host(run.host).present:
+        return [PromotionRefused(problem=lost(run.host))]  # It would keep its turn from the rest.
     if work == "land" and not promotions.take_turn(tx, run):
         return [] if run.awaits_turn else [TurnAwaited()]
     if blocked_by := holds.blockers(tx, run):

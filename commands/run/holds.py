@@ -27,10 +27,12 @@ def claim_of(tx: Transaction, run: Run) -> Claim:
 
 def _needs(tx: Transaction, run: Run) -> Needs:
     launch = run.launch
-    if host := run.host if run.prepared else launch.origin and tx.get(RUN, launch.origin.run).host:
+    host = run.host if run.prepared else launch.origin and tx.get(RUN, launch.origin.run).host
+    if run.prepared or launch.parent:
         return Needs(host=host, settled=True)
     runners = (each.name for each in run.runners.values() if each != NO_RUNNER)
-    return Needs.of(launch.repository, launch.host_labels, runners)
+    needs = Needs.of(launch.repository, launch.host_labels, runners)
+    return needs.but(host=host or needs.host)
 
 
 def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:

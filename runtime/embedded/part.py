@@ -19,6 +19,8 @@ import psutil
 from domain.refusals import Refusal, Unavailable
 
 START_SECONDS, STOP_SECONDS = 60, 20
+ALONE = "alone"
+"""In place of a release, for a part that somebody else started and keeps running."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Part:
         if pid := self.pid:
             raise Refusal("already_running", f"This home's {self.name} runs as process {pid}.")
         self.await_exit()
+        self._release_file.write_text(ALONE)
         with self.pid_file.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             print(os.getpid(), end="", file=lock, flush=True)

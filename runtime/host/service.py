@@ -20,7 +20,7 @@ from runtime.host.journal import Journal
 from runtime.host.librarian import Turns
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from schemas.host.orders import LEASE_SECONDS, Order, Receipt
+from schemas.host.orders import Order, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
@@ -78,7 +78,7 @@ class HostService:
 
     async def _take_order(self, body: bytes) -> bytes:
         order = Order.model_validate_json(body)
-        is_live = order.lease and 0 <= time.monotonic() - order.lease < LEASE_SECONDS
+        is_live = order.lease and order.lease.holds(self._process, time.monotonic())
         receipt = self._desk.take(order) if is_live else Receipt(status="lease_expired")
         return receipt.model_dump_json().encode()
 

@@ -150,12 +150,20 @@ class Deliver(Value):
     secret: str = Field("", repr=False)
 
 
+class Lease(Value):
+    """From the last batch that the server heard. It lapses before a Run can move on without it."""
+
+    process: str
+    clock: float
+
+    def holds(self, process: str, now: float) -> bool:
+        return process == self.process and 0 <= now - self.clock < LEASE_SECONDS
+
+
 class Order(Value):
     epoch: str
     """The journal that it is meant for. A host with another one refuses it."""
-    lease: float | None = None
-    """The host's own clock in the last batch that the server heard. It is good for `LEASE_SECONDS`,
-    so an order that was held up on the way is dead before the Run can move on without the host."""
+    lease: Lease | None = None
     body: Perform | End | Deliver = Field(discriminator="type")
 
 

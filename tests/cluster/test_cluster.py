@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shutil
 import ssl
 import threading
 import time
@@ -12,7 +13,7 @@ import pytest
 
 from runtime import nats_keys
 from tests.cluster.rig import Cluster
-from tests.rig.product import Run, eventually
+from tests.rig.product import Product, Run, eventually
 from tests.rig.repository import Repository
 
 GOES_ON_WITHIN = 15
@@ -108,6 +109,7 @@ def test_nothing_is_lost_or_doubled_when_a_server_a_node_and_a_host_go(cluster):
             run.path = run.wait(lambda run=run: run["worktree"] and run.worktree)
         go_on([*on_a, *newcomers], cut_at)
         assert on_b[0].reaches("crashed")["problem"]["code"] == "host_lost"
+        assert cluster.host("b")["state"] == "lost"
         on_b[0].do("stop")
         on_b[0].reaches("stopped")
         cluster.plug("b", "up")
@@ -181,6 +183,18 @@ def test_a_host_has_only_its_own_subjects_and_its_token_serves_no_other(cluster)
     assert len(refused) == 5 and not any(".a.unused" in each for each in refused)
     joining = {"token": cluster.token, "key": nats_keys.public(nats_keys.pair("another"))}
     assert server.http.post("/hosts/join", json=joining).json()["code"] == "host_token_invalid"
+
+
+def test_a_copy_of_a_hosts_home_gets_no_work(cluster):
+    original, server = cluster.hosts["a"], cluster.servers[0]
+    with Product() as copy:
+        shutil.copytree(original.home.path / "keys", copy.home.path / "keys")
+        env = copy.env | {"SSL_CERT_FILE": str(cluster.certificate)}
+        cluster.spawn("copy", [copy.program, "host"], env=env)
+        eventually(lambda: "host_twice" in cluster.log("server-0") + cluster.log("server-1"))
+        run = server.launch(project=project(cluster, "once", host_labels=["gpu"]))
+        assert run.request("review") and "job began" not in cluster.log("copy")
+    assert "runs in this home" in server.refused("up", "--detach")
 
 
 def test_a_frozen_leader_is_replaced_and_a_removed_host_is_shut_out(cluster):

@@ -114,3 +114,18 @@ def test_a_new_writer_goes_on_from_a_snapshot_of_the_same_code(open_ledger, prod
     assert [asyncio.run(count(times)) for times in (60, 1)] == [59, 60]
     marked = """UPDATE snapshots SET state = replace(state, '"name":"a"', '"name":"marked"')"""
     assert [name_after(marked), name_after("UPDATE snapshots SET shape = ''")] == ["marked", "a"]
+
+
+def test_a_database_that_lost_its_last_events_is_written_no_more(open_ledger):
+    ledger = open_ledger()
+
+    async def scenario():
+        await ledger.execute(count_one)
+        with psycopg.connect(open_ledger.url, autocommit=True) as database:
+            database.execute("SET session_replication_role = replica")
+            database.execute("DELETE FROM events WHERE originator_version = 2")
+        await ledger.execute(count_one)
+
+    for attempt in (lambda: asyncio.run(scenario()), open_ledger):
+        with pytest.raises(Refusal, match="lost its last events"):
+            attempt()
