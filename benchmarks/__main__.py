@@ -10,7 +10,18 @@ from pathlib import Path
 from benchmarks.plot import draw
 from benchmarks.report import DOCS, Report, Row
 
-ROWS = ("answer", "cycles", "history")
+ROWS = (
+    "answer",
+    "cycles",
+    "inbox",
+    "pages",
+    "history",
+    "rebuild",
+    "streaming",
+    "parked",
+    "launch",
+    "cli",
+)
 OTHERS = ("footprint", "diff", "audit")
 """These print their own results, and have one size."""
 
