@@ -14,8 +14,10 @@ TABLES = """
         assignee text, wakes_at timestamptz, run text, lane text
     );
     CREATE INDEX ON views.tasks (project, position);
-    CREATE INDEX ON views.tasks (project, lane, moved);
-    CREATE INDEX ON views.tasks (run);
+    CREATE INDEX ON views.tasks (
+        project, lane, (CASE WHEN lane IN ('backlog', 'queued') THEN priority END), moved DESC
+    );
+    CREATE INDEX ON views.tasks (run) WHERE run IS NOT NULL;
     CREATE INDEX ON views.tasks (wakes_at) WHERE wakes_at IS NOT NULL;
     CREATE TABLE views.lanes (run text PRIMARY KEY, lane text NOT NULL);
 """
@@ -27,6 +29,8 @@ PLACE = """
     UPDATE views.tasks SET moved = %s, run = %s,
         lane = coalesce(%s, (SELECT lane FROM views.lanes WHERE run = %s), 'queued') WHERE id = %s
 """
+CREATE = """INSERT INTO views.tasks (id, project, key, position, moved, run, lane)
+            VALUES (%s, %s, %s, %s, %s, %s, %s)"""
 KEEP_LANE = "INSERT INTO views.lanes VALUES (%s, %s) ON CONFLICT (run) DO UPDATE SET lane = %s"
 LANES = {
     "pending": "queued",
@@ -43,12 +47,11 @@ def writes(change: Change) -> Iterator[Write]:
     old, new, id, position = change.before, change.after, change.id, change.position
     if isinstance(new, Task):
         if not isinstance(old, Task):
-            values = (id, new.project, new.key, position, position)
-            yield "INSERT INTO views.tasks VALUES (%s, %s, %s, %s, %s)", values
+            yield CREATE, (id, new.project, new.key, position, position, *placed(new))
         if not isinstance(old, Task) or _described(old) != _described(new):
             yield DESCRIBE, (*_described(new), id)
-        if not isinstance(old, Task) or _placed(old) != _placed(new):
-            yield PLACE, (position, *_placed(new), new.current_run, id)
+        if isinstance(old, Task) and placed(old) != placed(new):
+            yield PLACE, (position, *placed(new), new.current_run, id)
     before = _lane(old) if isinstance(old, Run) else None
     if isinstance(new, Run) and (lane := _lane(new)) and lane != before:
         yield KEEP_LANE, (id, lane, lane)
@@ -62,7 +65,7 @@ def _described(task: Task) -> tuple[object, ...]:
     return words, PRIORITIES.index(task.priority), task.triage, assignee, wakes_at
 
 
-def _placed(task: Task) -> tuple[str | None, str | None]:
+def placed(task: Task) -> tuple[str | None, str | None]:
     """With a live Run it has no lane of its own."""
     at_rest = "queued" if task.schedule else "backlog" if task.state == "open" else task.state
     return task.current_run, None if task.live else at_rest

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +26,12 @@ from projections import (
     review,
     run,
     statement,
+    tally,
     timeline,
 )
-from projections.change import Change, Projection, Write
+from projections.change import Change, Projection
 from projections.progress import Progress
+from projections.writing import commit, in_schema
 from schemas.envelope import Head, Unreadable, fold
 
 Connection = AsyncConnection[DictRow]
@@ -47,6 +48,7 @@ PROJECTIONS: list[Projection] = [
     review,
     run,
     statement,
+    tally,
     timeline,
 ]
 TABLES = """
@@ -57,9 +59,10 @@ TABLES = """
     );
     CREATE INDEX ON views.streams (id) WHERE quarantined IS NOT NULL;
 """
-KEEP_STREAM = """
-    INSERT INTO views.streams VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (kind, id) DO UPDATE
-    SET (version, hash, state, quarantined) =
+KEEP_STREAMS = """
+    INSERT INTO views.streams SELECT * FROM
+        unnest(%b::text[], %b::text[], %b::bigint[], %b::text[], %b::text[], %b::text[])
+    ON CONFLICT (kind, id) DO UPDATE SET (version, hash, state, quarantined) =
         (excluded.version, excluded.hash, excluded.state, excluded.quarantined)
 """
 DROP = "DROP SCHEMA IF EXISTS {0} CASCADE"
@@ -135,12 +138,9 @@ class Projector:
             streams = await self._load(connection, {each.source for each in batch})
             changes = [change for each in batch if (change := _fold(streams, each))]
             writes = [w for each in PROJECTIONS for change in changes for w in each.writes(change)]
-            writes += [_keep(source, folded) for source, folded in streams.items()]
+            writes.append((KEEP_STREAMS, _columns(streams)))
             writes.append((MOVE_ON, (self.progress.value, batch[-1].position)))
-            async with connection.pipeline(), connection.transaction():
-                for sql, group in groupby(writes, key=lambda write: write[0]):
-                    rows = [_storable(row) for _, row in group]
-                    await connection.cursor().executemany(in_schema(sql, self._schema), rows)
+            await commit(connection, writes, self._schema)
             self._cache.update(streams)
             self.progress.move_to(batch[-1].position)
 
@@ -159,10 +159,6 @@ class Projector:
         return streams
 
 
-def in_schema(sql: str, schema: str) -> str:
-    return sql.replace("views.", f"{schema}.")
-
-
 def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
     kind, _, id = recorded.source.partition("/")
     if not (stream := STREAMS.get(kind)):
@@ -179,16 +175,15 @@ def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
     return Change(recorded.position, id, envelope, event, before.head.state, head.state)
 
 
-def _storable(row: tuple[object, ...]) -> list[object]:
-    """A text column takes no NUL, and one row that cannot be written would stop all pages."""
-    return [each.replace("\0", "\u2400") if isinstance(each, str) else each for each in row]
-
-
-def _keep(source: str, folded: _Folded) -> Write:
-    kind, _, id = source.partition("/")
-    head = folded.head
-    state = head.state and head.state.model_dump_json()
-    return KEEP_STREAM, (kind, id, head.version, head.hash, state, folded.quarantined)
+def _columns(streams: dict[str, _Folded]) -> tuple[list[object], ...]:
+    columns: tuple[list[object], ...] = ([], [], [], [], [], [])
+    for source, folded in streams.items():
+        (kind, _, id), head = source.partition("/"), folded.head
+        state = head.state and head.state.model_dump_json()
+        row = (kind, id, head.version, head.hash, state, folded.quarantined)
+        for column, value in zip(columns, row, strict=True):
+            column.append(value)
+    return columns
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from domain import request as r
 from domain.run import events as e
 from domain.run.outcomes import Crashed, Finished, TargetMerged
+from domain.run.state import Run
 from domain.values import shorten
 from projections.change import Change, Write
 
@@ -52,7 +53,9 @@ def writes(change: Change) -> Iterator[Write]:
 def line(change: Change) -> Line | None:
     """Its tone and its words."""
     state = change.after
-    return _of_request(change, state) if isinstance(state, r.Request) else _of_run(change)
+    if isinstance(state, r.Request):
+        return _of_request(change, state)
+    return _of_run(change) if isinstance(state, Run) else None
 
 
 def _of_request(change: Change, request: r.Request) -> Line | None:

@@ -27,12 +27,16 @@ async def board(reader: Reader, rights: Rights, project: str, wanted: api.TaskFi
     sql = f"""
         SELECT name, ARRAY(
             SELECT id FROM views.tasks WHERE {matches} AND lane = name
-            ORDER BY CASE WHEN name IN ('backlog', 'queued') THEN priority END, moved DESC
+            ORDER BY CASE WHEN lane IN ('backlog', 'queued') THEN priority END, moved DESC
             LIMIT {CARDS_ALONE if wanted.lane else CARDS_PER_LANE}
-        ) AS ids, (SELECT count(*) FROM views.tasks WHERE {matches} AND lane = name)
+        ) AS ids, coalesce(
+            (SELECT count FROM views.tallies WHERE %s AND project = %s AND lane = name),
+            (SELECT count(*) FROM views.tasks WHERE {matches} AND lane = name)
+        ) AS count
         FROM unnest(%s::text[]) AS name"""
     names = [wanted.lane] if wanted.lane else list(get_args(api.Lane)[:-1])
-    rows = await reader.rows(sql, *values, *values, names)
+    is_whole = len(values) == 1 + bool(wanted.lane)  # Only the project and the lane are given.
+    rows = await reader.rows(sql, *values, is_whole, project, *values, names)
     cards = await summaries(reader, rights, [id for row in rows for id in row["ids"]])
     return [Lane(row["name"], row["count"], [cards[id] for id in row["ids"]]) for row in rows]
 

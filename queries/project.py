@@ -29,7 +29,7 @@ async def runners(reader: Reader) -> list[RunnerView]:
 
 
 async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView]:
-    sql = """SELECT project, count(*) FROM views.tasks WHERE project = ANY(%s)
+    sql = """SELECT project, sum(count)::bigint AS count FROM views.tallies WHERE project = ANY(%s)
              AND lane NOT IN ('done', 'abandoned') GROUP BY project"""
     counts = {row["project"]: row["count"] for row in await reader.rows(sql, list(states))}
     everybody = await accounts(reader)

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 from cachetools import LRUCache
 from psycopg import OperationalError
@@ -13,7 +13,8 @@ from psycopg_pool import PoolTimeout
 from domain.refusals import Refusal, Unavailable, no_such
 from domain.values import Digest, S, Stream
 from projections.progress import Progress
-from projections.projector import Pool, in_schema
+from projections.projector import Pool
+from projections.writing import in_schema
 
 PATIENCE_SECONDS = 2.0
 
@@ -26,6 +27,8 @@ class Reader:
     schema: str = "views"
     catching_up: bool = False
     _blobs: LRUCache[Digest, bytes] = field(default_factory=lambda: LRUCache(64))
+    _states: LRUCache[str, tuple[str, Any]] = field(default_factory=lambda: LRUCache(400))
+    _answers: dict[tuple[str, str], list[DictRow]] | None = None
 
     async def catch_up(self) -> bool:
         """Waits until all that has been committed shows. Once behind, it hardly waits again."""
@@ -34,7 +37,18 @@ class Reader:
         self.catching_up = not fresh
         return fresh
 
+    def for_one_page(self) -> "Reader":
+        """One that asks the database no question twice."""
+        return replace(self, _answers={})
+
     async def rows(self, sql: str, *values: object) -> list[DictRow]:
+        if self._answers is None:
+            return await self._ask(sql, values)
+        if (question := (sql, repr(values))) not in self._answers:
+            self._answers[question] = await self._ask(sql, values)
+        return self._answers[question]
+
+    async def _ask(self, sql: str, values: tuple[object, ...]) -> list[DictRow]:
         """After PostgreSQL restarts, each pooled connection fails once and is then replaced."""
         stale, sql = self.pool.max_size, in_schema(sql, self.schema)
         while True:
@@ -48,10 +62,11 @@ class Reader:
 
     async def states(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, S]:
         """In the order asked for. A quarantined stream gives its last readable state."""
-        ids = list(ids)
+        if not (ids := list(ids)):
+            return {}
         sql = "SELECT id, state FROM views.streams WHERE kind = %s AND id = ANY(%s)"
         found = {row["id"]: row["state"] for row in await self.rows(sql, stream.name, ids)}
-        return {id: stream.state.model_validate_json(found[id]) for id in ids if found.get(id)}
+        return {id: self._decode(stream, id, found[id]) for id in ids if found.get(id)}
 
     async def state(self, stream: Stream[S], id: str) -> S:
         sql = "SELECT state, quarantined FROM views.streams WHERE kind = %s AND id = %s"
@@ -60,10 +75,17 @@ class Reader:
                 raise Refusal(
                     "quarantined", f"This {stream.name} is quarantined. {row['quarantined']}"
                 )
-            return stream.state.model_validate_json(row["state"])
+            return self._decode(stream, id, row["state"])
         if self.catching_up:
             raise Unavailable("catching_up", "The pages are behind the ledger. Try again shortly.")
         raise no_such(stream.name, id)
+
+    def _decode(self, stream: Stream[S], id: str, text: str) -> S:
+        """The text is read afresh each time. Only the work of validating it is saved."""
+        known = self._states.get(source := f"{stream.name}/{id}")
+        if not known or known[0] != text:
+            known = self._states[source] = text, stream.state.model_validate_json(text)
+        return cast(S, known[1])
 
     async def quarantined(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, str]:
         sql = """SELECT id, quarantined FROM views.streams

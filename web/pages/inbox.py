@@ -25,7 +25,7 @@ async def inbox(
     call: Viewer, kept: Kept, request: str | None = None, all: bool = False
 ) -> HTMLResponse:
     """Live updates read the address of the request shown, so no other can take its place."""
-    reader = await call.reader()
+    reader = (await call.reader()).for_one_page()
     listed = (await requests.inbox(reader, call.rights, mine=not all)).items
     waiting = [each for each in listed if each.state == "open"]
     pending = [each for each in listed if each.state != "open"]

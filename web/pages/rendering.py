@@ -27,7 +27,7 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
 
 async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
     """A page inside the shell."""
-    reader, rights = call.services.reader, call.rights
+    reader, rights = call.services.reader.for_one_page(), call.rights
     if call.past:
         rights = rights.but(roles=dict.fromkeys(rights.roles, "viewer"))
     shell = {
