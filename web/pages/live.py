@@ -1,48 +1,81 @@
 """One event stream for each tab. It says only that something changed; the tab reads what."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
 
 import psycopg
 from fastapi import APIRouter
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from domain.refusals import Refusal
+from projections.progress import Progress
 from queries import transcript
 from web.call import Viewer
 
 router = APIRouter()
-PAUSE_SECONDS, REFRESH_SECONDS = 0.1, 20
+REFRESH_SECONDS = 20
+BURST, BURST_SECONDS = 3, 0.3
+"""A tab looks that often in that time at most. After a rest, it does not wait at all."""
+
+
+@dataclass
+class Line:
+    """Each hint costs a page. Tabs take turns, so that many cannot crowd out an answer."""
+
+    gap_seconds: float
+    free_at: float = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+RUN_TABS, OTHER_TABS = Line(0.1), Line(0.02)
+"""Apart, so that an inbox never waits behind transcripts."""
 
 
 @router.get("/live", response_class=EventSourceResponse)
 @router.get("/runs/{id}/live", response_class=EventSourceResponse)
 async def live(call: Viewer) -> AsyncIterator[ServerSentEvent]:
-    """A tab that stalls only misses hints, so it costs nothing and holds up no one."""
-    reader, transcripts = call.services.reader, call.services.transcripts
-    run = call.subject and call.subject[1]
+    """A tab that stalls only misses hints. It holds no turn meanwhile, so it holds up no one."""
+    reader, run = call.services.reader, call.subject and call.subject[1]
+    watched = [reader.projected, call.services.transcripts] if run else [reader.projected]
+    line, looks = RUN_TABS if run else OTHER_TABS, deque([0.0] * BURST, BURST)
     told: tuple[int, int] | None = None
     while True:
-        watched = [reader.projected, transcripts] if run else [reader.projected]
-        values = [each.value for each in watched]
+        await _until(looks[0] + BURST_SECONDS)
         try:
-            await call.check()  # It ends with the session, the token or the role.
-            now = (values[0], await transcript.revision(reader, run) if run else 0)
+            async with line.turn:
+                await _until(line.free_at)
+                looks.append(time.monotonic())
+                values = [each.value for each in watched]
+                now = (values[0], await transcript.revision(reader, run) if run else 0)
+                if is_news := now != told:
+                    line.free_at = time.monotonic() + line.gap_seconds
+            if is_news:
+                await call.check()  # It ends with the session, the token or the role.
         except (Refusal, psycopg.OperationalError):
             return
-        if now != told:
-            told = now
+        if is_news:
             yield ServerSentEvent(raw_data="changed", retry=500)
-        await asyncio.sleep(PAUSE_SECONDS)
-        moves = [
-            asyncio.create_task(each.reach(value + 1))
-            for each, value in zip(watched, values, strict=True)
-        ]
-        try:
-            moved, _ = await asyncio.wait(
-                moves, timeout=REFRESH_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
-            told = told if moved else None  # Ages on the page move on too.
-        finally:
-            for move in moves:
-                move.cancel()
+        told = now if await _moves(watched, values) else None  # Ages on the page move on too.
+
+
+async def _until(moment: float) -> None:
+    if (seconds := moment - time.monotonic()) > 0:
+        await asyncio.sleep(seconds)
+
+
+async def _moves(watched: list[Progress], values: list[int]) -> bool:
+    moves = [
+        asyncio.create_task(each.reach(value + 1))
+        for each, value in zip(watched, values, strict=True)
+    ]
+    try:
+        moved, _ = await asyncio.wait(
+            moves, timeout=REFRESH_SECONDS, return_when=asyncio.FIRST_COMPLETED
+        )
+        return bool(moved)
+    finally:
+        for move in moves:
+            move.cancel()
