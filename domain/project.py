@@ -204,9 +204,10 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return project.but(rules=(*project.rules, event.rule))
         case RuleRemoved():
             return project.but(rules=tuple(rule for rule in project.rules if rule.id != event.id))
+        case WaitNoted(waits=True):  # With thousands waiting, a search for each would add up.
+            return project.but(waiting=(*project.waiting, event.run))
         case WaitNoted():
-            others = (id for id in project.waiting if id != event.run)
-            return project.but(waiting=(*others, *[event.run] * event.waits))
+            return project.but(waiting=tuple(filter(event.run.__ne__, project.waiting)))
         case ConnectionStored(connection=connection):
             return project.but(connections=project.connections | {connection.name: connection})
         case ConnectionRevoked():

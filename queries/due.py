@@ -19,6 +19,13 @@ async def scheduled(reader: Reader, now: datetime) -> list[str]:
     return [row["id"] for row in await reader.rows(sql, now)]
 
 
+async def next_waking(reader: Reader) -> datetime | None:
+    sql = """SELECT least((SELECT min(wakes_at) FROM views.runs),
+                          (SELECT min(wakes_at) FROM views.tasks)) AS at"""
+    at: datetime | None = (await reader.rows(sql))[0]["at"]
+    return at
+
+
 async def watching(reader: Reader) -> list[str]:
     return await _ids(reader, "watching")
 

@@ -22,6 +22,8 @@ from queries.reader import Reader
 from schemas.host.queries import Host
 
 TICK_SECONDS, BACK_OFF, LOOKS_AT_ONCE = 0.25, 4, 3
+REST_SECONDS = 10
+"""With nothing due and no event, it still looks this often: the clock may have been set."""
 log = structlog.get_logger()
 
 
@@ -36,17 +38,26 @@ class Watch:
 
     async def timers(self) -> None:
         while True:
+            position = self.reader.projected.value
             for id in await due.waking(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(advance, run_id=id)))
             for id in await due.scheduled(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(schedules.attend, id=id)))
             await asyncio.sleep(TICK_SECONDS)
+            await self._rest(position)
+
+    async def _rest(self, position: int) -> None:
+        """Until something is due, or the read models have moved past `position`."""
+        if self.reader.projected.value == position:
+            at = await due.next_waking(self.reader)
+            seconds = (at - datetime.now(UTC)).total_seconds() if at else REST_SECONDS
+            await self.reader.projected.reach(position + 1, min(seconds, REST_SECONDS))
 
     async def remotes(self) -> None:
         """A remote that refuses, as one with a rate limit does, is asked less often."""
         room = asyncio.Semaphore(LOOKS_AT_ONCE)
         while True:
-            watched = await due.watching(self.reader)
+            seen, watched = self.reader.projected.value, await due.watching(self.reader)
             for id in self._next_look.keys() - set(watched):
                 del self._next_look[id]
             async with asyncio.TaskGroup() as group:
@@ -54,6 +65,8 @@ class Watch:
                     if self._next_look.get(id, 0) <= time.monotonic():
                         group.create_task(self._look(id, room))
             await asyncio.sleep(min(1, self.poll.total_seconds()))
+            if not watched:
+                await self.reader.projected.reach(seen + 1, REST_SECONDS)
 
     async def _look(self, id: str, room: asyncio.Semaphore) -> None:
         async with room:
