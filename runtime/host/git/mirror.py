@@ -79,10 +79,13 @@ class Mirror:
     def take_snapshot(self, run: str, commit: str, pack: IO[bytes]) -> Snapshot:
         """The pack comes from the sandbox, so every object and link in it is verified."""
         git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
-        self.keep(f"refs/signoff/{run}/snapshots/{commit}", commit)
+        self.keep_snapshot(run, commit)
         names = (f"{commit}^{{tree}}", f"{commit}^", f"{commit}^^{{tree}}")
         tree, head, committed = git(self.path, "rev-parse", *names).split()
         return Snapshot(tree=tree, commit=commit, head=head, clean=tree == committed)
+
+    def keep_snapshot(self, run: str, commit: str) -> None:
+        self.keep(f"refs/signoff/{run}/snapshots/{commit}", commit)
 
     def read(self, commit: str, path: str) -> bytes:
         return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")

@@ -11,14 +11,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cachetools import LRUCache
 from pydantic import Field
 
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.run.outcomes import Snapshot
+from domain.run.outcomes import Base, Snapshot
 from domain.values import Value
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
+from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
@@ -27,6 +29,7 @@ from schemas.host.branches import OnBranch
 
 SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
 SCRIPT_SECONDS = 600
+CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
 UNRECORDED = "set-aside.tar"
 BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
 FIXED_IDENTITY = {
@@ -54,6 +57,10 @@ class Notes(Value):
     """What the restore removes was made by a check, and nobody wants it."""
     restore: tuple[str, str] | None = None
     """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
+
+
+UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
+"""The fingerprint and notes of new worktrees. At the first change of either, git takes over."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ class Worktree:
             ("user.name", "user.email"), origin.identity(self.mirror.path), strict=True
         ):
             git(self.path, "config", key, value)
-        git(self.path, "reset", "--hard", "--quiet", base)
+        git(self.path, "-c", f"checkout.workers={CHECKOUT_WORKERS}", "reset", "--hard", "-q", base)
         shutil.copy2(self.path / ".git/index", self.folder / "git/index")
         self._exclude(private, origin.own_ignores())
         if try_git(self.path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which(
@@ -133,6 +140,29 @@ class Worktree:
                 submodules=setup.submodules is not False,
             )
         )
+
+    async def note_untouched(self, base: Base) -> None:
+        """Straight after `create`, the snapshot is known without reading the files again."""
+        notes = self._existing()
+        if snapshot := await asyncio.to_thread(self._of_checkout, notes, base):
+            self.note(notes := notes.but(last=snapshot, last_head=base.commit))
+            await asyncio.sleep(TICK_SECONDS)
+            if looks := await asyncio.to_thread(fingerprint, self.path):
+                UNTOUCHED[self.path] = looks, notes
+
+    def _of_checkout(self, notes: Notes, base: Base) -> Snapshot | None:
+        """None if anything could make the files differ from the base, or git refuse them."""
+        special = (":(glob)**/.gitattributes", ".gitmodules")
+        if (
+            notes.private_paths
+            or self.ignored_files.exists()
+            or git(self.path, "ls-files", "--", *special, env={"GIT_LITERAL_PATHSPECS": "0"})
+        ):
+            return None
+        made = ("commit-tree", "-p", base.commit, "-m", "snapshot", base.tree)
+        commit = git(self.mirror.path, *made, env=FIXED_IDENTITY)
+        self.mirror.keep_snapshot(self.run, commit)
+        return Snapshot(tree=base.tree, commit=commit, head=base.commit, clean=True)
 
     def remove(self) -> None:
         """The notes go first, so that a half-removed one is never taken for a person's edits."""
@@ -178,11 +208,20 @@ class Worktree:
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        if snapshot := await self._if_untouched():
+            return snapshot
         notes = self._existing()
         snapshot, head = await self._record(notes)
         if (new := notes.but(last=snapshot, last_head=head, restore=None)) != notes:
             self.note(new)
         return snapshot
+
+    async def _if_untouched(self) -> Snapshot | None:
+        if known := UNTOUCHED.get(self.path):
+            if known == (await asyncio.to_thread(fingerprint, self.path), self.notes):
+                return known[1].last
+            UNTOUCHED.pop(self.path, None)
+        return None
 
     async def keep_changes(self) -> str | None:
         """Gives a commit of what changed since the last snapshot, and is about to be undone."""

@@ -37,11 +37,16 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
     if found.revision not in order.trusted_setups:
         return SetupChanged(setup=found)
     setup = order.setup.over(found).over(order.detected)
-    await _create(worker, order, base, setup, sandboxed)
+    left_out, _ = await asyncio.gather(
+        asyncio.to_thread(Origin(order.upstream.repository).uncommitted),
+        _create(worker, order, base, setup, sandboxed),
+    )
     worktree = worker.places.worktree(worker.job)
     if start:
         worktree.restore_later(*start)
         await worktree.snapshot()
+    elif not setup.setup:
+        await worktree.note_untouched(base)
     steps = [
         (
             setup.setup,
@@ -66,7 +71,6 @@ async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
                 return ended.outcome
             if ended.outcome.exit_code:
                 raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
-    left_out = await asyncio.to_thread(Origin(order.upstream.repository).uncommitted)
     tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
     return Prepared(
         worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
