@@ -62,7 +62,17 @@ for name, group in {
     app.add_typer(group.app, name=name, no_args_is_help=True)
 
 
+def _narrow_to(word: str) -> None:
+    """Typer builds every command before it runs one, which takes longer than most of them do."""
+    for group in app.registered_groups:
+        own = group.typer_instance.registered_commands if group.typer_instance else []
+        names = [each.name or getattr(each.callback, "__name__", "") for each in own]
+        if word in ([group.name] if isinstance(group.name, str) else names):
+            app.registered_groups = [group]
+
+
 def main() -> None:
+    _narrow_to("".join(sys.argv[1:2]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -1,6 +1,5 @@
 """`signoff doctor`."""
 
-import asyncio
 import re
 import subprocess
 from collections.abc import Callable, Iterator
@@ -67,6 +66,8 @@ def _services() -> None:
 
 
 def _sandbox() -> None:
+    import asyncio
+
     from signoff.cli.runner import local_places
 
     asyncio.run(local_places().sandbox.check())

@@ -1,4 +1,3 @@
-import asyncio
 import os
 import shutil
 from collections.abc import Iterator
@@ -190,6 +189,8 @@ def _valid(config: dict[str, Any]) -> "RunnerConfig":
 
 
 def _sign_in(config: dict[str, Any], command: list[str]) -> None:
+    import asyncio
+
     from runtime.host.signin import sign_in
     from signoff.presets import PRESETS
 
