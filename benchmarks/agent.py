@@ -14,7 +14,6 @@ OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
     {"optionId": "deny", "name": "Deny", "kind": "reject_once"},
 ]
-FORM = {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
 ids = itertools.count()
 
 
@@ -50,10 +49,6 @@ def call(command: str) -> None:
 def ask(command: str) -> float:
     """Gives when the answer was read."""
     return _request("session/request_permission", toolCall=_call(command), options=OPTIONS)
-
-
-def question(text: str) -> float:
-    return _request("elicitation/create", mode="form", message=text, requestedSchema=FORM)
 
 
 def _call(command: str) -> dict[str, object]:

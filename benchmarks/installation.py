@@ -55,10 +55,8 @@ class Client(threading.local):
         return eventually(lambda: [r for r in self.open_requests() if r["run_id"] == run.id])[0]
 
     def answer(self, request: dict[str, Any]) -> None:
-        """With the first option, which allows, submits or approves."""
+        """With the first option, which allows or approves."""
         body = {"option": request["options"][0]["id"]}
-        if request["kind"] == "question":
-            body["values"] = {"word": "yes"}
         self.fetch(f"/api/v1/requests/{request['id']}/answer", orjson.dumps(body))
 
 

@@ -13,35 +13,28 @@ ACKNOWLEDGED = "SELECT count(*) FROM events WHERE topic = 'request.answer_delive
 SCRIPT = """
 note({ready!r}, os.urandom(8).hex())
 for n in itertools.count():
-    if os.path.exists({switch!r}):
-        question(f'Which word for {{n}}?')
-    else:
-        ask(f'touch {{n}}')
+    ask(f'touch {{n}}')
 """
 
 
 def measure(size: float) -> list[Figure]:
-    """The host snapshots the worktree for each permission request, and not for a question."""
     seconds = scaled(SECONDS, size, 3)
     with installation(max_concurrent_runs=RUNS) as product:
-        project, ready, switch = product.project(), product.board / "ready", product.board / "go"
+        project, ready = product.project(), product.board / "ready"
         for _ in range(RUNS):
-            product.launch(SCRIPT.format(ready=str(ready), switch=str(switch)), project)
+            product.launch(SCRIPT.format(ready=str(ready)), project)
         noted(ready, RUNS)
-        permissions = _rate(product, seconds)
-        switch.touch()
-        questions = _rate(product, seconds)
+        ours = _rate(product, seconds)
         dbos, langgraph = (
             running.beside(product, peer, running.cycles, RUNS, WARM_UP, seconds)
             for peer in running.PEERS
         )
     return [
-        Figure("Signoff, permissions", permissions, "cycles/s"),
-        Figure("Signoff, questions", questions, "cycles/s"),
+        Figure("Signoff", ours, "cycles/s"),
         Figure("DBOS", dbos, "cycles/s"),
         Figure("LangGraph", langgraph, "cycles/s"),
-        Figure("permissions against DBOS", permissions / dbos, "×", at_least=2),
-        Figure("permissions against LangGraph", permissions / langgraph, "×", at_least=1),
+        Figure("against DBOS", ours / dbos, "×", at_least=2),
+        Figure("against LangGraph", ours / langgraph, "×", at_least=1),
     ]
 
 

@@ -8,8 +8,8 @@ from benchmarks.result import Figure, percentile, scaled
 from benchmarks.tabs import Tab, stalled
 from tests.rig.product import Run, eventually
 
-AGENTS, RATE, ANSWERS, WARM_UP = 50, 100, 40, 3
-SECONDS_MAX = 120
+AGENTS, RATE, ANSWERS, WARM_UP = 50, 100, 25, 2
+SECONDS_MAX = 180
 SCRIPT = """
 note({board!r} + '/ready', {name})
 until({board!r} + '/go')
@@ -24,14 +24,14 @@ until({board!r} + '/never')
 
 
 def measure(size: float) -> list[Figure]:
-    agents, count = scaled(AGENTS, size, 2), WARM_UP + scaled(ANSWERS, size, 20)
+    agents, count = scaled(AGENTS, size, 2), WARM_UP + scaled(ANSWERS, size, 10)
     with installation(max_concurrent_runs=agents + 3) as product, ExitStack() as stack:
         project, board = product.project(), product.board
 
         def answers() -> list[float]:
             return answer_delays(product, project, count)[WARM_UP:]
 
-        idle = answers()
+        idle = answers() + answers()
         terms = {"board": str(board), "rate": RATE, "most": RATE * SECONDS_MAX}
         runs = [product.launch(SCRIPT.format(name=n, **terms), project) for n in range(agents)]
         noted(board / "ready", agents)
@@ -39,10 +39,10 @@ def measure(size: float) -> list[Figure]:
         eventually(lambda: all(tab.reads for tab in tabs))
         (board / "go").touch()
         began, reads = time.monotonic(), sum(tab.reads for tab in tabs)
-        busy = answers()
-        for path in (f"/runs/{runs[0].id}", f"/runs/{runs[0].id}/live"):
-            stack.enter_context(stalled(product, path))
-        with_stalled = answers()
+        busy, path = answers(), f"/runs/{runs[0].id}"
+        with stalled(product, path), stalled(product, f"{path}/live"):
+            with_stalled = answers() + answers()
+        busy += answers()  # Before and after, since the transcripts grow.
         seconds, reads = time.monotonic() - began, sum(tab.reads for tab in tabs) - reads
         (board / "stop").touch()
         sent = noted(board / "sent", agents)
