@@ -9,7 +9,7 @@ from benchmarks.installation import Client, installation
 from benchmarks.result import Figure, milliseconds, percentile, scaled
 from tests.rig.product import Product
 
-RUNS, STARTS, IDLE_SECONDS = 10_000, 3, 15
+RUNS, STARTS, IDLE_SECONDS = 10_000, 5, 15
 PARTS = ("server", "host", "postgres", "nats")
 
 
