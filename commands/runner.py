@@ -8,7 +8,7 @@ from domain.refusals import Invalid
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
 from schemas.host.orders import Agent
 
-HOW_TO_ADD = "Add one with `signoff runner add claude`, or `signoff runner add NAME -- COMMAND`."
+HOW_TO_ADD = "An admin adds one on the Projects page, or with `signoff runner add claude`."
 
 
 def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]) -> None:

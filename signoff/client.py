@@ -31,11 +31,11 @@ class Client:
         return cls(home.addresses().url, token, seconds)
 
     @classmethod
-    def connect(cls) -> Self:
+    def connect(cls, seconds: float = 960) -> Self:
         url, token = os.environ.get("SIGNOFF_URL"), os.environ.get("SIGNOFF_TOKEN", "")
         if url or token:
-            return cls(url or Home.current().addresses().url, token)
-        return cls.local(Home.current())
+            return cls(url or Home.current().addresses().url, token, seconds)
+        return cls.local(Home.current(), seconds)
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +74,9 @@ class Client:
                     yield from response.iter_bytes()
                     return
                 response.read()
+        except httpx2.ReadTimeout:
+            advice = f"Signoff at {self.url} took too long to answer. See `signoff doctor`."
+            raise Unavailable("not_running", advice) from None
         except (httpx2.TransportError, httpx2.InvalidURL):
             advice = f"Signoff does not answer at {self.url}. Start it with `signoff up`."
             raise Unavailable("not_running", advice) from None

@@ -3,9 +3,9 @@
 import asyncio
 import os
 import signal
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import uvloop
@@ -15,23 +15,21 @@ from runtime.bus import Bus
 from runtime.embedded.programs import BUBBLEWRAP, Programs
 from runtime.host.places import Places
 from runtime.host.service import HostService
-from schemas.host.orders import Agent
 from signoff.home import Home
 from signoff.logs import start_logging
+from signoff.presets import furnish
 from signoff.settings import Settings, nats_options
 
 
-def run(
-    home: Home, bus: Bus, options: dict[str, Any], furnish: Callable[[Places, Agent], Agent]
-) -> None:
+def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     _keep_descriptors_private()
     start_logging(host=bus.host)
-    settings, bwrap = Settings.load(home), Programs(home.programs, print).find(BUBBLEWRAP)
+    settings, programs = Settings.load(home), Programs(home.programs, print)
     places = replace(
-        Places.under(home.path, bwrap, settings.agent_start_seconds),
+        Places.under(home.path, programs.find(BUBBLEWRAP), settings.agent_start_seconds),
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
-        furnish=furnish,
+        furnish=partial(furnish, programs),
     )
     uvloop.run(_serve(bus, options, places, int(settings.journal_budget_mb * 2**20)))
 
@@ -55,4 +53,4 @@ def _keep_descriptors_private() -> None:
 if __name__ == "__main__":
     here = Home.current()
     at = here.addresses()
-    run(here, Bus(at.ledger, LOCAL), nats_options(here, at), lambda places, agent: agent)
+    run(here, Bus(at.ledger, LOCAL), nats_options(here, at))

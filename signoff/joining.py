@@ -1,4 +1,4 @@
-"""A host on another machine: how it joins, and how it gets the agents that Signoff knows."""
+"""How a host on another machine joins."""
 
 import json
 import os
@@ -7,14 +7,11 @@ from typing import Any
 
 from domain.refusals import Invalid, Refusal, Unavailable
 from runtime import nats_keys
-from runtime.embedded.programs import Programs, Say
-from runtime.host.places import Places
+from runtime.embedded.programs import Say
 from schemas.api.fleet import Membership
-from schemas.host.orders import Agent
 from schemas.oidc import is_confidential
 from signoff.client import Client
 from signoff.home import Home
-from signoff.presets import PRESETS
 
 FILE = "membership.json"
 
@@ -43,16 +40,3 @@ def join(home: Home, token: str | None, say: Say) -> tuple[Membership, dict[str,
         say(f"{trouble.advice} Going on with the last credentials.")
     membership = Membership(**found)
     return membership, {"servers": membership.nats, **nats_keys.proof(membership.jwt, key)}
-
-
-def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
-    """Does here what `signoff runner add` did on the machine where it ran."""
-    if not (preset := PRESETS.get(agent.config.preset or "")):
-        return agent
-    command = (*preset.install(programs), *preset.arguments)
-    with programs.lock():
-        preset.furnish(home := places.runner_home(agent.config))
-        if choice := preset.sign_in_choice:
-            with choice.made(home, preset.key_variable in agent.secrets):
-                pass
-    return agent.but(config=agent.config.but(command=command))

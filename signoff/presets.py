@@ -4,18 +4,42 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from threading import Lock
+
+from pydantic import JsonValue
 
 from domain.refusals import Invalid, Unavailable
+from domain.runner import RunnerConfig
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
 from runtime.host.box.sandbox import CWD
-from runtime.host.places import SHARED
+from runtime.host.places import SHARED, Places
 from runtime.host.tools.calls import SERVER, TOOLS
 from schemas import assistant
+from schemas.host.orders import Agent
+
+QUIET = {"NO_BROWSER": "1", "DO_NOT_TRACK": "1"}
+_writing = Lock()
+
+
+def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
+    """Installs a known agent on this machine, and adds its preset to the runner's own choices.
+
+    A host does it before every start, so an agent's version and its settings always belong
+    together, and what a death leaves half done is finished the next time.
+    """
+    if not (name := agent.config.preset):
+        return agent
+    if not (preset := PRESETS.get(name)):
+        raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
+    has_key = preset.key_variable in agent.secrets
+    config = preset.under(agent.config, has_key)
+    command = (*preset.install(programs), *preset.arguments)
+    with _writing:
+        preset.furnish(places.runner_home(config), has_key)
+    return agent.but(config=config.but(command=command))
 
 
 @dataclass(frozen=True)
@@ -25,25 +49,13 @@ class SignInChoice:
     file: str
     edit: Callable[[str, bool], str]
 
-    @contextmanager
-    def made(self, home: Path, has_key: bool) -> Iterator[None]:
-        """Keeps the rest of the file, and undoes the change if the runner is not added."""
+    def make(self, home: Path, has_key: bool) -> None:
+        """Keeps the rest of the file."""
         path = home / self.file
-        before = path.read_text() if path.exists() else None
         try:
-            after = self.edit(before or "", has_key)
+            _keep(path, self.edit(path.read_text() if path.exists() else "", has_key))
         except (ValueError, TypeError, AttributeError) as error:
             raise Invalid("invalid", f"Mend {path}, which cannot be read: {error}") from None
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(after)
-        try:
-            yield
-        except BaseException:
-            if before is None:
-                path.unlink()
-            else:
-                path.write_text(before)
-            raise
 
 
 @dataclass(frozen=True)
@@ -54,8 +66,11 @@ class Preset:
     arguments: tuple[str, ...]
     key_variable: str
     login: tuple[str, ...]
+    asking_mode: str
     address_variable: str | None = None
-    config: dict[str, Any] = field(default_factory=dict)
+    shared_files: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+    session_meta: dict[str, JsonValue] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     env_with_key: dict[str, str] = field(default_factory=dict)
     sign_in_choice: SignInChoice | None = None
@@ -65,11 +80,21 @@ class Preset:
     files: dict[str, str] = field(default_factory=dict)
     """Files in its home that are Signoff's, for settings that it takes in no other way."""
 
-    def furnish(self, home: Path) -> None:
+    def under(self, own: RunnerConfig, has_key: bool) -> RunnerConfig:
+        return own.but(
+            env=QUIET | self.env | (self.env_with_key if has_key else {}) | own.env,
+            asking_mode=own.asking_mode or self.asking_mode,
+            session_meta=self.session_meta | own.session_meta,
+            shared_files=tuple(dict.fromkeys(self.shared_files + own.shared_files)),
+            hidden=tuple(dict.fromkeys(self.hidden + own.hidden)),
+        )
+
+    def furnish(self, home: Path, has_key: bool) -> None:
         """The links are relative: a Run's copy of this home stands beside its worktree."""
+        if self.sign_in_choice:
+            self.sign_in_choice.make(home, has_key)
         for name, text in self.files.items():
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text)
+            _keep(home / name, text)
         for name, source in self.lent.items():
             link = home / name
             if not os.path.lexists(link):
@@ -80,10 +105,11 @@ class Preset:
         """Gives the command that starts it. Unpinned, npm picks an old version on an old Node."""
         node = programs.require(NODE)
         prefix = programs.folder / f"{self.program}-{self.version}"
-        with programs.lock():
-            if not (prefix / "complete").exists():
-                programs.say(f"Installing {self.package} {self.version}…")
-                programs.install(prefix, lambda target: self._fetch(node, target))
+        if not (prefix / "complete").exists():  # Another agent's install may hold the lock.
+            with programs.lock():
+                if not (prefix / "complete").exists():
+                    programs.say(f"Installing {self.package} {self.version}…")
+                    programs.install(prefix, lambda target: self._fetch(node, target))
         program = (prefix / "node_modules/.bin" / self.program).resolve()
         return [str(node), str(program)] if program.suffix == ".js" else [str(program)]
 
@@ -91,13 +117,21 @@ class Preset:
         command = ["npm", "install", "--no-audit", "--no-fund", "--prefix", str(prefix)]
         env = os.environ | {"PATH": f"{node.parent}:{os.environ['PATH']}"}
         spec = f"{self.package}@{self.version}"
-        done = subprocess.run(
-            [*command, spec], env=env, capture_output=True, text=True, timeout=FETCH_SECONDS
-        )
-        if done.returncode:
-            raise Unavailable(
-                "install_failed", f"npm could not install {spec}:\n{done.stderr[-1500:]}"
+        try:
+            subprocess.run(
+                [*command, spec], env=env, capture_output=True, timeout=FETCH_SECONDS, check=True
             )
+        except (OSError, subprocess.SubprocessError) as error:
+            said = getattr(error, "stderr", None)
+            cause = said.decode(errors="replace")[-1500:] if said else error
+            raise Unavailable("install_failed", f"npm could not install {spec}:\n{cause}") from None
+
+
+def _keep(path: Path, text: str) -> None:
+    """A file that is right is left alone, since another Run may be copying it."""
+    if not path.exists() or path.read_bytes() != text.encode():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
 
 
 def _codex_sign_in(text: str, has_key: bool) -> str:
@@ -119,7 +153,7 @@ def _gemini_sign_in(text: str, has_key: bool) -> str:
     return json.dumps(settings, indent=2) + "\n"
 
 
-CLAUDE_OPTIONS = {
+CLAUDE_OPTIONS: JsonValue = {
     "allowDangerouslySkipPermissions": False,
     "strictMcpConfig": True,
     # A worktree's settings can name commands to run. As an added folder, it only instructs.
@@ -134,7 +168,7 @@ CLAUDE_OPTIONS = {
     "settings": {"sandbox": {"enabled": False}},
 }
 GEMINI_POLICY = """\
-# Written by `signoff runner add`. Put rules of your own in another file, at a higher priority.
+# Written by Signoff. Put rules of your own in another file, at a higher priority.
 [[rule]]
 toolName = "run_shell_command"
 argsPattern = "."  # Without a pattern, Gemini allows the commands that it thinks safe.
@@ -146,7 +180,7 @@ toolName = ["google_web_search", "read_mcp_resource"]
 decision = "ask_user"
 priority = 0
 """
-GEMINI_OBEYS = [f".gemini/{name}" for name in ("settings.json", ".env", "policies", "agents")]
+GEMINI_OBEYS = tuple(f".gemini/{name}" for name in ("settings.json", ".env", "policies", "agents"))
 """Gemini starts MCP servers only in a worktree that it trusts, and there it would obey these."""
 OPENCODE_PERMISSION = {
     "*": "ask",  # The last match wins.
@@ -157,10 +191,10 @@ OPENCODE_PERMISSION = {
     **dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny"),  # They wait for its own UI.
     "task": "deny",  # A subagent's requests never reach ACP, so it would wait for ever.
 }
-OPENCODE_RUNS = [
+OPENCODE_RUNS = (
     *(f".opencode/{folder}" for folder in ("plugin", "plugins", "tool", "tools")),
     *(f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")),
-]
+)
 """No setting keeps OpenCode from running the plugins that lie, or are named, in these."""
 PRESETS = {
     "claude": Preset(
@@ -171,10 +205,8 @@ PRESETS = {
         key_variable="ANTHROPIC_API_KEY",
         address_variable="ANTHROPIC_BASE_URL",
         login=("--cli", "auth", "login"),
-        config={
-            "asking_mode": "default",
-            "session_meta": {"claudeCode": {"options": CLAUDE_OPTIONS}},
-        },
+        asking_mode="default",
+        session_meta={"claudeCode": {"options": CLAUDE_OPTIONS}},
         env={
             "CLAUDE_SECURESTORAGE_CONFIG_DIR": SHARED,
             "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
@@ -190,7 +222,8 @@ PRESETS = {
         arguments=(),
         key_variable="OPENAI_API_KEY",
         login=("cli", "login", "--device-auth"),
-        config={"asking_mode": "read-only", "shared_files": [".codex/auth.json"]},
+        asking_mode="read-only",
+        shared_files=(".codex/auth.json",),
         # Unless told, the adapter trusts the worktree, with its rules and MCP servers.
         env={"CODEX_CONFIG": json.dumps({"projects": {CWD: {"trust_level": "untrusted"}}})},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
@@ -205,11 +238,9 @@ PRESETS = {
         key_variable="GEMINI_API_KEY",
         address_variable="GOOGLE_GEMINI_BASE_URL",
         login=(),
-        config={
-            "asking_mode": "default",
-            "shared_files": [".gemini/oauth_creds.json"],
-            "hidden": GEMINI_OBEYS,
-        },
+        asking_mode="default",
+        shared_files=(".gemini/oauth_creds.json",),
+        hidden=GEMINI_OBEYS,
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
         sign_in_choice=SignInChoice(".gemini/settings.json", _gemini_sign_in),
         files={".gemini/policies/signoff.toml": GEMINI_POLICY},
@@ -221,11 +252,9 @@ PRESETS = {
         arguments=("acp",),
         key_variable="OPENCODE_API_KEY",
         login=("auth", "login"),
-        config={
-            "asking_mode": "build",
-            "shared_files": [".local/share/opencode/auth.json"],
-            "hidden": OPENCODE_RUNS,
-        },
+        asking_mode="build",
+        shared_files=(".local/share/opencode/auth.json",),
+        hidden=OPENCODE_RUNS,
         env={
             "OPENCODE_PERMISSION": json.dumps(OPENCODE_PERMISSION),
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",

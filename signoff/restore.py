@@ -16,7 +16,6 @@ from commands.ledger.store import Store
 from commands.ledger.writer import Ledger
 from commands.run.restoring import cut_loose
 from domain.refusals import Refusal
-from domain.runner import RUNNER
 from domain.values import Value
 from runtime.backup import database, work
 from runtime.backup.archive import Archive, reading
@@ -24,7 +23,6 @@ from runtime.embedded.programs import Say
 from runtime.host.places import Places
 from signoff.backup import KEYS, PRIVATE_FOLDERS, SECRETS
 from signoff.home import Home
-from signoff.presets import PRESETS
 from signoff.server import Keys, limits_of
 from signoff.settings import Settings
 from signoff.stack import Stack
@@ -52,18 +50,15 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
             archive.extract(name, home.path / name)
         with closing(Store(url, Keys.of(home).secrets)) as store:
             ledger = Ledger(store, limits_of(Settings.load(home)))
-            return asyncio.run(_settle(home, ledger, url, places, archive))
+            return asyncio.run(_settle(home, ledger, url, archive))
 
 
-async def _settle(
-    home: Home, ledger: Ledger, url: str, places: Places, archive: Archive
-) -> Restored:
+async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Restored:
     """A stream that is quarantined stays as it is."""
     manifest, live, cut_off = archive.manifest, [], []
     with database.connected(url) as connection:
-        runs, tasks, runners = (
-            [id for id, _ in database.streams(connection, kind)]
-            for kind in ("run", "task", "runner")
+        runs, tasks = (
+            [id for id, _ in database.streams(connection, kind)] for kind in ("run", "task")
         )
     with archive.open(SECRETS) as file:
         begin = partial(commands.begin, restored=manifest.source, secrets=orjson.loads(file.read()))
@@ -78,9 +73,6 @@ async def _settle(
             cut_off += [id] * await ledger.execute(partial(cut_loose, run_id=id, found=found))
             live += [id] if await ledger.execute(partial(commands.is_live, run_id=id)) else []
     await ledger.execute(partial(commands.finish, had_jobs=had_jobs, live=live))
-    for runner in await ledger.execute(lambda tx: list(tx.readable(RUNNER, runners))):
-        if preset := PRESETS.get(runner.config.preset or ""):  # These settings make it ask.
-            preset.furnish(places.runner_home(runner.config))
     return Restored(
         home=str(home.path),
         backed_up_at=manifest.source.backed_up_at,

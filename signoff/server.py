@@ -40,6 +40,7 @@ from schemas.host.queries import TOOL_CALLS
 from schemas.oidc import Provider
 from signoff.home import Home
 from signoff.logs import start_logging
+from signoff.presets import PRESETS
 from signoff.settings import Settings, database_url, nats_authority, nats_options
 from web.app import create_app
 from web.assistant.proposals import serve_tools
@@ -98,6 +99,7 @@ async def _serve(home: Home) -> None:
             cluster=cluster,
             enrol=_enrolling(home, bus),
             conversations=conversations,
+            presets={name: each.key_variable for name, each in PRESETS.items()},
         )
         app = create_app(services, settings.proxies)
         poll = timedelta(seconds=settings.remote_poll_seconds)

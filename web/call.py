@@ -6,7 +6,7 @@ whole id, whatever name the caller used. Elsewhere the role is one in the instal
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_urlsafe
@@ -72,6 +72,8 @@ class Services:
     enrol: Enrol | None
     conversations: Progress
     """Moves when anybody's conversation with the librarian changes."""
+    presets: Mapping[str, str]
+    """The known agents, each with the variable that holds its API key."""
     passwords: Passwords = field(default_factory=Passwords)
     throttle: Throttle = field(default_factory=Throttle)
 

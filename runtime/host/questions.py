@@ -31,6 +31,7 @@ from schemas.host.orders import JobId, Prompt
 from schemas.host.queries import (
     Clear,
     Connect,
+    Dismiss,
     Forget,
     Inspect,
     Look,
@@ -58,7 +59,11 @@ async def answer(places: Places, query: Query) -> Value:
             await asyncio.to_thread(shutil.rmtree, places.mirror(query.project).path, True)
             return Nothing()
         case Probe():
-            return await _probe(places, query)
+            with _undone_on_failure(places.runner(query.agent.config.name)):
+                return await _probe(places, query)
+        case Dismiss():
+            await asyncio.to_thread(shutil.rmtree, places.runner(query.runner), True)
+            return Nothing()
         case Connect():
             return await asyncio.to_thread(_connect, query)
         case Look():
@@ -105,6 +110,17 @@ async def _try(places: Places, query: Try) -> Trial:
             return await try_out(worker, query.prepare, query.sandbox)
         finally:
             await asyncio.to_thread(places.worktree(worker.job).remove)
+
+
+@contextmanager
+def _undone_on_failure(folder: Path) -> Iterator[None]:
+    existed = folder.exists()
+    try:
+        yield
+    except BaseException:
+        if not existed:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
 
 
 async def _probe(places: Places, query: Probe) -> Nothing:

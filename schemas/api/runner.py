@@ -1,16 +1,49 @@
 """Runners."""
 
-from pydantic import Field
+import shlex
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
 
 from domain.runner import RunnerConfig
 from domain.values import Problem
 from schemas.api.base import Body, View
 
 
+def _words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+class RunnerChoices(RunnerConfig):
+    """Either a known agent's `preset`, or a `command`."""
+
+    name: str = Field("", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")
+    """By default, the preset's."""
+    command: Annotated[tuple[str, ...], BeforeValidator(_words)] = Field((), max_length=64)
+    """Its words, or one line that is split as a shell would."""
+
+    @model_validator(mode="after")
+    def _names_one_agent(self) -> Self:
+        if bool(self.preset) == bool(self.command):
+            raise ValueError("give either a preset or a command")
+        if not (self.name or self.preset):
+            raise ValueError("give the runner a name")
+        return self
+
+    def whole(self) -> RunnerConfig:
+        """Each host puts the command of its own copy of a known agent in place of this one."""
+        known = {"name": self.name or self.preset, "command": self.command or (self.preset,)}
+        return RunnerConfig.model_validate(dict(self) | known)
+
+
 class NewRunner(Body):
-    config: RunnerConfig
+    config: RunnerChoices
     secrets: dict[str, str] = Field({}, max_length=50)
     """Environment variables that are stored encrypted and masked in transcripts."""
+    key: str = Field("", max_length=10_000, repr=False)
+    """An API key: one more secret."""
+    key_variable: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")
+    """The variable that holds `key`. A preset has its own."""
     check: bool = True
 
 

@@ -67,6 +67,13 @@ class Probe(Value):
     agent: Agent
 
 
+class Dismiss(Value):
+    """Erases a runner's home and sign-in."""
+
+    type: Literal["dismiss"] = "dismiss"
+    runner: str
+
+
 class Connect(Value):
     """Finds a project's forge from an address, or from its remote, and tries the token there."""
 
@@ -155,7 +162,7 @@ class ToolMessage(Value):
 
 
 Query = Annotated[
-    Inspect | Try | Forget | Probe | Connect | Look | Pack | Clear | DiffQuery,
+    Inspect | Try | Forget | Probe | Dismiss | Connect | Look | Pack | Clear | DiffQuery,
     Field(discriminator="type"),
 ]
 TurnQuery = Converse | EndTurn

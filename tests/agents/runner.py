@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 
+from runtime.embedded.programs import Programs
 from signoff.presets import PRESETS
 from tests.agents.model import KEY, plan
 from tests.rig.product import Run, numbers
@@ -77,8 +78,13 @@ class Runner:
                 ),
                 "opencode": (OPENCODE_FILE, "mcp", {"type": "local", "command": [command, *args]}),
             }[self.preset]
-            settings = json.loads((home / file).read_text())
+            settings = json.loads((home / file).read_text()) if (home / file).exists() else {}
             self.write_home({file: json.dumps(settings | {key: {name: server}})})
+
+    @property
+    def command(self):
+        preset = PRESETS[self.preset]
+        return [*preset.install(Programs(self.product.home.programs, print)), *preset.arguments]
 
     def __getitem__(self, key):
         runners = self.product.get("/runners")["items"]
@@ -126,7 +132,7 @@ def deny(request):
 
 def agent_process(run, runner):
     """The one that holds the ACP pipes: the oldest that runs the preset's command."""
-    command = runner["config"]["command"]
+    command = runner.command
     found = []
     for process in run.processes():
         with suppress(psutil.Error):

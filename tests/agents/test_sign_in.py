@@ -60,6 +60,13 @@ def test_a_key_alone_opens_a_session(new_runner):
     assert "login" not in new_runner.add(address=False).said
 
 
+def test_a_preset_and_a_key_are_all_that_the_pages_need_to_send(product, preset, new_runner):
+    product.post("/runners", config={"preset": preset, "name": new_runner.name}, key=KEY)
+    assert (new_runner.folder / "home").is_dir()
+    product.http.delete(f"/runners/{new_runner.name}")
+    assert not new_runner.folder.exists()
+
+
 def test_without_a_key_it_is_added_and_leads_to_its_own_sign_in(product, preset, new_runner):
     runner = new_runner.add(key=None, address=False)
     assert f"signoff runner login {runner.name}" in runner.said
@@ -84,9 +91,10 @@ def test_gemini_tries_the_shared_sign_in_file(product, new_runner):
     """It checks the token with Google before any model call, so here it gets no further."""
     runner = new_runner.add("--no-check", key=None, address=False)
     signed_in = {"access_token": TOKEN, "expiry_date": FAR_OFF}
+    (runner.folder / "shared").mkdir(parents=True)
     (runner.folder / "shared/oauth_creds.json").write_text(json.dumps(signed_in))
 
-    command = [*runner["config"]["command"][:-1], "--debug", "--prompt", "Hello"]
+    command = [*runner.command[:-1], "--debug", "--prompt", "Hello"]
     done = product.try_cli("runner", "login", runner.name, "--", *command)
     assert "/tokeninfo" in done.stdout + done.stderr
 

@@ -39,6 +39,7 @@ def confine(body, product):
         "api": product.url,
         "url": product.url,
         "command": ["true"],
+        "preset": None,
         "setup": {},
         "sockets": [],
         "mounts": [],

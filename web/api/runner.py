@@ -1,14 +1,18 @@
+from collections.abc import Mapping
+from contextlib import suppress
+
 from fastapi import APIRouter
 
 from commands import runner as commands
 from commands.ledger.transaction import Transaction
 from commands.run.actions import resume_runner
 from domain.fleet import Needs
+from domain.refusals import Invalid, Refusal
 from queries import project as queries
 from schemas.api.base import Page
 from schemas.api.runner import NewRunner, RunnerView
 from schemas.host.orders import Agent
-from schemas.host.queries import Nothing, Probe
+from schemas.host.queries import Dismiss, Nothing, Probe
 from web.call import Admin, Call, Viewer
 
 router = APIRouter(tags=["runners"])
@@ -16,16 +20,17 @@ router = APIRouter(tags=["runners"])
 
 @router.post("/runners", status_code=201)
 async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
-    """The agent is started once, as a Run would start it. If that fails, nothing is added."""
+    """A host installs a known agent, and starts any agent once. If that fails, nothing is added."""
+    agent = _agent(new, call.services.presets)
 
     def add(tx: Transaction) -> None:
-        commands.add_runner(tx, new.config, new.secrets)
-        resume_runner(tx, new.config.name)
+        commands.add_runner(tx, agent.config, agent.secrets)
+        resume_runner(tx, agent.config.name)
 
     if new.check:
-        await _probe(call, Agent(config=new.config, secrets=new.secrets))
+        await _probe(call, agent)
     await call.execute(add)
-    return RunnerView(name=new.config.name, config=new.config, paused=None)
+    return RunnerView(name=agent.config.name, config=agent.config, paused=None)
 
 
 @router.get("/runners")
@@ -47,7 +52,23 @@ async def resume(call: Admin, name: str) -> None:
 
 @router.delete("/runners/{name}", status_code=204)
 async def remove_runner(call: Admin, name: str) -> None:
+    """Each host that is up erases the runner's home and sign-in."""
     await call.execute(lambda tx: commands.remove_runner(tx, name))
+    for host in list(call.host.present):
+        with suppress(Refusal):
+            await call.host.ask(host, Dismiss(runner=name), Nothing)
+
+
+def _agent(new: NewRunner, presets: Mapping[str, str]) -> Agent:
+    preset, secrets = new.config.preset, dict(new.secrets)
+    if preset and preset not in presets:
+        advice = f"The known agents are {', '.join(presets)}. Give any other as a command."
+        raise Invalid("preset_not_found", advice)
+    if key := new.key.strip():
+        if not (variable := new.key_variable or presets.get(preset or "")):
+            raise Invalid("invalid", "Name the variable in which the agent expects its key.")
+        secrets[variable] = key
+    return Agent(config=new.config.whole(), secrets=secrets)
 
 
 async def _probe(call: Call, agent: Agent) -> None:
