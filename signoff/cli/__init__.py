@@ -35,8 +35,10 @@ from signoff.cli import (
     thread,
     token,
 )
+from signoff.cli.help import Explained
 
 app = typer.Typer(
+    cls=Explained,
     help="Run coding agents on your repositories, and sign off what they do.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,

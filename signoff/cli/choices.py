@@ -5,10 +5,21 @@ from typing import Annotated, Any, Literal
 import typer
 
 from domain.refusals import Invalid
+from signoff.cli import completion
 
 BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
-RunId = Annotated[str, typer.Argument(help="Its id, the start of that, or its task's key.")]
-TaskId = Annotated[str, typer.Argument(help="A task's key or id.")]
+RunId = Annotated[
+    str,
+    typer.Argument(
+        help="Its id, the start of that, or its task's key.", autocompletion=completion.runs
+    ),
+]
+TaskId = Annotated[
+    str,
+    typer.Argument(
+        help="A task's key, its id or the start of that.", autocompletion=completion.tasks
+    ),
+]
 Base = Annotated[
     str | None, typer.Option("--base-branch", help="The branch to start from, if not the target.")
 ]
@@ -20,7 +31,10 @@ Promotion = Annotated[
 ModeName = Literal["work-along", "run-it-yourself", "hands-off", "autopilot"]
 Mode = Annotated[ModeName | None, typer.Option(help="How much the agent has to ask.")]
 FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
-RunnerName = Annotated[str | None, typer.Option(help="The runner that does the work.")]
+RunnerName = Annotated[
+    str | None,
+    typer.Option(help="The runner that does the work.", autocompletion=completion.runners),
+]
 Bind = Annotated[
     list[str] | None, typer.Option(metavar="SLOT=RUNNER", help="A runner for a Flow's slot.")
 ]

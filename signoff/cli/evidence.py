@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from signoff.cli.choices import RunId
-from signoff.cli.output import Json, say, show, show_list
+from signoff.cli.output import Json, listed, say, show, show_list
 from signoff.client import Client
 
 app = typer.Typer()
@@ -67,6 +67,15 @@ def attempts(
     for attempt in [] if as_json else found:
         for number, prompt in enumerate(attempt["prompts"], 1):
             say(f"\nAttempt {attempt['number']}, prompt {number}:\n{prompt}")
+
+
+@app.command()
+def pinned(run: RunId, as_json: Json = False) -> None:
+    """Show what a Run took with it at its launch: its runners, set-up, budgets and Flow."""
+    found = Client.connect().get(f"/runs/{run}/pinned")
+    runners = ", ".join(dict.fromkeys(each["name"] for each in found["runners"].values()))
+    facts = {name: found[name] for name in ("flow", "revision", "budgets")} | {"runners": runners}
+    show(as_json, found, f"{listed(facts | found['setup'])}\n\n{found['source']}")
 
 
 @app.command()

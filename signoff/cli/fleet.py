@@ -1,6 +1,5 @@
 """Beyond one machine: servers, and the hosts that join them."""
 
-from functools import partial
 from secrets import token_hex
 from typing import Annotated, Any
 
@@ -52,15 +51,13 @@ def host(
     if context.invoked_subcommand:
         return
     from runtime.bus import Bus
-    from runtime.embedded.programs import Programs
     from signoff import host, joining
     from signoff.stack import Stack
 
     home = Home.current()
     membership, options = joining.join(home, token, progress)
-    furnish = partial(joining.furnish, Programs(home.programs, progress))
     with Stack(home, progress).alone("host"):
-        host.run(home, Bus(membership.ledger, membership.name), options, furnish)
+        host.run(home, Bus(membership.ledger, membership.name), options)
 
 
 @app.command()

@@ -2,7 +2,10 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from threading import Event, Thread
 from typing import Annotated
 
 import typer
@@ -21,6 +24,26 @@ def progress(text: str) -> None:
     print(visible(text), file=sys.stderr, flush=True)
 
 
+@contextmanager
+def waiting(doing: str) -> Iterator[None]:
+    """Counts the seconds of a long call: in place on a terminal, else in a line now and then."""
+    began, done, in_place = time.monotonic(), Event(), sys.stderr.isatty()
+
+    def count() -> None:
+        while not done.wait(1 if in_place else 30):
+            seconds = f"  {time.monotonic() - began:.0f} s"
+            print(seconds, end="\r" if in_place else "\n", file=sys.stderr, flush=True)
+
+    progress(f"{doing}…")
+    (counter := Thread(target=count, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()
+        print("\x1b[K" * in_place, end="", file=sys.stderr, flush=True)
+
+
 def show(as_json: bool, value: object, text: str) -> None:
     if as_json:
         print(json.dumps(value), flush=True)
@@ -35,6 +58,15 @@ def show_list(
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     show(as_json, {"items": items, "next": None}, "\n".join(lines) or empty)
+
+
+def listed(facts: Mapping[str, object]) -> str:
+    """One line for each that is set."""
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in facts.items()
+        if value not in (None, "", [], {})
+    )
 
 
 def read_secret(name: str) -> str:

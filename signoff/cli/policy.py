@@ -9,7 +9,7 @@ import typer
 
 from domain.refusals import Unavailable
 from signoff.cli.choices import ModeName, RunId
-from signoff.cli.output import Json, show, show_list
+from signoff.cli.output import Json, listed, show, show_list
 from signoff.cli.project import ProjectOption, known_project, project_here, root_of
 from signoff.client import Client
 
@@ -92,11 +92,21 @@ def grants(
 
 
 @of_runs.command()
-def calls(run: RunId, as_json: Json = False) -> None:
+def calls(
+    run: RunId,
+    position: Annotated[int | None, typer.Argument(help="Show this one in full.")] = None,
+    as_json: Json = False,
+) -> None:
     """List every tool call of a Run's agents, with who or what decided it."""
+    if position is not None:
+        call = Client.connect().get(f"/runs/{run}/calls/{position}")
+        return show(as_json, call, listed(call))
     found = list(Client.connect().each(f"/runs/{run}/calls"))[::-1]
-    rows = ((c["at"][11:19], c["decision"], c["rule"] or c["by"] or "", c["title"]) for c in found)
-    show_list(as_json, found, rows, "No calls.")
+    rows = (
+        (c["position"], c["at"][11:19], c["decision"], c["rule"] or c["by"] or "", c["title"])
+        for c in found
+    )
+    return show_list(as_json, found, rows, "No calls.")
 
 
 def _rules(project: str | None) -> list[Any]:

@@ -9,6 +9,7 @@ import typer
 
 from domain.refusals import Invalid, Refusal
 from schemas.display import without_colours
+from signoff.cli import completion
 from signoff.cli.choices import (
     Base,
     Bind,
@@ -22,12 +23,18 @@ from signoff.cli.choices import (
     TaskBudget,
     chosen,
 )
-from signoff.cli.output import Json, progress, read_secret, show, show_list
+from signoff.cli.output import Json, listed, progress, read_secret, show, show_list, waiting
 from signoff.client import Client
 
 app = typer.Typer(help="Repositories that Signoff works on.")
 ProjectOption = Annotated[
-    str | None, typer.Option("--project", "-p", help="Name or id. By default, the repository here.")
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        help="Name or id. By default, the repository here.",
+        autocompletion=completion.projects,
+    ),
 ]
 Test = Annotated[str | None, typer.Option(help="The command that checks each Run.")]
 SetupCommand = Annotated[str | None, typer.Option(help="A command that readies each new worktree.")]
@@ -144,6 +151,18 @@ def forge(
     return show(as_json, found, f"Connected to {found['forge']['url']}.{hint}")
 
 
+@app.command("show")
+def show_project(project: ProjectOption = None, as_json: Json = False) -> None:
+    """Show a project's defaults, with its set-up and test commands."""
+    client = Client.connect()
+    found = client.get(f"/projects/{project or project_here(client)}")
+    defaults = dict(found["defaults"])
+    detected, chosen = defaults.pop("detected"), defaults.pop("setup")
+    setup = detected | {key: value for key, value in chosen.items() if value is not None}
+    facts = {"name": found["name"], "repository": found["repository"]} | setup | defaults
+    show(as_json, found, listed(facts))
+
+
 @app.command("list")
 def list_projects(as_json: Json = False) -> None:
     """List the projects."""
@@ -196,9 +215,9 @@ def project_here(client: Client, test: str | None = None) -> str:
 
 
 def _try(client: Client, id: str) -> Any:
-    progress("Trying its set-up and tests on the base commit, in the sandbox…")
     try:
-        trial = client.post(f"/projects/{id}/trial")
+        with waiting("Finding its set-up and test commands, and trying them in the sandbox"):
+            trial = client.post(f"/projects/{id}/trial")
     except Refusal as refusal:  # The project stands, and its first Run would say the same.
         progress(refusal.advice)
         return {"works": False}
@@ -222,7 +241,8 @@ def _register(client: Client, repository: str, name: str | None, **defaults: Any
         taken = {project["name"].casefold() for project in client.get("/projects")["items"]}
         names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
         name = next(each for each in names if each.casefold() not in taken)
-    return client.post("/projects", name=name, repository=repository, **defaults)
+    with waiting("Making Signoff's own copy of the repository"):
+        return client.post("/projects", name=name, repository=repository, **defaults)
 
 
 def root_of(folder: str) -> str | None:

@@ -2,32 +2,44 @@
 
 import difflib
 import json
+import re
 from typing import Annotated, Any, Literal
 
 import typer
 
 from domain.refusals import Invalid
-from signoff.cli import forms
+from signoff.cli import completion, forms
 from signoff.cli.choices import pairs
 from signoff.cli.output import Json, is_interactive, progress, read_secret, say, show, show_list
 from signoff.cli.review import print_diff, say_patch
 from signoff.client import Client
 
 app = typer.Typer()
-RequestId = Annotated[str, typer.Argument(help="Its id, or the start of that.")]
+RequestId = Annotated[
+    str,
+    typer.Argument(
+        help="Its id, the start of that, or its task's key.", autocompletion=completion.requests
+    ),
+]
 SHORTHANDS = {"allow": "allow_once", "deny": "reject_once"}
 
 
 @app.command()
 def inbox(
-    request: Annotated[str | None, typer.Argument(help="Show this one in full.")] = None,
+    request: Annotated[
+        str | None,
+        typer.Argument(
+            help="Show this one in full: an id, or a task's key.",
+            autocompletion=completion.requests,
+        ),
+    ] = None,
     mine: Annotated[bool, typer.Option("--mine", help="Leave out what is for others.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the requests that are open, or answered and not yet delivered."""
     client = Client.connect()
     if request:
-        found = client.get(f"/requests/{request}")
+        found = client.get(f"/requests/{_named(client, request)}")
         return show(True, found, "") if as_json else describe(client, found)
     items = list(client.each("/inbox", mine=mine))
     rows = (
@@ -60,9 +72,12 @@ def answer(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Answer a request. With no option, show it and ask."""
+    """Answer a request. With no option, show it and ask.
+
+    An answer that is given unseen needs the id: by then, a key could mean another request.
+    """
     client = Client.connect()
-    found = client.get(f"/requests/{request}")
+    found = client.get(f"/requests/{request if option or text else _named(client, request)}")
     if not option and text and [each["kind"] for each in found["options"]] == ["answer"]:
         option = found["options"][0]["id"]
     if option:
@@ -97,19 +112,25 @@ def assign(
     as_json: Json = False,
 ) -> None:
     """Put a request in somebody's inbox. Any member can still answer it."""
-    assignee = None if name == "nobody" else name
-    show(
-        as_json,
-        Client.connect().post(f"/requests/{request}/assign", assignee=assignee),
-        "Assigned.",
-    )
+    client, assignee = Client.connect(), None if name == "nobody" else name
+    path = f"/requests/{_named(client, request)}/assign"
+    show(as_json, client.post(path, assignee=assignee), "Assigned.")
 
 
 @app.command()
 def retry(request: RequestId, as_json: Json = False) -> None:
     """Send a saved answer again now."""
-    saved = Client.connect().post(f"/requests/{request}/retry")
+    client = Client.connect()
+    saved = client.post(f"/requests/{_named(client, request)}/retry")
     show(as_json, saved, f"The answer is {saved['state']}.")
+
+
+def _named(client: Client, name: str) -> str:
+    """A task's key stands for its request, if the inbox holds only one."""
+    if not re.fullmatch(r"\w+-\d+", name):
+        return name
+    ids = [each["id"] for each in client.each("/inbox") if each["key"] == name.upper()]
+    return str(ids[0]) if len(ids) == 1 else name
 
 
 def describe(client: Client, request: Any) -> None:

@@ -1,22 +1,20 @@
-import asyncio
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from domain.refusals import Invalid, Refusal
-from signoff.cli.output import Json, is_interactive, progress, show, show_list
+from signoff.cli import completion
+from signoff.cli.output import Json, is_interactive, progress, show, show_list, waiting
 from signoff.client import Client
 from signoff.home import Home
 
 if TYPE_CHECKING:
-    from domain.runner import RunnerConfig
     from runtime.host.places import Places
 
-app = typer.Typer(help="The ACP agents that do the work.")
+app = typer.Typer(help="Runners: the coding agents that do the work.")
+Name = Annotated[str, typer.Argument(help="The runner's.", autocompletion=completion.runners)]
 Command = Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND…]", show_default=False)]
 
 
@@ -54,41 +52,40 @@ def add(
     client = Client.connect()
     is_new = name not in [runner["name"] for runner in client.get("/runners")["items"]]
     secrets = {variable: _secret(variable) for variable in secret or []}
-    config: dict[str, Any] = (
-        {"command": _absolute(command)} if command else _from_preset(preset or name, secrets)
-    )
-    config |= {
+    config = {
         "name": name,
+        "preset": preset or (None if command else name),
+        "command": _absolute(command or []),
         "model": model,
         "sandbox": sandbox,
-        "env": config.get("env", {}) | dict(map(_setting, env or [])),
+        "env": dict(map(_setting, env or [])),
         "mounts": [_existing(path) for path in mount or []],
         "writable": [_existing(path) for path in writable or []],
-        "shared_files": config.get("shared_files", []) + (share or []),
-        "asking_mode": asking_mode or config.get("asking_mode"),
+        "shared_files": share or [],
+        "asking_mode": asking_mode,
     }
-    signs_in = not command and not secrets and is_new
-    unsigned = signs_in and not is_interactive()
-    with _undone_on_failure(_valid(config).name), _home_prepared(config, secrets):
-        if signs_in and is_interactive():
-            _sign_in(config, [])
-        if check:
-            progress(f"Starting {name} {'in' if sandbox else 'without'} the sandbox…")
-        try:
+    if not command:
+        secrets |= _keys(preset or name, may_ask=not secrets)
+    unsigned = not command and not secrets and is_new
+    start = f"{name} {'in' if sandbox else 'without'} the sandbox"
+    doing = f"Starting {start}" if command else f"Installing if need be, and starting {start}"
+    try:
+        with waiting(doing if check else f"Adding {name}"):
             runner = client.post("/runners", config=config, secrets=secrets, check=check)
-        except Refusal as refusal:
-            if not (unsigned and refusal.code == "runner_signed_out"):
-                raise
-            # It starts, which is the point.
-            runner = client.post("/runners", config=config, secrets=secrets, check=False)
-    advice = (
-        f" It has no API key, so sign it in: `signoff runner login {name}`." if unsigned else ""
-    )
-    show(as_json, runner, f"Added the runner {name}.{advice}")
+    except Refusal as refusal:
+        if not (unsigned and refusal.code == "runner_signed_out"):
+            raise
+        # It starts, which is the point.
+        runner = client.post("/runners", config=config, secrets=secrets, check=False)
+    signs_in = unsigned and is_interactive() and not as_json
+    advice = f" It has no API key, so sign it in: `signoff runner login {name}`."
+    show(as_json, runner, f"Added the runner {name}.{advice * (unsigned and not signs_in)}")
+    if signs_in:
+        login(name)
 
 
 @app.command()
-def login(name: str, command: Command = None, as_json: Json = False) -> None:
+def login(name: Name, command: Command = None, as_json: Json = False) -> None:
     """Lead through the agent's own sign-in. For an agent of yours, give its sign-in command."""
     client = Client.connect()
     runners = {runner["name"]: runner for runner in client.get("/runners")["items"]}
@@ -97,9 +94,22 @@ def login(name: str, command: Command = None, as_json: Json = False) -> None:
             "runner_not_found", f"There is no runner {name!r}. See `signoff runner list`."
         )
     _sign_in(runners[name]["config"], _absolute(command or []))
-    client.post(f"/runners/{name}/check")
+    _check(client, name)
     client.post(f"/runners/{name}/resume")
     show(as_json, runners[name], f"{name} is signed in.")
+
+
+@app.command("check")
+def check_runner(name: Name, as_json: Json = False) -> None:
+    """Start a runner's agent once, as a Run would."""
+    _check(Client.connect(), name)
+    show(as_json, {}, f"{name} starts.")
+
+
+@app.command()
+def resume(name: Name, as_json: Json = False) -> None:
+    """Let the Runs that a spent quota or a refused key paused try again."""
+    show(as_json, Client.connect().post(f"/runners/{name}/resume"), f"{name} takes work again.")
 
 
 @app.command("list")
@@ -111,11 +121,9 @@ def list_runners(as_json: Json = False) -> None:
 
 
 @app.command()
-def remove(name: str, as_json: Json = False) -> None:
+def remove(name: Name, as_json: Json = False) -> None:
     """Remove a runner, its secrets and its sign-in."""
     show(as_json, Client.connect().send("DELETE", f"/runners/{name}"), f"Removed {name}.")
-    if "SIGNOFF_URL" not in os.environ:
-        shutil.rmtree(local_places().runner(name), ignore_errors=True)
 
 
 def local_places() -> "Places":
@@ -127,8 +135,13 @@ def local_places() -> "Places":
     return Places.under(home.path, Programs(home.programs, progress).find(BUBBLEWRAP))
 
 
-def _from_preset(name: str, secrets: dict[str, str]) -> dict[str, Any]:
-    from runtime.embedded.programs import Programs
+def _check(client: Client, name: str) -> None:
+    with waiting(f"Starting {name}"):
+        client.post(f"/runners/{name}/check")
+
+
+def _keys(name: str, may_ask: bool) -> dict[str, str]:
+    """The secrets of a known agent, from this terminal."""
     from signoff.presets import PRESETS
 
     if not (preset := PRESETS.get(name)):
@@ -136,73 +149,37 @@ def _from_preset(name: str, secrets: dict[str, str]) -> dict[str, Any]:
         raise Invalid(
             "preset_not_found", f"{known} For another: `signoff runner add {name} -- COMMAND`."
         )
-    command = preset.install(Programs(Home.current().programs, progress))
-    env = {"NO_BROWSER": "1", "DO_NOT_TRACK": "1"} | preset.env
     if key := os.environ.get(preset.key_variable):
         progress(f"Using the API key in {preset.key_variable}.")
-    elif is_interactive() and not secrets:
+    elif may_ask and is_interactive():
         question = f"API key for {name} (leave empty to use its own sign-in)"
         key = typer.prompt(question, default="", show_default=False, hide_input=True).strip()
-    if key:
-        secrets[preset.key_variable] = key
-    if preset.key_variable in secrets:
-        env |= preset.env_with_key
+    found = {preset.key_variable: key} if key else {}
     if preset.address_variable and (address := os.environ.get(preset.address_variable)):
-        secrets[preset.address_variable] = address  # It may hold credentials.
-    return preset.config | {"preset": name, "command": [*command, *preset.arguments], "env": env}
+        found[preset.address_variable] = address  # It may hold credentials.
+    return found
 
 
-@contextmanager
-def _undone_on_failure(name: str) -> Iterator[None]:
-    folder = Home.current().path / "host/runners" / name
-    existed = folder.exists()
-    try:
-        yield
-    except BaseException:
-        if not existed:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
-
-
-def _home_prepared(config: dict[str, Any], secrets: dict[str, str]) -> AbstractContextManager[None]:
-    from signoff.presets import PRESETS
-
-    preset = PRESETS.get(config.get("preset", ""))
-    if not preset:
-        return nullcontext()
-    home = local_places().runner_home(_valid(config))
-    preset.furnish(home)
-    choice = preset.sign_in_choice
-    return choice.made(home, preset.key_variable in secrets) if choice else nullcontext()
-
-
-def _valid(config: dict[str, Any]) -> "RunnerConfig":
-    """The name becomes a folder here before the server has seen it."""
-    from pydantic import ValidationError
+def _sign_in(stored: dict[str, Any], command: list[str]) -> None:
+    import asyncio
 
     from domain.runner import RunnerConfig
-
-    try:
-        return RunnerConfig(**config)
-    except ValidationError as error:
-        faults = (f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
-        raise Invalid("invalid", "; ".join(faults)) from None
-
-
-def _sign_in(config: dict[str, Any], command: list[str]) -> None:
     from runtime.embedded.programs import Programs
     from runtime.host.signin import sign_in
-    from signoff.presets import PRESETS
+    from schemas.host.orders import Agent
+    from signoff.presets import PRESETS, furnish
 
+    programs, places = Programs(Home.current().programs, progress), local_places()
+    config = furnish(programs, places, Agent(config=RunnerConfig(**stored))).config
+    again = f"signoff runner login {config.name}"
     if not command:
-        if not (preset := PRESETS.get(config.get("preset") or "")):
-            raise Invalid(
-                "login_unknown", f"Say how: `signoff runner login {config['name']} -- COMMAND`."
-            )
-        command = [*preset.install(Programs(Home.current().programs, progress)), *preset.login]
-    at_home = _valid(config).but(hidden=())  # There, the same paths hold its own settings.
-    if code := asyncio.run(sign_in(local_places(), at_home, command)):
-        raise Refusal("login_failed", f"The agent's sign-in exited with code {code}.")
+        if not (preset := PRESETS.get(config.preset or "")):
+            raise Invalid("login_unknown", f"Say how: `{again} -- COMMAND`.")
+        command = [*preset.install(programs), *preset.login]
+    at_home = config.but(hidden=())  # There, the same paths hold its own settings.
+    if code := asyncio.run(sign_in(places, at_home, command)):
+        advice = f"The agent's sign-in exited with code {code}. Try again with `{again}`."
+        raise Refusal("login_failed", advice)
 
 
 def _absolute(command: list[str]) -> list[str]:
