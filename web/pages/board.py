@@ -14,7 +14,8 @@ router = APIRouter()
 
 @router.get("/projects")
 async def projects(call: Viewer) -> HTMLResponse:
-    return await page(call, "projects.html", runners=await project.runners(await call.reader()))
+    runners = await project.runners(await call.reader())
+    return await page(call, "projects.html", runners=runners, presets=call.services.presets)
 
 
 @router.get("/projects/{id}")

@@ -12,5 +12,7 @@ router = APIRouter()
 async def hosts(call: Admin) -> HTMLResponse:
     reader = await call.reader()
     found, runners = await fleet.hosts(reader, call.host.present), await project.runners(reader)
-    can_join = bool(call.services.enrol)
-    return await page(call, "hosts.html", hosts=found, runners=runners, can_join=can_join)
+    can_join, presets = bool(call.services.enrol), call.services.presets
+    return await page(
+        call, "hosts.html", hosts=found, runners=runners, can_join=can_join, presets=presets
+    )

@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from queries import project
 from queries import request as requests
 from queries import run as runs
 from queries.review import diff_query
@@ -45,6 +46,7 @@ async def inbox(
         screen=await screen(call, run.host if run else "", query, kept),
         ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
         all=all,
+        runners=[] if shown else await project.runners(reader),
         task=await task(reader, call.rights, shown.task_id) if shown and not run else None,
         queue=waiting,
         answered=pending + recent,

@@ -32,11 +32,15 @@ export function enableForms() {
   document.addEventListener("replied", ({ target, detail }) => {
     const output = target.querySelector("[data-trial]");
     const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);
-    if (output) output.textContent = [...steps, detail.works ? "It works, and is kept." : "Nothing was kept."].join("\n");
+    if (output) output.textContent = [...steps, detail.works ? "It works, and is kept." : "No set-up and test commands were found that work, so none were kept."].join("\n");
   });
   document.addEventListener("input", ({ target }) => {
     if ("draft" in target.dataset) sessionStorage.setItem(target.id, target.value);
   });
+  // The last page's form may have named one here as its next step.
+  const next = document.forms[sessionStorage.getItem("sends")];
+  sessionStorage.removeItem("sends");
+  next?.requestSubmit(next.querySelector("button"));
 }
 
 async function send(form, button, more) {
@@ -47,7 +51,9 @@ async function send(form, button, more) {
   // After a call that got no reply, the same key makes trying again safe.
   if (form.unanswered?.body !== body) form.unanswered = { body, key: crypto.randomUUID() };
   form.setAttribute("hx-morph-skip", "");
-  button.textContent = button.dataset.busy ?? "Saving…";
+  const [busy, began] = [button.dataset.busy ?? "Saving…", Date.now()];
+  const counter = setInterval(() => (button.textContent = `${busy} ${Math.round((Date.now() - began) / 1000)} s`), 1000);
+  button.textContent = busy;
   const response = await fetch(`/api/v1${form.dataset.api}`, {
     method: form.dataset.method ?? "POST",
     headers: {
@@ -59,6 +65,7 @@ async function send(form, button, more) {
   }).catch(() => null);
   const reply = response ? await response.json().catch(() => ({})) : UNREACHABLE;
   if (response) form.unanswered = null;
+  clearInterval(counter);
   button.innerHTML = label;
   form.removeAttribute("hx-morph-skip");
   form.sending = false;
@@ -73,7 +80,9 @@ async function send(form, button, more) {
   form.dispatchEvent(new CustomEvent("replied", { detail: reply, bubbles: true }));
   form.reset();
   form.closest("dialog")?.close();
-  if (reply.warning) sessionStorage.setItem("told", reply.warning);
+  const told = reply.warning || form.dataset.tells;
+  if (told) sessionStorage.setItem("told", told);
+  if (form.dataset.thenSends) sessionStorage.setItem("sends", form.dataset.thenSends);
   const then = button.dataset.then ?? form.dataset.then;
   if (!then) return tell(), refresh();
   if ("decision" in form.dataset) sessionStorage.setItem("answered", "yes");
