@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from domain.project import Setup
 from runtime.host.git.mirror import Mirror
+from runtime.host.git.running import GitFailed
 
 Read = Callable[[str], str]
 Recipe = tuple[str, str, str | None]
@@ -21,12 +22,18 @@ REQUIREMENTS = (
     "requirements-dev.txt",
     "requirements-test.txt",
     "dev-requirements.txt",
+    "test-requirements.txt",
+    "requirements/test.txt",
+    "requirements/tests.txt",
 )
 TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 
 def recognise(mirror: Mirror, commit: str) -> tuple[tuple[str, ...], Setup]:
     names = set(mirror.names(commit))
+    if "requirements" in names:
+        with suppress(GitFailed):  # It may be a file.
+            names |= {f"requirements/{name}" for name in mirror.names(f"{commit}:requirements")}
 
     def read(name: str) -> str:
         return (
