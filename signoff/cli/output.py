@@ -60,13 +60,16 @@ def show_list(
     show(as_json, {"items": items, "next": None}, "\n".join(lines) or empty)
 
 
-def listed(facts: Mapping[str, object]) -> str:
+def listed(facts: Mapping[str, object], within: str = "") -> str:
     """One line for each that is set."""
-    return "\n".join(
-        f"{name}: {value if isinstance(value, str) else json.dumps(value)}"
+    lines = (
+        listed(value, f"{within}{name}.")
+        if isinstance(value, Mapping)
+        else f"{within}{name}: {value if isinstance(value, str) else json.dumps(value)}"
         for name, value in facts.items()
-        if value not in (None, "", [], {})
+        if value not in (None, "", [])
     )
+    return "\n".join(filter(None, lines))
 
 
 def read_secret(name: str) -> str:

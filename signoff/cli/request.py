@@ -94,7 +94,8 @@ def answer(
         given = ask(found)
     else:
         offered = ", ".join(each["id"] for each in found["options"])
-        raise Invalid("option_missing", f"Name an option: {offered}.")
+        how = f"signoff answer {found['id'][:8]} OPTION"
+        raise Invalid("option_missing", f"Name an option: {offered}. Run `{how}`.")
     saved = client.post(f"/requests/{found['id']}/answer", **given)
     if saved["warning"]:
         progress(saved["warning"])
@@ -140,6 +141,8 @@ def describe(client: Client, request: Any) -> None:
         for item in (each for each in evidence if each["state"] != "superseded"):
             name = item["name"] or item["node"]
             say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
+        if not any(each["source"] in ("measured", "reported") for each in evidence):
+            say("No test or check has run on this work.", colour="yellow")
         if request["open_threads"]:
             say(
                 f"Open threads: {request['open_threads']}. Approving leaves them open.",

@@ -39,6 +39,14 @@ def test_an_empty_installation_leads_to_its_first_run(browser):
         expect(page.get_by_role("link", name="Answer")).to_be_visible()
         assert "key-8" in Run(product, product.get("/runs")["items"][0]["id"]).said
 
+        page.goto(f"{product.url}/projects")
+        page.get_by_text("Its commands").click()
+        page.get_by_label("To test it").fill("make test")
+        page.get_by_label("To test it").press("Enter")
+        expect(page.locator("#told")).to_contain_text("Saved")
+        setup = product.get("/projects")["items"][0]["defaults"]["setup"]
+        assert (setup["test"], setup["setup"]) == ("make test", None)
+
         page.goto(f"{product.url}/hosts")
         page.get_by_role("button", name="Check mine").click()
         expect(page.locator("#told")).to_contain_text("mine starts")
