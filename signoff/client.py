@@ -77,8 +77,9 @@ class Client:
         except httpx2.ReadTimeout:
             advice = f"Signoff at {self.url} took too long to answer. See `signoff doctor`."
             raise Unavailable("not_running", advice) from None
-        except (httpx2.TransportError, httpx2.InvalidURL):
-            advice = f"Signoff does not answer at {self.url}. Start it with `signoff up`."
+        except (httpx2.TransportError, httpx2.InvalidURL) as error:
+            fix = f"{error}" if self.url.startswith("https:") else "Start it with `signoff up`."
+            advice = f"Signoff does not answer at {self.url}. {fix}"
             raise Unavailable("not_running", advice) from None
         if response.headers.get("content-type") != "application/problem+json":
             raise Unavailable("not_signoff", f"What answers at {self.url} is not Signoff.")

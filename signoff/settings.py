@@ -1,7 +1,9 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
+from dotenv import dotenv_values
 from pydantic import Field, ValidationError
 from pydantic_settings import SettingsConfigDict
 
@@ -51,6 +53,11 @@ class Settings(Site):
 
     @classmethod
     def load(cls, home: Home) -> "Settings":
+        known = {f"SIGNOFF_{name.upper()}" for name in cls.model_fields}
+        for name in dotenv_values(home.path / "settings.env", encoding="utf-8-sig"):
+            if name.upper() not in known:
+                near = "".join(f" Is it {n}?" for n in get_close_matches(name.upper(), known, 1))
+                raise Invalid("setting_invalid", f"settings.env takes no {name}.{near}")
         try:
             return cls(_env_file=home.path / "settings.env")
         except ValidationError as error:

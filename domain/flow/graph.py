@@ -1,5 +1,6 @@
 """Nodes and the transitions between them."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -44,7 +45,10 @@ ArtifactKind = Literal[
 Policy = Literal["keep", "rewind-to-node-checkpoint", "fresh-attempt"]
 Fault = Literal["SPAWN", "EXECUTOR_UNAVAILABLE", "CHECKPOINT", "ACP_PROTOCOL"]
 Purpose = Literal["review", "merge"]
-YES = ("approve", "accept", "yes", "ok", "lgtm", "ship", "merge", "pass", "confirm")
+YES = re.compile(r"(approved?|accept(ed)?|yes|ok|okay|lgtm|ship|merge|pass|confirm(ed)?)(\b|_)")
+NO = re.compile(
+    r"(\b|_)(no|not|back|never|reject|deny|declin|discard|cancel|abort|skip|fail)(e|ed)?(\b|_)"
+)
 FROM_GIT = ("diff", "commit_set", "checkpoint")
 ABOUT_THE_CODE = ("test_report", "lint_report", "mutation_report", "ai_judgment")
 
@@ -234,7 +238,7 @@ class Node(Value):
         ]
 
     def approves(self, decision: str) -> bool:
-        """It leads onward, and is either the only decision that does or is named as a yes."""
+        """It leads onward, is not named as a no, and is the only such one or is named as a yes."""
         onward = [
             each
             for each in self.decisions
@@ -242,7 +246,8 @@ class Node(Value):
             and isinstance(self.transitions.get(each), str)
             and not self.is_rework(each)
         ]
-        return decision in onward and (len(onward) == 1 or decision.lower().startswith(YES))
+        is_yes = len(onward) == 1 or YES.match(decision.lower())
+        return bool(decision in onward and is_yes and not NO.search(decision.lower()))
 
 
 class Demand(Value):

@@ -38,7 +38,7 @@ class RunnerChoices(RunnerConfig):
 
 class NewRunner(Body):
     config: RunnerChoices
-    secrets: dict[str, str] = Field({}, max_length=50)
+    secrets: dict[str, Annotated[str, Field(max_length=20_000)]] = Field({}, max_length=50)
     """Environment variables that are stored encrypted and masked in transcripts."""
     key: str = Field("", max_length=10_000, repr=False)
     """An API key: one more secret."""

@@ -199,7 +199,8 @@ def test_neither_a_no_nor_an_approved_plan_approves_the_code(product):
         finish={"human": {"decisions": ["yes", "no"]}},
     )
     of_a_plan = human("ask", settings={"plan_review": {"plan_document_artifact": "plan"}})
-    for review, decision in ((either, "no"), (of_a_plan, "approve")):
+    only = node("ask", "human", {"reject": "done"}, finish={"human": {"decisions": ["reject"]}})
+    for review, decision in ((either, "no"), (only, "reject"), (of_a_plan, "approve")):
         run = launch(product, work, review)
         run.request("review").answer(decision)
         assert run.do("promote").json()["code"] == "not_approved"

@@ -11,7 +11,7 @@ from fastapi import APIRouter
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from domain.refusals import Refusal
-from projections.progress import Progress
+from projections.progress import any_move
 from queries import transcript
 from web.call import Viewer
 
@@ -58,24 +58,11 @@ async def live(call: Viewer) -> AsyncIterator[ServerSentEvent]:
             return
         if is_news:
             yield ServerSentEvent(raw_data="changed", retry=500)
-        told = now if await _moves(watched, values) else None  # Ages on the page move on too.
+        await any_move(dict(zip(watched, values, strict=True)), REFRESH_SECONDS)
+        moved = values != [each.value for each in watched]
+        told = now if moved else None  # Ages on the page move on too.
 
 
 async def _until(moment: float) -> None:
     if (seconds := moment - time.monotonic()) > 0:
         await asyncio.sleep(seconds)
-
-
-async def _moves(watched: list[Progress], values: list[int]) -> bool:
-    moves = [
-        asyncio.create_task(each.reach(value + 1))
-        for each, value in zip(watched, values, strict=True)
-    ]
-    try:
-        moved, _ = await asyncio.wait(
-            moves, timeout=REFRESH_SECONDS, return_when=asyncio.FIRST_COMPLETED
-        )
-        return bool(moved)
-    finally:
-        for move in moves:
-            move.cancel()

@@ -202,6 +202,8 @@ def _outermost(paths: Iterable[Path]) -> list[Path]:
 
 def _environment(box: Box, temp: Path) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    for name in (name for name in PROXIES if "@" in os.environ.get(name, "")):
+        del inherited[name]  # Its password would be shown to every command, and never masked.
     inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
     own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
     given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}

@@ -3,7 +3,7 @@
 import asyncio
 
 from domain.refusals import Refusal
-from runtime.host.git.worktree import Worktree
+from runtime.host.git.worktree import BUILT, Worktree
 from schemas.host.queries import Cleared
 
 ASIDE = """
@@ -11,6 +11,10 @@ ASIDE = """
     git -c core.fsmonitor= rev-list -1 --glob='refs/stas[h]' --branches --not HEAD --remotes
 """
 """Prints a commit that only a stash or another branch holds."""
+IGNORED = """
+    unset GIT_LITERAL_PATHSPECS
+    git ls-files --others --ignored --exclude-standard -- "$@" | sed -n 1p
+"""
 
 
 async def clear(worktree: Worktree, ours: str | None) -> Cleared:
@@ -20,15 +24,27 @@ async def clear(worktree: Worktree, ours: str | None) -> Cleared:
         try:
             snapshot = await worktree.snapshot()
             aside = await worktree.run_script(ASIDE)
+            ignored = await _ignored_by_hand(worktree)
         except Refusal as refusal:
             return Cleared(kept=refusal.advice)
         if not snapshot.clean and snapshot.tree != ours:
             return Cleared(kept="It holds a person's uncommitted edits.")
         if aside:
             return Cleared(kept="It holds a stash, or commits on another branch.")
+        if ignored:
+            return Cleared(kept="A person has worked in it, and it holds ignored files.")
         await asyncio.to_thread(
             mirror.keep, ref, snapshot.head if snapshot.clean else snapshot.commit
         )
     await asyncio.to_thread(worktree.remove)
     worktree.ignored_files.unlink(missing_ok=True)
     return Cleared(commit=await asyncio.to_thread(mirror.find, ref))
+
+
+async def _ignored_by_hand(worktree: Worktree) -> bool:
+    """No snapshot holds them. Built folders and copied-in files can be had again."""
+    if not ((notes := worktree.notes) and notes.was_handed_over):
+        return False
+    spared = [f":(exclude,glob)**/{each}**" for each in (*BUILT, "target/")]
+    spared += [f":(exclude,literal){each}" for each in notes.private_paths]
+    return bool(await worktree.run_script(IGNORED, [".", *spared]))
