@@ -1,1 +1,1 @@
-"""A sample repository, and a scripted agent that fixes it."""
+"""A sample repository, and a scripted agent that works on it."""

@@ -1,9 +1,12 @@
-"""A scripted ACP agent. It has no model, and knows only how to fix the sample's one bug.
+"""A scripted ACP agent. It has no model, and knows only the demo's own tasks.
 
 It runs in the sandbox as a plain script, so it imports nothing of Signoff's.
 """
 
 import asyncio
+import json
+import re
+import sys
 from pathlib import Path
 from typing import Any, cast
 from uuid import uuid4
@@ -18,10 +21,73 @@ BUG = """    share = cents // people
 FIX = """    share, extra = divmod(cents, people)
     return [share + 1] * extra + [share] * (people - extra)
 """
+MONEY = '''def money(cents):
+    """
+    >>> money(1050)
+    '$10.50'
+    >>> money(-5)
+    '-$0.05'
+    """
+    dollars, rest = divmod(abs(cents), 100)
+    return f"{'-' if cents < 0 else ''}${dollars:,}.{rest:02}"
+'''
+TIP = '''import math
+
+
+def with_tip(cents, percent={percent}):
+    """
+    >>> with_tip(1000, percent=10)
+    1100
+    """
+    return cents + math.{rounding}(cents * percent / 100)
+'''
+EXPLANATION = "`split` divides the cents by the number of people, and gives everybody that share."
+JUDGMENT = {"verdict": "pass", "confidence": 0.9, "reasons": ["Scripted: it always passes."]}
+IS_RIVAL = "rival" in sys.argv[1:]
+DRAFT, DISPUTED, CRITIQUE = (
+    (
+        "**Take turns.** Remember who paid it last, and move on by one.",
+        "fairness",
+        "The same people pay every time.",
+    )
+    if IS_RIVAL
+    else (
+        "**The first in the list pay it.** The same bill always splits the same way.",
+        "simplicity",
+        "Turns need a history, and a bill has none.",
+    )
+)
 OPTIONS = [
     schema.PermissionOption(option_id="allow", name="Allow once", kind="allow_once"),
     schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once"),
 ]
+
+
+def result(value: object) -> str:
+    return f"```json signoff:output\n{json.dumps(value)}\n```"
+
+
+def reply_to(prompt: str) -> str | None:
+    """For the tasks that take only words."""
+    if prompt.startswith("This was denied"):
+        return "Understood."
+    if "Judge whether" in prompt:
+        return result(JUDGMENT)
+    if "Verify the other's draft" in prompt:
+        axes = {"fairness": "agree", "simplicity": "agree", DISPUTED: "disagree"}
+        return result({"axes": axes, "critique": CRITIQUE})
+    if "Who should pay the odd cent?" in prompt:
+        return DRAFT
+    return EXPLANATION if "Explain what `split` does" in prompt else None
+
+
+def file_for(prompt: str) -> tuple[str, str] | None:
+    """For the tasks that add one file: its name and text."""
+    if decided := re.search(r"Record this in DECISIONS.md:\n(.*)\n---", prompt, re.DOTALL):
+        return "DECISIONS.md", f"# The odd cent\n\n{decided[1].strip()}\n"
+    if tip := re.search(r"The tip is (\S+) percent, rounded (up|down)", prompt):
+        return "tip.py", TIP.format(percent=tip[1], rounding="ceil" if tip[2] == "up" else "floor")
+    return ("money.py", MONEY) if "Add `money.py`" in prompt else None
 
 
 class ScriptedAgent:
@@ -43,15 +109,18 @@ class ScriptedAgent:
         return schema.PromptResponse(stop_reason="end_turn")
 
     async def _work(self, prompt: str) -> str:
-        source = Path("bill.py").absolute()
-        if prompt.startswith("This was denied"):
-            return "Understood."
+        if reply := reply_to(prompt):
+            return reply
+        name, text = file_for(prompt) or ("bill.py", "")
+        source = Path(name).absolute()
         if "Feedback from review" in prompt and source.exists():
             old = source.read_text()
             noted = await self._edit(source, old + "\n\n# Reworked after review.\n")
             return "I am scripted, so I only noted the review." if noted else "I changed nothing."
+        if text:
+            return f"I wrote `{name}`." if await self._edit(source, text) else "I changed nothing."
         if not source.exists() or BUG not in source.read_text():
-            return "I am a scripted agent. I only know the sample's one bug, and it is not here."
+            return "I am a scripted agent. I only know the demo's tasks, and this is not one."
         await self._say("I am a scripted agent with no model. First I want to see the tests fail.")
         await self._test()
         await self._say("`split` drops the remainder. I will hand it out, a cent at a time.")
@@ -67,7 +136,8 @@ class ScriptedAgent:
             await self._finish(call, "completed", output.decode())
 
     async def _edit(self, path: Path, text: str) -> bool:
-        change = {"type": "diff", "path": str(path), "oldText": path.read_text(), "newText": text}
+        old = path.read_text() if path.exists() else None
+        change = {"type": "diff", "path": str(path), "oldText": old, "newText": text}
         if call := await self._ask(title=f"Edit {path.name}", kind="edit", content=[change]):
             path.write_text(text)
             await self._finish(call, "completed", f"Wrote {path.name}")

@@ -2,7 +2,10 @@
 
 import shutil
 import sys
+from base64 import b64encode
 from pathlib import Path
+
+from ruamel.yaml import YAML
 
 from runtime.host.git.running import git
 from signoff.client import Client
@@ -10,10 +13,6 @@ from signoff.home import Home
 
 HERE = Path(__file__).parent
 RUNNER = "scripted"
-TITLE = "Fix the failing test: a split bill loses cents"
-PROMPT = (
-    "`split` drops the remainder, so the shares do not add up to the bill. Make the tests pass."
-)
 AUTHOR = ("-c", "user.name=Signoff demo", "-c", "user.email=demo@localhost")
 
 
@@ -21,19 +20,32 @@ def set_up_demo(client: Client, home: Home) -> Path:
     sample = home.path / "sample"
     if not sample.exists():
         _create_sample(sample)
-    command = [sys.executable, "-E", "-P", str(HERE / "agent.py")]
-    mounts = [path for path in sys.path if path.endswith("-packages")]
-    client.post(
-        "/runners", config={"name": RUNNER, "command": command, "scripted": True, "mounts": mounts}
-    )
+    _add_runner(client, RUNNER)
+    _add_runner(client, f"{RUNNER}-rival", "rival")
     projects = (p for p in client.get("/projects")["items"] if p["repository"] == str(sample))
     project = next(projects, None) or client.post(
         "/projects", name="sample", repository=str(sample), runner=RUNNER
     )
-    tasks = f"/projects/{project['id']}/tasks"
-    if not client.get(tasks)["items"]:
-        client.post(tasks, title=TITLE, prompt=PROMPT, launch=True)
+    path = f"/projects/{project['id']}"
+    made = len(client.get(f"{path}/tasks")["items"])
+    for task in YAML(typ="safe").load(HERE / "tasks.yaml")[made:]:
+        if (entry := f"{task.get('flow')}.yaml") in (files := _flow_files()):
+            client.post(f"{path}/flows", entry=entry, files=files)
+        client.post(f"{path}/tasks", **task)
     return sample
+
+
+def _add_runner(client: Client, name: str, *arguments: str) -> None:
+    command = [sys.executable, "-E", "-P", str(HERE / "agent.py"), *arguments]
+    mounts = [path for path in sys.path if path.endswith("-packages")]
+    client.post(
+        "/runners", config={"name": name, "command": command, "scripted": True, "mounts": mounts}
+    )
+
+
+def _flow_files() -> dict[str, dict[str, str]]:
+    files = (HERE / "flows").iterdir()
+    return {each.name: {"body": b64encode(each.read_bytes()).decode()} for each in files}
 
 
 def _create_sample(sample: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rig.product import Product, Run
+from tests.rig.product import Product, Run, eventually
 from tests.rig.repository import Repository
 
 CHECKOUT = Path(__file__).parents[2]
@@ -86,6 +86,7 @@ def test_the_installed_demo_runs_and_survives_down_and_up(source, ordinary):
         for _ in range(2):
             run.request().answer("allow").reaches("delivered")
         run.request("review")
+        eventually(lambda: len(product.get("/inbox")["items"]) == 4)
         before = [product.get(path) for path in ("/inbox", f"/runs/{run.id}", "/projects")]
 
         product.cli("down")

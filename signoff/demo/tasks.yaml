@@ -1,0 +1,35 @@
+# The demo's board, in the order of creation. The fix comes last, so its Run is the newest.
+- title: Explain how a bill is split
+  prompt: Explain what `split` does. Change nothing.
+  flow: agent
+  launch: true
+
+- title: Decide who pays the odd cent
+  prompt: A bill seldom divides evenly. Who should pay the odd cent?
+  flow: agreed
+  bindings: {second: scripted-rival}
+  mode: run-it-yourself
+  launch: true
+
+- title: Show cents as an amount of money
+  prompt: Add `money.py`, which shows 1050 cents as `$10.50`.
+  flow: judged
+  mode: run-it-yourself
+  launch: true
+
+- title: Add a tip to the bill
+  prompt: Add `tip.py`, which adds the usual tip to a bill.
+  flow: ask-first
+  launch: true
+
+- title: Split a bill by what each person ordered
+  prompt: Take a list of amounts for each person, and share only the common items.
+  priority: low
+
+- title: Refuse a bill for nobody
+  prompt: "`split(100, 0)` divides by zero. Raise a `ValueError` that says why."
+
+- title: "Fix the failing test: a split bill loses cents"
+  prompt: "`split` drops the remainder, so the shares do not add up to the bill. Make the tests pass."
+  priority: high
+  launch: true
