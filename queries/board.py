@@ -13,6 +13,7 @@ from schemas.api.base import Page
 from schemas.flow.loading import AGENT_FLOW
 
 CARDS_PER_LANE, CARDS_ALONE = 50, 500
+FOUND_MAX = 8
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ async def tasks(
     reader: Reader, rights: Rights, project: str, wanted: api.TaskFilter, after: int | None
 ) -> Page[api.TaskSummary]:
     return await _page(reader, rights, *_where(rights, project, wanted), after)
+
+
+async def search(reader: Reader, rights: Rights, words: str) -> list[api.TaskSummary]:
+    """In every project that the caller sees. A whole key comes first, then what moved last."""
+    sql = f"""SELECT id FROM views.tasks WHERE project = ANY(%s) AND {HAS_WORDS}
+              ORDER BY key = upper(%s) DESC, moved DESC LIMIT {FOUND_MAX}"""
+    rows = await reader.rows(sql, list(rights.roles), words.casefold().split(), words.strip())
+    found = await summaries(reader, rights, [row["id"] for row in rows])
+    return [found[row["id"]] for row in rows]
 
 
 async def agents(

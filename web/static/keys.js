@@ -14,6 +14,7 @@ export function enableKeys() {
     // A page may give a key a meaning of its own.
     if (!document.dispatchEvent(new CustomEvent("shortcut", { detail: keys, cancelable: true }))) return event.preventDefault();
     if (keys === "j" || keys === "k") return move(keys === "j" ? 1 : -1);
+    if (keys === "w") return event.preventDefault(), document.querySelector("[data-decision] :is(input, select, textarea, button:enabled)")?.focus();
     const control = document.querySelector(`[data-key="${CSS.escape(keys)}"]`);
     if (!control || control.closest("[inert], .view-only form[data-api]")) return;
     event.preventDefault();
