@@ -130,6 +130,15 @@ async def run(reader: Reader, id: str) -> RunView:
     )
 
 
+async def nodes(reader: Reader, ids: list[str]) -> dict[str, list[NodeView]]:
+    """How far each Run is through its Flow."""
+    found = {}
+    for id, state in (await reader.states(RUN, ids)).items():
+        flow = unpack(await reader.blob(state.launch.flow)).flow
+        found[id] = [_node(state, node) for node in flow.nodes.values()]
+    return found
+
+
 async def pinned(reader: Reader, id: str) -> PinnedView:
     state = await reader.state(RUN, id)
     package = unpack(await reader.blob(state.launch.flow))

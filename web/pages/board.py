@@ -1,15 +1,26 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from starlette.responses import HTMLResponse
+from starlette.responses import HTMLResponse, RedirectResponse
 
-from queries import board, project
+from queries import board, project, request, run
 from schemas.api.task import TaskFilter
 from web.api.cursors import Cursor
 from web.call import Viewer
 from web.pages.rendering import page
 
 router = APIRouter()
+
+
+@router.get("/start")
+async def start(call: Viewer) -> RedirectResponse:
+    """Where a sign-in leads: to the inbox, or to the demo's board while that is all there is."""
+    reader = await call.reader()
+    scripted = [each.name for each in await project.runners(reader) if each.config.scripted]
+    match await project.projects(reader, call.rights):
+        case [only] if only.defaults.runner in scripted:
+            return RedirectResponse(f"/projects/{only.id}")
+    return RedirectResponse("/inbox")
 
 
 @router.get("/projects")
@@ -22,11 +33,17 @@ async def project_board(
     call: Viewer, id: str, wanted: Annotated[TaskFilter, Query()]
 ) -> HTMLResponse:
     reader = await call.reader()
+    lanes = await board.board(reader, call.rights, id, wanted)
+    begun = (lane for lane in lanes if lane.name in ("running", "attention", "review"))
+    runs = [card.latest for lane in begun for card in lane.cards if card.latest]
+    asked = await request.listed(reader, [id for each in runs for id in each.requests[:1]])
     return await page(
         call,
         "board.html",
         project=await project.project(reader, id),
-        lanes=await board.board(reader, call.rights, id, wanted),
+        lanes=lanes,
+        nodes=await run.nodes(reader, [each.id for each in runs if each.status != "failed"]),
+        asked={each.id: each for each in asked},
         runners=await project.runners(reader),
         wanted=wanted,
     )

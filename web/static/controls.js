@@ -25,6 +25,9 @@ export function enableControls() {
     for (const file of clipboardData.files) all.items.add(new File([file], `${Date.now()}-${file.name}`));
     input.files = all.files;
   });
+  for (const link of document.querySelectorAll(":is(.nav, .tabs) > [aria-current]")) {
+    link.parentElement.scrollLeft += link.getBoundingClientRect().right - link.parentElement.getBoundingClientRect().right;
+  }
   for (const field of document.querySelectorAll("[data-zone]")) field.defaultValue = Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 

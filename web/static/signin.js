@@ -14,7 +14,7 @@ function enter(proof) {
   localStorage.removeItem("wanted");
   localStorage.setItem("proof", proof);
   if (standsIn) location.reload();
-  else location.replace(wanted?.until > Date.now() ? wanted.href : "/inbox");
+  else location.replace(wanted?.until > Date.now() ? wanted.href : "/start");
 }
 
 async function send(form) {
