@@ -18,7 +18,7 @@ def chromium():
         browser.close()
 
 
-def open_page(browser, link, **options):
+def open_page(browser, link, lands="**/inbox", **options):
     """`page.complaints` gathers console errors, which include those of the CSP."""
     page = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options).new_page()
     page.complaints = []
@@ -27,7 +27,7 @@ def open_page(browser, link, **options):
     )
     page.on("pageerror", lambda error: page.complaints.append(str(error)))
     page.goto(link)
-    page.wait_for_url("**/inbox")
+    page.wait_for_url(lands)
     return page
 
 
