@@ -81,7 +81,7 @@ def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form
     expect(page.get_by_role("alert")).to_contain_text("not a git repository")
     page.get_by_label("Repository").fill(str(product.repository().path))
     page.get_by_role("button", name="Add project").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
+    expect(page.locator(".tabs [aria-current]")).to_have_text("Settings")
     expect(page.get_by_role("navigation", name="Breadcrumb")).to_contain_text("From the page")
 
 
