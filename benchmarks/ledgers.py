@@ -14,7 +14,9 @@ import nats
 import orjson
 
 from commands.ledger.transaction import Appended
-from commands.run import actions, answering, errands
+from commands.run import actions
+from commands.run.jobs import errands
+from commands.run.people import answering
 from commands.task import editing
 from commands.task.launching import launch
 from domain.project import PROJECT

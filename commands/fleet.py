@@ -8,8 +8,8 @@ from commands.ledger.transaction import Transaction
 from commands.run import holds
 from commands.run.active import active_runs
 from commands.run.driver import advance, fill_slots, give_up_place
+from commands.run.jobs.reports import cut_job
 from commands.run.recording import record
-from commands.run.reports import cut_job
 from commands.runner import runner_named
 from domain.admission import ADMISSION
 from domain.fleet import (

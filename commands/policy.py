@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from commands.ledger.transaction import Transaction
-from commands.run import permissions
 from commands.run.active import active_runs
 from commands.run.driver import advance
+from commands.run.people import permissions
 from commands.run.recording import record
 from domain.assessment import Place, assess_command
 from domain.policy.modes import Mode, require_within, within

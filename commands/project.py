@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
-from commands.run.branches import upstream_of
+from commands.run.jobs.branches import upstream_of
 from commands.runner import default_runner, runner_named
 from domain.connection import Connection
 from domain.fleet import Needs

@@ -2,7 +2,7 @@
 
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
-from commands.run import answering
+from commands.run.people import answering
 from commands.task import asking
 from domain.refusals import Refusal
 from domain.request import REQUEST, RequestState, assign_request

@@ -8,8 +8,8 @@ from typing import get_args
 from commands import account
 from commands.ledger.transaction import Transaction
 from commands.notification import channels
-from commands.run import restoring
 from commands.run.driver import advance_all
+from commands.run.jobs import restoring
 from domain.account import CredentialKind
 from domain.admission import ADMISSION
 from domain.connection import Use

@@ -15,7 +15,7 @@ from domain.values import Value
 from projections.progress import Progress, any_move
 from queries.reader import Reader
 from runtime.bus import Bus
-from runtime.presence import Presence
+from runtime.fleet.presence import Presence
 from schemas.host.queries import Sign
 
 LEAD = "SELECT pg_try_advisory_lock(hashtext('signoff leader'))"

@@ -16,7 +16,7 @@ from queries.events import events_after
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.cluster import BEAT_SECONDS, Cluster
-from runtime.host_link import HostLink
+from runtime.fleet.link import HostLink
 from runtime.relay import follow, relay
 
 TICK_SECONDS, RESTART_SECONDS = 0.5, 0.2

@@ -13,8 +13,8 @@ from functools import partial
 import structlog
 
 from commands.ledger.writer import Ledger
-from commands.run import remote, retention
 from commands.run.driver import advance
+from commands.run.jobs import remote, retention
 from commands.study import assessing
 from commands.task import schedules
 from domain.refusals import Refusal, Unavailable

@@ -14,7 +14,7 @@ import orjson
 from commands import restore as commands
 from commands.ledger.store import Store
 from commands.ledger.writer import Ledger
-from commands.run.restoring import cut_loose
+from commands.run.jobs.restoring import cut_loose
 from domain.refusals import Refusal
 from domain.values import Value
 from runtime.backup import database, work

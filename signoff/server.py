@@ -27,11 +27,11 @@ from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.cluster import Cluster
 from runtime.engine import Engine
-from runtime.host_link import HostLink
-from runtime.host_queries import HostQueries
+from runtime.fleet.link import HostLink
+from runtime.fleet.presence import Presence
+from runtime.fleet.queries import HostQueries
 from runtime.librarian import Librarian
 from runtime.notification.notifier import Notifier
-from runtime.presence import Presence
 from runtime.rebuild import Rebuilder
 from runtime.watch import Watch
 from schemas.api.fleet import Membership

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run import pauses
-from commands.run.answering import answer
 from commands.run.driver import advance, advance_all
+from commands.run.people.answering import answer
 from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT, require_forge
 from domain.run.events import RunAbandoned

@@ -5,8 +5,10 @@ from functools import partial
 from typing import get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import autopilot, family, holds, pauses, permissions, promotions
-from commands.run.orders import work_order
+from commands.run import autopilot, holds, pauses, promotions
+from commands.run.family import relatives
+from commands.run.jobs.orders import work_order
+from commands.run.people import permissions
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION, Pool, admit, release
 from domain.fleet import FLEET, LOCAL, gone, lost
@@ -100,8 +102,8 @@ def _drive(tx: Transaction, run_id: str) -> None:
         _note_wait(tx, run)
     for first in promotions.pass_turn(tx, run):
         tx.tolerating(partial(_drive, run_id=first))
-    if relatives := family.attend(tx, tx.get(RUN, run_id)):
-        _drive_all(tx, relatives)
+    if moved := relatives.attend(tx, tx.get(RUN, run_id)):
+        _drive_all(tx, moved)
     if run.ended and (released := holds.tell_task(tx, run)):
         _drive_all(tx, released)
 

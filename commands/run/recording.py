@@ -6,7 +6,7 @@ from functools import partial
 
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
-from commands.run import children
+from commands.run.family import children
 from domain.budget import Usage
 from domain.project import PROJECT
 from domain.refusals import Invalid

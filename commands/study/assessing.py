@@ -3,8 +3,8 @@
 from itertools import count, takewhile
 
 from commands.ledger.transaction import Transaction
-from commands.run.children import BARE, beside
 from commands.run.driver import advance_all
+from commands.run.family.children import BARE, beside
 from domain.flow.graph import Flow
 from domain.policy.modes import within
 from domain.project import PROJECT

@@ -14,7 +14,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from commands.ledger.tables import MIGRATIONS
-from commands.run.restoring import Unfinished
+from commands.run.jobs.restoring import Unfinished
 from domain.installation import InstallationRestored
 from domain.refusals import Invalid
 from domain.values import Value

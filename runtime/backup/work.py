@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from commands.run.restoring import Unfinished
+from commands.run.jobs.restoring import Unfinished
 from domain.refusals import Refusal
 from runtime.backup.archive import Archive, Writer, chunks_of
 from runtime.host.git.mirror import Mirror

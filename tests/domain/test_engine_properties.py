@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import actions, answering, errands, reports, takeover
+from commands.run import actions
+from commands.run.jobs import errands, reports
+from commands.run.people import answering, takeover
 from commands.runner import add_runner
 from commands.task.editing import create_task
 from commands.task.launching import launch

@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 from commands import account
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import actions, answering, errands, reports
+from commands.run import actions
+from commands.run.jobs import errands, reports
+from commands.run.people import answering
 from commands.task import editing, launching, relations, schedules
 from domain.admission import ADMISSION, PRIORITIES
 from domain.installation import THIS

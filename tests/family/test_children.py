@@ -3,7 +3,8 @@
 import pytest
 
 from commands import restore
-from commands.run import actions, restoring
+from commands.run import actions
+from commands.run.jobs import restoring
 from domain.budget import Budget, Usage
 from domain.run import outcomes as o
 from domain.run.history import RUN

@@ -4,9 +4,11 @@ import inspect
 import textwrap
 from dataclasses import dataclass
 
-from commands.run import deadlines, permissions, reports
+from commands.run import deadlines
+from commands.run.jobs import reports
+from commands.run.people import permissions
 from domain import request
-from runtime.courier import Courier
+from runtime.fleet.courier import Courier
 from runtime.host.acp.permissions import Permissions
 from runtime.host.desk import Desk
 from runtime.host.journal import Journal

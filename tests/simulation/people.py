@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from commands.run import actions, answering
+from commands.run import actions
+from commands.run.people import answering
 from domain.refusals import Refusal
 from domain.request import REQUEST
 from domain.run.history import RUN

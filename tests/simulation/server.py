@@ -1,15 +1,16 @@
-"""Stands in for runtime/host_link.py and runtime/engine.py: one move for each of their awaits."""
+"""Stands in for runtime/fleet/link.py and runtime/engine.py: one move for each of their awaits."""
 
 from functools import partial
 
 from commands import fleet
-from commands.run import deadlines, errands, reports
+from commands.run import deadlines
+from commands.run.jobs import errands, reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import SYSTEM
-from runtime.courier import Courier
-from runtime.host_link import LOST_SECONDS, ORDER_SECONDS
-from runtime.presence import AWAY_SECONDS
+from runtime.fleet.courier import Courier
+from runtime.fleet.link import LOST_SECONDS, ORDER_SECONDS
+from runtime.fleet.presence import AWAY_SECONDS
 from schemas.host.orders import Receipt
 from schemas.host.reports import Batch
 from tests.simulation.network import NOBODY_THERE

@@ -5,7 +5,7 @@ from functools import cache
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import errands, reports
+from commands.run.jobs import errands, reports
 from commands.runner import add_runner
 from commands.task.editing import create_task
 from commands.task.launching import launch

@@ -1,6 +1,8 @@
 """Histories that the long search found, spelled out, since the quick one seldom meets them."""
 
-from commands.run import actions, answering, errands, reports
+from commands.run import actions
+from commands.run.jobs import errands, reports
+from commands.run.people import answering
 from domain.action import Action
 from domain.request import REQUEST, Option
 from domain.run.outcomes import crashed

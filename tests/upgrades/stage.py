@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from commands import account
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import answering, errands, reports
+from commands.run.jobs import errands, reports
+from commands.run.people import answering
 from commands.runner import add_runner
 from commands.task.editing import create_task
 from commands.task.launching import launch

@@ -2,7 +2,8 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from commands.run import actions, remote
+from commands.run import actions
+from commands.run.jobs import remote
 from domain.refusals import Refusal
 from schemas.api.promotion import NewPromotion, NewSignal
 from schemas.api.run import RunView

@@ -3,7 +3,7 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from commands import request as commands
-from commands.run import answering
+from commands.run.people import answering
 from commands.task import asking
 from queries import request as queries
 from schemas.api.base import Page

@@ -1,6 +1,6 @@
 from fastapi import APIRouter, Response
 
-from commands.run import takeover
+from commands.run.people import takeover
 from domain.refusals import Refusal
 from domain.run.history import RUN
 from schemas.api.run import RunView

@@ -3,7 +3,9 @@
 from datetime import timedelta
 
 from commands import fleet, policy, review
-from commands.run import actions, answering, deadlines, errands, remote, takeover
+from commands.run import actions, deadlines
+from commands.run.jobs import errands, remote
+from commands.run.people import answering, takeover
 from commands.task import asking
 from commands.task.launching import relaunch
 from domain.action import Action

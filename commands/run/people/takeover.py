@@ -2,8 +2,8 @@
 
 from commands.access import caller
 from commands.ledger.transaction import Transaction
-from commands.run.branches import upstream
 from commands.run.driver import advance
+from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
 from domain.refusals import Refusal
 from domain.run.events import Sent, WorktreeRemoved

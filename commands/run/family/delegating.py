@@ -4,8 +4,8 @@ import json
 
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
-from commands.run import permissions
 from commands.run.driver import advance
+from commands.run.people import permissions
 from commands.run.recording import context_of, count_children, record
 from domain.action import Action
 from domain.asked import ANSWER

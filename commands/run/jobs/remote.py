@@ -4,8 +4,8 @@ from functools import partial
 
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
-from commands.run.branches import upstream
 from commands.run.driver import advance
+from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
 from domain.refusals import Invalid
 from domain.run.history import RUN

@@ -9,7 +9,7 @@ from typing import Literal
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.active import active_runs
-from commands.run.orders import secrets_given, told, work_order
+from commands.run.jobs.orders import secrets_given, told, work_order
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance

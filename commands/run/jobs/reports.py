@@ -6,9 +6,10 @@ from functools import partial
 from typing import assert_never, get_args
 
 from commands.ledger.transaction import Transaction
-from commands.run import delegating, permissions
 from commands.run.active import active_runs
 from commands.run.driver import abandon_job, advance, fill_slots
+from commands.run.family import delegating
+from commands.run.people import permissions
 from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION
 from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged

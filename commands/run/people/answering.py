@@ -5,8 +5,9 @@ import json
 from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
-from commands.run import pauses, permissions
+from commands.run import pauses
 from commands.run.driver import advance
+from commands.run.people import permissions
 from commands.run.recording import context_of, record
 from domain import asked
 from domain.connection import Connection

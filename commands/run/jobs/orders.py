@@ -5,7 +5,7 @@ from typing import Any
 
 from commands import connection
 from commands.ledger.transaction import Transaction
-from commands.run.branches import branch_order, upstream
+from commands.run.jobs.branches import branch_order, upstream
 from commands.run.recording import context_of
 from commands.runner import agent_of
 from domain import asked

@@ -6,7 +6,7 @@ It remembers only back-off. What is owed comes from the ledger, so losing a cour
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from commands.run.errands import Errand
+from commands.run.jobs.errands import Errand
 from schemas.host.orders import Receipt
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 60.0

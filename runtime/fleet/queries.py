@@ -11,7 +11,7 @@ from domain.fleet import FLEET, LOCAL, Needs
 from domain.installation import THIS
 from domain.refusals import Invalid, Unavailable
 from runtime.bus import Bus, Unreachable
-from runtime.presence import Presence
+from runtime.fleet.presence import Presence
 from schemas.host.diff import DiffQuery
 from schemas.host.queries import Query, R, Reply, Sign, TurnQuery
 from schemas.mask import Mask

@@ -1,8 +1,8 @@
 """What a restore means for a Run. The original may have gone on after the backup was taken."""
 
 from commands.ledger.transaction import Transaction
+from commands.run.jobs.reports import cut_job
 from commands.run.recording import record, record_permission
-from commands.run.reports import cut_job
 from domain.request import REQUEST, RequestEnded
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.history import RUN

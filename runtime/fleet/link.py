@@ -11,14 +11,14 @@ from prometheus_client import Histogram
 from commands import fleet
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
-from commands.run import errands, reports
+from commands.run.jobs import errands, reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import Problem
 from projections.progress import Progress, any_move
 from runtime.bus import Bus, Unreachable
-from runtime.courier import Courier
-from runtime.presence import Presence
+from runtime.fleet.courier import Courier
+from runtime.fleet.presence import Presence
 from schemas.host.orders import LEASE_SECONDS, Lease, Receipt
 from schemas.host.queries import Sign
 from schemas.host.reports import Batch, Entry, Report, Taken

@@ -1,0 +1,1 @@
+"""What a Run orders from its host, and what comes back."""

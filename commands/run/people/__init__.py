@@ -1,0 +1,1 @@
+"""What people answer and do by hand."""

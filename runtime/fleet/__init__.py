@@ -1,0 +1,1 @@
+"""The servers' end of the link to the hosts."""
