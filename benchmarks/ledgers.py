@@ -145,7 +145,7 @@ def _skip_the_relay(product: Product) -> None:
             [config] = [each.config for each in await stream.streams_info()]
             last = await stream.get_last_msg(config.name, config.subjects[0])
             headers = {"Signoff-Position": str(position), "Signoff-Previous": str(position - 1)}
-            headers |= {"Nats-Msg-Id": str(position), "Signoff-Stream": source}
+            headers |= {"Nats-Expected-Last-Sequence": str(last.seq), "Signoff-Stream": source}
             await stream.publish(last.subject, stored, headers=last.headers | headers)
 
     asyncio.run(publish())

@@ -8,6 +8,7 @@ import pytest
 
 PAGES = ["/inbox", "/runs", "/projects", "/live", "/account", "/people", "/projects/x/members"]
 WAYS_IN = {f"/api/v1/signin/{way}" for way in ("password", "invitation", "oidc")}
+WAYS_IN |= {"/api/v1/hosts/join"}
 
 
 @pytest.fixture

@@ -15,7 +15,6 @@ from tests.manual.generating import CLI, FOLDER, MEANINGS, PAGES, ROOT, sources
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
 MANUAL = [README, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *DOCS]
-AWAITED = {ROOT / "docs/board.png"}
 FOR_COMMANDS = {"ATTACHMENTS", "FLOW_DIR", "OUTPUT_FILE", "SECRETS", "TEST_COMMAND"}
 FOR_COMMANDS |= {"PORT_FIRST", "PORT_LAST"}
 """Variables that Signoff sets for agents and commands, and does not read."""
@@ -105,8 +104,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
         f"{page.name}: {target.relative_to(ROOT)}#{anchor}"
         for page in MANUAL
         for target, anchor in links(page)
-        if target not in AWAITED
-        and not (target.exists() and (not anchor or anchor in anchors(target)))
+        if not (target.exists() and (not anchor or anchor in anchors(target)))
     ]
     assert dead == []
 

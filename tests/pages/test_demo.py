@@ -92,7 +92,7 @@ def test_the_palette_finds_tasks_pages_projects_and_actions(page):
 
     page.get_by_role("button", name="Search").click()
     page.keyboard.type("BILL split")
-    expect(page.locator("[role=option]")).to_have_count(3)
+    expect(page.locator("[role=option]")).to_have_count(4)
     page.keyboard.press("ArrowUp")
     expect(page.locator("[role=option]").last).to_have_attribute("aria-selected", "true")
     assert serious_violations(page) == []

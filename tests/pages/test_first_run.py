@@ -36,7 +36,7 @@ def test_an_empty_installation_leads_to_its_first_run(browser):
         page.get_by_label("Title", exact=True).fill("A task")
         page.get_by_label("Prompt").fill(script("write('a'); say(os.environ['MY_KEY'][:5])"))
         page.get_by_role("button", name="Create and launch").click()
-        expect(page.get_by_role("link", name="Answer")).to_be_visible()
+        expect(page.get_by_role("link", name="Review")).to_be_visible()
         assert "key-8" in Run(product, product.get("/runs")["items"][0]["id"]).said
 
         page.goto(f"{product.url}/projects")
