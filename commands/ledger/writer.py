@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import orjson
+import structlog
 from eventsourcing.persistence import InterfaceError, OperationalError
 
 from commands.ledger.store import Store
@@ -20,6 +21,8 @@ from projections.progress import Progress
 from schemas.envelope import Cause
 
 T = TypeVar("T")
+Ride = tuple[Callable[[Transaction], T], Callable[[T], None]]
+"""A handler that runs last in a batch, and what is handed its result once that is durable."""
 BATCH_MAX = 256
 QUEUE_MAX = 10_000
 
@@ -46,11 +49,17 @@ class Ledger:
     def __init__(self, store: Store, limits: Limits) -> None:
         self.id = store.id
         self.committed = Progress(store.position)
-        self._store = store
+        self._store, self._written = store, store.position
         self._limits = limits
         self._queue: list[_Command] = []
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._writing: asyncio.Task[None] | None = None
+        self.rider: Callable[[], Ride[Any]] | None = None
+
+    @property
+    def is_behind(self) -> bool:
+        """It has heard of another server's commit, and no batch has seen that yet."""
+        return self.committed.value > self._written
 
     async def execute(
         self, handler: Callable[[Transaction], T], actor: Actor = SYSTEM, once: Once | None = None
@@ -83,7 +92,15 @@ class Ledger:
         loop = asyncio.get_running_loop()
         while self._queue:
             batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
-            if position := await loop.run_in_executor(self._thread, self._commit, batch):
+            ride = self.rider and self.rider()
+            last = [_Command(ride[0], SYSTEM, None, loop.create_future())] if ride else []
+            position = await loop.run_in_executor(self._thread, self._commit, batch + last)
+            if ride and not last[0].error:
+                ride[1](last[0].result)
+            elif ride and not isinstance(last[0].error, Unavailable):
+                structlog.get_logger().error("rider failed", exc_info=last[0].error)
+            if position:
+                self._written = position
                 self.committed.rise_to(position)
             for command in batch:
                 if command.done.cancelled():

@@ -10,7 +10,7 @@ from prometheus_client import Histogram
 
 from commands import fleet
 from commands.ledger.transaction import Transaction
-from commands.ledger.writer import Ledger
+from commands.ledger.writer import Ledger, Ride
 from commands.run.jobs import errands, reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
@@ -51,18 +51,33 @@ class HostLink:
         await self._bus.serve_hosts("reports", self._receive)
 
     async def dispatch(self) -> None:
-        """What is owed is found after each commit, on whichever server."""
-        while True:
-            seen = {each: each.value for each in (self._ledger.committed, self._hurried)}
-            leases = {h: Lease(process=b.process, clock=b.clock) for h, b in self._last.items()}
-            find = partial(errands.dispatch_all, but=self._courier.held_back())
-            owed, due = await self._ledger.execute(find)
-            self._courier.set_out(owed, due)
-            for errand, dispatch in due.items():
+        """What is owed is found within each commit, so an answer and its attempt are one write.
+
+        Any batch will do to look again, and the clock's sweep makes two a second.
+        """
+        ledger, hurried = self._ledger, -1
+        ledger.rider = self._board
+        try:
+            while True:
+                seen = {each: each.value for each in (ledger.committed, self._hurried)}
+                if ledger.is_behind or hurried != self._hurried.value:
+                    hurried = self._hurried.value
+                    await ledger.execute(lambda tx: None)
+                await any_move(seen)
+        finally:
+            ledger.rider = None
+
+    def _board(self) -> Ride[errands.Round]:
+        leases = {h: Lease(process=b.process, clock=b.clock) for h, b in self._last.items()}
+
+        def set_out(found: errands.Round) -> None:
+            self._courier.set_out(*found)
+            for errand, dispatch in found[1].items():
                 task = asyncio.create_task(self._carry(errand, dispatch, leases))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
-            await any_move(seen, TICK_SECONDS)
+
+        return partial(errands.dispatch_all, but=self._courier.held_back()), set_out
 
     async def watch(self) -> None:
         while True:

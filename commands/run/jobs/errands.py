@@ -37,14 +37,15 @@ class Dispatch:
     attempt: int = 0
 
 
+Round = tuple[list[Errand], dict[Errand, Dispatch | Problem | None]]
+"""All that is owed; and for what is due, its order or why there is none."""
+
+
 def owed(tx: Transaction) -> list[Errand]:
     return [errand for run in active_runs(tx) for errand in _errands(tx, run)]
 
 
-def dispatch_all(
-    tx: Transaction, but: Container[Errand]
-) -> tuple[list[Errand], dict[Errand, Dispatch | Problem | None]]:
-    """Gives all that is owed, and the orders for what is due, or why there is none."""
+def dispatch_all(tx: Transaction, but: Container[Errand]) -> Round:
     due: dict[Errand, Dispatch | Problem | None] = {}
 
     def add(tx: Transaction, errand: Errand) -> None:
