@@ -102,3 +102,15 @@ def test_a_pending_answer_offers_retry_and_the_pill_follows_the_server(own_produ
     product.up()
     expect(page.locator("#liveness")).to_have_text("Live")
     page.context.close()
+
+
+def test_an_answer_given_before_the_scripts_have_loaded_is_not_lost(product, page):
+    request, held = product.launch("ask('touch a')").request(), []
+    page.route("**/static/forms.js", lambda route: held.append(route), times=1)
+    page.goto(f"{product.url}/inbox/{request.id}", wait_until="commit")
+    page.get_by_role("button", name="Allow once").click()
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    page.wait_for_url(lambda url: request.id not in url)
+    assert request.reaches("delivered")["answer"]["option"] == "allow"
