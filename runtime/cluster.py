@@ -19,7 +19,7 @@ from runtime.fleet.presence import Presence
 from schemas.host.queries import Sign
 
 LEAD = "SELECT pg_try_advisory_lock(hashtext('signoff leader'))"
-TERM_SECONDS, RENEW_SECONDS, BID_SECONDS, BEAT_SECONDS = 6, 1, 0.2, 1
+TERM_SECONDS, RENEW_SECONDS, BID_SECONDS, BEAT_SECONDS = 6, 2, 0.2, 1
 log = structlog.get_logger()
 
 
@@ -108,7 +108,7 @@ class Cluster:
                 )
                 if self.is_connected:
                     await self._bus.client.publish(subject, news.model_dump_json().encode())
-                await any_move(seen, BEAT_SECONDS)
+                await any_move(seen, BEAT_SECONDS if self._peers else TERM_SECONDS)
         finally:
             with suppress(nats.errors.Error):
                 await subscription.unsubscribe()

@@ -19,7 +19,7 @@ from runtime.cluster import BEAT_SECONDS, Cluster
 from runtime.fleet.link import HostLink
 from runtime.relay import follow, relay
 
-TICK_SECONDS, RESTART_SECONDS = 0.5, 0.2
+TICK_SECONDS, REST_SECONDS, RESTART_SECONDS = 0.5, 5, 0.2
 log = structlog.get_logger()
 Loop = Callable[[], Coroutine[Any, Any, None]]
 
@@ -63,8 +63,10 @@ class Engine:
 
     async def _keep_time(self) -> None:
         while True:
-            await self.ledger.execute(sweep)
+            seen = self.ledger.committed.value
+            is_busy = await self.ledger.execute(sweep)
             await asyncio.sleep(TICK_SECONDS)
+            await self.ledger.committed.reach(seen + 1, 0 if is_busy else REST_SECONDS)
 
     async def _keep_up(self) -> None:
         """So that a server which nobody calls has little to read when it must lead."""

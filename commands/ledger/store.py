@@ -65,11 +65,20 @@ class Recorder(PostgresApplicationRecorder):
     functions drop that lock, and a reader then skips events: leave them off.
     """
 
+    def _lock_table(self, curs: Cursor[DictRow]) -> None:
+        curs.execute("LOCK TABLE events IN EXCLUSIVE MODE")
+
+    def _notify_channel(self, curs: Cursor[DictRow]) -> None:
+        """Nobody listens."""
+
     def _insert_events(
         self, curs: Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any
     ) -> None:
         for sql, statements in groupby(kwargs["statements"], key=lambda statement: statement[0]):
-            curs.executemany(sql, [values for _, values in statements])
+            if len(rows := [values for _, values in statements]) == 1:
+                curs.execute(sql, rows[0], prepare=True)  # `executemany` costs a round trip more.
+            else:
+                curs.executemany(sql, rows)
 
 
 class Store:

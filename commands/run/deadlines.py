@@ -14,7 +14,8 @@ from domain.run.events import JobEndRequested
 from domain.runner import RUNNER
 
 
-def sweep(tx: Transaction) -> None:
+def sweep(tx: Transaction) -> bool:
+    """Says if any Run has a job."""
     for name in tx.get(INSTALLATION, THIS).runners:
         if (retry_at := tx.get(RUNNER, name).retry_at) and retry_at <= tx.now:
             resume_runner(tx, name)
@@ -22,6 +23,7 @@ def sweep(tx: Transaction) -> None:
     fill_slots(tx)
     for pool in tx.limits.caps:
         _park_idle_agents(tx, pool)
+    return bool(tx.get(ADMISSION, THIS).holders)
 
 
 def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:

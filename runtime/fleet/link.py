@@ -53,7 +53,7 @@ class HostLink:
     async def dispatch(self) -> None:
         """What is owed is found within each commit, so an answer and its attempt are one write.
 
-        Any batch will do to look again, and the clock's sweep makes two a second.
+        Any batch will do to look again, and the sweep makes two a second while there are jobs.
         """
         ledger, hurried = self._ledger, -1
         ledger.rider = self._board
@@ -83,7 +83,8 @@ class HostLink:
         while True:
             expected = await self._ledger.peek(fleet.expected)
             quiet = expected - (self._last.keys() & self._presence.present.keys())
-            await asyncio.gather(asyncio.sleep(TICK_SECONDS), *map(self._ping, quiet))
+            pause = asyncio.sleep(TICK_SECONDS if quiet else 2 * TICK_SECONDS)
+            await asyncio.gather(pause, *map(self._ping, quiet))
 
     async def _receive(self, host: str, body: bytes) -> bytes:
         """If we die before replying, the host sends the batch again."""

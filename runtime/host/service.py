@@ -24,7 +24,7 @@ from schemas.host.orders import Order, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
-HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.04, 0.2, 5.0
+HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.1, 0.2, 5.0
 GAUGE_SECONDS = 0.2
 QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
