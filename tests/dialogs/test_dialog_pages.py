@@ -58,7 +58,7 @@ def test_the_board_leads_to_an_idle_dialog_and_an_agent_is_added_and_run_from_it
     page.get_by_label("Prompt").fill(script("say('All is ' + 'well.')"))
     page.get_by_label("Schedule").fill("0 0 29 2 *")
     page.get_by_role("button", name="Add", exact=True).click()
-    page.get_by_role("button", name="Run now").click()
+    page.get_by_role("button", name="Launch", exact=True).click()
     expect(page.get_by_role("row", name="audit")).to_contain_text("Done")
     assert serious_violations(page) == []
     page.get_by_role("link", name="It has given its result").click()

@@ -267,3 +267,22 @@ def test_an_agent_cannot_hide_a_file_from_the_review(product):
         "README.md",
         "hidden",
     ]
+
+
+def test_locks_that_a_killed_git_left_stop_neither_a_takeover_nor_a_merge(product):
+    repository = product.repository()
+    run = product.launch(project=product.project(repository))
+    run.request("review")
+
+    def leave_locks():
+        for name in ("HEAD", "ORIG_HEAD", "index", f"refs/heads/{run['branch']}"):
+            (run.worktree / f".git/{name}.lock").touch()
+
+    leave_locks()
+    run.take_over().commit({"mine": "x"})
+    assert run.do("return").is_success
+    run.approve()
+    leave_locks()
+    repository.commit({"theirs": "y"})
+    run.promote()
+    assert {"new.txt", "mine", "theirs"} <= repository.files()

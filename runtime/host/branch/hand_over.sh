@@ -9,7 +9,7 @@ unset GIT_DIR GIT_WORK_TREE
 [ -d .git ] && [ ! -L .git ] || rm -f .git
 find . \( -name .git -type d -printf '%p\0' \) -o \( -path '*/.git/*' -name HEAD -printf '%h\0' \) |
   sort -zu | while IFS= read -rd '' each; do
-  rm -rf -- "$each"/{config,config.worktree,commondir,hooks,info/attributes,index.lock}
+  rm -rf -- "$each"/{config,config.worktree,commondir,hooks,info/attributes}
   rm -rf -- "$each"/{rebase-merge,rebase-apply,sequencer,refs/replace,info/grafts}
 done
 # A submodule's .git is a file that names its repository. It may name only one of those above.
@@ -19,7 +19,7 @@ find . -mindepth 2 -name .git ! -type d -print0 | while IFS= read -rd '' each; d
     *) rm -f -- "$each" ;;
   esac
 done
-find . -path '*/.git/*' -type l -delete
+find . -path '*/.git/*' \( -type l -o -type f -name '*.lock' \) -delete
 
 git init -q --template= .
 mkdir -p .git/info .git/objects/info

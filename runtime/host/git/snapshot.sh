@@ -25,7 +25,7 @@ if [ -n "$RESTORE" ]; then
   done
 fi
 if [ -n "$RESTORE_HEAD" ]; then
-  rm -f .git/index.lock
+  find .git -path .git/objects -prune -o -name '*.lock' -type f -exec rm -f {} +  # A kill leaves them.
   theirs reset -q "$RESTORE_HEAD" --
   if [ "$BASE" != "$FIRST_BASE" ] && ! git merge-base --is-ancestor "$BASE" "$RESTORE_HEAD"; then
     echo "$BASE" >.git/MERGE_HEAD  # The target was merged in, and the next commit says so.
