@@ -164,7 +164,7 @@ class Stack:
         if chosen.outside_nats and (fault := _nats_fault(nats_options(self._home, chosen))):
             raise Unavailable("nats_unavailable", f"SIGNOFF_NATS_URL does not work: {fault}")
         wanted = port or chosen.port or (USUAL_PORT if is_free(USUAL_PORT) else free_port())
-        if not (self.parts["server"].pid and wanted == chosen.port) and not is_free(wanted):
+        if not (self._lives("server") and wanted == chosen.port) and not is_free(wanted):
             advice = (
                 f"Port {wanted} is in use, or not allowed. Pick another with `signoff up --port N`."
             )
@@ -175,10 +175,14 @@ class Stack:
         return chosen
 
     def _inner_port(self, name: str, port: int) -> int:
+        return port if self._lives(name) or (port and is_free(port)) else free_port()
+
+    def _lives(self, name: str) -> bool:
+        """A killed part counts as dead at once, but holds its port until its last thread ends."""
         if self.parts[name].pid:
-            return port
+            return True
         self.parts[name].await_exit()
-        return port if port and is_free(port) else free_port()
+        return False
 
     def _start(self, at: Addresses) -> None:
         missing, parts, home = self.missing(), self.parts, self._home.path

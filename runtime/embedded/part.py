@@ -124,7 +124,20 @@ def is_free(port: int) -> bool:
 
 def free_port() -> int:
     """Below the range of outgoing connections, one of which could take it during a restart."""
-    return next(port for port in random.sample(range(20000, 32000), 500) if is_free(port))
+    return next(port for port in random.sample(range(20000, 32000), 500) if _reserve(port))
+
+
+def _reserve(port: int) -> bool:
+    """Leaves a closed connection on the port. For a minute, no other home's `_reserve` gets it,
+    but a server can, since servers ask for SO_REUSEADDR."""
+    with suppress(OSError), socket.socket() as listener:
+        listener.bind(("127.0.0.1", port))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.listen()
+        with socket.create_connection(("127.0.0.1", port)):
+            listener.accept()[0].close()
+        return True
+    return False
 
 
 def _within(seconds: float, condition: Callable[[], object]) -> bool:

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import pty
 import select
@@ -5,7 +6,8 @@ import socket
 import subprocess
 import sys
 
-from runtime.embedded.part import free_port
+from runtime.embedded.part import free_port, is_free
+from signoff.stack import Stack
 from tests.rig import flows
 from tests.rig.product import PUPPET, Product, Run, eventually, script
 
@@ -126,6 +128,25 @@ def test_a_port_in_use_is_named_and_nothing_starts():
         assert product.processes() == []
         assert "signoff up" in product.refused("inbox")
         assert product.try_cli("doctor").returncode == 1
+
+
+def test_two_homes_that_start_together_never_pick_one_port():
+    picked = [free_port() for _ in range(600)]
+    assert len(set(picked)) == len(picked) and all(map(is_free, picked))
+
+
+def test_up_waits_for_a_killed_server_to_let_go_of_its_port(own_product):
+    product = own_product()
+    product.kill("server")
+    dying = Stack(product.home, print).parts["server"]
+    dying.await_exit()
+    with socket.create_server(("127.0.0.1", product.home.addresses().port)) as listener:
+        lock = dying.pid_file.open()
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        subprocess.Popen(["sleep", "3"], pass_fds=[lock.fileno(), listener.fileno()])
+        lock.close()
+    product.up()
+    assert product.get("/health")
 
 
 def test_outside_services_are_used_and_remembered(product):

@@ -108,7 +108,7 @@ def test_an_answer_given_before_the_scripts_have_loaded_is_not_lost(product, pag
     request, held = product.launch("ask('touch a')").request(), []
     page.route("**/static/forms.js", lambda route: held.append(route), times=1)
     page.goto(f"{product.url}/inbox/{request.id}", wait_until="commit")
-    page.get_by_role("button", name="Allow once").click()
+    page.locator("button[data-key=a]").click()
     while not held:
         page.wait_for_timeout(10)
     held[0].continue_()
