@@ -1,9 +1,10 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
+import os
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
-from dotenv import dotenv_values
+from dotenv import dotenv_values, set_key
 from pydantic import Field, ValidationError
 from pydantic_settings import SettingsConfigDict
 
@@ -66,6 +67,19 @@ class Settings(Site):
                 for e in error.errors()
             )
             raise Invalid("setting_invalid", faults.replace("Value error, ", "")) from None
+
+
+def remember_site(home: Home) -> list[str]:
+    """Copies its variables to the file, or an `up` from another shell would shut the team out."""
+    file = home.path / "settings.env"
+    written = dotenv_values(file, encoding="utf-8-sig")
+    names = (f"SIGNOFF_{name.upper()}" for name in Site.model_fields)
+    new = [name for name in names if os.environ.get(name, "") not in ("", written.get(name))]
+    for name in new:
+        file.touch()
+        file.chmod(0o600)
+        set_key(file, name, os.environ[name])
+    return new
 
 
 def database_url(addresses: Addresses) -> str:

@@ -21,7 +21,7 @@ from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff import upgrading
 from signoff.client import Client
 from signoff.home import Addresses, Home
-from signoff.settings import EMBEDDED, Settings, database_url, nats_options, nats_url
+from signoff.settings import EMBEDDED, Settings, database_url, nats_options, nats_url, remember_site
 
 USUAL_PORT = 8470
 NAMES = ("server", "host", "postgres", "nats")
@@ -78,6 +78,8 @@ class Stack:
             try:
                 self._start(addresses)
                 self._wanted.touch()
+                if kept := remember_site(self._home):
+                    self._say(f"Saved {', '.join(kept)} in {self._home.path}/settings.env.")
             except BaseException:
                 if was_down:
                     self._stop(*NAMES)

@@ -9,9 +9,10 @@ from pathlib import Path
 from commands.run.jobs.restoring import Unfinished
 from domain.refusals import Refusal
 from runtime.backup.archive import Archive, Writer, chunks_of
+from runtime.host.git.ignored import NOT_INSTALLED
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, git_bytes
-from runtime.host.git.worktree import BUILT, Worktree
+from runtime.host.git.worktree import Worktree
 from runtime.host.places import Places
 
 PACK_ALL = ("pack-objects", "-q", "--all", "--keep-unreachable", "--pack-loose-unreachable")
@@ -34,9 +35,8 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
                 snapshot = await onlooker.peek(notes)
             snapshot = snapshot or await onlooker.peek(notes)
         if ignored:
-            wanted = [".", *(f":(exclude,glob)**/{each}**" for each in (*BUILT, "target/"))]
             with tempfile.TemporaryFile(dir=worktree.sandbox.temp) as files:
-                await onlooker.run_script(IGNORED, wanted, stdout=files)
+                await onlooker.run_script(IGNORED, NOT_INSTALLED, stdout=files)
                 files.seek(0)
                 archive.add(f"host/ignored/{worktree.run}.tar", chunks_of(files))
     return Unfinished(base=notes.base, snapshot=snapshot) if snapshot else None

@@ -110,6 +110,10 @@ class Command(Step):
     shown: str
     timeout_seconds: float
     sockets: tuple[str, ...] = ()
+    vouches: bool = False
+    """Promotion rests on its result, so it must not rest on ignored files, which do not land."""
+    artifacts: tuple[str, ...] = ()
+    """The paths of the Flow's artifacts, which it may read even if they are ignored."""
 
 
 class Compare(Value):

@@ -130,6 +130,15 @@ def test_a_port_in_use_is_named_and_nothing_starts():
         assert product.try_cli("doctor").returncode == 1
 
 
+def test_an_up_from_another_shell_keeps_the_public_url(own_product):
+    product = own_product(public_url="https://team.example.test")
+    server = product.process("server")
+    del product.env["SIGNOFF_PUBLIC_URL"]
+    assert product.cli("up", "--detach", "--json")["public_url"] == "https://team.example.test"
+    assert product.process("server") == server
+    assert (product.home.path / "settings.env").stat().st_mode & 0o077 == 0
+
+
 def test_two_homes_that_start_together_never_pick_one_port():
     picked = [free_port() for _ in range(600)]
     assert len(set(picked)) == len(picked) and all(map(is_free, picked))

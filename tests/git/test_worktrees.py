@@ -226,6 +226,7 @@ def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
     ("code", "cause"),
     [
         ("write('inner/x'); os.system('git init inner')", "Remove the .git of:\ninner/"),
+        ("write('small'); os.system('truncate -s 2G \"a dump\"')", "the largest:\na dump\nsmall"),
         ("write('secrets/new')", "Undo them:\nsecrets/new: filter: crypt"),
     ],
 )

@@ -53,6 +53,11 @@ def test_a_line_over_the_limit_fails_the_attempt(product):
     assert run["problem"]["code"] == "agent_line_too_long"
 
 
+def test_a_turn_that_never_stops_sending_fails_the_attempt(product):
+    run = product.launch("while True: send(method='noise', params={'x': 'x' * 2**22})")
+    assert run.reaches("failed")["problem"]["code"] == "agent_turn_too_long"
+
+
 def test_200_000_chunks_arrive_whole_and_in_few_entries(product):
     run = product.launch("[say(f'{n} ') for n in range(200_000)]; write('a')")
     run.request("review")

@@ -172,7 +172,10 @@ def _command(tx: Transaction, run: Run, context: Context) -> Command:
     if not (gate or node.type == "check"):
         return command
     still_granted = tx.get(PROJECT, run.launch.project).defaults.sockets
+    produced = (each for node in context.flow.nodes.values() for each in node.produces)
     return command.but(
+        vouches=node.type == ("human" if gate else "check"),
+        artifacts=tuple(each.path for each in produced if each.path),
         secrets=connection.bound_to(tx, run.launch.project, "for_checks"),
         sockets=tuple(each for each in run.launch.sockets if each in still_granted),
     )

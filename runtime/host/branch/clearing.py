@@ -3,7 +3,8 @@
 import asyncio
 
 from domain.refusals import Refusal
-from runtime.host.git.worktree import BUILT, Worktree
+from runtime.host.git.ignored import NOT_INSTALLED
+from runtime.host.git.worktree import Worktree
 from schemas.host.queries import Cleared
 
 ASIDE = """
@@ -45,6 +46,5 @@ async def _ignored_by_hand(worktree: Worktree) -> bool:
     """No snapshot holds them. Built folders and copied-in files can be had again."""
     if not ((notes := worktree.notes) and notes.was_handed_over):
         return False
-    spared = [f":(exclude,glob)**/{each}**" for each in (*BUILT, "target/")]
-    spared += [f":(exclude,literal){each}" for each in notes.private_paths]
-    return bool(await worktree.run_script(IGNORED, [".", *spared]))
+    copied_in = (f":(exclude,literal){each}" for each in notes.private_paths)
+    return bool(await worktree.run_script(IGNORED, [*NOT_INSTALLED, *copied_in]))

@@ -34,9 +34,16 @@ if [ -n "$RESTORE_HEAD" ]; then
   [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
 fi
 
+refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
+# The index is still the last snapshot's. An onlooker has none, and would count every file.
+[ -n "$ONLOOKER" ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" "$(
+  git ls-files -z --others --modified --exclude-standard |
+    { xargs -0r stat -c '%s %n' -- 2>/dev/null || true; } | sort -rn |
+    awk '{ sum += $1 } NR <= 5 { sub(/^[0-9]+ /, ""); top = top $0 "\n" } END { if (sum > 2^30) print top }'
+)"
+
 head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
 git read-tree --reset "$head"
-refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
 refuse "A repository inside the worktree would land as an empty folder. Remove the .git of:" \
   "$(git ls-files --others --exclude-standard | sed -n '/\/$/p')"
 git add --all

@@ -21,6 +21,7 @@ from domain.values import Value
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
+from runtime.host.git.ignored import BUILT, Ignored
 from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
@@ -31,7 +32,6 @@ SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
 SCRIPT_SECONDS = 600
 CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
 UNRECORDED = "set-aside.tar"
-BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -86,6 +86,10 @@ class Worktree:
         return self.folder.parent.with_name("ignored") / f"{self.run}.tar"
 
     @property
+    def ignored(self) -> Ignored:
+        return Ignored(self.folder / "git", self.run_script)
+
+    @property
     def notes(self) -> Notes | None:
         file = self.folder / "notes.json"
         return Notes.model_validate_json(file.read_bytes()) if file.exists() else None
@@ -124,6 +128,7 @@ class Worktree:
         if setup.submodules is not False and (self.path / ".gitmodules").exists():
             add_submodules(self.path, origin)
         if self.ignored_files.exists():
+            self.ignored.expect_command()
             with tarfile.open(self.ignored_files) as files:
                 files.extractall(self.path, filter=_plain_file)
         for path in private:
@@ -208,9 +213,10 @@ class Worktree:
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        notes = self._existing()
+        await self.ignored.settle()
         if snapshot := await self._if_untouched():
             return snapshot
-        notes = self._existing()
         snapshot, head = await self._record(notes)
         if (new := notes.but(last=snapshot, last_head=head, restore=None)) != notes:
             self.note(new)

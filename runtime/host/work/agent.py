@@ -23,7 +23,7 @@ from schemas.attachments import image_type
 from schemas.host.orders import Prompt
 from schemas.host.reports import Ended
 
-LINE_BYTES_MAX = 64 * 2**20
+LINE_BYTES_MAX, TURN_BYTES_MAX = 64 * 2**20, 512 * 2**20
 PICTURE_BYTES_MAX = 3_500_000
 """In base64, that stays under the 5 MB at which some models refuse the whole prompt."""
 STDERR_KEPT = 2000
@@ -116,7 +116,7 @@ def _pictures(folder: Path) -> list[dict[str, str]]:
 async def _listen(
     worker: Worker, pipe: asyncio.StreamReader, conversation: Conversation, tree_now: TreeNow | None
 ) -> Outcome | None:
-    partial = bytearray()
+    partial, total = bytearray(), 0
     seconds = worker.places.agent_start_seconds
     deadline = time.monotonic() + seconds
     while not conversation.outcome:
@@ -136,6 +136,8 @@ async def _listen(
             return crashed(
                 "agent_not_started", f"The agent exited before it opened a session. {CHECK}"
             )
+        if (total := total + len(chunk)) > TURN_BYTES_MAX:
+            return failed("agent_turn_too_long", "The agent sent more than 512 MiB in one turn.")
         *ends, rest = chunk.split(b"\n")
         if len(partial) + len(ends[0] if ends else rest) > LINE_BYTES_MAX:
             return failed("agent_line_too_long", "The agent sent one message of more than 64 MiB.")
