@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -192,10 +192,16 @@ class Stack:
             nats.start(parts["nats"], home / "nats", at.nats_port, at.nats_password, self._programs)
         if "postgres" in missing:
             self._start_postgres(at)
+        ready: list[Part] = []
+
+        def await_ready(name: str, is_ready: Callable[[], object]) -> None:
+            parts[name].await_ready(is_ready, needs=ready)
+            ready.append(parts[name])
+
         if not at.outside_database:
-            parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
+            await_ready("postgres", lambda: not _database_fault(database_url(at)))
         if not at.outside_nats:
-            parts["nats"].await_ready(lambda: not _nats_fault(nats_options(self._home, at)))
+            await_ready("nats", lambda: not _nats_fault(nats_options(self._home, at)))
         if "postgres" in missing:
             upgrading.refuse_newer_database(database_url(at))
         upgrading.stop_outdated(parts, self._say)
@@ -203,7 +209,7 @@ class Stack:
         earlier_host = self._health().get("host") if "host" in missing else None
         if "server" in missing:
             self._start_own("server")
-        parts["server"].await_ready(self._health)
+        await_ready("server", self._health)
         if (ledger := self._health().get("installation", at.ledger)) != at.ledger:
             parts["host"].stop()
             at.ledger = ledger
@@ -212,7 +218,7 @@ class Stack:
             end_leftovers(self._host_temp)
             self._fetch_sandbox()
             self._start_own("host")
-        parts["host"].await_ready(lambda: self._health().get("host") not in (None, earlier_host))
+        await_ready("host", lambda: self._health().get("host") not in (None, earlier_host))
 
     def _start_postgres(self, at: Addresses) -> None:
         part, folder = self.parts["postgres"], self._home.path / "postgres"

@@ -31,7 +31,8 @@ def blockers(run: Run) -> list[Blocker]:
         return [Blocker(code="awaiting_merge", message=message)]
     if not run.finished:
         at_review = run.halt and run.halt.question.kind == "review"
-        message = "Answer its open review." if at_review else "Let it finish."
+        asked = "review" if at_review else "request"
+        message = f"Answer its open {asked}." if run.halt else "Let it finish."
         return [Blocker(code="flow_unfinished", message=f"The Flow is at {run.cursor}. {message}")]
     if run.unchanged:
         return [

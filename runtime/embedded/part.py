@@ -89,11 +89,17 @@ class Part:
             print(os.getpid(), end="", file=lock, flush=True)
             yield
 
-    def await_ready(self, is_ready: Callable[[], object]) -> None:
-        if not _within(START_SECONDS, lambda: not self.pid or is_ready()) or not self.pid:
-            tail = "\n".join(self.log_file.read_text(errors="replace").splitlines()[-8:])
+    def await_ready(self, is_ready: Callable[[], object], needs: Sequence["Part"] = ()) -> None:
+        """The wait ends as soon as it dies, or a part that it needs does."""
+
+        def dead() -> Part | None:
+            return next((part for part in (*needs, self) if not part.pid), None)
+
+        in_time = _within(START_SECONDS, lambda: dead() or is_ready())
+        if part := dead() or (None if in_time else self):
+            tail = "\n".join(part.log_file.read_text(errors="replace").splitlines()[-8:])
             raise Unavailable(
-                "part_failed", f"{self.name} did not start. {self.log_file} ends:\n{tail}"
+                "part_failed", f"{part.name} did not start. {part.log_file} ends:\n{tail}"
             )
 
     def stop(self, politely: signal.Signals = signal.SIGTERM) -> None:

@@ -6,7 +6,10 @@ import socket
 import subprocess
 import sys
 
-from runtime.embedded.part import free_port, is_free
+import pytest
+
+from domain.refusals import Unavailable
+from runtime.embedded.part import Part, free_port, is_free
 from signoff.stack import Stack
 from tests.rig import flows
 from tests.rig.product import PUPPET, Product, Run, eventually, script
@@ -137,6 +140,15 @@ def test_an_up_from_another_shell_keeps_the_public_url(own_product):
     assert product.cli("up", "--detach", "--json")["public_url"] == "https://team.example.test"
     assert product.process("server") == server
     assert (product.home.path / "settings.env").stat().st_mode & 0o077 == 0
+
+
+def test_the_wait_for_a_part_ends_when_one_that_it_needs_dies(tmp_path):
+    host, server = (Part(name, tmp_path / name, tmp_path / f"{name}.log") for name in ("h", "s"))
+    for part in (host, server):
+        part.start(["sleep", "600"])
+    with pytest.raises(Unavailable, match="s did not start"):
+        host.await_ready(server.stop, needs=[server])
+    host.stop()
 
 
 def test_two_homes_that_start_together_never_pick_one_port():

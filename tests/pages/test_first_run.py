@@ -41,11 +41,20 @@ def test_an_empty_installation_leads_to_its_first_run(browser):
 
         page.goto(f"{product.url}/projects")
         page.get_by_text("Its commands").click()
-        page.get_by_label("To test it").fill("make test")
-        page.get_by_label("To test it").press("Enter")
+        page.locator("details[open]").get_by_label("Test command").fill("make test")
+        page.locator("details[open]").get_by_label("Test command").press("Enter")
         expect(page.locator("#told")).to_contain_text("Saved")
         setup = product.get("/projects")["items"][0]["defaults"]["setup"]
         assert (setup["test"], setup["setup"]) == ("make test", None)
+
+        page.goto(f"{product.url}/projects/{product.get('/projects')['items'][0]['id']}/settings")
+        expect(page.get_by_label("Test command")).to_have_value("make test")
+        page.get_by_label("Flow").select_option("fix")
+        page.get_by_label("Target branch").press("Enter")
+        expect(page.locator("#told")).to_contain_text("Saved")
+        defaults = product.get("/projects")["items"][0]["defaults"]
+        assert (defaults["flow"], defaults["runner"]) == ("fix", None)
+        page.screenshot(path="/tmp/lab/set.png")
 
         page.goto(f"{product.url}/hosts")
         page.get_by_role("button", name="Check mine").click()

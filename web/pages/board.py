@@ -64,4 +64,6 @@ async def agents(call: Viewer, id: str, cursor: Cursor = None) -> HTMLResponse:
 
 @router.get("/projects/{id}/settings")
 async def settings(call: Viewer, id: str) -> HTMLResponse:
-    return await page(call, "settings.html", project=await project.project(await call.reader(), id))
+    reader = await call.reader()
+    shown, runners = await project.project(reader, id), await project.runners(reader)
+    return await page(call, "settings.html", project=shown, runners=runners)
