@@ -165,3 +165,15 @@ def test_a_task_is_written_planned_and_read_in_a_terminal(product, project):
     shown = product.cli("task", "show", task)
     for words in ("high priority", "error.log", f"requires {other}", "Because", "Europe/Berlin"):
         assert words in shown
+
+
+def test_a_long_prompt_is_whole_on_its_page_and_the_inbox_leads_there(product):
+    path, prompt = f"/projects/{product.project()}/tasks", "word " * 20_001 + "**the end**"
+    task = product.post(path, title="Long", prompt=prompt)["id"]
+    assert "<strong>the end</strong>" in product.http.get(f"{product.url}/tasks/{task}").text
+    asked = product.post(
+        f"/tasks/{task}/clarifications", to=product.get("/me")["name"], question="?"
+    )
+    page = product.http.get(f"{product.url}/inbox/{asked['id']}").text
+    assert f'href="/tasks/{task}">Read it whole' in page
+    product.post(f"/tasks/{task}/abandon")

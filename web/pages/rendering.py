@@ -3,11 +3,9 @@
 import json
 import re
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
@@ -15,10 +13,7 @@ from queries import project, request, run
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
-from web.pages import diff, graph, outline
-
-MARKDOWN = MarkdownIt("js-default").disable(["image", "reference"])  # An image can leak data.
-WORD = re.compile(r"[^\W\d_]+")
+from web.pages import diff, graph, outline, prose
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -41,16 +36,6 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
         "live_runs": await run.live_runs(reader, call.rights),
     }
     return render(template, 200, **shell, **context)
-
-
-@lru_cache(maxsize=1000)
-def markdown(text: str) -> Markup:
-    """Markdown drops some text, such as a table's extra cells. Then the source is shown."""
-    text = visible(text.replace("\r\n", "\n"))
-    html = MARKDOWN.render(text)
-    if set(WORD.findall(text)) - set(WORD.findall(html)):
-        return Markup("<pre>{}</pre>").format(text)
-    return Markup(html)
 
 
 def advice(message: str) -> Markup:
@@ -89,7 +74,7 @@ TEMPLATES.filters |= {
     "seconds_until": seconds_until,
     "advice": advice,
     "age": age,
-    "markdown": markdown,
+    "markdown": prose.markdown,
     "plain": without_colours,
     "twice": lambda value: (value, value),
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
