@@ -46,6 +46,7 @@ from web.app import create_app
 from web.assistant.proposals import serve_tools
 from web.call import Enrol, Services, new_secret
 from web.entrance.cookies import Cookies
+from web.protocol import BoundedHeaders
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ async def _serve(home: Home) -> None:
 def _web_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        http=BoundedHeaders,
         ws="none",
         lifespan="off",
         access_log=False,  # A sign-in link's code is in its address.

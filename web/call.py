@@ -41,7 +41,8 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Read)
 API, PROOF_HEADER = "/api/v1", "Signoff-Proof"
 SUBJECTS: dict[str, access.Subject] = {f"{kind}s": kind for kind in get_args(access.Subject)}
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+BEARER = HTTPBearer(auto_error=False)
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
 
 
 Enrol = Callable[[str, str], Membership]
@@ -226,6 +227,14 @@ def new_secret() -> str:
 def services_of(request: Request) -> Services:
     services: Services = request.app.state.services
     return services
+
+
+async def is_signed_in(request: Request) -> bool:
+    bearer = await BEARER(request)
+    with suppress(Refusal):
+        token = bearer.credentials if bearer else None
+        return bool(request.scope.get("deputy") or await _authenticate(request, token))
+    return False
 
 
 async def _authenticate(request: Request, token: str | None) -> Credential:

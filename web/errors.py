@@ -5,11 +5,13 @@ from http import HTTPStatus
 import psycopg
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from domain.account import Throttled, WrongPassword
 from domain.refusals import Forbidden, Gone, Invalid, NotFound, NotSignedIn, Refusal, Unavailable
+from domain.values import shorten
 from web.entrance.visitor import Visitor
 from web.pages.rendering import render
 from web.pages.signin import signin_page
@@ -43,15 +45,13 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        faults = (
-            f"{'.'.join(map(str, each['loc'][1:])) or each['loc'][0]}: {each['msg']}"
-            for each in error.errors()[:20]
-        )
-        detail = "; ".join(faults).replace("Value error, ", "")
+        detail = "; ".join(map(_fault, error.errors()[:20]))
         return _respond(request, 422, "invalid", detail.encode(errors="replace").decode())
 
     @app.exception_handler(HTTPException)
     async def http(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, psycopg.OperationalError):  # While the body was read.
+            return await no_database(request, error)
         code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
         return _respond(request, error.status_code, code, error.detail)
 
@@ -63,6 +63,12 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def bug(request: Request, error: Exception) -> Response:
         return problem(500, "internal_error", "Signoff failed. The server's log has the cause.")
+
+
+def _fault(error: ErrorDetails) -> str:
+    """Either part may repeat what was sent."""
+    place = ".".join(map(str, error["loc"][1:] or error["loc"]))
+    return f"{shorten(place, 200)}: {shorten(error['msg'].removeprefix('Value error, '), 500)}"
 
 
 def _respond(request: Request, status: int, code: str, detail: str, **facts: object) -> Response:

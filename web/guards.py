@@ -6,11 +6,14 @@ from ipaddress import IPv4Network, IPv6Network, ip_address
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from web.call import is_signed_in
 from web.errors import problem
 
 BODY_MIB_MAX, COMMITS_MIB_MAX = 8, 64
+STRANGERS_KIB_MAX = 16
 Proxies = Sequence[IPv4Network | IPv6Network]
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
 HEADERS = {
@@ -30,22 +33,12 @@ class Guards:
         self._app, self._url, self._proxies = app, url, proxies
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
-        limit = COMMITS_MIB_MAX if scope["path"].endswith("/return") else BODY_MIB_MAX
-
-        async def receive_limited() -> Message:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > limit * 2**20:
-                raise HTTPException(413, f"This request's body holds at most {limit} MiB.")
-            return message
-
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self._app)(scope, receive_limited, send_guarded)
+        await (self._refusal(scope) or self._app)(scope, _limited(scope, receive), send_guarded)
 
     def _refusal(self, scope: Scope) -> ASGIApp | None:
         """A foreign Host is a rebound DNS name. A foreign Origin is another site, or port."""
@@ -71,3 +64,23 @@ class Guards:
 
     def _is_proxy(self, peer: str) -> bool:
         return any(ip_address(peer) in network for network in self._proxies)
+
+
+def _limited(scope: Scope, receive: Receive) -> Receive:
+    """A route reads its body before it asks who is calling, so a long body asks first."""
+    received, is_known = 0, False
+    limit = COMMITS_MIB_MAX if scope["path"].endswith("/return") else BODY_MIB_MAX
+
+    async def receive_limited() -> Message:
+        nonlocal received, is_known
+        message = await receive()
+        received += len(message.get("body", b""))
+        is_long = received > STRANGERS_KIB_MAX * 1024
+        if is_long and not (is_known := is_known or await is_signed_in(Request(scope))):
+            advice = f"Sign in, or give a valid token, to send over {STRANGERS_KIB_MAX} KiB."
+            raise HTTPException(413, advice)
+        if received > limit * 2**20:
+            raise HTTPException(413, f"This request's body holds at most {limit} MiB.")
+        return message
+
+    return receive_limited

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 T = TypeVar("T")
+VALUES_MAX = 20_000
 
 
 def storable(text: str) -> str:
@@ -31,6 +32,18 @@ Bindings = Annotated[dict[Name, Annotated[str, Field(max_length=100)]], Field(ma
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _not_too_many_values(cls, body: object) -> object:
+        """Validation would make an error of each wrong one."""
+        values = [body]
+        for value in values:
+            if isinstance(value, dict | list):
+                if len(values) + len(value) > VALUES_MAX:
+                    raise ValueError(f"must hold at most {VALUES_MAX:,} values")
+                values += value.values() if isinstance(value, dict) else value
+        return body
 
 
 class View(BaseModel):

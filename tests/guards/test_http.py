@@ -1,5 +1,6 @@
 import asyncio
 import re
+import socket
 
 import httpx2
 import nats
@@ -107,6 +108,35 @@ def test_a_bad_body_gets_a_problem_with_a_code(product, body):
     assert (
         response.headers["Content-Type"] == "application/problem+json" and response.json()["code"]
     )
+
+
+@pytest.mark.parametrize("path", ["/signin/password", "/projects/x/tasks", "/runs/x/return"])
+def test_a_long_body_is_read_only_from_somebody_who_is_signed_in(stranger, path):
+    for headers in ({}, {"Authorization": "Bearer wrong"}):
+        response = stranger.post(f"/api/v1{path}", json={"name": "a" * 20_000}, headers=headers)
+        assert response.status_code == 413 and "Sign in" in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("more", "cause"),
+    [
+        ({f"k{n}": 0 for n in range(20_000)}, "20,000 values"),
+        ({"bindings": {f"k{n}": 0 for n in range(20_000)}}, "20,000 values"),
+        ({"k" * 100_000: 0}, "not permitted"),
+    ],
+    ids=range(3),
+)
+def test_a_huge_mistake_gets_a_short_refusal(product, more, cause):
+    response = product.http.post("/tokens", json={"name": "a"} | more)
+    assert response.status_code == 422 and cause in response.text and len(response.text) < 1000
+
+
+def test_headers_have_a_limit_for_each_request_of_a_connection(product):
+    for _ in range(3):
+        assert product.http.get("/me", headers={"Long": "a" * 60_000}).status_code == 200
+    with socket.create_connection(("127.0.0.1", product.home.addresses().port)) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nLong: ".ljust(64 * 1024, b"a"))
+        assert b"headers may be 64 KiB" in connection.makefile("rb").read()
 
 
 def test_a_token_in_a_repositorys_url_is_not_repeated(product):
