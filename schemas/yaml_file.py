@@ -16,12 +16,13 @@ from domain.refusals import Invalid
 BYTES_MAX = 256 * 1024
 DEPTH_MAX = 40
 VALUES_MAX = 20_000
+SUGGESTIONS_MAX = 20
 
 Place = Sequence[str | int]
 M = TypeVar("M", bound=BaseModel)
 
 
-class Finding(BaseModel):
+class Finding(BaseModel, frozen=True):
     file: str
     line: int
     severity: Literal["error", "warning"]
@@ -35,7 +36,8 @@ class Finding(BaseModel):
 class Document:
     name: str
     data: Any = None
-    findings: list[Finding] = field(default_factory=list)
+    _found: dict[Finding, None] = field(default_factory=dict)
+    _suggestions: int = 0
 
     @classmethod
     def read(cls, name: str, source: str | bytes) -> "Document":
@@ -50,14 +52,26 @@ class Document:
         return document
 
     @property
+    def findings(self) -> list[Finding]:
+        return sorted(self._found, key=lambda each: (each.file != self.name, each.line))
+
+    @property
     def broken(self) -> bool:
-        return any(finding.severity == "error" for finding in self.findings)
+        return any(finding.severity == "error" for finding in self._found)
 
     def error(self, place: Place, message: str) -> None:
         self._add(self._line(place), "error", message)
 
     def warn(self, place: Place, message: str) -> None:
         self._add(self._line(place), "warning", message)
+
+    def include(self, other: "Document") -> None:
+        self._found |= other._found
+
+    def suggestion(self, word: str, known: Iterable[str]) -> str:
+        """Among the file's own names. Each is a search of them all, so only the first get one."""
+        self._suggestions += 1
+        return suggestion(word, known) if self._suggestions <= SUGGESTIONS_MAX else ""
 
     def validate(self, model: type[M], data: Any, place: Place = ()) -> M | None:
         try:
@@ -81,8 +95,7 @@ class Document:
             raise Invalid(code, errors, findings=[dict(each) for each in self.findings])
 
     def _add(self, line: int, severity: Literal["error", "warning"], message: str) -> None:
-        self.findings.append(Finding(file=self.name, line=line, severity=severity, message=message))
-        self.findings.sort(key=lambda finding: (finding.file != self.name, finding.line))
+        self._found[Finding(file=self.name, line=line, severity=severity, message=message)] = None
 
     def _line(self, place: Place) -> int:
         line, value = 0, self.data

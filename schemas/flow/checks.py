@@ -31,7 +31,8 @@ def check_graph(
             document.error((*place, "on"), f"{node.id} needs a {needed} before it.")
     for where, id in named:
         if id and id not in ids:
-            document.error(where, f"there is no node {id!r}.{suggestion(id, (*ids, DONE))}")
+            hint = document.suggestion(id, (*ids, DONE))
+            document.error(where, f"there is no node {id!r}.{hint}")
     check_references(document, flow, places, set(ids) - flow.nodes.keys())
     if flow.nodes and len(flow.nodes) == len(ids):
         _check_shape(document, flow, places)

@@ -19,13 +19,14 @@ def read_fields(flow: Document, files: Files, path: str, place: Place) -> tuple[
     fields = _fields(document, schema.fields, ()) if schema else ()
     if sum(len(field.model_dump_json().encode()) for field in fields) > BYTES_MAX:
         document.error((), f"the schema is larger than {BYTES_MAX:,} bytes once it is read.")
-    flow.findings += [each for each in document.findings if each not in flow.findings]
+    flow.include(document)
     return fields
 
 
 def _fields(document: Document, items: list[file.NamedItem], place: Place) -> tuple[Field, ...]:
+    first: dict[str, int] = {}
     for index, item in enumerate(items):
-        if item.name in (each.name for each in items[:index]):
+        if first.setdefault(item.name, index) != index:
             document.error((*place, "fields", index), f"two fields are called {item.name!r}.")
     return tuple(
         _field(document, each, each.name, (*place, "fields", n)) for n, each in enumerate(items)

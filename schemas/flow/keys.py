@@ -18,9 +18,10 @@ def _check_keys(document: Document, model: type[Section], data: Any, place: Plac
     if not isinstance(data, dict):
         return
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    left_out = {name for name in fields if name not in data}
     for key, value in data.items():
         if key not in fields:
-            absent = set() if key in model.unused else fields.keys() - data.keys()
+            absent = set() if key in model.unused else left_out
             if hint := suggestion(str(key), absent, SURELY_MISSPELT):
                 document.error((*place, key), f"unknown key {key!r}.{hint}")
             else:

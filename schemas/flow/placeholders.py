@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import dropwhile, pairwise
 
 import tree_sitter
 import tree_sitter_bash
@@ -10,6 +11,7 @@ from domain.flow.template import Placeholder, Quoting, Template
 
 PLACEHOLDER = re.compile(r"""\{\{\s*([\w.-]+)\s*(?:\?\?\s*(?:'([^']*)'|"([^"]*)")\s*)?\}\}""")
 MARKER = b"SignoffValue"
+DEPTH_MAX = 200
 QUOTINGS: dict[str, Quoting] = {
     "word": "bare",
     "comment": "bare",
@@ -41,11 +43,11 @@ def read_command(text: str) -> Template:
     parts = list(read_prompt(text).parts)
     pieces = [part.encode() if isinstance(part, str) else MARKER for part in parts]
     root = _bash().parse(b"".join(pieces)).root_node
-    offset = 0
+    unevaluated, offset = _unevaluated(root) if parts[1:] else set(), 0
     for index, (part, piece) in enumerate(zip(parts, pieces, strict=True)):
         if isinstance(part, Placeholder):
             node = root.descendant_for_byte_range(offset, offset + len(MARKER))
-            quoting = QUOTINGS.get(node.type) if node and not _is_evaluated(node) else None
+            quoting = QUOTINGS.get(node.type) if node and node.id in unevaluated else None
             escaped = pieces[index - 1].endswith((b"\\", b"$")) and quoting != "single"
             if quoting is None or escaped or root.has_error:
                 raise ValueError(
@@ -57,30 +59,33 @@ def read_command(text: str) -> Template:
     return Template(parts=tuple(parts))
 
 
-def _is_evaluated(start: tree_sitter.Node) -> bool:
-    node: tree_sitter.Node | None = start
-    while node:
-        words = [child.text or b"" for child in node.children]
-        if (
-            node.type in EVALUATING
-            or node.type == "command_name"
-            or words[:1] in ([b"(("], [b"`"])
-            or (node.type == "command" and _runs_as_code(words))
-            or (node.type == "heredoc_redirect" and _is_literal_heredoc(node))
-            or (words[:1] == [b"[["] and ARITHMETIC_TESTS & set((node.text or b"").split()))
-        ):
-            return True
-        node = node.parent
-    return False
+def _unevaluated(root: tree_sitter.Node) -> set[int]:
+    """The ids of the nodes that lie inside nothing that bash evaluates."""
+    found: set[int] = set()
+    level = [root]
+    for _ in range(DEPTH_MAX):
+        level = [node for node in level if not _evaluates(node)]
+        found.update(node.id for node in level)
+        if not (level := [child for node in level for child in node.children]):
+            return found
+    raise ValueError(f"it is nested or chained more than {DEPTH_MAX} deep. Put it in a script.")
+
+
+def _evaluates(node: tree_sitter.Node) -> bool:
+    words = [child.text or b"" for child in node.children]
+    return bool(
+        node.type in EVALUATING
+        or node.type == "command_name"
+        or words[:1] in ([b"(("], [b"`"])
+        or (node.type == "command" and _runs_as_code(words))
+        or (node.type == "heredoc_redirect" and _is_literal_heredoc(node))
+        or (words[:1] == [b"[["] and ARITHMETIC_TESTS & set((node.text or b"").split()))
+    )
 
 
 def _runs_as_code(words: list[bytes]) -> bool:
-    names = [word.rpartition(b"/")[2] for word in words]
-    scripts = (
-        words[index + 1]
-        for index, word in enumerate(words[:-1])
-        if re.fullmatch(rb"-[a-z]*c", word) and SHELLS & set(names[:index])
-    )
+    from_shell = dropwhile(lambda word: word.rpartition(b"/")[2] not in SHELLS, words)
+    scripts = (word for flag, word in pairwise(from_shell) if re.fullmatch(rb"-[a-z]*c", flag))
     return words[0] in RUN_THEIR_ARGUMENTS or any(MARKER in script for script in scripts)
 
 

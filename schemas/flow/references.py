@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from domain.flow.graph import Flow, Node
 from domain.flow.template import Template
 from domain.form import Field
-from schemas.yaml_file import Document, Place, suggestion
+from schemas.yaml_file import DEPTH_MAX, Document, Place
 
 FIXED_PATHS = (
     *("task.id", "task.title", "task.prompt", "task.attemptNumber"),
@@ -33,13 +33,15 @@ def check_references(
         for where, id in _artifacts_named(node):
             if id not in artifacts and not unread:
                 document.error(
-                    (*place, *where), f"no node produces {id!r}.{suggestion(id, artifacts)}"
+                    (*place, *where),
+                    f"no node produces {id!r}.{document.suggestion(id, artifacts)}",
                 )
         for where, template in _templates(node):
             for path in sorted(template.paths):
                 excused = unread and (path.startswith(unsure) or "." not in path)
                 if not (excused or _can_exist(path, known)):
-                    message = f"{{{{ {path} }}}} can never have a value.{suggestion(path, known)}"
+                    hint = document.suggestion(path, known)
+                    message = f"{{{{ {path} }}}} can never have a value.{hint}"
                     document.error((*place, *where), message)
         if node.decide and node.decide.path:
             path = ".".join(node.decide.path)
@@ -57,7 +59,7 @@ def check_references(
 
 
 def _can_exist(path: str, known: set[str]) -> bool:
-    parts = path.split(".")
+    parts = path.split(".", DEPTH_MAX)
     inside = (".".join([*parts[:length], "*"]) for length in range(3, len(parts)))
     return (
         path in known

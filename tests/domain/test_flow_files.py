@@ -174,6 +174,18 @@ def test_a_placement_that_cannot_be_made_safe_is_refused(script):
         read_command(script.replace("@", "{{ v }}"))
 
 
+def test_a_command_may_hold_many_placeholders_but_not_at_any_depth():
+    assert len(read_command("echo" + " {{ v }}" * 5000).parts) == 10_001
+    with pytest.raises(ValueError, match="200 deep"):
+        read_command("echo {{ v }}" + " && true" * 200)
+
+
+def test_every_unknown_name_is_reported_and_only_the_first_get_a_suggestion(tmp_path):
+    names = "".join(f"{{{{ task.title{n} }}}}" for n in range(50))
+    advice = errors(tmp_path, GOOD.replace("and more", names))
+    assert (advice.count("never have a value"), advice.count("Did you mean")) == (50, 20)
+
+
 @pytest.mark.parametrize(
     ("said", "passes"),
     [
