@@ -1,11 +1,14 @@
 """The hunks of a unified diff, or of any piece of one. Only a line feed ends a line."""
 
+import difflib
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 HUNK = re.compile(r"@@ -(\d+)(,0)?\S* \+(\d+)(,0)?\S* @@")
 KINDS = {"+": "add", "-": "del", " ": "same", "\\": "note"}
+COMPARED_LINES_MAX, CONTEXT_LINES = 3000, 3
 
 
 class Line(NamedTuple):
@@ -36,3 +39,29 @@ def lines(patch: str, old: int = 0, new: int = 0) -> Iterator[Line]:
             yield Line(kind, text[1:], old, new)
             old += kind in ("del", "same")
             new += kind in ("add", "same")
+
+
+def between(before: str | None, after: str) -> str:
+    """The whole of a change. Comparing takes quadratic time, so a long one is all out, all in."""
+    ends_alike = not before or before.endswith("\n") == after.endswith("\n")
+    texts = (text.removesuffix("\n") if ends_alike else text for text in (before or "", after))
+    old, new = (text.split("\n") if text else [] for text in texts)
+    head = _skippable(old, new)
+    tail = _skippable(old[head:][::-1], new[head:][::-1])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(old) + len(new) <= COMPARED_LINES_MAX:
+        found = list(difflib.unified_diff(old, new, lineterm="", n=CONTEXT_LINES))[2:]
+    else:
+        header = f"@@ -{min(len(old), 1)},{len(old)} +{min(len(new), 1)},{len(new)} @@"
+        found = [header, *("-" + each for each in old), *("+" + each for each in new)]
+    return "\n".join(_moved(each, head) if HUNK.match(each) else each for each in found)
+
+
+def _skippable(old: list[str], new: list[str]) -> int:
+    """How many lines both begin with, less those that are shown as context."""
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
+    return max(sum(1 for _ in same) - CONTEXT_LINES, 0)
+
+
+def _moved(header: str, by: int) -> str:
+    return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + by), header)

@@ -1,6 +1,5 @@
 """The inbox in a terminal."""
 
-import difflib
 import json
 import re
 from typing import Annotated, Any, Literal
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from domain.refusals import Invalid
+from schemas import patch
 from signoff.cli import completion, forms
 from signoff.cli.choices import pairs
 from signoff.cli.output import Json, is_interactive, progress, read_secret, say, show, show_list
@@ -178,10 +178,8 @@ def describe(client: Client, request: Any) -> None:
             f"  {field['name']} ({' / '.join(field['options']) or field['type']}): {field['label']}"
         )
     for edit in action["edits"] if action else []:
-        old, new = (edit["old"] or "").split("\n"), edit["new"].split("\n")
-        say_patch(
-            "\n".join(difflib.unified_diff(old, new, edit["path"], edit["path"], lineterm=""))
-        )
+        say_patch(f"--- {edit['path']}\n+++ {edit['path']}")
+        say_patch(patch.between(edit["old"], edit["new"]))
     if request["kind"] == "permission" and action["input"] not in (
         None,
         {"command": action["title"]},

@@ -1,6 +1,5 @@
 """A patch as rows of a table."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
@@ -15,7 +14,7 @@ from schemas.host.diff import ChangedFile, Lines
 from schemas.patch import Line
 from web.pages import highlight
 
-COMPARED_LINES_MAX = 3000
+COLOURED_LINES_MAX = 3000
 SHOWN_LENGTH_MAX = 20_000
 CONTEXT_LINES, CONTEXT_STEP = 3, 20
 PARTNERS_TRIED = 8
@@ -65,19 +64,8 @@ def context_rows(found: Lines, path: str, gap: Gap) -> list[Row]:
 
 def edit_rows(edit: FileEdit) -> list[Row]:
     """The whole of a change that an agent asks to make."""
-    ends_alike = not edit.old or edit.old.endswith("\n") == edit.new.endswith("\n")
-    texts = (text.removesuffix("\n") if ends_alike else text for text in (edit.old or "", edit.new))
-    old, new = (text.split("\n") if text else [] for text in texts)
-    if len(old) + len(new) <= COMPARED_LINES_MAX:
-        lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]
-    else:  # Comparing can take quadratic time, so show all that goes and all that comes.
-        lines = [
-            f"@@ -1,{len(old)} +1,{len(new)} @@",
-            *("-" + x for x in old),
-            *("+" + x for x in new),
-        ]
-    path = edit.path if len(lines) < COMPARED_LINES_MAX else ""
-    return list(_rows(patch.lines("\n".join(lines)), path))
+    lines = list(patch.lines(patch.between(edit.old, edit.new)))
+    return list(_rows(lines, edit.path if len(lines) < COLOURED_LINES_MAX else ""))
 
 
 def side_by_side(rows: list[Row]) -> Iterator[tuple[Row | None, Row | None]]:
