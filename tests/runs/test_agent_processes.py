@@ -19,9 +19,16 @@ def test_odd_output_is_handled(product):
 
 
 def test_a_permission_larger_than_a_nats_message_is_shown_whole(product):
-    request = product.launch("ask('echo ' + 'y' * 3_000_000 + ' tail')").request()
-    assert request["action"]["input"]["command"].endswith("y" * 2_999_000 + " tail")
+    request = product.launch("ask('echo ' + 'y' * 1_500_000 + ' tail')").request()
+    assert request["action"]["input"]["command"].endswith("y" * 1_499_000 + " tail")
     request.answer("allow").reaches("delivered")
+
+
+def test_a_permission_too_large_to_show_is_refused_to_the_agent_with_a_notice(product):
+    run = product.launch("write('heard', str(ask('echo ' + 'y' * 2**21)))")
+    run.request("review")
+    assert (run.worktree / "heard").read_text() == "None"
+    assert "over 4 MiB" in run.transcript("notice")[0]
 
 
 def test_a_call_that_is_nested_too_deep_is_refused_to_the_agent_and_blocks_nobody(product):

@@ -28,6 +28,7 @@ from schemas.mask import STAND_IN, Mask
 WAIT: tuple[str, dict[str, Any]] = ("", {})
 """In place of a call: the script goes on when a tool has its result."""
 MASKED = Concern(kind="opaque", words="It holds a secret, so what it would do cannot be judged")
+PERMISSION = "session/request_permission"
 TELLINGS_MAX = 3
 """A rule denies at once, so an agent that keeps trying would be prompted without end."""
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
@@ -245,8 +246,8 @@ class Conversation:
         self, id: int | str, method: str, params: dict[str, Any], tree: str | None
     ) -> None:
         try:
-            if method == "session/request_permission":
-                self._ask_permission(id, messages.PermissionRequest.model_validate(params), tree)
+            if method == PERMISSION:
+                self._ask_permission(id, params, tree)
             elif method == "elicitation/create" and not self._prompt.answer_only:
                 form = Elicitation.model_validate(params)
                 details = {
@@ -259,14 +260,15 @@ class Conversation:
             else:
                 self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
         except ValueError as error:
-            self._send([{"id": id, "error": {"code": -32602, "message": f"{error!s:.1000}"}}])
+            cause = f"{error!s:.1000}"
+            self.transcript.add("notice", f"A request of the agent's was refused: {cause}")
+            self._send([{"id": id, "error": {"code": -32602, "message": cause}}])
 
-    def _ask_permission(
-        self, id: int | str, asked: messages.PermissionRequest, tree: str | None
-    ) -> None:
+    def _ask_permission(self, id: int | str, params: dict[str, Any], tree: str | None) -> None:
+        asked = messages.PermissionRequest.model_validate(params)
         call_id = asked.tool_call.tool_call_id
         if asked.is_partial and not self._calls.has_started(call_id):
-            self._held[call_id] = lambda: self._ask_permission(id, asked, tree)
+            self._held[call_id] = lambda: self._requested(id, PERMISSION, params, tree)
             return
         call = self._calls.asked(asked.tool_call)
         action, own = call.action, self._tools.owns(call.mcp_tool)

@@ -12,6 +12,8 @@ from schemas.host.orders import JobId
 from schemas.host.reports import Unasked
 
 ENDED = ("completed", "failed")
+ASKED_MIB_MAX = 4
+"""A person must see the whole of what they allow, so a larger call is refused and not cut."""
 
 
 @dataclass
@@ -52,6 +54,8 @@ class ToolCalls:
         if call.tool_call_id in self._unreadable and not call.raw_input:
             raise ValueError("its tool call could not be read, so nobody can be shown it")
         known = self._merge(call)
+        if len(known.call.action.model_dump_json().encode()) > ASKED_MIB_MAX * 2**20:
+            raise ValueError(f"its tool call is over {ASKED_MIB_MAX} MiB, too much to be shown")
         known.is_recorded = True
         return known.call
 
