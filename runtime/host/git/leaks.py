@@ -1,37 +1,69 @@
 """Keeps secrets out of what leaves Signoff."""
 
-from collections.abc import Mapping
+import os
+import subprocess
+from collections.abc import Collection, Iterator, Mapping
+from tempfile import TemporaryFile
 
 from domain.refusals import Refusal
 from runtime.host.git.mirror import Mirror
-from runtime.host.git.running import git_bytes, shown, try_git
+from runtime.host.git.running import ALWAYS, NO_CONFIG, GitFailed, git_bytes, shown, try_git
 from schemas.mask import spellings
 
 LINE_LENGTH_MIN = 20
 """A shorter line of a secret, such as `port=22`, may well be in a commit by chance."""
+CHUNK_BYTES = 2**20
 
 
 def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str, str]) -> None:
     """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
     if not secrets:
         return
+    names = {
+        spelling.encode(): name
+        for name, value in secrets.items()
+        for spelling in spellings(value, LINE_LENGTH_MIN)
+    }
+    found = _found(names, _outgoing(mirror, commit, base))
+    for spelling, name in names.items():
+        if spelling in found and not _files(mirror, base, spelling):
+            files = _files(mirror, commit, spelling)
+            mend = (
+                "Take it out, by rework or a takeover"
+                if files
+                else "Promote by squash, or take over and rewrite the commits"
+            )
+            where = files or "an earlier commit, a message or a name"
+            advice = f"The secret {name} is in {where}. Nothing was sent. {mend}."
+            raise Refusal("secret_in_commit", advice)
+
+
+def _outgoing(mirror: Mirror, commit: str, base: str) -> Iterator[bytes]:
+    """The objects' contents, in chunks."""
     listed = git_bytes(
         mirror.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}"
     )
-    outgoing = git_bytes(mirror.path, "cat-file", "--batch", stdin=listed)
-    for name, value in secrets.items():
-        for spelling in (each.encode() for each in spellings(value, LINE_LENGTH_MIN)):
-            if spelling in outgoing and not _files(mirror, base, spelling):
-                files = _files(mirror, commit, spelling)
-                mend = (
-                    "Take it out, by rework or a takeover"
-                    if files
-                    else "Promote by squash, or take over and rewrite the commits"
-                )
-                advice = (
-                    f"The secret {name} is in {files or 'an earlier commit, a message or a name'}."
-                )
-                raise Refusal("secret_in_commit", f"{advice} Nothing was sent. {mend}.")
+    command = ["git", "-C", str(mirror.path), *ALWAYS, "cat-file", "--batch"]
+    with TemporaryFile() as ids, TemporaryFile() as said:
+        ids.write(listed)
+        ids.seek(0)
+        with subprocess.Popen(
+            command, stdin=ids, stdout=subprocess.PIPE, stderr=said, env=os.environ | NO_CONFIG
+        ) as git:
+            while git.stdout and (chunk := git.stdout.read(CHUNK_BYTES)):
+                yield chunk
+        if git.returncode:
+            said.seek(0)
+            raise GitFailed(shown(said.read()))
+
+
+def _found(wanted: Collection[bytes], chunks: Iterator[bytes]) -> set[bytes]:
+    found: set[bytes] = set()
+    window, overlap = b"", max(map(len, wanted), default=1)
+    for chunk in chunks:
+        window = window[-overlap:] + chunk
+        found.update(each for each in wanted if each in window)
+    return found
 
 
 def _files(mirror: Mirror, commit: str, text: bytes) -> str:
