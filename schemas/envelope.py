@@ -96,7 +96,9 @@ def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run:
     )
     stored = orjson.dumps(dict(envelope), option=orjson.OPT_UTC_Z)
     if len(stored) > EVENT_BYTES_MAX:
-        raise Invalid("too_large", f"That makes a {event.kind} event of over 64 KiB. Shorten it.")
+        largest = max(envelope.data, key=lambda name: len(orjson.dumps(envelope.data[name])))
+        advice = f"That makes a {event.kind} event of over 64 KiB. Shorten its `{largest}`."
+        raise Invalid("too_large", advice)
     return stored
 
 

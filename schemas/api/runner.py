@@ -9,9 +9,18 @@ from domain.runner import RunnerConfig
 from domain.values import Problem
 from schemas.api.base import Body, View
 
+CONFIG_KIB_MAX = 8
+"""The event that launches a Run holds the settings of each runner that it uses."""
+TOO_LARGE = f"a runner's settings may be {CONFIG_KIB_MAX} KiB in all. Put the rest in a file"
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
+
 
 def _words(command: object) -> object:
-    return shlex.split(command) if isinstance(command, str) else command
+    if not isinstance(command, str):
+        return command
+    if len(command) > CONFIG_KIB_MAX * 1024:  # Splitting takes quadratic time.
+        raise ValueError(TOO_LARGE)
+    return shlex.split(command)
 
 
 class RunnerChoices(RunnerConfig):
@@ -30,6 +39,12 @@ class RunnerChoices(RunnerConfig):
             raise ValueError("give the runner a name")
         return self
 
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if len(self.model_dump_json().encode()) > CONFIG_KIB_MAX * 1024:
+            raise ValueError(TOO_LARGE)
+        return self
+
     def whole(self) -> RunnerConfig:
         """Each host puts the command of its own copy of a known agent in place of this one."""
         known = {"name": self.name or self.preset, "command": self.command or (self.preset,)}
@@ -38,11 +53,11 @@ class RunnerChoices(RunnerConfig):
 
 class NewRunner(Body):
     config: RunnerChoices
-    secrets: dict[str, Annotated[str, Field(max_length=20_000)]] = Field({}, max_length=50)
+    secrets: dict[Variable, Annotated[str, Field(max_length=20_000)]] = Field({}, max_length=50)
     """Environment variables that are stored encrypted and masked in transcripts."""
     key: str = Field("", max_length=10_000, repr=False)
     """An API key: one more secret."""
-    key_variable: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")
+    key_variable: Variable | None = None
     """The variable that holds `key`. A preset has its own."""
     check: bool = True
 

@@ -163,8 +163,10 @@ def verify_commit(
 def _fingerprint(key: str | None) -> str | None:
     if key is None:
         return None
-    text = Path(key).read_text("utf-8-sig", "replace") if os.path.isfile(key) else key
-    if not re.fullmatch("[0-9a-f]{64}", fingerprint := text.strip().lower()):
+    if os.path.isfile(key):
+        with open(key, encoding="utf-8-sig", errors="replace") as file:
+            key = file.read(1000)
+    if not re.fullmatch("[0-9a-f]{64}", fingerprint := key.strip().lower()):
         raise Invalid(
             "invalid_key", "--key takes the 64 hex digits that `signoff audit key` prints."
         )

@@ -14,6 +14,7 @@ from domain.refusals import Invalid
 from schemas.display import visible
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+PIPED_KIB_MAX = 64
 
 
 def say(text: str = "", *, end: str = "\n", colour: str | None = None, bold: bool = False) -> None:
@@ -74,10 +75,20 @@ def listed(facts: Mapping[str, object], within: str = "") -> str:
 
 def read_secret(name: str) -> str:
     """Never from an argument, which other users and the shell's history can see."""
-    given = typer.prompt(name, hide_input=True) if sys.stdin.isatty() else sys.stdin.read()
+    given = typer.prompt(name, hide_input=True) if sys.stdin.isatty() else piped(name)
     if not (secret := str(given).removeprefix("\ufeff").strip()):
         raise Invalid("secret_missing", f"Give {name} on standard input.")
     return secret
+
+
+def piped(name: str, *, one_line: bool = False) -> str:
+    read = sys.stdin.buffer.readline if one_line else sys.stdin.buffer.read
+    if len(given := read(PIPED_KIB_MAX * 1024 + 1)) > PIPED_KIB_MAX * 1024:
+        raise Invalid("too_large", f"Standard input is over {PIPED_KIB_MAX} KiB. Give only {name}.")
+    try:
+        return given.decode()
+    except UnicodeDecodeError:
+        raise Invalid("invalid", f"Give {name} as UTF-8 text.") from None
 
 
 def is_interactive() -> bool:

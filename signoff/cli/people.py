@@ -6,7 +6,7 @@ import typer
 
 from domain.refusals import Invalid
 from signoff.cli.choices import pairs
-from signoff.cli.output import Json, show, show_list
+from signoff.cli.output import Json, piped, show, show_list
 from signoff.client import Client
 
 app = typer.Typer(help="The team: invitations, roles and passwords.")
@@ -155,7 +155,7 @@ def _ask(what: str, *, twice: bool = False) -> str:
     """Never from an argument, which other users and the shell's history can see."""
     if sys.stdin.isatty():
         return str(typer.prompt(what, hide_input=True, confirmation_prompt=twice, err=True))
-    if not (line := sys.stdin.readline().rstrip("\r\n")):
+    if not (line := piped(f"the {what.lower()}", one_line=True).rstrip("\r\n")):
         raise Invalid("secret_missing", f"Give the {what.lower()} as a line on standard input.")
     return line
 

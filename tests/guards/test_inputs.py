@@ -1,0 +1,48 @@
+import io
+
+import pytest
+from pydantic import ValidationError
+
+from domain.refusals import Invalid
+from schemas.api.runner import NewRunner
+from signoff.cli.output import read_secret
+from signoff.home import Home
+from signoff.settings import Settings
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"), [(b"a" * 2**20, "over 64 KiB"), (b"\xff\xfe", "UTF-8")], ids=range(2)
+)
+def test_standard_input_that_is_no_secret_is_refused(monkeypatch, given, cause):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(stdin := io.BytesIO(given)))
+    with pytest.raises(Invalid, match=cause):
+        read_secret("KEY")
+    assert stdin.tell() < 100_000
+
+
+def test_a_huge_key_file_is_refused(product, tmp_path):
+    with (huge := tmp_path / "huge").open("wb") as file:
+        file.truncate(2**40)
+    assert "64 hex digits" in product.refused("audit", "verify", huge, "--key", huge)
+
+
+def test_every_number_in_the_settings_has_an_upper_bound(tmp_path):
+    numbers = [n for n, f in Settings.model_fields.items() if f.annotation in (int, float)]
+    for name in (f"SIGNOFF_{each.upper()}" for each in numbers):
+        (tmp_path / "settings.env").write_text(f"{name}=10000000")
+        with pytest.raises(Invalid, match=f"{name}: .* less than"):
+            Settings.load(Home(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("config", "secrets", "cause"),
+    [
+        ({"command": "a" * 1_000_000}, {}, "8 KiB"),
+        ({"env": {"A": "a" * 9000}}, {}, "8 KiB"),
+        ({}, {"a b=": "0123456789"}, "pattern"),
+    ],
+    ids=range(3),
+)
+def test_an_unreasonable_runner_is_refused(config, secrets, cause):
+    with pytest.raises(ValidationError, match=cause):
+        NewRunner(config={"name": "a", "command": "a"} | config, secrets=secrets)
