@@ -6,6 +6,7 @@ from commands.ledger.transaction import Transaction
 from domain.access import Reach
 from domain.account import (
     ACCOUNT,
+    Account,
     AccountOpened,
     CredentialEnded,
     CredentialIssued,
@@ -75,7 +76,13 @@ def issue(
     values = (id, hashed, type, label, account_id, account.name, proof_hash, expires)
     tx.statements.append(("INSERT INTO credentials VALUES (%s,%s,%s,%s,%s,%s,%s,%s)", values))
     issued = CredentialIssued(
-        credential=id, type=type, label=label, reach=reach, expires=expires, ceiling=ceiling
+        credential=id,
+        type=type,
+        label=label,
+        reach=reach,
+        expires=expires,
+        ceiling=ceiling,
+        stems_from=_lineage(tx, account),
     )
     tx.append(ACCOUNT, account_id, [issued])
     return id
@@ -98,7 +105,16 @@ def revoke_token(tx: Transaction, account_id: str, token: str) -> None:
     held = tx.get(ACCOUNT, account_id).holds("token")
     if not any(each.credential == token and each.label for each in held):
         raise Gone("credential_ended", "There is no such token, or it has been revoked.")
-    end(tx, account_id, token)
+    for each in tx.get(ACCOUNT, account_id).credentials.values():
+        if token in (each.credential, *each.stems_from):
+            end(tx, account_id, each.credential)
+
+
+def revoke_tokens(tx: Transaction, account_id: str) -> None:
+    """The one in Signoff's home has no label, and stays."""
+    for each in tx.get(ACCOUNT, account_id).holds("token"):
+        if each.label:
+            end(tx, account_id, each.credential)
 
 
 def sign_out(tx: Transaction) -> None:
@@ -124,6 +140,11 @@ def require_lasting(tx: Transaction) -> None:
 def _held(tx: Transaction) -> CredentialIssued | None:
     account = tx.find(ACCOUNT, tx.actor.id)
     return account.credentials.get(tx.actor.credential) if account else None
+
+
+def _lineage(tx: Transaction, account: Account) -> tuple[str, ...]:
+    held, tokens = _held(tx), {each.credential for each in account.holds("token")}
+    return tuple(id for id in (*held.stems_from, held.credential) if id in tokens) if held else ()
 
 
 def _ceiling(tx: Transaction) -> datetime | None:

@@ -1,6 +1,7 @@
 """A project's secrets. Events name them, and only the sealed table holds their values."""
 
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
 from domain.connection import (
@@ -51,9 +52,12 @@ def bound_to(tx: Transaction, project: str, use: Use) -> dict[str, str]:
 
 def of_project(tx: Transaction, project: str) -> dict[str, str]:
     """Revoked ones too, since a worktree may still hold one."""
-    forge = tx.secrets(f"project/{project}").get("forge")
-    token = {"token of the forge": forge} if forge else {}
-    return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **token}
+    own = tx.secrets(f"project/{project}")
+    url = urlsplit(own.get("repository", ""))
+    tokens = {"the forge": own.get("forge"), "the repository": url.password or url.username}
+    named = {f"token of {name}": token for name, token in tokens.items() if token}
+    telling = {name: token for name, token in named.items() if not PLAIN_WORD.fullmatch(token)}
+    return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **telling}
 
 
 def mask_of(tx: Transaction, project: str) -> Mask:

@@ -46,7 +46,6 @@ def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
     tx.append(ACCOUNT, id, [changed] if old.but(**dict(changed)) != old else [])
     if changed.disabled:
         signin.reset(tx, id)
-        account.end_all(tx, id, "token")
     for project in tx.get(INSTALLATION, THIS).projects.values():
         tx.tolerating(partial(withdraw_unanswerable, project=project))
 

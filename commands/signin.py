@@ -93,8 +93,9 @@ def with_invited_identity(tx: Transaction, vouched: Vouched, admission: Admissio
 
 
 def reset(tx: Transaction, id: str) -> None:
-    """Ends every way to sign in, and every session."""
+    """Ends every way to sign in, and every session and token."""
     account.end_all(tx, id, "session", "link", "invitation")
+    account.revoke_tokens(tx, id)
     librarian.erase(tx, id)  # An admin can make such a link, and must not get to read it.
     if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
         tx.new_secrets[f"account/{id}"] = {}

@@ -56,6 +56,8 @@ class CredentialIssued(Event):
     expires: datetime | None = None
     ceiling: datetime | None = None
     """The end of the token that it stems from. Nothing that it issues lasts longer."""
+    stems_from: tuple[str, ...] = ()
+    """Revoking any of these tokens ends it too."""
 
 
 class CredentialEnded(Event):

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from domain.assessment.blanks import HOME, NAME, NUMBER, UNKNOWN, Unreadable
-from domain.assessment.findings import WORDS_MAX, Call, Concern, Findings, Kind, clip
+from domain.assessment.findings import Call, Concern, Findings, Kind, clip
 from domain.assessment.place import Disk, Found
 
 SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"}
@@ -52,9 +52,8 @@ class Effects:
 
     def record(self, words: list[str], scope: str, lead: int = 1, folder: str = "") -> None:
         self.findings.spend(4)
-        kept = words if len(words) <= WORDS_MAX else [*words[: WORDS_MAX - 1], UNKNOWN]
         call = Call(
-            words=tuple(clip(word, 120) for word in kept),
+            words=tuple(clip(word, 120) for word in words),
             scope=clip(scope, 120),
             lead=lead,
             folder=clip(self._shown(folder)),

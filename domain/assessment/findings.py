@@ -12,7 +12,6 @@ Kind = Literal["delete", "overwrite", "send", "push", "sudo", "outside", "opaque
 STEPS_MAX = 40_000
 CONCERNS_MAX = 16
 NAMES_MAX = 8
-WORDS_MAX = 16
 TEXT_BYTES_MAX = 200
 CALLS_BYTES_MAX = 6500
 
@@ -30,7 +29,7 @@ class Concern(Value):
 
 class Call(Value):
     words: tuple[str, ...]
-    """The program's name and first arguments. "…" stands for what is not known, or was cut."""
+    """The program's name and arguments. "…" stands for what is not known, or was cut."""
     scope: str
     """What a grant for the conversation covers."""
     lead: int = 1

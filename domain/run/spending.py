@@ -39,11 +39,13 @@ def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> l
     known, reported = run.job.usage, UsageReported(usage=usage)
     if usage == known or (usage.seconds or 0) < (known.seconds or 0):
         return []
+    is_all = final and run.job.work == "agent" and not run.job.ending
     now = after(run, [reported])
     events: list[RunEvent] = [
         BudgetWarned(spending=each)
         for each in accounts(now, context.flow, context.other_runs)
-        if each.warns and f"{each.scope} {each.measure}" not in run.warnings
+        if each.warns or (is_all and each.spent is None)
+        if f"{each.scope} {each.measure}" not in run.warnings
     ]
     is_overdue = run.job.work == "ask" and (usage.seconds or 0) > ANSWER_SECONDS_MAX
     is_spent = run.job.work in ("agent", "ask") and overrun(now, context)

@@ -1,20 +1,19 @@
 """Finds the secrets in the files of settings that a project copies into its worktrees."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import islice
 from pathlib import Path
 
 from dotenv import dotenv_values
 
-from domain.connection import PLAIN_WORD
+from runtime.host.git.running import try_git
+from schemas.mask import SECRET_NAME, URL_PASSWORD, secret_in
 
 FILES_MAX, BYTES_MAX = 200, 2**20
 ENV_FILE = re.compile(r"(^|\.)env(rc)?($|\.)", re.IGNORECASE)
 OTHER_FILE = re.compile(r"(^[^.]+|rc|\.(json|ya?ml|toml|ini|cfg|conf|properties|pem|key))$", re.I)
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH|DSN", re.IGNORECASE)
-URL_PASSWORD = re.compile(r"://[^/:@\s]{0,500}:([^/@\s]{1,500})@")
 SETTING = re.compile(r"""(?<![\w-])([\w-]{1,80})["']?[ \t]*[:=][ \t]*["']?(?!//)([^\s"',]+)""")
 PRIVATE_KEY = re.compile(r"PRIVATE KEY-----([\w+/=\s\\]+)")
 
@@ -26,9 +25,10 @@ def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:
         read = _of_env if ENV_FILE.search(file.name) else _of_other
         for name, secret in read(file.read_text("utf-8-sig", "replace")):
             label = f"{name} of {file.relative_to(worktree)}"
-            if not PLAIN_WORD.fullmatch(secret):
+            if secret:
                 found[f"{label} ({len(found)})" if label in found else label] = secret
-    return found
+    known = _committed(worktree, found.values()) if found else set()
+    return {label: secret for label, secret in found.items() if secret not in known}
 
 
 def _holds_settings(path: Path) -> bool:
@@ -37,19 +37,22 @@ def _holds_settings(path: Path) -> bool:
     return bool(is_file and path.stat().st_size <= BYTES_MAX)
 
 
-def _of_env(text: str) -> Iterator[tuple[str, str]]:
+def _of_env(text: str) -> Iterator[tuple[str, str | None]]:
     for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
-        if in_url := URL_PASSWORD.search(value or ""):
-            yield name, in_url[1]
-        elif value and SECRET_NAME.search(name):
-            yield name, value
+        yield name, secret_in(name, value or "")
 
 
-def _of_other(text: str) -> Iterator[tuple[str, str]]:
+def _of_other(text: str) -> Iterator[tuple[str, str | None]]:
     """Whatever the format, a setting is a name, a colon or an equals sign, and a value."""
-    yield from (("a password", each) for each in URL_PASSWORD.findall(text))
+    yield from (("a password", secret_in("", each[0])) for each in URL_PASSWORD.finditer(text))
     for body in PRIVATE_KEY.findall(text):
         yield "a private key", body.replace("\\n", "\n").strip()
     for name, value in SETTING.findall(text):
-        if SECRET_NAME.search(name) and "://" not in value and not value.startswith("-----"):
-            yield name, value
+        if SECRET_NAME.search(name) and not value.startswith("-----"):  # Data is full of ids.
+            yield name, secret_in(name, value)
+
+
+def _committed(worktree: Path, values: Iterable[str]) -> set[str]:
+    """They are no secrets, and keeping them out of commits would block their own files."""
+    wanted = "".join(f"{each}\n" for each in values if "\n" not in each).encode()
+    return set((try_git(worktree, "grep", "-ohIF", "-f", "-", stdin=wanted) or "").splitlines())

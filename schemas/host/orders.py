@@ -152,6 +152,8 @@ class Deliver(Value):
     text: str
     values: dict[str, JsonValue] = {}
     secret: str = Field("", repr=False)
+    by: str = ""
+    """Who decided, for the transcript. What a mode or a rule allowed would only crowd it."""
 
 
 class Lease(Value):

@@ -85,7 +85,9 @@ class Ended(Sighting):
     usage: Usage = Usage()
 
 
-EntryKind = Literal["prompt", "message", "thought", "tool", "command", "output", "notice"]
+EntryKind = Literal[
+    "prompt", "message", "thought", "tool", "command", "output", "notice", "decision"
+]
 
 
 class Entry(Value):

@@ -130,7 +130,7 @@ class _Printer:
 
     def _entry(self, entry: Any) -> None:
         id, kind = entry["id"], entry["kind"]
-        if kind in ("message", "output", "notice"):
+        if kind in ("message", "output", "notice", "decision"):
             if id not in self._printed:
                 self._end_line()
             text = entry["text"][self._printed.get(id, 0) :]

@@ -37,6 +37,9 @@ def rule(text):
         ("git push origin --force", "hands-off", ["deny git push --force"], "deny"),
         ("git push origin", "hands-off", ["deny git push --force"], "allow"),
         ("git stash push", "hands-off", ["deny git push"], "allow"),
+        (f"git commit {'a.py ' * 200}-n", "run-it-yourself", ["deny git commit -n"], "deny"),
+        (f"cat {'a.py ' * 2000}a.pem", "run-it-yourself", ["deny cat a.pem"], "ask"),
+        (f"cat {'a.py ' * 2000}a.pem", "hands-off", ["deny cat a.pem"], "deny"),
         ("git push; ((", "hands-off", ["deny git push"], "deny"),
     ],
 )
@@ -93,7 +96,7 @@ def test_a_tools_rule_holds_in_other_runs_but_only_for_its_target(kind, key, tar
 
 def test_no_rule_allows_what_it_cannot_be_bound_to():
     assert rules_for("allow", tool("search", type="webSearch")) == []
-    assert rules_for("allow", assessed("git clean" + " -f" * 20)) == []
+    assert rules_for("allow", assessed("git clean" + " -f" * 2000)) == []
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,12 @@ def test_a_tasks_budget_counts_all_its_runs(product):
     assert second["status"] == "stopped"
 
 
+def test_a_budget_that_the_agents_reports_cannot_trip_is_warned_of(product):
+    run = product.launch(run_budget={"cost_usd": 1})
+    run.request("review")
+    assert "The Run has used an unknown amount of its $1.00" in timeline(run)
+
+
 def test_time_runs_out_and_an_unknown_cost_stays_unknown(product):
     project = product.project()
     product.cli("project", "set", "-p", project, "--run-budget", "minutes=0.05,cost_usd=1")

@@ -91,6 +91,15 @@ def test_an_interrupt_ends_an_agent_that_ignores_cancel_and_resume_goes_on(produ
     assert run["nodes"][2]["visits"] == 1
 
 
+def test_a_judge_can_be_interrupted_and_resumed(product):
+    code = "say(str(restored)) if restored else time.sleep(600)"
+    run = launch(product, agent("judge", code, type="judge"))
+    run.wait(lambda: run.transcript("prompt"))
+    assert run.do("interrupt").is_success
+    run.request("interrupt").answer("resume")
+    run.wait(lambda: "True" in run.said)
+
+
 def test_a_restart_needs_confirmation_to_discard_and_resets_once(product):
     run, _, request = interrupted(product)
     how = {"text": "Use tabs", "values": {"workspace": "rewind-to-node-checkpoint"}}

@@ -17,6 +17,7 @@ from runtime.host.places import Places
 from runtime.host.pressure import Pressure
 from schemas.host.branches import Upstream
 from schemas.host.orders import JobId, Perform, Prepare
+from tests.rig.flows import agent, body, launch, produces
 from tests.rig.repository import Repository
 
 NAMES = ["café.txt", "-dash", "tab\there", 'quo"te', "new\nline"]
@@ -107,7 +108,8 @@ def test_a_token_in_the_repositorys_url_is_used_and_never_shown(product):
         Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://ann:tok-in-url@127.0.0.1:{server.server_port}/.git"
         project = product.post("/projects", name="over http", repository=url)
-        run = product.launch("write('a'); say(open('.git/config').read())", project["id"])
+        code = "write('a'); say(open('.git/config').read()); say('tok-i'); say('n-url')"
+        run = product.launch(code, project["id"])
         run.request("review")
         server.shutdown()
     assert set(heard) == {b"ann:tok-in-url"}
@@ -143,7 +145,9 @@ def test_copied_files_arrive_and_enter_no_commit(product):
 
 
 def test_the_secrets_of_copied_files_are_masked_and_cannot_land(product):
-    repository = product.repository({".gitignore": ".env*\nlocal\n"})
+    repository = product.repository(
+        {".gitignore": ".env*\nlocal\n", "a.js": "id='Public0123456789a'"}
+    )
     account = {"token": "one-1111", "more": {"token": "two-2222"}, "auth_url": "https://a.test/1"}
     account["private_key"] = "-----BEGIN PRIVATE KEY-----\nkey3333\n-----END PRIVATE KEY-----"
     repository.write({"local/a.json": json.dumps(account), "local/b.cfg": "Password = four-4444"})
@@ -153,6 +157,11 @@ def test_the_secrets_of_copied_files_are_masked_and_cannot_land(product):
         "DATABASE_URL=postgres://app:pw-98765@db/app",
         "COOKIE_KEY=session",
         "MODE=level-12",
+        "STRIPE_SK=sk_live_Random5555xyz",
+        "HOOK=https://a.test/Random6666abcdefg",
+        "NEXTAUTH_URL=http://localhost:3000",
+        "TOKEN_TTL=3600000",
+        "CLIENT_KEY=Public0123456789a",
     ]
     repository.write({".env.local": "\r\n".join(lines)})
     show = "cat .env.local local/*"
@@ -160,7 +169,8 @@ def test_the_secrets_of_copied_files_are_masked_and_cannot_land(product):
     run = product.launch(f"say(text := os.popen({show!r}).read()); write('a', text)", project)
     assert run.approve().do("promote").json()["code"] == "secret_in_commit"
     for text in (run.said, "".join(run.transcript("output"))):
-        assert not re.search("1111|2222|3333|4444", text) and "https://a.test/1" in text
+        assert not re.search("1111|2222|3333|4444|5555|6666", text) and "https://a.test/1" in text
+        assert all(each in text for each in ("localhost:3000", "=3600000", "=Public0123456789a"))
         assert "Api_Key='[secret Api_Key of .env.local]'" in text
         assert "app:[secret DATABASE_URL of .env.local]@db" in text
         assert "COOKIE_KEY=session" in text and "MODE=level-12" in text
@@ -242,6 +252,16 @@ def test_an_ignored_file_lands_only_if_it_was_staged_by_force(product):
     code = "write('lib/x'); write('lib/y'); write('a.log'); os.system('git add -f lib/x')"
     product.launch(code, product.project(repository)).approve().promote()
     assert repository.files() == {"README.md", ".gitignore", "lib/x"}
+
+
+def test_a_large_file_does_not_crowd_the_code_out_of_a_diff_for_an_agent(product):
+    code = "write('a.lock', 'dependency\\n' * 30_000); write('src/app.py', 'the change')"
+    run = launch(product, agent("work", code, output=produces("change", "diff"))).reaches(
+        "review", "needs_input"
+    )
+    diff = body(run, "change")
+    assert diff.index("+the change") < diff.index("+dependency") and len(diff) < 200_000
+    assert diff.endswith("in the worktree:]\ndiff --git a/a.lock b/a.lock\n")
 
 
 def test_what_the_set_up_writes_is_not_taken_for_the_agents_work(product):

@@ -52,6 +52,10 @@ def test_rules_come_from_cards_serve_later_runs_and_deny_wins(product):
     second = product.launch(asking(*commands), project)
     assert heard(second) == "allow deny" and "rule of the project" in second.said
     assert second.calls()[1] == (commands[1], "denied", "project rule: deny git push")
+    assert second.transcript("decision") == [
+        f"Denied by project rule: deny git push: {commands[1]}"
+    ]
+    assert first.transcript("decision")[-1] == "Denied by owner: git -C . push origin"
     assert heard(product.launch(asking("git push"), project, mode="hands-off")) == "deny"
     explained = product.cli("policy", "explain", "git push", "-p", project, "--json")
     assert {each["effect"] for each in explained["verdicts"].values()} == {"deny"}

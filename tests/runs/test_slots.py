@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from tests.rig.flows import agent, launch
 from tests.rig.product import eventually
@@ -8,13 +9,19 @@ def statuses(runs):
     return sorted(run["status"] for run in runs)
 
 
-def test_ten_launches_at_once_under_a_cap_of_three_run_three(own_product):
+def test_ten_launches_and_resumes_at_once_under_a_cap_of_three_run_three(own_product):
     product = own_product(max_concurrent_runs=3)
     repository = product.repository()
     project = product.project(repository)
     tip = repository.commit({"later": "x"})
+    launch_one = partial(product.launch, "ask('go'); write('a')", project)
+    runs, starts = [], [lambda: runs.append(launch_one())] * 7
+    for _ in range(3):
+        runs.append(run := launch_one())
+        assert run.request() and run.do("interrupt").is_success
+        starts.insert(len(runs), partial(run.request("interrupt").answer, "resume"))
     with ThreadPoolExecutor(10) as pool:
-        runs = list(pool.map(lambda _: product.launch("ask('go'); write('a')", project), range(10)))
+        list(pool.map(lambda start: start(), starts))
     eventually(lambda: statuses(runs) == ["needs_input"] * 3 + ["pending"] * 7)
     for _ in runs:  # A Run at its review holds no slot, so all get their turn.
         asking = eventually(lambda: [r for run in runs for r in run.open_requests("permission")])

@@ -48,13 +48,14 @@ def test_an_invitation_ends_after_seven_days(product):
 
 
 def test_only_the_newest_link_works_and_it_resets_the_password(product):
-    name = teammate(product).name
+    person = teammate(product)
+    name = person.name
     before = signed_in(product, name)
     older, newer = (product.post(f"/people/{name}/invitation")["url"] for _ in range(2))
     assert before.name == name
     assert Visitor(product.url).accept(older, OTHER).status_code == 410
     assert Visitor(product.url).accept(newer, OTHER).is_success
-    assert not before.name
+    assert not before.name and person.http.get("/me").status_code == 401
     assert refusal(before.sign_in(name)) == (403, "wrong_password")
     assert before.sign_in(name, OTHER).is_success
 
@@ -161,6 +162,17 @@ def test_nothing_that_stems_from_a_token_outlasts_it(product):
     assert refusal(brief.http.post(f"/people/{browser.name}/invitation")) == (403, "token_expires")
     owners = holding(product, product.post("/tokens", name="brief")["token"])
     assert refusal(owners.http.put("/password", json={"new": OTHER})) == (403, "token_expires")
+
+
+def test_revoking_a_token_ends_all_that_stems_from_it(product):
+    person, browser = teammate(product), Visitor(product.url)
+    leaked = person.post("/tokens", name="leaked")
+    browser.open(holding(product, leaked["token"]).post("/signin-links")["url"])
+    grandchild = browser.post("/api/v1/tokens", json={"name": "grandchild"}).json()
+    assert person.http.delete(f"/tokens/{leaked['id']}").is_success
+    assert holding(product, grandchild["token"]).http.get("/me").status_code == 401
+    assert not browser.name
+    assert [each["name"] for each in person.get("/tokens")["items"]] == ["laptop"]
 
 
 def test_an_expired_token_is_neither_taken_nor_listed(product):

@@ -74,9 +74,9 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     request = tx.get(REQUEST, errand.request)
     assert request.answer and request.sent
     tx.append(REQUEST, errand.request, [DeliveryAttempted(number=request.attempts + 1)])
-    body = Deliver(
-        job=job, request=errand.request, option=request.sent.id, text=request.answer.text
-    )
+    answer = request.answer
+    by = "" if answer.rule and request.sent.allows else answer.rule or answer.by.shown
+    body = Deliver(job=job, request=errand.request, option=request.sent.id, text=answer.text, by=by)
     if request.question.kind != "permission":
         name = request.question.secret
         secret = (

@@ -114,6 +114,9 @@ class Conversation:
         if not self.outcome:
             self._tools.deliver(answer)
         ask = self._permissions.deliver(answer)
+        if ask and ask.chosen and ask.kind == "permission" and answer.by:
+            verb = "Allowed" if ask.chosen.allows else "Denied"
+            self.transcript.add("decision", f"{verb} by {answer.by}: {shorten(ask.title, 200)}")
         if ask and ask.chosen and ask.chosen.kind.startswith("reject"):
             self._denials.append(ask)
             self._went_on = False

@@ -1,6 +1,9 @@
 """The difference between two trees in the mirror: for people, for prompts and for gates."""
 
+import re
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import assert_never
 
@@ -12,7 +15,7 @@ from runtime.host.git.running import git_bytes, shown
 from schemas.host.diff import Diff, DiffQuery, Follow, Read
 from schemas.host.orders import Compare
 
-TEXT_BYTES_MAX = 190_000
+TEXT_BYTES_MAX, NAMES_BYTES_MAX = 185_000, 5000
 
 
 def changes(mirror: Path, query: DiffQuery) -> Value:
@@ -34,8 +37,20 @@ def describe(mirror: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
     log = b""
     if snapshot.head != base:
         log = git_bytes(mirror, "log", "-200", "--format=%H %s", f"{base}..{snapshot.head}")
-    cut = "\n[The diff is cut here. The rest is in the worktree.]\n" * (len(diff) > TEXT_BYTES_MAX)
-    return shown(diff[:TEXT_BYTES_MAX]) + cut, shown(log[:TEXT_BYTES_MAX])
+    return _fitted(diff), shown(log[:TEXT_BYTES_MAX])
+
+
+def _fitted(diff: bytes) -> str:
+    """If it must be cut, small files go first, so that a lock file does not crowd out the code."""
+    if len(diff) <= TEXT_BYTES_MAX:
+        return shown(diff)
+    files = sorted(re.split(rb"(?m)^(?=diff --git )", diff), key=len)
+    whole = bisect_right(list(accumulate(map(len, files))), TEXT_BYTES_MAX)
+    rest = b"".join(each[:500].partition(b"\n")[0] + b"\n" for each in files[whole:])
+    cut = "\n[The diff is cut here. The rest is in the worktree:]\n"
+    return (
+        shown(b"".join(files[: whole + 1])[:TEXT_BYTES_MAX]) + cut + shown(rest[:NAMES_BYTES_MAX])
+    )
 
 
 def faults(mirror: Path, order: Compare) -> list[str]:
