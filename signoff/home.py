@@ -10,6 +10,7 @@ from secrets import token_hex
 from platformdirs import user_data_path
 
 from domain.refusals import Refusal
+from runtime.drafts import whole_file
 
 
 @dataclass
@@ -76,12 +77,8 @@ class Home:
         return key
 
     def write_key(self, name: str, text: str) -> None:
-        draft = self.path / "keys" / f"{name}.new"
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        with whole_file(self.path / "keys" / name) as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(draft.with_name(name))
 
     def addresses(self) -> Addresses:
         return Addresses(**json.loads(self.read_key("addresses.json") or "{}"))

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from commands.run.jobs.restoring import Unfinished
 from domain.installation import InstallationRestored
 from domain.refusals import Invalid
 from domain.values import Value
+from runtime.drafts import whole_file
 
 MANIFEST, FORMAT = "signoff-backup.json", 1
 UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError)
@@ -86,17 +86,8 @@ def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Writer]:
-    """It appears whole or not at all. If we are killed, a hidden draft stays beside it."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name:.100}.")
-    try:
-        with open(descriptor, "wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
-                yield Writer(zip)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with whole_file(path, "wb") as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zip:
+        yield Writer(zip)
 
 
 @contextmanager

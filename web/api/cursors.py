@@ -5,5 +5,4 @@ from typing import Annotated
 from fastapi import Query
 
 Cursor = Annotated[int | None, Query(ge=0, lt=2**63, description="The last page's `next`")]
-Offset = Annotated[int, Query(ge=0, lt=2**31)]
 Place = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}-[0-9]{1,9}$")]

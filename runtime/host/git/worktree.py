@@ -18,6 +18,7 @@ from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Snapshot
 from domain.values import Value
+from runtime.drafts import whole_file
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
@@ -95,12 +96,8 @@ class Worktree:
         return Notes.model_validate_json(file.read_bytes()) if file.exists() else None
 
     def note(self, notes: Notes) -> None:
-        draft = self.folder / "notes.json.new"
-        with draft.open("w") as file:
+        with whole_file(self.folder / "notes.json") as file:
             file.write(notes.model_dump_json())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.folder / "notes.json")
 
     def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
         """No agent has been here yet, so git may run outside the sandbox."""
