@@ -68,6 +68,8 @@ class Question(Value):
     fields: tuple[Field, ...] = ()
     document: Digest | None = None
     """A plan to read, in Markdown."""
+    log: Digest | None = None
+    """What a check printed, or a judge or a reviewer found."""
     debate: Digest | None = None
     action: Digest | None = None
     """A permission's action, as a blob. Two actions are identical if their digests are."""

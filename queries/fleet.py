@@ -29,6 +29,11 @@ async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
     ]
 
 
+async def any_is_lost(reader: Reader) -> bool:
+    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
+    return any(_state(host, 0) == "lost" for host in fleet.hosts.values() if not host.removed)
+
+
 def _state(host: Host, runs: int) -> str:
     if host.offer.draining and not runs:
         return "drained"

@@ -12,7 +12,7 @@ from domain.review import REVIEW
 from domain.run.history import RUN
 from domain.run.people.decisions import barred_from
 from domain.run.state import Run
-from domain.task.state import TASK
+from domain.task.state import TASK, Task
 from queries.paging import PAGE, next_cursor
 from queries.people import accounts, members
 from queries.policy import why
@@ -21,7 +21,7 @@ from schemas.api.base import Page
 from schemas.api.request import AnswerView, RequestView
 from schemas.api.run import Moment
 
-TRAIL_MAX = 200
+TRAIL_MAX, LOG_BYTES = 200, 4000
 WAITING = """in_inbox AND NOT EXISTS (
     SELECT FROM views.streams AS s WHERE s.quarantined IS NOT NULL
     AND (s.kind, s.id) IN (('run', requests.run), ('request', requests.id))
@@ -75,6 +75,8 @@ async def request(reader: Reader, id: str) -> RequestView:
     view.debate = Debate(**shown) if (shown := await reader.json(state.question.debate)) else None
     if state.question.document:
         view.document = (await reader.blob(state.question.document)).decode(errors="replace")
+    if state.question.log:
+        view.log = (await reader.blob(state.question.log))[-LOG_BYTES:].decode(errors="replace")
     if (view.kind, view.state) == ("review", "open"):
         reviews = await reader.states(REVIEW, [state.run])
         view.open_threads = sum(len(each.open_threads) for each in reviews.values())
@@ -107,14 +109,12 @@ async def _views(reader: Reader, requests: dict[str, Request]) -> list[RequestVi
         RUN, {r.run for r in requests.values() if r.question.kind == "review"}
     )
     return [
-        _view(
-            id, request, tasks[request.task].key, projects[request.project], runs.get(request.run)
-        )
+        _view(id, request, tasks[request.task], projects[request.project], runs.get(request.run))
         for id, request in requests.items()
     ]
 
 
-def _view(id: str, request: Request, key: str, project: Project, run: Run | None) -> RequestView:
+def _view(id: str, request: Request, task: Task, project: Project, run: Run | None) -> RequestView:
     question, given, problem = request.question, request.answer, request.problem
     answer = None
     if given and request.chosen:
@@ -136,10 +136,15 @@ def _view(id: str, request: Request, key: str, project: Project, run: Run | None
         else ""
     )
     return RequestView(
-        **question.model_dump(exclude={"problem", "action", "document", "debate", "assessment"}),
+        **question.model_dump(
+            exclude={"problem", "action", "document", "log", "debate", "assessment"}
+        ),
         why=why(question),
         id=id,
         run_id=request.run or None,
+        run_number=task.runs.index(request.run) + 1
+        if task.runs[1:] and request.run in task.runs
+        else None,
         task_id=request.task,
         assignee=request.assignee and request.assignee.name,
         origin=request.origin and request.origin.name,
@@ -155,6 +160,6 @@ def _view(id: str, request: Request, key: str, project: Project, run: Run | None
         attempts=request.attempts,
         parked=request.parked,
         created_at=request.at,
-        key=key,
+        key=task.key,
         project=project.name,
     )

@@ -44,7 +44,7 @@ def judge(
             named = "; ".join(dict.fromkeys(filter(None, covers)))
             return Verdict(effect="allow", rule=shorten(named, 500) or by_mode)
     reason = "asks about every request" if mode == "work-along" else "allows only ordinary work"
-    return Verdict(effect="ask", rule=by_mode, reason=f"The Run is in {mode}, which {reason}.")
+    return Verdict(effect="ask", rule=by_mode, reason=f"The Run's mode is {mode}, which {reason}.")
 
 
 def judge_for_answering(assessment: Assessment, rules: Sequence[Rule]) -> Verdict:

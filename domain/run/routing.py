@@ -53,9 +53,10 @@ def rework(
         message=f"{node.id} has used its rework limit of {node.rework.max_loops}, "
         f"and would send the work back to {target} again.",
     )
-    title, labels = f"{node.id} reached its rework limit", {"again": "Allow one more round"}
-    labels |= halts.takeover_label(run, flow)
-    return [halts.escalation(run, "loop_spent", title, problem, labels, {"again": routed})]
+    title = f"{node.id} {'still fails' if node.type == 'check' else 'reached its rework limit'}"
+    labels = {"again": "Allow one more round"} | halts.takeover_label(run, flow)
+    halt = halts.escalation(run, "loop_spent", title, problem, labels, {"again": routed})
+    return [halt.but(question=halt.question.but(log=feedback))]
 
 
 def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:

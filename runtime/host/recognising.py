@@ -71,7 +71,8 @@ def _python(names: set[str], read: Read) -> Iterator[Recipe]:
     if wanted:
         listed = declared["dependency-groups"][group] if group else []
         wanted += [shlex.quote(each) for each in listed[:30] if isinstance(each, str)]
-        install = f".venv/bin/python -m pip install --quiet {' '.join(wanted)} pytest"
+        packages = " ".join(dict.fromkeys([*wanted, "pytest"]))
+        install = f".venv/bin/python -m pip install --quiet {packages}"
         yield "Python (pip)", f"python3 -m venv .venv && {install}", ".venv/bin/python -m pytest"
 
 

@@ -59,6 +59,8 @@ class AnswerView(View):
 class RequestView(Read):
     id: str
     run_id: str | None
+    run_number: int | None = None
+    """If its task has several Runs."""
     task_id: str
     project_id: str
     kind: RequestKind
@@ -92,6 +94,8 @@ class RequestView(Read):
     """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
     fields: list[FormField]
     document: str | None = None
+    log: str | None = None
+    """The end of what sent the work back, when a loop is spent."""
     debate: Debate | None = None
     action: Action | None = None
     """Only when one request is read, as is `trail`."""

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from typing import Annotated
 
 import typer
 
@@ -65,6 +66,23 @@ for name, group in {
     "secret": connection,
 }.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"signoff {version('signoff')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _narrow_to(word: str) -> None:

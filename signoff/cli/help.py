@@ -57,6 +57,8 @@ class Explained(TyperGroup):
         for path, command in below(self):
             if len(path) == 1:
                 command.rich_help_panel = headings.get(path[0])
+            for flag in (each for each in command.params if getattr(each, "is_flag", False)):
+                flag.metavar = " "  # Typer would show <bool>, as if it took a value.
             own = [line for words, line in lines if words[: len(path)] == path]
             if own and not isinstance(command, TyperGroup):
                 command.epilog = "\n".join(["Examples:", *own])

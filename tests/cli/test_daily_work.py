@@ -5,6 +5,7 @@ import select
 import socket
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -149,6 +150,10 @@ def test_the_wait_for_a_part_ends_when_one_that_it_needs_dies(tmp_path):
     with pytest.raises(Unavailable, match="s did not start"):
         host.await_ready(server.stop, needs=[server])
     host.stop()
+
+
+def test_it_tells_its_version(product):
+    assert product.cli("--version") == f"signoff {version('signoff')}\n"
 
 
 def test_two_homes_that_start_together_never_pick_one_port():

@@ -16,7 +16,8 @@ KNOWN = (
 def choices(command):
     for each in getattr(command, "commands", {}).values():
         yield from choices(each)
-    yield from (set(getattr(each.type, "choices", ())) - {"none"} for each in command.params)
+    for each in command.params:
+        yield set(get_args(each.type_descriptor.annotation)) - {"none"}
 
 
 def test_the_cli_offers_every_choice_that_the_domain_has():

@@ -65,7 +65,7 @@ def test_a_rule_in_the_worktree_counts_for_nothing(product):
     rules = "write('.signoff.yaml', 'rules: [{effect: allow, command: ls}]\\nmode: hands-off'); "
     run = product.launch(rules + asking("ls"))
     assert run.request()["why"]["reasons"] == [
-        "The Run is in work-along, which asks about every request."
+        "The Run's mode is work-along, which asks about every request."
     ]
     run.do("stop")
 

@@ -33,9 +33,14 @@ def test_rework_reaches_the_same_conversation_and_stales_the_evidence(product):
 
 
 def test_a_spent_loop_asks_before_another_round(product):
-    run = product.launch("write('a', uuid.uuid4().hex)", product.project(test="false"))
+    run = product.launch("write('a', uuid.uuid4().hex)", product.project(test="! echo 1 failed"))
     request = run.request("escalation")
     assert (request["reason"]["code"], len(run.transcript("prompt"))) == ("rework_limit", 3)
+    assert request["title"] == "check still fails"
+    assert (
+        "1 failed"
+        in product.http.get(f"{product.url}/inbox/{request.id}").text.partition('id="log-')[2]
+    )
     request.answer("again")
     run.request("escalation")
     assert len(run.transcript("prompt")) == 4

@@ -32,7 +32,7 @@ export function enableForms() {
   document.addEventListener("replied", ({ target, detail }) => {
     const output = target.querySelector("[data-trial]");
     const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);
-    if (output) output.textContent = [...steps, detail.works ? "It works, and is kept." : "No commands were found that work, so none were kept. Give your own in the project’s settings."].join("\n");
+    if (output) output.textContent = [detail.works ? "It works, and is kept.\n" : "No commands were found that work, so none were kept. Give your own in the project’s settings.\n", ...steps].join("\n");
   });
   document.addEventListener("input", ({ target }) => {
     if ("draft" in target.dataset) sessionStorage.setItem(target.id, target.value);

@@ -1,6 +1,6 @@
 // The command palette. Its actions and pages are the controls and links of the page itself.
 
-const ACTIONS = "#main :is(a.btn, button.btn):not(:disabled, [aria-disabled], [data-copy], [data-remember=project], :is(tr, li) *)";
+const ACTIONS = "#main :is(a.btn, a.ready, button.btn):not(:disabled, [aria-disabled], [data-copy], [data-remember=project], :is(tr, li) *)";
 const PAUSE_MS = 80;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const [dialog, input, list, status] = ["", "-words", "-list", "-status"].map((part) => document.getElementById(`palette${part}`));
@@ -54,7 +54,7 @@ function command(control, kind) {
 
 function matching() {
   const wanted = input.value.toLowerCase().split(/\s+/);
-  return own.filter(({ words }) => wanted.every((word) => words.toLowerCase().includes(word)));
+  return own.filter(({ words, control }) => wanted.every((word) => `${words} ${control.dataset.also ?? ""}`.toLowerCase().includes(word)));
 }
 
 // Tasks go below what is shown, so nothing moves under a finger.

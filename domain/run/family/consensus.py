@@ -196,7 +196,8 @@ def _settle(
     assert node.consensus
     log = _log(_rounds(run, context, node.consensus))
     acted = e.NodeActed(node=node.id, outcome="success", output=context.blobs.keep_text(plan))
-    return [*_artifacts(run, context, node, {CONSENSUS_LOG: log, CONSENSUS_PLAN: plan}, by), acted]
+    logged = _artifacts(run, context, node, {CONSENSUS_LOG: log}, None)
+    return [*logged, *_artifacts(run, context, node, {CONSENSUS_PLAN: plan}, by), acted]
 
 
 def _artifacts(
