@@ -52,6 +52,10 @@ def test_rules_come_from_cards_serve_later_runs_and_deny_wins(product):
     second = product.launch(asking(*commands), project)
     assert heard(second) == "allow deny" and "rule of the project" in second.said
     assert second.calls()[1] == (commands[1], "denied", "project rule: deny git push")
+    assert second.transcript("decision") == [
+        f"Denied by project rule: deny git push: {commands[1]}"
+    ]
+    assert first.transcript("decision")[-1] == "Denied by owner: git -C . push origin"
     assert heard(product.launch(asking("git push"), project, mode="hands-off")) == "deny"
     explained = product.cli("policy", "explain", "git push", "-p", project, "--json")
     assert {each["effect"] for each in explained["verdicts"].values()} == {"deny"}
@@ -61,7 +65,7 @@ def test_a_rule_in_the_worktree_counts_for_nothing(product):
     rules = "write('.signoff.yaml', 'rules: [{effect: allow, command: ls}]\\nmode: hands-off'); "
     run = product.launch(rules + asking("ls"))
     assert run.request()["why"]["reasons"] == [
-        "The Run is in work-along, which asks about every request."
+        "The Run's mode is work-along, which asks about every request."
     ]
     run.do("stop")
 
