@@ -1,5 +1,6 @@
 """Runners."""
 
+import re
 import shlex
 from typing import Annotated, Self
 
@@ -8,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from domain.runner import RunnerConfig
 from domain.values import Problem
 from schemas.api.base import Body, View
+from schemas.mask import secret_in
 
 CONFIG_KIB_MAX = 8
 """The event that launches a Run holds the settings of each runner that it uses."""
@@ -43,6 +45,16 @@ class RunnerChoices(RunnerConfig):
     def _fits(self) -> Self:
         if len(self.model_dump_json().encode()) > CONFIG_KIB_MAX * 1024:
             raise ValueError(TOO_LARGE)
+        return self
+
+    @model_validator(mode="after")
+    def _holds_no_secret(self) -> Self:
+        for name, value in self.env.items():
+            if secret_in(name, re.sub(r"^\{\w+\}", "/", value)):  # `{shared}/key` is a path.
+                raise ValueError(
+                    f"{name} looks like a secret, and `env` is kept in the clear for ever. "
+                    f"Give it as `--secret {name}`, or in the API's `secrets`"
+                )
         return self
 
     def whole(self) -> RunnerConfig:

@@ -40,9 +40,15 @@ def test_every_number_in_the_settings_has_an_upper_bound(tmp_path):
         ({"command": "a" * 1_000_000}, {}, "8 KiB"),
         ({"env": {"A": "a" * 9000}}, {}, "8 KiB"),
         ({}, {"a b=": "0123456789"}, "pattern"),
+        ({"env": {"MY_API_KEY": "sk-0123456789"}}, {}, "--secret MY_API_KEY"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_an_unreasonable_runner_is_refused(config, secrets, cause):
     with pytest.raises(ValidationError, match=cause):
         NewRunner(config={"name": "a", "command": "a"} | config, secrets=secrets)
+
+
+def test_a_runners_ordinary_settings_are_not_taken_for_secrets():
+    env = {"MAX_TOKENS": "128000", "AUTH_MODE": "browser", "KEY_FILE": "{shared}/key.json"}
+    assert NewRunner(config={"preset": "codex", "env": env}).config.whole().env == env
