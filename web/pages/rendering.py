@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from queries import project, request, run
+from queries import fleet, project, request, run
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
@@ -34,6 +34,7 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
         "may_work": rights.has("member", context["project"].id if "project" in context else None),
         "waiting": await request.open_counts(reader, call.rights),
         "live_runs": await run.live_runs(reader, call.rights),
+        "lost_hosts": await fleet.any_is_lost(reader),
     }
     return render(template, 200, **shell, **context)
 
