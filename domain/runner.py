@@ -5,7 +5,11 @@ from typing import assert_never
 
 from pydantic import Field, JsonValue
 
+from domain.budget import Budget
+from domain.refusals import Invalid
 from domain.values import Event, Problem, Stream, Value
+
+REPORT_NO_COST = ("codex", "gemini")
 
 
 class RunnerConfig(Value):
@@ -32,6 +36,14 @@ class RunnerConfig(Value):
 
 NO_RUNNER = RunnerConfig(name="none", command=("false",))
 """What a Run has when its Flow calls no agent and no runner is there to take."""
+
+
+def require_measured(runner: RunnerConfig, *budgets: Budget) -> None:
+    """A budget that nothing can trip would only seem to protect."""
+    limits = {measure for budget in budgets for measure, limit in budget if limit}
+    if runner.preset in REPORT_NO_COST and limits == {"cost_usd"}:
+        advice = "so a budget in dollars cannot stop it. Add a limit of `tokens` or `minutes`."
+        raise Invalid("cost_unknown", f"{runner.name} reports no cost, {advice}")
 
 
 class RunnerConfigured(Event):

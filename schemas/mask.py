@@ -10,8 +10,9 @@ from domain.connection import PLAIN_WORD, SECRET_LENGTH_MIN
 STAND_IN = "[secret "
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,500}@")
 URL_PASSWORD = re.compile(r"://[^/:@\s]{0,500}:([^/@\s]{1,500})@")
-SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH|DSN", re.IGNORECASE)
-PLACE_OR_NUMBER = re.compile(r"[\w+]{1,20}://|[~.]{0,2}/[\w./-]*$|\d+[a-z]?$")
+SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH(ORIZATION)?$|DSN")
+PATH = re.compile(r"[~.]{1,2}/|/[a-z]*/")
+URL_OR_NUMBER = re.compile(r"[\w+]{1,20}://|\d+[a-z]?$")
 RANDOM = re.compile(r"(?<!\w)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])\w{16}|[0-9a-f]{32}")
 SURROGATES = re.compile("[\ud800-\udfff]")
 
@@ -55,11 +56,10 @@ class Mask:
 
 def secret_in(name: str, value: str) -> str | None:
     """The part of a setting's value that seems to be a secret, by its name or by its looks."""
+    is_named = SECRET_NAME.search(name) and not URL_OR_NUMBER.match(value)
     if in_url := URL_PASSWORD.search(value):
         value = in_url[1]
-    elif not (
-        RANDOM.search(value) or (SECRET_NAME.search(name) and not PLACE_OR_NUMBER.match(value))
-    ):
+    elif PATH.match(value) or not (is_named or RANDOM.search(value)):
         return None
     return None if len(value) < SECRET_LENGTH_MIN or PLAIN_WORD.fullmatch(value) else value
 

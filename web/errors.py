@@ -28,6 +28,9 @@ STATUSES = {
 }
 
 
+TITLES = {403: "Not for your role", 404: "Nothing is here", 422: "That address cannot be read"}
+
+
 def problem(status: int, code: str, detail: str, **facts: object) -> JSONResponse:
     body = {"title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
@@ -78,4 +81,7 @@ def _respond(request: Request, status: int, code: str, detail: str, **facts: obj
         return signin_page(Visitor(request), status)
     if request.url.path.startswith("/signin"):
         return signin_page(Visitor(request), status, {"code": code, "message": detail})
-    return render("error.html", status, code=code, detail=detail, title=HTTPStatus(status).phrase)
+    title = TITLES.get(status, HTTPStatus(status).phrase)
+    if status == 422 or detail == HTTPStatus.NOT_FOUND.phrase:
+        detail = "Check the address. If a link led here, it may be cut short or out of date."
+    return render("error.html", status, code=code, detail=detail, title=title)

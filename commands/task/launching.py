@@ -14,7 +14,7 @@ from domain.request import REQUEST
 from domain.run.events import ModeCapped, Origin, RunAmended, RunEvent, RunLaunched
 from domain.run.history import RUN
 from domain.run.people import decisions
-from domain.runner import NO_RUNNER, RunnerConfig
+from domain.runner import NO_RUNNER, RunnerConfig, require_measured
 from domain.task.briefing import briefing
 from domain.task.choices import Choices
 from domain.task.events import TaskLaunched
@@ -106,6 +106,8 @@ def _pin(
     runners = {s: runner_named(tx, name) for s, name in choices.bindings.items() if s in flow.slots}
     named = choices.runner
     usual = runner_named(tx, named) if named or flow.needs_an_agent else default_runner(tx)
+    for runner in filter(None, (usual, *runners.values())):
+        require_measured(runner, choices.run_budget, choices.task_budget)
     return RunLaunched(
         id=derived_id(tx.cause.id, "run"),
         project=task.project,

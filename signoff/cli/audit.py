@@ -4,14 +4,13 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from domain.refusals import Invalid
+from runtime.drafts import whole_file
 from signoff.cli.choices import RunId
 from signoff.cli.output import Json, show
 from signoff.client import Client
@@ -40,7 +39,7 @@ def export(
     if paths[1:] or "" in named.values():
         raise Invalid("invalid", "Name at most one of --project, --task and --run, and none empty.")
     path, tail = next(iter(paths), "/audit/export"), b""
-    with _writing(output, "wb") as file:
+    with whole_file(output, "wb") as file:
         for chunk in Client.connect().stream(
             path, params={"artifacts": artifacts, "transcripts": transcripts}
         ):
@@ -92,7 +91,10 @@ def report(
     format = format or ("csv" if output and output.suffix.lower() == ".csv" else "html")
     if (output := output or file.with_suffix(f".{format}")).resolve() == file.resolve():
         raise Invalid("invalid", "The report would overwrite the export. Name another --output.")
-    with file.open("rb") as opened, _writing(output, "w", encoding="utf-8", newline="") as written:
+    with (
+        file.open("rb") as opened,
+        whole_file(output, "w", encoding="utf-8", newline="") as written,
+    ):
         story = Story(Verifier(opened, _fingerprint(key)))
         (write_csv if format == "csv" else write_html)(story, written)
     shown = {"file": str(output), "signer": story.verifier.signer, "unreadable": story.unreadable}
@@ -171,19 +173,3 @@ def _fingerprint(key: str | None) -> str | None:
             "invalid_key", "--key takes the 64 hex digits that `signoff audit key` prints."
         )
     return fingerprint
-
-
-@contextmanager
-def _writing(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
-    """The file appears whole or not at all, and only its owner can read it."""
-    from tempfile import NamedTemporaryFile
-
-    with NamedTemporaryFile(
-        mode, dir=path.parent, prefix=f"{path.name}.", delete=False, **options
-    ) as draft:
-        try:
-            yield draft
-        except BaseException:
-            os.unlink(draft.name)
-            raise
-    os.replace(draft.name, path)

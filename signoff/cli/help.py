@@ -33,7 +33,7 @@ class Explained(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not args or "--help" in args:
-            self.explain()
+            self.explain(ctx)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
@@ -48,7 +48,7 @@ class Explained(TyperGroup):
             advice = f"{fault.rstrip('.')}{'.' * (fault[-1] != '?')} See `{command} --help`."
             raise Invalid("invalid", advice) from None
 
-    def explain(self) -> None:
+    def explain(self, ctx: Any) -> None:
         headings = {name: words for words, names in HEADINGS.items() for name in names.split()}
         self.commands = {n: self.commands[n] for n in headings if n in self.commands} | {
             **self.commands
@@ -57,11 +57,13 @@ class Explained(TyperGroup):
         for path, command in below(self):
             if len(path) == 1:
                 command.rich_help_panel = headings.get(path[0])
-            for flag in (each for each in command.params if getattr(each, "is_flag", False)):
-                flag.metavar = " "  # Typer would show <bool>, as if it took a value.
             own = [line for words, line in lines if words[: len(path)] == path]
             if own and not isinstance(command, TyperGroup):
                 command.epilog = "\n".join(["Examples:", *own])
+        for command in (self, *(command for _, command in below(self))):
+            for each in command.get_params(ctx):
+                if getattr(each, "is_flag", False):
+                    each.metavar = " "  # Typer would show <bool>, as if it took a value.
         self.epilog = "To begin: `signoff demo`. For a command's examples: `signoff run --help`."
 
 

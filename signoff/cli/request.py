@@ -160,8 +160,8 @@ def describe(client: Client, request: Any) -> None:
         say("This action was allowed before, and may already have run.", colour="red")
     if request["reason"]:
         say(request["reason"]["message"])
-    if request["document"]:
-        say(request["document"])
+    for text in filter(None, (request["document"], request["log"])):
+        say(text)
     for draft in (request["debate"] or {}).get("drafts", []):
         say(
             f"{draft['participant']} ({draft['runner']}): {draft['state']} {draft['cause']}",
@@ -198,7 +198,10 @@ def describe(client: Client, request: Any) -> None:
     if request["delivery"]:
         say(f"{request['delivery']['message']}\n{request['diagnostic']}")
     for number, option in enumerate(_offered(request) if request["state"] == "open" else [], 1):
-        say(f"  {number}. {option['id']}: {option['label']} ({option['kind']})")
+        meaning = option["kind"].replace("_", " ")  # An agent's own label could mislead.
+        is_agents = request["kind"] == "permission" and "grants" not in option
+        how = option["id"] + " --remember conversation" * ("grants" in option)
+        say(f"  {number}. {how}: {option['label']}" + f" ({meaning})" * is_agents)
 
 
 def _offered(request: Any) -> list[Any]:
@@ -207,7 +210,7 @@ def _offered(request: Any) -> list[Any]:
     options = [each for each in request["options"] if each["kind"] != "allow_always" or not once]
     if once and (scopes := ", ".join((request["why"] or {}).get("grant", []))):
         label = f"Allow {scopes} for this conversation"
-        options.append(once | {"label": label, "kind": "--remember conversation", "grants": True})
+        options.append(once | {"label": label, "grants": True})
     return options
 
 

@@ -1,9 +1,8 @@
 import pytest
 
+from domain.runner import REPORT_NO_COST
 from tests.agents.model import INPUT_TOKENS, OUTPUT_TOKENS, plan
 from tests.agents.runner import allow, asks_about
-
-REPORTS_COST = ("claude", "opencode")
 
 
 def test_usage_is_recorded_once_though_the_conversation_is_restored(preset, runner, model):
@@ -14,7 +13,7 @@ def test_usage_is_recorded_once_though_the_conversation_is_restored(preset, runn
     calls = 1 if preset == "opencode" else 2  # OpenCode counts only a turn's last call.
     assert first["input_tokens"] == calls * INPUT_TOKENS
     assert first["output_tokens"] == calls * OUTPUT_TOKENS
-    assert bool(first["cost_usd"]) == (preset in REPORTS_COST)
+    assert bool(first["cost_usd"]) == (preset not in REPORT_NO_COST)
 
     review.answer("rework", text=plan("write second.txt"))
     run.wait(lambda: run.open_requests("permission"))

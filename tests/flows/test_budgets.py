@@ -1,5 +1,14 @@
+import pytest
+
+from commands.runner import add_runner
+from domain.budget import Budget
+from domain.refusals import Invalid
+from domain.runner import RunnerConfig
 from tests.rig.flows import agent, launch
 from tests.rig.product import Run, eventually
+from tests.upgrades.history import History
+from tests.upgrades.scenes.runs import WORK
+from tests.upgrades.stage import Stage
 
 SPEND = """
     def spend(amount):
@@ -42,6 +51,14 @@ def test_a_budget_that_the_agents_reports_cannot_trip_is_warned_of(product):
     run = product.launch(run_budget={"cost_usd": 1})
     run.request("review")
     assert "The Run has used an unknown amount of its $1.00" in timeline(run)
+
+
+def test_an_agent_that_reports_no_cost_needs_a_limit_that_can_stop_it():
+    stage = Stage(History())
+    stage.do(add_runner, RunnerConfig(name="codex", command=("codex",), preset="codex"), {})
+    with pytest.raises(Invalid, match="codex reports no cost"):
+        stage.launch(WORK, runner="codex", run_budget=Budget(cost_usd=1))
+    assert stage.launch(WORK, runner="codex", run_budget=Budget(cost_usd=1, minutes=5))
 
 
 def test_time_runs_out_and_an_unknown_cost_stays_unknown(product):

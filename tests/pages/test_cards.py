@@ -27,7 +27,7 @@ def test_a_permission_card_says_why_and_makes_grants_and_rules(page, product):
     run = product.launch(
         asking("npm test", "npm test -- a", "rm README.md; git push", "git log"), project
     )
-    expect(card(page, run)).to_contain_text("grant covers npm test")
+    expect(card(page, run)).to_contain_text("allows any npm test in this Run")
     assert serious_violations(page) == []
     with page.expect_navigation():
         press(page, "A")

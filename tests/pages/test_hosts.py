@@ -11,7 +11,7 @@ def test_a_host_is_capped_labelled_and_drained_from_its_page(own_product, browse
     page, project = open_page(browser, product.post("/signin-links")["url"]), product.project()
     page.goto(f"{product.url}/hosts")
     card = page.locator("#host-local")
-    card.get_by_text("What it takes").click()
+    card.get_by_text("Which Runs it takes").click()
     card.get_by_label("Jobs at once").fill("1")
     card.get_by_label("Labels").fill("gpu")
     card.get_by_role("button", name="Save").click()

@@ -25,10 +25,10 @@ def test_a_permission_larger_than_a_nats_message_is_shown_whole(product):
 
 
 def test_a_permission_too_large_to_show_is_refused_to_the_agent_with_a_notice(product):
-    run = product.launch("write('heard', str(ask('echo ' + 'y' * 2**21)))")
+    run = product.launch("write('heard', str(ask('echo ' + 'y' * 2**22)))")
     run.request("review")
     assert (run.worktree / "heard").read_text() == "None"
-    assert "over 4 MiB" in run.transcript("notice")[0]
+    assert "over 8 MiB" in run.transcript("notice")[0]
 
 
 def test_a_call_that_is_nested_too_deep_is_refused_to_the_agent_and_blocks_nobody(product):

@@ -42,7 +42,7 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
 def advice(message: str) -> Markup:
     """Messages put commands in backticks."""
     escaped = escape(visible(without_colours(message)))
-    return Markup(re.sub(r"`(signoff [^`\n]*)`", r"<code>\1</code>", escaped))
+    return Markup(re.sub(r"`(signoff [^`\n]*)`", r"<code>\1</code>", str(escaped)))
 
 
 def age(then: datetime) -> str:

@@ -12,7 +12,7 @@ from schemas.host.orders import JobId
 from schemas.host.reports import Unasked
 
 ENDED = ("completed", "failed")
-ASKED_MIB_MAX = 4
+ASKED_MIB_MAX = 8
 """A person must see the whole of what they allow, so a larger call is refused and not cut."""
 
 
