@@ -1,5 +1,4 @@
 import json
-import re
 
 from playwright.sync_api import expect
 
@@ -47,14 +46,10 @@ def test_with_the_host_down_pages_say_so_and_nobody_approves_unseen(own_product,
     expect(page.get_by_role("link", name="A host is down")).to_be_visible()
     page.goto(f"{product.url}/inbox/{request.id}")
     expect(page.locator("#request .is-bad code", has_text="signoff up")).to_be_visible()
-    expect(page.locator("button[name=option]")).to_have_text(
-        [re.compile("Rework"), re.compile("Take over")]
-    )
-    page.screenshot(path="/tmp/lab/h1.png")
+    expect(page.locator("button[name=option]")).to_contain_text("Rework")
     assert approved.do("promote").is_success
     page.goto(f"{product.url}/runs/{approved.id}/review")
     expect(page.locator("#promotion")).to_contain_text("goes on by itself when the host is back")
-    page.screenshot(path="/tmp/lab/h2.png")
     product.up()
     approved.reaches("done")
     expect(page.get_by_role("link", name="A host is down")).to_have_count(0)

@@ -1,13 +1,11 @@
 """Keeps secrets out of what leaves Signoff."""
 
-import os
-import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from tempfile import TemporaryFile
 
 from domain.refusals import Refusal
 from runtime.host.git.mirror import Mirror
-from runtime.host.git.running import ALWAYS, NO_CONFIG, GitFailed, git_bytes, shown, try_git
+from runtime.host.git.running import git_bytes, shown, try_git
 from schemas.mask import spellings
 
 LINE_LENGTH_MIN = 20
@@ -43,18 +41,10 @@ def _outgoing(mirror: Mirror, commit: str, base: str) -> Iterator[bytes]:
     listed = git_bytes(
         mirror.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}"
     )
-    command = ["git", "-C", str(mirror.path), *ALWAYS, "cat-file", "--batch"]
-    with TemporaryFile() as ids, TemporaryFile() as said:
-        ids.write(listed)
-        ids.seek(0)
-        with subprocess.Popen(
-            command, stdin=ids, stdout=subprocess.PIPE, stderr=said, env=os.environ | NO_CONFIG
-        ) as git:
-            while git.stdout and (chunk := git.stdout.read(CHUNK_BYTES)):
-                yield chunk
-        if git.returncode:
-            said.seek(0)
-            raise GitFailed(shown(said.read()))
+    with TemporaryFile(dir=mirror.path) as contents:
+        git_bytes(mirror.path, "cat-file", "--batch", stdin=listed, stdout=contents)
+        contents.seek(0)
+        yield from iter(lambda: contents.read(CHUNK_BYTES), b"")
 
 
 def _found(wanted: Collection[bytes], chunks: Iterator[bytes]) -> set[bytes]:

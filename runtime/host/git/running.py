@@ -29,6 +29,7 @@ def git_bytes(
     as_user: bool = False,
     env: Mapping[str, str] | None = None,
     stdin: IO[bytes] | bytes | None = None,
+    stdout: IO[bytes] | None = None,
 ) -> bytes:
     """`as_user` keeps the user's own git settings, for their credentials and their checkout.
 
@@ -38,8 +39,14 @@ def git_bytes(
         with tempfile.TemporaryFile() as file:
             file.write(stdin)
             file.seek(0)
-            return git_bytes(folder, *arguments, as_user=as_user, env=env, stdin=file)
-    options: dict[str, Any] = {"istream": stdin, "kill_after_timeout": TIMEOUT_SECONDS}
+            return git_bytes(
+                folder, *arguments, as_user=as_user, env=env, stdin=file, stdout=stdout
+            )
+    options: dict[str, Any] = {
+        "istream": stdin,
+        "output_stream": stdout,
+        "kill_after_timeout": TIMEOUT_SECONDS,
+    }
     status, output, said = Git().execute(
         ["git", "-C", str(folder), *ALWAYS, *arguments],
         env=NO_PROMPTS | ({} if as_user else NO_CONFIG) | dict(env or {}),
