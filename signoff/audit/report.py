@@ -36,13 +36,14 @@ def write_csv(story: Story, file: IO[str]) -> None:
         run, task = story.state(f"run/{entry.run}"), story.state(f"task/{entry.task}")
         about = run.launch if run else task
         project = story.state(f"project/{about.project if about else entry.task}")
+        edits = (("Edit", each.model_dump_json()) for each in entry.edits)
         row = (
             entry.at.isoformat(),
             run.launch.project_name if run else project.name if project else "",
             *((about.key, about.title) if about else ("", "")),
             *(entry.run, entry.request, entry.kind),
             *(entry.by.name, entry.by.token, entry.by.via, entry.rule, entry.text),
-            " | ".join(f"{name}: {text}" for name, text in entry.details.items()),
+            " | ".join(f"{name}: {text}" for name, text in (*entry.details.items(), *edits)),
             *(entry.tree, "" if entry.cost is None else f"{entry.cost:.4f}", str(entry.line)),
         )
         table.writerow(map(_cell, row))

@@ -1,26 +1,28 @@
 """Replays a verified export through the domain, into one entry for each fact that people read."""
 
+import json
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from sqlite3 import Connection, connect
 from typing import Any
 
-from domain.action import Action
+from domain.action import Action, FileEdit
 from domain.project import Project, RuleAdded, RuleRemoved
-from domain.request import AnswerSaved, Request, RequestOpened
+from domain.request import AnswerSaved, Question, Request, RequestOpened
 from domain.run import events as e
 from domain.run.state import Run
 from domain.streams import STREAMS
 from domain.study.state import Study
-from domain.task.state import Task
 from domain.values import Actor, Digest
 from projections import discussion, study, timeline
 from projections.change import Change
 from schemas.audit.export import BLOB, TRANSCRIPT
 from schemas.envelope import Head, Unreadable, fold
+from signoff.audit.authors import author
 from signoff.audit.verifying import Verifier
 
 
@@ -36,6 +38,7 @@ class Entry:
     rule: str
     text: str
     details: dict[str, str]
+    edits: tuple[FileEdit, ...]
     tree: str
     cost: float | None
     """The Run's, so far."""
@@ -75,15 +78,15 @@ class Story:
 
     def _entries(self, change: Change, blobs: Connection) -> Iterator[Entry]:
         state, event = change.after, change.event
-        line = discussion.line(change) if isinstance(state, Task) else timeline.line(change)
         task = state.opened.task if isinstance(state, Study) else change.id
-        if not (text := line[1] if line else _unlisted(change)):
+        if not (text := _words(change)):
             return
         request = state if isinstance(state, Request) else None
         run = self.state(f"run/{request.run}") if request else state
         run = run if isinstance(run, Run) else None
         answer = event.answer if isinstance(event, AnswerSaved) else None
         deciding = request.question.tree if request else getattr(event, "tree", None)
+        details = _details(change, action := _action(change, blobs), blobs)
         yield Entry(
             line=change.position,
             at=change.envelope.time,
@@ -91,27 +94,25 @@ class Story:
             run=run.id if run else "",
             request=change.id if request else "",
             kind=event.kind,
-            by=answer.by if answer else getattr(event, "by", None) or change.envelope.by,
+            by=author(change),
             rule=(getattr(answer or event, "rule", None) or "") if run else "",
             text=text,
-            details={name: said for name, said in _details(change, blobs).items() if said},
+            details={name: said for name, said in details.items() if said},
+            edits=action.edits if isinstance(action, Action) else (),
             tree=deciding or "",
             cost=run.spent.cost_usd if run else None,
         )
 
 
-def _unlisted(change: Change) -> str | None:
-    """What the pages show elsewhere than in a timeline."""
+def _words(change: Change) -> str | None:
+    """A timeline's, and what the pages show elsewhere."""
     if isinstance(change.after, Study):
         return study.words(change.after, change.event)
     match change.event:
+        case e.RunLaunched(parent=e.Parent(run=served)):
+            return f"Launched to serve {'another Run' if served else 'a study'}"
         case e.EvidenceRecorded(type="check" | "approval") as made:
-            source = (
-                f"inherited from the Run {made.inherited_from}"
-                if made.inherited_from
-                else made.source
-            )
-            return f"Evidence: the {made.type} {made.key}, {made.outcome} ({source})"
+            return _evidence(made)
         case e.EvidenceCarried(keys=keys):
             return f"{', '.join(keys)} carried over to a clean merge with the target"
         case RuleAdded(rule=rule):
@@ -121,30 +122,69 @@ def _unlisted(change: Change) -> str | None:
             return f"Removed the project rule: {rule.effect} {rule.command}"
         case e.CalledUnasked(title=title, status=status):
             return f"The agent made a call without asking ({status}): {title}"
-    return None
+    line = discussion.line(change) or timeline.line(change)
+    return line[1] if line else None
 
 
-def _details(change: Change, blobs: Connection) -> dict[str, str]:
-    def text(name: Digest | None) -> str:
-        parts = blobs.execute("SELECT body FROM parts WHERE digest = ? ORDER BY offset", [name])
-        body = b"".join(part for (part,) in parts).decode(errors="replace")
-        return body or (f"(not in this export: {name})" if name else "")
+def _evidence(made: e.EvidenceRecorded) -> str:
+    by = made.by.shown if made.by else "Signoff"
+    source = {
+        "measured": "as measured",
+        "reported": f"as reported by {by}",
+        "agent": "on an agent's word",
+        "person": f"by {by}",
+        "rule": "by a rule, with no person",
+    }[made.source]
+    passed = made.passed and made.outcome != "failure"
+    if made.type == "check":
+        fact = f"The check “{made.key}” {'passed' if passed else 'failed'}, {source}"
+    else:
+        fact = f"The tree was {'approved' if passed else 'not approved'} at “{made.key}” {source}"
+    return fact + (f". Inherited from the Run {made.inherited_from}" if made.inherited_from else "")
 
-    def action(name: Digest | None) -> dict[str, str]:
-        if not (stored := text(name)).startswith("{"):
-            return {"Action": stored}
-        found = Action.model_validate_json(stored)
-        rest = found.model_dump_json(
-            include={"kind", "input", "edits", "paths"}, exclude_defaults=True
-        )
-        title = "" if found.title == found.command else found.title
-        return {"Command": found.command or "", "Title": title, "Parameters": rest}
 
+def _text(blobs: Connection, name: Digest | None) -> str:
+    parts = blobs.execute("SELECT body FROM parts WHERE digest = ? ORDER BY offset", [name])
+    body = b"".join(part for (part,) in parts).decode(errors="replace")
+    return body or (f"(not in this export: {name})" if name else "")
+
+
+def _action(change: Change, blobs: Connection) -> Action | str:
+    """What was asked or called, or the words that stand in for it."""
+    match change.event:
+        case RequestOpened(question=Question(action=name)) | e.CalledUnasked(action=name):
+            stored = _text(blobs, name)
+            return Action.model_validate_json(stored) if stored.startswith("{") else stored
+    return ""
+
+
+def _parameters(action: Action | str) -> dict[str, str]:
+    if isinstance(action, str):
+        return {"Action": action}
+    given = action.input if isinstance(action.input, dict) else {"input": action.input}
+    return {
+        "Command": action.command or "",
+        "Title": "" if action.title == action.command else action.title,
+        "Kind": action.kind,
+        "Paths": "\n".join(action.paths),
+    } | {
+        f"“{name}”": value if value and isinstance(value, str) else _json(value)
+        for name, value in given.items()
+        if action.input is not None and not (name == "command" and value == action.command)
+    }
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _details(change: Change, action: Action | str, blobs: Connection) -> dict[str, str]:
+    text = partial(_text, blobs)
     match change.event:
         case RequestOpened(question=question):
             return (
                 {"Title": question.title}
-                | action(question.action)
+                | _parameters(action)
                 | {
                     "Why": question.problem.message if question.problem else "",
                     "Document": text(question.document),
@@ -157,7 +197,7 @@ def _details(change: Change, blobs: Connection) -> dict[str, str]:
         case AnswerSaved(answer=answer):
             return {"Words": answer.text, "Values": text(answer.values)}
         case e.CalledUnasked():
-            return action(change.event.action)
+            return _parameters(action)
         case e.RunLaunched() as launch:
             flow = f"{launch.flow_name} {launch.flow}"
             return {"Prompt": text(launch.prompt), "Flow": flow, "Mode": launch.mode}

@@ -20,10 +20,17 @@ def test_the_page_tells_the_whole_story_and_a_hostile_title_stays_text(product, 
         "became stale: review",
         landed.run["promoted_commit"],
         landed.key,
+        "passed, as measured",
+        "The tree was approved at “review” by",
     ):
         expect(page.locator("main")).to_contain_text(words)
     assert loaded == [url] and not page.locator("img, script").count()
+    expect(page.locator("[data-label=Status]")).to_have_text("Done")
     assert not serious_violations(page)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator(".what").last.bounding_box()["width"] > 300
     page.context.close()
 
 
@@ -36,6 +43,10 @@ def test_no_cell_of_the_table_is_a_formula_with_either_separator(product, landed
     assert (
         answers[0]["title"].startswith("'=HYPERLINK") and answers[2]["tree"] == landed.run["tree"]
     )
+    steps = ("request.answer_delivered", "run.attempt_started", "run.flow_finished")
+    assert {row["actor"] for row in rows if row["event"] in steps} == {"Signoff"}
+    deeds = ("run.launched", "run.promotion_requested")
+    assert {row["actor"] for row in rows if row["event"] in deeds} == {landed.member.name}
     for delimiter in ",;\t":
         cells = [cell for row in csv.reader(lines, delimiter=delimiter) for cell in row]
         assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]

@@ -1,0 +1,42 @@
+"""Whom a report names for an event.
+
+An envelope names whoever made the call, also on each step that the engine took after it.
+"""
+
+from domain import request as r
+from domain.request import Request
+from domain.run import events as e
+from domain.run.state import Run
+from domain.task import events as t
+from domain.values import SYSTEM, Actor
+from projections.change import Change
+
+DEEDS = (
+    *(r.RequestAssigned, r.RetryRequested),
+    *(e.RunAmended, e.RunAbandoned, e.RunResumed, e.RunStopped, e.PromotionRequested),
+    *(e.ModeChanged, e.BudgetRaised, e.GrantGiven, e.GrantRevoked),
+    *(e.MessageSaved, e.DialogClosed, e.QuestionAsked, e.TakenOver, e.ReturnRequested),
+)
+"""Of a Run and its requests. Their other events are the engine's."""
+
+
+def author(change: Change) -> Actor:
+    caller: Actor = getattr(change.event, "by", None) or change.envelope.by
+    is_between_people = isinstance(change.after, Request) and not change.after.run
+    match change.event:
+        case r.AnswerSaved(answer=answer):
+            return answer.by
+        case e.EvidenceRecorded(by=Actor() as by, inherited_from=None):
+            return by
+        case e.RunLaunched(parent=None) | e.Routed(why="restart"):
+            return caller
+        case e.JobEndRequested(reason="interrupt" | "stop"):
+            return caller
+        case r.RequestOpened() | r.RequestEnded() if is_between_people:
+            return caller
+        case t.TaskRunEnded() | t.IntentDropped():
+            return SYSTEM
+        case t.ScheduleRemoved(reason=reason) if reason:
+            return SYSTEM
+    is_step = isinstance(change.after, Run | Request) and not isinstance(change.event, DEEDS)
+    return SYSTEM if is_step else caller
