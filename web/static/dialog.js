@@ -1,5 +1,7 @@
-// Ctrl+Enter sends a dialog's message. Enter alone begins a new line.
+// Ctrl+Enter sends a message: in a dialog, in a thread or to the librarian. Enter alone begins a new line.
 
-document.addEventListener("keydown", ({ key, ctrlKey, metaKey, target: { form } }) => {
-  if (key === "Enter" && (ctrlKey || metaKey) && form?.id === "send-message") form.requestSubmit(form.querySelector("button"));
+const MESSAGES = ':is(.thread, form:has([aria-keyshortcuts="Control+Enter"])) textarea';
+
+document.addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
+  if (key === "Enter" && (ctrlKey || metaKey) && target.matches(MESSAGES)) target.form.querySelector("button").click();
 });

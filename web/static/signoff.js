@@ -1,4 +1,5 @@
 import { enableControls } from "./controls.js";
+import "./dialog.js";
 import { enableForms } from "./forms.js";
 import { enableKeys } from "./keys.js";
 import { goLive } from "./live.js";

@@ -73,8 +73,4 @@ export function enableThreads() {
     history.replaceState(null, "", link.hash);
     find(link.hash.slice(1));
   });
-  document.addEventListener("keydown", (event) => {
-    const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches(".thread textarea");
-    if (sends) event.target.form.querySelector("button").click();
-  });
 }
