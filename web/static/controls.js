@@ -1,5 +1,7 @@
 // What controls do besides sending a form.
 
+const PEEK_PX = 40;
+
 export function enableControls() {
   document.addEventListener("click", ({ target }) => {
     const { opens, fills, copy, unfolds } = target.closest("button")?.dataset ?? {};
@@ -25,10 +27,15 @@ export function enableControls() {
     for (const file of clipboardData.files) all.items.add(new File([file], `${Date.now()}-${file.name}`));
     input.files = all.files;
   });
-  for (const link of document.querySelectorAll(":is(.nav, .tabs) > [aria-current]")) {
-    link.parentElement.scrollLeft += link.getBoundingClientRect().right - link.parentElement.getBoundingClientRect().right;
-  }
+  const strips = new ResizeObserver((resized) => resized.forEach(({ target }) => showCurrent(target)));
+  for (const strip of document.querySelectorAll(".nav, .tabs")) strips.observe(strip);
   for (const field of document.querySelectorAll("[data-zone]")) field.defaultValue = Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
+
+// It scrolls no further than it must, which keeps the inbox's count in view where it can.
+function showCurrent(strip) {
+  const current = strip.querySelector("[aria-current]");
+  if (current) strip.scrollLeft += current.getBoundingClientRect().right + PEEK_PX - strip.getBoundingClientRect().right;
 }
 
 function open(dialog, values) {
