@@ -65,6 +65,13 @@ def finish(tx: Transaction, id: TurnId, reply: str, problem: Problem | None) -> 
         _keep(tx, id.account, conversation.with_turn(turn))
 
 
+def stop(tx: Transaction) -> None:
+    """The turn keeps its proposals. Once it has left the queue, its agent is ended."""
+    conversation = conversation_of(tx, tx.actor.id)
+    if turn := conversation.unanswered:
+        _keep(tx, tx.actor.id, conversation.with_turn(turn.but(state="stopped")))
+
+
 def decide(
     tx: Transaction, id: str, state: Literal["confirmed", "dismissed"], made: str | None = None
 ) -> None:

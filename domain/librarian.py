@@ -51,7 +51,7 @@ class Turn(Value):
     at: datetime
     text: str
     runner: str
-    state: Literal["queued", "working", "answered", "failed"] = "queued"
+    state: Literal["queued", "working", "answered", "failed", "stopped"] = "queued"
     reply: str = ""
     problem: Problem | None = None
     proposals: tuple[Proposal, ...] = ()
@@ -78,7 +78,7 @@ class Conversation(Value):
 
 def say(conversation: Conversation, turn: Turn) -> Conversation:
     if conversation.unanswered:
-        raise Refusal("librarian_busy", "The librarian is still answering. Wait for its reply.")
+        raise Refusal("librarian_busy", "The librarian is still answering. Wait, or stop it.")
     return conversation.with_turn(turn)
 
 

@@ -33,7 +33,7 @@ class Librarian:
                 seen = self.news.value
                 due = (await self.ledger.execute(librarian.queue))[: self.at_once]
                 for turn in running.keys() - due:
-                    if running.pop(turn).cancel():  # Its conversation was erased.
+                    if running.pop(turn).cancel():  # It was stopped or erased.
                         self.news.step()
                         with suppress(Refusal):
                             await self.host.ask(

@@ -21,6 +21,7 @@ def librarian(
     runner: Annotated[str | None, typer.Option(help="By default, the last one.")] = None,
     confirm: ProposalId = None,
     dismiss: ProposalId = None,
+    stop: Annotated[bool, typer.Option("--stop", help="End the turn under way.")] = False,
     erase: Annotated[bool, typer.Option("--erase", help="Erase the conversation.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -30,6 +31,8 @@ def librarian(
         show(as_json, client.post(f"/librarian/proposals/{confirm}/confirm"), "Confirmed.")
     elif dismiss:
         show(as_json, client.post(f"/librarian/proposals/{dismiss}/dismiss"), "Dismissed.")
+    elif stop:
+        show(as_json, client.post("/librarian/stop"), "Stopped.")
     elif erase:
         show(as_json, client.send("DELETE", "/librarian"), "Erased.")
     elif message:
@@ -49,14 +52,14 @@ def librarian(
 
 def _converse(client: Client, text: str, runner: str | None, as_json: bool) -> None:
     id = client.post("/librarian/messages", text=text, runner=runner)["id"]
-    progress("Saved. The librarian is working…")
+    progress("Saved. The librarian is working… `signoff librarian --stop` ends its turn.")
     while (turn := _turn(client, id))["state"] in ("queued", "working"):
         time.sleep(POLL_SECONDS)
     if problem := turn["problem"]:
         raise Refusal(problem["code"], problem["message"])
     if as_json or not is_interactive():
         return show(as_json, turn, _told(turn))
-    say(turn["reply"])
+    say("Stopped." if turn["state"] == "stopped" else turn["reply"])
     for proposal in turn["proposals"]:
         say(_proposed(proposal))
         if typer.confirm("Do exactly this, in your name?", default=False):

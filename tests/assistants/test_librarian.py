@@ -167,11 +167,13 @@ def test_turns_take_turns_outlive_the_server_and_have_a_time_limit(own_product):
     assert b"runner/" in sealed and b"Soon" not in sealed
 
 
-def test_erasing_ends_the_turn_and_its_agent(product, person, project):
+@pytest.mark.parametrize(("how", "left"), [("--stop", [("stopped", 1)]), ("--erase", [])])
+def test_stopping_or_erasing_ends_the_turn_and_its_agent(product, person, project, how, left):
     runner = add_librarian(product, mark := f"of={person.name}")
     send(person, f"{creating(project, 'Gone')}; time.sleep(600)", runner)
     eventually(lambda: last_turn(person)["proposals"])
     agents = [each for each in product.processes() if mark in each.cmdline()]
-    person.cli("librarian", "--erase")
+    person.cli("librarian", how)
     assert agents and eventually(lambda: not any(map(is_alive, agents)))
-    assert person.get("/librarian")["turns"] == []
+    turns = person.get("/librarian")["turns"]
+    assert [(each["state"], len(each["proposals"])) for each in turns] == left

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.assistants.talking import add_librarian
@@ -5,6 +7,7 @@ from tests.rig.browser import open_page, serious_violations
 from tests.rig.people import teammate
 from tests.rig.product import Request, Run, script
 
+CLEAR = "rgba(0, 0, 0, 0)"
 LIBRARIAN = """
     [project] = json.loads(tool('list_projects'))['items']
     made = history and history[0]['proposals'][0]['made']
@@ -13,6 +16,8 @@ LIBRARIAN = """
         tool('create_task', project=project['name'], title='Export every row', goal=wish,
              context=f"See {related['key']}.", acceptance=['The last row is in the file'])
         say(f"This is close to **{related['key']}**. Here is a statement. <img src=x>")
+    elif wish == 'Dawdle':
+        time.sleep(600)
     elif wish.startswith('Ask'):
         tool('ask_teammate', task=made, to=wish.split()[1], question='Keep the old column?',
              format='yes_no')
@@ -57,5 +62,13 @@ def test_a_wish_becomes_a_clarified_and_launched_task(product, browser):
     assert "Keep the old column?" in run.wait(lambda: run.transcript("prompt"))[0]
     launched = product.events(f"run/{run.id}")[0]
     assert (launched["actorname"], launched["actortoken"]) == (person.name, "librarian")
+
+    page.get_by_label("Message to the librarian").fill("Dawdle")
+    page.get_by_label("Message to the librarian").press("Control+Enter")
+    expect(page.get_by_role("timer")).to_have_text(re.compile(r"\d:\d\d"))
+    page.get_by_role("button", name="Send").hover()
+    expect(page.get_by_role("button", name="Send")).to_have_css("background-color", CLEAR)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_role("button", name="Send again")).to_be_visible()
     assert page.complaints == []
     page.context.close()

@@ -32,6 +32,13 @@ async def send_message(call: Holder, new: NewMessage) -> Created:
     return Created(id=id)
 
 
+@router.post("/librarian/stop", status_code=204)
+async def stop_turn(call: Holder) -> None:
+    """Ends the turn that has no reply yet, if there is one."""
+    await call.execute(librarian.stop)
+    call.services.conversations.step()
+
+
 @router.post("/librarian/proposals/{proposal}/confirm")
 async def confirm_proposal(call: Holder, proposal: str, request: Request) -> Proposal:
     """Carries it out as you, under the rule of its own route. Again, it does nothing."""
