@@ -31,11 +31,16 @@ async def studies(reader: Reader, task: str) -> Page[StudySummary]:
 async def study(reader: Reader, id: str) -> StudyView:
     state = await reader.state(STUDY, id)
     opened, assessors = state.opened, await reader.states(RUN, state.assessors)
+    shown = {
+        label: state.frozen.get(label) or await _as_it_is(reader, run)
+        for label, run in opened.candidates.items()
+    }
     candidates = [
         CandidateView(
             label=label,
             run=run,
-            exhibit=state.frozen.get(label) or await _as_it_is(reader, run),
+            exhibit=shown[label],
+            at_work=_duration(shown[label].usage.seconds),
             readings=[
                 await _reading(reader, assessors.get(state.assessor(label, number)))
                 if state.frozen
@@ -93,6 +98,13 @@ async def _reading(reader: Reader, run: Run | None) -> Reading:
         said = await reader.json(run.result)
         found = found.but(score=float(said["score"]), words=said["reasons"])
     return found.but(words=shorten(found.words, WORDS_MAX))
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "unknown"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest}s" if minutes else f"{seconds:.1f}s"
 
 
 def _summary(study: Study, live: set[str]) -> StudySummary:

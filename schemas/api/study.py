@@ -47,6 +47,8 @@ class CandidateView(View):
     run: str
     exhibit: Exhibit
     """As it was frozen. Until then, as it is now."""
+    at_work: str
+    """Its working time, in words."""
     readings: list[Reading]
     """One for each probe."""
 

@@ -89,12 +89,12 @@ def verdict(
 
 def _candidate(candidate: dict[str, Any]) -> str:
     shown = candidate["exhibit"]
-    cost, seconds = shown["usage"]["cost_usd"], shown["usage"]["seconds"]
+    cost = shown["usage"]["cost_usd"]
     facts = (
         ":".join(filter(None, (shown["runner"], shown["model"]))),
         shown["flow"],
         shown["status"],
         "cost unknown" if cost is None else "at least " * shown["cost_is_partial"] + f"${cost:.2f}",
-        "time unknown" if seconds is None else f"{seconds:.0f}s",
+        f"time {candidate['at_work']}",
     )
     return f"{candidate['label']}: Run {shown['number']}, {', '.join(facts)}"

@@ -32,6 +32,9 @@ def test_a_study_goes_from_its_launch_to_a_corrected_verdict(product, bench, pag
         plot = page.locator("figure", has_text=title)
         expect(plot.get_by_role("img")).to_have_accessible_name(f"{title}: {right} {value}")
         expect(plot).to_contain_text(f"Unknown, so left out: {wrong}")
+    time = product.get(bench.study)["candidates"][0]["at_work"]
+    expect(table).to_contain_text(time)
+    expect(page.locator("figure", has_text="Time at work")).to_contain_text(time)
     diff = page.get_by_role("region", name=f"Changes of {wrong}").get_by_text("<b>41</b>")
     expect(diff).to_be_visible()
 
@@ -40,6 +43,11 @@ def test_a_study_goes_from_its_launch_to_a_corrected_verdict(product, bench, pag
     page.get_by_role("button", name="Record the verdict").click()
     expect(page.locator("#verdict-1")).to_contain_text(f"{right} wins")
     expect(table.get_by_role("columnheader", name=f"{right} Run 1")).to_contain_text("Winner")
+    expect(page.get_by_role("link", name="Review the winner")).to_be_in_viewport()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Stop Run 2…").click()
+    expect(page.locator(f"#next-{wrong}")).to_contain_text("Stopped")
+    page.get_by_text("Correct it").click()
     page.get_by_label("Outcome").select_option("inconclusive")
     page.get_by_label("Reason").fill("One score is missing.")
     page.get_by_role("button", name="Correct the verdict").click()

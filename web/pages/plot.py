@@ -1,5 +1,6 @@
 """A study's measures as bars. What is unknown has no bar, and is named."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from domain.study.probes import SCORE_MAX, Reading
@@ -27,20 +28,21 @@ def plots(study: StudyView) -> list[Plot]:
     found = []
     if checks := [n for n, probe in enumerate(study.probes) if probe.type != "judge"]:
         passed = {label: _passed([c.readings[n] for n in checks]) for label, c in by_label.items()}
-        found.append(_plot("Checks passed", passed, f"{{:g}} of {len(checks)}", len(checks)))
+        found.append(_plot("Checks passed", passed, f"{{:g}} of {len(checks)}".format, len(checks)))
     for n, probe in enumerate(study.probes):
         if probe.type == "judge":
             scores = {label: c.readings[n].score for label, c in by_label.items()}
-            found.append(_plot(f"Score by {probe.name}", scores, "{:.3g}", SCORE_MAX))
-    usages = {label: c.exhibit.usage for label, c in by_label.items()}
+            found.append(_plot(f"Score by {probe.name}", scores, "{:.3g}".format, SCORE_MAX))
+    seconds = {label: c.exhibit.usage.seconds for label, c in by_label.items()}
+    times = {c.exhibit.usage.seconds: c.at_work for c in study.candidates}
     costs = {
         label: None if c.exhibit.cost_is_partial else c.exhibit.usage.cost_usd
         for label, c in by_label.items()
     }
     return [
         *found,
-        _plot("Cost", costs, "${:.2f}"),
-        _plot("Time at work", {label: each.seconds for label, each in usages.items()}, "{:,.1f}s"),
+        _plot("Cost", costs, "${:.2f}".format),
+        _plot("Time at work", seconds, times.__getitem__),
     ]
 
 
@@ -49,8 +51,10 @@ def _passed(readings: list[Reading]) -> float | None:
     return states.count("passed") if set(states) <= {"passed", "failed"} else None
 
 
-def _plot(title: str, values: dict[str, float | None], form: str, top: float = 0) -> Plot:
+def _plot(
+    title: str, values: dict[str, float | None], words: Callable[[float], str], top: float = 0
+) -> Plot:
     known = {label: value for label, value in values.items() if value is not None}
     top = top or max(known.values(), default=0) or 1
-    bars = [Bar(label, value / top, form.format(value)) for label, value in known.items()]
+    bars = [Bar(label, value / top, words(value)) for label, value in known.items()]
     return Plot(title, bars, [label for label in values if label not in known])

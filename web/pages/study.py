@@ -3,7 +3,7 @@ from starlette.responses import HTMLResponse
 
 from domain.run.history import RUN
 from domain.study.state import study_id
-from queries import project, task
+from queries import project, run, task
 from queries import study as studies
 from schemas.host.diff import Diff
 from web.call import Viewer
@@ -33,6 +33,7 @@ async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLRespo
         study=found,
         task=of_task,
         project=await project.project(reader, of_task.project_id),
+        runs=await run.summaries(reader, found.runs),
         plots=plots(found),
         screens=screens,
         key="trouble" if any(each.trouble for each in screens.values()) else key,
