@@ -71,6 +71,9 @@ def reply_to(prompt: str) -> str | None:
     """For the tasks that take only words."""
     if prompt.startswith("This was denied"):
         return "Understood."
+    if "You are judging one attempt" in prompt:
+        score = 0 if "(It changed nothing.)" in prompt else 7
+        return result({"score": score, "reasons": "Scripted: any change gets 7, and none gets 0."})
     if "Judge whether" in prompt:
         return result(JUDGMENT)
     if "Verify the other's draft" in prompt:

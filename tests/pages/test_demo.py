@@ -6,6 +6,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from domain.study.probes import judge_prompt
+from signoff.demo.agent import reply_to
 from tests.rig.browser import open_page, press, serious_violations
 from tests.rig.product import Product, eventually
 from tests.rig.repository import Repository
@@ -77,6 +79,17 @@ def test_each_page_passes_axe_wide_and_light_and_on_a_dark_phone(demo, page):
             page.set_viewport_size(size)
             assert serious_violations(page) == [], (path, scheme)
             assert page.evaluate("document.documentElement.scrollWidth") == size["width"], path
+
+
+def test_the_scripted_agent_can_judge_a_study():
+    for diff, score in (("", 0), ("+a line", 7)):
+        assert f'"score": {score}' in reply_to(judge_prompt("", "Explain what `split` does", diff))
+
+
+def test_a_phone_shows_the_current_item_of_the_navigation(demo, page):
+    page.goto(f"{demo.url}/people")
+    page.set_viewport_size(PHONE)
+    expect(page.locator(".nav [aria-current]")).to_be_in_viewport(ratio=1)
 
 
 def test_the_palette_finds_tasks_pages_projects_and_actions(page):
@@ -155,3 +168,14 @@ def test_the_rest_of_the_inbox_is_cleared_with_keys_alone(demo, page):
             expect(page.locator(".subject")).to_contain_text(words)
             press(page, "a")
     expect(page.get_by_text("Nothing is waiting.")).to_be_visible()
+
+
+def test_its_report_sums_up_no_child_and_shows_an_edit_as_lines(demo, browser):
+    demo.cli("audit", "export", "-o", file := demo.folder / "all.jsonl", "-p", "sample")
+    demo.cli("audit", "report", file)
+    page = browser.new_page()
+    page.goto(file.with_suffix(".html").as_uri())
+    expect(page.get_by_role("link", name="SAM-2 · 1")).to_have_count(1)
+    expect(page.get_by_role("heading", name="Child Run")).to_have_count(4)
+    expect(page.locator(".add", has_text="def money")).to_have_text("+ def money(cents):")
+    page.close()
