@@ -57,7 +57,11 @@ def test_a_person_is_invited_makes_a_token_and_is_disabled(browser, product):
 
     page = browser.new_page()
     page.goto(shown_once(admin))
+    expect(page.get_by_role("heading", level=1)).to_have_text("You are invited")
+    expect(page.get_by_role("definition")).to_contain_text("Viewer")
     page.get_by_label("New password").fill(PASSWORD)
+    page.get_by_label("Show the password").check()
+    expect(page.get_by_label("New password")).to_have_attribute("type", "text")
     click(page, "Set the password and sign in")
     page.wait_for_url("**/inbox")
     page.goto(f"{product.url}/account")

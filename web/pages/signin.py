@@ -1,11 +1,15 @@
 """The only pages that need no credentials."""
 
 from hmac import compare_digest
+from typing import Any
 
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
-from commands import signin
+from commands import access, signin
+from commands.ledger.transaction import Transaction
+from domain.account import ACCOUNT
+from domain.project import PROJECT
 from domain.refusals import Forbidden
 from schemas.oidc import Handshake
 from web.entrance.visitor import CALLBACK, Stranger, Visitor, new_admission
@@ -27,7 +31,8 @@ async def sign_in(visitor: Stranger, code: str = "") -> HTMLResponse:
 async def invitation(visitor: Stranger, code: str = "") -> HTMLResponse:
     """Chat apps open links to preview them, so this uses nothing up."""
     actor = await visitor.holder_of("invitation", code)
-    return render("invitation.html", name=actor.name, code=code, provider=visitor.services.provider)
+    terms = await visitor.services.ledger.execute(lambda tx: _terms(tx, actor.id))
+    return render("invitation.html", code=code, provider=visitor.services.provider, **terms)
 
 
 @router.get(CALLBACK)
@@ -60,6 +65,20 @@ async def finish_oidc(
 def signin_page(visitor: Visitor, status: int = 200, problem: object = None) -> HTMLResponse:
     """It stands in for any page at that page's own address, so nothing has to redirect."""
     return render("signin.html", status, provider=visitor.services.provider, problem=problem)
+
+
+def _terms(tx: Transaction, id: str) -> dict[str, Any]:
+    """What accepting an invitation gives, and whether it replaces anything."""
+    account, rights = tx.get(ACCOUNT, id), access.rights_of(tx, id)
+    roles = {} if rights.is_admin else rights.roles
+    return {
+        "name": account.name,
+        "is_new": not (
+            account.has_password or account.identity or account.holds("session", "token")
+        ),
+        "is_admin": rights.is_admin,
+        "roles": {tx.get(PROJECT, project).name: role for project, role in roles.items()},
+    }
 
 
 def _signed_in(visitor: Visitor, admission: signin.Admission, name: str) -> HTMLResponse:

@@ -34,6 +34,9 @@ async function send(form) {
 }
 
 document.addEventListener("submit", (event) => (event.preventDefault(), send(event.target)));
+document.addEventListener("change", ({ target }) => {
+  if (target.dataset.reveals) target.form.elements[target.dataset.reveals].type = target.checked ? "text" : "password";
+});
 const issued = document.querySelector("[data-proof]");
 if (issued) enter(issued.dataset.proof);
 else remember();
