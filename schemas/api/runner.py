@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from domain.runner import RunnerConfig
 from domain.values import Problem
@@ -40,6 +40,13 @@ class RunnerChoices(RunnerConfig):
         if not (self.name or self.preset):
             raise ValueError("give the runner a name")
         return self
+
+    @field_validator("mounts", "writable")
+    @classmethod
+    def _absolute(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(path.startswith("/") for path in paths):
+            raise ValueError("give whole paths, which begin with /")
+        return paths
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

@@ -1,5 +1,5 @@
 import { enableControls } from "./controls.js";
-import "./dialog.js";
+import "./sending.js";
 import { enableForms } from "./forms.js";
 import { enableKeys } from "./keys.js";
 import { goLive } from "./live.js";
