@@ -20,6 +20,10 @@ DRILLS = (
     "tests/guards/test_fuzzing.py",
     "tests/flows/test_real_projects.py",
     "tests/forges/test_publishing.py",
+    "tests/cli/test_starting.py",
+    "tests/upgrades/test_starting.py",
+    "tests/pages/test_hosts.py",
+    "tests/runs/test_slots.py",
 )
 """They install, kill, restore or fuzz whole installations, and run with the slower tests."""
 SLOWEST = (
