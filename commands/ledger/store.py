@@ -74,11 +74,15 @@ class Recorder(PostgresApplicationRecorder):
     def _insert_events(
         self, curs: Cursor[DictRow], stored_events: Sequence[StoredEvent], **kwargs: Any
     ) -> None:
-        for sql, statements in groupby(kwargs["statements"], key=lambda statement: statement[0]):
-            if len(rows := [values for _, values in statements]) == 1:
-                curs.execute(sql, rows[0], prepare=True)  # `executemany` costs a round trip more.
-            else:
-                curs.executemany(sql, rows)
+        """Waits for these, so that a lost race shows here. Among the events, the library would
+        see only an aborted pipeline, take that for a lost connection, and sleep and try again.
+        """
+        with curs.connection.pipeline():
+            for sql, group in groupby(kwargs["statements"], key=lambda statement: statement[0]):
+                if len(rows := [values for _, values in group]) == 1:
+                    curs.execute(sql, rows[0], prepare=True)  # `executemany` takes a round trip.
+                else:
+                    curs.executemany(sql, rows)
 
 
 class Store:

@@ -81,6 +81,19 @@ def test_a_writer_that_lost_a_race_decides_again(open_ledger):
     assert asyncio.run(scenario()) == list(range(6))
 
 
+def test_a_race_lost_halfway_through_sending_a_batch_is_not_taken_for_an_outage(open_ledger):
+    async def scenario():
+        winner, loser = open_ledger(), open_ledger()
+        await winner.execute(count_one)
+        await loser.execute(lambda tx: [open_account(tx) for _ in range(1000)])
+        return await loser.execute(count_one)
+
+    def open_account(tx):
+        tx.append(ACCOUNT, uuid4().hex, [AccountOpened(name="x")])
+
+    assert asyncio.run(scenario()) == 1
+
+
 def test_two_writers_at_once_each_decide_on_all_that_the_other_wrote(open_ledger):
     """Each reads both streams and writes only its own, which versions alone would let pass."""
 
