@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,12 +11,11 @@ import structlog
 from commands.ledger.writer import Ledger
 from commands.run.deadlines import sweep
 from projections.projector import Projector
-from queries.events import events_after
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.cluster import BEAT_SECONDS, Cluster
 from runtime.fleet.link import HostLink
-from runtime.relay import follow, relay
+from runtime.relay import Follower, relay
 
 TICK_SECONDS, REST_SECONDS, RESTART_SECONDS = 0.5, 5, 0.2
 log = structlog.get_logger()
@@ -30,6 +28,7 @@ class Engine:
     ledger: Ledger
     reader: Reader
     projector: Projector
+    follower: Follower
     cluster: Cluster
     new_link: Callable[[], HostLink]
 
@@ -42,24 +41,17 @@ class Engine:
     async def _lead(self, *roles: Loop) -> None:
         await self.projector.start()
         self.cluster.led.set()
-        link, own = self.new_link(), (self._relay, self._project, self._keep_time)
+        link = self.new_link()
+        own = (self._relay, self.follower.listen, self._project, self._keep_time)
         await self._keep_all(link.listen, link.dispatch, link.watch, *own, *roles)
 
     async def _relay(self) -> None:
         await relay(self.bus, self.ledger, self.reader)
 
     async def _project(self) -> None:
-        """It begins from the ledger, so pages go on while JetStream elects a leader."""
         await self.projector.start()
-        while self.cluster.is_connected and (
-            missed := await events_after(self.reader, self.projector.progress.value)
-        ):
-            await self.projector.apply(missed)
-        async with aclosing(
-            follow(self.bus, self.reader, self.projector.progress.value)
-        ) as batches:
-            async for batch in batches:
-                await self.projector.apply(batch)
+        while True:
+            await self.projector.apply(await self.follower.after(self.projector.progress.value))
 
     async def _keep_time(self) -> None:
         while True:

@@ -6,16 +6,17 @@ the stream's own last position, and a follower fills any hole from the ledger.
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 import nats.errors
+from cachetools import FIFOCache
 from nats.aio.msg import Msg
 from nats.js import JetStreamContext
 from nats.js.api import DeliverPolicy, StreamInfo
 from nats.js.errors import NotFoundError
 
 from commands.ledger.writer import Ledger
+from projections.progress import Progress, any_move
 from projections.projector import Recorded
 from queries.events import events_after
 from queries.reader import Reader
@@ -23,7 +24,7 @@ from runtime.bus import Bus
 
 RETAINED, COPIES = 1_000_000, 3
 BATCH = 500
-SILENCE_SECONDS = 3
+LATE_SECONDS, SILENCE_SECONDS = 0.2, 3
 
 
 async def relay(bus: Bus, ledger: Ledger, reader: Reader) -> None:
@@ -67,44 +68,55 @@ async def _stream(bus: Bus, stream: JetStreamContext) -> StreamInfo:
         )
 
 
-async def follow(bus: Bus, reader: Reader, position: int) -> AsyncGenerator[list[Recorded], None]:
-    """Gives each event after `position` once, in order. Raises if the stream falls silent.
+class Follower:
+    """Takes events from the stream, and from the ledger when the stream lacks them or is late.
 
-    Unless it is far behind, a batch ends where a commit does, so no read shows half of one.
+    So pages go on while JetStream elects a leader, which can take over ten seconds.
     """
-    stream = bus.client.jetstream(timeout=2)
-    await _stream(bus, stream)
-    inbox: asyncio.Queue[Msg] = asyncio.Queue(10 * BATCH)
-    subscription = await stream.subscribe(
-        bus.subject("events.>"),
-        stream=_name(bus),
-        cb=inbox.put,
-        ordered_consumer=True,
-        deliver_policy=DeliverPolicy.LAST,
-    )
-    try:
-        batch: list[Recorded] = []
-        while await reader.committed.reach(position + 1):
-            whole = reader.committed.value
-            while position < whole:
+
+    def __init__(self, bus: Bus, reader: Reader) -> None:
+        self._bus, self._reader = bus, reader
+        self.heard = Progress()
+        self._following: FIFOCache[int, Recorded] = FIFOCache(2 * BATCH)
+        """Each under the position of the event before it."""
+
+    async def listen(self) -> None:
+        """Raises if the stream falls silent."""
+        stream = self._bus.client.jetstream(timeout=2)
+        await _stream(self._bus, stream)
+        subscription = await stream.subscribe(
+            self._bus.subject("events.>"),
+            stream=_name(self._bus),
+            cb=self._hear,
+            ordered_consumer=True,
+            deliver_policy=DeliverPolicy.LAST,
+        )
+        try:
+            while await self._reader.committed.reach((heard := self.heard.value) + 1):
                 async with asyncio.timeout(SILENCE_SECONDS):
-                    message = await inbox.get()
-                headers = message.headers or {}
-                at, previous = int(headers["Signoff-Position"]), int(headers["Signoff-Previous"])
-                while position < at:
-                    if len(batch) >= BATCH:
-                        yield batch
-                        batch = []
-                    if previous > position:
-                        batch += await events_after(reader, position)
-                    else:
-                        batch.append(Recorded(at, headers["Signoff-Stream"], message.data))
-                    position = batch[-1].position
-            yield batch
-            batch = []
-    finally:
-        with suppress(nats.errors.Error):
-            await subscription.unsubscribe()
+                    await any_move({self.heard: heard})
+        finally:
+            with suppress(nats.errors.Error):
+                await subscription.unsubscribe()
+
+    async def after(self, position: int) -> list[Recorded]:
+        """Waits for the next events, and gives them in order.
+
+        Unless it is far behind, a batch ends where a commit does, so no read shows half of one.
+        """
+        await self._reader.committed.reach(position + 1)
+        whole, batch, at = self._reader.committed.value, [], position
+        if whole - position <= BATCH and await self.heard.reach(whole, LATE_SECONDS):
+            while at < whole and (event := self._following.pop(at, None)):
+                batch.append(event)
+                at = event.position
+        return batch if at == whole else await events_after(self._reader, position, BATCH)
+
+    async def _hear(self, message: Msg) -> None:
+        headers = message.headers or {}
+        event = Recorded(int(headers["Signoff-Position"]), headers["Signoff-Stream"], message.data)
+        self._following[int(headers["Signoff-Previous"])] = event
+        self.heard.move_to(event.position)
 
 
 def _name(bus: Bus) -> str:

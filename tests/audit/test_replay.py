@@ -77,7 +77,7 @@ def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(own
             blocker.execute("LOCK rebuilt.left_over")  # The rebuild has to wait for this.
             assert product.post("/projections/rebuild")["running"]
             request.answer("allow").reaches("delivered")
-            assert not product.get("/inbox")["catching_up"]
+            assert not product.http.get("/inbox").json()["catching_up"]
         eventually(lambda: not product.get("/projections/rebuild")["running"])
     assert product.get(f"/projects/{project}/tasks", q="a task")["items"]
     product.post("/projections/rebuild")

@@ -106,11 +106,18 @@ class Cluster(ExitStack):
         self.spawn("git", [program, *where, "--export-all", "--enable=receive-pack"])
         return f"git://{CORE}:{port}/served.git", bare
 
-    def stream_leader(self):
-        """The node that takes the events."""
-        report = httpx2.get(f"http://127.0.0.1:{self.monitors[0]}/jsz?streams=1", trust_env=False)
+    def stream(self):
+        """The stream of events, as a node that is alive sees it."""
+        port = next(
+            p for n, p in enumerate(self.monitors) if not self.processes[f"nats-{n}"].poll()
+        )
+        report = httpx2.get(f"http://127.0.0.1:{port}/jsz?streams=1", trust_env=False)
         [stream] = (s for a in report.json()["account_details"] for s in a.get("stream_detail", ()))
-        return stream["cluster"]["leader"]
+        return stream
+
+    def events(self):
+        with self.core.database() as database:
+            return database.execute("SELECT count(*) FROM events").fetchone()[0]
 
     def _start_nats(self, accounts):
         def has_a_leader():

@@ -95,7 +95,7 @@ def test_nothing_is_lost_or_doubled_when_a_server_a_node_and_a_host_go(cluster):
         cluster.processes["server-0"].kill()
         go_on(runs, time.monotonic())
         cluster.start_server(first)
-        cluster.processes[cluster.stream_leader()].kill()
+        cluster.processes[cluster.stream()["cluster"]["leader"]].kill()
         go_on(runs, time.monotonic())
 
     stopped, held_up = (run.request() for run in on_b)
@@ -129,6 +129,7 @@ def test_nothing_is_lost_or_doubled_when_a_server_a_node_and_a_host_go(cluster):
         assert allowed == steps(run)[-len(allowed) :]
         assert {each["title"] for each in heard if each["run_id"] == run.id} <= set(steps(run))
         run.do("stop")
+    eventually(lambda: cluster.stream()["state"]["messages"] == cluster.events())
     first.cli("audit", "export", "-o", export := cluster.folder / "all.jsonl")
     first.cli("audit", "verify", export)
 

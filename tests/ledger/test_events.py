@@ -1,6 +1,7 @@
 import asyncio
 import json
 from hashlib import sha256
+from itertools import dropwhile
 
 import nats
 import psycopg
@@ -44,15 +45,14 @@ def test_a_subscriber_to_nats_sees_every_event_in_order_as_it_is_stored(own_prod
         client = await nats.connect(product.nats_url)
         subscription = await client.subscribe("signoff.*.events.>")
         await client.flush()
-        before = len(stored_events(product))
+        before = stored_events(product)
         run = await asyncio.to_thread(whole_run, product)
-        expected, heard = stored_events(product)[before:], []
+        expected, heard = stored_events(product)[len(before) :], []
         while heard[-1:] != expected[-1:]:
             heard.append((await subscription.next_msg(30)).data)
         await client.close()
-        return run, expected, heard
+        return run, expected, list(dropwhile(before.__contains__, heard))
 
-    product.get("/inbox")
     run, expected, heard = asyncio.run(listen())
     assert heard == expected
     kinds = [event["type"] for event in map(json.loads, heard) if event["correlationid"] == run.id]

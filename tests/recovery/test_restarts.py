@@ -85,14 +85,20 @@ def test_the_same_agent_goes_on_through_every_restart_and_its_transcript_is_whol
     request.answer("allow").reaches("delivered")
 
 
-def test_reads_say_that_they_are_catching_up_while_nats_is_down(product):
+def test_pages_go_on_while_nats_is_silent(product):
     request = Witness(product).run.request()
-    product.kill("nats")
-    request.answer("allow")
-    assert request["catching_up"] and product.get("/inbox")["catching_up"]
-    product.up()
+    with product.frozen("nats"):
+        request.answer("allow").reaches("saved")
     request.reaches("delivered")
-    eventually(lambda: not request["catching_up"])
+
+
+def test_reads_say_that_they_are_catching_up_while_the_projector_is_held_up(product):
+    request = Witness(product).run.request()
+    with product.projector_held():
+        request.answer("allow")
+        for path in (f"/requests/{request.id}", "/inbox"):
+            assert product.http.get(path).json()["catching_up"]
+    request.reaches("delivered")
 
 
 def test_an_answer_is_refused_and_not_lost_while_postgres_is_down(product):

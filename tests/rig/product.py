@@ -54,6 +54,11 @@ def eventually(find, seconds=40):
         time.sleep(min(max(0.03, 15 * (now - began)), 0.25))
 
 
+def is_behind(response):
+    body = response.json()
+    return body.get("catching_up") or body.get("code") == "catching_up"
+
+
 def script(code):
     return f"<script>{textwrap.dedent(code)}</script>"
 
@@ -160,7 +165,13 @@ class Product:
         return done.stderr
 
     def get(self, path, /, **query):
-        response = self.http.get(path, params=query)
+        """Asks again, as the API tells its clients to, while the read models are behind."""
+
+        def fresh():
+            response = self.http.get(path, params=query)
+            return None if is_behind(response) else response
+
+        response = eventually(fresh)
         assert response.status_code == 200, response.text
         return response.json()
 
@@ -215,6 +226,12 @@ class Product:
         finally:
             with suppress(psutil.NoSuchProcess):
                 process.resume()
+
+    @contextmanager
+    def projector_held(self):
+        with self.database() as database, database.transaction():
+            database.execute("SELECT FROM views.position FOR UPDATE")
+            yield
 
     def processes(self):
         """All that this installation started, found by what they hold and not by parentage."""

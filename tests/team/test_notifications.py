@@ -194,7 +194,7 @@ def test_a_kill_loses_nothing_and_a_rebuild_resends_nothing(product, project, ch
     steady, cut_off = channel(person), channel(person, status="hang")
     clarify(product, project, person, "First")
     eventually(lambda: cut_off.calls and steady["sent_at"])
-    with product.frozen("nats"):
+    with product.projector_held():
         unseen = product.post(f"/projects/{project}/tasks", title="A task")["id"]
         question = {"to": person.name, "question": "Second"}
         product.post(f"/tasks/{unseen}/clarifications", **question)
