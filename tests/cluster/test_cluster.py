@@ -115,7 +115,7 @@ def test_nothing_is_lost_or_doubled_when_a_server_a_node_and_a_host_go(cluster):
         cluster.plug("b", "up")
         eventually(lambda: cluster.host("b")["state"] == "up")
         go_on([on_b[1]], time.monotonic())
-    eventually(lambda: not [p for p in cluster.hosts["b"].processes() if on_b[0].id in p.cwd()])
+    eventually(lambda: not Run(cluster.hosts["b"], on_b[0].id).processes())
     assert steps(on_b[0]) == before and stopped["state"] == "outcome_unknown"
 
     for run in (live := [*on_a, on_b[1], *newcomers]):
@@ -209,4 +209,4 @@ def test_a_frozen_leader_is_replaced_and_a_removed_host_is_shut_out(cluster):
     assert Run(leader, run.id).request()["title"] == "two"
     leader.cli("host", "remove", "a")
     assert run.reaches("failed")["problem"]["code"] == "host_removed"
-    eventually(lambda: not [p for p in cluster.hosts["a"].processes() if run.id in p.cwd()])
+    eventually(lambda: not Run(cluster.hosts["a"], run.id).processes())
