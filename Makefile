@@ -7,7 +7,7 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint drills cluster test-agents simulate chaos bench browser docs schemas history
+.PHONY: demo test lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -39,6 +39,9 @@ chaos: .venv/installed-dev
 # ROWS="answer cycles" runs only those, and SIZE=0.1 at a tenth of the size.
 bench: browser .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ROWS) --size $(or $(SIZE),1)
+
+ceiling: .venv/installed-dev
+	$(BIN)/python -m benchmarks.ceiling
 
 docs: .venv/installed-dev
 	$(BIN)/python -m tests.manual.generating

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -53,7 +54,6 @@ class Report:
         file.write_text(json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n")
 
     def table(self) -> str:
-        """Markdown, padded so that it reads in a terminal too."""
         lines = [
             (
                 "" if n else f"`{row.name}`",
@@ -65,16 +65,20 @@ class Report:
             for row in self.rows
             for n, each in enumerate(row.figures)
         ]
-        widths = [max(3, *map(len, column)) for column in zip(HEADINGS, *lines, strict=True)]
-        rule = ["-" * width for width in widths]
-        padded = (map(str.ljust, line, widths) for line in (HEADINGS, rule, *lines))
         size = "Full size" if self.size == 1 else f"{self.size:g} of the full size"
-        body = "".join(f"| {' | '.join(cells)} |\n" for cells in padded)
-        return f"{size}, on {self.machine}.\n\n{body}"
+        return f"{size}, on {self.machine}.\n\n{markdown(HEADINGS, lines)}"
 
     def publish(self) -> None:
         page = DOCS / "performance.md"
         page.write_text(FIGURES.sub(lambda _: self.table(), page.read_text()))
+
+
+def markdown(headings: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    """Padded, so that it reads in a terminal too."""
+    widths = [max(3, *map(len, column)) for column in zip(headings, *lines, strict=True)]
+    rule = ["-" * width for width in widths]
+    padded = (map(str.ljust, line, widths) for line in (headings, rule, *lines))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in padded)
 
 
 def shown(value: float, unit: str) -> str:

@@ -20,11 +20,8 @@ for n in itertools.count():
 def measure(size: float) -> list[Figure]:
     seconds = scaled(SECONDS, size, 3)
     with installation(max_concurrent_runs=RUNS) as product:
-        project, ready = product.project(), product.board / "ready"
-        for _ in range(RUNS):
-            product.launch(SCRIPT.format(ready=str(ready)), project)
-        noted(ready, RUNS)
-        ours = _rate(product, seconds)
+        launch(product, product.project())
+        ours = rate(product, seconds)
         dbos, langgraph = (
             running.beside(product, peer, running.cycles, RUNS, WARM_UP, seconds)
             for peer in running.PEERS
@@ -38,7 +35,14 @@ def measure(size: float) -> list[Figure]:
     ]
 
 
-def _rate(product: Product, seconds: float) -> float:
+def launch(product: Product, project: str) -> None:
+    ready = product.board / "ready"
+    for _ in range(RUNS):
+        product.launch(SCRIPT.format(ready=str(ready)), project)
+    noted(ready, RUNS)
+
+
+def rate(product: Product, seconds: float) -> float:
     """Counts the acknowledgements that the ledger holds."""
     client = Client(product)
     with ThreadPoolExecutor(RUNS) as threads, product.database() as database:

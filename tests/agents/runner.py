@@ -1,7 +1,6 @@
 """A preset, added as a user adds it. Only its default provider's address is changed."""
 
 import json
-from contextlib import suppress
 
 import psutil
 
@@ -133,9 +132,5 @@ def deny(request):
 def agent_process(run, runner):
     """The one that holds the ACP pipes: the oldest that runs the preset's command."""
     command = runner.command
-    found = []
-    for process in run.processes():
-        with suppress(psutil.Error):
-            if process.cmdline() == command:
-                found.append(process)
+    found = run.processes(lambda each: each.cmdline() == command)
     return min(found, key=psutil.Process.create_time)

@@ -172,7 +172,7 @@ def test_stopping_or_erasing_ends_the_turn_and_its_agent(product, person, projec
     runner = add_librarian(product, mark := f"of={person.name}")
     send(person, f"{creating(project, 'Gone')}; time.sleep(600)", runner)
     eventually(lambda: last_turn(person)["proposals"])
-    agents = [each for each in product.processes() if mark in each.cmdline()]
+    agents = product.processes(lambda each: mark in each.cmdline())
     person.cli("librarian", how)
     assert agents and eventually(lambda: not any(map(is_alive, agents)))
     turns = person.get("/librarian")["turns"]

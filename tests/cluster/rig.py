@@ -21,7 +21,7 @@ CORE = "10.77.0.1"
 
 
 class Cluster(ExitStack):
-    def start(self):
+    def start(self, concurrent_runs=20):
         assert [name for _, name in socket.if_nameindex()] == ["lo"], "Use `make cluster`."
         self.links = self.enter_context(IPRoute())
         self.links.addr("add", index=1, address=CORE, prefixlen=32)
@@ -37,7 +37,7 @@ class Cluster(ExitStack):
             "SIGNOFF_DATABASE_URL": database,
             "SIGNOFF_NATS_URL": ",".join(self._start_nats(self.servers[0].cli("nats-config"))),
             "SIGNOFF_PUBLIC_URL": self.url,
-            "SIGNOFF_MAX_CONCURRENT_RUNS": "20",
+            "SIGNOFF_MAX_CONCURRENT_RUNS": str(concurrent_runs),
             "SSL_CERT_FILE": str(self.certificate),
         }
         for server in self.servers:

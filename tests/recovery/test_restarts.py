@@ -105,7 +105,7 @@ def test_an_answer_is_refused_and_not_lost_while_postgres_is_down(product):
     witness = Witness(product)
     request = witness.run.request()
     product.kill("postgres")
-    eventually(lambda: not [p for p in product.processes() if p.name() == "postgres"])
+    eventually(lambda: not product.processes(lambda each: each.name() == "postgres"))
     refusal = request.try_answer("allow")
     assert (refusal.status_code, refusal.json()["code"]) == (503, "database_unavailable")
     product.up()

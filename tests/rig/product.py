@@ -233,8 +233,11 @@ class Product:
             database.execute("SELECT FROM views.position FOR UPDATE")
             yield
 
-    def processes(self):
-        """All that this installation started, found by what they hold and not by parentage."""
+    def processes(self, such=lambda process: True):
+        """All that this installation started, found by what they hold and not by parentage.
+
+        A process may end at any moment, so look at it in `such` and not afterwards.
+        """
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
@@ -243,7 +246,8 @@ class Product:
                     *process.cmdline(),
                     process.environ().get("SIGNOFF_HOME", ""),
                 ]
-                if any(str(self.home.path) in place for place in places) and is_alive(process):
+                is_ours = any(str(self.home.path) in place for place in places)
+                if is_ours and is_alive(process) and such(process):
                     found.append(process)
         return found
 
@@ -342,20 +346,11 @@ class Run:
     def evidence(self):
         return [(each["node"], each["state"]) for each in self["evidence"]]
 
-    def processes(self):
-        found = []
-        for process in self.product.processes():
-            with suppress(psutil.Error):
-                if self.id in process.cwd():
-                    found.append(process)
-        return found
+    def processes(self, such=lambda process: True):
+        return self.product.processes(lambda each: self.id in each.cwd() and such(each))
 
     def agent(self):
-        def find():
-            with suppress(psutil.Error):
-                return [each for each in self.processes() if each.cmdline()[1:2] == ["-IS"]]
-
-        return eventually(find)[0]
+        return eventually(lambda: self.processes(lambda each: each.cmdline()[1:2] == ["-IS"]))[0]
 
 
 class Request:

@@ -76,7 +76,7 @@ def test_200_000_chunks_arrive_whole_and_in_few_entries(product):
 def test_no_descendant_survives(product, ending):
     run = product.launch("os.system('sleep 600 & setsid sleep 600 &'); write('a'); ask('ls')")
     request = run.request()
-    eventually(lambda: [each.name() for each in run.processes()].count("sleep") == 2)
+    eventually(lambda: len(run.processes(lambda each: each.name() == "sleep")) == 2)
     if ending == "finish":
         request.answer("allow")
         run.request("review")
