@@ -85,10 +85,15 @@ def test_the_same_agent_goes_on_through_every_restart_and_its_transcript_is_whol
     request.answer("allow").reaches("delivered")
 
 
-def test_pages_go_on_while_nats_is_silent(product):
-    request = Witness(product).run.request()
+def test_pages_go_on_while_nats_is_silent_and_while_it_is_down(product):
+    request, project = Witness(product).run.request(), product.project()
     with product.frozen("nats"):
         request.answer("allow").reaches("saved")
+        product.kill("nats")
+    eventually(lambda: "nats_unavailable" in product.http.get(f"{product.url}/readyz").text)
+    task = product.post(f"/projects/{project}/tasks", title="Meanwhile")["id"]
+    assert product.get(f"/tasks/{task}")["title"] == "Meanwhile"
+    product.up()
     request.reaches("delivered")
 
 
