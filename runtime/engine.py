@@ -6,18 +6,23 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import nats.errors
+import psycopg
 import structlog
 
 from commands.ledger.writer import Ledger
 from commands.run.deadlines import sweep
+from domain.refusals import Unavailable
 from projections.projector import Projector
 from queries.reader import Reader
-from runtime.bus import Bus
+from runtime.bus import Bus, Unreachable
 from runtime.cluster import BEAT_SECONDS, Cluster
 from runtime.fleet.link import HostLink
 from runtime.relay import Follower, relay
 
 TICK_SECONDS, REST_SECONDS, RESTART_SECONDS = 0.5, 5, 0.2
+OUTAGES = (TimeoutError, Unavailable, Unreachable, nats.errors.Error, psycopg.OperationalError)
+"""Another part is slow or down. That is no bug, so the log names it without a traceback."""
 log = structlog.get_logger()
 Loop = Callable[[], Coroutine[Any, Any, None]]
 
@@ -86,6 +91,6 @@ class Engine:
                     await asyncio.wait([running], timeout=1)
             [result] = await asyncio.gather(running, return_exceptions=True)
             if isinstance(result, Exception) and repr(result) != last_failure:
-                last_failure = repr(result)
-                log.warning("restarting", loop=loop.__name__, exc_info=result)
+                last_failure, bug = repr(result), None if isinstance(result, OUTAGES) else result
+                log.warning("restarting", loop=loop.__name__, cause=last_failure, exc_info=bug)
             await asyncio.sleep(RESTART_SECONDS)

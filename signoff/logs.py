@@ -1,17 +1,21 @@
 """The server's and the host's logs: one JSON object a line."""
 
+import logging
+
 import structlog
+from structlog.typing import Processor
 
 
 def start_logging(**always: object) -> None:
     """Tracebacks show no local variables, which may hold secrets."""
-    structlog.configure(
-        processors=[
-            structlog.contextvars.merge_contextvars,
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper(fmt="iso"),
-            structlog.processors.format_exc_info,
-            structlog.processors.JSONRenderer(),
-        ]
-    )
+    steps: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.format_exc_info,
+    ]
+    as_json, of_libraries = structlog.processors.JSONRenderer(), logging.StreamHandler()
+    structlog.configure(processors=[*steps, as_json])
+    of_libraries.setFormatter(structlog.stdlib.ProcessorFormatter(as_json, foreign_pre_chain=steps))
+    logging.basicConfig(handlers=[of_libraries], level=logging.WARNING)
     structlog.contextvars.bind_contextvars(**always)

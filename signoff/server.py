@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -138,7 +137,7 @@ def _web_server(app: FastAPI) -> uvicorn.Server:
         ws="none",
         lifespan="off",
         access_log=False,  # A sign-in link's code is in its address.
-        log_level=logging.WARNING,
+        log_config=None,
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=75,

@@ -61,7 +61,7 @@ def product():
     """Shared, so a test may add to it but never stop or break it."""
     with Product(max_concurrent_runs=200) as shared:
         yield shared.start()
-        assert "Traceback" not in shared.log("server") + shared.log("host")
+        assert not shared.bugs(), shared.bugs()
 
 
 @pytest.fixture

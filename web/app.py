@@ -1,8 +1,11 @@
 """Puts the routes together."""
 
+import json
 from pathlib import Path
+from threading import Condition
 
-from fastapi import FastAPI
+from cachetools import cached
+from fastapi import FastAPI, Response
 from starlette.staticfiles import StaticFiles
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
@@ -16,9 +19,8 @@ HERE = Path(__file__).parent
 
 def create_app(services: Services, proxies: Proxies) -> FastAPI:
     app = FastAPI(title="Signoff", version="1", openapi_url=None)
-    # In a thread: making the schema takes long enough to hold up the relay.
-    app.add_api_route("/openapi.json", lambda: app.openapi(), include_in_schema=False)
     app.state.services = services
+    _serve_schema(app)
     for router in api.ROUTERS:
         app.include_router(router, prefix=API)
     for router in (*pages.ROUTERS, monitoring.router):
@@ -29,3 +31,12 @@ def create_app(services: Services, proxies: Proxies) -> FastAPI:
     app.add_middleware(Guards, services.url, proxies)  # Outermost, so it sees the real peer.
     handle_errors(app)
     return app
+
+
+def _serve_schema(app: FastAPI) -> None:
+    """Made in a thread, since it would hold up all else, and once, since two at a time clash."""
+    schema = cached({}, condition=Condition())(lambda: json.dumps(app.openapi()))
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi() -> Response:
+        return Response(schema(), media_type="application/json")

@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 
 from domain.account import Throttled, WrongPassword
@@ -62,6 +63,10 @@ def handle_errors(app: FastAPI) -> None:
     async def no_database(request: Request, error: Exception) -> Response:
         advice = "PostgreSQL does not answer. Run `signoff up`."
         return _respond(request, 503, "database_unavailable", advice)
+
+    @app.exception_handler(ClientDisconnect)
+    async def hung_up(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=400)  # Nothing was done, and nobody is left to tell.
 
     @app.exception_handler(Exception)
     async def bug(request: Request, error: Exception) -> Response:

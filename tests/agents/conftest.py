@@ -18,7 +18,7 @@ def product():
     with Product(agent_start_seconds=90, tool_wait_seconds=3, elevation="env") as shared:
         shared.up()
         yield shared
-        assert "Traceback" not in shared.log("server") + shared.log("host")
+        assert not shared.bugs(), shared.bugs()
 
 
 @pytest.fixture(params=PRESETS)

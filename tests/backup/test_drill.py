@@ -228,7 +228,7 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
         new.cli("audit", "export", "--output", export := new.folder / "export.jsonl")
         new.cli("audit", "verify", export)
         assert len([e for e in new.events("installation/this") if "restored" in e["type"]]) == 1
-        assert "Traceback" not in new.log("server") + new.log("host")
+        assert not new.bugs(), new.bugs()
 
         new.cli("down")
         assert new.cli("backup", "--json")["position"] > done["position"]

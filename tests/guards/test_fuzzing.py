@@ -28,7 +28,7 @@ def scene():
         product.real = {"projects": project, "tasks": task, "runs": run.id, "requests": request.id}
         product.real["people"] = teammate(product, "member", project).name
         yield product
-        assert "Traceback" not in product.log("server") + product.log("host")
+        assert not product.bugs(), product.bugs()
 
 
 def confine(body, product):

@@ -1,6 +1,7 @@
 import asyncio
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import nats
@@ -16,6 +17,12 @@ WAYS_IN |= {"/api/v1/hosts/join"}
 def stranger(product):
     with httpx2.Client(base_url=product.url, trust_env=False) as client:
         yield client
+
+
+def test_the_first_callers_of_the_schema_may_come_together(stranger):
+    with ThreadPoolExecutor() as pool:
+        replies = pool.map(lambda _: stranger.get("/openapi.json", timeout=60), range(4))
+    assert [reply.status_code for reply in replies] == [200] * 4
 
 
 def test_every_route_but_the_ways_in_demands_credentials(stranger):
@@ -85,6 +92,24 @@ def test_a_post_with_the_same_key_happens_once(product):
     assert len(product.get(path)["items"]) == 1
     other = product.http.post(path, json={"title": "Two"}, headers=key)
     assert (other.status_code, other.json()["code"]) == (422, "idempotency_key_reused")
+
+
+@pytest.mark.parametrize("path", ["/tasks/{task}/runs", "/tasks/{task}/comments", "/mcp"])
+def test_a_caller_who_hangs_up_before_the_body_is_read_leaves_no_trace(product, path):
+    task = product.post(f"/projects/{product.project()}/tasks", title="Left")["id"]
+    head = [
+        f"POST /api/v1{path.format(task=task)} HTTP/1.1",
+        "Host: localhost",
+        f"Authorization: {product.http.headers['Authorization']}",
+        *([f"Idempotency-Key: {task}"] * ("{task}" in path)),
+        "Content-Length: 2",
+        "Expect: 100-continue",
+    ]
+    with socket.create_connection(("127.0.0.1", product.home.addresses().port)) as connection:
+        connection.sendall("\r\n".join([*head, "", ""]).encode())
+        assert b"100 Continue" in connection.recv(100)
+    assert product.get(f"/tasks/{task}")["runs"] == []
+    assert not product.bugs()
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def demo():
         product.connect()
         eventually(lambda: len(product.get("/inbox")["items"]) == 4)
         yield product
-        assert "Traceback" not in product.log("server") + product.log("host")
+        assert not product.bugs(), product.bugs()
 
 
 @pytest.fixture

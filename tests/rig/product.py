@@ -256,6 +256,11 @@ class Product:
             path.read_text() for path in sorted((self.home.path / "logs").glob(f"{name}*"))
         )
 
+    def bugs(self):
+        """The end of each traceback in the logs, which is where it names the cause."""
+        lines = (self.log("server") + self.log("host")).splitlines()
+        return "\n".join(line[-1200:] for line in lines if "Traceback" in line)
+
     def database(self):
         return psycopg.connect(database_url(self.home.addresses()), autocommit=True)
 

@@ -26,7 +26,7 @@ MARKUP = "<!channel> @everyone [pay](http://x.test) &lt;@U1&gt; <b>"
 def product():
     with Product(max_concurrent_runs=50) as own:
         yield own.start()
-        assert "Traceback" not in own.log("server")
+        assert not own.bugs(), own.bugs()
 
 
 @pytest.fixture(scope="module")

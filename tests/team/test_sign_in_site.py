@@ -32,7 +32,7 @@ def site():
             site.public, site.idp, site.visitor = url, idp, lambda: Visitor(url, trust)
             site.up()
             yield site
-            assert "Traceback" not in site.log("server")
+            assert not site.bugs(), site.bugs()
 
 
 @pytest.fixture
