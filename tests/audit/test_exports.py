@@ -1,6 +1,6 @@
 import io
 import json
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections import deque
 
 import pytest
@@ -175,3 +175,20 @@ def test_an_export_holds_only_its_scope_and_what_the_caller_may_see(product, lan
     outsider = teammate(product, "member", project := product.project())
     outsider.post(f"/projects/{project}/tasks", title=(diff := run["evidence"][0]["body"]))
     assert not any(f"blob/{diff}".encode() in line for line in kinds(outsider, "/audit")[1])
+
+
+def test_an_export_ends_without_its_manifest_once_its_token_is_revoked(product):
+    task = product.post(f"/projects/{product.project()}/tasks", title="Large")["id"]
+    for name in "abcd":  # More than the sockets hold, so the export waits for its reader.
+        body = b64encode(name.encode() * 4_000_000).decode()
+        product.post(f"/tasks/{task}/attachments", name=name, body=body)
+    token = product.post("/tokens", name="export")
+    asked = {
+        "params": {"artifacts": True},
+        "headers": {"Authorization": f"Bearer {token['token']}"},
+    }
+    with product.http.stream("GET", f"/tasks/{task}/export", **asked) as response:
+        assert response.status_code == 200
+        assert product.http.delete(f"/tokens/{token['id']}").is_success
+        assert b"signoff.audit.manifest" not in response.read()
+    assert not product.bugs()

@@ -7,8 +7,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Path, Query
 from starlette.responses import StreamingResponse
 
+from domain.access import Rights
 from domain.project import PROJECT
-from domain.refusals import NotFound, Unavailable
+from domain.refusals import NotFound, Refusal, Unavailable
 from domain.run.history import RUN
 from domain.task.state import TASK
 from queries import audit
@@ -108,14 +109,19 @@ async def _sealed(
     async with EXPORTS_AT_ONCE, opened as snapshot:
         async for line in snapshot.lines(manifest):
             for block in sealer.add(line):
-                await call.check()
-                if (
-                    began.is_admin > call.rights.is_admin
-                    or began.roles.keys() - call.rights.roles.keys()
-                ):
+                if await _has_lost(call, began):
                     return
                 yield block
     yield sealer.finish(manifest)
+
+
+async def _has_lost(call: Call, began: Rights) -> bool:
+    """Whether the caller now sees less."""
+    try:
+        await call.check()
+    except Refusal:
+        return True
+    return began.is_admin > call.rights.is_admin or bool(began.roles.keys() - call.rights.roles)
 
 
 async def _fresh(call: Call) -> Reader:
