@@ -66,6 +66,17 @@ def test_the_page_shows_what_the_approver_saw_and_steps_through_the_events(produ
     assert not page.complaints
 
 
+def test_a_link_pressed_before_the_scripts_have_run_keeps_to_the_past(product, landed, page):
+    page.goto(f"{product.url}/runs/{landed.run.id}")
+    held = []
+    page.route("**/static/signoff.js", lambda route: held.append(route), times=1)
+    page.locator("#timeline li", has_text="chose Rework").get_by_text("What they saw").click()
+    expect(page.locator(".replay")).to_be_visible()
+    page.get_by_role("link", name="Diff and review").click()
+    eventually(lambda: page.title() and held)[0].continue_()  # Routes are heard only during a call.
+    expect(page.locator("#changes")).to_contain_text("first")
+
+
 def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(own_product):
     product = own_product()
     run = product.launch("ask('one'); ask('two')", project := product.project())

@@ -1,13 +1,14 @@
 // A button that is pressed before the page's scripts have run is pressed again once they have.
 // The browser would otherwise send its form as a GET: the answer lost, and its fields in the address.
+// So is a link of a replayed page, which until then leads to the present.
 {
   let pressed;
   const hold = (event) => {
-    const button = event.target.closest("button");
-    if (!button) return;
+    const control = event.target.closest("button, [data-at] a");
+    if (!control) return;
     event.preventDefault();
     event.stopPropagation();
-    pressed = button;
+    pressed = control;
   };
   addEventListener("click", hold, true);
   addEventListener("DOMContentLoaded", () => {
