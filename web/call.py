@@ -20,7 +20,7 @@ from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger, Once
 from domain.access import Rights, Role, Scope
 from domain.account import CredentialKind
-from domain.refusals import Forbidden, NotSignedIn, Refusal
+from domain.refusals import Forbidden, NotSignedIn, Refusal, Unavailable
 from domain.values import Actor, digest
 from projections.progress import Progress
 from queries import names
@@ -124,6 +124,7 @@ class Call:
     deputy: Deputy | None = None
     subject: tuple[access.Subject, str] | None = None
     once: Once | None = None
+    has_acted: bool = False
     catching_up: bool = False
     past: Past | None = None
     rights: Rights = field(init=False)
@@ -169,7 +170,9 @@ class Call:
                 self.deputy.alongside(tx, result)
             return result
 
-        return await self.consult(command, self.once)
+        result = await self.consult(command, self.once)
+        self.has_acted = True
+        return result
 
     async def issue(
         self, type: CredentialKind, handler: Callable[[Transaction, str], object]
@@ -188,7 +191,15 @@ class Call:
         return self.services.reader
 
     async def read(self, query: Callable[[Reader], Awaitable[R]]) -> R:
-        view = await query(await self.reader())
+        """A command that was done is not refused for want of its view, or it would be repeated."""
+        reader = await self.reader()
+        try:
+            view = await query(reader)
+        except Unavailable:
+            if not (self.has_acted and self.catching_up):
+                raise
+            await reader.projected.reach(reader.committed.value)
+            view = await query(await self.reader())
         view.catching_up = self.catching_up
         return view
 

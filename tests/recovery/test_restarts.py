@@ -106,6 +106,17 @@ def test_reads_say_that_they_are_catching_up_while_the_projector_is_held_up(prod
     request.reaches("delivered")
 
 
+def test_a_command_that_was_done_is_not_refused_because_its_result_does_not_show_yet(product):
+    project = product.project()
+    with ThreadPoolExecutor() as pool, product.projector_held():
+        task = product.post(f"/projects/{project}/tasks", title="Unseen")["id"]
+        change = pool.submit(product.http.patch, f"/tasks/{task}", json={"title": "Changed"})
+        eventually(lambda: product.events(f"task/{task}")[1:])
+        for _ in "ab":  # By the end of these, the change's own read has given up too.
+            assert product.http.get(f"/tasks/{task}").json()["code"] == "catching_up"
+    assert change.result().json()["title"] == "Changed"
+
+
 def test_an_answer_is_refused_and_not_lost_while_postgres_is_down(product):
     witness = Witness(product)
     request = witness.run.request()
