@@ -309,7 +309,7 @@ def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, cha
         page.get_by_role("button", name="Add channel").click()
         expect(page.locator("#signing-key code")).to_contain_text("whsec_")
         page.get_by_role("button", name="Done").click()
-        page.get_by_role("button", name="Notify me here").click()
+        page.locator("#channel-deploys").get_by_role("button", name="Notify me here").click()
         expect(page.get_by_role("button", name="Stop notifying me")).to_be_visible()
         assert not page.complaints and product.get("/channels")["items"][0]["people"] == ["owner"]
         page.get_by_role("button", name="Send a test").click()

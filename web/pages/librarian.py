@@ -2,13 +2,14 @@ from collections.abc import AsyncIterator
 
 import psycopg
 from fastapi import APIRouter
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.responses import HTMLResponse
 
 from domain.refusals import Refusal
 from queries.project import runners
 from web.api.librarian import get_conversation
-from web.call import Holder
+from web.call import Call, Holder
+from web.pages.live import CHANGED
 from web.pages.rendering import page
 
 router = APIRouter()
@@ -23,8 +24,12 @@ async def librarian(call: Holder) -> HTMLResponse:
     return await page(call, "librarian.html", **context)
 
 
-@router.get("/librarian/live", response_class=EventSourceResponse)
-async def live(call: Holder) -> AsyncIterator[ServerSentEvent]:
+@router.get("/librarian/live")
+async def live(call: Holder) -> EventSourceResponse:
+    return EventSourceResponse(_hints(call))
+
+
+async def _hints(call: Call) -> AsyncIterator[ServerSentEvent]:
     """It does not tell when somebody else's conversation changes."""
     news, told = call.services.conversations, None
     while True:
@@ -35,5 +40,5 @@ async def live(call: Holder) -> AsyncIterator[ServerSentEvent]:
             return
         if now != told:
             told = now
-            yield ServerSentEvent(raw_data="changed", retry=500)
+            yield CHANGED
         await news.reach(seen + 1, SIDEBAR_SECONDS)

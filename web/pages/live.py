@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 
 import psycopg
 from fastapi import APIRouter
-from fastapi.sse import EventSourceResponse, ServerSentEvent
+from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from domain.refusals import Refusal
 from projections.progress import any_move
 from queries import transcript
-from web.call import Viewer
+from web.call import Call, Viewer
 
 router = APIRouter()
+CHANGED = ServerSentEvent("changed", retry=500)
 REFRESH_SECONDS = 20
 BURST, BURST_SECONDS = 3, 0.3
 """A tab looks that often in that time at most. After a rest, it does not wait at all."""
@@ -34,9 +35,13 @@ RUN_TABS, OTHER_TABS = Line(0.1), Line(0.02)
 """Apart, so that an inbox never waits behind transcripts."""
 
 
-@router.get("/live", response_class=EventSourceResponse)
-@router.get("/runs/{id}/live", response_class=EventSourceResponse)
-async def live(call: Viewer) -> AsyncIterator[ServerSentEvent]:
+@router.get("/live")
+@router.get("/runs/{id}/live")
+async def live(call: Viewer) -> EventSourceResponse:
+    return EventSourceResponse(_hints(call))
+
+
+async def _hints(call: Call) -> AsyncIterator[ServerSentEvent]:
     """A tab that stalls only misses hints. It holds no turn meanwhile, so it holds up no one."""
     reader, run = call.services.reader, call.subject and call.subject[1]
     watched = [reader.projected, call.services.transcripts] if run else [reader.projected]
@@ -57,7 +62,7 @@ async def live(call: Viewer) -> AsyncIterator[ServerSentEvent]:
         except (Refusal, psycopg.OperationalError):
             return
         if is_news:
-            yield ServerSentEvent(raw_data="changed", retry=500)
+            yield CHANGED
         await any_move(dict(zip(watched, values, strict=True)), REFRESH_SECONDS)
         moved = values != [each.value for each in watched]
         told = now if moved else None  # Ages on the page move on too.
