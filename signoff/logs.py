@@ -17,5 +17,7 @@ def start_logging(**always: object) -> None:
     as_json, of_libraries = structlog.processors.JSONRenderer(), logging.StreamHandler()
     structlog.configure(processors=[*steps, as_json])
     of_libraries.setFormatter(structlog.stdlib.ProcessorFormatter(as_json, foreign_pre_chain=steps))
-    logging.basicConfig(handlers=[of_libraries], level=logging.WARNING)
+    of_libraries.setLevel(logging.WARNING)
+    # Not the root's handler, which would hear libraries that keep quiet, and their secret URLs.
+    logging.lastResort = of_libraries
     structlog.contextvars.bind_contextvars(**always)
