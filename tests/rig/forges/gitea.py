@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import secrets
 import subprocess
 import tempfile
@@ -73,7 +74,10 @@ class Gitea:
     def new_token(self, scopes, user=OWNER):
         name = secrets.token_hex(4)
         flags = ("--raw", f"--username={user}", f"--token-name={name}", f"--scopes={scopes}")
-        return self._run("admin", "user", "generate-access-token", *flags).split()[-1]
+        said = self._run("admin", "user", "generate-access-token", *flags)
+        # Warnings about slow queries stand before and after it.
+        (token,) = re.findall(r"^[0-9a-f]{40}$", said, re.MULTILINE)
+        return token
 
     def send(self, method, path, body=None, user=OWNER):
         headers = {"Authorization": f"token {self._tokens[user]}"}
@@ -115,7 +119,7 @@ class Gitea:
         def answers():
             assert server.poll() is None, log.read_text()
             with suppress(httpx2.TransportError):
-                return self.send("GET", "version").is_success
+                return self.call("GET", "version")
 
         eventually(answers, 90)
 
