@@ -71,7 +71,7 @@ class Client:
         try:
             with self._http.stream(method, quote(path), **options) as response:
                 if response.is_success:
-                    yield from response.iter_bytes()
+                    yield from _body(response)
                     return
                 response.read()
         except httpx2.ReadTimeout:
@@ -87,3 +87,10 @@ class Client:
         raise (Unavailable if response.status_code == 503 else Refusal)(
             problem["code"], problem["detail"]
         )
+
+
+def _body(response: httpx2.Response) -> Iterator[bytes]:
+    try:
+        yield from response.iter_bytes()
+    except httpx2.RemoteProtocolError:
+        raise Unavailable("reply_cut_off", "The server broke its reply off. Try again.") from None

@@ -9,10 +9,11 @@ from cloudevents.core.v1.event import CloudEvent
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from domain.refusals import Refusal
+from domain.refusals import Refusal, Unavailable
 from schemas.audit import export
 from schemas.audit.signing import Signer
 from signoff.audit.verifying import Verifier
+from signoff.client import Client
 from tests.audit.outsider import is_intact
 from tests.rig.people import teammate
 
@@ -177,18 +178,17 @@ def test_an_export_holds_only_its_scope_and_what_the_caller_may_see(product, lan
     assert not any(f"blob/{diff}".encode() in line for line in kinds(outsider, "/audit")[1])
 
 
-def test_an_export_ends_without_its_manifest_once_its_token_is_revoked(product):
+def test_a_download_fails_once_its_token_is_revoked(product):
     task = product.post(f"/projects/{product.project()}/tasks", title="Large")["id"]
     for name in "abcd":  # More than the sockets hold, so the export waits for its reader.
         body = b64encode(name.encode() * 4_000_000).decode()
         product.post(f"/tasks/{task}/attachments", name=name, body=body)
     token = product.post("/tokens", name="export")
-    asked = {
-        "params": {"artifacts": True},
-        "headers": {"Authorization": f"Bearer {token['token']}"},
-    }
-    with product.http.stream("GET", f"/tasks/{task}/export", **asked) as response:
-        assert response.status_code == 200
+    with Client(product.url, token["token"]) as client:
+        chunks = client.stream(f"/tasks/{task}/export", params={"artifacts": True})
+        next(chunks)
         assert product.http.delete(f"/tokens/{token['id']}").is_success
-        assert b"signoff.audit.manifest" not in response.read()
+        with pytest.raises(Unavailable, match="broke its reply off"):
+            deque(chunks, 0)
+    assert "export broken off" in product.log("server")
     assert not product.bugs()

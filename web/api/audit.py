@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 from typing import Annotated
 from urllib.parse import quote
 
+import psycopg
+import structlog
 from fastapi import APIRouter, Path, Query
 from starlette.responses import StreamingResponse
+from starlette.types import Send
 
 from domain.access import Rights
 from domain.project import PROJECT
-from domain.refusals import NotFound, Refusal, Unavailable
+from domain.refusals import Forbidden, NotFound, Refusal, Unavailable
 from domain.run.history import RUN
 from domain.task.state import TASK
 from queries import audit
@@ -23,6 +26,17 @@ from web.call import Admin, Anybody, Call, Viewer
 router = APIRouter(tags=["audit"])
 Options = Annotated[ExportOptions, Query()]
 EXPORTS_AT_ONCE = asyncio.Semaphore(4)
+log = structlog.get_logger()
+
+
+class Download(StreamingResponse):
+    """One that cannot go on is left unfinished, so that no client takes the part for the whole."""
+
+    async def stream_response(self, send: Send) -> None:
+        try:
+            await super().stream_response(send)
+        except (Refusal, psycopg.OperationalError) as cause:
+            log.warning("export broken off", cause=repr(cause))
 
 
 @router.get("/audit/key")
@@ -72,7 +86,6 @@ async def get_rebuilding(call: Admin) -> Rebuilding:
 
 
 async def download(call: Call, options: ExportOptions) -> StreamingResponse:
-    """If anything fails on the way, or the caller's rights end, the file lacks its manifest."""
     if EXPORTS_AT_ONCE.locked():
         raise Unavailable("too_many_exports", "Four exports are under way. Try again shortly.")
     position = call.services.ledger.committed.value
@@ -94,7 +107,7 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
         **dict(options),
     )
     file = quote(f"signoff-{name}-{manifest.at:%Y-%m-%d}.jsonl".replace(" ", "-"), safe="")
-    return StreamingResponse(
+    return Download(
         _sealed(call, manifest, None if scope == "installation" else kind, ids),
         media_type="application/jsonl",
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{file}"},
@@ -109,19 +122,15 @@ async def _sealed(
     async with EXPORTS_AT_ONCE, opened as snapshot:
         async for line in snapshot.lines(manifest):
             for block in sealer.add(line):
-                if await _has_lost(call, began):
-                    return
+                await _require_still(call, began)
                 yield block
     yield sealer.finish(manifest)
 
 
-async def _has_lost(call: Call, began: Rights) -> bool:
-    """Whether the caller now sees less."""
-    try:
-        await call.check()
-    except Refusal:
-        return True
-    return began.is_admin > call.rights.is_admin or bool(began.roles.keys() - call.rights.roles)
+async def _require_still(call: Call, began: Rights) -> None:
+    await call.check()
+    if began.is_admin > call.rights.is_admin or began.roles.keys() - call.rights.roles:
+        raise Forbidden("role_needed", "The caller lost a role during the export.")
 
 
 async def _fresh(call: Call) -> Reader:
