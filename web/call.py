@@ -40,6 +40,7 @@ from web.entrance.throttle import Throttle
 T = TypeVar("T")
 R = TypeVar("R", bound=Read)
 API, PROOF_HEADER = "/api/v1", "Signoff-Proof"
+OWN_RESULT_SECONDS = 30
 SUBJECTS: dict[str, access.Subject] = {f"{kind}s": kind for kind in get_args(access.Subject)}
 BEARER = HTTPBearer(auto_error=False)
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
@@ -198,7 +199,9 @@ class Call:
         except Unavailable:
             if not (self.has_acted and self.catching_up):
                 raise
-            await reader.projected.reach(reader.committed.value)
+            if not await reader.projected.reach(reader.committed.value, OWN_RESULT_SECONDS):
+                advice = "It was done, so do not repeat it. The pages are behind."
+                raise Unavailable("done_but_behind", advice) from None
             view = await query(await self.reader())
         view.catching_up = self.catching_up
         return view

@@ -117,6 +117,15 @@ def test_a_command_that_was_done_is_not_refused_because_its_result_does_not_show
     assert change.result().json()["title"] == "Changed"
 
 
+def test_a_command_whose_result_never_shows_says_that_it_was_done(product):
+    project = product.project()
+    with product.projector_held():
+        task = product.post(f"/projects/{project}/tasks", title="Unseen")["id"]
+        reply = product.http.patch(f"/tasks/{task}", json={"title": "Changed"}, timeout=90)
+    assert (reply.status_code, reply.json()["code"]) == (503, "done_but_behind")
+    assert product.get(f"/tasks/{task}")["title"] == "Changed"
+
+
 def test_an_answer_is_refused_and_not_lost_while_postgres_is_down(product):
     witness = Witness(product)
     request = witness.run.request()

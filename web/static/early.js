@@ -4,7 +4,7 @@
 {
   let pressed;
   const hold = (event) => {
-    const control = event.target.closest("button, [data-at] a");
+    const control = event.target.closest("button, #shell[data-at] a");
     if (!control) return;
     event.preventDefault();
     event.stopPropagation();
