@@ -42,7 +42,7 @@ def seconds(action, *arguments):
 
 
 def main():
-    """Signoff caches no diff, so each load derives it from the mirror again."""
+    """Signoff caches no diff, so each load derives it from git again."""
     with Product() as product, chromium() as browser:
         product.start()
         diffs = {

@@ -1,4 +1,4 @@
-"""A Run's diff, and where its threads stand in it. Both are derived afresh from the mirror."""
+"""A Run's diff, and where its threads stand in it. Both are derived afresh by the host."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -55,6 +55,7 @@ def diff_query(run: RunView, selection: Selection, reviewed: Reviewed | None) ->
         return None
     return Diff(
         project=run.project_id,
+        run=run.id,
         base=run.base,
         tree=run.tree,
         since=reviewed if selection.since_review else None,
@@ -76,7 +77,7 @@ def diff_view(changes: Changes, ticks: dict[str, str]) -> DiffView:
 
 async def lines(host: Host, run: RunView, selection: LineSelection) -> Lines:
     wanted = dict(selection) | {"tree": selection.tree or _trees(run)[1]}
-    return await host.ask(run.host, Read(project=run.project_id, **wanted), Lines)
+    return await host.ask(run.host, Read(project=run.project_id, run=run.id, **wanted), Lines)
 
 
 async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
@@ -130,7 +131,9 @@ async def _follow(host: Host, run: RunView, moves: Iterable[Move]) -> dict[Move,
     }
     if unknown := tuple(move for move, place in places.items() if not place):
         with suppress(Unavailable, Invalid):
-            told = await host.ask(run.host, Follow(project=run.project_id, moves=unknown), Places)
+            told = await host.ask(
+                run.host, Follow(project=run.project_id, run=run.id, moves=unknown), Places
+            )
             _PLACES.update(learnt := dict(zip(unknown, told.places, strict=True)))
             places |= learnt
     return places

@@ -13,7 +13,6 @@ from domain.values import Value
 from runtime.backup import database, work
 from runtime.backup.archive import Manifest, writing
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
-from runtime.host.git.mirror import Mirror
 from runtime.host.places import Places
 from schemas.host.orders import JobId
 from signoff.home import Home
@@ -56,8 +55,7 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
                     unfinished[run] = found
             except (Refusal, FileNotFoundError, TimeoutError) as error:
                 not_captured[run] = str(error) or "It took too long."
-        for refs in places.root.glob("mirrors/*.git/refs"):
-            work.save_mirror(Mirror(refs.parent), archive)
+        work.save_repositories(places, archive)
         kept = {owner: each for owner, each in secrets.items() if keys or _is_a_password(owner)}
         archive.add(SECRETS, [orjson.dumps(kept)])
         left_out = {

@@ -45,7 +45,7 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
     with reading(path) as archive, _claimed(home), stack.database() as url, database.claimed(url):
         database.load(url, archive)
         places = Places.under(home.path, None)
-        work.load_mirrors(archive, places)
+        work.load_repositories(archive, places)
         for name in archive.under(*PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)):
             archive.extract(name, home.path / name)
         with closing(Store(url, Keys.of(home).secrets)) as store:

@@ -19,7 +19,7 @@ from domain.refusals import Invalid
 from domain.values import Value
 from runtime.drafts import whole_file
 
-MANIFEST, FORMAT = "signoff-backup.json", 1
+MANIFEST, FORMAT = "signoff-backup.json", 2
 UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError)
 
 

@@ -1,7 +1,6 @@
-"""What the host keeps: mirrors, and whatever lies in worktrees that no snapshot holds yet."""
+"""What the host keeps: repositories, and whatever lies in worktrees that no snapshot holds yet."""
 
 import os
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -9,13 +8,13 @@ from pathlib import Path
 from commands.run.jobs.restoring import Unfinished
 from domain.refusals import Refusal
 from runtime.backup.archive import Archive, Writer, chunks_of
+from runtime.host.git.bare import LAYOUT_FILE, BareRepository
 from runtime.host.git.ignored import NOT_INSTALLED
-from runtime.host.git.mirror import Mirror
-from runtime.host.git.running import NO_CONFIG, GitFailed, git, git_bytes
+from runtime.host.git.running import git, git_bytes
 from runtime.host.git.worktree import Worktree
 from runtime.host.places import Places
 
-PACK_ALL = ("pack-objects", "-q", "--all", "--keep-unreachable", "--pack-loose-unreachable")
+PACK_OPTIONS = ("-q", "--delta-base-offset", "--stdout")
 IGNORED = """
     unset GIT_LITERAL_PATHSPECS
     git ls-files -z --others --ignored --exclude-standard -- "$@" |
@@ -25,9 +24,10 @@ IGNORED = """
 
 
 async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfinished | None:
-    """Leaves a snapshot in the mirror. What a check has written, to be undone, stays out."""
+    """Leaves a snapshot in the Run's store. What a check has written, to be undone, stays out."""
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
+    worktree.store.ensure()
     with worktree.onlooker() as onlooker:
         snapshot = notes.last if notes.restore and notes.is_undo else None
         if not notes.restore:
@@ -42,33 +42,55 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
     return Unfinished(base=notes.base, snapshot=snapshot) if snapshot else None
 
 
-def save_mirror(mirror: Mirror, archive: Writer) -> None:
-    """The refs go first. A mirror prunes nothing, so the pack has all that they name."""
-    folder = f"mirrors/{mirror.path.stem}"
-    refs = git_bytes(mirror.path, "for-each-ref", "--format=%(objectname) %(refname)")
+def save_repositories(places: Places, archive: Writer) -> None:
+    """The stores go first. Nothing is pruned, so the mirrors then have all that they borrow."""
+    for pattern in ("stores/*/*.git", "mirrors/*.git"):
+        for path in sorted(places.root.glob(pattern)):
+            if not path.name.startswith("trial-"):
+                _save(path, str(path.relative_to(places.root).with_suffix("")), archive)
+
+
+def _save(path: Path, folder: str, archive: Writer) -> None:
+    """The refs go first. A repository prunes nothing, so the pack has all that they name."""
+    refs = git_bytes(path, "for-each-ref", "--format=%(objectname) %(refname)")
     archive.add(f"{folder}/packed-refs", [refs])
-    if (shallow := mirror.path / "shallow").exists():
-        archive.add(f"{folder}/shallow", [shallow.read_bytes()])
-    command = ["git", f"--git-dir={mirror.path}", *PACK_ALL, "--delta-base-offset", "--stdout"]
-    env = {"PATH": os.environ["PATH"], **NO_CONFIG}
-    with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=env
-    ) as run:
-        assert run.stdout
-        archive.add(f"{folder}/pack", chunks_of(run.stdout))
-    if run.returncode:
-        raise GitFailed(f"The mirror {mirror.path} cannot be read. Run `git fsck` there.")
+    for name in ("shallow", LAYOUT_FILE):
+        if (path / name).exists():
+            archive.add(f"{folder}/{name}", [(path / name).read_bytes()])
+    with tempfile.TemporaryFile(dir=path) as pack:
+        git_bytes(path, "pack-objects", *PACK_OPTIONS, stdin=_own_objects(path), stdout=pack)
+        pack.seek(0)
+        archive.add(f"{folder}/pack", chunks_of(pack))
 
 
-def load_mirrors(archive: Archive, places: Places) -> None:
-    for project in {name.split("/")[1] for name in archive.under("mirrors/")}:
-        (mirror := places.mirror(project)).create()
-        for name in ("shallow", "pack", "packed-refs"):
-            if (member := f"mirrors/{project}/{name}") in archive.manifest.hashes:
-                archive.extract(member, mirror.path / name)
-        with (pack := mirror.path / "pack").open("rb") as objects:
-            git(mirror.path, "index-pack", "--stdin", stdin=objects)
-        pack.unlink()
+def _own_objects(path: Path) -> bytes:
+    """Their ids, without those of the objects that the repository borrows."""
+    with tempfile.TemporaryDirectory() as alone:
+        for each in (path / "objects").iterdir():
+            if each.name != "info":
+                Path(alone, each.name).symlink_to(each)
+        listing = ("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+        return git_bytes(path, *listing, env={"GIT_OBJECT_DIRECTORY": alone})
+
+
+def load_repositories(archive: Archive, places: Places) -> None:
+    """A mirror that release 0.1.0 saved is upgraded when the host starts."""
+    for folder in {Path(name).parent for name in archive.under("mirrors/")}:
+        (mirror := places.mirror(folder.name)).create()
+        _load(archive, folder, mirror)
+    for folder in {Path(name).parent for name in archive.under("stores/")}:
+        (store := places.store(folder.parent.name, folder.name)).ensure()
+        _load(archive, folder, store)
+
+
+def _load(archive: Archive, folder: Path, repository: BareRepository) -> None:
+    (repository.path / LAYOUT_FILE).unlink()
+    for name in ("shallow", LAYOUT_FILE, "pack", "packed-refs"):
+        if (member := f"{folder}/{name}") in archive.manifest.hashes:
+            archive.extract(member, repository.path / name)
+    with (pack := repository.path / "pack").open("rb") as objects:
+        git(repository.path, "index-pack", "--stdin", stdin=objects)
+    pack.unlink()
 
 
 def save_files(home: Path, folder: str, archive: Writer) -> None:

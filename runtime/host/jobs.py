@@ -112,6 +112,9 @@ class Jobs:
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
         job, work, worktree = order.job, order.work, self._places.worktree(order.job)
+        for run, name in order.copies:
+            other = self._places.store(job.project, run)
+            await asyncio.to_thread(worktree.store.copy_from, other, name)
         match work:
             case Prepare():
                 try:
@@ -132,7 +135,7 @@ class Jobs:
                     worktree.undo_what_follows()
                 return await run_step(worker, work, order.sandbox)
             case Compare():
-                found = await asyncio.to_thread(faults, worktree.mirror.path, work)
+                found = await asyncio.to_thread(faults, worktree.store.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
             case _:
                 return await branch_jobs.perform(self._places, job, work)
@@ -143,7 +146,7 @@ class Jobs:
         if not (worker := self._workers.get(report.job)):  # Its secrets went with the last host.
             return report.but(snapshot=snapshot)
         texts = await asyncio.to_thread(
-            describe, worktree.mirror.path, worktree.notes.base, snapshot
+            describe, worktree.store.path, worktree.notes.base, snapshot
         )
         diff, commits = map(worker.mask.text, texts)
         return report.but(snapshot=snapshot, diff=diff, commits=commits)

@@ -13,7 +13,8 @@ from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.box import toolchains
 from runtime.host.box.ports import Ports
 from runtime.host.box.sandbox import Box, Sandbox
-from runtime.host.git.mirror import Mirror
+from runtime.host.git.bare import BareRepository
+from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.host.orders import Agent, JobId
 
@@ -50,12 +51,15 @@ class Places:
         (home / "host/temp").mkdir(parents=True, exist_ok=True)
         return cls(home / "host", Sandbox(bwrap, home, home / "host/temp"), agent_start_seconds)
 
-    def mirror(self, project: str) -> Mirror:
-        return Mirror(self.root / "mirrors" / f"{project}.git")
+    def mirror(self, project: str) -> BareRepository:
+        return BareRepository(self.root / "mirrors" / f"{project}.git")
+
+    def store(self, project: str, run: str) -> Store:
+        return Store(self.root / "stores" / project / f"{run}.git", run, self.mirror(project))
 
     def worktree(self, job: JobId) -> Worktree:
         return Worktree(
-            job.run, self.root / "runs" / job.run, self.mirror(job.project), self.sandbox
+            job.run, self.root / "runs" / job.run, self.store(job.project, job.run), self.sandbox
         )
 
     def runner(self, name: str) -> Path:
@@ -71,7 +75,7 @@ class Places:
             cwd=worktree.path,
             home=_folder(worktree.folder / "home"),
             readable=[
-                worktree.mirror.path / "objects",
+                *worktree.store.object_folders,
                 worktree.folder / "flow",
                 _folder(worktree.attachments),
             ],

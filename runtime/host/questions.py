@@ -1,7 +1,6 @@
 """Answers the server's queries. Each is safe to repeat, so none is journaled."""
 
 import asyncio
-import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from domain.forge import Forge
 from domain.refusals import Invalid
 from domain.run.outcomes import Crashed, Failed, RunnerUnavailable
 from domain.values import Value
+from runtime.folders import remove_folder
 from runtime.forges import connect, locate
 from runtime.host.box.sandbox import Box
 from runtime.host.branch.clearing import clear
@@ -21,6 +21,7 @@ from runtime.host.branch.handing import pack
 from runtime.host.branch.publishing import ask_the_forge, look
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
+from runtime.host.git.remote import ProjectRepository
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.work.agent import run_agent
@@ -48,7 +49,7 @@ from schemas.mask import Mask
 
 async def answer(places: Places, query: Query) -> Value:
     if isinstance(query, DiffQuery):
-        return await asyncio.to_thread(changes, places.mirror(query.project).path, query)
+        return await asyncio.to_thread(changes, places.store(query.project, query.run).path, query)
     match query:
         case Inspect():
             async with places.turns[query.project]:
@@ -56,22 +57,24 @@ async def answer(places: Places, query: Query) -> Value:
         case Try():
             return await _try(places, query)
         case Forget():
-            await asyncio.to_thread(shutil.rmtree, places.mirror(query.project).path, True)
+            await asyncio.to_thread(remove_folder, places.mirror(query.project).path)
             return Nothing()
         case Probe():
             with _undone_on_failure(places.runner(query.agent.config.name)):
                 return await _probe(places, query)
         case Dismiss():
-            await asyncio.to_thread(shutil.rmtree, places.runner(query.runner), True)
+            await asyncio.to_thread(remove_folder, places.runner(query.runner))
             return Nothing()
         case Connect():
             return await asyncio.to_thread(_connect, query)
         case Look():
             news = await asyncio.to_thread(ask_the_forge, query)
             async with places.turns[query.project]:
-                return await asyncio.to_thread(look, places.mirror(query.project), query, news)
+                return await asyncio.to_thread(
+                    look, places.store(query.project, query.run), query, news
+                )
         case Pack():
-            return await asyncio.to_thread(pack, places.mirror(query.project), query)
+            return await asyncio.to_thread(pack, places.store(query.project, query.run), query)
         case Clear():
             job = JobId(project=query.project, run=query.run, number=0)
             return await clear(places.worktree(job), query.tree)
@@ -81,9 +84,10 @@ async def answer(places: Places, query: Query) -> Value:
 
 def _inspect(places: Places, query: Inspect) -> Repository:
     origin, mirror = Origin.find(query.repository), places.mirror(query.project)
-    branches = mirror.fetch(origin)
-    branch = query.branch or origin.default_branch(mirror.path, branches)
-    setup = mirror.setup(mirror.tip(branch).commit)
+    mirror.create()
+    source = ProjectRepository(mirror, origin.location)
+    branch = query.branch or origin.default_branch(mirror.path, source.branches())
+    setup = mirror.setup(source.fetch(branch).commit)
     return Repository(location=origin.location, default_branch=branch, setup=setup)
 
 
@@ -109,7 +113,9 @@ async def _try(places: Places, query: Try) -> Trial:
         try:
             return await try_out(worker, query.prepare, query.sandbox)
         finally:
-            await asyncio.to_thread(places.worktree(worker.job).remove)
+            worktree = places.worktree(worker.job)
+            await asyncio.to_thread(worktree.remove)
+            await asyncio.to_thread(remove_folder, worktree.store.path)
 
 
 @contextmanager
@@ -119,7 +125,7 @@ def _undone_on_failure(folder: Path) -> Iterator[None]:
         yield
     except BaseException:
         if not existed:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_folder(folder)
         raise
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from domain.project import Setup
-from runtime.host.git.mirror import Mirror
+from runtime.host.git.bare import BareRepository
 from runtime.host.git.running import GitFailed
 
 Read = Callable[[str], str]
@@ -29,15 +29,17 @@ REQUIREMENTS = (
 TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 
-def recognise(mirror: Mirror, commit: str) -> tuple[tuple[str, ...], Setup]:
-    names = set(mirror.names(commit))
+def recognise(repository: BareRepository, commit: str) -> tuple[tuple[str, ...], Setup]:
+    names = set(repository.names(commit))
     if "requirements" in names:
         with suppress(GitFailed):  # It may be a file.
-            names |= {f"requirements/{name}" for name in mirror.names(f"{commit}:requirements")}
+            names |= {f"requirements/{name}" for name in repository.names(f"{commit}:requirements")}
 
     def read(name: str) -> str:
         return (
-            mirror.read(commit, name).decode("utf-8-sig", errors="replace") if name in names else ""
+            repository.read(commit, name).decode("utf-8-sig", errors="replace")
+            if name in names
+            else ""
         )
 
     recipes = [*_python(names, read), *_node(names, read)]

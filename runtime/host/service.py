@@ -1,7 +1,6 @@
 """The host process: orders and queries in, reports out."""
 
 import asyncio
-import shutil
 import sqlite3
 import time
 from contextlib import suppress
@@ -13,8 +12,10 @@ from pydantic import TypeAdapter
 from domain.refusals import Refusal
 from domain.values import Problem
 from runtime.bus import Bus, Unreachable
+from runtime.folders import remove_folder
 from runtime.host import questions
 from runtime.host.desk import Desk
+from runtime.host.git.migration import migrate_mirrors
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
 from runtime.host.librarian import Turns
@@ -31,7 +32,7 @@ QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
 class HostService:
     def __init__(self, bus: Bus, places: Places, budget: int) -> None:
-        shutil.rmtree(places.sandbox.temp, ignore_errors=True)
+        remove_folder(places.sandbox.temp)
         places.sandbox.temp.mkdir(parents=True, exist_ok=True)
         self._bus, self._places = bus, places
         self._process = uuid4().hex
@@ -51,6 +52,7 @@ class HostService:
     async def serve(self, until: asyncio.Event) -> None:
         own = f"host.{self._bus.host}"
         await self._bus.serve(f"{own}.ping", self._greet)
+        await migrate_mirrors(self._places)
         await self._jobs.close_orphans()
         await self._bus.serve(f"{own}.orders", self._take_order)
         await self._bus.serve(f"{own}.queries", self._answer)

@@ -22,6 +22,8 @@ class Upstream(Value):
     branch: str
     target_branch: str
     target_is_remote: bool = False
+    project_branches: tuple[str, ...] = ()
+    """The project's own target and base. Only these go into the mirror that all its Runs read."""
     pull: int | None = None
     marker: str = ""
     """Stands in the body of the Run's own pull request."""

@@ -1,4 +1,4 @@
-"""What the server asks a host about the trees in a project's mirror."""
+"""What the server asks a host about the trees in a Run's store."""
 
 from typing import Literal
 
@@ -22,6 +22,7 @@ class Diff(Value):
 
     type: Literal["diff"] = "diff"
     project: str
+    run: str
     base: str
     tree: str
     since: Reviewed | None = None
@@ -89,6 +90,7 @@ class Changes(Value):
 class Read(Value):
     type: Literal["read"] = "read"
     project: str
+    run: str
     tree: str
     path: str
     first: int
@@ -119,6 +121,7 @@ class Move(Value):
 class Follow(Value):
     type: Literal["follow"] = "follow"
     project: str
+    run: str
     moves: tuple[Move, ...]
 
 

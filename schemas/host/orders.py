@@ -135,6 +135,8 @@ class Perform(Value):
     sandbox: bool
     secrets: dict[str, str] = Field({}, repr=False)
     """All that the job could come across. They are masked in whatever it reports."""
+    copies: tuple[tuple[str, str], ...] = ()
+    """Each is another Run, and a commit or tree of it to copy into this Run's store first."""
     work: Task = Field(discriminator="type")
 
 

@@ -90,6 +90,7 @@ class Look(Value):
 
     type: Literal["look"] = "look"
     project: str
+    run: str
     upstream: Upstream
     base: Base
     commit: str

@@ -282,7 +282,7 @@ def test_a_file_that_cannot_be_trusted_is_refused_and_leaves_no_home(old):
             ({"members": {"tables/blobs": b""}, "rehash": False}, "backup_damaged"),
             ({"members": {"host/runners/../../../out": b""}}, "backup_unsafe"),
             ({"members": {str(new.folder / "out"): b""}}, "backup_unsafe"),
-            ({"format": 2}, "backup_newer"),
+            ({"format": 99}, "backup_newer"),
             ({"tables": {"ledger_format": len(MIGRATIONS) + 1}}, "backup_newer"),
         ]:
             assert refusal(new, rewritten(old, **how)) == code

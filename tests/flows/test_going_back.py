@@ -45,9 +45,9 @@ def test_a_workspace_policy_on_staged_untracked_and_ignored_files(product, polic
     assert {path.name for path in run.worktree.glob("*.log")} == {"before.log", "during.log"}
     if policy.startswith("rewind"):
         assert (run.worktree / "untracked").read_text() == "1\n"
-    mirror = product.home.path / f"host/mirrors/{project}.git"
+    store = product.home.path / f"host/stores/{project}/{run.id}.git"
     kept = Repository(run.worktree).git(
-        "--git-dir", mirror, "for-each-ref", "--format=%(tree)", "refs/signoff"
+        "--git-dir", store, "for-each-ref", "--format=%(tree)", "refs/signoff"
     )
     assert discarded in kept
 

@@ -6,7 +6,7 @@ import pytest
 
 from runtime.embedded import programs
 from runtime.embedded.programs import Programs
-from runtime.host.git.mirror import Mirror
+from runtime.host.git.bare import BareRepository
 from runtime.host.recognising import recognise
 from tests.rig.product import Product
 from tests.rig.repository import Repository
@@ -89,5 +89,5 @@ def test_a_proposal_that_does_not_work_is_not_kept(product):
 )
 def test_what_is_proposed(tmp_path, monkeypatch, files, setup, test):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=":")
-    _, proposal = recognise(Mirror(Repository(tmp_path, files).path), "HEAD")
+    _, proposal = recognise(BareRepository(Repository(tmp_path, files).path), "HEAD")
     assert (proposal.setup, proposal.test) == (setup, test)

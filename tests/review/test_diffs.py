@@ -126,7 +126,7 @@ def test_a_conflict_with_the_target_shows_against_its_markers(product):
     target = repository.commit({"a": "theirs\n", "more": "theirs\n"})
     resolved = repository.commit({"a": "both\n"})
     reviewed = Reviewed(base=base, tree=repository.git("rev-parse", f"{ours}^{{tree}}"))
-    query = Diff(project="", base=target, tree=resolved, since=reviewed)
+    query = Diff(project="", run="", base=target, tree=resolved, since=reviewed)
     [file] = page(repository.path / ".git", query).files
     assert "-theirs\n-=======\n-ours\n" in file.patch and file.patch.endswith("+both\n")
 

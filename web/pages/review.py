@@ -88,7 +88,7 @@ async def review(
 async def piece(call: Viewer, id: str, asked: Annotated[Piece, Query()]) -> HTMLResponse:
     run = await _run(call, id)
     wanted = asked.model_dump(include={"base", "tree", "path", "start"})
-    query = Diff(project=run.project_id, lines=PIECE_LINES, **wanted)
+    query = Diff(project=run.project_id, run=run.id, lines=PIECE_LINES, **wanted)
     [file] = (await call.host.ask(run.host, query, Changes)).files
     rows = await asyncio.to_thread(file_rows, file, asked.old, asked.new)
     return render("parts/diff_fragment.html", run=run, asked=asked, file=file, rows=rows)

@@ -25,7 +25,7 @@ async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLRespo
         if origin := each.exhibit.origin:
             trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
             host = (await reader.state(RUN, origin.run)).host
-            query = Diff(project=of_task.project_id, **trees)
+            query = Diff(project=of_task.project_id, run=origin.run, **trees)
             screens[each.label] = await screen(call, host, query, "")
     return await page(
         call,

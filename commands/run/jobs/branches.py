@@ -76,6 +76,7 @@ def upstream_of(
 ) -> Upstream:
     """With its credentials, which the ledger does not hold."""
     secrets, state = tx.secrets(f"project/{project}"), tx.get(PROJECT, project)
+    defaults = state.defaults
     return Upstream(
         repository=secrets.get("repository", state.repository),
         forge=state.forge,
@@ -83,6 +84,7 @@ def upstream_of(
         branch=branch,
         target_branch=target,
         target_is_remote=method in REMOTE,
+        project_branches=tuple(filter(None, (defaults.target_branch, defaults.base_branch))),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.active import active_runs
+from commands.run.jobs.copies import copies_for
 from commands.run.jobs.orders import secrets_given, told, work_order
 from domain.fleet import FLEET
 from domain.installation import THIS
@@ -68,6 +69,7 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     if errand.kind == "perform":
         work, secrets = work_order(tx, run, run.job.work), secrets_of(tx, run)
         perform = Perform(job=job, sandbox=run.runner.sandbox, secrets=secrets, work=work)
+        perform = perform.but(copies=tuple(copies_for(tx, run, work)))
         return Dispatch(run.host, order(body=perform))
     if errand.kind != "deliver":
         return Dispatch(run.host, order(body=End(job=job, reason=errand.kind)))

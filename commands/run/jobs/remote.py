@@ -54,6 +54,7 @@ def _query(tx: Transaction, run_id: str) -> Look | None:
         raise Invalid("no_forge", f"{advice} Run `signoff project forge`.")
     return Look(
         project=run.launch.project,
+        run=run.id,
         upstream=where,
         base=run.base,
         commit=run.published.commit,

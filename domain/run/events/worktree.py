@@ -11,7 +11,7 @@ class WorktreePrepared(Event):
 
 
 class WorktreeRestored(Event):
-    """What was discarded stays in the mirror, under the snapshot that held it."""
+    """What was discarded stays in the Run's store, under the snapshot that held it."""
 
     kind = "run.worktree_restored"
     policy: Policy
@@ -59,7 +59,7 @@ class BaseMoved(Event):
 class WorktreeRemoved(Event):
     kind = "run.worktree_removed"
     commit: str | None
-    """Holds all its work, under a ref in the mirror."""
+    """Holds all its work, under a ref in the Run's store."""
 
 
 class WorktreeKept(Event):

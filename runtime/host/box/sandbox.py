@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shutil
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from typing import IO
 import psutil
 
 from domain.refusals import Refusal
+from runtime.folders import remove_folder
 from runtime.host.box import toolchains
 
 SYSTEM = (
@@ -134,7 +134,7 @@ class Sandbox:
                 process.stdin.close()
             _kill(process)
             await asyncio.shield(sweeper)
-            await asyncio.to_thread(shutil.rmtree, temp, ignore_errors=True)
+            await asyncio.to_thread(remove_folder, temp)
 
     async def check(self) -> None:
         async with self.spawn(Box(cwd=Path("/")), ["true"]) as process:

@@ -1,4 +1,4 @@
-"""Removes a finished worktree, once all that is in it is kept under a ref in the mirror."""
+"""Removes a finished worktree, once all that is in it is kept under a ref in the Run's store."""
 
 import asyncio
 
@@ -20,7 +20,7 @@ IGNORED = """
 
 async def clear(worktree: Worktree, ours: str | None) -> Cleared:
     """`ours` is the tree that agents and commands left. Any other uncommitted one is a person's."""
-    mirror, ref = worktree.mirror, f"refs/signoff/{worktree.run}/final"
+    store, ref = worktree.store, worktree.store.ref("final")
     if worktree.notes and worktree.path.is_dir():
         try:
             snapshot = await worktree.snapshot()
@@ -35,11 +35,11 @@ async def clear(worktree: Worktree, ours: str | None) -> Cleared:
         if ignored:
             return Cleared(kept="A person has worked in it, and it holds ignored files.")
         await asyncio.to_thread(
-            mirror.keep, ref, snapshot.head if snapshot.clean else snapshot.commit
+            store.keep, ref, snapshot.head if snapshot.clean else snapshot.commit
         )
     await asyncio.to_thread(worktree.remove)
     worktree.ignored_files.unlink(missing_ok=True)
-    return Cleared(commit=await asyncio.to_thread(mirror.find, ref))
+    return Cleared(commit=await asyncio.to_thread(store.find, ref))
 
 
 async def _ignored_by_hand(worktree: Worktree) -> bool:

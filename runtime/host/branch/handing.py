@@ -6,10 +6,10 @@ from pathlib import Path
 
 from domain.refusals import Invalid, Refusal
 from domain.run.outcomes import Base, HandedOver, Snapshot, TakenBack
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.running import GitFailed, git, git_bytes, shown
+from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.flow.package import PackedFile
 from schemas.host.branches import Commits, HandOver, TakeBack, Upstream
@@ -30,12 +30,10 @@ async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
 
 async def make_theirs(worktree: Worktree, upstream: Upstream, commit: str) -> None:
     """Puts the branch at that commit, for a person's own git. It touches no file."""
-    name, email = await asyncio.to_thread(
-        Origin(upstream.repository).identity, worktree.mirror.path
-    )
-    lent = await asyncio.to_thread(_lent, worktree.mirror, worktree.run, upstream)
+    name, email = await asyncio.to_thread(Origin(upstream.repository).identity, worktree.store.path)
+    lent = await asyncio.to_thread(_lent, worktree.store, upstream)
     env = {"BRANCH": upstream.branch, "COMMIT": commit, "RUN": worktree.run}
-    env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.mirror.path / "objects")}
+    env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.store.path / "objects")}
     await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
     assert worktree.notes
     worktree.note(worktree.notes.but(was_handed_over=True))
@@ -43,7 +41,7 @@ async def make_theirs(worktree: Worktree, upstream: Upstream, commit: str) -> No
 
 async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
     """If nothing has changed, what Signoff committed at the claim is uncommitted again."""
-    mirror = worktree.mirror
+    store = worktree.store
     try:
         if order.sent:
             await _fast_forward(worktree, order, order.sent)
@@ -60,58 +58,57 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
     except Refusal:
         worktree.move_base(order.base.commit)
         raise
-    changed = await asyncio.to_thread(_has_changed, mirror, snapshot, order.claimed)
-    before = mirror.find(f"refs/signoff/{worktree.run}/before/{order.claimed}")
+    changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
+    before = store.find(store.ref(f"before/{order.claimed}"))
     if before and not changed:
         worktree.commit_later(before)
     return TakenBack(base=base, changed=changed)
 
 
-def pack(mirror: Mirror, query: Pack) -> Checkout:
-    lent = _lent(mirror, query.run, query.upstream)
-    have = [f"^{query.have}"] if query.have and mirror.find(f"{query.have}^{{commit}}") else []
+def pack(store: Store, query: Pack) -> Checkout:
+    lent = _lent(store, query.upstream)
+    have = [f"^{query.have}"] if query.have and store.find(f"{query.have}^{{commit}}") else []
     wanted = [query.commit, *lent.values(), *have]
-    size = git(mirror.path, "rev-list", "--objects", "--disk-usage", *wanted)
+    size = git(store.path, "rev-list", "--objects", "--disk-usage", *wanted)
     if int(size) > PACK_BYTES_MAX:
         advice = "The repository is over 256 MiB. Run `signoff checkout` inside a clone of it."
         raise Invalid("too_large", advice)
     body = git_bytes(
-        mirror.path,
+        store.path,
         "pack-objects",
         "-q",
         "--revs",
         "--stdout",
         stdin="\n".join([*wanted, ""]).encode(),
     )
-    shallow = mirror.path / "shallow"
     return Checkout(
         commits=Commits(head=query.commit, pack=PackedFile(body=body)),
         branches=lent,
-        shallow=shallow.read_text().split() if shallow.exists() else [],
+        shallow=store.shallow_commits,
     )
 
 
 def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
     """A remote that is down does not stop a takeover."""
-    mirror, upstream = worktree.mirror, order.upstream
+    store, upstream = worktree.store, order.upstream
     commit, target = worktree.committed(snapshot, order), order.base
-    mirror.keep(f"refs/signoff/{worktree.run}/claims/{commit}", commit)
-    if commit != snapshot.head and mirror.contains(snapshot.head, order.base.commit):
-        mirror.keep(f"refs/signoff/{worktree.run}/before/{commit}", snapshot.head)
+    store.keep(store.ref(f"claims/{commit}"), commit)
+    if commit != snapshot.head and store.contains(snapshot.head, order.base.commit):
+        store.keep(store.ref(f"before/{commit}"), snapshot.head)
     with suppress(Refusal):
-        target = target_of(mirror, upstream)
-        if mirror.refs(f"refs/signoff/{worktree.run}/pushed") and (
-            pushed := Remote.of(mirror, upstream).tip(upstream.branch)
+        target = target_of(store, upstream)
+        if store.refs(store.ref("pushed")) and (
+            pushed := Remote.of(store, upstream).tip(upstream.branch)
         ):
-            mirror.keep(f"refs/signoff/{worktree.run}/lent/branch", pushed.commit)
-    mirror.keep(f"refs/signoff/{worktree.run}/lent/target", target.commit)
+            store.keep(store.ref("lent/branch"), pushed.commit)
+    store.keep(store.ref("lent/target"), target.commit)
     return commit
 
 
-def _lent(mirror: Mirror, run: str, upstream: Upstream) -> dict[str, str]:
+def _lent(store: Store, upstream: Upstream) -> dict[str, str]:
     """The branches that a person may want to merge, as they stood at the claim."""
     names = {"target": upstream.target_branch, "branch": upstream.branch}
-    found = {name: mirror.find(f"refs/signoff/{run}/lent/{ref}") for ref, name in names.items()}
+    found = {name: store.find(store.ref(f"lent/{ref}")) for ref, name in names.items()}
     return {name: commit for name, commit in found.items() if commit}
 
 
@@ -132,12 +129,12 @@ async def _fast_forward(worktree: Worktree, order: TakeBack, sent: Commits) -> N
 
 
 def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
-    mirror = worktree.mirror
+    store = worktree.store
     _require_clean(worktree, snapshot)
     try:
-        git(mirror.path, "unpack-objects", "--strict", "-q", stdin=sent.pack.body)
+        git(store.path, "unpack-objects", "--strict", "-q", stdin=sent.pack.body)
         git(
-            mirror.path,
+            store.path,
             "rev-list",
             "--objects",
             "--quiet",
@@ -146,15 +143,15 @@ def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
         )
     except GitFailed as failure:
         raise Invalid("invalid_commits", f"The commits are not whole: {failure.advice}") from None
-    mirror.keep(f"refs/signoff/{worktree.run}/sent/{sent.head}", sent.head)
-    if not mirror.contains(sent.head, snapshot.head):
+    store.keep(store.ref(f"sent/{sent.head}"), sent.head)
+    if not store.contains(sent.head, snapshot.head):
         advice = f"Your commits do not build on the Run's branch, which is at {snapshot.head[:7]}."
         raise Refusal("not_fast_forward", f"{advice} Rebase them onto that, and return again.")
 
 
 def _require_commits(worktree: Worktree, snapshot: Snapshot, claimed: str) -> None:
     _require_clean(worktree, snapshot)
-    if worktree.mirror.contains(claimed, snapshot.head):
+    if worktree.store.contains(claimed, snapshot.head):
         advice = "There is no new commit since the takeover. Commit your work, or release the Run."
         raise Refusal("no_commits", advice)
 
@@ -166,23 +163,23 @@ def _require_clean(worktree: Worktree, snapshot: Snapshot) -> None:
         raise Refusal("history_refused", f"{advice} Rewrite them, and return again.")
     if not snapshot.clean:
         compared = ("diff-tree", "-r", "-z", "--name-only", snapshot.head, snapshot.tree)
-        names = ", ".join(shown(git(worktree.mirror.path, *compared)).split("\0")[:-1][:20])
+        names = ", ".join(shown(git(worktree.store.path, *compared)).split("\0")[:-1][:20])
         advice = f"The worktree has uncommitted changes: {names:.2000}. Commit or remove them."
         raise Refusal("worktree_dirty", advice)
 
 
-def _has_changed(mirror: Mirror, snapshot: Snapshot, claimed: str) -> bool:
-    return snapshot.tree != mirror.base(claimed).tree or not mirror.contains(claimed, snapshot.head)
+def _has_changed(store: Store, snapshot: Snapshot, claimed: str) -> bool:
+    return snapshot.tree != store.base(claimed).tree or not store.contains(claimed, snapshot.head)
 
 
 async def _move_base(worktree: Worktree, order: TakeBack, head: str) -> Base:
     """If the person merged the target in, its changes are not the Run's."""
-    mirror, base = worktree.mirror, order.base
+    store, base = worktree.store, order.base
     with suppress(Refusal):
-        tip = await asyncio.to_thread(target_of, mirror, order.upstream)
+        tip = await asyncio.to_thread(target_of, store, order.upstream)
         shared = (await worktree.run_script(SHARED, [head, tip.commit])).decode().strip()
-        if mirror.contains(shared, base.commit) and mirror.contains(tip.commit, shared):
-            base = mirror.base(shared)
+        if store.contains(shared, base.commit) and store.contains(tip.commit, shared):
+            base = store.base(shared)
     if order.sent:
         await asyncio.to_thread(
             worktree.fetch_submodules, Origin(order.upstream.repository), base.commit

@@ -27,9 +27,9 @@ async def perform(places: Places, job: JobId, work: BranchWork) -> Ended:
         return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
     log = ""
     if isinstance(outcome, Landed | Published):
-        log = await asyncio.to_thread(worktree.mirror.log, work.base.commit, outcome.commit)
+        log = await asyncio.to_thread(worktree.store.log, work.base.commit, outcome.commit)
     elif isinstance(work, TakeBack) and worktree.notes:
-        log = await asyncio.to_thread(worktree.mirror.log, work.claimed, worktree.notes.last_head)
+        log = await asyncio.to_thread(worktree.store.log, work.claimed, worktree.notes.last_head)
     return Ended(job=job, outcome=outcome, log=log)
 
 

@@ -8,10 +8,10 @@ from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, Tar
 from domain.values import shorten
 from runtime.host.branch import publishing
 from runtime.host.git.leaks import refuse_secrets
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.running import git, shown
+from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Merge, OnBranch
 
@@ -27,52 +27,52 @@ def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
 
 
 def merge_target(worktree: Worktree, snapshot: Snapshot, order: Merge) -> Outcome:
-    tip = target_of(worktree.mirror, order.upstream)
+    tip = target_of(worktree.store, order.upstream)
     return _merge_in(worktree, snapshot, order, tip, leave_conflicts=order.leave_conflicts)
 
 
 def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome | None:
     """A commit is noted before the target moves, so a repeat after a crash finds it there.
 
-    One that landed after a backup is not noted in the restored mirror, but it names the Run.
+    One that landed after a backup is not noted in the restored store, but it names the Run.
     """
-    mirror, upstream = worktree.mirror, order.upstream
+    store, upstream = worktree.store, order.upstream
     if merged := publishing.merged_already(worktree, order):
         return merged
-    tip, landings = target_of(mirror, upstream), f"refs/signoff/{worktree.run}/landings"
-    noted = mirror.refs(landings, within=tip.commit)
-    for earlier in noted or mirror.naming(worktree.run, order.tree, order.base.commit, tip.commit):
-        return Landed(commit=earlier, tree=mirror.base(earlier).tree)
+    tip, landings = target_of(store, upstream), worktree.store.ref("landings")
+    noted = store.refs(landings, within=tip.commit)
+    for earlier in noted or store.naming(worktree.run, order.tree, order.base.commit, tip.commit):
+        return Landed(commit=earlier, tree=store.base(earlier).tree)
     if snapshot.tree != order.tree:
-        merge = mirror.find(_merge_ref(worktree, order, order.tree))
-        if merge and mirror.base(merge).tree == snapshot.tree:  # It was cut off before it reported.
-            return TargetMerged(base=mirror.base(f"{merge}^2"), tree=snapshot.tree)
+        merge = store.find(_merge_ref(worktree, order, order.tree))
+        if merge and store.base(merge).tree == snapshot.tree:  # It was cut off before it reported.
+            return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."
         raise Refusal("tree_changed", advice)
     if tip != order.base:
         return _merge_in(worktree, snapshot, order, tip, leave_conflicts=False)
-    _refuse_markers(mirror, order)
+    _refuse_markers(store, order)
     if upstream.target_is_remote:
         return publishing.publish(worktree, snapshot, order.but(message=order.final_message))
     parents = [tip.commit]
-    if order.method == "merge" and not mirror.contains(tip.commit, snapshot.head):
-        is_merging = not mirror.contains(snapshot.head, tip.commit)
+    if order.method == "merge" and not store.contains(tip.commit, snapshot.head):
+        is_merging = not store.contains(snapshot.head, tip.commit)
         parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
     origin = Origin(upstream.repository)
-    author, message = origin.identity(mirror.path), order.final_message
+    author, message = origin.identity(store.path), order.final_message
     if order.method == "squash":
-        others = set(mirror.authors(tip.commit, snapshot.head)) - {f"{author[0]} <{author[1]}>"}
+        others = set(store.authors(tip.commit, snapshot.head)) - {f"{author[0]} <{author[1]}>"}
         message += "".join(f"Co-authored-by: {each}\n" for each in sorted(others)[:20])
-    commit = mirror.commit(order.tree, parents, message, author)
-    refuse_secrets(mirror, commit, tip.commit, order.secrets)
-    mirror.keep(ref := f"{landings}/{commit}", commit)
+    commit = store.commit(order.tree, parents, message, author)
+    refuse_secrets(store, commit, tip.commit, order.secrets)
+    store.keep(ref := f"{landings}/{commit}", commit)
     try:
         if origin.checkout:
-            origin.move_target(mirror.path, ref, commit, upstream.target_branch, tip.commit)
+            origin.move_target(store.path, ref, commit, upstream.target_branch, tip.commit)
         else:
-            Remote(mirror, origin.location).push(commit, upstream.target_branch, tip.commit)
+            Remote(store, origin.location).push(commit, upstream.target_branch, tip.commit)
     except Refusal:
-        if target_of(mirror, upstream) == tip:
+        if target_of(store, upstream) == tip:
             raise
         return None
     return Landed(commit=commit, tree=order.tree)
@@ -82,33 +82,33 @@ def _merge_in(
     worktree: Worktree, snapshot: Snapshot, order: OnBranch, tip: Base, *, leave_conflicts: bool
 ) -> TargetMerged | Conflicted:
     """The merge is left uncommitted, so that what lands is one commit with the person's message."""
-    mirror, branch = worktree.mirror, order.upstream.target_branch
-    if not mirror.contains(tip.commit, order.base.commit):
+    store, branch = worktree.store, order.upstream.target_branch
+    if not store.contains(tip.commit, order.base.commit):
         advice = f"{branch} does not hold this Run's base, {order.base.commit[:7]}."
         mend = "Push it there" if order.upstream.target_is_remote else "Put it back"
         raise Refusal("target_rewritten", f"{advice} {mend}, or launch the task again.")
     notes = worktree.notes
     assert notes
-    ours = worktree.committed(snapshot, order.but(base=mirror.base(notes.base)))
-    tree, conflicts = mirror.merge(ours, tip.commit)
+    ours = worktree.committed(snapshot, order.but(base=store.base(notes.base)))
+    tree, conflicts = store.merge(ours, tip.commit)
     if conflicts and not leave_conflicts:
         named = (each.replace(ours, "the Run").replace(tip.commit, branch) for each in conflicts)
         return Conflicted(
             conflicts=tuple(shorten(each, 300) for each in islice(named, CONFLICTS_NAMED))
         )
     worktree.fetch_submodules(Origin(order.upstream.repository), tip.commit)
-    head = tip.commit if mirror.contains(tip.commit, snapshot.head) else ours
-    merged = mirror.commit(tree, [ours, tip.commit], "merged")
-    mirror.keep(_merge_ref(worktree, order, snapshot.tree), merged)
+    head = tip.commit if store.contains(tip.commit, snapshot.head) else ours
+    merged = store.commit(tree, [ours, tip.commit], "merged")
+    store.keep(_merge_ref(worktree, order, snapshot.tree), merged)
     worktree.restore_later(merged, head, base=tip.commit)
     return TargetMerged(base=tip, tree=tree, clean=not conflicts)
 
 
-def _refuse_markers(mirror: Mirror, order: Land) -> None:
+def _refuse_markers(store: Store, order: Land) -> None:
     """Those of Signoff's own merges are labelled with a whole commit id."""
     compared = ("diff-tree", "-r", "--name-only", "-G^<{7} [0-9a-f]{40}", "--diff-filter=d")
-    for name in git(mirror.path, *compared, "-z", order.base.tree, order.tree).split("\0")[:-1]:
-        if re.search(rb"(?m)^<{7} [0-9a-f]{40}", mirror.read(order.tree, name)):
+    for name in git(store.path, *compared, "-z", order.base.tree, order.tree).split("\0")[:-1]:
+        if re.search(rb"(?m)^<{7} [0-9a-f]{40}", store.read(order.tree, name)):
             advice = (
                 f"{shown(name)} still has conflict markers. Take the Run over, and resolve them."
             )
@@ -116,4 +116,4 @@ def _refuse_markers(mirror: Mirror, order: Land) -> None:
 
 
 def _merge_ref(worktree: Worktree, order: OnBranch, tree: str) -> str:
-    return f"refs/signoff/{worktree.run}/merges/{order.type}-{order.base.commit}-{tree}"
+    return worktree.store.ref(f"merges/{order.type}-{order.base.commit}-{tree}")

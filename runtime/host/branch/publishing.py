@@ -6,9 +6,9 @@ from domain.run.landing.watching import News
 from domain.run.outcomes import Landed, Overtaken, Published, Snapshot
 from runtime.forges import connect
 from runtime.host.git.leaks import refuse_secrets
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Publish, Upstream
 from schemas.host.queries import Look
@@ -16,19 +16,19 @@ from schemas.host.queries import Look
 
 def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Published | Overtaken:
     """A commit is noted before it is pushed. Only such a one is ever pushed over."""
-    mirror, upstream, proposal = worktree.mirror, order.upstream, order.proposal
+    store, upstream, proposal = worktree.store, order.upstream, order.proposal
     if proposal and not upstream.forge:
         raise Invalid("no_forge", "The project has no forge. Run `signoff project forge`.")
-    commit, remote = worktree.committed(snapshot, order), Remote.of(mirror, upstream)
-    if isinstance(order, Land) and worktree.run not in mirror.message(commit):
-        author = Origin(upstream.repository).identity(mirror.path)  # All was committed already.
-        commit = mirror.commit(snapshot.tree, [commit], order.message, author)
-    refuse_secrets(mirror, commit, order.base.commit, order.secrets)
-    pushed = f"refs/signoff/{worktree.run}/pushed"
-    mirror.keep(f"{pushed}/{commit}", commit)
+    commit, remote = worktree.committed(snapshot, order), Remote.of(store, upstream)
+    if isinstance(order, Land) and worktree.run not in store.message(commit):
+        author = Origin(upstream.repository).identity(store.path)  # All was committed already.
+        commit = store.commit(snapshot.tree, [commit], order.message, author)
+    refuse_secrets(store, commit, order.base.commit, order.secrets)
+    pushed = worktree.store.ref("pushed")
+    store.keep(f"{pushed}/{commit}", commit)
     worktree.commit_later(commit)
     theirs = tip.commit if (tip := remote.tip(upstream.branch)) else ""
-    if theirs and not (theirs in mirror.refs(pushed) or mirror.contains(commit, theirs)):
+    if theirs and not (theirs in store.refs(pushed) or store.contains(commit, theirs)):
         advice = f"The remote's {upstream.branch} has commits that are not this Run's."
         advice += f" Take the Run over and merge origin/{upstream.branch}, or delete that branch."
         raise Refusal("branch_changed", advice)
@@ -62,11 +62,11 @@ def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None
             if upstream.pull
             else forge.find(upstream.branch, upstream.target_branch, upstream.marker)
         )
-    landed = _merged(worktree.mirror, upstream, pull) if pull else None
+    landed = _merged(worktree.store, upstream, pull) if pull else None
     if (
         pull
         and landed
-        and order.tree not in (landed.tree, worktree.mirror.find(f"{pull.head}^{{tree}}"))
+        and order.tree not in (landed.tree, worktree.store.find(f"{pull.head}^{{tree}}"))
     ):
         return Overtaken(pull=pull)
     return landed
@@ -83,38 +83,38 @@ def ask_the_forge(query: Look) -> News:
     return news
 
 
-def look(mirror: Mirror, query: Look, news: News) -> News:
+def look(store: Store, query: Look, news: News) -> News:
     """Adds what git says to what the forge said."""
     upstream = query.upstream
     if news.pull and news.pull.head != query.commit:
         # A forge shows a push in its pull request only a moment later.
-        tip = Remote.of(mirror, upstream).tip(upstream.branch)
+        tip = Remote.of(store, upstream).tip(upstream.branch)
         if tip and tip.commit == query.commit and news.pull.state == "open":
             news = news.but(pull=news.pull.but(head=query.commit))
-    merged = _merged(mirror, upstream, news.pull) if news.pull else _absorbed(mirror, query)
-    commits = mirror.log(query.base.commit, merged.commit) if merged else ""
+    merged = _merged(store, upstream, news.pull) if news.pull else _absorbed(store, query)
+    commits = store.log(query.base.commit, merged.commit) if merged else ""
     return news.but(merged=merged, commits=commits)
 
 
-def _merged(mirror: Mirror, upstream: Upstream, pull: Pull) -> Landed | None:
+def _merged(store: Store, upstream: Upstream, pull: Pull) -> Landed | None:
     if pull.state != "merged":
         return None
-    tip = target_of(mirror, upstream)
-    if not (pull.merge_commit and mirror.contains(tip.commit, pull.merge_commit)):
-        if mirror.contains(tip.commit, pull.head):
-            tip = mirror.base(mirror.arrival(tip.commit, pull.head))
+    tip = target_of(store, upstream)
+    if not (pull.merge_commit and store.contains(tip.commit, pull.merge_commit)):
+        if store.contains(tip.commit, pull.head):
+            tip = store.base(store.arrival(tip.commit, pull.head))
         elif pull.merge_commit:
             advice = f"{pull.url} was merged, but {upstream.target_branch} does not hold it."
             raise Refusal("merged_elsewhere", f"{advice} Stop the Run if that is as intended.")
         return Landed(commit=tip.commit, tree=tip.tree)
-    return Landed(commit=pull.merge_commit, tree=mirror.base(pull.merge_commit).tree)
+    return Landed(commit=pull.merge_commit, tree=store.base(pull.merge_commit).tree)
 
 
-def _absorbed(mirror: Mirror, query: Look) -> Landed | None:
+def _absorbed(store: Store, query: Look) -> Landed | None:
     """With no pull request: the target holds the commit or, after a squash, all its changes."""
-    tip = target_of(mirror, query.upstream)
-    if mirror.contains(tip.commit, query.commit):
-        tip = mirror.base(mirror.arrival(tip.commit, query.commit))
-    elif tip == query.base or mirror.merge(query.commit, tip.commit) != (tip.tree, []):
+    tip = target_of(store, query.upstream)
+    if store.contains(tip.commit, query.commit):
+        tip = store.base(store.arrival(tip.commit, query.commit))
+    elif tip == query.base or store.merge(query.commit, tip.commit) != (tip.tree, []):
         return None
     return Landed(commit=tip.commit, tree=tip.tree)

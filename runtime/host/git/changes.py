@@ -1,4 +1,4 @@
-"""The difference between two trees in the mirror: for people, for prompts and for gates."""
+"""The difference between two trees in a Run's store: for people, for prompts and for gates."""
 
 import re
 from bisect import bisect_right
@@ -18,25 +18,25 @@ from schemas.host.orders import Compare
 TEXT_BYTES_MAX, NAMES_BYTES_MAX = 185_000, 5000
 
 
-def changes(mirror: Path, query: DiffQuery) -> Value:
+def changes(store: Path, query: DiffQuery) -> Value:
     match query:
         case Diff():
-            return page(mirror, query)
+            return page(store, query)
         case Read():
-            return read(mirror, query)
+            return read(store, query)
         case Follow():
-            return follow(mirror, query)
+            return follow(store, query)
         case _:
             assert_never(query)
 
 
 @lru_cache(maxsize=64)
-def describe(mirror: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
+def describe(store: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
     """The diff and the commits as text, for prompts and artifacts."""
-    diff = git_bytes(mirror, "diff-tree", "-r", "-M", "-p", base, snapshot.tree)
+    diff = git_bytes(store, "diff-tree", "-r", "-M", "-p", base, snapshot.tree)
     log = b""
     if snapshot.head != base:
-        log = git_bytes(mirror, "log", "-200", "--format=%H %s", f"{base}..{snapshot.head}")
+        log = git_bytes(store, "log", "-200", "--format=%H %s", f"{base}..{snapshot.head}")
     return _fitted(diff), shown(log[:TEXT_BYTES_MAX])
 
 
@@ -53,11 +53,11 @@ def _fitted(diff: bytes) -> str:
     )
 
 
-def faults(mirror: Path, order: Compare) -> list[str]:
+def faults(store: Path, order: Compare) -> list[str]:
     def touched(globs: tuple[str, ...]) -> list[str]:
         specs = (f":(glob){glob}" for glob in globs)
         arguments = ("diff-tree", "-r", "-z", "--name-only", order.old, order.new, "--", *specs)
-        listed = git_bytes(mirror, *arguments, env={"GIT_LITERAL_PATHSPECS": "0"})
+        listed = git_bytes(store, *arguments, env={"GIT_LITERAL_PATHSPECS": "0"})
         return [shown(name) for name in listed.split(b"\0") if name]
 
     found = []

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from tempfile import TemporaryFile
 
 from domain.refusals import Refusal
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.running import git_bytes, shown, try_git
+from runtime.host.git.store import Store
 from schemas.mask import spellings
 
 LINE_LENGTH_MIN = 20
@@ -13,7 +13,7 @@ LINE_LENGTH_MIN = 20
 CHUNK_BYTES = 2**20
 
 
-def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str, str]) -> None:
+def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, str]) -> None:
     """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
     if not secrets:
         return
@@ -22,10 +22,10 @@ def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str,
         for name, value in secrets.items()
         for spelling in spellings(value, LINE_LENGTH_MIN)
     }
-    found = _found(names, _outgoing(mirror, commit, base))
+    found = _found(names, _outgoing(store, commit, base))
     for spelling, name in names.items():
-        if spelling in found and not _files(mirror, base, spelling):
-            files = _files(mirror, commit, spelling)
+        if spelling in found and not _files(store, base, spelling):
+            files = _files(store, commit, spelling)
             mend = (
                 "Take it out, by rework or a takeover"
                 if files
@@ -36,13 +36,11 @@ def refuse_secrets(mirror: Mirror, commit: str, base: str, secrets: Mapping[str,
             raise Refusal("secret_in_commit", advice)
 
 
-def _outgoing(mirror: Mirror, commit: str, base: str) -> Iterator[bytes]:
+def _outgoing(store: Store, commit: str, base: str) -> Iterator[bytes]:
     """The objects' contents, in chunks."""
-    listed = git_bytes(
-        mirror.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}"
-    )
-    with TemporaryFile(dir=mirror.path) as contents:
-        git_bytes(mirror.path, "cat-file", "--batch", stdin=listed, stdout=contents)
+    listed = git_bytes(store.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}")
+    with TemporaryFile(dir=store.path) as contents:
+        git_bytes(store.path, "cat-file", "--batch", stdin=listed, stdout=contents)
         contents.seek(0)
         yield from iter(lambda: contents.read(CHUNK_BYTES), b"")
 
@@ -56,9 +54,9 @@ def _found(wanted: Collection[bytes], chunks: Iterator[bytes]) -> set[bytes]:
     return found
 
 
-def _files(mirror: Mirror, commit: str, text: bytes) -> str:
+def _files(store: Store, commit: str, text: bytes) -> str:
     longest = max(text.splitlines(), key=len)
-    found = try_git(mirror.path, "grep", "-lzF", "-f", "-", commit, stdin=longest) or ""
+    found = try_git(store.path, "grep", "-lzF", "-f", "-", commit, stdin=longest) or ""
     return ", ".join(
         shown(each).removeprefix(f"{commit}:")[:200] for each in found.split("\0")[:-1][:10]
     )

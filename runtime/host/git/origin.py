@@ -41,14 +41,14 @@ class Origin:
         path = Path(self.location)
         return path if path.is_absolute() and (path / ".git").exists() else None
 
-    def default_branch(self, mirror: Path, branches: list[str]) -> str:
+    def default_branch(self, own: Path, branches: list[str]) -> str:
         if self.checkout:
             remote = self._read("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
             current = self._read("branch", "--show-current") or ""
             usual = [current] if current in USUAL_BRANCHES else list(USUAL_BRANCHES)
             candidates = [remote.removeprefix("origin/"), *usual, current]
         else:
-            listed = git(mirror, "ls-remote", "--symref", "--", self.location, "HEAD", as_user=True)
+            listed = git(own, "ls-remote", "--symref", "--", self.location, "HEAD", as_user=True)
             candidates = [*re.findall(r"ref: refs/heads/(\S+)", listed), *USUAL_BRANCHES]
         return next((each for each in candidates if each in branches), branches[0])
 
@@ -66,8 +66,8 @@ class Origin:
         files = (Path(self.location, name) for name in names if name)
         return b"\n".join(file.read_bytes() for file in files if file.is_file())
 
-    def identity(self, mirror: Path) -> tuple[str, str]:
-        folder = self.checkout or mirror
+    def identity(self, own: Path) -> tuple[str, str]:
+        folder = self.checkout or own
         name, email = (
             try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
         )
@@ -94,7 +94,7 @@ class Origin:
         else:
             shutil.copy(source, target)
 
-    def move_target(self, mirror: Path, ref: str, commit: str, branch: str, tip: str) -> None:
+    def move_target(self, own: Path, ref: str, commit: str, branch: str, tip: str) -> None:
         """Only ever a fast-forward from `tip`. A checked-out branch moves with its checkout."""
         target = f"refs/heads/{branch}"
         assert self.checkout
@@ -105,7 +105,7 @@ class Origin:
             "--no-tags",
             "--no-write-fetch-head",
             "--no-recurse-submodules",
-            str(mirror),
+            str(own),
         )
         if not (folder := self._checkout_of(target)):
             try:

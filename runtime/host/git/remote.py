@@ -1,28 +1,34 @@
-"""Where branches are published: the project's forge, or else its repository's own remote."""
+"""The repositories that Signoff fetches from and pushes to: a project's own, and its forge."""
 
 from dataclasses import dataclass, field
 
 from domain.refusals import Invalid, Refusal
 from domain.run.outcomes import Base
-from domain.values import digest
 from runtime.forges import connect
-from runtime.host.git.mirror import Mirror
+from runtime.host.git.bare import LAYOUT_FILE, BareRepository
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import GitFailed, git
+from runtime.host.git.store import Store
 from schemas.host.branches import Upstream
+
+UNFETCHABLE = (
+    "The repository cannot be fetched. Check its address and your access to it. "
+    "A partial clone must be added by its URL, and SHA-256 is not supported."
+)
 
 
 @dataclass(frozen=True)
 class Remote:
-    mirror: Mirror
+    local: BareRepository
+    """Where fetched objects go, and where pushed ones come from."""
     url: str = field(repr=False)
     env: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, mirror: Mirror, upstream: Upstream) -> "Remote":
-        """The token goes in the environment, where no other user's `ps` shows it."""
+    def of(cls, local: BareRepository, upstream: Upstream) -> "Remote":
+        """Where branches are published. The token goes in the environment, which `ps` hides."""
         if not upstream.forge:
-            return cls(mirror, Origin(upstream.repository).remote())
+            return cls(local, Origin(upstream.repository).remote())
         with connect(upstream.forge, upstream.token) as forge:
             settings = {"http.extraHeader": forge.git_header, "http.followRedirects": "false"}
         if forge.git_url.startswith("http:"):  # No proxy may see a token in the clear.
@@ -30,15 +36,24 @@ class Remote:
         env = {"GIT_CONFIG_COUNT": str(len(settings))}
         for n, (key, value) in enumerate(settings.items()):
             env |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
-        return cls(mirror, forge.git_url, env)
+        return cls(local, forge.git_url, env)
 
-    def tip(self, branch: str) -> Base | None:
-        theirs, ours = f"refs/heads/{branch}", f"refs/signoff/remote/{digest(branch.encode())}"
-        if theirs not in self._git("ls-remote", "--", self.url, theirs).split():
-            return None
+    def branches(self) -> list[str]:
+        listed = self._git("ls-remote", "--heads", "--", self.url).splitlines()
+        return [line.partition("\trefs/heads/")[2] for line in listed]
+
+    def tip(self, branch: str, under: str = "refs/remotes/origin") -> Base | None:
+        """Fetches that branch and no other. Safe to repeat after being cut off."""
+        ours = f"{under}/{branch.replace('/', '%2F')}"  # So `a` and `a/b` can follow each other.
         options = ("--no-tags", "--no-write-fetch-head", "--update-shallow")
-        self._git("fetch", *options, "--", self.url, f"+{theirs}:{ours}")
-        return self.mirror.base(ours)
+        try:
+            with self.local.writing_refs():
+                self._git("fetch", *options, "--", self.url, f"+refs/heads/{branch}:{ours}")
+        except Refusal:
+            if branch in self.branches():
+                raise
+            return None
+        return self.local.base(ours)
 
     def push(self, commit: str, branch: str, expected: str) -> None:
         """Only if the branch still stands at `expected`, or is absent for an empty one."""
@@ -48,20 +63,47 @@ class Remote:
 
     def _git(self, *arguments: str) -> str:
         try:
-            return git(self.mirror.path, *arguments, as_user=True, env=self.env)
+            return git(self.local.path, *arguments, as_user=True, env=self.env)
         except GitFailed as failure:
-            advice = (
-                f"The remote refused a {arguments[0]}. Check its address and your access to it."
-            )
-            raise Refusal("remote_failed", f"{advice}\ngit said: {failure.advice}") from None
+            raise self._refusal(arguments[0], f"\ngit said: {failure.advice}") from None
+
+    def _refusal(self, command: str, said: str) -> Refusal:
+        advice = f"The remote refused a {command}. Check its address and your access to it."
+        return Refusal("remote_failed", advice + said)
 
 
-def target_of(mirror: Mirror, upstream: Upstream) -> Base:
-    """As it is now. Callers take turns."""
+class ProjectRepository(Remote):
+    """The path or URL that the project was added with."""
+
+    def branches(self) -> list[str]:
+        if not (found := super().branches()):
+            raise Invalid("no_commits", "The repository has no commits yet. Make a first one.")
+        return found
+
+    def fetch(self, branch: str) -> Base:
+        if not (tip := self.tip(branch, under="refs/heads")):
+            advice = f"The repository has no branch {branch!r}. Pick another."
+            raise Invalid("branch_not_found", advice)
+        return tip
+
+    def _refusal(self, command: str, said: str) -> Refusal:
+        return Invalid("fetch_failed", UNFETCHABLE + said)
+
+
+def target_of(store: Store, upstream: Upstream) -> Base:
+    """Fetches the target as it is now. A branch that only this Run uses stays in its store."""
+    store.ensure()
+    if not (store.mirror.path / LAYOUT_FILE).exists():
+        advice = f"{store.mirror.path} could not be upgraded. The host's log names the cause."
+        raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")
+    branch = upstream.target_branch
+    local = store.mirror if branch in upstream.project_branches else store
     if not upstream.target_is_remote:
-        mirror.fetch(Origin(upstream.repository))
-        return mirror.tip(upstream.target_branch)
-    if not (tip := Remote.of(mirror, upstream).tip(upstream.target_branch)):
-        advice = f"The remote has no branch {upstream.target_branch!r}. Push it, or pick another."
+        tip: Base | None = ProjectRepository(local, upstream.repository).fetch(branch)
+    else:
+        tip = Remote.of(local, upstream).tip(branch)
+    if not tip:
+        advice = f"The remote has no branch {branch!r}. Push it, or pick another."
         raise Invalid("branch_not_found", advice)
+    store.share_shallow_commits(store.mirror)
     return tip

@@ -19,13 +19,14 @@ from domain.refusals import Refusal
 from domain.run.outcomes import Base, Snapshot
 from domain.values import Value
 from runtime.drafts import whole_file
+from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
 from runtime.host.git.ignored import BUILT, Ignored
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
+from runtime.host.git.store import Store
 from runtime.host.git.submodules import add_submodules
 from schemas.host.branches import OnBranch
 
@@ -68,7 +69,7 @@ UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
 class Worktree:
     run: str
     folder: Path
-    mirror: Mirror
+    store: Store
     sandbox: Sandbox
     scratch: Path | None = None
     """The git folder of an onlooker, whose scripts can only read the worktree."""
@@ -106,11 +107,11 @@ class Worktree:
         private = setup.copy_in or ()
         git(self.path, "init", "--template=", f"--initial-branch={branch}")
         git(self.folder, "init", "--template=", "--bare", "git")
-        self._borrow(self.path / ".git", [self.mirror.path])
-        self._borrow(self.folder / "git", [self.mirror.path, self.path / ".git"])
+        self._borrow(self.path / ".git", [self.store.path])
+        self._borrow(self.folder / "git", [self.store.path, self.path / ".git"])
         git(self.folder / "git", "config", "core.commitGraph", "false")
         for key, value in zip(
-            ("user.name", "user.email"), origin.identity(self.mirror.path), strict=True
+            ("user.name", "user.email"), origin.identity(self.store.path), strict=True
         ):
             git(self.path, "config", key, value)
         git(self.path, "-c", f"checkout.workers={CHECKOUT_WORKERS}", "reset", "--hard", "-q", base)
@@ -162,14 +163,14 @@ class Worktree:
         ):
             return None
         made = ("commit-tree", "-p", base.commit, "-m", "snapshot", base.tree)
-        commit = git(self.mirror.path, *made, env=FIXED_IDENTITY)
-        self.mirror.keep_snapshot(self.run, commit)
+        commit = git(self.store.path, *made, env=FIXED_IDENTITY)
+        self.store.keep_snapshot(commit)
         return Snapshot(tree=base.tree, commit=commit, head=base.commit, clean=True)
 
     def remove(self) -> None:
         """The notes go first, so that a half-removed one is never taken for a person's edits."""
         (self.folder / "notes.json").unlink(missing_ok=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+        remove_folder(self.folder)
 
     def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
         notes = self.notes
@@ -195,12 +196,12 @@ class Worktree:
     def committed(self, snapshot: Snapshot, order: OnBranch) -> str:
         """A commit of the snapshot's tree that builds on both its branch and its base."""
         head, base = snapshot.head, order.base.commit
-        if self.mirror.contains(head, base) and snapshot.clean:
+        if self.store.contains(head, base) and snapshot.clean:
             return head
-        parents = git(self.mirror.path, "merge-base", "--independent", head, base).split()
-        author = Origin(order.upstream.repository).identity(self.mirror.path)
+        parents = git(self.store.path, "merge-base", "--independent", head, base).split()
+        author = Origin(order.upstream.repository).identity(self.store.path)
         in_order = sorted(parents, key=lambda parent: parent != head)
-        return self.mirror.commit(snapshot.tree, in_order, order.message, author)
+        return self.store.commit(snapshot.tree, in_order, order.message, author)
 
     def undo_what_follows(self) -> None:
         """Back to the last snapshot."""
@@ -242,7 +243,7 @@ class Worktree:
         with tempfile.TemporaryDirectory(dir=self.sandbox.temp) as temp:
             git(scratch := Path(temp), "init", "--template=", "--bare")
             git(scratch, "config", "core.commitGraph", "false")
-            self._borrow(scratch, [self.mirror.path, self.path / ".git"])
+            self._borrow(scratch, [self.store.path, self.path / ".git"])
             shutil.copytree(self.folder / "git/info", scratch / "info", symlinks=True)
             yield replace(self, scratch=scratch)
 
@@ -254,11 +255,11 @@ class Worktree:
     def fetch_submodules(self, origin: Origin, commit: str) -> None:
         """If a new base moves any, the next restore takes them from a clone no agent has seen."""
         notes, clone = self._existing(), self.folder / "git/submodules"
-        changes = git(self.mirror.path, "diff-tree", "-r", notes.base, commit)
+        changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
         if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
             shutil.rmtree(clone, ignore_errors=True)
             git(self.folder, "init", "--template=", str(clone))
-            self._borrow(clone / ".git", [self.mirror.path])
+            self._borrow(clone / ".git", [self.store.path])
             git(clone, "reset", "--hard", "--quiet", commit)
             add_submodules(clone, origin)
 
@@ -274,7 +275,7 @@ class Worktree:
         own = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(self.path)}
         box = Box(
             cwd=self.path,
-            readable=[self.mirror.path / "objects", *([self.path] if self.scratch else [])],
+            readable=[*self.store.object_folders, *([self.path] if self.scratch else [])],
             writable=[git_dir] if self.scratch else [self.path, git_dir],
             env={"GIT_LITERAL_PATHSPECS": "1", **own, **NO_CONFIG, **FIXED_IDENTITY, **(env or {})},
             sandboxed=self._existing().sandboxed,
@@ -315,15 +316,15 @@ class Worktree:
             commit, head = header.groups()
             if notes.last and notes.last.commit == commit:
                 return notes.last, head
-            return await asyncio.to_thread(self.mirror.take_snapshot, self.run, commit, pack), head
+            return await asyncio.to_thread(self.store.take_snapshot, commit, pack), head
 
     def _borrow(self, git_dir: Path, lenders: list[Path]) -> None:
         (git_dir / "objects/info/alternates").write_text(
             "".join(f"{each}/objects\n" for each in lenders)
         )
 
-        if (self.mirror.path / "shallow").exists():
-            shutil.copy(self.mirror.path / "shallow", git_dir)
+        if (self.store.path / "shallow").exists():
+            shutil.copy(self.store.path / "shallow", git_dir)
 
     def _exclude(self, private: tuple[str, ...], users_own: bytes) -> None:
         """A folder that tools build is no change, unless the project commits such folders."""

@@ -15,10 +15,10 @@ from domain.run.outcomes import (
     Stopped,
 )
 from runtime.host.branch.handing import make_theirs
-from runtime.host.git.mirror import Mirror
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import target_of
 from runtime.host.git.running import try_git
+from runtime.host.git.store import Store
 from runtime.host.recognising import recognise
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
@@ -29,7 +29,7 @@ PROBE_SECONDS, TRIAL_SECONDS = 60, 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
 """Exit codes that mean that no test ran, or that the command is not there."""
 Start = tuple[str, str] | None
-"""The commit whose tree a worktree begins with, and its HEAD, if those are not the base."""
+"""The commit or tree that a worktree begins with, and its HEAD, if those are not the base."""
 
 
 async def prepare(worker: Worker, order: Prepare, sandboxed: bool) -> Outcome:
@@ -101,8 +101,8 @@ async def remake(worker: Worker, order: Remake, sandboxed: bool) -> Outcome:
 
 async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
     base, _, found = await _base(worker, order)
-    mirror = worker.places.mirror(worker.job.project)
-    toolchains, proposal = await asyncio.to_thread(recognise, mirror, base.commit)
+    store = worker.places.worktree(worker.job).store
+    toolchains, proposal = await asyncio.to_thread(recognise, store, base.commit)
     trial = Trial(toolchains=toolchains, proposal=proposal)
     setup = order.setup.over(found if found.revision in order.trusted_setups else Setup()).over(
         proposal
@@ -122,24 +122,24 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
 
 
 async def _base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
-    mirror = worker.places.mirror(worker.job.project)
+    store = worker.places.worktree(worker.job).store
     async with worker.places.turns[worker.job.project]:
-        base, start = await asyncio.to_thread(_starting_point, mirror, order)
-    return base, start, await asyncio.to_thread(mirror.setup, base.commit)
+        base, start = await asyncio.to_thread(_starting_point, store, order)
+    return base, start, await asyncio.to_thread(store.setup, base.commit)
 
 
-def _starting_point(mirror: Mirror, order: Prepare) -> tuple[Base, Start]:
+def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
     """The base is always a commit of the target, so the diff shows all that would land."""
-    tip, target = target_of(mirror, order.upstream), order.upstream.target_branch
+    tip, target = target_of(store, order.upstream), order.upstream.target_branch
     if order.origin:
-        return order.origin.base, (order.origin.snapshot.commit, order.origin.snapshot.head)
+        return order.origin.base, (order.origin.snapshot.tree, order.origin.snapshot.head)
     if order.base_branch in (None, target):
         return tip, None
-    start = target_of(mirror, order.upstream.but(target_branch=order.base_branch)).commit
-    if not (fork := try_git(mirror.path, "merge-base", tip.commit, start)):
+    start = target_of(store, order.upstream.but(target_branch=order.base_branch)).commit
+    if not (fork := try_git(store.path, "merge-base", tip.commit, start)):
         advice = f"{order.base_branch} and {target} have no commit in common. Pick another base."
         raise Refusal("unrelated_branches", advice)
-    return mirror.base(fork), (start, start)
+    return store.base(fork), (start, start)
 
 
 async def _create(

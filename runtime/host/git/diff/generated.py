@@ -17,20 +17,20 @@ DEPTH_MAX = 32
 MEANINGS = {"set": True, "true": True, "unset": False, "false": False}
 
 
-def generated(mirror: Path, base: str, names: set[str]) -> set[str]:
-    said = _attribute(mirror, base, names) if names else {}
+def generated(store: Path, base: str, names: set[str]) -> set[str]:
+    said = _attribute(store, base, names) if names else {}
     return {name for name in names if MEANINGS.get(said.get(name, ""), USUAL.search(name))}
 
 
-def _attribute(mirror: Path, base: str, names: set[str]) -> dict[str, str]:
+def _attribute(store: Path, base: str, names: set[str]) -> dict[str, str]:
     """A bare repository reads attributes only from an index, so one is made that has just those."""
     folders = {up for name in names for up in PurePosixPath(name).parents[-DEPTH_MAX:]}
     places = (str(each / ".gitattributes") for each in folders)
-    if not (files := git_bytes(mirror, "ls-tree", "-z", base, "--", *places)):
+    if not (files := git_bytes(store, "ls-tree", "-z", base, "--", *places)):
         return {}
     with TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        fed(mirror, files, "update-index", "-z", "--index-info", env=env)
+        fed(store, files, "update-index", "-z", "--index-info", env=env)
         asked = ("check-attr", "--cached", "-z", "linguist-generated", "--", *names)
-        fields = git(mirror, *asked, env=env).split("\0")
+        fields = git(store, *asked, env=env).split("\0")
     return dict(zip(fields[::3], fields[2::3], strict=False))

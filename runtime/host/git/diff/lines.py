@@ -18,8 +18,8 @@ BINARY_PROBE_BYTES = 8000
 """As far as git itself looks for a NUL."""
 
 
-def read(mirror: Path, query: Read) -> Lines:
-    body = _body(mirror, query.tree, query.path)
+def read(store: Path, query: Read) -> Lines:
+    body = _body(store, query.tree, query.path)
     if b"\0" in body[:BINARY_PROBE_BYTES]:
         raise Invalid("binary_file", f"{query.path!r} is a binary file, so it has no lines.")
     wanted = islice(BytesIO(body), query.first - 1, query.first - 1 + query.count)
@@ -30,13 +30,13 @@ def read(mirror: Path, query: Read) -> Lines:
     )
 
 
-def follow(mirror: Path, query: Follow) -> Places:
+def follow(store: Path, query: Follow) -> Places:
     @cache
     def changed(old: str, new: str) -> dict[str, Entry]:
-        found = compare(mirror, old, new, ALL_RENAMES)
+        found = compare(store, old, new, ALL_RENAMES)
         return {shown(each.old_name): each for each in found if each.letter != "A"}
 
-    edits, rebased = cache(partial(_edits, mirror)), cache(partial(on_base, mirror))
+    edits, rebased = cache(partial(_edits, store)), cache(partial(on_base, store))
 
     def place(move: Move) -> Place:
         spot, tree = move.spot, rebased(move.since, move.to) if move.since else move.to
@@ -49,11 +49,11 @@ def follow(mirror: Path, query: Follow) -> Places:
     return Places(places=tuple(map(place, query.moves)))
 
 
-def _body(mirror: Path, tree: str, path: str) -> bytes:
+def _body(store: Path, tree: str, path: str) -> bytes:
     """A name that is not UTF-8 can only be found by how it is shown."""
     scope = ("-r", tree) if "\ufffd" in path else (tree, "--", path)
     try:
-        records = git_bytes(mirror, "ls-tree", "-z", "--long", *scope).split(b"\0")
+        records = git_bytes(store, "ls-tree", "-z", "--long", *scope).split(b"\0")
     except GitFailed:
         records = []
     for facts, _, name in (each.partition(b"\t") for each in records):
@@ -63,12 +63,12 @@ def _body(mirror: Path, tree: str, path: str) -> bytes:
                 return f"Subproject commit {blob}\n".encode()
             if int(size) > FILE_BYTES_MAX:
                 raise Invalid("too_large", f"{path!r} is over 64 MiB. Read it in the worktree.")
-            return git_bytes(mirror, "cat-file", "blob", blob)
+            return git_bytes(store, "cat-file", "blob", blob)
     raise NotFound("file_not_found", f"There is no file {path!r} in {tree[:7]}.")
 
 
-def _edits(mirror: Path, entry: Entry) -> list[patch.Line]:
-    text = git_bytes(mirror, "diff", "-U0", "--text", entry.old_blob, entry.new_blob)
+def _edits(store: Path, entry: Entry) -> list[patch.Line]:
+    text = git_bytes(store, "diff", "-U0", "--text", entry.old_blob, entry.new_blob)
     return [each for each in patch.lines(shown(text)) if each.kind in ("add", "del")]
 
 

@@ -32,16 +32,16 @@ class Entry(NamedTuple):
         return {os.fsdecode(self.old_name), os.fsdecode(self.name)}
 
 
-def entries(mirror: Path, old: str, new: str) -> list[Entry]:
-    found = compare(mirror, old, new, EXACT_RENAMES)
+def entries(store: Path, old: str, new: str) -> list[Entry]:
+    found = compare(store, old, new, EXACT_RENAMES)
     loose = [each.letter for each in found if each.letter in "AD"]
     if len(set(loose)) == 2 and len(loose) <= COMPARED_FILES_MAX:
-        return compare(mirror, old, new, ALL_RENAMES)
+        return compare(store, old, new, ALL_RENAMES)
     return found
 
 
-def compare(mirror: Path, old: str, new: str, renames: str) -> list[Entry]:
-    return parse(git_bytes(mirror, "diff-tree", "-r", "-z", "--raw", renames, old, new))
+def compare(store: Path, old: str, new: str, renames: str) -> list[Entry]:
+    return parse(git_bytes(store, "diff-tree", "-r", "-z", "--raw", renames, old, new))
 
 
 def parse(raw: bytes) -> list[Entry]:
@@ -54,7 +54,7 @@ def parse(raw: bytes) -> list[Entry]:
     return found
 
 
-def on_base(mirror: Path, reviewed: Reviewed, base: str) -> str:
+def on_base(store: Path, reviewed: Reviewed, base: str) -> str:
     """The reviewed tree with what the target has gained since. Conflicts stay, as markers.
 
     The objects that this writes depend on its arguments alone, so repeating it adds none.
@@ -62,26 +62,26 @@ def on_base(mirror: Path, reviewed: Reviewed, base: str) -> str:
     if reviewed.base == base:
         return reviewed.tree
     commit = git(
-        mirror, "commit-tree", "-p", reviewed.base, "-m", "Reviewed", reviewed.tree, env=NOBODY
+        store, "commit-tree", "-p", reviewed.base, "-m", "Reviewed", reviewed.tree, env=NOBODY
     )
     try:
-        merged = git_bytes(mirror, "merge-tree", "--write-tree", base, commit)
+        merged = git_bytes(store, "merge-tree", "--write-tree", base, commit)
     except GitFailed as conflict:
         if not (merged := conflict.output):
             raise
     return merged.partition(b"\n")[0].decode()
 
 
-def sizes(mirror: Path, files: list[Entry]) -> list[int]:
+def sizes(store: Path, files: list[Entry]) -> list[int]:
     """Of each file's larger side. An absent side and a submodule count as nothing."""
     blobs = "".join(f"{each.old_blob}\n{each.new_blob}\n" for each in files)
-    told = fed(mirror, blobs.encode(), "cat-file", "--batch-check=%(objectsize)").splitlines()
+    told = fed(store, blobs.encode(), "cat-file", "--batch-check=%(objectsize)").splitlines()
     found = [int(each) if each.isdigit() else 0 for each in told]
     return list(map(max, found[::2], found[1::2]))
 
 
-def fed(mirror: Path, text: bytes, *arguments: str, env: dict[str, str] | None = None) -> bytes:
+def fed(store: Path, text: bytes, *arguments: str, env: dict[str, str] | None = None) -> bytes:
     with TemporaryFile() as stdin:
         stdin.write(text)
         stdin.seek(0)
-        return git_bytes(mirror, *arguments, stdin=stdin, env=env)
+        return git_bytes(store, *arguments, stdin=stdin, env=env)

@@ -30,19 +30,19 @@ STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 SECTION = re.compile(rb"(?<=\n)(?=diff --git )")
 
 
-def page(mirror: Path, query: Diff) -> Changes:
-    old = on_base(mirror, query.since, query.base) if query.since else query.base
-    listed = entries(mirror, old, query.tree)
+def page(store: Path, query: Diff) -> Changes:
+    old = on_base(store, query.since, query.base) if query.since else query.base
+    listed = entries(store, old, query.tree)
     if wanted := query.filter.casefold():
         listed = [each for each in listed if wanted in shown(each.name).casefold()]
     if query.path is not None:
         if (offset := _index(listed, query.path)) is None:
             raise NotFound("file_not_changed", f"{query.path!r} is not part of this diff.")
-        files, outline = [_alone(mirror, old, query, listed[offset])], []
+        files, outline = [_alone(store, old, query, listed[offset])], []
     else:
         found = _index(listed, query.around) if query.around else None
         offset = query.offset if found is None else found - found % FILES_PER_PAGE
-        files = _together(mirror, old, query, listed[offset : offset + FILES_PER_PAGE])
+        files = _together(store, old, query, listed[offset : offset + FILES_PER_PAGE])
         outline = listed[offset - offset % FILES_PER_OUTLINE :][:FILES_PER_OUTLINE]
     return Changes(
         old=old,
@@ -60,12 +60,12 @@ def _index(listed: list[Entry], path: str) -> int | None:
     return next(places, None)
 
 
-def _together(mirror: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
-    sized = dict(zip(listed, sizes(mirror, listed), strict=True))
+def _together(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
+    sized = dict(zip(listed, sizes(store, listed), strict=True))
     patches = _patches(
-        mirror, old, query.tree, [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
+        store, old, query.tree, [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
     )
-    machine_made = generated(mirror, query.base, {name for each in listed for name in each.names})
+    machine_made = generated(store, query.base, {name for each in listed for name in each.names})
     files = []
     for entry in listed:
         file = _file(entry, sized[entry], patch := patches.get(entry))
@@ -78,11 +78,11 @@ def _together(mirror: Path, old: str, query: Diff, listed: list[Entry]) -> list[
     return files
 
 
-def _alone(mirror: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
-    [size] = sizes(mirror, [entry])
+def _alone(store: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
+    [size] = sizes(store, [entry])
     if size > FILE_BYTES_MAX:
         return _file(entry, size, None).but(folded="large")
-    patch = _patches(mirror, old, query.tree, [entry])[entry]
+    patch = _patches(store, old, query.tree, [entry])[entry]
     end = _end_of_piece(patch, query.start, query.lines) if query.lines else len(patch)
     return _file(entry, size, patch).but(
         patch=patch[query.start : end].decode(errors="replace"),
@@ -90,20 +90,20 @@ def _alone(mirror: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
     )
 
 
-def _patches(mirror: Path, old: str, new: str, wanted: list[Entry]) -> dict[Entry, bytes]:
+def _patches(store: Path, old: str, new: str, wanted: list[Entry]) -> dict[Entry, bytes]:
     """One call serves them all, unless among so few files git pairs the renames differently."""
     if not wanted:
         return {}
     names = {name for each in wanted for name in each.names}
     renames = ALL_RENAMES if any(each.letter == "R" for each in wanted) else "--no-renames"
     arguments = ("diff-tree", "-r", "-z", "--raw", "-p", renames, old, new, "--", *names)
-    raw, _, text = git_bytes(mirror, *arguments).partition(b"\0\0")
+    raw, _, text = git_bytes(store, *arguments).partition(b"\0\0")
     # A file that became a symlink has two sections under the same first line.
     sections = groupby(SECTION.split(text), key=lambda each: each[: each.find(b"\n")])
     found = dict(zip(parse(raw), (b"".join(parts) for _, parts in sections), strict=True))
     for entry in wanted:
         if entry not in found:
-            found |= _patches(mirror, old, new, [entry]) if wanted[1:] else {entry: text}
+            found |= _patches(store, old, new, [entry]) if wanted[1:] else {entry: text}
     return found
 
 

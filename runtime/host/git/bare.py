@@ -1,71 +1,87 @@
-"""Signoff's own copy of a project. Worktrees borrow its objects, so it never prunes any."""
+"""A bare repository of Signoff's own: a project's mirror, or a Run's store.
+
+No sandbox can write to one. Others borrow its objects, so it never prunes any.
+"""
 
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from tempfile import mkdtemp
+
+from filelock import FileLock
 
 from domain.project import Setup
-from domain.refusals import Invalid
-from domain.run.outcomes import Base, Snapshot
-from runtime.host.git.origin import SIGNOFF, Origin
+from domain.run.outcomes import Base
+from runtime.folders import remove_folder
+from runtime.host.git.origin import SIGNOFF
 from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git
 from schemas.setup_file import SETUP_FILE, read_setup
 
-SETTINGS = {
-    "gc.auto": "0",
-    "gc.pruneExpire": "never",
-    "maintenance.auto": "false",
-    "core.fsync": "committed",
+LAYOUT_FILE = "signoff-layout"
+"""A mirror without this file still holds its Runs' data, as release 0.1.0 stored it."""
+FIRST_FILES = {
+    LAYOUT_FILE: "2\n",
+    "HEAD": "ref: refs/heads/main\n",
+    "config": (
+        "[core]\nrepositoryFormatVersion = 0\nbare = true\nfsync = committed\n"
+        "[gc]\nauto = 0\npruneExpire = never\n[maintenance]\nauto = false\n"
+    ),
 }
+LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock")
 
 
 @dataclass(frozen=True)
-class Mirror:
+class BareRepository:
     path: Path
 
-    def create(self) -> None:
-        if not (self.path / "refs").exists():
-            self.path.mkdir(parents=True, exist_ok=True)
-            git(self.path, "init", "--bare", "--template=")
-            for name, value in SETTINGS.items():
-                git(self.path, "config", name, value)
-
-    def fetch(self, origin: Origin) -> list[str]:
-        """Gives the branches. Safe to repeat after being cut off; callers take turns."""
-        self.create()
-        options = ("--prune", "--no-tags", "--no-write-fetch-head", "--update-shallow")
+    def create(self, lender: "BareRepository | None" = None) -> None:
+        """Makes it if it is missing. It appears whole or not at all."""
+        if self.path.exists():
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(mkdtemp(dir=self.path.parent, prefix=".draft-"))
+        for folder in ("refs", "objects/info", "objects/pack"):
+            (draft / folder).mkdir(parents=True)
+        for name, text in FIRST_FILES.items():
+            (draft / name).write_text(text)
+        if lender:
+            (draft / "objects/info/alternates").write_text(f"{lender.path}/objects\n")
         try:
-            git(
-                self.path,
-                "fetch",
-                *options,
-                "--",
-                origin.location,
-                "+refs/heads/*:refs/heads/*",
-                as_user=True,
-            )
-        except GitFailed as failure:
-            advice = (
-                "The repository cannot be fetched. Check its address and your access to it. "
-                "A partial clone must be added by its URL, and SHA-256 is not supported."
-            )
-            raise Invalid("fetch_failed", f"{advice}\ngit said: {failure.advice}") from None
-        branches = git(
-            self.path, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads"
-        ).split()
-        if not branches:
-            raise Invalid("no_commits", "The repository has no commits yet. Make a first one.")
-        return branches
+            draft.rename(self.path)
+        except OSError:
+            remove_folder(draft)
+            if not self.path.exists():  # Otherwise another thread was first.
+                raise
 
-    def tip(self, branch: str) -> Base:
-        if not (
-            commit := try_git(self.path, "show-ref", "--verify", "--hash", f"refs/heads/{branch}")
-        ):
-            raise Invalid(
-                "branch_not_found", f"The repository has no branch {branch!r}. Pick another."
-            )
-        return self.base(commit)
+    @contextmanager
+    def writing_refs(self) -> Iterator[None]:
+        """All writers take turns here, so any lock file of git's was left by a killed process."""
+        with FileLock(self.path / "signoff-writer"):
+            for pattern in LEFT_BY_A_KILL:
+                for lock in self.path.glob(pattern):
+                    lock.unlink()
+            yield
+
+    def keep(self, ref: str, commit: str) -> None:
+        with self.writing_refs():
+            git(self.path, "update-ref", ref, commit)
+
+    def add_pack(self, source: "BareRepository", objects: bytes) -> None:
+        """Copies the listed objects from the source, apart from those that it only borrows."""
+        if objects:
+            into = str(self.path / "objects/pack/pack")
+            git(source.path, "pack-objects", "-q", "--local", "--non-empty", into, stdin=objects)
+
+    def share_shallow_commits(self, source: "BareRepository") -> None:
+        """A repository that uses a shallow one's objects must know where their history is cut."""
+        if theirs := source.shallow_commits:
+            (self.path / "shallow").write_text("\n".join([*{*self.shallow_commits, *theirs}, ""]))
+
+    @property
+    def shallow_commits(self) -> list[str]:
+        return file.read_text().split() if (file := self.path / "shallow").exists() else []
 
     def base(self, name: str) -> Base:
         commit, tree = git(self.path, "rev-parse", name, f"{name}^{{tree}}").split()
@@ -76,26 +92,12 @@ class Mirror:
             return Setup()
         return read_setup(self.read(commit, SETUP_FILE))
 
-    def take_snapshot(self, run: str, commit: str, pack: IO[bytes]) -> Snapshot:
-        """The pack comes from the sandbox, so every object and link in it is verified."""
-        git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
-        self.keep_snapshot(run, commit)
-        names = (f"{commit}^{{tree}}", f"{commit}^", f"{commit}^^{{tree}}")
-        tree, head, committed = git(self.path, "rev-parse", *names).split()
-        return Snapshot(tree=tree, commit=commit, head=head, clean=tree == committed)
-
-    def keep_snapshot(self, run: str, commit: str) -> None:
-        self.keep(f"refs/signoff/{run}/snapshots/{commit}", commit)
-
     def read(self, commit: str, path: str) -> bytes:
         return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
 
     def names(self, commit: str) -> list[str]:
         """What lies at the top of a commit's tree."""
         return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
-
-    def keep(self, ref: str, commit: str) -> None:
-        git(self.path, "update-ref", ref, commit)
 
     def find(self, ref: str) -> str | None:
         return try_git(self.path, "rev-parse", "--verify", "--quiet", ref)

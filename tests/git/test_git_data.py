@@ -1,0 +1,41 @@
+"""A Run, and whoever reads it, sees the target's history and the Run's own work. Nothing else."""
+
+from tests.rig.repository import Repository
+
+SEARCH = """
+    found = os.popen("git cat-file --batch-all-objects --batch | tr -cd a-z").read()
+    write("found", " ".join(word for word in ("hello", "unpushed", "earlier") if word in found))
+"""
+
+
+def lines(product, run, tree, path):
+    return product.http.get(f"/runs/{run.id}/lines", params={"tree": tree, "path": path})
+
+
+def test_neither_another_branch_nor_another_run_can_be_read(product):
+    repository = product.repository()
+    repository.git("switch", "--create", "private")
+    private = repository.commit({"plan": "unpushed"})
+    repository.git("switch", "main")
+    project = product.project(repository)
+    earlier = product.launch("write('work', 'earlier')", project, target_branch="private")
+    earlier.request("review")
+    assert lines(product, earlier, private, "plan").json()["lines"] == ["unpushed"]
+
+    run = product.launch(SEARCH, project)
+    run.request("review")
+    assert (run.worktree / "found").read_text() == "hello"
+    assert "file_not_found" in lines(product, run, private, "plan").text
+    assert "file_not_found" in lines(product, run, earlier["tree"], "work").text
+
+
+def test_locks_that_a_killed_fetch_left_are_cleared(product):
+    repository = product.repository()
+    project = product.project(repository)
+    mirror = product.home.path / f"host/mirrors/{project}.git"
+    for name in ("refs/heads/main.lock", "packed-refs.lock", "shallow.lock"):
+        (mirror / name).touch()
+    tip = repository.commit({"more": "x"})
+    run = product.launch(project=project)
+    run.request("review")
+    assert Repository(run.worktree).git("rev-parse", "HEAD") == tip
