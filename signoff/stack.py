@@ -11,32 +11,28 @@ from typing import Any
 
 import nats as nats_client
 import psycopg
-from filelock import FileLock
 
 from domain.refusals import Refusal, Unavailable
 from runtime.embedded import nats, postgres
 from runtime.embedded.leftovers import end_leftovers
-from runtime.embedded.part import ALONE, Part, free_port, is_free
+from runtime.embedded.part import Part, free_port, is_free
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff import upgrading
 from signoff.client import Client
 from signoff.home import Addresses, Home
+from signoff.processes import NAMES, Processes, module_command
 from signoff.settings import EMBEDDED, Settings, database_url, nats_options, nats_url, remember_site
 
 USUAL_PORT = 8470
-NAMES = ("server", "host", "postgres", "nats")
 
 
 class Stack:
     def __init__(self, home: Home, say: Say) -> None:
         self._home, self._say = home, say
         self._programs = Programs(home.programs, say)
-        self._wanted = home.path / "run/wanted"
         self._host_temp = home.path / "host/temp"
-        self.parts = {
-            name: Part(name, home.path / f"run/{name}.pid", home.path / f"logs/{name}.log")
-            for name in NAMES
-        }
+        self.processes = Processes(home)
+        self.parts = self.processes.parts
 
     def status(self) -> dict[str, Any]:
         addresses = self._home.addresses()
@@ -45,13 +41,23 @@ class Stack:
             "url": addresses.url if addresses.port else None,
             "public_url": self._home.served().public_url,
             "processes": processes,
+            "supervisor": self.processes.supervisor.pid,
             "home": str(self._home.path),
         }
 
-    def missing(self) -> list[str]:
-        addresses = self._home.addresses()
-        outside = {"postgres": addresses.outside_database, "nats": addresses.outside_nats}
-        return [name for name, part in self.parts.items() if not (part.pid or outside.get(name))]
+    def require_running(self) -> None:
+        """A home with `signoff server` or `signoff host` needs only that part."""
+        is_busy = self.processes.is_busy()
+        if not self.processes.alone() and (missing := self.processes.missing()):
+            advice = "Run `signoff up`."
+            if (supervisor := self.processes.supervisor).pid:
+                advice = f"The supervisor is restarting it. See {supervisor.log_file}."
+            raise Unavailable("not_running", f"Not running: {', '.join(missing)}. {advice}")
+        if is_busy:
+            raise Unavailable("not_running", "A part is starting or stopping. Try again shortly.")
+        if (server := self.parts["server"]).pid and not self._health():
+            advice = f"The server is not ready, or cannot reach PostgreSQL. See {server.log_file}."
+            raise Unavailable("not_running", advice)
 
     def up(self, port: int | None = None, *, restart_server: bool = False) -> None:
         """If it fails with nothing running before, it leaves nothing running."""
@@ -59,13 +65,13 @@ class Stack:
         settings.require_own_address()
         if not shutil.which("git"):
             raise Unavailable("program_missing", "git is not installed. Install it, and try again.")
-        for name in (name for name, p in self.parts.items() if p.pid and p.release == ALONE):
+        for name in self.processes.alone():
             advice = f"`signoff {name}` runs in this home. Restart it the way that it was started."
             raise Refusal("already_running", advice)
         self._home.require_whole()
         self._home.create()
-        with self._lock():
-            was_down = not any(part.pid for part in self.parts.values())
+        with self.processes.lock():
+            was_down = not any(p.pid for p in (*self.parts.values(), self.processes.supervisor))
             before = self._home.addresses()
             addresses = self._choose(settings, port or settings.port)
             upgrading.refuse_newer_database(database_url(addresses))
@@ -76,31 +82,30 @@ class Stack:
                 self._stop("host", "server")
             self._home.remember(addresses)
             try:
+                self._start_supervisor()
                 self._start(addresses)
-                self._wanted.touch()
                 if kept := remember_site(self._home):
                     self._say(f"Saved {', '.join(kept)} in {self._home.path}/settings.env.")
             except BaseException:
                 if was_down:
-                    self._stop(*NAMES)
+                    self._stop_everything()
                 raise
 
     def down(self) -> None:
         if (self._home.path / "run").exists():
-            with self._lock():
-                self._wanted.unlink(missing_ok=True)
-                self._stop(*NAMES)
+            with self.processes.lock():
+                self._stop_everything()
                 end_leftovers(self._host_temp)
 
     @contextmanager
     def database(self) -> Iterator[str]:
         """Gives its URL. If the embedded one is not running, it runs for just this long."""
         with ExitStack() as meanwhile:
-            meanwhile.enter_context(self._lock())
+            meanwhile.enter_context(self.processes.lock())
             if not (at := self._home.addresses()).port:
                 settings = Settings.load(self._home)
                 self._home.remember(at := self._choose(settings, settings.port))
-            if "postgres" in self.missing():
+            if "postgres" in self.processes.missing():
                 meanwhile.callback(self._stop, "postgres")
                 self._start_postgres(at)
                 self.parts["postgres"].await_ready(lambda: not _database_fault(database_url(at)))
@@ -112,6 +117,9 @@ class Stack:
     def alone(self, name: str) -> Iterator[None]:
         """For a server or a host that runs in this process, with no other part beside it."""
         self._home.require_whole()
+        if self.processes.supervisor.pid:
+            advice = "`signoff up` keeps this home running. Run `signoff down` first."
+            raise Refusal("already_running", advice)
         self._home.create()
         with self.parts[name].held():
             if name == "host":
@@ -132,18 +140,16 @@ class Stack:
             raise Refusal("setting_invalid", f"`signoff server` starts no services. {advice}")
         return at
 
-    def is_wanted(self) -> bool:
-        """Until `signoff down`, from any terminal."""
-        return self._wanted.exists()
-
-    def heal(self) -> None:
-        with self._lock():
-            if self.is_wanted() and (missing := self.missing()):
-                self._say(f"Restarting {', '.join(missing)}…")
+    def repair(self) -> None:
+        """Starts the parts that are missing, unless `signoff down` came first."""
+        with self.processes.lock():
+            if self.processes.wanted.exists() and self.processes.missing():
                 self._start(self._home.addresses())
 
-    def _lock(self) -> FileLock:
-        return FileLock(self._home.path / "run/lock")
+    def _stop_everything(self) -> None:
+        self.processes.wanted.unlink(missing_ok=True)
+        self.processes.supervisor.stop()
+        self._stop(*NAMES)
 
     def _stop(self, *names: str) -> None:
         """The host goes first, so that the server still hears it park its agents."""
@@ -187,7 +193,7 @@ class Stack:
         return False
 
     def _start(self, at: Addresses) -> None:
-        missing, parts, home = self.missing(), self.parts, self._home.path
+        missing, parts, home = self.processes.missing(), self.parts, self._home.path
         if "nats" in missing:
             nats.start(parts["nats"], home / "nats", at.nats_port, at.nats_password, self._programs)
         if "postgres" in missing:
@@ -205,10 +211,10 @@ class Stack:
         if "postgres" in missing:
             upgrading.refuse_newer_database(database_url(at))
         upgrading.stop_outdated(parts, self._say)
-        missing = self.missing()
+        missing = self.processes.missing()
         earlier_host = self._health().get("host") if "host" in missing else None
         if "server" in missing:
-            self._start_own("server")
+            self._start_own(parts["server"])
         await_ready("server", self._health)
         if (ledger := self._health().get("installation", at.ledger)) != at.ledger:
             parts["host"].stop()
@@ -217,20 +223,29 @@ class Stack:
         if not parts["host"].pid:
             end_leftovers(self._host_temp)
             self._fetch_sandbox()
-            self._start_own("host")
+            self._start_own(parts["host"])
         await_ready("host", lambda: self._health().get("host") not in (None, earlier_host))
+
+    def _start_supervisor(self) -> None:
+        """It passes its environment to the parts that it restarts. So a command that starts the
+        server or the host replaces it, or a crash would bring older settings back."""
+        supervisor = self.processes.supervisor
+        starts_a_part = {"server", "host"}.intersection(self.processes.missing())
+        if starts_a_part or supervisor.release != upgrading.release():
+            supervisor.stop()
+        self.processes.wanted.touch()
+        if not supervisor.pid:
+            self._start_own(supervisor)
 
     def _start_postgres(self, at: Addresses) -> None:
         part, folder = self.parts["postgres"], self._home.path / "postgres"
         postgres.start(part, folder, at.postgres_port, at.postgres_password, self._programs)
 
-    def _start_own(self, name: str) -> None:
-        """-E and -P keep the caller's folder and PYTHONPATH out of the import path."""
+    def _start_own(self, part: Part) -> None:
         hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "SIGNOFF_TOKEN")
         env = {key: value for key, value in os.environ.items() if key not in hidden}
         env |= {"SIGNOFF_HOME": str(self._home.path), "SIGNOFF_PROGRAMS": str(self._home.programs)}
-        command = [sys.executable, "-E", "-P", "-u", "-m", f"signoff.{name}"]
-        self.parts[name].start(command, upgrading.release(), env=env)
+        part.start(module_command(part.name), upgrading.release(), env=env)
 
     def _fetch_sandbox(self) -> None:
         try:

@@ -50,7 +50,8 @@ def _start(product: Product) -> float:
 
 
 def _own_processes(product: Product) -> list[psutil.Process]:
-    return [*map(product.process, PARTS), *product.process("postgres").children(recursive=True)]
+    parts = map(product.process, (*PARTS, "supervisor"))
+    return [*parts, *product.process("postgres").children(recursive=True)]
 
 
 def _cpu_seconds(product: Product) -> float:

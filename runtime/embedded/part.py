@@ -46,6 +46,13 @@ class Part:
         return self._release_file.read_text() if self._release_file.exists() else ""
 
     @property
+    def log(self) -> str:
+        """What it has printed since it last started."""
+        with suppress(FileNotFoundError):
+            return self.log_file.read_text(errors="replace")
+        return ""
+
+    @property
     def _release_file(self) -> Path:
         return self.pid_file.with_suffix(".release")
 
@@ -97,7 +104,7 @@ class Part:
 
         in_time = _within(START_SECONDS, lambda: dead() or is_ready())
         if part := dead() or (None if in_time else self):
-            tail = "\n".join(part.log_file.read_text(errors="replace").splitlines()[-8:])
+            tail = "\n".join(part.log.splitlines()[-8:])
             raise Unavailable(
                 "part_failed", f"{part.name} did not start. {part.log_file} ends:\n{tail}"
             )

@@ -57,8 +57,11 @@ def _git() -> None:
 
 
 def _services() -> None:
-    if missing := local_stack().missing():
-        raise Refusal("not_running", f"Not running: {', '.join(missing)}. Run `signoff up`.")
+    (stack := local_stack()).require_running()
+    if stack.processes.alone():
+        return
+    if not stack.processes.supervisor.pid:
+        raise Refusal("not_running", "Nothing restarts a part that dies. Run `signoff up`.")
     health = Client.connect().get("/health")
     if not (health["host"] and health["caught_up"]):
         advice = f"The server does not hear the host, or NATS. See {Home.current().path}/logs."

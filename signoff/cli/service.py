@@ -1,6 +1,7 @@
 """Starting and stopping."""
 
 import signal
+import sys
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
@@ -40,12 +41,12 @@ def up(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Start whatever is not running. Without --detach, stay and restart any part that dies."""
+    """Start whatever is not running, and a supervisor that restarts any part that dies."""
     stack = local_stack()
     stack.up(port)
     _announce(stack, as_json, "Signoff is ready." + ("" if detach else " Ctrl-C stops it."))
     if not detach:
-        _supervise(stack)
+        _stay_in_foreground(stack)
 
 
 @app.command()
@@ -66,16 +67,23 @@ def restart(as_json: Json = False) -> None:
 
 @app.command()
 def status(as_json: Json = False) -> None:
-    """Show the address, and the process of each part."""
+    """Show the address, and the process of each part. It fails while a part is down."""
     stack = local_stack()
-    found, missing = stack.status(), stack.missing()
-    lines = [
-        f"{name:9}{pid or ('not running' if name in missing else 'outside')}"
-        for name, pid in found["processes"].items()
-    ]
-    places = [f"home     {found['home']}", f"url      {found['url'] or '-'}"]
-    places += [f"public   {found['public_url']}"] if found["public_url"] else []
-    show(as_json, found, "\n".join(places + lines))
+    problem = None
+    try:
+        stack.require_running()
+    except Refusal as refusal:
+        problem = refusal
+    found, missing = stack.status(), stack.processes.missing()
+    rows = {"home": found["home"], "url": found["url"] or "-"}
+    rows |= {"public": found["public_url"]} if found["public_url"] else {}
+    for name, pid in found["processes"].items():
+        rows[name] = pid or ("not running" if name in missing else "outside")
+    rows["supervisor"] = found["supervisor"] or "not running"
+    found |= {"code": problem.code, "detail": problem.advice} if problem else {}
+    show(as_json, found, "\n".join(f"{name:12}{value}" for name, value in rows.items()))
+    if problem:
+        sys.exit(f"signoff: {problem.advice}")
 
 
 @app.command()
@@ -96,15 +104,16 @@ def _announce(stack: "Stack", as_json: bool, text: str, **more: str) -> None:
     show(as_json, stack.status() | {"signin": link} | more, f"{text}\nSign in: {link}")
 
 
-def _supervise(stack: "Stack") -> None:
+def _stay_in_foreground(stack: "Stack") -> None:
+    """Shows the supervisor's log until `signoff down`. Ctrl-C or SIGTERM stops everything."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        while stack.is_wanted():
-            try:
-                stack.heal()
-            except Refusal as refusal:
-                progress(refusal.advice)
-                time.sleep(5)
+        shown = stack.processes.supervisor.log
+        while stack.processes.wanted.exists():
+            log = stack.processes.supervisor.log
+            for line in log.removeprefix(shown).splitlines():
+                progress(line)
+            shown = log
             time.sleep(0.5)
         return
     progress("Stopping…")

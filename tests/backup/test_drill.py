@@ -232,7 +232,7 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
 
         new.cli("down")
         assert new.cli("backup", "--json")["position"] > done["position"]
-        assert not any(new.cli("status", "--json")["processes"].values())
+        assert not any(new.status()["processes"].values())
 
 
 def test_with_its_keys_it_lacks_nothing_in_an_outside_database_and_repeats_no_message(old):

@@ -1,7 +1,6 @@
 """The server, NATS and PostgreSQL can each be lost at no cost to a live Run."""
 
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -179,22 +178,3 @@ def test_a_frozen_host_shows_as_delivery_unavailable_with_a_trail_and_retry(prod
 
 def trail(request):
     return [each["kind"].removeprefix("request.") for each in request["trail"]]
-
-
-def test_up_in_the_foreground_restarts_a_part_that_dies(product):
-    witness = Witness(product)
-    request = witness.run.request()
-    command = [product.program, "up"]
-    with subprocess.Popen(command, env=product.env, stdout=subprocess.PIPE, text=True) as up:
-        try:
-            assert "ready" in up.stdout.readline()
-            for part in ("postgres", "nats", "server"):
-                product.kill(part)
-                eventually(lambda part=part: product.cli("status", "--json")["processes"][part])
-            product.up()  # Waits its turn, and so until the server is ready.
-            request.answer("allow")
-            assert witness.finishes() == ["deploy: allow"]
-        finally:
-            up.terminate()
-    assert up.returncode == 0
-    assert product.processes() == []

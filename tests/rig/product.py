@@ -21,6 +21,7 @@ import psycopg
 
 from runtime.embedded.part import free_port
 from signoff.home import Home
+from signoff.processes import Processes
 from signoff.settings import database_url, nats_url
 from tests.rig.repository import Repository
 
@@ -164,6 +165,10 @@ class Product:
         assert done.returncode == 1 and "Traceback" not in done.stderr, done.stdout + done.stderr
         return done.stderr
 
+    def status(self):
+        """What `signoff status` prints, whether or not it fails."""
+        return json.loads(self.try_cli("status", "--json").stdout)
+
     def get(self, path, /, **query):
         """Asks again, as the API tells its clients to, while the read models are behind."""
 
@@ -212,7 +217,16 @@ class Product:
     def process(self, name):
         return psutil.Process(int((self.home.path / f"run/{name}.pid").read_text()))
 
-    def kill(self, name):
+    def stop_supervisor(self):
+        """A part that dies then stays down until the next `up`."""
+        processes = Processes(self.home)
+        with processes.lock():
+            processes.supervisor.stop()
+
+    def kill(self, name, supervised=False):
+        """The part stays down until the next `up`, unless it is left to the supervisor."""
+        if not supervised:
+            self.stop_supervisor()
         process = self.process(name)
         process.kill()
         eventually(lambda: not is_alive(process))

@@ -48,6 +48,7 @@ def test_an_old_host_is_replaced_and_a_newer_database_is_refused(own_product):
     assert "A newer Signoff" in product.refused("restart")
     assert processes() == running
 
+    product.stop_supervisor()
     for name in ("host", "server"):
         stack.parts[name].stop()
     with product.database() as database:

@@ -1,0 +1,60 @@
+"""The process that `signoff up` leaves behind. It restarts any part that dies."""
+
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from signoff.home import Home
+from signoff.processes import Processes, module_command
+
+POLL_SECONDS = 0.5
+DELAY_SECONDS_MAX = 30
+STEADY_SECONDS = 10
+"""A part that has run this long is restarted at once when it next dies."""
+
+
+@dataclass
+class BackOff:
+    """When one part may next be restarted: at once, and then after 1, 2, 4… seconds."""
+
+    delay: float = 0
+    restarted_at: float = 0
+
+    def is_due(self, now: float) -> bool:
+        return now >= self.restarted_at + self.delay
+
+    def note_restart(self, now: float) -> None:
+        self.restarted_at, self.delay = now, min(self.delay * 2 or 1, DELAY_SECONDS_MAX)
+
+    def note_running(self, now: float) -> None:
+        if now >= self.restarted_at + STEADY_SECONDS:
+            self.delay = 0
+
+
+def supervise(processes: Processes) -> None:
+    """It ends with `signoff down`, or when the home is deleted.
+
+    Each repair runs in a new process, so it uses the installed code even after an upgrade.
+    """
+    back_offs: dict[str, BackOff] = defaultdict(BackOff)
+    while processes.wanted.exists():
+        with processes.lock():  # A part that `restart` or `up` has just stopped is not dead.
+            missing = processes.missing()
+        for name in back_offs.keys() - missing:
+            back_offs[name].note_running(time.monotonic())
+        if any(back_offs[name].is_due(time.monotonic()) for name in missing):
+            print(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} Restarting {', '.join(missing)}…")
+            subprocess.run(module_command("repair"))
+            for name in missing:
+                back_offs[name].note_restart(time.monotonic())
+        time.sleep(POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    # On an exception, `subprocess.run` ends a repair that still waits for the lock.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    supervise(Processes(Home.current()))
