@@ -1,6 +1,7 @@
 """A project's secrets. Events name them, and only the sealed table holds their values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
@@ -16,9 +17,10 @@ from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, ConnectionRevoked, ConnectionStored
 from domain.refusals import Invalid, NotFound, Refusal
 from domain.run.state import Run
-from schemas.mask import Mask
+from schemas.mask import Mask, unused_name
 
-RETIRED_MAX = 100
+RETIRED_MAX = 1000
+RUNNERS = "runners"
 
 
 def store(tx: Transaction, project: str, connection: Connection, value: str | None) -> None:
@@ -33,7 +35,7 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
         if PLAIN_WORD.fullmatch(value):
             advice = "A plain word cannot be masked without garbling code. Pick a stronger value."
             raise Invalid("invalid_secret", f"{advice} If it is no secret, put it in the command.")
-        _retire(tx, project, name)
+        _withdraw(tx, project, name)
         tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
     tx.append(PROJECT, project, [ConnectionStored(connection=connection)])
 
@@ -41,7 +43,7 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
 def revoke(tx: Transaction, project: str, name: str) -> None:
     if name not in tx.get(PROJECT, project).connections:
         raise NotFound("secret_not_found", f"The project has no secret {name!r}.")
-    _retire(tx, project, name)
+    _withdraw(tx, project, name)
     tx.append(PROJECT, project, [ConnectionRevoked(name=name)])
 
 
@@ -61,7 +63,7 @@ def of_project(tx: Transaction, project: str) -> dict[str, str]:
 
 
 def mask_of(tx: Transaction, project: str) -> Mask:
-    return Mask(of_project(tx, project))
+    return Mask(shown_nowhere(tx, project))
 
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
@@ -70,14 +72,46 @@ def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
     return theirs | of_project(tx, run.launch.project)
 
 
-def shown_nowhere(tx: Transaction, project: str) -> dict[str, str]:
-    """All that any Run of the project could have written into its code."""
-    return _of_runners(tx, tx.get(INSTALLATION, THIS).runners) | of_project(tx, project)
+def shown_nowhere(tx: Transaction, *projects: str) -> dict[str, str]:
+    """The secrets of these projects and of all runners, which nobody who reads may see.
+
+    Those that this home's key cannot open are passed over, so that they can be entered again.
+    """
+    found: dict[str, str] = {}
+    with suppress(Refusal):
+        found = _of_runners(tx, tx.get(INSTALLATION, THIS).runners)
+    for project in projects:
+        with suppress(Refusal):
+            for name, value in of_project(tx, project).items():
+                found[unused_name(name, found)] = value
+    return {name: value for name, value in found.items() if not PLAIN_WORD.fullmatch(value)}
+
+
+def replace_runner_secrets(tx: Transaction, runner: str, secrets: Mapping[str, str]) -> None:
+    """A worktree may still hold an earlier key, so that is retired."""
+    with suppress(Refusal):  # If this home's key cannot open them, they are simply entered again.
+        before = tx.secrets(f"runner/{runner}").items()
+        gone = {f"{name} of {runner}": old for name, old in before if old not in secrets.values()}
+        retire(tx, RUNNERS, gone)
+    tx.new_secrets[f"runner/{runner}"] = secrets
+
+
+def retire(tx: Transaction, owner: str, values: Mapping[str, str]) -> None:
+    """They are given to nobody again, and are kept only to be masked and kept out of commits.
+
+    The owner is a project, or `RUNNERS`.
+    """
+    retired = dict(tx.secrets(f"retired/{owner}"))
+    for name, value in values.items():
+        if value and value not in retired.values() and not PLAIN_WORD.fullmatch(value):
+            retired[unused_name(f"{name}, revoked {tx.now:%Y-%m-%d}", retired)] = value
+            tx.new_secrets[f"retired/{owner}"] = dict(list(retired.items())[-RETIRED_MAX:])
 
 
 def _of_runners(tx: Transaction, names: Iterable[str]) -> dict[str, str]:
     owners = {name: tx.secrets(f"runner/{name}") for name in names}
-    return {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}
+    current = {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}
+    return {**tx.secrets(f"retired/{RUNNERS}"), **current}
 
 
 def _values(tx: Transaction, project: str) -> dict[str, str]:
@@ -86,11 +120,8 @@ def _values(tx: Transaction, project: str) -> dict[str, str]:
     )
 
 
-def _retire(tx: Transaction, project: str, name: str) -> None:
-    """It is given to nobody again, and is kept only to be masked and kept out of commits."""
+def _withdraw(tx: Transaction, project: str, name: str) -> None:
     values = _values(tx, project)
     if value := values.pop(name, None):
-        label = f"{name}, revoked {tx.now:%Y-%m-%d} {tx.cause.id[:4]}"
-        retired = [*tx.secrets(f"retired/{project}").items(), (label, value)]
-        tx.new_secrets[f"retired/{project}"] = dict(retired[-RETIRED_MAX:])
+        retire(tx, project, {name: value})
         tx.new_secrets[f"connections/{project}"] = values

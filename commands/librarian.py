@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from commands.access import rights_of
+from commands.connection import shown_nowhere
 from commands.ledger.transaction import Transaction
 from commands.runner import agent_of, runner_named
 from domain import librarian
@@ -11,6 +13,7 @@ from domain.refusals import Gone, Invalid, Refusal
 from domain.runner import RunnerConfig
 from domain.values import Actor, Problem, derived_id, shorten
 from schemas.host.queries import Converse, TurnId
+from schemas.mask import Mask
 
 QUEUE = "librarian"
 REPLY_MAX = 20_000
@@ -42,6 +45,7 @@ def begin(tx: Transaction, id: TurnId, seconds: float) -> Converse:
     _keep(tx, id.account, conversation.with_turn(turn.but(state="working")))
     agent = agent_of(tx, _runner(tx, turn.runner))
     text = librarian.prompt(conversation, tx.get(ACCOUNT, id.account).name)
+    text = Mask(shown_nowhere(tx, *rights_of(tx, id.account).roles)).text(text)
     return Converse(turn=id, agent=agent, text=text, seconds=seconds)
 
 

@@ -1,5 +1,6 @@
 """Adding a project, changing its defaults and attaching Flows."""
 
+from typing import get_args
 from urllib.parse import urlsplit
 
 from commands import connection, policy
@@ -7,7 +8,7 @@ from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import upstream_of
 from commands.runner import default_runner, runner_named
-from domain.connection import Connection
+from domain.connection import Connection, Use
 from domain.fleet import Needs
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
@@ -26,6 +27,7 @@ from domain.project import (
 from domain.refusals import Invalid
 from domain.runner import NO_RUNNER
 from domain.values import Digest
+from schemas.api.connection import NewSecret
 from schemas.api.project import NewForge, NewProject, ProjectChanges
 from schemas.flow.loading import Loaded, built_in_flows
 from schemas.host.branches import Upstream
@@ -75,8 +77,17 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         policy.reconsider_project(tx, id)
 
 
-def store_secret(tx: Transaction, id: str, stored: Connection, value: str | None) -> None:
-    connection.store(tx, id, stored, value)
+def store_secret(tx: Transaction, id: str, new: NewSecret) -> None:
+    """Whatever the caller does not name stays as it was."""
+    project = tx.get(PROJECT, id)
+    first = Connection(name=new.name, by=tx.actor, for_agents=new.agents_if_new)
+    stored = (project.revoked | project.connections).get(new.name, first).but(by=tx.actor)
+    uses = {use: getattr(new, use) for use in get_args(Use)}
+    if any(chosen is not None for chosen in uses.values()):
+        stored = stored.but(**{use: bool(chosen) for use, chosen in uses.items()})
+    if new.purpose is not None:
+        stored = stored.but(purpose=new.purpose)
+    connection.store(tx, id, stored, new.value)
     policy.reconsider_project(tx, id)
 
 
@@ -91,7 +102,10 @@ def forge_query(tx: Transaction, id: str, new: NewForge) -> Connect:
 
 def connect_forge(tx: Transaction, id: str, forge: Forge | None, token: str = "") -> None:
     tx.get(PROJECT, id)
-    tx.new_secrets[f"project/{id}"] = {**tx.secrets(f"project/{id}"), "forge": token}
+    known = tx.secrets(f"project/{id}")
+    if known.get("forge", token) != token:
+        connection.retire(tx, id, {"token of the forge": known["forge"]})
+    tx.new_secrets[f"project/{id}"] = {**known, "forge": token}
     tx.append(PROJECT, id, [ForgeConnected(forge=forge)])
 
 

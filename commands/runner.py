@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from commands import connection
 from commands.ledger.transaction import Transaction
 from domain.installation import INSTALLATION, THIS, RunnerListed, RunnerUnlisted
 from domain.refusals import Invalid
@@ -13,7 +14,7 @@ HOW_TO_ADD = "An admin adds one on the Projects page, or with `signoff runner ad
 
 def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]) -> None:
     """Adding a name again replaces that runner for later Runs, and its secrets for all."""
-    tx.new_secrets[f"runner/{config.name}"] = secrets
+    connection.replace_runner_secrets(tx, config.name, secrets)
     tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
     if config.name not in tx.get(INSTALLATION, THIS).runners:
         tx.append(INSTALLATION, THIS, [RunnerListed(name=config.name)])
@@ -21,7 +22,7 @@ def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]
 
 def remove_runner(tx: Transaction, name: str) -> None:
     runner_named(tx, name)
-    tx.new_secrets[f"runner/{name}"] = {}
+    connection.replace_runner_secrets(tx, name, {})
     tx.append(INSTALLATION, THIS, [RunnerUnlisted(name=name)])
 
 

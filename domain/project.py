@@ -176,6 +176,8 @@ class Project(Value):
     forge: Forge | None = None
     rules: tuple[Rule, ...] = ()
     connections: dict[str, Connection] = {}
+    revoked: dict[str, Connection] = {}
+    """Secrets as they were when revoked, so that a later value goes to the same commands."""
     waiting: tuple[str, ...] = ()
     members: dict[str, Role] = {}
     asking: tuple[str, ...] = ()
@@ -212,8 +214,9 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return project.but(waiting=tuple(filter(event.run.__ne__, project.waiting)))
         case ConnectionStored(connection=connection):
             return project.but(connections=project.connections | {connection.name: connection})
-        case ConnectionRevoked():
-            return project.but(connections=without(project.connections, event.name))
+        case ConnectionRevoked(name=name):
+            revoked = project.revoked | {name: project.connections[name]}
+            return project.but(connections=without(project.connections, name), revoked=revoked)
         case RoleChanged(account=account, role=role):
             return project.but(
                 members=without(project.members, account) | ({account: role} if role else {})

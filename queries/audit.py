@@ -16,6 +16,8 @@ from queries.reader import Reader
 from schemas.audit import export
 from schemas.envelope import blobs_of
 from schemas.flow.package import unpack
+from schemas.held import Finder
+from schemas.mask import Mask
 
 WITH_PARAMETERS = (
     *("request.opened", "request.answer_saved", "run.launched", "run.amended"),
@@ -53,18 +55,29 @@ class Snapshot:
     position: int
     kind: str | None
     ids: Sequence[str]
+    finder: Finder
+    """Sees every event and blob."""
     _sent: LRUCache[Digest, bool] = field(default_factory=lambda: LRUCache(20_000))
 
-    async def lines(self, manifest: export.Manifest) -> AsyncIterator[export.Line]:
+    async def lines(self, manifest: export.Manifest, mask: Mask) -> AsyncIterator[export.Line]:
+        """Only transcripts can be masked, since no hash covers them."""
         async for line in self._events(manifest.artifacts):
             yield line
         if manifest.transcripts:
-            async for line in self._transcripts():
-                yield line
+            async for entry in self._transcripts():
+                yield export.transcript_line(mask.within(entry))
         if self.kind:  # Read models that were swapped in meanwhile are not whole in this snapshot.
             found = await self.connection.execute("SELECT max(position) FROM views.position")
             if ((await found.fetchall())[0][0] or 0) < self.position:
                 raise Unavailable("catching_up", "The read models were rebuilt. Export again.")
+
+    async def search(self, *, artifacts: bool, transcripts: bool) -> None:
+        """Shows the finder all that is stored, and exports nothing."""
+        async for _ in self._events(artifacts):
+            pass
+        if transcripts:
+            async for entry in self._transcripts():
+                self.finder.see(f"{entry['title']}\n{entry['text']}".encode())
 
     async def _events(self, artifacts: bool) -> AsyncIterator[export.Line]:
         """In the ledger's order, with each blob before the first event that names it."""
@@ -79,16 +92,17 @@ class Snapshot:
                     named += await self._named(stored, artifacts)
             async for line in self._blobs(named):
                 yield line
+            self.finder.see(b"\n".join(stored for *_, stored in rows))
             for source, version, _, stored in rows:
                 yield export.event_line(source, version, stored)
 
-    async def _transcripts(self) -> AsyncIterator[export.Line]:
+    async def _transcripts(self) -> AsyncIterator[dict[str, Any]]:
         names = ("run", "job", "number", "kind", "at", "title", "text", "status")
         within = f"WHERE run IN ({self._runs})" if self.kind else ""
         sql = f"SELECT {', '.join(names)} FROM transcripts {within} ORDER BY run, job, number"
         async for rows in self._batches(sql):
             for row in rows:
-                yield export.transcript_line(dict(zip(names, row, strict=True)))
+                yield dict(zip(names, row, strict=True))
 
     @property
     def _runs(self) -> str:
@@ -126,18 +140,19 @@ class Snapshot:
         if new:
             values = {"part": export.PART_BYTES, "new": new}
             async for row in self.connection.cursor(binary=True).stream(sql, values):
+                self.finder.see(row[-1])
                 yield export.blob_line(*row)
 
 
 @asynccontextmanager
 async def snapshot(
-    reader: Reader, position: int, kind: str | None, ids: Sequence[str]
+    reader: Reader, position: int, kind: str | None, ids: Sequence[str], finder: Finder
 ) -> AsyncIterator[Snapshot]:
     """It has a connection of its own, so a slow download holds up no page."""
     async with await AsyncConnection.connect(str(reader.pool.conninfo)) as connection:
         await connection.set_isolation_level(IsolationLevel.REPEATABLE_READ)
         await connection.set_read_only(True)
-        yield Snapshot(connection, position, kind, ids)
+        yield Snapshot(connection, position, kind, ids, finder)
 
 
 async def statements(reader: Reader, rights: Rights, column: str, value: str) -> list[bytes]:

@@ -2,8 +2,15 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from base64 import b64encode
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache
+from itertools import chain, count
+from typing import Any, TypeVar, cast
+from urllib.parse import quote, quote_plus
+
+from pydantic import BaseModel
 
 from domain.connection import PLAIN_WORD, SECRET_LENGTH_MIN
 
@@ -15,22 +22,36 @@ PATH = re.compile(r"[~.]{1,2}/|/[a-z]*/")
 URL_OR_NUMBER = re.compile(r"[\w+]{1,20}://|\d+[a-z]?$")
 RANDOM = re.compile(r"(?<!\w)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])\w{16}|[0-9a-f]{32}")
 SURROGATES = re.compile("[\ud800-\udfff]")
+IDENTIFIER = re.compile(r"[0-9a-f-]{36}|[0-9a-f]{40}|[0-9a-f]{64}|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
+"""An id, a hash or a time. One may hold a short secret such as `123456` by chance."""
+ELLIPSIS = "…"
+CUT_LENGTH_MIN = ENCODED_LENGTH_MIN = 8
+"""Shorter pieces of a secret, and the encodings of a shorter one, would match by chance."""
+T = TypeVar("T")
 
 
 class Mask:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._secrets: dict[str, str] = {}
-        for name, value in (secrets or {}).items():
-            self.add(name, value)
+        """Each spelling and its stand-in, longest first."""
+        self.update(secrets or {})
+
+    def __bool__(self) -> bool:
+        return bool(self._secrets)
 
     def add(self, name: str, value: str) -> None:
-        known = self._secrets | dict.fromkeys(spellings(value), f"{STAND_IN}{name}]")
+        self.update({name: value})
+
+    def update(self, secrets: Mapping[str, str]) -> None:
+        known = self._secrets | {
+            spelling: f"{STAND_IN}{name}]"
+            for name, value in secrets.items()
+            for spelling in spellings(value)
+        }
         self._secrets = dict(sorted(known.items(), key=lambda each: -len(each[0])))
 
     def text(self, text: str) -> str:
-        for secret, stand_in in self._secrets.items():
-            text = text.replace(secret, stand_in)
-        return SURROGATES.sub("\ufffd", text).replace("\0", "\u2400")
+        return SURROGATES.sub("\ufffd", self._hidden(text)).replace("\0", "\u2400")
 
     def body(self, body: bytes) -> bytes:
         for secret, stand_in in self._secrets.items():
@@ -46,6 +67,46 @@ class Mask:
             case dict():
                 return {self.text(key): self.json(each) for key, each in value.items()}
         return value
+
+    def within(self, value: T) -> T:
+        """A copy of models, dataclasses and containers, with only the secrets changed."""
+        return cast(T, self._within(value)) if self else value
+
+    def _within(self, value: object) -> object:
+        """What holds no secret is given back itself, and is not copied."""
+        if type(value) is str:
+            is_chance = IDENTIFIER.fullmatch(value) and value not in self._secrets
+            return value if is_chance else self._hidden(value)
+        if isinstance(value, dict):
+            return value | changes if (changes := self._changes(value.items())) else value
+        if isinstance(value, list | tuple) and (changes := self._changes(enumerate(value))):
+            items = [changes.get(index, each) for index, each in enumerate(value)]
+            return getattr(value, "_make", type(value))(items)
+        if isinstance(value, BaseModel) and (changes := self._changes(vars(value).items())):
+            return value.model_copy(update=changes)
+        if is_dataclass(value) and not isinstance(value, type):
+            given = ((each.name, getattr(value, each.name)) for each in fields(value) if each.init)
+            return replace(value, **changes) if (changes := self._changes(given)) else value
+        return value
+
+    def _changes(self, items: Iterable[tuple[Any, object]]) -> dict[Any, Any]:
+        return {key: new for key, old in items if (new := self._within(old)) is not old}
+
+    def _hidden(self, text: str) -> str:
+        if len(text) < SECRET_LENGTH_MIN:
+            return text
+        for secret, stand_in in self._secrets.items():
+            if secret in text:
+                text = text.replace(secret, stand_in)
+        if ELLIPSIS in text and self:
+            *cut, rest = text.split(ELLIPSIS)
+            text = ELLIPSIS.join([*map(self._without_cut_secret, cut), rest])
+        return text
+
+    def _without_cut_secret(self, text: str) -> str:
+        """A text that was shortened before the secret was known may end in the start of it."""
+        at, secret = min((_start_of_tail(text, secret), secret) for secret in self._secrets)
+        return text[:at] + self._secrets[secret] if len(text) - at >= CUT_LENGTH_MIN else text
 
     def split(self, text: str) -> tuple[str, str]:
         """What is safe to show now, and a tail that the next chunk could complete to a secret."""
@@ -64,12 +125,43 @@ def secret_in(name: str, value: str) -> str | None:
     return None if len(value) < SECRET_LENGTH_MIN or PLAIN_WORD.fullmatch(value) else value
 
 
-def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> list[str]:
-    """As it is, in JSON, and each line of it, which a diff or a log shows one by one."""
+def unused_name(name: str, taken: Container[str]) -> str:
+    numbered = (f"{name} ({number})" for number in count(2))
+    return next(each for each in chain([name], numbered) if each not in taken)
+
+
+@lru_cache(maxsize=4096)
+def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> tuple[str, ...]:
+    """As it is, escaped, encoded, and each line of it, which a diff or a log shows one by one."""
+    if len(value) < SECRET_LENGTH_MIN:
+        return ()
     lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
     telling = (x for x in lines if len(x) >= line_length_min and not PLAIN_WORD.fullmatch(x))
-    found = [value, json.dumps(value)[1:-1], *telling]
-    return list(dict.fromkeys(found)) if len(value) >= SECRET_LENGTH_MIN else []
+    raw = value.encode(errors="replace")
+    found = [value, *telling, *_escaped(value, raw)]
+    if len(raw) >= ENCODED_LENGTH_MIN:
+        found += [raw.hex(), raw.hex().upper(), *_in_base64(raw)]
+    return tuple(dict.fromkeys(found))
+
+
+def _escaped(value: str, raw: bytes) -> Iterator[str]:
+    """In JSON, in a URL, and as git quotes a file's name."""
+    in_json = json.dumps(value, ensure_ascii=False)[1:-1]
+    yield from (in_json, json.dumps(value)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw))
+    yield "".join(
+        chr(byte) if byte < 127 else f"\\{byte:03o}" for byte in in_json.encode(errors="replace")
+    )
+
+
+def _in_base64(raw: bytes) -> Iterator[str]:
+    """Alone, in lines as the `base64` program prints it, and at any offset in a longer text."""
+    yield b64encode(raw).decode()
+    for offset in range(3):
+        encoded = b64encode(bytes(offset) + raw).decode()
+        own = encoded[(offset * 8 + 5) // 6 : (offset + len(raw)) * 8 // 6]
+        yield from (own, own.replace("+", "-").replace("/", "_"))
+        if not offset and "\n" not in raw.decode():  # Private keys all begin with the same lines.
+            yield from (line for line in re.findall(".{1,76}", own) if len(line) >= 20)
 
 
 def _start_of_tail(text: str, secret: str) -> int:

@@ -13,6 +13,7 @@ from web import api, monitoring, pages
 from web.call import API, Services
 from web.errors import handle_errors
 from web.guards import Guards, Proxies
+from web.masking import Masking
 
 HERE = Path(__file__).parent
 
@@ -27,6 +28,7 @@ def create_app(services: Services, proxies: Proxies) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=HERE / "static"))
     app.mount("/htmx", StaticFiles(directory=HERE / "vendor/htmx/dist"))
+    app.add_middleware(Masking)
     app.add_middleware(ProxyHeadersMiddleware, [str(each) for each in proxies])
     app.add_middleware(Guards, services.url, proxies)  # Outermost, so it sees the real peer.
     handle_errors(app)

@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from secrets import token_urlsafe
 from typing import Annotated, Protocol, TypeVar, get_args
 
@@ -16,6 +17,7 @@ from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from commands import access
+from commands.connection import shown_nowhere
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger, Once
 from domain.access import Rights, Role, Scope
@@ -32,6 +34,7 @@ from schemas.api.base import Read
 from schemas.api.fleet import Membership
 from schemas.audit.signing import Signer
 from schemas.host.queries import Host
+from schemas.mask import Mask
 from schemas.oidc import Provider
 from web.entrance.cookies import Cookies
 from web.entrance.passwords import Passwords
@@ -114,6 +117,7 @@ class Rule:
             called = f"{token or request.headers[PROOF_HEADER]} {request.url.path} ".encode()
             call.once = Once(idempotency_key, digest(called + await request.body()))
         await call.check()
+        request.state.mask = call.mask
         return call
 
 
@@ -129,6 +133,12 @@ class Call:
     catching_up: bool = False
     past: Past | None = None
     rights: Rights = field(init=False)
+    secrets: Mapping[str, str] = field(init=False, repr=False)
+    """Those of the runners, and of all projects that the caller sees. No reply shows them."""
+
+    @cached_property
+    def mask(self) -> Mask:
+        return Mask(self.secrets)
 
     @property
     def host(self) -> Host:
@@ -144,7 +154,11 @@ class Call:
         return self.subject[1]
 
     async def check(self) -> None:
-        await self.services.ledger.peek(self._authorise, self.actor)
+        def look(tx: Transaction) -> None:
+            self._authorise(tx)
+            self.secrets = shown_nowhere(tx, *self.rights.roles)
+
+        await self.services.ledger.peek(look, self.actor)
 
     async def consult(self, handler: Callable[[Transaction], T], once: Once | None = None) -> T:
         """The rule is checked in the handler's own transaction, so no revocation slips between."""

@@ -104,6 +104,7 @@ class Store:
         self._fernet = Fernet(key)
         self._heads: LRUCache[str, Head[Any]] = LRUCache(10_000)
         self._blobs: LRUCache[Digest, bytes] = LRUCache(8 * 2**20, getsizeof=len)
+        self._secrets: LRUCache[str, Mapping[str, str]] = LRUCache(10_000)
         try:
             with self._datastore.cursor() as cursor:
                 require_known_format(cursor)  # Before the library makes a table that it misses.
@@ -142,12 +143,16 @@ class Store:
         return body
 
     def secrets(self, owner: str) -> Mapping[str, str]:
-        row = self._row("SELECT sealed FROM secrets WHERE owner = %s", owner)
-        try:
-            return orjson.loads(self._fernet.decrypt(row["sealed"])) if row else {}
-        except InvalidToken:
-            advice = f"This home's key does not open the secrets of {owner}. Add them again."
-            raise Refusal("secret_unreadable", advice) from None
+        """They are cached, since every call's reply is masked with them."""
+        if (secrets := self._secrets.get(owner)) is None:
+            row = self._row("SELECT sealed FROM secrets WHERE owner = %s", owner)
+            try:
+                secrets = orjson.loads(self._fernet.decrypt(row["sealed"])) if row else {}
+            except InvalidToken:
+                advice = f"This home's key does not open the secrets of {owner}. Add them again."
+                raise Refusal("secret_unreadable", advice) from None
+            self._secrets[owner] = secrets
+        return secrets
 
     def receipt(self, key: str) -> DictRow | None:
         return self._row("SELECT fingerprint, result FROM receipts WHERE key = %s", key)
@@ -208,6 +213,7 @@ class Store:
             self._catch_up()
         else:
             self._heads.update(batch.heads)
+            self._secrets.update(batch.new_secrets)
             self._turn = turn
             if positions:
                 self.position, self._hash = positions[-1], sha256(rows[-1].state).digest()
@@ -218,6 +224,7 @@ class Store:
         if (latest["turn"], latest["position"]) == (self._turn, self.position):
             return False
         self.require_holding(self.position, self._hash)
+        self._secrets.clear()
         if latest["position"] - self.position > BEHIND_MAX:
             self._heads.clear()
         for row in self._rows(BETWEEN, self.position, latest["position"]) if self._heads else ():

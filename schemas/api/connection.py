@@ -10,10 +10,19 @@ class NewSecret(Body):
     name: SecretName
     value: Text | None = Field(None, repr=False)
     """With none, the stored one stays."""
-    purpose: str = Field("", max_length=1000)
-    for_agents: bool = False
-    for_setup: bool = False
-    for_checks: bool = False
+    purpose: str | None = Field(None, max_length=1000)
+    """With none, the stored one stays."""
+    for_agents: bool | None = None
+    for_setup: bool | None = None
+    for_checks: bool | None = None
+    """If any of these three is given, exactly those that are true get the secret. If none is,
+    it goes to whoever got a secret of that name before, even one that was revoked since."""
+    agents_if_new: bool = False
+    """If none of the three is given and the name is new, agents get it. Otherwise nobody would."""
+
+
+class Warned(View):
+    warning: str
 
 
 class SecretView(View):

@@ -83,3 +83,5 @@ class ProjectView(Read):
     secrets: list[SecretView]
     flows: list[FlowView]
     open_tasks: int
+    warning: str | None = None
+    """In the reply to connecting a forge, if the history already holds its token."""

@@ -85,3 +85,5 @@ class RunnerView(View):
     name: str
     config: RunnerConfig
     paused: Problem | None
+    warning: str | None = None
+    """In the reply to adding it, if the history already holds one of its secrets."""

@@ -11,6 +11,7 @@ import orjson
 
 from domain.values import Actor, Digest, Value, digest
 from schemas.audit.signing import Signer
+from schemas.held import HeldSecret
 
 FORMAT = 1
 SEAL, MANIFEST, BLOB, TRANSCRIPT = (
@@ -39,6 +40,8 @@ class Manifest(Value):
     transcripts: bool
     by: Actor
     at: datetime
+    secrets: tuple[HeldSecret, ...] = ()
+    """Those that its events or blobs hold, because they were stored before they were known."""
 
 
 def event_line(source: str, version: int, stored: bytes) -> Line:
@@ -72,7 +75,8 @@ class Sealer:
 
     def finish(self, manifest: Manifest) -> bytes:
         rest = self._flush() if self._block else b""
-        return rest + self._seal(MANIFEST, [], manifest=manifest.model_dump(mode="json")) + b"\n"
+        shown = manifest.model_dump(mode="json", exclude_defaults=True)
+        return rest + self._seal(MANIFEST, [], manifest=shown) + b"\n"
 
     def _flush(self) -> bytes:
         block, self._block, self._bytes = self._block, [], 0

@@ -22,6 +22,7 @@ from projections import discussion, study, timeline
 from projections.change import Change
 from schemas.audit.export import BLOB, TRANSCRIPT
 from schemas.envelope import Head, Unreadable, fold
+from schemas.mask import Mask
 from signoff.audit.authors import author
 from signoff.audit.verifying import Verifier
 
@@ -47,10 +48,14 @@ class Entry:
 @dataclass
 class Story:
     verifier: Verifier
+    mask: Mask = field(default_factory=Mask)
     unreadable: dict[str, str] = field(default_factory=dict)
     _heads: dict[str, Head[Any]] = field(default_factory=dict)
 
     def state(self, source: str) -> Any:
+        return self.mask.within(self._state(source))
+
+    def _state(self, source: str) -> Any:
         return self._heads.get(source, Head(None)).state
 
     def __iter__(self) -> Iterator[Entry]:
@@ -62,7 +67,7 @@ class Story:
                     values = [part["digest"], part["offset"], b64decode(part["base64"])]
                     blobs.execute("REPLACE INTO parts VALUES (?, ?, ?)", values)
                 elif event["type"] != TRANSCRIPT and (change := self._fold(number, event, text)):
-                    yield from self._entries(change, blobs)
+                    yield from map(self.mask.within, self._entries(change, blobs))
 
     def _fold(self, number: int, raw: dict[str, Any], text: bytes) -> Change | None:
         kind, _, id = (source := raw["source"]).partition("/")
@@ -74,7 +79,7 @@ class Story:
         except Unreadable as error:
             self.unreadable[source] = str(error)
             return None
-        return Change(number, id, envelope, event, before.state, self.state(source))
+        return Change(number, id, envelope, event, before.state, self._state(source))
 
     def _entries(self, change: Change, blobs: Connection) -> Iterator[Entry]:
         state, event = change.after, change.event
@@ -82,7 +87,7 @@ class Story:
         if not (text := _words(change)):
             return
         request = state if isinstance(state, Request) else None
-        run = self.state(f"run/{request.run}") if request else state
+        run = self._state(f"run/{request.run}") if request else state
         run = run if isinstance(run, Run) else None
         answer = event.answer if isinstance(event, AnswerSaved) else None
         deciding = request.question.tree if request else getattr(event, "tree", None)

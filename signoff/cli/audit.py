@@ -11,13 +11,15 @@ import typer
 
 from domain.refusals import Invalid
 from runtime.drafts import whole_file
+from schemas import held
 from signoff.cli.choices import RunId
-from signoff.cli.output import Json, show
+from signoff.cli.output import Json, progress, show
 from signoff.client import Client
 
 app = typer.Typer(help="Export what happened, and verify it anywhere.")
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="An export.")]
 Output = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="The file to write.")]
+MANIFEST_BYTES_MAX = 2**19
 KEY = "The signer's fingerprint, or a file that holds it."
 Key = Annotated[str | None, typer.Option(envvar="SIGNOFF_KEY", help=KEY)]
 UNPINNED = "Anybody can sign a file. Compare that with `signoff audit key`, or pin it with --key."
@@ -44,11 +46,15 @@ def export(
             path, params={"artifacts": artifacts, "transcripts": transcripts}
         ):
             file.write(chunk)
-            tail = (tail + chunk)[-20_000:]
+            tail = (tail + chunk)[-MANIFEST_BYTES_MAX:]
         if b'"type":"signoff.audit.manifest"' not in tail.rstrip().rpartition(b"\n")[2]:
             raise Invalid("export_cut_off", "The server broke the export off. Try again.")
     data = json.loads(tail.splitlines()[-1])["data"]
     shown = data["manifest"] | {"file": str(output), "signer": data["key"]}
+    names = sorted({each["name"] for each in shown.get("secrets", ())})
+    if warning := held.warning("This export", names):
+        progress(warning)
+        shown["warning"] = warning
     show(as_json, shown, f"Wrote {output}, signed by {data['key']}.")
 
 
@@ -84,6 +90,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Verify an export, and replay it into a report. One that is not intact gives none."""
+    from signoff.audit.held import mask_for
     from signoff.audit.report import write_csv, write_html
     from signoff.audit.story import Story
     from signoff.audit.verifying import Verifier
@@ -95,7 +102,7 @@ def report(
         file.open("rb") as opened,
         whole_file(output, "w", encoding="utf-8", newline="") as written,
     ):
-        story = Story(Verifier(opened, _fingerprint(key)))
+        story = Story(Verifier(opened, _fingerprint(key)), mask_for(file))
         (write_csv if format == "csv" else write_html)(story, written)
     shown = {"file": str(output), "signer": story.verifier.signer, "unreadable": story.unreadable}
     lines = [f"Wrote {output}, from an intact export signed by {story.verifier.signer}."]

@@ -146,6 +146,8 @@ def forge(
     found = client.post(
         path, token=read_secret("the forge's token"), address=address, kind=kind, api=api
     )
+    if found["warning"]:
+        progress(found["warning"])
     hint = " Promote through it with `signoff project set --promotion pull_request`."
     hint *= found["defaults"]["promotion"] != "pull_request"
     return show(as_json, found, f"Connected to {found['forge']['url']}.{hint}")

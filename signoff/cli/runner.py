@@ -77,6 +77,8 @@ def add(
             raise
         # It starts, which is the point.
         runner = client.post("/runners", config=config, secrets=secrets, check=False)
+    if runner["warning"]:
+        progress(runner["warning"])
     signs_in = unsigned and is_interactive() and not as_json
     advice = f" It has no API key, so sign it in: `signoff runner login {name}`."
     show(as_json, runner, f"Added the runner {name}.{advice * (unsigned and not signs_in)}")

@@ -18,6 +18,8 @@ from queries.events import events_after
 from queries.reader import Reader
 from schemas.audit.export import Manifest, Sealer
 from schemas.audit.signing import Signer
+from schemas.held import Finder
+from schemas.mask import Mask
 from signoff.settings import database_url
 
 SIGNER = Signer("01" * 32)
@@ -57,8 +59,8 @@ class Database:
         )
 
         async def write(pool):
-            async with snapshot(Reader(pool, None, None), position, None, ()) as seen:
-                lines = [line async for line in seen.lines(manifest)]
+            async with snapshot(Reader(pool, None, None), position, None, (), Finder({})) as seen:
+                lines = [line async for line in seen.lines(manifest, Mask())]
             sealer = Sealer(SIGNER)
             blocks = [block for line in lines for block in sealer.add(line)]
             return b"".join(blocks) + sealer.finish(manifest)

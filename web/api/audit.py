@@ -21,6 +21,7 @@ from schemas.api.audit import ExportOptions, KeyView, Rebuilding
 from schemas.api.base import Page
 from schemas.audit.export import Manifest, Sealer
 from schemas.audit.signing import Dsse
+from schemas.held import Finder, names_of
 from web.call import Admin, Anybody, Call, Viewer
 
 router = APIRouter(tags=["audit"])
@@ -89,14 +90,12 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
     if EXPORTS_AT_ONCE.locked():
         raise Unavailable("too_many_exports", "Four exports are under way. Try again shortly.")
     position = call.services.ledger.committed.value
-    kind, ids = ("project", list(call.rights.roles))
     scope = name = "installation" if call.rights.is_admin else "projects"
     reader = (
         call.services.reader if call.rights.is_admin and not call.subject else await _fresh(call)
     )
     if call.subject:
-        kind, ids, scope = call.subject[0], [call.subject[1]], "/".join(call.subject)
-        name = await _name(reader, *call.subject)
+        scope, name = "/".join(call.subject), await _name(reader, *call.subject)
     manifest = Manifest(
         installation=call.services.ledger.id,
         scope=scope,
@@ -108,23 +107,39 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
     )
     file = quote(f"signoff-{name}-{manifest.at:%Y-%m-%d}.jsonl".replace(" ", "-"), safe="")
     return Download(
-        _sealed(call, manifest, None if scope == "installation" else kind, ids),
+        _sealed(call, manifest),
         media_type="application/jsonl",
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{file}"},
     )
 
 
-async def _sealed(
-    call: Call, manifest: Manifest, kind: str | None, ids: list[str]
-) -> AsyncIterator[bytes]:
-    sealer, began = Sealer(call.services.signer), call.rights
-    opened = audit.snapshot(call.services.reader, manifest.position, kind, ids)
+async def secrets_in_export(call: Call, options: ExportOptions) -> list[str]:
+    """The names that its manifest would list."""
+    if not call.secrets:
+        return []
+    reader, position = await call.reader(), call.services.ledger.committed.value
+    opened = audit.snapshot(reader, position, *_streams(call), finder := Finder(call.secrets))
     async with EXPORTS_AT_ONCE, opened as snapshot:
-        async for line in snapshot.lines(manifest):
+        await snapshot.search(artifacts=options.artifacts, transcripts=False)
+    return names_of(finder.held)
+
+
+def _streams(call: Call) -> tuple[str | None, list[str]]:
+    """The kind and the ids of what is exported. With no kind, it is the whole installation."""
+    if call.subject:
+        return call.subject[0], [call.subject[1]]
+    return None if call.rights.is_admin else "project", list(call.rights.roles)
+
+
+async def _sealed(call: Call, manifest: Manifest) -> AsyncIterator[bytes]:
+    sealer, began, finder = Sealer(call.services.signer), call.rights, Finder(call.secrets)
+    opened = audit.snapshot(call.services.reader, manifest.position, *_streams(call), finder)
+    async with EXPORTS_AT_ONCE, opened as snapshot:
+        async for line in snapshot.lines(manifest, call.mask):
             for block in sealer.add(line):
                 await _require_still(call, began)
                 yield block
-    yield sealer.finish(manifest)
+    yield sealer.finish(manifest.but(secrets=finder.held))
 
 
 async def _require_still(call: Call, began: Rights) -> None:

@@ -13,6 +13,7 @@ from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.queries import Forget, Inspect, Nothing, Repository, Trial
+from web.api.connection import history_warning
 from web.call import Admin, Viewer
 
 router = APIRouter(tags=["projects"])
@@ -68,7 +69,9 @@ async def connect_forge(call: Admin, id: str, new: NewForge) -> ProjectView:
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
     forge = await call.host.ask(needs, query, Forge)
     await call.execute(lambda tx: commands.connect_forge(tx, id, forge, new.token))
-    return await get_project(call, id)
+    view = await get_project(call, id)
+    view.warning = await history_warning(call, id, {"token of the forge": new.token})
+    return view
 
 
 @router.delete("/projects/{id}/forge", status_code=204)

@@ -5,10 +5,13 @@ from fastapi import APIRouter, Response
 from commands import request as commands
 from commands.run.people import answering
 from commands.task import asking
+from domain.asked import PROVIDE
+from domain.request import REQUEST
 from queries import request as queries
 from schemas.api.base import Page
 from schemas.api.request import NewAnswer, NewAssignee, RequestView, Saved
 from schemas.api.task import Reason
+from web.api.connection import history_warning
 from web.api.cursors import Cursor
 from web.call import Decider, Member, Viewer
 
@@ -31,6 +34,10 @@ async def answer(call: Decider, id: str, new: NewAnswer, response: Response) -> 
     """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
 
     state, warning = await call.execute(lambda tx: commands.answer(tx, id, new))
+    if new.option == PROVIDE.id:
+        asked = await call.consult(lambda tx: tx.get(REQUEST, id))
+        if name := asked.question.secret:
+            warning = warning or await history_warning(call, asked.project, {name: new.text or ""})
     response.status_code = 200 if state == "delivered" else 202
     return Saved(id=id, state=state, warning=warning)
 

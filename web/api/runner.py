@@ -13,6 +13,7 @@ from schemas.api.base import Page
 from schemas.api.runner import NewRunner, RunnerView
 from schemas.host.orders import Agent
 from schemas.host.queries import Dismiss, Nothing, Probe
+from web.api.connection import history_warning
 from web.call import Admin, Call, Viewer
 
 router = APIRouter(tags=["runners"])
@@ -30,7 +31,8 @@ async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
     if new.check:
         await _probe(call, agent)
     await call.execute(add)
-    return RunnerView(name=agent.config.name, config=agent.config, paused=None)
+    warning = await history_warning(call, None, agent.secrets)
+    return RunnerView(name=agent.config.name, config=agent.config, paused=None, warning=warning)
 
 
 @router.get("/runners")

@@ -1,19 +1,32 @@
 """Downloads. A link carries no proof, so it cannot point at the API."""
 
-from fastapi import APIRouter
-from starlette.responses import JSONResponse, StreamingResponse
+from typing import Annotated
 
-from web.api.audit import Options, download, get_statement
+from fastapi import APIRouter, Query
+from starlette.responses import JSONResponse, Response
+
+from schemas.api.audit import ExportOptions
+from schemas.held import warning
+from web.api.audit import download, get_statement, secrets_in_export
 from web.call import Viewer
+from web.pages.rendering import render
 
 router = APIRouter()
+
+
+class Asked(ExportOptions):
+    anyway: bool = False
 
 
 @router.get("/audit/export")
 @router.get("/projects/{id}/export")
 @router.get("/tasks/{id}/export")
 @router.get("/runs/{id}/export")
-async def export(call: Viewer, options: Options) -> StreamingResponse:
+async def export(call: Viewer, asked: Annotated[Asked, Query()]) -> Response:
+    """Nobody reads the manifest of a download, so a page first says which secrets it holds."""
+    options = ExportOptions(artifacts=asked.artifacts, transcripts=asked.transcripts)
+    if not asked.anyway and (names := await secrets_in_export(call, options)):
+        return render("export.html", options=options, warning=warning("This export", names))
     return await download(call, options)
 
 

@@ -15,4 +15,4 @@ router = APIRouter()
 @router.get("/palette")
 async def palette(call: Viewer, q: Annotated[str, Query(max_length=200)] = "") -> HTMLResponse:
     found = await board.search(await call.reader(), call.rights, q.replace("\0", ""))
-    return render("parts/found.html", tasks=found)
+    return render("parts/found.html", tasks=call.mask.within(found))

@@ -36,7 +36,7 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
         "live_runs": await run.live_runs(reader, call.rights),
         "lost_hosts": await fleet.any_is_lost(reader),
     }
-    return render(template, 200, **shell, **context)
+    return render(template, 200, **call.mask.within(shell | context))
 
 
 def advice(message: str) -> Markup:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from commands.connection import secrets_of
+from commands.connection import mask_of, secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.active import active_runs
 from commands.run.jobs.copies import copies_for
+from commands.run.jobs.masking import masked_work
 from commands.run.jobs.orders import secrets_given, told, work_order
 from domain.fleet import FLEET
 from domain.installation import THIS
@@ -68,6 +69,7 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     job = JobId(project=run.launch.project, run=run.id, number=errand.job)
     if errand.kind == "perform":
         work, secrets = work_order(tx, run, run.job.work), secrets_of(tx, run)
+        work = masked_work(work, mask_of(tx, run.launch.project))
         perform = Perform(job=job, sandbox=run.runner.sandbox, secrets=secrets, work=work)
         perform = perform.but(copies=tuple(copies_for(tx, run, work)))
         return Dispatch(run.host, order(body=perform))
@@ -86,6 +88,9 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
         )
         values = json.loads(tx.text(request.answer.values) or "{}")
         body = body.but(text=told(tx, run, request), values=values, secret=secret)
+    if body.text or body.values:
+        mask = mask_of(tx, run.launch.project)
+        body = body.but(text=mask.text(body.text), values=mask.json(body.values))
     return Dispatch(run.host, order(body=body), request.attempts + 1)
 
 

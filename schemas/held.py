@@ -1,0 +1,96 @@
+"""Finds secrets in stored bytes, which cannot be masked because events and blobs never change."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from domain.connection import PLAIN_WORD
+from domain.values import Value, digest
+from schemas.mask import spellings, unused_name
+
+LINE_LENGTH_MIN = 20
+"""A shorter line of a secret, such as `port=22`, may well be there by chance."""
+START_BYTES = 3
+
+
+class HeldSecret(Value):
+    """A secret that a file holds anyway, described so that its reader can find and mask it."""
+
+    name: str
+    start: str
+    """Its first bytes, in hex."""
+    length: int
+    sha256: str
+
+
+class Finder:
+    """Is shown bytes, and notes which secrets they hold in any spelling."""
+
+    def __init__(self, secrets: Mapping[str, str]) -> None:
+        self._names = {
+            spelling.encode(errors="replace"): name
+            for name, value in secrets.items()
+            if not PLAIN_WORD.fullmatch(value)
+            for spelling in spellings(value, LINE_LENGTH_MIN)
+        }
+        self._overlap = max(map(len, self._names), default=1)
+        self._tail = b""
+        self.found: dict[bytes, str] = {}
+        """Each spelling that was seen, and its secret's name."""
+
+    def __bool__(self) -> bool:
+        """Whether it has anything to look for."""
+        return bool(self._names)
+
+    def see(self, chunk: bytes) -> None:
+        """A secret may begin in one chunk and end in the next."""
+        window = self._tail + chunk
+        self.found.update((each, name) for each, name in self._names.items() if each in window)
+        self._tail = window[-self._overlap :]
+
+    @property
+    def held(self) -> tuple[HeldSecret, ...]:
+        return tuple(
+            HeldSecret(
+                name=name, start=each[:START_BYTES].hex(), length=len(each), sha256=digest(each)
+            )
+            for each, name in self.found.items()
+        )
+
+
+def recover(held: Collection[HeldSecret], chunks: Iterable[bytes]) -> dict[str, str]:
+    """The values by name, from the bytes in which a `Finder` saw them."""
+    found: dict[bytes, str] = {}
+    window, overlap = b"", max((each.length for each in held), default=1)
+    for chunk in chunks if held else ():
+        window = window[-overlap:] + chunk
+        found.update((value, each.name) for each in held for value in _matches(each, window))
+    values: dict[str, str] = {}
+    for spelling, name in found.items():
+        text = values[unused_name(name, values)] = spelling.decode()
+        with suppress(ValueError):
+            if (unescaped := json.loads(f'"{text}"')) != text:
+                values[unused_name(name, values)] = unescaped
+    return values
+
+
+def names_of(held: Iterable[HeldSecret]) -> list[str]:
+    return sorted({each.name for each in held})
+
+
+def warning(holder: str, names: Collection[str]) -> str | None:
+    """For whoever stores such a secret, or takes the bytes that hold it."""
+    if not names:
+        return None
+    secrets = f"the secret{'s' * (len(names) > 1)} {'; '.join(names)}"
+    return (
+        f"{holder} holds {secrets}, in records that cannot be changed. Pages and replies mask it, "
+        "but exports and backups do not. Replace the value where it was issued."
+    )
+
+
+def _matches(secret: HeldSecret, window: bytes) -> Iterator[bytes]:
+    start, at = bytes.fromhex(secret.start), -1
+    while (at := window.find(start, at + 1)) >= 0:
+        if digest(value := window[at : at + secret.length]) == secret.sha256:
+            yield value
