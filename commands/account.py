@@ -105,9 +105,19 @@ def revoke_token(tx: Transaction, account_id: str, token: str) -> None:
     held = tx.get(ACCOUNT, account_id).holds("token")
     if not any(each.credential == token and each.label for each in held):
         raise Gone("credential_ended", "There is no such token, or it has been revoked.")
-    for each in tx.get(ACCOUNT, account_id).credentials.values():
-        if token in (each.credential, *each.stems_from):
-            end(tx, account_id, each.credential)
+    _end_with_descendants(tx, account_id, token)
+
+
+def replace_home_token(tx: Transaction, secret: str) -> None:
+    """Whoever had the old token may have made others with it, so those end too."""
+    owner = tx.actor.id
+    if owner != tx.get(INSTALLATION, THIS).owner:
+        raise Forbidden("owner_needed", "Only the owner may replace the token in Signoff's home.")
+    require_lasting(tx)
+    for each in tx.get(ACCOUNT, owner).holds("token"):
+        if not each.label:
+            _end_with_descendants(tx, owner, each.credential)
+    issue(tx, owner, "token", secret)
 
 
 def revoke_tokens(tx: Transaction, account_id: str) -> None:
@@ -119,7 +129,7 @@ def revoke_tokens(tx: Transaction, account_id: str) -> None:
 
 def sign_out(tx: Transaction) -> None:
     if (held := _held(tx)) and held.type == "token" and not held.label:
-        advice = "The token in Signoff's home does not end. Use one from `signoff token create`."
+        advice = "The token in Signoff's home cannot sign out. `signoff token rotate` replaces it."
         raise Refusal("owner_stays", advice)
     end(tx, tx.actor.id, tx.actor.credential)
 
@@ -135,6 +145,12 @@ def require_lasting(tx: Transaction) -> None:
     if _ceiling(tx):
         advice = "A token that expires cannot do that. Ask another admin for a link, or sign in."
         raise Forbidden("token_expires", advice)
+
+
+def _end_with_descendants(tx: Transaction, account_id: str, token: str) -> None:
+    for each in tx.get(ACCOUNT, account_id).credentials.values():
+        if token in (each.credential, *each.stems_from):
+            end(tx, account_id, each.credential)
 
 
 def _held(tx: Transaction) -> CredentialIssued | None:

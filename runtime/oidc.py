@@ -21,7 +21,8 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from domain.account import Identity
 from domain.refusals import Forbidden, Unavailable
-from schemas.oidc import Handshake, Vouched, is_confidential
+from schemas.addresses import is_confidential
+from schemas.oidc import Handshake, Vouched
 
 ALGORITHMS = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)]
 CLOCK_SKEW_SECONDS, TIMEOUT_SECONDS = 60, 10

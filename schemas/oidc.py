@@ -1,12 +1,9 @@
 """What the pages need of an OpenID Connect provider."""
 
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from domain.account import Identity
 from domain.values import Value
-
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Handshake(Value):
@@ -32,9 +29,3 @@ class Provider(Protocol):
 
     async def vouch(self, handshake: Handshake, callback: str, code: str, iss: str) -> Vouched:
         """`code` and `iss` are what the browser came back with."""
-
-
-def is_confidential(url: str) -> bool:
-    """What is sent there is encrypted, or stays on this machine."""
-    parts = urlsplit(url)
-    return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)

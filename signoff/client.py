@@ -3,18 +3,27 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx2
 
-from domain.refusals import Refusal, Unavailable
+from domain.refusals import Invalid, Refusal, Unavailable
+from schemas.addresses import is_confidential
 from signoff.home import Home
 
 
 class Client:
-    def __init__(self, url: str, token: str, seconds: float = 960) -> None:
+    """Any process can listen on a port while the server is down. So a call to the address of this
+    home's server goes through the home's socket, and never through that port."""
+
+    def __init__(self, url: str, token: str, seconds: float = 960, home: Home | None = None):
         self.url = url.rstrip("/")
+        if not is_confidential(self.url):
+            advice = f"Signoff sends no token or password to {self.url!r}. Use https, or loopback."
+            raise Invalid("plain_http", advice)
+        self._socket = _own_socket(home or Home.current(), self.url)
         self._options: dict[str, Any] = {
             "base_url": f"{self.url}/api/v1",
             "headers": {"Authorization": f"Bearer {token}".strip()},
@@ -22,13 +31,14 @@ class Client:
             "trust_env": self.url.startswith("https:"),  # No proxy may see a token in the clear.
             "verify": self.url.startswith("https:"),
         }
-        self._http = httpx2.Client(**self._options)
+        transport = httpx2.HTTPTransport(uds=self._socket, verify=False) if self._socket else None
+        self._http = httpx2.Client(**self._options, transport=transport)
 
     @classmethod
     def local(cls, home: Home, seconds: float = 960) -> Self:
         if not (token := home.read_key("token")):
             raise Unavailable("not_running", "Signoff is not running. Start it with `signoff up`.")
-        return cls(home.addresses().url, token, seconds)
+        return cls(home.addresses().url, token, seconds, home)
 
     @classmethod
     def connect(cls, seconds: float = 960) -> Self:
@@ -44,7 +54,9 @@ class Client:
         self._http.close()
 
     def asynchronous(self) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(**self._options)
+        socket = self._socket
+        transport = httpx2.AsyncHTTPTransport(uds=socket, verify=False) if socket else None
+        return httpx2.AsyncClient(**self._options, transport=transport)
 
     def get(self, path: str, /, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
@@ -87,6 +99,16 @@ class Client:
         raise (Unavailable if response.status_code == 503 else Refusal)(
             problem["code"], problem["detail"]
         )
+
+
+def _own_socket(home: Home, url: str) -> str | None:
+    """The home's socket, if the address is its server's. Plain HTTP here is always on loopback."""
+    with suppress(PermissionError, ValueError):  # Somebody else's home; a port that is no number.
+        parts = urlsplit(url)
+        port = 80 if parts.port is None else parts.port
+        if parts.scheme == "http" and port == home.addresses().port:
+            return home.socket
+    return None
 
 
 def _body(response: httpx2.Response) -> Iterator[bytes]:

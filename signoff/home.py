@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from secrets import token_hex
 
@@ -11,6 +12,8 @@ from platformdirs import user_data_path
 
 from domain.refusals import Refusal
 from runtime.drafts import whole_file
+
+SOCKET_PATH_BYTES_MAX = 103
 
 
 @dataclass
@@ -57,6 +60,14 @@ class Home:
         """Exists until a restore has finished."""
         return self.path / "restoring"
 
+    @property
+    def socket(self) -> str:
+        """Where the CLI reaches this home's server. Unlike a port, nobody else can take it."""
+        path = self.path / "run/server.sock"
+        if len(os.fsencode(path)) <= SOCKET_PATH_BYTES_MAX or not path.parent.exists():
+            return str(path)
+        return f"{_short_name(path.parent)}/{path.name}"
+
     def require_whole(self) -> None:
         if self.restoring.exists():
             advice = "If it was cut off, empty that folder and any outside database, and repeat it."
@@ -91,6 +102,12 @@ class Home:
 
     def note(self, served: Served) -> None:
         self.write_key("served.json", json.dumps(asdict(served), indent=2))
+
+
+@cache
+def _short_name(folder: Path) -> str:
+    """Linux's name for a folder that this process holds open."""
+    return f"/proc/self/fd/{os.open(folder, os.O_RDONLY)}"
 
 
 def _folder(variable: str, name: str) -> Path:

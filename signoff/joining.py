@@ -9,7 +9,6 @@ from domain.refusals import Invalid, Refusal, Unavailable
 from runtime import nats_keys
 from runtime.embedded.programs import Say
 from schemas.api.fleet import Membership
-from schemas.oidc import is_confidential
 from signoff.client import Client
 from signoff.home import Home
 
@@ -26,8 +25,6 @@ def join(home: Home, token: str | None, say: Say) -> tuple[Membership, dict[str,
     if not (url and token):
         advice = "Set SIGNOFF_URL, and SIGNOFF_HOST_TOKEN to what `signoff host add NAME` prints."
         raise Invalid("not_joined", advice)
-    if not is_confidential(url):
-        raise Invalid("setting_invalid", "SIGNOFF_URL must be https, or the token would be seen.")
     home.create()
     key = nats_keys.pair(home.key("host", token_hex))
     try:

@@ -3,10 +3,12 @@
 import asyncio
 import gc
 import os
+import socket
 import sys
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from secrets import token_hex
 
 import uvicorn
@@ -19,6 +21,7 @@ from commands import account, fleet
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits
 from commands.ledger.writer import Ledger
+from domain.refusals import Refusal
 from projections.progress import Progress
 from projections.projector import Pool, Projector
 from queries.account import credential
@@ -69,7 +72,10 @@ def run(home: Home) -> None:
     start_logging()
     sys.setswitchinterval(0.0005)  # The ledger's thread waits this long for a busy event loop.
     gc.set_threshold(20_000)
-    uvloop.run(_serve(home))
+    try:
+        uvloop.run(_serve(home))
+    except* Refusal as refused:
+        sys.exit(f"signoff: {refused.exceptions[0]}")
 
 
 async def _serve(home: Home) -> None:
@@ -100,6 +106,7 @@ async def _serve(home: Home) -> None:
             cluster=cluster,
             enrol=_enrolling(home, bus),
             conversations=conversations,
+            save_home_token=partial(home.write_key, "token"),
             presets={name: each.key_variable for name, each in PRESETS.items()},
         )
         app = create_app(services, settings.proxies)
@@ -125,9 +132,16 @@ async def _serve(home: Home) -> None:
             )
         )
         await cluster.led.wait()
+        sockets = [*settings.sockets(addresses.port), _own_socket(home)]
         gc.freeze()  # No collection need walk all that is imported.
-        await _web_server(app).serve(settings.sockets(addresses.port))
+        await _web_server(app).serve(sockets)
         engine.cancel()
+
+
+def _own_socket(home: Home) -> socket.socket:
+    """It is opened after the port, so a link that the CLI prints leads to this server."""
+    Path(home.socket).unlink(missing_ok=True)
+    return socket.create_server(home.socket, family=socket.AF_UNIX)
 
 
 def _web_server(app: FastAPI) -> uvicorn.Server:

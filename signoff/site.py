@@ -14,9 +14,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings
 
-from domain.refusals import Invalid
+from domain.refusals import Invalid, Refusal
 from domain.values import digest
-from schemas.oidc import is_confidential
+from schemas.addresses import is_confidential
 from signoff.home import Served
 
 LOCAL = "127.0.0.1"
@@ -79,9 +79,12 @@ class Site(BaseSettings):
         return Served(self.public_url, fingerprint)
 
     def sockets(self, port: int) -> list[socket.socket]:
-        """Loopback is always served, for the CLI."""
+        """Loopback is always served, for browsers and scripts on this machine."""
         hosts = {"0.0.0.0"} if str(self.listen) == "0.0.0.0" else {LOCAL, str(self.listen or LOCAL)}
-        return [_bind(host, port) for host in sorted(hosts)]
+        try:
+            return [_bind(host, port) for host in sorted(hosts)]
+        except OSError:
+            raise port_in_use(port) from None
 
     def require_own_address(self) -> None:
         try:
@@ -89,6 +92,11 @@ class Site(BaseSettings):
         except OSError:
             advice = f"SIGNOFF_LISTEN: {self.listen} is not an address of this machine."
             raise Invalid("setting_invalid", advice) from None
+
+
+def port_in_use(port: int) -> Refusal:
+    advice = f"Port {port} is in use, or not allowed. Pick another with `signoff up --port N`."
+    return Refusal("port_in_use", advice)
 
 
 def _confidential(text: str) -> HttpUrl:

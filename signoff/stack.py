@@ -22,6 +22,7 @@ from signoff.client import Client
 from signoff.home import Addresses, Home
 from signoff.processes import NAMES, Processes, module_command
 from signoff.settings import EMBEDDED, Settings, database_url, nats_options, nats_url, remember_site
+from signoff.site import port_in_use
 
 USUAL_PORT = 8470
 
@@ -173,10 +174,7 @@ class Stack:
             raise Unavailable("nats_unavailable", f"SIGNOFF_NATS_URL does not work: {fault}")
         wanted = port or chosen.port or (USUAL_PORT if is_free(USUAL_PORT) else free_port())
         if not (self._lives("server") and wanted == chosen.port) and not is_free(wanted):
-            advice = (
-                f"Port {wanted} is in use, or not allowed. Pick another with `signoff up --port N`."
-            )
-            raise Refusal("port_in_use", advice)
+            raise port_in_use(wanted)
         chosen.port = wanted
         chosen.postgres_port = self._inner_port("postgres", chosen.postgres_port)
         chosen.nats_port = self._inner_port("nats", chosen.nats_port)

@@ -77,6 +77,8 @@ class Services:
     enrol: Enrol | None
     conversations: Progress
     """Moves when anybody's conversation with the librarian changes."""
+    save_home_token: Callable[[str], None]
+    """Writes the owner's token to this server's home, where the CLI finds it."""
     presets: Mapping[str, str]
     """The known agents, each with the variable that holds its API key."""
     passwords: Passwords = field(default_factory=Passwords)
@@ -255,6 +257,11 @@ def new_secret() -> str:
 def services_of(request: Request) -> Services:
     services: Services = request.app.state.services
     return services
+
+
+def came_through_home(request: Request) -> bool:
+    """Whether it came through the socket in the home, whose address is a path."""
+    return bool(request.scope["server"][0].startswith("/"))
 
 
 async def is_signed_in(request: Request) -> bool:

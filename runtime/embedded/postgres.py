@@ -26,7 +26,9 @@ SETTINGS = {
 
 
 def url(port: int, password: str) -> str:
-    return f"postgresql://{USER}:{password}@127.0.0.1:{port}/postgres?sslmode=disable"
+    """With SCRAM alone, another process on that port neither gets the password nor is believed."""
+    options = "sslmode=disable&require_auth=scram-sha-256"
+    return f"postgresql://{USER}:{password}@127.0.0.1:{port}/postgres?{options}"
 
 
 def start(part: Part, folder: Path, port: int, password: str, known: programs.Programs) -> None:

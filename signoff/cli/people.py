@@ -102,7 +102,7 @@ def whoami(as_json: Json = False) -> None:
 @app.command()
 def password(as_json: Json = False) -> None:
     """Set your password, and sign your browsers out. From a pipe: the old one's line first."""
-    client = _confidential(Client.connect())
+    client = Client.connect()
     old = _ask("Old password") if client.get("/me")["has_password"] else ""
     body = {"old": old, "new": _ask("New password", twice=True)}
     show(as_json, client.send("PUT", "/password", json=body), "Your password is set.")
@@ -114,7 +114,7 @@ def accept(link: str, token_name: TokenName = "cli", as_json: Json = False) -> N
     parts = urlsplit(link)
     if not (codes := parse_qs(parts.query).get("code")):
         raise Invalid("invalid", "Give the invitation's whole link, in quotes.")
-    client = _confidential(Client(f"{parts.scheme}://{parts.netloc}", ""))
+    client = Client(f"{parts.scheme}://{parts.netloc}", "")
     new = _ask("New password", twice=True)
     reply = client.post("/signin/invitation", code=codes[0], password=new, token_name=token_name)
     show(as_json, {"token": reply["token"]}, reply["token"])
@@ -123,7 +123,7 @@ def accept(link: str, token_name: TokenName = "cli", as_json: Json = False) -> N
 @app.command()
 def login(name: str, token_name: TokenName = "cli", as_json: Json = False) -> None:
     """Sign in at SIGNOFF_URL with your password, and print a token for SIGNOFF_TOKEN."""
-    client = _confidential(Client.connect())
+    client = Client.connect()
     given = _ask("Password")
     reply = client.post("/signin/password", name=name, password=given, token_name=token_name)
     show(as_json, {"token": reply["token"]}, reply["token"])
@@ -158,11 +158,3 @@ def _ask(what: str, *, twice: bool = False) -> str:
     if not (line := piped(f"the {what.lower()}", one_line=True).rstrip("\r\n")):
         raise Invalid("secret_missing", f"Give the {what.lower()} as a line on standard input.")
     return line
-
-
-def _confidential(client: Client) -> Client:
-    from schemas.oidc import is_confidential
-
-    if not is_confidential(client.url):
-        raise Invalid("plain_http", f"A password is not sent to {client.url}. Use https.")
-    return client

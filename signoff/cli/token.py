@@ -46,6 +46,16 @@ def revoke(
     show(as_json, Client.connect().send("DELETE", f"{_path(of)}/{id}"), "Revoked.")
 
 
+@app.command()
+def rotate(as_json: Json = False) -> None:
+    """Replace the owner's token in the home. Tokens, links and sessions made with it end too."""
+    text = (
+        "The owner's token is replaced, and all that was made with it has ended.\n"
+        "Sign in again with `signoff signin`. If it was stolen, check `signoff people list`."
+    )
+    show(as_json, Client.connect().post("/tokens/rotate"), text)
+
+
 def _path(of: str | None) -> str:
     return f"/people/{of}/tokens" if of else "/tokens"
 

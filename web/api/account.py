@@ -1,16 +1,17 @@
 from datetime import timedelta
 from functools import partial
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from commands import account, signin
 from domain.access import SCOPES, Reach
 from domain.account import WrongPassword
 from domain.fleet import LOCAL
+from domain.refusals import Forbidden
 from queries.account import tokens
 from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
 from schemas.api.base import Page
-from web.call import Anybody, Holder
+from web.call import Anybody, Holder, came_through_home
 from web.entrance.throttle import for_known
 
 router = APIRouter(tags=["account"])
@@ -49,6 +50,16 @@ async def list_tokens(call: Holder) -> Page[TokenSummary]:
 @router.delete("/tokens/{token}", status_code=204)
 async def revoke_token(call: Holder, token: str) -> None:
     await call.execute(lambda tx: account.revoke_token(tx, call.actor.id, token))
+
+
+@router.post("/tokens/rotate", status_code=204)
+async def rotate_home_token(call: Holder, request: Request) -> None:
+    """Replaces the owner's token, and ends all that stems from it. The new one goes only to the
+    server's home. If the server dies before that, it makes another when it starts."""
+    if not came_through_home(request):
+        raise Forbidden("home_needed", "Run `signoff token rotate` on Signoff's machine.")
+    secret, _ = await call.issue("token", account.replace_home_token)
+    call.services.save_home_token(secret)
 
 
 @router.put("/password", status_code=204)

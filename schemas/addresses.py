@@ -1,0 +1,14 @@
+"""Which addresses may be sent a secret."""
+
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def is_confidential(url: str) -> bool:
+    """What is sent there is encrypted, or stays on this machine."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
+    return False
