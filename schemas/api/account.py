@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from domain.access import SCOPES, Scope
+from domain.access import DEFAULT_SCOPES, SCOPES, Scope
 from domain.account import TOKEN_DAYS
 from schemas.api.base import Body, Created, Name, View
 
@@ -47,7 +47,7 @@ class NewPassword(Body):
 class NewToken(Body):
     name: Name
     """The record shows it beside yours."""
-    scopes: tuple[Scope, ...] = Field(SCOPES, min_length=1, max_length=len(SCOPES))
+    scopes: tuple[Scope, ...] = Field(DEFAULT_SCOPES, min_length=1, max_length=len(SCOPES))
     projects: tuple[Name, ...] | None = Field(None, min_length=1, max_length=100)
     """By default all of yours, later ones too."""
     days: float = Field(TOKEN_DAYS, ge=0.00001, le=3660)

@@ -13,7 +13,7 @@ Of = Annotated[str | None, typer.Option(metavar="NAME", help="For admins: somebo
 def create(
     name: str,
     scope: Annotated[
-        list[str] | None, typer.Option(help="read, write, answer or admin. By default all.")
+        list[str] | None, typer.Option(help="read, write, answer or admin. By default read,write.")
     ] = None,
     project: Annotated[list[str] | None, typer.Option(help="By default all of yours.")] = None,
     days: Annotated[float | None, typer.Option(help="Until it expires. By default 90.")] = None,

@@ -199,7 +199,9 @@ def test_a_persons_git_runs_nothing_that_the_agent_planted(product, folder):
 def test_a_teammate_works_in_a_clone_of_their_own(product, tmp_path, has_a_clone):
     repository, run, _ = at_review(product, test="true")
     remote = {"SIGNOFF_URL": product.url, "SIGNOFF_HOME": str(tmp_path / "no home")}
-    remote["SIGNOFF_TOKEN"] = product.post("/tokens", name="laptop")["token"]
+    remote["SIGNOFF_TOKEN"] = product.post("/tokens", name="laptop", scopes=["write", "answer"])[
+        "token"
+    ]
     cwd = repository.path if has_a_clone else tmp_path
     product.cli("checkout", run["key"], tmp_path / "work", cwd=cwd, env=remote)
     clone = Repository(tmp_path / "work")

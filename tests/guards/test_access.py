@@ -10,7 +10,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from tests.rig.application import APPLICATION
-from tests.rig.people import teammate
+from tests.rig.people import teammate, whole_token
 
 SCOPES = ("read", "write", "answer", "admin")
 ROLES = ("viewer", "member", "admin", "installation")
@@ -84,22 +84,22 @@ class Scene:
         self.callers = self.new_callers()
 
     def new_callers(self):
-        def token(person, **terms):
-            return person.post("/tokens", name="test", **terms)
-
         product, project = self.product, self.names["projects"][0]
         callers = {
-            role or "outsider": Caller(token(p)["token"], role) for role, p in self.people.items()
+            role or "outsider": Caller(whole_token(p)["token"], role)
+            for role, p in self.people.items()
         }
         for scope in SCOPES:
-            narrow = token(product, scopes=[scope])["token"]
+            narrow = whole_token(product, scopes=[scope])["token"]
             callers[f"only {scope}"] = Caller(narrow, "installation", ("read", scope), whole=False)
+        usual = product.post("/tokens", name="usual")["token"]
+        callers["by default"] = Caller(usual, "installation", ("read", "write"), whole=False)
         for name, id, role in (("this", project, "admin"), ("another", self.other, None)):
-            narrow = token(product, projects=[id])["token"]
+            narrow = whole_token(product, projects=[id])["token"]
             callers[f"only {name} project"] = Caller(narrow, role, whole=False)
-        revoked, leaver = token(product), teammate(product, "admin", project)
+        revoked, leaver = whole_token(product), teammate(product, "admin", project)
         product.http.delete(f"/tokens/{revoked['id']}")
-        ended = [revoked["token"], token(leaver)["token"], None]
+        ended = [revoked["token"], whole_token(leaver)["token"], None]
         product.http.patch(f"/people/{leaver.name}", json={"disabled": True})
         names = ("revoked", "disabled", "no token")
         return callers | {n: Caller(t, valid=False) for n, t in zip(names, ended, strict=True)}

@@ -73,6 +73,9 @@ def test_a_token_works_until_it_is_revoked(product):
         "SIGNOFF_HOME": "/nowhere",
     }
     assert "items" in product.cli("inbox", "--json", env=remote)
+    assert "every scope" in product.refused("people", "invite", "boss", "--admin", env=remote)
+    [listed] = [each for each in product.get("/tokens")["items"] if each["id"] == token["id"]]
+    assert listed["scopes"] == ["read", "write"]
     product.cli("token", "revoke", token["id"])
     assert "Send a token" in product.refused("inbox", env=remote)
 

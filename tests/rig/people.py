@@ -5,6 +5,7 @@ import re
 
 import httpx2
 
+from domain.access import SCOPES
 from tests.rig.product import numbers
 
 PASSWORD = "correct horse battery"
@@ -19,6 +20,11 @@ def holding(product, token):
     )
     seen.env = product.env | {"SIGNOFF_URL": product.url, "SIGNOFF_TOKEN": token}
     return seen
+
+
+def whole_token(person, name="whole", **terms):
+    """A new token with every scope, as the API gives it."""
+    return person.post("/tokens", name=name, **{"scopes": SCOPES} | terms)
 
 
 def code_of(link):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.rig.people import holding, teammate
 from tests.rig.product import Request, Run, eventually, script
+from tests.rig.repository import Repository
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +99,20 @@ def test_a_laxer_mode_needs_the_scope_that_answers(product, project, people):
     replies += [writer.http.post(f"{task}/clarifications", json=lifted)]
     replies += [writer.http.post(f"{task}/abandon")]
     assert [code(each) for each in replies] == ["scope_needed"] * 5
+
+
+def test_a_token_that_cannot_answer_sends_no_commits_to_a_run_in_a_laxer_mode(product, tmp_path):
+    writer = holding(product, product.post("/tokens", name="writer")["token"])
+    project = product.project()
+    for mode in ("hands-off", "work-along"):
+        run = product.launch("write('a')", project, mode=mode)
+        run.request("review")
+        product.cli("checkout", run.id, clone := tmp_path / mode)
+        Repository(clone).commit({"b": "by hand"}, "Add b")
+        done = writer.try_cli("return", cwd=clone)
+        assert (
+            ("the scope `answer`" in done.stderr) == bool(done.returncode) == (mode == "hands-off")
+        )
 
 
 def test_whoever_edits_what_has_not_started_answers_for_it(product):

@@ -6,7 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.rig.people import PASSWORD, Visitor, code_of, holding, invite, refusal, teammate
+from tests.rig.people import (
+    PASSWORD,
+    Visitor,
+    code_of,
+    holding,
+    invite,
+    refusal,
+    teammate,
+    whole_token,
+)
 from tests.rig.product import eventually
 
 OTHER = "another long password"
@@ -153,20 +162,20 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(product):
 
 
 def test_nothing_that_stems_from_a_token_outlasts_it(product):
-    issued = teammate(product, admin=True).post("/tokens", name="brief", days=1)
+    issued = whole_token(teammate(product, admin=True), days=1)
     brief, browser = holding(product, issued["token"]), Visitor(product.url)
     assert brief.post("/tokens", name="child", days=365)["expires"] == issued["expires"]
     browser.open(brief.post("/signin-links")["url"])
     grandchild = browser.post("/api/v1/tokens", json={"name": "grandchild"}).json()
     assert grandchild["expires"] == issued["expires"]
     assert refusal(brief.http.post(f"/people/{browser.name}/invitation")) == (403, "token_expires")
-    owners = holding(product, product.post("/tokens", name="brief")["token"])
+    owners = holding(product, whole_token(product)["token"])
     assert refusal(owners.http.put("/password", json={"new": OTHER})) == (403, "token_expires")
 
 
 def test_revoking_a_token_ends_all_that_stems_from_it(product):
     person, browser = teammate(product), Visitor(product.url)
-    leaked = person.post("/tokens", name="leaked")
+    leaked = whole_token(person)
     browser.open(holding(product, leaked["token"]).post("/signin-links")["url"])
     grandchild = browser.post("/api/v1/tokens", json={"name": "grandchild"}).json()
     assert person.http.delete(f"/tokens/{leaked['id']}").is_success

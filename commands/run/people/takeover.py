@@ -1,14 +1,16 @@
 """Taking a Run over, returning it, and releasing it."""
 
-from commands.access import caller
+from commands.access import caller, require_say_over
 from commands.ledger.transaction import Transaction
 from commands.run.driver import advance
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
+from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.run.events import Sent, WorktreeRemoved
 from domain.run.history import RUN
 from domain.run.people import takeover
+from domain.run.people.autopilot import mode_of
 from schemas.host.branches import Commits
 from schemas.host.queries import Pack
 
@@ -22,8 +24,12 @@ def claim(tx: Transaction, run_id: str) -> None:
 
 
 def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> None:
+    """On autopilot the commits would land unseen, so sending them takes the scope `answer`."""
+    run = tx.get(RUN, run_id)
+    if commits:
+        require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
     sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
-    record(tx, run_id, takeover.give_back(tx.get(RUN, run_id), tx.actor, sent))
+    record(tx, run_id, takeover.give_back(run, tx.actor, sent))
     advance(tx, run_id)
 
 
