@@ -28,11 +28,6 @@ def is_signed(fingerprint: str, message: bytes, signature: bytes) -> bool:
     return True
 
 
-def require_signer(found: str, pinned: str | None) -> None:
-    if pinned and found != pinned:
-        raise Refusal("wrong_signer", f"It is signed by {found:.64}, not by {pinned}.")
-
-
 class Signature(BaseModel):
     keyid: str = ""
     sig: str
@@ -52,13 +47,13 @@ class Dsse(BaseModel):
         payload = b64encode(statement).decode()
         return cls(payloadType=STATEMENT_TYPE, payload=payload, signatures=signatures)
 
-    def opened(self, fingerprint: str) -> bytes:
+    def opened(self) -> tuple[str, bytes]:
+        """Gives the signer's fingerprint and the statement. The caller must judge the signer."""
         message = _to_be_signed(statement := b64decode(self.payload))
-        signed = (is_signed(fingerprint, message, b64decode(each.sig)) for each in self.signatures)
-        if self.payloadType != STATEMENT_TYPE or not any(signed):
-            advice = f"The statement is not signed by {fingerprint}, or has been changed."
-            raise Refusal("wrong_signer", advice)
-        return statement
+        for each in self.signatures if self.payloadType == STATEMENT_TYPE else ():
+            if is_signed(each.keyid, message, b64decode(each.sig)):
+                return each.keyid, statement
+        raise Refusal("wrong_signer", "The statement is not signed, or has been changed.")
 
 
 def _to_be_signed(statement: bytes) -> bytes:

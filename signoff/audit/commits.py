@@ -3,13 +3,14 @@
 import re
 import subprocess
 from base64 import b64decode
-from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from domain.refusals import Invalid, Refusal
 from domain.run.landing.statement import Candidate, Promotion, Statement, objection
 from schemas.audit.export import BLOB
 from schemas.audit.signing import Dsse
+from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
 
 STATEMENT_BYTES_MAX = 2**20
@@ -27,37 +28,46 @@ def candidate(name: str, project: str, target: str) -> Candidate:
     return Candidate(project=project, target=target, commit=commit, parents=parents, tree=tree)
 
 
-def opened(envelopes: Iterable[object], fingerprint: str) -> list[bytes]:
-    return [Dsse.model_validate(each).opened(fingerprint) for each in envelopes]
+class Signed(NamedTuple):
+    signer: str
+    statement: bytes
 
 
-def in_statement(path: Path, fingerprint: str) -> list[bytes]:
+def opened(envelope: Dsse, trust: Trust) -> Signed:
+    signed = Signed(*envelope.opened())
+    trust.require(signed.signer)
+    return signed
+
+
+def in_statement(path: Path, trust: Trust) -> list[Signed]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return [Dsse.model_validate_json(file.read(STATEMENT_BYTES_MAX)).opened(fingerprint)]
+            return [opened(Dsse.model_validate_json(file.read(STATEMENT_BYTES_MAX)), trust)]
     except ValueError:
         advice = f"{path} is no signed statement. Get one with `signoff audit statement RUN`."
         raise Invalid("invalid_statement", advice) from None
 
 
-def in_export(path: Path, fingerprint: str, tree: str) -> list[bytes]:
+def in_export(path: Path, trust: Trust, tree: str) -> list[Signed]:
     """Anybody can attach a file that looks like a statement. Only a promotion's own counts."""
     blobs, named = {}, []
     with path.open("rb") as file:
-        for _, _, event in Verifier(file, fingerprint):
+        for _, _, event in (verifier := Verifier(file, trust)):
             data = event["data"]
             if event["type"] == BLOB and tree.encode() in (body := b64decode(data["base64"])):
                 blobs[data["digest"]] = body
             elif event["type"] in WITH_A_STATEMENT:
                 named += [data["statement"]] if data["tree"] == tree else []
-    return [blobs[name] for name in reversed(named) if name in blobs]
+    return [Signed(verifier.signer, blobs[name]) for name in reversed(named) if name in blobs]
 
 
-def vouching(statements: list[bytes], wanted: Candidate, **waivers: bool) -> Promotion:
+def vouching(statements: list[Signed], wanted: Candidate, **waivers: bool) -> tuple[str, Promotion]:
+    """Gives the signer and the promotion of the first statement that has no objection."""
     tree, objections = wanted.tree, []
-    for said in (Statement.model_validate_json(each).predicate for each in statements):
+    for signer, statement in statements:
+        said = Statement.model_validate_json(statement).predicate
         if not (problem := objection(said, wanted, **waivers)):
-            return said
+            return signer, said
         objections.append(problem)
     if not objections:
         raise Refusal("not_promoted", f"No promotion in Signoff has the tree {tree}.")

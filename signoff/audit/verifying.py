@@ -23,7 +23,8 @@ from schemas.audit.export import (
     TRANSCRIPT,
     Manifest,
 )
-from schemas.audit.signing import is_signed, require_signer
+from schemas.audit.signing import is_signed
+from signoff.audit.signers import Trust
 
 SIGNATURE = re.compile(rb',"signature":"([0-9a-f]{128})"}')
 SIGNATURE_BYTES = 144
@@ -56,9 +57,9 @@ class Verifier:
 
     manifest: Manifest
 
-    def __init__(self, file: BinaryIO, pinned: str | None) -> None:
-        self.signer, self.events, self.streams = pinned or "", 0, 0
-        self._lines, self._number, self._pinned = _lines(file), 0, pinned
+    def __init__(self, file: BinaryIO, trust: Trust) -> None:
+        self.signer, self.events, self.streams = "", 0, 0
+        self._lines, self._number, self.trust = _lines(file), 0, trust
         self._blob: tuple[str, int, Any] | None = None
 
     def __iter__(self) -> Iterator[Checked]:
@@ -101,7 +102,7 @@ class Verifier:
             raise Broken(
                 self._number, "this seal does not follow the last. A block is gone or moved"
             )
-        require_signer(key, self._pinned)
+        self.trust.require(key)
         self.signer = key
         return seal
 

@@ -1,11 +1,9 @@
 """Exports and statements. Only `export`, `key` and `statement` need a server."""
 
 import json
-import os
-import re
 from collections import deque
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,6 +13,10 @@ from schemas import held
 from signoff.cli.choices import RunId
 from signoff.cli.output import Json, progress, show
 from signoff.client import Client
+from signoff.home import Home
+
+if TYPE_CHECKING:
+    from signoff.audit.signers import Trust
 
 app = typer.Typer(help="Export what happened, and verify it anywhere.")
 File = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="An export.")]
@@ -22,7 +24,9 @@ Output = Annotated[Path, typer.Option("--output", "-o", dir_okay=False, help="Th
 MANIFEST_BYTES_MAX = 2**19
 KEY = "The signer's fingerprint, or a file that holds it."
 Key = Annotated[str | None, typer.Option(envvar="SIGNOFF_KEY", help=KEY)]
-UNPINNED = "Anybody can sign a file. Compare that with `signoff audit key`, or pin it with --key."
+AnySigner = Annotated[
+    bool, typer.Option("--any-signer", help="Accept a key that is neither pinned nor this home's.")
+]
 
 
 @app.command()
@@ -59,22 +63,23 @@ def export(
 
 
 @app.command()
-def verify(file: File, key: Key = None, as_json: Json = False) -> None:
-    """Check that no line was changed, dropped, added or moved. It names the first that was."""
+def verify(
+    file: File, key: Key = None, any_signer: AnySigner = False, as_json: Json = False
+) -> None:
+    """Check the signer, and that no line was changed, dropped, added or moved."""
     from signoff.audit.verifying import Verifier
 
+    trust = _trust(key, any_signer)
     with file.open("rb") as opened:
-        deque(verifier := Verifier(opened, _fingerprint(key)), maxlen=0)
+        deque(verifier := Verifier(opened, trust), maxlen=0)
     manifest, counts = verifier.manifest, {"events": verifier.events, "streams": verifier.streams}
-    shown = (
-        manifest.model_dump(mode="json") | counts | {"signer": verifier.signer, "pinned": bool(key)}
-    )
+    shown = manifest.model_dump(mode="json") | counts | _signer_facts(verifier.signer, trust)
     lines = [
         f"Intact: {verifier.events:,} events in {verifier.streams:,} streams.",
         f"Of {manifest.name}, exported by {manifest.by.shown} at {manifest.at:%Y-%m-%d %H:%M} UTC.",
-        f"Signed by {verifier.signer}.",
+        f"Signed by {verifier.signer}, {trust.words}.",
     ]
-    show(as_json, shown, "\n".join(lines + [UNPINNED] * (not key)))
+    show(as_json, shown, "\n".join(lines))
 
 
 @app.command()
@@ -87,9 +92,10 @@ def report(
         Literal["html", "csv"] | None, typer.Option(help="By default, by the output's name.")
     ] = None,
     key: Key = None,
+    any_signer: AnySigner = False,
     as_json: Json = False,
 ) -> None:
-    """Verify an export, and replay it into a report. One that is not intact gives none."""
+    """Verify an export, and replay it into a report. One that fails gives none."""
     from signoff.audit.held import mask_for
     from signoff.audit.report import write_csv, write_html
     from signoff.audit.story import Story
@@ -98,14 +104,16 @@ def report(
     format = format or ("csv" if output and output.suffix.lower() == ".csv" else "html")
     if (output := output or file.with_suffix(f".{format}")).resolve() == file.resolve():
         raise Invalid("invalid", "The report would overwrite the export. Name another --output.")
+    trust = _trust(key, any_signer)
     with (
         file.open("rb") as opened,
         whole_file(output, "w", encoding="utf-8", newline="") as written,
     ):
-        story = Story(Verifier(opened, _fingerprint(key)), mask_for(file))
+        story = Story(Verifier(opened, trust), mask_for(file))
         (write_csv if format == "csv" else write_html)(story, written)
-    shown = {"file": str(output), "signer": story.verifier.signer, "unreadable": story.unreadable}
-    lines = [f"Wrote {output}, from an intact export signed by {story.verifier.signer}."]
+    signer = story.verifier.signer
+    shown = {"file": str(output), "unreadable": story.unreadable} | _signer_facts(signer, trust)
+    lines = [f"Wrote {output}, from an export signed by {signer}, {trust.words}."]
     lines += [
         f"{source} was replayed only in part. {why}" for source, why in story.unreadable.items()
     ]
@@ -131,6 +139,7 @@ def verify_commit(
     target: Annotated[str, typer.Option(help="The branch that the commit is for.")],
     commit: Annotated[str, typer.Argument(help="In the repository here.")] = "HEAD",
     key: Key = None,
+    any_signer: AnySigner = False,
     statement: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Use this, and no server.")
     ] = None,
@@ -146,37 +155,32 @@ def verify_commit(
     as_json: Json = False,
 ) -> None:
     """Fail unless the commit's tree was checked and approved in Signoff."""
+    from schemas.audit.signing import Dsse
     from signoff.audit import commits
 
     wanted = commits.candidate(commit, project, target)
-    tree, pinned = wanted.tree, _fingerprint(key)
+    tree, trust = wanted.tree, _trust(key, any_signer)
+    found = commits.in_statement(statement, trust) if statement else []
+    found += commits.in_export(export, trust, tree) if export else []
     if not (statement or export):
-        client = Client.connect()
-        pinned = pinned or client.get("/audit/key")["fingerprint"]
-        found = commits.opened(client.get(f"/audit/statements/{tree}")["items"], pinned)
-    elif not pinned:
-        raise Invalid("key_missing", "Anybody can sign a file. Pin the signer with --key.")
-    else:
-        found = commits.in_statement(statement, pinned) if statement else []
-        found += commits.in_export(export, pinned, tree) if export else []
-    said = commits.vouching(found, wanted, unchecked=allow_unchecked, autopilot=allow_autopilot)
+        served = Client.connect().get(f"/audit/statements/{tree}")["items"]
+        found = [commits.opened(Dsse.model_validate(each), trust) for each in served]
+    waivers = {"unchecked": allow_unchecked, "autopilot": allow_autopilot}
+    signer, said = commits.vouching(found, wanted, **waivers)
     approvers = ", ".join(dict.fromkeys(each.by.shown for each in said.approvers if each.by))
     checks = ", ".join(each.name for each in said.checks) or "none"
     text = (
         f"The tree {tree[:7]} of {said.task} was approved by {approvers}. Checks passed: {checks}."
     )
-    text += "" if key else f"\nThe server named its own key, {pinned}. Pin it with --key."
-    show(as_json, said.model_dump(mode="json") | {"signer": pinned, "pinned": bool(key)}, text)
+    shown = said.model_dump(mode="json") | _signer_facts(signer, trust)
+    show(as_json, shown, f"{text}\nSigned by {signer}, {trust.words}.")
 
 
-def _fingerprint(key: str | None) -> str | None:
-    if key is None:
-        return None
-    if os.path.isfile(key):
-        with open(key, encoding="utf-8-sig", errors="replace") as file:
-            key = file.read(1000)
-    if not re.fullmatch("[0-9a-f]{64}", fingerprint := key.strip().lower()):
-        raise Invalid(
-            "invalid_key", "--key takes the 64 hex digits that `signoff audit key` prints."
-        )
-    return fingerprint
+def _trust(key: str | None, any_signer: bool) -> "Trust":
+    from signoff.audit.signers import Trust
+
+    return Trust.of(key, any_signer, Home.current())
+
+
+def _signer_facts(signer: str, trust: "Trust") -> dict[str, object]:
+    return {"signer": signer, "trust": trust.basis, "pinned": trust.basis == "pinned"}

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from domain.refusals import Refusal, Unavailable
 from schemas.audit import export
 from schemas.audit.signing import Signer
+from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
 from signoff.client import Client
 from tests.audit.outsider import is_intact
@@ -24,7 +25,7 @@ def fault(lines, key):
     """Both verifiers must agree."""
     whole = b"\n".join(lines) + b"\n"
     try:
-        deque(Verifier(io.BytesIO(whole), key), maxlen=0)
+        deque(Verifier(io.BytesIO(whole), Trust("pinned", key)), maxlen=0)
     except Refusal as refusal:
         assert not is_intact(whole, key), refusal
         return refusal
@@ -154,9 +155,24 @@ def test_verifying_needs_no_server_pins_the_signer_and_takes_a_file_as_it_is_sav
     file.write_bytes(b"\xef\xbb\xbf" + small.replace(b"\n", b"\r\n\r\n"))
     found = product.cli("audit", "verify", file, "--key", landed.key.upper(), "--json", env=nowhere)
     assert (found["signer"], found["scope"]) == (landed.key, f"project/{landed.project}")
+    assert product.cli("audit", "verify", file, "--json")["trust"] == "own"
+    assert "pin it with --key" in product.refused("audit", "verify", file, env=nowhere)
+
+
+@pytest.mark.parametrize("command", ["verify", "report"])
+def test_an_export_that_is_signed_with_another_key_passes_only_by_an_option(
+    product, landed, small, tmp_path, command
+):
+    file, report = tmp_path / "forged.jsonl", tmp_path / "forged.html"
     file.write_bytes(b"\n".join(sealed(content(small))))
-    assert SIGNER.fingerprint in product.cli("audit", "verify", file, env=nowhere)
-    assert f"not by {landed.key}" in product.refused("audit", "verify", file, "--key", landed.key)
+    assert SIGNER.fingerprint in product.refused("audit", command, file)
+    pinned = ("--key", landed.key, "--any-signer")
+    assert f"not by {landed.key}" in product.refused("audit", command, file, *pinned)
+    assert not report.exists()
+    assert "pinned key" in product.cli("audit", command, file, "--key", SIGNER.fingerprint)
+    assert "not checked" in product.cli("audit", command, file, "--any-signer")
+    if command == "report":
+        assert "was not checked" in report.read_text() and "Verified" not in report.read_text()
 
 
 def test_an_export_holds_only_its_scope_and_what_the_caller_may_see(product, landed):

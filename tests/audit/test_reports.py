@@ -7,7 +7,7 @@ from tests.rig.browser import serious_violations
 
 
 def test_the_page_tells_the_whole_story_and_a_hostile_title_stays_text(product, landed, browser):
-    product.cli("audit", "report", landed.file, env={"SIGNOFF_HOME": "/nowhere"})
+    product.cli("audit", "report", landed.file, "--key", landed.key, env={"SIGNOFF_HOME": "/no"})
     page, loaded = browser.new_context(bypass_csp=True).new_page(), []
     page.on("request", lambda request: loaded.append(request.url))
     page.goto(url := landed.file.with_suffix(".html").as_uri())

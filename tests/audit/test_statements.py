@@ -5,6 +5,7 @@ from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import VerificationError
 from securesystemslib.signer import SSlibKey
 
+from tests.rig.people import holding
 from tests.rig.repository import Repository
 
 
@@ -53,7 +54,12 @@ def test_only_the_approved_tree_passes_with_a_server_a_statement_or_an_export(pr
         ("--export", landed.file, "--key", landed.key),
     ]
     assert [verdict(product, clone, landed.project, *way) for way in ways] == [None] * 3
-    assert verdict(product, clone, landed.project, "--statement", file) == "key_missing"
+    assert verdict(product, clone, landed.project, "--statement", file) is None
+    elsewhere = holding(product, product.post("/tokens", name="ci")["token"])
+    elsewhere.env["SIGNOFF_HOME"] = "/nowhere"
+    for way in (each[:2] for each in ways):
+        assert verdict(elsewhere, clone, landed.project, *way) == "unknown_signer"
+        assert verdict(elsewhere, clone, landed.project, *way, "--any-signer") is None
     assert verdict(product, clone, landed.project, "--key", "0" * 64) == "wrong_signer"
     clone.commit({"a": "unseen"}, clone.git("log", "-1", "--format=%B"))
     codes = [verdict(product, clone, landed.project, *way) for way in ways]

@@ -7,6 +7,7 @@ from domain.streams import STREAMS
 from projections.projector import PROJECTIONS
 from schemas.envelope import blobs_of
 from schemas.flow.package import unpack
+from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
 from tests.audit.outsider import is_intact
 from tests.upgrades.database import SIGNER
@@ -45,7 +46,9 @@ def test_the_recorded_history_folds_builds_every_read_model_and_exports(database
 
     export = database.export()
     assert is_intact(export, SIGNER.fingerprint)
-    verified = {each.text for each in Verifier(BytesIO(export), SIGNER.fingerprint)}
+    verified = {
+        each.text for each in Verifier(BytesIO(export), Trust("pinned", SIGNER.fingerprint))
+    }
     assert verified >= {each.stored for each in history.events}
 
 

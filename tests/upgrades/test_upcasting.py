@@ -9,6 +9,7 @@ from domain.refusals import Refusal
 from domain.streams import EVENTS, STREAMS
 from domain.values import Digest, Event, Stream, Value, digest
 from schemas.envelope import Envelope
+from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
 from tests.audit.outsider import is_intact
 from tests.upgrades.database import SIGNER
@@ -93,7 +94,9 @@ def test_old_events_are_read_through_the_chain_and_keep_their_bytes(database, re
     export = database.export()
     assert is_intact(export, SIGNER.fingerprint)
     assert not is_intact(export.replace(b'"text":"one"', b'"words":["one"]'), SIGNER.fingerprint)
-    blob, *events = (each.text for each in Verifier(BytesIO(export), SIGNER.fingerprint))
+    blob, *events = (
+        each.text for each in Verifier(BytesIO(export), Trust("pinned", SIGNER.fingerprint))
+    )
     assert (orjson.loads(blob)["data"]["digest"], events) == (BODY, after)
 
 
