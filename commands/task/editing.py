@@ -10,7 +10,7 @@ from commands.run.holds import waiting_on
 from commands.runner import runner_named
 from commands.study.assessing import at_work
 from commands.task import asking
-from commands.task.launching import amend, launch
+from commands.task.launching import amend, launch, require_say_over_task
 from domain.policy.modes import require_within
 from domain.project import PROJECT, TaskNumbered
 from domain.refusals import Invalid, Refusal, no_such
@@ -126,7 +126,7 @@ def _rewrite(tx: Transaction, id: str, event: e.TaskEvent) -> None:
     require_not_abandoned(tx.get(TASK, id))
     tx.append(TASK, id, [event])
     task = tx.get(TASK, id)
-    require_say_over(tx, task.project, task.choices.mode)
+    require_say_over_task(tx, task)
     if task.schedule and task.schedule.by.id != tx.actor.id:
         tx.append(TASK, id, [e.SchedulePassedOn(by=on_schedule(tx.actor))])
     for run in task.live:

@@ -69,6 +69,15 @@ def amend(tx: Transaction, run_id: str) -> None:
     advance(tx, run_id)
 
 
+def require_say_over_task(tx: Transaction, task: Task, revision: Digest | None = None) -> None:
+    """A task gets a mode by naming it, or by naming a Flow whose nodes have their own."""
+    require_say_over(tx, task.project, task.choices.mode)
+    flow = unpack(tx.blob(revision or _flow_of(tx, task))).flow
+    if flow.name != tx.get(PROJECT, task.project).defaults.flow:
+        for node in flow.nodes.values():
+            require_say_over(tx, task.project, node.mode)
+
+
 def _flow_of(tx: Transaction, task: Task) -> Digest:
     project = tx.get(PROJECT, task.project)
     return flow_named(tx, project, task.choices.over(project.defaults).flow or DEFAULT_FLOW)
@@ -88,7 +97,7 @@ def _pin(
 ) -> RunLaunched:
     require_launchable(task := tx.get(TASK, task_id))
     task = task.but(choices=own or task.choices)
-    require_say_over(tx, task.project, task.choices.mode)
+    require_say_over_task(tx, task, revision)
     project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
     defaults, number = project.defaults, len(task.runs) + 1
     choices = task.choices.over(defaults)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
-from commands.access import require_say_over, rights_of
+from commands.access import rights_of
 from commands.ledger.transaction import Transaction
-from commands.task.launching import launch
+from commands.task.launching import launch, require_say_over_task
 from domain.refusals import Invalid
 from domain.task.events import IntentDropped, ScheduleFired, ScheduleRemoved, TaskScheduled
 from domain.task.schedule import Schedule, next_time, on_schedule
@@ -23,7 +23,7 @@ OVERLAP = Problem(code="schedule_overlap", message="An earlier Run of the task w
 def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
     """It replaces the task's schedule, and any intent that this has left."""
     require_not_abandoned(task := tx.get(TASK, id))
-    require_say_over(tx, task.project, task.choices.mode)
+    require_say_over_task(tx, task)
     if new.cron:
         next_at = next_time(new.cron, new.zone, tx.now)
     else:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig import flows
 from tests.rig.people import holding, teammate
 from tests.rig.product import Request, Run, eventually, script
 from tests.rig.repository import Repository
@@ -99,6 +100,22 @@ def test_a_laxer_mode_needs_the_scope_that_answers(product, project, people):
     replies += [writer.http.post(f"{task}/clarifications", json=lifted)]
     replies += [writer.http.post(f"{task}/abandon")]
     assert [code(each) for each in replies] == ["scope_needed"] * 5
+
+
+def test_so_does_a_flow_with_a_laxer_mode_unless_it_is_the_projects_default(product):
+    writer = holding(product, product.post("/tokens", name="writer")["token"])
+    project = product.project()
+    lax = flows.source(flows.agent("work", "write('a')", settings={"mode": "hands-off"}))
+    product.post(f"/projects/{project}/flows", source=lax)
+    task = "/tasks/" + writer.post(f"/projects/{project}/tasks", title="T", flow="own")["id"]
+    replies = [
+        writer.http.post(f"{task}/runs"),
+        writer.http.post(f"{task}/schedule", json={"cron": "0 0 1 1 *"}),
+        writer.http.patch(task, json={"prompt": "Mine"}),
+    ]
+    assert [code(each) for each in replies] == ["scope_needed"] * 3
+    product.change(project, flow="own")
+    assert writer.post(f"{task}/runs")
 
 
 def test_a_token_that_cannot_answer_sends_no_commits_to_a_run_in_a_laxer_mode(product, tmp_path):
