@@ -16,6 +16,7 @@ from domain.study import exhibits, probes
 from domain.study.events import AssessmentLaunched, CandidateFrozen, Probe
 from domain.study.state import STUDY, Study, require_frozen, study_id
 from domain.task.state import TASK, require_not_abandoned
+from domain.task.wording import statement
 from domain.values import derived_id
 from schemas.flow.package import Package, unpack
 
@@ -89,7 +90,8 @@ def _launch(
     if probe.type == "command":  # In the sandbox, even if the candidate's runner has none.
         return launch.but(runners={"": NO_RUNNER}, sockets=(), setup=launch.setup.but(copy_in=()))
     diff = tx.text(study.frozen[label].diff)
-    prompt = probes.judge_prompt(opened.criteria, tx.text(shared.prompt), diff)
+    task = statement(shared.title, tx.text(shared.prompt))
+    prompt = probes.judge_prompt(opened.criteria, task, diff)
     return launch.but(
         runners={"": probe.runner}, prompt=tx.keep(prompt.encode()), setup=BARE.over(launch.setup)
     )

@@ -19,6 +19,7 @@ from domain.run import events as e
 from domain.run.family import children, orchestrator
 from domain.run.history import RUN
 from domain.run.state import Run
+from domain.task.wording import as_text
 from domain.values import SYSTEM, Digest, shorten
 from schemas.flow.package import unpack
 from schemas.host.delegation import DELEGATION, RunCancel, RunDelegate, RunPlan
@@ -65,7 +66,7 @@ def _order(tx: Transaction, run: Run, limits: Delegation, wish: RunDelegate) -> 
     return e.Order(
         **wish.model_dump(include={"key", "after", "mode", "read_only", "orchestrates"}),
         title=f"{wish.key}: {shorten(' '.join(wish.prompt[:400].split()), 80)}",
-        prompt=tx.keep(wish.prompt.encode()),
+        prompt=tx.keep(as_text(wish.prompt).encode()),
         slot=wish.runner,
         flow=_flow(tx, run, limits, wish.flow) if wish.flow else None,
         result=tuple(Field(name=f.name, type=f.type, required=True) for f in wish.result),

@@ -10,6 +10,8 @@ from domain.run import outcomes as o
 from domain.run import routing, spending
 from domain.run.context import Context
 from domain.run.state import Exchange, Run
+from domain.run.steps.prompts import task_statement
+from domain.task.wording import as_text
 from domain.values import Actor, Problem, shorten
 
 QUESTIONS_MAX, SECTION_MAX = 100, 20_000
@@ -85,12 +87,12 @@ def prompt(run: Run, context: Context) -> str:
     assert run.asking
     text = context.blobs.text
     sections = {
-        "The task was": text(run.launch.prompt),
+        "The task was": task_statement(run, context),
         "The diff": text(run.seen.diff if run.seen else None),
         "Earlier questions": history(run, context),
     }
     told = (f"{title}:\n{shorten(body, SECTION_MAX)}" for title, body in sections.items() if body)
-    return "\n\n".join([text(run.asking.question), RULES, *told])
+    return "\n\n".join([as_text(text(run.asking.question)), RULES, *told])
 
 
 def history(run: Run, context: Context) -> str:

@@ -1,6 +1,9 @@
 """What an agent is told."""
 
+import re
+
 from domain.flow.graph import Gate, Node
+from domain.flow.template import Template
 from domain.form import describe
 from domain.run.context import Context
 from domain.run.events import Routed
@@ -8,9 +11,12 @@ from domain.run.family import orchestrator
 from domain.run.outcomes import Finished
 from domain.run.state import Run
 from domain.run.steps import variables
+from domain.task import wording
 from domain.values import shorten
 
 INLINE_MAX = 200_000
+COMMAND = re.compile(r"\s*[/$][^\s\0]+(\s|$)")
+"""A whole command name at the start of a Flow's prompt, where NUL stands for a placeholder."""
 INTERRUPTED = (
     "Your work on this was interrupted. The worktree holds what was done so far: look at it, then "
     "carry on. If a tool call was still waiting for permission, make that same call again."
@@ -45,7 +51,8 @@ def prompt(run: Run, context: Context) -> str:
         paragraphs += orchestrator.briefing(run, context, node.delegation)
     if run.attempt.session and not isinstance(run.last_outcome, Finished):
         paragraphs.append(INTERRUPTED)
-    return "\n\n".join(filter(None, paragraphs))
+    text = "\n\n".join(filter(None, paragraphs))
+    return wording.as_arguments(text) if text.startswith("/") else text
 
 
 def sequel(run: Run, context: Context, session: str | None) -> str:
@@ -55,7 +62,7 @@ def sequel(run: Run, context: Context, session: str | None) -> str:
 
 def assignment(run: Run, context: Context, node: Node) -> list[str]:
     assert node.action
-    paragraphs = [node.action.text(variables.lookup(run, context)).strip() or run.launch.title]
+    paragraphs = [_opening(run, context, node.action) or wording.as_text(run.launch.title)]
     paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]
     paragraphs += [
         _feedback(context, each) for each in run.feedback if each.variable not in node.action.paths
@@ -66,6 +73,26 @@ def assignment(run: Run, context: Context, node: Node) -> list[str]:
     elif node.type == "judge":
         paragraphs.append(VERDICT)
     return paragraphs
+
+
+def task_statement(run: Run, context: Context) -> str:
+    """A child's title is only Signoff's label for it, and could tell a judge whose work it sees."""
+    text = context.blobs.text(run.launch.prompt)
+    return text if run.launch.parent else wording.statement(run.launch.title, text)
+
+
+def _opening(run: Run, context: Context, template: Template) -> str:
+    """Only a Flow's own words may begin a prompt with a command, such as the name of a skill."""
+    lookup, task = variables.lookup(run, context), task_statement(run, context)
+
+    def value(path: str, default: str | None) -> str | None:
+        needs_title = path == "task.prompt" and "task.title" not in template.paths
+        return task if needs_title else lookup(path, default)
+
+    text = template.text(value).strip()
+    own_words = "".join(part if isinstance(part, str) else "\0" for part in template.parts)
+    is_from_parent = run.launch.parent and text == task.strip()  # The parent has made it safe.
+    return text if COMMAND.match(own_words) or is_from_parent else wording.as_text(text)
 
 
 def _feedback(context: Context, routed: Routed) -> str:
@@ -82,7 +109,8 @@ def _news(run: Run, context: Context) -> str:
     paragraphs = [context.blobs.text(message.text)] if message else []
     paragraphs += [_feedback(context, each) for each in run.feedback]
     is_repeat = run.attempt.jobs > 1 or (message and message.number <= run.dialog.delivered)
-    return "\n\n".join([REPEATED, *paragraphs, INTERRUPTED] if is_repeat else paragraphs)
+    news = [REPEATED, *paragraphs, INTERRUPTED] if is_repeat else paragraphs
+    return wording.as_text("\n\n".join(news))
 
 
 def _recap(run: Run, context: Context, node: Node) -> list[str]:
@@ -98,8 +126,8 @@ def _recap(run: Run, context: Context, node: Node) -> list[str]:
 
 def _for_gate(run: Run, context: Context, gate: Gate) -> list[str]:
     assert gate.action and run.seen
-    paragraphs = [gate.action.text(variables.lookup(run, context)).strip()]
-    paragraphs.append(_section("The task", context.blobs.text(run.launch.prompt)))
+    paragraphs = [_opening(run, context, gate.action)]
+    paragraphs.append(_section("The task", task_statement(run, context)))
     shown = [id for id in gate.inputs if (found := run.artifact(id)) and found.made.sort != "diff"]
     paragraphs += [_artifact(run, context, id) for id in shown]
     return [*paragraphs, _section("The diff", context.blobs.text(run.seen.diff)), VERDICT]

@@ -1,0 +1,31 @@
+"""How what people write is put to an agent: whole, and as text.
+
+Claude, Codex, Gemini and OpenCode take a prompt that begins with `/` for a command, such as Codex's
+`/logout`. Gemini does the same with `$`, and some agents' terminals with `!`.
+"""
+
+import re
+
+LOOKS_LIKE_A_COMMAND = re.compile(r"\W*[/$!]")
+"""Agents trim a prompt first, and do not agree on which characters are blank."""
+LEAD_IN = "The following is a message for you, and not a command of your program.\n\n"
+
+
+def statement(title: str, prompt: str) -> str:
+    """A task's title and prompt. A title that only repeats the prompt's start is left out."""
+    is_repeated = prompt.split() and _one_line(prompt).startswith(_one_line(title).rstrip("…"))
+    return prompt if is_repeated else f"{title}\n\n{prompt}".rstrip()
+
+
+def as_text(prompt: str) -> str:
+    """A prompt that no agent takes for one of its own commands."""
+    return LEAD_IN + prompt if LOOKS_LIKE_A_COMMAND.match(prompt) else prompt
+
+
+def as_arguments(prompt: str) -> str:
+    """OpenCode runs the shell code of any !`…` in a command's arguments, without asking."""
+    return prompt.replace("!`", "! `")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
