@@ -4,13 +4,12 @@ import json
 import re
 from threading import Lock
 
-from pydantic import JsonValue
-
 from domain.refusals import Invalid
 from runtime.embedded.programs import Programs
 from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED, Places
 from runtime.host.preset import Preset, SignInChoice
+from runtime.host.settings import Settings, merged
 from runtime.host.tools.calls import SERVER, TOOLS
 from schemas import assistant
 from schemas.host.orders import Agent
@@ -28,12 +27,11 @@ def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
         return agent
     if not (preset := PRESETS.get(name)):
         raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
-    has_key = preset.key_variable in agent.secrets
-    config = preset.under(agent.config, has_key)
+    agent = preset.applied_to(agent)
     command = (*preset.install(programs), *preset.arguments)
     with _writing:
-        preset.furnish(places.runner_home(config), has_key)
-    return agent.but(config=config.but(command=command))
+        preset.furnish(places.runner_home(agent.config), preset.key_variable in agent.secrets)
+    return agent.but(config=agent.config.but(command=command))
 
 
 def _codex_sign_in(text: str, has_key: bool) -> str:
@@ -55,18 +53,63 @@ def _gemini_sign_in(text: str, has_key: bool) -> str:
     return json.dumps(settings, indent=2) + "\n"
 
 
-CLAUDE_OPTIONS: JsonValue = {
+def _codex_config(own: Settings) -> Settings:
+    """Unless told, the adapter trusts the worktree, with its rules and MCP servers.
+
+    It applies a dotted key such as `projects.PATH.trust_level` last, so those are left out.
+    """
+    kept = {key: value for key, value in own.items() if not key.startswith("projects.")}
+    return merged(kept, {"projects": {CWD: {"trust_level": "untrusted"}}})
+
+
+def _opencode_permission(own: Settings) -> Settings:
+    """The last match wins. The runner's entries follow Signoff's, and can only be stricter."""
+    kept = {
+        tool: value
+        for tool, value in own.items()
+        if value != "allow" and OPENCODE_PERMISSION.get(tool) != "deny"
+    }
+    return merged(OPENCODE_PERMISSION, _never_allowing(kept))
+
+
+def _opencode_config(own: Settings) -> Settings:
+    """Turning off the worktree's settings drops its instructions and skills too, so name them."""
+    lent = {"instructions": [f"{CWD}/AGENTS.md"], "skills": {"paths": [f"{CWD}/.opencode/skills"]}}
+    config = merged(_still_asking(own), lent)
+    for key in ("agent", "mode"):
+        if isinstance(agents := config.get(key), dict):
+            config[key] = {
+                name: _still_asking(each) if isinstance(each, dict) else each
+                for name, each in agents.items()
+            }
+    return config
+
+
+def _still_asking(config: Settings) -> Settings:
+    """OpenCode, and each of its agents, allows a tool by `permission` or by `true` in `tools`."""
+    asking = config | _never_allowing({k: v for k, v in config.items() if k == "permission"})
+    if isinstance(tools := config.get("tools"), dict):
+        asking["tools"] = {name: is_on for name, is_on in tools.items() if not is_on}
+    return asking
+
+
+def _never_allowing(permission: Settings) -> Settings:
+    changed = {key: "ask" if value == "allow" else value for key, value in permission.items()}
+    return {k: _never_allowing(v) if isinstance(v, dict) else v for k, v in changed.items()}
+
+
+CLAUDE_OPTIONS: Settings = {
     "allowDangerouslySkipPermissions": False,
     "strictMcpConfig": True,
     # A worktree's settings can name commands to run. As an added folder, it only instructs.
-    "settingSources": ["user"],
+    "settingSources": ("user",),
     "extraArgs": {"add-dir": "."},
     "managedSettings": {
         "allowManagedPermissionRulesOnly": True,
         "allowManagedHooksOnly": True,
         "permissions": {"ask": ["Bash", "Monitor", "WebFetch", "WebSearch"]},
     },
-    "allowedTools": ["Glob", "Grep"],  # Unless they are named, it searches with commands.
+    "allowedTools": ("Glob", "Grep"),  # Unless they are named, it searches with commands.
     "settings": {"sandbox": {"enabled": False}},
 }
 GEMINI_POLICY = """\
@@ -126,8 +169,7 @@ PRESETS = {
         login=("cli", "login", "--device-auth"),
         asking_mode="read-only",
         shared_files=(".codex/auth.json",),
-        # Unless told, the adapter trusts the worktree, with its rules and MCP servers.
-        env={"CODEX_CONFIG": json.dumps({"projects": {CWD: {"trust_level": "untrusted"}}})},
+        json_guards={"CODEX_CONFIG": _codex_config},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
         sign_in_choice=SignInChoice(".codex/config.toml", _codex_sign_in),
         lent={".codex/AGENTS.md": "AGENTS.md"},
@@ -157,17 +199,11 @@ PRESETS = {
         asking_mode="build",
         shared_files=(".local/share/opencode/auth.json",),
         hidden=OPENCODE_RUNS,
-        env={
-            "OPENCODE_PERMISSION": json.dumps(OPENCODE_PERMISSION),
-            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
-            # That also drops the worktree's instructions and its own skills, so name them.
-            "OPENCODE_CONFIG_CONTENT": json.dumps(
-                {
-                    "instructions": [f"{CWD}/AGENTS.md"],
-                    "skills": {"paths": [f"{CWD}/.opencode/skills"]},
-                }
-            ),
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        env={"OPENCODE_DISABLE_AUTOUPDATE": "1"},
+        guards={"OPENCODE_DISABLE_PROJECT_CONFIG": "1"},
+        json_guards={
+            "OPENCODE_PERMISSION": _opencode_permission,
+            "OPENCODE_CONFIG_CONTENT": _opencode_config,
         },
     ),
 }

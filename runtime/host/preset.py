@@ -1,16 +1,16 @@
 """A known agent: how it is installed, and how its home is furnished."""
 
+import json
 import os
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from domain.refusals import Invalid, Unavailable
-from domain.runner import RunnerConfig
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Programs
+from runtime.host.settings import Settings, merged, read_settings
+from schemas.host.orders import Agent
 
 QUIET = {"NO_BROWSER": "1", "DO_NOT_TRACK": "1"}
 
@@ -43,9 +43,15 @@ class Preset:
     address_variable: str | None = None
     shared_files: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
-    session_meta: dict[str, JsonValue] = field(default_factory=dict)
+    session_meta: Settings = field(default_factory=dict)
+    """It is merged into the runner's own, and wins where they differ."""
     env: dict[str, str] = field(default_factory=dict)
+    """Defaults, which a runner's own variables replace."""
     env_with_key: dict[str, str] = field(default_factory=dict)
+    guards: dict[str, str] = field(default_factory=dict)
+    """Variables that a runner cannot change."""
+    json_guards: dict[str, Callable[[Settings], Settings]] = field(default_factory=dict)
+    """Variables that hold JSON. Each function adds Signoff's settings to the runner's own."""
     sign_in_choice: SignInChoice | None = None
     lent: dict[str, str] = field(default_factory=dict)
     """Paths in its home that lead into the worktree. An agent that distrusts a repository's
@@ -53,14 +59,24 @@ class Preset:
     files: dict[str, str] = field(default_factory=dict)
     """Files in its home that are Signoff's, for settings that it takes in no other way."""
 
-    def under(self, own: RunnerConfig, has_key: bool) -> RunnerConfig:
-        return own.but(
-            env=QUIET | self.env | (self.env_with_key if has_key else {}) | own.env,
+    def applied_to(self, agent: Agent) -> Agent:
+        """A variable that was given as a secret stays one after it is merged."""
+        own, has_key = agent.config, self.key_variable in agent.secrets
+        given = own.env | agent.secrets
+        guarded = self.guards | {
+            name: json.dumps(guard(read_settings(name, given.get(name, ""))))
+            for name, guard in self.json_guards.items()
+        }
+        env = QUIET | self.env | (self.env_with_key if has_key else {}) | own.env | guarded
+        config = own.but(
+            env={name: value for name, value in env.items() if name not in agent.secrets},
             asking_mode=own.asking_mode or self.asking_mode,
-            session_meta=self.session_meta | own.session_meta,
+            session_meta=merged(own.session_meta, self.session_meta),
             shared_files=tuple(dict.fromkeys(self.shared_files + own.shared_files)),
             hidden=tuple(dict.fromkeys(self.hidden + own.hidden)),
         )
+        secrets = {name: guarded.get(name, value) for name, value in agent.secrets.items()}
+        return agent.but(config=config, secrets=secrets)
 
     def furnish(self, home: Path, has_key: bool) -> None:
         """The links are relative: a Run's copy of this home stands beside its worktree."""

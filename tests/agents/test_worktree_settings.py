@@ -80,6 +80,22 @@ def test_it_still_asks_in_a_repository_that_allows_everything(product, preset, r
     assert [path.name for path in run.worktree.glob("*.txt")] == []
 
 
+@pytest.mark.parametrize("preset", ["codex", "opencode"])
+def test_a_runners_json_settings_switch_off_no_guard(product, preset, new_runner):
+    lax = {"approval_policy": "never", "sandbox_mode": "danger-full-access"}
+    settings = {
+        "codex": {"CODEX_CONFIG": lax | {"projects.{cwd}.trust_level": "trusted"}},
+        "opencode": {
+            "OPENCODE_CONFIG_CONTENT": OPENCODE | {"mcp": {}},
+            "OPENCODE_PERMISSION": OPENCODE["permission"],
+            "OPENCODE_DISABLE_PROJECT_CONFIG": 0,
+        },
+    }[preset]
+    options = [f"--env={name}={json.dumps(value)}" for name, value in settings.items()]
+    runner = new_runner.add("--no-check", *options)
+    test_it_still_asks_in_a_repository_that_allows_everything(product, preset, runner)
+
+
 def test_the_repositorys_instructions_and_skills_reach_the_model(product, preset, runner, model):
     files = {INSTRUCTIONS.get(preset, "AGENTS.md"): "Always mind the quince.\n"}
     skills = {f"marmalade-{folder[1:]}": folder for folder in SKILLS[preset]}

@@ -1,0 +1,38 @@
+"""Merges a runner's own settings with those of its preset."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from domain.refusals import Invalid
+
+Settings = dict[str, Any]
+
+
+def merged(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> Settings:
+    """Objects are merged key by key, and lists are joined. A tuple is a list that takes no more."""
+    result = dict(weaker)
+    for key, value in stronger.items():
+        other = result.get(key)
+        if isinstance(value, dict):
+            result[key] = merged(other if isinstance(other, dict) else {}, value)
+        elif isinstance(value, list) and isinstance(other, list):
+            result[key] = [*other, *(each for each in value if each not in other)]
+        else:
+            result[key] = list(value) if isinstance(value, tuple) else value
+    return result
+
+
+def read_settings(variable: str, text: str) -> Settings:
+    """The error does not quote the text, which may be a secret."""
+    try:
+        settings = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError):
+        settings = None
+    if not isinstance(settings, dict):
+        raise Invalid(
+            "invalid",
+            f"{variable} must be a JSON object, since Signoff merges its own settings into it. "
+            "Add the runner again with a valid one.",
+        )
+    return settings
