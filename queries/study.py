@@ -136,7 +136,7 @@ def _verdicts(study: Study) -> list[VerdictView]:
 def _warnings(study: Study) -> Iterator[str]:
     if len({each.origin.base.commit for each in study.frozen.values() if each.origin}) > 1:
         yield "The candidates have different bases, so each diff is against its own."
-    if len({each.prompt for each in study.frozen.values()}) > 1:
+    if len({(each.title, each.prompt) for each in study.frozen.values()}) > 1:
         yield "The candidates were given different prompts. Judges are told the newest Run's."
     if study.verdict_is_older:
         yield "The verdict was recorded before the latest retry, so it predates some results."

@@ -49,6 +49,7 @@ class Exhibit(Value):
     usage: Usage
     cost_is_partial: bool = False
     """Some of its agents reported no cost."""
+    title: str = ""
     prompt: Digest
     test: str = ""
     """The test command that it was launched with."""

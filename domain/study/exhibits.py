@@ -34,6 +34,7 @@ def exhibit(run: Run, flow: Flow, diff: str = "") -> Exhibit:
         evidence=tuple(map(_finding, run.evidence.values()))[-FINDINGS_MAX:],
         usage=run.spent,
         cost_is_partial=run.unpriced,
+        title=run.launch.title,
         prompt=run.launch.prompt,
         test=run.setup.test or "",
         giveaways=_giveaways(run, diff),
