@@ -10,8 +10,11 @@ from domain.task.state import TASK
 
 
 def relate(tx: Transaction, relation: Relation) -> str:
-    """A Run that has started goes on."""
-    project_of(tx, caller(tx), "task", relation.target)
+    """A Run that has started goes on. Only a member of its project can make a task wait."""
+    rights = caller(tx)
+    other_project = project_of(tx, rights, "task", relation.target)
+    if relation.waiter == relation.target:
+        rights.require("member", other_project)
     source, target = tx.get(TASK, relation.source), tx.get(TASK, relation.target)
     if relation.id in source.relations:
         return relation.id

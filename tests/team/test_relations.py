@@ -64,6 +64,15 @@ def test_a_cycle_is_refused(product, project, kinds, code):
     assert relate(product, a, kinds[0], a).json()["code"] == "self_relation"
 
 
+def test_only_a_member_of_its_project_can_make_a_task_wait(product, project):
+    other, member = product.project(), teammate(product, "member", project)
+    product.post(f"/projects/{other}/members", name=member.name, role="viewer")
+    own, theirs = create(product, project), create(product, other)
+    assert relate(member, own, "blocks", theirs).status_code == 403
+    assert product.get(f"/tasks/{theirs}")["relations"] == []
+    assert relate(member, own, "depends_on", theirs).status_code == 201
+
+
 def test_a_blocker_in_a_project_that_one_may_not_see_shows_no_details(product, project):
     hidden_project, member = product.project(), teammate(product, "member", project)
     own, blocker, twin = (create(product, each) for each in (project, *[hidden_project] * 2))
