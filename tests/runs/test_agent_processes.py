@@ -29,6 +29,7 @@ def test_a_permission_too_large_to_show_is_refused_to_the_agent_with_a_notice(pr
     run.request("review")
     assert (run.worktree / "heard").read_text() == "None"
     assert "over 8 MiB" in run.transcript("notice")[0]
+    assert run.calls() == []
 
 
 def test_a_call_that_is_nested_too_deep_is_refused_to_the_agent_and_blocks_nobody(product):

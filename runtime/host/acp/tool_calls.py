@@ -22,6 +22,8 @@ class _Known:
     block: Block
     is_recorded: bool = False
     has_started: bool = False
+    was_refused: bool = False
+    """It asked, and could not be shown. It counts as unasked only if it completes all the same."""
 
 
 class ToolCalls:
@@ -51,10 +53,13 @@ class ToolCalls:
         return id in self._known and self._known[id].has_started
 
     def asked(self, call: ToolCall) -> ToolCall:
-        if call.tool_call_id in self._unreadable and not call.raw_input:
-            raise ValueError("its tool call could not be read, so nobody can be shown it")
+        is_unreadable = call.tool_call_id in self._unreadable and not call.raw_input
         known = self._merge(call)
-        if len(known.call.action.model_dump_json().encode()) > ASKED_MIB_MAX * 2**20:
+        is_too_large = len(known.call.action.model_dump_json().encode()) > ASKED_MIB_MAX * 2**20
+        known.was_refused = is_unreadable or is_too_large
+        if is_unreadable:
+            raise ValueError("its tool call could not be read, so nobody can be shown it")
+        if is_too_large:
             raise ValueError(f"its tool call is over {ASKED_MIB_MAX} MiB, too much to be shown")
         known.is_recorded = True
         return known.call
@@ -64,7 +69,7 @@ class ToolCalls:
             self._record(known, "unfinished")
 
     def _record(self, known: _Known, status: str) -> None:
-        if not known.is_recorded:
+        if not known.is_recorded and (status == "completed" or not known.was_refused):
             self._journal.report(Unasked(job=self._job, action=known.call.action, status=status))
         known.is_recorded = True
 
