@@ -150,7 +150,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.AgentParked():
             return run.but(parked=True)
         case e.AgentWoken():
-            return run.but(parked=False)
+            return run.but(parked=False, job=run.job and run.job.but(has_news=True))
         case e.RunPaused():
             return run.but(paused=event.problem, queued=None)
         case e.RunResumed():

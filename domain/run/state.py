@@ -29,6 +29,8 @@ class Job(Value):
     last_call: int = -1
     notices: tuple[e.HaltReason, ...] = ()
     """Those that a person has seen and waved on. None of them is raised again."""
+    has_news: bool = False
+    """A request of an earlier job was answered after this one was ordered."""
 
 
 class Child(Value):

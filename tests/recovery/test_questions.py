@@ -146,6 +146,24 @@ def test_an_agent_woken_by_one_answer_waits_for_the_others(product):
     assert heard(run) == ": B\nA person answered: b"
 
 
+def test_a_grant_that_comes_while_another_answer_has_the_agent_awake_is_told_once(product):
+    go = product.board / "the grant is saved"
+    run = product.launch(f"""
+        if 'granted ' + 'it' in prompt:
+            write('heard', 'of the grant')
+        elif 'You ' + 'asked' in prompt:
+            until('{go}')
+        else:
+            tool('ask_human', question='A'); tool('request_elevation', command='true')
+    """)
+    question, elevation = run.request("question"), run.request("elevation")
+    run.wait(lambda: elevation["parked"] and not run.processes())
+    question.answer("answer", text="a").reaches("delivered")
+    elevation.answer("grant")
+    go.touch()
+    assert (heard(run), len(run.transcript("prompt"))) == ("of the grant", 3)
+
+
 def test_a_slow_commands_result_comes_in_a_prompt_if_the_turn_ended_first(product):
     record = product.home.path / "go on"
     command = f'until [ -e "{record}" ]; do sleep 0.1; done; exit 7'

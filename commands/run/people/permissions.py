@@ -108,7 +108,8 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
             record_permission(tx, other_id, expire_answer(other))
     if request.question.secret and request.chosen.kind == "answer":
         record(tx, run.id, [SecretGiven(name=request.question.secret)])
-    if run.parked:
+    is_late_grant = run.job and request.parked and _is_unused_grant(request)
+    if run.parked or is_late_grant:
         record(tx, run.id, [AgentWoken()])
 
 
@@ -141,10 +142,16 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
     """An agent that was woken by one answer was promised the others too."""
     requests = (tx.get(REQUEST, id) for id in run.permissions)
+    parked = [r for r in requests if r.parked and r.question.kind != "permission"]
+    has_news = bool(run.job and run.job.has_news)
     return any(
-        r.parked and r.question.kind != "permission" and (r.state == "open" or r.can_be_carried)
-        for r in requests
+        r.state == "open" or r.can_be_carried or (has_news and _is_unused_grant(r)) for r in parked
     )
+
+
+def _is_unused_grant(request: Request) -> bool:
+    """The agent is told of it in a prompt, and is free not to use it."""
+    return request.question.kind == "elevation" and request.spare and not request.can_be_carried
 
 
 def must_wait(tx: Transaction, run: Run, job: int) -> bool:
