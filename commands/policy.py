@@ -7,13 +7,13 @@ from commands.run.active import active_runs
 from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import record
-from domain.assessment import Place, assess_command
 from domain.policy.modes import Mode, require_within, within
-from domain.policy.rules import Effect, Rule, rule_for, rules_for
-from domain.policy.verdict import grantable
+from domain.policy.rules import Effect, Rule, rules_for
+from domain.policy.typed import typed_rule
+from domain.policy.verdict import grantable, holding_rule
 from domain.project import PROJECT, RuleAdded, RuleRemoved
 from domain.refusals import Invalid, NotFound, Refusal
-from domain.request import REQUEST
+from domain.request import REQUEST, Request
 from domain.run.events import GrantGiven, GrantRevoked, ModeChanged
 from domain.run.history import RUN
 
@@ -35,14 +35,23 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
 
 def grant(tx: Transaction, request_id: str) -> None:
     request = tx.get(REQUEST, request_id)
-    assessment, run = request.question.assessment, tx.get(RUN, request.run)
-    if not (scopes := grantable(assessment) if assessment else ()):
+    run = tx.get(RUN, request.run)
+    _require_no_holding_rule(tx, request)
+    if not (scopes := scopes_to_grant(tx, request)):
         raise Invalid("not_grantable", "No grant covers such an action. Allow it once.")
     if len({*run.grants, *scopes}) > GRANTS_MAX:
         raise Refusal("too_many", f"A Run has at most {GRANTS_MAX} grants. Revoke one.")
     new = (scope for scope in scopes if scope not in run.grants)
     record(tx, run.id, [GrantGiven(scope=each, by=tx.actor, request=request_id) for each in new])
     _reconsider(tx, run.id)
+
+
+def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
+    """There are none where a grant would have no effect, or revoking it would have none."""
+    assessment = request.question.assessment
+    if not assessment or request.was_told_always or _holding_rule(tx, request):
+        return ()
+    return grantable(assessment)
 
 
 def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:
@@ -52,12 +61,7 @@ def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:
 
 
 def add_rule(tx: Transaction, project: str, effect: Effect, command: str) -> str:
-    assessment = assess_command(command, Place("/worktree"))
-    if len(calls := assessment.calls) != 1 or not assessment.complete or assessment.loose_concerns:
-        advice = "A rule names one program with its first arguments, such as `git push`, or a tool."
-        raise Invalid("invalid_rule", advice)
-    if not (rule := rule_for(effect, calls[0], calls[0].words)):
-        raise Invalid("invalid_rule", "What that would do cannot be judged, so no rule allows it.")
+    rule = typed_rule(effect, command)
     _add(tx, project, [rule])
     return rule.id
 
@@ -65,6 +69,8 @@ def add_rule(tx: Transaction, project: str, effect: Effect, command: str) -> str
 def add_rules_from(tx: Transaction, request_id: str, effect: Effect) -> None:
     request = tx.get(REQUEST, request_id)
     assessment = request.question.assessment
+    if effect == "allow":
+        _require_no_holding_rule(tx, request)
     if not (rules := rules_for(effect, assessment) if assessment else []):
         raise Invalid("invalid_rule", f"No rule can {effect} such an action.")
     _add(tx, request.project, rules)
@@ -74,6 +80,19 @@ def remove_rule(tx: Transaction, project: str, id: str) -> None:
     if not any(rule.id == id for rule in tx.get(PROJECT, project).rules):
         raise NotFound("rule_not_found", f"The project has no rule {id!r}.")
     tx.append(PROJECT, project, [RuleRemoved(id=id)])
+
+
+def _holding_rule(tx: Transaction, request: Request) -> Rule | None:
+    assessment = request.question.assessment
+    return assessment and holding_rule(assessment, tx.get(PROJECT, request.project).rules)
+
+
+def _require_no_holding_rule(tx: Transaction, request: Request) -> None:
+    if rule := _holding_rule(tx, request):
+        advice = "would still decide such calls. Allow it once, or have that rule removed."
+        raise Invalid(
+            "not_grantable", f"The project's rule `{rule.effect} {rule.command}` {advice}"
+        )
 
 
 def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:

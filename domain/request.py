@@ -237,10 +237,15 @@ class Request(Value):
 
     @property
     def sent(self) -> Option | None:
-        """An agent is never told "always", so that it goes on asking and each call is recorded."""
+        """Where it offers "once", an agent is told that, so that it goes on asking."""
         if self.chosen and self.chosen.kind == "allow_always":
             return next((o for o in self.question.options if o.kind == "allow_once"), self.chosen)
         return self.chosen
+
+    @property
+    def was_told_always(self) -> bool:
+        """A person chose the agent's own "always", and the agent offered no "once"."""
+        return bool(self.sent and self.sent.kind == "allow_always")
 
     @property
     def can_be_carried(self) -> bool:

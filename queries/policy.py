@@ -1,14 +1,18 @@
 """An agent's calls, and why one is put to a person."""
 
 from domain.action import Action
+from domain.assessment import Place, assess_command
+from domain.policy.modes import MODES
 from domain.policy.rules import Effect, Rule, rules_for
-from domain.policy.verdict import grantable
+from domain.policy.verdict import grantable, judge
+from domain.policy.wildcards import ANY
+from domain.project import PROJECT
 from domain.refusals import NotFound
 from domain.request import Question
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
-from schemas.api.policy import CallView, RuleView, Why
+from schemas.api.policy import CallView, RuleView, TriedCommand, Why
 
 
 async def calls(reader: Reader, run: str, after: int | None = None) -> Page[CallView]:
@@ -27,7 +31,26 @@ async def action(reader: Reader, run: str, position: int) -> Action:
 
 
 def rule_view(rule: Rule) -> RuleView:
-    return RuleView(id=rule.id, command=rule.command, **dict(rule))
+    return RuleView(id=rule.id, command=rule.command, note=_note(rule), **dict(rule))
+
+
+async def try_command(reader: Reader, project: str, command: str) -> TriedCommand:
+    rules = (await reader.state(PROJECT, project)).rules
+    found = assess_command(command, Place("/worktree"))
+    verdicts = {mode: judge(found, mode, rules, ()) for mode in MODES}
+    return TriedCommand(command=command, concerns=list(found.concerns), verdicts=verdicts)
+
+
+def _note(rule: Rule) -> str:
+    if rule.effect != "allow":
+        return ""
+    if rule.match == "wildcards":
+        return f"despite: {', '.join(rule.despite)}" if rule.despite else "unless destructive"
+    if any(ANY in word for word in rule.words):
+        return "its * is no wildcard"
+    if rule.despite:
+        return "only this"
+    return "no other script or target" if rule.match == "scope" else ""
 
 
 def why(question: Question) -> Why | None:

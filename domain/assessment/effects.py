@@ -35,6 +35,11 @@ class Effects:
     def __init__(self, name: str, cwd: str, disk: Disk, findings: Findings) -> None:
         self.name, self.cwd, self.disk, self.findings = name, cwd, disk, findings
         self.concerns: list[Concern] = []
+        self._altered: set[str] = set()
+
+    @property
+    def alters_more_than_its_concerns(self) -> bool:
+        return bool(self.concerns and self._altered - {each.target for each in self.concerns})
 
     def concern(self, kind: Kind, would: str = "", target: str = "") -> None:
         self.findings.spend(4)
@@ -89,6 +94,8 @@ class Effects:
         if found and ".git" in f"{self._shown(found.real)}/{self._shown(path)}".lower().split("/"):
             self._about(path, "overwrite", "would change {}, which is git's own")
             return None
+        if found:
+            self._altered.add(clip(self._shown(found.real), 120))
         return found
 
     def edit(self, path: str) -> Found | None:

@@ -54,6 +54,9 @@ def judge_tool(action: Action, disk: Disk, findings: Findings) -> None:
         case _:
             _unfamiliar(effects, tool, action, given, paths)
     effects.record([tool], tool)
+    if effects.alters_more_than_its_concerns:
+        # The ordinary edits of a patch are a call of their own, which needs its own cover.
+        Effects(effects.name, disk.worktree, disk, findings).record([tool], tool)
     if action.command:
         Walk(disk, findings).source(action.command, disk.worktree, [])
 

@@ -1,11 +1,12 @@
 """The everyday ways of writing one command, for rules that ask or deny."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from domain.assessment import Call
 from domain.assessment.programs.catalog import listed_name
+from domain.policy.wildcards import fits
 
 SYNONYMS = {
     "npm": {"i": "install", "add": "install", "t": "test", "run-script": "run"},
@@ -34,22 +35,28 @@ def has_words(call: Call, wanted: Sequence[str]) -> bool:
 
 
 def _has(words: Sequence[str], name: Sequence[str], wanted: Sequence[str]) -> bool:
-    given, rule = _with_implied(_usual(words)), _usual(wanted)
-    lead = min(max(1, len(_usual(name).words)), len(rule.words))
+    synonyms = _synonyms(words)
+    given, rule = _with_implied(_usual(words, synonyms)), _usual(wanted, synonyms)
+    lead = min(max(1, len(_usual(name, synonyms).words)), len(rule.words))
     rest = iter(given.words[lead:])
     return (
-        given.words[:lead] == rule.words[:lead]
-        and all(word in rest for word in rule.words[lead:])
-        and rule.options <= given.options
+        len(given.words) >= lead
+        and all(map(fits, given.words[:lead], rule.words[:lead]))
+        and all(any(fits(word, each) for word in rest) for each in rule.words[lead:])
+        and all(any(fits(option, each) for option in given.options) for each in rule.options)
     )
 
 
-def _usual(words: Sequence[str]) -> Spelling:
+def _synonyms(words: Sequence[str]) -> Mapping[str, str]:
+    return SYNONYMS.get(" ".join(words[:2])) or SYNONYMS.get(listed_name("".join(words[:1])), {})
+
+
+def _usual(words: Sequence[str], synonyms: Mapping[str, str]) -> Spelling:
     program = [listed_name(word) for word in words[:1]]
-    synonyms = SYNONYMS.get(" ".join(words[:2])) or SYNONYMS.get("".join(program), {})
     rest = [synonyms.get(each, each) for word in words[1:] for each in _unbundled(word)]
     options = frozenset(word for word in rest if word.startswith("-"))
-    return Spelling((*program, *(word for word in rest if word not in options)), options)
+    operands = (word.removeprefix("./") for word in rest if word not in options)
+    return Spelling((*program, *operands), options)
 
 
 def _unbundled(word: str) -> list[str]:

@@ -63,6 +63,11 @@ def grantable(assessment: Assessment) -> tuple[str, ...]:
     return tuple(dict.fromkeys(call.scope for call in assessment.calls))
 
 
+def holding_rule(assessment: Assessment, rules: Sequence[Rule]) -> Rule | None:
+    """A rule that denies it or asks about it, and so wins over any grant or rule that allows."""
+    return _first(rules, "deny", assessment.calls) or _first(rules, "ask", assessment.calls)
+
+
 def _cover(call: Call, mode: Mode, rules: Sequence[Rule], grants: Collection[str]) -> str | None:
     if mode == "run-it-yourself" and not call.concerns:
         return f"mode {mode}"

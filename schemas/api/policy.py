@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from domain.assessment import Kind
+from domain.assessment import Concern, Kind
 from domain.policy.modes import Mode
-from domain.policy.rules import Effect
+from domain.policy.rules import Effect, Match
+from domain.policy.verdict import Verdict
 from schemas.api.base import Body, View, not_blank
 
 Words = Annotated[str, Field(max_length=1000), AfterValidator(not_blank)]
+COMMAND_MAX = 4000
 
 
 class NewMode(Body):
@@ -27,7 +29,7 @@ class RuleFromRequest(Body):
 
 class NewRule(RuleFromRequest):
     command: Words
-    """A program with its first arguments, such as `git push`, or a type of tool, such as `edit`."""
+    """A program with its first arguments, such as `git push *`, or a tool, such as `edit`."""
 
 
 class RuleView(View):
@@ -35,10 +37,22 @@ class RuleView(View):
     effect: Effect
     command: str
     words: list[str]
+    match: Match
+    """How a rule that allows reads its words. Only with `wildcards` is its `*` a wildcard."""
     despite: list[Kind]
-    """With any, it allows only these very words, in `folder` and on `targets`."""
+    """The destructive things that it allows: only with these words, in `folder`, on `targets`."""
     folder: str
     targets: list[str]
+    note: str
+    """How far a rule that allows reaches, where its `command` does not say so."""
+
+
+class TriedCommand(View):
+    """What a Run with no grants would do. Every file that the command names is taken to exist."""
+
+    command: str
+    concerns: list[Concern]
+    verdicts: dict[Mode, Verdict]
 
 
 class GrantView(View):

@@ -19,7 +19,7 @@ of_runs = typer.Typer()
 
 @app.command()
 def explain(command: str, project: ProjectOption = None, as_json: Json = False) -> None:
-    """Show what each mode would do with a shell command in this repository. It runs nothing."""
+    """Try a shell command against this project's rules, in each mode. It runs nothing."""
     from domain.assessment import assess_command
     from domain.policy.modes import MODES
     from domain.policy.rules import Rule
@@ -42,7 +42,7 @@ def explain(command: str, project: ProjectOption = None, as_json: Json = False) 
 @app.command()
 def add(
     effect: Literal["allow", "ask", "deny"],
-    command: Annotated[str, typer.Argument(help="Such as 'git push', or a tool such as edit.")],
+    command: Annotated[str, typer.Argument(help="Such as 'git push *', or a tool such as edit.")],
     project: ProjectOption = None,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +58,7 @@ def list_rules(project: ProjectOption = None, as_json: Json = False) -> None:
     """List a project's rules."""
     client = Client.connect()
     rules = client.get(f"/projects/{project or project_here(client)}")["rules"]
-    rows = ((r["id"], r["effect"], r["command"], "only this" * bool(r["despite"])) for r in rules)
+    rows = ((r["id"], r["effect"], r["command"], r["note"]) for r in rules)
     show_list(as_json, rules, rows, "No rules.")
 
 

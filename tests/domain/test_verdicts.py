@@ -2,7 +2,8 @@ import pytest
 
 from domain.action import Action
 from domain.assessment import Place, assess, assess_command
-from domain.policy.rules import rule_for, rules_for
+from domain.policy.rules import rules_for
+from domain.policy.typed import typed_rule
 from domain.policy.verdict import grantable, judge
 
 
@@ -12,8 +13,7 @@ def assessed(command):
 
 def rule(text):
     effect, _, command = text.partition(" ")
-    [call] = assessed(command).calls
-    return rule_for(effect, call, call.words)
+    return typed_rule(effect, command)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 from tests.policy.test_modes import asking, heard
+from tests.rig.people import refusal
 
 ALWAYS = [("once", "allow_once"), ("always", "allow_always"), ("no", "reject_once")]
 
@@ -59,6 +60,45 @@ def test_rules_come_from_cards_serve_later_runs_and_deny_wins(product):
     assert heard(product.launch(asking("git push"), project, mode="hands-off")) == "deny"
     explained = product.cli("policy", "explain", "git push", "-p", project, "--json")
     assert {each["effect"] for each in explained["verdicts"].values()} == {"deny"}
+
+
+def test_a_rule_with_a_star_decides_calls_and_can_be_tried(product):
+    project = product.project()
+    for rule in (("deny", "git push *"), ("allow", "rm *.log")):
+        product.cli("policy", "add", *rule, "-p", project)
+    code = "write('a.log'); write('b.log'); " + asking("git push origin main", "rm *.log")
+    assert heard(product.launch(code, project)) == "deny allow"
+    for command, effect in (("git push", "deny"), ("rm a.log", "allow"), ("rm a.py", "ask")):
+        tried = product.get(f"/projects/{project}/verdicts", command=command)
+        explained = product.cli("policy", "explain", command, "-p", project, "--json")
+        assert [each["verdicts"]["work-along"]["effect"] for each in (tried, explained)] == [
+            effect
+        ] * 2
+    useless = {"effect": "deny", "command": "edit *.lock"}
+    assert refusal(product.http.post(f"/projects/{project}/rules", json=useless)) == (
+        422,
+        "invalid_rule",
+    )
+
+
+def test_nothing_is_remembered_that_an_ask_rule_would_overrule(product):
+    project = product.project()
+    product.cli("policy", "add", "ask", "npm test", "-p", project)
+    run = product.launch(f"ask('npm test', options={ALWAYS})", project)
+    for remember in ("conversation", "project"):
+        assert refusal(run.request().try_answer("once", remember=remember)) == (
+            422,
+            "not_grantable",
+        )
+    assert "this once" in run.request().try_answer("always").json()["warning"]
+    assert run["grants"] == []
+    run.do("stop")
+
+
+def test_an_agent_that_can_only_be_told_always_gets_no_grant_that_could_not_be_revoked(product):
+    run = product.launch(f"write('heard', ask('ls', options={ALWAYS[1:]}))", mode="hands-off")
+    assert "may not ask" in run.request().try_answer("always").json()["warning"]
+    assert (heard(run), run["grants"]) == ("always", [])
 
 
 def test_a_rule_in_the_worktree_counts_for_nothing(product):

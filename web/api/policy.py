@@ -1,13 +1,21 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Query
 
 from commands import policy
 from domain.action import Action
 from queries import policy as queries
 from schemas.api.base import Created, Page
-from schemas.api.policy import CallView, GrantToRevoke, NewMode, NewRule, RuleFromRequest
+from schemas.api.policy import (
+    COMMAND_MAX,
+    CallView,
+    GrantToRevoke,
+    NewMode,
+    NewRule,
+    RuleFromRequest,
+    TriedCommand,
+)
 from schemas.api.run import RunView
 from web.api.cursors import Cursor
 from web.api.run import get_run
@@ -16,6 +24,7 @@ from web.replay import ViewerThen
 
 router = APIRouter(tags=["policy"])
 Position = Annotated[int, Path(ge=0, lt=2**63)]
+Command = Annotated[str, Query(max_length=COMMAND_MAX)]
 
 
 @router.post("/runs/{id}/mode")
@@ -45,6 +54,12 @@ async def add_rule(call: Admin, id: str, new: NewRule) -> Created:
     return Created(
         id=await call.execute(lambda tx: policy.add_rule(tx, id, new.effect, new.command))
     )
+
+
+@router.get("/projects/{id}/verdicts")
+async def try_command(call: Viewer, id: str, command: Command) -> TriedCommand:
+    """Tries a shell command against the project's rules, in each mode. It runs nothing."""
+    return await queries.try_command(await call.reader(), id, command)
 
 
 @router.delete("/projects/{id}/rules/{rule}", status_code=204)

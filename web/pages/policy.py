@@ -3,7 +3,7 @@ from starlette.responses import HTMLResponse
 
 from queries import policy, project
 from web.api.cursors import Cursor
-from web.api.policy import Position
+from web.api.policy import Command, Position
 from web.call import Viewer
 from web.pages.rendering import page
 from web.pages.run import run_context
@@ -27,9 +27,11 @@ async def one_call(call: ViewerThen, id: str, position: Position) -> HTMLRespons
 
 
 @router.get("/projects/{id}/approvals")
-async def approvals(call: Viewer, id: str) -> HTMLResponse:
-    found = await project.project(await call.reader(), id)
-    return await page(call, "approvals.html", project=found)
+async def approvals(call: Viewer, id: str, command: Command = "") -> HTMLResponse:
+    reader = await call.reader()
+    found = await project.project(reader, id)
+    tried = await policy.try_command(reader, id, command) if command.strip() else None
+    return await page(call, "approvals.html", project=found, tried=tried)
 
 
 @router.get("/projects/{id}/connections")

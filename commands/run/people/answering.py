@@ -12,7 +12,6 @@ from commands.run.recording import context_of, record
 from domain import asked
 from domain.connection import Connection
 from domain.form import Errors, Values, fit
-from domain.policy.verdict import grantable
 from domain.project import PROJECT, SetupTrusted
 from domain.refusals import Forbidden, Gone, Invalid
 from domain.request import (
@@ -81,8 +80,10 @@ def answer(
 
 def warning(tx: Transaction, request_id: str) -> str | None:
     request = tx.get(REQUEST, request_id)
-    kind, assessment = request.chosen and request.chosen.kind, request.question.assessment
-    if kind == "allow_always" and not (assessment and grantable(assessment)):
+    kind = request.chosen and request.chosen.kind
+    if request.was_told_always:
+        return "The agent itself now allows such calls, and may not ask about them again."
+    if kind == "allow_always" and not policy.scopes_to_grant(tx, request):
         return "It is allowed this once. No grant covers such an action."
     count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
     return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
@@ -136,12 +137,12 @@ def _keep_secret(tx: Transaction, request: Request, name: str, value: str) -> No
 def _remember(tx: Transaction, request_id: str, remember: Remember | None) -> None:
     """An agent's own "always" is taken as Signoff's grant, which can be seen and revoked."""
     request = tx.get(REQUEST, request_id)
-    chosen, assessment = request.chosen, request.question.assessment
+    chosen = request.chosen
     assert chosen
     if remember == "project":
         policy.add_rules_from(tx, request_id, "allow" if chosen.allows else "deny")
     elif chosen.allows and (
-        remember or (chosen.kind == "allow_always" and assessment and grantable(assessment))
+        remember or (chosen.kind == "allow_always" and policy.scopes_to_grant(tx, request))
     ):
         policy.grant(tx, request_id)
 

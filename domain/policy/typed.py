@@ -1,0 +1,126 @@
+"""Turns what a person types into a rule, and refuses one that could match no call."""
+
+import re
+
+from domain.assessment import Assessment, Call, Place, assess_command
+from domain.assessment.programs.catalog import USAGES
+from domain.assessment.programs.judge import PROGRAM
+from domain.policy.rules import Effect, Rule, rule_for
+from domain.policy.wildcards import ANY
+from domain.refusals import Invalid
+
+STAND_IN = "0909090909"
+"""Takes the place of `*` while a rule is assessed. It is no glob, option or known name."""
+TOOL_TYPES = ("read", "search", "edit", "move", "delete", "fetch", "think")
+AGENTS_NAMES = {
+    **dict.fromkeys(("Bash", "Shell", "execute"), "a program, such as `git push`, or `*` for all"),
+    **dict.fromkeys(("Edit", "Write", "MultiEdit"), "`edit`"),
+    **dict.fromkeys(("WebFetch", "WebSearch"), "`fetch`"),
+    **dict.fromkeys(("Glob", "Grep"), "`search`"),
+    "Read": "`read`",
+}
+QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
+SHELL_SYNTAX = re.compile(r"[;&|<>()`\n]|\{[^\s}]*,|(^|\s)\.\.\.(\s|$)")
+
+
+def typed_rule(effect: Effect, text: str) -> Rule:
+    text = re.sub(r"\*+", ANY, text.strip())
+    if SHELL_SYNTAX.search(QUOTED.sub("x", text)):
+        raise _not_one_command()
+    if effect == "allow" and text.endswith(ANY) and text[:-1] in USAGES:
+        text = f"{text[:-1]} *"  # `git push*` means its arguments, and no longer name.
+    start = re.sub(r"(\s+\*)+$", "", text)
+    call = _only_call(effect, start)
+    words = tuple(word.replace(STAND_IN, ANY) for word in call.words)
+    _require_known_words(effect, start, call, words)
+    if start != text and words[0] not in TOOL_TYPES:
+        words = (*words, ANY)
+    if effect != "allow":
+        rule = Rule(effect=effect, words=words)
+    elif any(ANY in word for word in words):
+        rule = _allowing_pattern(text, words)
+    else:
+        rule = _allowing(call)
+    if words[-1] == ANY or (effect != "allow" and _only_wraps(words[0])):
+        _require_its_arguments_are_seen(rule, start)
+    return rule
+
+
+def _assessed(text: str) -> Assessment:
+    return assess_command(text.replace(ANY, STAND_IN), Place("/worktree"))
+
+
+def _only_call(effect: Effect, text: str) -> Call:
+    """A rule that asks or denies may name a program that runs another, such as `sudo rm`."""
+    found = _assessed(text)
+    is_plain = len(found.calls) == 1 and found.complete and not found.loose_concerns
+    if not found.calls or (effect == "allow" and not is_plain):
+        raise _not_one_command()
+    return found.calls[0]
+
+
+def _require_known_words(effect: Effect, text: str, call: Call, words: tuple[str, ...]) -> None:
+    program = words[0]
+    is_unknown, typed_program = any("…" in word for word in words), text.split()[0]
+    if (ANY in program and ANY not in typed_program) or (is_unknown and _only_wraps(typed_program)):
+        raise _looked_through(typed_program)
+    if not PROGRAM.fullmatch(program):
+        raise _not_one_command()
+    if is_unknown:
+        raise _invalid("A rule cannot hold a variable or a very long word. Put `*` in its place.")
+    if instead := AGENTS_NAMES.get(program):
+        raise _invalid(f"No call has the name {program} in Signoff. Name {instead}.")
+    if program in TOOL_TYPES and len(words) > 1:
+        raise _invalid(f"A rule for the {program} tool takes no path or host. Write `{program}`.")
+    if effect == "allow" and program in ("delete", "fetch"):
+        advice = "Allow it for one path or host, from the card of a request."
+        raise _invalid(f"Every call of the {program} tool is destructive. {advice}")
+    names_a_script = len(words) > 1 and call.scope.endswith(STAND_IN)
+    if text.endswith(":*") and not names_a_script:
+        raise _invalid(f"That would match only after a colon. Write `{text[:-2]} *`.")
+
+
+def _allowing(call: Call) -> Rule:
+    if not (rule := rule_for("allow", call, call.words)):
+        raise _invalid("What that would do cannot be judged, so no rule allows it.")
+    return rule
+
+
+def _allowing_pattern(text: str, words: tuple[str, ...]) -> Rule:
+    """It allows the kinds of harm that its own words show: `git push *` pushes, `git *` none."""
+    example = _allowing(next(iter(_assessed(text).calls), None) or _only_call("allow", text))
+    shortest = (each for call in _assessed(text.rstrip(ANY)).calls[:1] for each in call.concerns)
+    despite = {*example.despite, *(each.kind for each in shortest)} - {"opaque", "unknown"}
+    return Rule(
+        effect="allow",
+        words=words,
+        match="wildcards",
+        despite=tuple(sorted(despite)),
+        folder=example.folder.replace(STAND_IN, ANY) or ("." if despite else ""),
+        targets=tuple(each.replace(STAND_IN, ANY) for each in example.targets),
+    )
+
+
+def _only_wraps(program: str) -> bool:
+    """`env` by itself prints the environment, which is worth a rule."""
+    return program != "env" and program in USAGES and "wraps" in USAGES[program].traits
+
+
+def _require_its_arguments_are_seen(rule: Rule, start: str) -> None:
+    named = Rule(effect="deny", words=rule.words)
+    if not any(map(named.matches, _assessed(f"{start} * *").calls)):
+        raise _looked_through(start)
+
+
+def _looked_through(text: str) -> Invalid:
+    advice = "Name the program or subcommand that follows it."
+    return _invalid(f"Signoff looks through `{text}`, so that rule would match nothing. {advice}")
+
+
+def _not_one_command() -> Invalid:
+    advice = "A rule names one program with its first arguments, such as `git push *`, or a tool."
+    return Invalid("invalid_rule", advice)
+
+
+def _invalid(advice: str) -> Invalid:
+    return Invalid("invalid_rule", advice)
