@@ -23,7 +23,8 @@ class Bench:
         self.repository = product.repository()
         self.project = product.project(self.repository, FLOW, test="grep -q 42 answer.txt")
         self.right, self.wrong = (self.runner(who) for who in ("right", "wrong"))
-        made = product.post(f"/projects/{self.project}/tasks", title="Answer", runner=self.right)
+        task = {"title": "Answer", "prompt": "See the log", "runner": self.right}
+        made = product.post(f"/projects/{self.project}/tasks", **task)
         self.task = f"/tasks/{made['id']}"
         self.key = product.get(self.task)["key"]
 

@@ -5,6 +5,7 @@ from tests.rig.product import Run
 
 LOOKS_AROUND = """
 seen = subprocess.getoutput('git log --all --reflog --format=%s%d; git status -sb; ls -A')
+seen += subprocess.getoutput('git cat-file --batch-all-objects --batch | grep -a "Made "')
 score, reasons = 5, json.dumps([prompt.split('</scr' + 'ipt>')[1], seen, open('answer.txt').read()])
 """
 
@@ -24,6 +25,7 @@ def test_a_judge_sees_the_work_and_nothing_of_who_did_it(product, bench):
     for each, answer in zip(candidates, ("42\n", "<b>41</b>\n"), strict=True):
         prompt, seen, file = json.loads(each["readings"][0]["words"])
         assert file == answer and f"+{answer}" in prompt and "?? answer.txt" in seen
+        assert "The task:\nAnswer\n\nSee the log\n" in prompt
         for giveaway in ("right", "wrong", "Made by", "own", "run-", each["run"][:8]):
             assert giveaway not in prompt + seen
 
