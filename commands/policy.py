@@ -83,8 +83,8 @@ def remove_rule(tx: Transaction, project: str, id: str) -> None:
 
 
 def _holding_rule(tx: Transaction, request: Request) -> Rule | None:
-    assessment = request.question.assessment
-    return assessment and holding_rule(assessment, tx.get(PROJECT, request.project).rules)
+    assessment, rules = request.question.assessment, tx.get(PROJECT, request.project).rules
+    return holding_rule(assessment, rules) if assessment else None
 
 
 def _require_no_holding_rule(tx: Transaction, request: Request) -> None:
