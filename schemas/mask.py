@@ -4,6 +4,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
@@ -141,7 +142,21 @@ def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> tuple[str
     found = [value, *telling, *_escaped(value, raw)]
     if len(raw) >= ENCODED_LENGTH_MIN:
         found += [raw.hex(), raw.hex().upper(), *_in_base64(raw)]
+    found += (each for inner in _secrets_in_json(value) for each in spellings(inner))
     return tuple(dict.fromkeys(found))
+
+
+def _secrets_in_json(value: str) -> list[str]:
+    """Settings in JSON are merged and printed in other layouts, so a key in them counts alone."""
+    found: list[str] = []
+
+    def look(pairs: list[tuple[str, object]]) -> None:
+        texts = ((name, each) for name, each in pairs if isinstance(each, str))
+        found.extend(filter(None, (secret_in(name, each) for name, each in texts)))
+
+    with suppress(ValueError, RecursionError):
+        json.loads(value, object_pairs_hook=look)
+    return found
 
 
 def _escaped(value: str, raw: bytes) -> Iterator[str]:

@@ -7,6 +7,7 @@ import pytest
 from domain.refusals import Invalid
 from domain.runner import RunnerConfig
 from schemas.host.orders import Agent
+from schemas.mask import Mask
 from signoff.presets import PRESETS
 
 
@@ -67,6 +68,12 @@ def test_what_cannot_be_merged_is_refused_without_being_quoted(started_with, tex
     with pytest.raises(Invalid, match="CODEX_CONFIG must be a JSON object") as refused:
         started_with("codex", "CODEX_CONFIG", text)
     assert "hunter2" not in str(refused.value)
+
+
+def test_a_key_in_a_secret_stays_masked_after_the_merge():
+    secrets = {"CODEX_CONFIG": '{"provider":{"api_key":"sk-12345-abc"},"model":"gpt-5.1"}'}
+    shown = Mask(secrets).text(applied("codex", secrets).secrets["CODEX_CONFIG"])
+    assert "sk-12345-abc" not in shown and "gpt-5.1" in shown
 
 
 def test_claudes_session_options_are_merged_and_the_worktrees_settings_stay_out():

@@ -14,7 +14,7 @@ from uuid import uuid4
 from domain.run.outcomes import Crashed, Outcome, crashed, failed
 from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.acp.conversation import Conversation
-from runtime.host.box.sandbox import Box
+from runtime.host.box.sandbox import CWD, Box
 from runtime.host.box.view import place_of
 from runtime.host.tools.server import ToolServer
 from runtime.host.tools.toolbox import Toolbox
@@ -47,7 +47,7 @@ async def run_agent(
         advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
         return Ended(job=worker.job, outcome=crashed("agent_not_installed", advice))
     for name, secret in prompt.agent.secrets.items():
-        worker.mask.add(name, secret)
+        worker.mask.add(name, secret.replace(CWD, str(box.cwd)))  # As the agent gets it.
     async with AsyncExitStack() as stack:
         toolbox = await stack.enter_async_context(Toolbox.open(worker))
         for name, secret in prompt.secrets.items():
