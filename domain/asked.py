@@ -30,7 +30,7 @@ def options_for(fields: Sequence[Field]) -> tuple[Option, ...]:
 def values_of(question: Question, chosen: Option, text: str, values: Values) -> Values:
     """A suggestion, or plain text, stands for the field that takes it."""
     if chosen.kind == "suggestion":
-        return {question.fields[0].name: chosen.id}
+        return values | {question.fields[0].name: chosen.id}
     open_field = next((f for f in question.fields if f.type == "string"), None)
     return {open_field.name: text} if open_field and text.strip() and not values else values
 

@@ -12,6 +12,8 @@ FieldType = Literal["string", "number", "boolean", "enum", "array", "object", "j
 Values = dict[str, JsonValue]
 Errors = dict[str, str]
 """By the path of the field, such as `owner.name`."""
+STORABLE_INTEGERS = range(-(2**63), 2**64)
+"""A default travels in its request's event. An answer is a blob, and has no such limit."""
 
 
 class Field(Value):
@@ -32,9 +34,35 @@ class Field(Value):
 def fit(
     fields: Sequence[Field], given: Mapping[str, JsonValue], *, closed: bool
 ) -> tuple[Values, Errors]:
-    """Gives the values with their defaults. A `closed` form takes no others."""
+    """Gives the values, with the default of each field that was left out.
+
+    A person's form is `closed`: it takes no other names, and a field that was emptied stays empty.
+    An agent's or a command's result is open, and a null in it counts as left out.
+    """
     errors: Errors = {}
     return _fit_object(fields, given, "", errors, closed), errors
+
+
+def fault_of_default(field: Field) -> str | None:
+    """Why the field's default cannot be used, if it cannot."""
+    if field.default is None:
+        return None
+    if not _is_storable(field.default):
+        return "A number in a default must be finite and fit in 64 bits."
+    return " ".join(fit([field], {}, closed=True)[1].values()) or None
+
+
+def _is_storable(value: JsonValue) -> bool:
+    match value:
+        case dict():
+            return all(map(_is_storable, value.values()))
+        case list():
+            return all(map(_is_storable, value))
+        case int():
+            return value in STORABLE_INTEGERS
+        case float():
+            return math.isfinite(value)
+    return True
 
 
 def describe(fields: Sequence[Field]) -> str:
@@ -66,12 +94,18 @@ def _fit_object(
         errors[prefix + name] = "There is no such field."
     for field in fields:
         value = given.get(field.name)
-        if value is None or (isinstance(value, str) and not value.strip() and field.required):
+        if isinstance(value, str) and not value.strip() and field.required:
+            value = None
+        # A choice that has a default offers no blank, so it cannot have been emptied.
+        may_be_emptied = closed and field.type not in ("enum", "boolean")
+        if value is None and not (may_be_emptied and field.name in given):
             value = field.default
         if value is not None:
             values[field.name] = _fit_value(field, value, prefix + field.name, errors, closed)
         elif field.required:
             errors[prefix + field.name] = "This is required."
+        elif closed:
+            values.pop(field.name, None)
     return values
 
 

@@ -1,6 +1,6 @@
 """Reads the schema of a form or a result."""
 
-from domain.form import Field, fit
+from domain.form import Field, fault_of_default
 from schemas.flow import file
 from schemas.flow.files import Files
 from schemas.flow.keys import read_section
@@ -49,8 +49,6 @@ def _field(document: Document, item: file.Item, name: str, place: Place) -> Fiel
     )
     if field.type == "enum" and not field.options:
         document.error(place, f"the enum {name} needs options.")
-    elif field.default is not None and (errors := fit([field], {}, closed=True)[1]):
-        document.error(
-            (*place, "default"), f"the default of {name} does not fit. {' '.join(errors.values())}"
-        )
+    elif fault := fault_of_default(field):
+        document.error((*place, "default"), f"the default of {name} does not fit. {fault}")
     return field

@@ -5,26 +5,28 @@ from typing import Any
 
 import typer
 
+from domain import numbers
 from domain.refusals import Invalid
 from schemas.display import visible
 from signoff.cli.output import progress
 
 YES, NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")
+CLEAR = "-"
+"""Typed at a prompt, it empties a field. Enter alone takes the default that is shown."""
+
+
+def summary(field: Any) -> str:
+    kind = " / ".join(field["options"]) or field["type"]
+    return f"{field['name']} ({kind}): {field['label']}{_shown_default(field)}"
 
 
 def prompt_for(fields: list[Any]) -> dict[str, Any]:
+    """A default is never left to the server: what each prompt showed or was told is sent."""
     values = {}
     for field in fields:
-        if field["type"] == "object" and field["fields"]:
-            progress(f"{field['label']}:")
-            value = (
-                prompt_for(field["fields"])
-                if field["required"] or typer.confirm("Fill it in?")
-                else None
-            )
-        else:
-            value = _prompt(field)
-        if value is not None:
+        is_group = field["type"] == "object" and field["fields"]
+        value = _prompt_for_group(field) if is_group else _prompt(field)
+        if value is not None or field["default"] is not None:
             values[field["name"]] = value
     return values
 
@@ -37,17 +39,39 @@ def typed(fields: list[Any], given: dict[str, str]) -> dict[str, Any]:
     }
 
 
+def _shown_default(field: Any) -> str:
+    default = field["default"]
+    return "" if default is None else f" [{json.dumps(default, ensure_ascii=False)}]"
+
+
+def _prompt_for_group(group: Any) -> dict[str, Any] | None:
+    progress(f"{group['label']}:")
+    if not (group["required"] or typer.confirm("Fill it in?", group["default"] is not None)):
+        return None
+    defaults = group["default"] or {}
+    return prompt_for(
+        [
+            field | {"default": defaults.get(field["name"], field["default"])}
+            for field in group["fields"]
+        ]
+    )
+
+
 def _prompt(field: Any) -> Any:
     hint = " / ".join(field["options"]) or {"boolean": "yes / no", "string": ""}.get(
         field["type"], field["type"]
     )
-    default = "" if field["default"] is None else f" [{json.dumps(field['default'])}]"
-    question = visible(field["label"] + (f" ({hint})" if hint else "") + default)
+    has_default = field["default"] is not None
+    can_clear = has_default and not field["required"] and field["type"] not in ("enum", "boolean")
+    hints = ", ".join(filter(None, (hint, f"{CLEAR} for none" if can_clear else "")))
+    question = visible(field["label"] + (f" ({hints})" if hints else "") + _shown_default(field))
     while True:
         text = typer.prompt(question, default="", show_default=False).strip()
         try:
-            if text or default or not field["required"]:
-                return _read(field, text) if text else None
+            if text:
+                return _read(field, "" if can_clear and text == CLEAR else text)
+            if has_default or not field["required"]:
+                return field["default"]
             progress("This is required.")
         except Invalid as fault:
             progress(fault.advice)
@@ -65,9 +89,11 @@ def _read(field: Any, text: str) -> Any:
             return text.lower() in YES
         case "array" if not text.startswith("["):
             item = field["items"] or {"name": field["name"], "type": "string"}
-            return [_read(item, each.strip()) for each in text.split(",")]
+            return [_read(item, each.strip()) for each in text.split(",") if each.strip()]
+        case "number" | "object" | "json" if not text.strip():
+            return None
     try:
-        return json.loads(text)
+        return numbers.exact(numbers.parse(text), field["name"])
     except ValueError:
         wanted = {"number": "a number", "boolean": "yes or no"}.get(field["type"], "JSON")
         raise Invalid("invalid_values", f"{field['name']}: This must be {wanted}.") from None

@@ -174,9 +174,7 @@ def describe(client: Client, request: Any) -> None:
             )
             say(f"  {check['verifier']} {state} {', '.join(check['disputed'])}: {check['words']}")
     for field in request["fields"]:
-        say(
-            f"  {field['name']} ({' / '.join(field['options']) or field['type']}): {field['label']}"
-        )
+        say(f"  {forms.summary(field)}")
     for edit in action["edits"] if action else []:
         say_patch(f"--- {edit['path']}\n+++ {edit['path']}")
         say_patch(patch.between(edit["old"], edit["new"]))

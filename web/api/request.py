@@ -1,11 +1,14 @@
 from functools import partial
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from commands import request as commands
 from commands.run.people import answering
 from commands.task import asking
+from domain import numbers
 from domain.asked import PROVIDE
+from domain.form import Values
+from domain.refusals import Invalid
 from domain.request import REQUEST
 from queries import request as queries
 from schemas.api.base import Page
@@ -30,9 +33,12 @@ async def get_request(call: Viewer, id: str) -> RequestView:
 
 
 @router.post("/requests/{id}/answer")
-async def answer(call: Decider, id: str, new: NewAnswer, response: Response) -> Saved:
+async def answer(
+    call: Decider, id: str, new: NewAnswer, request: Request, response: Response
+) -> Saved:
     """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
-
+    if new.values:
+        new.values = _exact_values(await request.body())
     state, warning = await call.execute(lambda tx: commands.answer(tx, id, new))
     if new.option == PROVIDE.id:
         asked = await call.consult(lambda tx: tx.get(REQUEST, id))
@@ -56,3 +62,12 @@ async def assign(call: Member, id: str, new: NewAssignee) -> None:
 async def cancel(call: Decider, id: str, why: Reason | None = None) -> None:
     """Of a clarification. It lifts the hold on the launch, as an answer would."""
     await call.execute(lambda tx: asking.cancel(tx, id, why.reason if why else ""))
+
+
+def _exact_values(body: bytes) -> Values:
+    """The body is read a second time, because FastAPI has rounded its fractions."""
+    try:
+        values: Values = numbers.exact(numbers.parse(body)["values"])
+    except ValueError as error:
+        raise Invalid("invalid_values", f"The values cannot be read: {error}.") from None
+    return values

@@ -1,11 +1,13 @@
 """ACP's form elicitation, as a question with fields."""
 
+from decimal import Decimal
 from typing import Any, Literal
 
 from pydantic import Field as Constraint
+from pydantic import JsonValue
 
 from domain.action import Action
-from domain.form import Field, FieldType
+from domain.form import Field, FieldType, fault_of_default
 from domain.values import shorten
 from runtime.host.acp.messages import Lenient
 from schemas.host.orders import Deliver
@@ -35,6 +37,8 @@ class Property(Lenient):
     items: "Property | None" = None
     minimum: float | None = None
     maximum: float | None = None
+    default: JsonValue = Constraint(None, exclude=True)
+    """It is no part of the action: an answer names its values, whatever was suggested."""
 
     def field(self, name: str, required: bool) -> Field:
         choices = self.one_of or self.any_of or []
@@ -45,17 +49,19 @@ class Property(Lenient):
             if (each.description or each.title) not in ("", each.const)
         )
         words = dict.fromkeys(filter(None, (self.title, self.description, *meanings)))
-        return Field(
+        field = Field(
             name=name,
             label=shorten(" · ".join(words) or name, 1000),
             type="enum" if options else TYPES.get(self.type, "string"),
             required=required,
+            default=self.default,
             options=options,
             items=self.items.field(name, False) if self.items else None,
             whole=self.type == "integer",
             minimum=self.minimum,
             maximum=self.maximum,
         )
+        return field.but(default=None) if fault_of_default(field) else field
 
 
 class Schema(Lenient):
@@ -87,6 +93,10 @@ class Elicitation(Lenient):
 def result(answer: Deliver) -> dict[str, Any]:
     if answer.option == "decline":
         return {"action": "decline"}
-    values = answer.values.items()
-    content = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in values}
+    content = {name: _whole_if_it_is(value) for name, value in answer.values.items()}
     return {"action": "accept", "content": content}
+
+
+def _whole_if_it_is(value: JsonValue) -> JsonValue:
+    """It goes by the digits that were written: `int(1e23)` is not a one with 23 zeros."""
+    return int(Decimal(repr(value))) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,44 @@
+"""Reads the JSON that a person wrote, without rounding any number in it."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from domain.refusals import Invalid
+
+TOO_PRECISE = "This has more digits than can be kept. Round it to 15 significant digits."
+
+
+def parse(text: str | bytes) -> Any:
+    """Gives each number that has a point or an exponent as a `Decimal`, for `exact` to convert."""
+    try:
+        return json.loads(text, parse_float=Decimal, parse_constant=Decimal)
+    except ArithmeticError:
+        raise ValueError("an exponent is too large") from None
+
+
+def exact(value: Any, path: str = "") -> Any:
+    """Turns each `Decimal` into a float or an integer that reads the same, or refuses it.
+
+    A whole number may have any length. A fraction is stored, and read by agents, as a double.
+    """
+    match value:
+        case dict():
+            prefix = f"{path}." if path else ""
+            return {name: exact(each, prefix + name) for name, each in value.items()}
+        case list():
+            return [exact(each, f"{path}.{index}") for index, each in enumerate(value)]
+        case Decimal():
+            nearest = Decimal(repr(float(value)))
+            if not nearest.is_finite():
+                raise _refusal(path, "This number is out of range.")
+            if nearest == value:
+                return float(value)
+            if value == value.to_integral_value():
+                return int(value)
+            raise _refusal(path, TOO_PRECISE)
+    return value
+
+
+def _refusal(path: str, fault: str) -> Invalid:
+    return Invalid("invalid_values", f"{path}: {fault}", errors={path: fault})
