@@ -30,7 +30,7 @@ def test_a_permission_card_says_why_and_makes_grants_and_rules(page, product):
     expect(card(page, run)).to_contain_text("allows any npm test in this Run")
     assert serious_violations(page) == []
     with page.expect_navigation():
-        press(page, "A")
+        press(page, "Shift+A")
     shown = card(page, run)
     expect(shown).to_contain_text("would delete README.md")
     expect(page.get_by_role("button", name="Allow for this conversation")).to_have_count(0)

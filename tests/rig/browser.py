@@ -31,10 +31,17 @@ def open_page(browser, link, lands="**/inbox", **options):
     return page
 
 
+def visit_live(page, url):
+    page.goto(url)
+    expect(page.locator("#liveness")).to_have_text("Live")
+    return page
+
+
 def press(page, key):
     """As a person would: once the decision has been on the page for a moment."""
     expect(page.locator("#liveness")).to_have_text("Live")
-    expect(page.locator(f"fieldset:not([inert]) [data-key={key}]")).to_be_visible()
+    letter = key.removeprefix("Shift+")
+    expect(page.locator(f"fieldset:not([inert]) [data-key={letter}]")).to_be_visible()
     page.keyboard.press(key)
 
 

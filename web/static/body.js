@@ -1,8 +1,9 @@
 // The JSON body that a form stands for.
 // `setup.test` is a key inside a key, and `scopes[]` a list: of ticks, of files, or of lines.
 // An empty field is left out. A PATCH has only what was changed, and null for what was emptied.
+// `values` is JSON text already, from fields.js.
 
-export async function bodyOf(form, button, body) {
+export async function bodyOf(form, button, { values, ...body }) {
   const patches = form.dataset.method === "PATCH";
   const changed = new Set([...form.elements].filter(isChanged).map(({ name }) => name.split(".")[0]));
   for (const [name, value] of new FormData(form, button)) {
@@ -18,13 +19,16 @@ export async function bodyOf(form, button, body) {
     else if (value !== "") put(() => value);
     else if (patches) put(() => (path[1] ? "" : null));
   }
-  return JSON.stringify(body);
+  const json = JSON.stringify(body);
+  return values ? `{"values":${values}${json === "{}" ? "" : ","}${json.slice(1)}` : json;
 }
+
+export const isTick = (field) => field.type === "checkbox" || field.type === "radio";
 
 export function isChanged(field) {
   if (field.type === "hidden") return true;
   if (field.options) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
-  return field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
+  return isTick(field) ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
 }
 
 async function itemsOf(value) {

@@ -1,11 +1,14 @@
 // What controls do besides sending a form.
 
+import { discard } from "./drafts.js";
+import { refresh } from "./live.js";
+
 const PEEK_PX = 40;
 
 export function enableControls() {
   document.addEventListener("click", ({ target }) => {
     const { opens, fills, copy, unfolds } = target.closest("button")?.dataset ?? {};
-    if (opens) open(document.getElementById(opens), JSON.parse(fills ?? "{}"));
+    if (opens) open(document.getElementById(opens), fills && JSON.parse(fills));
     if (copy) navigator.clipboard.writeText(copy);
     if (unfolds !== undefined) {
       const calls = [...document.querySelectorAll("[data-folds]")];
@@ -13,6 +16,10 @@ export function enableControls() {
       for (const call of calls) call.open = open;
     }
   });
+  // The close event comes a moment late, when a quick hand has already opened the dialog again.
+  document.addEventListener("cancel", ({ target }) => cancel(target), true);
+  document.addEventListener("submit", ({ target, submitter }) => submitter?.formMethod === "dialog" && cancel(target.closest("dialog")));
+  document.addEventListener("close", ({ target }) => target.open || cancel(target), true);
   document.addEventListener("change", ({ target }) => {
     if (target.matches("[data-filters] select")) target.form.requestSubmit();
   });
@@ -38,8 +45,19 @@ function showCurrent(strip) {
   if (current) strip.scrollLeft += current.getBoundingClientRect().right + PEEK_PX - strip.getBoundingClientRect().right;
 }
 
+// A dialog that is filled for one thing keeps no draft, which would show when it is opened for another.
 function open(dialog, values) {
-  for (const field of dialog.querySelectorAll("input[hidden]")) field.value = "";
-  for (const [name, value] of Object.entries(values)) dialog.querySelector("form").elements[name].value = value;
+  const form = dialog.querySelector("form");
+  if (values) discard(form);
+  form.toggleAttribute("data-no-draft", Boolean(values));
+  for (const [name, value] of Object.entries(values ?? {})) form.elements[name].value = value;
   dialog.showModal();
+}
+
+// A file input has a cancel event too, and holds no form.
+function cancel(dialog) {
+  const form = dialog.querySelector("form");
+  if (!form) return;
+  discard(form);
+  if (form.dataset.method === "PATCH") refresh(); // What it edits may have changed while it was open.
 }

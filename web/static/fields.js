@@ -1,16 +1,24 @@
-// A request's fields: their typed values, and each error beside its own field.
+// A request's fields: their values, and each error beside its own field.
+// Values are put together as JSON text, because a JavaScript number would round what was typed.
+
+const NUMBER = /^(?:\+|(-))?(?=\.?\d)0*(\d*)(?:\.(\d*))?(e[+-]?\d+)?$/i;
 
 const READERS = {
-  string: (text) => text,
-  enum: (text) => text,
-  boolean: (text) => text === "true",
-  number: (text) => (Number.isFinite(Number(text)) ? Number(text) : fail("This must be a number.")),
+  string: (text) => JSON.stringify(text),
+  enum: (text) => JSON.stringify(text),
+  boolean: (text) => text,
+  number(text) {
+    const [, sign = "", whole, fraction, exponent = ""] = text.trim().match(NUMBER) ?? fail("This must be a number.");
+    const number = `${sign}${whole || 0}${fraction ? `.${fraction}` : ""}${exponent}`;
+    return exponent && !Number.isFinite(Number(number)) ? fail("This number is out of range.") : number;
+  },
   json(text) {
     try {
-      return JSON.parse(text);
+      JSON.parse(text);
     } catch {
-      return fail("This must be JSON.");
+      fail("This must be JSON.");
     }
+    return text;
   },
 };
 
@@ -18,32 +26,48 @@ function fail(message) {
   throw new Error(message);
 }
 
-function read(control) {
-  const { type, each } = control.dataset;
-  if (type === "choices") {
-    const ticked = [...control.querySelectorAll(":checked")].map((box) => box.value);
-    return ticked.length ? ticked : undefined;
+const list = (items) => `[${items.join(",")}]`;
+const isBlank = (control) => {
+  if (control.dataset.type === "group") return membersOf(control).every(isBlank);
+  return control.dataset.type === "choices" ? !control.querySelector(":checked") : !control.value.trim();
+};
+const membersOf = (holder) => [...holder.querySelectorAll("[data-name]")].filter((control) => control.parentElement.closest("[data-name], form") === holder);
+
+// Gives undefined for a blank control that has no default, which is left out.
+function read(control, errors) {
+  const { type, each, empty, required } = control.dataset;
+  const isRequired = required !== undefined;
+  if (type === "group") {
+    if (empty && isBlank(control)) return empty;
+    const members = readMembers(control, errors);
+    return members === "{}" && !isRequired ? undefined : members;
   }
-  if (!control.value.trim()) return undefined;
-  if (type !== "lines") return READERS[type](control.value);
-  return control.value.split("\n").filter((line) => line.trim()).map(READERS[each]);
+  if (isBlank(control)) return isRequired ? fail("This is required.") : empty;
+  if (type === "choices") return list([...control.querySelectorAll(":checked")].map((box) => JSON.stringify(box.value)));
+  if (type === "lines") return list(control.value.split("\n").filter((line) => line.trim()).map(READERS[each]));
+  return READERS[type](control.value);
+}
+
+function readMembers(holder, errors) {
+  const members = [];
+  for (const control of membersOf(holder)) {
+    let value;
+    try {
+      value = read(control, errors);
+    } catch (error) {
+      errors.set(control.dataset.path, error.message);
+      // Some buttons send the form unchecked. The server then refuses this text, and takes no default for it.
+      value = isBlank(control) ? "null" : JSON.stringify(control.value);
+    }
+    if (value !== undefined) members.push(`${JSON.stringify(control.dataset.name)}:${value}`);
+  }
+  return `{${members.join(",")}}`;
 }
 
 export function readFields(form) {
-  const controls = [...form.querySelectorAll("[data-path]")];
-  const values = controls.length ? {} : undefined;
-  const errors = {};
-  for (const control of controls) {
-    const path = control.dataset.path.split(".");
-    try {
-      const value = read(control);
-      if (value !== undefined) path.slice(0, -1).reduce((inner, step) => (inner[step] ??= {}), values)[path.at(-1)] = value;
-      else if ("required" in control.dataset) fail("This is required.");
-    } catch (error) {
-      errors[control.dataset.path] = error.message;
-    }
-  }
-  return { values, errors };
+  const errors = new Map();
+  const values = membersOf(form).length ? readMembers(form, errors) : undefined;
+  return { values, errors: Object.fromEntries(errors) };
 }
 
 // An error deep inside a value shows at the field that holds it. Gives whether there was any.

@@ -1,7 +1,9 @@
 // Sends each form[data-api] to the JSON API. If that fails, the error shows and the text stays.
 
 import { bodyOf } from "./body.js";
+import { discard } from "./drafts.js";
 import { readFields, showErrors } from "./fields.js";
+import { finishWith } from "./focus.js";
 import { refresh } from "./live.js";
 
 const DISCARD = "This discards work in the worktree, committed or not. Go on?";
@@ -15,7 +17,7 @@ export function enableForms() {
     event.preventDefault();
     const { values, errors } = readFields(form);
     if (!button.formNoValidate && showErrors(form, errors)) return;
-    const discards = "mayDiscard" in button.dataset && (values?.workspace ?? "keep") !== "keep";
+    const discards = "mayDiscard" in button.dataset && (JSON.parse(values ?? "{}").workspace ?? "keep") !== "keep";
     const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
     if (form.sending || (question && !confirm(question))) return;
     const reason = form.dataset.reason && prompt(form.dataset.reason);
@@ -34,9 +36,6 @@ export function enableForms() {
     const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);
     if (output) output.textContent = [detail.works ? "It works, and is kept.\n" : "No commands were found that work, so none were kept. Give your own in the project’s settings.\n", ...steps].join("\n");
   });
-  document.addEventListener("input", ({ target }) => {
-    if ("draft" in target.dataset) sessionStorage.setItem(target.id, target.value);
-  });
   // The last page's form may have named one here as its next step.
   const next = document.forms[sessionStorage.getItem("sends")];
   sessionStorage.removeItem("sends");
@@ -44,7 +43,10 @@ export function enableForms() {
 }
 
 async function send(form, button, more) {
-  form.sending = true;
+  form.sending = form.isSentHere = true;
+  // The next message must go into its field. From the button, its letters would be shortcuts.
+  const message = form.querySelector("form:not([data-decision]) [name=text][data-draft]");
+  if (document.activeElement === button) message?.focus({ preventScroll: true });
   const body = await bodyOf(form, button, more);
   const error = form.querySelector("[data-error]");
   const label = button.innerHTML;
@@ -71,15 +73,18 @@ async function send(form, button, more) {
   form.sending = false;
   error.hidden = Boolean(response?.ok);
   if (!response?.ok) {
+    form.isSentHere = false;
     error.textContent = `${reply.detail} (${reply.code})`;
     if (reply.code === "already_answered") tell(`Your answer was not used. ${reply.detail}`);
     showErrors(form, reply.errors ?? {});
     return refresh();
   }
-  for (const field of form.querySelectorAll("[data-draft]")) sessionStorage.removeItem(field.id);
   form.dispatchEvent(new CustomEvent("replied", { detail: reply, bubbles: true }));
-  form.reset();
-  form.closest("dialog")?.close();
+  discard(form);
+  if (form.closest("dialog")) {
+    finishWith(form);
+    form.closest("dialog").close();
+  }
   const told = reply.warning || form.dataset.tells;
   if (told) sessionStorage.setItem("told", told);
   if (form.dataset.thenSends) sessionStorage.setItem("sends", form.dataset.thenSends);

@@ -1,8 +1,10 @@
 // Keeps the page current. An update never takes focus, scroll position or typed text.
 
 import { isChanged } from "./body.js";
+import { guardDecisions, guardingDecisions } from "./decisions.js";
+import { restoreDrafts } from "./drafts.js";
+import { keepingFocus } from "./focus.js";
 
-const GUARD_MS = 400;
 const HIDDEN_MS = 30_000;
 const all = (selector) => [...document.querySelectorAll(selector)];
 const shell = () => document.getElementById("shell");
@@ -31,15 +33,17 @@ async function update() {
   if ([401, 404].includes(response.status)) return location.reload();
   if (!response.ok) return showLiveness(false);
   const text = await response.text();
-  const places = new Map(all("[data-decision]").map((form) => [form.id, place(form)]));
+  const account = shell().dataset.account;
   const following = all("[data-follow]").filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight < 40);
-  const { id: focused, selectionStart, selectionEnd } = document.activeElement;
-  await htmx.swap({ text, target: shell(), sourceElement: shell(), swap: "outerMorph", select: "#shell" });
-  renewDialogs(text);
-  document.dispatchEvent(new Event("updated"));
-  settle(following);
-  if (focused && document.activeElement === document.body) refocus(focused, selectionStart, selectionEnd);
-  for (const form of all("[data-decision]")) if (places.get(form.id) !== place(form)) guard(form);
+  const change = async () => {
+    await htmx.swap({ text, target: shell(), sourceElement: shell(), swap: "outerMorph", select: "#shell" });
+    renewDialogs(text);
+    document.dispatchEvent(new Event("updated"));
+    settle(following);
+  };
+  await keepingFocus(() => guardingDecisions(change));
+  // Somebody else has signed in from another tab, and must not inherit what is typed here.
+  if (shell().dataset.account !== account) return location.reload();
   updatedAt = Date.now();
   showLiveness(true);
 }
@@ -52,23 +56,6 @@ function renewDialogs(text) {
   for (const form of forms) form.replaceWith(page.getElementById(form.parentElement.id)?.firstElementChild ?? form);
 }
 
-// A field that had to move, or be made anew, goes on where the person was.
-function refocus(id, start, end) {
-  const field = document.getElementById(id);
-  field?.focus({ preventScroll: true });
-  if (typeof start === "number") field?.setSelectionRange(start, end);
-}
-
-const place = (form) => Math.round(form.querySelector("button").getBoundingClientRect().top);
-
-// A decision that has just appeared or moved cannot be pressed by a finger meant for another.
-function guard(form) {
-  const choices = form.querySelector("fieldset");
-  choices.inert = true;
-  clearTimeout(choices.timer);
-  choices.timer = setTimeout(() => (choices.inert = false), GUARD_MS);
-}
-
 function settle(logs) {
   for (const time of all("time[data-clock]")) {
     time.textContent = new Date(time.dateTime).toLocaleTimeString([], { hourCycle: "h23" });
@@ -78,13 +65,6 @@ function settle(logs) {
   }
   restoreDrafts();
   for (const log of logs) log.scrollTop = log.scrollHeight;
-}
-
-export function restoreDrafts() {
-  for (const field of all("[data-draft]")) {
-    const draft = sessionStorage.getItem(field.id);
-    if (draft !== null && field.value === field.defaultValue) field.value = draft;
-  }
 }
 
 function showLiveness(live) {
@@ -127,7 +107,7 @@ export function goLive() {
   addEventListener("pagehide", () => stream?.close());
   settle(all("[data-follow]"));
   document.querySelector("[data-in-view]")?.scrollIntoView({ inline: "center", block: "nearest" });
-  if (sessionStorage.getItem("answered")) all("[data-decision]").forEach(guard);
+  if (sessionStorage.getItem("answered")) guardDecisions();
   sessionStorage.removeItem("answered");
   connect();
 }

@@ -1,5 +1,7 @@
 // The command palette. Its actions and pages are the controls and links of the page itself.
 
+import { leaveField } from "./focus.js";
+
 const ACTIONS = "#main :is(a.btn, a.ready, button.btn):not(:disabled, [aria-disabled], [data-copy], [data-remember=project], :is(tr, li) *)";
 const PAUSE_MS = 80;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -14,12 +16,12 @@ export function enablePalette() {
   document.addEventListener("keydown", (event) => {
     if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    if (dialog.open) dialog.close();
+    if (dialog.open) close();
     else if (!document.querySelector("dialog[open]")) open();
   });
   document.addEventListener("click", ({ target }) => {
     if (target.closest("[data-palette]")) open();
-    if (target === dialog) dialog.close();
+    if (target === dialog) close();
   });
   input.addEventListener("input", () => (show(matching()), (search = addTasks(input.value))));
   input.addEventListener("keydown", async (event) => {
@@ -41,6 +43,11 @@ function open() {
   input.value = "";
   dialog.showModal();
   show(own);
+}
+
+function close() {
+  leaveField();
+  dialog.close();
 }
 
 // A live update may give a control another meaning, so what it stood for is noted.
@@ -106,6 +113,6 @@ function run(chosen) {
     status.textContent = "The page has changed. Choose again.";
     return;
   }
-  dialog.close();
+  close();
   control.click();
 }

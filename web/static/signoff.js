@@ -1,4 +1,6 @@
 import { enableControls } from "./controls.js";
+import { enableDrafts } from "./drafts.js";
+import { enableFocus } from "./focus.js";
 import "./sending.js";
 import { enableForms } from "./forms.js";
 import { enableKeys } from "./keys.js";
@@ -6,6 +8,8 @@ import { goLive } from "./live.js";
 import { enablePalette } from "./palette.js";
 
 enableControls();
+enableDrafts();
+enableFocus();
 enableForms();
 enableKeys();
 enablePalette();

@@ -1,11 +1,12 @@
 // Comments that are being written. Each keeps the trees that were on the screen when it began.
 
-import { restoreDrafts } from "../live.js";
+import { discard, restoreDrafts, shelfKey } from "../drafts.js";
+import { finishWith } from "../focus.js";
 import { all, fold, pathOf, run } from "./files.js";
 import { place, tidy } from "./threads.js";
 
 const FIELDS = ["base", "tree", "path", "side", "line"];
-const shelf = () => `composers-${run()}`;
+const shelf = () => shelfKey("composers", run());
 const begun = () => JSON.parse(sessionStorage.getItem(shelf()) ?? "{}");
 const trees = () => document.querySelector(".changes").dataset;
 
@@ -52,7 +53,8 @@ function close(form) {
   const { id } = form.elements.text;
   const { [id]: _, ...others } = begun();
   sessionStorage.setItem(shelf(), JSON.stringify(others));
-  sessionStorage.removeItem(id);
+  discard(form);
+  finishWith(form);
   const room = form.closest(".discussion");
   const number = room && numberOf(room.previousElementSibling.lastElementChild);
   form.remove();

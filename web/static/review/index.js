@@ -1,5 +1,6 @@
 // The review page. A live update skips the diff, so all that changes inside it is put there here.
 
+import { keepingFocus } from "../focus.js";
 import { enableComposers, placeComposers } from "./composers.js";
 import { enableFiles, fileAt, show, watchAwaited } from "./files.js";
 import { enableMoves } from "./moves.js";
@@ -19,7 +20,7 @@ enableThreads();
 enableComposers();
 enableMoves();
 document.addEventListener("updated", settle);
-document.addEventListener("unfolded", settle);
+document.addEventListener("unfolded", () => keepingFocus(settle));
 settle();
 
 const around = new URLSearchParams(location.search).get("around");

@@ -1,6 +1,6 @@
 // Puts each thread under its line. Failing that, at the top of its file, or after all the files.
 
-import { restoreDrafts } from "../live.js";
+import { hasDraft, restoreDrafts } from "../drafts.js";
 import { all, fileAt, fold } from "./files.js";
 
 const sources = new WeakMap();
@@ -34,7 +34,7 @@ export function placeThreads() {
     const { at, side, line, thread: state } = source.dataset;
     const shown = document.getElementById(source.id);
     const thread = shown ?? document.importNode(source, true);
-    if (thread.dataset.thread !== state || !shown) thread.open = state === "open" || hasDraft(thread);
+    if (thread.dataset.thread !== state || !shown) thread.open = state === "open" || hasDraft(thread.querySelector("[data-draft]"));
     place(thread, { path: decodeURIComponent(at), side, line });
     if (shown && sources.get(thread) !== source.outerHTML) {
       htmx.swap({ text: source.outerHTML, target: thread, sourceElement: thread, swap: "outerMorph" });
@@ -46,8 +46,6 @@ export function placeThreads() {
   for (const link of all("[data-file]")) count(link, open.get(link.dataset.file));
   restoreDrafts();
 }
-
-const hasDraft = (thread) => Boolean(sessionStorage.getItem(thread.querySelector("[data-draft]").id));
 
 function count(link, threads) {
   link.querySelector(".status")?.remove();
