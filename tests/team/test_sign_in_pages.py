@@ -73,6 +73,7 @@ def test_a_person_is_invited_makes_a_token_and_is_disabled(browser, product):
 
     page.locator("#new-token [name=name]").fill("<b>ci</b>")
     page.locator("[value=read]").uncheck()
+    page.locator("[value=write]").uncheck()
     expect(page.locator("#new-token:invalid")).to_be_visible()
     page.locator("[value=write]").check()
     page.locator(f"[value='{project}']").check()

@@ -10,7 +10,7 @@ export const shelfKey = (...parts) => JSON.stringify([account, ...parts]);
 
 // The route names the Run, task or request, so two forms never share a field's identity.
 export function identityOf(field) {
-  const name = field.id || field.name || field.closest("[data-path]")?.id;
+  const name = field.id || [field.form?.id, field.name, field.closest("[data-path]")?.id];
   return JSON.stringify([field.form?.dataset.api, name, field.type, isTick(field) && field.value]);
 }
 
