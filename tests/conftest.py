@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 
 DRILLS = (
     "tests/cli/test_installation.py",
+    "tests/upgrades/test_released.py",
     "tests/backup/",
     "tests/chaos/",
     "tests/recovery/",
