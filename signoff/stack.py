@@ -147,6 +147,12 @@ class Stack:
             if self.processes.wanted.exists() and self.processes.missing():
                 self._start(self._home.addresses())
 
+    def revive_supervisor(self) -> None:
+        if not self.processes.supervisor.pid:
+            with self.processes.lock():
+                if self.processes.wanted.exists() and not self.processes.supervisor.pid:
+                    self._start_own(self.processes.supervisor)
+
     def _stop_everything(self) -> None:
         self.processes.wanted.unlink(missing_ok=True)
         self.processes.supervisor.stop()

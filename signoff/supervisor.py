@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -36,22 +37,26 @@ class BackOff:
 
 
 def supervise(processes: Processes) -> None:
-    """It ends with `signoff down`, or when the home is deleted.
-
-    Each repair runs in a new process, so it uses the installed code even after an upgrade.
-    """
+    """It ends with `signoff down`, or when the home is deleted."""
     back_offs: dict[str, BackOff] = defaultdict(BackOff)
     while processes.wanted.exists():
+        with suppress(OSError):  # A full disk kills parts too, and they are restarted after it.
+            _restart_dead_parts(processes, back_offs)
+        time.sleep(POLL_SECONDS)
+
+
+def _restart_dead_parts(processes: Processes, back_offs: dict[str, BackOff]) -> None:
+    """Each repair runs in a new process, so it uses the installed code even after an upgrade."""
+    if missing := processes.missing():
         with processes.lock():  # A part that `restart` or `up` has just stopped is not dead.
             missing = processes.missing()
-        for name in back_offs.keys() - missing:
-            back_offs[name].note_running(time.monotonic())
-        if any(back_offs[name].is_due(time.monotonic()) for name in missing):
-            print(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} Restarting {', '.join(missing)}…")
-            subprocess.run(module_command("repair"))
-            for name in missing:
-                back_offs[name].note_restart(time.monotonic())
-        time.sleep(POLL_SECONDS)
+    for name in back_offs.keys() - missing:
+        back_offs[name].note_running(time.monotonic())
+    if any(back_offs[name].is_due(time.monotonic()) for name in missing):
+        print(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} Restarting {', '.join(missing)}…")
+        subprocess.run(module_command("repair"))
+        for name in missing:
+            back_offs[name].note_restart(time.monotonic())
 
 
 if __name__ == "__main__":

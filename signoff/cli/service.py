@@ -110,6 +110,7 @@ def _stay_in_foreground(stack: "Stack") -> None:
     with suppress(KeyboardInterrupt):
         shown = stack.processes.supervisor.log
         while stack.processes.wanted.exists():
+            stack.revive_supervisor()
             log = stack.processes.supervisor.log
             for line in log.removeprefix(shown).splitlines():
                 progress(line)

@@ -93,12 +93,12 @@ def test_down_during_a_repair_leaves_nothing_running(product):
     product.refused("status")
 
 
-def test_up_in_the_foreground_shows_each_restart_and_stops_everything_at_its_end(product):
+def test_up_in_the_foreground_keeps_a_supervisor_shows_its_log_and_stops_everything(product):
     command, pipes = [product.program, "up"], dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, env=product.env, text=True, **pipes) as up:
         try:
             assert "ready" in up.stdout.readline()
-            product.kill("postgres", supervised=True)
+            product.kill("postgres")  # The supervisor is stopped too, and must come back.
             assert "Restarting postgres" in up.stderr.readline()
             recovers(product)
         finally:
