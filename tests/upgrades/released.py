@@ -81,9 +81,7 @@ def fill(product):
     runs.merged_by_project = launch("merged_by_project", into=merging)
     runs.published = launch("published", promotion="push")
     signal = flows.node("pause", "wait", "review", on={"kind": "signal", "name": "go"})
-    runs.waiting = launch_flow("waiting", signal)
-    timeout = flows.node("pause", "wait", "review", on={"kind": "signal", "name": "go"}, timeout=3)
-    runs.failed = launch_flow("failed", timeout)
+    runs.waiting, runs.failed = launch_flow("waiting", signal), launch_flow("failed", signal)
     blocker, blocked = (
         product.post(f"/projects/{project}/tasks", title=name, prompt=script(f"write({name!r})"))
         for name in ("blocker", "pending")
@@ -98,6 +96,7 @@ def fill(product):
     product.post(f"/runs/{runs.published.id}/promote")
     product.post(f"/runs/{runs.stopped.id}/stop")
     product.post(f"/tasks/{runs.abandoned['task_id']}/abandon", reason="Not needed")
+    product.post(f"/runs/{runs.failed.reaches('waiting').id}/signals", name="go", outcome="failure")
     _work_by_hand(runs.held.take_over())
     for name, status in STATUSES.items():
         getattr(runs, name).reaches(status)
