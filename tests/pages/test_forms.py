@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dialogs.talk import Dialog
-from tests.rig.browser import serious_violations, visit_live
+from tests.rig.browser import press, serious_violations, visit_live
 from tests.rig.flows import body, command, launch, node
 from tests.rig.people import PASSWORD, Visitor, teammate
 
@@ -210,18 +210,22 @@ def test_an_unsent_message_is_not_the_commit_message(product, page):
 
 def test_a_draft_is_not_shown_to_the_next_person_in_the_tab(product, page):
     project = product.project()
-    task = product.post(f"/projects/{project}/tasks", title="A task")["id"]
-    comment = visit_live(page, f"{product.url}/tasks/{task}").get_by_label("Comment")
-    comment.fill("The owner's own")
+    run = product.launch("ask('ls')", project)
+    request = run.request()
+    reason = visit_live(page, f"{product.url}/inbox/{request.id}").get_by_label("Reason for a")
+    reason.fill("The owner's own")
     owner, other = page.context.cookies(), teammate(product, "member", project)
     with Visitor(product.url) as visitor:
         visitor.sign_in(other.name, PASSWORD)
         page.context.add_cookies(
             [each | {"value": visitor.cookies[each["name"]]} for each in owner]
         )
-    other.post(f"/tasks/{task}/comments", text="Hello")
+    other.post(f"/tasks/{run['task_id']}/comments", text="Hello")
     expect(page.locator(".account")).to_contain_text(other.name)
-    expect(comment).to_have_value("")
+    expect(reason).to_have_value("")
+    press(page, "a")  # The next letter of the owner's reason.
+    expect(page.get_by_role("alert")).to_contain_text("What this page asks has changed")
+    assert request["state"] == "open"
     page.context.add_cookies(owner)
     page.reload()
-    expect(comment).to_have_value("The owner's own")
+    expect(reason).to_have_value("The owner's own")

@@ -80,7 +80,7 @@ def test_the_escape_that_was_meant_to_leave_a_field_does_not_arm_another_request
     second = second_request(page, run, first)
     page.keyboard.press("Escape")
     press(page, "a")
-    expect(page.get_by_role("alert")).to_contain_text("A request has left this page")
+    expect(page.get_by_role("alert")).to_contain_text("What this page asks has changed")
     assert sent == []
     page.keyboard.press("Escape")
     press(page, "a")
@@ -97,7 +97,7 @@ def test_a_request_that_takes_the_place_of_another_is_not_answered_by_its_key(
     second = second_request(page, run, first)
     after_the_guard(page)
     page.keyboard.type("\n ad")
-    expect(page.get_by_role("alert")).to_contain_text("A request has left this page")
+    expect(page.get_by_role("alert")).to_contain_text("What this page asks has changed")
     assert sent == []
     look_at_the_page(page)
     press(page, "d")

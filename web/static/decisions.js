@@ -8,13 +8,20 @@ const place = (form) => Math.round(form.querySelector("button").getBoundingClien
 const meaning = (button) => JSON.stringify([button.form.dataset.api, button.name, button.value]);
 const buttons = () => [...document.querySelectorAll("[data-decision] button, form[data-api] button:focus")];
 
-let changedUnasked = false;
+let changedUnasked = sessionStorage.getItem("reloaded-unasked") !== null;
+sessionStorage.removeItem("reloaded-unasked");
 
 // Whether a choice has gone that was not made in this tab. The same key may now mean something else.
 export const hasChangedUnasked = () => changedUnasked;
 
 export function acknowledgeChange() {
   changedUnasked = false;
+}
+
+// A reload takes the focus from a field, and the new page would not know it.
+export function reloadUnasked() {
+  sessionStorage.setItem("reloaded-unasked", "yes");
+  location.reload();
 }
 
 export async function guardingDecisions(change) {

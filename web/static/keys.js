@@ -5,7 +5,7 @@ import { acknowledgeChange, guardDecisions, hasChangedUnasked, prolongGuards } f
 import { FIELD, hasLostField, leaveField } from "./focus.js";
 
 const LOST_FIELD = "The field that you were typing in has gone, so keys are paused. Press Esc or click to go on.";
-const CHANGED = "A request has left this page, so keys do not answer the others. Look at what is asked now, then press Esc or click.";
+const CHANGED = "What this page asks has changed, so keys answer nothing. Look at what is asked now, then press Esc or click.";
 const notice = document.getElementById("keys-paused");
 
 export function enableKeys() {

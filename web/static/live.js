@@ -1,7 +1,7 @@
 // Keeps the page current. An update never takes focus, scroll position or typed text.
 
 import { isChanged } from "./body.js";
-import { guardDecisions, guardingDecisions } from "./decisions.js";
+import { guardDecisions, guardingDecisions, reloadUnasked } from "./decisions.js";
 import { restoreDrafts } from "./drafts.js";
 import { keepingFocus } from "./focus.js";
 
@@ -43,7 +43,7 @@ async function update() {
   };
   await keepingFocus(() => guardingDecisions(change));
   // Somebody else has signed in from another tab, and must not inherit what is typed here.
-  if (shell().dataset.account !== account) return location.reload();
+  if (shell().dataset.account !== account) return reloadUnasked();
   updatedAt = Date.now();
   showLiveness(true);
 }
