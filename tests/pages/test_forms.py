@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.dialogs.talk import Dialog
 from tests.rig.browser import press, serious_violations, visit_live
-from tests.rig.flows import body, command, launch, node
+from tests.rig.flows import agent, body, command, launch, node
 from tests.rig.people import PASSWORD, Visitor, teammate
 
 LONG = 12345678901234567891
@@ -115,6 +115,17 @@ def test_an_agents_form_shows_its_defaults_and_the_agent_hears_what_was_shown(pr
         "big": 10**23,
         "notify": True,
     }
+
+
+def test_an_emptied_budget_is_not_raised_to_its_default(product, page):
+    spend = "update('usage_update', used=1, size=9, cost={'amount': 2, 'currency': 'USD'})"
+    work = agent("work", f"{spend}; time.sleep(600)", settings={"limits": {"maxCostUsd": 1}})
+    request = launch(product, work).request("budget")
+    limit = visit_live(page, f"{product.url}/inbox/{request.id}").get_by_label("New limit")
+    limit.clear()
+    page.get_by_role("button", name="Raise the budget").click()
+    expect(limit).to_have_accessible_description("This is required.")
+    request.answer("stop")
 
 
 def cancel(page, how):

@@ -120,6 +120,8 @@ def _fit(question: Question, option: str, text: str, values: Values) -> tuple[Va
         values = asked.values_of(question, chosen, text, values)
         if not values and not any(field.required for field in question.fields):
             return {}, {question.fields[0].name: "Give an answer, or decline."}
+    if question.kind == "budget":  # A budget cannot be raised to no limit at all.
+        return fit([field.but(required=True) for field in question.fields], values, closed=True)
     return fit(question.fields, values, closed=True)
 
 
