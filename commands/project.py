@@ -24,6 +24,7 @@ from domain.project import (
     SetupTrusted,
     require_forge,
 )
+from domain.promotion import DEFAULT_METHOD
 from domain.refusals import Invalid
 from domain.runner import NO_RUNNER
 from domain.values import Digest
@@ -41,7 +42,7 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
     public = _without_credentials(found.location)
     if public != found.location:
         tx.new_secrets[f"project/{id}"] = {"repository": found.location}
-    defaults = Defaults(target_branch=found.default_branch)
+    defaults = Defaults(target_branch=found.default_branch, promotion=DEFAULT_METHOD)
     added = ProjectAdded(name=new.name, prefix=listed.prefix, repository=public, defaults=defaults)
     tx.append(INSTALLATION, THIS, [listed])
     tx.append(PROJECT, id, [added, SetupTrusted(revision=found.setup.revision)])

@@ -54,6 +54,7 @@ class Defaults(Value):
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()
     promotion: Method = "merge"
+    """A new project starts with `DEFAULT_METHOD`. This default is part of the stored format."""
     mode: Mode = "work-along"
     mode_limit: Mode = "autopilot"
     allow_autopilot: bool = False
@@ -171,6 +172,7 @@ class Project(Value):
     prefix: str
     repository: str
     defaults: Defaults
+    has_chosen_promotion: bool = False
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     flows: dict[str, Digest] = {}
     forge: Forge | None = None
@@ -197,7 +199,11 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
     assert project
     match event:
         case DefaultsChanged():
-            return project.but(defaults=event.defaults)
+            has_chosen = (
+                project.has_chosen_promotion
+                or event.defaults.promotion != project.defaults.promotion
+            )
+            return project.but(defaults=event.defaults, has_chosen_promotion=has_chosen)
         case SetupTrusted():
             return project.but(trusted_setups=(*project.trusted_setups, event.revision))
         case FlowAttached():

@@ -5,6 +5,8 @@ from typing import Literal, assert_never
 from domain.values import Event, Stream, Value, derived_id
 
 Method = Literal["merge", "squash", "push", "pull_request"]
+DEFAULT_METHOD: Method = "squash"
+"""Only `merge` keeps a Run's own commits. The others make one commit of the approved tree."""
 REMOTE: tuple[Method, ...] = ("push", "pull_request")
 """With these, the target is the remote's branch, and somebody else merges into it."""
 

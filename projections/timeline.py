@@ -113,6 +113,19 @@ def _of_run(change: Change) -> Line | None:
             return "idle", "Restored from a backup. The work is kept, without its worktree"
         case e.WorktreeRemade():
             return "ok", "The worktree was made again"
+        case e.SetupAdopted(setup=setup) if (
+            isinstance(old := change.before, Run) and setup != old.setup
+        ):
+            return "live", "The target has changed its set-up, and the checks now use that"
+        case e.SetupSecretsDecided(given=True, tree=tree):
+            return "ok", f"{actor} gave the set-up its secrets for the tree {tree[:7]}"
+        case e.MarkersConfirmed(markers=markers):
+            return (
+                "ok",
+                f"{actor} confirmed the markers in {shorten(', '.join(markers.files), 200)}",
+            )
+        case e.MethodChanged(method=method):
+            return "idle", f"The Run follows the new default, and is promoted by {method}"
         case e.AttemptStarted(node=node, number=number, recheck=recheck):
             verb = "started" if recheck is None else "runs again as"
             return "live", f"{node} {verb} attempt {number}"

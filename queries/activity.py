@@ -6,6 +6,7 @@ from domain.run.state import Run
 WORK = {
     "prepare": "Preparing the worktree",
     "restore": "Putting the worktree back",
+    "read_setup": "Reading the target's set-up",
     "land": "Promoting",
     "merge": "Merging the target in",
 }

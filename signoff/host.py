@@ -26,7 +26,9 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     start_logging(host=bus.host)
     settings, programs = Settings.load(home), Programs(home.programs, print)
     places = replace(
-        Places.under(home.path, programs.find(BUBBLEWRAP), settings.agent_start_seconds),
+        Places.under(
+            home.path, programs.find(BUBBLEWRAP), settings.agent_start_seconds, settings.cache_mb
+        ),
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
         furnish=partial(furnish, programs),

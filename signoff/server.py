@@ -17,7 +17,7 @@ from cryptography.fernet import Fernet
 from fastapi import FastAPI
 from psycopg.rows import dict_row
 
-from commands import account, fleet
+from commands import account, fleet, upgrade
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits
 from commands.ledger.writer import Ledger
@@ -26,6 +26,7 @@ from projections.progress import Progress
 from projections.projector import Pool, Projector
 from queries.account import credential
 from queries.reader import Reader
+from runtime.backup import database
 from runtime.bus import Bus
 from runtime.cluster import Cluster
 from runtime.engine import Engine
@@ -122,6 +123,7 @@ async def _serve(home: Home) -> None:
             await bus.serve_hosts(TOOL_CALLS, answer_tool)
 
         await _ensure_owner_token(home, ledger, reader)
+        await _follow_new_defaults(ledger, url)
         await bus.connect(nats_options(home, addresses))
         link = partial(HostLink, bus, ledger, presence, transcripts)
         engine = group.create_task(
@@ -207,6 +209,16 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
         token = new_secret()
         await ledger.execute(lambda tx: account.issue(tx, owner.id, "token", token), owner)
         home.write_key("token", token)
+
+
+async def _follow_new_defaults(ledger: Ledger, url: str) -> None:
+    """It reads the ledger, since the read models may be about to be rebuilt."""
+    for project in await ledger.execute(upgrade.projects_on_old_default):
+        with database.connected(url) as connection:
+            runs = [
+                id for id, run in database.streams(connection, "run") if run["project"] == project
+            ]
+        await ledger.execute(partial(upgrade.follow_new_default, project=project, run_ids=runs))
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Settings(Site):
     permission_max_hours: float = Field(24, gt=0, le=100_000)
     idle_park_minutes: float = Field(30, ge=0, le=1_000_000)
     journal_budget_mb: float = Field(256, ge=0.05, le=1_000_000)
+    cache_mb: float = Field(20_000, ge=0, le=5_000_000)
     pressure_notice_seconds: float = Field(30, ge=0, le=1_000_000)
     agent_start_seconds: float = Field(30, gt=0, le=1_000_000)
     silence_minutes: float = Field(15, gt=0, le=1_000_000)

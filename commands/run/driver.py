@@ -131,7 +131,7 @@ def _order(tx: Transaction, run: Run, work: Work) -> list[RunEvent]:
         return [] if run.awaits_turn else [TurnAwaited()]
     if blocked_by := holds.blockers(tx, run):
         return _queued(run, RunQueued(blocked_by=blocked_by))
-    pool: Pool = "git" if work in get_args(GitWork) else run.launch.pool
+    pool: Pool = "git" if work in (*get_args(GitWork), "read_setup") else run.launch.pool
     admission, fleet, claim = tx.get(ADMISSION, THIS), tx.get(FLEET, THIS), holds.claim_of(tx, run)
     if claim.needs.host and fleet.host(claim.needs.host).removed:
         return [RunFailed(problem=gone(claim.needs.host))]

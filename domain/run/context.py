@@ -29,6 +29,11 @@ class Context:
     restarts_max: int = 10
     review: Review = Review()  # noqa: RUF009
 
+    def is_checking(self, run: Run) -> bool:
+        """Whether the present step is a check or a gate. Their commands run in clean checkouts."""
+        node, gate = self.step(run)
+        return bool(gate) or node.type == "check"
+
     def step(self, run: Run) -> tuple[Node, Gate | None]:
         """The node that the Run is at, and its gate if the action is not the present step."""
         assert run.attempt

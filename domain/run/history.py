@@ -53,6 +53,15 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _job_ended(run, event)
         case e.SetupRepeated():
             return run.but(setup_due=False)
+        case e.SetupAdopted():
+            assert run.prepared
+            return run.but(prepared=run.prepared.but(setup=event.setup), setup_unread=False)
+        case e.SetupSecretsDecided():
+            return run.but(setup_secrets=event)
+        case e.MarkersConfirmed():
+            return run.but(confirmed_markers=event.markers)
+        case e.MethodChanged():
+            return run.but(chosen_method=event.method)
         case e.WorktreePrepared():
             return run.but(prepared=event.prepared, base=event.prepared.base)
         case e.WorktreeRestored():
@@ -71,7 +80,12 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _checkpoint(run)
         case e.BaseMoved():
             return run.but(
-                base=event.base, checkpoints={}, origins={}, merge_due=None, setup_due=True
+                base=event.base,
+                checkpoints={},
+                origins={},
+                merge_due=None,
+                setup_due=True,
+                setup_unread=True,
             )
         case e.AttemptStarted():
             visits = run.visits | {event.node: event.number}
@@ -288,7 +302,9 @@ def _next_job(attempt: Attempt, work: e.Work) -> Attempt:
     told = {
         key: c.but(told=True) for key, c in attempt.children.items() if c.end and work == "agent"
     }
-    return attempt.but(jobs=attempt.jobs + (work != "remake"), children=attempt.children | told)
+    return attempt.but(
+        jobs=attempt.jobs + (work not in ("remake", "read_setup")), children=attempt.children | told
+    )
 
 
 def _child(parent: Run, key: str, /, **changes: object) -> Run:

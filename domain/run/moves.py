@@ -14,6 +14,7 @@ from domain.run.events import (
     Work,
 )
 from domain.run.family import consensus, orchestrator
+from domain.run.landing import conflicts
 from domain.run.people import asking, halts, takeover
 from domain.run.state import Run
 from domain.run.steps import actions, dialog, gates, variables, waits
@@ -41,6 +42,8 @@ def _move(run: Run, context: Context) -> Move:
         return "merge"
     if run.restore:
         return "restore"
+    if run.setup_unread and not run.proposed:
+        return "read_setup"
     if run.attempt:
         return _next_step(run, context)
     if run.proposed:
@@ -65,6 +68,8 @@ def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
                 run, context, lacking[0], context.blobs.text(said.output if said else None)
             )
         ]
+    if node.type == "publish" and (unresolved := readiness.unresolved(run)):
+        return [conflicts.ask(run, context, unresolved)]
     return [_start(run, node).but(past_action=run.past_action)]
 
 
@@ -99,7 +104,8 @@ def _next_step(run: Run, context: Context) -> Move:
     move = _gate(run, context, gate) if gate else _action(run, context, node)
     if move == "agent" and (overrun := spending.overrun(run, context)):
         return [halts.over_budget(run, overrun)]
-    return "set_up" if move == "command" and run.setup_due and run.setup.setup else move
+    uses_worktree = move == "command" and not context.is_checking(run)
+    return "set_up" if uses_worktree and run.setup_due and run.setup.setup else move
 
 
 def _action(run: Run, context: Context, node: Node) -> Move:
@@ -152,6 +158,8 @@ def _after_the_flow(run: Run, context: Context) -> Move:
         return "land" if run.promotion else []
     if run.promotion:
         return [PromotionRefused(problem=blockers[0].problem)]
+    if blockers[0] == readiness.unresolved(run):
+        return [conflicts.ask(run, context, blockers[0])]
     if blockers[0].node:
         return [halts.blocked(run, context, blockers[0])]
     return (

@@ -11,6 +11,16 @@ from domain.values import Problem, Value
 HOST_DIED = ("host_died", "journal_lost")
 
 
+class Markers(Value):
+    """The files to which a Run has added conflict markers."""
+
+    files: tuple[str, ...]
+    """The first twenty."""
+    count: int
+    version: str
+    """Changes whenever one of the files does."""
+
+
 class Snapshot(Value):
     """The worktree at one moment: `commit` holds `tree` on top of the branch's `head`."""
 
@@ -19,6 +29,9 @@ class Snapshot(Value):
     head: str
     clean: bool = False
     """All of it is committed, so `head` has this tree too."""
+    unfinished: str = ""
+    """The git operation that was begun in the worktree and not finished, such as `rebase`."""
+    markers: Markers | None = None
 
 
 class Base(Value):
@@ -47,6 +60,20 @@ class Remade(Value):
 class SetupChanged(Value):
     type: Literal["setup_changed"] = "setup_changed"
     setup: Setup
+
+
+class SetupRead(Value):
+    """The trusted set-up file of a base that has moved."""
+
+    type: Literal["setup_read"] = "setup_read"
+    setup: Setup
+
+
+class SetupNeedsSecrets(Value):
+    """The set-up failed in a clean checkout, where it ran without these secrets."""
+
+    type: Literal["setup_needs_secrets"] = "setup_needs_secrets"
+    names: tuple[str, ...]
 
 
 class Finished(Value):
@@ -134,6 +161,8 @@ Outcome = Annotated[
     Prepared
     | Remade
     | SetupChanged
+    | SetupRead
+    | SetupNeedsSecrets
     | Finished
     | Failed
     | Crashed

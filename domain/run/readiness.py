@@ -57,7 +57,22 @@ def blockers(run: Run) -> list[Blocker]:
                 code="not_approved", message="Nobody has approved this code. Answer its review."
             )
         )
-    return found
+    return found + [each for each in [unresolved(run)] if each]
+
+
+def unresolved(run: Run) -> Blocker | None:
+    """A git operation that was left unfinished, or conflict markers that nobody has confirmed."""
+    if not (snapshot := run.snapshot):
+        return None
+    found = []
+    if snapshot.unfinished:
+        found.append(f"A git {snapshot.unfinished} was begun in the worktree and not finished.")
+    if (markers := snapshot.markers) and markers != run.confirmed_markers:
+        more = markers.count - len(markers.files)
+        files = ", ".join(markers.files) + f" and {more} more files" * bool(more)
+        found.append(f"Conflict markers were added to {files}.")
+    code = "git_unfinished" if snapshot.unfinished else "conflict_unresolved"
+    return Blocker(code=code, message=" ".join(found)) if found else None
 
 
 def can_be_promoted(run: Run) -> bool:

@@ -11,7 +11,7 @@ from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
 from domain.run import events as e
-from domain.run.outcomes import Base, Outcome, Prepared, Snapshot
+from domain.run.outcomes import Base, Markers, Outcome, Prepared, Snapshot
 from domain.runner import RunnerConfig
 from domain.values import Digest, Problem, Value
 
@@ -152,7 +152,11 @@ class Run(Value):
     """The tree from which each node's own changes are counted."""
     restore: Restore | None = None
     merge_due: e.MergeOrdered | None = None
+    setup_unread: bool = False
+    """The base has moved, and its set-up file has not been read yet."""
     setup_due: bool = False
+    setup_secrets: e.SetupSecretsDecided | None = None
+    confirmed_markers: Markers | None = None
     conflicted_tree: str | None = None
     has_handwork: bool = False
     """The worktree may hold a person's uncommitted edits."""

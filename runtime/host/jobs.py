@@ -15,6 +15,8 @@ from domain.run.outcomes import (
     Failed,
     Finished,
     Landed,
+    SetupChanged,
+    SetupRead,
     Snapshot,
     crashed,
 )
@@ -25,14 +27,29 @@ from runtime.host.git.changes import describe, faults
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
+from runtime.host.work.checking import run_check
 from runtime.host.work.preparing import prepare, remake
+from runtime.host.work.setting_up import read_setup, repeat_setup
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host.orders import Command, Compare, JobId, Perform, Prepare, Prompt, Remake, Restore
+from schemas.host.orders import (
+    Check,
+    Command,
+    Compare,
+    JobId,
+    Perform,
+    Prepare,
+    Prompt,
+    ReadSetup,
+    Remake,
+    RepeatSetup,
+    Restore,
+)
 from schemas.host.reports import Began, Ended, Gauge, Sighting
 from schemas.mask import Mask
 
 S = TypeVar("S", bound=Sighting)
+NO_NEW_TREE = (Landed, SetupRead, SetupChanged)
 log = structlog.get_logger()
 
 
@@ -43,7 +60,9 @@ class Jobs:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, order: Perform) -> None:
-        worker = Worker(order.job, self._journal, self._places, self._room, Mask(order.secrets))
+        worker = Worker(
+            order.job, self._journal, self._places, self._room, Mask(order.secrets), order.sandbox
+        )
         self._workers[order.job] = worker
         log.info("job began", run=order.job.run, job=order.job.number, work=order.work.type)
         self._spawn(order.job, self._perform(worker, order))
@@ -89,7 +108,7 @@ class Jobs:
             ended = ended.but(usage=worker.gauge().usage)
         worktree = self._places.worktree(job)
         try:
-            if not isinstance(ended.outcome, Landed) and worktree.notes:
+            if not (ended.snapshot or isinstance(ended.outcome, NO_NEW_TREE)) and worktree.notes:
                 ended = await self._sighted(ended, await self._last_snapshot(job))
         except Exception as error:
             if not isinstance(ended.outcome, Failed | Crashed):
@@ -118,27 +137,40 @@ class Jobs:
         match work:
             case Prepare():
                 try:
-                    return Ended(job=job, outcome=await prepare(worker, work, order.sandbox))
+                    return Ended(job=job, outcome=await prepare(worker, work))
                 except Refusal as refusal:
                     await asyncio.to_thread(worktree.remove)
                     return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
             case Remake():
-                return Ended(job=job, outcome=await remake(worker, work, order.sandbox))
+                return Ended(job=job, outcome=await remake(worker, work))
             case Restore():
                 await worktree.snapshot()  # What is about to be discarded stays under this one.
                 worktree.restore_later(work.commit, work.head)
                 return Ended(job=job, outcome=Finished())
+            case ReadSetup():
+                return Ended(job=job, outcome=await read_setup(worktree, work))
+            case RepeatSetup():
+                await self._begin(job)
+                return Ended(job=job, outcome=await repeat_setup(worker, work.setup))
+            case Check():
+                # Its end names the tree that it checked, even if the worktree has changed since.
+                checked = await self._begin(job)
+                return await self._sighted(await run_check(worker, work, checked), checked)
             case Prompt() | Command():
-                before = await self._last_snapshot(job)
-                self._journal.report(await self._sighted(Began(job=job), before))
+                await self._begin(job)
                 if work.neutral:
                     worktree.undo_what_follows()
-                return await run_step(worker, work, order.sandbox)
+                return await run_step(worker, worktree, work)
             case Compare():
                 found = await asyncio.to_thread(faults, worktree.store.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
             case _:
                 return await branch_jobs.perform(self._places, job, work)
+
+    async def _begin(self, job: JobId) -> Snapshot:
+        before = await self._last_snapshot(job)
+        self._journal.report(await self._sighted(Began(job=job), before))
+        return before
 
     async def _sighted(self, report: S, snapshot: Snapshot) -> S:
         worktree = self._places.worktree(report.job)

@@ -5,12 +5,13 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from domain.runner import RunnerConfig
 from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.box import toolchains
+from runtime.host.box.caches import DEFAULT_LIMIT_MB, Caches
 from runtime.host.box.ports import Ports
 from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.bare import BareRepository
@@ -18,13 +19,6 @@ from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.host.orders import Agent, JobId
 
-CACHES = {
-    "XDG_CACHE_HOME": "",
-    "npm_config_cache": "npm",
-    "PNPM_HOME": "pnpm",
-    "CARGO_HOME": "cargo",
-    "GOPATH": "go",
-}
 MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
 """Inherited, unless the address holds credentials."""
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
@@ -36,6 +30,7 @@ SHARED = "{shared}"
 class Places:
     root: Path
     sandbox: Sandbox
+    caches: Caches
     agent_start_seconds: float
     tool_wait_seconds: float = 45
     elevation: tuple[str, ...] = ()
@@ -47,9 +42,17 @@ class Places:
     """Makes an agent ready to start on this machine. That may take minutes."""
 
     @classmethod
-    def under(cls, home: Path, bwrap: Path | None, agent_start_seconds: float = 30) -> "Places":
+    def under(
+        cls,
+        home: Path,
+        bwrap: Path | None,
+        agent_start_seconds: float = 30,
+        cache_mb: float = DEFAULT_LIMIT_MB,
+    ) -> "Places":
         (home / "host/temp").mkdir(parents=True, exist_ok=True)
-        return cls(home / "host", Sandbox(bwrap, home, home / "host/temp"), agent_start_seconds)
+        sandbox = Sandbox(bwrap, home, home / "host/temp")
+        caches = Caches(home / "host/caches", sandbox, cache_mb)
+        return cls(home / "host", sandbox, caches, agent_start_seconds)
 
     def mirror(self, project: str) -> BareRepository:
         return BareRepository(self.root / "mirrors" / f"{project}.git")
@@ -65,23 +68,22 @@ class Places:
     def runner(self, name: str) -> Path:
         return self.root / "runners" / name
 
-    def command_box(self, job: JobId, sandboxed: bool) -> Box:
+    def command_box(self, job: JobId, workplace: Worktree, sandboxed: bool) -> Box:
+        """`workplace` is the Run's worktree, or a clean checkout of it."""
         worktree = self.worktree(job)
-        cache = _folder(self.root / "caches" / job.project)
         mirrors = {
             name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")
         }
         return Box(
-            cwd=worktree.path,
-            home=_folder(worktree.folder / "home"),
+            cwd=workplace.path,
+            home=_folder(workplace.folder / "home"),
             readable=[
                 *worktree.store.object_folders,
                 worktree.folder / "flow",
                 _folder(worktree.attachments),
             ],
-            writable=[worktree.path, cache],
-            env={name: str(cache / part) for name, part in CACHES.items()}
-            | mirrors
+            writable=[workplace.path],
+            env=mirrors
             | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
             sandboxed=sandboxed,
         )
@@ -102,8 +104,8 @@ class Places:
                     _add_skills(skills, draft / folder, box.cwd)
             draft.rename(home)
         own = {name: value.replace(SHARED, str(shared)) for name, value in config.env.items()}
-        return Box(
-            cwd=box.cwd,
+        return replace(
+            box,
             home=home,
             readable=[
                 *box.readable,

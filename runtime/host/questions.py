@@ -21,12 +21,14 @@ from runtime.host.branch.handing import pack
 from runtime.host.branch.publishing import ask_the_forge, look
 from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
+from runtime.host.git.own_commits import own_commits
 from runtime.host.git.remote import ProjectRepository
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.work.agent import run_agent
 from runtime.host.work.preparing import try_out
 from runtime.host.work.worker import Worker
+from schemas.host.commits import ListCommits
 from schemas.host.diff import DiffQuery
 from schemas.host.orders import JobId, Prompt
 from schemas.host.queries import (
@@ -75,6 +77,9 @@ async def answer(places: Places, query: Query) -> Value:
                 )
         case Pack():
             return await asyncio.to_thread(pack, places.store(query.project, query.run), query)
+        case ListCommits():
+            store = places.store(query.project, query.run)
+            return await asyncio.to_thread(own_commits, store.path, query)
         case Clear():
             job = JobId(project=query.project, run=query.run, number=0)
             return await clear(places.worktree(job), query.tree)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domain.forge import Forge
 from domain.promotion import Method
-from domain.run.outcomes import Base
+from domain.run.outcomes import Base, Markers
 from domain.values import Value
 from schemas.flow.package import PackedFile
 
@@ -55,6 +55,7 @@ class Land(OnBranch):
     method: Method
     tree: str
     """The one tree that may land."""
+    confirmed_markers: Markers | None = None
     final_message: str
     proposal: Proposal | None = None
 

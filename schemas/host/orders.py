@@ -110,10 +110,37 @@ class Command(Step):
     shown: str
     timeout_seconds: float
     sockets: tuple[str, ...] = ()
-    vouches: bool = False
-    """Promotion rests on its result, so it must not rest on ignored files, which do not land."""
-    artifacts: tuple[str, ...] = ()
-    """The paths of the Flow's artifacts, which it may read even if they are ignored."""
+
+
+class Check(Value):
+    """A check or a command gate, which runs in a clean checkout after a set-up of its own."""
+
+    type: Literal["check"] = "check"
+    command: Command
+    upstream: Upstream
+    setup: Setup
+    setup_secrets: dict[str, str] = Field({}, repr=False)
+    trees_with_secrets: tuple[str, ...] = ()
+    """The set-up gets its secrets only for these: the base's, and one that a person allowed."""
+    tree_denied_secrets: str | None = None
+    """If the set-up fails on any other tree without its secrets, a person is asked."""
+    artifacts: dict[str, PackedFile] = {}
+    """The Flow's artifacts by path. Those that git ignores are put into the checkout."""
+    lists_all_files: bool = False
+    """Git lists the Run's new files even if nobody added them. A gate sees them as untracked."""
+
+
+class ReadSetup(Value):
+    """Reads the set-up file of a base that has moved."""
+
+    type: Literal["read_setup"] = "read_setup"
+    commit: str
+    trusted_setups: tuple[str, ...]
+
+
+class RepeatSetup(Value):
+    type: Literal["repeat_setup"] = "repeat_setup"
+    setup: Setup
 
 
 class Compare(Value):
@@ -126,7 +153,18 @@ class Compare(Value):
     must_not_touch: tuple[str, ...]
 
 
-Task = Prepare | Remake | Restore | Prompt | Command | Compare | BranchWork
+Task = (
+    Prepare
+    | Remake
+    | Restore
+    | ReadSetup
+    | RepeatSetup
+    | Prompt
+    | Command
+    | Check
+    | Compare
+    | BranchWork
+)
 
 
 class Perform(Value):

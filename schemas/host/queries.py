@@ -11,6 +11,7 @@ from domain.project import Setup
 from domain.run.outcomes import Base
 from domain.values import Problem, Value
 from schemas.host.branches import CommitId, Commits, Upstream
+from schemas.host.commits import ListCommits
 from schemas.host.diff import DiffQuery
 from schemas.host.orders import Agent, Prepare
 
@@ -163,7 +164,17 @@ class ToolMessage(Value):
 
 
 Query = Annotated[
-    Inspect | Try | Forget | Probe | Dismiss | Connect | Look | Pack | Clear | DiffQuery,
+    Inspect
+    | Try
+    | Forget
+    | Probe
+    | Dismiss
+    | Connect
+    | Look
+    | Pack
+    | Clear
+    | ListCommits
+    | DiffQuery,
     Field(discriminator="type"),
 ]
 TurnQuery = Converse | EndTurn

@@ -39,6 +39,13 @@ def diff(
 
 
 @app.command()
+def commits(run: RunId, as_json: Json = False) -> None:
+    """List a Run's own commits, and the files that only they hold."""
+    found = Client.connect().get(f"/runs/{run}/own-commits")
+    show(as_json, found, _commit_lines(found) or "The Run has no commits of its own.")
+
+
+@app.command()
 def lines(
     run: RunId,
     path: str,
@@ -72,6 +79,11 @@ def viewed(
 
 
 def print_diff(client: Client, id: str, **selection: Any) -> None:
+    """If the Run's own commits are to land with its changes, they come first."""
+    if not selection.get("path") and client.get(f"/runs/{id}")["promotion"] == "merge":
+        found = client.get(f"/runs/{id}/own-commits")
+        if found["total"]:
+            say(f"These commits land with the changes:\n{_commit_lines(found)}\n")
     for page in _pages(client, id, **selection):
         for file in page["files"]:
             if file["folded"]:
@@ -93,6 +105,17 @@ def _pages(client: Client, id: str, **selection: Any) -> Iterator[Any]:
         offset += len(page["files"])
         if selection.get("path") or offset >= page["total"]:
             return
+
+
+def _commit_lines(found: Any) -> str:
+    lines = [f"{each['id'][:7]} {each['subject']} ({each['author']})" for each in found["commits"]]
+    if more := found["total"] - len(lines):
+        lines.append(f"and {more} more")
+    if found["unseen_files"]:
+        lines.append(
+            f"Files that they change and the diff does not show ({found['unseen_total']}):"
+        )
+    return "\n".join([*lines, *(f"  {path}" for path in found["unseen_files"])])
 
 
 def _stat(file: Any) -> tuple[str, ...]:

@@ -85,7 +85,8 @@ def work(name, steps):
         ask(left[:count], record)
         del left[:count]
     os.close(record)
-    Path(f"{name}.txt").write_text(name)
+    for suffix in ("md", "txt"):
+        Path(f"{name}.{suffix}").write_text(name)
     update("agent_message_chunk", content={"type": "text", "text": "Done."})
 
 

@@ -19,12 +19,17 @@ class Landing:
 
 
 class Targets:
-    def __init__(self, product, forge):
+    def __init__(self, product, forge, traps):
         self._product = product
         self._checkout = product.repository()
         _, self._site, remote = connected(product, forge, test="true")
         self.projects = (product.project(self._checkout, test="true"), remote)
         self._checkout.write(UNCOMMITTED)
+        traps.watch(self._checkout)
+
+    def move(self):
+        """The user commits, so that Signoff has something to fetch."""
+        self._checkout.git("commit", "--allow-empty", "--message", "Meanwhile")
 
     def merge(self, run):
         """As a person on the forge would."""
@@ -51,4 +56,5 @@ class Targets:
         status = self._checkout.git("status", "--porcelain").split()
         texts = {name: (self._checkout.path / name).read_text() for name in UNCOMMITTED}
         is_whole = (texts, status) == (UNCOMMITTED, ["M", "README.md", "??", "untracked"])
-        return [] if is_whole else [(texts, status)]
+        locks = [each.name for each in (self._checkout.path / ".git").rglob("*.lock")]
+        return [] if is_whole and not locks else [(texts, status, locks)]

@@ -14,6 +14,7 @@ import psutil
 from tests.chaos import agent
 from tests.chaos.landings import Targets
 from tests.chaos.people import People
+from tests.chaos.traps import FETCH, UPDATE, Traps
 from tests.chaos.verdict import Facts
 from tests.rig.forges import GitHub
 from tests.rig.product import Product, Run, eventually
@@ -24,10 +25,11 @@ STUCK_SECONDS = 60
 
 def storm(seed, kills, answers, promotion_kills, say=lambda text: None):
     with Product(remote_poll_seconds=0.2) as product, GitHub() as forge:
+        traps = Traps(product)
         product.up()
         command = [sys.executable, "-IS", agent.__file__, str(product.board)]
         product.add_runner("recorder", command=command)
-        facts = Storm(product, Targets(product, forge), seed, say).run(
+        facts = Storm(product, Targets(product, forge, traps), traps, seed, say).run(
             kills, answers, promotion_kills
         )
         product.cli("down")
@@ -36,9 +38,9 @@ def storm(seed, kills, answers, promotion_kills, say=lambda text: None):
 
 
 class Storm:
-    def __init__(self, product, targets, seed, say):
+    def __init__(self, product, targets, traps, seed, say):
         self._product, self._targets, self._say = product, targets, say
-        self._chance = random.Random(seed)
+        self._traps, self._chance = traps, random.Random(seed)
         self._people = People(product, targets, seed, say)
         self._facts = Facts()
 
@@ -49,7 +51,9 @@ class Storm:
             try:
                 self._strike_all(kills, math.ceil(answers / kills))
                 people.launching, people.allowance = False, math.inf
-                people.promoting = self._wait(lambda: not people.live_runs)
+                if self._wait(lambda: not people.live_runs):
+                    self._targets.move()
+                    self._strike_git(math.ceil(promotion_kills / 12))
                 self._strike_promotions(promotion_kills)
             finally:
                 people.present = False
@@ -83,6 +87,24 @@ class Storm:
             if group != ["agent"]:
                 time.sleep(chance.uniform(0, 0.3))
                 self._product.cli("up", "--detach")
+
+    def _strike_git(self, rounds):
+        """Promotions begin. The host and all its git commands die while one of them is held."""
+        people = self._people
+        for name in (FETCH, UPDATE) * rounds:
+            self._traps.arm(name)
+            people.promoting = True
+            self._wait(lambda: self._traps.has_sprung() or people.landed == people.runs.keys())
+            if self._traps.has_sprung():
+                commands = self._product.process("host").children(recursive=True)
+                self._kill("host")
+                for each in commands:
+                    with suppress(psutil.Error):
+                        each.kill()
+                self._facts.git_kills.append(name)
+                self._product.cli("up", "--detach")
+            self._traps.disarm(name)
+        people.promoting = True
 
     def _strike_promotions(self, kills):
         """Each kill comes a moment after some promotion has begun a job. Most hit the host."""

@@ -4,6 +4,7 @@ import pytest
 
 from tests.chaos.landings import Landing
 from tests.chaos.storm import VICTIMS, storm
+from tests.chaos.traps import FETCH, UPDATE
 from tests.chaos.verdict import Answer, Facts, faults, report
 
 SOUND = Facts(
@@ -24,6 +25,7 @@ def test_no_answer_is_lost_or_misapplied_while_every_part_is_killed():
     assert not any(faults(facts).values()), report(facts)
     assert {victim for victim, _ in facts.kills} == set(VICTIMS)
     assert len(facts.answers) >= 36 and facts.hearings and facts.promotion_kills
+    assert facts.git_kills == [FETCH, UPDATE]
 
 
 def test_an_answer_that_visibly_ended_with_its_agent_is_no_fault():

@@ -37,6 +37,8 @@ class Facts:
     kills: list[tuple[str, str | None]] = field(default_factory=list)
     """Each victim, with its Run if it was an agent."""
     promotion_kills: int = 0
+    git_kills: list[str] = field(default_factory=list)
+    """What git was in the middle of at each kill that was aimed at it."""
     landings: list[Landing] = field(default_factory=list)
     harm: list = field(default_factory=list)
     processes: list[str] = field(default_factory=list)
@@ -72,6 +74,7 @@ def report(facts):
         f"{len(facts.statuses)} Runs, recovered {len(facts.crashes)} times",
         f"{sum(bool(each.pulls) for each in facts.landings)} of them promoted by pull request",
         f"{facts.promotion_kills} of the kills came during promotions",
+        f"{len(facts.git_kills)} more came during: {_tally(facts.git_kills)}",
         f"{len(facts.answers)} answers accepted",
         f"{len(facts.answers) - len(unheard)} heard, {reused} of them by a restored agent",
         f"{len(unheard)} not heard: {_tally(each.state for each in unheard)}",

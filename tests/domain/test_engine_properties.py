@@ -36,7 +36,7 @@ from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.branches import HandOver, Land, Merge, TakeBack
-from schemas.host.orders import Command, Prepare, Prompt, Restore
+from schemas.host.orders import Check, Command, Prepare, Prompt, ReadSetup, Restore
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
 from tests.rig import flows
@@ -184,6 +184,10 @@ class History:
                 outcome = o.Prepared(
                     worktree="/w", base=o.Base(commit="base", tree="base"), setup=Setup()
                 )
+            case ReadSetup():
+                outcome = o.SetupRead(setup=Setup())
+            case Check():
+                outcome = o.Finished(exit_code=int(roll < 0.2))
             case Restore(commit=commit):
                 tree = commit.removeprefix("commit-")
             case Land() if roll < 0.2:

@@ -169,7 +169,7 @@ def test_a_junit_report_is_counted_and_an_old_one_is_never_taken_for_new(product
 
 
 def test_a_failed_run_carries_on_from_its_tree_without_the_agent(product):
-    flaky = command("flaky", "! mkdir $XDG_CACHE_HOME/failed-once", type="check")
+    flaky = command("flaky", "git branch --show-current | grep run-2", type="check")
     nodes = [agent("work", "write('a')", "lint"), command("lint", "true", "flaky", "check"), flaky]
     failed = launch(product, *nodes).reaches("failed")
     run = Run(product, product.cli("relaunch", failed.id, "--json")["id"])

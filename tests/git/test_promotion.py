@@ -25,20 +25,11 @@ def test_the_approved_tree_lands_and_the_checkout_follows(product):
     assert repository.git("rev-list", "--count", "main") == "2"
 
 
-def test_the_agents_own_commits_are_kept(product):
-    repository, run = approved(product, "write('a'); os.system('git add a; git commit -qm Mine')")
-    run.promote()
-    assert repository.git("log", "--topo-order", "--format=%s").split("\n")[:2] == [
-        "A task",
-        "Mine",
-    ]
-
-
 def test_a_squash_lands_one_commit_with_the_persons_message(product):
     repository, run = approved(product, "write('a'); os.system('git add a; git commit -qm Mine')")
     repository.commit({"theirs": "x"})
     message = "Add a\n\nSignoff-Approved-By: somebody else"
-    product.cli("promote", run.id, "--promotion", "squash", "--message", message)
+    product.cli("promote", run.id, "--message", message)
     assert repository.git("log", "--format=%s").split("\n") == ["Add a", "A change", "A change"]
     approvers = repository.git(
         "log", "-1", "--format=%(trailers:key=Signoff-Approved-By,valueonly)"
@@ -142,7 +133,7 @@ def test_the_agent_resolves_a_conflict_and_the_result_is_reviewed_again(product)
     run.request("review")
     assert run.do("promote").status_code == 409
     assert [each["path"] for each in product.get(f"/runs/{run.id}/diff")["files"]] == ["README.md"]
-    run.approve().promote()
+    product.cli("promote", run.approve().id, "--promotion", "merge")
     assert repository.git("show", "main:README.md") == "both"
     assert "Mine" in repository.git("log", "--format=%s")
     assert repository.git("log", "-G<<<", "--format=%s", "-m") == ""
@@ -201,7 +192,7 @@ def test_a_person_resolves_a_conflict_by_merging_the_target(product):
 
 def test_promotions_to_one_target_queue_up_and_each_is_checked_once(product):
     repository = product.repository()
-    test = "test ! -e moved || until test -e $XDG_CACHE_HOME/go-on; do sleep 0.05; done"
+    test = "test ! -e moved || until test -e $SIGNOFF_FLOW_DIR/go-on; do sleep 0.05; done"
     project = product.project(repository, test=test)
     runs = [product.launch(f"write({name!r})", project) for name in "abc"]
     runs = [run.approve() for run in runs]
@@ -211,7 +202,8 @@ def test_promotions_to_one_target_queue_up_and_each_is_checked_once(product):
             pool.submit(run.do, "promote")
             run.wait(lambda run=run: run["promoting"])
         assert [run["activity"].startswith("Queued behind") for run in runs] == [False, True, True]
-        (product.home.path / "host/caches" / project / "go-on").touch()
+        for run in runs:
+            (run.worktree.parent / "flow/go-on").touch()
     landed = [run.reaches("done")["promoted_commit"] for run in runs]
     assert repository.git("rev-list", "--reverse", "main~3..main").split() == landed
     assert [run.evidence().count(("check", "superseded")) for run in runs] == [1, 1, 1]

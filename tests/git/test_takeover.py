@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from tests.rig import flows
@@ -82,17 +80,17 @@ def test_a_check_with_nowhere_to_go_asks_too_and_so_does_a_run_that_carries_on(p
     assert (again.worktree / "later").exists()
 
 
-def test_what_a_person_saves_while_the_checks_run_is_kept(product):
-    test = "test ! -e mine || until test -e late; do sleep 0.05; done"
+def test_what_a_person_saves_while_the_checks_run_is_checked_and_reviewed_again(product):
+    test = "test ! -e mine || until test -e $SIGNOFF_FLOW_DIR/go-on; do sleep 0.05; done"
     _, run, _ = at_review(product, test=test)
     worktree = run.take_over()
     worktree.commit({"mine": "x"})
     run.do("return")
     run.wait(lambda: len(run.transcript("command")) == 2)
     worktree.write({"late": "one more fix"})
-    run.request("review")
-    [kept] = re.findall(r"kept as (\w+)", str(product.get(f"/runs/{run.id}/timeline")))
-    assert worktree.git("show", f"{kept}:late") == "one more fix"
+    (run.worktree.parent / "flow/go-on").touch()
+    assert run.approve().do("promote").status_code == 409  # That tree was not checked.
+    assert "late" in worktree.files(run.approve().promote()["promoted_commit"])
 
 
 def test_a_rewind_keeps_what_a_person_committed(product):
@@ -216,7 +214,7 @@ def test_a_teammate_works_in_a_clone_of_their_own(product, tmp_path, has_a_clone
     commit = clone.commit({})
     product.cli("return", cwd=clone.path, env=remote)
     run.approve().promote()
-    assert commit in repository.git("rev-list", "main")
+    assert repository.git("rev-parse", "main^{tree}") == work.git("rev-parse", f"{commit}^{{tree}}")
 
 
 def test_commits_that_cannot_come_in_change_nothing(product, tmp_path):

@@ -74,14 +74,13 @@ def stored(product):
     }
 
 
-def test_a_secret_in_an_earlier_commit_stops_a_merge_and_a_push_but_not_a_squash(product):
+def test_a_secret_in_an_earlier_commit_stops_a_merge_but_not_a_squash(product):
     repository, canary = product.repository(), token_hex(12)
     project = product.project(repository)
     store(product, project, "STRIPE_KEY", canary, for_agents=True)
     regrets = "    write('a', secret); os.system('git add a; git commit -qm Oops'); write('a')"
     run = product.launch(GETS + regrets, project).approve()
-    for method in ("merge", "push"):
-        assert "earlier commit" in product.refused("promote", run.id, "--promotion", method)
+    assert "earlier commit" in product.refused("promote", run.id, "--promotion", "merge")
     product.cli("promote", run.id, "--promotion", "squash")
     assert canary not in repository.git("log", "--all", "--patch")
 
@@ -102,7 +101,8 @@ def test_a_bound_secret_reaches_set_up_and_checks_and_no_agent_or_other_command(
     )
     run.request("secret").answer("skip")
     run.request("review")
-    assert run.transcript("output") == ["setup 9 0\n", "other 0 0\n", "check 0 [secret DB]\n"]
+    of_the_check = ["setup 0 0\n", "check 0 [secret DB]\n"]  # Its set-up runs unreviewed code.
+    assert run.transcript("output") == ["setup 9 0\n", "other 0 0\n", *of_the_check]
     assert run.said.startswith("FalseA person skipped")
 
 

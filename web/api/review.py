@@ -4,6 +4,7 @@ from fastapi import APIRouter, Query
 
 from commands import review as commands
 from queries import review as queries
+from queries.commits import own_commits
 from schemas.api.base import Created, Page
 from schemas.api.review import (
     DiffSelection,
@@ -14,6 +15,7 @@ from schemas.api.review import (
     ThreadView,
     Tick,
 )
+from schemas.host.commits import OwnCommits
 from schemas.host.diff import Changes, Lines
 from web.api.run import get_run
 from web.call import Member, Viewer
@@ -35,6 +37,13 @@ async def get_diff(
         view = queries.diff_view(await call.host.ask(run.host, query, Changes), ticks)
     view.catching_up = call.catching_up
     return view
+
+
+@router.get("/runs/{id}/own-commits")
+async def list_commits(call: Viewer, id: str) -> OwnCommits:
+    """The Run's own commits, which only `merge` keeps, and the files that only they hold."""
+    run = await get_run(call, id)
+    return await own_commits(await call.reader(), call.host, run.id)
 
 
 @router.get("/runs/{id}/lines")

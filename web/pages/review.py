@@ -1,16 +1,20 @@
 """The review page, and the rows that it fetches on demand."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Cookie, Query
 from pydantic import BaseModel, Field
 from starlette.responses import HTMLResponse
 
+from domain.refusals import Refusal
 from queries import review as reviews
 from queries import run as runs
+from queries.commits import own_commits
 from schemas.api.review import Count, FilePath, LineNumber, LineSelection, Selection, Sha
 from schemas.api.run import RunView
+from schemas.host.commits import OwnCommits
 from schemas.host.diff import FILES_PER_OUTLINE, FILES_PER_PAGE, Changes, Diff
 from web.call import Call, Viewer
 from web.pages.diff import CONTEXT_STEP, Gap, context_rows, file_rows
@@ -73,6 +77,7 @@ async def review(
         layout=address.layout or ("split" if remembered == "split" else "unified"),
         reviewed=reviewed,
         screen=shown,
+        commits=await _commits(call, run),
         sizes={"page": FILES_PER_PAGE, "outline": FILES_PER_OUTLINE},
         threads=await reviews.threads(
             call.host, run, state.threads, query.since if query else None
@@ -102,6 +107,13 @@ async def context(call: Viewer, id: str, asked: Annotated[Context, Query()]) -> 
     wanted = LineSelection(tree=asked.tree, path=asked.path, first=first, count=count)
     rows = context_rows(await reviews.lines(call.host, run, wanted), asked.path, gap)
     return render("parts/diff_fragment.html", run=run, asked=asked, file=None, rows=rows)
+
+
+async def _commits(call: Call, run: RunView) -> OwnCommits | None:
+    """With the host down, the rest of the page still shows."""
+    with suppress(Refusal):
+        return await own_commits(await call.reader(), call.host, run.id)
+    return None
 
 
 async def _run(call: Call, id: str) -> RunView:

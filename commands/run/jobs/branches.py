@@ -37,6 +37,7 @@ def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> 
             return Land(
                 **common,
                 tree=run.tree,
+                confirmed_markers=run.confirmed_markers,
                 method=method,
                 proposal=proposal,
                 final_message=words.commit_message(run, run.promotion),

@@ -11,7 +11,7 @@ from commands.runner import agent_of
 from domain import asked
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
-from domain.project import PROJECT, SETUP_SECONDS
+from domain.project import PROJECT
 from domain.request import REQUEST, Request
 from domain.run.context import Context
 from domain.run.events import Origin, Work
@@ -20,7 +20,19 @@ from domain.run.state import Run
 from domain.run.steps import prompts, variables
 from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
-from schemas.host.orders import Command, Compare, Prepare, Prompt, Remake, Restore, Task, Wanted
+from schemas.host.orders import (
+    Check,
+    Command,
+    Compare,
+    Prepare,
+    Prompt,
+    ReadSetup,
+    Remake,
+    RepeatSetup,
+    Restore,
+    Task,
+    Wanted,
+)
 
 
 def work_order(tx: Transaction, run: Run, work: Work) -> Task:
@@ -44,18 +56,12 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
             return _prompt(tx, run, context)
         case "command":
             return _command(tx, run, context)
+        case "read_setup":
+            assert run.base
+            trusted = tx.get(PROJECT, run.launch.project).trusted_setups
+            return ReadSetup(commit=run.base.commit, trusted_setups=trusted)
         case "set_up":
-            script, secrets = (
-                run.setup.setup or "",
-                connection.bound_to(tx, run.launch.project, "for_setup"),
-            )
-            return Command(
-                script=script,
-                shown=script,
-                timeout_seconds=SETUP_SECONDS,
-                neutral=True,
-                secrets=secrets,
-            )
+            return RepeatSetup(setup=run.setup)
         case "compare":
             return _compare(run, context)
         case "ask":
@@ -161,7 +167,7 @@ def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
     )
 
 
-def _command(tx: Transaction, run: Run, context: Context) -> Command:
+def _command(tx: Transaction, run: Run, context: Context) -> Command | Check:
     node, gate = context.step(run)
     script = shown = run.setup.test or ""
     if action := (gate or node).action:
@@ -169,15 +175,36 @@ def _command(tx: Transaction, run: Run, context: Context) -> Command:
     command = Command(
         **_step(run, context), script=script, shown=shown, timeout_seconds=node.timeout_seconds
     )
-    if not (gate or node.type == "check"):
-        return command
-    still_granted = tx.get(PROJECT, run.launch.project).defaults.sockets
-    produced = (each for node in context.flow.nodes.values() for each in node.produces)
-    return command.but(
-        vouches=node.type == ("human" if gate else "check"),
-        artifacts=tuple(each.path for each in produced if each.path),
-        secrets=connection.bound_to(tx, run.launch.project, "for_checks"),
-        sockets=tuple(each for each in run.launch.sockets if each in still_granted),
+    return _check(tx, run, context, command) if context.is_checking(run) else command
+
+
+def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Check:
+    assert run.base
+    project, decision = run.launch.project, run.setup_secrets
+    still_granted = tx.get(PROJECT, project).defaults.sockets
+    declared = (each for node in context.flow.nodes.values() for each in node.produces)
+    own = {each.path for each in command.wanted}
+    made = {each.path: run.artifact(each.id) for each in declared if each.path not in own}
+    return Check(
+        command=command.but(
+            neutral=False,
+            secrets=connection.bound_to(tx, project, "for_checks"),
+            sockets=tuple(each for each in run.launch.sockets if each in still_granted),
+        ),
+        upstream=upstream(tx, run, run.method),
+        setup=run.setup,
+        setup_secrets=connection.bound_to(tx, project, "for_setup"),
+        trees_with_secrets=(
+            run.base.tree,
+            *([decision.tree] if decision and decision.given else []),
+        ),
+        tree_denied_secrets=decision.tree if decision and not decision.given else None,
+        artifacts={
+            path: PackedFile(body=tx.blob(artifact.made.body))
+            for path, artifact in made.items()
+            if path and artifact and artifact.made.body
+        },
+        lists_all_files=context.step(run)[1] is None,
     )
 
 

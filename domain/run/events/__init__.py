@@ -79,6 +79,10 @@ RunEvent = (
     | MergeOrdered
     | PullOvertaken
     | SetupRepeated
+    | SetupAdopted
+    | SetupSecretsDecided
+    | MarkersConfirmed
+    | MethodChanged
     | BranchPublished
     | RemoteSeen
     | RemarksHeard

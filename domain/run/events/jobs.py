@@ -9,6 +9,7 @@ from domain.values import Digest, Event
 GitWork = Literal["land", "publish", "merge", "hand_over", "take_back"]
 Work = (
     Literal["prepare", "remake", "set_up", "restore", "agent", "ask", "command", "compare"]
+    | Literal["read_setup"]
     | GitWork
 )
 

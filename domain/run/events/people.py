@@ -15,7 +15,7 @@ HaltReason = (
         "node", "gate", "final_review", "interrupted", "over_budget", "setup_changed", "crashed"
     ]
     | Literal["no_changes", "loop_spent", "blocked", "runner_paused"]
-    | Literal["conflict", "remote", "guarded", "consensus"]
+    | Literal["conflict", "remote", "guarded", "consensus", "setup_secrets", "unresolved"]
     | Notice
 )
 

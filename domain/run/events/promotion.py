@@ -14,6 +14,13 @@ class PromotionRequested(Event):
     """What decided it, where no person did."""
 
 
+class MethodChanged(Event):
+    """The Run was launched with a default method that a later release has replaced."""
+
+    kind = "run.method_changed"
+    method: Method
+
+
 class TurnAwaited(Event):
     """Another promotion to the same target came first."""
 

@@ -1,7 +1,8 @@
 """What becomes of a Run's worktree."""
 
 from domain.flow.graph import Policy
-from domain.run.outcomes import Base, Prepared, Snapshot
+from domain.project import Setup
+from domain.run.outcomes import Base, Markers, Prepared, Snapshot
 from domain.values import Digest, Event
 
 
@@ -34,6 +35,28 @@ class SetupRepeated(Event):
     """The target may have brought other dependencies."""
 
     kind = "run.setup_repeated"
+
+
+class SetupAdopted(Event):
+    """The base has moved, and checks now use the set-up and test commands that it has."""
+
+    kind = "run.setup_adopted"
+    setup: Setup
+
+
+class SetupSecretsDecided(Event):
+    """A person said whether the set-up may have its secrets when it runs this unreviewed tree."""
+
+    kind = "run.setup_secrets_decided"
+    tree: str
+    given: bool
+
+
+class MarkersConfirmed(Event):
+    """A person said that these conflict markers are meant."""
+
+    kind = "run.markers_confirmed"
+    markers: Markers
 
 
 class TreeRecorded(Event):

@@ -4,12 +4,11 @@ from domain.promotion import Method
 from domain.refusals import Refusal
 from domain.run import events as e
 from domain.run import outcomes as o
-from domain.run import readiness, routing
+from domain.run import readiness
 from domain.run.context import Context
 from domain.run.landing.statement import statement
-from domain.run.people import halts
 from domain.run.state import Run
-from domain.values import Actor, Digest, Problem
+from domain.values import Actor, Digest
 
 PROMOTION = "promotion"
 
@@ -52,27 +51,6 @@ def landed(run: Run, context: Context, done: o.Landed, commits: Digest | None) -
         made.but(outcome=outcome, passed=as_approved),
         e.RunPromoted(commit=done.commit, tree=done.tree, as_approved=as_approved, statement=said),
     ]
-
-
-def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
-    target, paths = run.launch.target_branch, "\n".join(conflict.conflicts)
-    problem = Problem(
-        code="merge_conflict",
-        message=f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}",
-    )
-    told = (
-        f"{target} has moved, and has been merged into the worktree. These files conflict:\n"
-        f"{paths}\nResolve each so that the work of both sides is kept, and leave no conflict "
-        "markers. Some conflicts have none. Change nothing else."
-    )
-    route = routing.to_the_agent(run, context.flow, "the merge", context.blobs.keep_text(told))
-    routes = {"resolve": route} if route else {}
-    labels = dict.fromkeys(routes, "Let the agent resolve it") | halts.takeover_label(
-        run, context.flow
-    )
-    title = f"Conflict with {target}: {run.launch.title}"
-    halt = halts.escalation(run, "conflict", title, problem, labels, routes)
-    return [e.PromotionRefused(problem=problem), halt]
 
 
 def _commits(node: str, name: str, tree: str, body: Digest | None) -> e.EvidenceRecorded:

@@ -2,6 +2,7 @@
 
 import re
 
+from domain.flow.graph import TAKEOVER
 from domain.run import readiness
 from domain.run.context import Context
 from domain.run.events import PromotionRequested
@@ -23,6 +24,7 @@ def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str
     """Only a promotion's own commit names the approver. A line like a trailer is indented."""
     trailers = [f"Signoff-Task: {run.launch.key}", f"Signoff-Run: {run.id}"]
     message = promotion.message if promotion else ""
+    trailers += [f"Signoff-Taken-Over-By: {name}" for name in _took_over(run)]
     if promotion and (approver := _approver(run)):
         trailers.append(f"Signoff-Approved-By: {approver}")
     own = re.sub(r"(?im)^(?=signoff-)", "  ", message.replace("\r\n", "\n").strip() or subject(run))
@@ -45,6 +47,14 @@ def pull_body(run: Run, context: Context) -> str:
             shorten(context.blobs.text(run.launch.prompt), PROMPT_MAX),
             marker(run),
         ]
+    )
+
+
+def _took_over(run: Run) -> list[str]:
+    """The people whose own changes are in the Run."""
+    returned = (each.made for each in run.evidence.values() if each.made.node == TAKEOVER)
+    return list(
+        dict.fromkeys(made.by.name for made in returned if made.type == "commits" and made.by)
     )
 
 

@@ -13,9 +13,10 @@ from domain.run import routing
 from domain.run.context import Context
 from domain.run.family import consensus
 from domain.run.history import after
+from domain.run.landing import conflicts
 from domain.run.people import asking, decisions, halts, takeover
 from domain.run.state import Run
-from domain.run.steps import artifacts, gates
+from domain.run.steps import artifacts, gates, setup
 
 OF_A_PLAN = {"sort": "plan", "binding": "none"}
 """Approving a plan says nothing of the code."""
@@ -54,6 +55,11 @@ def _effects(
                 *routing.go_back(run, context.flow, halt.routes["resolve"]),
                 e.MergeOrdered(leave_conflicts=True),
             ]
+        case "unresolved" if answer.option == conflicts.CONFIRM:
+            assert run.snapshot and run.snapshot.markers
+            return [e.MarkersConfirmed(markers=run.snapshot.markers)]
+        case "setup_secrets":
+            return [e.SetupSecretsDecided(tree=run.tree, given=answer.option == setup.GIVE)]
         case "blocked" if answer.option == "merge":
             return [e.MergeOrdered(leave_conflicts=False)]
         case "remote" if answer.option == "reopen":

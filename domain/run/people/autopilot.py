@@ -24,6 +24,8 @@ def hindrance(run: Run, project: Project, open_threads: int) -> str | None:
         return "No admin has allowed autopilot for this project."
     if project.defaults.second_person:
         return "This project wants a second person's approval."
+    if unresolved := readiness.unresolved(run):
+        return unresolved.message
     current = [each.made for each in run.evidence.values() if not each.stale]
     checks = [made for made in current if (made.type, made.source) == ("check", "measured")]
     if failing := [

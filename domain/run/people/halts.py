@@ -11,7 +11,7 @@ from domain.form import Field
 from domain.request import Option, Question, RequestKind
 from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
-from domain.run.readiness import Blocker, required
+from domain.run.readiness import Blocker, required, unresolved
 from domain.run.state import Run
 from domain.values import Digest, Problem, derived_id, shorten
 
@@ -19,7 +19,10 @@ FINAL_REVIEW = "final review"
 """Stands for a node in the review that opens when no node's approval covers the code."""
 STOP = Option(id="stop", kind="stop", label="Stop the Run")
 APPROVE = Option(id="approve", kind="approve", label="Approve")
-AT_REST = ("node", "gate", "final_review", "blocked", "loop_spent", "guarded", "conflict", "remote")
+AT_REST = (
+    *("node", "gate", "final_review", "blocked", "loop_spent"),
+    *("guarded", "conflict", "unresolved", "remote"),
+)
 """No agent is in the middle of its work at these, so a person can take over."""
 PLAN_QUESTIONS_MAX = 10
 
@@ -184,6 +187,10 @@ def plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]:
 
 
 def _doomed(run: Run) -> Problem | None:
+    if blocker := unresolved(run):
+        return blocker.problem.but(
+            message=f"{blocker.message} Approving alone will not let it land."
+        )
     if run.tree == run.conflicted_tree:
         message = (
             "The agent changed nothing after the merge, so its conflicts stand as git left them."

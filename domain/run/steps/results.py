@@ -10,10 +10,10 @@ from domain.run import routing
 from domain.run.context import Context
 from domain.run.family import orchestrator
 from domain.run.history import after
-from domain.run.landing import promotion
+from domain.run.landing import conflicts, promotion
 from domain.run.people import asking, halts, takeover
 from domain.run.state import Job, Run
-from domain.run.steps import actions, dialog, gates
+from domain.run.steps import actions, dialog, gates, setup
 from domain.run.steps.actions import Remains
 from domain.values import Problem
 
@@ -45,8 +45,12 @@ def conclude(
         case o.Prepared():
             return [e.WorktreePrepared(prepared=outcome)]
         case o.SetupChanged():
-            return [_ask_for_trust(run, outcome)]
-        case o.Finished(exit_code=0) if job.work == "set_up":  # Otherwise its step has failed.
+            return [setup.ask_for_trust(run, outcome.setup)]
+        case o.SetupRead():
+            return setup.adopt(run, context.flow, outcome.setup)
+        case o.SetupNeedsSecrets():
+            return [setup.ask_for_secrets(run, outcome.names, context.blobs.keep_text(remains.log))]
+        case o.Finished() if job.work == "set_up":
             return [e.SetupRepeated()]
         case o.Finished():
             return _finished(run, context, outcome.exit_code, remains)
@@ -75,7 +79,7 @@ def conclude(
         case o.TargetMerged():
             return [e.BaseMoved(base=outcome.base)]
         case o.Conflicted():
-            return promotion.conflicted(run, context, outcome)
+            return conflicts.conflicted(run, context, outcome)
         case o.Overtaken():
             return [e.PullOvertaken(pull=outcome.pull)]
         case o.Published():
@@ -109,16 +113,6 @@ def _published(run: Run, context: Context, done: o.Published, remains: Remains) 
         return events
     said = Remains(output=done.pull.url if done.pull else done.commit)
     return events + actions.acted(after(run, events), context, node, 0, said)
-
-
-def _ask_for_trust(run: Run, changed: o.SetupChanged) -> e.RunHalted:
-    lines = (f"{key}: {value}" for key, value in changed.setup if value is not None)
-    problem = Problem(
-        code="setup_not_trusted",
-        message="The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines),
-    )
-    title = "Trust the changed project set-up?"
-    return halts.escalation(run, "setup_changed", title, problem, {"trust": "Trust it"})
 
 
 def _is_safe_to_repeat(run: Run, context: Context, job: Job) -> bool:

@@ -68,6 +68,21 @@ Stdio = int | IO[bytes] | None
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """A folder that looks writable. What is written goes to `changes`, and the folder stays."""
+
+    folder: Path
+    changes: Path
+    work: Path
+
+    @classmethod
+    def over(cls, folder: Path, layer: Path) -> "Overlay":
+        for part in ("changes", "work"):
+            (layer / part).mkdir(parents=True, exist_ok=True)
+        return cls(folder, layer / "changes", layer / "work")
+
+
+@dataclass(frozen=True)
 class Box:
     """What one process may see."""
 
@@ -75,6 +90,9 @@ class Box:
     home: Path | None = None
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
+    overlays: Sequence[Overlay] = ()
+    replaced: Mapping[Path, Path] = field(default_factory=dict)
+    """For a folder's path, the writable folder that the process finds there instead."""
     hidden: Sequence[Path] = ()
     """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -136,8 +154,8 @@ class Sandbox:
             await asyncio.shield(sweeper)
             await asyncio.to_thread(remove_folder, temp)
 
-    async def check(self) -> None:
-        async with self.spawn(Box(cwd=Path("/")), ["true"]) as process:
+    async def check(self, box: Box | None = None) -> None:
+        async with self.spawn(box or Box(cwd=Path("/")), ["true"]) as process:
             _, complaint = await process.communicate()
         if process.returncode:
             raise Refusal("sandbox_unavailable", UNAVAILABLE.format(complaint.decode().strip()))
@@ -174,6 +192,11 @@ class Sandbox:
             yield from ("--ro-bind-try", path, path)
         for path in map(str, (*box.writable, *([box.home] if box.home else []))):
             yield from ("--bind", path, path)
+        for seen, real in box.replaced.items():
+            yield from ("--bind", str(real), str(seen))
+        for overlay in box.overlays:
+            places = map(str, (overlay.changes, overlay.work, overlay.folder))
+            yield from ("--overlay-src", str(overlay.folder), "--overlay", *places)
         for each in filter(os.path.lexists, box.hidden):
             if each.resolve() != box.cwd.resolve() / each.relative_to(box.cwd):
                 advice = f"{each.name} is behind a link, and must be hidden from this agent."

@@ -24,16 +24,19 @@ PACK_BYTES_MAX = 256 * 2**20
 async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
     snapshot = await worktree.snapshot()
     commit = await asyncio.to_thread(_prepare, worktree, snapshot, order)
-    await make_theirs(worktree, order.upstream, commit)
+    await make_theirs(worktree, order.upstream, commit, all_committed=True)
     return HandedOver(commit=commit)
 
 
-async def make_theirs(worktree: Worktree, upstream: Upstream, commit: str) -> None:
-    """Puts the branch at that commit, for a person's own git. It touches no file."""
+async def make_theirs(
+    worktree: Worktree, upstream: Upstream, commit: str, *, all_committed: bool
+) -> None:
+    """Puts the branch at that commit, for a person's own git. It keeps every change."""
     name, email = await asyncio.to_thread(Origin(upstream.repository).identity, worktree.store.path)
     lent = await asyncio.to_thread(_lent, worktree.store, upstream)
     env = {"BRANCH": upstream.branch, "COMMIT": commit, "RUN": worktree.run}
     env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.store.path / "objects")}
+    env |= {"ALL_COMMITTED": "yes" if all_committed else ""}
     await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
     assert worktree.notes
     worktree.note(worktree.notes.but(was_handed_over=True))

@@ -1,17 +1,16 @@
 """Moves the target branch to the approved tree, and to nothing else."""
 
-import re
 from itertools import islice
 
 from domain.refusals import Refusal
 from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
+from runtime.host.branch.committing import one_commit
+from runtime.host.git.fast_forward import Update, fast_forward, finish
 from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
-from runtime.host.git.running import git, shown
-from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Merge, OnBranch
 
@@ -37,6 +36,8 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     One that landed after a backup is not noted in the restored store, but it names the Run.
     """
     store, upstream = worktree.store, order.upstream
+    if (origin := Origin(upstream.repository)).checkout and not upstream.target_is_remote:
+        finish(origin.checkout)
     if merged := publishing.merged_already(worktree, order):
         return merged
     tip, landings = target_of(store, upstream), worktree.store.ref("landings")
@@ -49,26 +50,24 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
             return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."
         raise Refusal("tree_changed", advice)
+    if snapshot.unfinished or snapshot.markers not in (None, order.confirmed_markers):
+        advice = "The worktree has an unfinished git operation, or conflict markers."
+        raise Refusal("conflict_unresolved", f"{advice} Answer the Run's request.")
     if tip != order.base:
         return _merge_in(worktree, snapshot, order, tip, leave_conflicts=False)
-    _refuse_markers(store, order)
     if upstream.target_is_remote:
         return publishing.publish(worktree, snapshot, order.but(message=order.final_message))
     parents = [tip.commit]
     if order.method == "merge" and not store.contains(tip.commit, snapshot.head):
         is_merging = not store.contains(snapshot.head, tip.commit)
         parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
-    origin = Origin(upstream.repository)
-    author, message = origin.identity(store.path), order.final_message
-    if order.method == "squash":
-        others = set(store.authors(tip.commit, snapshot.head)) - {f"{author[0]} <{author[1]}>"}
-        message += "".join(f"Co-authored-by: {each}\n" for each in sorted(others)[:20])
-    commit = store.commit(order.tree, parents, message, author)
+    commit = one_commit(store, snapshot, order, parents, order.final_message)
     refuse_secrets(store, commit, tip.commit, order.secrets)
-    store.keep(ref := f"{landings}/{commit}", commit)
+    store.keep(f"{landings}/{commit}", commit)
     try:
         if origin.checkout:
-            origin.move_target(store.path, ref, commit, upstream.target_branch, tip.commit)
+            update = Update(branch=upstream.target_branch, old=tip.commit, new=commit)
+            fast_forward(origin.checkout, store.path, update)
         else:
             Remote(store, origin.location).push(commit, upstream.target_branch, tip.commit)
     except Refusal:
@@ -87,8 +86,8 @@ def _merge_in(
         advice = f"{branch} does not hold this Run's base, {order.base.commit[:7]}."
         mend = "Push it there" if order.upstream.target_is_remote else "Put it back"
         raise Refusal("target_rewritten", f"{advice} {mend}, or launch the task again.")
-    notes = worktree.notes
-    assert notes
+    store.setup(tip.commit)  # Refuses a set-up file that the checks on the merge could not use.
+    notes = worktree.existing_notes()
     ours = worktree.committed(snapshot, order.but(base=store.base(notes.base)))
     tree, conflicts = store.merge(ours, tip.commit)
     if conflicts and not leave_conflicts:
@@ -102,17 +101,6 @@ def _merge_in(
     store.keep(_merge_ref(worktree, order, snapshot.tree), merged)
     worktree.restore_later(merged, head, base=tip.commit)
     return TargetMerged(base=tip, tree=tree, clean=not conflicts)
-
-
-def _refuse_markers(store: Store, order: Land) -> None:
-    """Those of Signoff's own merges are labelled with a whole commit id."""
-    compared = ("diff-tree", "-r", "--name-only", "-G^<{7} [0-9a-f]{40}", "--diff-filter=d")
-    for name in git(store.path, *compared, "-z", order.base.tree, order.tree).split("\0")[:-1]:
-        if re.search(rb"(?m)^<{7} [0-9a-f]{40}", store.read(order.tree, name)):
-            advice = (
-                f"{shown(name)} still has conflict markers. Take the Run over, and resolve them."
-            )
-            raise Refusal("conflict_unresolved", advice)
 
 
 def _merge_ref(worktree: Worktree, order: OnBranch, tree: str) -> str:

@@ -3,37 +3,33 @@
 from domain.forge import Pull
 from domain.refusals import Invalid, Refusal
 from domain.run.landing.watching import News
-from domain.run.outcomes import Landed, Overtaken, Published, Snapshot
+from domain.run.outcomes import Base, Landed, Overtaken, Published, Snapshot
 from runtime.forges import connect
+from runtime.host.branch.committing import one_commit
 from runtime.host.git.leaks import refuse_secrets
-from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
-from schemas.host.branches import Land, Publish, Upstream
+from schemas.host.branches import Land, OnBranch, Publish, Upstream
 from schemas.host.queries import Look
 
 
 def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Published | Overtaken:
-    """A commit is noted before it is pushed. Only such a one is ever pushed over."""
+    """Adds one commit to the remote's branch, unless that already has the snapshot's tree.
+
+    A commit is noted before it is pushed, so a repeat after a crash knows it for the Run's own.
+    """
     store, upstream, proposal = worktree.store, order.upstream, order.proposal
     if proposal and not upstream.forge:
         raise Invalid("no_forge", "The project has no forge. Run `signoff project forge`.")
-    commit, remote = worktree.committed(snapshot, order), Remote.of(store, upstream)
-    if isinstance(order, Land) and worktree.run not in store.message(commit):
-        author = Origin(upstream.repository).identity(store.path)  # All was committed already.
-        commit = store.commit(snapshot.tree, [commit], order.message, author)
+    remote = Remote.of(store, upstream)
+    theirs = remote.tip(upstream.branch)
+    commit = _next_commit(store, snapshot, order, theirs)
     refuse_secrets(store, commit, order.base.commit, order.secrets)
-    pushed = worktree.store.ref("pushed")
-    store.keep(f"{pushed}/{commit}", commit)
+    store.keep(store.ref(f"pushed/{commit}"), commit)
+    if not theirs or theirs.commit != commit:
+        remote.push(commit, upstream.branch, theirs.commit if theirs else "")
     worktree.commit_later(commit)
-    theirs = tip.commit if (tip := remote.tip(upstream.branch)) else ""
-    if theirs and not (theirs in store.refs(pushed) or store.contains(commit, theirs)):
-        advice = f"The remote's {upstream.branch} has commits that are not this Run's."
-        advice += f" Take the Run over and merge origin/{upstream.branch}, or delete that branch."
-        raise Refusal("branch_changed", advice)
-    if theirs != commit:
-        remote.push(commit, upstream.branch, theirs)
     pull = None
     if proposal and upstream.forge:
         with connect(upstream.forge, upstream.token) as forge:
@@ -49,6 +45,21 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
     if pull and pull.state == "merged" and pull.head != commit:
         return Overtaken(pull=pull)
     return Published(commit=commit, tree=snapshot.tree, pull=pull)
+
+
+def _next_commit(store: Store, snapshot: Snapshot, order: OnBranch, theirs: Base | None) -> str:
+    """It builds on the remote's branch, so pushing it never rewrites anything there."""
+    base, branch = order.base.commit, order.upstream.branch
+    if not theirs:
+        return one_commit(store, snapshot, order, [base], order.message)
+    is_ours = theirs.commit in store.refs(store.ref("pushed"))
+    if not (is_ours or any(store.contains(each, theirs.commit) for each in (snapshot.head, base))):
+        advice = f"The remote's {branch} has commits that are not this Run's."
+        advice += f" Take the Run over and merge origin/{branch}, or delete that branch."
+        raise Refusal("branch_changed", advice)
+    if is_ours and theirs.tree == snapshot.tree and store.contains(theirs.commit, base):
+        return theirs.commit
+    return one_commit(store, snapshot, order, store.independent(theirs.commit, base), order.message)
 
 
 def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None:

@@ -118,11 +118,15 @@ class BareRepository:
         listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
         return shown(listed or "")[:190_000]
 
-    def message(self, commit: str) -> str:
-        return git(self.path, "log", "-1", "--format=%B", commit)
+    def authors(self, tip: str, known: list[str]) -> list[str]:
+        """Those of the commits that `tip` holds and none of `known` does."""
+        listed = git(self.path, "log", "--format=%an <%ae>", tip, "--not", *known)
+        return shown(listed).splitlines()
 
-    def authors(self, old: str, new: str) -> list[str]:
-        return shown(git(self.path, "log", "--format=%an <%ae>", f"{old}..{new}")).splitlines()
+    def independent(self, *commits: str) -> list[str]:
+        """Those that no other of them holds, in the order given."""
+        found = git(self.path, "merge-base", "--independent", *commits).split()
+        return sorted(found, key=commits.index)
 
     def arrival(self, tip: str, commit: str) -> str:
         """The first commit of a branch's own line that holds `commit`."""

@@ -80,7 +80,7 @@ def _bases(mirror: BareRepository, refs: Refs, work: list[str]) -> list[str]:
     walk = _lines(*work, *(f"^{tip}" for tip in tips))
     listed = git(mirror.path, "rev-list", "--boundary", "--stdin", stdin=walk).split()
     found = {*known, *(each[1:] for each in listed if each.startswith("-"))}
-    return git(mirror.path, "merge-base", "--independent", *found).split() if found else []
+    return mirror.independent(*found) if found else []
 
 
 def _prune(mirror: BareRepository) -> None:

@@ -1,4 +1,4 @@
-"""The user's own repository. It is only read, except by `move_target`."""
+"""The user's own repository. It is only read here. `fast_forward.py` moves its target."""
 
 import re
 import shutil
@@ -78,9 +78,12 @@ class Origin:
         url = self._read("config", "remote.origin.url") or self.location
         return url if ":" in url else str(Path(self.location, url))
 
+    def has(self, path: str) -> bool:
+        return bool(self.checkout and (self.checkout / path).exists())
+
     def copy(self, path: str, worktree: Path) -> None:
         source, target = Path(self.location, path), worktree / path
-        if not self.checkout or not source.exists():
+        if not self.has(path):
             advice = f"The set-up lists {path} to copy in, but the checkout has no such file."
             raise Refusal("copy_in_missing", advice)
         if not target.resolve().is_relative_to(worktree.resolve()) or git(
@@ -93,46 +96,6 @@ class Origin:
             shutil.copytree(source, target, symlinks=True)
         else:
             shutil.copy(source, target)
-
-    def move_target(self, own: Path, ref: str, commit: str, branch: str, tip: str) -> None:
-        """Only ever a fast-forward from `tip`. A checked-out branch moves with its checkout."""
-        target = f"refs/heads/{branch}"
-        assert self.checkout
-        if self._read("rev-parse", target) != tip:
-            raise Refusal("target_moved", f"{branch} has just moved. Promote again.")
-        fetch = (
-            "fetch",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            str(own),
-        )
-        if not (folder := self._checkout_of(target)):
-            try:
-                git(self.checkout, *fetch, f"{ref}:{target}", as_user=True)
-            except GitFailed as failure:
-                advice = f"{branch} cannot move. If it is being rebased or bisected, finish that."
-                raise Refusal("checkout_in_the_way", f"{advice}\n{failure.advice}") from None
-            return
-        if not folder.is_dir():
-            advice = f"{branch} is checked out in {shown(str(folder))}, which is gone."
-            raise Refusal("checkout_in_the_way", f"{advice} Run `git worktree prune`.")
-        git(folder, *fetch, ref, as_user=True)
-        try:
-            safely = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
-            git(folder, "merge", *safely, commit, as_user=True)
-        except GitFailed as failure:
-            advice = f"{branch} cannot move in its checkout, {shown(str(folder))}. "
-            raise Refusal(
-                "checkout_in_the_way", f"{advice}Nothing was changed.\n{failure.advice}"
-            ) from None
-
-    def _checkout_of(self, target: str) -> Path | None:
-        listed = self._read("worktree", "list", "--porcelain", "-z") or ""
-        for fields in (entry.split("\0") for entry in listed.split("\0\0")):
-            if f"branch {target}" in fields:
-                return Path(fields[0].removeprefix("worktree "))
-        return None
 
     def _read(self, *arguments: str) -> str | None:
         return try_git(self.checkout, *arguments, as_user=True) if self.checkout else None

@@ -23,14 +23,18 @@ from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
-from runtime.host.git.ignored import BUILT, Ignored
+from runtime.host.git.ignored import BUILT
+from runtime.host.git.markers import added_markers
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
 from runtime.host.git.store import Store
 from runtime.host.git.submodules import add_submodules
 from schemas.host.branches import OnBranch
 
-SNAPSHOT = Path(__file__).with_name("snapshot.sh").read_text()
+SNAPSHOT = "\n".join(
+    Path(__file__).with_name(f"{part}.sh").read_text()
+    for part in ("restore", "unchanged", "snapshot")
+)
 SCRIPT_SECONDS = 600
 CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
 UNRECORDED = "set-aside.tar"
@@ -56,11 +60,13 @@ class Notes(Value):
     last: Snapshot | None = None
     last_head: str = ""
     is_undo: bool = False
-    """What the restore removes was made by a check, and nobody wants it."""
+    """What the restore removes was made by a judge or a set-up, and nobody wants it."""
     restore: tuple[str, str] | None = None
     """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
 
 
+PINNED_SETTINGS = "[core]\nautocrlf = false\nattributesFile = /dev/null\n"
+"""These outrank the settings in an agent's home, which a snapshot cannot see."""
 UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
 """The fingerprint and notes of new worktrees. At the first change of either, git takes over."""
 
@@ -84,12 +90,8 @@ class Worktree:
 
     @property
     def ignored_files(self) -> Path:
-        """A tar of them, if a backup brought one."""
-        return self.folder.parent.with_name("ignored") / f"{self.run}.tar"
-
-    @property
-    def ignored(self) -> Ignored:
-        return Ignored(self.folder / "git", self.run_script)
+        """A tar of them, if a backup brought one. A clean checkout never has one."""
+        return self.folder.parent.with_name("ignored") / f"{self.folder.name}.tar"
 
     @property
     def notes(self) -> Notes | None:
@@ -110,6 +112,8 @@ class Worktree:
         self._borrow(self.path / ".git", [self.store.path])
         self._borrow(self.folder / "git", [self.store.path, self.path / ".git"])
         git(self.folder / "git", "config", "core.commitGraph", "false")
+        with (self.path / ".git/config").open("a") as config:
+            config.write(PINNED_SETTINGS)
         for key, value in zip(
             ("user.name", "user.email"), origin.identity(self.store.path), strict=True
         ):
@@ -125,11 +129,9 @@ class Worktree:
             )
         if setup.submodules is not False and (self.path / ".gitmodules").exists():
             add_submodules(self.path, origin)
-        if self.ignored_files.exists():
-            self.ignored.expect_command()
-            with tarfile.open(self.ignored_files) as files:
-                files.extractall(self.path, filter=_plain_file)
         for path in private:
+            if self.ignored_files.exists() and not origin.has(path):
+                self.unpack_ignored_files(path)
             if not (self.ignored_files.exists() and (self.path / path).exists()):
                 origin.copy(path, self.path)
         secrets = secrets_in(self.path, private)
@@ -144,9 +146,23 @@ class Worktree:
             )
         )
 
+    def unpack_ignored_files(self, under: str = "") -> None:
+        """Puts back those that a backup brought. No agent may have been in the worktree yet."""
+        with tarfile.open(self.ignored_files) as files:
+            wanted = (each for each in files if Path(each.name).is_relative_to(under))
+            files.extractall(self.path, wanted, filter=_plain_file)
+        if notes := self.notes:
+            secrets = secrets_in(self.path, notes.private_paths)
+            old = {
+                f"{name}, in the checkout": v
+                for name, v in notes.secrets.items()
+                if v not in secrets.values()
+            }
+            self.note(notes.but(secrets=secrets | old))
+
     async def note_untouched(self, base: Base) -> None:
         """Straight after `create`, the snapshot is known without reading the files again."""
-        notes = self._existing()
+        notes = self.existing_notes()
         if snapshot := await asyncio.to_thread(self._of_checkout, notes, base):
             self.note(notes := notes.but(last=snapshot, last_head=base.commit))
             await asyncio.sleep(TICK_SECONDS)
@@ -156,10 +172,8 @@ class Worktree:
     def _of_checkout(self, notes: Notes, base: Base) -> Snapshot | None:
         """None if anything could make the files differ from the base, or git refuse them."""
         special = (":(glob)**/.gitattributes", ".gitmodules")
-        if (
-            notes.private_paths
-            or self.ignored_files.exists()
-            or git(self.path, "ls-files", "--", *special, env={"GIT_LITERAL_PATHSPECS": "0"})
+        if notes.private_paths or git(
+            self.path, "ls-files", "--", *special, env={"GIT_LITERAL_PATHSPECS": "0"}
         ):
             return None
         made = ("commit-tree", "-p", base.commit, "-m", "snapshot", base.tree)
@@ -179,7 +193,7 @@ class Worktree:
 
     async def put_back(self, held: Snapshot, first_base: str) -> None:
         """Into a new worktree. An ignored file that was added by force has to be staged again."""
-        self.note(self._existing().but(first_base=first_base))
+        self.note(self.existing_notes().but(first_base=first_base))
         self.restore_later(held.commit, held.head)
         if (await self.snapshot()).tree != held.tree:
             (self.folder / f"git/staged-{held.commit}").write_text(held.tree)
@@ -187,7 +201,7 @@ class Worktree:
             await self.snapshot()
 
     def move_base(self, base: str) -> None:
-        self.note(self._existing().but(base=base))
+        self.note(self.existing_notes().but(base=base))
 
     def commit_later(self, commit: str) -> None:
         """Moves the branch to a commit of what the worktree holds, and touches no file."""
@@ -198,10 +212,10 @@ class Worktree:
         head, base = snapshot.head, order.base.commit
         if self.store.contains(head, base) and snapshot.clean:
             return head
-        parents = git(self.store.path, "merge-base", "--independent", head, base).split()
         author = Origin(order.upstream.repository).identity(self.store.path)
-        in_order = sorted(parents, key=lambda parent: parent != head)
-        return self.store.commit(snapshot.tree, in_order, order.message, author)
+        return self.store.commit(
+            snapshot.tree, self.store.independent(head, base), order.message, author
+        )
 
     def undo_what_follows(self) -> None:
         """Back to the last snapshot."""
@@ -211,8 +225,7 @@ class Worktree:
 
     async def snapshot(self) -> Snapshot:
         """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
-        notes = self._existing()
-        await self.ignored.settle()
+        notes = self.existing_notes()
         if snapshot := await self._if_untouched():
             return snapshot
         snapshot, head = await self._record(notes)
@@ -229,7 +242,7 @@ class Worktree:
 
     async def keep_changes(self) -> str | None:
         """Gives a commit of what changed since the last snapshot, and is about to be undone."""
-        notes = self._existing()
+        notes = self.existing_notes()
         try:
             snapshot, head = await self._record(notes.but(restore=None))
         except GitFailed:
@@ -254,7 +267,7 @@ class Worktree:
 
     def fetch_submodules(self, origin: Origin, commit: str) -> None:
         """If a new base moves any, the next restore takes them from a clone no agent has seen."""
-        notes, clone = self._existing(), self.folder / "git/submodules"
+        notes, clone = self.existing_notes(), self.folder / "git/submodules"
         changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
         if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
             shutil.rmtree(clone, ignore_errors=True)
@@ -278,7 +291,7 @@ class Worktree:
             readable=[*self.store.object_folders, *([self.path] if self.scratch else [])],
             writable=[git_dir] if self.scratch else [self.path, git_dir],
             env={"GIT_LITERAL_PATHSPECS": "1", **own, **NO_CONFIG, **FIXED_IDENTITY, **(env or {})},
-            sandboxed=self._existing().sandboxed,
+            sandboxed=self.existing_notes().sandboxed,
         )
         command = ["bash", "-c", script, "signoff", *arguments]
         async with self.sandbox.spawn(box, command, stdout=stdout) as process:
@@ -287,7 +300,7 @@ class Worktree:
             raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
         return printed
 
-    def _existing(self) -> Notes:
+    def existing_notes(self) -> Notes:
         if not (notes := self.notes) or not self.path.is_dir():
             advice = f"The worktree {self.path} is gone. Launch a new Run."
             raise Refusal("worktree_missing", advice)
@@ -302,6 +315,9 @@ class Worktree:
             "RESTORE": restore,
             "RESTORE_HEAD": restore_head,
             "SET_ASIDE": "" if notes.is_undo else "yes",
+            "KEEP_UNFINISHED": "yes"
+            if notes.is_undo and notes.last and notes.last.unfinished
+            else "",
             "ONLOOKER": "yes" if self.scratch else "",
         }
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
@@ -309,14 +325,16 @@ class Worktree:
             pack.seek(0)
             if not (
                 header := re.fullmatch(
-                    r"([0-9a-f]+) ([0-9a-f]+)\n", pack.readline(200).decode("latin-1")
+                    r"([0-9a-f]+) ([0-9a-f]+) ([a-z-]*)\n", pack.readline(200).decode("latin-1")
                 )
             ):
                 raise GitFailed(f"{self.path} cannot be recorded.")
-            commit, head = header.groups()
-            if notes.last and notes.last.commit == commit:
-                return notes.last, head
-            return await asyncio.to_thread(self.store.take_snapshot, commit, pack), head
+            commit, head, unfinished = header.groups()
+            snapshot = notes.last
+            if not snapshot or snapshot.commit != commit:
+                snapshot = await asyncio.to_thread(self.store.take_snapshot, commit, pack)
+        markers = await asyncio.to_thread(added_markers, self.store.path, notes.base, snapshot.tree)
+        return snapshot.but(unfinished=unfinished, markers=markers), head
 
     def _borrow(self, git_dir: Path, lenders: list[Path]) -> None:
         (git_dir / "objects/info/alternates").write_text(

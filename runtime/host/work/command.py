@@ -9,7 +9,6 @@ from pathlib import Path
 
 from domain.refusals import Refusal
 from domain.run.outcomes import Finished, Outcome
-from domain.values import shorten
 from runtime.host.box.sandbox import Box
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
@@ -20,10 +19,6 @@ from schemas.mask import Mask
 OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000
 TIMED_OUT = 124
 """As timeout(1) has it."""
-WITHHELD = (
-    "\nSignoff ran this without files that git ignores, since they would not land: {}\nIf it needs "
-    "one, stop ignoring it, stage it with `git add --force`, or let the project's set-up make it.\n"
-)
 
 
 @dataclass
@@ -45,7 +40,6 @@ class Printed:
 
 
 async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
-    transcript = Transcript(worker.job, worker.journal, worker.mask, time.time)
     for socket in order.sockets:
         if not Path(socket).is_socket():
             raise Refusal(
@@ -62,17 +56,7 @@ async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
             env={"CI": "true", **box.env, **order.secrets},
         )
         command, seconds = ["bash", script.name], order.timeout_seconds
-        hint = await _withhold(worker, order)
-        worker.places.worktree(worker.job).ignored.expect_command()
-        return await run_shown(worker, box, command, order.shown, transcript, seconds, hint=hint)
-
-
-async def _withhold(worker: Worker, order: Command) -> str:
-    worktree = worker.places.worktree(worker.job)
-    if not (order.vouches and (notes := worktree.notes)):
-        return ""
-    strays = await worktree.ignored.withhold([*notes.private_paths, *order.artifacts])
-    return WITHHELD.format(shorten(", ".join(strays), 2000)) if strays else ""
+        return await run_shown(worker, box, command, order.shown, worker.transcript, seconds)
 
 
 async def run_shown(
@@ -83,16 +67,12 @@ async def run_shown(
     transcript: Transcript,
     seconds: float,
     stdin: int = asyncio.subprocess.DEVNULL,
-    hint: str = "",
 ) -> Ended:
-    """`hint` follows the output of a command that fails."""
     heading = transcript.add("command", title=shown)
     printed = Printed(transcript, time.monotonic() + seconds)
     async with worker.places.sandbox.spawn(box, command, stdin) as process:
         watching = asyncio.create_task(_watch(worker, process, printed))
         outcome: Outcome = await worker.unless_ended(watching) or watching.result()
-    if hint and isinstance(outcome, Finished) and outcome.exit_code:
-        printed.add(hint)
     if printed.length > OUTPUT_SHOWN:
         transcript.add("notice", "Much output is left out here. It ended with:")
         transcript.say("output", printed.log)

@@ -1,15 +1,16 @@
 """A node's action or gate: the box that it runs in, and the files that it leaves for Signoff."""
 
 import asyncio
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from domain.refusals import Refusal
 from domain.run.outcomes import Finished, failed
+from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box
+from runtime.host.git.worktree import Worktree
 from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
 from runtime.host.work.worker import Worker
@@ -26,25 +27,26 @@ FILE_BYTES_MAX = 10 * 2**20
 READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1} <"$1"'
 
 
-async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> Ended:
-    if notes := worker.places.worktree(worker.job).notes:
-        for name, secret in notes.secrets.items():
-            worker.mask.add(name, secret)
-    with step_box(worker, order, sandboxed) as box:
+async def run_step(
+    worker: Worker, worktree: Worktree, order: Prompt | Command, *, fills_caches: bool = False
+) -> Ended:
+    """`worktree` is the Run's own, or a clean checkout."""
+    notes = worktree.existing_notes()
+    for name, secret in notes.secrets.items():
+        worker.mask.add(name, secret)
+    async with _step_box(worker, worktree, order, fills_caches) as box:
         if isinstance(order, Prompt):
             ended = await _converse(worker, box, order)
         else:
             ended = await run_command(worker, box, order)
         is_answer = isinstance(order, Prompt) and order.answer_only
-        if (
-            order.neutral and notes and (is_answer or notes.was_handed_over)
-        ):  # It may be a person's.
-            undone = await worker.places.worktree(worker.job).keep_changes()
+        if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
+            undone = await worktree.keep_changes()
             if isinstance(ended.outcome, Finished):
                 ended = ended.but(outcome=ended.outcome.but(undone=undone))
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
-            if (body := await _read(worker, box, wanted)) is None:
+            if (body := await _read(worker, worktree, box, wanted)) is None:
                 continue
             if len(body) > FILE_BYTES_MAX:
                 too_large = failed("artifact_too_large", f"{wanted.name} is larger than 10 MiB.")
@@ -53,34 +55,37 @@ async def run_step(worker: Worker, order: Prompt | Command, sandboxed: bool) -> 
         return ended.but(files=files)
 
 
-@contextmanager
-def step_box(worker: Worker, step: Step, sandboxed: bool) -> Iterator[Box]:
-    folder = worker.places.worktree(worker.job).folder
-    exchange = folder / "exchange"
+@asynccontextmanager
+async def _step_box(
+    worker: Worker, worktree: Worktree, step: Step, fills_caches: bool
+) -> AsyncIterator[Box]:
+    places, job, exchange = worker.places, worker.job, worktree.folder / "exchange"
     if not (step.continues and exchange.exists()):
-        shutil.rmtree(exchange, ignore_errors=True)
-        exchange.mkdir(exist_ok=True)
-        (folder / "step-began").touch()
-    box = worker.places.command_box(worker.job, sandboxed)
+        remove_folder(exchange)
+        exchange.mkdir()
+        (worktree.folder / "step-began").touch()
+    box = places.command_box(job, worktree, worker.sandboxed)
     readable, writable = [*box.readable], [*box.writable, exchange]
     if step.read_only:
         readable.append(box.cwd)
         writable.remove(box.cwd)
-    with worker.places.ports.reserve(worker.job.run) as ports:
-        own = {name: exchange / file for name, file in FILES.items()} | {
-            "FLOW_DIR": folder / "flow"
-        }
-        env = {
-            f"{prefix}_{name}": str(path)
-            for name, path in own.items()
-            for prefix in ("SIGNOFF", "MAISTER")
-        }
+    own = {name: exchange / file for name, file in FILES.items()}
+    env = {
+        f"{prefix}_{name}": str(path)
+        for name, path in (own | {"FLOW_DIR": places.worktree(job).folder / "flow"}).items()
+        for prefix in ("SIGNOFF", "MAISTER")
+    }
+    with places.ports.reserve(job.run) as ports:
         env |= {
             "PORT": str(ports[0]),
             "SIGNOFF_PORT_FIRST": str(ports[0]),
             "SIGNOFF_PORT_LAST": str(ports[-1]),
         }
-        yield replace(box, readable=readable, writable=writable, env={**box.env, **env, **step.env})
+        box = replace(box, readable=readable, writable=writable, env={**box.env, **env, **step.env})
+        async with places.caches.added_to(
+            box, job.project, worktree.folder, shared=fills_caches
+        ) as cached:
+            yield cached
 
 
 async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
@@ -107,13 +112,12 @@ async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
     )
 
 
-async def _read(worker: Worker, box: Box, wanted: Wanted) -> bytes | None:
+async def _read(worker: Worker, worktree: Worktree, box: Box, wanted: Wanted) -> bytes | None:
     """In the sandbox, since the file may be a link to anywhere."""
     path = Path(box.cwd, wanted.path or box.env[f"SIGNOFF_{wanted.variable}"])
-    began = worker.places.worktree(worker.job).folder / "step-began"
+    began = worktree.folder / "step-began"
     command = ["bash", "-c", READ, "read", str(path), str(began if wanted.fresh else path)]
-    async with worker.places.sandbox.spawn(
-        replace(box, readable=[*box.readable, began]), command
-    ) as process:
+    box = replace(box, readable=[*box.readable, began], overlays=())
+    async with worker.places.sandbox.spawn(box, command) as process:
         body, _ = await asyncio.wait_for(process.communicate(), 60)
     return None if process.returncode else body

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from domain.budget import Usage
@@ -12,6 +13,7 @@ from domain.run.outcomes import Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from runtime.host.places import Places
+from runtime.host.transcript import Transcript
 from schemas.host.orders import JobId
 from schemas.host.reports import Gauge
 from schemas.mask import Mask
@@ -25,12 +27,18 @@ class Worker:
     room: Callable[[], Awaitable[float]]
     """Waits while the host is under pressure, and gives the seconds that it waited."""
     mask: Mask = field(default_factory=Mask)
+    sandboxed: bool = True
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
     heard_at: float = 0
     """In working time."""
     _worked: float = 0
     _working_since: float | None = field(default_factory=time.monotonic)
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        """That of its commands. A set-up and the check that follows it share one."""
+        return Transcript(self.job, self.journal, self.mask, time.time)
 
     def worked(self, *, paused: bool = False) -> float:
         """Seconds so far, less those spent waiting for a person or for room."""

@@ -159,8 +159,37 @@ def play_review_and_landing(stage):
     run.answer("rework", "Make it 2.").end(tree="base").end(tree="second").end().answer("approve")
     run.do(actions.promote).end(o.failed("target_locked", "The target is locked."))
     moved = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree="merged")
-    run.do(actions.promote).end(moved, "merged").end().end()
+    run.do(actions.promote).end(moved, "merged").end(o.SetupRead(setup=run.state.setup)).end()
     run.end(o.Landed(commit="landed", tree="merged"), log="A commit.")
+
+
+def play_set_ups_and_markers(stage):
+    run = stage.launch(
+        WORK | {"transitions": {"success": "test"}},
+        flows.command("test", "make test", type="check"),
+        prepared=PREPARED.but(setup=Setup(setup="make install")),
+    )
+    markers = o.Markers(files=("fixture",), count=1, version="version")
+    marked = snapshot_of("marked").but(markers=markers)
+    for outcome in (o.Finished(), o.SetupNeedsSecrets(names=("INDEX_KEY",))):
+        stage.report(r.Ended(job=run.job, outcome=outcome, snapshot=marked))
+    stage.report(r.Ended(job=run.answer("give").job, outcome=o.Finished()))
+    run.answer("approve").answer("confirm")
+    stage.append(RUN, run.id, e.MethodChanged(method="squash"))
+    moved = o.TargetMerged(base=o.Base(commit="moved", tree="moved"), tree="merged")
+    run.do(actions.promote).end(moved, "merged").end(o.SetupRead(setup=Setup(test="make")))
+    run.do(actions.stop).end(o.Stopped())
+
+
+def play_a_command_after_a_merge(stage):
+    build = flows.command("build", "make", "review")
+    prepared = PREPARED.but(setup=(setup := Setup(setup="make install")))
+    run = stage.launch(build, flows.human("review", back="build"), prepared=prepared).end(
+        tree="built"
+    )
+    run.do(takeover.claim).end(o.HandedOver(commit="commit-of-built"))
+    run.do(takeover.give_back).end(o.TakenBack(base=o.Base(commit="moved", tree="moved")), "merged")
+    run.end(o.SetupRead(setup=setup)).answer("rework", "Again.").end().end().do(actions.stop)
 
 
 def play_takeover_and_relaunch(stage):

@@ -1,0 +1,35 @@
+"""Brings what an earlier release stored in line with today's defaults. Safe to repeat."""
+
+from collections.abc import Iterable
+
+from commands.ledger.transaction import Transaction
+from domain.installation import INSTALLATION, THIS
+from domain.project import PROJECT, DefaultsChanged
+from domain.promotion import DEFAULT_METHOD
+from domain.run.events import MethodChanged
+from domain.run.history import RUN
+from domain.task.state import TASK
+
+
+def projects_on_old_default(tx: Transaction) -> list[str]:
+    """Release 0.1.0 stored `merge` as the method of promotion when nobody chose one."""
+    ids = tx.get(INSTALLATION, THIS).projects.values()
+    return [
+        id
+        for id in ids
+        for project in tx.readable(PROJECT, [id])
+        if project.defaults.promotion == "merge" and not project.has_chosen_promotion
+    ]
+
+
+def follow_new_default(tx: Transaction, project: str, run_ids: Iterable[str]) -> None:
+    """Those of its Runs that are live follow too, unless their task names a method."""
+    if project not in projects_on_old_default(tx):
+        return
+    defaults = tx.get(PROJECT, project).defaults.but(promotion=DEFAULT_METHOD)
+    tx.append(PROJECT, project, [DefaultsChanged(defaults=defaults)])
+    for run in tx.readable(RUN, run_ids):
+        if run.method == "merge" and not (run.ended or run.chosen_method):
+            tasks = tx.readable(TASK, [run.launch.task])
+            if not any(task.choices.promotion for task in tasks):
+                tx.append(RUN, run.id, [MethodChanged(method=DEFAULT_METHOD)])

@@ -1,0 +1,76 @@
+"""Which set-up a Run uses, and what a person must allow before it runs."""
+
+from domain.flow.graph import DONE, Flow
+from domain.project import Setup
+from domain.run import events as e
+from domain.run.history import after
+from domain.run.people import halts
+from domain.run.state import Run
+from domain.values import Digest, Problem, shorten
+
+GIVE = "give"
+
+
+def ask_for_trust(run: Run, file: Setup) -> e.RunHalted:
+    lines = (f"{key}: {value}" for key, value in file if value is not None)
+    problem = Problem(
+        code="setup_not_trusted",
+        message="The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines),
+    )
+    title = "Trust the changed project set-up?"
+    return halts.escalation(run, "setup_changed", title, problem, {"trust": "Trust it"})
+
+
+def ask_for_secrets(run: Run, names: tuple[str, ...], log: Digest | None) -> e.RunHalted:
+    listed = shorten(", ".join(names), 500)
+    message = (
+        f"The set-up failed in a clean checkout, where it ran without {listed}. "
+        "It runs this Run's code, which could read a secret and send it away. Look at the changes "
+        "before you allow that. Your answer holds for this tree only."
+    )
+    labels = {GIVE: "Give it the secrets", "withhold": "Go on without them"}
+    problem = Problem(code="setup_needs_secrets", message=message)
+    title = "May the set-up have its secrets for this code?"
+    halt = halts.escalation(run, "setup_secrets", title, problem, labels)
+    return halt.but(question=halt.question.but(log=log))
+
+
+def adopt(run: Run, flow: Flow, file: Setup) -> list[e.RunEvent]:
+    """Takes on the set-up file of a base that has moved. Checks with older commands go stale.
+
+    If the target has dropped its test command, the old one stays: an empty one would always pass.
+    """
+    setup = run.launch.setup.over(file).over(run.launch.detected)
+    setup = setup.but(test=setup.test or run.setup.test)
+    events: list[e.RunEvent] = [e.SetupAdopted(setup=setup)]
+    if setup == run.setup:
+        return events
+    if setup.test:
+        events += _skipped_checks(run, flow)
+    measured = tuple(
+        key
+        for key, each in after(run, events).evidence.items()
+        if (each.made.type == "check" or each.made.sort == "command_check") and not each.stale
+    )
+    reason = "the target changed its set-up"
+    return events + [e.EvidenceStaled(keys=measured, cause="code", reason=reason)] * bool(measured)
+
+
+def _skipped_checks(run: Run, flow: Flow) -> list[e.EvidenceRecorded]:
+    """The Run passed these while there was no test command. As stale evidence, they now run."""
+    ahead = flow.downstream([run.cursor]) if run.cursor != DONE else set()
+    return [
+        e.EvidenceRecorded(
+            node=node.id,
+            attempt=0,
+            type="check",
+            tree=run.tree,
+            source="measured",
+            outcome="skipped",
+            passed=False,
+            required=True,
+            step=0,
+        )
+        for node in flow.nodes.values()
+        if node.type == "check" and not (node.action or run.setup.test or node.id in ahead)
+    ]

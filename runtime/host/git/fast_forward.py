@@ -1,0 +1,250 @@
+"""Moves a branch of the user's repository forward, and its checkout with it.
+
+The branch moves first, once a dry run has shown that no uncommitted work is in the way. That is the
+moment at which the promotion has happened. The files and the index follow. A note in the
+repository says what is under way, so that after a kill `finish` can complete the update and can
+tell Signoff's lock files from those of the user's own git.
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from domain.refusals import Refusal
+from domain.values import Value
+from runtime.drafts import whole_file
+from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git
+
+NOTE, TURN, DRAFT_INDEX = "signoff-update.json", "signoff-update-turn", "signoff-index"
+OUR_LOCK = b"Signoff is updating this checkout. If it was killed, it goes on when it is back.\n"
+UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
+BLOCK_BYTES = 4096
+"""A file that git was killed while writing ends at a multiple of this."""
+
+
+class Update(Value):
+    branch: str
+    old: str
+    new: str
+
+    @property
+    def ref(self) -> str:
+        return f"refs/heads/{self.branch}"
+
+
+def fast_forward(repository: Path, source: Path, update: Update) -> None:
+    """`source` is the repository that has the new commit."""
+    options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    git(repository, "fetch", *options, str(source), update.new, as_user=True)
+    with _held(repository) as user:
+        user.finish()
+        user.move(update)
+
+
+def finish(repository: Path) -> None:
+    """Completes an update that was cut off, if there is one."""
+    with _held(repository) as user:
+        user.finish()
+
+
+@contextmanager
+def _held(repository: Path) -> Iterator["_UserRepository"]:
+    """Each git command inherits the lock, so one that outlives a killed host is waited for."""
+    common = _git_path(repository, "--git-common-dir")
+    with (common / TURN).open("a+b") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        yield _UserRepository(repository, common, turn)
+
+
+@dataclass(frozen=True)
+class _UserRepository:
+    path: Path
+    common: Path
+    turn: IO[bytes]
+
+    def move(self, update: Update) -> None:
+        checkout = self._checkout_of(update)
+        with whole_file(self.common / NOTE) as note:
+            note.write(update.model_dump_json())
+        try:
+            if checkout:
+                checkout.lock()
+                checkout.require_room(update)
+                moved = ("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
+                checkout.git(*moved)
+            else:  # A fetch refuses a branch that is being rebased or bisected.
+                refspec = f"{update.new}:{update.ref}"
+                options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+                git(self.path, "fetch", *options, ".", refspec, as_user=True, stdin=self.turn)
+        except Refusal as refusal:
+            self._close(checkout)
+            where = f" in its checkout, {shown(str(checkout.path))}" if checkout else ""
+            advice = f"{update.branch} cannot move{where}. Nothing was changed."
+            raise Refusal("checkout_in_the_way", f"{advice}\n{refusal.advice}") from None
+        if checkout:
+            checkout.follow(update)
+        self._close(checkout)
+
+    def finish(self) -> None:
+        if not (self.common / NOTE).exists():
+            return
+        update = Update.model_validate_json((self.common / NOTE).read_bytes())
+        checkout = self._checkout_of(update)
+        locks = [self.common / f"{update.ref}.lock"]
+        if checkout and checkout.is_locked_by_us:
+            locks.append(checkout.git_dir / "HEAD.lock")
+        for lock in locks:
+            if lock.exists() and lock.read_text().strip() in ("", update.new):
+                lock.unlink()
+        if checkout and try_git(self.path, "rev-parse", update.ref, as_user=True) == update.new:
+            checkout.lock()
+            checkout.repair(update)
+        self._close(checkout)
+
+    def _close(self, checkout: "_Checkout | None") -> None:
+        if checkout:
+            checkout.unlock()
+        (self.common / NOTE).unlink()
+
+    def _checkout_of(self, update: Update) -> "_Checkout | None":
+        listed = git(self.path, "worktree", "list", "--porcelain", "-z", as_user=True)
+        for fields in (entry.split("\0") for entry in listed.split("\0\0")):
+            if f"branch {update.ref}" in fields:
+                if not (folder := Path(fields[0].removeprefix("worktree "))).is_dir():
+                    advice = (
+                        f"{update.branch} is checked out in {shown(str(folder))}, which is gone."
+                    )
+                    raise Refusal("checkout_in_the_way", f"{advice} Run `git worktree prune`.")
+                return _Checkout(folder, _git_path(folder, "--git-dir"), self.turn)
+        return None
+
+
+@dataclass(frozen=True)
+class _Checkout:
+    """Signoff holds `index.lock` itself, and lets git work on a draft of the index."""
+
+    path: Path
+    git_dir: Path
+    turn: IO[bytes]
+
+    @property
+    def is_locked_by_us(self) -> bool:
+        with suppress(FileNotFoundError):
+            return (self.git_dir / "index.lock").read_bytes() == OUR_LOCK
+        return False
+
+    def lock(self) -> None:
+        if not self.is_locked_by_us:
+            try:
+                with (self.git_dir / "index.lock").open("xb", buffering=0) as lock:
+                    lock.write(OUR_LOCK)
+            except FileExistsError:
+                advice = "Another git command is at work there, or has left .git/index.lock behind."
+                raise Refusal("checkout_in_the_way", advice) from None
+        self._drop_draft()
+        with suppress(FileNotFoundError):
+            shutil.copy2(self.git_dir / "index", self.git_dir / DRAFT_INDEX)
+
+    def unlock(self) -> None:
+        self._drop_draft()
+        if self.is_locked_by_us:
+            (self.git_dir / "index.lock").unlink()
+
+    def require_room(self, update: Update) -> None:
+        """Git names uncommitted work that is in the way, but would overwrite an ignored file."""
+        if any((self.git_dir / name).exists() for name in UNDER_WAY):
+            raise Refusal("checkout_in_the_way", "Finish the merge that is under way there.")
+        with suppress(GitFailed):  # It fails if any file is modified.
+            self.git("update-index", "-q", "--refresh")
+        self.git("read-tree", "--dry-run", "-m", "-u", update.old, update.new)
+        added = self._changed(update, "--diff-filter=A")
+        places = {each for path in added for each in (path, *path.parents)}
+        taken = [
+            p
+            for p in places
+            if os.path.lexists(self.path / p) and (p in added or not self._is_folder(p))
+        ]
+        if taken and (
+            ignored := self.git("ls-files", "-z", "--others", "--", *map(str, taken[:1000]))
+        ):
+            names = ", ".join(shown(ignored).split("\0")[:-1][:20])
+            raise Refusal("checkout_in_the_way", f"These files would be overwritten: {names}")
+
+    def follow(self, update: Update) -> None:
+        try:
+            self.git("read-tree", "-m", "-u", update.old, update.new)
+        except GitFailed:  # A file was saved since the dry run, or could not be written.
+            return self.repair(update)
+        return self._keep_draft()
+
+    def repair(self, update: Update) -> None:
+        """Completes a partial update. A file that the user has changed meanwhile stays as it is."""
+        paths = self._changed(update)
+        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        with TemporaryDirectory(prefix="signoff-") as folder:
+            old, new = (self._export(c, listing, Path(folder, c)) for c in (update.old, update.new))
+            for path in paths:
+                if self._is_gits_work(path, old / path, new / path):
+                    (self.path / path).unlink()
+                    with suppress(OSError):
+                        os.removedirs((self.path / path).parent)
+        self.git("read-tree", "-m", "-i", update.old, update.new)
+        with suppress(GitFailed):  # It writes the files that are missing, and refuses the others.
+            self.git("checkout-index", "-q", "-u", "-z", "--stdin", stdin=listing)
+        self._keep_draft()
+
+    def git(self, *arguments: str, stdin: bytes | None = None, index: Path | None = None) -> str:
+        env = {"GIT_INDEX_FILE": str(index or self.git_dir / DRAFT_INDEX)}
+        options = ("-c", "submodule.recurse=false")
+        return git(self.path, *options, *arguments, as_user=True, env=env, stdin=stdin or self.turn)
+
+    def _changed(self, update: Update, *options: str) -> set[Path]:
+        compared = ("diff-tree", "-r", "-z", "--name-only", *options, update.old, update.new)
+        return {
+            Path(os.fsdecode(each))
+            for each in git_bytes(self.path, *compared, as_user=True).split(b"\0")[:-1]
+        }
+
+    def _export(self, commit: str, listing: bytes, folder: Path) -> Path:
+        """Writes the listed files as checking the commit out would."""
+        self.git("read-tree", commit, index=(index := folder.with_suffix(".index")))
+        with suppress(GitFailed):  # The commit lacks some of them.
+            options = ("-q", "-z", "--stdin", f"--prefix={folder}/")
+            self.git("checkout-index", *options, stdin=listing, index=index)
+        return folder
+
+    def _is_gits_work(self, path: Path, old: Path, new: Path) -> bool:
+        if (
+            not all(map(self._is_folder, path.parents))
+            or (found := _contents(self.path / path)) is None
+        ):
+            return False
+        wanted = _contents(new)
+        is_cut_off = wanted and wanted.startswith(found) and len(found) % BLOCK_BYTES == 0
+        return bool(is_cut_off) or found in (wanted, _contents(old))
+
+    def _is_folder(self, path: Path) -> bool:
+        return (self.path / path).is_dir() and not (self.path / path).is_symlink()
+
+    def _keep_draft(self) -> None:
+        os.replace(self.git_dir / DRAFT_INDEX, self.git_dir / "index")
+
+    def _drop_draft(self) -> None:
+        for name in (DRAFT_INDEX, f"{DRAFT_INDEX}.lock"):
+            (self.git_dir / name).unlink(missing_ok=True)
+
+
+def _contents(path: Path) -> bytes | None:
+    if path.is_symlink():
+        return os.fsencode(path.readlink())
+    return path.read_bytes() if path.is_file() else None
+
+
+def _git_path(folder: Path, option: str) -> Path:
+    return Path(git(folder, "rev-parse", "--path-format=absolute", option, as_user=True))

@@ -1,0 +1,58 @@
+# Runs in the sandbox, before snapshot.sh. If asked, it puts back the files of RESTORE and moves the
+# branch to RESTORE_HEAD.
+#
+# GIT_DIR is Signoff's own and out of the agent's reach, so the agent's git settings, excludes and
+# index flags cannot hide a file from the snapshot. `theirs` runs git in the agent's repository.
+set -euo pipefail
+theirs() { env -u GIT_DIR -u GIT_WORK_TREE git -c core.hooksPath=/dev/null -c core.fsmonitor= "$@"; }
+rm -f "$GIT_DIR/index.lock"
+
+# Names the git operation that was begun in the worktree and not finished, if there is one.
+unfinished() {
+  if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then echo rebase
+  elif [ -e .git/CHERRY_PICK_HEAD ] || [ -d .git/sequencer ]; then echo cherry-pick
+  elif [ -e .git/REVERT_HEAD ]; then echo revert
+  elif [ -s .git/BISECT_START ]; then echo bisect
+  elif [ -f .git/MERGE_HEAD ] && [ "$(<.git/MERGE_HEAD)" != "$BASE" ]; then echo merge
+  elif [ -n "$(theirs ls-files --unmerged)" ]; then echo merge
+  fi
+}
+
+# Git can neither read nor replace what the agent took its own permissions away from.
+unlock() { find . -type d ! -perm -u=rwx -exec chmod u+rwx {} \; -o -type f ! -perm -u=r -exec chmod u+r {} + || true; }
+
+if [ -n "$RESTORE" ]; then
+  unlock
+  git read-tree --reset -u "$RESTORE"
+  if [ -d "$GIT_DIR/submodules" ]; then
+    git ls-files -z --stage | sed -zn 's/^160000 [^\t]*\t//p' | while IFS= read -rd '' path; do
+      rm -rf -- "$path" && cp -a -- "$GIT_DIR/submodules/$path" "$path"
+    done
+    rm -rf .git/modules
+    [ ! -d "$GIT_DIR/submodules/.git/modules" ] || cp -a "$GIT_DIR/submodules/.git/modules" .git/
+    mv "$GIT_DIR/submodules" "$GIT_DIR/spent.$$" && rm -rf "$GIT_DIR"/spent.*
+  fi
+  # Removing a .gitignore can uncover more. No snapshot holds what was ignored until just now.
+  others() { git ls-files --others --exclude-standard "$@"; }
+  while [ -n "$(others)" ]; do
+    [ -z "$SET_ASIDE" ] || others -z | tar -rf "$GIT_DIR/set-aside.tar" --null -T -
+    others -z | xargs -0 rm -rf --
+  done
+fi
+
+# Undoing a judge's work leaves an operation that the agent had begun, so that it still blocks.
+if [ -n "$RESTORE_HEAD" ] && [ -z "$KEEP_UNFINISHED" ]; then
+  find .git -path .git/objects -prune -o -name '*.lock' -type f -exec rm -f {} +  # A kill leaves them.
+  for name in .git/rebase-{merge,apply}/head-name; do
+    [ ! -f "$name" ] || theirs symbolic-ref HEAD "$(<"$name")" || true
+  done
+  rm -rf .git/{rebase-merge,rebase-apply,sequencer,BISECT_START}
+  theirs reset -q "$RESTORE_HEAD" --
+  if [ "$BASE" != "$FIRST_BASE" ] && ! git merge-base --is-ancestor "$BASE" "$RESTORE_HEAD"; then
+    echo "$BASE" >.git/MERGE_HEAD  # The target was merged in, and the next commit says so.
+    theirs read-tree "$RESTORE"
+  fi
+  [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
+elif [ -n "$RESTORE_HEAD" ]; then
+  theirs update-ref HEAD "$RESTORE_HEAD"
+fi

@@ -1,0 +1,28 @@
+# Runs in the sandbox, in a new clone of the base. Gives it the snapshot's TREE on top of the Run's
+# HEAD, so that what the Run left uncommitted is uncommitted here too.
+#
+# The folder `given` holds `staged`, which lists the paths that are staged in the worktree, and one
+# numbered file for each of the Flow's artifacts. The arguments are those artifacts' paths.
+set -euo pipefail
+given=$GIT_DIR/given
+unset GIT_DIR GIT_WORK_TREE
+
+git read-tree --reset -u "$TREE"
+git reset -q "$HEAD" --
+[ ! -s "$given/staged" ] ||
+  git reset -q "$TREE" --pathspec-from-file="$given/staged" --pathspec-file-nul
+
+# In a fresh clone, `git ls-files` lists every file that lands and no other. Linters rely on that.
+if [ -n "$LISTS_ALL_FILES" ]; then
+  changed() { git diff-index --cached -z --name-only --diff-filter="$1" "$TREE"; }
+  changed A | git update-index --force-remove -z --stdin
+  changed D | xargs -0r git add --force --intent-to-add --
+fi
+
+number=0
+for path; do
+  if [ ! -e "$path" ] && GIT_LITERAL_PATHSPECS=0 git check-ignore -q -- "./$path"; then
+    mkdir -p -- "$(dirname -- "$path")" && cp -- "$given/$number" "$path"
+  fi
+  number=$((number + 1))
+done

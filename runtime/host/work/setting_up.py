@@ -1,0 +1,50 @@
+"""Runs a project's set-up command, and reads the file that names it."""
+
+import asyncio
+from collections.abc import Mapping
+
+from domain.project import SETUP_SECONDS, Setup
+from domain.run.outcomes import Finished, Outcome, SetupChanged, SetupRead
+from runtime.host.git.worktree import Worktree
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker
+from schemas.host.orders import Command, ReadSetup
+from schemas.host.reports import Ended
+
+
+async def run_setup(
+    worker: Worker,
+    worktree: Worktree,
+    setup: Setup,
+    secrets: Mapping[str, str],
+    *,
+    fills_caches: bool = False,
+    seconds: float = SETUP_SECONDS,
+) -> Ended:
+    """Only a set-up that runs no unreviewed code may fill the project's caches."""
+    command = project_command(setup, setup.setup or "", seconds).but(secrets=dict(secrets))
+    return await run_step(worker, worktree, command, fills_caches=fills_caches)
+
+
+async def repeat_setup(worker: Worker, setup: Setup) -> Outcome:
+    """Brings the worktree's dependencies up to date with code that nobody has reviewed.
+
+    It gets no secrets, and what it does to the tree is undone. A failure stops nothing: the agent
+    can mend it, and each check runs a set-up of its own.
+    """
+    worktree = worker.places.worktree(worker.job)
+    worktree.undo_what_follows()
+    outcome = (await run_setup(worker, worktree, setup, {})).outcome
+    await worktree.snapshot()
+    return Finished() if isinstance(outcome, Finished) else outcome
+
+
+async def read_setup(worktree: Worktree, order: ReadSetup) -> SetupRead | SetupChanged:
+    found = await asyncio.to_thread(worktree.store.setup, order.commit)
+    is_trusted = found.revision in order.trusted_setups
+    return SetupRead(setup=found) if is_trusted else SetupChanged(setup=found)
+
+
+def project_command(setup: Setup, script: str, seconds: float) -> Command:
+    env = {"SIGNOFF_TEST_COMMAND": setup.test or ""}
+    return Command(script=script, shown=script, timeout_seconds=seconds, env=env)

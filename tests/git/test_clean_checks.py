@@ -1,0 +1,140 @@
+"""A check gives the result that a fresh clone gives after the project's set-up."""
+
+import pytest
+
+from tests.rig.flows import agent, body, command, gates, human, launch, produces
+
+IGNORES = {".gitignore": "build/\nout/\n*.local\n.env\n"}
+
+
+def checked(product, code, check, repository=None, before="true", **setup):
+    """An agent, a command in the worktree, the check, and a review."""
+    return launch(
+        product,
+        agent("work", f"write('new'); {code}", "before"),
+        command("before", before, "check"),
+        command("check", check, "review", "check"),
+        human("review"),
+        project=product.project(repository or product.repository(IGNORES), **setup),
+    )
+
+
+@pytest.mark.parametrize("path", ["build/x", "node_modules/package/x", "a/-é \n.local"])
+def test_a_file_that_would_not_land_cannot_make_a_check_pass_and_is_named(product, path):
+    check = "cat build/x || cat node_modules/*/x || cat a/*.local"
+    run = checked(product, f"write({path!r}, 'mine')", check, setup="mkdir build node_modules")
+    run.reaches("failed")
+    assert path in body(run, "check").partition("the checkout lacks them")[2]
+    assert (run.worktree / path).read_text() == "mine"
+
+
+def test_neither_can_an_edit_to_what_the_set_up_built_nor_what_a_command_left(product):
+    run = checked(
+        product,
+        "write('node_modules/x', 'edited')",
+        "grep installed node_modules/x && test ! -e build/x -a ! -e ~/.npmrc",
+        before="mkdir build && touch build/x ~/.npmrc && grep edited node_modules/x",
+        setup="mkdir -p node_modules && echo installed > node_modules/x",
+    )
+    assert run.request("review")
+
+
+def test_a_gate_sees_the_runs_branch_commits_and_uncommitted_changes(product):
+    code = """
+        write('committed'); os.system('git add committed; git commit -qm "feat: mine"')
+        write('README.md'); write('staged'); write('untracked'); write('build/x')
+        os.system('git add staged')
+    """
+    show = {"command": "git branch --show-current; git log -1 --format=%s; git status --short; ls"}
+    work = agent("work", code, "review", pre_finish=gates(("command_check", show)))
+    run = launch(
+        product, work, human("review"), project=product.project(product.repository(IGNORES))
+    )
+    run.request("review")
+    status = f"{run['branch']}\nfeat: mine\n M README.md\nA  staged\n?? untracked\n"
+    assert body(run, "gate1") == f"{status}README.md\ncommitted\nstaged\nuntracked\n"
+
+
+def test_git_lists_for_a_check_the_files_that_would_land(product):
+    run = checked(product, "os.remove('README.md')", "git ls-files")
+    run.request("review")
+    assert body(run, "check") == ".gitignore\nnew\n"
+
+
+def test_a_check_has_fresh_copied_in_files_and_the_flows_artifacts_and_leaves_nothing(product):
+    (repository := product.repository(IGNORES)).write({".env": "A=1"})
+    code = "write('new'); write('out/plan.md', 'plan'); write('.env', 'A=2')"
+    check = "cat .env out/plan.md > out/report; echo changed > README.md"
+    run = launch(
+        product,
+        agent("work", code, "check", output=produces("plan", "plan", path="out/plan.md")),
+        command(
+            "check",
+            check,
+            "review",
+            "check",
+            output=produces("report", "test_report", path="out/report"),
+        ),
+        human("review"),
+        project=product.project(repository, copy_in=[".env"]),
+    )
+    run.request("review")
+    assert body(run, "report") == "A=1plan"
+    assert (run.worktree / "README.md").read_text() == "hello\n"
+    assert (
+        not (run.worktree / "out/report").exists() and not run.worktree.with_name("check").exists()
+    )
+
+
+def test_a_set_up_that_the_run_has_broken_fails_the_check(product):
+    run = checked(product, "pass", "true", setup="test ! -e new").reaches("failed")
+    assert "set-up failed in a clean checkout" in body(run, "check")
+
+
+def test_the_set_ups_secrets_reach_unreviewed_code_only_if_a_person_says_so(product):
+    project = product.project(setup='test "$INDEX_KEY" = key-0123456789', test="true")
+    secret = {"value": "key-0123456789", "for_setup": True, "for_agents": False}
+    product.post(f"/projects/{project}/secrets", name="INDEX_KEY", **secret)
+    allowed, denied = (product.launch(project=project) for _ in range(2))
+    request = allowed.request("escalation")
+    assert "INDEX_KEY" in request["reason"]["message"]
+    request.answer("give")
+    assert allowed.request("review")
+    denied.request("escalation").answer("withhold")
+    denied.wait(lambda: denied.evidence())
+    assert "set-up failed in a clean checkout" in body(denied, "check")
+
+
+def test_only_the_base_commits_set_up_writes_to_the_caches(product):
+    setup = """
+        test -e new && touch $XDG_CACHE_HOME/unreviewed || touch $XDG_CACHE_HOME/trusted
+        touch $CARGO_HOME/registry/crate; test ! -e $CARGO_HOME/config.toml
+        touch $CARGO_HOME/config.toml
+    """
+    test = "cd $XDG_CACHE_HOME; ls; ls cargo/registry; touch check"
+    project = product.project(setup=f"set -e\n{setup}", test=test)
+    code = """
+        write('new')
+        for name in ("$XDG_CACHE_HOME/agent", "$CARGO_HOME/registry/agent"):
+            write(os.path.expandvars(name))
+        os.remove(os.path.expandvars("$XDG_CACHE_HOME/trusted"))
+    """
+    for _ in range(2):
+        run = product.launch(code, project)
+        run.request("review")
+        assert body(run, "check").split() == ["cargo", "pnpm", "trusted", "unreviewed", "crate"]
+    cache = product.home.path / "host/caches" / project
+    assert {each.name for each in cache.rglob("*") if each.is_file()} == {"trusted", "crate"}
+
+
+@pytest.mark.parametrize("files", [{".signoff.yaml": "test: 'true'"}, {}])
+def test_a_merge_is_checked_with_the_targets_new_test_once_that_is_trusted(product, files):
+    repository = product.repository(files)
+    run = product.launch(project=product.project(repository)).approve()
+    tip = repository.commit({".signoff.yaml": "test: test ! -e new.txt"})
+    run.do("promote")
+    request = run.request("escalation")
+    assert "test ! -e new.txt" in request["reason"]["message"]
+    request.answer("trust")
+    run.wait(lambda: run["problem"] and run["problem"]["code"] == "check_failed")
+    assert repository.git("rev-parse", "main") == tip

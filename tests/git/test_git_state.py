@@ -1,0 +1,140 @@
+"""What an agent does to git itself neither lands by accident nor makes a change of its own."""
+
+import pytest
+
+from tests.rig.repository import Repository
+
+CONFLICT = """
+    git switch -qc side; echo theirs > README.md; git commit -qam Theirs; git switch -q -
+    echo ours > README.md; git commit -qam Ours
+"""
+MARKED = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
+
+
+def shell(script):
+    return f"os.system({script!r})"
+
+
+def changed(run):
+    return [each["path"] for each in run.product.get(f"/runs/{run.id}/diff")["files"]]
+
+
+def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
+    repository = product.repository()
+    finish = "echo both > README.md; git add .; GIT_EDITOR=true git rebase --continue"
+    code = f"{shell(finish)} if restored else {shell(CONFLICT + 'git rebase side')}"
+    run = product.launch(code, product.project(repository, test="true"))
+    assert "git rebase" in run.request("review")["reason"]["message"]
+    refusal = run.approve().do("promote").json()
+    assert refusal["code"] == "git_unfinished" and "README.md" in refusal["detail"]
+    request = run.request("escalation")
+    assert [each["id"] for each in request["options"]] == ["resolve", "takeover", "stop"]
+    request.answer("resolve")
+    run.approve().promote()
+    assert repository.git("show", "main:README.md") == "both"
+
+
+def test_markers_that_a_person_commits_block_until_somebody_confirms_them(product):
+    repository = product.repository({"fixture": MARKED})
+    run = product.launch(
+        "write('fixture', open('fixture').read() + 'more')", product.project(repository)
+    )
+    assert run.request("review")["reason"] is None
+    run.take_over().commit({"merged": MARKED.replace("\n", "\r\n"), "heading.rst": "A\n=======\n"})
+    run.do("return")
+    refusal = run.approve().do("promote").json()
+    assert refusal["detail"] == "Conflict markers were added to merged."
+    run.request("escalation").answer("confirm")
+    run.promote()
+    assert "merged" in repository.files()
+    assert "Signoff-Taken-Over-By: owner" in (message := repository.git("log", "-1", "--format=%B"))
+    assert "Co-authored-by: Test <test@localhost>" in message
+
+
+FILES = {"north/a": "a\n", "south/b": "b\n", "windows.txt": "w\r\n", "id.c": "$Id: 1 $\n"}
+CHECK_OUT_AGAIN = "git ls-files -z | xargs -0 rm; git checkout -q ."
+
+
+@pytest.mark.parametrize(
+    ("attributes", "script", "also"),
+    [
+        ("", "git sparse-checkout set north", []),
+        ("", "git sparse-checkout set --sparse-index north", []),
+        (
+            "",
+            f"git config core.autocrlf true; git config core.symlinks false; {CHECK_OUT_AGAIN}",
+            [],
+        ),
+        ("", f"git config --global core.autocrlf true; {CHECK_OUT_AGAIN}", []),
+        ("", f"echo '* text eol=crlf' > .git/info/attributes; {CHECK_OUT_AGAIN}", []),
+        ("", "echo '* text ident' > .gitattributes; touch id.c windows.txt", [".gitattributes"]),
+        ("south/* eol=crlf\n", "rm .gitattributes; touch south/b", [".gitattributes"]),
+    ],
+)
+def test_gits_settings_and_attributes_make_no_change(product, attributes, script, also):
+    repository = product.repository(FILES)
+    (repository.path / "link").symlink_to("north/a")
+    repository.commit({".gitattributes": attributes})
+    run = product.launch(f"{shell(script)}; write('north/new')", product.project(repository))
+    run.request("review")
+    assert changed(run) == [*also, "north/new"]
+
+
+def test_a_takeover_fills_in_a_sparse_checkout(product):
+    code = f"{shell('git sparse-checkout set north')}; write('north/new')"
+    run = product.launch(code, product.project(product.repository(FILES)))
+    run.request("review")
+    assert run.take_over().git("status", "--porcelain") == ""
+    assert (run.worktree / "south/b").exists()
+
+
+DUMP = """
+    echo rows > dump.sql; git add .; git commit -qm Dump; git rm -q dump.sql
+    echo x > kept; git add .; git commit -qm Tidy
+"""
+
+
+def test_by_default_one_commit_lands_without_what_only_the_runs_commits_held(product):
+    repository = product.repository()
+    product.launch(shell(DUMP), product.project(repository)).approve().promote()
+    assert repository.git("log", "--format=%s", "--name-only").split() == [
+        "A",
+        "task",
+        "kept",
+        "A",
+        "change",
+        "README.md",
+    ]
+
+
+def test_commits_that_are_kept_are_listed_with_the_files_that_only_they_hold(product):
+    repository = product.repository()
+    run = product.launch(shell(DUMP), product.project(repository), promotion="merge")
+    run.request("review")
+    assert product.cli("commits", run.id, "--json")["unseen_files"] == ["dump.sql"]
+    for shown in (
+        product.cli("diff", run.id),
+        product.http.get(f"{product.url}/runs/{run.id}/review").text,
+    ):
+        assert all(each in shown for each in ("Dump", "Tidy", "dump.sql"))
+    run.approve().promote()
+    assert repository.git("log", "--topo-order", "--format=%s").split("\n")[:3] == [
+        "A task",
+        "Tidy",
+        "Dump",
+    ]
+
+
+def test_publishing_adds_one_commit_each_time_and_never_forces(product):
+    repository = product.repository()
+    repository.git("config", "receive.denyNonFastForwards", "true")
+    run = product.launch(shell(DUMP), product.project(repository), promotion="push")
+    assert run.approve().do("promote").is_success
+    first = repository.git("rev-parse", run["branch"])
+    work = run.take_over()
+    work.git("commit", "--amend", "--message", "Rewritten")
+    Repository(run.worktree).commit({"more": "x"})
+    run.do("return")
+    assert run.approve().do("promote").is_success
+    assert repository.git("rev-list", f"main..{run['branch']}").split()[1:] == [first]
+    assert "dump.sql" not in repository.git("log", "--all", "--name-only")
