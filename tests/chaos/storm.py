@@ -93,6 +93,7 @@ class Storm:
         people = self._people
         for name in (FETCH, UPDATE) * rounds:
             self._traps.arm(name)
+            self._product.cli("up", "--detach")
             people.promoting = True
             self._wait(lambda: self._traps.has_sprung() or people.landed == people.runs.keys())
             if self._traps.has_sprung():
@@ -102,8 +103,8 @@ class Storm:
                     with suppress(psutil.Error):
                         each.kill()
                 self._facts.git_kills.append(name)
-                self._product.cli("up", "--detach")
             self._traps.disarm(name)
+        self._product.cli("up", "--detach")
         people.promoting = True
 
     def _strike_promotions(self, kills):

@@ -3,7 +3,10 @@
 import shlex
 
 FETCH, UPDATE = "a fetch", "the update of a checkout"
-HOLD = 'if mv "$folder/$1" "$folder/sprung" 2>/dev/null; then sleep 600; fi'
+HOLD = """
+    mv "$folder/$1" "$folder/sprung" 2>/dev/null || exit 0
+    while [ -e "$folder/sprung" ]; do sleep 0.05; done
+"""
 
 
 class Traps:
@@ -25,11 +28,11 @@ class Traps:
         checkout.git("config", "filter.trap.smudge", f'{self._hold} "{UPDATE}"; cat')
 
     def arm(self, name):
-        (self._folder / "sprung").unlink(missing_ok=True)
         (self._folder / name).touch()
 
     def disarm(self, name):
-        (self._folder / name).unlink(missing_ok=True)
+        for file in (name, "sprung"):
+            (self._folder / file).unlink(missing_ok=True)
 
     def has_sprung(self):
         return (self._folder / "sprung").exists()

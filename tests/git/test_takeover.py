@@ -214,7 +214,9 @@ def test_a_teammate_works_in_a_clone_of_their_own(product, tmp_path, has_a_clone
     commit = clone.commit({})
     product.cli("return", cwd=clone.path, env=remote)
     run.approve().promote()
-    assert repository.git("rev-parse", "main^{tree}") == work.git("rev-parse", f"{commit}^{{tree}}")
+    assert repository.git("rev-parse", "main^{tree}") == clone.git(
+        "rev-parse", f"{commit}^{{tree}}"
+    )
 
 
 def test_commits_that_cannot_come_in_change_nothing(product, tmp_path):
