@@ -149,7 +149,7 @@ BUGS = [
     Bug(
         "an answer does not wake a parked agent",
         permissions.answered,
-        "if run.parked:",
+        "if run.parked or is_late_grant:",
         "if False:",
         (judge.PROGRESS,),
     ),
