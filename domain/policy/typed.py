@@ -20,6 +20,7 @@ AGENTS_NAMES = {
     "Read": "`read`",
 }
 QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
+OPEN_OPTION = re.compile(r"\s-[\w-]*\w\*$")
 SHELL_SYNTAX = re.compile(r"[;&|<>()`\n]|\{[^\s}]*,|(^|\s)\.\.\.(\s|$)")
 
 
@@ -27,8 +28,8 @@ def typed_rule(effect: Effect, text: str) -> Rule:
     text = re.sub(r"\*+", ANY, text.strip())
     if SHELL_SYNTAX.search(QUOTED.sub("x", text)):
         raise _not_one_command()
-    if effect == "allow" and text.endswith(ANY) and text[:-1] in USAGES:
-        text = f"{text[:-1]} *"  # `git push*` means its arguments, and no longer name.
+    if effect == "allow" and (text.removesuffix(ANY) in USAGES or OPEN_OPTION.search(text)):
+        text = re.sub(r"\*$", " *", text)  # `git push*` stands for arguments, not a longer name.
     start = re.sub(r"(\s+\*)+$", "", text)
     call = _only_call(effect, start)
     words = tuple(word.replace(STAND_IN, ANY) for word in call.words)
@@ -38,7 +39,7 @@ def typed_rule(effect: Effect, text: str) -> Rule:
     if effect != "allow":
         rule = Rule(effect=effect, words=words)
     elif any(ANY in word for word in words):
-        rule = _allowing_pattern(text, words)
+        rule = _allowing_pattern(text, start, words)
     else:
         rule = _allowing(call)
     if words[-1] == ANY or (effect != "allow" and _only_wraps(words[0])):
@@ -80,23 +81,23 @@ def _require_known_words(effect: Effect, text: str, call: Call, words: tuple[str
         raise _invalid(f"That would match only after a colon. Write `{text[:-2]} *`.")
 
 
-def _allowing(call: Call) -> Rule:
-    if not (rule := rule_for("allow", call, call.words)):
+def _allowing(*calls: Call) -> Rule:
+    """The rule for the first of these that can be judged."""
+    if not (rule := next(filter(None, (rule_for("allow", c, c.words) for c in calls)), None)):
         raise _invalid("What that would do cannot be judged, so no rule allows it.")
     return rule
 
 
-def _allowing_pattern(text: str, words: tuple[str, ...]) -> Rule:
+def _allowing_pattern(text: str, start: str, words: tuple[str, ...]) -> Rule:
     """It allows the kinds of harm that its own words show: `git push *` pushes, `git *` none."""
-    example = _allowing(next(iter(_assessed(text).calls), None) or _only_call("allow", text))
-    shortest = (each for call in _assessed(text.rstrip(ANY)).calls[:1] for each in call.concerns)
-    despite = {*example.despite, *(each.kind for each in shortest)} - {"opaque", "unknown"}
-    return Rule(
-        effect="allow",
+    # One word in place of the last `*` may be no valid use, as in `cp *` or `sed *`.
+    examples = (text, f"{text} *", start) if start != text else (text,)
+    calls = [call for each in examples for call in _assessed(each).calls[:1]]
+    example = _allowing(*calls)
+    return example.but(
         words=words,
         match="wildcards",
-        despite=tuple(sorted(despite)),
-        folder=example.folder.replace(STAND_IN, ANY) or ("." if despite else ""),
+        folder=example.folder.replace(STAND_IN, ANY),
         targets=tuple(each.replace(STAND_IN, ANY) for each in example.targets),
     )
 

@@ -73,6 +73,10 @@ def test_a_star_in_a_rule_that_holds_calls_back(effect, text, caught, spared):
         ("python scripts/*", "python scripts/a.py b", "python a.py, python scripts/../a.py"),
         ("git push *", "git push, git push -u origin main", "git push $A, git -C /etc push"),
         ("git push*", "git push, git push origin", "git pull"),
+        ("git reset --hard*", "git reset --hard, git reset --hard main", "git reset"),
+        ("cp *", "cp a b", "cp a /etc/b"),
+        ("cd *", "cd src", "cd, cd /etc"),
+        ("sed *", "sed -n 1p a", "sed -n 1p /etc/passwd"),
         (
             "git push origin feature/*",
             "git push origin feature/a",
