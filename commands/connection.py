@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
@@ -21,6 +22,12 @@ from schemas.mask import Mask, unused_name
 
 RETIRED_MAX = 1000
 RUNNERS = "runners"
+
+
+class Sealed(Protocol):
+    """A transaction, or the secrets that a backup has read."""
+
+    def secrets(self, owner: str) -> Mapping[str, str]: ...
 
 
 def store(tx: Transaction, project: str, connection: Connection, value: str | None) -> None:
@@ -52,7 +59,7 @@ def bound_to(tx: Transaction, project: str, use: Use) -> dict[str, str]:
     return {n: value for n, value in _values(tx, project).items() if getattr(known[n], use)}
 
 
-def of_project(tx: Transaction, project: str) -> dict[str, str]:
+def of_project(tx: Sealed, project: str) -> dict[str, str]:
     """Revoked ones too, since a worktree may still hold one."""
     own = tx.secrets(f"project/{project}")
     url = urlsplit(own.get("repository", ""))
@@ -68,7 +75,7 @@ def mask_of(tx: Transaction, project: str) -> Mask:
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
     """All that its agents or commands could have been given."""
-    theirs = _of_runners(tx, {config.name for config in run.runners.values()})
+    theirs = of_runners(tx, {config.name for config in run.runners.values()})
     return theirs | of_project(tx, run.launch.project)
 
 
@@ -79,7 +86,7 @@ def shown_nowhere(tx: Transaction, *projects: str) -> dict[str, str]:
     """
     found: dict[str, str] = {}
     with suppress(Refusal):
-        found = _of_runners(tx, tx.get(INSTALLATION, THIS).runners)
+        found = of_runners(tx, tx.get(INSTALLATION, THIS).runners)
     for project in projects:
         with suppress(Refusal):
             for name, value in of_project(tx, project).items():
@@ -96,7 +103,7 @@ def replace_runner_secrets(tx: Transaction, runner: str, secrets: Mapping[str, s
     tx.new_secrets[f"runner/{runner}"] = secrets
 
 
-def retire(tx: Transaction, owner: str, values: Mapping[str, str]) -> None:
+def retire(tx: Transaction, owner: str, values: Mapping[str, str], why: str = "revoked") -> None:
     """They are given to nobody again, and are kept only to be masked and kept out of commits.
 
     The owner is a project, or `RUNNERS`.
@@ -104,20 +111,18 @@ def retire(tx: Transaction, owner: str, values: Mapping[str, str]) -> None:
     retired = dict(tx.secrets(f"retired/{owner}"))
     for name, value in values.items():
         if value and value not in retired.values() and not PLAIN_WORD.fullmatch(value):
-            retired[unused_name(f"{name}, revoked {tx.now:%Y-%m-%d}", retired)] = value
+            retired[unused_name(f"{name}, {why} {tx.now:%Y-%m-%d}", retired)] = value
             tx.new_secrets[f"retired/{owner}"] = dict(list(retired.items())[-RETIRED_MAX:])
 
 
-def _of_runners(tx: Transaction, names: Iterable[str]) -> dict[str, str]:
+def of_runners(tx: Sealed, names: Iterable[str]) -> dict[str, str]:
     owners = {name: tx.secrets(f"runner/{name}") for name in names}
     current = {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}
     return {**tx.secrets(f"retired/{RUNNERS}"), **current}
 
 
-def _values(tx: Transaction, project: str) -> dict[str, str]:
-    return (
-        dict(tx.secrets(f"connections/{project}")) if tx.get(PROJECT, project).connections else {}
-    )
+def _values(tx: Sealed, project: str) -> dict[str, str]:
+    return dict(tx.secrets(f"connections/{project}"))
 
 
 def _withdraw(tx: Transaction, project: str, name: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from domain.connection import PLAIN_WORD
 from domain.values import Value, digest
-from schemas.mask import spellings, unused_name
+from schemas.mask import shown_name, spellings, unused_name
 
 LINE_LENGTH_MIN = 20
 """A shorter line of a secret, such as `port=22`, may well be there by chance."""
@@ -27,25 +27,26 @@ class Finder:
     """Is shown bytes, and notes which secrets they hold in any spelling."""
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        self._names = {
-            spelling.encode(errors="replace"): name
+        self.sought = {
+            spelling.encode(errors="replace"): shown_name(name)
             for name, value in secrets.items()
             if not PLAIN_WORD.fullmatch(value)
             for spelling in spellings(value, LINE_LENGTH_MIN)
         }
-        self._overlap = max(map(len, self._names), default=1)
+        """Each spelling, and its secret's name."""
+        self._overlap = max(map(len, self.sought), default=1)
         self._tail = b""
         self.found: dict[bytes, str] = {}
-        """Each spelling that was seen, and its secret's name."""
+        """Those that were seen."""
 
     def __bool__(self) -> bool:
         """Whether it has anything to look for."""
-        return bool(self._names)
+        return bool(self.sought)
 
     def see(self, chunk: bytes) -> None:
         """A secret may begin in one chunk and end in the next."""
         window = self._tail + chunk
-        self.found.update((each, name) for each, name in self._names.items() if each in window)
+        self.found.update((each, name) for each, name in self.sought.items() if each in window)
         self._tail = window[-self._overlap :]
 
     @property

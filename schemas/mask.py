@@ -45,7 +45,7 @@ class Mask:
 
     def update(self, secrets: Mapping[str, str]) -> None:
         known = self._secrets | {
-            spelling: f"{STAND_IN}{name}]"
+            spelling: f"{STAND_IN}{shown_name(name)}]"
             for name, value in secrets.items()
             for spelling in spellings(value)
         }
@@ -126,7 +126,13 @@ def secret_in(name: str, value: str) -> str | None:
     return None if len(value) < SECRET_LENGTH_MIN or PLAIN_WORD.fullmatch(value) else value
 
 
+def shown_name(name: str) -> str:
+    """Without the number that `unused_name` gave it, which means nothing to a reader."""
+    return re.sub(r" \(\d+\)", "", name)
+
+
 def unused_name(name: str, taken: Container[str]) -> str:
+    """For a mapping that gathers secrets of several owners, whose names may be the same."""
     numbered = (f"{name} ({number})" for number in count(2))
     return next(each for each in chain([name], numbered) if each not in taken)
 

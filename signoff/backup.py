@@ -10,9 +10,11 @@ from commands.librarian import is_private
 from domain.installation import InstallationRestored
 from domain.refusals import Refusal
 from domain.values import Value
-from runtime.backup import database, work
+from runtime.backup import database, keyless, work
 from runtime.backup.archive import Manifest, writing
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
+from runtime.host import known_secrets
+from runtime.host.git.aside import save_aside
 from runtime.host.places import Places
 from schemas.host.orders import JobId
 from signoff.home import Home
@@ -20,7 +22,7 @@ from signoff.stack import Stack
 
 SECRETS = "secrets.json"
 KEYS = ("secrets", "signing", "nats")
-PRIVATE_FOLDERS = ("host/runners/", "host/ignored/")
+PRIVATE_FOLDERS = ("host/runners/", "host/ignored/", f"host/{known_secrets.FOLDER}/")
 
 
 class Taken(Value):
@@ -30,6 +32,8 @@ class Taken(Value):
     keys: bool
     not_captured: dict[str, str]
     """Runs that it holds only as of their last snapshot, and why."""
+    holds_secrets: list[str]
+    """Without keys, those that are in the ledger or in a project's branches, which stay whole."""
 
 
 def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
@@ -44,20 +48,25 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
             tables = database.save(connection, archive)
             sealed = database.secrets(connection, key)
             secrets = {owner: each for owner, each in sealed.items() if not is_private(owner)}
-            projects = {id: first["project"] for id, first in database.streams(connection, "run")}
+            runs = {id: first["project"] for id, first in database.streams(connection, "run")}
+            projects = [id for id, _ in database.streams(connection, "project")]
+            unsealed = keyless.Unsealed(secrets)
+            scrubbers = {} if keys else keyless.scrubbers_for(places, unsealed, projects, runs)
+            held = keyless.held_in(database.contents(connection), scrubbers)
         unfinished, not_captured = {}, {}
-        for run, project in projects.items():
+        for run, project in runs.items():
             worktree = places.worktree(JobId(project=project, run=run, number=0))
             try:
                 if worktree.notes and (
                     found := asyncio.run(work.capture(worktree, archive, ignored=keys))
                 ):
                     unfinished[run] = found
+                    asyncio.run(save_aside(worktree))
             except (Refusal, FileNotFoundError, TimeoutError) as error:
                 not_captured[run] = str(error) or "It took too long."
-        work.save_repositories(places, archive)
+        work.save_repositories(places, archive, scrubbers)
         kept = {owner: each for owner, each in secrets.items() if keys or _is_a_password(owner)}
-        archive.add(SECRETS, [orjson.dumps(kept)])
+        archive.add(SECRETS, [orjson.dumps(kept | keyless.stand_ins(scrubbers))])
         left_out = {
             owner: [name for name, value in secrets[owner].items() if value]
             for owner in secrets.keys() - kept.keys()
@@ -80,12 +89,18 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
                 tables=tables,
                 unfinished=unfinished,
                 left_out=left_out,
+                held=held,
                 hashes=archive.hashes,
             )
         )
-    size = path.stat().st_size
+    names = {secret.name for each in held.values() for secret in each}
     return Taken(
-        file=str(path), bytes=size, position=position, keys=keys, not_captured=not_captured
+        file=str(path),
+        bytes=path.stat().st_size,
+        position=position,
+        keys=keys,
+        not_captured=not_captured,
+        holds_secrets=sorted(names.union(*(each.left_in for each in scrubbers.values()))),
     )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import partial
@@ -12,15 +12,19 @@ from pathlib import Path
 import orjson
 
 from commands import restore as commands
+from commands.connection import retire
 from commands.ledger.store import Store
 from commands.ledger.writer import Ledger
 from commands.run.jobs.restoring import cut_loose
 from domain.refusals import Refusal
 from domain.values import Value
 from runtime.backup import database, work
-from runtime.backup.archive import Archive, reading
+from runtime.backup.archive import Archive, Manifest, reading
+from runtime.backup.unmasking import secrets_behind
 from runtime.embedded.programs import Say
 from runtime.host.places import Places
+from schemas.held import recover
+from schemas.mask import unused_name
 from signoff.backup import KEYS, PRIVATE_FOLDERS, SECRETS
 from signoff.home import Home
 from signoff.server import Keys, limits_of
@@ -38,6 +42,8 @@ class Restored(Value):
     cut_off: list[str]
     """The Runs that were under way."""
     missing: list[commands.Missing]
+    may_hold_secrets: bool
+    """Release 0.1.0 made it, which left in whatever an agent had written into a file."""
 
 
 def restore(home: Home, path: Path, say: Say) -> Restored:
@@ -46,7 +52,9 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
         database.load(url, archive)
         places = Places.under(home.path, None)
         work.load_repositories(archive, places)
-        for name in archive.under(*PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)):
+        for name in archive.under(
+            work.REWRITTEN, *PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)
+        ):
             archive.extract(name, home.path / name)
         with closing(Store(url, Keys.of(home).secrets)) as store:
             ledger = Ledger(store, limits_of(Settings.load(home)))
@@ -57,12 +65,14 @@ async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Res
     """A stream that is quarantined stays as it is."""
     manifest, live, cut_off = archive.manifest, [], []
     with database.connected(url) as connection:
-        runs, tasks = (
-            [id for id, _ in database.streams(connection, kind)] for kind in ("run", "task")
-        )
+        runs = {id: first["project"] for id, first in database.streams(connection, "run")}
+        tasks = [id for id, _ in database.streams(connection, "task")]
+        held = _held_secrets(connection, manifest, Places.under(home.path, None), runs)
     with archive.open(SECRETS) as file:
         begin = partial(commands.begin, restored=manifest.source, secrets=orjson.loads(file.read()))
     had_jobs = await ledger.execute(begin)
+    for project, values in held.items():
+        await ledger.execute(partial(retire, owner=project, values=values, why="restored"))
     missing = await ledger.execute(partial(commands.drop_missing, left_out=manifest.left_out))
     for id in tasks:
         with _unless_quarantined():
@@ -80,7 +90,25 @@ async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Res
         keys=manifest.source.with_keys,
         cut_off=cut_off,
         missing=missing,
+        may_hold_secrets=manifest.format == 1 and not manifest.source.with_keys,
     )
+
+
+def _held_secrets(
+    connection: database.Connection, manifest: Manifest, places: Places, runs: Mapping[str, str]
+) -> dict[str, dict[str, str]]:
+    """By project, the secrets that the backup holds anyway. They must go on being masked."""
+    found = {
+        project: recover(held, database.contents(connection))
+        for project, held in manifest.held.items()
+    }
+    for run, diff in database.recorded_diffs(connection) if manifest.format == 1 else ():
+        store, known = places.store(runs[run], run), found.setdefault(runs[run], {})
+        repository = store if store.path.exists() else store.mirror
+        for name, value in secrets_behind(diff, repository.path):
+            if value not in known.values():
+                known[unused_name(name, known)] = value
+    return found
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from domain.installation import InstallationRestored
 from domain.refusals import Invalid
 from domain.values import Value
 from runtime.drafts import whole_file
+from schemas.held import HeldSecret
 
 MANIFEST, FORMAT = "signoff-backup.json", 2
 UNREADABLE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError)
@@ -36,6 +37,8 @@ class Manifest(Value):
     unfinished: dict[str, Unfinished]
     left_out: dict[str, list[str]]
     """The names of the secrets that it lacks, by owner."""
+    held: dict[str, tuple[HeldSecret, ...]] = {}
+    """By project, the secrets that its tables hold although it was made without keys."""
     hashes: dict[str, str]
 
 

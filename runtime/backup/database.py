@@ -15,6 +15,7 @@ from psycopg.sql import SQL, Composed, Identifier
 from commands.ledger.tables import migrate
 from domain.refusals import Refusal, Unavailable
 from runtime.backup.archive import Archive, Tables, Writer, chunks_of
+from schemas.mask import STAND_IN
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 NOT_COPIED = ["ledger", "secrets", "credentials", "receipts"]
@@ -34,6 +35,15 @@ FUNCTIONS = """SELECT oid::regprocedure::text FROM pg_proc
                WHERE pronamespace::regnamespace::text IN (current_schema(), 'public')"""
 FIRST_EVENTS = """SELECT split_part(originator_id, '/', 2), state FROM events
                   WHERE originator_version = 1 AND starts_with(originator_id, %s)"""
+
+CONTENTS = {
+    "SELECT state FROM events": 1000,
+    "SELECT body FROM blobs": 20,
+    "SELECT convert_to(title || ' ' || text, 'UTF8') FROM transcripts": 500,
+}
+RECORDED_TREES = """SELECT split_part(originator_id, '/', 2), state FROM events
+                    WHERE topic = 'run.tree_recorded'"""
+BLOB_HOLDING = "SELECT body FROM blobs WHERE digest = %s AND position(%s IN body) > 0"
 
 
 @contextmanager
@@ -70,6 +80,23 @@ def streams(connection: Connection, kind: str) -> Iterator[tuple[str, dict[str, 
     """Each one's id, and the data of its first event."""
     for id, stored in connection.cursor().stream(FIRST_EVENTS, [f"{kind}/"]):
         yield id, orjson.loads(stored)["data"]
+
+
+def contents(connection: Connection) -> Iterator[bytes]:
+    """All that people and agents wrote, to search it for secrets."""
+    with connection.cursor("contents", binary=True) as cursor:
+        for sql, rows_at_once in CONTENTS.items():
+            cursor.execute(sql)
+            while rows := cursor.fetchmany(rows_at_once):
+                yield b"\n".join(body for (body,) in rows)
+
+
+def recorded_diffs(connection: Connection) -> Iterator[tuple[str, str]]:
+    """Each diff that the ledger holds with a secret masked in it, after the id of its Run."""
+    for run, stored in connection.execute(RECORDED_TREES).fetchall():
+        wanted = [orjson.loads(stored)["data"].get("diff"), STAND_IN.encode()]
+        for (body,) in connection.execute(BLOB_HOLDING, wanted):
+            yield run, body.decode(errors="replace")
 
 
 def secrets(connection: Connection, key: str) -> dict[str, dict[str, str]]:

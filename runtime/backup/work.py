@@ -2,18 +2,24 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+
+import orjson
 
 from commands.run.jobs.restoring import Unfinished
 from domain.refusals import Refusal
 from runtime.backup.archive import Archive, Writer, chunks_of
+from runtime.backup.scrubbing import Scrubber
+from runtime.host.git import rewritten
 from runtime.host.git.bare import LAYOUT_FILE, BareRepository
 from runtime.host.git.ignored import NOT_INSTALLED
 from runtime.host.git.running import git, git_bytes
 from runtime.host.git.worktree import Worktree
 from runtime.host.places import Places
 
+REWRITTEN = f"host/{rewritten.FILE}"
 PACK_OPTIONS = ("-q", "--delta-base-offset", "--stdout")
 IGNORED = """
     unset GIT_LITERAL_PATHSPECS
@@ -42,25 +48,45 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
     return Unfinished(base=notes.base, snapshot=snapshot) if snapshot else None
 
 
-def save_repositories(places: Places, archive: Writer) -> None:
-    """The stores go first. Nothing is pruned, so the mirrors then have all that they borrow."""
-    for pattern in ("stores/*/*.git", "mirrors/*.git"):
-        for path in sorted(places.root.glob(pattern)):
-            if not path.name.startswith("trial-"):
-                _save(path, str(path.relative_to(places.root).with_suffix("")), archive)
+def save_repositories(places: Places, archive: Writer, scrubbers: Mapping[str, Scrubber]) -> None:
+    """The stores go first. Nothing is pruned, so the mirrors then have all that they borrow.
+
+    A project's scrubber, if it has one, leaves its secrets out of its stores.
+    """
+    for path in sorted(places.root.glob("stores/*/*.git")):
+        if not path.name.startswith("trial-"):
+            _save(places, path, archive, scrubbers.get(path.parent.name))
+    for path in sorted(places.root.glob("mirrors/*.git")):
+        _save(places, path, archive, None)
+        if (scrubber := scrubbers.get(path.stem)) and not (path / LAYOUT_FILE).exists():
+            scrubber.search(path, _own_objects(path))  # It still holds its Runs' snapshots.
+    latest = {old: new for each in scrubbers.values() for old, new in each.new_ids.items()}
+    earlier = {old: latest.get(new, new) for old, new in rewritten.new_ids(places.root).items()}
+    if earlier or latest:
+        archive.add(REWRITTEN, [orjson.dumps(earlier | latest)])
 
 
-def _save(path: Path, folder: str, archive: Writer) -> None:
+def _save(places: Places, path: Path, archive: Writer, scrubber: Scrubber | None) -> None:
     """The refs go first. A repository prunes nothing, so the pack has all that they name."""
-    refs = git_bytes(path, "for-each-ref", "--format=%(objectname) %(refname)")
-    archive.add(f"{folder}/packed-refs", [refs])
+    folder = path.relative_to(places.root).with_suffix("")
+    refs = os.fsdecode(git_bytes(path, "for-each-ref", "--format=%(objectname) %(refname)"))
+    objects = _own_objects(path)
     for name in ("shallow", LAYOUT_FILE):
         if (path / name).exists():
             archive.add(f"{folder}/{name}", [(path / name).read_bytes()])
-    with tempfile.TemporaryFile(dir=path) as pack:
-        git_bytes(path, "pack-objects", *PACK_OPTIONS, stdin=_own_objects(path), stdout=pack)
+    with (
+        tempfile.TemporaryDirectory(dir=places.sandbox.temp) as temp,
+        tempfile.TemporaryFile(dir=path) as pack,
+    ):
+        (scratch := BareRepository(Path(temp, "scratch.git"))).create(lender=BareRepository(path))
+        if scrubber:
+            ids = scrubber.rewrite(path, objects, scratch.path)
+            refs = rewritten.with_ids(scrubber.branch_names(refs), ids)
+            objects = rewritten.with_ids(objects.decode(), ids).encode()
+        git_bytes(scratch.path, "pack-objects", *PACK_OPTIONS, stdin=objects, stdout=pack)
         pack.seek(0)
         archive.add(f"{folder}/pack", chunks_of(pack))
+    archive.add(f"{folder}/packed-refs", [os.fsencode(refs)])
 
 
 def _own_objects(path: Path) -> bytes:

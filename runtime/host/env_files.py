@@ -1,5 +1,6 @@
 """Finds the secrets in the files of settings that a project copies into its worktrees."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from io import StringIO
@@ -15,6 +16,7 @@ FILES_MAX, BYTES_MAX = 200, 2**20
 ENV_FILE = re.compile(r"(^|\.)env(rc)?($|\.)", re.IGNORECASE)
 OTHER_FILE = re.compile(r"(^[^.]+|rc|\.(json|ya?ml|toml|ini|cfg|conf|properties|pem|key))$", re.I)
 SETTING = re.compile(r"""(?<![\w-])([\w-]{1,80})["']?[ \t]*[:=][ \t]*["']?(?!//)([^\s"',]+)""")
+TOKEN = re.compile(r"(?=.*\d)[\w./+=~-]{20,10000}", re.ASCII)
 PRIVATE_KEY = re.compile(r"PRIVATE KEY-----([\w+/=\s\\]+)")
 
 
@@ -29,6 +31,18 @@ def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:
                 found[f"{label} ({len(found)})" if label in found else label] = secret
     known = _committed(worktree, found.values()) if found else set()
     return {label: secret for label, secret in found.items() if secret not in known}
+
+
+def tokens_in(file: Path) -> Iterator[tuple[str, str]]:
+    """Of a sign-in file. Agents can write it, so no link is followed, and no code is a token."""
+    try:
+        with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
+            text = (opened.read(BYTES_MAX) or b"").decode(errors="replace")
+    except OSError:
+        return
+    for name, value in SETTING.findall(text)[:FILES_MAX]:
+        if SECRET_NAME.search(name) and TOKEN.fullmatch(value) and secret_in(name, value):
+            yield name, value
 
 
 def _holds_settings(path: Path) -> bool:

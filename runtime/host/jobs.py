@@ -24,6 +24,7 @@ from domain.values import Problem
 from runtime.host.acp.conversation import Conversation
 from runtime.host.branch import jobs as branch_jobs
 from runtime.host.git.changes import describe, faults
+from runtime.host.git.rewritten import as_the_ledger_knows
 from runtime.host.journal import Journal
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
@@ -181,6 +182,7 @@ class Jobs:
             describe, worktree.store.path, worktree.notes.base, snapshot
         )
         diff, commits = map(worker.mask.text, texts)
+        snapshot = as_the_ledger_knows(self._places.root, snapshot)
         return report.but(snapshot=snapshot, diff=diff, commits=commits)
 
     async def _room(self) -> float:

@@ -23,7 +23,9 @@ from runtime.host.git.changes import changes
 from runtime.host.git.origin import Origin
 from runtime.host.git.own_commits import own_commits
 from runtime.host.git.remote import ProjectRepository
+from runtime.host.git.rewritten import translated
 from runtime.host.journal import Journal
+from runtime.host.known_secrets import known_secrets
 from runtime.host.places import Places
 from runtime.host.work.agent import run_agent
 from runtime.host.work.preparing import try_out
@@ -50,8 +52,12 @@ from schemas.mask import Mask
 
 
 async def answer(places: Places, query: Query) -> Value:
+    if isinstance(query, DiffQuery | Look | Pack | Clear):
+        query = translated(places.root, places.store(query.project, query.run), query)
     if isinstance(query, DiffQuery):
-        return await asyncio.to_thread(changes, places.store(query.project, query.run).path, query)
+        mask = Mask(known_secrets(places, query.project, query.run))
+        store = places.store(query.project, query.run)
+        return await asyncio.to_thread(lambda: mask.within(changes(store.path, query)))
     match query:
         case Inspect():
             async with places.turns[query.project]:
@@ -81,6 +87,7 @@ async def answer(places: Places, query: Query) -> Value:
             store = places.store(query.project, query.run)
             return await asyncio.to_thread(own_commits, store.path, query)
         case Clear():
+            known_secrets(places, query.project, query.run)  # Before the worktree's notes go.
             job = JobId(project=query.project, run=query.run, number=0)
             return await clear(places.worktree(job), query.tree)
         case _:

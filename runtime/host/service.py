@@ -16,12 +16,14 @@ from runtime.folders import remove_folder
 from runtime.host import questions
 from runtime.host.desk import Desk
 from runtime.host.git.migration import migrate_mirrors
+from runtime.host.git.rewritten import translated
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
+from runtime.host.known_secrets import with_known_secrets
 from runtime.host.librarian import Turns
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
-from schemas.host.orders import Order, Receipt
+from schemas.host.orders import Order, Perform, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
@@ -80,6 +82,10 @@ class HostService:
 
     async def _take_order(self, body: bytes) -> bytes:
         order = Order.model_validate_json(body)
+        if isinstance(perform := order.body, Perform):
+            store = self._places.store(perform.job.project, perform.job.run)
+            perform = translated(self._places.root, store, perform)
+            order = order.but(body=with_known_secrets(self._places, perform))
         is_live = order.lease and order.lease.holds(self._process, time.monotonic())
         receipt = self._desk.take(order) if is_live else Receipt(status="lease_expired")
         return receipt.model_dump_json().encode()

@@ -30,6 +30,11 @@ def backup(
     for run, why in taken.not_captured.items():
         progress(f"Run {run[:8]} is saved only as of its last snapshot. {why}")
     holds = "It holds every secret: guard it." if keys else "Keys and secrets are left out."
+    if names := "; ".join(taken.holds_secrets):
+        holds = (
+            f"It holds these secrets, because the history or the repository does: {names}. "
+            "Guard it, and replace them where they were issued."
+        )
     text = f"Wrote {taken.file} ({taken.bytes / 2**20:.1f} MiB). {holds}"
     show(as_json, taken.model_dump(mode="json"), text)
 
@@ -45,5 +50,7 @@ def restore(file: Path, as_json: Json = False) -> None:
     lines += ["All tokens and sessions have ended. Passwords still work."]
     lines += [] if done.keys else ["The backup had no keys, so Signoff signs with a new key."]
     lines += [f"Enter again {each.what}: {each.fix}" for each in done.missing]
+    if done.may_hold_secrets:
+        lines += ["A backup from 0.1.0 holds any secret that an agent wrote into a file. Guard it."]
     lines += ["Stop the original if it still runs, and then run `signoff up`."]
     show(as_json, done.model_dump(mode="json"), "\n".join(lines))

@@ -6,7 +6,7 @@ import json
 import re
 from base64 import b64decode
 
-ENDLESS = re.compile(r"/live|/events|/mcp|/signin|/signout")
+ENDLESS = re.compile(r"/live|/mcp|/signin|/signout")
 """Streams that never end, and pages that change who is signed in."""
 LINK = re.compile(r'(?:href|hx-get)="(/[^"#]*)')
 

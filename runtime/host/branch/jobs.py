@@ -16,8 +16,7 @@ from schemas.host.reports import Ended
 
 async def perform(places: Places, job: JobId, work: BranchWork) -> Ended:
     """Its log lists the commits that were landed, pushed or returned."""
-    if notes := (worktree := places.worktree(job)).notes:
-        work = work.but(secrets=notes.secrets | work.secrets)
+    worktree = places.worktree(job)
     try:
         async with places.turns[job.project]:
             outcome = await _perform(worktree, work)

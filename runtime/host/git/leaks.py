@@ -1,33 +1,27 @@
 """Keeps secrets out of what leaves Signoff."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from tempfile import TemporaryFile
 
 from domain.refusals import Refusal
 from runtime.host.git.running import git_bytes, shown, try_git
 from runtime.host.git.store import Store
-from schemas.mask import spellings
+from schemas.held import Finder
 
-LINE_LENGTH_MIN = 20
-"""A shorter line of a secret, such as `port=22`, may well be in a commit by chance."""
 CHUNK_BYTES = 2**20
 
 
 def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, str]) -> None:
     """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
-    if not secrets:
+    if not (finder := Finder(secrets)):
         return
-    names = {
-        spelling.encode(): name
-        for name, value in secrets.items()
-        for spelling in spellings(value, LINE_LENGTH_MIN)
-    }
-    found = _found(names, _outgoing(store, commit, base))
-    for spelling, name in names.items():
-        if spelling in found and not _files(store, base, spelling):
+    for chunk in _outgoing(store, commit, base):
+        finder.see(chunk)
+    for spelling, name in finder.found.items():
+        if not _files(store, base, spelling):
             files = _files(store, commit, spelling)
             mend = (
-                "Take it out, by rework or a takeover"
+                "Take the Run over, remove it, and return the Run"
                 if files
                 else "Promote by squash, or take over and rewrite the commits"
             )
@@ -43,15 +37,6 @@ def _outgoing(store: Store, commit: str, base: str) -> Iterator[bytes]:
         git_bytes(store.path, "cat-file", "--batch", stdin=listed, stdout=contents)
         contents.seek(0)
         yield from iter(lambda: contents.read(CHUNK_BYTES), b"")
-
-
-def _found(wanted: Collection[bytes], chunks: Iterator[bytes]) -> set[bytes]:
-    found: set[bytes] = set()
-    window, overlap = b"", max(map(len, wanted), default=1)
-    for chunk in chunks:
-        window = window[-overlap:] + chunk
-        found.update(each for each in wanted if each in window)
-    return found
 
 
 def _files(store: Store, commit: str, text: bytes) -> str:

@@ -14,6 +14,7 @@ from domain.run.outcomes import (
     Snapshot,
 )
 from runtime.host.branch.handing import make_theirs
+from runtime.host.git.aside import put_aside_back
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import target_of
 from runtime.host.git.running import try_git
@@ -85,6 +86,7 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
         return outcome
     if order.is_held:
         await make_theirs(worktree, recipe.upstream, held.head, all_committed=False)
+    await put_aside_back(worktree)
     return Remade(worktree=str(worktree.path))
 
 

@@ -1,0 +1,60 @@
+"""What a backup without keys must look for, and what it says of the secrets that it finds."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from commands import connection
+from runtime.backup.scrubbing import Scrubber
+from runtime.host.known_secrets import known_secrets
+from runtime.host.places import Places
+from schemas.held import Finder, HeldSecret
+from schemas.mask import unused_name
+
+
+@dataclass(frozen=True)
+class Unsealed:
+    by_owner: Mapping[str, Mapping[str, str]]
+
+    def secrets(self, owner: str) -> Mapping[str, str]:
+        return self.by_owner.get(owner, {})
+
+
+def scrubbers_for(
+    places: Places, unsealed: Unsealed, projects: Iterable[str], runs: Mapping[str, str]
+) -> dict[str, Scrubber]:
+    """One for each project. `runs` gives each Run's project."""
+    owners = (owner.partition("/") for owner in unsealed.by_owner)
+    keys = connection.of_runners(unsealed, [name for kind, _, name in owners if kind == "runner"])
+    secrets = {project: keys | connection.of_project(unsealed, project) for project in projects}
+    for run, project in runs.items():
+        known = secrets[project]
+        for name, value in known_secrets(places, project, run, learn=False).items():
+            if value not in known.values():
+                known[unused_name(name, known)] = value
+    return {project: Scrubber(places.mirror(project), secrets[project]) for project in secrets}
+
+
+def held_in(
+    contents: Iterable[bytes], scrubbers: Mapping[str, Scrubber]
+) -> dict[str, tuple[HeldSecret, ...]]:
+    """By project, its secrets that are in the tables, which are saved as they are."""
+    values = {value for each in scrubbers.values() for value in each.secrets.values()}
+    finder, held = Finder({value: value for value in values}), {}
+    for chunk in contents if finder else ():
+        finder.see(chunk)
+    for project, scrubber in scrubbers.items():
+        (own := Finder(scrubber.secrets)).see(b"\0".join(finder.found))
+        if own.held:
+            held[project] = own.held
+    return held
+
+
+def stand_ins(scrubbers: Mapping[str, Scrubber]) -> dict[str, dict[str, str]]:
+    """As the retired secrets of each project, by owner."""
+    return {
+        f"retired/{project}": {
+            f"{name}, left out of a backup": value for name, value in scrubber.stand_ins.items()
+        }
+        for project, scrubber in scrubbers.items()
+        if scrubber.stand_ins
+    }

@@ -1,0 +1,54 @@
+"""The secrets that only a host knows: those in copied-in files, and in its agents' sign-ins.
+
+They are remembered in files of the host, because a Run's snapshots outlive its worktree, and a
+sign-in's earlier tokens.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from runtime.drafts import whole_file
+from runtime.host.env_files import tokens_in
+from runtime.host.places import Places
+from schemas.host.branches import OnBranch
+from schemas.host.orders import JobId, Perform
+from schemas.mask import unused_name
+
+FOLDER = "known-secrets"
+REMEMBERED_MAX = 1000
+
+
+def known_secrets(places: Places, project: str, run: str, *, learn: bool = True) -> dict[str, str]:
+    """Those of all the project's Runs. Only the host process may `learn`, which writes."""
+    notes = places.worktree(JobId(project=project, run=run, number=0)).notes
+    signed_in = {
+        f"{name} of the sign-in of {file.parent.parent.name}": token
+        for file in places.root.glob("runners/*/shared/*")
+        for name, token in tokens_in(file)
+    }
+    folder = places.root / FOLDER
+    copied_in = _merged(folder / f"{project}.json", notes.secrets if notes else {}, learn)
+    return _merged(folder / "sign-ins.json", signed_in, learn) | copied_in
+
+
+def with_known_secrets(places: Places, order: Perform) -> Perform:
+    """The job masks them, and keeps them out of commits. It is not given them."""
+    secrets = known_secrets(places, order.job.project, order.job.run) | order.secrets
+    work = order.work.but(secrets=secrets) if isinstance(order.work, OnBranch) else order.work
+    return order.but(secrets=secrets, work=work)
+
+
+def _merged(file: Path, seen: Mapping[str, str], learn: bool) -> dict[str, str]:
+    known: dict[str, str] = json.loads(file.read_bytes()) if file.exists() else {}
+    values = set(known.values())
+    new = {name: value for name, value in seen.items() if value not in values}
+    for name, value in new.items():
+        known[unused_name(name, known)] = value
+    if new and learn:
+        with suppress(OSError):  # The disk is full. The next job or query learns them again.
+            file.parent.mkdir(exist_ok=True)
+            with whole_file(file) as written:
+                json.dump(dict(list(known.items())[-REMEMBERED_MAX:]), written)
+    return known
