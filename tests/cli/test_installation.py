@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rig import flows
 from tests.rig.installing import install_checkout
 from tests.rig.product import Product, Run, eventually
 
@@ -41,6 +42,21 @@ def test_the_installed_demo_runs_and_survives_down_and_up(source, ordinary):
         assert [product.get(path) for path in ("/inbox", f"/runs/{run.id}", "/projects")] == before
         run.approve().promote()
         assert "divmod" in Path(demo["repository"], "bill.py").read_text()
+        leaves_nothing_of_read_only_folders(product, run["project_id"])
+
+
+def leaves_nothing_of_read_only_folders(product, project):
+    """Root can remove any folder, so only an ordinary user would notice."""
+    folders = '"$TMPDIR"/a/b "$XDG_CACHE_HOME"/a/b node_modules/a/b'
+    lock = (
+        f"for each in {folders}; do mkdir -p $each; touch $each/c; chmod a-w $each $each/..; done"
+    )
+    product.change(project, setup={"setup": "touch $XDG_CACHE_HOME/download"})
+    build = flows.command("build", f"touch new; {lock}", "check")
+    run = flows.launch(product, build, flows.command("check", lock, type="check"), project=project)
+    run.approve().promote()
+    assert not run.worktree.with_name("check").exists()
+    assert not list(product.home.path.glob("host/temp/*/a"))
 
 
 def test_a_home_that_only_its_owner_can_enter_works():

@@ -1,13 +1,11 @@
 """A Run's private clone, and the snapshots that bind evidence to its exact tree."""
 
 import asyncio
-import os
 import re
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,11 +20,12 @@ from runtime.drafts import whole_file
 from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
+from runtime.host.git import ignored
+from runtime.host.git.cloning import borrow, clone, own_git_folder
 from runtime.host.git.fingerprint import TICK_SECONDS, fingerprint
-from runtime.host.git.ignored import BUILT
 from runtime.host.git.markers import added_markers
 from runtime.host.git.origin import Origin
-from runtime.host.git.running import NO_CONFIG, GitFailed, git, try_git
+from runtime.host.git.running import NO_CONFIG, GitFailed, git
 from runtime.host.git.store import Store
 from runtime.host.git.submodules import add_submodules
 from schemas.host.branches import OnBranch
@@ -36,7 +35,6 @@ SNAPSHOT = "\n".join(
     for part in ("restore", "unchanged", "snapshot")
 )
 SCRIPT_SECONDS = 600
-CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
 UNRECORDED = "set-aside.tar"
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -65,8 +63,6 @@ class Notes(Value):
     """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
 
 
-PINNED_SETTINGS = "[core]\nautocrlf = false\nattributesFile = /dev/null\n"
-"""These outrank the settings in an agent's home, which a snapshot cannot see."""
 UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
 """The fingerprint and notes of new worktrees. At the first change of either, git takes over."""
 
@@ -103,35 +99,14 @@ class Worktree:
             file.write(notes.model_dump_json())
 
     def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
-        """No agent has been here yet, so git may run outside the sandbox."""
         self.remove()
-        self.path.mkdir(parents=True)
-        private = setup.copy_in or ()
-        git(self.path, "init", "--template=", f"--initial-branch={branch}")
-        git(self.folder, "init", "--template=", "--bare", "git")
-        self._borrow(self.path / ".git", [self.store.path])
-        self._borrow(self.folder / "git", [self.store.path, self.path / ".git"])
-        git(self.folder / "git", "config", "core.commitGraph", "false")
-        with (self.path / ".git/config").open("a") as config:
-            config.write(PINNED_SETTINGS)
-        for key, value in zip(
-            ("user.name", "user.email"), origin.identity(self.store.path), strict=True
-        ):
-            git(self.path, "config", key, value)
-        git(self.path, "-c", f"checkout.workers={CHECKOUT_WORKERS}", "reset", "--hard", "-q", base)
+        clone(self.path, self.store, origin, branch, base, setup)
+        own_git_folder(self.folder / "git", self.store, self.path)
         shutil.copy2(self.path / ".git/index", self.folder / "git/index")
-        self._exclude(private, origin.own_ignores())
-        if try_git(self.path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which(
-            "git-lfs"
-        ):
-            raise Refusal(
-                "lfs_missing", "The repository uses Git LFS. Install git-lfs on the host."
-            )
-        if setup.submodules is not False and (self.path / ".gitmodules").exists():
-            add_submodules(self.path, origin)
-        for path in private:
+        shutil.copytree(self.path / ".git/info", self.folder / "git/info")
+        for path in (private := setup.copy_in or ()):
             if self.ignored_files.exists() and not origin.has(path):
-                self.unpack_ignored_files(path)
+                ignored.unpack(self.ignored_files, self.path, under=path)
             if not (self.ignored_files.exists() and (self.path / path).exists()):
                 origin.copy(path, self.path)
         secrets = secrets_in(self.path, private)
@@ -146,19 +121,16 @@ class Worktree:
             )
         )
 
-    def unpack_ignored_files(self, under: str = "") -> None:
-        """Puts back those that a backup brought. No agent may have been in the worktree yet."""
-        with tarfile.open(self.ignored_files) as files:
-            wanted = (each for each in files if Path(each.name).is_relative_to(under))
-            files.extractall(self.path, wanted, filter=_plain_file)
-        if notes := self.notes:
-            secrets = secrets_in(self.path, notes.private_paths)
-            old = {
-                f"{name}, in the checkout": v
-                for name, v in notes.secrets.items()
-                if v not in secrets.values()
-            }
-            self.note(notes.but(secrets=secrets | old))
+    def unpack_ignored_files(self) -> None:
+        """Puts back those that a backup brought. Its copied-in files may hold older secrets."""
+        ignored.unpack(self.ignored_files, self.path)
+        notes = self.existing_notes()
+        older = {
+            f"{name}, as backed up": value
+            for name, value in secrets_in(self.path, notes.private_paths).items()
+            if value not in notes.secrets.values()
+        }
+        self.note(notes.but(secrets=notes.secrets | older))
 
     async def note_untouched(self, base: Base) -> None:
         """Straight after `create`, the snapshot is known without reading the files again."""
@@ -187,8 +159,7 @@ class Worktree:
         remove_folder(self.folder)
 
     def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
-        notes = self.notes
-        assert notes
+        notes = self.existing_notes()
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
 
     async def put_back(self, held: Snapshot, first_base: str) -> None:
@@ -254,9 +225,7 @@ class Worktree:
     def onlooker(self) -> Iterator["Worktree"]:
         """It shares no index and no lock with the Run, so any process may use one at any time."""
         with tempfile.TemporaryDirectory(dir=self.sandbox.temp) as temp:
-            git(scratch := Path(temp), "init", "--template=", "--bare")
-            git(scratch, "config", "core.commitGraph", "false")
-            self._borrow(scratch, [self.store.path, self.path / ".git"])
+            own_git_folder(scratch := Path(temp), self.store, self.path)
             shutil.copytree(self.folder / "git/info", scratch / "info", symlinks=True)
             yield replace(self, scratch=scratch)
 
@@ -267,14 +236,14 @@ class Worktree:
 
     def fetch_submodules(self, origin: Origin, commit: str) -> None:
         """If a new base moves any, the next restore takes them from a clone no agent has seen."""
-        notes, clone = self.existing_notes(), self.folder / "git/submodules"
+        notes, fresh = self.existing_notes(), self.folder / "git/submodules"
         changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
         if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
-            shutil.rmtree(clone, ignore_errors=True)
-            git(self.folder, "init", "--template=", str(clone))
-            self._borrow(clone / ".git", [self.store.path])
-            git(clone, "reset", "--hard", "--quiet", commit)
-            add_submodules(clone, origin)
+            remove_folder(fresh)
+            git(self.folder, "init", "--template=", str(fresh))
+            borrow(fresh / ".git", self.store)
+            git(fresh, "reset", "--hard", "--quiet", commit)
+            add_submodules(fresh, origin)
 
     async def run_script(
         self,
@@ -315,9 +284,7 @@ class Worktree:
             "RESTORE": restore,
             "RESTORE_HEAD": restore_head,
             "SET_ASIDE": "" if notes.is_undo else "yes",
-            "KEEP_UNFINISHED": "yes"
-            if notes.is_undo and notes.last and notes.last.unfinished
-            else "",
+            "KEEP_UNFINISHED": notes.last.unfinished if notes.is_undo and notes.last else "",
             "ONLOOKER": "yes" if self.scratch else "",
         }
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
@@ -335,31 +302,3 @@ class Worktree:
                 snapshot = await asyncio.to_thread(self.store.take_snapshot, commit, pack)
         markers = await asyncio.to_thread(added_markers, self.store.path, notes.base, snapshot.tree)
         return snapshot.but(unfinished=unfinished, markers=markers), head
-
-    def _borrow(self, git_dir: Path, lenders: list[Path]) -> None:
-        (git_dir / "objects/info/alternates").write_text(
-            "".join(f"{each}/objects\n" for each in lenders)
-        )
-
-        if (self.store.path / "shallow").exists():
-            shutil.copy(self.store.path / "shallow", git_dir)
-
-    def _exclude(self, private: tuple[str, ...], users_own: bytes) -> None:
-        """A folder that tools build is no change, unless the project commits such folders."""
-        patterns = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) for path in private]
-        tracked = "/" + git(self.path, "ls-files", "-z").replace("\0", "\0/")
-        built = [*BUILT, *(["/target/"] if "/Cargo.toml\0" in tracked else [])]
-        patterns += [pattern for pattern in built if pattern.lstrip("*") not in tracked]
-        for git_dir in (self.path / ".git", self.folder / "git"):
-            (git_dir / "info").mkdir(exist_ok=True)
-            (git_dir / "info/exclude").write_bytes(
-                users_own + "".join(f"\n{each}" for each in [*patterns, ""]).encode()
-            )
-
-
-def _plain_file(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-    """An agent chose these, so no link and no part of a repository is among them."""
-    with suppress(tarfile.FilterError):
-        if member.isreg() and ".git" not in Path(member.name.lower()).parts:
-            return tarfile.data_filter(member, folder)
-    return None

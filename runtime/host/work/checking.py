@@ -37,7 +37,7 @@ EXPLANATION = (
     "installed packages and caches do not count there, because they do not land."
 )
 LACKING = (
-    " The worktree has these, and the checkout lacks them: {}\nIf one is needed, declare the "
+    " The worktree has these, and the checkout lacks them: {}. If one is needed, declare the "
     "dependency, stop ignoring the file, or let the set-up make it."
 )
 
