@@ -58,8 +58,9 @@ def fill(product):
     project, merging = (
         product.project(repository, setup="touch built", test="test -f built") for _ in range(2)
     )
-    product.change(project, base_branch="main")  # It stores the promotion that nobody chose.
-    product.change(merging, promotion="merge")
+    product.change(project, allow_autopilot=True)  # It also stores a method that nobody chose.
+    for method in ("squash", "merge"):  # The release stores a choice only if it is a change.
+        product.change(merging, promotion=method)
     go = product.board / "go"
 
     def launch(name, code="", into=project, **choices):

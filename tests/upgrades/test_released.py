@@ -9,7 +9,7 @@ from tests.rig.installing import install_checkout
 from tests.rig.people import PASSWORD, holding, refusal
 from tests.rig.product import Product, Run
 from tests.rig.repository import Repository
-from tests.upgrades.released import RELEASED, STATUSES, fill, released_source
+from tests.upgrades.released import COMMITS, RELEASED, STATUSES, fill, released_source
 
 pytestmark = pytest.mark.timeout(500)
 AT_REST = [name for name in STATUSES if name not in ("pending", "running", "asking", "crashed")]
@@ -137,10 +137,14 @@ def test_ended_runs_can_be_checked_out_and_relaunched(old, tmp_path):
     land(old, failed.approve(), "failed")
 
 
-def test_approved_runs_land(old):
-    assert land(old, old.runs.merged_by_task, "merged_by_task") == 2
-    assert land(old, old.runs.merged_by_project, "merged_by_project") == 2
-    land(old, old.runs.approved, "approved")
+def test_a_merge_stays_only_where_somebody_chose_it(old):
+    product, runs = old.product, old.runs
+    assert land(old, runs.merged_by_task, "merged_by_task") == 2
+    assert land(old, runs.merged_by_project, "merged_by_project") == 2
+    assert land(old, runs.approved, "approved") == 1
+    for project, parents in ((old.project, 1), (old.merging, 2)):
+        run = product.launch(COMMITS.format(project), project).approve()
+        assert land(old, run, project) == parents
 
 
 def test_old_exports_and_statements_still_verify(old):
