@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from cachetools import LRUCache
@@ -16,7 +17,7 @@ from queries.reader import Reader
 from schemas.audit import export
 from schemas.envelope import blobs_of
 from schemas.flow.package import unpack
-from schemas.held import Finder
+from schemas.held import Finder, inflated
 from schemas.mask import Mask
 
 WITH_PARAMETERS = (
@@ -140,7 +141,8 @@ class Snapshot:
         if new:
             values = {"part": export.PART_BYTES, "new": new}
             async for row in self.connection.cursor(binary=True).stream(sql, values):
-                self.finder.see(row[-1])
+                for chunk in chain([row[-1]], inflated(row[-1])) if self.finder else ():
+                    self.finder.see(chunk)
                 yield export.blob_line(*row)
 
 

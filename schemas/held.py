@@ -1,6 +1,8 @@
 """Finds secrets in stored bytes, which cannot be masked because events and blobs never change."""
 
 import json
+import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 
@@ -11,6 +13,8 @@ from schemas.mask import shown_name, spellings, unused_name
 LINE_LENGTH_MIN = 20
 """A shorter line of a secret, such as `port=22`, may well be there by chance."""
 START_BYTES = 3
+PACK_HEADER_BYTES, PIECE_BYTES = 12, 4096
+ZLIB_START = re.compile(rb"\x78[\x01\x5e\x9c\xda]")
 
 
 class HeldSecret(Value):
@@ -73,6 +77,22 @@ def recover(held: Collection[HeldSecret], chunks: Iterable[bytes]) -> dict[str, 
             if (unescaped := json.loads(f'"{text}"')) != text:
                 values[unused_name(name, values)] = unescaped
     return values
+
+
+def inflated(blob: bytes) -> Iterator[bytes]:
+    """The objects in a blob that is a git pack, as a takeover from another machine returns.
+
+    Each is a few bytes of header and then a zlib stream. A pack that is cut off gives its start.
+    """
+    at = PACK_HEADER_BYTES if blob.startswith(b"PACK\0\0\0") else len(blob)
+    while start := ZLIB_START.search(blob, at):
+        stream, at = zlib.decompressobj(), start.start()
+        try:
+            while not stream.eof and (piece := blob[at : at + PIECE_BYTES]):
+                yield stream.decompress(piece)
+                at += len(piece) - len(stream.unused_data)
+        except zlib.error:  # Those two bytes were part of a header.
+            at = start.start() + 1
 
 
 def names_of(held: Iterable[HeldSecret]) -> list[str]:

@@ -15,6 +15,7 @@ from psycopg.sql import SQL, Composed, Identifier
 from commands.ledger.tables import migrate
 from domain.refusals import Refusal, Unavailable
 from runtime.backup.archive import Archive, Tables, Writer, chunks_of
+from schemas.held import inflated
 from schemas.mask import STAND_IN
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -89,6 +90,7 @@ def contents(connection: Connection) -> Iterator[bytes]:
             cursor.execute(sql)
             while rows := cursor.fetchmany(rows_at_once):
                 yield b"\n".join(body for (body,) in rows)
+                yield from (chunk for (body,) in rows for chunk in inflated(body))
 
 
 def recorded_diffs(connection: Connection) -> Iterator[tuple[str, str]]:

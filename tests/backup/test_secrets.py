@@ -12,11 +12,14 @@ import pytest
 from domain.values import digest
 from tests.rig import readings
 from tests.rig.people import holding
-from tests.rig.product import Product, Run
+from tests.rig.product import Product, Run, eventually
+from tests.rig.receiver import Web, receiving
 from tests.rig.repository import Repository
 
 pytestmark = pytest.mark.drill
-KINDS = ("runner", "asked", "provided", "setup", "checks", "revoked", "env", "yaml", "sign_in")
+NOT_COPIED = ["checks", "channel"]
+"""No agent is given these."""
+KINDS = (*NOT_COPIED, "runner", "asked", "provided", "setup", "revoked", "env", "yaml", "sign_in")
 FLOW = """
     schemaVersion: 1
     name: copies
@@ -89,7 +92,7 @@ def all_that_is_read(person, run):
 @pytest.fixture(scope="module")
 def old():
     markers = {kind: f"{kind}-{token_hex(12)}" for kind in KINDS}
-    with Product() as product:
+    with Product() as product, receiving(Web) as hook:
         product.start()
         product.add_runner(
             "keyed", secrets={"API_KEY": markers["runner"]}, shared_files=["auth.json"]
@@ -105,6 +108,9 @@ def old():
         for kind, use in uses.items():
             stored = {"name": kind.upper(), "value": markers[kind], f"for_{use}": True}
             product.post(f"/projects/{project}/secrets", **stored)
+        address = f"http://{hook.address}/{markers['channel']}"
+        product.post("/channels", name="hook", type="webhook", url=address, window_seconds=0)
+        product.post("/channels/hook/pick")
         run = product.launch(COPIES, project, runner="keyed")
         run.request("secret").answer("provide", text=markers["provided"])
         run.request().answer("allow")
@@ -119,7 +125,7 @@ def old():
 def test_no_marker_is_in_any_page_reply_log_export_keyless_backup_or_other_run(old):
     product, run = old.product, old.run
     copied = (run.worktree / "notes.txt").read_text()
-    assert [kind for kind in KINDS if old.markers[kind] not in copied] == ["checks"]
+    assert [kind for kind in KINDS if old.markers[kind] not in copied] == NOT_COPIED
     assert "[secret CHECKS]" in "".join(run.transcript("output"))
     assert run.do("promote").json()["code"] == "secret_in_commit"
 
@@ -131,6 +137,8 @@ def test_no_marker_is_in_any_page_reply_log_export_keyless_backup_or_other_run(o
         f"{name} for the owner": body for name, body in all_that_is_read(product, run).items()
     }
     places |= {name: product.log(name) for name in ("server", "host")}
+
+    places["notifications"] = b"".join(each.body for each in eventually(lambda: old.hook.received))
 
     looks = f"write('notes.txt'); os.system('{EVERY_OBJECT} >{product.board}/objects')"
     product.launch(looks, old.project, runner="puppet").request("review")
@@ -144,7 +152,7 @@ def test_no_marker_is_in_any_page_reply_log_export_keyless_backup_or_other_run(o
     product.cli("backup", "--output", old.whole, "--keys")
     packs = {n: body for n, body in unpacked(old.whole, product.folder).items() if "/pack" in n}
     assert [each for each in old.values if not readings.holders(packs, each)] == [
-        old.markers["checks"]
+        old.markers[kind] for kind in NOT_COPIED
     ]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from domain.refusals import Refusal
 from runtime.host.git import leaks
+from schemas.held import Finder, inflated
 from tests.rig.repository import Repository
 
 
@@ -17,3 +18,18 @@ def test_a_secret_is_found_across_the_chunks_that_it_is_read_in(tmp_path, monkey
     leaks.refuse_secrets(mirror, "HEAD", "HEAD~", {"KEY": "sk-9876543210"})
     with pytest.raises(Refusal, match="KEY is in b"):
         leaks.refuse_secrets(mirror, "HEAD", "HEAD~", {"KEY": "sk-0123456789"})
+
+
+def test_a_secret_is_found_in_the_pack_of_commits_that_a_person_returns(tmp_path):
+    files = {str(number): f"key = sk-0123456789-{number}\n" * 9 for number in range(30)}
+    repository = Repository(tmp_path / "repository", files | {"last": "sk-the-last-one" * 9})
+    repository.git("repack", "-ad")
+    [pack] = (each.read_bytes() for each in repository.path.glob(".git/objects/pack/*.pack"))
+    finder = Finder(
+        {"KEY": "sk-0123456789", "LAST": "one" + "sk-the-last-one" * 2, "NO": "sk-none"}
+    )
+    finder.see(pack)
+    assert not finder.found
+    for chunk in inflated(pack):
+        finder.see(chunk)
+    assert set(finder.found.values()) == {"KEY", "LAST"}
