@@ -32,7 +32,7 @@ from schemas.api.connection import NewSecret
 from schemas.api.project import NewForge, NewProject, ProjectChanges
 from schemas.flow.loading import Loaded, built_in_flows
 from schemas.host.branches import Upstream
-from schemas.host.orders import Prepare
+from schemas.host.orders import Prepare, SetupSecrets
 from schemas.host.queries import Connect, Repository, Trial, Try
 
 
@@ -116,7 +116,7 @@ def trial_order(tx: Transaction, id: str) -> Try:
         upstream=_upstream(tx, id),
         setup=project.defaults.setup,
         trusted_setups=project.trusted_setups,
-        setup_secrets=connection.bound_to(tx, id, "for_setup"),
+        setup_secrets=SetupSecrets(values=connection.bound_to(tx, id, "for_setup")),
         check_secrets=connection.bound_to(tx, id, "for_checks"),
         sockets=project.defaults.sockets,
     )

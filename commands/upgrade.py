@@ -18,7 +18,7 @@ def projects_on_old_default(tx: Transaction) -> list[str]:
         id
         for id in ids
         for project in tx.readable(PROJECT, [id])
-        if project.defaults.promotion == "merge" and not project.has_chosen_promotion
+        if project.defaults.promotion == "merge" and not project.has_changed_promotion
     ]
 
 

@@ -70,6 +70,11 @@ class Defaults(Value):
     detected: Setup = Setup()
     """What Signoff recognised and tried. The file in the repository wins over it."""
 
+    @property
+    def branches(self) -> tuple[str, ...]:
+        """The project's own. Any other that a task names may hold work that nobody has reviewed."""
+        return tuple(filter(None, (self.target_branch, self.base_branch)))
+
 
 class ProjectAdded(Event):
     kind = "project.added"
@@ -172,7 +177,8 @@ class Project(Value):
     prefix: str
     repository: str
     defaults: Defaults
-    has_chosen_promotion: bool = False
+    has_changed_promotion: bool = False
+    """Until it has, a `merge` is only the default of release 0.1.0."""
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     flows: dict[str, Digest] = {}
     forge: Forge | None = None
@@ -199,11 +205,11 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
     assert project
     match event:
         case DefaultsChanged():
-            has_chosen = (
-                project.has_chosen_promotion
+            has_changed = (
+                project.has_changed_promotion
                 or event.defaults.promotion != project.defaults.promotion
             )
-            return project.but(defaults=event.defaults, has_chosen_promotion=has_chosen)
+            return project.but(defaults=event.defaults, has_changed_promotion=has_changed)
         case SetupTrusted():
             return project.but(trusted_setups=(*project.trusted_setups, event.revision))
         case FlowAttached():

@@ -119,11 +119,8 @@ def _of_run(change: Change) -> Line | None:
             return "live", "The target has changed its set-up, and the checks now use that"
         case e.SetupSecretsDecided(given=True, tree=tree):
             return "ok", f"{actor} gave the set-up its secrets for the tree {tree[:7]}"
-        case e.MarkersConfirmed(markers=markers):
-            return (
-                "ok",
-                f"{actor} confirmed the markers in {shorten(', '.join(markers.files), 200)}",
-            )
+        case e.ConflictDismissed():
+            return "ok", f"{actor} confirmed that the code is right as it is"
         case e.MethodChanged(method=method):
             return "idle", f"The Run follows the new default, and is promoted by {method}"
         case e.AttemptStarted(node=node, number=number, recheck=recheck):

@@ -64,7 +64,8 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
                     asyncio.run(save_aside(worktree))
             except (Refusal, FileNotFoundError, TimeoutError) as error:
                 not_captured[run] = str(error) or "It took too long."
-        work.save_repositories(places, archive, scrubbers)
+        with work.nothing_pruned(places):
+            work.save_repositories(places, archive, scrubbers)
         kept = {owner: each for owner, each in secrets.items() if keys or _is_a_password(owner)}
         archive.add(SECRETS, [orjson.dumps(kept | keyless.stand_ins(scrubbers))])
         left_out = {

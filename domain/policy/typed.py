@@ -21,6 +21,8 @@ AGENTS_NAMES = {
 }
 QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 OPEN_OPTION = re.compile(r"\s-[\w-]*\w\*$")
+OPEN_LETTERS = re.compile(r"\s-[A-Za-z]{1,2}\*$")
+"""Such as `-rf*`. Without its `*`, the letters match in any order."""
 SHELL_SYNTAX = re.compile(r"[;&|<>()`\n]|\{[^\s}]*,|(^|\s)\.\.\.(\s|$)")
 
 
@@ -28,7 +30,8 @@ def typed_rule(effect: Effect, text: str) -> Rule:
     text = re.sub(r"\*+", ANY, text.strip())
     if SHELL_SYNTAX.search(QUOTED.sub("x", text)):
         raise _not_one_command()
-    if effect == "allow" and (text.removesuffix(ANY) in USAGES or OPEN_OPTION.search(text)):
+    is_open = text.removesuffix(ANY) in USAGES or OPEN_OPTION.search(text)
+    if (effect == "allow" and is_open) or OPEN_LETTERS.search(text):
         text = re.sub(r"\*$", " *", text)  # `git push*` stands for arguments, not a longer name.
     start = re.sub(r"(\s+\*)+$", "", text)
     call = _only_call(effect, start)

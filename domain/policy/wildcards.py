@@ -21,11 +21,17 @@ def line_fits(words: Sequence[str], pattern: Sequence[str]) -> bool:
 def words_fit(words: Sequence[str], pattern: Sequence[str], *, is_destructive: bool) -> bool:
     """For rules that allow. `*` alone is any number of words.
 
+    In the middle of a destructive call it is one word that is no option, so that
+    `git push * feature/*` does not allow `git push --force origin main feature/a`.
+
     A word with `*` in it is one or more words that each fit, as the shell would expand it.
     Further words may follow, unless the call is destructive.
     """
     ends = {0}  # How many words the pattern so far may have taken.
-    for part in pattern:
+    for number, part in enumerate(pattern, 1):
+        if part == ANY and is_destructive and number < len(pattern):
+            ends = {end + 1 for end in ends if end < len(words) and not words[end].startswith("-")}
+            continue
         if part == ANY:
             ends = set(range(min(ends, default=len(words) + 1), len(words) + 1))
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from domain.run import readiness
 from domain.run.events import EvidenceCarried, EvidenceStaled, RunEvent, TreeRecorded
 from domain.run.state import Run
 
@@ -21,6 +22,14 @@ def record_tree(run: Run, seen: TreeRecorded, *, merged: bool = False) -> list[R
     events: list[RunEvent] = [seen]
     events += [EvidenceCarried(keys=carried, tree=tree)] if carried else []
     return events + ([EvidenceStaled(keys=staled, cause="code", reason=reason)] if staled else [])
+
+
+def checked_in_the_worktree(run: Run) -> list[RunEvent]:
+    """Stales the checks that release 0.1.0 ran, so that they run again before the Run lands."""
+    needed = (each.made for each in readiness.required(run))
+    keys = tuple(made.key for made in needed if made.ran_a_check and not made.in_clean_checkout)
+    reason = "it did not run in a clean checkout"
+    return [EvidenceStaled(keys=keys, cause="code", reason=reason)] if keys else []
 
 
 def leave_behind(run: Run, nodes: Collection[str], reason: str) -> list[RunEvent]:

@@ -6,7 +6,7 @@ from typing import assert_never
 
 from domain.budget import Budget, Usage
 from domain.run import events as e
-from domain.run.outcomes import Conflicted, Parked, Published, TargetMerged
+from domain.run.outcomes import Conflicted, Parked, Published, Snapshot, TargetMerged
 from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Restore, Run, Takeover
 from domain.values import Stream, without
 
@@ -23,6 +23,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         authors = tuple(dict.fromkeys((*event.authors, event.by.id)))
         launch = e.RunLaunched(**dict(event))
         new = Run(launch=launch, runners=event.runners, cursor=event.entry, authors=authors)
+        new = new.but(cut_short=_if_unfinished(event.origin.snapshot)) if event.origin else new
         new = new.but(ceiling=event.parent.ceiling) if event.parent else new
         return new.but(queued=run.queued, mode=run.mode) if run else new
     assert run
@@ -58,8 +59,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(prepared=run.prepared.but(setup=event.setup), setup_unread=False)
         case e.SetupSecretsDecided():
             return run.but(setup_secrets=event)
-        case e.MarkersConfirmed():
-            return run.but(confirmed_markers=event.markers)
+        case e.ConflictDismissed(markers=markers):
+            return run.but(confirmed_markers=markers and markers.version, cut_short=None)
         case e.MethodChanged():
             return run.but(chosen_method=event.method)
         case e.WorktreePrepared():
@@ -186,7 +187,9 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(asking=None, exchanges=exchanges, queued=None)
         case e.TakenOver():
             takeover = Takeover(claim=event, tree=run.tree)
-            run = _authored(run, event.by.id)
+            run = _authored(run, event.by.id).but(
+                cut_short=_if_unfinished(run.snapshot) or run.cut_short
+            )
             return run.but(takeover=takeover, takeovers=run.takeovers + 1, last_problem=None)
         case e.WorktreeHandedOver():
             return _takeover(run, commit=event.commit)
@@ -257,6 +260,10 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return _ended(run, "failed").but(last_problem=event.problem)
         case _:
             assert_never(event)
+
+
+def _if_unfinished(snapshot: Snapshot | None) -> Snapshot | None:
+    return snapshot if snapshot and snapshot.unfinished else None
 
 
 def _job(run: Run, **changes: object) -> Run:

@@ -1,7 +1,7 @@
 """What a Run does next."""
 
 from domain.flow.graph import DONE, Demand, Gate, Node
-from domain.run import readiness, routing, spending
+from domain.run import evidence, readiness, routing, spending
 from domain.run.context import Context
 from domain.run.events import (
     AttemptStarted,
@@ -155,7 +155,7 @@ def _after_the_flow(run: Run, context: Context) -> Move:
     if not run.finished:
         return [FlowFinished()]
     if not (blockers := readiness.blockers(run)):
-        return "land" if run.promotion else []
+        return (evidence.checked_in_the_worktree(run) or "land") if run.promotion else []
     if run.promotion:
         return [PromotionRefused(problem=blockers[0].problem)]
     if blockers[0] == readiness.unresolved(run):

@@ -63,17 +63,18 @@ class SetupChanged(Value):
 
 
 class SetupRead(Value):
-    """The trusted set-up file of a base that has moved."""
+    """The set-up for a base that has moved, from its trusted file and the project's settings."""
 
     type: Literal["setup_read"] = "setup_read"
     setup: Setup
 
 
 class SetupNeedsSecrets(Value):
-    """The set-up failed in a clean checkout, where it ran without these secrets."""
+    """The set-up failed on an unreviewed tree, where it ran without these secrets."""
 
     type: Literal["setup_needs_secrets"] = "setup_needs_secrets"
     names: tuple[str, ...]
+    tree: str
 
 
 class Finished(Value):

@@ -67,7 +67,12 @@ def unresolved(run: Run) -> Blocker | None:
     found = []
     if snapshot.unfinished:
         found.append(f"A git {snapshot.unfinished} was begun in the worktree and not finished.")
-    if (markers := snapshot.markers) and markers != run.confirmed_markers:
+    elif run.cut_short and run.cut_short.tree == snapshot.tree:
+        operation = run.cut_short.unfinished
+        found.append(
+            f"The code is as an unfinished git {operation} left it, so work may be missing."
+        )
+    if (markers := snapshot.markers) and markers.version != run.confirmed_markers:
         more = markers.count - len(markers.files)
         files = ", ".join(markers.files) + f" and {more} more files" * bool(more)
         found.append(f"Conflict markers were added to {files}.")

@@ -11,7 +11,7 @@ from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
 from domain.run import events as e
-from domain.run.outcomes import Base, Markers, Outcome, Prepared, Snapshot
+from domain.run.outcomes import Base, Outcome, Prepared, Snapshot
 from domain.runner import RunnerConfig
 from domain.values import Digest, Problem, Value
 
@@ -156,7 +156,10 @@ class Run(Value):
     """The base has moved, and its set-up file has not been read yet."""
     setup_due: bool = False
     setup_secrets: e.SetupSecretsDecided | None = None
-    confirmed_markers: Markers | None = None
+    cut_short: Snapshot | None = None
+    """The worktree in the middle of a git operation, which a takeover or a relaunch then ended."""
+    confirmed_markers: str | None = None
+    """The version of the conflict markers that a person said are meant."""
     conflicted_tree: str | None = None
     has_handwork: bool = False
     """The worktree may hold a person's uncommitted edits."""

@@ -47,7 +47,7 @@ class Scrubber:
     def search(self, repository: Path, objects: bytes) -> None:
         """For a repository that is saved as it is."""
         finder = Finder(self.secrets)
-        for _, _, body in _read(repository, objects):
+        for _, _, body in _read(repository, objects) if self.secrets else ():
             finder.see(body)
         self._left_in.update(finder.found.values())
 

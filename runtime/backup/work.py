@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import orjson
@@ -14,6 +14,7 @@ from runtime.backup.archive import Archive, Writer, chunks_of
 from runtime.backup.scrubbing import Scrubber
 from runtime.host.git import rewritten
 from runtime.host.git.bare import LAYOUT_FILE, BareRepository
+from runtime.host.git.eviction import pruning_lock
 from runtime.host.git.ignored import NOT_INSTALLED
 from runtime.host.git.running import git, git_bytes
 from runtime.host.git.worktree import Worktree
@@ -48,6 +49,14 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
     return Unfinished(base=notes.base, snapshot=snapshot) if snapshot else None
 
 
+@contextmanager
+def nothing_pruned(places: Places) -> Iterator[None]:
+    with ExitStack() as stack:
+        for mirror in sorted(places.root.glob("mirrors/*.git")):
+            stack.enter_context(pruning_lock(mirror))
+        yield
+
+
 def save_repositories(places: Places, archive: Writer, scrubbers: Mapping[str, Scrubber]) -> None:
     """The stores go first. Nothing is pruned, so the mirrors then have all that they borrow.
 
@@ -58,8 +67,8 @@ def save_repositories(places: Places, archive: Writer, scrubbers: Mapping[str, S
             _save(places, path, archive, scrubbers.get(path.parent.name))
     for path in sorted(places.root.glob("mirrors/*.git")):
         _save(places, path, archive, None)
-        if (scrubber := scrubbers.get(path.stem)) and not (path / LAYOUT_FILE).exists():
-            scrubber.search(path, _own_objects(path))  # It still holds its Runs' snapshots.
+        if scrubber := scrubbers.get(path.stem):
+            scrubber.search(path, _own_objects(path))
     latest = {old: new for each in scrubbers.values() for old, new in each.new_ids.items()}
     earlier = {old: latest.get(new, new) for old, new in rewritten.new_ids(places.root).items()}
     if earlier or latest:

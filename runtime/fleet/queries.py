@@ -12,8 +12,7 @@ from domain.installation import THIS
 from domain.refusals import Invalid, Unavailable
 from runtime.bus import Bus, Unreachable
 from runtime.fleet.presence import Presence
-from schemas.host.diff import DiffQuery
-from schemas.host.queries import Query, R, Reply, Sign, TurnQuery
+from schemas.host.queries import Query, R, Reply, ShowsCode, Sign, TurnQuery
 from schemas.mask import Mask
 
 QUERY_SECONDS, SLOW_QUERY_SECONDS, SILENT_SECONDS = 30, 900, 5
@@ -31,7 +30,7 @@ class HostQueries:
 
     async def ask(self, on: str | Needs, query: Query | TurnQuery, result: type[R]) -> R:
         host = await self._picked(on if isinstance(on, Needs) else Needs(host=on))
-        seconds = QUERY_SECONDS if isinstance(query, DiffQuery) else SLOW_QUERY_SECONDS
+        seconds = QUERY_SECONDS if isinstance(query, ShowsCode) else SLOW_QUERY_SECONDS
         call = asyncio.create_task(
             self.bus.call(f"host.{host}.queries", query.model_dump_json().encode(), seconds)
         )
@@ -46,7 +45,7 @@ class HostQueries:
         reply = Reply.model_validate_json(body)
         if reply.problem:
             raise Invalid(reply.problem.code, reply.problem.message)
-        if isinstance(query, DiffQuery):  # An agent may have written a secret into the code.
+        if isinstance(query, ShowsCode):
             secrets = await self.ledger.execute(lambda tx: shown_nowhere(tx, query.project))
             reply = reply.but(result=Mask(secrets).json(reply.result)) if secrets else reply
         return result.model_validate(reply.result)

@@ -16,6 +16,7 @@ from domain.run.outcomes import (
     Finished,
     Landed,
     SetupChanged,
+    SetupNeedsSecrets,
     SetupRead,
     Snapshot,
     crashed,
@@ -50,7 +51,7 @@ from schemas.host.reports import Began, Ended, Gauge, Sighting
 from schemas.mask import Mask
 
 S = TypeVar("S", bound=Sighting)
-NO_NEW_TREE = (Landed, SetupRead, SetupChanged)
+NO_NEW_TREE = (Landed, SetupRead, SetupChanged, SetupNeedsSecrets)
 log = structlog.get_logger()
 
 
@@ -134,7 +135,8 @@ class Jobs:
         job, work, worktree = order.job, order.work, self._places.worktree(order.job)
         for run, name in order.copies:
             other = self._places.store(job.project, run)
-            await asyncio.to_thread(worktree.store.copy_from, other, name)
+            async with self._places.turns[job.project]:
+                await asyncio.to_thread(worktree.store.copy_from, other, name)
         match work:
             case Prepare():
                 try:
@@ -183,6 +185,7 @@ class Jobs:
         )
         diff, commits = map(worker.mask.text, texts)
         snapshot = as_the_ledger_knows(self._places.root, snapshot)
+        snapshot = snapshot.but(markers=worker.mask.within(snapshot.markers))
         return report.but(snapshot=snapshot, diff=diff, commits=commits)
 
     async def _room(self) -> float:

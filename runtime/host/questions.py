@@ -31,7 +31,6 @@ from runtime.host.work.agent import run_agent
 from runtime.host.work.preparing import try_out
 from runtime.host.work.worker import Worker
 from schemas.host.commits import ListCommits
-from schemas.host.diff import DiffQuery
 from schemas.host.orders import JobId, Prompt
 from schemas.host.queries import (
     Clear,
@@ -45,6 +44,7 @@ from schemas.host.queries import (
     Probe,
     Query,
     Repository,
+    ShowsCode,
     Trial,
     Try,
 )
@@ -52,12 +52,12 @@ from schemas.mask import Mask
 
 
 async def answer(places: Places, query: Query) -> Value:
-    if isinstance(query, DiffQuery | Look | Pack | Clear):
+    if isinstance(query, ShowsCode | Look | Pack | Clear):
         query = translated(places.root, places.store(query.project, query.run), query)
-    if isinstance(query, DiffQuery):
-        mask = Mask(known_secrets(places, query.project, query.run))
-        store = places.store(query.project, query.run)
-        return await asyncio.to_thread(lambda: mask.within(changes(store.path, query)))
+    if isinstance(query, ShowsCode):
+        return await asyncio.to_thread(
+            _show, places, query, Mask(known_secrets(places, query.project, query.run))
+        )
     match query:
         case Inspect():
             async with places.turns[query.project]:
@@ -83,15 +83,18 @@ async def answer(places: Places, query: Query) -> Value:
                 )
         case Pack():
             return await asyncio.to_thread(pack, places.store(query.project, query.run), query)
-        case ListCommits():
-            store = places.store(query.project, query.run)
-            return await asyncio.to_thread(own_commits, store.path, query)
         case Clear():
             known_secrets(places, query.project, query.run)  # Before the worktree's notes go.
             job = JobId(project=query.project, run=query.run, number=0)
             return await clear(places.worktree(job), query.tree)
         case _:
             assert_never(query)
+
+
+def _show(places: Places, query: ShowsCode, mask: Mask) -> Value:
+    store = places.store(query.project, query.run).path
+    found = own_commits(store, query) if isinstance(query, ListCommits) else changes(store, query)
+    return mask.within(found)
 
 
 def _inspect(places: Places, query: Inspect) -> Repository:

@@ -5,7 +5,6 @@ would still point at the tree that it was built in, and a check would test that 
 """
 
 import json
-import shlex
 import shutil
 import tomllib
 from collections.abc import Callable, Iterator
@@ -71,10 +70,9 @@ def _python(names: set[str], read: Read) -> Iterator[Recipe]:
     if "setup.py" in names or {"project", "build-system"} & declared.keys():
         wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
     if wanted:
-        listed = declared["dependency-groups"][group] if group else []
-        wanted += [shlex.quote(each) for each in listed[:30] if isinstance(each, str)]
-        packages = " ".join(dict.fromkeys([*wanted, "pytest"]))
-        install = f".venv/bin/python -m pip install --quiet {packages}"
+        packages = " ".join([*wanted, *([f"--group {group}"] if group else []), "pytest"])
+        pip = ".venv/bin/python -m pip install --quiet"
+        install = f"{pip} 'pip>=25.1' && " * bool(group) + f"{pip} {packages}"  # For `--group`.
         yield "Python (pip)", f"python3 -m venv .venv && {install}", ".venv/bin/python -m pytest"
 
 

@@ -28,7 +28,7 @@ from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
 HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.1, 0.2, 5.0
-GAUGE_SECONDS = 0.2
+GAUGE_SECONDS, QUIET_START_SECONDS = 0.2, 10
 QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
 
@@ -39,7 +39,7 @@ class HostService:
         self._bus, self._places = bus, places
         self._process = uuid4().hex
         self._server = b""
-        self._news = asyncio.Event()
+        self._news, self._started = asyncio.Event(), asyncio.Event()
         self._closing, self._gauged_at = False, 0.0
         self._pressure = Pressure(places.root / "reserve", budget)
         db = sqlite3.connect(places.root / f"journal-{bus.ledger}.db")
@@ -54,11 +54,10 @@ class HostService:
     async def serve(self, until: asyncio.Event) -> None:
         own = f"host.{self._bus.host}"
         await self._bus.serve(f"{own}.ping", self._greet)
-        await migrate_mirrors(self._places)
-        await self._jobs.close_orphans()
-        await self._bus.serve(f"{own}.orders", self._take_order)
         await self._bus.serve(f"{own}.queries", self._answer)
         async with asyncio.TaskGroup() as group:
+            # During a long migration the host reports, so that nobody takes it for dead.
+            await asyncio.wait([group.create_task(self._start(own))], timeout=QUIET_START_SECONDS)
             reporting = group.create_task(self._report_for_ever())
             await until.wait()
             self._closing = True
@@ -68,6 +67,12 @@ class HostService:
                     while self._journal.pending():
                         await asyncio.sleep(0.02)
             reporting.cancel()
+
+    async def _start(self, own: str) -> None:
+        await migrate_mirrors(self._places)
+        await self._jobs.close_orphans()
+        await self._bus.serve(f"{own}.orders", self._take_order)
+        self._started.set()
 
     def _is_pressed(self) -> bool:
         return self._pressure.measure(self._journal.backlog) or self._closing
@@ -91,6 +96,7 @@ class HostService:
         return receipt.model_dump_json().encode()
 
     async def _answer(self, body: bytes) -> bytes:
+        await self._started.wait()
         try:
             query = QUERY.validate_json(body)
             result = await (

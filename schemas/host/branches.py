@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domain.forge import Forge
 from domain.promotion import Method
-from domain.run.outcomes import Base, Markers
+from domain.run.outcomes import Base
 from domain.values import Value
 from schemas.flow.package import PackedFile
 
@@ -23,7 +23,9 @@ class Upstream(Value):
     target_branch: str
     target_is_remote: bool = False
     project_branches: tuple[str, ...] = ()
-    """The project's own target and base. Only these go into the mirror that all its Runs read."""
+    """The project's own target and base. Only these go into the mirror, and fill the caches."""
+    project_is_remote: bool = False
+    """By default the project takes those branches from its remote, and not from its checkout."""
     pull: int | None = None
     marker: str = ""
     """Stands in the body of the Run's own pull request."""
@@ -55,7 +57,8 @@ class Land(OnBranch):
     method: Method
     tree: str
     """The one tree that may land."""
-    confirmed_markers: Markers | None = None
+    confirmed_markers: str | None = None
+    """The version of the conflict markers that a person said are meant."""
     final_message: str
     proposal: Proposal | None = None
 

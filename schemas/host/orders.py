@@ -26,6 +26,15 @@ class Agent(Value):
     secrets: dict[str, str] = Field({}, repr=False)
 
 
+class SetupSecrets(Value):
+    """The set-up's secrets, and what a person has decided about code that nobody has reviewed."""
+
+    values: dict[str, str] = Field({}, repr=False)
+    allowed_trees: tuple[str, ...] = ()
+    denied_tree: str | None = None
+    """If the set-up fails without its secrets on a tree that is in neither, a person is asked."""
+
+
 class Prepare(Value):
     type: Literal["prepare"] = "prepare"
     upstream: Upstream
@@ -37,7 +46,7 @@ class Prepare(Value):
     origin: Origin | None = None
     base_branch: str | None = None
     attachments: dict[str, PackedFile] = {}
-    setup_secrets: dict[str, str] = Field({}, repr=False)
+    setup_secrets: SetupSecrets = SetupSecrets()
     check_secrets: dict[str, str] = Field({}, repr=False)
     sockets: tuple[str, ...] = ()
 
@@ -119,11 +128,7 @@ class Check(Value):
     command: Command
     upstream: Upstream
     setup: Setup
-    setup_secrets: dict[str, str] = Field({}, repr=False)
-    trees_with_secrets: tuple[str, ...] = ()
-    """The set-up gets its secrets only for these: the base's, and one that a person allowed."""
-    tree_denied_secrets: str | None = None
-    """If the set-up fails on any other tree without its secrets, a person is asked."""
+    setup_secrets: SetupSecrets
     artifacts: dict[str, PackedFile] = {}
     """The Flow's artifacts by path. Those that git ignores are put into the checkout."""
     lists_all_files: bool = False
@@ -135,6 +140,9 @@ class ReadSetup(Value):
 
     type: Literal["read_setup"] = "read_setup"
     commit: str
+    setup: Setup
+    detected: Setup
+    """The project's settings and what was recognised, as they are now."""
     trusted_setups: tuple[str, ...]
 
 

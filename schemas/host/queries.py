@@ -163,18 +163,10 @@ class ToolMessage(Value):
     text: str = Field(repr=False)
 
 
+ShowsCode = DiffQuery | ListCommits
+"""Their replies hold what an agent wrote, so the host and the server both mask them."""
 Query = Annotated[
-    Inspect
-    | Try
-    | Forget
-    | Probe
-    | Dismiss
-    | Connect
-    | Look
-    | Pack
-    | Clear
-    | ListCommits
-    | DiffQuery,
+    Inspect | Try | Forget | Probe | Dismiss | Connect | Look | Pack | Clear | ShowsCode,
     Field(discriminator="type"),
 ]
 TurnQuery = Converse | EndTurn

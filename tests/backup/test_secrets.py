@@ -50,7 +50,10 @@ COPIES = """
         text, key = '\\n'.join(values), values[0]
         write('early.txt', text); write(f'named-{key}/file')
         subprocess.run(['git', 'add', '.']); subprocess.run(['git', 'commit', '-qm', text])
-        subprocess.run(['git', 'rm', '-qr', 'early.txt', f'named-{key}'])
+        for value in (each.strip() for each in values[2:5]):
+            write(f'early/{value}'); subprocess.run(['git', 'add', '.'])
+            subprocess.run(['git', 'commit', '-qm', value, '--author', f'{value} <a@b.test>'])
+        subprocess.run(['git', 'rm', '-qr', 'early.txt', 'early', f'named-{key}'])
         write('notes.txt', text); write('feature.txt')
         write('encoded.txt', base64.b64encode(key.encode()).decode() + ' ' + key.encode().hex())
         subprocess.run(['cp', '.env', 'env.example'])
@@ -132,6 +135,7 @@ def test_no_marker_is_in_any_page_reply_log_export_keyless_backup_or_other_run(o
     token = product.post("/tokens", name="reader", scopes=["read"])["token"]
     places = all_that_is_read(reader := holding(product, token), run)
     assert len(places) > 40 and "[secret TOKEN of .env]" in places["env.example"]
+    assert "[secret TOKEN of .env]" in places[f"/api/v1/runs/{run.id}/own-commits"]
     assert reader.http.get(f"/runs/{run.id}/commits").status_code == 403
     places |= {
         f"{name} for the owner": body for name, body in all_that_is_read(product, run).items()
@@ -167,6 +171,7 @@ def test_after_two_keyless_restores_it_is_masked_and_refused_until_it_is_taken_o
         places = all_that_is_read(new, run)
         assert readings.holders(places, *old.values, "left-out-of-backup") == []
         assert "[secret API_KEY" in places[f"/api/v1/runs/{run.id}/diff"]
+        assert new.get(f"/runs/{run.id}/own-commits")["total"] == 4
         assert "The secret" in new.refused("promote", run.id)
         assert run["problem"]["code"] == "secret_in_commit"
 

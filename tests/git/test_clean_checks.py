@@ -105,6 +105,28 @@ def test_the_set_ups_secrets_reach_unreviewed_code_only_if_a_person_says_so(prod
     assert "set-up failed in a clean checkout" in body(denied, "check")
 
 
+@pytest.mark.parametrize("choice", ["base_branch", "target_branch"])
+def test_a_branch_that_only_a_task_names_is_not_trusted_with_secrets_or_caches(product, choice):
+    repository = product.repository()
+    repository.git("branch", "other")
+    project = product.project(repository, setup='touch $XDG_CACHE_HOME/x; test -n "$INDEX_KEY"')
+    product.post(
+        f"/projects/{project}/secrets", name="INDEX_KEY", value="key-0123456789", for_setup=True
+    )
+    run = product.launch(project=project, **{choice: "other"})
+    run.request("escalation").answer("give")
+    run.request("review")
+    assert not (cached := product.home.path / "host/caches" / project / "x").exists()
+    product.launch(project=project).request("review")
+    assert cached.exists()
+
+
+def test_a_check_gets_files_as_the_runs_own_attributes_convert_them(product):
+    run = checked(product, "write('.gitattributes', '* text eol=crlf')", "od -c README.md")
+    run.request("review")
+    assert "\\r" in body(run, "check")
+
+
 def test_only_the_base_commits_set_up_writes_to_the_caches(product):
     setup = """
         test -e new && touch $XDG_CACHE_HOME/unreviewed || touch $XDG_CACHE_HOME/trusted

@@ -1,4 +1,4 @@
-"""An update of the user's checkout that is cut off at any point is finished, and harms nothing."""
+"""An update of the user's checkout that is cut off at any point is taken back, and harms nothing."""
 
 import os
 from itertools import count
@@ -7,7 +7,7 @@ import pytest
 
 from domain.refusals import Refusal
 from runtime.host.git import fast_forward as module
-from runtime.host.git.fast_forward import Update, fast_forward, finish
+from runtime.host.git.fast_forward import Update, fast_forward, recover
 from tests.rig.repository import Repository
 
 OLD = {"edited": "old\n", "gone/file": "old\n", "becomes-folder": "old\n", "mine": "old\n"}
@@ -55,7 +55,7 @@ def test_a_kill_before_any_git_command_is_recovered_from(tmp_path, monkeypatch):
                 break
             except Killed:
                 pass
-        finish(user.path)
+        recover(user.path)
         assert (user.git("status", "--porcelain"), left_behind(user)) == (MINE, [])
     assert calls > 5 and user.git("rev-parse", "main") == update.new
     assert (user.git("status", "--porcelain"), left_behind(user)) == (MINE, [])
@@ -74,18 +74,37 @@ def cut_off(tmp_path, monkeypatch):
     return user
 
 
-def test_half_written_files_are_completed(tmp_path, monkeypatch):
-    finish((user := cut_off(tmp_path, monkeypatch)).path)
+def test_half_written_files_are_taken_back(tmp_path, monkeypatch):
+    recover((user := cut_off(tmp_path, monkeypatch)).path)
     assert (user.git("status", "--porcelain"), left_behind(user)) == (MINE, [])
-    assert not (user.path / "gone").exists()
+    assert not (user.path / "added").exists()
 
 
-def test_what_the_user_changes_after_the_kill_stays(tmp_path, monkeypatch):
+def test_what_the_user_changes_or_stages_after_the_kill_stays(tmp_path, monkeypatch):
     (user := cut_off(tmp_path, monkeypatch)).write({"edited": "new\n", "gone/file": "mine\n"})
     os.remove(user.path / ".git/index.lock")
-    finish(user.path)
-    assert user.git("status", "--porcelain") == "M edited\nMM mine\n?? gone/\n?? untracked"
+    user.git("add", "gone")
+    recover(user.path)
+    assert user.git("status", "--porcelain") == f"M edited\nM  gone/file\n{MINE}"
     assert (user.path / "edited").read_text() == "new\n"
+
+
+def test_a_commit_of_the_users_after_the_kill_holds_only_their_own_work(tmp_path, monkeypatch):
+    os.remove((user := cut_off(tmp_path, monkeypatch)).path / ".git/index.lock")
+    user.git("commit", "--message", "Mine")
+    recover(user.path)
+    assert user.git("show", "--format=", "--name-only") == "mine"
+    assert (user.git("status", "--porcelain"), left_behind(user)) == ("M mine\n?? untracked", [])
+
+
+def test_a_file_that_cannot_be_written_changes_nothing(tmp_path):
+    user, source, update = prepared(tmp_path)
+    user.write({".git/info/attributes": "becomes-folder/file filter=broken"})
+    for key, value in {"smudge": "false", "required": "true"}.items():
+        user.git("config", f"filter.broken.{key}", value)
+    with pytest.raises(Refusal, match="Nothing was changed"):
+        fast_forward(user.path, source, update)
+    assert (user.git("status", "--porcelain"), left_behind(user)) == (MINE, [])
 
 
 def test_a_lock_of_the_users_own_git_is_respected(tmp_path):

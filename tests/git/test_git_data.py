@@ -29,6 +29,33 @@ def test_neither_another_branch_nor_another_run_can_be_read(product):
     assert "file_not_found" in lines(product, run, earlier["tree"], "work").text
 
 
+def test_a_commit_that_the_target_has_lost_is_left_only_to_the_runs_that_had_it(product):
+    repository = product.repository()
+    lost = repository.commit({"plan": "unpushed"})
+    project = product.project(repository)
+    earlier = product.launch(project=project)
+    earlier.request("review")
+    repository.git("reset", "--hard", "HEAD~")
+    run = product.launch(SEARCH, project)
+    run.request("review")
+    assert (run.worktree / "found").read_text() == "hello"
+    assert lines(product, earlier, lost, "plan").json()["lines"] == ["unpushed"]
+    Repository(earlier.worktree).git("fsck", "--connectivity-only")
+
+
+def test_a_submodule_comes_without_the_users_other_branches(product):
+    repository = product.repository()
+    repository.git("submodule", "add", product.repository().path, "lib")
+    repository.commit({})
+    (lib := Repository(repository.path / "lib")).git("switch", "--create", "private")
+    lib.commit({"plan": "unpushed"})
+    lib.git("switch", "main")
+    code = SEARCH.replace("git cat-file", "git -C lib cat-file")
+    run = product.launch(code, product.project(repository))
+    run.request("review")
+    assert (run.worktree / "found").read_text() == "hello"
+
+
 def test_locks_that_a_killed_fetch_left_are_cleared(product):
     repository = product.repository()
     project = product.project(repository)

@@ -34,6 +34,28 @@ def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
     assert repository.git("show", "main:README.md") == "both"
 
 
+def test_a_takeover_does_not_make_half_a_rebase_look_finished(product):
+    commits = "for name in one two; do touch $name; git add .; git commit -qm $name; done"
+    run = product.launch(
+        shell(f"{commits}; GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -i HEAD~2")
+    )
+    run.approve().take_over()
+    run.do("release")
+    request = run.request("escalation")
+    assert "work may be missing" in run.do("promote").json()["detail"]
+    request.answer("confirm")
+    run.promote()
+
+
+def test_a_file_that_was_added_by_force_outlasts_a_merge_with_the_target(product):
+    repository = product.repository({".gitignore": "*.png\n"})
+    run = product.launch(shell("touch logo.png; git add -f logo.png"), product.project(repository))
+    run.approve()
+    repository.commit({"theirs": "x"})
+    run.promote()
+    assert "logo.png" in repository.files()
+
+
 def test_markers_that_a_person_commits_block_until_somebody_confirms_them(product):
     repository = product.repository({"fixture": MARKED})
     run = product.launch(

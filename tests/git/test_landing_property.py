@@ -44,6 +44,7 @@ GIT_ACTIONS = [
     "echo /$NAME >> .gitignore",
     "git config core.autocrlf true; rm south/file; git checkout -q south/file",
     f"echo rows > dump; {COMMIT}; git rm -q --sparse dump; git commit -qm Tidy",
+    "echo 'south/* text eol=crlf' > .gitattributes; touch south/file south/windows",
     "git stash -q --include-untracked",
     "git switch -q --detach",
     "git reset -q --soft HEAD~",
@@ -102,7 +103,7 @@ def try_seed(product, repository, project, seed):
     (folder / "shown").write_bytes(shown.encode())
     (clone := Repository(folder / "clone")).git("apply", "--reverse", "--cached", "../shown")
     assert clone.git("write-tree") == repository.git("rev-parse", f"{before}^{{tree}}"), script
-    assert "south/" not in shown and "<<<<<<<" not in shown, script
+    assert "a/south/" not in shown and "<<<<<<<" not in shown, script
     return "landed"
 
 

@@ -77,7 +77,6 @@ def upstream_of(
 ) -> Upstream:
     """With its credentials, which the ledger does not hold."""
     secrets, state = tx.secrets(f"project/{project}"), tx.get(PROJECT, project)
-    defaults = state.defaults
     return Upstream(
         repository=secrets.get("repository", state.repository),
         forge=state.forge,
@@ -85,7 +84,8 @@ def upstream_of(
         branch=branch,
         target_branch=target,
         target_is_remote=method in REMOTE,
-        project_branches=tuple(filter(None, (defaults.target_branch, defaults.base_branch))),
+        project_is_remote=state.defaults.promotion in REMOTE,
+        project_branches=state.defaults.branches,
     )
 
 

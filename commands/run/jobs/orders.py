@@ -30,6 +30,7 @@ from schemas.host.orders import (
     Remake,
     RepeatSetup,
     Restore,
+    SetupSecrets,
     Task,
     Wanted,
 )
@@ -58,8 +59,13 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
             return _command(tx, run, context)
         case "read_setup":
             assert run.base
-            trusted = tx.get(PROJECT, run.launch.project).trusted_setups
-            return ReadSetup(commit=run.base.commit, trusted_setups=trusted)
+            project = tx.get(PROJECT, run.launch.project)
+            return ReadSetup(
+                commit=run.base.commit,
+                setup=project.defaults.setup,
+                detected=project.defaults.detected,
+                trusted_setups=project.trusted_setups,
+            )
         case "set_up":
             return RepeatSetup(setup=run.setup)
         case "compare":
@@ -101,7 +107,20 @@ def _prepare(tx: Transaction, run: Run) -> Prepare:
         origin=launch.origin,
         base_branch=launch.base_branch,
         attachments={name: PackedFile(body=tx.blob(b)) for name, b in launch.attachments.items()},
-        setup_secrets=connection.bound_to(tx, launch.project, "for_setup"),
+        setup_secrets=_setup_secrets(tx, run),
+    )
+
+
+def _setup_secrets(tx: Transaction, run: Run) -> SetupSecrets:
+    """A Run's base counts as reviewed if it is on one of the project's own branches."""
+    launch, decision = run.launch, run.setup_secrets
+    is_trusted = launch.target_branch in tx.get(PROJECT, launch.project).defaults.branches
+    allowed = [run.base.tree] if run.base and is_trusted else []
+    allowed += [decision.tree] if decision and decision.given else []
+    return SetupSecrets(
+        values=connection.bound_to(tx, launch.project, "for_setup"),
+        allowed_trees=tuple(allowed),
+        denied_tree=decision.tree if decision and not decision.given else None,
     )
 
 
@@ -179,8 +198,7 @@ def _command(tx: Transaction, run: Run, context: Context) -> Command | Check:
 
 
 def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Check:
-    assert run.base
-    project, decision = run.launch.project, run.setup_secrets
+    project = run.launch.project
     still_granted = tx.get(PROJECT, project).defaults.sockets
     declared = (each for node in context.flow.nodes.values() for each in node.produces)
     own = {each.path for each in command.wanted}
@@ -193,12 +211,7 @@ def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Che
         ),
         upstream=upstream(tx, run, run.method),
         setup=run.setup,
-        setup_secrets=connection.bound_to(tx, project, "for_setup"),
-        trees_with_secrets=(
-            run.base.tree,
-            *([decision.tree] if decision and decision.given else []),
-        ),
-        tree_denied_secrets=decision.tree if decision and not decision.given else None,
+        setup_secrets=_setup_secrets(tx, run),
         artifacts={
             path: PackedFile(body=tx.blob(artifact.made.body))
             for path, artifact in made.items()

@@ -81,7 +81,7 @@ RunEvent = (
     | SetupRepeated
     | SetupAdopted
     | SetupSecretsDecided
-    | MarkersConfirmed
+    | ConflictDismissed
     | MethodChanged
     | BranchPublished
     | RemoteSeen

@@ -32,6 +32,12 @@ class EvidenceRecorded(Event):
     step: int | None = None
     """The step that makes it again by itself, if one can."""
     inherited_from: str | None = None
+    in_clean_checkout: bool = False
+    """Release 0.1.0 ran checks and command gates in the Run's worktree instead."""
+
+    @property
+    def ran_a_check(self) -> bool:
+        return self.type == "check" or self.sort == "command_check"
 
     @property
     def key(self) -> str:

@@ -52,11 +52,11 @@ class SetupSecretsDecided(Event):
     given: bool
 
 
-class MarkersConfirmed(Event):
-    """A person said that these conflict markers are meant."""
+class ConflictDismissed(Event):
+    """A person said that the code is right as it is, with these conflict markers if it has any."""
 
-    kind = "run.markers_confirmed"
-    markers: Markers
+    kind = "run.conflict_dismissed"
+    markers: Markers | None
 
 
 class TreeRecorded(Event):

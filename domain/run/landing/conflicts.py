@@ -29,14 +29,14 @@ def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.Run
 
 
 def ask(run: Run, context: Context, unresolved: Blocker) -> e.RunHalted:
-    """Markers can be meant, as in a test's data. An unfinished git operation never is."""
+    """Markers can be meant, as in a test's data. A git operation that is still under way never is."""
     told = (
         f"{unresolved.message} Finish or abort any git operation, and resolve each conflict so "
         "that the work of both sides is kept and no marker is left. Change nothing else."
     )
     labels, routes = _ways_on(run, context, told)
     if unresolved.code == "conflict_unresolved":
-        labels[CONFIRM] = "The markers are meant"
+        labels[CONFIRM] = "It is right as it is"
     title = f"Unresolved conflict: {run.launch.title}"
     return halts.escalation(run, "unresolved", title, unresolved.problem, labels, routes)
 

@@ -56,10 +56,10 @@ def _effects(
                 e.MergeOrdered(leave_conflicts=True),
             ]
         case "unresolved" if answer.option == conflicts.CONFIRM:
-            assert run.snapshot and run.snapshot.markers
-            return [e.MarkersConfirmed(markers=run.snapshot.markers)]
+            assert run.snapshot
+            return [e.ConflictDismissed(markers=run.snapshot.markers)]
         case "setup_secrets":
-            return [e.SetupSecretsDecided(tree=run.tree, given=answer.option == setup.GIVE)]
+            return [setup.secrets_decided(run, answer.option)]
         case "blocked" if answer.option == "merge":
             return [e.MergeOrdered(leave_conflicts=False)]
         case "remote" if answer.option == "reopen":

@@ -114,7 +114,8 @@ def _reentry(run: Run, flow: Flow) -> e.Routed:
 
 
 def _as_before(run: Run, halt: e.RunHalted | None) -> list[e.RunEvent]:
-    return [halts.again(run, halt)] if halt else []
+    """A request about an unresolved conflict is raised afresh, since a takeover changes it."""
+    return [halts.again(run, halt)] if halt and halt.reason != "unresolved" else []
 
 
 def _held(run: Run) -> Takeover:

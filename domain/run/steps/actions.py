@@ -157,7 +157,15 @@ def _finding(
         }
         return [finding.but(type="judgment", source="agent", binding="merge", **said)]
     log = context.blobs.keep_text(remains.log)
-    return [finding.but(passed=_passes(run, node, step.outcome), body=log, required=True, step=0)]
+    return [
+        finding.but(
+            passed=_passes(run, node, step.outcome),
+            body=log,
+            required=True,
+            step=0,
+            in_clean_checkout=True,
+        )
+    ]
 
 
 def _passes(run: Run, node: Node, outcome: str) -> bool:

@@ -41,6 +41,7 @@ def decided(
         required=gate.blocking and gate.kind == "external_check",
         guards_review=gate.blocking and node.reviews_code and not run.unchanged,
         step=run.attempt.step if can_repeat else None,
+        in_clean_checkout=gate.kind == "command_check",
     )
     if run.attempt.is_recheck:
         return [recorded, AttemptFinished(node=node.id, outcome=recorded.outcome)]

@@ -4,6 +4,7 @@ from domain.flow.graph import DONE, Flow
 from domain.project import Setup
 from domain.run import events as e
 from domain.run.history import after
+from domain.run.outcomes import SetupNeedsSecrets
 from domain.run.people import halts
 from domain.run.state import Run
 from domain.values import Digest, Problem, shorten
@@ -24,8 +25,8 @@ def ask_for_trust(run: Run, file: Setup) -> e.RunHalted:
 def ask_for_secrets(run: Run, names: tuple[str, ...], log: Digest | None) -> e.RunHalted:
     listed = shorten(", ".join(names), 500)
     message = (
-        f"The set-up failed in a clean checkout, where it ran without {listed}. "
-        "It runs this Run's code, which could read a secret and send it away. Look at the changes "
+        f"The set-up failed when it ran without {listed}. It runs code that is not on the "
+        "project's own branch, and that could read a secret and send it away. Look at the code "
         "before you allow that. Your answer holds for this tree only."
     )
     labels = {GIVE: "Give it the secrets", "withhold": "Go on without them"}
@@ -35,12 +36,16 @@ def ask_for_secrets(run: Run, names: tuple[str, ...], log: Digest | None) -> e.R
     return halt.but(question=halt.question.but(log=log))
 
 
-def adopt(run: Run, flow: Flow, file: Setup) -> list[e.RunEvent]:
-    """Takes on the set-up file of a base that has moved. Checks with older commands go stale.
+def secrets_decided(run: Run, option: str) -> e.SetupSecretsDecided:
+    assert isinstance(run.last_outcome, SetupNeedsSecrets)
+    return e.SetupSecretsDecided(tree=run.last_outcome.tree, given=option == GIVE)
+
+
+def adopt(run: Run, flow: Flow, setup: Setup) -> list[e.RunEvent]:
+    """Takes on the set-up of a base that has moved. Checks with older commands go stale.
 
     If the target has dropped its test command, the old one stays: an empty one would always pass.
     """
-    setup = run.launch.setup.over(file).over(run.launch.detected)
     setup = setup.but(test=setup.test or run.setup.test)
     events: list[e.RunEvent] = [e.SetupAdopted(setup=setup)]
     if setup == run.setup:
@@ -50,7 +55,7 @@ def adopt(run: Run, flow: Flow, file: Setup) -> list[e.RunEvent]:
     measured = tuple(
         key
         for key, each in after(run, events).evidence.items()
-        if (each.made.type == "check" or each.made.sort == "command_check") and not each.stale
+        if each.made.ran_a_check and not each.stale
     )
     reason = "the target changed its set-up"
     return events + [e.EvidenceStaled(keys=measured, cause="code", reason=reason)] * bool(measured)

@@ -11,8 +11,16 @@ CO_AUTHORS_MAX = 20
 def one_commit(
     store: Store, snapshot: Snapshot, order: OnBranch, parents: list[str], message: str
 ) -> str:
-    """It has the snapshot's tree, and credits the authors of the commits that it stands for."""
+    """It has the snapshot's tree. It credits the authors of commits that were made in takeovers.
+
+    The author of an agent's commit is text that the agent chose and nobody reviewed.
+    """
     name, email = author = Origin(order.upstream.repository).identity(store.path)
-    others = sorted(set(store.authors(snapshot.head, parents)) - {f"{name} <{email}>"})
+    authors = {
+        each
+        for ref, returned in store.all_refs(store.ref("returned")).items()
+        for each in store.authors(returned, [ref.rpartition("/")[2], order.base.commit, *parents])
+    }
+    others = sorted(authors - {f"{name} <{email}>"})
     credits = "".join(f"Co-authored-by: {each}\n" for each in others[:CO_AUTHORS_MAX])
     return store.commit(snapshot.tree, parents, message + credits, author)

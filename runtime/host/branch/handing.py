@@ -62,6 +62,7 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
         worktree.move_base(order.base.commit)
         raise
     changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
+    store.keep(store.ref(f"returned/{order.claimed}"), snapshot.head)
     before = store.find(store.ref(f"before/{order.claimed}"))
     if before and not changed:
         worktree.commit_later(before)

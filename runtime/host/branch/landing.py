@@ -7,7 +7,7 @@ from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, Tar
 from domain.values import shorten
 from runtime.host.branch import publishing
 from runtime.host.branch.committing import one_commit
-from runtime.host.git.fast_forward import Update, fast_forward, finish
+from runtime.host.git.fast_forward import Update, fast_forward, recover
 from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
@@ -37,7 +37,7 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     """
     store, upstream = worktree.store, order.upstream
     if (origin := Origin(upstream.repository)).checkout and not upstream.target_is_remote:
-        finish(origin.checkout)
+        recover(origin.checkout)
     if merged := publishing.merged_already(worktree, order):
         return merged
     tip, landings = target_of(store, upstream), worktree.store.ref("landings")
@@ -50,7 +50,9 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
             return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."
         raise Refusal("tree_changed", advice)
-    if snapshot.unfinished or snapshot.markers not in (None, order.confirmed_markers):
+    if snapshot.unfinished or (
+        snapshot.markers and snapshot.markers.version != order.confirmed_markers
+    ):
         advice = "The worktree has an unfinished git operation, or conflict markers."
         raise Refusal("conflict_unresolved", f"{advice} Answer the Run's request.")
     if tip != order.base:

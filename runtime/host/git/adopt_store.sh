@@ -3,12 +3,12 @@
 set -euo pipefail
 printf '%s\n' "$STORE" "$GIT_WORK_TREE/.git/objects" >"$GIT_DIR/objects/info/alternates"
 unset GIT_DIR GIT_WORK_TREE
-[ -d .git/objects/info ] || exit 0
+chmod -R u+rwX .git
 echo "$STORE" >.git/objects/info/alternates
 
 # A stash, another branch or the index may use an object that only the old mirror had.
 git -c core.fsmonitor= rev-list --objects --all --reflog --indexed-objects --not "$@" |
-  git pack-objects -q --non-empty .git/objects/pack/pack || true
+  git pack-objects -q --non-empty .git/objects/pack/pack
 
 # A check that was cut off had moved ignored files aside.
 [ ! -d .git/withheld ] || { cp -alfT .git/withheld . && rm -rf .git/withheld; } || true

@@ -1,10 +1,11 @@
 """A bare repository of Signoff's own: a project's mirror, or a Run's store.
 
-No sandbox can write to one. Others borrow its objects, so it never prunes any.
+No sandbox can write to one. Others borrow its objects, so git never prunes any by itself.
 """
 
+import os
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,22 @@ class BareRepository:
     def keep(self, ref: str, commit: str) -> None:
         with self.writing_refs():
             git(self.path, "update-ref", ref, commit)
+
+    def all_refs(self, *under: str) -> dict[str, str]:
+        listed = git(self.path, "for-each-ref", "--format=%(refname) %(objectname)", *under)
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
+    def update_refs(self, refs: Mapping[str, str]) -> None:
+        """An id of zeros deletes its ref."""
+        commands = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
+        with self.writing_refs():
+            git(self.path, "update-ref", "--stdin", stdin=os.fsencode(commands))
+
+    def prune(self) -> None:
+        """Deletes every object that no ref reaches. Borrowers must have their copies by now."""
+        with self.writing_refs():
+            git(self.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-q")
+            git(self.path, "prune", "--expire=now")
 
     def add_pack(self, source: "BareRepository", objects: bytes) -> None:
         """Copies the listed objects from the source, apart from those that it only borrows."""

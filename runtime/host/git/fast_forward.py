@@ -1,9 +1,9 @@
 """Moves a branch of the user's repository forward, and its checkout with it.
 
-The branch moves first, once a dry run has shown that no uncommitted work is in the way. That is the
-moment at which the promotion has happened. The files and the index follow. A note in the
-repository says what is under way, so that after a kill `finish` can complete the update and can
-tell Signoff's lock files from those of the user's own git.
+The files change first, once a dry run has shown that no uncommitted work is in the way. The index
+follows, and the branch moves last. A note in the repository says what is under way. After a kill,
+`recover` takes back the files that were written, so the promotion can simply start again, and it
+can tell Signoff's lock files from those of the user's own git.
 """
 
 import fcntl
@@ -19,10 +19,10 @@ from typing import IO
 from domain.refusals import Refusal
 from domain.values import Value
 from runtime.drafts import whole_file
-from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git
+from runtime.host.git.running import GitFailed, git, shown, try_git
 
 NOTE, TURN, DRAFT_INDEX = "signoff-update.json", "signoff-update-turn", "signoff-index"
-OUR_LOCK = b"Signoff is updating this checkout. If it was killed, it goes on when it is back.\n"
+OUR_LOCK = b"Signoff is updating this checkout. If it was killed, it cleans up when it is back.\n"
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 BLOCK_BYTES = 4096
 """A file that git was killed while writing ends at a multiple of this."""
@@ -32,6 +32,8 @@ class Update(Value):
     branch: str
     old: str
     new: str
+    is_writing: bool = False
+    """The dry run has passed, so the changed paths held no work of the user's."""
 
     @property
     def ref(self) -> str:
@@ -43,19 +45,19 @@ def fast_forward(repository: Path, source: Path, update: Update) -> None:
     options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     git(repository, "fetch", *options, str(source), update.new, as_user=True)
     with _held(repository) as user:
-        user.finish()
+        user.recover()
         user.move(update)
 
 
-def finish(repository: Path) -> None:
-    """Completes an update that was cut off, if there is one."""
+def recover(repository: Path) -> None:
+    """Cleans up after an update that was cut off, if there is one."""
     with _held(repository) as user:
-        user.finish()
+        user.recover()
 
 
 @contextmanager
 def _held(repository: Path) -> Iterator["_UserRepository"]:
-    """Each git command inherits the lock, so one that outlives a killed host is waited for."""
+    """The commands of `move` inherit the lock, so one that outlives a killed host is waited for."""
     common = _git_path(repository, "--git-common-dir")
     with (common / TURN).open("a+b") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
@@ -70,47 +72,72 @@ class _UserRepository:
 
     def move(self, update: Update) -> None:
         checkout = self._checkout_of(update)
-        with whole_file(self.common / NOTE) as note:
-            note.write(update.model_dump_json())
+        self._note(update)
         try:
             if checkout:
-                checkout.lock()
-                checkout.require_room(update)
-                moved = ("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
-                checkout.git(*moved)
+                self._move_with(checkout, update)
             else:  # A fetch refuses a branch that is being rebased or bisected.
                 refspec = f"{update.new}:{update.ref}"
                 options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc")
                 git(self.path, "fetch", *options, ".", refspec, as_user=True, stdin=self.turn)
         except Refusal as refusal:
-            self._close(checkout)
-            where = f" in its checkout, {shown(str(checkout.path))}" if checkout else ""
-            advice = f"{update.branch} cannot move{where}. Nothing was changed."
-            raise Refusal("checkout_in_the_way", f"{advice}\n{refusal.advice}") from None
+            self._clean_up()
+            if checkout:
+                advice = (
+                    f"{update.branch} cannot move in its checkout, {shown(str(checkout.path))}."
+                )
+            else:
+                advice = (
+                    f"{update.branch} cannot move. If it is being rebased or bisected, finish that."
+                )
+            advice += f" Nothing was changed.\n{refusal.advice}"
+            raise Refusal("checkout_in_the_way", advice) from None
         if checkout:
-            checkout.follow(update)
-        self._close(checkout)
+            checkout.unlock()
+        (self.common / NOTE).unlink()
 
-    def finish(self) -> None:
-        if not (self.common / NOTE).exists():
+    def recover(self) -> None:
+        if not (update := self._noted()):
             return
-        update = Update.model_validate_json((self.common / NOTE).read_bytes())
-        checkout = self._checkout_of(update)
         locks = [self.common / f"{update.ref}.lock"]
-        if checkout and checkout.is_locked_by_us:
+        if (checkout := self._checkout_of(update)) and checkout.is_locked_by_us:
             locks.append(checkout.git_dir / "HEAD.lock")
         for lock in locks:
             if lock.exists() and lock.read_text().strip() in ("", update.new):
                 lock.unlink()
-        if checkout and try_git(self.path, "rev-parse", update.ref, as_user=True) == update.new:
-            checkout.lock()
-            checkout.repair(update)
-        self._close(checkout)
+        self._clean_up()
 
-    def _close(self, checkout: "_Checkout | None") -> None:
-        if checkout:
-            checkout.unlock()
+    def _move_with(self, checkout: "_Checkout", update: Update) -> None:
+        checkout.lock()
+        checkout.require_room(update)
+        self._note(update.but(is_writing=True))
+        checkout.git("read-tree", "-m", "-u", update.old, update.new)
+        checkout.keep_draft()
+        checkout.git("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
+
+    def _clean_up(self) -> None:
+        """If it fails, the note stays and the next promotion tries again."""
+        update = self._noted()
+        assert update
+        if checkout := self._checkout_of(update):
+            try:
+                found = try_git(
+                    self.path, "merge-base", "--is-ancestor", update.new, update.ref, as_user=True
+                )
+                if update.is_writing and found is None:  # The branch has not moved.
+                    checkout.lock()
+                    checkout.take_back(update)
+            finally:
+                checkout.unlock()
         (self.common / NOTE).unlink()
+
+    def _note(self, update: Update) -> None:
+        with whole_file(self.common / NOTE) as note:
+            note.write(update.model_dump_json())
+
+    def _noted(self) -> Update | None:
+        note = self.common / NOTE
+        return Update.model_validate_json(note.read_bytes()) if note.exists() else None
 
     def _checkout_of(self, update: Update) -> "_Checkout | None":
         listed = git(self.path, "worktree", "list", "--porcelain", "-z", as_user=True)
@@ -176,28 +203,22 @@ class _Checkout:
             names = ", ".join(shown(ignored).split("\0")[:-1][:20])
             raise Refusal("checkout_in_the_way", f"These files would be overwritten: {names}")
 
-    def follow(self, update: Update) -> None:
-        try:
-            self.git("read-tree", "-m", "-u", update.old, update.new)
-        except GitFailed:  # A file was saved since the dry run, or could not be written.
-            return self.repair(update)
-        return self._keep_draft()
-
-    def repair(self, update: Update) -> None:
-        """Completes a partial update. A file that the user has changed meanwhile stays as it is."""
-        paths = self._changed(update)
-        listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    def take_back(self, update: Update) -> None:
+        """Undoes a partial update. What the user has changed or committed meanwhile stays."""
+        changed = self._changed(update)
+        if staged_by_us := changed - self._unlike_in_index(update.new):
+            from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self.git("reset", "-q", "HEAD", *from_input, stdin=_listing(staged_by_us))
         with TemporaryDirectory(prefix="signoff-") as folder:
-            old, new = (self._export(c, listing, Path(folder, c)) for c in (update.old, update.new))
-            for path in paths:
-                if self._is_gits_work(path, old / path, new / path):
-                    (self.path / path).unlink()
+            new = self._export(update.new, _listing(changed), Path(folder, "new"))
+            for path in changed:
+                if self._is_gits_work(path, new / path):
                     with suppress(OSError):
+                        (self.path / path).unlink()
                         os.removedirs((self.path / path).parent)
-        self.git("read-tree", "-m", "-i", update.old, update.new)
         with suppress(GitFailed):  # It writes the files that are missing, and refuses the others.
-            self.git("checkout-index", "-q", "-u", "-z", "--stdin", stdin=listing)
-        self._keep_draft()
+            self.git("checkout-index", "-q", "-u", "-z", "--stdin", stdin=_listing(changed))
+        self.keep_draft()
 
     def git(self, *arguments: str, stdin: bytes | None = None, index: Path | None = None) -> str:
         env = {"GIT_INDEX_FILE": str(index or self.git_dir / DRAFT_INDEX)}
@@ -206,10 +227,11 @@ class _Checkout:
 
     def _changed(self, update: Update, *options: str) -> set[Path]:
         compared = ("diff-tree", "-r", "-z", "--name-only", *options, update.old, update.new)
-        return {
-            Path(os.fsdecode(each))
-            for each in git_bytes(self.path, *compared, as_user=True).split(b"\0")[:-1]
-        }
+        return set(map(Path, self.git(*compared).split("\0")[:-1]))
+
+    def _unlike_in_index(self, commit: str) -> set[Path]:
+        listed = self.git("diff-index", "--cached", "-z", "--name-only", commit)
+        return set(map(Path, listed.split("\0")[:-1]))
 
     def _export(self, commit: str, listing: bytes, folder: Path) -> Path:
         """Writes the listed files as checking the commit out would."""
@@ -219,7 +241,7 @@ class _Checkout:
             self.git("checkout-index", *options, stdin=listing, index=index)
         return folder
 
-    def _is_gits_work(self, path: Path, old: Path, new: Path) -> bool:
+    def _is_gits_work(self, path: Path, new: Path) -> bool:
         if (
             not all(map(self._is_folder, path.parents))
             or (found := _contents(self.path / path)) is None
@@ -227,17 +249,21 @@ class _Checkout:
             return False
         wanted = _contents(new)
         is_cut_off = wanted and wanted.startswith(found) and len(found) % BLOCK_BYTES == 0
-        return bool(is_cut_off) or found in (wanted, _contents(old))
+        return bool(is_cut_off) or found == wanted
 
     def _is_folder(self, path: Path) -> bool:
         return (self.path / path).is_dir() and not (self.path / path).is_symlink()
 
-    def _keep_draft(self) -> None:
+    def keep_draft(self) -> None:
         os.replace(self.git_dir / DRAFT_INDEX, self.git_dir / "index")
 
     def _drop_draft(self) -> None:
         for name in (DRAFT_INDEX, f"{DRAFT_INDEX}.lock"):
             (self.git_dir / name).unlink(missing_ok=True)
+
+
+def _listing(paths: set[Path]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def _contents(path: Path) -> bytes | None:

@@ -1,10 +1,12 @@
 """Upgrades a mirror from release 0.1.0, which held every branch and every Run's snapshots.
 
-Each Run's refs and objects move to its store. The mirror keeps only the commits that Runs were
-based on. Nothing is pruned until all is copied, so a migration that is cut off can be repeated.
+Each Run's refs and objects move to its store. The mirror keeps only the history that the
+Runs share. Nothing is pruned until all is copied, so a migration that is cut off can be repeated.
 """
 
 import asyncio
+import os
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +16,9 @@ from domain.refusals import Refusal
 from domain.values import digest
 from runtime.folders import remove_folder
 from runtime.host.git.bare import FIRST_FILES, LAYOUT_FILE, BareRepository
-from runtime.host.git.running import git, git_bytes
+from runtime.host.git.origin import USUAL_BRANCHES
+from runtime.host.git.running import git, git_bytes, try_git
+from runtime.host.git.worktree import Worktree
 from runtime.host.places import Places
 from schemas.host.orders import JobId
 
@@ -41,65 +45,70 @@ async def _migrate(places: Places, project: str) -> None:
     for run in runs:
         worktree = places.worktree(JobId(project=project, run=run, number=0))
         if worktree.notes and worktree.path.is_dir():
-            store = {"STORE": str(worktree.store.path / "objects")}
-            await worktree.run_script(ADOPT_STORE, bases, store)
+            await _adopt_store(worktree, bases)
     await asyncio.to_thread(_prune, mirror)
     await asyncio.to_thread(remove_folder, places.root / "caches" / project)  # Agents wrote there.
     (mirror.path / LAYOUT_FILE).write_text(FIRST_FILES[LAYOUT_FILE])
     log.info("mirror upgraded", project=project, runs=len(runs))
 
 
+async def _adopt_store(worktree: Worktree, bases: list[str]) -> None:
+    """If the agent has damaged the worktree's git, the old objects stay beside it, unmounted."""
+    try:
+        await worktree.run_script(
+            ADOPT_STORE, bases, {"STORE": str(worktree.store.path / "objects")}
+        )
+    except Refusal as refusal:
+        remove_folder(kept := worktree.folder / "objects-before-upgrade")
+        old = worktree.store.mirror.path / "objects"
+        await asyncio.to_thread(shutil.copytree, old, kept, copy_function=os.link)
+        log.warning("worktree not upgraded", run=worktree.run, kept=str(kept), cause=str(refusal))
+
+
 def _copy_to_stores(places: Places, project: str) -> tuple[list[str], list[str]]:
     """Gives the Runs, and the commits whose history stays in the mirror."""
     mirror = places.mirror(project)
-    refs, by_run = _refs(mirror), defaultdict[str, Refs](dict)
+    refs, by_run = mirror.all_refs(), defaultdict[str, Refs](dict)
     for ref, commit in refs.items():
         match ref.split("/"):
             case ["refs", "signoff", run, _, *_] if not run.startswith(("remote", "trial-")):
                 by_run[run][ref] = commit
     bases = _bases(mirror, refs, [commit for own in by_run.values() for commit in own.values()])
-    _update(mirror, {f"{BASES}/{commit}": commit for commit in bases})
+    mirror.update_refs({f"{BASES}/{commit}": commit for commit in bases})
     for run, own in by_run.items():
         (store := places.store(project, run)).ensure()
         wanted = _lines(*own.values(), *(f"^{commit}" for commit in bases))
         store.add_pack(
             mirror, git_bytes(mirror.path, "rev-list", "--objects", "--stdin", stdin=wanted)
         )
-        _update(store, own)
+        store.update_refs(own)
     return list(by_run), bases
 
 
 def _bases(mirror: BareRepository, refs: Refs, work: list[str]) -> list[str]:
-    """The newest commits that both some Run's work and a branch of the project hold."""
-    heads = (ref for ref in refs if ref.startswith("refs/heads/"))
-    branches = [ref for ref in heads if not ref.startswith("refs/heads/signoff/")]
-    names = (ref.removeprefix("refs/heads/") for ref in branches)
-    remote = [f"refs/signoff/remote/{digest(name.encode(errors='replace'))}" for name in names]
-    known = [commit for ref, commit in refs.items() if ref.startswith(BASES)]
-    tips = [*known, *(refs[ref] for ref in (*branches, *remote) if ref in refs)]
+    """The newest commits that stay in the mirror. The host does not know the project's target.
+
+    They are where Runs left a branch with a target's usual name. With no such branch, it is the one
+    commit that all Runs build on. A wrong guess only makes the stores larger.
+    """
+    if known := [commit for ref, commit in refs.items() if ref.startswith(BASES)]:
+        return known
+    name = next((each for each in USUAL_BRANCHES if f"refs/heads/{each}" in refs), None)
+    heads = [commit for ref, commit in refs.items() if ref.startswith("refs/heads/")]
+    usual = (f"refs/heads/{name}", f"refs/signoff/remote/{digest(str(name).encode())}")
+    tips = [refs[ref] for ref in usual if ref in refs] or heads
     walk = _lines(*work, *(f"^{tip}" for tip in tips))
     listed = git(mirror.path, "rev-list", "--boundary", "--stdin", stdin=walk).split()
-    found = {*known, *(each[1:] for each in listed if each.startswith("-"))}
-    return mirror.independent(*found) if found else []
+    if not (forks := [each[1:] for each in listed if each.startswith("-")]):
+        return []
+    if name:
+        return mirror.independent(*forks)
+    return (try_git(mirror.path, "merge-base", "--octopus", *forks) or "").split()
 
 
 def _prune(mirror: BareRepository) -> None:
-    _update(mirror, {ref: "0" * 40 for ref in _refs(mirror) if not ref.startswith(BASES)})
-    with mirror.writing_refs():
-        git(mirror.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-q")
-        git(mirror.path, "prune", "--expire=now")
-
-
-def _refs(repository: BareRepository) -> Refs:
-    listed = git(repository.path, "for-each-ref", "--format=%(refname) %(objectname)")
-    return dict(line.split(" ") for line in listed.split("\n") if line)
-
-
-def _update(repository: BareRepository, refs: Refs) -> None:
-    """An id of zeros deletes its ref."""
-    commands = _lines(*(f"update {ref} {commit}" for ref, commit in refs.items()))
-    with repository.writing_refs():
-        git(repository.path, "update-ref", "--stdin", stdin=commands)
+    mirror.update_refs({ref: "0" * 40 for ref in mirror.all_refs() if not ref.startswith(BASES)})
+    mirror.prune()
 
 
 def _lines(*lines: str) -> bytes:

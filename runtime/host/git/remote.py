@@ -1,11 +1,14 @@
 """The repositories that Signoff fetches from and pushes to: a project's own, and its forge."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from domain.refusals import Invalid, Refusal
 from domain.run.outcomes import Base
 from runtime.forges import connect
 from runtime.host.git.bare import LAYOUT_FILE, BareRepository
+from runtime.host.git.eviction import evict_stale_commits
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import GitFailed, git
 from runtime.host.git.store import Store
@@ -19,6 +22,7 @@ UNFETCHABLE = (
 
 @dataclass(frozen=True)
 class Remote:
+    REFS: ClassVar[str] = "refs/remotes/origin"
     local: BareRepository
     """Where fetched objects go, and where pushed ones come from."""
     url: str = field(repr=False)
@@ -42,9 +46,14 @@ class Remote:
         listed = self._git("ls-remote", "--heads", "--", self.url).splitlines()
         return [line.partition("\trefs/heads/")[2] for line in listed]
 
-    def tip(self, branch: str, under: str = "refs/remotes/origin") -> Base | None:
+    @classmethod
+    def ref_of(cls, branch: str) -> str:
+        """Where it is fetched to. With no slash in the name, `a/b` can come after `a`."""
+        return f"{cls.REFS}/{branch.replace('/', '%2F')}"
+
+    def tip(self, branch: str) -> Base | None:
         """Fetches that branch and no other. Safe to repeat after being cut off."""
-        ours = f"{under}/{branch.replace('/', '%2F')}"  # So `a` and `a/b` can follow each other.
+        before = self.local.find(ours := self.ref_of(branch))
         options = ("--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
             with self.local.writing_refs():
@@ -53,7 +62,10 @@ class Remote:
             if branch in self.branches():
                 raise
             return None
-        return self.local.base(ours)
+        tip = self.local.base(ours)
+        if before and before != tip.commit and not self.local.contains(tip.commit, before):
+            self.local.keep(f"refs/rewritten/{before}", before)  # So that eviction finds it.
+        return tip
 
     def push(self, commit: str, branch: str, expected: str) -> None:
         """Only if the branch still stands at `expected`, or is absent for an empty one."""
@@ -75,13 +87,15 @@ class Remote:
 class ProjectRepository(Remote):
     """The path or URL that the project was added with."""
 
+    REFS = "refs/heads"
+
     def branches(self) -> list[str]:
         if not (found := super().branches()):
             raise Invalid("no_commits", "The repository has no commits yet. Make a first one.")
         return found
 
     def fetch(self, branch: str) -> Base:
-        if not (tip := self.tip(branch, under="refs/heads")):
+        if not (tip := self.tip(branch)):
             advice = f"The repository has no branch {branch!r}. Pick another."
             raise Invalid("branch_not_found", advice)
         return tip
@@ -93,11 +107,13 @@ class ProjectRepository(Remote):
 def target_of(store: Store, upstream: Upstream) -> Base:
     """Fetches the target as it is now. A branch that only this Run uses stays in its store."""
     store.ensure()
-    if not (store.mirror.path / LAYOUT_FILE).exists():
-        advice = f"{store.mirror.path} could not be upgraded. The host's log names the cause."
-        raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")
+    _require_upgraded(store)
     branch = upstream.target_branch
-    local = store.mirror if branch in upstream.project_branches else store
+    is_own = (
+        branch in upstream.project_branches
+        and upstream.target_is_remote == upstream.project_is_remote
+    )
+    local = store.mirror if is_own else store
     if not upstream.target_is_remote:
         tip: Base | None = ProjectRepository(local, upstream.repository).fetch(branch)
     else:
@@ -107,3 +123,22 @@ def target_of(store: Store, upstream: Upstream) -> Base:
         raise Invalid("branch_not_found", advice)
     store.share_shallow_commits(store.mirror)
     return tip
+
+
+def refresh_mirror(new: Store, upstream: Upstream) -> dict[str, Base]:
+    """Leaves it with only the project's branches as they are now. Gives those the Run can use."""
+    own, tips = upstream.but(target_is_remote=upstream.project_is_remote), {}
+    new.ensure()
+    _require_upgraded(new)
+    for branch in own.project_branches:
+        with suppress(Refusal):  # A Run that needs the branch tries again, and gives the cause.
+            tips[branch] = target_of(new, own.but(target_branch=branch))
+    source = Remote if own.target_is_remote else ProjectRepository
+    evict_stale_commits(new, [source.ref_of(branch) for branch in own.project_branches])
+    return tips if own == upstream else {}
+
+
+def _require_upgraded(store: Store) -> None:
+    if not (store.mirror.path / LAYOUT_FILE).exists():
+        advice = f"{store.mirror.path} could not be upgraded. The host's log names the cause."
+        raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")

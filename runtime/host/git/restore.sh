@@ -9,7 +9,8 @@ rm -f "$GIT_DIR/index.lock"
 
 # Names the git operation that was begun in the worktree and not finished, if there is one.
 unfinished() {
-  if [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then echo rebase
+  if [ -e .git/rebase-apply/applying ]; then echo am
+  elif [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then echo rebase
   elif [ -e .git/CHERRY_PICK_HEAD ] || [ -d .git/sequencer ]; then echo cherry-pick
   elif [ -e .git/REVERT_HEAD ]; then echo revert
   elif [ -s .git/BISECT_START ]; then echo bisect
@@ -52,6 +53,9 @@ if [ -n "$RESTORE_HEAD" ] && [ -z "$KEEP_UNFINISHED" ]; then
     echo "$BASE" >.git/MERGE_HEAD  # The target was merged in, and the next commit says so.
     theirs read-tree "$RESTORE"
   fi
+  # An ignored file stays in the next snapshot only if it is staged, as `git add --force` left it.
+  [ -z "$RESTORE" ] ||
+    git ls-files -z --cached --ignored --exclude-standard | theirs update-index --add -z --stdin
   [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
 elif [ -n "$RESTORE_HEAD" ]; then
   theirs update-ref HEAD "$RESTORE_HEAD"

@@ -13,7 +13,8 @@ head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
 git read-tree --reset "$head"
 refuse "A repository inside the worktree would land as an empty folder. Remove the .git of:" \
   "$(git ls-files --others --exclude-standard | sed -n '/\/$/p')"
-git add --all || { unlock && git add --all; }
+# Git only warns about a folder that it cannot read.
+{ said=$(git add --all 2>&1) && [ -z "$said" ]; } || { unlock && git add --all; }
 { theirs ls-files -z --cached --ignored --exclude-standard || true; } |
   git update-index --add --remove --replace -z --stdin  # What `git add --force` staged.
 keep_sparse_files

@@ -1,6 +1,7 @@
 """Fills in a new worktree's submodules, from the user's own copies where there are any."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from domain.refusals import Refusal
 from runtime.host.git.origin import Origin
@@ -24,11 +25,28 @@ def _fetch(folder: Path, origin: Origin, path: str, url_key: str) -> Origin:
     own_copy = origin.checkout and Origin(str(origin.checkout / path)).checkout
     local = ["-c", "protocol.file.allow=always"] if origin.checkout else []
     try:
-        if own_copy:
-            git(folder, "config", url_key, str(own_copy))
-        git(folder, "-c", f"remote.origin.url={origin.remote()}", "submodule", "init", "--", path)
-        git(folder, *local, "submodule", "update", "--checkout", "--", path, as_user=True)
+        with TemporaryDirectory(dir=folder) as pinned:
+            if own_copy:
+                _copy_history(own_copy, git(folder, "rev-parse", f"HEAD:{path}"), Path(pinned))
+                git(folder, "config", url_key, pinned)
+            git(
+                folder,
+                "-c",
+                f"remote.origin.url={origin.remote()}",
+                "submodule",
+                "init",
+                "--",
+                path,
+            )
+            git(folder, *local, "submodule", "update", "--checkout", "--", path, as_user=True)
     except GitFailed as failure:
         advice = f"The submodule {path} cannot be fetched. Mend that, or set `submodules: false`."
         raise Refusal("submodule_failed", f"{advice}\n{failure.advice}") from None
-    return Origin(git(folder, "config", url_key))
+    return Origin(str(own_copy) if own_copy else git(folder, "config", url_key))
+
+
+def _copy_history(source: Path, commit: str, into: Path) -> None:
+    """Only the pinned commit's history and its tags. The user's other branches stay private."""
+    git(into, "init", "--template=", "--bare", "--initial-branch=main")
+    fetch = ("-c", "protocol.version=2", "fetch", "--update-shallow", "--no-recurse-submodules")
+    git(into, *fetch, str(source), f"{commit}:refs/heads/main", as_user=True)

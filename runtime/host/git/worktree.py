@@ -163,13 +163,10 @@ class Worktree:
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
 
     async def put_back(self, held: Snapshot, first_base: str) -> None:
-        """Into a new worktree. An ignored file that was added by force has to be staged again."""
+        """Into a new worktree."""
         self.note(self.existing_notes().but(first_base=first_base))
         self.restore_later(held.commit, held.head)
-        if (await self.snapshot()).tree != held.tree:
-            (self.folder / f"git/staged-{held.commit}").write_text(held.tree)
-            self.restore_later(held.commit, held.head)
-            await self.snapshot()
+        await self.snapshot()
 
     def move_base(self, base: str) -> None:
         self.note(self.existing_notes().but(base=base))

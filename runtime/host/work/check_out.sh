@@ -7,8 +7,13 @@ set -euo pipefail
 given=$GIT_DIR/given
 unset GIT_DIR GIT_WORK_TREE
 
-git read-tree --reset -u "$TREE"
-git reset -q "$HEAD" --
+# Under root, the sandbox shows every file with another owner. That is no reason to write it again.
+git -c core.checkStat=minimal read-tree --reset -u "$TREE"
+if ! GIT_LITERAL_PATHSPECS=0 git diff-tree -r --quiet HEAD "$TREE" -- ':(glob)**/.gitattributes'; then
+  git read-tree "$TREE"
+  git checkout-index --all --force --index  # The base's attributes converted the other files.
+fi
+git -c core.checkStat=minimal reset -q "$HEAD" --
 [ ! -s "$given/staged" ] ||
   git reset -q "$TREE" --pathspec-from-file="$given/staged" --pathspec-file-nul
 

@@ -9,17 +9,18 @@ import os
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from domain.run.outcomes import Finished, SetupNeedsSecrets, Snapshot
+from domain.run.outcomes import Finished, Snapshot
 from domain.values import shorten
 from runtime.host.git.fingerprint import TICK_SECONDS
 from runtime.host.git.origin import Origin
-from runtime.host.git.running import shown
+from runtime.host.git.running import git, shown
 from runtime.host.git.worktree import Worktree
-from runtime.host.work.setting_up import run_setup
+from runtime.host.work.setting_up import run_unreviewed_setup
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Check
 from schemas.host.reports import Ended
+from schemas.setup_file import SETUP_FILE
 
 CHECK_OUT = Path(__file__).with_name("check_out.sh").read_text()
 STAGED = """
@@ -30,7 +31,7 @@ IGNORED = """
     git ls-files -z --others --ignored --exclude-standard |
       sed -zE '/(^|\\/)(__pycache__|\\.pytest_cache)\\//d'
 """
-NAMES_LENGTH_MAX = 1200
+NAMES_LENGTH_MAX = 1000
 SETUP_FAILED = "The project's set-up failed in a clean checkout of this code."
 EXPLANATION = (
     "Signoff ran this in a clean checkout, after the project's set-up. Changes to ignored files, "
@@ -39,6 +40,10 @@ EXPLANATION = (
 LACKING = (
     " The worktree has these, and the checkout lacks them: {}. If one is needed, declare the "
     "dependency, stop ignoring the file, or let the set-up make it."
+)
+OWN_SETUP_FILE = (
+    f" This Run's changes to {SETUP_FILE} are not used until they have landed. If the check needs "
+    "them, a person can make them on the target, or with `signoff project set`, and relaunch."
 )
 
 
@@ -50,7 +55,7 @@ async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
         await _check_out(worktree, checkout, order, snapshot)
         ended = await _set_up_and_run(worker, checkout, order, snapshot)
         if isinstance(ended.outcome, Finished) and ended.outcome.exit_code:
-            explanation = worker.mask.text(await _explanation(worktree, checkout))
+            explanation = worker.mask.text(await _explanation(worktree, checkout, snapshot))
             worker.transcript.add("notice", explanation)
             ended = ended.but(log=f"{ended.log}\n{explanation}\n")
         return ended
@@ -81,25 +86,27 @@ async def _set_up_and_run(
     worker: Worker, checkout: Worktree, order: Check, snapshot: Snapshot
 ) -> Ended:
     if order.setup.setup:
-        secrets = order.setup_secrets if snapshot.tree in order.trees_with_secrets else {}
-        ended = await run_setup(worker, checkout, order.setup, secrets)
+        secrets = order.setup_secrets
+        ended = await run_unreviewed_setup(worker, checkout, order.setup, secrets, snapshot.tree)
         if not isinstance(ended.outcome, Finished):
             return ended
         if ended.outcome.exit_code:
-            if order.setup_secrets and not secrets and snapshot.tree != order.tree_denied_secrets:
-                return ended.but(outcome=SetupNeedsSecrets(names=tuple(order.setup_secrets)))
             return ended.but(output="", log=f"{ended.log}\n{SETUP_FAILED}")
     if any(each.fresh for each in order.command.wanted):
         await asyncio.sleep(TICK_SECONDS)  # What was checked out must be older than the step.
     return await run_step(worker, checkout, order.command)
 
 
-async def _explanation(worktree: Worktree, checkout: Worktree) -> str:
+async def _explanation(worktree: Worktree, checkout: Worktree, snapshot: Snapshot) -> str:
     ignored = (await worktree.run_script(IGNORED)).split(b"\0")[:-1]
     lacking = await asyncio.to_thread(_missing_from, checkout.path, ignored)
-    return EXPLANATION + LACKING.format(shorten(", ".join(lacking), NAMES_LENGTH_MAX)) * bool(
-        lacking
-    )
+    compared = ("diff-tree", worktree.existing_notes().base, snapshot.tree, "--", SETUP_FILE)
+    parts = [EXPLANATION]
+    if lacking:
+        parts.append(LACKING.format(shorten(", ".join(lacking), NAMES_LENGTH_MAX)))
+    if await asyncio.to_thread(git, worktree.store.path, *compared):
+        parts.append(OWN_SETUP_FILE)
+    return "".join(parts)
 
 
 def _missing_from(folder: Path, files: list[bytes]) -> list[str]:

@@ -16,11 +16,16 @@ from domain.run.outcomes import (
 from runtime.host.branch.handing import make_theirs
 from runtime.host.git.aside import put_aside_back
 from runtime.host.git.origin import Origin
-from runtime.host.git.remote import target_of
+from runtime.host.git.remote import refresh_mirror, target_of
 from runtime.host.git.running import try_git
 from runtime.host.git.store import Store
 from runtime.host.recognising import recognise
-from runtime.host.work.setting_up import project_command, repeat_setup, run_setup
+from runtime.host.work.setting_up import (
+    project_command,
+    repeat_setup,
+    run_setup,
+    run_unreviewed_setup,
+)
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Prepare, Remake
@@ -35,7 +40,7 @@ Start = str | None
 
 
 async def prepare(worker: Worker, order: Prepare) -> Outcome:
-    """The set-up runs on the project's own code first. An earlier Run's work comes after it."""
+    """The set-up runs where the work starts. An earlier Run's work comes after that."""
     base, start, found = await _base(worker, order)
     if found.revision not in order.trusted_setups:
         return SetupChanged(setup=found)
@@ -50,10 +55,10 @@ async def prepare(worker: Worker, order: Prepare) -> Outcome:
         await worktree.snapshot()
     elif not (setup.setup or order.origin):
         await worktree.note_untouched(base)
-    outcome = await _set_up_base(worker, order, setup, "Mend it and launch again.")
+    outcome = await _set_up_start(worker, order, setup, "Mend it and launch again.")
     if isinstance(outcome, Finished) and order.origin:
         worktree.restore_later(order.origin.snapshot.tree, order.origin.snapshot.head)
-        outcome = await _set_up_work(worker, setup, base, await worktree.snapshot())
+        outcome = await _set_up_work(worker, order, setup, await worktree.snapshot())
     for each in order.requirements:
         if isinstance(outcome, Finished) and each.probe:
             ended = await run_step(
@@ -76,12 +81,12 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
     assert recipe.origin
     setup, base, held = recipe.setup, recipe.origin.base, recipe.origin.snapshot
     await _create(worker, recipe, base, setup)
-    outcome = await _set_up_base(worker, recipe, setup, "Mend the cause, and recover.")
+    outcome = await _set_up_start(worker, recipe, setup, "Mend the cause, and recover.")
     if worktree.ignored_files.exists():
         await asyncio.to_thread(worktree.unpack_ignored_files)
     await worktree.put_back(held, order.first_base)
     if isinstance(outcome, Finished):
-        outcome = await _set_up_work(worker, setup, base, held)
+        outcome = await _set_up_work(worker, recipe, setup, held)
     if not isinstance(outcome, Finished):
         return outcome
     if order.is_held:
@@ -108,7 +113,7 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
                     worker,
                     worktree,
                     setup,
-                    order.setup_secrets,
+                    order.setup_secrets.values,
                     fills_caches=True,
                     seconds=TRIAL_SECONDS,
                 )
@@ -123,19 +128,30 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
     return trial.but(works=True)
 
 
-async def _set_up_base(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
-    """The worktree holds only the project's own code, so this gets the secrets and the caches."""
-    if not setup.setup:
+async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
+    """Only on the project's own branches does it fill the caches, and get its secrets unasked."""
+    worktree, secrets = worker.places.worktree(worker.job), order.setup_secrets
+    if not setup.setup or (order.origin and not _starts_on_own_branch(order)):
         return Finished()
-    worktree = worker.places.worktree(worker.job)
-    ended = await run_setup(worker, worktree, setup, order.setup_secrets, fills_caches=True)
+    if _starts_on_own_branch(order):
+        ended = await run_setup(worker, worktree, setup, secrets.values, fills_caches=True)
+    else:
+        tree = (await worktree.snapshot()).tree
+        ended = await run_unreviewed_setup(worker, worktree, setup, secrets, tree)
     return _passed(ended, "setup_failed", f"The set-up command failed. {mend}")
 
 
-async def _set_up_work(worker: Worker, setup: Setup, base: Base, work: Snapshot) -> Outcome:
-    return (
-        await repeat_setup(worker, setup) if setup.setup and work.tree != base.tree else Finished()
-    )
+async def _set_up_work(worker: Worker, order: Prepare, setup: Setup, work: Snapshot) -> Outcome:
+    assert order.origin
+    is_set_up = work.tree == order.origin.base.tree and _starts_on_own_branch(order)
+    return await repeat_setup(worker, setup) if setup.setup and not is_set_up else Finished()
+
+
+def _starts_on_own_branch(order: Prepare) -> bool:
+    """With an origin, the worktree starts at that Run's base, which is a commit of the target."""
+    target = order.upstream.target_branch
+    start = target if order.origin else order.base_branch or target
+    return start in order.upstream.project_branches
 
 
 def _passed(ended: Ended, code: str, advice: str) -> Outcome:
@@ -153,12 +169,19 @@ async def _base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
 
 def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
     """The base is always a commit of the target, so the diff shows all that would land."""
-    tip, target = target_of(store, order.upstream), order.upstream.target_branch
+    upstream, target = order.upstream, order.upstream.target_branch
     if order.origin:
+        store.ensure()
         return order.origin.base, None
-    if order.base_branch in (None, target):
+    fetched = refresh_mirror(store, upstream)
+
+    def tip_of(branch: str) -> Base:
+        return fetched.get(branch) or target_of(store, upstream.but(target_branch=branch))
+
+    tip = tip_of(target)
+    if not order.base_branch or order.base_branch == target:
         return tip, None
-    start = target_of(store, order.upstream.but(target_branch=order.base_branch)).commit
+    start = tip_of(order.base_branch).commit
     if not (fork := try_git(store.path, "merge-base", tip.commit, start)):
         advice = f"{order.base_branch} and {target} have no commit in common. Pick another base."
         raise Refusal("unrelated_branches", advice)

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Mapping
 
 from domain.project import SETUP_SECONDS, Setup
-from domain.run.outcomes import Finished, Outcome, SetupChanged, SetupRead
+from domain.run.outcomes import Finished, Outcome, SetupChanged, SetupNeedsSecrets, SetupRead
 from runtime.host.git.worktree import Worktree
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
-from schemas.host.orders import Command, ReadSetup
+from schemas.host.orders import Command, ReadSetup, SetupSecrets
 from schemas.host.reports import Ended
 
 
@@ -26,6 +26,18 @@ async def run_setup(
     return await run_step(worker, worktree, command, fills_caches=fills_caches)
 
 
+async def run_unreviewed_setup(
+    worker: Worker, worktree: Worktree, setup: Setup, secrets: SetupSecrets, tree: str
+) -> Ended:
+    """It gets its secrets only if that tree may have them. If it fails without, people decide."""
+    given = secrets.values if tree in secrets.allowed_trees else {}
+    ended = await run_setup(worker, worktree, setup, given)
+    has_failed = isinstance(ended.outcome, Finished) and ended.outcome.exit_code
+    if has_failed and given != secrets.values and tree != secrets.denied_tree:
+        return ended.but(outcome=SetupNeedsSecrets(names=tuple(secrets.values), tree=tree))
+    return ended
+
+
 async def repeat_setup(worker: Worker, setup: Setup) -> Outcome:
     """Brings the worktree's dependencies up to date with code that nobody has reviewed.
 
@@ -41,8 +53,9 @@ async def repeat_setup(worker: Worker, setup: Setup) -> Outcome:
 
 async def read_setup(worktree: Worktree, order: ReadSetup) -> SetupRead | SetupChanged:
     found = await asyncio.to_thread(worktree.store.setup, order.commit)
-    is_trusted = found.revision in order.trusted_setups
-    return SetupRead(setup=found) if is_trusted else SetupChanged(setup=found)
+    if found.revision not in order.trusted_setups:
+        return SetupChanged(setup=found)
+    return SetupRead(setup=order.setup.over(found).over(order.detected))
 
 
 def project_command(setup: Setup, script: str, seconds: float) -> Command:

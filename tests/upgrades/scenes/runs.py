@@ -171,7 +171,7 @@ def play_set_ups_and_markers(stage):
     )
     markers = o.Markers(files=("fixture",), count=1, version="version")
     marked = snapshot_of("marked").but(markers=markers)
-    for outcome in (o.Finished(), o.SetupNeedsSecrets(names=("INDEX_KEY",))):
+    for outcome in (o.Finished(), o.SetupNeedsSecrets(names=("INDEX_KEY",), tree="marked")):
         stage.report(r.Ended(job=run.job, outcome=outcome, snapshot=marked))
     stage.report(r.Ended(job=run.answer("give").job, outcome=o.Finished()))
     run.answer("approve").answer("confirm")
