@@ -42,6 +42,10 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
         if PLAIN_WORD.fullmatch(value):
             advice = "A plain word cannot be masked without garbling code. Pick a stronger value."
             raise Invalid("invalid_secret", f"{advice} If it is no secret, put it in the command.")
+        if value in name:
+            raise Invalid(
+                "invalid_secret", "A secret's name is shown, so it cannot hold its value."
+            )
         _withdraw(tx, project, name)
         tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
     tx.append(PROJECT, project, [ConnectionStored(connection=connection)])

@@ -34,6 +34,7 @@ from schemas.flow.loading import Loaded, built_in_flows
 from schemas.host.branches import Upstream
 from schemas.host.orders import Prepare, SetupSecrets
 from schemas.host.queries import Connect, Repository, Trial, Try
+from schemas.mask import STAND_IN
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:
@@ -58,6 +59,11 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
         flow_named(tx, project, changes.flow)
     if changes.promotion == "pull_request":
         require_forge(project)
+    if any(STAND_IN in (script or "") for script in (changes.setup.setup, changes.setup.test)):
+        advice = "That command holds the stand-in of a masked secret, so it would not work."
+        raise Invalid(
+            "invalid_setup", f"{advice} Let it read the secret from its variable instead."
+        )
     old, merged = project.defaults, {"setup", "bindings", "run_budget", "task_budget"}
     chosen = changes.model_dump(include=set(Defaults.model_fields) - merged, exclude_none=True)
     if set(changes.sockets or ()) - set(old.sockets):  # They lead out of the sandbox.

@@ -18,13 +18,27 @@ from domain.connection import PLAIN_WORD, SECRET_LENGTH_MIN
 STAND_IN = "[secret "
 URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,500}@")
 URL_PASSWORD = re.compile(r"://[^/:@\s]{0,500}:([^/@\s]{1,500})@")
-SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|PRIVATE|AUTH(ORIZATION)?$|DSN")
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SECRET_WORD = re.compile(
+    r"(?!BYPASS|COMPASS|HOTKEY|MONKEY)\w*"
+    r"(KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|CREDENTIAL|PRIVATE|DSN)S?"
+    r"|(SECRET|PASSWORD)\w+"
+)
+NO_SECRET = re.compile(
+    r"\b(PARTITION|SORT|CACHE|FOREIGN|ROUTING|PUBLIC|PUBLISHABLE) KEY$"
+    r"|\b(ALGORITHM|ENV|FIELD|FILE|HASHER|HEADER|LENGTH|NAME|PATH|PREFIX|TTL|TYPE)S?$"
+)
+"""Matches the words of a name that only describes a secret, or that means another kind of key."""
 PATH = re.compile(r"[~.]{1,2}/|/[a-z]*/")
 URL_OR_NUMBER = re.compile(r"[\w+]{1,20}://|\d+[a-z]?$")
 RANDOM = re.compile(r"(?<!\w)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])\w{16}|[0-9a-f]{32}")
 SURROGATES = re.compile("[\ud800-\udfff]")
 IDENTIFIER = re.compile(r"[0-9a-f-]{36}|[0-9a-f]{40}|[0-9a-f]{64}|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
 """An id, a hash or a time. One may hold a short secret such as `123456` by chance."""
+CHOICES = {"status", "state", "kind", "type", "code", "mode", "lane", "promotion", "priority"}
+"""Fields that hold one of Signoff's own words. Pages and programs break if that is masked."""
+OWN_WORD = re.compile(r"[a-z]+([_-][a-z]+)*")
+PIN_LENGTH_MIN = 8
 ELLIPSIS = "…"
 CUT_LENGTH_MIN = ENCODED_LENGTH_MIN = 8
 """Shorter pieces of a secret, and the encodings of a shorter one, would match by chance."""
@@ -91,7 +105,12 @@ class Mask:
         return value
 
     def _changes(self, items: Iterable[tuple[Any, object]]) -> dict[Any, Any]:
-        return {key: new for key, old in items if (new := self._within(old)) is not old}
+        return {
+            key: new
+            for key, old in items
+            if (new := self._within(old)) is not old
+            and not (key in CHOICES and OWN_WORD.fullmatch(str(old)))
+        }
 
     def _hidden(self, text: str) -> str:
         if len(text) < SECRET_LENGTH_MIN:
@@ -116,9 +135,23 @@ class Mask:
         return text[:cut], text[cut:]
 
 
+def is_secret_name(name: str) -> bool:
+    """By whole words, so `apiKey` and `DB_PASS` are, and `KEYCLOAK_REALM` is not."""
+    words = [word.upper() for word in WORD.findall(name)]
+    is_named = any(map(SECRET_WORD.fullmatch, words)) or name.upper().endswith(
+        ("AUTH", "AUTHORIZATION")
+    )
+    return is_named and not NO_SECRET.search(" ".join(words))
+
+
 def secret_in(name: str, value: str) -> str | None:
     """The part of a setting's value that seems to be a secret, by its name or by its looks."""
-    is_named = SECRET_NAME.search(name) and not URL_OR_NUMBER.match(value)
+    is_a_pin = (
+        value.isdigit()
+        and len(value) >= PIN_LENGTH_MIN
+        and name.upper().endswith(("PASS", "PASSWORD"))
+    )
+    is_named = is_secret_name(name) and (is_a_pin or not URL_OR_NUMBER.match(value))
     if in_url := URL_PASSWORD.search(value):
         value = in_url[1]
     elif PATH.match(value) or not (is_named or RANDOM.search(value)):

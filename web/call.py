@@ -136,7 +136,7 @@ class Call:
     past: Past | None = None
     rights: Rights = field(init=False)
     secrets: Mapping[str, str] = field(init=False, repr=False)
-    """Those of the runners, and of all projects that the caller sees. No reply shows them."""
+    """Those of the runners, and of the call's project or else all that the caller sees."""
 
     @cached_property
     def mask(self) -> Mask:
@@ -157,8 +157,8 @@ class Call:
 
     async def check(self) -> None:
         def look(tx: Transaction) -> None:
-            self._authorise(tx)
-            self.secrets = shown_nowhere(tx, *self.rights.roles)
+            project = self._authorise(tx)
+            self.secrets = shown_nowhere(tx, *([project] if project else self.rights.roles))
 
         await self.services.ledger.peek(look, self.actor)
 
@@ -171,12 +171,14 @@ class Call:
 
         return await self.services.ledger.execute(authorised, self.actor, once)
 
-    def _authorise(self, tx: Transaction) -> None:
+    def _authorise(self, tx: Transaction) -> str | None:
+        """Gives the project that the call is about, if it is about one."""
         self.rights = rights = access.caller(tx)
         project = self.subject and access.project_of(tx, rights, *self.subject)
         rights.require(self.rule.role, project, self.rule.scope)
         if self.rule.whole:
             rights.require_whole()
+        return project
 
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
         """The call's one command, which its idempotency key stands for."""

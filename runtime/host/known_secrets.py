@@ -13,7 +13,7 @@ from runtime.drafts import whole_file
 from runtime.host.env_files import tokens_in
 from runtime.host.places import Places
 from schemas.host.branches import OnBranch
-from schemas.host.orders import JobId, Perform
+from schemas.host.orders import JobId, Perform, Prepare
 from schemas.mask import unused_name
 
 FOLDER = "known-secrets"
@@ -21,23 +21,33 @@ REMEMBERED_MAX = 1000
 
 
 def known_secrets(places: Places, project: str, run: str, *, learn: bool = True) -> dict[str, str]:
-    """Those of all the project's Runs. Only the host process may `learn`, which writes."""
+    """Those that the Run could have seen. Only the host process may `learn`, which writes."""
     notes = places.worktree(JobId(project=project, run=run, number=0)).notes
     signed_in = {
         f"{name} of the sign-in of {file.parent.parent.name}": token
         for file in places.root.glob("runners/*/shared/*")
         for name, token in tokens_in(file)
     }
-    folder = places.root / FOLDER
-    copied_in = _merged(folder / f"{project}.json", notes.secrets if notes else {}, learn)
-    return _merged(folder / "sign-ins.json", signed_in, learn) | copied_in
+    copied_in = _merged(_file_of(places, run), notes.secrets if notes else {}, learn)
+    return _merged(places.root / FOLDER / "sign-ins.json", signed_in, learn) | copied_in
 
 
 def with_known_secrets(places: Places, order: Perform) -> Perform:
     """The job masks them, and keeps them out of commits. It is not given them."""
+    if isinstance(work := order.work, Prepare) and work.origin and work.setup.copy_in == ():
+        # It gets no files of its own to learn them from, but its tree may hold copies.
+        _merged(
+            _file_of(places, order.job.run),
+            known_secrets(places, order.job.project, work.origin.run),
+            True,
+        )
     secrets = known_secrets(places, order.job.project, order.job.run) | order.secrets
     work = order.work.but(secrets=secrets) if isinstance(order.work, OnBranch) else order.work
     return order.but(secrets=secrets, work=work)
+
+
+def _file_of(places: Places, run: str) -> Path:
+    return places.root / FOLDER / f"{run}.json"
 
 
 def _merged(file: Path, seen: Mapping[str, str], learn: bool) -> dict[str, str]:

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from signoff.cli.output import Json, show, show_list
+from signoff.cli.output import Json, progress, show, show_list
 from signoff.client import Client
 
 app = typer.Typer(help="Tokens for the API.")
@@ -24,6 +24,10 @@ def create(
     terms = {"scopes": scopes or None, "projects": project or None, "days": days}
     given = {key: value for key, value in terms.items() if value is not None}
     token = Client.connect().post("/tokens", name=name, **given)
+    if not scopes:
+        progress(
+            "It can read and write. To let it answer or administer, name its scopes with --scope."
+        )
     show(as_json, token, token["token"])
 
 

@@ -1,4 +1,4 @@
-"""An update of the user's checkout that is cut off at any point is taken back, and harms nothing."""
+"""An update of the user's checkout that is cut off at any point harms nothing."""
 
 import os
 from itertools import count

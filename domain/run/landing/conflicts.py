@@ -29,7 +29,7 @@ def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.Run
 
 
 def ask(run: Run, context: Context, unresolved: Blocker) -> e.RunHalted:
-    """Markers can be meant, as in a test's data. A git operation that is still under way never is."""
+    """Markers can be meant, as in a test's data. A git operation that is under way never is."""
     told = (
         f"{unresolved.message} Finish or abort any git operation, and resolve each conflict so "
         "that the work of both sides is kept and no marker is left. Change nothing else."

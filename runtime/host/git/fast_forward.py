@@ -210,11 +210,13 @@ class _Checkout:
             from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
             self.git("reset", "-q", "HEAD", *from_input, stdin=_listing(staged_by_us))
         with TemporaryDirectory(prefix="signoff-") as folder:
-            new = self._export(update.new, _listing(changed), Path(folder, "new"))
+            present = {path for path in changed if os.path.lexists(self.path / path)}
+            new = self._export(update.new, _listing(present), Path(folder, "new"))
             for path in changed:
-                if self._is_gits_work(path, new / path):
+                if all(map(self._is_folder, path.parents)):
                     with suppress(OSError):
-                        (self.path / path).unlink()
+                        if _is_gits_work(self.path / path, new / path):
+                            (self.path / path).unlink()
                         os.removedirs((self.path / path).parent)
         with suppress(GitFailed):  # It writes the files that are missing, and refuses the others.
             self.git("checkout-index", "-q", "-u", "-z", "--stdin", stdin=_listing(changed))
@@ -223,7 +225,14 @@ class _Checkout:
     def git(self, *arguments: str, stdin: bytes | None = None, index: Path | None = None) -> str:
         env = {"GIT_INDEX_FILE": str(index or self.git_dir / DRAFT_INDEX)}
         options = ("-c", "submodule.recurse=false")
-        return git(self.path, *options, *arguments, as_user=True, env=env, stdin=stdin or self.turn)
+        return git(
+            self.path,
+            *options,
+            *arguments,
+            as_user=True,
+            env=env,
+            stdin=self.turn if stdin is None else stdin,
+        )
 
     def _changed(self, update: Update, *options: str) -> set[Path]:
         compared = ("diff-tree", "-r", "-z", "--name-only", *options, update.old, update.new)
@@ -241,16 +250,6 @@ class _Checkout:
             self.git("checkout-index", *options, stdin=listing, index=index)
         return folder
 
-    def _is_gits_work(self, path: Path, new: Path) -> bool:
-        if (
-            not all(map(self._is_folder, path.parents))
-            or (found := _contents(self.path / path)) is None
-        ):
-            return False
-        wanted = _contents(new)
-        is_cut_off = wanted and wanted.startswith(found) and len(found) % BLOCK_BYTES == 0
-        return bool(is_cut_off) or found == wanted
-
     def _is_folder(self, path: Path) -> bool:
         return (self.path / path).is_dir() and not (self.path / path).is_symlink()
 
@@ -260,6 +259,14 @@ class _Checkout:
     def _drop_draft(self) -> None:
         for name in (DRAFT_INDEX, f"{DRAFT_INDEX}.lock"):
             (self.git_dir / name).unlink(missing_ok=True)
+
+
+def _is_gits_work(file: Path, new: Path) -> bool:
+    """Whether the file holds the new version, or the start of it."""
+    found, wanted = _contents(file), _contents(new)
+    if found is None or wanted is None:
+        return False
+    return found == wanted or (wanted.startswith(found) and len(found) % BLOCK_BYTES == 0)
 
 
 def _listing(paths: set[Path]) -> bytes:

@@ -1,0 +1,39 @@
+"""Which values in a copied-in file count as secrets."""
+
+import pytest
+
+from runtime.host.env_files import secrets_in
+from schemas.mask import Mask
+from tests.rig.repository import Repository
+
+ORDINARY = """
+PARTITION_KEY=user_id
+KEYCLOAK_REALM=my-company
+BYPASS_HOSTS=example.com
+PASSWORD_HASHER=argon2id
+TOKEN_HEADER=X-Api-Key
+TOKEN_LIFETIME=36000000
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "secret"),
+    [
+        (".env", f"{ORDINARY}OPENAI_APIKEY=one-1111", "one-1111"),
+        (".env", "DB_PASSWORD=83749201", "83749201"),
+        (".env", "CONN='Server=db;User Id=sa;Password=one!1111;'", "one!1111"),
+        (".env", "API_URL=https://a.example/?page=2&api_key=one-1111", "one-1111"),
+        (".netrc", "machine a.example login me password one-1111\r\n", "one-1111"),
+        (".pgpass", "# host:port:db:user:password\nlocalhost:5432:db:me:one-1111", "one-1111"),
+        ("local.py", "SECRET_KEY = 'one-1111'\nAPI_KEY = os.environ['OTHER']", "one-1111"),
+        ("local.json", '{"clientSecret": "one-1111", "keyboard": "de-neo"}', "one-1111"),
+    ],
+)
+def test_the_secret_is_found_and_nothing_else(tmp_path, name, text, secret):
+    Repository(tmp_path).write({name: text})
+    assert list(secrets_in(tmp_path, (name,)).values()) == [secret]
+
+
+def test_a_secret_that_is_one_of_signoffs_own_words_is_masked_only_in_text():
+    view = {"status": "needs_input", "title": "needs_input"}
+    assert Mask({"X": "needs_input"}).within(view) == view | {"title": "[secret X]"}
