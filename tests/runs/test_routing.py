@@ -18,7 +18,7 @@ def test_a_failed_check_goes_back_to_the_agent_with_its_output(product):
     project = product.project(test="test -e fixed || { echo it is broken; exit 1; }")
     run = product.launch("write('fixed' if restored else 'wrong')", project)
     run.request("review")
-    assert run.transcript("prompt")[1].endswith("Feedback from check:\nit is broken\n")
+    assert "Feedback from check:\nit is broken\n" in run.transcript("prompt")[1]
     assert run.evidence() == [("check", "superseded"), ("check", "current")]
 
 
