@@ -18,12 +18,14 @@ name = "greeting"
 version = "1"
 description = "Greets"
 dependencies = ["six"]
+[dependency-groups]
+test = ["idna"]
 [build-system]
 requires = ["flit_core"]
 build-backend = "flit_core.buildapi"
 """,
     "src/greeting.py": "import six\nWORD = six.u('old')\n",
-    "test_greeting.py": "import greeting\ndef test_word():\n    assert greeting.WORD == 'new'\n",
+    "test_greeting.py": "import greeting, idna\ndef test():\n    assert greeting.WORD == 'new'\n",
 }
 NODE = {
     "package.json": json.dumps(

@@ -1,0 +1,61 @@
+"""The odd cases of splitting a mirror from release 0.1.0. The upgrade drill has the usual one."""
+
+import asyncio
+
+import pytest
+
+from runtime.host.git import migration
+from runtime.host.git.bare import LAYOUT_FILE
+from runtime.host.git.worktree import Notes
+from runtime.host.places import Places
+from schemas.host.orders import JobId
+from tests.rig.repository import Repository
+
+
+def old_home(folder, target="main"):
+    """One Run started from a private branch, and another from the target."""
+    places, user = Places.under(folder, None), Repository(folder / "user", branch=target)
+    user.git("switch", "--create", "private")
+    user.commit({"plan": "unpushed"})
+    for run, branch in {"first": "private", "second": target}.items():
+        user.git("switch", "--detach", branch)
+        commit = user.commit({"work": f"by the {run}"})
+        user.git("update-ref", f"refs/signoff/{run}/snapshots/{commit}", commit)
+    user.git("switch", target)
+    user.git("clone", "--mirror", "--no-local", ".", places.mirror("p").path)
+    return places, user
+
+
+def disk_is_full(_):
+    raise OSError("No space left on device")
+
+
+def readable(places, user, run):
+    git = ("--git-dir", places.store("p", run).path)
+    user.git(*git, "fsck", "--connectivity-only")
+    blobs = user.git(*git, "cat-file", "--batch-all-objects", "--batch-check").splitlines()
+    return {user.git(*git, "cat-file", "blob", each[:40]) for each in blobs if " blob " in each}
+
+
+@pytest.mark.parametrize("target", ["main", "stable"])
+def test_each_run_keeps_its_own_work_even_if_the_migration_is_cut_off(
+    tmp_path, monkeypatch, target
+):
+    places, user = old_home(tmp_path, target)
+    with monkeypatch.context() as patch:
+        patch.setattr(migration.BareRepository, "prune", disk_is_full)
+        asyncio.run(migration.migrate_mirrors(places))
+    assert not (places.mirror("p").path / LAYOUT_FILE).exists()
+    asyncio.run(migration.migrate_mirrors(places))
+    assert readable(places, user, "first") == {"hello", "unpushed", "by the first"}
+    assert readable(places, user, "second") == {"hello", "by the second"}
+
+
+def test_a_damaged_worktree_holds_up_no_other_run_and_loses_no_object(tmp_path):
+    places, _ = old_home(tmp_path)
+    worktree = places.worktree(JobId(project="p", run="first", number=0))
+    worktree.path.mkdir(parents=True)
+    worktree.note(Notes(base="", first_base="", private_paths=(), secrets={}, sandboxed=False))
+    asyncio.run(migration.migrate_mirrors(places))
+    assert (places.mirror("p").path / LAYOUT_FILE).exists()
+    assert list(worktree.folder.glob("objects-before-upgrade/pack/*.pack"))
