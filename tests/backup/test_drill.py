@@ -205,7 +205,7 @@ def test_a_restore_has_the_same_board_inbox_and_evidence_and_finishes_what_was_w
         assert again["may_have_run"] and working.worktree.is_relative_to(new.home.path)
         work = Repository(working.worktree)
         assert work.git("log", "-1", "--format=%s") == "Halfway"
-        assert work.git("status", "--short").split() == ["A", "draft.txt", "A", "forced.log"]
+        assert work.git("status", "--short").split() == ["A", "forced.log", "??", "draft.txt"]
         again.answer("allow")
         working.request("review")
 

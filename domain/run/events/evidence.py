@@ -37,7 +37,8 @@ class EvidenceRecorded(Event):
 
     @property
     def ran_a_check(self) -> bool:
-        return self.type == "check" or self.sort == "command_check"
+        """Whether Signoff itself ran a command for it. A forge's CI result is a check too."""
+        return self.source == "measured" and (self.type == "check" or self.sort == "command_check")
 
     @property
     def key(self) -> str:
