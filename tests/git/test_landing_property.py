@@ -44,7 +44,7 @@ GIT_ACTIONS = [
     "echo /$NAME >> .gitignore",
     "git config core.autocrlf true; rm south/file; git checkout -q south/file",
     f"echo rows > dump; {COMMIT}; git rm -q --sparse dump; git commit -qm Tidy",
-    "echo 'south/* text eol=crlf' > .gitattributes; touch south/file south/windows",
+    "echo 'south/file text eol=crlf' > .gitattributes; touch south/file south/windows",
     "git stash -q --include-untracked",
     "git switch -q --detach",
     "git reset -q --soft HEAD~",
