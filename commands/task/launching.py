@@ -48,7 +48,8 @@ def relaunch(tx: Transaction, run_id: str) -> str:
     if not (old.can_be_relaunched and old.base and old.snapshot):
         advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
         raise Refusal("not_relaunchable", advice)
-    origin = Origin(run=old.id, base=old.base, snapshot=old.snapshot)
+    snapshot = old.snapshot.but(unfinished=old.snapshot.unfinished or old.operation_cut_short)
+    origin = Origin(run=old.id, base=old.base, snapshot=snapshot)
     launched = _pin(tx, old.launch.task, old.launch.flow)
     launched = launched.but(origin=origin, entry=old.cursor, target_branch=old.launch.target_branch)
     return _start(tx, launched.but(authors=old.authors), decisions.inherit(old))

@@ -67,8 +67,7 @@ def unresolved(run: Run) -> Blocker | None:
     found = []
     if snapshot.unfinished:
         found.append(f"A git {snapshot.unfinished} was begun in the worktree and not finished.")
-    elif run.cut_short and run.cut_short.tree == snapshot.tree:
-        operation = run.cut_short.unfinished
+    elif operation := run.operation_cut_short:
         found.append(
             f"The code is as an unfinished git {operation} left it, so work may be missing."
         )

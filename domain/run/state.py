@@ -295,6 +295,13 @@ class Run(Value):
         return self.snapshot.tree
 
     @property
+    def operation_cut_short(self) -> str:
+        """Its name, for as long as the code is as it left it."""
+        return (
+            self.cut_short.unfinished if self.cut_short and self.cut_short.tree == self.tree else ""
+        )
+
+    @property
     def unchanged(self) -> bool:
         if not (self.base and self.snapshot and self.prepared):
             return True

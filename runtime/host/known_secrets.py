@@ -13,7 +13,7 @@ from runtime.drafts import whole_file
 from runtime.host.env_files import tokens_in
 from runtime.host.places import Places
 from schemas.host.branches import OnBranch
-from schemas.host.orders import JobId, Perform, Prepare
+from schemas.host.orders import JobId, Perform
 from schemas.mask import unused_name
 
 FOLDER = "known-secrets"
@@ -34,12 +34,9 @@ def known_secrets(places: Places, project: str, run: str, *, learn: bool = True)
 
 def with_known_secrets(places: Places, order: Perform) -> Perform:
     """The job masks them, and keeps them out of commits. It is not given them."""
-    if isinstance(work := order.work, Prepare) and work.origin and work.setup.copy_in == ():
-        # It gets no files of its own to learn them from, but its tree may hold copies.
+    for other in dict(order.copies):  # What is copied from another Run may hold its secrets.
         _merged(
-            _file_of(places, order.job.run),
-            known_secrets(places, order.job.project, work.origin.run),
-            True,
+            _file_of(places, order.job.run), known_secrets(places, order.job.project, other), True
         )
     secrets = known_secrets(places, order.job.project, order.job.run) | order.secrets
     work = order.work.but(secrets=secrets) if isinstance(order.work, OnBranch) else order.work

@@ -4,6 +4,7 @@ import pytest
 
 from runtime.host.env_files import secrets_in
 from schemas.mask import Mask
+from tests.rig.product import Run
 from tests.rig.repository import Repository
 
 ORDINARY = """
@@ -32,6 +33,18 @@ TOKEN_LIFETIME=36000000
 def test_the_secret_is_found_and_nothing_else(tmp_path, name, text, secret):
     Repository(tmp_path).write({name: text})
     assert list(secrets_in(tmp_path, (name,)).values()) == [secret]
+
+
+def test_a_relaunch_remembers_a_secret_that_the_checkout_no_longer_has(product):
+    (repository := product.repository()).write({".env": "API_KEY=old-0123456789"})
+    project = product.project(repository, copy_in=[".env"])
+    first = product.launch("os.system('cp .env copy')", project)
+    first.request("review")
+    repository.write({".env": "API_KEY=new-0123456789"})
+    first.do("stop")
+    run = Run(product, first.do("relaunch").json()["id"]).approve()
+    assert "[secret API_KEY" in product.get(f"/runs/{run.id}/lines", path="copy")["lines"][0]
+    assert run.do("promote").json()["code"] == "secret_in_commit"
 
 
 def test_a_secret_that_is_one_of_signoffs_own_words_is_masked_only_in_text():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.product import Run
 from tests.rig.repository import Repository
 
 CONFLICT = """
@@ -34,13 +35,15 @@ def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
     assert repository.git("show", "main:README.md") == "both"
 
 
-def test_a_takeover_does_not_make_half_a_rebase_look_finished(product):
+def test_neither_a_takeover_nor_a_relaunch_makes_half_a_rebase_look_finished(product):
     commits = "for name in one two; do touch $name; git add .; git commit -qm $name; done"
     run = product.launch(
         shell(f"{commits}; GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -i HEAD~2")
     )
     run.approve().take_over()
     run.do("release")
+    run.request("escalation").answer("stop")
+    run = Run(product, run.do("relaunch").json()["id"]).approve()
     request = run.request("escalation")
     assert "work may be missing" in run.do("promote").json()["detail"]
     request.answer("confirm")

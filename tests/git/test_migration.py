@@ -54,8 +54,13 @@ def test_each_run_keeps_its_own_work_even_if_the_migration_is_cut_off(
 def test_a_damaged_worktree_holds_up_no_other_run_and_loses_no_object(tmp_path):
     places, _ = old_home(tmp_path)
     worktree = places.worktree(JobId(project="p", run="first", number=0))
-    worktree.path.mkdir(parents=True)
+    for folder in (worktree.path, worktree.folder / "git/objects/info"):
+        folder.mkdir(parents=True)
     worktree.note(Notes(base="", first_base="", private_paths=(), secrets={}, sandboxed=False))
+    worktree.note(worktree.notes.but(sandboxed=True))  # There is no bubblewrap, for now.
+    asyncio.run(migration.migrate_mirrors(places))
+    assert not (places.mirror("p").path / LAYOUT_FILE).exists()
+    worktree.note(worktree.notes.but(sandboxed=False))
     asyncio.run(migration.migrate_mirrors(places))
     assert (places.mirror("p").path / LAYOUT_FILE).exists()
     assert list(worktree.folder.glob("objects-before-upgrade/pack/*.pack"))

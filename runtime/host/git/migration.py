@@ -54,15 +54,12 @@ async def _migrate(places: Places, project: str) -> None:
 
 async def _adopt_store(worktree: Worktree, bases: list[str]) -> None:
     """If the agent has damaged the worktree's git, the old objects stay beside it, unmounted."""
-    try:
-        await worktree.run_script(
-            ADOPT_STORE, bases, {"STORE": str(worktree.store.path / "objects")}
-        )
-    except Refusal as refusal:
+    store = {"STORE": str(worktree.store.path / "objects")}
+    if await worktree.run_script(ADOPT_STORE, bases, store):
         remove_folder(kept := worktree.folder / "objects-before-upgrade")
         old = worktree.store.mirror.path / "objects"
         await asyncio.to_thread(shutil.copytree, old, kept, copy_function=os.link)
-        log.warning("worktree not upgraded", run=worktree.run, kept=str(kept), cause=str(refusal))
+        log.warning("worktree not upgraded", run=worktree.run, kept=str(kept))
 
 
 def _copy_to_stores(places: Places, project: str) -> tuple[list[str], list[str]]:

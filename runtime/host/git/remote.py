@@ -1,13 +1,12 @@
 """The repositories that Signoff fetches from and pushes to: a project's own, and its forge."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from domain.refusals import Invalid, Refusal
 from domain.run.outcomes import Base
 from runtime.forges import connect
-from runtime.host.git.bare import LAYOUT_FILE, BareRepository
+from runtime.host.git.bare import BareRepository
 from runtime.host.git.eviction import evict_stale_commits
 from runtime.host.git.origin import Origin
 from runtime.host.git.running import GitFailed, git
@@ -107,7 +106,7 @@ class ProjectRepository(Remote):
 def target_of(store: Store, upstream: Upstream) -> Base:
     """Fetches the target as it is now. A branch that only this Run uses stays in its store."""
     store.ensure()
-    _require_upgraded(store)
+    store.require_upgraded()
     branch = upstream.target_branch
     is_own = (
         branch in upstream.project_branches
@@ -129,16 +128,14 @@ def refresh_mirror(new: Store, upstream: Upstream) -> dict[str, Base]:
     """Leaves it with only the project's branches as they are now. Gives those the Run can use."""
     own, tips = upstream.but(target_is_remote=upstream.project_is_remote), {}
     new.ensure()
-    _require_upgraded(new)
+    new.require_upgraded()
+    is_current = True
     for branch in own.project_branches:
-        with suppress(Refusal):  # A Run that needs the branch tries again, and gives the cause.
+        try:
             tips[branch] = target_of(new, own.but(target_branch=branch))
-    source = Remote if own.target_is_remote else ProjectRepository
-    evict_stale_commits(new, [source.ref_of(branch) for branch in own.project_branches])
+        except Refusal as refusal:  # A Run that needs the branch tries again, and gives the cause.
+            is_current &= refusal.code == "branch_not_found"
+    if tips and is_current:
+        source = Remote if own.target_is_remote else ProjectRepository
+        evict_stale_commits(new, [source.ref_of(branch) for branch in tips])
     return tips if own == upstream else {}
-
-
-def _require_upgraded(store: Store) -> None:
-    if not (store.mirror.path / LAYOUT_FILE).exists():
-        advice = f"{store.mirror.path} could not be upgraded. The host's log names the cause."
-        raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")

@@ -55,7 +55,7 @@ if [ -n "$RESTORE_HEAD" ] && [ -z "$KEEP_UNFINISHED" ]; then
   fi
   # An ignored file stays in the next snapshot only if it is staged, as `git add --force` left it.
   [ -z "$RESTORE" ] ||
-    git ls-files -z --cached --ignored --exclude-standard | theirs update-index --add -z --stdin
+    git ls-files -z --cached --ignored --exclude-standard | theirs update-index --add --replace -z --stdin
   [ ! -s "$GIT_DIR/staged-$RESTORE" ] || theirs read-tree "$(cat "$GIT_DIR/staged-$RESTORE")"
 elif [ -n "$RESTORE_HEAD" ]; then
   theirs update-ref HEAD "$RESTORE_HEAD"

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from domain.refusals import Refusal
 from domain.run.outcomes import Snapshot
-from runtime.host.git.bare import BareRepository
+from runtime.host.git.bare import LAYOUT_FILE, BareRepository
 from runtime.host.git.running import git, git_bytes
 
 
@@ -31,6 +32,12 @@ class Store(BareRepository):
         self.create(lender=self.mirror)
         self.share_shallow_commits(self.mirror)
 
+    def require_upgraded(self) -> None:
+        """A mirror from release 0.1.0 holds every Run's work, and is about to lose it."""
+        if not (self.mirror.path / LAYOUT_FILE).exists():
+            advice = f"{self.mirror.path} could not be upgraded. The host's log names the cause."
+            raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")
+
     def take_snapshot(self, commit: str, pack: IO[bytes]) -> Snapshot:
         """The pack comes from the sandbox, so every object and link in it is verified."""
         git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
@@ -44,6 +51,7 @@ class Store(BareRepository):
 
     def copy_from(self, other: "Store", name: str) -> None:
         """Copies one commit or tree from another Run, if that Run has it. Safe to repeat."""
+        self.require_upgraded()
         ref = self.ref(f"copied/{name}")
         if other.path.exists() and not self.find(ref) and other.find(f"{name}^{{object}}"):
             self.ensure()

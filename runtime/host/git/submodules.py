@@ -49,4 +49,6 @@ def _copy_history(source: Path, commit: str, into: Path) -> None:
     """Only the pinned commit's history and its tags. The user's other branches stay private."""
     git(into, "init", "--template=", "--bare", "--initial-branch=main")
     fetch = ("-c", "protocol.version=2", "fetch", "--update-shallow", "--no-recurse-submodules")
-    git(into, *fetch, str(source), f"{commit}:refs/heads/main", as_user=True)
+    wanted = (str(source), f"{commit}:refs/heads/main")
+    if try_git(into, *fetch, *wanted, as_user=True) is None:
+        git(into, *fetch, "--depth=1", *wanted, as_user=True)  # A partial clone lacks older files.
