@@ -7,7 +7,9 @@ import pytest
 
 from domain.refusals import Refusal
 from runtime.host.git import fast_forward as module
-from runtime.host.git.fast_forward import Update, fast_forward, recover
+from runtime.host.git import user_checkout
+from runtime.host.git.fast_forward import fast_forward, recover
+from runtime.host.git.user_checkout import Update
 from tests.rig.repository import Repository
 
 OLD = {"edited": "old\n", "gone/file": "old\n", "becomes-folder": "old\n", "mine": "old\n"}
@@ -36,7 +38,8 @@ def kill_before(monkeypatch, condition):
             raise Killed
         return real(*arguments, **options)
 
-    monkeypatch.setattr(module, "git", git)
+    for each in (module, user_checkout):
+        monkeypatch.setattr(each, "git", git)
 
 
 def left_behind(user):

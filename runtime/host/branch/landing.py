@@ -7,10 +7,11 @@ from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, Tar
 from domain.values import shorten
 from runtime.host.branch import publishing
 from runtime.host.branch.committing import one_commit
-from runtime.host.git.fast_forward import Update, fast_forward, recover
+from runtime.host.git.fast_forward import fast_forward, recover
 from runtime.host.git.leaks import refuse_secrets
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
+from runtime.host.git.user_checkout import Update
 from runtime.host.git.worktree import Worktree
 from schemas.host.branches import Land, Merge, OnBranch
 

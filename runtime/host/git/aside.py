@@ -62,14 +62,11 @@ def _keep(store: Store, printed: IO[bytes]) -> None:
         refs[os.fsdecode(listed[2])] = listed[1].decode()
     if refs:
         git(store.path, "unpack-objects", "--strict", "-q", stdin=printed)
-    for name in _saved(store).keys() - refs.keys():
-        store.keep(store.ref(f"aside/{name}"), "0" * 40)
-    for name, commit in refs.items():
-        store.keep(store.ref(f"aside/{name}"), commit)
+    store.delete_refs(store.ref(f"aside/{name}") for name in _saved(store).keys() - refs.keys())
+    store.update_refs({store.ref(f"aside/{name}"): commit for name, commit in refs.items()})
 
 
 def _saved(store: Store) -> dict[str, str]:
     """Commits by name, such as `heads/idea` or `stash/0001`."""
-    format = "--format=%(refname:lstrip=4) %(objectname)"
-    listed = git(store.path, "for-each-ref", format, store.ref("aside"))
-    return dict(line.split(" ") for line in listed.split("\n") if line)
+    folder = store.ref("aside/")
+    return {ref.removeprefix(folder): commit for ref, commit in store.all_refs(folder).items()}

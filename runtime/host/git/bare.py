@@ -5,7 +5,7 @@ No sandbox can write to one. Others borrow its objects, so git never prunes any 
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,7 @@ FIRST_FILES = {
         "[gc]\nauto = 0\npruneExpire = never\n[maintenance]\nauto = false\n"
     ),
 }
+NO_OBJECT = "0" * 40
 LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock")
 
 
@@ -74,10 +75,12 @@ class BareRepository:
         return dict(line.split(" ") for line in listed.split("\n") if line)
 
     def update_refs(self, refs: Mapping[str, str]) -> None:
-        """An id of zeros deletes its ref."""
         commands = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
         with self.writing_refs():
             git(self.path, "update-ref", "--stdin", stdin=os.fsencode(commands))
+
+    def delete_refs(self, refs: Iterable[str]) -> None:
+        self.update_refs(dict.fromkeys(refs, NO_OBJECT))
 
     def prune(self) -> None:
         """Deletes every object that no ref reaches. Borrowers must have their copies by now."""

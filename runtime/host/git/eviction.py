@@ -34,7 +34,7 @@ def evict_stale_commits(new: Store, wanted: list[str]) -> None:
     others = {ref: commit for ref, commit in refs.items() if ref not in wanted}
     if others and git(mirror.path, "rev-list", "-1", *others.values(), "--not", *tips):
         owed.touch()
-    mirror.update_refs(dict.fromkeys(others, "0" * 40))
+    mirror.delete_refs(others)
     if owed.exists():
         with pruning_lock(mirror.path):
             _copy_to_earlier_stores(new)

@@ -104,7 +104,7 @@ def _bases(mirror: BareRepository, refs: Refs, work: list[str]) -> list[str]:
 
 
 def _prune(mirror: BareRepository) -> None:
-    mirror.update_refs({ref: "0" * 40 for ref in mirror.all_refs() if not ref.startswith(BASES)})
+    mirror.delete_refs(ref for ref in mirror.all_refs() if not ref.startswith(BASES))
     mirror.prune()
 
 
