@@ -108,7 +108,7 @@ def replace_runner_secrets(tx: Transaction, runner: str, secrets: Mapping[str, s
 
 
 def retire(tx: Transaction, owner: str, values: Mapping[str, str], why: str = "revoked") -> None:
-    """They are given to nobody again, and are kept only to be masked and kept out of commits.
+    """Keeps values that nobody gets again, so that they stay masked and out of commits.
 
     The owner is a project, or `RUNNERS`.
     """

@@ -23,7 +23,7 @@ def projects_on_old_default(tx: Transaction) -> list[str]:
 
 
 def follow_new_default(tx: Transaction, project: str, run_ids: Iterable[str]) -> None:
-    """Those of its Runs that are live follow too, unless their task names a method."""
+    """Moves a project and its live Runs to `squash`, unless a Run's task names a method."""
     if project not in projects_on_old_default(tx):
         return
     defaults = tx.get(PROJECT, project).defaults.but(promotion=DEFAULT_METHOD)

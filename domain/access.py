@@ -10,7 +10,7 @@ Scope = Literal["read", "write", "answer", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 DEFAULT_SCOPES: tuple[Scope, ...] = ("read", "write")
-"""Of a new token. Deciding and administering must be asked for by name."""
+"""A new token's scopes. `answer` and `admin` must be asked for by name."""
 
 
 class Reach(Value):

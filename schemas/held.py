@@ -22,7 +22,7 @@ class HeldSecret(Value):
 
     name: str
     start: str
-    """Its first bytes, in hex."""
+    """The secret's first bytes, in hex."""
     length: int
     sha256: str
 
@@ -41,7 +41,7 @@ class Finder:
         self._overlap = max(map(len, self.sought), default=1)
         self._tail = b""
         self.found: dict[bytes, str] = {}
-        """Those that were seen."""
+        """The secrets that were found."""
 
     def __bool__(self) -> bool:
         """Whether it has anything to look for."""
@@ -100,7 +100,7 @@ def names_of(held: Iterable[HeldSecret]) -> list[str]:
 
 
 def warning(holder: str, names: Collection[str]) -> str | None:
-    """For whoever stores such a secret, or takes the bytes that hold it."""
+    """The warning for whoever stores such a secret, or takes the bytes that hold it."""
     if not names:
         return None
     secrets = f"the secret{'s' * (len(names) > 1)} {'; '.join(names)}"

@@ -136,7 +136,7 @@ class Mask:
 
 
 def is_secret_name(name: str) -> bool:
-    """By whole words, so `apiKey` and `DB_PASS` are, and `KEYCLOAK_REALM` is not."""
+    """Judges a name by whole words: `apiKey` names a secret, and `KEYCLOAK_REALM` does not."""
     words = [word.upper() for word in WORD.findall(name)]
     is_named = any(map(SECRET_WORD.fullmatch, words)) or name.upper().endswith(
         ("AUTH", "AUTHORIZATION")
@@ -165,14 +165,14 @@ def shown_name(name: str) -> str:
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    """For a mapping that gathers secrets of several owners, whose names may be the same."""
+    """Numbers a name that is taken, since the secrets of several owners may share one."""
     numbered = (f"{name} ({number})" for number in count(2))
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
 @lru_cache(maxsize=4096)
 def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> tuple[str, ...]:
-    """As it is, escaped, encoded, and each line of it, which a diff or a log shows one by one."""
+    """Gives a secret as it is, escaped, encoded, and line by line as a diff would show it."""
     if len(value) < SECRET_LENGTH_MIN:
         return ()
     lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
@@ -199,7 +199,7 @@ def _secrets_in_json(value: str) -> list[str]:
 
 
 def _escaped(value: str, raw: bytes) -> Iterator[str]:
-    """In JSON, in a URL, and as git quotes a file's name."""
+    """Gives a secret as escaped in JSON, in a URL, and as git quotes a file's name."""
     in_json = json.dumps(value, ensure_ascii=False)[1:-1]
     yield from (in_json, json.dumps(value)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw))
     yield "".join(

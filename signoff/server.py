@@ -141,7 +141,7 @@ async def _serve(home: Home) -> None:
 
 
 def _own_socket(home: Home) -> socket.socket:
-    """It is opened after the port, so a link that the CLI prints leads to this server."""
+    """The socket is opened after the port, so a link that the CLI prints leads to this server."""
     Path(home.socket).unlink(missing_ok=True)
     return socket.create_server(home.socket, family=socket.AF_UNIX)
 
@@ -212,7 +212,7 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
 
 
 async def _follow_new_defaults(ledger: Ledger, url: str) -> None:
-    """It reads the ledger, since the read models may be about to be rebuilt."""
+    """Finds Runs in the ledger, since the read models may be about to be rebuilt."""
     for project in await ledger.execute(upgrade.projects_on_old_default):
         with database.connected(url) as connection:
             runs = [

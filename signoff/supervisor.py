@@ -37,7 +37,7 @@ class BackOff:
 
 
 def supervise(processes: Processes) -> None:
-    """It ends with `signoff down`, or when the home is deleted."""
+    """Restarts dead parts until `signoff down`, or until the home is deleted."""
     back_offs: dict[str, BackOff] = defaultdict(BackOff)
     while processes.wanted.exists():
         with suppress(OSError):  # A full disk kills parts too, and they are restarted after it.

@@ -136,7 +136,7 @@ class Call:
     past: Past | None = None
     rights: Rights = field(init=False)
     secrets: Mapping[str, str] = field(init=False, repr=False)
-    """Those of the runners, and of the call's project or else all that the caller sees."""
+    """The secrets to mask: the runners', and those of the call's or the caller's projects."""
 
     @cached_property
     def mask(self) -> Mask:

@@ -143,7 +143,7 @@ class Store:
         return body
 
     def secrets(self, owner: str) -> Mapping[str, str]:
-        """They are cached, since every call's reply is masked with them."""
+        """Secrets are cached, since every call's reply is masked with them."""
         if (secrets := self._secrets.get(owner)) is None:
             row = self._row("SELECT sealed FROM secrets WHERE owner = %s", owner)
             try:

@@ -22,7 +22,7 @@ AGENTS_NAMES = {
 QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""")
 OPEN_OPTION = re.compile(r"\s-[\w-]*\w\*$")
 OPEN_LETTERS = re.compile(r"\s-[A-Za-z]{1,2}\*$")
-"""Such as `-rf*`. Without its `*`, the letters match in any order."""
+"""Matches short options before a `*`, as in `-rf*`. With the `*` split off, `-fr` fits too."""
 SHELL_SYNTAX = re.compile(r"[;&|<>()`\n]|\{[^\s}]*,|(^|\s)\.\.\.(\s|$)")
 
 
@@ -92,7 +92,7 @@ def _allowing(*calls: Call) -> Rule:
 
 
 def _allowing_pattern(text: str, start: str, words: tuple[str, ...]) -> Rule:
-    """It allows the kinds of harm that its own words show: `git push *` pushes, `git *` none."""
+    """An allow rule covers the harm that its words show: `git push *` pushes, `git *` cannot."""
     # One word in place of the last `*` may be no valid use, as in `cp *` or `sed *`.
     examples = (text, f"{text} *", start) if start != text else (text,)
     calls = [call for each in examples for call in _assessed(each).calls[:1]]

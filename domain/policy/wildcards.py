@@ -14,12 +14,12 @@ def fits(text: str, pattern: str) -> bool:
 
 
 def line_fits(words: Sequence[str], pattern: Sequence[str]) -> bool:
-    """For rules that ask or deny. `*` may span words, and further words may follow."""
+    """Matches a call to an ask or deny rule. `*` may span words, and more words may follow."""
     return fits(" ".join(words) + " ", " ".join(pattern) + " *")
 
 
 def words_fit(words: Sequence[str], pattern: Sequence[str], *, is_destructive: bool) -> bool:
-    """For rules that allow. `*` alone is any number of words.
+    """Matches a call to an allow rule. `*` alone is any number of words.
 
     In the middle of a destructive call it is one word that is no option, so that
     `git push * feature/*` does not allow `git push --force origin main feature/a`.

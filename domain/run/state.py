@@ -296,7 +296,7 @@ class Run(Value):
 
     @property
     def operation_cut_short(self) -> str:
-        """Its name, for as long as the code is as it left it."""
+        """The git operation that a takeover or relaunch ended, until the code changes."""
         return (
             self.cut_short.unfinished if self.cut_short and self.cut_short.tree == self.tree else ""
         )

@@ -37,7 +37,7 @@ def scrubbers_for(
 def held_in(
     contents: Iterable[bytes], scrubbers: Mapping[str, Scrubber]
 ) -> dict[str, tuple[HeldSecret, ...]]:
-    """By project, its secrets that are in the tables, which are saved as they are."""
+    """Finds each project's secrets in the tables, which a backup saves unchanged."""
     values = {value for each in scrubbers.values() for value in each.secrets.values()}
     finder, held = Finder({value: value for value in values}), {}
     for chunk in contents if finder else ():
@@ -50,7 +50,7 @@ def held_in(
 
 
 def stand_ins(scrubbers: Mapping[str, Scrubber]) -> dict[str, dict[str, str]]:
-    """As the retired secrets of each project, by owner."""
+    """Gives the stand-ins as each project's retired secrets, so that a restore masks them."""
     return {
         f"retired/{project}": {
             f"{name}, left out of a backup": value for name, value in scrubber.stand_ins.items()

@@ -30,12 +30,12 @@ PERSON = re.compile(rb"(?m)^(author|committer|tagger) (.*>)")
 
 @dataclass
 class Scrubber:
-    """For the Runs of one project."""
+    """Removes one project's secrets from its Runs' git objects."""
 
     mirror: BareRepository
     secrets: Mapping[str, str]
     stand_ins: dict[str, str] = field(default_factory=dict)
-    """By the name of the secret that each has replaced."""
+    """Each stand-in, by the name of the secret that it replaced."""
     new_ids: dict[str, str] = field(default_factory=dict)
     _left_in: set[str] = field(default_factory=set)
 
@@ -45,7 +45,7 @@ class Scrubber:
         return self._left_in | set(self._committed.values())
 
     def search(self, repository: Path, objects: bytes) -> None:
-        """For a repository that is saved as it is."""
+        """Notes the secrets in a repository that the backup saves unchanged."""
         finder = Finder(self.secrets)
         for _, _, body in _read(repository, objects) if self.secrets else ():
             finder.see(body)
@@ -85,7 +85,7 @@ class Scrubber:
         return b"".join(b"%b %b\0%b" % entry for entry in entries)
 
     def _commit(self, body: bytes, ids: Mapping[str, str]) -> bytes:
-        """Its times and ids may hold a short secret by chance, so only its words are changed."""
+        """A commit's times and ids may hold a short secret by chance, so only its words change."""
 
         def linked(line: re.Match[bytes]) -> bytes:
             old = line[2].decode()
@@ -104,7 +104,7 @@ class Scrubber:
 
     @cached_property
     def _unwanted(self) -> list[tuple[bytes, str]]:
-        """Longest first. What the project's branches hold is part of its code, and stays."""
+        """The spellings to remove, longest first. Any that the project's branches hold stay."""
         wanted = Finder(self.secrets).sought.items()
         found = (each for each in wanted if each[0] not in self._committed)
         return sorted(found, key=lambda each: -len(each[0]))
@@ -143,7 +143,7 @@ def _links(kind: str, body: bytes) -> list[str]:
 
 
 def _write(repository: Path, kind: str, body: bytes) -> str:
-    """As a loose object. Starting git for each would take minutes in a long Run."""
+    """Writes a loose object. Starting git for each would take minutes in a long Run."""
     stored = f"{kind} {len(body)}\0".encode() + body
     id = sha1(stored, usedforsecurity=False).hexdigest()
     (folder := repository / "objects" / id[:2]).mkdir(exist_ok=True)

@@ -31,7 +31,7 @@ IGNORED = """
 
 
 async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfinished | None:
-    """Leaves a snapshot in the Run's store. What a check has written, to be undone, stays out."""
+    """Leaves a snapshot in the Run's store. A judge's changes, to be undone, stay out."""
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
     worktree.store.ensure()
@@ -58,7 +58,7 @@ def nothing_pruned(places: Places) -> Iterator[None]:
 
 
 def save_repositories(places: Places, archive: Writer, scrubbers: Mapping[str, Scrubber]) -> None:
-    """The stores go first. Nothing is pruned, so the mirrors then have all that they borrow.
+    """Saves the stores before the mirrors, which then have all that the stores borrow.
 
     A project's scrubber, if it has one, leaves its secrets out of its stores.
     """
@@ -99,7 +99,7 @@ def _save(places: Places, path: Path, archive: Writer, scrubber: Scrubber | None
 
 
 def _own_objects(path: Path) -> bytes:
-    """Their ids, without those of the objects that the repository borrows."""
+    """Lists the ids of a repository's objects, apart from those that it borrows."""
     with tempfile.TemporaryDirectory() as alone:
         for each in (path / "objects").iterdir():
             if each.name != "info":

@@ -25,7 +25,7 @@ QUOTED_SETTING = re.compile(
 )
 """In source code, a value that is not quoted is an expression."""
 INNER_SETTING = re.compile(r"[;?&]\s*([\w-]{1,80})=([^;&#\s]+)")
-"""Within a connection string, or a URL's query."""
+"""Matches a setting within a connection string or a URL's query."""
 PASSWORD_FILES = {
     "netrc": re.compile(r"\bpassword\s+\"?([^\s\"]+)"),
     "pgpass": re.compile(r"(?m)^(?:[^#:\n]*:){4}(\S+)"),
@@ -46,7 +46,7 @@ def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:
 
 
 def tokens_in(file: Path) -> Iterator[tuple[str, str]]:
-    """Of a sign-in file. Agents can write it, so no link is followed, and no code is a token."""
+    """Finds a sign-in file's tokens. Agents can write the file, so no link is followed."""
     try:
         with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
             text = (opened.read(BYTES_MAX) or b"").decode(errors="replace")

@@ -21,7 +21,7 @@ REMEMBERED_MAX = 1000
 
 
 def known_secrets(places: Places, project: str, run: str, *, learn: bool = True) -> dict[str, str]:
-    """Those that the Run could have seen. Only the host process may `learn`, which writes."""
+    """Gives the secrets that a Run could have seen. Only the host may `learn`, which writes."""
     notes = places.worktree(JobId(project=project, run=run, number=0)).notes
     signed_in = {
         f"{name} of the sign-in of {file.parent.parent.name}": token
@@ -33,7 +33,7 @@ def known_secrets(places: Places, project: str, run: str, *, learn: bool = True)
 
 
 def with_known_secrets(places: Places, order: Perform) -> Perform:
-    """The job masks them, and keeps them out of commits. It is not given them."""
+    """Adds the known secrets to an order, only to be masked and kept out of commits."""
     for other in dict(order.copies):  # What is copied from another Run may hold its secrets.
         _merged(
             _file_of(places, order.job.run), known_secrets(places, order.job.project, other), True

@@ -44,7 +44,7 @@ class Preset:
     shared_files: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     session_meta: Settings = field(default_factory=dict)
-    """It is merged into the runner's own, and wins where they differ."""
+    """The preset's value is merged into the runner's own, and wins where they differ."""
     env: dict[str, str] = field(default_factory=dict)
     """Defaults, which a runner's own variables replace."""
     env_with_key: dict[str, str] = field(default_factory=dict)

@@ -25,7 +25,7 @@ class Upstream(Value):
     project_branches: tuple[str, ...] = ()
     """The project's own target and base. Only these go into the mirror, and fill the caches."""
     project_is_remote: bool = False
-    """By default the project takes those branches from its remote, and not from its checkout."""
+    """Set if the project fetches `project_branches` from its remote, not from its checkout."""
     pull: int | None = None
     marker: str = ""
     """Stands in the body of the Run's own pull request."""

@@ -164,7 +164,7 @@ class ToolMessage(Value):
 
 
 ShowsCode = DiffQuery | ListCommits
-"""Their replies hold what an agent wrote, so the host and the server both mask them."""
+"""Queries whose replies hold what an agent wrote. The host and the server both mask those."""
 Query = Annotated[
     Inspect | Try | Forget | Probe | Dismiss | Connect | Look | Pack | Clear | ShowsCode,
     Field(discriminator="type"),

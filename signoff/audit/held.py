@@ -15,7 +15,7 @@ from schemas.mask import Mask
 
 
 def mask_for(export: Path) -> Mask:
-    """It verifies nothing. If the file is broken, the verifier says where."""
+    """This search verifies nothing. If the file is broken, the verifier says where."""
     with suppress(ValueError, LookupError, TypeError):
         [last] = deque(_lines(export), maxlen=1)
         manifest = Manifest(**orjson.loads(last)["data"]["manifest"])

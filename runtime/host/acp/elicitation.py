@@ -38,7 +38,7 @@ class Property(Lenient):
     minimum: float | None = None
     maximum: float | None = None
     default: JsonValue = Constraint(None, exclude=True)
-    """It is no part of the action: an answer names its values, whatever was suggested."""
+    """A default is no part of the action: an answer names its values, whatever was suggested."""
 
     def field(self, name: str, required: bool) -> Field:
         choices = self.one_of or self.any_of or []
@@ -98,5 +98,5 @@ def result(answer: Deliver) -> dict[str, Any]:
 
 
 def _whole_if_it_is(value: JsonValue) -> JsonValue:
-    """It goes by the digits that were written: `int(1e23)` is not a one with 23 zeros."""
+    """A number keeps the digits that were written: `int(1e23)` is not a one with 23 zeros."""
     return int(Decimal(repr(value))) if isinstance(value, float) and value.is_integer() else value

@@ -23,7 +23,7 @@ class _Known:
     is_recorded: bool = False
     has_started: bool = False
     was_refused: bool = False
-    """It asked, and could not be shown. It counts as unasked only if it completes all the same."""
+    """A call whose request could not be shown counts as unasked only if it completes."""
 
 
 class ToolCalls:

@@ -20,7 +20,7 @@ from runtime.host.box.sandbox import Box, Overlay, Sandbox
 
 CACHE_VARIABLES = {"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "GOMODCACHE": "go/mod"}
 TOOL_HOMES = {"CARGO_HOME": "cargo", "PNPM_HOME": "pnpm", "GOPATH": "go"}
-"""These also hold settings and installed programs, so each worktree has its own."""
+"""A tool's home also holds settings and installed programs, so each worktree has its own."""
 LINKED_FOLDERS = ("cargo/registry", "cargo/git", "pnpm/store")
 LINKED_LOCKS = ("cargo/.package-cache", "cargo/.package-cache-mutate")
 """The downloads in a tool's home, and the locks that guard them, are links into the cache."""
@@ -39,7 +39,7 @@ class Caches:
     async def added_to(
         self, box: Box, project: str, folder: Path, *, shared: bool
     ) -> AsyncIterator[Box]:
-        """Gives the box with the caches. `folder` keeps what it writes, unless that is `shared`."""
+        """Adds the caches to a box. Its writes go to a layer in `folder`, unless `shared`."""
         cache = self._root / project
         self._users[cache] += 1
         try:
@@ -81,7 +81,7 @@ class Caches:
         return replace(box, replaced={cache: copy})
 
     async def _has_overlays(self) -> bool:
-        """They need bubblewrap 0.11, Linux 5.11, and a home that is not itself on an overlay."""
+        """Overlays need bubblewrap 0.11, Linux 5.11, and a home that is not on an overlay."""
         if self._can_overlay is None:
             trial = Path(mkdtemp(dir=self._sandbox.temp))
             (trial / "shared").mkdir()

@@ -11,7 +11,7 @@ CO_AUTHORS_MAX = 20
 def one_commit(
     store: Store, snapshot: Snapshot, order: OnBranch, parents: list[str], message: str
 ) -> str:
-    """It has the snapshot's tree. It credits the authors of commits that were made in takeovers.
+    """Commits the snapshot's tree, and credits the authors of commits made in takeovers.
 
     The author of an agent's commit is text that the agent chose and nobody reviewed.
     """

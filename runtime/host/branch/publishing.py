@@ -48,7 +48,7 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
 
 
 def _next_commit(store: Store, snapshot: Snapshot, order: OnBranch, theirs: Base | None) -> str:
-    """It builds on the remote's branch, so pushing it never rewrites anything there."""
+    """The commit to push builds on the remote's branch, so nothing there is rewritten."""
     base, branch = order.base.commit, order.upstream.branch
     if not theirs:
         return one_commit(store, snapshot, order, [base], order.message)

@@ -49,7 +49,7 @@ async def save_aside(worktree: Worktree) -> None:
 
 
 async def put_aside_back(worktree: Worktree) -> None:
-    """Into a worktree that was made again. The oldest stash goes first."""
+    """Restores saved stashes and branches into a remade worktree, the oldest stash first."""
     if refs := await asyncio.to_thread(_saved, worktree.store):
         pairs = ((refs[name], name) for name in sorted(refs, reverse=True))
         await worktree.run_script(PUT_BACK, [word for pair in pairs for word in pair])

@@ -139,12 +139,12 @@ class BareRepository:
         return shown(listed or "")[:190_000]
 
     def authors(self, tip: str, known: list[str]) -> list[str]:
-        """Those of the commits that `tip` holds and none of `known` does."""
+        """Lists the authors of the commits that `tip` holds and none of `known` does."""
         listed = git(self.path, "log", "--format=%an <%ae>", tip, "--not", *known)
         return shown(listed).splitlines()
 
     def independent(self, *commits: str) -> list[str]:
-        """Those that no other of them holds, in the order given."""
+        """Gives the commits that are no ancestor of another, in the order given."""
         found = git(self.path, "merge-base", "--independent", *commits).split()
         return sorted(found, key=commits.index)
 

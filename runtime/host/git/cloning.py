@@ -15,7 +15,7 @@ from runtime.host.git.submodules import add_submodules
 
 CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
 PINNED_SETTINGS = "[core]\nautocrlf = false\nattributesFile = /dev/null\n"
-"""These outrank the settings in an agent's home, which a snapshot cannot see."""
+"""A clone's settings outrank those in an agent's home, which a snapshot cannot see."""
 
 
 def clone(path: Path, store: Store, origin: Origin, branch: str, base: str, setup: Setup) -> None:

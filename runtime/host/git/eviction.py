@@ -20,7 +20,7 @@ PRUNING_OWED = "signoff-pruning-owed"
 
 
 def pruning_lock(mirror: Path) -> FileLock:
-    """A backup holds it, since it must see each object either in the stores or in the mirror."""
+    """A backup holds this lock, so that it finds each object in a store or in the mirror."""
     return FileLock(mirror / "signoff-pruner")
 
 
@@ -43,7 +43,7 @@ def evict_stale_commits(new: Store, wanted: list[str]) -> None:
 
 
 def _copy_to_earlier_stores(new: Store) -> None:
-    """They all link to one pack of the objects that the mirror's refs no longer reach."""
+    """Links one pack into every earlier store, with the objects that the mirror will lose."""
     mirror = new.mirror
     held = git_bytes(mirror.path, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
     reached = git_bytes(mirror.path, "rev-list", "--all", "--objects", "--no-object-names")

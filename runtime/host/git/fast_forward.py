@@ -97,7 +97,7 @@ class _UserRepository:
         checkout.git("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
 
     def _clean_up(self) -> None:
-        """If it fails, the note stays and the next promotion tries again."""
+        """Undoes the noted update. If that fails, the next promotion tries again."""
         update = self._noted()
         assert update
         if checkout := self._checkout_of(update):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-info/")
-"""These count as no change, and can be built again."""
+"""Built folders count as no change, and can be built again."""
 INSTALLED = (*BUILT, "target/")
 NOT_INSTALLED = (".", *(f":(exclude,glob)**/{each}**" for each in INSTALLED))
 """Git's pathspecs for everything else."""

@@ -47,7 +47,7 @@ class Remote:
 
     @classmethod
     def ref_of(cls, branch: str) -> str:
-        """Where it is fetched to. With no slash in the name, `a/b` can come after `a`."""
+        """The local ref for a branch. Slashes are escaped, so `a` and `a/b` cannot collide."""
         return f"{cls.REFS}/{branch.replace('/', '%2F')}"
 
     def tip(self, branch: str) -> Base | None:
@@ -125,7 +125,7 @@ def target_of(store: Store, upstream: Upstream) -> Base:
 
 
 def refresh_mirror(new: Store, upstream: Upstream) -> dict[str, Base]:
-    """Leaves it with only the project's branches as they are now. Gives those the Run can use."""
+    """Updates the mirror to just the project's branches, and gives the tips the Run can use."""
     own, tips = upstream.but(target_is_remote=upstream.project_is_remote), {}
     new.ensure()
     new.require_upgraded()

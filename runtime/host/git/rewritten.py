@@ -23,7 +23,7 @@ V = TypeVar("V", bound=Value)
 
 @cache
 def new_ids(root: Path) -> Mapping[str, str]:
-    """By old id, oldest first. Only a restore writes the file, and no host runs at that time."""
+    """New object ids by old id, oldest first. Only a restore writes them, while no host runs."""
     return json.loads(file.read_bytes()) if (file := root / FILE).exists() else {}
 
 

@@ -46,7 +46,7 @@ def _fetch(folder: Path, origin: Origin, path: str, url_key: str) -> Origin:
 
 
 def _copy_history(source: Path, commit: str, into: Path) -> None:
-    """Only the pinned commit's history and its tags. The user's other branches stay private."""
+    """Copies the pinned commit's history and tags. The user's other branches stay private."""
     git(into, "init", "--template=", "--bare", "--initial-branch=main")
     fetch = ("-c", "protocol.version=2", "fetch", "--update-shallow", "--no-recurse-submodules")
     wanted = (str(source), f"{commit}:refs/heads/main")

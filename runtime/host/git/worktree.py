@@ -163,7 +163,7 @@ class Worktree:
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
 
     async def put_back(self, held: Snapshot, first_base: str) -> None:
-        """Into a new worktree."""
+        """Restores a snapshot into a new worktree."""
         self.note(self.existing_notes().but(first_base=first_base))
         self.restore_later(held.commit, held.head)
         await self.snapshot()

@@ -66,7 +66,7 @@ async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
 async def _check_out(
     worktree: Worktree, checkout: Worktree, order: Check, snapshot: Snapshot
 ) -> None:
-    """It starts at the base, so submodules come from addresses that no agent chose."""
+    """The checkout starts at the base, so submodules come from addresses that no agent chose."""
     notes, upstream = worktree.existing_notes(), order.upstream
     origin = Origin(upstream.repository)
     await asyncio.to_thread(

@@ -129,7 +129,7 @@ async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
 
 
 async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
-    """Only on the project's own branches does it fill the caches, and get its secrets unasked."""
+    """A set-up fills the caches and gets its secrets unasked only on the project's branches."""
     worktree, secrets = worker.places.worktree(worker.job), order.setup_secrets
     if not setup.setup or (order.origin and not _starts_on_own_branch(order)):
         return Finished()

@@ -29,7 +29,7 @@ async def run_setup(
 async def run_unreviewed_setup(
     worker: Worker, worktree: Worktree, setup: Setup, secrets: SetupSecrets, tree: str
 ) -> Ended:
-    """It gets its secrets only if that tree may have them. If it fails without, people decide."""
+    """The set-up gets its secrets only for an allowed tree. If it fails without, it asks."""
     given = secrets.values if tree in secrets.allowed_trees else {}
     ended = await run_setup(worker, worktree, setup, given)
     has_failed = isinstance(ended.outcome, Finished) and ended.outcome.exit_code

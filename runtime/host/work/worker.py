@@ -37,7 +37,7 @@ class Worker:
 
     @cached_property
     def transcript(self) -> Transcript:
-        """That of its commands. A set-up and the check that follows it share one."""
+        """The transcript of the job's commands. A check and its set-up share one."""
         return Transcript(self.job, self.journal, self.mask, time.time)
 
     def worked(self, *, paused: bool = False) -> float:
