@@ -32,7 +32,8 @@ def main() -> None:
         for name in "ab":
             cluster.start_host(name)
         remote, _ = cluster.serve(leader.repository())
-        cycles.launch(leader, leader.post("/projects", name="p", repository=remote)["id"])
+        project = leader.post("/projects", name="p", repository=remote, mode="work-along")
+        cycles.launch(leader, project["id"])
         parts = {
             "leading server": ["server-0"],
             "other server": ["server-1"],

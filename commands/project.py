@@ -12,7 +12,7 @@ from domain.connection import Connection, Use
 from domain.fleet import Needs
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
-from domain.policy.modes import require_within
+from domain.policy.modes import DEFAULT_MODE, require_within
 from domain.project import (
     PROJECT,
     Defaults,
@@ -43,7 +43,9 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
     public = _without_credentials(found.location)
     if public != found.location:
         tx.new_secrets[f"project/{id}"] = {"repository": found.location}
-    defaults = Defaults(target_branch=found.default_branch, promotion=DEFAULT_METHOD)
+    defaults = Defaults(
+        target_branch=found.default_branch, promotion=DEFAULT_METHOD, mode=DEFAULT_MODE
+    )
     added = ProjectAdded(name=new.name, prefix=listed.prefix, repository=public, defaults=defaults)
     tx.append(INSTALLATION, THIS, [listed])
     tx.append(PROJECT, id, [added, SetupTrusted(revision=found.setup.revision)])

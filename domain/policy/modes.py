@@ -4,9 +4,11 @@ from typing import Literal, get_args
 
 from domain.refusals import Refusal
 
-Mode = Literal["work-along", "run-it-yourself", "hands-off", "autopilot"]
+Mode = Literal["work-along", "run-it-yourself", "contained", "hands-off", "autopilot"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 """From the one that asks most."""
+DEFAULT_MODE: Mode = "contained"
+"""The mode of a new project."""
 
 
 def within(mode: Mode, limit: Mode) -> Mode:

@@ -22,6 +22,7 @@ OWN_TOOL = Verdict(effect="allow", rule="Signoff's own tool")
 def judge(
     assessment: Assessment, mode: Mode, rules: Sequence[Rule], grants: Collection[str]
 ) -> Verdict:
+    mode = "run-it-yourself" if mode == "contained" else mode
     asks_nobody = mode in ("hands-off", "autopilot")
     if rule := _first(rules, "deny", assessment.calls):
         return Verdict(effect="deny", rule=_named(rule), reason="A rule of the project denies it.")

@@ -28,7 +28,7 @@ Promotion = Annotated[
     Literal["merge", "squash", "push", "pull_request"] | None,
     typer.Option(help="How approved work reaches the target."),
 ]
-ModeName = Literal["work-along", "run-it-yourself", "hands-off", "autopilot"]
+ModeName = Literal["work-along", "run-it-yourself", "contained", "hands-off", "autopilot"]
 Mode = Annotated[ModeName | None, typer.Option(help="How much the agent has to ask.")]
 FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
 RunnerName = Annotated[

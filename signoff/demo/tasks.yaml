@@ -8,18 +8,17 @@
   prompt: A bill seldom divides evenly. Who should pay the odd cent?
   flow: agreed
   bindings: {second: scripted-rival}
-  mode: run-it-yourself
   launch: true
 
 - title: Show cents as an amount of money
   prompt: Add `money.py`, which shows 1050 cents as `$10.50`.
   flow: judged
-  mode: run-it-yourself
   launch: true
 
 - title: Add a tip to the bill
   prompt: Add `tip.py`, which adds the usual tip to a bill.
   flow: ask-first
+  mode: work-along
   launch: true
 
 - title: Split a bill by what each person ordered
@@ -32,4 +31,5 @@
 - title: "Fix the failing test: a split bill loses cents"
   prompt: "`split` drops the remainder, so the shares do not add up to the bill. Make the tests pass."
   priority: high
+  mode: work-along  # So that the demo shows a permission.
   launch: true

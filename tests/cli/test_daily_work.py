@@ -19,6 +19,8 @@ def test_a_repository_gets_from_one_command_to_a_merge(product):
         script("ask('ls'); write('a')"),
         "--test",
         "true",
+        "--mode",
+        "work-along",
         "--json",
         **here,
     )
@@ -44,7 +46,7 @@ def test_run_follows_and_takes_answers_in_a_terminal(product):
     repository = product.repository()
     code = r"say('\x1b]0;title\x07hello'); ask('rm \u202etxt.x'); write('a')"
     ours, theirs = pty.openpty()
-    command = [product.program, "run", "Add it", "--prompt", script(code)]
+    command = [product.program, "run", "Add it", "--prompt", script(code), "--mode", "work-along"]
     terminal = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     shown = bytearray()
 

@@ -40,9 +40,8 @@ def cluster():
 
 
 def project(cluster, name, **choices):
-    return cluster.servers[1].post("/projects", name=name, repository=cluster.remote, **choices)[
-        "id"
-    ]
+    new = {"name": name, "repository": cluster.remote, "mode": "work-along"} | choices
+    return cluster.servers[1].post("/projects", **new)["id"]
 
 
 def steps(run):

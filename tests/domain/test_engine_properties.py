@@ -86,7 +86,8 @@ class History:
         source = Sent({"f": PackedFile(body=flows.source(*self.nodes).encode())})
         found = Repository(location="/r", default_branch="main", setup=Setup())
         self.execute(add_runner, RunnerConfig(name="agent", command=("agent",)), {})
-        self.execute(add_project, "p", NewProject(name="P", repository="/r"), found)
+        new = NewProject(name="P", repository="/r", mode="work-along")
+        self.execute(add_project, "p", new, found)
         self.execute(attach_flow, "p", load(Files(source, "f")))
         self.report()
         self.id = self.execute(

@@ -52,7 +52,8 @@ class World:
         self.now, self.actor, self.events = now, SYSTEM, []
         self.actor = self.do(account.ensure_owner)
         found = Repository(location="/r", default_branch="main", setup=Setup())
-        self.do(add_project, "p", NewProject(name="P", repository="/r"), found)
+        new = NewProject(name="P", repository="/r", mode="work-along")
+        self.do(add_project, "p", new, found)
         for source in (STANDALONE, FLOW):
             flow = load(Files(Sent({"f": PackedFile(body=source.encode())}), "f"))
             self.do(attach_flow, "p", flow)

@@ -194,10 +194,11 @@ class Product:
     def repository(self, files=None, **how):
         return Repository(self.folder / f"repository {next(numbers)}", files, **how)
 
-    def project(self, repository=None, flow=None, **setup):
-        repository = repository or self.repository()
+    def project(self, repository=None, flow=None, mode="work-along", **setup):
+        """Most tests answer requests themselves. With `mode=None` it gets the default mode."""
+        path = str((repository or self.repository()).path)
         added = self.post(
-            "/projects", name=f"p{next(numbers)}", repository=str(repository.path), setup=setup
+            "/projects", name=f"p{next(numbers)}", repository=path, mode=mode, setup=setup
         )
         if flow:
             name = self.post(f"/projects/{added['id']}/flows", source=textwrap.dedent(flow))["name"]

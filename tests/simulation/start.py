@@ -49,7 +49,8 @@ def launched(runs, slots):
 
     found = Repository(location="/repository", default_branch="main", setup=Setup())
     execute("runner", add_runner, RunnerConfig(name="agent", command=("agent",)), {})
-    execute("project", add_project, "project", NewProject(name="P", repository="/r"), found)
+    new = NewProject(name="P", repository="/r", mode="work-along")
+    execute("project", add_project, "project", new, found)
     execute("flow", attach_flow, "project", load(Files(Sent({"f": PackedFile(body=FLOW)}), "f")))
     execute("join", reports.receive, Batch(epoch=EPOCH, process="host-0"), never_dropped)
     ids = []

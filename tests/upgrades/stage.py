@@ -52,7 +52,9 @@ class Stage:
             self.do(add_runner, RunnerConfig(name="agent", command=("agent",)), {})
         self.project = self.unique("project")
         found = Repository(location="/repository", default_branch="main", setup=Setup())
-        new = NewProject(name=self.project, repository="/repository", runner="agent")
+        new = NewProject(
+            name=self.project, repository="/repository", runner="agent", mode="work-along"
+        )
         self.do(add_project, self.project, new, found)
         self.report()
 
