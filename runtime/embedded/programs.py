@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -25,29 +26,38 @@ class Program:
     name: str
     conda: str
     debian: str | None
-    majors: range = range(1000)
+    oldest: tuple[int, ...] = ()
+    newest: tuple[int, ...] = ()
+    """The ends of the tested range. (2, 15) includes each 2.15.x, and () is no limit."""
+    preferred: Path | None = None
+    """Where to look before the PATH."""
 
     def suits(self, path: Path) -> bool:
         try:
-            said = subprocess.run([path, "--version"], capture_output=True, timeout=20, check=True)
-        except (OSError, subprocess.SubprocessError):
+            version = _version(path, path.stat().st_ctime_ns)
+        except (OSError, LookupError, subprocess.SubprocessError):
             return False
-        version = re.search(rb"(\d+)\.\d+", said.stdout)
-        return bool(version) and int(version[1] if version else 0) in self.majors
+        return self.oldest <= version and version[: len(self.newest)] <= self.newest
+
+    def __str__(self) -> str:
+        oldest, newest = (".".join(map(str, end)) for end in (self.oldest, self.newest))
+        later = "" if newest == oldest else f" to {newest}" if newest else " or later"
+        return f"{self.name} {oldest}{later}".strip()
 
 
-NATS = Program("nats-server", "nats-server", "nats-server")
-BUBBLEWRAP = Program("bwrap", "bubblewrap", "bubblewrap")
-NODE = Program("node", "nodejs 22.*", None, range(22, 1000))
+NATS = Program("nats-server", "nats-server >=2.9,<2.16", "nats-server", (2, 9), (2, 15))
+OWN_BUBBLEWRAP = Path("/usr/local/libexec/signoff/bwrap")
+"""Where the fix for AppArmor puts a copy that has a profile of its own."""
+BUBBLEWRAP = Program("bwrap", "bubblewrap", "bubblewrap", preferred=OWN_BUBBLEWRAP)
+NODE = Program("node", "nodejs 22.*", None, (22,))
 
 
 def postgres(major: int | None) -> Program:
     """A data folder opens only under the major version that made it."""
     if major:
-        return Program(
-            "postgres", f"postgresql {major}.*", f"postgresql-{major}", range(major, major + 1)
-        )
-    return Program("postgres", "postgresql 18.*", "postgresql-15", range(14, 1000))
+        only = (major,)
+        return Program("postgres", f"postgresql {major}.*", f"postgresql-{major}", only, only)
+    return Program("postgres", "postgresql 18.*", "postgresql", (14,), (18,))
 
 
 @dataclass(frozen=True)
@@ -72,14 +82,14 @@ class Programs:
                 prefix = self.folder / re.sub(r"\W+", "-", f"{program.conda} {source.lower()}")
                 try:
                     self.install(prefix, lambda target: fetch(program, target))  # noqa: B023
-                    tried.append(f"{source}: what it gave does not run here")
+                    tried.append(f"{source}: what it gave does not run here, or is another version")
                 except Exception as error:
                     tried.append(
                         f"{source}: {getattr(error, 'stderr', None) or error!s:.400}".strip()
                     )
         if found := self.find(program):
             return found
-        advice = f"{program.name} could not be fetched. Install it so that it is on the PATH."
+        advice = f"{program} could not be fetched. Install it so that it is on the PATH."
         raise Unavailable("program_missing", "\n".join([advice, *tried]))
 
     def lock(self) -> FileLock:
@@ -100,6 +110,8 @@ class Programs:
             os.umask(mask)
 
     def _candidates(self, program: Program) -> Iterator[Path]:
+        if program.preferred:
+            yield program.preferred
         if installed := shutil.which(program.name, path=os.environ.get("PATH", "") + ":/usr/sbin"):
             yield Path(installed).resolve()
         for root in (Path("/"), *(mark.parent for mark in self.folder.glob("*/complete"))):
@@ -107,17 +119,26 @@ class Programs:
                 yield from sorted(root.glob(f"{folder}/{program.name}"), reverse=True)
 
 
+@cache
+def _version(path: Path, changed_at: int) -> tuple[int, ...]:
+    """The answer is kept until the file changes, since each sandbox looks bubblewrap up."""
+    said = subprocess.run([path, "--version"], capture_output=True, timeout=20, check=True)
+    return tuple(map(int, re.findall(rb"(\d+)\.(\d+)", said.stdout)[0]))
+
+
 def _from_conda(program: Program, prefix: Path) -> None:
     import rattler  # Large, and needed only this once.
 
     async def fetch() -> None:
         machine = rattler.VirtualPackage.detect()
-        with tempfile.TemporaryDirectory(dir=prefix.parent) as cache:
-            gateway = rattler.Gateway(cache_dir=Path(cache))
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as downloads:
+            gateway = rattler.Gateway(cache_dir=Path(downloads))
             records = await rattler.solve(
                 ["conda-forge"], [program.conda], gateway, virtual_packages=machine
             )
-            await rattler.install(records, prefix, Path(cache), show_progress=sys.stderr.isatty())
+            await rattler.install(
+                records, prefix, Path(downloads), show_progress=sys.stderr.isatty()
+            )
 
     asyncio.run(asyncio.wait_for(fetch(), FETCH_SECONDS))
 
@@ -128,14 +149,17 @@ def _from_debian(program: Program, prefix: Path) -> None:
         raise LookupError("it has no suitable package")
     with tempfile.TemporaryDirectory() as work:
 
-        def run(*command: str | Path) -> None:
-            subprocess.run(
+        def run(*command: str | Path) -> str:
+            return subprocess.run(
                 command, cwd=work, check=True, capture_output=True, text=True, timeout=FETCH_SECONDS
-            )
+            ).stdout
 
         Path(work, "lists/partial").mkdir(parents=True)
-        apt = ("apt-get", "-q", f"-oDir::State::Lists={work}/lists", f"-oDir::Cache={work}")
+        own = ("-q", f"-oDir::State::Lists={work}/lists", f"-oDir::Cache={work}")
         with suppress(subprocess.CalledProcessError):  # One dead source need not stop the others.
-            run(*apt, "update")
-        run(*apt, "download", program.debian)
+            run("apt-get", *own, "update")
+        # A package such as postgresql only depends on the distribution's own version of it.
+        needs = run("apt-cache", *own, "depends", "--important", program.debian)
+        versioned = re.search(rf": ({re.escape(program.debian)}-\d+)$", needs, re.MULTILINE)
+        run("apt-get", *own, "download", versioned[1] if versioned else program.debian)
         run("dpkg-deb", "-x", next(Path(work).glob("*.deb")), prefix)
