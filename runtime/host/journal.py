@@ -11,6 +11,7 @@ from schemas.host.reports import Asked, Ended, Entry, Report, Settled
 T = TypeVar("T")
 BATCH_BYTES = 512 * 1024
 BATCH_REPORTS = 500
+STAGED_LENGTH_MAX = 64_000
 MIGRATIONS = [
     """
     CREATE TABLE IF NOT EXISTS epoch (id TEXT NOT NULL);
@@ -40,6 +41,7 @@ class Journal:
     ) -> None:
         self._db, self._wake, self._make_room = db, wake, make_room
         self._staged: dict[str, Callable[[], Entry]] = {}
+        self._staged_length = 0
         _migrate(db)
         with db:
             db.execute(
@@ -120,11 +122,17 @@ class Journal:
     def report(self, report: Report) -> None:
         self._write(lambda: self._put(report))
 
-    def stage(self, key: str, entry: Callable[[], Entry]) -> None:
-        """A growing transcript entry is written with the next change, or the next batch."""
+    def stage(self, key: str, entry: Callable[[], Entry], added: int) -> None:
+        """A growing transcript entry is written with the next change, or the next batch.
+
+        Much text is written at once, so that it counts as backlog while the server is slow.
+        """
         if not self._staged:
             self._wake(False)
         self._staged[key] = entry
+        self._staged_length += added
+        if self._staged_length > STAGED_LENGTH_MAX:
+            self.flush()
 
     def pending(self) -> list[tuple[int, bytes]]:
         self.flush()
@@ -163,6 +171,7 @@ class Journal:
                 self._make_room()
             else:
                 self._staged.clear()
+                self._staged_length = 0
                 return result
 
     def _put(self, report: Report, key: str | None = None) -> None:

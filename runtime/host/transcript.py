@@ -58,7 +58,7 @@ class Transcript:
         block.title = shorten(self._mask.text(title), 2000)
         block.text = shorten(self._mask.text(text), ENTRY_LENGTH)
         block.status = shorten(self._mask.text(status), 40)
-        self._stage(block)
+        self._stage(block, len(block.title) + len(block.text))
 
     def close(self) -> None:
         if self._growing:
@@ -66,7 +66,6 @@ class Transcript:
         self._growing, self._held = None, ""
 
     def _extend(self, kind: EntryKind, text: str) -> None:
-
         self._growing = self._growing or self._new(kind)
         for start in range(0, len(text), ENTRY_LENGTH):
             piece = text[start : start + ENTRY_LENGTH]
@@ -75,12 +74,12 @@ class Transcript:
             if kind == "message" and not self._growing.text:
                 self._said.append(self._growing)
             self._growing.text += piece
-            self._stage(self._growing)
+            self._stage(self._growing, len(piece))
 
     def _new(self, kind: EntryKind) -> Block:
         self._count += 1
         return Block(self._count, kind, self._clock())
 
-    def _stage(self, block: Block) -> None:
+    def _stage(self, block: Block, added: int) -> None:
         key = f"{self._job.run}/{self._job.number}/{block.number}"
-        self._journal.stage(key, lambda: Entry(job=self._job, **vars(block)))
+        self._journal.stage(key, lambda: Entry(job=self._job, **vars(block)), added)
