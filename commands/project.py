@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
+from commands.run import network
 from commands.run.jobs.branches import upstream_of
 from commands.runner import default_runner, runner_named
 from domain.connection import Connection, Use
 from domain.fleet import Needs
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
+from domain.network import Network, entries_of, leaves_the_boundary, require_room
 from domain.policy.modes import DEFAULT_MODE, require_within
 from domain.project import (
     PROJECT,
@@ -21,11 +23,13 @@ from domain.project import (
     ForgeConnected,
     Project,
     ProjectAdded,
+    Setup,
     SetupTrusted,
     require_forge,
 )
 from domain.promotion import DEFAULT_METHOD
-from domain.refusals import Invalid
+from domain.refusals import Forbidden, Invalid
+from domain.run.network import project_access
 from domain.runner import NO_RUNNER
 from domain.values import Digest
 from schemas.api.connection import NewSecret
@@ -44,13 +48,24 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
     if public != found.location:
         tx.new_secrets[f"project/{id}"] = {"repository": found.location}
     defaults = Defaults(
-        target_branch=found.default_branch, promotion=DEFAULT_METHOD, mode=DEFAULT_MODE
+        target_branch=found.default_branch,
+        promotion=DEFAULT_METHOD,
+        mode=DEFAULT_MODE,
+        hosts_tried=True,
     )
     added = ProjectAdded(name=new.name, prefix=listed.prefix, repository=public, defaults=defaults)
     tx.append(INSTALLATION, THIS, [listed])
-    tx.append(PROJECT, id, [added, SetupTrusted(revision=found.setup.revision)])
+    tx.append(PROJECT, id, [added])
+    trust_setup(tx, id, found.setup)
     change_defaults(tx, id, new)
     return id
+
+
+def trust_setup(tx: Transaction, id: str, file: Setup) -> None:
+    tx.append(PROJECT, id, [SetupTrusted(revision=file.revision)])
+    old = tx.get(PROJECT, id).defaults
+    if (new := _with_named_hosts(tx, old, file.network)) != old:
+        tx.append(PROJECT, id, [DefaultsChanged(defaults=new)])
 
 
 def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
@@ -70,9 +85,10 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
     chosen = changes.model_dump(include=set(Defaults.model_fields) - merged, exclude_none=True)
     if set(changes.sockets or ()) - set(old.sockets):  # They lead out of the sandbox.
         caller(tx).require("admin", None)
-    defaults = old.but(
+    defaults = _with_hosts_changed(tx, old, changes)
+    defaults = defaults.but(
         **chosen,
-        setup=changes.setup.over(old.setup),
+        setup=changes.setup.but(network=None).over(defaults.setup),
         bindings={slot: name for slot, name in (old.bindings | changes.bindings).items() if name},
         run_budget=changes.run_budget or old.run_budget,
         task_budget=changes.task_budget or old.task_budget,
@@ -118,25 +134,35 @@ def connect_forge(tx: Transaction, id: str, forge: Forge | None, token: str = ""
     tx.append(PROJECT, id, [ForgeConnected(forge=forge)])
 
 
-def trial_order(tx: Transaction, id: str) -> Try:
+def trial_recipe(tx: Transaction, id: str) -> Prepare:
     project = tx.get(PROJECT, id)
-    prepare = Prepare(
+    return Prepare(
         upstream=_upstream(tx, id),
         setup=project.defaults.setup,
+        detected=project.defaults.detected,
         trusted_setups=project.trusted_setups,
         setup_secrets=SetupSecrets(values=connection.bound_to(tx, id, "for_setup")),
         check_secrets=connection.bound_to(tx, id, "for_checks"),
         sockets=project.defaults.sockets,
     )
-    named = project.defaults.runner
+
+
+def trial_order(tx: Transaction, id: str) -> Try:
+    defaults = tx.get(PROJECT, id).defaults
+    named = defaults.runner
     runner = runner_named(tx, named) if named else default_runner(tx) or NO_RUNNER
     return Try(
-        project=id, sandbox=runner.sandbox, prepare=prepare, secrets=connection.of_project(tx, id)
+        project=id,
+        sandbox=runner.sandbox,
+        prepare=trial_recipe(tx, id),
+        access=project_access(defaults).but(otherwise="allow"),
+        secrets=connection.of_project(tx, id),
     )
 
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:
-    """A proposal is kept only once it has been seen to work."""
+    """A proposal is kept only once it has been seen to work. The hosts are kept in any case."""
+    network.list_hosts(tx, id, trial.new_hosts, tried=trial.saw_hosts)
     defaults = tx.get(PROJECT, id).defaults
     if trial.works and trial.proposal != defaults.detected:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults.but(detected=trial.proposal))])
@@ -159,6 +185,39 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
         f"{project.name} has no Flow {name!r}. It has: {known}. Add one with `signoff flow add`."
     )
     raise Invalid("flow_not_found", advice)
+
+
+def _with_hosts_changed(tx: Transaction, old: Defaults, changes: ProjectChanges) -> Defaults:
+    """Whoever saves a list answers for the entries that they added, and not for the others."""
+    before, chosen = old.setup.network, changes.setup.over(old.setup).network
+    if changes.allow_hosts or changes.remove_hosts:
+        if chosen == "open":
+            advice = "The project's network is open, so it has no list of hosts. Close it first."
+            raise Invalid("network_open", advice)
+        listed = entries_of(chosen, changes.allow_hosts)
+        if unknown := set(changes.remove_hosts) - set(listed):
+            raise Invalid("host_not_listed", f"The project's settings do not list {min(unknown)}.")
+        chosen = require_room(tuple(each for each in listed if each not in changes.remove_hosts))
+    removed = set(entries_of(before)) - set(entries_of(chosen))
+    added = tuple(each for each in entries_of(chosen) if each not in entries_of(before))
+    defaults = old.but(
+        setup=old.setup.but(network=chosen),
+        named_hosts=tuple(each for each in old.named_hosts if each not in removed),
+    )
+    opens = chosen == "open" and before != "open"
+    return _with_named_hosts(tx, defaults, "open" if opens else added + changes.allow_hosts)
+
+
+def _with_named_hosts(tx: Transaction, defaults: Defaults, chosen: Network | None) -> Defaults:
+    """Only an admin of the installation may open the network, or name a private destination."""
+    try:
+        caller(tx).require("admin", None, "admin")
+    except Forbidden as refusal:
+        if beyond := sorted(leaves_the_boundary(chosen) - set(defaults.named_hosts)):
+            advice = f"Only an admin of the installation can allow `network: {beyond[0]}`."
+            raise Forbidden(refusal.code, advice) from None
+        return defaults
+    return defaults.but(named_hosts=entries_of(defaults.named_hosts, entries_of(chosen)))
 
 
 def _upstream(tx: Transaction, id: str) -> Upstream:

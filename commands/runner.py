@@ -15,6 +15,7 @@ HOW_TO_ADD = "An admin adds one on the Projects page, or with `signoff runner ad
 def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]) -> None:
     """Adding a name again replaces that runner for later Runs, and its secrets for all."""
     connection.replace_runner_secrets(tx, config.name, secrets)
+    config = config.but(hosts=config.hosts or ())
     tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
     if config.name not in tx.get(INSTALLATION, THIS).runners:
         tx.append(INSTALLATION, THIS, [RunnerListed(name=config.name)])
@@ -43,5 +44,12 @@ def runner_named(tx: Transaction, name: str | None) -> RunnerConfig:
     raise Invalid("runner_not_found", f"There is no runner {name!r}. {known}{HOW_TO_ADD}")
 
 
+def current(tx: Transaction, config: RunnerConfig) -> RunnerConfig:
+    """A Run's runner as it is now."""
+    return runner.config if (runner := tx.find(RUNNER, config.name)) else config
+
+
 def agent_of(tx: Transaction, config: RunnerConfig) -> Agent:
+    """A Run keeps the runner as it was at the launch, except for the hosts that it may reach."""
+    config = config.but(hosts=current(tx, config).hosts)
     return Agent(config=config, secrets=dict(tx.secrets(f"runner/{config.name}")))

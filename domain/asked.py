@@ -1,4 +1,4 @@
-"""What an agent can ask a person for, besides permission: an answer, privileges or a secret."""
+"""What an agent can ask a person for, besides permission: answers, privileges, secrets, hosts."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,9 @@ ANSWER = Option(id="answer", kind="answer", label="Answer")
 DECLINE = Option(id="decline", kind="decline", label="Decline to answer")
 GRANT = Option(id="grant", kind="allow_once", label="Run it once")
 DENY = Option(id="deny", kind="reject_once", label="Deny")
+ALLOW_HOST = Option(id="allow", kind="allow_once", label="Allow for this Run")
+ALLOW_FOR_PROJECT = Option(id="project", kind="allow_always", label="Allow for the project")
+ALLOW_FOR_RUNNER = Option(id="runner", kind="allow_always", label="Allow for the runner")
 PROVIDE = Option(id="provide", kind="answer", label="Provide it")
 SKIP = Option(id="skip", kind="decline", label="Skip")
 
@@ -40,6 +43,11 @@ def told(question: Question, chosen: Option, text: str, values: Values) -> str:
     if question.kind == "delegation":
         return str(values["reply"])
     note = f"\nThey add: {text}" if text and text not in values.values() else ""
+    if question.kind == "network" and chosen.allows:
+        return f"You may now reach {question.title}. Try again if you still need it."
+    if question.kind == "network":
+        reason = f" Reason: {text}" if text else ""
+        return f"Connecting to {question.title} was denied. Carry on without it.{reason}"
     if chosen.kind in ("decline", "reject_once"):
         refused = {"secret": "skipped it", "elevation": "denied it"}.get(question.kind)
         return f"A person {refused or 'declined to answer'}. Carry on without it.{note}"

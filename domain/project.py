@@ -8,6 +8,7 @@ from domain.access import Role
 from domain.budget import Budget
 from domain.connection import Connection
 from domain.forge import Forge
+from domain.network import Network
 from domain.policy.modes import Mode
 from domain.policy.rules import Rule
 from domain.promotion import Method
@@ -34,9 +35,17 @@ class Setup(Value):
     setup: Script | None = None
     test: Script | None = None
     submodules: bool | None = None
+    network: Network | None = None
 
     def over(self, other: "Setup") -> "Setup":
         return other.but(**self.model_dump(exclude_none=True))
+
+    def between(self, settings: "Setup", detected: "Setup") -> "Setup":
+        """A repository's file, below the project's settings and above what was recognised.
+
+        The hosts stay the file's own, because those of the settings are read afresh for each job.
+        """
+        return settings.over(self).over(detected).but(network=self.network)
 
     @property
     def revision(self) -> Digest:
@@ -69,6 +78,10 @@ class Defaults(Value):
     """Wins over the file in the repository, key by key."""
     detected: Setup = Setup()
     """What Signoff recognised and tried. The file in the repository wins over it."""
+    named_hosts: tuple[str, ...] = ()
+    """The hosts that an admin of the installation named or trusted. They may be private."""
+    hosts_tried: bool = False
+    """False for a project of release 0.1.0, until a trial has found the hosts that it needs."""
 
     @property
     def branches(self) -> tuple[str, ...]:

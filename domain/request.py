@@ -9,7 +9,7 @@ from domain.policy.verdict import Verdict
 from domain.refusals import Gone, Invalid, Refusal
 from domain.values import Actor, Digest, Event, Problem, Stream, Value
 
-AgentKind = Literal["permission", "question", "elevation", "secret", "delegation"]
+AgentKind = Literal["permission", "question", "elevation", "secret", "delegation", "network"]
 TaskKind = Literal["clarification", "assignment"]
 RequestKind = (
     AgentKind
@@ -249,9 +249,14 @@ class Request(Value):
 
     @property
     def can_be_carried(self) -> bool:
-        """Its answer authorises nothing, so a restored agent can simply be told it."""
-        is_grant = self.question.kind == "permission" or (self.chosen and self.chosen.allows)
-        return self.spare and not is_grant
+        """Hearing its answer authorises no action, so a restored agent can simply be told it."""
+        return self.spare and not (self.question.kind == "permission" or self.allows_an_action)
+
+    @property
+    def allows_an_action(self) -> bool:
+        """An answer about a host allows none. The Run keeps it, and each job is ordered with it."""
+        allowed = self.chosen.allows if self.chosen else self.maybe_allowed
+        return allowed and self.question.kind != "network"
 
     @property
     def spare(self) -> bool:
@@ -267,8 +272,7 @@ class Request(Value):
         """The host runs an elevated command itself, so it may know an end that no agent heard."""
         heard = self.state in ("delivered", "outcome_unknown")
         untold = self.question.kind == "elevation" and self.state != "delivered"
-        allowed = self.chosen.allows if self.chosen else self.maybe_allowed
-        return heard and allowed and (untold or not self.action_status)
+        return heard and self.allows_an_action and (untold or not self.action_status)
 
     @property
     def problem(self) -> Problem | None:

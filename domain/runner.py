@@ -6,6 +6,7 @@ from typing import assert_never
 from pydantic import Field, JsonValue
 
 from domain.budget import Budget
+from domain.network import Entries
 from domain.refusals import Invalid
 from domain.values import Event, Problem, Stream, Value
 
@@ -21,6 +22,8 @@ class RunnerConfig(Value):
     sandbox: bool = True
     env: dict[str, str] = {}
     """Settings that are not secret. Secret ones are sealed outside the ledger."""
+    hosts: Entries | None = None
+    """The hosts of its model provider, which it may always reach. Release 0.1.0 stored none."""
     mounts: tuple[str, ...] = ()
     """Further paths that the agent may read."""
     writable: tuple[str, ...] = ()

@@ -25,7 +25,7 @@ def writes(change: Change) -> Iterator[Write]:
         yield "UPDATE views.calls SET status = %s WHERE request_id = %s", (event.status, change.id)
     elif isinstance(event, AnswerSaved) and isinstance(request, Request) and request.chosen:
         question, answer = request.question, event.answer
-        if question.assessment or question.kind == "elevation":
+        if question.assessment or question.kind in ("elevation", "network"):
             decided = (
                 "allowed" if request.chosen.allows else "denied",
                 answer.by.shown,

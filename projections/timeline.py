@@ -30,6 +30,7 @@ ASKING = {
     "elevation": "The agent asked for privileges",
     "secret": "The agent asked for a secret",
     "delegation": "The agent called",
+    "network": "The sandbox tried to reach",
     "review": "Review requested",
     "form": "Form",
 }
@@ -177,6 +178,8 @@ def _of_run(change: Change) -> Line | None:
             return "idle", f"{actor} revoked the grant for {scope}"
         case e.SecretGiven(name=name):
             return "idle", f"The agent was given the secret {name}"
+        case e.HostDecided(host=host, allowed=allowed):
+            return "idle", f"{host} is {'allowed' if allowed else 'denied'} for the rest of the Run"
         case e.PromotionRequested(by=by):
             return "live", f"{by.shown} asked to promote"
         case e.PromotionRefused(problem=problem):

@@ -14,6 +14,7 @@ from domain.review import REVIEW
 from domain.run import readiness, spending
 from domain.run.events import WorktreeRemoved
 from domain.run.history import RUN
+from domain.run.network import access_of
 from domain.run.people import autopilot, decisions, takeover
 from domain.run.state import Run
 from domain.run.steps import dialog
@@ -26,7 +27,16 @@ from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
-from schemas.api.run import Awaited, Moment, NodeView, PinnedView, RunFilter, RunSummary, RunView
+from schemas.api.run import (
+    Awaited,
+    Moment,
+    NetworkView,
+    NodeView,
+    PinnedView,
+    RunFilter,
+    RunSummary,
+    RunView,
+)
 from schemas.api.takeover import TakeoverView
 from schemas.flow.package import unpack
 
@@ -94,6 +104,7 @@ async def run(reader: Reader, id: str) -> RunView:
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),
+        network=await _network(reader, state),
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
@@ -166,6 +177,13 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
+
+
+async def _network(reader: Reader, run: Run) -> NetworkView:
+    seen = [each for each in run.traffic if each.decision != "open"]
+    access = access_of(run, await reader.state(PROJECT, run.launch.project))
+    is_open = len(seen) < len(run.traffic) or (access.is_open and not run.ended)
+    return NetworkView(is_open=is_open, traffic=seen)
 
 
 async def _result(reader: Reader, run: Run) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import resource
 import signal
 from contextlib import suppress
 from dataclasses import replace
@@ -20,9 +21,12 @@ from signoff.logs import start_logging
 from signoff.presets import furnish
 from signoff.settings import Settings, nats_options
 
+DESCRIPTORS = 65_536
+
 
 def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     _keep_descriptors_private()
+    _allow_many_descriptors()
     start_logging(host=bus.host)
     settings, programs = Settings.load(home), Programs(home.programs, print)
     places = replace(
@@ -31,6 +35,7 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
         ),
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
+        network_hold_seconds=settings.network_hold_seconds,
         furnish=partial(furnish, programs),
     )
     uvloop.run(_serve(bus, options, places, int(settings.journal_budget_mb * 2**20)))
@@ -42,6 +47,13 @@ async def _serve(bus: Bus, options: dict[str, Any], places: Places, budget: int)
     for each in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(each, told_to_end.set)
     await HostService(bus, places, budget).serve(told_to_end)
+
+
+def _allow_many_descriptors() -> None:
+    """Each connection through the proxy takes two, and the usual soft limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS has a lower ceiling than it reports, and no proxy.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, DESCRIPTORS)), hard))
 
 
 def _keep_descriptors_private() -> None:

@@ -44,6 +44,7 @@ class Settings(Site):
     remote_poll_seconds: float = Field(30, ge=0.1, le=1_000_000)
     worktree_retention_days: float = Field(7, gt=0, le=100_000)
     tool_wait_seconds: float = Field(45, gt=0, le=1_000_000)
+    network_hold_seconds: float = Field(30, gt=0, le=1_000_000)
     librarian_turns: int = Field(3, ge=1, le=100)
     librarian_turn_seconds: float = Field(300, gt=0, le=840)
     elevation: str = Field("", pattern=r"^[^'\"\\]*$")

@@ -5,6 +5,7 @@ from functools import reduce
 from typing import assert_never
 
 from domain.budget import Budget, Usage
+from domain.network import added_up
 from domain.run import events as e
 from domain.run.outcomes import Conflicted, Parked, Published, Snapshot, TargetMerged
 from domain.run.state import Attempt, Child, Evidence, Exchange, Job, Restore, Run, Takeover
@@ -160,6 +161,11 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             return run.but(grants=without(run.grants, event.scope))
         case e.SecretGiven():
             return run.but(secrets=tuple(dict.fromkeys((*run.secrets, event.name))))
+        case e.HostDecided():
+            return run.but(hosts_decided=run.hosts_decided | {event.host: event.allowed})
+        case e.TrafficRecorded():
+            traffic = added_up((*run.traffic, *event.traffic))
+            return _job(run, last_call=event.sequence).but(traffic=traffic)
         case e.CalledUnasked():
             return _job(run, last_call=event.sequence)
         case e.AgentParked():

@@ -105,6 +105,8 @@ class RunnerUnavailable(Value):
 
 class Parked(Value):
     type: Literal["parked"] = "parked"
+    hosts_missed: tuple[str, ...] = ()
+    """Hosts that the job needed before a person had allowed them."""
 
 
 class Stopped(Value):

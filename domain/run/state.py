@@ -7,6 +7,7 @@ from domain.budget import Budget, Usage
 from domain.fleet import lost
 from domain.flow.graph import Policy
 from domain.flow.verdict import Verdict
+from domain.network import Traffic
 from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
@@ -217,6 +218,8 @@ class Run(Value):
     """The one that a person changed it to."""
     grants: dict[str, e.GrantGiven] = {}
     secrets: tuple[str, ...] = ()
+    hosts_decided: dict[str, bool] = {}
+    traffic: tuple[Traffic, ...] = ()
     queued: e.RunQueued | None = None
     abandoned: bool = False
     parked: bool = False

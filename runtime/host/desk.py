@@ -5,7 +5,6 @@ from typing import Protocol, assert_never
 
 from domain.run.events import EndReason
 from domain.run.outcomes import Parked, Stopped
-from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
 from schemas.host.reports import Ended
@@ -16,7 +15,8 @@ class Workers(Protocol):
 
     def end(self, job: JobId, reason: EndReason) -> None: ...
 
-    def conversation(self, job: JobId) -> Conversation | None: ...
+    def deliver(self, answer: Deliver) -> bool:
+        """Says whether the job is still there."""
 
 
 class Desk:
@@ -43,9 +43,8 @@ class Desk:
                     outcome = Parked() if body.reason == "park" else Stopped()
                     self._journal.end(Ended(job=body.job, outcome=outcome))
             case Deliver():
-                if not (conversation := self._workers.conversation(body.job)):
+                if not self._workers.deliver(body):
                     return Receipt(status="agent_gone")
-                conversation.deliver(body)
                 if self._is_pressed():
                     return Receipt(status="backpressure")
             case _:

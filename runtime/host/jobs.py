@@ -22,7 +22,6 @@ from domain.run.outcomes import (
     crashed,
 )
 from domain.values import Problem
-from runtime.host.acp.conversation import Conversation
 from runtime.host.branch import jobs as branch_jobs
 from runtime.host.git.changes import describe, faults
 from runtime.host.git.rewritten import as_the_ledger_knows
@@ -33,11 +32,13 @@ from runtime.host.work.checking import run_check
 from runtime.host.work.preparing import prepare, remake
 from runtime.host.work.setting_up import read_setup, repeat_setup
 from runtime.host.work.steps import run_step
+from runtime.host.work.trying import find_hosts
 from runtime.host.work.worker import Worker
 from schemas.host.orders import (
     Check,
     Command,
     Compare,
+    Deliver,
     JobId,
     Perform,
     Prepare,
@@ -65,6 +66,9 @@ class Jobs:
         worker = Worker(
             order.job, self._journal, self._places, self._room, Mask(order.secrets), order.sandbox
         )
+        worker.egress.access = order.access
+        for request in order.carries:
+            self._journal.acknowledge(order.job, request, was_carried=True)
         self._workers[order.job] = worker
         log.info("job began", run=order.job.run, job=order.job.number, work=order.work.type)
         self._spawn(order.job, self._perform(worker, order))
@@ -73,8 +77,10 @@ class Jobs:
         if worker := self._workers.get(job):
             worker.end(reason)
 
-    def conversation(self, job: JobId) -> Conversation | None:
-        return self._workers[job].conversation if job in self._workers else None
+    def deliver(self, answer: Deliver) -> bool:
+        if worker := self._workers.get(answer.job):
+            worker.deliver(answer)
+        return bool(worker)
 
     def gauges(self) -> list[Gauge]:
         paused = self._pressure.seconds is not None
@@ -108,6 +114,8 @@ class Jobs:
             ended = Ended(job=job, outcome=_fault(job, error))
         if worker := self._workers.get(job):
             ended = ended.but(usage=worker.gauge().usage)
+            worker.egress.requests.close(ended.outcome)
+            worker.egress.meter.report_totals()
         worktree = self._places.worktree(job)
         try:
             if not (ended.snapshot or isinstance(ended.outcome, NO_NEW_TREE)) and worktree.notes:
@@ -137,6 +145,8 @@ class Jobs:
             other = self._places.store(job.project, run)
             async with self._places.turns[job.project]:
                 await asyncio.to_thread(worktree.store.copy_from, other, name)
+        if order.trial and (cut_off := await find_hosts(worker, order, order.trial)):
+            return Ended(job=job, outcome=cut_off)
         match work:
             case Prepare():
                 try:

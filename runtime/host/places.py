@@ -20,7 +20,6 @@ from runtime.host.git.worktree import Worktree
 from schemas.host.orders import Agent, JobId
 
 MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
-"""Inherited, unless the address holds credentials."""
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 SHARED = "{shared}"
 """In a runner's settings, stands for the folder of its shared sign-in files."""
@@ -33,6 +32,7 @@ class Places:
     caches: Caches
     agent_start_seconds: float
     tool_wait_seconds: float = 45
+    network_hold_seconds: float = 30
     elevation: tuple[str, ...] = ()
     """What gives a command privileges, such as `sudo -n`. With none, there is no elevation."""
     turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -71,9 +71,6 @@ class Places:
     def command_box(self, job: JobId, workplace: Worktree, sandboxed: bool) -> Box:
         """`workplace` is the Run's worktree, or a clean checkout of it."""
         worktree = self.worktree(job)
-        mirrors = {
-            name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")
-        }
         return Box(
             cwd=workplace.path,
             home=_folder(workplace.folder / "home"),
@@ -83,7 +80,7 @@ class Places:
                 _folder(worktree.attachments),
             ],
             writable=[workplace.path],
-            env=mirrors
+            env=package_indexes()
             | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
             sandboxed=sandboxed,
         )
@@ -129,6 +126,11 @@ class Places:
                 _folder(link.parent)
                 link.symlink_to(target)
         return home
+
+
+def package_indexes() -> dict[str, str]:
+    """The operator's variables for package tools, unless their address holds credentials."""
+    return {name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")}
 
 
 def _add_skills(skills: Path, folder: Path, worktree: Path) -> None:

@@ -1,10 +1,9 @@
 """Answers the server's queries. Each is safe to repeat, so none is journaled."""
 
 import asyncio
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import assert_never
 from uuid import uuid4
@@ -24,12 +23,11 @@ from runtime.host.git.origin import Origin
 from runtime.host.git.own_commits import own_commits
 from runtime.host.git.remote import ProjectRepository
 from runtime.host.git.rewritten import translated
-from runtime.host.journal import Journal
 from runtime.host.known_secrets import known_secrets
 from runtime.host.places import Places
 from runtime.host.work.agent import run_agent
-from runtime.host.work.preparing import try_out
-from runtime.host.work.worker import Worker
+from runtime.host.work.trying import try_project
+from runtime.host.work.worker import unheard_worker
 from schemas.host.commits import ListCommits
 from schemas.host.orders import JobId, Prompt
 from schemas.host.queries import (
@@ -45,7 +43,6 @@ from schemas.host.queries import (
     Query,
     Repository,
     ShowsCode,
-    Trial,
     Try,
 )
 from schemas.mask import Mask
@@ -63,7 +60,7 @@ async def answer(places: Places, query: Query) -> Value:
             async with places.turns[query.project]:
                 return await asyncio.to_thread(_inspect, places, query)
         case Try():
-            return await _try(places, query)
+            return await try_project(places, query)
         case Forget():
             await asyncio.to_thread(remove_folder, places.mirror(query.project).path)
             return Nothing()
@@ -114,26 +111,6 @@ def _connect(query: Connect) -> Forge:
 
 
 @contextmanager
-def _unheard_worker(places: Places, project: str) -> Iterator[Worker]:
-    """Works as for a Run, with a journal that nobody reads."""
-    with closing(sqlite3.connect(":memory:")) as db:
-        journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
-        job = JobId(project=project, run=f"trial-{uuid4().hex}", number=0)
-        yield Worker(job, journal, places, lambda: asyncio.sleep(0, 0.0))
-
-
-async def _try(places: Places, query: Try) -> Trial:
-    with _unheard_worker(places, query.project) as worker:
-        worker.mask = Mask(query.secrets)
-        try:
-            return await try_out(worker, query.prepare, query.sandbox)
-        finally:
-            worktree = places.worktree(worker.job)
-            await asyncio.to_thread(worktree.remove)
-            await asyncio.to_thread(remove_folder, worktree.store.path)
-
-
-@contextmanager
 def _undone_on_failure(folder: Path) -> Iterator[None]:
     existed = folder.exists()
     try:
@@ -148,9 +125,10 @@ async def _probe(places: Places, query: Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
     if (agent := await places.ready(query.agent)).config.sandbox:
         await places.sandbox.check()
+    job = JobId(project="", run=f"probe-{uuid4().hex}", number=0)
     with (
         tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,
-        _unheard_worker(places, "") as worker,
+        unheard_worker(places, job, Mask()) as worker,
     ):
         (cwd := Path(temp, "worktree")).mkdir()
         box = places.agent_box(Box(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))

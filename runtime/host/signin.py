@@ -9,9 +9,11 @@ from schemas.host.orders import Agent
 
 
 async def sign_in(places: Places, config: RunnerConfig, command: list[str]) -> int:
+    """It shares the machine's network, since a browser may call it back, and it sees no project."""
     home = places.runner_home(config)
     agent = Agent(config=config.but(command=tuple(command)))
-    box = places.agent_box(Box(cwd=home, env={"TERM": os.environ.get("TERM", "dumb")}), agent, home)
+    terminal = {"TERM": os.environ.get("TERM", "dumb")}
+    box = places.agent_box(Box(cwd=home, env=terminal, shares_network=True), agent, home)
     async with places.sandbox.spawn(box, command, None, None, None) as process:
         code = await process.wait()
     places.runner_home(config)

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 from domain.budget import Budget
 from domain.fleet import Words
 from domain.forge import Forge, ForgeKind
+from domain.network import Entries
 from domain.policy.modes import Mode
 from domain.project import Defaults, Setup
 from domain.promotion import Method
@@ -41,6 +42,9 @@ class ProjectChanges(Body):
     run_budget: Budget | None = None
     task_budget: Budget | None = None
     setup: Setup = Setup()
+    allow_hosts: Entries = ()
+    """Added to `setup.network`. An admin of the installation also names a private host this way."""
+    remove_hosts: Entries = ()
 
 
 class NewProject(ProjectChanges):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from domain.admission import CappedPool
 from domain.budget import Budget, Spending, Usage
+from domain.network import Traffic
 from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
@@ -58,6 +59,12 @@ class NodeView(View):
     back: list[str]
 
 
+class NetworkView(View):
+    is_open: bool
+    """It has the machine's network, or had it for some of its work."""
+    traffic: list[Traffic]
+
+
 class RunSummary(Read):
     id: str
     task_id: str
@@ -102,6 +109,7 @@ class RunView(RunSummary):
     grants: list[GrantView]
     sockets: list[str]
     """Its checks may use these, and so reach outside the sandbox."""
+    network: NetworkView
     branch: str
     base_branch: str | None
     target_branch: str

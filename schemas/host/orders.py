@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from domain.flow.graph import Requirement
+from domain.network import Access
 from domain.project import Setup
 from domain.run.events import EndReason, Origin
 from domain.runner import RunnerConfig
@@ -183,6 +184,11 @@ class Perform(Value):
     """All that the job could come across. They are masked in whatever it reports."""
     copies: tuple[tuple[str, str], ...] = ()
     """Each is another Run, and a commit or tree of it to copy into this Run's store first."""
+    access: Access = Access()
+    carries: tuple[str, ...] = ()
+    """The `network` requests whose answers are in `access`, if no agent has to be told them."""
+    trial: Prepare | None = None
+    """Set until a trial has found the hosts that the project needs. It comes before the work."""
     work: Task = Field(discriminator="type")
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from domain.fleet import Needs
 from domain.forge import ForgeKind
+from domain.network import Access, Traffic
 from domain.project import Setup
 from domain.run.outcomes import Base
 from domain.values import Problem, Value
@@ -38,6 +39,9 @@ class Try(Value):
     project: str
     sandbox: bool
     prepare: Prepare
+    access: Access
+    recognises: bool = True
+    """Without it, only the commands that the project already has are tried."""
     secrets: dict[str, str] = Field({}, repr=False)
 
 
@@ -54,6 +58,13 @@ class Trial(Value):
     steps: tuple[Tried, ...] = ()
     works: bool = False
     """Tests that run and fail still work: mending them may be the first task."""
+    saw_hosts: bool = False
+    """The project's trusted commands ran behind the proxy, so `traffic` is all that they need."""
+    traffic: tuple[Traffic, ...] = ()
+
+    @property
+    def new_hosts(self) -> tuple[str, ...]:
+        return tuple(each.host for each in self.traffic if each.decision == "allowed")
 
 
 class Forget(Value):

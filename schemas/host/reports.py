@@ -9,6 +9,7 @@ from domain.assessment import Assessment
 from domain.budget import Usage
 from domain.fleet import LOCAL
 from domain.form import Field as FormField
+from domain.network import Traffic
 from domain.request import AgentKind, Ending, Option
 from domain.run.outcomes import Outcome, Snapshot
 from domain.values import Value
@@ -60,6 +61,20 @@ class Acted(Value):
     status: str
 
 
+class Connected(Value):
+    type: Literal["connected"] = "connected"
+    job: JobId
+    traffic: tuple[Traffic, ...]
+
+
+class HostsTried(Value):
+    """The public hosts, not listed yet, that the base commit's set-up and tests reached."""
+
+    type: Literal["hosts_tried"] = "hosts_tried"
+    job: JobId
+    hosts: tuple[str, ...]
+
+
 class Sighting(Value):
     """The worktree as the host found it, with its diff and commits from the base."""
 
@@ -104,7 +119,16 @@ class Entry(Value):
 
 
 Report = Annotated[
-    Began | SessionOpened | Asked | Unasked | Settled | Acted | Ended | Entry,
+    Began
+    | SessionOpened
+    | Asked
+    | Unasked
+    | Settled
+    | Acted
+    | Connected
+    | HostsTried
+    | Ended
+    | Entry,
     Field(discriminator="type"),
 ]
 

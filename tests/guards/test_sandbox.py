@@ -71,8 +71,9 @@ def test_an_agent_sees_no_sockets_password_hashes_or_kernel_settings(product):
     assert set(found.values()) == {"False"}
 
 
-def test_an_agent_cannot_answer_its_own_request(product):
-    run = product.launch(f"""
+def test_an_agent_cannot_answer_its_own_request_even_on_an_open_network(product):
+    run = product.launch(
+        f"""
         import urllib.request, urllib.error
         wait = begin_asking("ls")
         until("request")
@@ -84,7 +85,9 @@ def test_an_agent_cannot_answer_its_own_request(product):
         except urllib.error.HTTPError as refusal:
             say(f"Refused with {{refusal.code}}")
         wait()
-    """)
+    """,
+        product.project(network="open"),
+    )
     request = run.request()
     (run.worktree / "draft").write_text(request.id)
     (run.worktree / "draft").rename(run.worktree / "request")

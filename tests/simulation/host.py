@@ -10,6 +10,7 @@ from domain.run.outcomes import crashed
 from runtime.host.acp.conversation import Conversation
 from runtime.host.desk import Desk
 from runtime.host.journal import Journal
+from runtime.host.network.requests import NetworkRequests
 from runtime.host.tools.server import ToolServer
 from schemas.host.orders import Perform, Prompt
 from schemas.host.reports import Ended
@@ -53,8 +54,11 @@ class Host:
             if worker.conversation:
                 worker.conversation.end(worker.ending)
 
-    def conversation(self, job):
-        return self._workers[job].conversation if job in self._workers else None
+    def deliver(self, answer):
+        worker = self._workers.get(answer.job)
+        if worker and worker.conversation:
+            worker.conversation.deliver(answer)
+        return bool(worker)
 
     def take(self, order):
         return self._desk.take(order) if self.up else NOBODY_THERE
@@ -112,8 +116,9 @@ class Host:
         agent = worker.agent = Agent(self._world, self._judge, process, self._worktrees[job.run])
         write = partial(self._write, agent)
         tools = ToolServer(job, process, self._journal, Mask(), None, (), self._world.clock)
+        network = NetworkRequests(job, self._journal)
         worker.conversation = Conversation(
-            job, work, process, self._journal, write, self._world.clock, Mask(), tools
+            job, work, process, self._journal, write, self._world.clock, Mask(), tools, network
         )
         worker.conversation.start(Place("/worktree"))
         if worker.ending:

@@ -3,12 +3,12 @@
 import sys
 
 from tests.upgrades.history import FILE, History
-from tests.upgrades.scenes import dialogs, people, runs, studies
+from tests.upgrades.scenes import dialogs, network, people, runs, studies
 from tests.upgrades.stage import Stage
 
 SCENES = [
     scene
-    for module in (people, runs, dialogs, studies)
+    for module in (people, runs, dialogs, studies, network)
     for name, scene in vars(module).items()
     if name[:5] == "play_"
 ]

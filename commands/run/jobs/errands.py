@@ -8,18 +8,23 @@ from typing import Literal
 
 from commands.connection import mask_of, secrets_of
 from commands.ledger.transaction import Transaction
+from commands.project import trial_recipe
 from commands.run.active import active_runs
 from commands.run.jobs.copies import copies_for
 from commands.run.jobs.masking import masked_work
 from commands.run.jobs.orders import secrets_given, told, work_order
 from domain.fleet import FLEET
 from domain.installation import THIS
+from domain.project import PROJECT
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
 from domain.run.events import EndReason
 from domain.run.history import RUN
+from domain.run.network import access_of
 from domain.run.state import Run
 from domain.values import Problem
 from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
+
+USES_THE_NETWORK = ("prepare", "remake", "set_up", "command", "agent")
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,7 @@ def dispatch(tx: Transaction, errand: Errand) -> Dispatch | None:
     order = partial(Order, epoch=tx.get(FLEET, THIS).host(run.host).epochs[-1])
     job = JobId(project=run.launch.project, run=run.id, number=errand.job)
     if errand.kind == "perform":
-        work, secrets = work_order(tx, run, run.job.work), secrets_of(tx, run)
-        work = masked_work(work, mask_of(tx, run.launch.project))
-        perform = Perform(job=job, sandbox=run.runner.sandbox, secrets=secrets, work=work)
-        perform = perform.but(copies=tuple(copies_for(tx, run, work)))
-        return Dispatch(run.host, order(body=perform))
+        return Dispatch(run.host, order(body=_perform(tx, run, job)))
     if errand.kind != "deliver":
         return Dispatch(run.host, order(body=End(job=job, reason=errand.kind)))
     request = tx.get(REQUEST, errand.request)
@@ -101,6 +102,25 @@ def report_delivery(tx: Transaction, request_id: str, attempt: int, reply: Recei
     hindrance = hindrances.get(status, "delivery_unavailable")
     reported = DeliveryReported(number=attempt, hindrance=hindrance, diagnostic=status[:500])
     tx.append(REQUEST, request_id, [reported])
+
+
+def _perform(tx: Transaction, run: Run, job: JobId) -> Perform:
+    assert run.job
+    work = masked_work(work_order(tx, run, run.job.work), mask_of(tx, job.project))
+    project = tx.get(PROJECT, job.project)
+    access, tried = access_of(run, project), project.defaults.hosts_tried
+    is_sealed = run.runner.sandbox and not access.is_open and run.job.work in USES_THE_NETWORK
+    unheard = (id for id in run.permissions if tx.get(REQUEST, id).can_be_carried)
+    return Perform(
+        job=job,
+        sandbox=run.runner.sandbox,
+        secrets=secrets_of(tx, run),
+        copies=tuple(copies_for(tx, run, work)),
+        access=access,
+        carries=() if run.job.work == "agent" or run.session else tuple(unheard),
+        trial=trial_recipe(tx, job.project) if is_sealed and not tried else None,
+        work=work,
+    )
 
 
 def _errands(tx: Transaction, run: Run) -> list[Errand]:

@@ -151,7 +151,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     session = run.attempt.session or named
     requests = {id: tx.get(REQUEST, id) for id in run.permissions}
     unheard = {id: r for id, r in requests.items() if r.spare and r.question.kind != "permission"}
-    replies = [f"You asked: {_asked_for(tx, r)}\n{told(tx, run, r)}" for r in unheard.values()]
+    replies = [_reply(tx, run, request) for request in unheard.values()]
     sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
     return Prompt(
@@ -170,8 +170,9 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     )
 
 
-def _asked_for(tx: Transaction, request: Request) -> str:
-    return Action.model_validate_json(tx.text(request.question.action)).title
+def _reply(tx: Transaction, run: Run, request: Request) -> str:
+    asked_for = Action.model_validate_json(tx.text(request.question.action)).title
+    return f"You asked: {asked_for}\n{told(tx, run, request)}"
 
 
 def _question(tx: Transaction, run: Run, context: Context) -> Prompt:

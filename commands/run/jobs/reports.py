@@ -6,6 +6,7 @@ from functools import partial
 from typing import assert_never, get_args
 
 from commands.ledger.transaction import Transaction
+from commands.run import network
 from commands.run.active import active_runs
 from commands.run.driver import abandon_job, advance, fill_slots
 from commands.run.family import delegating
@@ -14,6 +15,7 @@ from commands.run.recording import context_of, lift_halt, record
 from domain.admission import ADMISSION
 from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged
 from domain.installation import THIS
+from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.request import REQUEST
 from domain.run import events as e
@@ -31,9 +33,11 @@ from schemas.host.reports import (
     Asked,
     Batch,
     Began,
+    Connected,
     Ended,
     Entry,
     Gauge,
+    HostsTried,
     Report,
     SessionOpened,
     Settled,
@@ -133,7 +137,8 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
                 name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
-            permissions.ask(tx, record(tx, run.id, dialog.heard(run)), report)
+            heard = [] if report.kind == "network" else dialog.heard(run)
+            permissions.ask(tx, record(tx, run.id, heard), report)
             if report.kind == "delegation":
                 delegating.serve(tx, report.request)
         case Unasked(action=action):
@@ -145,6 +150,12 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
                 sequence=sequence,
             )
             record(tx, run.id, [called] if sequence > run.job.last_call else [])
+        case Connected(traffic=traffic):
+            recorded = e.TrafficRecorded(traffic=traffic, sequence=sequence)
+            record(tx, run.id, [recorded] if sequence > run.job.last_call else [])
+        case HostsTried():
+            if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
+                network.list_hosts(tx, run.launch.project, report.hosts, tried=True)
         case Settled():
             permissions.settle(tx, report)
         case Acted():

@@ -41,7 +41,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
     for id in run.permissions:
         request = tx.get(REQUEST, id)
-        acts = request.question.kind in ("permission", "elevation")
+        acts = request.question.kind in ("permission", "elevation", "network")
         if request.in_inbox and (request.answer or acts):
             record_permission(tx, id, [VOID])
     run = tx.get(RUN, run_id)

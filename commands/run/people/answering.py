@@ -5,6 +5,7 @@ import json
 from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
+from commands.project import trust_setup
 from commands.run import pauses
 from commands.run.driver import advance
 from commands.run.people import permissions
@@ -12,7 +13,7 @@ from commands.run.recording import context_of, record
 from domain import asked
 from domain.connection import Connection
 from domain.form import Errors, Values, fit
-from domain.project import PROJECT, SetupTrusted
+from domain.project import PROJECT
 from domain.refusals import Forbidden, Gone, Invalid
 from domain.request import (
     ADVICE,
@@ -72,7 +73,7 @@ def answer(
             _keep_secret(tx, request, request.question.secret, secret)
         permissions.answered(tx, request_id, events)
         _remember(tx, request_id, remember)
-        if request.question.secret:
+        if request.question.secret or request.question.kind == "network":
             policy.reconsider_project(tx, request.project)
     advance(tx, run.id)
     return tx.get(REQUEST, request_id).state
@@ -83,7 +84,11 @@ def warning(tx: Transaction, request_id: str) -> str | None:
     kind = request.chosen and request.chosen.kind
     if request.was_told_always:
         return "The agent itself now allows such calls, and may not ask about them again."
-    if kind == "allow_always" and not policy.scopes_to_grant(tx, request):
+    if (
+        kind == "allow_always"
+        and request.question.assessment
+        and not policy.scopes_to_grant(tx, request)
+    ):
         return "It is allowed this once. No grant covers such an action."
     count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
     return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
@@ -106,9 +111,11 @@ def _require_authority(
         advice = "You launched this Run or took it over, so somebody else must approve it."
         raise Forbidden("second_person_needed", advice)
     switches = halt and halt.reason == "runner_paused" and option.startswith(pauses.SWITCH)
-    if switches or (question.kind == "elevation" and chosen.allows):
+    is_elevation = question.kind == "elevation" and chosen.allows
+    if switches or is_elevation or chosen == asked.ALLOW_FOR_RUNNER:
         caller(tx).require("admin", None, "admin")
-    if remember == "project" or (halt and halt.reason == "setup_changed" and option == "trust"):
+    trusts = halt and halt.reason == "setup_changed" and option == "trust"
+    if remember == "project" or trusts or chosen == asked.ALLOW_FOR_PROJECT:
         caller(tx).require("admin", request.project, "admin")
 
 
@@ -153,8 +160,7 @@ def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
     assert run.halt
     record(tx, run.id, answers.answered(run, context_of(tx, run), given, values))
     if given.option == "trust" and isinstance(run.last_outcome, SetupChanged):
-        trusted = SetupTrusted(revision=run.last_outcome.setup.revision)
-        tx.append(PROJECT, run.launch.project, [trusted])
+        trust_setup(tx, run.launch.project, run.last_outcome.setup)
     if run.halt.reason == "runner_paused":
         for run_id in pauses.answered(tx, run.runner.name, given.option):
             advance(tx, run_id)

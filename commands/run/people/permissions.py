@@ -1,7 +1,9 @@
 """An agent's requests, from the moment it asks until no answer can matter any more."""
 
 from commands.ledger.transaction import Transaction
+from commands.run import network
 from commands.run.recording import opening, record, record_permission, track
+from commands.runner import current
 from domain.policy.verdict import DELEGATION, OWN_TOOL, Verdict, judge, judge_for_answering
 from domain.project import PROJECT
 from domain.request import (
@@ -11,6 +13,7 @@ from domain.request import (
     AnswerReused,
     AnswerSaved,
     AnswerSetAside,
+    Option,
     Question,
     Request,
     RequestEvent,
@@ -22,6 +25,7 @@ from domain.request import (
 )
 from domain.run.events import AgentWoken, SecretGiven
 from domain.run.history import RUN
+from domain.run.network import options_for, verdict_on
 from domain.run.people.autopilot import mode_of
 from domain.run.state import Run
 from domain.values import SYSTEM, Digest, Problem, shorten
@@ -41,7 +45,7 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     question = Question(
         kind=asked.kind,
         title=shorten(asked.action.command or asked.action.title or asked.action.kind, 300),
-        options=asked.options,
+        options=_options(tx, run, asked),
         node=run.attempt.node if run.attempt else None,
         criticality="high" if asked.kind == "elevation" else "medium",
         problem=Problem(code=asked.kind, message=asked.reason) if asked.reason else None,
@@ -84,9 +88,18 @@ def decide(tx: Transaction, id: str) -> None:
         answered(tx, id, save_answer(request, given))
 
 
+def _options(tx: Transaction, run: Run, asked: Asked) -> tuple[Option, ...]:
+    if asked.kind != "network":
+        return asked.options
+    project = tx.get(PROJECT, run.launch.project)
+    return options_for(asked.action.title, run, project, current(tx, run.runner))
+
+
 def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
     """No rule answers a question or grants privileges, and none repeats what may have run."""
     project = tx.get(PROJECT, run.launch.project)
+    if question.kind == "network":
+        return verdict_on(question, run, project, current(tx, run.runner))
     if (stored := project.connections.get(question.secret or "")) and stored.for_agents:
         return Verdict(effect="allow", rule=f"stored secret {stored.name}")
     if not question.assessment:
@@ -106,6 +119,8 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
+    if request.question.kind == "network":
+        network.answered(tx, request)
     if request.question.secret and request.chosen.kind == "answer":
         record(tx, run.id, [SecretGiven(name=request.question.secret)])
     is_late_grant = run.job and request.parked and _is_unused_grant(request)
@@ -166,9 +181,15 @@ def withdraw_open(tx: Transaction, run: Run) -> None:
 
 
 def forget_all(tx: Transaction, run: Run) -> None:
-    """The attempt is over, and no answer outlives its attempt."""
+    """The attempt is over, and no answer outlives its attempt.
+
+    A request for a host stays while a set-up or a command is parked for it, and so does its answer.
+    """
     for id in tx.get(RUN, run.id).permissions:
         request = tx.get(REQUEST, id)
+        is_needed = request.spare or (run.parked and request.state == "open")
+        if request.question.kind == "network" and is_needed and not run.ended:
+            continue
         tx.append(REQUEST, id, end_request(request, "withdrawn") or expire_answer(request))
         track(tx, id, "settled")
 

@@ -100,6 +100,8 @@ RunEvent = (
     | GrantGiven
     | GrantRevoked
     | SecretGiven
+    | HostDecided
+    | TrafficRecorded
     | CalledUnasked
     | RunStopped
     | RunFailed

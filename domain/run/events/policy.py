@@ -1,5 +1,6 @@
 """What a Run's agents may do unasked, and what they did."""
 
+from domain.network import Traffic
 from domain.policy.modes import Mode
 from domain.values import Actor, Digest, Event
 
@@ -26,6 +27,23 @@ class GrantRevoked(Event):
 class SecretGiven(Event):
     kind = "run.secret_given"
     name: str
+
+
+class HostDecided(Event):
+    """A person allowed or denied a host for the rest of the Run."""
+
+    kind = "run.host_decided"
+    host: str
+    allowed: bool
+
+
+class TrafficRecorded(Event):
+    """Connections from the Run's sandboxes, in addition to those recorded before."""
+
+    kind = "run.traffic_recorded"
+    traffic: tuple[Traffic, ...]
+    sequence: int
+    """The report's place in the host's journal, so that a repeated report is not counted twice."""
 
 
 class CalledUnasked(Event):

@@ -63,12 +63,7 @@ def conclude(
         case o.Parked() if job.work == "agent":
             return [e.AgentParked()]
         case o.Parked():
-            shut_down = Problem(code="cut_off", message="Signoff was shut down.")
-            return (
-                []
-                if _is_safe_to_repeat(run, context, job)
-                else [_crashed(run, shut_down, safe=False)]
-            )
+            return _parked(run, context, job, outcome)
         case o.Crashed(problem=problem) if job.work == "land":
             return [] if problem.code in o.HOST_DIED else [e.PromotionRefused(problem=problem)]
         case o.Crashed(problem=problem):
@@ -105,6 +100,16 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     if gate.is_judged:
         return gates.judged(run, context, read_verdict(remains.log, gate.confidence_min))
     return gates.decided(run, context, not exit_code, remains.log)
+
+
+def _parked(run: Run, context: Context, job: Job, outcome: o.Parked) -> list[e.RunEvent]:
+    """A job that is no agent's starts again, once the hosts that it asked for are decided."""
+    waiting: list[e.RunEvent] = [e.AgentParked()] if run.open_permissions else []
+    if _is_safe_to_repeat(run, context, job) or (outcome.hosts_missed and context.is_checking(run)):
+        return waiting
+    hosts = ", ".join(outcome.hosts_missed)
+    cause = f"It failed before {hosts} was allowed." if hosts else "Signoff was shut down."
+    return [*waiting, _crashed(run, Problem(code="cut_off", message=cause), safe=False)]
 
 
 def _published(run: Run, context: Context, done: o.Published, remains: Remains) -> list[e.RunEvent]:

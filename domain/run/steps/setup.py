@@ -13,7 +13,8 @@ GIVE = "give"
 
 
 def ask_for_trust(run: Run, file: Setup) -> e.RunHalted:
-    lines = (f"{key}: {value}" for key, value in file if value is not None)
+    shown = {key: ", ".join(value) if isinstance(value, tuple) else value for key, value in file}
+    lines = (f"{key}: {value}" for key, value in shown.items() if value is not None)
     problem = Problem(
         code="setup_not_trusted",
         message="The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines),
@@ -48,7 +49,7 @@ def adopt(run: Run, flow: Flow, setup: Setup) -> list[e.RunEvent]:
     """
     setup = setup.but(test=setup.test or run.setup.test)
     events: list[e.RunEvent] = [e.SetupAdopted(setup=setup)]
-    if setup == run.setup:
+    if setup.but(network=run.setup.network) == run.setup:
         return events
     if setup.test:
         events += _skipped_checks(run, flow)

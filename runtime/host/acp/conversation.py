@@ -19,6 +19,7 @@ from runtime.host.acp.permissions import FENCE, Ask, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.acp.tool_calls import ENDED, ToolCalls
 from runtime.host.journal import Journal, Unsent
+from runtime.host.network.requests import NetworkRequests
 from runtime.host.tools.server import ToolServer
 from runtime.host.transcript import Transcript
 from schemas.host.orders import Deliver, JobId, Prompt
@@ -45,10 +46,11 @@ class Conversation:
         clock: Callable[[], float],
         mask: Mask,
         tools: ToolServer,
+        network: NetworkRequests,
     ) -> None:
         """`process` must be random: a PID or a counter could come again after a crash."""
         self.job, self._prompt, self._journal, self._write = job, prompt, journal, write
-        self.mask, self._tools = mask, tools
+        self.mask, self._tools, self._network = mask, tools, network
         self.transcript = Transcript(job, journal, self.mask, clock)
         self.outcome: Outcome | None = None
         self.usage = Usage()
@@ -144,9 +146,10 @@ class Conversation:
     def _close(
         self, unsent: Unsent, *, parked: bool = False, but: Collection[str] = ()
     ) -> list[dict[str, Any]]:
+        """Requests for hosts belong to the job, which closes them when it ends."""
         self._tools.accepting = False
         self._calls.record_unfinished()
-        return self._permissions.close(unsent, parked=parked, but=but)
+        return self._permissions.close(unsent, parked=parked, but=[*but, *self._network.pending])
 
     def _converse(
         self, cwd: str, servers: Sequence[object], pictures: Sequence[object]
@@ -188,9 +191,8 @@ class Conversation:
                 yield WAIT
             untold = self._tools.take_untold()
             self._carries = tuple(untold)
-            text = "\n\n".join(
-                filter(None, (self._after_denials(end.stop_reason), *untold.values()))
-            )
+            news = (self._after_denials(end.stop_reason), *self._network.take_untold())
+            text = "\n\n".join(filter(None, (*news, *untold.values())))
             if not text and end.stop_reason != "end_turn":
                 advice = f"The agent's turn was cut off ({end.stop_reason})."
                 return crashed("turn_cut_off", advice)

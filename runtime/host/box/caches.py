@@ -35,12 +35,18 @@ class Caches:
         self._can_overlay: bool | None = None
         self._measure_at = 0.0
 
+    def folder(self, project: str) -> Path:
+        return self._root / project
+
+    def is_empty(self, project: str) -> bool:
+        return not _holds_a_file(self.folder(project))
+
     @asynccontextmanager
     async def added_to(
         self, box: Box, project: str, folder: Path, *, shared: bool
     ) -> AsyncIterator[Box]:
         """Adds the caches to a box. Its writes go to a layer in `folder`, unless `shared`."""
-        cache = self._root / project
+        cache = self.folder(project)
         self._users[cache] += 1
         try:
             for name in LINKED_FOLDERS:

@@ -1,4 +1,4 @@
-"""Gives each Run at work a range of ports of its own, since the sandbox shares the network."""
+"""Gives each Run at work a range of ports of its own, in case it shares the machine's network."""
 
 import socket
 from collections.abc import Iterator

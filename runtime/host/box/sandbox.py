@@ -92,11 +92,16 @@ class Box:
     writable: Sequence[Path] = ()
     overlays: Sequence[Overlay] = ()
     replaced: Mapping[Path, Path] = field(default_factory=dict)
-    """For a folder's path, the writable folder that the process finds there instead."""
+    """For a path, the writable folder or file that the process finds there instead."""
     hidden: Sequence[Path] = ()
     """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
+    shares_network: bool = False
+    """Otherwise it has a network of its own, with only loopback."""
+    launcher: Sequence[str] = ()
+    """A program that runs first in the sandbox, with `descriptors` open, and starts the command."""
+    descriptors: Sequence[int] = ()
     temp: Path | None = None
     """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
 
@@ -126,7 +131,14 @@ class Sandbox:
         told, tell = os.pipe()
         try:
             if box.sandboxed:
-                command = [*self._arguments(box, temp), "--info-fd", str(tell), "--", *command]
+                command = [
+                    *self._arguments(box, temp),
+                    "--info-fd",
+                    str(tell),
+                    "--",
+                    *box.launcher,
+                    *command,
+                ]
             process = await asyncio.create_subprocess_exec(
                 *command,
                 stdin=stdin,
@@ -134,7 +146,7 @@ class Sandbox:
                 stderr=stderr,
                 cwd=box.cwd,
                 env=_environment(box, Path("/tmp") if box.sandboxed else temp),
-                pass_fds=[tell] if box.sandboxed else [],
+                pass_fds=[tell, *box.descriptors] if box.sandboxed else [],
                 start_new_session=stdin is not None,
             )
         except BaseException:
@@ -165,6 +177,7 @@ class Sandbox:
             raise Refusal("sandbox_unavailable", UNAVAILABLE.format("bubblewrap is not installed."))
         return [
             *(str(self.bwrap), "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+            *(() if box.shares_network else ("--unshare-net",)),
             *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
             *(("--uid", NOBODY, "--gid", NOBODY) if os.geteuid() == 0 else ()),
             *("--dev", "/dev", "--proc", "/proc", "--bind", str(temp), "/tmp"),

@@ -57,6 +57,7 @@ async def run_agent(
         tools.delegates = prompt.delegates
         await stack.enter_async_context(toolbox.serving(tools))
         box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
+        box = await stack.enter_async_context(worker.egress.added_to(box, prompt.agent))
         process = await stack.enter_async_context(
             worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE)
         )
@@ -71,7 +72,15 @@ async def run_agent(
         text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
         prompt = prompt.but(text=text, sequel=toolbox.spelled(prompt.sequel))
         conversation = Conversation(
-            worker.job, prompt, id, journal, write, time.time, worker.mask, tools
+            worker.job,
+            prompt,
+            id,
+            journal,
+            write,
+            time.time,
+            worker.mask,
+            tools,
+            worker.egress.requests,
         )
         worker.conversation = conversation
         stderr = asyncio.create_task(_tail(process.stderr))

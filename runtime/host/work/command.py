@@ -56,7 +56,8 @@ async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
             env={"CI": "true", **box.env, **order.secrets},
         )
         command, seconds = ["bash", script.name], order.timeout_seconds
-        return await run_shown(worker, box, command, order.shown, worker.transcript, seconds)
+        async with worker.egress.added_to(box) as box:
+            return await run_shown(worker, box, command, order.shown, worker.transcript, seconds)
 
 
 async def run_shown(

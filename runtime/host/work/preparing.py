@@ -19,7 +19,6 @@ from runtime.host.git.origin import Origin
 from runtime.host.git.remote import refresh_mirror, target_of
 from runtime.host.git.running import try_git
 from runtime.host.git.store import Store
-from runtime.host.recognising import recognise
 from runtime.host.work.setting_up import (
     project_command,
     repeat_setup,
@@ -29,25 +28,23 @@ from runtime.host.work.setting_up import (
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Prepare, Remake
-from schemas.host.queries import Trial, Tried
 from schemas.host.reports import Ended
 
-PROBE_SECONDS, TRIAL_SECONDS = 60, 400
-NOT_RUN = (2, 4, 5, 124, 126, 127)
-"""Exit codes that mean that no test ran, or that the command is not there."""
+PROBE_SECONDS = 60
 Start = str | None
 """The tip of the base branch, if work does not start at the target."""
 
 
 async def prepare(worker: Worker, order: Prepare) -> Outcome:
     """The set-up runs where the work starts. An earlier Run's work comes after that."""
-    base, start, found = await _base(worker, order)
+    base, start, found = await find_base(worker, order)
     if found.revision not in order.trusted_setups:
         return SetupChanged(setup=found)
-    setup = order.setup.over(found).over(order.detected)
+    setup = found.between(order.setup, order.detected)
+    worker.egress.access = worker.egress.access.with_network(setup.network)
     left_out, _ = await asyncio.gather(
         asyncio.to_thread(Origin(order.upstream.repository).uncommitted),
-        _create(worker, order, base, setup),
+        create_worktree(worker, order, base, setup),
     )
     worktree = worker.places.worktree(worker.job)
     if start:
@@ -62,7 +59,7 @@ async def prepare(worker: Worker, order: Prepare) -> Outcome:
     for each in order.requirements:
         if isinstance(outcome, Finished) and each.probe:
             ended = await run_step(
-                worker, worktree, _check(order, setup, each.probe, PROBE_SECONDS)
+                worker, worktree, check_command(order, setup, each.probe, PROBE_SECONDS)
             )
             outcome = _passed(
                 ended, "requirement_unmet", f"The Flow requires {each.name}. {each.hint}"
@@ -80,7 +77,7 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
     recipe, worktree = order.prepare, worker.places.worktree(worker.job)
     assert recipe.origin
     setup, base, held = recipe.setup, recipe.origin.base, recipe.origin.snapshot
-    await _create(worker, recipe, base, setup)
+    await create_worktree(worker, recipe, base, setup)
     outcome = await _set_up_start(worker, recipe, setup, "Mend the cause, and recover.")
     if worktree.ignored_files.exists():
         await asyncio.to_thread(worktree.unpack_ignored_files)
@@ -93,39 +90,6 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
         await make_theirs(worktree, recipe.upstream, held.head, all_committed=False)
     await put_aside_back(worktree)
     return Remade(worktree=str(worktree.path))
-
-
-async def try_out(worker: Worker, order: Prepare, sandboxed: bool) -> Trial:
-    worker.sandboxed, worktree = sandboxed, worker.places.worktree(worker.job)
-    base, _, found = await _base(worker, order)
-    toolchains, proposal = await asyncio.to_thread(recognise, worktree.store, base.commit)
-    trial = Trial(toolchains=toolchains, proposal=proposal)
-    setup = order.setup.over(found if found.revision in order.trusted_setups else Setup()).over(
-        proposal
-    )
-    if not (setup.setup or setup.test):
-        return trial
-    await _create(worker, order, base, setup)
-    for name, script in (("set-up", setup.setup), ("test", setup.test)):
-        if script:
-            ended = await (
-                run_setup(
-                    worker,
-                    worktree,
-                    setup,
-                    order.setup_secrets.values,
-                    fills_caches=True,
-                    seconds=TRIAL_SECONDS,
-                )
-                if name == "set-up"
-                else run_step(worker, worktree, _check(order, setup, script, TRIAL_SECONDS))
-            )
-            code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
-            tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
-            trial = trial.but(steps=(*trial.steps, tried))
-            if code in NOT_RUN or (code and name == "set-up"):
-                return trial
-    return trial.but(works=True)
 
 
 async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
@@ -160,7 +124,7 @@ def _passed(ended: Ended, code: str, advice: str) -> Outcome:
     return ended.outcome
 
 
-async def _base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
+async def find_base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
     store = worker.places.worktree(worker.job).store
     async with worker.places.turns[worker.job.project]:
         base, start = await asyncio.to_thread(_starting_point, store, order)
@@ -188,7 +152,7 @@ def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
     return store.base(fork), start
 
 
-async def _create(worker: Worker, order: Prepare, base: Base, setup: Setup) -> None:
+async def create_worktree(worker: Worker, order: Prepare, base: Base, setup: Setup) -> None:
     worktree = worker.places.worktree(worker.job)
     await asyncio.to_thread(
         worktree.create,
@@ -209,6 +173,6 @@ async def _create(worker: Worker, order: Prepare, base: Base, setup: Setup) -> N
             path.chmod(0o755 if file.executable else 0o644)
 
 
-def _check(order: Prepare, setup: Setup, script: str, seconds: float) -> Command:
+def check_command(order: Prepare, setup: Setup, script: str, seconds: float) -> Command:
     command = project_command(setup, script, seconds)
     return command.but(secrets=order.check_secrets, sockets=order.sockets)

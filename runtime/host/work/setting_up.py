@@ -55,7 +55,7 @@ async def read_setup(worktree: Worktree, order: ReadSetup) -> SetupRead | SetupC
     found = await asyncio.to_thread(worktree.store.setup, order.commit)
     if found.revision not in order.trusted_setups:
         return SetupChanged(setup=found)
-    return SetupRead(setup=order.setup.over(found).over(order.detected))
+    return SetupRead(setup=found.between(order.setup, order.detected))
 
 
 def project_command(setup: Setup, script: str, seconds: float) -> Command:

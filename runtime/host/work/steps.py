@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Finished, failed
+from domain.run.outcomes import Crashed, Finished, Parked, RunnerUnavailable, failed
 from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box
 from runtime.host.git.worktree import Worktree
@@ -39,6 +39,7 @@ async def run_step(
             ended = await _converse(worker, box, order)
         else:
             ended = await run_command(worker, box, order)
+        ended = _parked_for_hosts(worker, order, ended)
         is_answer = isinstance(order, Prompt) and order.answer_only
         if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
             undone = await worktree.keep_changes()
@@ -53,6 +54,15 @@ async def run_step(
                 return ended.but(outcome=too_large)
             files[wanted.name] = PackedFile(body=worker.mask.body(body))
         return ended.but(files=files)
+
+
+def _parked_for_hosts(worker: Worker, order: Prompt | Command, ended: Ended) -> Ended:
+    """Work that lacked a host waits for the answer, unless it is a command that passed anyway."""
+    missed, outcome = worker.egress.requests.hosts_missed, ended.outcome
+    has_passed = isinstance(order, Command) and outcome == Finished()
+    if missed and isinstance(outcome, Finished | Crashed | RunnerUnavailable) and not has_passed:
+        return ended.but(outcome=Parked(hosts_missed=tuple(missed)))
+    return ended
 
 
 @asynccontextmanager
@@ -83,7 +93,7 @@ async def _step_box(
         }
         box = replace(box, readable=readable, writable=writable, env={**box.env, **env, **step.env})
         async with places.caches.added_to(
-            box, job.project, worktree.folder, shared=fills_caches
+            box, worker.cache or job.project, worktree.folder, shared=fills_caches
         ) as cached:
             yield cached
 

@@ -1,8 +1,10 @@
 """One job while it runs: what its command or agent is given to work with."""
 
 import asyncio
+import sqlite3
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,9 +14,10 @@ from domain.run.events import EndReason
 from domain.run.outcomes import Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
+from runtime.host.network.egress import Egress
 from runtime.host.places import Places
 from runtime.host.transcript import Transcript
-from schemas.host.orders import JobId
+from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Gauge
 from schemas.mask import Mask
 
@@ -28,6 +31,8 @@ class Worker:
     """Waits while the host is under pressure, and gives the seconds that it waited."""
     mask: Mask = field(default_factory=Mask)
     sandboxed: bool = True
+    cache: str | None = None
+    """The name of the caches that it uses, if they are not its project's."""
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
     heard_at: float = 0
@@ -40,12 +45,23 @@ class Worker:
         """The transcript of the job's commands. A check and its set-up share one."""
         return Transcript(self.job, self.journal, self.mask, time.time)
 
+    @cached_property
+    def egress(self) -> Egress:
+        return Egress.of(self.job, self.journal, self.places, self.mask)
+
+    def deliver(self, answer: Deliver) -> None:
+        self.egress.requests.deliver(answer)
+        if self.conversation:
+            self.conversation.deliver(answer)
+
     def worked(self, *, paused: bool = False) -> float:
         """Seconds so far, less those spent waiting for a person or for room."""
         now = time.monotonic()
         self._worked += now - (self._working_since or now)
-        waits = paused or (self.conversation and self.conversation.is_waiting)
-        self._working_since = None if waits else now
+        asks = self.egress.requests.is_waiting or (
+            self.conversation and self.conversation.is_waiting
+        )
+        self._working_since = None if paused or asks else now
         return self._worked
 
     def gauge(self, *, paused: bool = False) -> Gauge:
@@ -72,3 +88,11 @@ class Worker:
             return Parked() if self.ending.result() == "park" else Stopped()
         finally:
             work.cancel()
+
+
+@contextmanager
+def unheard_worker(places: Places, job: JobId, mask: Mask) -> Iterator[Worker]:
+    """Works as for a Run, with a journal that nobody reads."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
+        yield Worker(job, journal, places, lambda: asyncio.sleep(0, 0.0), mask)

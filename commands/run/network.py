@@ -1,0 +1,38 @@
+"""What an answer to a `network` request changes: the Run, its project or its runner."""
+
+from collections.abc import Sequence
+
+from commands.ledger.transaction import Transaction
+from commands.run.recording import record
+from domain import asked
+from domain.network import entries_of, require_room
+from domain.project import PROJECT, DefaultsChanged
+from domain.request import Request
+from domain.run.events import HostDecided
+from domain.run.history import RUN
+from domain.runner import RUNNER, RunnerConfigured
+
+
+def answered(tx: Transaction, request: Request) -> None:
+    """A person's answer holds for the rest of the Run. A rule is applied afresh in each job."""
+    assert request.answer and request.chosen
+    host, run = request.question.title, tx.get(RUN, request.run)
+    if not request.answer.rule:
+        record(tx, run.id, [HostDecided(host=host, allowed=request.chosen.allows)])
+    if request.chosen == asked.ALLOW_FOR_PROJECT:
+        list_hosts(tx, request.project, [host])
+    if request.chosen == asked.ALLOW_FOR_RUNNER:
+        config = tx.get(RUNNER, run.runner.name).config
+        config = config.but(hosts=entries_of(config.hosts, (host,)))
+        tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
+
+
+def list_hosts(tx: Transaction, project: str, hosts: Sequence[str], *, tried: bool = False) -> None:
+    """Adds hosts to the project's settings. `tried` says that a trial found them."""
+    old = tx.get(PROJECT, project).defaults
+    new = old.but(hosts_tried=old.hosts_tried or tried)
+    if hosts and old.setup.network != "open":
+        entries = require_room(entries_of(old.setup.network, tuple(hosts)))
+        new = new.but(setup=old.setup.but(network=entries))
+    if new != old:
+        tx.append(PROJECT, project, [DefaultsChanged(defaults=new)])

@@ -1,0 +1,119 @@
+"""One job's way out of its sandboxes: the proxy, the forwarded ports, and their variables."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from ipaddress import IPv4Address
+from pathlib import Path
+
+from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
+from runtime.host.box.sandbox import Box
+from runtime.host.journal import Journal
+from runtime.host.network import proxy
+from runtime.host.network.gate import Gate
+from runtime.host.network.listeners import Handler, listening
+from runtime.host.network.meter import Meter
+from runtime.host.network.requests import NetworkRequests
+from runtime.host.network.upstream import PROXY_VARIABLES
+from runtime.host.places import Places, package_indexes
+from schemas.host.orders import Agent, JobId
+from schemas.mask import Mask
+
+PROXY = Destination("127.0.0.1", 31280)
+OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0", ".localhost")
+JAVA_OPTIONS = (
+    *(f"-D{scheme}.proxyHost={PROXY.host}" for scheme in ("http", "https")),
+    *(f"-D{scheme}.proxyPort={PROXY.port}" for scheme in ("http", "https")),
+    "-Daether.connector.http.useSystemProperties=true",  # Without it, Maven 3.9 ignores the rest.
+)
+VARIABLES = {
+    **{
+        name: f"http://{PROXY}"
+        for scheme in ("HTTP", "HTTPS")
+        for name in (f"{scheme}_PROXY", f"{scheme}_PROXY".lower(), f"YARN_{scheme}_PROXY")
+    },
+    **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(OWN_LOOPBACK)),
+    "NODE_USE_ENV_PROXY": "1",
+}
+HOSTS_FILE = Path("/etc/hosts")
+FIRST_ALIAS = IPv4Address("127.1.0.1")
+FIRST_UNPRIVILEGED_PORT = 1024
+
+
+@dataclass
+class Egress:
+    access: Access
+    requests: NetworkRequests
+    meter: Meter
+    places: Places
+    mask: Mask
+
+    @classmethod
+    def of(cls, job: JobId, journal: Journal, places: Places, mask: Mask) -> "Egress":
+        return cls(Access(), NetworkRequests(job, journal), Meter(job, journal), places, mask)
+
+    @asynccontextmanager
+    async def added_to(self, box: Box, agent: Agent | None = None) -> AsyncIterator[Box]:
+        """Gives a box that reaches what the job may. For an agent, that includes its provider."""
+        if self.access.is_open or not box.sandboxed:
+            self.meter.count(ANY_HOST, "open")
+            yield replace(box, shares_network=True)
+            return
+        gate = self._gate(agent)
+        forwards = _forwards((*gate.configured, *self.access.listed))
+        handlers: dict[Destination, Handler] = {
+            inside: partial(proxy.forward, gate, to) for inside, to in forwards.items()
+        }
+        handlers[PROXY] = partial(proxy.serve, gate, self.mask)
+        java = " ".join(filter(None, (box.env.get("JAVA_TOOL_OPTIONS"), *JAVA_OPTIONS)))
+        box = replace(box, env={**box.env, **VARIABLES, "JAVA_TOOL_OPTIONS": java})
+        with ExitStack() as files:
+            if aliases := [
+                f"{at.host} {to.host}\n" for at, to in forwards.items() if not to.address
+            ]:
+                hosts = files.enter_context(
+                    tempfile.NamedTemporaryFile("w", dir=self.places.sandbox.temp, buffering=1)
+                )
+                hosts.write("".join(aliases) + "127.0.0.1 localhost\n::1 localhost\n")
+                box = replace(box, replaced={**box.replaced, HOSTS_FILE: Path(hosts.name)})
+            async with listening(box, handlers) as connected:
+                yield connected
+
+    def _gate(self, agent: Agent | None) -> Gate:
+        """A runner's own proxy variables name the company's proxy for its agent."""
+        variables = agent.config.env | agent.secrets if agent else {}
+        addresses = [v for name, v in variables.items() if not name.lower().endswith("_proxy")]
+        provider = agent.config.hosts or () if agent else ()
+        return Gate(
+            self.access,
+            configured=(*provider, *hosts_in_urls([*package_indexes().values(), *addresses])),
+            for_agent=bool(agent),
+            proxy_variables=_proxy_variables(os.environ) | _proxy_variables(variables),
+            requests=self.requests,
+            meter=self.meter,
+            hold_seconds=self.places.network_hold_seconds,
+        )
+
+
+def _proxy_variables(env: Mapping[str, str]) -> dict[str, str]:
+    found = {name: env.get(name) or env.get(name.upper()) for name in PROXY_VARIABLES}
+    return {name: value for name, value in found.items() if value}
+
+
+def _forwards(entries: Iterable[str]) -> dict[Destination, Destination]:
+    """For each address inside the sandbox, the service that it leads to.
+
+    Each name gets a loopback address of its own, which the sandbox finds in its /etc/hosts.
+    """
+    services = [Destination.parse(each) for each in entries if not each.startswith("*.")]
+    names = list(dict.fromkeys(each.host for each in services))
+    forwards: dict[Destination, Destination] = {}
+    for each in services:
+        inside = each.address or FIRST_ALIAS + names.index(each.host)
+        can_listen = inside.is_loopback and inside.version == 4
+        if can_listen and (each.port or 0) >= FIRST_UNPRIVILEGED_PORT:
+            forwards.setdefault(Destination(str(inside), each.port), each)
+    return forwards

@@ -1,0 +1,81 @@
+"""Decides each connection that one sandbox tries to make, and opens those that it may."""
+
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from domain.network import Access, Decision, Destination
+from runtime.host.network import upstream
+from runtime.host.network.meter import HOSTS_MAX, Counter, Meter
+from runtime.host.network.requests import NetworkRequests
+from runtime.host.network.upstream import CompanyProxy, Refused
+
+PRIVATE = (
+    "Signoff refuses {0}, which is a private address or leads to one. Only an admin of the "
+    "installation can allow it, with `signoff project set --allow-host {0}`."
+)
+UNANSWERED = (
+    "Signoff has asked a person whether you may reach {}, and nobody has answered yet. Try again "
+    "later, or do other work and end your turn: you will be told the answer."
+)
+DENIED = "Signoff does not allow {} here. Carry on without it."
+
+
+@dataclass(frozen=True)
+class Link:
+    server: socket.socket
+    counter: Counter
+    proxy: CompanyProxy | None
+    """Set if `server` is the company's proxy, and not the destination itself."""
+
+
+@dataclass(frozen=True)
+class Gate:
+    access: Access
+    configured: tuple[str, ...]
+    """What the operator chose for this process: package indexes, and an agent's provider."""
+    for_agent: bool
+    proxy_variables: Mapping[str, str]
+    requests: NetworkRequests
+    meter: Meter
+    hold_seconds: float
+
+    async def open(self, to: Destination, scheme: str | None) -> Link:
+        """`scheme` picks the company's proxy. A name is looked up only once it is allowed."""
+        if not self.meter.has_room_for(to.name):
+            raise Refused(403, f"Signoff lets one job try at most {HOSTS_MAX} hosts.")
+        may_be_private = to.is_named_in(self.configured) or (
+            to.is_named_in(self.access.named) and to.matches(self.access.listed)
+        )
+        if to.is_plainly_private and not may_be_private:
+            raise self._refusal(to, "private", PRIVATE.format(to.name))
+        decision = await self._decide(to)
+        found = await upstream.resolve(to)
+        addresses = found if may_be_private else upstream.public(found)
+        if found and not addresses:
+            raise self._refusal(to, "private", PRIVATE.format(to.name))
+        counter = self.meter.count(to.name, decision)
+        if scheme and (proxy := CompanyProxy.find(self.proxy_variables, scheme, to)):
+            addresses = await upstream.resolve(proxy.at)
+            server = await upstream.connect(addresses, proxy.at.port, "the company's proxy")
+            return Link(server, counter, proxy)
+        return Link(await upstream.connect(addresses, to.port, str(to)), counter, None)
+
+    async def _decide(self, to: Destination) -> Decision:
+        """Gives the decision that allows the connection, or raises."""
+        if to.matches(self.configured):
+            return "operator"
+        decision, answer = self.access.decide(to, for_agent=self.for_agent), ""
+        if not decision and self.access.otherwise == "ask":
+            request = await self.requests.ask(to.name, self.hold_seconds)
+            decision, answer = request.decision, request.answer
+        decision = decision or ("allowed" if self.access.otherwise == "allow" else "denied")
+        if decision == "unanswered":
+            raise self._refusal(to, decision, UNANSWERED.format(to.name))
+        if decision == "denied":
+            raise self._refusal(to, decision, answer or DENIED.format(to.name))
+        return decision
+
+    def _refusal(self, to: Destination, decision: Decision, message: str) -> Refused:
+        self.meter.count(to.name, decision)
+        return Refused(503 if decision == "unanswered" else 403, message)

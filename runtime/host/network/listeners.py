@@ -1,0 +1,82 @@
+"""Listens inside a sandbox's private network, from the host process."""
+
+import asyncio
+import os
+import socket
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+
+from domain.network import Destination
+from runtime.host.box import toolchains
+from runtime.host.box.sandbox import Box
+from runtime.host.network import relay, upstream
+
+LAUNCHER = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("launcher.py"))]
+CONNECTIONS_MAX = 256
+"""For each listener. Further connections wait for their turn."""
+Handler = Callable[[socket.socket], Awaitable[None]]
+log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def listening(box: Box, handlers: Mapping[Destination, Handler]) -> AsyncIterator[Box]:
+    """Gives a box whose process finds these addresses served, until the block ends."""
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs:
+        serving = asyncio.create_task(_serve_all(ours, list(handlers.values())))
+        try:
+            yield replace(
+                box,
+                readable=[*box.readable, *toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])],
+                launcher=[*LAUNCHER, str(theirs.fileno()), " ".join(map(str, handlers))],
+                descriptors=[theirs.fileno()],
+            )
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+
+
+async def _serve_all(launcher: socket.socket, handlers: list[Handler]) -> None:
+    with ExitStack() as sockets:
+        async with asyncio.TaskGroup() as tasks:
+            for handler in handlers:
+                await relay.readable(launcher)
+                _, [descriptor], _, _ = socket.recv_fds(launcher, 1, 1)
+                listener = sockets.enter_context(socket.socket(fileno=descriptor))
+                listener.set_inheritable(False)
+                listener.setblocking(False)
+                tasks.create_task(_accept(listener, handler, tasks))
+
+
+async def _accept(listener: socket.socket, handler: Handler, tasks: asyncio.TaskGroup) -> None:
+    room = asyncio.Semaphore(CONNECTIONS_MAX)
+
+    def attend(client: socket.socket) -> None:
+        def finish(_: object) -> None:
+            client.close()
+            room.release()
+
+        tasks.create_task(_attend(client, handler)).add_done_callback(finish)
+
+    while await room.acquire():
+        await relay.readable(listener)
+        try:
+            attend(listener.accept()[0])
+        except OSError:  # The client has gone, or this process is out of descriptors.
+            room.release()
+            await asyncio.sleep(0.05)
+
+
+async def _attend(client: socket.socket, handler: Handler) -> None:
+    """Nothing that happens to one connection may end the others."""
+    try:
+        with suppress(OSError):
+            upstream.tune(client)
+            await handler(client)
+    except Exception:
+        log.exception("connection failed")

@@ -1,0 +1,66 @@
+"""Moves bytes between two sockets inside the kernel, without holding up the event loop."""
+
+import asyncio
+import fcntl
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+BURST_BYTES = 2**20
+Count = Callable[[int], None]
+
+
+async def join(client: socket.socket, server: socket.socket, sent: Count, received: Count) -> None:
+    """Relays both ways until both sides have finished, or one has broken off."""
+    with suppress(ExceptionGroup):
+        async with asyncio.TaskGroup() as both:
+            both.create_task(copy(client, server, sent))
+            both.create_task(copy(server, client, received))
+
+
+async def copy(source: socket.socket, target: socket.socket, count: Count) -> None:
+    """Copies until the source ends, and passes that end on. Other work runs between bursts."""
+    while True:
+        await readable(source)
+        with suppress(BlockingIOError):
+            if not await _copy_burst(source, target, count):
+                return target.shutdown(socket.SHUT_WR)
+
+
+async def readable(source: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    await _until(loop.add_reader, loop.remove_reader, source)
+
+
+async def _copy_burst(source: socket.socket, target: socket.socket, count: Count) -> int:
+    """The pipe lasts for one burst, so an idle connection holds none."""
+    loop = asyncio.get_running_loop()
+    outlet, inlet = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    try:
+        with suppress(PermissionError):  # The user has too many large pipes. A small one works too.
+            fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, BURST_BYTES)
+        left = size = os.splice(source.fileno(), inlet, BURST_BYTES)
+        count(size)
+        while left:
+            try:
+                left -= os.splice(outlet, target.fileno(), left)
+            except BlockingIOError:
+                await _until(loop.add_writer, loop.remove_writer, target)
+        return size
+    finally:
+        os.close(outlet)
+        os.close(inlet)
+
+
+async def _until(
+    watch: Callable[[int, Callable[[], None]], None],
+    unwatch: Callable[[int], object],
+    watched: socket.socket,
+) -> None:
+    ready = asyncio.Event()
+    watch(watched.fileno(), ready.set)
+    try:
+        await ready.wait()
+    finally:
+        unwatch(watched.fileno())

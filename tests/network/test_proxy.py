@@ -1,0 +1,199 @@
+"""The proxy around a real sandbox, with no server: what passes, what is refused, and its limits."""
+
+import json
+import os
+import sys
+import textwrap
+from base64 import b64encode
+from ipaddress import ip_address
+
+import pytest
+import uvloop
+
+from domain.network import Access
+from runtime.embedded.programs import BUBBLEWRAP, Programs
+from runtime.host.box.sandbox import Box
+from runtime.host.network import upstream
+from runtime.host.network.listeners import CONNECTIONS_MAX, LAUNCHER
+from runtime.host.places import Places
+from runtime.host.work.worker import unheard_worker
+from schemas.host.orders import JobId
+from schemas.mask import Mask
+from signoff.home import Home
+
+PRELUDE = """
+import json, os, socket
+
+def connect():
+    return socket.create_connection(("127.0.0.1", int(os.environ["HTTP_PROXY"].split(":")[2])))
+
+def send(data, to=None):
+    with socket.create_connection(to) if to else connect() as link:
+        link.sendall(data.encode("latin-1"))
+        return link.makefile("rb").read().decode("latin-1")
+
+def get(url):
+    return send(f"GET {url} HTTP/1.1\\r\\nHost: other.test\\r\\n\\r\\n")
+
+GET = "GET /inner HTTP/1.1\\r\\nHost: inner\\r\\nConnection: close\\r\\n\\r\\n"
+
+def tunnel(authority):
+    return send(f"CONNECT {authority} HTTP/1.1\\r\\nHost: {authority}\\r\\n\\r\\n{GET}")
+"""
+ADDRESSES = {"inside.test": "127.0.0.1", "db.test": "127.0.0.1"}
+
+
+@pytest.fixture
+def lookups(monkeypatch):
+    """The names that were looked up. No query leaves the test."""
+
+    async def resolve(destination):
+        asked.append(destination.host)
+        found = destination.address or ADDRESSES.get(destination.host)
+        return [ip_address(found)] if found else []
+
+    asked = []
+    monkeypatch.setattr(upstream, "resolve", resolve)
+    return asked
+
+
+@pytest.fixture
+def inside(tmp_path, site, lookups, monkeypatch):
+    """Runs code in a sandbox, and gives its `result`."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, f"http://me:pass%20word@127.0.0.1:{site.port}")
+    site.received.clear()
+    bwrap = Programs(Home.current().programs, print).require(BUBBLEWRAP)
+    places = Places.under(tmp_path / "home", bwrap)
+
+    async def start(code, access):
+        job, mask = JobId(project="p", run="r", number=1), Mask({"KEY": "top-secret-value"})
+        script = f"{PRELUDE}{textwrap.dedent(code)}\nprint(json.dumps(result))"
+        with unheard_worker(places, job, mask) as worker:
+            worker.egress.access = access
+            box = Box(cwd=tmp_path.parents[-1], readable=[tmp_path.joinpath(sys.base_prefix)])
+            async with (
+                worker.egress.added_to(box) as box,
+                places.sandbox.spawn(box, [*LAUNCHER[:2], "-c", script]) as process,
+            ):
+                printed, complaint = await process.communicate()
+            assert not process.returncode, complaint.decode()
+            run.traffic = {(each.host, each.decision): each for each in worker.egress.meter.traffic}
+            return json.loads(printed)
+
+    def run(code, *listed, **access):
+        return uvloop.run(start(code, Access(listed=listed, **access)))
+
+    return run
+
+
+def test_a_listed_host_is_reached_through_the_companys_proxy_whose_password_stays_outside(
+    inside, site
+):
+    code = 'result = [get("http://a.test/x?y"), tunnel("b.a.test:443"), str(os.environ)]'
+    plain, tunnelled, variables = inside(code, "a.test", "*.a.test")
+    assert plain.endswith("hello") and tunnelled.endswith("hello")
+    login = "Basic " + b64encode(b"me:pass word").decode()
+    assert [(p, h["Host"], h.get("Proxy-Authorization")) for p, h in site.received] == [
+        ("http://a.test/x?y", "a.test", login),
+        ("b.a.test:443", "b.a.test:443", login),
+        ("/inner", "inner", None),
+    ]
+    assert "pass" not in variables
+    counted = inside.traffic["b.a.test", "listed"]
+    assert (counted.connections, counted.bytes_sent) == (1, 55)
+
+
+def test_any_other_host_or_port_is_refused_and_never_looked_up(inside, site, lookups):
+    code = 'result = [get("http://b.test/"), tunnel("a.test:22"), tunnel("xa.test:443")]'
+    replies = inside(code, "a.test", "*.a.test")
+    assert [each[9:12] for each in replies] == ["403"] * 3
+    assert "does not allow b.test" in replies[0]
+    assert (site.received, lookups) == ([], [])
+    assert set(inside.traffic) == {(h, "denied") for h in ("b.test", "a.test:22", "xa.test")}
+
+
+def test_a_second_request_on_a_connection_goes_nowhere(inside, site):
+    both = "".join(f"GET http://{h}.test/ HTTP/1.1\r\nHost: {h}.test\r\n\r\n" for h in "ab")
+    assert inside(f"result = send({both!r})", "a.test").count("200 OK") == 1
+    assert site.saw("a.test") and not site.saw("b.test")
+
+
+def test_a_large_body_passes_whole_both_ways(inside):
+    code = """
+        body = os.urandom(4_000_000).hex()
+        head = f"POST http://a.test/ HTTP/1.1\\r\\nHost: a.test\\r\\nContent-Length: {len(body)}"
+        result = send(f"{head}\\r\\n\\r\\n{body}").endswith(body)
+    """
+    assert inside(code, "a.test")
+    assert inside.traffic["a.test", "listed"].bytes_sent > 8_000_000
+
+
+def test_a_private_destination_is_reached_only_if_an_admin_named_it(inside, site, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "inside.test")
+    entries = [f"{host}:{site.port}" for host in ("inside.test", "localhost", "127.0.0.1")]
+    code = f"result = [tunnel(each) for each in {entries}]"
+    assert all("private address" in each for each in inside(code, *entries, otherwise="allow"))
+    assert not site.received
+    wildcard = (f"*.inside.test:{site.port}", f"*.test.test:{site.port}")
+    assert "hello" not in str(inside(code, *wildcard, named=wildcard, otherwise="allow"))
+    assert all(each.endswith("hello") for each in inside(code, *entries, named=entries))
+
+
+def test_a_listed_service_is_forwarded_for_clients_that_know_no_proxy(inside, site):
+    entries = [f"{host}:{site.port}" for host in ("db.test", "localhost")]
+    code = f"result = [send(GET, (host, {site.port})) for host in ('db.test', 'localhost')]"
+    assert all(each.endswith("hello") for each in inside(code, *entries, named=entries))
+
+
+@pytest.mark.parametrize(
+    ("data", "reply"),
+    [
+        ('"\\x16\\x03\\x01 not HTTP\\r\\n\\r\\n"', "400"),
+        ('"GET / HTTP/1.1\\r\\nHost: a.test\\r\\n\\r\\n"', "400"),
+        ('"CONNECT 0x7f.1:443 HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n"', "400"),
+        ('"GET http://a.test/ HTTP/1.1\\r\\nX: " + "x" * 200_000', "431"),
+        ('"CONNECT top-secret-value.a.test:443 HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n"', "403"),
+        ('"CONNECT blocked.a.test:443 HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n"', "502"),
+    ],
+    ids=["garbage", "no proxy request", "disguised address", "huge", "secret", "company says no"],
+)
+def test_a_bad_request_gets_an_error_and_the_next_one_is_served(inside, data, reply):
+    refusal, served = inside(f"result = [send({data}), get('http://a.test')]", "a.test", "*.a.test")
+    assert refusal.split()[1] == reply and served.endswith("hello")
+    assert "top-secret-value" not in str(inside.traffic)
+
+
+def test_connections_beyond_the_limit_wait_for_their_turn(inside):
+    code = f"""
+        idle = [connect() for _ in range({CONNECTIONS_MAX - 1})]
+        result = [get("http://a.test/")]
+        idle.append(connect())
+        late = connect()
+        late.sendall(b"GET http://a.test/ HTTP/1.1\\r\\nHost: a.test\\r\\n\\r\\n")
+        late.settimeout(0.2)
+        try:
+            result.append(late.recv(100).decode())
+        except TimeoutError:
+            late.settimeout(None)
+            idle.pop().close()
+            result.append("waited, then " + late.makefile().read())
+    """
+    first, late = inside(code, "a.test")
+    assert first.endswith("hello") and late.startswith("waited") and late.endswith("hello")
+
+
+def test_the_command_inherits_none_of_the_launchers_sockets(inside):
+    code = """
+        def kinds():
+            links = [f"/proc/self/fd/{each}" for each in os.listdir("/proc/self/fd")]
+            numbers = [int(each[14:]) for each in links if "socket:" in os.path.realpath(each)]
+            found = [socket.socket(fileno=os.dup(each)) for each in numbers]
+            return sorted({f"{each.family.name} {each.type.name}" for each in found})
+
+        result = [kinds(), (own := connect()) and kinds()]
+    """
+    standard_streams = "AF_UNIX SOCK_STREAM"
+    assert inside(code) == [[standard_streams], ["AF_INET SOCK_STREAM", standard_streams]]

@@ -1,0 +1,35 @@
+"""Scenes of a Run's network."""
+
+from commands.run import actions
+from commands.run.people import answering
+from domain import asked
+from domain.action import Action
+from domain.network import Traffic
+from domain.run import outcomes as o
+from schemas.host import reports as r
+from tests.upgrades.scenes.runs import WORK
+
+
+def ask_for_host(stage, run, host):
+    request = r.Asked(
+        job=run.job,
+        request=f"request-{stage.position}",
+        kind="network",
+        action=Action(kind="network", title=host),
+        options=(asked.ALLOW_HOST, asked.DENY),
+        tree=None,
+    )
+    stage.report(request)
+    return request.request
+
+
+def play_hosts(stage):
+    run = stage.launch(WORK)
+    request = ask_for_host(stage, run, "docs.example.com")
+    stage.do(answering.answer, request, "project")
+    reached = Traffic(host="docs.example.com", decision="allowed", connections=1, bytes_sent=80)
+    stage.report(
+        r.Settled(job=run.job, request=request, state="delivered"),
+        r.Connected(job=run.job, traffic=(reached,)),
+    )
+    run.do(actions.stop).end(o.Stopped())
