@@ -41,6 +41,11 @@ NO_RUNNER = RunnerConfig(name="none", command=("false",))
 """What a Run has when its Flow calls no agent and no runner is there to take."""
 
 
+def may_nest(runner: RunnerConfig) -> bool:
+    """Whether its agent may start a sandbox of its own. Codex does, and an unknown agent might."""
+    return runner.preset in ("codex", None) and not runner.scripted
+
+
 def require_measured(runner: RunnerConfig, *budgets: Budget) -> None:
     """A budget that nothing can trip would only seem to protect."""
     limits = {measure for budget in budgets for measure, limit in budget if limit}

@@ -12,7 +12,7 @@ from domain.refusals import Refusal
 from domain.values import Value
 from runtime.backup import database, keyless, work
 from runtime.backup.archive import Manifest, writing
-from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
+from runtime.embedded.programs import Programs, Say
 from runtime.host import known_secrets
 from runtime.host.git.aside import save_aside
 from runtime.host.places import Places
@@ -41,7 +41,7 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
     if not (key := home.read_key("secrets")):
         advice = f"There is no installation in {home.path}. Run this on Signoff's machine."
         raise Refusal("no_installation", advice)
-    places = Places.under(home.path, Programs(home.programs, say).find(BUBBLEWRAP))
+    places = Places.under(home.path, Programs(home.programs, say))
     with writing(path) as archive:
         with Stack(home, say).database() as url, database.connected(url) as connection:
             (ledger, position), now = database.place(connection), datetime.now(UTC)

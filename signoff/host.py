@@ -13,7 +13,7 @@ import uvloop
 
 from domain.fleet import LOCAL
 from runtime.bus import Bus
-from runtime.embedded.programs import BUBBLEWRAP, Programs
+from runtime.embedded.programs import Programs
 from runtime.host.places import Places
 from runtime.host.service import HostService
 from signoff.home import Home
@@ -30,9 +30,7 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     start_logging(host=bus.host)
     settings, programs = Settings.load(home), Programs(home.programs, print)
     places = replace(
-        Places.under(
-            home.path, programs.find(BUBBLEWRAP), settings.agent_start_seconds, settings.cache_mb
-        ),
+        Places.under(home.path, programs, settings.agent_start_seconds, settings.cache_mb),
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
         network_hold_seconds=settings.network_hold_seconds,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from domain.runner import RunnerConfig
 from domain.task.briefing import ATTACHMENTS_FOLDER
+from runtime.embedded.programs import BUBBLEWRAP, Programs
 from runtime.host.box import toolchains
 from runtime.host.box.caches import DEFAULT_LIMIT_MB, Caches
 from runtime.host.box.ports import Ports
@@ -45,12 +46,17 @@ class Places:
     def under(
         cls,
         home: Path,
-        bwrap: Path | None,
+        programs: Programs | Path | None,
         agent_start_seconds: float = 30,
         cache_mb: float = DEFAULT_LIMIT_MB,
     ) -> "Places":
+        """bubblewrap is looked up in `programs`, or is at that path, or is missing."""
         (home / "host/temp").mkdir(parents=True, exist_ok=True)
-        sandbox = Sandbox(bwrap, home, home / "host/temp")
+
+        def find_bwrap() -> Path | None:
+            return programs.find(BUBBLEWRAP) if isinstance(programs, Programs) else programs
+
+        sandbox = Sandbox(find_bwrap, home, home / "host/temp")
         caches = Caches(home / "host/caches", sandbox, cache_mb)
         return cls(home / "host", sandbox, caches, agent_start_seconds)
 

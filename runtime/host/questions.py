@@ -11,6 +11,7 @@ from uuid import uuid4
 from domain.forge import Forge
 from domain.refusals import Invalid
 from domain.run.outcomes import Crashed, Failed, RunnerUnavailable
+from domain.runner import may_nest
 from domain.values import Value
 from runtime.folders import remove_folder
 from runtime.forges import connect, locate
@@ -125,6 +126,8 @@ async def _probe(places: Places, query: Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
     if (agent := await places.ready(query.agent)).config.sandbox:
         await places.sandbox.check()
+        if may_nest(agent.config):
+            await places.sandbox.check_nesting()
     job = JobId(project="", run=f"probe-{uuid4().hex}", number=0)
     with (
         tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,

@@ -2,8 +2,10 @@
 
 import re
 import subprocess
+import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TypedDict
 
 import typer
 
@@ -17,37 +19,51 @@ app = typer.Typer()
 GIT_MIN = (2, 38)
 
 
+class Result(TypedDict):
+    name: str
+    ok: bool
+    advice: str
+
+
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """Check the services, the sandbox, git and each runner, and say how to mend them."""
-    results = []
-    for name, check in _checks():
-        try:
-            check()
-            results.append({"name": name, "ok": True, "advice": ""})
-        except Refusal as refusal:
-            results.append({"name": name, "ok": False, "advice": refusal.advice})
-    lines = (
-        f"{'ok ' if each['ok'] else 'BAD'}  {each['name']}  {each['advice']}".rstrip()
-        for each in results
-    )
-    show(as_json, {"items": results, "next": None}, "\n".join(lines))
+    results = [*_examine()]
+    show(as_json, {"items": results, "next": None}, "\n".join(_lines(results)))
     if not all(each["ok"] for each in results):
         raise typer.Exit(1)
 
 
-def _checks() -> Iterator[tuple[str, Callable[[], object]]]:
-    yield "git", _git
-    yield "services", _services
+def _lines(results: list[Result]) -> Iterator[str]:
+    """A fix is shown once, however many checks it mends."""
+    shown = set()
+    for each in results:
+        yield f"{'ok ' if each['ok'] else 'BAD'}  {each['name']}"
+        if advice := each["advice"]:
+            yield textwrap.indent("See above." if advice in shown else advice, " " * 5)
+            shown.add(advice)
+
+
+def _result(name: str, check: Callable[[], object]) -> Result:
+    try:
+        check()
+    except Refusal as refusal:
+        return {"name": name, "ok": False, "advice": refusal.advice}
+    return {"name": name, "ok": True, "advice": ""}
+
+
+def _examine() -> Iterator[Result]:
+    yield _result("git", _git)
+    yield _result("services", _services)
     try:
         client = Client.connect()
         runners = client.get("/runners")["items"]
     except Refusal:
         runners = []
     if not runners or any(runner["config"]["sandbox"] for runner in runners):
-        yield "sandbox", _sandbox
-    for runner in runners:
-        yield f"runner {runner['name']}", partial(client.post, f"/runners/{runner['name']}/check")
+        yield from _sandbox()
+    for name in (runner["name"] for runner in runners):
+        yield _result(f"runner {name}", partial(client.post, f"/runners/{name}/check"))
 
 
 def _git() -> None:
@@ -68,9 +84,17 @@ def _services() -> None:
         raise Refusal("not_connected", advice)
 
 
-def _sandbox() -> None:
+def _sandbox() -> Iterator[Result]:
     import asyncio
 
+    from runtime.host.proofs import PROOFS
     from signoff.cli.runner import local_places
 
-    asyncio.run(local_places().sandbox.check())
+    places = local_places()
+
+    def prove(name: str) -> None:
+        asyncio.run(PROOFS[name](places))
+
+    yield (start := _result("sandbox", lambda: asyncio.run(places.sandbox.check())))
+    if start["ok"]:
+        yield from (_result(name, partial(prove, name)) for name in PROOFS)

@@ -65,8 +65,8 @@ def inside(tmp_path, site, lookups, monkeypatch):
     for name in ("HTTP_PROXY", "HTTPS_PROXY"):
         monkeypatch.setenv(name, f"http://me:pass%20word@127.0.0.1:{site.port}")
     site.received.clear()
-    bwrap = Programs(Home.current().programs, print).require(BUBBLEWRAP)
-    places = Places.under(tmp_path / "home", bwrap)
+    (programs := Programs(Home.current().programs, print)).require(BUBBLEWRAP)
+    places = Places.under(tmp_path / "home", programs)
 
     async def start(code, access):
         job, mask = JobId(project="p", run="r", number=1), Mask({"KEY": "top-secret-value"})

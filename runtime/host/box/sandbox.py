@@ -5,10 +5,9 @@ import json
 import os
 import signal
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -17,53 +16,16 @@ import psutil
 from domain.refusals import Refusal
 from runtime.folders import remove_folder
 from runtime.host.box import toolchains
+from runtime.host.box.fixes import unavailable
+from runtime.host.box.system_files import CERTIFICATES, SYSTEM, is_system, outside_system
 
-SYSTEM = (
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/sys/devices/system/cpu",
-)
-ETC = (
-    *("alternatives", "ca-certificates*", "crypto-policies", "debian_version", "fonts", "gai.conf"),
-    *("group", "host.conf", "hosts", "java*", "ld.so*", "localtime", "maven", "mime.types"),
-    *(
-        "nsswitch.conf",
-        "os-release",
-        "passwd",
-        "perl",
-        "pki/ca-trust",
-        "pki/tls/certs",
-        "protocols",
-    ),
-    *(
-        "python3*",
-        "resolv.conf",
-        "services",
-        "ssl/cert.pem",
-        "ssl/certs",
-        "ssl/openssl.cnf",
-        "terminfo",
-    ),
-)
-"""Not all of /etc: under root, the sandbox could read the password hashes and keys in it."""
 SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
-CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTIFICATES, *PROXIES)
 CWD = "{cwd}"
 """In a box's variables, stands for its working folder."""
 NOBODY = "65534"
 EMPTY_JSON = Path(__file__).with_name("empty.json")
-UNAVAILABLE = (
-    "The sandbox cannot start: {}\nIt needs bubblewrap and unprivileged user namespaces. On Ubuntu "
-    "24.04, install the packages bubblewrap and apparmor-profiles, and load the profile "
-    "bwrap-userns-restrict. Where there is none, as on macOS, add the runner with --no-sandbox."
-)
 Stdio = int | IO[bytes] | None
 
 
@@ -108,7 +70,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Sandbox:
-    bwrap: Path | None
+    find_bwrap: Callable[[], Path | None]
+    """Called for each process, so that a fix needs no restart."""
     private: Path
     """Signoff's home."""
     temp: Path
@@ -167,16 +130,30 @@ class Sandbox:
             await asyncio.to_thread(remove_folder, temp)
 
     async def check(self, box: Box | None = None) -> None:
-        async with self.spawn(box or Box(cwd=Path("/")), ["true"]) as process:
+        await self._try(box or Box(cwd=Path("/")), ["true"], nested=False)
+
+    async def check_nesting(self) -> None:
+        """Starts a sandbox inside a sandbox, as Codex does for each command."""
+        inner = [str(self._bwrap()), "--unshare-user", "--unshare-pid", "--unshare-net"]
+        inner += ["--ro-bind", "/", "/", "--dev", "/dev", "true"]
+        box = Box(cwd=Path("/"), readable=[*toolchains.of_command(inner)])
+        await self._try(box, inner, nested=True)
+
+    async def _try(self, box: Box, command: Sequence[str], *, nested: bool) -> None:
+        async with self.spawn(box, command) as process:
             _, complaint = await process.communicate()
         if process.returncode:
-            raise Refusal("sandbox_unavailable", UNAVAILABLE.format(complaint.decode().strip()))
+            raise unavailable(self._bwrap(), complaint.decode().strip(), nested=nested)
+
+    def _bwrap(self) -> Path:
+        if bwrap := self.find_bwrap():
+            return bwrap
+        raise unavailable(None, "bubblewrap is not installed.")
 
     def _arguments(self, box: Box, temp: Path) -> list[str]:
-        if not self.bwrap:
-            raise Refusal("sandbox_unavailable", UNAVAILABLE.format("bubblewrap is not installed."))
         return [
-            *(str(self.bwrap), "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+            str(self._bwrap()),
+            *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
             *(() if box.shares_network else ("--unshare-net",)),
             *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
             *(("--uid", NOBODY, "--gid", NOBODY) if os.geteuid() == 0 else ()),
@@ -193,9 +170,9 @@ class Sandbox:
         covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
         wanted = [
             path
-            for path in (*_shared(), *box.readable)
+            for path in (*outside_system(), *box.readable)
             if not any(home.is_relative_to(path.resolve()) for home in homes)
-            and (not _is_system(path) or any(folder in path.parents for folder in covered))
+            and (not is_system(path) or any(folder in path.parents for folder in covered))
         ]
         for path in SYSTEM:
             yield from ("--ro-bind-try", path, path)
@@ -218,17 +195,6 @@ class Sandbox:
                 yield from ("--tmpfs", str(each), "--remount-ro", str(each))
             else:
                 yield from ("--ro-bind", str(EMPTY_JSON), str(each))
-
-
-def _is_system(path: Path) -> bool:
-    return any(path.is_relative_to(folder) for folder in SYSTEM)
-
-
-@cache
-def _shared() -> list[Path]:
-    etc = (path for pattern in ETC for path in Path("/etc").glob(pattern))
-    certificates = (Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name))
-    return [*etc, *certificates, *toolchains.on_path()]
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:

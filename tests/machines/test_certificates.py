@@ -1,0 +1,54 @@
+"""Trust stores as other distributions lay them out, read from inside a real sandbox."""
+
+from pathlib import Path
+
+import pytest
+import uvloop
+
+from runtime.host.box.sandbox import Box
+from runtime.host.box.system_files import certificates
+from runtime.host.places import Places
+
+CERTIFICATE = "-----BEGIN CERTIFICATE-----\n"
+NIXOS = {
+    "etc/ssl/certs/ca-certificates.crt": "/etc/static/ssl/certs/ca-certificates.crt",
+    "etc/static": "/store/etc",
+    "store/etc/ssl/certs/ca-certificates.crt": "/bundle",
+}
+FEDORA = {
+    "etc/pki/tls/cert.pem": "/etc/pki/ca-trust/tls.pem",
+    "etc/pki/ca-trust/tls.pem": "/bundle",
+}
+RELATIVE = {"etc/ssl/certs/1a2b.0": "own.pem", "etc/ssl/certs/own.pem": "../../../bundle"}
+
+
+@pytest.fixture
+def read_inside(tmp_path, programs):
+    """Lays links out under a root of its own, and reads the first. They all lead to `text`."""
+
+    async def read(links, text):
+        (tmp_path / "bundle").write_text(text)
+        for name, target in links.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).symlink_to(f"{tmp_path}{target}" if target[0] == "/" else target)
+        box = Box(cwd=Path("/"), readable=certificates(tmp_path / "etc"))
+        command = ["cat", str(tmp_path / next(iter(links)))]
+        async with Places.under(tmp_path / "home", programs).sandbox.spawn(box, command) as process:
+            return (await process.communicate())[0].decode()
+
+    return lambda *arguments: uvloop.run(read(*arguments))
+
+
+@pytest.mark.parametrize("links", [NIXOS, FEDORA, RELATIVE])
+def test_a_certificate_behind_links_can_be_read(read_inside, links):
+    assert read_inside(links, CERTIFICATE) == CERTIFICATE
+
+
+@pytest.mark.parametrize("text", [f"{CERTIFICATE}-----BEGIN EC PRIVATE KEY-----\n", "root:hash"])
+def test_a_link_to_anything_else_is_not_followed(read_inside, text):
+    assert read_inside(RELATIVE, text) == ""
+
+
+def test_a_loop_of_links_stops_nothing(read_inside):
+    loop = {"etc/ssl/certs/a": "/b", "b": "/etc/ssl/certs/a"}
+    assert read_inside(FEDORA | loop, CERTIFICATE) == CERTIFICATE
