@@ -86,4 +86,4 @@ class RunnerView(View):
     config: RunnerConfig
     paused: Problem | None
     warning: str | None = None
-    """In the reply to adding it, if the history already holds one of its secrets."""
+    """Set in the reply to adding it, if it names no provider or the history holds its secret."""

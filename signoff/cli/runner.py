@@ -32,6 +32,10 @@ def add(
     secret: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A variable to store encrypted.")
     ] = None,
+    host: Annotated[
+        list[str] | None,
+        typer.Option("--host", metavar="HOST", help="A host of its model provider. Repeatable."),
+    ] = None,
     mount: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Let it read this too.")
     ] = None,
@@ -59,6 +63,7 @@ def add(
         "model": model,
         "sandbox": sandbox,
         "env": dict(map(_setting, env or [])),
+        "hosts": host or [],
         "mounts": [_existing(path) for path in mount or []],
         "writable": [_existing(path) for path in writable or []],
         "shared_files": share or [],
@@ -217,4 +222,5 @@ def _notes(runner: Any) -> str:
         "no sandbox": not config["sandbox"],
         "paused": runner["paused"],
     }
-    return ", ".join(note for note, holds in notes.items() if holds) or "ready"
+    state = ", ".join(note for note, holds in notes.items() if holds) or "ready"
+    return f"{state}; reaches {', '.join(config['hosts'])}" if config["hosts"] else state

@@ -7,6 +7,7 @@ from commands import runner as commands
 from commands.ledger.transaction import Transaction
 from commands.run.actions import resume_runner
 from domain.fleet import Needs
+from domain.network import hosts_in_urls
 from domain.refusals import Invalid, Refusal
 from queries import project as queries
 from schemas.api.base import Page
@@ -31,7 +32,8 @@ async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
     if new.check:
         await _probe(call, agent)
     await call.execute(add)
-    warning = await history_warning(call, None, agent.secrets)
+    warnings = await history_warning(call, None, agent.secrets), _provider_warning(agent)
+    warning = " ".join(filter(None, warnings)) or None
     return RunnerView(name=agent.config.name, config=agent.config, paused=None, warning=warning)
 
 
@@ -71,6 +73,19 @@ def _agent(new: NewRunner, presets: Mapping[str, str]) -> Agent:
             raise Invalid("invalid", "Name the variable in which the agent expects its key.")
         secrets[variable] = key
     return Agent(config=new.config.whole(), secrets=secrets)
+
+
+def _provider_warning(agent: Agent) -> str | None:
+    config, variables = agent.config, agent.config.env | agent.secrets
+    addresses = (value for name, value in variables.items() if not name.lower().endswith("_proxy"))
+    has_provider = config.preset or config.hosts or hosts_in_urls(addresses)
+    if has_provider or config.scripted or not config.sandbox:
+        return None
+    return (
+        f"{config.name} names no host of its model provider, so its agent will have to ask to "
+        "reach one, and hands-off and autopilot will deny that. Add it again with its hosts, as "
+        "`--host HOST` does."
+    )
 
 
 async def _probe(call: Call, agent: Agent) -> None:
