@@ -31,6 +31,8 @@ class Place:
     look: Callable[[str], Found] = assume_file
     names: Callable[[str], Iterable[str]] | None = None
     """Lists a folder, for globs. Without it, a glob is taken to match a file."""
+    has_private_network: bool = False
+    """Whether the loopback is the Run's own, so that a call to it stays in the sandbox."""
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -42,6 +44,7 @@ class Disk:
 
     def __init__(self, place: Place, spend: Callable[[int], None]) -> None:
         self._place, self._spend = place, spend
+        self.has_private_network = place.has_private_network
         self._seen: dict[str, Found] = {}
         self.folders: set[str] = set()
         self.written: set[str] = set()

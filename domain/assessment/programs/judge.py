@@ -7,9 +7,10 @@ from collections.abc import Callable
 from domain.assessment.blanks import Unreadable, is_known
 from domain.assessment.findings import Findings
 from domain.assessment.place import GLOB, Disk
-from domain.assessment.programs import files, git, languages
+from domain.assessment.programs import files, git, languages, runners
 from domain.assessment.programs.catalog import USAGES, is_listed, listed_name
 from domain.assessment.programs.invocation import Invocation
+from domain.assessment.programs.loopback import usage_on_loopback
 from domain.assessment.programs.output import printed_by
 
 DEPTH_MAX = 24
@@ -27,6 +28,9 @@ SPECIAL: dict[str, Callable[[Invocation], None]] = {
     **dict.fromkeys(("source", "."), languages.source),
     **dict.fromkeys(("git branch", "git tag"), git.name),
     **dict.fromkeys(("git fetch", "git pull"), git.fetch),
+    **dict.fromkeys(("task", "go-task"), runners.go_task),
+    **dict.fromkeys(("mise run", "mise r", "mise tasks run"), runners.mise_run),
+    **dict.fromkeys(("mise exec", "mise x"), runners.mise_exec),
     "apply_patch": files.apply_patch,
     "find": files.find,
     "mktemp": files.mktemp,
@@ -50,6 +54,10 @@ RUN_TASKS_DIRECTLY = {"yarn", "pnpm", "bun"}
 BUILD_FILES = {
     r"g?make": r"(gnu)?makefile|.*\.mk",
     r"just": r"\.?justfile",
+    r"(go-)?task": r"taskfile(\.dist)?\.ya?ml",
+    r"mise( .*)?": r"\.?mise(\.\w+)*\.toml",
+    r"mage|poe|inv(oke)?|cargo make": r"magefile\.go|(pyproject|makefile)\.toml|tasks\.py",
+    r"deno task": r"deno\.jsonc?|package\.json",
     r"rake|rails": r"rakefile|.*\.rake",
     r"(npm|pnpm|yarn|bun) (run|run-script|test|t|start)": r"package\.json",
 }
@@ -110,7 +118,8 @@ def _program(call: Invocation) -> None:
 
 
 def _listed(call: Invocation, entry: str) -> None:
-    usage = USAGES[entry]
+    local = usage_on_loopback(entry, call.words) if call.disk.has_private_network else None
+    usage = local or USAGES[entry]
     asks_version = [VERSION_FLAGS.get(entry, "--version")]
     if call.words in (asks_version, ["--version"], ["--help"]) and "!opaque" not in usage.traits:
         return
@@ -164,6 +173,9 @@ def _subcommand(call: Invocation, entry: str) -> None:
     elif subcommand in USAGES and " " not in name:
         call.name, call.words = f"{call.name} {name}", operands[1:]
         _listed(call, subcommand)
+    elif entry == "mise":
+        call.words = operands
+        runners.mise_run(call)
     elif entry in RUN_TASKS_DIRECTLY:
         call.words = operands
         _build_file(call, f"{entry} run")

@@ -86,7 +86,6 @@ gcc|g++|cc|c++|clang|clang++|rustc: read; build -o; write -MF; text -D -W -O -l;
     !opaque -wrapper -fplugin -specs -B -Xclang -Xlinker
 make|gmake: target; enter -C --directory; script -f --file --makefile; joined -j -l; !opaque -E
 ninja: target; enter -C; script -f; text -j; !opaque -t
-just: target; script -f --justfile; !opaque -c --set
 cmake: read; target -t --target; text -G; variable -D; script -P;
     !opaque -E; !outside --install;
     !delete --clean-first --fresh
@@ -112,4 +111,19 @@ rake|rails: target; enter -C; script -f --rakefile; !opaque -e -E -p --execute
 rspec|rubocop|standardrb: read; text -e --example; write -o --out
 """
 
-TOOLCHAINS = read_table(PYTHON + NODE + COMPILED + SCRIPTING, COMMON)
+TASK_RUNNERS = r"""
+just: target; enter -d --working-directory; script -f --justfile; !opaque -c --set
+task|go-task: target; enter -d --dir; script -t --taskfile; text -C -I -o --output; !outside -g
+mise: strict subcommand; enter -C --cd; flag -q -v -y --quiet --verbose --yes
+mise run|r: task; enter -C; text -j -o --jobs --output; !opaque -s
+mise exec|x: text; enter -C; text -j --jobs; shell -c --command
+mise install|i|trust|ls|list|current|which|where|env|doctor|version: read
+mise tasks: subcommand
+mise tasks run: task; enter -C; text -j -o --jobs --output; !opaque -s
+mise tasks ls|info|deps: text
+mage|poe|invoke|inv: target
+cargo make: target
+deno task: task
+"""
+
+TOOLCHAINS = read_table(PYTHON + NODE + COMPILED + SCRIPTING + TASK_RUNNERS, COMMON)

@@ -23,7 +23,8 @@ from domain.assessment.shell.syntax import (
 OPEN, COMMA, CLOSE = Text("{"), Text(","), Text("}")
 RANGE = re.compile(r"(-?\d+)\.\.(-?\d+)|([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])")
 NUMERIC = re.compile(r"[?$!]|#.*|RANDOM|SECONDS|LINENO|PIPESTATUS")
-INHERITED = {"HOME": HOME, "PYTHONPATH": "."}
+PORTS = ("PORT", "SIGNOFF_PORT_FIRST", "SIGNOFF_PORT_LAST")
+INHERITED = {"HOME": HOME, "PYTHONPATH": ".", **dict.fromkeys(PORTS, NUMBER)}
 
 
 @dataclass
@@ -45,7 +46,8 @@ class Expansion:
         """bash evaluates a variable's value as arithmetic too, and runs any `a[$(…)]` in it."""
         names = re.findall(r"\b[a-zA-Z_]\w*", expression)
         plain = re.fullmatch(rf"[\w\s{NUMBER}+*/%<>=!&|^~?:,()-]*", expression)
-        if not (plain and all(is_number(self.variables.get(name, UNKNOWN)) for name in names)):
+        values = (self.variables.get(name, INHERITED.get(name, UNKNOWN)) for name in names)
+        if not (plain and all(map(is_number, values))):
             self.effects.hides_calls("would do arithmetic on text, which can run commands")
         if re.search(r"=|\+\+|--", expression):
             for name in names:
@@ -116,7 +118,8 @@ class Expansion:
         name, operator, operand = variable.name, variable.operator, self.text(variable.operand)
         inherited = NUMBER if NUMERIC.fullmatch(name) else INHERITED.get(name, UNKNOWN)
         value = self.effects.cwd if name == "PWD" else self.variables.get(name, inherited)
-        if not operator or (operator in (":-", ":?") and value and is_known(value)):
+        is_set = value and (is_known(value) or (name in PORTS and value == NUMBER))
+        if not operator or (operator in (":-", ":?") and is_set):
             return value
         is_plain = len(value) < 256 and re.fullmatch(r"[\w./*-]{1,40}", operand)
         if operator[0] in "#%" and is_plain and is_known(value):

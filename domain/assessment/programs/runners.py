@@ -1,0 +1,38 @@
+"""Task runners whose words are not all targets, as make's are."""
+
+from itertools import groupby
+
+from domain.assessment.programs.invocation import Invocation
+
+
+def go_task(call: Invocation) -> None:
+    """`task lint test -- -v` runs two tasks, and passes `-v` on to them."""
+    targets, arguments = _around_dashes(call)
+    for target in targets:
+        call.run_target(target)
+    call.pass_on(arguments)
+
+
+def mise_run(call: Invocation) -> None:
+    """`mise run lint --fix ::: test` runs two tasks, each with its own arguments."""
+    call.change()
+    for is_separator, words in groupby(call.given.operands, ":::".__eq__):
+        if not is_separator:
+            target, *arguments = words
+            call.run_target(target)
+            call.pass_on(arguments)
+
+
+def mise_exec(call: Invocation) -> None:
+    """`mise exec node@22 -- npm test` names tools, and then the command to run with them."""
+    tools, command = _around_dashes(call)
+    if not (command or call.values_of("shell")):
+        call.hides_calls("does not say what it would run")
+    call.pass_on(tools)
+    call.run(command)
+
+
+def _around_dashes(call: Invocation) -> tuple[list[str], list[str]]:
+    after = call.words[call.words.index("--") + 1 :] if call.given.has("--") else []
+    operands = call.given.operands
+    return operands[: len(operands) - len(after)], after
