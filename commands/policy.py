@@ -51,7 +51,7 @@ def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
     assessment = request.question.assessment
     if not assessment or request.was_told_always or _holding_rule(tx, request):
         return ()
-    return grantable(assessment)
+    return grantable(assessment, request.question.verdict)
 
 
 def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:

@@ -2,13 +2,15 @@
 
 from domain.action import Action
 from domain.assessment import Place, assess_command
+from domain.policy.boundary import boundary_of
 from domain.policy.modes import MODES
 from domain.policy.rules import Effect, Rule, rules_for
-from domain.policy.verdict import grantable, judge
+from domain.policy.verdict import CONTAINED, grantable, judge
 from domain.policy.wildcards import ANY
 from domain.project import PROJECT
 from domain.refusals import NotFound
 from domain.request import Question
+from domain.run.network import project_access
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
@@ -35,9 +37,10 @@ def rule_view(rule: Rule) -> RuleView:
 
 
 async def try_command(reader: Reader, project: str, command: str) -> TriedCommand:
-    rules = (await reader.state(PROJECT, project)).rules
-    found = assess_command(command, Place("/worktree"))
-    verdicts = {mode: judge(found, mode, rules, ()) for mode in MODES}
+    state = await reader.state(PROJECT, project)
+    access = project_access(state.defaults)
+    found = assess_command(command, Place("/worktree", has_private_network=not access.is_open))
+    verdicts = {mode: judge(found, mode, state.rules, (), boundary_of(access)) for mode in MODES}
     return TriedCommand(command=command, concerns=list(found.concerns), verdicts=verdicts)
 
 
@@ -67,7 +70,8 @@ def why(question: Question) -> Why | None:
         destructive=found.destructive,
         paths=found.paths,
         hosts=found.hosts,
-        grant=grantable(found) if by_mode else [],
+        grant=grantable(found, verdict) if by_mode else [],
+        grant_is_unconditional=verdict.rule == CONTAINED,
         allow_rules=rules("allow") if by_mode else [],
         deny_rules=rules("deny"),
     )

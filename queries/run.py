@@ -8,6 +8,7 @@ from domain.admission import ADMISSION, CappedPool
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.installation import THIS
+from domain.policy.boundary import boundary_of, falls_back
 from domain.policy.modes import MODES, within
 from domain.project import PROJECT
 from domain.review import REVIEW
@@ -198,8 +199,10 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     if mode == "autopilot" and not run.ended:
         reviews = (await reader.states(REVIEW, [run.id])).values()
         waits = autopilot.hindrance(run, project, sum(len(r.open_threads) for r in reviews))
+    gap = boundary_of(access_of(run, project), run.runner).gap
     return {
         "mode": mode,
+        "boundary_gap": falls_back(gap) if gap and mode == "contained" and not run.ended else None,
         "modes": MODES[: MODES.index(within(run.ceiling, project.defaults.mode_limit)) + 1],
         "autopilot_waits": waits,
         "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.grants.values()],

@@ -6,10 +6,12 @@ from commands.ledger.transaction import Transaction
 from commands.run.recording import record
 from domain import asked
 from domain.network import entries_of, require_room
+from domain.policy.verdict import hosts_answered
 from domain.project import PROJECT, DefaultsChanged
 from domain.request import Request
 from domain.run.events import HostDecided
 from domain.run.history import RUN
+from domain.run.network import access_of
 from domain.runner import RUNNER, RunnerConfigured
 
 
@@ -25,6 +27,21 @@ def answered(tx: Transaction, request: Request) -> None:
         config = tx.get(RUNNER, run.runner.name).config
         config = config.but(hosts=entries_of(config.hosts, (host,)))
         tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
+
+
+def fetch_answered(tx: Transaction, request: Request) -> None:
+    """In the contained mode, a person who answers a fetch tool decides its new hosts too.
+
+    A denial of several hosts does not say which one was meant, so it decides none.
+    """
+    assert request.answer and request.chosen
+    found, verdict = request.question.assessment, request.question.verdict
+    if request.answer.rule or not (found and verdict):
+        return
+    access = access_of(tx.get(RUN, request.run), tx.get(PROJECT, request.project))
+    hosts, allowed = hosts_answered(found, verdict, access), request.chosen.allows
+    if allowed or len(hosts) == 1:
+        record(tx, request.run, [HostDecided(host=host, allowed=allowed) for host in hosts])
 
 
 def list_hosts(tx: Transaction, project: str, hosts: Sequence[str], *, tried: bool = False) -> None:

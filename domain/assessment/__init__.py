@@ -4,17 +4,30 @@ from collections.abc import Callable
 
 from domain.action import Action
 from domain.assessment.blanks import Unreadable
-from domain.assessment.findings import Assessment, Call, Concern, Findings, Kind
+from domain.assessment.findings import Assessment, Call, Concern, Findings, Kind, Outreach
+from domain.assessment.outreach import McpTool, outreach_of
 from domain.assessment.place import Disk, Found, Place
 from domain.assessment.shell.walk import Walk
 from domain.assessment.tools import judge_tool
 
-__all__ = ["Assessment", "Call", "Concern", "Found", "Kind", "Place", "assess", "assess_command"]
+__all__ = [
+    "Assessment",
+    "Call",
+    "Concern",
+    "Found",
+    "Kind",
+    "Outreach",
+    "Place",
+    "assess",
+    "assess_command",
+]
 
 
-def assess(action: Action, place: Place) -> Assessment:
+def assess(action: Action, place: Place, mcp_tool: McpTool | None = None) -> Assessment:
     """Never raises, and is bounded in time and size whatever the action."""
-    return _assess(place, lambda disk, findings: judge_tool(action, disk, findings))
+    outreach = outreach_of(action, mcp_tool)
+    found = _assess(place, lambda disk, findings: judge_tool(action, outreach, disk, findings))
+    return found.but(outreach=outreach)
 
 
 def assess_command(command: str, place: Place) -> Assessment:
@@ -32,4 +45,4 @@ def _assess(place: Place, judge: Callable[[Disk, Findings], None]) -> Assessment
         findings.give_up(str(reason))
     except Exception as error:  # Whatever fails, such as the host's `look`, a person is asked.
         findings.give_up(f"judging it failed with {type(error).__name__}")
-    return findings.assessment()
+    return findings.assessment().but(has_private_network=place.has_private_network)

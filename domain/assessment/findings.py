@@ -39,6 +39,16 @@ class Call(Value):
     concerns: tuple[Concern, ...] = ()
 
 
+class Outreach(Value):
+    """How a tool reaches beyond the sandbox: by a search, a fetch or an MCP server."""
+
+    kind: Literal["search", "fetch", "server"]
+    hosts: tuple[str, ...] = ()
+    """All that a fetch would reach, as a `network` request names them."""
+    scope: str = ""
+    """Where there are no hosts to decide: what a grant for the conversation covers."""
+
+
 class Assessment(Value):
     concerns: tuple[Concern, ...] = ()
     calls: tuple[Call, ...] = ()
@@ -47,6 +57,9 @@ class Assessment(Value):
     paths: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()
     reads_only: bool = False
+    outreach: Outreach | None = None
+    has_private_network: bool = False
+    """Whether the agent that asks has one. A changed setting reaches only its next start."""
 
     @property
     def destructive(self) -> bool:

@@ -10,7 +10,7 @@ from domain.action import Action
 from domain.assessment.blanks import HOME, Unreadable, is_known
 from domain.assessment.edits import judge_edit
 from domain.assessment.effects import URL, Effects
-from domain.assessment.findings import Findings
+from domain.assessment.findings import Findings, Outreach
 from domain.assessment.place import Disk
 from domain.assessment.programs.names import risk_of
 from domain.assessment.shell.walk import Walk
@@ -25,7 +25,7 @@ TOOL_NAME = re.compile(r"[\w.-]+(?:: [\w.-]+| \([^()]+ MCP Server\))?(?=\(|\Z)")
 ONE_QUOTED_WORD = re.compile(r"""(?:'[^']*+'|"(?:[^"\\$`]|\\["\\])*+"){2,}""")
 
 
-def judge_tool(action: Action, disk: Disk, findings: Findings) -> None:
+def judge_tool(action: Action, outreach: Outreach | None, disk: Disk, findings: Findings) -> None:
     given = action.input if isinstance(action.input, dict) else {}
     tool = _tool(action, given)
     effects = Effects(f"The {tool} tool" if tool else "The command", disk.worktree, disk, findings)
@@ -44,6 +44,8 @@ def judge_tool(action: Action, disk: Disk, findings: Findings) -> None:
         case "move":
             for path in paths[:-1]:
                 effects.move(path, paths[-1])
+        case "fetch" if disk.has_private_network and not outreach:  # It calls the loopback.
+            effects.change()
         case "fetch":
             _fetch(effects, action, given)
         case "read" | "search":

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from domain.assessment import Assessment, Call
+from domain.assessment import Assessment, Call, Outreach
+from domain.network import Access, Destination
+from domain.policy.boundary import STARTED_OPEN, WHOLE, Boundary, falls_back
 from domain.policy.modes import Mode
 from domain.policy.rules import Effect, Rule
 from domain.values import Value, shorten
@@ -17,12 +19,22 @@ class Verdict(Value):
 
 DELEGATION = Verdict(effect="allow", rule="orchestrator")
 OWN_TOOL = Verdict(effect="allow", rule="Signoff's own tool")
+CONTAINED = "mode contained"
+UNCHECKABLE = "It cannot be held against the project's rules."
+OUTREACH = {
+    "search": "a web search, since the query leaves the sandbox",
+    "fetch": "a fetch that does not name all its hosts",
+    "server": "a tool of an MCP server, since that may act outside the sandbox",
+}
 
 
 def judge(
-    assessment: Assessment, mode: Mode, rules: Sequence[Rule], grants: Collection[str]
+    assessment: Assessment,
+    mode: Mode,
+    rules: Sequence[Rule],
+    grants: Collection[str],
+    boundary: Boundary = WHOLE,
 ) -> Verdict:
-    mode = "run-it-yourself" if mode == "contained" else mode
     asks_nobody = mode in ("hands-off", "autopilot")
     if rule := _first(rules, "deny", assessment.calls):
         return Verdict(effect="deny", rule=_named(rule), reason="A rule of the project denies it.")
@@ -33,9 +45,11 @@ def judge(
                 effect="deny", rule=_named(rule), reason=f"{reason}, and {mode} asks nobody."
             )
         return Verdict(effect="ask", rule=_named(rule), reason=f"{reason}.")
+    if mode == "contained":
+        return _contained(assessment, rules, grants, boundary)
     by_mode = f"mode {mode}"
-    if asks_nobody and not assessment.complete and any(r.effect != "allow" for r in rules):
-        reason = "It cannot be held against the project's rules. Write it more plainly."
+    if asks_nobody and _may_hide_a_match(assessment, rules):
+        reason = f"{UNCHECKABLE} Write it more plainly."
         return Verdict(effect="deny", rule="project rules", reason=reason)
     if asks_nobody:
         return Verdict(effect="allow", rule=by_mode)
@@ -48,6 +62,14 @@ def judge(
     return Verdict(effect="ask", rule=by_mode, reason=f"The Run's mode is {mode}, which {reason}.")
 
 
+def judge_repeat(
+    assessment: Assessment, mode: Mode, rules: Sequence[Rule], boundary: Boundary = WHOLE
+) -> Verdict:
+    """An action may already have run. No rule or grant repeats it, and no sandbox undoes it."""
+    boundary = boundary.but(gap=boundary.gap or "This action may already have run")
+    return judge(assessment, mode, [r for r in rules if r.effect != "allow"], (), boundary)
+
+
 def judge_for_answering(assessment: Assessment, rules: Sequence[Rule]) -> Verdict:
     """While the agent answers a reviewer's question, it may read the worktree and nothing else."""
     verdict = judge(assessment, "run-it-yourself", [r for r in rules if r.effect != "allow"], ())
@@ -57,16 +79,63 @@ def judge_for_answering(assessment: Assessment, rules: Sequence[Rule]) -> Verdic
     return Verdict(effect="deny", rule="answer-only turn", reason=reason)
 
 
-def grantable(assessment: Assessment) -> tuple[str, ...]:
-    """What "allow for this conversation" would cover."""
+def grantable(assessment: Assessment, verdict: Verdict | None = None) -> tuple[str, ...]:
+    """What "allow for this conversation" would cover, for a call that got this verdict."""
+    if assessment.outreach and verdict and verdict.rule == CONTAINED:
+        return tuple(filter(None, [assessment.outreach.scope]))
     if assessment.destructive or not assessment.complete:
         return ()
     return tuple(dict.fromkeys(call.scope for call in assessment.calls))
 
 
+def hosts_answered(assessment: Assessment, verdict: Verdict, access: Access) -> list[str]:
+    """The new hosts of a fetch, which a person decides along with it."""
+    is_about_hosts = assessment.outreach and (verdict.effect, verdict.rule) == ("ask", CONTAINED)
+    hosts = assessment.outreach.hosts if assessment.outreach and is_about_hosts else ()
+    return [host for host in hosts if not access.decide(Destination.parse(host))]
+
+
 def holding_rule(assessment: Assessment, rules: Sequence[Rule]) -> Rule | None:
     """A rule that denies it or asks about it, and so wins over any grant or rule that allows."""
     return _first(rules, "deny", assessment.calls) or _first(rules, "ask", assessment.calls)
+
+
+def _contained(
+    assessment: Assessment, rules: Sequence[Rule], grants: Collection[str], boundary: Boundary
+) -> Verdict:
+    if gap := boundary.gap or ("" if assessment.has_private_network else STARTED_OPEN):
+        verdict = judge(assessment, "run-it-yourself", rules, grants)
+        return verdict.but(reason=falls_back(gap)) if verdict.effect == "ask" else verdict
+    if _may_hide_a_match(assessment, rules):
+        return Verdict(effect="ask", rule="project rules", reason=UNCHECKABLE)
+    if not assessment.outreach:
+        return Verdict(effect="allow", rule=CONTAINED)
+    verdict = _on_outreach(assessment.outreach, grants, boundary.access)
+    by_rule = judge(assessment, "work-along", rules, grants)
+    return by_rule if (verdict.effect, by_rule.effect) == ("ask", "allow") else verdict
+
+
+def _on_outreach(outreach: Outreach, grants: Collection[str], access: Access) -> Verdict:
+    if not outreach.hosts:
+        if outreach.scope in grants:
+            return Verdict(effect="allow", rule=f"grant: {outreach.scope}")
+        return _asking(f"{OUTREACH[outreach.kind]}.")
+    decisions = {host: access.decide(Destination.parse(host)) for host in outreach.hosts}
+    if denied := [host for host, decision in decisions.items() if decision == "denied"]:
+        reason = f"A person denied {denied[0]} for this Run."
+        return Verdict(effect="deny", rule="an earlier answer", reason=reason)
+    if new := [host for host, decision in decisions.items() if not decision]:
+        return _asking(f"each new host once. Your answer holds for {', '.join(new)} in this Run.")
+    return Verdict(effect="allow", rule=CONTAINED)
+
+
+def _asking(about: str) -> Verdict:
+    reason = f"The Run's mode is contained, which asks about {about}"
+    return Verdict(effect="ask", rule=CONTAINED, reason=reason)
+
+
+def _may_hide_a_match(assessment: Assessment, rules: Sequence[Rule]) -> bool:
+    return not assessment.complete and any(rule.effect != "allow" for rule in rules)
 
 
 def _cover(call: Call, mode: Mode, rules: Sequence[Rule], grants: Collection[str]) -> str | None:

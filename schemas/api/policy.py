@@ -48,7 +48,7 @@ class RuleView(View):
 
 
 class TriedCommand(View):
-    """What a Run with no grants would do. Every file that the command names is taken to exist."""
+    """What a sandboxed Run with no grants would do. Every file that is named is taken to exist."""
 
     command: str
     concerns: list[Concern]
@@ -68,6 +68,8 @@ class Why(View):
     paths: list[str]
     hosts: list[str]
     grant: list[str]
+    grant_is_unconditional: bool
+    """Otherwise the grant leaves out destructive calls."""
     allow_rules: list[str]
     deny_rules: list[str]
 

@@ -104,6 +104,8 @@ class RunView(RunSummary):
     """As it holds for the node that the Run is at."""
     modes: list[Mode]
     """Those that it may be changed to."""
+    boundary_gap: str | None
+    """Why a Run in contained decides as run-it-yourself does."""
     autopilot_waits: str | None
     """Why a Run in autopilot would need a person all the same."""
     grants: list[GrantView]

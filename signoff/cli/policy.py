@@ -21,16 +21,22 @@ of_runs = typer.Typer()
 def explain(command: str, project: ProjectOption = None, as_json: Json = False) -> None:
     """Try a shell command against this project's rules, in each mode. It runs nothing."""
     from domain.assessment import assess_command
+    from domain.network import Access
+    from domain.policy.boundary import boundary_of
     from domain.policy.modes import MODES
     from domain.policy.rules import Rule
     from domain.policy.verdict import grantable, judge
     from runtime.host.box.sandbox import Box
     from runtime.host.box.view import place_of
 
-    box = Box(cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"))
+    known = _project(project)
+    is_open = bool(known) and known["defaults"]["setup"]["network"] == "open"
+    box = Box(cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"), shares_network=is_open)
     found = assess_command(command, place_of(box, []))
-    rules = [Rule(**{field: r[field] for field in Rule.model_fields}) for r in _rules(project)]
-    verdicts = {mode: judge(found, mode, rules, ()) for mode in MODES}
+    views = known["rules"] if known else []
+    rules = [Rule(**{field: each[field] for field in Rule.model_fields}) for each in views]
+    boundary = boundary_of(Access(is_open=is_open))
+    verdicts = {mode: judge(found, mode, rules, (), boundary) for mode in MODES}
     lines = [f"{each.kind}: {each.words}" for each in found.concerns] or ["Ordinary work."]
     lines += [f"  {mode:16} {each.effect:6} {each.rule}" for mode, each in verdicts.items()]
     scopes = ", ".join(grantable(found))
@@ -74,7 +80,8 @@ def remove(rule: str, project: ProjectOption = None, as_json: Json = False) -> N
 def mode(run: RunId, mode: ModeName, as_json: Json = False) -> None:
     """Change how much a live Run asks."""
     found = Client.connect().post(f"/runs/{run}/mode", mode=mode)
-    show(as_json, found, f"{found['key']} is in {found['mode']}. {found['autopilot_waits'] or ''}")
+    note = found["boundary_gap"] or found["autopilot_waits"] or ""
+    show(as_json, found, f"{found['key']} is in {found['mode']}. {note}")
 
 
 @of_runs.command()
@@ -109,11 +116,10 @@ def calls(
     return show_list(as_json, found, rows, "No calls.")
 
 
-def _rules(project: str | None) -> list[Any]:
-    """Outside a project, or with no server, there are none."""
-    if project:
-        return list(Client.connect().get(f"/projects/{project}")["rules"])
+def _project(name: str | None) -> Any:
+    """Outside a project, or with no server, there is none."""
+    if name:
+        return Client.connect().get(f"/projects/{name}")
     with suppress(Unavailable):
-        if found := known_project(Client.connect()):
-            return list(found["rules"])
-    return []
+        return known_project(Client.connect())
+    return None

@@ -20,7 +20,7 @@ from signoff.cli.choices import (
     chosen,
 )
 from signoff.cli.follow import follow, wait
-from signoff.cli.output import Json, show, show_list
+from signoff.cli.output import Json, listed, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
 from signoff.cli.task import Attach, Priority, Prompt, create_task, sorted_as
 from signoff.client import Client
@@ -77,6 +77,21 @@ def watch(run: RunId, as_json: Json = False) -> None:
     client = Client.connect()
     id = client.get(f"/runs/{run}")["id"]
     return show(True, wait(client, id), "") if as_json else follow(client, id)
+
+
+@app.command("show")
+def show_run(run: RunId, as_json: Json = False) -> None:
+    """Show how a Run stands: its status, its mode, and what its sandbox lacks."""
+    found = Client.connect().get(f"/runs/{run}")
+    facts = ("status", "activity", "flow", "runner", "branch", "worktree", "mode")
+    lines = [
+        f"{found['key']}: {found['title']}",
+        listed({name: found[name] for name in facts}),
+        found["boundary_gap"] or found["autopilot_waits"],
+        None if found["sandboxed"] else "Its agent has no sandbox.",
+        "Its network is open, so it can reach any host." if found["network"]["is_open"] else None,
+    ]
+    show(as_json, found, "\n".join(filter(None, lines)))
 
 
 @app.command()

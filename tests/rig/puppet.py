@@ -58,10 +58,7 @@ def begin_asking(command, options=USUAL, kind="execute", **more):
     update(
         "tool_call",
         toolCallId=call,
-        title=command,
-        kind=kind,
-        rawInput={"command": command},
-        **more,
+        **{"title": command, "kind": kind, "rawInput": {"command": command}} | more,
     )
     offered = [{"optionId": id, "name": id, "kind": kind} for id, kind in options]
     params = {"sessionId": "s", "toolCall": {"toolCallId": call}, "options": offered}

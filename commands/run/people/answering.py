@@ -73,7 +73,8 @@ def answer(
             _keep_secret(tx, request, request.question.secret, secret)
         permissions.answered(tx, request_id, events)
         _remember(tx, request_id, remember)
-        if request.question.secret or request.question.kind == "network":
+        reaches_out = request.question.assessment and request.question.assessment.outreach
+        if request.question.secret or request.question.kind == "network" or reaches_out:
             policy.reconsider_project(tx, request.project)
     advance(tx, run.id)
     return tx.get(REQUEST, request_id).state

@@ -4,7 +4,15 @@ from commands.ledger.transaction import Transaction
 from commands.run import network
 from commands.run.recording import opening, record, record_permission, track
 from commands.runner import current
-from domain.policy.verdict import DELEGATION, OWN_TOOL, Verdict, judge, judge_for_answering
+from domain.policy.boundary import boundary_of
+from domain.policy.verdict import (
+    DELEGATION,
+    OWN_TOOL,
+    Verdict,
+    judge,
+    judge_for_answering,
+    judge_repeat,
+)
 from domain.project import PROJECT
 from domain.request import (
     REQUEST,
@@ -25,7 +33,7 @@ from domain.request import (
 )
 from domain.run.events import AgentWoken, SecretGiven
 from domain.run.history import RUN
-from domain.run.network import options_for, verdict_on
+from domain.run.network import access_of, options_for, verdict_on
 from domain.run.people.autopilot import mode_of
 from domain.run.state import Run
 from domain.values import SYSTEM, Digest, Problem, shorten
@@ -106,10 +114,10 @@ def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
         return OWN_TOOL if question.verdict == OWN_TOOL else None
     if run.asking:
         return judge_for_answering(question.assessment, project.rules)
-    rules, grants = project.rules, run.grants
+    mode, boundary = mode_of(run, project), boundary_of(access_of(run, project), run.runner)
     if question.may_have_run:
-        rules, grants = tuple(each for each in rules if each.effect != "allow"), {}
-    return judge(question.assessment, mode_of(run, project), rules, grants)
+        return judge_repeat(question.assessment, mode, project.rules, boundary)
+    return judge(question.assessment, mode, project.rules, run.grants, boundary)
 
 
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
@@ -121,6 +129,8 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
             record_permission(tx, other_id, expire_answer(other))
     if request.question.kind == "network":
         network.answered(tx, request)
+    elif request.question.assessment:
+        network.fetch_answered(tx, request)
     if request.question.secret and request.chosen.kind == "answer":
         record(tx, run.id, [SecretGiven(name=request.question.secret)])
     is_late_grant = run.job and request.parked and _is_unused_grant(request)

@@ -284,12 +284,12 @@ class Conversation:
             options=[each.option for each in asked.options],
             tree=tree,
             is_own=own,
-            assessment=None if own else self._assess(action),
+            assessment=None if own else self._assess(action, call.mcp_tool),
         )
 
-    def _assess(self, action: Action) -> Assessment:
+    def _assess(self, action: Action, mcp_tool: tuple[str, str] | None) -> Assessment:
         """Messages are masked as they arrive, so with a secret in it this is not what would run."""
-        found = assess(action, self._place)
+        found = assess(action, self._place, mcp_tool)
         if STAND_IN not in repr([action.title, action.paths, action.command]):
             return found
         return found.but(concerns=(*found.concerns, MASKED), complete=False, reads_only=False)

@@ -15,7 +15,8 @@ LINKS_MAX = 40
 def place_of(box: Box, own: list[Path]) -> Place:
     assert box.temp
     view, temp = _View(box), "/tmp" if box.sandboxed else str(box.temp)
-    return Place(str(box.cwd), (temp, *map(str, own)), view.look, view.names)
+    is_private = box.sandboxed and not box.shares_network
+    return Place(str(box.cwd), (temp, *map(str, own)), view.look, view.names, is_private)
 
 
 @dataclass(frozen=True)
