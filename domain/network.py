@@ -35,7 +35,9 @@ PRIVATE_SUBNETS = tuple(
     )
 )
 NAT64 = IPv6Network("64:ff9b::/96")
-AUTHORITY = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<host>[^:]+?)\.?)(?::(?P<port>\d{1,5}))?")
+AUTHORITY = re.compile(
+    r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<host>[^:]+?)\.?)(?::(?P<port>[0-9]{1,5}))?"
+)
 NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*(?!(\d+|0x[0-9a-f]*)$)[a-z0-9_-]{1,63}", re.ASCII)
 """The last label is no number, because a resolver reads `0x7f.1` as an address."""
 EXAMPLES = "such as docs.example.com, *.example.org or localhost:5432"

@@ -155,6 +155,16 @@ def test_a_run_on_another_machine_is_placed_reviewed_taken_over_and_promoted(clu
     assert "Rebuilt up to" in second.cli("projections", "rebuild")
 
 
+def test_a_network_request_on_another_machine_is_answered_and_the_agent_is_told(cluster):
+    code = "subprocess.getoutput('git ls-remote http://new.test/x'); write('made')"
+    run = cluster.servers[1].launch(code, project(cluster, "sealed", host_labels=["gpu"]))
+    request = Run(cluster.servers[0], run.id).request("network")
+    request.answer("deny", text="Not that one.").reaches("delivered")
+    run.request("review")
+    assert run["host"] == "a" and "Not that one." in run.transcript("prompt")[-1]
+    assert {each["host"] for each in run["network"]["traffic"]} == {"new.test"}
+
+
 def test_a_host_has_only_its_own_subjects_and_its_token_serves_no_other(cluster):
     home, server = cluster.hosts["a"].home, cluster.servers[1]
     own = json.loads(home.read_key("membership.json"))["membership"]

@@ -8,13 +8,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 NO_LOOKUPS = {"RES_OPTIONS": "attempts:0"}
 """With this, the C library sends no DNS query, and finds no name beyond /etc/hosts."""
+DOWNLOAD = "python3 -c \"import urllib.request as u; u.urlopen('http://{}/')\""
 
 
 class Site(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or b"hello"
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = sent or self.server.files.get(self.path, b"hello")
         self.server.received.append((self.path, dict(self.headers)))
         self.send_response(200)
         self.send_header("Content-Length", len(body))
@@ -48,9 +50,9 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving():
+def serving(files=()):
     with Server(("127.0.0.1", 0), Site) as server:
-        server.received, server.port = [], server.server_port
+        server.received, server.files, server.port = [], dict(files), server.server_port
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

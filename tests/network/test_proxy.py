@@ -2,16 +2,18 @@
 
 import json
 import os
-import sys
 import textwrap
 from base64 import b64encode
 from ipaddress import ip_address
+from pathlib import Path
+from signal import SIGPIPE
 
 import pytest
 import uvloop
 
 from domain.network import Access
-from runtime.embedded.programs import BUBBLEWRAP, Programs
+from runtime.embedded.programs import BUBBLEWRAP, Program, Programs
+from runtime.host.box import toolchains
 from runtime.host.box.sandbox import Box
 from runtime.host.network import upstream
 from runtime.host.network.listeners import CONNECTIONS_MAX, LAUNCHER
@@ -68,23 +70,24 @@ def inside(tmp_path, site, lookups, monkeypatch):
     (programs := Programs(Home.current().programs, print)).require(BUBBLEWRAP)
     places = Places.under(tmp_path / "home", programs)
 
-    async def start(code, access):
+    async def start(code, access, program):
         job, mask = JobId(project="p", run="r", number=1), Mask({"KEY": "top-secret-value"})
         script = f"{PRELUDE}{textwrap.dedent(code)}\nprint(json.dumps(result))"
+        command = [*program, code] if program else [*LAUNCHER[:2], "-c", script]
         with unheard_worker(places, job, mask) as worker:
             worker.egress.access = access
-            box = Box(cwd=tmp_path.parents[-1], readable=[tmp_path.joinpath(sys.base_prefix)])
+            box = Box(cwd=Path("/"), readable=list(toolchains.of_command(command[:1])))
             async with (
                 worker.egress.added_to(box) as box,
-                places.sandbox.spawn(box, [*LAUNCHER[:2], "-c", script]) as process,
+                places.sandbox.spawn(box, command) as process,
             ):
                 printed, complaint = await process.communicate()
             assert not process.returncode, complaint.decode()
             run.traffic = {(each.host, each.decision): each for each in worker.egress.meter.traffic}
             return json.loads(printed)
 
-    def run(code, *listed, **access):
-        return uvloop.run(start(code, Access(listed=listed, **access)))
+    def run(code, *listed, program=(), **access):
+        return uvloop.run(start(code, Access(listed=listed, **access), program))
 
     return run
 
@@ -183,6 +186,16 @@ def test_connections_beyond_the_limit_wait_for_their_turn(inside):
     """
     first, late = inside(code, "a.test")
     assert first.endswith("hello") and late.startswith("waited") and late.endswith("hello")
+
+
+def test_nodes_fetch_uses_the_proxy(inside):
+    node = Programs(Home.current().programs, print).require(Program("node", "nodejs", None, (18,)))
+    code = 'fetch("http://a.test/").then(r => r.text()).then(t => console.log(JSON.stringify(t)))'
+    assert inside(code, "a.test", program=[str(node), "-e"]) == "hello"
+
+
+def test_a_pipeline_ends_as_it_does_in_a_terminal(inside):
+    assert inside("yes | head -0; echo $PIPESTATUS", program=["bash", "-c"]) == 128 + SIGPIPE
 
 
 def test_the_command_inherits_none_of_the_launchers_sockets(inside):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.network.site import NO_LOOKUPS
+from tests.network.site import DOWNLOAD, NO_LOOKUPS
 from tests.rig import flows
 from tests.rig.product import Product
 
@@ -26,7 +26,6 @@ def patiently(url):
         pass
     return said
 """
-DOWNLOAD = "python3 -c \"import urllib.request as u; u.urlopen('http://{}/')\""
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.network.site import DOWNLOAD
 from tests.rig import flows
 from tests.rig.installing import CHECKOUT, install
 from tests.rig.people import teammate
@@ -61,6 +62,7 @@ def fill(product):
     product.change(project, allow_autopilot=True)  # It also stores a method that nobody chose.
     for method in ("squash", "merge"):  # The release stores a choice only if it is a change.
         product.change(merging, promotion=method)
+    downloading = product.project(repository, test=DOWNLOAD.format("index.test"), mode="hands-off")
     go = product.board / "go"
 
     def launch(name, code="", into=project, **choices):
@@ -108,6 +110,7 @@ def fill(product):
         remote=remote,
         project=project,
         merging=merging,
+        downloading=downloading,
         blocker=blocker["id"],
         go=go,
         runs=runs,

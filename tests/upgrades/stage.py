@@ -82,9 +82,9 @@ class Stage:
     def get(self, stream, id):
         return self._ledger.get(stream, id)
 
-    def report(self, *reported, **more):
+    def report(self, *reported, first=None, **more):
         epoch = (self.get(FLEET, THIS).host(LOCAL).epochs or ["journal"])[-1]
-        numbered = tuple(enumerate(reported, self.position))
+        numbered = tuple(enumerate(reported, first or self.position))
         batch = Batch(epoch=epoch, process="host", reports=numbered, **more)
         self.do(reports.receive, batch, never_dropped, actor=SYSTEM)
 

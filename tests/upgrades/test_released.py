@@ -5,6 +5,7 @@ from typing import get_args
 import pytest
 
 from domain.run.state import Status
+from tests.network.site import NO_LOOKUPS, serving
 from tests.rig.installing import install_checkout
 from tests.rig.people import PASSWORD, holding, refusal
 from tests.rig.product import Product, Run
@@ -41,7 +42,7 @@ def land(old, run, *files):
 @pytest.fixture(scope="module")
 def old():
     """What the release made, in a home that has since been upgraded while it ran."""
-    with Product(max_concurrent_runs=20) as product:
+    with serving() as site, Product(max_concurrent_runs=20) as product:
         old = fill(product)
         old.seen, old.tip = seen(product, old.runs), old.repository.git("rev-parse", "main")
         old.key, old.tokens = product.get("/audit/key")["fingerprint"], product.get("/tokens")
@@ -49,6 +50,7 @@ def old():
         product.cli("backup", "--output", old.backup)
         product.cli("audit", "export", "--output", old.export, "--artifacts")
         install_checkout(product)
+        product.env |= NO_LOOKUPS | {"HTTP_PROXY": f"http://127.0.0.1:{site.port}"}
         product.cli("restart")
         old.seen_after = seen(product, old.runs)
         old.go.touch()
@@ -85,6 +87,14 @@ def test_a_new_run_reads_neither_an_old_runs_work_nor_another_branch(old):
     run = old.product.launch(SEARCH, old.project)
     run.request("review")
     assert (run.worktree / "found").read_text() == "hello"
+
+
+def test_a_project_keeps_its_mode_and_goes_on_building_with_the_hosts_that_it_needs(old):
+    run = old.product.launch(project=old.downloading)
+    run.request("review")
+    assert run.evidence() == [("check", "current")]
+    defaults = old.product.get(f"/projects/{old.downloading}")["defaults"]
+    assert (defaults["mode"], defaults["setup"]["network"]) == ("hands-off", ["index.test"])
 
 
 def test_agents_that_were_working_asking_or_crashed_go_on(old):

@@ -1,4 +1,4 @@
-"""One job's way out of its sandboxes: the proxy, the forwarded ports, and their variables."""
+"""One job's way out of its sandboxes: the proxy, and the ports that are forwarded."""
 
 import os
 import tempfile
@@ -13,6 +13,7 @@ from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
 from runtime.host.box.sandbox import Box
 from runtime.host.journal import Journal
 from runtime.host.network import proxy
+from runtime.host.network.clients import PROXY, using_the_proxy
 from runtime.host.network.gate import Gate
 from runtime.host.network.listeners import Handler, listening
 from runtime.host.network.meter import Meter
@@ -22,22 +23,6 @@ from runtime.host.places import Places, package_indexes
 from schemas.host.orders import Agent, JobId
 from schemas.mask import Mask
 
-PROXY = Destination("127.0.0.1", 31280)
-OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0", ".localhost")
-JAVA_OPTIONS = (
-    *(f"-D{scheme}.proxyHost={PROXY.host}" for scheme in ("http", "https")),
-    *(f"-D{scheme}.proxyPort={PROXY.port}" for scheme in ("http", "https")),
-    "-Daether.connector.http.useSystemProperties=true",  # Without it, Maven 3.9 ignores the rest.
-)
-VARIABLES = {
-    **{
-        name: f"http://{PROXY}"
-        for scheme in ("HTTP", "HTTPS")
-        for name in (f"{scheme}_PROXY", f"{scheme}_PROXY".lower(), f"YARN_{scheme}_PROXY")
-    },
-    **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(OWN_LOOPBACK)),
-    "NODE_USE_ENV_PROXY": "1",
-}
 HOSTS_FILE = Path("/etc/hosts")
 FIRST_ALIAS = IPv4Address("127.1.0.1")
 FIRST_UNPRIVILEGED_PORT = 1024
@@ -68,8 +53,7 @@ class Egress:
             inside: partial(proxy.forward, gate, to) for inside, to in forwards.items()
         }
         handlers[PROXY] = partial(proxy.serve, gate, self.mask)
-        java = " ".join(filter(None, (box.env.get("JAVA_TOOL_OPTIONS"), *JAVA_OPTIONS)))
-        box = replace(box, env={**box.env, **VARIABLES, "JAVA_TOOL_OPTIONS": java})
+        box = using_the_proxy(box)
         with ExitStack() as files:
             if aliases := [
                 f"{at.host} {to.host}\n" for at, to in forwards.items() if not to.address
@@ -77,7 +61,7 @@ class Egress:
                 hosts = files.enter_context(
                     tempfile.NamedTemporaryFile("w", dir=self.places.sandbox.temp, buffering=1)
                 )
-                hosts.write("".join(aliases) + "127.0.0.1 localhost\n::1 localhost\n")
+                hosts.write("".join(aliases) + _without_names(forwards.values()))
                 box = replace(box, replaced={**box.replaced, HOSTS_FILE: Path(hosts.name)})
             async with listening(box, handlers) as connected:
                 yield connected
@@ -96,6 +80,13 @@ class Egress:
             meter=self.meter,
             hold_seconds=self.places.network_hold_seconds,
         )
+
+
+def _without_names(services: Iterable[Destination]) -> str:
+    """The machine's /etc/hosts, less the addresses of services that the sandbox finds elsewhere."""
+    names = {each.host for each in services if not each.address}
+    lines = HOSTS_FILE.read_text(errors="replace").splitlines()
+    return "".join(" ".join(w for w in line.split() if w not in names) + "\n" for line in lines)
 
 
 def _proxy_variables(env: Mapping[str, str]) -> dict[str, str]:
