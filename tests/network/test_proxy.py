@@ -32,6 +32,8 @@ def connect():
 def send(data, to=None):
     with socket.create_connection(to) if to else connect() as link:
         link.sendall(data.encode("latin-1"))
+        if "half-closed" in data:
+            link.shutdown(socket.SHUT_WR)
         return link.makefile("rb").read().decode("latin-1")
 
 def get(url):
@@ -122,6 +124,10 @@ def test_a_second_request_on_a_connection_goes_nowhere(inside, site):
     both = "".join(f"GET http://{h}.test/ HTTP/1.1\r\nHost: {h}.test\r\n\r\n" for h in "ab")
     assert inside(f"result = send({both!r})", "a.test").count("200 OK") == 1
     assert site.saw("a.test") and not site.saw("b.test")
+
+
+def test_a_client_that_has_finished_sending_still_gets_its_reply(inside):
+    assert inside("result = get('http://a.test/half-closed')", "a.test").endswith("hello")
 
 
 def test_a_large_body_passes_whole_both_ways(inside):

@@ -95,6 +95,8 @@ async def _pass_on(
     replying = asyncio.create_task(relay.copy(link.server, client, link.counter.received))
     try:
         await asyncio.wait([sending, replying], return_when=asyncio.FIRST_COMPLETED)
+        if sending.done() and not sending.exception():
+            await replying
     finally:
         for task in (sending, replying):
             task.cancel()
@@ -104,7 +106,7 @@ async def _pass_on(
 async def _send_request(
     head: h11.Request, reader: h11.Connection, client: socket.socket, link: Link
 ) -> None:
-    """Ends only when the client goes away. A server may reply before it has read the whole body."""
+    """A server may reply and hang up before it has read the whole body. That is no failure."""
     loop, writer = asyncio.get_running_loop(), h11.Connection(h11.CLIENT)
     event: h11.Event = head
     with suppress(BrokenPipeError):
@@ -115,7 +117,8 @@ async def _send_request(
             if isinstance(event, h11.EndOfMessage):
                 break
             event = await _next_event(reader, client)
-    await _discard(client)
+        await _discard(client)
+        link.server.shutdown(socket.SHUT_WR)
 
 
 async def _read_head(reader: h11.Connection, source: socket.socket) -> h11.Event:

@@ -13,10 +13,12 @@ Count = Callable[[int], None]
 
 async def join(client: socket.socket, server: socket.socket, sent: Count, received: Count) -> None:
     """Relays both ways until both sides have finished, or one has broken off."""
-    with suppress(ExceptionGroup):
+    try:
         async with asyncio.TaskGroup() as both:
             both.create_task(copy(client, server, sent))
             both.create_task(copy(server, client, received))
+    except* OSError:
+        pass
 
 
 async def copy(source: socket.socket, target: socket.socket, count: Count) -> None:
