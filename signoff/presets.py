@@ -2,17 +2,20 @@
 
 import json
 import re
+import tomllib
+from contextlib import suppress
 from threading import Lock
 
 from domain.refusals import Invalid
-from runtime.embedded.programs import Programs
+from runtime.embedded.programs import Program, Programs
 from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED, Places
-from runtime.host.preset import Preset, SignInChoice
+from runtime.host.preset import Choices, Preset
 from runtime.host.settings import Settings, merged
 from runtime.host.tools.calls import SERVER, TOOLS
 from schemas import assistant
 from schemas.host.orders import Agent
+from signoff import providers
 
 _writing = Lock()
 
@@ -27,38 +30,64 @@ def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
         return agent
     if not (preset := PRESETS.get(name)):
         raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
-    agent = preset.applied_to(agent)
-    command = (*preset.install(programs), *preset.arguments)
+    agent, home = preset.equip(preset.applied_to(agent), programs), places.runner_home(agent.config)
     with _writing:
-        preset.furnish(places.runner_home(agent.config), preset.key_variable in agent.secrets)
-    return agent.but(config=agent.config.but(command=command))
+        preset.furnish(agent, home)
+        return preset.connect(agent, home)
 
 
-def _codex_sign_in(text: str, has_key: bool) -> str:
-    """Codex would save the key in the clear, and prefer that copy to any later key."""
-    rest = re.sub(r"(?m)^cli_auth_credentials_store\b.*\n?", "", text)
-    return f'cli_auth_credentials_store = "{"ephemeral" if has_key else "file"}"\n{rest}'
+def _codex_file(text: str, own: Choices) -> str:
+    """Codex would save the key in the clear, and prefer that copy to any later key.
+
+    It reads the other entries only from this file. One that the operator has set there stays.
+    """
+    text = re.sub(rf"(?m)^(cli_auth_credentials_store\b.*|.*{MARK})$\n?", "", text)
+    for table, key in CODEX_TURNED_OFF:
+        header = re.search(rf"(?m)^[ \t]*\[{table}\].*\n", f"{text}\n")
+        at, name = (header.end(), key) if header else (0, f"{table}.{key}")
+        with suppress(tomllib.TOMLDecodeError):  # It is raised if the entry is set already.
+            before = text[:at].removesuffix("\n") + "\n" * bool(header)
+            tomllib.loads(edited := f"{before}{name} = false{MARK}\n{text[at:]}")
+            text = edited
+    store = "ephemeral" if own.keys("OPENAI_API_KEY", "CODEX_API_KEY") else "file"
+    return f'cli_auth_credentials_store = "{store}"\n{text}'
 
 
-def _gemini_sign_in(text: str, has_key: bool) -> str:
-    """Until one is selected, Gemini restores no conversation. A person's other choice stays.
+def _gemini_file(text: str, own: Choices) -> str:
+    """Until a sign-in is selected, Gemini restores no conversation. A person's other choice stays.
 
-    A worktree's `.env` could send the key elsewhere.
+    A worktree's `.env` could change Gemini's address or its prompt.
     """
     settings = json.loads(text or "{}")
     settings.setdefault("advanced", {})["ignoreLocalEnv"] = True
+    settings.setdefault("privacy", {}).setdefault("usageStatisticsEnabled", False)
+    settings.setdefault("general", {}).setdefault("enableAutoUpdateNotification", False)
     auth = settings.setdefault("security", {}).setdefault("auth", {})
     if auth.get("selectedType") in (None, "gemini-api-key", "oauth-personal"):
-        auth["selectedType"] = "gemini-api-key" if has_key else "oauth-personal"
+        auth["selectedType"] = "gemini-api-key" if own.keys("GEMINI_API_KEY") else "oauth-personal"
     return json.dumps(settings, indent=2) + "\n"
+
+
+def _opencode_npmrc(text: str, own: Choices) -> str:
+    """OpenCode downloads its library for plugins as it starts, even if the runner has none."""
+    has_code = any((own.home / ".config/opencode" / each).exists() for each in OPENCODE_CODE)
+    offline = f"offline=true{MARK}\n"
+    return offline * (not has_code) + text.replace(offline, "")
 
 
 def _codex_config(own: Settings) -> Settings:
     """Unless told, the adapter trusts the worktree, with its rules and MCP servers.
 
-    It applies a dotted key such as `projects.PATH.trust_level` last, so those are left out.
+    It applies a dotted key such as `projects.PATH.trust_level` last, so those are left out, and
+    a provider's are written as objects.
     """
-    kept = {key: value for key, value in own.items() if not key.startswith("projects.")}
+    kept: Settings = {}
+    for key, value in own.items():
+        first, *rest = key.split(".") if key.startswith("model_providers.") else [key]
+        for part in reversed(rest):
+            value = {part: value}
+        if not key.startswith("projects."):
+            kept = merged(kept, {first: value})
     return merged(kept, {"projects": {CWD: {"trust_level": "untrusted"}}})
 
 
@@ -98,6 +127,8 @@ def _never_allowing(permission: Settings) -> Settings:
     return {k: _never_allowing(v) if isinstance(v, dict) else v for k, v in changed.items()}
 
 
+MARK = "  # Set by Signoff."
+CODEX_TURNED_OFF = (("analytics", "enabled"), ("features", "plugins"), ("features", "apps"))
 CLAUDE_OPTIONS: Settings = {
     "allowDangerouslySkipPermissions": False,
     "strictMcpConfig": True,
@@ -110,7 +141,8 @@ CLAUDE_OPTIONS: Settings = {
         "permissions": {"ask": ["Bash", "Monitor", "WebFetch", "WebSearch"]},
     },
     "allowedTools": ("Glob", "Grep"),  # Unless they are named, it searches with commands.
-    "settings": {"sandbox": {"enabled": False}},
+    # Before it fetches a page, Claude would ask Anthropic about the host. Signoff asks a person.
+    "settings": {"sandbox": {"enabled": False}, "skipWebFetchPreflight": True},
 }
 GEMINI_POLICY = """\
 # Written by Signoff. Put rules of your own in another file, at a higher priority.
@@ -136,8 +168,9 @@ OPENCODE_PERMISSION = {
     **dict.fromkeys(("question", "plan_enter", "plan_exit"), "deny"),  # They wait for its own UI.
     "task": "deny",  # A subagent's requests never reach ACP, so it would wait for ever.
 }
+OPENCODE_CODE = ("plugin", "plugins", "tool", "tools")
 OPENCODE_RUNS = (
-    *(f".opencode/{folder}" for folder in ("plugin", "plugins", "tool", "tools")),
+    *(f".opencode/{folder}" for folder in OPENCODE_CODE),
     *(f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")),
 )
 """No setting keeps OpenCode from running the plugins that lie, or are named, in these."""
@@ -150,6 +183,7 @@ PRESETS = {
         key_variable="ANTHROPIC_API_KEY",
         address_variable="ANTHROPIC_BASE_URL",
         login=("--cli", "auth", "login"),
+        connections=providers.claude,
         asking_mode="default",
         session_meta={"claudeCode": {"options": CLAUDE_OPTIONS}},
         env={
@@ -167,11 +201,12 @@ PRESETS = {
         arguments=(),
         key_variable="OPENAI_API_KEY",
         login=("cli", "login", "--device-auth"),
+        connections=providers.codex,
         asking_mode="read-only",
         shared_files=(".codex/auth.json",),
         json_guards={"CODEX_CONFIG": _codex_config},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
-        sign_in_choice=SignInChoice(".codex/config.toml", _codex_sign_in),
+        files={".codex/config.toml": _codex_file},
         lent={".codex/AGENTS.md": "AGENTS.md"},
     ),
     "gemini": Preset(
@@ -182,12 +217,15 @@ PRESETS = {
         key_variable="GEMINI_API_KEY",
         address_variable="GOOGLE_GEMINI_BASE_URL",
         login=(),
+        connections=providers.gemini,
         asking_mode="default",
         shared_files=(".gemini/oauth_creds.json",),
         hidden=GEMINI_OBEYS,
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
-        sign_in_choice=SignInChoice(".gemini/settings.json", _gemini_sign_in),
-        files={".gemini/policies/signoff.toml": GEMINI_POLICY},
+        files={
+            ".gemini/settings.json": _gemini_file,
+            ".gemini/policies/signoff.toml": lambda *_: GEMINI_POLICY,
+        },
     ),
     "opencode": Preset(
         package="opencode-ai",
@@ -196,10 +234,17 @@ PRESETS = {
         arguments=("acp",),
         key_variable="OPENCODE_API_KEY",
         login=("auth", "login"),
+        connections=providers.opencode,
         asking_mode="build",
         shared_files=(".local/share/opencode/auth.json",),
         hidden=OPENCODE_RUNS,
-        env={"OPENCODE_DISABLE_AUTOUPDATE": "1"},
+        env={
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        },
+        files={".config/opencode/.npmrc": _opencode_npmrc},
+        tools=(Program("rg", "ripgrep", "ripgrep"),),
         guards={"OPENCODE_DISABLE_PROJECT_CONFIG": "1"},
         json_guards={
             "OPENCODE_PERMISSION": _opencode_permission,

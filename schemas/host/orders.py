@@ -22,9 +22,25 @@ class JobId(Value):
     number: int
 
 
+class Provider(Value):
+    """A service that answers an agent's model calls."""
+
+    name: str
+    routes: dict[str, str] = Field(repr=False)
+    """The base address for each pattern of `METHOD /path`. An address may hold a password."""
+    keys: dict[str, str] = Field({}, repr=False)
+    """The real API keys, by the variable in which the agent has a placeholder for each."""
+
+
 class Agent(Value):
     config: RunnerConfig
     secrets: dict[str, str] = Field({}, repr=False)
+    providers: tuple[Provider, ...] = Field((), exclude=True)
+    """What the agent reaches through the gateway. The host fills this in from the preset."""
+
+    @property
+    def real_keys(self) -> dict[str, str]:
+        return {name: key for each in self.providers for name, key in each.keys.items()}
 
 
 class SetupSecrets(Value):

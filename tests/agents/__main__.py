@@ -25,6 +25,8 @@ def install(agents=True):
         programs.require(program)
     for preset in PRESETS.values() if agents else ():
         preset.install(programs)
+        for tool in preset.tools:
+            programs.require(tool)
     return programs.folder
 
 

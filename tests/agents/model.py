@@ -6,6 +6,7 @@ position. So the model needs no memory, and knows only what the agent's conversa
 
 import json
 import re
+import sys
 import threading
 import uuid
 from dataclasses import dataclass
@@ -152,7 +153,8 @@ def chat(call, model, words):
 
 def gemini(call, model, words):
     part = {"functionCall": {"name": call.tool, "args": call.input}} if call else {"text": words}
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}}]}
+    candidate = {"content": {"role": "model", "parts": [{"text": ""}]}, "finishReason": "STOP"}
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
     yield {"candidates": [candidate], "usageMetadata": usage}
 
@@ -206,14 +208,23 @@ class Model(ThreadingHTTPServer):
         self.asked = []
         self.refusal = None
         """`WRONG_KEY` or `SPENT_QUOTA`, for as long as it should refuse."""
+        self.may_finish = threading.Event()
+        """While this is clear, a turn's last reply stays open after its words."""
+        self.may_finish.set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
+        self.may_finish.set()
         self.shutdown()
         self.server_close()
+
+    def handle_error(self, *details):
+        """An agent may hang up as soon as it has the last event."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(*details)
 
     @property
     def turns(self):
@@ -240,7 +251,7 @@ class Handler(BaseHTTPRequestHandler):
             asked = Asked(json.loads(body), self.key)
             self.server.asked.append(asked)
             events = api(asked.next_call(), asked.body.get("model"), asked.words)
-            self.reply(200, "text/event-stream", "".join(map(_server_sent, events)))
+            self.stream(map(_server_sent, events), is_turn=bool(asked.tools))
 
     @property
     def key(self):
@@ -254,6 +265,17 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
         self.wfile.write(text.encode())
+
+    def stream(self, events, is_turn):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for event in events:
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(event.encode()), event.encode()))
+            if is_turn and DONE in event:
+                self.server.may_finish.wait()
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass

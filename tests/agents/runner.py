@@ -11,16 +11,9 @@ from tests.rig.product import Run, numbers
 
 MODELS = {"gemini": "gemini-2.5-pro", "opencode": "opencode/scripted"}
 """Left to choose, Gemini first asks another model, and OpenCode takes a free one."""
-NO_WAITING = {"claude": "CLAUDE_CODE_MAX_RETRIES=1", "opencode": "OPENCODE_DISABLE_MODELS_FETCH=1"}
+NO_WAITING = {"claude": "CLAUDE_CODE_MAX_RETRIES=1"}
 DOLLARS_PER_MILLION = {"input": 3, "output": 15}
 OPENCODE_FILE = ".config/opencode/opencode.json"
-CODEX_SETTINGS = """
-openai_base_url = "{url}/v1"
-check_for_update_on_startup = false
-analytics.enabled = false
-features.plugins = false
-features.apps = false
-"""
 
 
 def own_settings(preset, url):
@@ -28,7 +21,7 @@ def own_settings(preset, url):
     provider = {"options": {"baseURL": f"{url}/v1"}, "models": {"scripted": scripted}}
     opencode = {"provider": {"opencode": provider}, "small_model": MODELS["opencode"]}
     return {
-        "codex": {".codex/config.toml": CODEX_SETTINGS.format(url=url)},
+        "codex": {".codex/config.toml": f'openai_base_url = "{url}/v1"\n'},
         "opencode": {OPENCODE_FILE: json.dumps(opencode)},
     }.get(preset, {})
 
@@ -40,12 +33,15 @@ class Runner:
         self.folder = product.home.path / "host/runners" / self.name
         self.runs = []
 
-    def add(self, *options, key=KEY, address=True):
+    def add(self, *options, key=KEY, address=True, secrets=None):
         preset = PRESETS[self.preset]
         self.write_home(own_settings(self.preset, self.model.url) if address else {})
         env = {preset.key_variable: key} if key else {}
         if preset.address_variable and address:
             env[preset.address_variable] = self.model.url
+        for name, value in (secrets or {}).items():
+            options += ("--secret", name)
+            env[name] = value
         if self.preset in NO_WAITING:
             options += ("--env", NO_WAITING[self.preset])
         if self.preset in MODELS and address:

@@ -7,6 +7,7 @@ import re
 import select
 import subprocess
 import termios
+from base64 import urlsafe_b64encode
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -22,6 +23,28 @@ SIGN_IN_FILES = {
     "codex": ("auth.json", {"OPENAI_API_KEY": TOKEN}),
     "opencode": ("auth.json", {"opencode": {"type": "api", "key": TOKEN}}),
 }
+CLAIMS = {"exp": 1, "https://api.openai.com/auth": {"chatgpt_account_id": "a"}}
+JWT = f"e30.{urlsafe_b64encode(json.dumps(CLAIMS).encode()).decode().rstrip('=')}.unsigned"
+CHATGPT = {"id_token": JWT, "access_token": JWT, "refresh_token": TOKEN, "account_id": "a"}
+EXPIRED = {
+    "claude": (
+        ".credentials.json",
+        {"claudeAiOauth": CLAUDE | {"refreshToken": TOKEN, "expiresAt": 1}},
+        {"platform.claude.com", "api.anthropic.com"},
+    ),
+    "codex": (
+        "auth.json",
+        {"auth_mode": "chatgpt", "tokens": CHATGPT, "last_refresh": "2020-01-01T00:00:00Z"},
+        {"auth.openai.com", "chatgpt.com"},
+    ),
+    "gemini": (
+        "oauth_creds.json",
+        {"access_token": TOKEN, "refresh_token": TOKEN, "expiry_date": 1},
+        {"oauth2.googleapis.com"},
+    ),
+    "opencode": (*SIGN_IN_FILES["opencode"], {"opencode.ai"}),
+}
+"""A sign-in file, and the hosts that the agent then tries."""
 FIRST_STEP = {
     "claude": r"/oauth/authorize.*Paste code",
     "codex": r"/deviceauth/usercode",
@@ -84,6 +107,17 @@ def test_a_run_uses_the_shared_sign_in_file(preset, new_runner, model):
 
     run = runner.launch()
     assert run.wait(lambda: model.turns)[0].key == TOKEN
+
+
+def test_a_signed_in_agent_may_renew_its_token_and_tries_no_other_host(preset, new_runner):
+    runner = new_runner.add("--no-check", key=None, address=False)
+    name, content, hosts = EXPIRED[preset]
+    (runner.folder / "shared").mkdir(parents=True, exist_ok=True)
+    (runner.folder / "shared" / name).write_text(json.dumps(content))
+
+    run = runner.launch()
+    run.wait(lambda: hosts <= {each["host"] for each in run["network"]["traffic"]})
+    assert {each["decision"] for each in run["network"]["traffic"]} == {"operator"}
 
 
 @pytest.mark.parametrize("preset", ["gemini"])

@@ -19,7 +19,8 @@ PROXY_ADDRESS = "127.0.0.3"
 def write_certificate(file, address="127.0.0.1"):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=proxy")
-    hosts = x509.SubjectAlternativeName([x509.IPAddress(ip_address(address))])
+    host = x509.DNSName(address) if address[0].isalpha() else x509.IPAddress(ip_address(address))
+    hosts = x509.SubjectAlternativeName([host])
     valid = (now - timedelta(days=1), now + timedelta(days=1))
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
     certificate = builder.add_extension(hosts, critical=False).sign(key, hashes.SHA256())

@@ -1,6 +1,5 @@
 """One job's way out of its sandboxes: the proxy, and the ports that are forwarded."""
 
-import os
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import ExitStack, asynccontextmanager
@@ -18,7 +17,7 @@ from runtime.host.network.gate import Gate
 from runtime.host.network.listeners import Handler, listening
 from runtime.host.network.meter import Meter
 from runtime.host.network.requests import NetworkRequests
-from runtime.host.network.upstream import PROXY_VARIABLES
+from runtime.host.network.upstream import proxy_variables
 from runtime.host.places import Places, package_indexes
 from schemas.host.orders import Agent, JobId
 from schemas.mask import Mask
@@ -41,8 +40,14 @@ class Egress:
         return cls(Access(), NetworkRequests(job, journal), Meter(job, journal), places, mask)
 
     @asynccontextmanager
-    async def added_to(self, box: Box, agent: Agent | None = None) -> AsyncIterator[Box]:
-        """Gives a box that reaches what the job may. For an agent, that includes its provider."""
+    async def added_to(
+        self, box: Box, agent: Agent | None = None, served: Mapping[Destination, Handler] = {}
+    ) -> AsyncIterator[Box]:
+        """Gives a box that reaches what the job may. For an agent, that includes its provider.
+
+        `served` is what the host serves for this process on its own loopback. A private network
+        gets the same, at the same addresses.
+        """
         if self.access.is_open or not box.sandboxed:
             self.meter.count(ANY_HOST, "open")
             yield replace(box, shares_network=True)
@@ -52,7 +57,7 @@ class Egress:
         handlers: dict[Destination, Handler] = {
             inside: partial(proxy.forward, gate, to) for inside, to in forwards.items()
         }
-        handlers[PROXY] = partial(proxy.serve, gate, self.mask)
+        handlers |= {**served, PROXY: partial(proxy.serve, gate, self.mask)}
         box = using_the_proxy(box)
         with ExitStack() as files:
             if aliases := [
@@ -75,7 +80,7 @@ class Egress:
             self.access,
             configured=(*provider, *hosts_in_urls([*package_indexes().values(), *addresses])),
             for_agent=bool(agent),
-            proxy_variables=_proxy_variables(os.environ) | _proxy_variables(variables),
+            proxy_variables=proxy_variables(variables),
             requests=self.requests,
             meter=self.meter,
             hold_seconds=self.places.network_hold_seconds,
@@ -87,11 +92,6 @@ def _without_names(services: Iterable[Destination]) -> str:
     names = {each.host for each in services if not each.address}
     lines = HOSTS_FILE.read_text(errors="replace").splitlines()
     return "".join(" ".join(w for w in line.split() if w not in names) + "\n" for line in lines)
-
-
-def _proxy_variables(env: Mapping[str, str]) -> dict[str, str]:
-    found = {name: env.get(name) or env.get(name.upper()) for name in PROXY_VARIABLES}
-    return {name: value for name, value in found.items() if value}
 
 
 def _forwards(entries: Iterable[str]) -> dict[Destination, Destination]:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -28,17 +28,36 @@ async def listening(box: Box, handlers: Mapping[Destination, Handler]) -> AsyncI
     """Gives a box whose process finds these addresses served, until the block ends."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:
-        serving = asyncio.create_task(_serve_all(ours, list(handlers.values())))
-        try:
+        async with _running(_serve_all(ours, list(handlers.values()))):
             yield replace(
                 box,
                 readable=[*box.readable, *toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])],
                 launcher=[*LAUNCHER, str(theirs.fileno()), " ".join(map(str, handlers))],
                 descriptors=[theirs.fileno()],
             )
-        finally:
-            serving.cancel()
-            await asyncio.wait([serving])
+
+
+@asynccontextmanager
+async def serving(listener: socket.socket, handler: Handler) -> AsyncIterator[None]:
+    """Serves a listener of the host's own, until the block ends."""
+
+    async def serve() -> None:
+        async with asyncio.TaskGroup() as tasks:
+            await _accept(listener, handler, tasks)
+
+    listener.setblocking(False)
+    async with _running(serve()):
+        yield
+
+
+@asynccontextmanager
+async def _running(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 async def _serve_all(launcher: socket.socket, handlers: list[Handler]) -> None:

@@ -1,7 +1,6 @@
 """Speaks HTTP proxy to a sandbox. A connection leads to one host, and TLS passes through unread."""
 
 import asyncio
-import re
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -9,13 +8,11 @@ from urllib.parse import urlsplit
 import h11
 
 from domain.network import Destination
-from runtime.host.network import relay
+from runtime.host.network import relay, wire
 from runtime.host.network.gate import Gate, Link
 from runtime.host.network.upstream import Refused
 from schemas.mask import Mask
 
-HEAD_BYTES_MAX, HEAD_SECONDS = 64 * 1024, 30
-LINGER_SECONDS = 2
 FOR_THE_PROXY = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
 NOT_A_PROXY_REQUEST = (
     "Signoff's proxy takes CONNECT HOST:PORT, or a request for an http:// address."
@@ -23,9 +20,9 @@ NOT_A_PROXY_REQUEST = (
 
 
 async def serve(gate: Gate, mask: Mask, client: socket.socket) -> None:
-    reader = h11.Connection(h11.SERVER, HEAD_BYTES_MAX)
+    reader = h11.Connection(h11.SERVER, wire.HEAD_BYTES_MAX)
     try:
-        request = await _read_head(reader, client)
+        request = await wire.read_head(reader, client)
         assert isinstance(request, h11.Request)
         to = _destination(request, mask)
         link = await gate.open(to, "https" if request.method == b"CONNECT" else "http")
@@ -35,7 +32,7 @@ async def serve(gate: Gate, mask: Mask, client: socket.socket) -> None:
             else:
                 await _pass_on(request, reader, client, link)
     except Refused as refused:
-        await _refuse(client, refused)
+        await wire.refuse(client, refused)
 
 
 async def forward(gate: Gate, to: Destination, client: socket.socket) -> None:
@@ -62,11 +59,11 @@ async def _tunnel(early: bytes, client: socket.socket, link: Link, to: Destinati
     """`early` is what the client sent after its request, without waiting for the reply."""
     loop, greeting = asyncio.get_running_loop(), b""
     if link.proxy:
-        writer = h11.Connection(h11.CLIENT, HEAD_BYTES_MAX)
+        writer = h11.Connection(h11.CLIENT, wire.HEAD_BYTES_MAX)
         headers = [(b"Host", str(to).encode()), *link.proxy.headers]
         connect = h11.Request(method="CONNECT", target=str(to), headers=headers)
         await loop.sock_sendall(link.server, writer.send(connect) + writer.send(h11.EndOfMessage()))
-        reply = await _read_head(writer, link.server)
+        reply = await wire.read_head(writer, link.server)
         if not (isinstance(reply, h11.Response) and reply.status_code < 300):
             status = getattr(reply, "status_code", "none")
             raise Refused(502, f"The company's proxy refused {to}, with status {status}.")
@@ -116,49 +113,6 @@ async def _send_request(
             await loop.sock_sendall(link.server, data)
             if isinstance(event, h11.EndOfMessage):
                 break
-            event = await _next_event(reader, client)
-        await _discard(client)
+            event = await wire.next_event(reader, client)
+        await wire.discard(client)
         link.server.shutdown(socket.SHUT_WR)
-
-
-async def _read_head(reader: h11.Connection, source: socket.socket) -> h11.Event:
-    try:
-        async with asyncio.timeout(HEAD_SECONDS):
-            event = await _next_event(reader, source)
-    except h11.RemoteProtocolError as error:
-        too_large = f"Signoff's proxy takes at most {HEAD_BYTES_MAX // 1024} KiB of headers."
-        status = error.error_status_hint
-        raise Refused(status, too_large if status == 431 else NOT_A_PROXY_REQUEST) from None
-    if isinstance(event, h11.ConnectionClosed):
-        raise ConnectionResetError
-    return event
-
-
-async def _next_event(reader: h11.Connection, source: socket.socket) -> h11.Event:
-    while not isinstance(event := reader.next_event(), h11.Event):
-        reader.receive_data(await _receive(source))
-    return event
-
-
-async def _receive(source: socket.socket) -> bytes:
-    """Yields to the event loop even if data is waiting, so that a flood holds up nothing."""
-    await relay.readable(source)
-    return source.recv(HEAD_BYTES_MAX // 4)
-
-
-async def _discard(source: socket.socket) -> None:
-    while await _receive(source):
-        pass
-
-
-async def _refuse(client: socket.socket, refused: Refused) -> None:
-    """Programs show either the status line or the body, so both say why."""
-    body, reason = f"{refused}\n".encode(), re.sub(r"[^ -~]+", " ", str(refused))[:300]
-    head = (
-        f"HTTP/1.1 {refused.status} {reason}\r\nContent-Type: text/plain; charset=utf-8\r\n"
-        f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n"
-    )
-    await asyncio.get_running_loop().sock_sendall(client, head.encode() + body)
-    client.shutdown(socket.SHUT_WR)
-    async with asyncio.timeout(LINGER_SECONDS):  # Closing with data unread would lose the reply.
-        await _discard(client)

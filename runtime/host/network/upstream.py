@@ -1,6 +1,7 @@
 """Connects to a host that is allowed: directly, or through the company's proxy."""
 
 import asyncio
+import os
 import socket
 from base64 import b64encode
 from collections.abc import Mapping
@@ -46,6 +47,11 @@ class CompanyProxy:
                 return cls(Destination(parts.hostname, parts.port or 80), headers)
         advice = f"{scheme.upper()}_PROXY on Signoff's host must be an http:// address."
         raise Refused(502, advice)
+
+
+def proxy_variables(own: Mapping[str, str]) -> dict[str, str]:
+    """The variables that name the company's proxy. A runner's `own` count before the host's."""
+    return {name: _variable(own, name) or _variable(os.environ, name) for name in PROXY_VARIABLES}
 
 
 async def resolve(destination: Destination) -> list[Address]:

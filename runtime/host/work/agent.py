@@ -5,8 +5,8 @@ import shutil
 import tempfile
 import time
 from base64 import b64encode
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
@@ -16,11 +16,13 @@ from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.acp.conversation import Conversation
 from runtime.host.box.sandbox import CWD, Box
 from runtime.host.box.view import place_of
+from runtime.host.keys.gateway import Gateway
+from runtime.host.keys.placeholders import with_gateway_at
 from runtime.host.tools.server import ToolServer
 from runtime.host.tools.toolbox import Toolbox
 from runtime.host.work.worker import Worker
 from schemas.attachments import image_type
-from schemas.host.orders import Prompt
+from schemas.host.orders import Agent, Prompt
 from schemas.host.reports import Ended
 
 LINE_BYTES_MAX, TURN_BYTES_MAX = 64 * 2**20, 512 * 2**20
@@ -57,7 +59,7 @@ async def run_agent(
         tools.delegates = prompt.delegates
         await stack.enter_async_context(toolbox.serving(tools))
         box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
-        box = await stack.enter_async_context(worker.egress.added_to(box, prompt.agent))
+        box, agent = await stack.enter_async_context(_connected(worker, box, prompt.agent))
         process = await stack.enter_async_context(
             worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE)
         )
@@ -70,7 +72,7 @@ async def run_agent(
 
         worktree = worker.places.worktree(worker.job)
         text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
-        prompt = prompt.but(text=text, sequel=toolbox.spelled(prompt.sequel))
+        prompt = prompt.but(agent=agent, text=text, sequel=toolbox.spelled(prompt.sequel))
         conversation = Conversation(
             worker.job,
             prompt,
@@ -110,6 +112,19 @@ async def run_agent(
         log="\n".join(said),
         context_tokens=conversation.context_tokens,
     )
+
+
+@asynccontextmanager
+async def _connected(worker: Worker, box: Box, agent: Agent) -> AsyncIterator[tuple[Box, Agent]]:
+    """Gives the agent its network, and a gateway if it has an API key."""
+    async with AsyncExitStack() as stack:
+        served = {}
+        if agent.providers:
+            worker.mask.update(agent.real_keys)
+            gateway = await stack.enter_async_context(Gateway.open(agent, worker.egress.meter))
+            box, agent = with_gateway_at(box, agent, gateway.at)
+            served[gateway.at] = gateway.serve
+        yield await stack.enter_async_context(worker.egress.added_to(box, agent, served)), agent
 
 
 def _pictures(folder: Path) -> list[dict[str, str]]:

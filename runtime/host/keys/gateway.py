@@ -1,0 +1,172 @@
+"""Serves one agent process's model calls: it adds the real key, and streams both ways."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from ssl import SSLContext
+
+import h11
+import httpx2
+
+from domain.network import Destination
+from runtime.host.box.system_files import CERTIFICATES
+from runtime.host.keys.calls import Call, call_for
+from runtime.host.keys.replies import Reply
+from runtime.host.network import listeners, wire
+from runtime.host.network.meter import Counter, Meter
+from runtime.host.network.upstream import CONNECT_SECONDS, CompanyProxy, Refused, proxy_variables
+from schemas.host.orders import Agent
+
+BODY_BYTES_MAX = 128 * 2**20
+SILENCE_SECONDS = 15 * 60
+"""A model may think for many minutes before it sends anything."""
+TIMEOUT = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS).as_dict()
+TOO_LARGE = f"Signoff's gateway takes a request of at most {BODY_BYTES_MAX // 2**20} MiB."
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass
+class Gateway:
+    agent: Agent
+    meter: Meter
+    at: Destination
+    _transports: dict[Destination, httpx2.AsyncHTTPTransport] = field(default_factory=dict)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, agent: Agent, meter: Meter) -> AsyncIterator["Gateway"]:
+        """Listens on the host's loopback until the block ends. The placeholders die with it."""
+        with socket.create_server((LOOPBACK, 0)) as listener:
+            gateway = cls(agent, meter, Destination(*listener.getsockname()))
+            try:
+                async with listeners.serving(listener, gateway.serve):
+                    yield gateway
+            finally:
+                for transport in gateway._transports.values():
+                    await transport.aclose()
+
+    async def serve(self, client: socket.socket) -> None:
+        """Serves one request. An agent that hangs up ends the call, so the model stops too."""
+        http, sent = h11.Connection(h11.SERVER, wire.HEAD_BYTES_MAX), asyncio.Event()
+
+        async def hang_up() -> None:
+            await sent.wait()
+            await wire.discard(client)
+
+        try:
+            request = await wire.read_head(http, client)
+            assert isinstance(request, h11.Request)
+            call = call_for(self.agent, request)
+            await _first_of(self._exchange(call, http, client, sent), hang_up())
+            await wire.linger(client)
+        except Refused as refused:
+            await wire.refuse(client, refused)
+
+    async def _exchange(
+        self, call: Call, http: h11.Connection, client: socket.socket, sent: asyncio.Event
+    ) -> None:
+        port = call.url.port or (443 if call.url.scheme == "https" else 80)
+        to = Destination.parse(call.url.netloc.decode() + ("" if call.url.port else f":{port}"))
+        counter = self.meter.count(to.name, "operator")
+        body = _body(http, client, counter, sent) if call.has_body else None
+        if not body:
+            sent.set()
+        request = httpx2.Request(
+            call.method,
+            call.url,
+            headers=call.headers,
+            content=body,
+            extensions={"timeout": TIMEOUT},
+        )
+        try:
+            transport = await self._transport(to, call.url.scheme)
+            async with aclosing(await transport.handle_async_request(request)) as response:
+                reply = Reply(response, self.agent.real_keys.values(), to.name)
+                headers = [*reply.headers, (b"Connection", b"close")]
+                await _send(
+                    http, client, h11.Response(status_code=response.status_code, headers=headers)
+                )
+                async for chunk in reply.body():
+                    counter.received(len(chunk))
+                    await _send(http, client, h11.Data(chunk))
+                await _send(http, client, h11.EndOfMessage())
+        except (httpx2.HTTPError, h11.ProtocolError) as error:
+            if http.our_state is h11.SEND_RESPONSE:  # Otherwise the agent sees its reply cut short.
+                raise Refused(502, f"Signoff cannot reach {to.name}: {_cause(error)}") from None
+
+    async def _transport(self, to: Destination, scheme: str) -> httpx2.AsyncHTTPTransport:
+        """A runner's own variables for a proxy or a certificate count before the host's."""
+        if to not in self._transports:
+            own = self.agent.config.env | self.agent.secrets
+            via = CompanyProxy.find(proxy_variables(own), scheme, to)
+            proxy = httpx2.Proxy(f"http://{via.at}", headers=via.headers) if via else None
+            trust = await asyncio.to_thread(_trust, own)
+            limits = httpx2.Limits(max_connections=None, max_keepalive_connections=8)
+            self._transports.setdefault(
+                to, httpx2.AsyncHTTPTransport(verify=trust, proxy=proxy, limits=limits)
+            )
+        return self._transports[to]
+
+
+async def _first_of(*work: Coroutine[None, None, None]) -> None:
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _body(
+    http: h11.Connection, client: socket.socket, counter: Counter, sent: asyncio.Event
+) -> AsyncIterator[bytes]:
+    size = 0
+    while True:
+        async with asyncio.timeout(SILENCE_SECONDS):
+            event = await wire.next_event(http, client)
+        if not isinstance(event, h11.Data):
+            sent.set()
+            return
+        if (size := size + len(event.data)) > BODY_BYTES_MAX:
+            raise Refused(413, TOO_LARGE)
+        counter.sent(len(event.data))
+        yield bytes(event.data)
+
+
+async def _send(http: h11.Connection, client: socket.socket, event: h11.Event) -> None:
+    """Empty data is left out, because an empty chunk would end the reply."""
+    if not isinstance(event, h11.Data) or event.data:
+        async with asyncio.timeout(SILENCE_SECONDS):
+            await asyncio.get_running_loop().sock_sendall(client, http.send(event) or b"")
+    await asyncio.sleep(0)  # A reply that never has to wait must still let other work run.
+
+
+def _cause(error: Exception) -> str:
+    """Only an error from before the key was sent is quoted. A later one could hold the key."""
+    if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
+        return f"{error}."
+    return (
+        "it does not reply."
+        if isinstance(error, httpx2.TimeoutException)
+        else "the call broke off."
+    )
+
+
+def _trust(own: Mapping[str, str]) -> SSLContext:
+    """Trusts the machine's certificates, and any that the agent would have been told to trust."""
+    context = httpx2.create_ssl_context(trust_env=False)
+    for env in (os.environ, own):
+        for path in (
+            env.get(name, "") for name in (*CERTIFICATES, "CODEX_CA_CERTIFICATE", "SSL_CERT_DIR")
+        ):
+            with suppress(OSError):  # The agents go on without a file that they cannot read, too.
+                if os.path.isabs(path):
+                    context.load_verify_locations(
+                        *((None, path) if os.path.isdir(path) else (path,))
+                    )
+    return context

@@ -1,0 +1,85 @@
+"""Takes the API keys out of an agent's variables, and points the agent at the gateway instead."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote
+
+from domain.network import Destination, entries_of, hosts_in_urls
+from domain.refusals import Invalid
+from runtime.host.box.sandbox import Box
+from runtime.host.network.upstream import proxy_variables
+from runtime.host.settings import Settings, merged, read_settings
+from schemas.host.orders import Agent, Provider
+
+GATEWAY = "{gateway}"
+"""In an agent's settings, stands for the gateway's address until the gateway listens."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """How an agent is connected to one provider."""
+
+    provider: Provider
+    variables: dict[str, str | Settings]
+    """What points the agent at the gateway. Settings are merged into a variable that holds JSON."""
+    session_meta: Settings = field(default_factory=dict)
+    sign_in_hosts: tuple[str, ...] = ()
+    """What an agent with no key needs besides the provider's address, such as to renew a token."""
+
+
+def prefix_of(provider: str) -> str:
+    """The path under which the gateway serves a provider."""
+    return f"/{quote(provider, safe='')}"
+
+
+def through_gateway(provider: str) -> str:
+    return GATEWAY + prefix_of(provider)
+
+
+def connected(agent: Agent, connections: Iterable[Connection]) -> Agent:
+    """A provider with a key is reached only through the gateway. Any other is reached directly."""
+    for each in connections:
+        addresses = each.provider.routes.values()
+        if each.provider.keys:
+            if not all(hosts_in_urls([address]) for address in addresses):
+                advice = "It must begin with https:// or http://. Correct it in the runner."
+                problem = f"{agent.config.name} has an invalid address for {each.provider.name}."
+                raise Invalid("invalid", f"{problem} {advice}")
+            agent = _with_placeholders(agent, each)
+        else:
+            needed = (*hosts_in_urls(addresses), *each.sign_in_hosts)
+            agent = agent.but(config=agent.config.but(hosts=entries_of(agent.config.hosts, needed)))
+    return agent
+
+
+def with_gateway_at(box: Box, agent: Agent, at: Destination) -> tuple[Box, Agent]:
+    """Fills in the gateway's address. An agent on the machine's network must skip its proxy."""
+    address = f"http://{at}"
+    env = {name: value.replace(GATEWAY, address) for name, value in box.env.items()}
+    direct = ",".join(filter(None, (proxy_variables(box.env)["no_proxy"], at.host)))
+    meta = json.loads(json.dumps(agent.config.session_meta).replace(GATEWAY, address))
+    return (
+        replace(box, env=env | {"NO_PROXY": direct, "no_proxy": direct}),
+        agent.but(config=agent.config.but(session_meta=meta)),
+    )
+
+
+def _with_placeholders(agent: Agent, connection: Connection) -> Agent:
+    """A placeholder is a secret too, since it works for as long as the gateway is open."""
+    env, hidden = dict(agent.config.env), dict(agent.secrets)
+    for name in connection.provider.keys:
+        env.pop(name, None)
+        hidden[name] = f"signoff-placeholder-{secrets.token_hex(16)}"
+    for name, value in connection.variables.items():
+        holder = hidden if name in hidden else env
+        if isinstance(value, dict):
+            value = json.dumps(merged(read_settings(name, holder.get(name, "")), value))
+        holder[name] = value
+    meta = merged(agent.config.session_meta, connection.session_meta)
+    return Agent(
+        config=agent.config.but(env=env, session_meta=meta),
+        secrets=hidden,
+        providers=(*agent.providers, connection.provider),
+    )
