@@ -55,6 +55,10 @@ class Spending(Value):
     limit: float
 
     @property
+    def is_for_whole_run(self) -> bool:
+        return self.scope in ("Run", "task")
+
+    @property
     def share(self) -> float:
         return (self.spent or 0) / self.limit
 

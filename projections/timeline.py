@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from domain import request as r
+from domain.limits import TERMS
 from domain.run import events as e
 from domain.run.outcomes import Crashed, Finished, TargetMerged
 from domain.run.state import Run
@@ -150,6 +151,9 @@ def _of_run(change: Change) -> Line | None:
             return "you", spending.words
         case e.BudgetRaised(spending=spending):
             return "live", f"{actor} raised a budget. {spending.words}"
+        case e.LimitRaised(resource=resource, limit=limit):
+            terms = TERMS[resource]
+            return "live", f"{actor} raised the Run's {terms.name} limit to {terms.amount(limit)}"
         case e.JobEndRequested(reason="interrupt"):
             return "idle", f"{actor} interrupted the agent"
         case e.JobEnded(outcome=TargetMerged(base=base)):

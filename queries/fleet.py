@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 from domain.admission import ADMISSION, Admission
-from domain.fleet import FLEET, Fleet, Host
+from domain.fleet import FLEET, Fleet, Host, Needs
 from domain.installation import THIS
+from domain.limits import RunLimits
 from queries.reader import Reader
 from schemas.api.fleet import HostView
+from schemas.api.project import ProjectView
 from schemas.host.queries import Sign
 
 
@@ -27,6 +29,19 @@ async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
         for name, host in fleet.hosts.items()
         if not host.removed
     ]
+
+
+async def run_limits(
+    reader: Reader, present: Mapping[str, Sign], project: ProjectView
+) -> dict[str, RunLimits]:
+    """For each host that is reporting, and could take the project's Runs."""
+    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
+    needs = Needs.of(project.repository, project.defaults.host_labels)
+    return {
+        name: sign.limits
+        for name, sign in sorted(present.items())
+        if sign.limits and needs.host in (None, name) and fleet.host(name).suits(needs)
+    }
 
 
 async def any_is_lost(reader: Reader) -> bool:

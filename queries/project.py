@@ -1,9 +1,12 @@
 """Projects and runners."""
 
+from collections.abc import Mapping
+
 from domain.access import Rights
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, Project
 from domain.runner import RUNNER
+from queries.fleet import run_limits
 from queries.people import accounts, members
 from queries.policy import rule_view
 from queries.reader import Reader
@@ -12,6 +15,7 @@ from schemas.api.project import FlowView, ProjectView
 from schemas.api.runner import RunnerView
 from schemas.flow.loading import built_in_flows
 from schemas.flow.package import unpack
+from schemas.host.queries import Sign
 
 
 async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
@@ -19,8 +23,13 @@ async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
     return sorted(views, key=lambda view: view.name.casefold())
 
 
-async def project(reader: Reader, id: str) -> ProjectView:
-    return (await _views(reader, {id: await reader.state(PROJECT, id)}))[0]
+async def project(
+    reader: Reader, id: str, present: Mapping[str, Sign] | None = None
+) -> ProjectView:
+    """Given the hosts that are `present`, the view has their limits too."""
+    [view] = await _views(reader, {id: await reader.state(PROJECT, id)})
+    view.limits = await run_limits(reader, present, view) if present else {}
+    return view
 
 
 async def runners(reader: Reader) -> list[RunnerView]:

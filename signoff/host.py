@@ -36,6 +36,7 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
         network_hold_seconds=settings.network_hold_seconds,
         furnish=partial(furnish, programs),
     )
+    places.watchdog.limits = places.watchdog.limits.but(**settings.limits)
     uvloop.run(_serve(bus, options, places, int(settings.journal_budget_mb * 2**20)))
 
 

@@ -2,12 +2,16 @@
 
 import os
 from difflib import get_close_matches
+from io import StringIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dotenv import dotenv_values, set_key
+from dotenv.parser import parse_stream
 from pydantic import Field, ValidationError
 from pydantic_settings import SettingsConfigDict
 
+from domain.limits import LIMIT_MAX
 from domain.refusals import Invalid
 from runtime.embedded import nats, postgres
 from signoff.home import Addresses, Home
@@ -37,6 +41,10 @@ class Settings(Site):
     idle_park_minutes: float = Field(30, ge=0, le=1_000_000)
     journal_budget_mb: float = Field(256, ge=0.05, le=1_000_000)
     cache_mb: float = Field(20_000, ge=0, le=5_000_000)
+    run_memory_mb: int | None = Field(None, ge=1, le=LIMIT_MAX)
+    run_processes: int | None = Field(None, ge=1, le=LIMIT_MAX)
+    run_disk_mb: int | None = Field(None, ge=1, le=LIMIT_MAX)
+    disk_reserve_mb: int | None = Field(None, ge=0, le=LIMIT_MAX)
     pressure_notice_seconds: float = Field(30, ge=0, le=1_000_000)
     agent_start_seconds: float = Field(30, gt=0, le=1_000_000)
     silence_minutes: float = Field(15, gt=0, le=1_000_000)
@@ -54,21 +62,55 @@ class Settings(Site):
     def flow_variables(self) -> list[str]:
         return self.flow_env.replace(",", " ").split()
 
+    @property
+    def limits(self) -> dict[str, int]:
+        """The limits that are set. The others follow from the host's machine."""
+        limits = {
+            "memory_mb": self.run_memory_mb,
+            "processes": self.run_processes,
+            "disk_mb": self.run_disk_mb,
+            "reserve_mb": self.disk_reserve_mb,
+        }
+        return {name: limit for name, limit in limits.items() if limit is not None}
+
     @classmethod
     def load(cls, home: Home) -> "Settings":
         known = {f"SIGNOFF_{name.upper()}" for name in cls.model_fields}
-        for name in dotenv_values(home.path / "settings.env", encoding="utf-8-sig"):
-            if name.upper() not in known:
-                near = "".join(f" Is it {n}?" for n in get_close_matches(name.upper(), known, 1))
-                raise Invalid("setting_invalid", f"settings.env takes no {name}.{near}")
+        places = _places(home.path / "settings.env")
+        for name, place in places.items():
+            if name not in known:
+                near = "".join(f" Is it {n}?" for n in get_close_matches(name, known, 1))
+                raise Invalid("setting_invalid", f"{place}Signoff takes no {name}.{near}")
+
+        def named(field: object) -> str:
+            """A variable outranks the file's line."""
+            name = f"SIGNOFF_{str(field).upper()}"
+            return name if os.environ.get(name) else places.get(name, "") + name
+
         try:
             return cls(_env_file=home.path / "settings.env")
         except ValidationError as error:
             faults = "; ".join(
-                f"SIGNOFF_{str(e['loc'][0]).upper()}: {e['msg']}" if e["loc"] else e["msg"]
+                f"{named(e['loc'][0])}: {e['msg']}" if e["loc"] else e["msg"]
                 for e in error.errors()
             )
             raise Invalid("setting_invalid", faults.replace("Value error, ", "")) from None
+
+
+def _places(file: Path) -> dict[str, str]:
+    """For each name in the file, its line, as the start of a message."""
+    places = {}
+    text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+    for binding in parse_stream(StringIO(text)):
+        written = binding.original.string
+        blank = written[: len(written) - len(written.lstrip())]  # It begins with the lines before.
+        line = binding.original.line + blank.count("\n")
+        place = f"{file}, line {line}: "
+        if binding.error or (binding.key and binding.value is None):
+            raise Invalid("setting_invalid", f"{place}Write each setting as NAME=value.")
+        if binding.key:
+            places[binding.key.upper()] = place
+    return places
 
 
 def remember_site(home: Home) -> list[str]:

@@ -51,6 +51,8 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
             )
             warnings = without(run.warnings, f"{spending.scope} {spending.measure}")
             return run.but(raised=run.raised | {spending.scope: budget}, warnings=warnings)
+        case e.LimitRaised():
+            return run.but(raised_limits=run.raised_limits | {event.resource: event.limit})
         case e.JobEnded():
             return _job_ended(run, event)
         case e.SetupRepeated():

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from domain.forge import Pull
+from domain.limits import Excess
 from domain.project import Setup
 from domain.values import Problem, Value
 
@@ -103,6 +104,17 @@ class RunnerUnavailable(Value):
     problem: Problem
 
 
+class OverLimit(Value):
+    """The host ended the job, which says nothing about whether its work was right."""
+
+    type: Literal["over_limit"] = "over_limit"
+    excess: Excess
+
+    @property
+    def problem(self) -> Problem:
+        return self.excess.problem
+
+
 class Parked(Value):
     type: Literal["parked"] = "parked"
     hosts_missed: tuple[str, ...] = ()
@@ -170,6 +182,7 @@ Outcome = Annotated[
     | Failed
     | Crashed
     | RunnerUnavailable
+    | OverLimit
     | Parked
     | Stopped
     | Landed

@@ -9,9 +9,29 @@ from domain.run.state import Run
 
 RECORD_EVERY_SECONDS = 60
 ANSWER_SECONDS_MAX = 600
+DEFAULT = Budget(minutes=120)
 
 
 def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    """The default budget holds while no other is known to bound the Run as a whole.
+
+    That includes a Run whose budget is in a measure which its agent has not reported.
+    """
+    chosen, spent = chosen_accounts(run, flow, other_runs), run.spent
+    spent = spent.but(seconds=spent.seconds or 0)
+    if any(each.is_for_whole_run and spent.measured(each.measure) is not None for each in chosen):
+        return chosen
+    return chosen + spendings("Run", DEFAULT, spent)
+
+
+def shared_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    """The accounts that children get shares of. One that may lapse could not renew its shares."""
+    chosen = chosen_accounts(run, flow, other_runs)
+    has_budget = any(each.is_for_whole_run for each in chosen)
+    return chosen if has_budget else accounts(run, flow, other_runs)
+
+
+def chosen_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
     live = run.job.usage if run.job else Usage()
     budgets = {
         "Run": (run.launch.budgets.get("run", Budget()), run.spent),
@@ -28,9 +48,9 @@ def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
 
 
 def overrun(run: Run, context: Context) -> Spending | None:
-    return next(
-        (each for each in accounts(run, context.flow, context.other_runs) if each.share >= 1), None
-    )
+    """A question has a time limit of its own, so the default budget does not end its answer."""
+    found = (chosen_accounts if run.asking else accounts)(run, context.flow, context.other_runs)
+    return next((each for each in found if each.share >= 1), None)
 
 
 def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> list[RunEvent]:

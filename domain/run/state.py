@@ -7,6 +7,7 @@ from domain.budget import Budget, Usage
 from domain.fleet import lost
 from domain.flow.graph import Policy
 from domain.flow.verdict import Verdict
+from domain.limits import Resource
 from domain.network import Traffic
 from domain.policy.modes import Mode
 from domain.project import Setup
@@ -210,6 +211,7 @@ class Run(Value):
     """By session: how many tokens its conversation holds."""
     raised: dict[str, Budget] = {}
     warnings: dict[str, e.BudgetWarned] = {}
+    raised_limits: dict[Resource, int] = {}
 
     halt: e.RunHalted | None = None
     halts: int = 0

@@ -104,7 +104,8 @@ class HostLink:
         if is_back or (last and last.pressure_seconds and not batch.pressure_seconds):
             self._courier.hurry()
             self._hurried.step()
-        self._presence.hear({host: Sign(process=batch.process, journal_bytes=batch.journal_bytes)})
+        sign = Sign(process=batch.process, journal_bytes=batch.journal_bytes, limits=batch.limits)
+        self._presence.hear({host: sign})
         self._absent_since.pop(host, None)
         if any(isinstance(report, Entry) for _, report in batch.reports):
             self._transcripts.step()

@@ -15,6 +15,7 @@ from domain.run.outcomes import (
     Failed,
     Finished,
     Landed,
+    OverLimit,
     SetupChanged,
     SetupNeedsSecrets,
     SetupRead,
@@ -53,6 +54,7 @@ from schemas.mask import Mask
 
 S = TypeVar("S", bound=Sighting)
 NO_NEW_TREE = (Landed, SetupRead, SetupChanged, SetupNeedsSecrets)
+RUNS_CODE = (Prepare, Remake, RepeatSetup, Check, Prompt, Command)
 log = structlog.get_logger()
 
 
@@ -71,7 +73,7 @@ class Jobs:
             self._journal.acknowledge(order.job, request, was_carried=True)
         self._workers[order.job] = worker
         log.info("job began", run=order.job.run, job=order.job.number, work=order.work.type)
-        self._spawn(order.job, self._perform(worker, order))
+        self._spawn(order.job, self._perform_within_limits(worker, order))
 
     def end(self, job: JobId, reason: EndReason) -> None:
         if worker := self._workers.get(job):
@@ -90,7 +92,8 @@ class Jobs:
         """Jobs that an earlier host process began. Their sandboxes died with it."""
 
         async def died(job: JobId) -> Ended:
-            return Ended(job=job, outcome=crashed("host_died", "The host died during this job."))
+            outcome = crashed("host_died", "The host died during this job.")
+            return await self._with_tree(Ended(job=job, outcome=outcome))
 
         for job in self._journal.unfinished():
             self._spawn(job, died(job))
@@ -112,20 +115,46 @@ class Jobs:
             ended = await work
         except Exception as error:
             ended = Ended(job=job, outcome=_fault(job, error))
-        if worker := self._workers.get(job):
-            ended = ended.but(usage=worker.gauge().usage)
-            worker.egress.requests.close(ended.outcome)
-            worker.egress.meter.report_totals()
-        worktree = self._places.worktree(job)
+        worker = self._workers.get(job)
+        self._journal.end(_masked(ended, worker.mask) if worker else ended)
+        self._workers.pop(job, None)
+        log.info("job ended", outcome=ended.outcome.type)
+
+    async def _perform_within_limits(self, worker: Worker, order: Perform) -> Ended:
+        """Signoff's own work on branches is not limited, so a promotion is never cut in two."""
+        if not isinstance(order.work, RUNS_CODE):
+            return await self._perform_to_end(worker, order)
+        worktree, watchdog = self._places.worktree(order.job), self._places.watchdog
+        async with watchdog.watching(worktree.folder, order.raised_limits, worker.cut_off) as watch:
+            ended = await self._perform_to_end(worker, order)
+        if not (excess := watch.excess):
+            return ended
+        if isinstance(order.work, Prepare | Remake):  # Each starts again from an empty folder.
+            await asyncio.to_thread(worktree.remove)
+        ended = ended.but(outcome=OverLimit(excess=excess), files={})
+        with suppress(OSError):  # A disk with no room for the note has none for a snapshot.
+            worktree.note_filled_disk(excess.resource == "disk_mb")
+            ended = await self._with_tree(ended)
+        return ended
+
+    async def _perform_to_end(self, worker: Worker, order: Perform) -> Ended:
+        try:
+            ended = await self._perform(worker, order)
+        except Exception as error:
+            ended = Ended(job=order.job, outcome=_fault(order.job, error))
+        worker.egress.requests.close(ended.outcome)
+        worker.egress.meter.report_totals()
+        return await self._with_tree(ended.but(usage=worker.gauge().usage))
+
+    async def _with_tree(self, ended: Ended) -> Ended:
+        job, worktree = ended.job, self._places.worktree(ended.job)
         try:
             if not (ended.snapshot or isinstance(ended.outcome, NO_NEW_TREE)) and worktree.notes:
                 ended = await self._sighted(ended, await self._last_snapshot(job))
         except Exception as error:
-            if not isinstance(ended.outcome, Failed | Crashed):
+            if not isinstance(ended.outcome, Failed | Crashed | OverLimit):
                 ended = ended.but(outcome=_fault(job, error))
-        self._journal.end(_masked(ended, worker.mask) if worker else ended)
-        self._workers.pop(job, None)
-        log.info("job ended", outcome=ended.outcome.type)
+        return ended
 
     async def _last_snapshot(self, job: JobId) -> Snapshot:
         """A full disk must not undo a finished job: it waits for room, unless told to end."""
@@ -141,6 +170,7 @@ class Jobs:
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
         job, work, worktree = order.job, order.work, self._places.worktree(order.job)
+        worktree.note_filled_disk(False)
         for run, name in order.copies:
             other = self._places.store(job.project, run)
             async with self._places.turns[job.project]:
@@ -211,6 +241,8 @@ def _masked(ended: Ended, mask: Mask) -> Ended:
         outcome = outcome.but(
             problem=outcome.problem.but(message=mask.text(outcome.problem.message))
         )
+    elif isinstance(outcome, OverLimit):
+        outcome = mask.within(outcome)
     return ended.but(outcome=outcome, log=mask.text(ended.log))
 
 

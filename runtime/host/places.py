@@ -18,6 +18,8 @@ from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.bare import BareRepository
 from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
+from runtime.host.limits.machine import default_limits
+from runtime.host.limits.watchdog import Watchdog
 from schemas.host.orders import Agent, JobId
 
 MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
@@ -31,6 +33,7 @@ class Places:
     root: Path
     sandbox: Sandbox
     caches: Caches
+    watchdog: Watchdog
     agent_start_seconds: float
     tool_wait_seconds: float = 45
     network_hold_seconds: float = 30
@@ -58,7 +61,8 @@ class Places:
 
         sandbox = Sandbox(find_bwrap, home, home / "host/temp")
         caches = Caches(home / "host/caches", sandbox, cache_mb)
-        return cls(home / "host", sandbox, caches, agent_start_seconds)
+        watchdog = Watchdog(home / "host", default_limits(home / "host"))
+        return cls(home / "host", sandbox, caches, watchdog, agent_start_seconds)
 
     def mirror(self, project: str) -> BareRepository:
         return BareRepository(self.root / "mirrors" / f"{project}.git")

@@ -99,11 +99,12 @@ class HostService:
         await self._started.wait()
         try:
             query = QUERY.validate_json(body)
-            result = await (
-                self._turns.answer(query)
-                if isinstance(query, TurnQuery)
-                else questions.answer(self._places, query)
-            )
+            async with self._places.watchdog.refusing():
+                result = await (
+                    self._turns.answer(query)
+                    if isinstance(query, TurnQuery)
+                    else questions.answer(self._places, query)
+                )
             reply = Reply(result=result.model_dump(mode="json"))
         except Refusal as refusal:
             reply = Reply(problem=Problem.of(refusal))
@@ -120,6 +121,7 @@ class HostService:
                 "process": self._process,
                 "clock": time.monotonic(),
                 "journal_bytes": int(self._journal.backlog),
+                "limits": self._places.watchdog.limits.model_dump(),
                 "pressure_seconds": self._pressure.seconds,
                 "gauges": self._gauges(),
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],

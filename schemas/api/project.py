@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 from domain.budget import Budget
 from domain.fleet import Words
 from domain.forge import Forge, ForgeKind
+from domain.limits import RunLimits
 from domain.network import Entries
 from domain.policy.modes import Mode
 from domain.project import Defaults, Setup
@@ -87,5 +88,7 @@ class ProjectView(Read):
     secrets: list[SecretView]
     flows: list[FlowView]
     open_tasks: int
+    limits: dict[str, RunLimits] = {}
+    """A Run's limits, by the hosts that could take it now. A list of projects leaves them out."""
     warning: str | None = None
     """In the reply to connecting a forge, if the history already holds its token."""

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from domain.flow.graph import Requirement
+from domain.limits import Resource
 from domain.network import Access
 from domain.project import Setup
 from domain.run.events import EndReason, Origin
@@ -196,6 +197,7 @@ class Perform(Value):
     type: Literal["perform"] = "perform"
     job: JobId
     sandbox: bool
+    raised_limits: dict[Resource, int] = {}
     secrets: dict[str, str] = Field({}, repr=False)
     """All that the job could come across. They are masked in whatever it reports."""
     copies: tuple[tuple[str, str], ...] = ()

@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from domain.fleet import Needs
 from domain.forge import ForgeKind
+from domain.limits import RunLimits
 from domain.network import Access, Traffic
 from domain.project import Setup
 from domain.run.outcomes import Base
@@ -200,6 +201,7 @@ class Sign(Value):
 
     process: str
     journal_bytes: int
+    limits: RunLimits | None = None
 
 
 class Host(Protocol):

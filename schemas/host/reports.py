@@ -9,6 +9,7 @@ from domain.assessment import Assessment
 from domain.budget import Usage
 from domain.fleet import LOCAL
 from domain.form import Field as FormField
+from domain.limits import RunLimits
 from domain.network import Traffic
 from domain.request import AgentKind, Ending, Option
 from domain.run.outcomes import Outcome, Snapshot
@@ -151,6 +152,7 @@ class Batch(Value):
     process: str
     clock: float = 0
     journal_bytes: int = 0
+    limits: RunLimits | None = None
     pressure_seconds: float | None = None
     reports: tuple[tuple[int, Report], ...] = ()
     gauges: tuple[Gauge, ...] | None = ()

@@ -14,7 +14,7 @@ from projections.change import Change
 DEEDS = (
     *(r.RequestAssigned, r.RetryRequested),
     *(e.RunAmended, e.RunAbandoned, e.RunResumed, e.RunStopped, e.PromotionRequested),
-    *(e.ModeChanged, e.BudgetRaised, e.GrantGiven, e.GrantRevoked),
+    *(e.ModeChanged, e.BudgetRaised, e.LimitRaised, e.GrantGiven, e.GrantRevoked),
     *(e.MessageSaved, e.DialogClosed, e.QuestionAsked, e.TakenOver, e.ReturnRequested),
 )
 """Of a Run and its requests. Their other events are the engine's."""

@@ -155,14 +155,14 @@ def forge(
 
 @app.command("show")
 def show_project(project: ProjectOption = None, as_json: Json = False) -> None:
-    """Show a project's defaults, with its set-up and test commands."""
+    """Show a project's defaults, its set-up and test commands, and its Runs' limits."""
     client = Client.connect()
     found = client.get(f"/projects/{project or project_here(client)}")
     defaults = dict(found["defaults"])
     detected, chosen = defaults.pop("detected"), defaults.pop("setup")
     setup = detected | {key: value for key, value in chosen.items() if value is not None}
     facts = {"name": found["name"], "repository": found["repository"]} | setup | defaults
-    show(as_json, found, listed(facts))
+    show(as_json, found, listed(facts | {"limits": found["limits"]}))
 
 
 @app.command("list")

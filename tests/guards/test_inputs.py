@@ -26,8 +26,27 @@ def test_a_huge_key_file_is_refused(product, tmp_path):
     assert "64 hex digits" in product.refused("audit", "verify", huge, "--key", huge)
 
 
+@pytest.mark.parametrize(
+    "line", ["SIGNOFF_RUN_DISK_MB=2GB", "SIGNOFF_RUN_PROCESSES=0", "A B", "A=1"]
+)
+def test_a_malformed_setting_is_refused_at_its_line(tmp_path, line):
+    (tmp_path / "settings.env").write_text(f"# Limits\nSIGNOFF_RUN_MEMORY_MB=500\n\n{line}\n")
+    with pytest.raises(Invalid, match=r"settings\.env, line 4: "):
+        Settings.load(Home(tmp_path))
+
+
+def test_a_malformed_variable_is_named_and_the_line_that_it_outranks_is_not(tmp_path, monkeypatch):
+    (tmp_path / "settings.env").write_text("SIGNOFF_RUN_MEMORY_MB=500")
+    assert Settings.load(Home(tmp_path)).limits == {"memory_mb": 500}
+    monkeypatch.setenv("SIGNOFF_RUN_MEMORY_MB", "-1")
+    with pytest.raises(Invalid) as refused:
+        Settings.load(Home(tmp_path))
+    assert refused.value.advice.startswith("SIGNOFF_RUN_MEMORY_MB: ")
+
+
 def test_every_number_in_the_settings_has_an_upper_bound(tmp_path):
     numbers = [n for n, f in Settings.model_fields.items() if f.annotation in (int, float)]
+    numbers += [n for n, f in Settings.model_fields.items() if f.annotation == int | None]
     for name in (f"SIGNOFF_{each.upper()}" for each in numbers):
         (tmp_path / "settings.env").write_text(f"{name}=10000000")
         with pytest.raises(Invalid, match=f"{name}: .* less than"):

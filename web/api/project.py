@@ -42,7 +42,7 @@ async def list_projects(call: Viewer) -> Page[ProjectView]:
 
 @router.get("/projects/{id}")
 async def get_project(call: Viewer, id: str) -> ProjectView:
-    return await call.read(lambda reader: queries.project(reader, id))
+    return await call.read(lambda reader: queries.project(reader, id, call.host.present))
 
 
 @router.patch("/projects/{id}")

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from domain.run import spending
 from queries import board, project, request, run
 from schemas.api.task import TaskFilter
 from web.api.cursors import Cursor
@@ -65,5 +66,8 @@ async def agents(call: Viewer, id: str, cursor: Cursor = None) -> HTMLResponse:
 @router.get("/projects/{id}/settings")
 async def settings(call: Viewer, id: str) -> HTMLResponse:
     reader = await call.reader()
-    shown, runners = await project.project(reader, id), await project.runners(reader)
-    return await page(call, "settings.html", project=shown, runners=runners)
+    shown = await project.project(reader, id, call.host.present)
+    runners = await project.runners(reader)
+    return await page(
+        call, "settings.html", project=shown, runners=runners, default_budget=spending.DEFAULT
+    )

@@ -15,6 +15,7 @@ from commands.run.jobs.masking import masked_work
 from commands.run.jobs.orders import secrets_given, told, work_order
 from domain.fleet import FLEET
 from domain.installation import THIS
+from domain.limits import Resource
 from domain.project import PROJECT
 from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
 from domain.run.events import EndReason
@@ -117,10 +118,18 @@ def _perform(tx: Transaction, run: Run, job: JobId) -> Perform:
         secrets=secrets_of(tx, run),
         copies=tuple(copies_for(tx, run, work)),
         access=access,
+        raised_limits=_raised_limits(tx, run),
         carries=() if run.job.work == "agent" or run.session else tuple(unheard),
         trial=trial_recipe(tx, job.project) if is_sealed and not tried else None,
         work=work,
     )
+
+
+def _raised_limits(tx: Transaction, run: Run) -> dict[Resource, int]:
+    """A child builds and tests the same code as its parent, so it needs as much."""
+    parents = tx.readable(RUN, [run.parent] if run.parent else [])
+    inherited = next((_raised_limits(tx, each) for each in parents), {})
+    return inherited | run.raised_limits
 
 
 def _errands(tx: Transaction, run: Run) -> list[Errand]:

@@ -34,6 +34,7 @@ RunEvent = (
     | UsageReported
     | BudgetWarned
     | BudgetRaised
+    | LimitRaised
     | JobEnded
     | WorktreePrepared
     | WorktreeRestored

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from domain.budget import Spending, Usage
+from domain.limits import Resource
 from domain.run.outcomes import Outcome
 from domain.values import Digest, Event
 
@@ -49,6 +50,14 @@ class BudgetWarned(Event):
 class BudgetRaised(Event):
     kind = "run.budget_raised"
     spending: Spending
+
+
+class LimitRaised(Event):
+    """For this Run, and for its children."""
+
+    kind = "run.limit_raised"
+    resource: Resource
+    limit: int
 
 
 class JobEnded(Event):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from domain.budget import Spending
+from domain.limits import Excess
 from domain.request import Question
 from domain.run.events.flow import Routed
 from domain.values import Actor, Digest, Event, Problem, Value
@@ -14,7 +15,7 @@ HaltReason = (
     Literal[
         "node", "gate", "final_review", "interrupted", "over_budget", "setup_changed", "crashed"
     ]
-    | Literal["no_changes", "loop_spent", "blocked", "runner_paused"]
+    | Literal["no_changes", "loop_spent", "blocked", "runner_paused", "over_limit"]
     | Literal["conflict", "remote", "guarded", "consensus", "setup_secrets", "unresolved"]
     | Notice
 )
@@ -30,6 +31,7 @@ class RunHalted(Event):
     routes: dict[str, Routed] = {}
     """Where some of the options lead."""
     spending: Spending | None = None
+    excess: Excess | None = None
     about: tuple[str, ...] = ()
     """The remarks on the remote that it tells of."""
 

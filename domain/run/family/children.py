@@ -11,8 +11,8 @@ from domain.run.state import Child, Run
 from domain.values import Problem, derived_id, shorten
 
 OUTPUT_MAX = 20_000
-FATAL = ("crashed", "over_budget", "setup_changed", "blocked", "loop_spent")
-"""Nobody is asked about these in a Run that serves another. It fails, and the other is told."""
+FATAL = ("crashed", "over_budget", "over_limit", "setup_changed", "blocked", "loop_spent")
+"""A Run that serves another fails of these, unless only a person can help. The other is told."""
 OUTAGES = (*HOST_DIED, "restored", "cut_off")
 """These hit all children at once and say nothing of their work, so each can be recovered."""
 SHARE_MIN = 1e-6
@@ -56,7 +56,7 @@ def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | N
 def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, float]:
     """Of the tightest budgets, less what the children at work may still spend."""
     left: dict[Measure, float] = {}
-    for each in spending.accounts(run, context.flow, context.other_runs):
+    for each in spending.shared_accounts(run, context.flow, context.other_runs):
         promised = sum(getattr(child.budget, each.measure) or 0 for child in unfinished)
         rest = each.limit - (each.spent or 0) - promised
         left[each.measure] = min(rest, left.get(each.measure, rest))
@@ -83,8 +83,11 @@ def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
     assert problem
     if run.parent and event.reason == "crashed" and (problem.code in OUTAGES or run.lost):
         return event
+    if run.parent and event.reason == "over_limit":
+        return event
     if run.parent and spent and spent.scope == "Run":
-        return e.ShareSpent(usage=run.spent - run.billed)
+        is_share = getattr(run.launch.budgets["run"], spent.measure)  # Or else it is the default.
+        return e.ShareSpent(usage=run.spent - run.billed) if is_share else event
     return e.RunFailed(problem=problem.but(message=f"{spent.words}.") if spent else problem)
 
 

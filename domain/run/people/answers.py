@@ -5,6 +5,7 @@ from typing import cast
 
 from domain.flow.graph import TAKEOVER, Node, Policy
 from domain.form import Values
+from domain.limits import LIMIT_MAX, Excess
 from domain.refusals import Invalid
 from domain.request import Answer
 from domain.review import brief
@@ -68,6 +69,8 @@ def _effects(
             return _restart(run, context, answer, values)
         case "over_budget":
             return _raise(halt, values)
+        case "over_limit" if halt.excess:
+            return [_raise_limit(halt.excess, values)]
     if answer.option == "interrupt":
         return decisions.interrupt(run, context)
     if run.job:
@@ -185,3 +188,11 @@ def _raise(halt: e.RunHalted, values: Values) -> list[e.RunEvent]:
         message = "The new limit must be more than what has been used."
         raise Invalid("invalid_values", message, errors={"limit": message})
     return [e.BudgetRaised(spending=halt.spending.but(limit=limit))]
+
+
+def _raise_limit(excess: Excess, values: Values) -> e.LimitRaised:
+    limit = cast(float, values["limit"])
+    if not excess.limit < limit <= LIMIT_MAX or limit % 1:
+        message = f"Give a whole number above {excess.limit:,}, and at most {LIMIT_MAX:,}."
+        raise Invalid("invalid_values", message, errors={"limit": message})
+    return e.LimitRaised(resource=excess.resource, limit=int(limit))

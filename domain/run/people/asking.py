@@ -33,7 +33,7 @@ def hindrance(run: Run, flow: Flow, other_runs: Usage) -> str | None:
         return "The agent is still answering the last question."
     if len(run.exchanges) >= QUESTIONS_MAX:
         return f"A Run takes at most {QUESTIONS_MAX} questions."
-    spent = (each for each in spending.accounts(run, flow, other_runs) if each.share >= 1)
+    spent = (each for each in spending.chosen_accounts(run, flow, other_runs) if each.share >= 1)
     return next((f"{each.words}." for each in spent), None)
 
 
@@ -77,7 +77,7 @@ def answered(context: Context, outcome: o.Outcome, said: str) -> e.QuestionAnswe
             return e.QuestionAnswered(
                 answer=context.blobs.keep_text(said), undone=bool(outcome.undone)
             )
-        case o.Failed() | o.Crashed() | o.RunnerUnavailable():
+        case o.Failed() | o.Crashed() | o.RunnerUnavailable() | o.OverLimit():
             return e.QuestionAnswered(problem=outcome.problem)
     return e.QuestionAnswered(problem=CUT_OFF)
 

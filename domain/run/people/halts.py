@@ -8,6 +8,7 @@ from domain.budget import Spending
 from domain.flow.graph import TAKEOVER, Flow, Gate, Node, Policy
 from domain.flow.verdict import read_json
 from domain.form import Field
+from domain.limits import LIMIT_MAX, TERMS, Excess
 from domain.request import Option, Question, RequestKind
 from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
@@ -25,6 +26,7 @@ AT_REST = (
 )
 """No agent is in the middle of its work at these, so a person can take over."""
 PLAN_QUESTIONS_MAX = 10
+PARTLY_RUN = "The command may have partly run, and its node is not marked retry_safe."
 
 
 def review(run: Run, context: Context, node: Node) -> RunHalted:
@@ -104,6 +106,26 @@ def over_budget(run: Run, spending: Spending) -> RunHalted:
     question = _question(run, "budget", f"The {spending.scope} has spent its budget", options)
     question = question.but(fields=(limit,), problem=problem, criticality="high")
     return _halt(run, "over_budget", question).but(spending=spending)
+
+
+def over_limit(run: Run, excess: Excess, *, safe: bool) -> RunHalted:
+    """`safe` says whether the job that was ended can be repeated without harm."""
+    problem, terms = excess.problem, TERMS[excess.resource]
+    if not safe:
+        problem = problem.but(message=f"{problem.message} {PARTLY_RUN} Going on runs it again.")
+    if not excess.is_over_limit:  # A higher limit would not help.
+        title = "The Run was filling the host's disk"
+        return escalation(run, "over_limit", title, problem, {"again": "Go on"})
+    limit = Field(
+        name="limit",
+        label=f"New limit for this Run, in {terms.unit}",
+        type="number",
+        default=min(2 * excess.used, LIMIT_MAX),
+    )
+    options = [Option(id="raise", kind="proceed", label="Raise the limit and go on"), STOP]
+    question = _question(run, "budget", f"The Run passed its {terms.name} limit", options)
+    question = question.but(fields=(limit,), problem=problem, criticality="high")
+    return _halt(run, "over_limit", question).but(excess=excess)
 
 
 def blocked(run: Run, context: Context, blocker: Blocker, said: str = "") -> RunHalted:

@@ -8,7 +8,7 @@ from domain.form import describe
 from domain.run.context import Context
 from domain.run.events import Routed
 from domain.run.family import orchestrator
-from domain.run.outcomes import Finished
+from domain.run.outcomes import Finished, OverLimit
 from domain.run.state import Run
 from domain.run.steps import variables
 from domain.task import wording
@@ -37,6 +37,7 @@ VERDICT = (
     + 'your verdict, with the keys verdict ("pass" or "fail"), confidence (0 to 1) '
     + "and reasons (a list)."
 )
+MAY_GO_ON = "A person has let you go on. Use less if you can, and remove what you no longer need."
 
 
 def prompt(run: Run, context: Context) -> str:
@@ -51,6 +52,8 @@ def prompt(run: Run, context: Context) -> str:
         paragraphs += orchestrator.briefing(run, context, node.delegation)
     if run.attempt.session and not isinstance(run.last_outcome, Finished):
         paragraphs.append(INTERRUPTED)
+    if isinstance(run.last_outcome, OverLimit):
+        paragraphs.append(f"{run.last_outcome.problem.message} {MAY_GO_ON}")
     text = "\n\n".join(filter(None, paragraphs))
     return wording.as_arguments(text) if text.startswith("/") else text
 

@@ -35,6 +35,8 @@ def conclude(
         return [e.WorktreeRemade(worktree=outcome.worktree)]
     if run.asking:
         return [asking.answered(context, outcome, remains.log)]
+    if isinstance(outcome, o.OverLimit):
+        return [halts.over_limit(run, outcome.excess, safe=_is_safe_to_repeat(run, context, job))]
     if job.work == "remake":
         return [_crashed(run, outcome.problem, safe=True)] if isinstance(outcome, o.Crashed) else []
     if run.takeover:
@@ -150,8 +152,7 @@ def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
 def _crashed(run: Run, problem: Problem, *, safe: bool) -> e.RunHalted:
     if safe:
         return halts.cut_off(run, problem)
-    warning = " The command may have partly run, and its node is not marked retry_safe."
-    problem = problem.but(message=problem.message + warning)
+    problem = problem.but(message=f"{problem.message} {halts.PARTLY_RUN}")
     return halts.escalation(
         run, "crashed", "A command was cut off", problem, {"rerun": "Run the command again"}
     )

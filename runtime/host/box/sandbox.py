@@ -18,6 +18,8 @@ from runtime.folders import remove_folder
 from runtime.host.box import toolchains
 from runtime.host.box.fixes import unavailable
 from runtime.host.box.system_files import CERTIFICATES, SYSTEM, is_system, outside_system
+from runtime.host.limits import backstops
+from runtime.host.limits.leash import Leash
 
 SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
@@ -59,6 +61,8 @@ class Box:
     """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
+    limited: bool = True
+    """Its priority is lowered, and it counts against the limits of the job that starts it."""
     shares_network: bool = False
     """Otherwise it has a network of its own, with only loopback."""
     launcher: Sequence[str] = ()
@@ -66,6 +70,12 @@ class Box:
     descriptors: Sequence[int] = ()
     temp: Path | None = None
     """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
+
+    @property
+    def written(self) -> list[Path]:
+        """Where the process's writes go, apart from its /tmp."""
+        layers = (each.changes for each in self.overlays)
+        return [*self.writable, *self.replaced.values(), *layers, *filter(None, [self.home])]
 
 
 @dataclass(frozen=True)
@@ -89,16 +99,14 @@ class Sandbox:
 
         Call it on the main thread: the sandbox dies with the thread that started it.
         """
-
+        leash = Leash(limited=box.limited)
         temp = box.temp or Path(tempfile.mkdtemp(dir=self.temp))
-        told, tell = os.pipe()
+        (told, tell), (held, gate) = os.pipe(), os.pipe()
         try:
             if box.sandboxed:
                 command = [
                     *self._arguments(box, temp),
-                    "--info-fd",
-                    str(tell),
-                    "--",
+                    *("--info-fd", str(tell), "--block-fd", str(held), "--"),
                     *box.launcher,
                     *command,
                 ]
@@ -109,16 +117,20 @@ class Sandbox:
                 stderr=stderr,
                 cwd=box.cwd,
                 env=_environment(box, Path("/tmp") if box.sandboxed else temp),
-                pass_fds=[tell, *box.descriptors] if box.sandboxed else [],
+                pass_fds=[tell, held, *box.descriptors] if box.sandboxed else [],
                 start_new_session=stdin is not None,
+                preexec_fn=leash.before_exec,
             )
         except BaseException:
             os.close(told)
+            os.close(gate)
             temp.rmdir()
             raise
         finally:
             os.close(tell)
-        init = asyncio.create_task(_first_process(told))
+            os.close(held)
+        leash.attach(process.pid, temp, box.written)
+        init = asyncio.create_task(leash.let_start(_first_process(told), gate))
         sweeper = asyncio.create_task(_end_with(process, init))
         try:
             yield process
@@ -127,6 +139,7 @@ class Sandbox:
                 process.stdin.close()
             _kill(process)
             await asyncio.shield(sweeper)
+            await leash.detach()
             await asyncio.to_thread(remove_folder, temp)
 
     async def check(self, box: Box | None = None) -> None:
@@ -207,7 +220,7 @@ def _environment(box: Box, temp: Path) -> dict[str, str]:
     for name in (name for name in PROXIES if "@" in os.environ.get(name, "")):
         del inherited[name]  # Its password would be shown to every command, and never masked.
     inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
-    own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
+    own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"} | backstops.VARIABLES
     given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}
     return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given
 

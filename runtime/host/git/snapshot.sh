@@ -2,22 +2,40 @@
 # the worktree's HEAD and any unfinished git operation, and then a pack of the new objects.
 # The arguments are the paths that were copied in, which may enter no commit.
 refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
-# The index is still the last snapshot's. An onlooker has none, and would count every file.
-[ -n "$ONLOOKER" ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" "$(
+
+# The index is still the last snapshot's, so this lists what has changed since, each with its size.
+changes() {
   git ls-files -z --others --modified --exclude-standard |
-    { xargs -0r stat -c '%s %n' -- 2>/dev/null || true; } | sort -rn |
+    { xargs -0r stat -c '%s %n' -- 2>/dev/null || true; }
+}
+
+add_all_changes() {
+  git read-tree --reset "$head"
+  refuse "A repository inside the worktree would land as an empty folder. Remove the .git of:" \
+    "$(git ls-files --others --exclude-standard | sed -n '/\/$/p')"
+  # Git only warns about a folder that it cannot read.
+  { said=$(git add --all 2>&1) && [ -z "$said" ]; } || { unlock && git add --all; }
+  { theirs ls-files -z --cached --ignored --exclude-standard || true; } |
+    git update-index --add --remove --replace -z --stdin  # What `git add --force` staged.
+}
+
+# After a Run has filled the disk, its edits are kept without copying what filled it.
+SMALL_BYTES=$((2 ** 21))
+add_small_changes() {
+  git read-tree --reset "${RESTORE:-$KNOWN}"
+  { git ls-files --deleted; changes | sort -n |
+    awk -v most=$SMALL_BYTES '(sum += $1) <= most { sub(/^[0-9]+ /, ""); print }'; } |
+    git update-index --add --remove --replace --stdin
+}
+
+# An onlooker has no index, and would count every file.
+[ -n "$ONLOOKER$ONLY_SMALL" ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" "$(
+  changes | sort -rn |
     awk '{ sum += $1 } NR <= 5 { sub(/^[0-9]+ /, ""); top = top $0 "\n" } END { if (sum > 2^30) print top }'
 )"
 
 head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
-git read-tree --reset "$head"
-refuse "A repository inside the worktree would land as an empty folder. Remove the .git of:" \
-  "$(git ls-files --others --exclude-standard | sed -n '/\/$/p')"
-# Git only warns about a folder that it cannot read.
-{ said=$(git add --all 2>&1) && [ -z "$said" ]; } || { unlock && git add --all; }
-{ theirs ls-files -z --cached --ignored --exclude-standard || true; } |
-  git update-index --add --remove --replace -z --stdin  # What `git add --force` staged.
-keep_sparse_files
+if [ -n "$ONLY_SMALL" ]; then add_small_changes; else add_all_changes; keep_sparse_files; fi
 keep_converted_files
 [ $# = 0 ] || git rm -rqf --cached --ignore-unmatch -- "$@"
 refuse "Changes inside a submodule, or to its commit, cannot be promoted. Undo them in:" "$(
@@ -34,6 +52,11 @@ parent=$head
 if [ "$head" != "$BASE" ]; then
   git merge-base --is-ancestor "$FIRST_BASE" "$head" || parent=$BASE
   [ $# = 0 ] || [ -z "$(git rev-list -1 --full-history "$BASE..$head" -- "$@")" ] || parent=$BASE
+  if [ -n "$ONLY_SMALL" ]; then  # Its commits may hold what filled the disk.
+    committed=$(git rev-list --objects --no-object-names "$head" "^$BASE" "^$KNOWN" |
+      git cat-file --batch-check='%(objectsize:disk)' | awk '{ sum += $1 } END { printf "%.0f", sum }')
+    [ "$committed" -le $SMALL_BYTES ] || parent=$BASE
+  fi
 fi
 commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")
 if [ -n "$ONLOOKER" ] || theirs diff-index --cached --quiet "$head"; then

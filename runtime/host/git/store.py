@@ -4,6 +4,8 @@ The Run's sandbox, its diffs and its checkouts read through the store, so they c
 Run's work.
 """
 
+import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -40,6 +42,9 @@ class Store(BareRepository):
 
     def take_snapshot(self, commit: str, pack: IO[bytes]) -> Snapshot:
         """The pack comes from the sandbox, so every object and link in it is verified."""
+        if os.fstat(pack.fileno()).st_size > shutil.disk_usage(self.path).free / 2:
+            advice = "Free some space on the host, or remove or ignore the largest new files."
+            raise Refusal("disk_full", f"The disk has no room for the Run's changes. {advice}")
         git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
         self.keep_snapshot(commit)
         names = (f"{commit}^{{tree}}", f"{commit}^", f"{commit}^^{{tree}}")

@@ -55,6 +55,8 @@ class Notes(Value):
     sandboxed: bool
     submodules: bool = True
     was_handed_over: bool = False
+    filled_disk: bool = False
+    """Its last job was ended for its use of the disk, so snapshots take only small changes."""
     last: Snapshot | None = None
     last_head: str = ""
     is_undo: bool = False
@@ -167,6 +169,10 @@ class Worktree:
         self.note(self.existing_notes().but(first_base=first_base))
         self.restore_later(held.commit, held.head)
         await self.snapshot()
+
+    def note_filled_disk(self, filled_disk: bool) -> None:
+        if (notes := self.notes) and notes.filled_disk != filled_disk:
+            self.note(notes.but(filled_disk=filled_disk))
 
     def move_base(self, base: str) -> None:
         self.note(self.existing_notes().but(base=base))
@@ -283,6 +289,7 @@ class Worktree:
             "SET_ASIDE": "" if notes.is_undo else "yes",
             "KEEP_UNFINISHED": notes.last.unfinished if notes.is_undo and notes.last else "",
             "ONLOOKER": "yes" if self.scratch else "",
+            "ONLY_SMALL": "yes" if notes.filled_disk else "",
         }
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
             await self.run_script(SNAPSHOT, notes.private_paths, env, pack)

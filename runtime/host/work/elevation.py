@@ -27,7 +27,7 @@ async def run_elevated(worker: Worker, command: str) -> Ended:
     with tempfile.TemporaryDirectory(prefix="signoff-", ignore_cleanup_errors=True) as folder:
         clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]
         words = [*worker.places.elevation, *clean, "/bin/sh", "-c", GUARDED, "sh", command]
-        box = Box(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False)
+        box = Box(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False, limited=False)
         transcript = worker.conversation.transcript
         try:
             return await run_shown(

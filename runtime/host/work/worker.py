@@ -10,8 +10,9 @@ from functools import cached_property
 from typing import Any
 
 from domain.budget import Usage
+from domain.limits import Excess
 from domain.run.events import EndReason
-from domain.run.outcomes import Parked, Stopped
+from domain.run.outcomes import OverLimit, Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from runtime.host.network.egress import Egress
@@ -78,6 +79,12 @@ class Worker:
             self.ending.set_result(reason)
         if self.conversation:
             self.conversation.end(self.ending.result())
+
+    def cut_off(self, excess: Excess) -> None:
+        """The watchdog is killing the job's processes."""
+        if self.conversation:
+            self.conversation.broke(OverLimit(excess=excess))
+        self.end("park")
 
     async def unless_ended(self, work: asyncio.Future[Any]) -> Stopped | Parked | None:
         """Waits for the work, or cancels it if the job is told to end first."""

@@ -14,6 +14,7 @@ from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
 from domain.installation import INSTALLATION, THIS, InstallationRestored
+from domain.limits import Excess
 from domain.project import Setup
 from domain.request import REQUEST, Option
 from domain.review import Anchor
@@ -138,6 +139,14 @@ def play_troubles(stage):
     run.end(o.failed("git_failed", "git failed."))
     stage.append(RUN, run.id, e.WorktreeKept(reason="It holds work that was done by hand."))
     stage.append(RUN, run.id, e.WorktreeRemoved(commit="commit-of-base"))
+
+
+def play_limits(stage):
+    run = stage.launch(WORK)
+    run.end(o.OverLimit(excess=Excess(resource="memory_mb", used=120, limit=100))).answer("raise")
+    filled = Excess(resource="disk_mb", used=50, limit=100, reserve_mb=32)
+    run.end(o.OverLimit(excess=filled.but(removed=("worktree/big",), removed_count=1)))
+    run.answer("stop")
 
 
 def play_review_and_landing(stage):

@@ -1,0 +1,78 @@
+"""How much of its host's memory, processes and disk one Run may use."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from domain.values import Problem, Value, shorten
+
+Resource = Literal["memory_mb", "processes", "disk_mb"]
+LIMIT_MAX = 9_000_000
+
+
+class Terms(NamedTuple):
+    name: str
+    unit: str
+    setting: str
+    code: str
+
+    def amount(self, number: int) -> str:
+        return f"{number:,} {self.unit}"
+
+
+TERMS: dict[Resource, Terms] = {
+    "memory_mb": Terms("memory", "MB", "SIGNOFF_RUN_MEMORY_MB", "memory_limit"),
+    "processes": Terms("process", "processes", "SIGNOFF_RUN_PROCESSES", "process_limit"),
+    "disk_mb": Terms("disk", "MB", "SIGNOFF_RUN_DISK_MB", "disk_limit"),
+}
+
+
+class RunLimits(Value):
+    """The limits that one host sets for each Run."""
+
+    memory_mb: int
+    processes: int
+    disk_mb: int
+    reserve_mb: int
+    """The free disk space that no Run may use up."""
+
+    def of(self, resource: Resource) -> int:
+        return int(getattr(self, resource))
+
+    def raised_to(self, raised: Mapping[Resource, int]) -> "RunLimits":
+        """A host whose own limit has since been set higher keeps that."""
+        return self.but(**{name: max(limit, self.of(name)) for name, limit in raised.items()})
+
+
+class Excess(Value):
+    """What a Run was using when it was ended."""
+
+    resource: Resource
+    used: int
+    limit: int
+    reserve_mb: int | None = None
+    """Set if the Run wrote into the disk's reserve. It may then have been within its limit."""
+    removed: tuple[str, ...] = ()
+    """Some of the files that were deleted to restore the reserve."""
+    removed_count: int = 0
+
+    @property
+    def is_over_limit(self) -> bool:
+        return self.used > self.limit
+
+    @property
+    def problem(self) -> Problem:
+        name, _, setting, code = terms = TERMS[self.resource]
+        used, limit = terms.amount(self.used), terms.amount(self.limit)
+        message = f"The work was ended at {used}, over its {name} limit of {limit} ({setting})."
+        if not self.is_over_limit:
+            message = (
+                f"The work was ended at {used} of disk, within its disk limit of {limit} "
+                f"({setting}), because it wrote into the last {self.reserve_mb:,} MB of the host's "
+                "disk. Signoff keeps those for its own records. Free some space on the host."
+            )
+        if self.removed:
+            names = shorten(", ".join(self.removed), 1000)
+            more = self.removed_count - len(self.removed)
+            message += f" To make room, Signoff deleted what it had just written: {names}"
+            message += f" and {more:,} more." if more else "."
+        return Problem(code=code, message=message)

@@ -1,0 +1,65 @@
+"""Measures the files that a job can write, and deletes the latest when the disk needs the room."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runtime.host.limits.machine import MB, free_mb
+
+REMOVABLE_BYTES_MIN = 2**16
+"""A smaller file is more likely somebody's work than what filled the disk."""
+File = tuple[str, os.stat_result]
+
+
+@dataclass
+class Footprint:
+    """Space on the disk, so a sparse file counts for what it holds and a hard link once."""
+
+    recent_since: float
+    used_mb: float = 0
+    recent_mb: float = 0
+    """The part that is in files which changed after `recent_since`."""
+    removable: list[tuple[float, str]] = field(default_factory=list)
+    _linked: set[tuple[int, int]] = field(default_factory=set)
+
+    def add(self, files: Iterable[File], *, counts: bool = True, is_own: bool = True) -> None:
+        """Files that do not count against the limit can still use up the reserve."""
+        for path, found in files:
+            if found.st_nlink > 1:
+                if (inode := (found.st_dev, found.st_ino)) in self._linked:
+                    continue
+                self._linked.add(inode)
+            size = found.st_blocks * 512
+            self.used_mb += counts * size / MB
+            if found.st_ctime >= self.recent_since:
+                self.recent_mb += size / MB
+                if is_own and size >= REMOVABLE_BYTES_MIN:
+                    self.removable.append((found.st_ctime, path))
+
+    def make_room(self, folder: Path, wanted_mb: float) -> list[str]:
+        """Call it only once the job's processes have ended, so that none can swap in a link."""
+        removed = []
+        for _, path in sorted(self.removable, reverse=True):
+            if free_mb(folder) >= wanted_mb:
+                break
+            with suppress(OSError):
+                if os.path.realpath(path) == path:
+                    os.unlink(path)
+                    removed.append(path)
+        return removed
+
+
+def files_in(folder: Path, *, but: Path | None = None) -> Iterator[File]:
+    """Lists folders too, and follows no link. What goes away meanwhile is left out."""
+    ahead, skipped = [os.path.realpath(folder)], but and os.path.realpath(but)
+    while ahead:
+        with suppress(OSError), os.scandir(ahead.pop()) as entries:
+            for entry in entries:
+                try:
+                    yield entry.path, entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+                if entry.is_dir(follow_symlinks=False) and entry.path != skipped:
+                    ahead.append(entry.path)

@@ -1,0 +1,64 @@
+"""What this machine has, and how much of it is in use. Control groups are only read."""
+
+import resource
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from domain.limits import LIMIT_MAX, Resource, RunLimits
+
+MB = 2**20
+RESERVE_MB_MIN, RESERVE_MB_MAX = 32, 2048
+PROCESSES_MIN, PROCESSES_MAX = 256, 4096
+GROUPS = Path("/sys/fs/cgroup")
+
+
+def default_limits(folder: Path) -> RunLimits:
+    """The defaults follow the machine's size, so they do not change as its disk fills."""
+    memory = min([psutil.virtual_memory().total, *_group_limits("memory.max", "memory.limit_*")])
+    kernel = _numbers(Path("/proc/sys/kernel"), "pid_max", "threads-max")
+    of_user = resource.getrlimit(resource.RLIMIT_NPROC)[0]
+    tasks = min([*kernel, *_group_limits("pids.max"), of_user if of_user > 0 else 2**22])
+    disk_mb = shutil.disk_usage(folder).total // MB
+    return RunLimits(
+        memory_mb=memory // MB // 2,
+        processes=min(max(tasks // 32, PROCESSES_MIN), PROCESSES_MAX),
+        disk_mb=min(disk_mb // 4, LIMIT_MAX),
+        reserve_mb=min(max(disk_mb // 10, RESERVE_MB_MIN), RESERVE_MB_MAX, disk_mb // 2),
+    )
+
+
+def free_mb(folder: Path) -> float:
+    return shutil.disk_usage(folder).free / MB
+
+
+def totals(folder: Path) -> dict[Resource, float]:
+    """Figures that rise with the whole machine's use. Only their changes mean anything."""
+    memory_mb = psutil.virtual_memory().available / MB
+    return {"memory_mb": -memory_mb, "processes": _tasks(), "disk_mb": -free_mb(folder)}
+
+
+def _tasks() -> int:
+    try:
+        return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
+    except OSError:
+        return len(psutil.pids())
+
+
+def _group_limits(*patterns: str) -> Iterator[int]:
+    """A container or a service may be given less than the machine has."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            group = Path(path.lstrip("/"))
+            for each in (group, *group.parents):
+                yield from _numbers(GROUPS / controller / each, *patterns)
+
+
+def _numbers(folder: Path, *patterns: str) -> Iterator[int]:
+    for file in (file for pattern in patterns for file in folder.glob(pattern)):
+        with suppress(OSError, ValueError):  # A group with no limit says "max".
+            yield int(file.read_text())

@@ -1,0 +1,70 @@
+"""One job under the watchdog: its sandboxes, the folders that they write, and what they use."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from domain.limits import Excess, Resource, RunLimits
+from domain.refusals import Refusal
+from runtime.host.limits import processes
+from runtime.host.limits.files import Footprint, files_in
+
+RECENT_SECONDS, CLOCK_SECONDS = 10, 0.02
+"""A file's times come from a coarse clock, which may be behind by `CLOCK_SECONDS`."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    used: float
+    growth: float
+    """How much the whole machine's use had grown, in all, when this was measured."""
+    at: float = field(default_factory=time.monotonic)
+
+
+@dataclass(eq=False)
+class Watch:
+    """The event loop replaces `temps` and `shared` whole, since other threads read them."""
+
+    folder: Path
+    limits: RunLimits
+    readings: dict[Resource, Reading]
+    tell: Callable[[Excess], None]
+    began: float = field(default_factory=lambda: time.time() - CLOCK_SECONDS)
+    temps: dict[int, Path] = field(default_factory=dict)
+    """For the first process of each live sandbox, the folder that is its /tmp."""
+    shared: frozenset[Path] = frozenset()
+    """Folders that others write too, such as a cache. Only what changes in them counts."""
+    cpu_seconds: float = 0
+    """The time that its processes had used when its files were last measured."""
+    excess: Excess | None = None
+    make_room: Callable[[], list[str]] = list
+    """Restores the disk's reserve if the job wrote into it, and gives the deleted paths."""
+
+    def may_be_over(self, resource: Resource, growth: float) -> bool:
+        """A job cannot have grown by more than the machine has."""
+        last = self.readings[resource]
+        return last.used + growth - last.growth > self.limits.of(resource)
+
+    def require_within_limits(self) -> None:
+        if self.excess:
+            raise Refusal(self.excess.problem.code, self.excess.problem.message)
+
+    def pids(self, by_root: dict[int, list[int]]) -> list[int]:
+        return [pid for root in self.temps for pid in by_root.get(root, ())]
+
+    def footprint(self, pids: list[int]) -> Footprint:
+        """Signoff's own copies, which it makes for snapshots, do not count against the limit."""
+        found = Footprint(max(self.began, time.time() - RECENT_SECONDS))
+        snapshots = self.folder / "git"
+        found.add(files_in(self.folder, but=snapshots))
+        found.add(files_in(snapshots), counts=False, is_own=False)
+        for temp in self.temps.values():
+            found.add(files_in(temp))
+        for folder in self.shared:
+            changed = (each for each in files_in(folder) if each[1].st_ctime >= self.began)
+            found.add(changed, is_own=False)
+        for file in processes.deleted_files(pids):
+            if not processes.is_in_memory(file[0]):
+                found.add([file], counts=Path(file[0]).parent != self.folder, is_own=False)
+        return found
