@@ -1,4 +1,4 @@
-"""Measures the real product. With no ROW, it runs the ten rows of docs/performance.md."""
+"""Measures the real product. With no ROW, it runs the rows of docs/performance.md."""
 
 import argparse
 import sys
@@ -20,6 +20,7 @@ ROWS = (
     "streaming",
     "parked",
     "launch",
+    "proxy",
     "cli",
 )
 OTHERS = ("footprint", "diff", "audit")
