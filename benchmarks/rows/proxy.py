@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 from benchmarks.downloads import CLIENT, serving
 from benchmarks.installation import COMMAND, installation, noted
 from benchmarks.result import Figure, percentile, scaled
@@ -39,24 +41,32 @@ def measure(size: float) -> list[Figure]:
         certificate = write_certificate(product.board / "certificate.pem")
         with serving(certificate) as secure, serving(None) as plain:
             both = [Downloader(product, [secure, plain], certificate, s) for s in (True, False)]
+            host = product.process("host")
             return [
                 figure
                 for scheme, server in (("https", secure), ("http", plain))
-                for figure in _figures(both, scheme, server, scaled(MEGABYTES, size))
+                for figure in _figures(both, host, scheme, server, scaled(MEGABYTES, size))
             ]
 
 
-def _figures(both: list[Downloader], scheme: str, server: str, megabytes: int) -> Iterator[Figure]:
+def _figures(
+    both: list[Downloader], host: psutil.Process, scheme: str, server: str, megabytes: int
+) -> Iterator[Figure]:
     def in_turns(size: int, times: int) -> list[list[float]]:
         """The seconds with the proxy, and those without. The first round only warms up."""
         rounds = [[d.seconds(scheme, server, size, times) for d in both] for _ in range(1 + ROUNDS)]
         return [list(each) for each in zip(*rounds[1:], strict=True)]
 
-    name, (proxied, direct) = scheme.upper(), in_turns(megabytes * 10**6, 1)
+    name, began = scheme.upper(), sum(host.cpu_times()[:2])
+    proxied, direct = in_turns(megabytes * 10**6, 1)
+    cpu = (sum(host.cpu_times()[:2]) - began) / (megabytes / 1000 * (1 + ROUNDS))
     ratios = [*map(operator.truediv, proxied, direct)]
     yield Figure(f"{name} download, direct", megabytes / percentile(direct, 50), "MB/s")
     yield Figure(f"{name} download, through the proxy", megabytes / percentile(proxied, 50), "MB/s")
-    yield Figure(f"{name} download's time, against direct", percentile(ratios, 50), "×", at_most=1.2)
+    yield Figure(
+        f"{name} download's time, against direct", percentile(ratios, 50), "×", at_most=1.2
+    )
+    yield Figure(f"{name} download, the host's CPU for a GB", cpu * 1000, "ms")
     proxied, direct = in_turns(1, CONNECTIONS)
     added = percentile([*map(operator.sub, proxied, direct)], 50)
     yield Figure(f"{name} connection, direct", percentile(direct, 50) * 1000, "ms")

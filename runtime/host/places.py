@@ -49,15 +49,15 @@ class Places:
     def under(
         cls,
         home: Path,
-        programs: Programs | Path | None,
+        programs: Programs | None,
         agent_start_seconds: float = 30,
         cache_mb: float = DEFAULT_LIMIT_MB,
     ) -> "Places":
-        """bubblewrap is looked up in `programs`, or is at that path, or is missing."""
+        """Without `programs`, no sandbox can start."""
         (home / "host/temp").mkdir(parents=True, exist_ok=True)
 
         def find_bwrap() -> Path | None:
-            return programs.find(BUBBLEWRAP) if isinstance(programs, Programs) else programs
+            return programs.find(BUBBLEWRAP) if programs else None
 
         sandbox = Sandbox(find_bwrap, home, home / "host/temp")
         caches = Caches(home / "host/caches", sandbox, cache_mb)

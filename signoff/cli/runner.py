@@ -134,12 +134,12 @@ def remove(name: Name, as_json: Json = False) -> None:
 
 
 def local_places() -> "Places":
-    from runtime.embedded.programs import BUBBLEWRAP, Programs
+    from runtime.embedded.programs import Programs
     from runtime.host.places import Places
 
     home = Home.current()
     home.create()
-    return Places.under(home.path, Programs(home.programs, progress).find(BUBBLEWRAP))
+    return Places.under(home.path, Programs(home.programs, progress))
 
 
 def _check(client: Client, name: str) -> None:

@@ -9,11 +9,27 @@ import _socket
 import os
 import sys
 
+UNSENT_BYTES_MAX = 2**14
+
+
+def tune(listener: _socket.socket) -> None:
+    """Makes downloads cheaper on every connection that the listener accepts.
+
+    Loopback is never congested, so pacing, as in BBR, only costs time. With little unsent data, the
+    relay does the sending itself, and does not leave it to the busy program that reads.
+    """
+    try:
+        listener.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_CONGESTION, b"reno")
+        listener.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES_MAX)
+    except OSError:  # A kernel without these options is only slower.
+        return
+
+
 if __name__ == "__main__":
     descriptor, addresses, *command = sys.argv[1:]
     host = _socket.socket(fileno=int(descriptor))
     for address, port in (each.split(":") for each in addresses.split()):
-        listener = _socket.socket()
+        tune(listener := _socket.socket())
         listener.bind((address, int(port)))
         listener.listen(1024)
         rights = listener.fileno().to_bytes(4, sys.byteorder)
