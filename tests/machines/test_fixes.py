@@ -38,6 +38,7 @@ def machine(root, files):
         ({"proc/sys/kernel/unprivileged_userns_clone": "0\n"}, NO_NAMESPACE, "userns_clone=1"),
         (UBUNTU | {"proc/sys/user/max_net_namespaces": "0\n"}, NO_ROOM, "max_net_namespaces=16384"),
         ({".dockerenv": ""} | FILTERED, NO_NAMESPACE, "seccomp=unconfined"),
+        ({".dockerenv": ""}, NO_ROOM, "sysctl user"),
         ({"run/.containerenv": ""}, NO_PROC, "unmask=ALL"),
         ({".dockerenv": ""} | UBUNTU, NO_LOOPBACK, "unprivileged_userns=0"),
     ],

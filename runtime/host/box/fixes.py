@@ -23,6 +23,10 @@ CONTAINER = (
     "  Podman: --security-opt unmask=ALL --security-opt label=disable"
 )
 CONTAINERS_MACHINE = "\nAppArmor restricts them too, so on the machine that runs the container:\n"
+USED_UP = (
+    "No more namespaces may be made here. Raise the limits that `sysctl user` shows. If another "
+    "sandbox or a wrapper around bubblewrap has lowered them, start Signoff outside that."
+)
 SERVICE = (
     "Whatever started Signoff restricts its system calls or covers parts of /proc. In a systemd "
     "unit, remove RestrictNamespaces=, RestrictAddressFamilies=, SystemCallFilter= and the "
@@ -65,10 +69,14 @@ class Machine:
             return NOT_INSTALLED
         if not DENIED.search(complaint):
             return UNKNOWN
+        is_contained = any((self.root / mark).exists() for mark in CONTAINER_MARKS)
         if off := {name: on for name, on in SWITCHES.items() if self._setting(name) == "0"}:
-            return f"The kernel has namespaces switched off. Switch them on:\n{_sysctl(off)}"
+            where = " on the machine that runs this container" if is_contained else ""
+            return f"The kernel has namespaces switched off. Run this{where}:\n{_sysctl(off)}"
+        if "ENOSPC" in complaint:
+            return USED_UP
         apparmor = self._setting(APPARMOR_SWITCH)
-        if any((self.root / mark).exists() for mark in CONTAINER_MARKS):
+        if is_contained:
             lifted = CONTAINERS_MACHINE + _sysctl({APPARMOR_SWITCH: 0})
             return CONTAINER + (lifted if apparmor == "1" else "")
         is_filtered = re.search(r"^Seccomp:\s+2", self._read("proc/self/status"), re.MULTILINE)
