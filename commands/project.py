@@ -62,7 +62,7 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
 
 
 def trust_setup(tx: Transaction, id: str, file: Setup) -> None:
-    tx.append(PROJECT, id, [SetupTrusted(revision=file.revision)])
+    tx.append(PROJECT, id, [SetupTrusted(revision=file.revision, network=file.network)])
     old = tx.get(PROJECT, id).defaults
     if (new := _with_named_hosts(tx, old, file.network)) != old:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=new)])

@@ -106,6 +106,7 @@ class DefaultsChanged(Event):
 class SetupTrusted(Event):
     kind = "project.setup_trusted"
     revision: Digest
+    network: Network | None = None
 
 
 class FlowAttached(Event):
@@ -193,6 +194,8 @@ class Project(Value):
     has_changed_promotion: bool = False
     """Until it has, a `merge` is only the default of release 0.1.0."""
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
+    file_network: Network | None = None
+    """The network of the set-up file that was trusted last. A Run follows its own base's file."""
     flows: dict[str, Digest] = {}
     forge: Forge | None = None
     rules: tuple[Rule, ...] = ()
@@ -224,7 +227,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             )
             return project.but(defaults=event.defaults, has_changed_promotion=has_changed)
         case SetupTrusted():
-            return project.but(trusted_setups=(*project.trusted_setups, event.revision))
+            trusted = (*project.trusted_setups, event.revision)
+            return project.but(trusted_setups=trusted, file_network=event.network)
         case FlowAttached():
             return project.but(flows=project.flows | {event.name: event.revision})
         case ForgeConnected():

@@ -21,6 +21,7 @@ Criticality = Literal["low", "medium", "high", "critical"]
 Ending = Literal["withdrawn", "undelivered", "outcome_unknown"]
 RequestState = Literal["open", "saved", "delivered", "reused"] | Ending
 Hindrance = Literal["delivery_unavailable", "backpressure"]
+Asker = Literal["agent", "set-up", "check", "command"]
 
 DUE_HOURS: dict[Criticality, float] = {"critical": 1, "high": 4, "medium": 24, "low": 72}
 ADVICE = {
@@ -28,10 +29,10 @@ ADVICE = {
     "if the host is down, run `signoff up`.",
     "backpressure": "The host is paused until its backlog drains. The answer is kept, and is "
     "confirmed when the host reads the agent again.",
-    "resume_pending": "The agent is being restored. The answer is kept, and serves if the agent "
-    "asks for exactly this action again.",
-    "session_ended": "The agent ended before it heard an answer. Recover the Run; the agent may "
-    "ask again.",
+    "resume_pending": "The parked work is being resumed, and the answer is kept for it. An answer "
+    "about a tool call serves only if the agent asks for exactly that action again.",
+    "session_ended": "The agent or command ended before it heard an answer. Recover the Run; it "
+    "may ask again.",
     "no_longer_pending": "The Run has moved on, so this request needs no answer. Open the Run to "
     "see where it stands.",
     "outcome_unknown": "The agent's turn ended before it confirmed the answer. Check the "
@@ -81,6 +82,8 @@ class Question(Value):
     tree: str | None = None
     """The git tree that the question is about, where that is known."""
     may_have_run: bool = False
+    asker: Asker = "agent"
+    """What asked, if a job did. Only a `network` request can come from anything but an agent."""
 
 
 class Answer(Value):

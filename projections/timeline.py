@@ -22,8 +22,8 @@ TABLES = """
 INSERT = "INSERT INTO views.timeline VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)"
 ENDINGS = {
     "withdrawn": ("idle", "The request was withdrawn"),
-    "undelivered": ("you", "The agent ended before it heard an answer"),
-    "outcome_unknown": ("bad", "The agent never confirmed an answer"),
+    "undelivered": ("you", "The {} ended before it heard an answer"),
+    "outcome_unknown": ("bad", "The {} never confirmed an answer"),
 }
 ASKING = {
     "permission": "The agent asked",
@@ -31,7 +31,7 @@ ASKING = {
     "elevation": "The agent asked for privileges",
     "secret": "The agent asked for a secret",
     "delegation": "The agent called",
-    "network": "The sandbox tried to reach",
+    "network": "The {} tried to reach",
     "review": "Review requested",
     "form": "Form",
 }
@@ -61,10 +61,11 @@ def line(change: Change) -> Line | None:
 
 
 def _of_request(change: Change, request: r.Request) -> Line | None:
-    title = shorten(request.question.title, 80)
+    title, asker = shorten(request.question.title, 80), request.question.asker
     match change.event:
         case r.RequestOpened():
-            return "you", f"{ASKING.get(request.question.kind, 'Needs a person')}: {title}"
+            asking = ASKING.get(request.question.kind, "Needs a person").format(asker)
+            return "you", f"{asking}: {title}"
         case r.AnswerSaved(answer=answer, reused_from=reused_from):
             assert request.chosen
             said = f" — “{shorten(answer.text, 200)}”" if answer.text else ""
@@ -88,9 +89,10 @@ def _of_request(change: Change, request: r.Request) -> Line | None:
         case r.ActionFinished(status=status):
             return "idle", f"The agent reported the call {status}"
         case r.RequestParked():
-            return "idle", "The agent was parked"
+            return "idle", f"The {asker} was parked"
         case r.RequestEnded(ending=ending, reason=reason):
-            return ("idle", reason) if reason else ENDINGS[ending]
+            tone, words = ENDINGS[ending]
+            return ("idle", reason) if reason else (tone, words.format(asker))
         case r.AnswerReused():
             return "ok", "The answer served the restored agent's identical request"
         case r.AnswerExpired():
@@ -163,9 +165,9 @@ def _of_run(change: Change) -> Line | None:
         case e.JobEndRequested(reason="stop"):
             return "idle", f"{actor} asked the Run to stop"
         case e.AgentParked():
-            return "idle", "The agent was parked"
+            return "idle", "The Run was parked"
         case e.AgentWoken():
-            return "live", "Restoring the agent"
+            return "live", "Resuming the Run"
         case e.RunPaused(problem=problem):
             return "you", f"Paused: {problem.code}"
         case e.RunResumed(runner=runner):

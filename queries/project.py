@@ -48,6 +48,7 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
             name=state.name,
             repository=state.repository,
             defaults=state.defaults,
+            file_network=state.file_network,
             forge=state.forge,
             members=members(state, everybody),
             rules=[rule_view(rule) for rule in state.rules],

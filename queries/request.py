@@ -7,7 +7,7 @@ from domain.access import Rights
 from domain.action import Action
 from domain.debate import Debate
 from domain.project import PROJECT, Project
-from domain.request import REQUEST, Request
+from domain.request import REQUEST, Question, Request
 from domain.review import REVIEW
 from domain.run.history import RUN
 from domain.run.people.decisions import barred_from
@@ -18,6 +18,7 @@ from queries.people import accounts, members
 from queries.policy import why
 from queries.reader import Reader
 from schemas.api.base import Page
+from schemas.api.policy import Why
 from schemas.api.request import AnswerView, RequestView
 from schemas.api.run import Moment
 
@@ -28,6 +29,10 @@ WAITING = """in_inbox AND NOT EXISTS (
 )"""
 MINE = "project = ANY(%s) AND (project || person) <> ALL(%s)"
 """In a project where I may answer, and not with somebody else who may."""
+CAUTIONS = {
+    "elevation": "This runs once with privileges, outside the sandbox, on Signoff's machine.",
+    "network": "An allowed host can receive the project's code.",
+}
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,13 @@ async def _views(reader: Reader, requests: dict[str, Request]) -> list[RequestVi
     ]
 
 
+def _why_host(question: Question) -> Why | None:
+    """No grant or rule covers a host. The request's own options say how far an answer reaches."""
+    if not (reason := question.verdict and question.verdict.reason):
+        return None
+    return Why(reasons=[reason])
+
+
 def _view(id: str, request: Request, task: Task, project: Project, run: Run | None) -> RequestView:
     question, given, problem = request.question, request.answer, request.problem
     answer = None
@@ -139,7 +151,8 @@ def _view(id: str, request: Request, task: Task, project: Project, run: Run | No
         **question.model_dump(
             exclude={"problem", "action", "document", "log", "debate", "assessment"}
         ),
-        why=why(question),
+        why=_why_host(question) if question.kind == "network" else why(question),
+        caution=CAUTIONS.get(question.kind),
         id=id,
         run_id=request.run or None,
         run_number=task.runs.index(request.run) + 1

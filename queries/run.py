@@ -23,6 +23,7 @@ from domain.task.state import TASK
 from domain.values import Problem
 from queries.activity import activity
 from queries.evidence import evidence
+from queries.network import network
 from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
 from schemas.api.base import Page
@@ -31,7 +32,6 @@ from schemas.api.promotion import PublishedView, WaitView
 from schemas.api.run import (
     Awaited,
     Moment,
-    NetworkView,
     NodeView,
     PinnedView,
     RunFilter,
@@ -105,7 +105,7 @@ async def run(reader: Reader, id: str) -> RunView:
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),
-        network=await _network(reader, state),
+        network=await network(reader, state, has_children=bool(family)),
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
@@ -178,13 +178,6 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)
     return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
-
-
-async def _network(reader: Reader, run: Run) -> NetworkView:
-    seen = [each for each in run.traffic if each.decision != "open"]
-    access = access_of(run, await reader.state(PROJECT, run.launch.project))
-    is_open = len(seen) < len(run.traffic) or (access.is_open and not run.ended)
-    return NetworkView(is_open=is_open, traffic=seen)
 
 
 async def _result(reader: Reader, run: Run) -> Any:

@@ -10,6 +10,7 @@ from domain.values import Value
 LISTED_MAX, TITLE_MAX = 10, 80
 HEADINGS = {
     "permission": "Permission needed",
+    "network": "Network access needed",
     "review": "Review needed",
     "answered": "Your question was answered",
     "promotable": "Ready to promote",

@@ -3,16 +3,43 @@
 from collections.abc import Sequence
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import record
+from commands.run.recording import context_of, record
 from domain import asked
 from domain.network import entries_of, require_room
 from domain.policy.verdict import hosts_answered
 from domain.project import PROJECT, DefaultsChanged
-from domain.request import Request
+from domain.refusals import Invalid
+from domain.request import Asker, Question, Remember, Request
 from domain.run.events import HostDecided
 from domain.run.history import RUN
 from domain.run.network import access_of
+from domain.run.state import Run
 from domain.runner import RUNNER, RunnerConfigured
+
+
+def asker_in(tx: Transaction, run: Run) -> Asker:
+    """What the Run's present job has in its sandbox."""
+    match run.job and run.job.work:
+        case "prepare" | "remake" | "set_up":
+            return "set-up"
+        case "compare":
+            return "check"
+        case "command":
+            return "check" if context_of(tx, run).is_checking(run) else "command"
+    return "agent"
+
+
+def option_meant(question: Question, option: str, remember: Remember | None) -> str:
+    """Any answer holds for the Run. Remembering one for the project is an option of its own."""
+    if remember == "project" and option == asked.DENY.id:
+        advice = "A project lists only the hosts that it allows. Deny this one for the Run alone."
+        raise Invalid("invalid_rule", advice)
+    if remember == "project" and option == asked.ALLOW_HOST.id:
+        if asked.ALLOW_FOR_PROJECT not in question.options:
+            advice = "The project lists this service, and each Run asks. Allow it for the Run."
+            raise Invalid("invalid_rule", advice)
+        return asked.ALLOW_FOR_PROJECT.id
+    return option
 
 
 def answered(tx: Transaction, request: Request) -> None:

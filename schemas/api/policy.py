@@ -64,14 +64,14 @@ class Why(View):
     """Why a person is asked, and what their answer can be made to cover."""
 
     reasons: list[str]
-    destructive: bool
-    paths: list[str]
-    hosts: list[str]
-    grant: list[str]
-    grant_is_unconditional: bool
+    destructive: bool = False
+    paths: list[str] = []
+    hosts: list[str] = []
+    grant: list[str] = []
+    grant_is_unconditional: bool = False
     """Otherwise the grant leaves out destructive calls."""
-    allow_rules: list[str]
-    deny_rules: list[str]
+    allow_rules: list[str] = []
+    deny_rules: list[str] = []
 
 
 class CallView(View):

@@ -8,7 +8,7 @@ from domain.budget import Budget
 from domain.fleet import Words
 from domain.forge import Forge, ForgeKind
 from domain.limits import RunLimits
-from domain.network import Entries
+from domain.network import Entries, Network
 from domain.policy.modes import Mode
 from domain.project import Defaults, Setup
 from domain.promotion import Method
@@ -17,6 +17,7 @@ from schemas.api.connection import SecretView
 from schemas.api.people import MemberView
 from schemas.api.policy import RuleView
 from schemas.flow.package import PackedFile
+from schemas.host.queries import Trial
 from schemas.yaml_file import Finding
 
 Address = Annotated[str, Field(max_length=2000), AfterValidator(not_blank)]
@@ -69,6 +70,11 @@ class NewFlow(Body):
     files: dict[str, PackedFile] = Field({}, max_length=500)
 
 
+class TrialView(Trial):
+    notes: list[str]
+    """Which hosts the trial reached and which it was refused, in words."""
+
+
 class FlowView(View):
     name: str
     revision: str
@@ -82,6 +88,8 @@ class ProjectView(Read):
     name: str
     repository: str
     defaults: Defaults
+    file_network: Network | None
+    """What `network` said in the repository's .signoff.yaml, when that was last trusted."""
     forge: Forge | None
     members: list[MemberView]
     rules: list[RuleView]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, JsonValue
 from domain.action import Action
 from domain.debate import Debate
 from domain.form import Field as FormField
-from domain.request import Criticality, Option, Remember, RequestKind, RequestState
+from domain.request import Asker, Criticality, Option, Remember, RequestKind, RequestState
 from domain.values import Problem
 from schemas.api.base import Body, Created, Name, Read, Text, View
 from schemas.api.policy import Why
@@ -89,7 +89,11 @@ class RequestView(Read):
     created_at: datetime
     key: str
     project: str
+    asker: Asker
+    """For a `network` request, what wants the host."""
     why: Why | None
+    caution: str | None
+    """What a person must know before they allow it."""
     open_threads: int = 0
     """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
     fields: list[FormField]

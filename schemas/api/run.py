@@ -61,8 +61,10 @@ class NodeView(View):
 
 class NetworkView(View):
     is_open: bool
-    """It has the machine's network, or had it for some of its work."""
+    """The Run has the machine's network, or it or a child had that for some of its work."""
     traffic: list[Traffic]
+    children_traffic: list[Traffic]
+    """The sum for all Runs below it."""
 
 
 class RunSummary(Read):

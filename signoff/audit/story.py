@@ -11,6 +11,7 @@ from sqlite3 import Connection, connect
 from typing import Any
 
 from domain.action import Action, FileEdit
+from domain.network import Traffic
 from domain.project import Project, RuleAdded, RuleRemoved
 from domain.request import AnswerSaved, Question, Request, RequestOpened
 from domain.run import events as e
@@ -23,6 +24,7 @@ from projections.change import Change
 from schemas.audit.export import BLOB, TRANSCRIPT
 from schemas.envelope import Head, Unreadable, fold
 from schemas.mask import Mask
+from schemas.network import DECISIONS, amounts
 from signoff.audit.authors import author
 from signoff.audit.verifying import Verifier
 
@@ -84,7 +86,7 @@ class Story:
     def _entries(self, change: Change, blobs: Connection) -> Iterator[Entry]:
         state, event = change.after, change.event
         task = state.opened.task if isinstance(state, Study) else change.id
-        if not (text := _words(change)):
+        if not (facts := _facts(change)):
             return
         request = state if isinstance(state, Request) else None
         run = self._state(f"run/{request.run}") if request else state
@@ -92,21 +94,49 @@ class Story:
         answer = event.answer if isinstance(event, AnswerSaved) else None
         deciding = request.question.tree if request else getattr(event, "tree", None)
         details = _details(change, action := _action(change, blobs), blobs)
-        yield Entry(
-            line=change.position,
-            at=change.envelope.time,
-            task=request.task if request else run.launch.task if run else task,
-            run=run.id if run else "",
-            request=change.id if request else "",
-            kind=event.kind,
-            by=author(change),
-            rule=(getattr(answer or event, "rule", None) or "") if run else "",
-            text=text,
-            details={name: said for name, said in details.items() if said},
-            edits=action.edits if isinstance(action, Action) else (),
-            tree=deciding or "",
-            cost=run.spent.cost_usd if run else None,
-        )
+        for text, more in facts:
+            yield Entry(
+                line=change.position,
+                at=change.envelope.time,
+                task=request.task if request else run.launch.task if run else task,
+                run=run.id if run else "",
+                request=change.id if request else "",
+                kind=event.kind,
+                by=author(change),
+                rule=(getattr(answer or event, "rule", None) or "") if run else "",
+                text=text,
+                details={name: said for name, said in (details | more).items() if said},
+                edits=action.edits if isinstance(action, Action) else (),
+                tree=deciding or "",
+                cost=run.spent.cost_usd if run else None,
+            )
+
+
+def _facts(change: Change) -> list[tuple[str, dict[str, str]]]:
+    """The words and any further details of each entry. A report of traffic has one for a host."""
+    if isinstance(change.event, e.TrafficRecorded):
+        return list(_connections(change, change.event))
+    return [(text, {})] if (text := _words(change)) else []
+
+
+def _connections(change: Change, event: e.TrafficRecorded) -> Iterator[tuple[str, dict[str, str]]]:
+    """A host is recorded at its first connection, and its totals whenever a job adds to them."""
+    before, after = _traffic(change.before), _traffic(change.after)
+    for key in ((each.host, each.decision) for each in event.traffic):
+        total = after[key]
+        facts = {"Host": total.host, "Decision": DECISIONS[total.decision]}
+        if total.decision == "open":
+            yield from [(DECISIONS["open"], {})] * (key not in before)
+        elif key not in before:
+            yield f"The sandbox tried to reach {total.host}", facts
+        elif total != before[key]:
+            counts = {"Connections": str(total.connections), "Bytes sent": str(total.bytes_sent)}
+            yield f"The Run's total for {total.host} is now {amounts(total)}", facts | counts
+
+
+def _traffic(run: object) -> dict[tuple[str, str], Traffic]:
+    assert isinstance(run, Run)
+    return {(each.host, each.decision): each for each in run.traffic}
 
 
 def _words(change: Change) -> str | None:
@@ -183,6 +213,12 @@ def _json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
+def _why(question: Question) -> str:
+    if question.kind == "network" and question.verdict:
+        return question.verdict.reason
+    return question.problem.message if question.problem else ""
+
+
 def _details(change: Change, action: Action | str, blobs: Connection) -> dict[str, str]:
     text = partial(_text, blobs)
     match change.event:
@@ -191,7 +227,7 @@ def _details(change: Change, action: Action | str, blobs: Connection) -> dict[st
                 {"Title": question.title}
                 | _parameters(action)
                 | {
-                    "Why": question.problem.message if question.problem else "",
+                    "Why": _why(question),
                     "Document": text(question.document),
                     "Fields": ", ".join(each.label or each.name for each in question.fields),
                     "Options": ", ".join(

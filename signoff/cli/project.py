@@ -23,6 +23,7 @@ from signoff.cli.choices import (
     TaskBudget,
     chosen,
 )
+from signoff.cli.network import AllowHost, Network, RemoveHost, allowed_hosts, network_setting
 from signoff.cli.output import Json, listed, progress, read_secret, show, show_list, waiting
 from signoff.client import Client
 
@@ -52,6 +53,8 @@ def add(
     setup: SetupCommand = None,
     copy_in: CopyIn = None,
     submodules: Submodules = None,
+    allow_host: AllowHost = None,
+    network: Network = None,
     target: Target = None,
     runner: RunnerName = None,
     trial: Annotated[
@@ -61,9 +64,10 @@ def add(
 ) -> None:
     """Register a repository, and find out how it is set up and tested."""
     choices = {"test": test, "setup": setup, "copy_in": copy_in, "submodules": submodules}
-    project = _register(
-        Client.connect(), repository, name, setup=choices, target_branch=target, runner=runner
-    )
+    defaults: dict[str, Any] = {"allow_hosts": allow_host or []}
+    defaults |= {"target_branch": target, "runner": runner}
+    defaults |= {"setup": choices | {"network": network_setting(network)}}
+    project = _register(Client.connect(), repository, name, **defaults)
     if trial:
         _try(Client.connect(), project["id"])
     show(as_json, Client.connect().get(f"/projects/{project['id']}"), _added(project))
@@ -86,6 +90,9 @@ def set_defaults(
     setup: SetupCommand = None,
     copy_in: CopyIn = None,
     submodules: Submodules = None,
+    allow_host: AllowHost = None,
+    remove_host: RemoveHost = None,
+    network: Network = None,
     base: Base = None,
     target: Target = None,
     flow: FlowName = None,
@@ -112,16 +119,21 @@ def set_defaults(
 ) -> None:
     """Change a project's defaults for later Runs. An empty value turns a set-up key off."""
     client = Client.connect()
+    address = f"/projects/{project or project_here(client)}"
+    current = network and client.get(address)["defaults"]["setup"]["network"]
     paths = copy_in and [path for path in copy_in if path]
     choices = {"test": test, "setup": setup, "copy_in": paths, "submodules": submodules}
-    body = {"setup": choices} | chosen(
+    body = {"setup": choices | {"network": network_setting(network, current)}} | chosen(
         flow, runner, base, target, promotion, mode, bind, run_budget, task_budget
     )
     body |= {"mode_limit": mode_limit, "allow_autopilot": allow_autopilot}
     body["second_person"] = second_person
     body["host_labels"] = host_label and list(filter(None, host_label))
     body["sockets"] = socket and [os.path.abspath(path) for path in socket if path]
-    changed = client.send("PATCH", f"/projects/{project or project_here(client)}", json=body)
+    body |= {"allow_hosts": allow_host or [], "remove_hosts": remove_host or []}
+    changed = client.send("PATCH", address, json=body)
+    if network == "closed" and changed["file_network"] == "open":
+        progress("The repository's .signoff.yaml opens the network too. Change that to close it.")
     show(as_json, changed, f"Saved the defaults of {changed['name']}.")
 
 
@@ -155,14 +167,15 @@ def forge(
 
 @app.command("show")
 def show_project(project: ProjectOption = None, as_json: Json = False) -> None:
-    """Show a project's defaults, its set-up and test commands, and its Runs' limits."""
+    """Show a project's defaults, its set-up and test commands, its hosts and its Runs' limits."""
     client = Client.connect()
     found = client.get(f"/projects/{project or project_here(client)}")
     defaults = dict(found["defaults"])
     detected, chosen = defaults.pop("detected"), defaults.pop("setup")
     setup = detected | {key: value for key, value in chosen.items() if value is not None}
+    del setup["network"], defaults["named_hosts"], defaults["hosts_tried"]
     facts = {"name": found["name"], "repository": found["repository"]} | setup | defaults
-    show(as_json, found, listed(facts | {"limits": found["limits"]}))
+    show(as_json, found, listed(facts | allowed_hosts(found) | {"limits": found["limits"]}))
 
 
 @app.command("list")
@@ -228,8 +241,12 @@ def _try(client: Client, id: str) -> Any:
         progress(f"  {step['name']}: {step['command']}  [exit {step['exit_code']}]")
         if step["exit_code"]:
             progress(without_colours(step["log"]))
+    for note in trial["notes"]:
+        progress(note)
     if not trial["works"]:
-        progress("Nothing was kept. Set commands with `signoff project set --setup … --test …`.")
+        has_new_hosts = any(each["decision"] == "allowed" for each in trial["traffic"])
+        kept = "Only the hosts were kept." if has_new_hosts else "Nothing was kept."
+        progress(f"{kept} Set commands with `signoff project set --setup … --test …`.")
     elif trial["steps"][-1]["exit_code"]:
         progress("The tests fail on the base commit. A Run passes its check only if it mends them.")
     return trial

@@ -10,6 +10,7 @@ from domain.refusals import Invalid
 from schemas import patch
 from signoff.cli import completion, forms
 from signoff.cli.choices import pairs
+from signoff.cli.network import traffic_lines
 from signoff.cli.output import Json, is_interactive, progress, read_secret, say, show, show_list
 from signoff.cli.review import print_diff, say_patch
 from signoff.client import Client
@@ -22,6 +23,11 @@ RequestId = Annotated[
     ),
 ]
 SHORTHANDS = {"allow": "allow_once", "deny": "reject_once"}
+FOR_ADMINS = {
+    "project": "for an admin of the project",
+    "runner": "for an admin of the installation",
+}
+"""The options of a `network` request that outlast the Run."""
 
 
 @app.command()
@@ -68,7 +74,7 @@ def answer(
     yes: Annotated[bool, typer.Option("--yes", help="Agree that work may be discarded.")] = False,
     remember: Annotated[
         Literal["conversation", "project"] | None,
-        typer.Option(help="Also make it a grant for the Run, or the project's rule."),
+        typer.Option(help="Also make it a grant for the Run, or the project's rule or host."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -137,12 +143,14 @@ def _named(client: Client, name: str) -> str:
 def describe(client: Client, request: Any) -> None:
     if (request["kind"], request["state"]) == ("review", "open"):
         print_diff(client, request["run_id"])
-        evidence = client.get(f"/runs/{request['run_id']}")["evidence"]
+        run = client.get(f"/runs/{request['run_id']}")
+        evidence = run["evidence"]
         for item in (each for each in evidence if each["state"] != "superseded"):
             name = item["name"] or item["node"]
             say(f"{name}: {item['outcome']}, {item['state']}, tree {item['tree'][:7]}")
         if not any(each["source"] in ("measured", "reported") for each in evidence):
             say("No test or check has run on this work.", colour="yellow")
+        say("\n".join(traffic_lines(run)))
         if request["open_threads"]:
             say(
                 f"Open threads: {request['open_threads']}. Approving leaves them open.",
@@ -155,7 +163,8 @@ def describe(client: Client, request: Any) -> None:
         colour="yellow",
         bold=True,
     )
-    say(action["title"] if action else request["title"])
+    title = action["title"] if action else request["title"]
+    say(f"The {request['asker']} wants to reach {title}" if request["kind"] == "network" else title)
     if request["may_have_run"]:
         say("This action was allowed before, and may already have run.", colour="red")
     if request["reason"]:
@@ -183,8 +192,8 @@ def describe(client: Client, request: Any) -> None:
         {"command": action["title"]},
     ):
         say("Input: " + json.dumps(action["input"], indent=2, ensure_ascii=False))
-    if request["kind"] == "elevation":
-        say("This runs once with privileges, outside the sandbox.", colour="red")
+    if request["caution"]:
+        say(request["caution"], colour="red")
     if why := request["why"]:
         named = (
             f"{key.capitalize()}: {', '.join(why[key])}" for key in ("paths", "hosts") if why[key]
@@ -204,6 +213,11 @@ def describe(client: Client, request: Any) -> None:
 
 def _offered(request: Any) -> list[Any]:
     """Signoff's own grant stands in for the agent's "always"."""
+    if request["kind"] == "network":
+        return [
+            each | {"label": ", ".join(filter(None, (each["label"], FOR_ADMINS.get(each["id"]))))}
+            for each in request["options"]
+        ]
     once = next((each for each in request["options"] if each["kind"] == "allow_once"), None)
     options = [each for each in request["options"] if each["kind"] != "allow_always" or not once]
     if once and (scopes := ", ".join((request["why"] or {}).get("grant", []))):
@@ -225,7 +239,9 @@ def ask(request: Any) -> dict[str, Any]:
         progress("Type the number of an option.")
     option, text = options[choice], ""
     if option["kind"].startswith(("reject", "rework")):
-        text = typer.prompt("Tell the agent why", "", show_default=False)
+        text = typer.prompt(
+            "Tell the agent why" if request["asker"] == "agent" else "Why", "", show_default=False
+        )
     if request["kind"] in ("clarification", "consensus") and option["kind"] == "answer":
         text = typer.prompt("Your words")
     if request["kind"] == "secret" and option["kind"] == "answer":

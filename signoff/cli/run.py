@@ -20,6 +20,7 @@ from signoff.cli.choices import (
     chosen,
 )
 from signoff.cli.follow import follow, wait
+from signoff.cli.network import traffic_lines
 from signoff.cli.output import Json, listed, show, show_list
 from signoff.cli.project import ProjectOption, Test, project_here
 from signoff.cli.task import Attach, Priority, Prompt, create_task, sorted_as
@@ -81,7 +82,7 @@ def watch(run: RunId, as_json: Json = False) -> None:
 
 @app.command("show")
 def show_run(run: RunId, as_json: Json = False) -> None:
-    """Show how a Run stands: its status, its mode, and what its sandbox lacks."""
+    """Show how a Run stands: its status, its mode, what its sandbox lacks, and its hosts."""
     found = Client.connect().get(f"/runs/{run}")
     facts = ("status", "activity", "flow", "runner", "branch", "worktree", "mode")
     lines = [
@@ -89,7 +90,7 @@ def show_run(run: RunId, as_json: Json = False) -> None:
         listed({name: found[name] for name in facts}),
         found["boundary_gap"] or found["autopilot_waits"],
         None if found["sandboxed"] else "Its agent has no sandbox.",
-        "Its network is open, so it can reach any host." if found["network"]["is_open"] else None,
+        *traffic_lines(found),
     ]
     show(as_json, found, "\n".join(filter(None, lines)))
 

@@ -5,10 +5,12 @@ It runs in the sandbox as a plain script, so it imports nothing of Signoff's.
 
 import asyncio
 import json
+import os
 import re
 import sys
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
 from uuid import uuid4
 
 import acp
@@ -41,6 +43,18 @@ def with_tip(cents, percent={percent}):
     """
     return cents + math.{rounding}(cents * percent / 100)
 '''
+EUROS = '''def euros(cents, rate=0.9):
+    """
+    >>> euros(1000)
+    900
+    """
+    return round(cents * rate)
+'''
+RATES_HOST = "rates.invalid"
+"""A reserved name. Signoff asks about it like any other, and never looks it up or connects."""
+WAITING = f"Nobody has said yet whether I may reach {RATES_HOST}. I will wait for the answer."
+ALLOWED = f"I was allowed to reach {RATES_HOST}. That name is made up, so I will use a fixed rate."
+NOT_ALLOWED = f"I may not reach {RATES_HOST}, so I will use a fixed rate."
 EXPLANATION = "`split` divides the cents by the number of people, and gives everybody that share."
 JUDGMENT = {"verdict": "pass", "confidence": 0.9, "reasons": ["Scripted: it always passes."]}
 IS_RIVAL = "rival" in sys.argv[1:]
@@ -90,7 +104,21 @@ def file_for(prompt: str) -> tuple[str, str] | None:
         return "DECISIONS.md", f"# The odd cent\n\n{decided[1].strip()}\n"
     if tip := re.search(r"The tip is (\S+) percent, rounded (up|down)", prompt):
         return "tip.py", TIP.format(percent=tip[1], rounding="ceil" if tip[2] == "up" else "floor")
+    if "Add `euros.py`" in prompt or RATES_HOST in prompt:
+        return "euros.py", EUROS
     return ("money.py", MONEY) if "Add `money.py`" in prompt else None
+
+
+async def ask_proxy_for_rates() -> int | None:
+    """Gives the status of the proxy's reply, or nothing if the sandbox has no proxy."""
+    proxy = urlsplit(os.environ.get("HTTPS_PROXY", ""))
+    if proxy.hostname != "127.0.0.1":
+        return None
+    reader, writer = await asyncio.open_connection(proxy.hostname, proxy.port)
+    writer.write(f"CONNECT {RATES_HOST}:443 HTTP/1.1\r\nHost: {RATES_HOST}\r\n\r\n".encode())
+    status = int((await reader.readline()).split()[1])
+    writer.close()
+    return status
 
 
 class ScriptedAgent:
@@ -120,6 +148,13 @@ class ScriptedAgent:
             old = source.read_text()
             noted = await self._edit(source, old + "\n\n# Reworked after review.\n")
             return "I am scripted, so I only noted the review." if noted else "I changed nothing."
+        if name == "euros.py":
+            if source.exists():
+                return "Understood."
+            await self._say(f"I am a scripted agent. I want today's rate from {RATES_HOST}.")
+            if (status := await ask_proxy_for_rates()) == 503:
+                return WAITING
+            await self._say(ALLOWED if status == 502 else NOT_ALLOWED)
         if text:
             return f"I wrote `{name}`." if await self._edit(source, text) else "I changed nothing."
         if not source.exists() or BUG not in source.read_text():

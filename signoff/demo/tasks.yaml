@@ -25,8 +25,10 @@
   prompt: Take a list of amounts for each person, and share only the common items.
   priority: low
 
-- title: Refuse a bill for nobody
-  prompt: "`split(100, 0)` divides by zero. Raise a `ValueError` that says why."
+- title: Convert a bill to euros
+  prompt: Add `euros.py`, which converts cents at today's rate.
+  flow: doctested
+  launch: true  # The agent wants a host that the project does not list.
 
 - title: "Fix the failing test: a split bill loses cents"
   prompt: "`split` drops the remainder, so the shares do not add up to the bill. Make the tests pass."

@@ -22,7 +22,7 @@ def become_ordinary(product):
 @pytest.mark.timeout(500)
 @pytest.mark.parametrize(("source", "ordinary"), [("wheel", True), ("git URL", False)])
 def test_the_installed_demo_runs_and_survives_down_and_up(source, ordinary):
-    with Product() as product:
+    with Product(network_hold_seconds=0.2) as product:
         install_checkout(product, source)
         if ordinary and os.geteuid() == 0:
             become_ordinary(product)
@@ -33,7 +33,8 @@ def test_the_installed_demo_runs_and_survives_down_and_up(source, ordinary):
         for _ in range(2):
             run.request().answer("allow").reaches("delivered")
         run.request("review")
-        eventually(lambda: len(product.get("/inbox")["items"]) == 4)
+        eventually(lambda: len(product.get("/inbox")["items"]) == 5)
+        eventually(lambda: any(each["parked"] for each in product.get("/inbox")["items"]))
         before = [product.get(path) for path in ("/inbox", f"/runs/{run.id}", "/projects")]
 
         product.cli("down")

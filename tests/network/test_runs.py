@@ -2,11 +2,8 @@
 
 import json
 
-import pytest
-
-from tests.network.site import DOWNLOAD, NO_LOOKUPS
+from tests.network.site import DOWNLOAD
 from tests.rig import flows
-from tests.rig.product import Product
 
 FETCH = """
 import socket, urllib.request, urllib.error
@@ -26,14 +23,6 @@ def patiently(url):
         pass
     return said
 """
-
-
-@pytest.fixture(scope="module")
-def product(site):
-    with Product(network_hold_seconds=0.2, max_concurrent_runs=50) as own:
-        own.env |= NO_LOOKUPS | {"HTTP_PROXY": f"http://127.0.0.1:{site.port}"}
-        yield own.start()
-        assert not own.bugs(), own.bugs()
 
 
 def launch(product, code, project=None, **choices):

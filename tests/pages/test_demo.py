@@ -17,10 +17,11 @@ PHONE = {"width": 390, "height": 844}
 
 @pytest.fixture(scope="module")
 def demo():
-    with Product() as product:
+    with Product(network_hold_seconds=0.2) as product:
         product.said = product.cli("demo", "--json")
         product.connect()
-        eventually(lambda: len(product.get("/inbox")["items"]) == 4)
+        eventually(lambda: len(product.get("/inbox")["items"]) == 5)
+        eventually(lambda: any(each["parked"] for each in product.get("/inbox")["items"]))
         yield product
         assert not product.bugs(), product.bugs()
 
@@ -52,9 +53,9 @@ def test_a_second_start_adds_nothing(demo):
     assert [each["id"] for each in demo.get("/runs")["items"]] == before
 
 
-def test_it_opens_on_a_board_with_four_kinds_of_request(page):
+def test_it_opens_on_a_board_with_five_kinds_of_request(page):
     expect(page.locator(".card")).to_have_count(7)
-    for words in ("Permission,", "Form,", "Consensus,", "Review,", "Stale: judge"):
+    for words in ("Permission,", "Network,", "Form,", "Consensus,", "Review,", "Stale: judge"):
         expect(page.locator(".card", has_text=words)).to_have_count(1)
 
 
@@ -105,7 +106,7 @@ def test_the_palette_finds_tasks_pages_projects_and_actions(page):
 
     page.get_by_role("button", name="Search").click()
     page.keyboard.type("BILL split")
-    expect(page.locator("[role=option]")).to_have_count(4)
+    expect(page.locator("[role=option]")).to_have_count(3)
     page.keyboard.press("ArrowUp")
     expect(page.locator("[role=option]").last).to_have_attribute("aria-selected", "true")
     assert serious_violations(page) == []
@@ -163,7 +164,11 @@ def test_the_rest_of_the_inbox_is_cleared_with_keys_alone(demo, page):
     with at("permission", "SAM-4"):
         expect(page.locator(".diff")).to_contain_text("percent=15")
         press(page, "a")
-    for key, words in (("SAM-3", "Stale"), ("SAM-2", "Take turns"), ("SAM-4", "Exit 0")):
+    with at("network", "SAM-6"):
+        expect(page.locator(".subject")).to_contain_text("rates.invalid")
+        press(page, "a")
+    reviews = {"SAM-3": "Stale", "SAM-2": "Take turns", "SAM-4": "Exit 0", "SAM-6": "def euros"}
+    for key, words in reviews.items():
         with at("review", key):
             expect(page.locator(".subject")).to_contain_text(words)
             press(page, "a")

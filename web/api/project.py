@@ -8,11 +8,20 @@ from domain.fleet import Needs
 from domain.forge import Forge
 from queries import project as queries
 from schemas.api.base import Page
-from schemas.api.project import FlowView, NewFlow, NewForge, NewProject, ProjectChanges, ProjectView
+from schemas.api.project import (
+    FlowView,
+    NewFlow,
+    NewForge,
+    NewProject,
+    ProjectChanges,
+    ProjectView,
+    TrialView,
+)
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.queries import Forget, Inspect, Nothing, Repository, Trial
+from schemas.network import trial_notes
 from web.api.connection import history_warning
 from web.call import Admin, Viewer
 
@@ -80,10 +89,10 @@ async def disconnect_forge(call: Admin, id: str) -> None:
 
 
 @router.post("/projects/{id}/trial")
-async def try_project(call: Admin, id: str) -> Trial:
+async def try_project(call: Admin, id: str) -> TrialView:
     """Recognises how the project builds, tries that in the sandbox, and keeps it if it works."""
     order = await call.consult(lambda tx: commands.trial_order(tx, id))
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
     trial = await call.host.ask(needs, order, Trial)
     await call.execute(lambda tx: commands.adopt(tx, id, trial))
-    return trial
+    return TrialView(**dict(trial), notes=trial_notes(trial.traffic))

@@ -114,7 +114,7 @@ async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
     reason, why, debate = (request[name] or {} for name in ("reason", "why", "debate"))
     warnings = {
         "It was allowed before, and may have run.": request["may_have_run"],
-        "It runs with privileges, outside the sandbox.": request["kind"] == "elevation",
+        request["caution"]: request["caution"],
         "It is destructive.": why.get("destructive"),
         f"Open threads: {request['open_threads']}.": request["open_threads"],
     }
@@ -122,6 +122,7 @@ async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
         "Warning": " ".join(words for words, holds in warnings.items() if holds),
         "Reason": reason.get("message"),
         "Action": _spelled(request["action"] or {}),
+        "Wanted by": f"The {request['asker']}" if request["kind"] == "network" else None,
         "Why it asks": "\n".join(why.get("reasons", ())),
         "Paths": ", ".join(why.get("paths", ())),
         "Hosts": ", ".join(why.get("hosts", ())),

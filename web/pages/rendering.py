@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from queries import fleet, project, request, run
+from schemas import network
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
@@ -71,7 +72,9 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.globals |= {"default_flow": DEFAULT_FLOW, "context_step": diff.CONTEXT_STEP}
+TEMPLATES.globals |= {"decisions": network.DECISIONS, "none_on_record": network.NONE_ON_RECORD}
 TEMPLATES.filters |= {
+    "amounts": network.amounts,
     "seconds_until": seconds_until,
     "advice": advice,
     "age": age,

@@ -34,7 +34,8 @@ export function enableForms() {
   document.addEventListener("replied", ({ target, detail }) => {
     const output = target.querySelector("[data-trial]");
     const steps = (detail.steps ?? []).map((step) => `$ ${step.command}\n${step.log}[exit ${step.exit_code}]\n`);
-    if (output) output.textContent = [detail.works ? "It works, and is kept.\n" : "No commands were found that work, so none were kept. Give your own in the project’s settings.\n", ...steps].join("\n");
+    const notes = (detail.notes ?? []).map((note) => `${note}\n`);
+    if (output) output.textContent = [detail.works ? "It works, and is kept.\n" : "No commands were found that work, so none were kept. Give your own in the project’s settings.\n", ...notes, ...steps].join("\n");
   });
   // The last page's form may have named one here as its next step.
   const next = document.forms[sessionStorage.getItem("sends")];

@@ -6,7 +6,7 @@ from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.project import trust_setup
-from commands.run import pauses
+from commands.run import network, pauses
 from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import context_of, record
@@ -50,6 +50,8 @@ def answer(
     is_ending = run.job and run.job.ending in ("stop", "interrupt")
     if request.state == "open" and is_ending and option != halts.STOP.id:
         raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
+    if request.question.kind == "network":
+        option, remember = network.option_meant(request.question, option, remember), None
     secret, text = (text, "") if request.question.kind == "secret" else ("", text)
     if text or values:
         mask = connection.mask_of(tx, request.project)

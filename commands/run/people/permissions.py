@@ -63,6 +63,7 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
         secret=asked.action.title if asked.kind == "secret" else None,
         tree=asked.tree,
         may_have_run=any(old.may_have_run for old in earlier.values()),
+        asker=network.asker_in(tx, run),
     )
     verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
     question = question.but(verdict=DELEGATION if asked.kind == "delegation" else verdict)

@@ -50,6 +50,9 @@ class Gate:
         if to.is_plainly_private and not may_be_private:
             raise self._refusal(to, "private", PRIVATE.format(to.name))
         decision = await self._decide(to)
+        if to.host.endswith(".invalid"):  # No such name exists, so no resolver or proxy is asked.
+            self.meter.count(to.name, decision)
+            raise Refused(502, f"Signoff cannot connect to {to}: its name cannot be found.")
         found = await upstream.resolve(to)
         addresses = found if may_be_private else upstream.public(found)
         if found and not addresses:

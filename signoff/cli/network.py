@@ -1,0 +1,55 @@
+"""A project's allowed hosts and a Run's connections, in a terminal."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HOST", help="Let its Runs reach this host unasked. Repeatable."),
+]
+RemoveHost = Annotated[
+    list[str] | None, typer.Option(metavar="HOST", help="Take this host off its list. Repeatable.")
+]
+Network = Annotated[
+    Literal["open", "closed"] | None,
+    typer.Option(help="Open gives its Runs the machine's network, and drops its list of hosts."),
+]
+
+
+def network_setting(chosen: str | None, current: object = None) -> object:
+    """The value for `setup.network`. Closing a network that is closed keeps its list."""
+    if chosen == "closed":
+        return [] if current == "open" else None
+    return chosen
+
+
+def allowed_hosts(project: Any) -> dict[str, object]:
+    """The network's part of `signoff project show`."""
+    own, in_file = project["defaults"]["setup"]["network"], project["file_network"]
+    if "open" in (own, in_file):
+        return {"network": "open" if own == "open" else "open, by .signoff.yaml"}
+    hosts, named = [*(own or ()), *(in_file or ())], project["defaults"]["named_hosts"]
+    return {
+        "network": "closed",
+        "hosts": {
+            "allowed": ", ".join(own or ()),
+            "in_file": ", ".join(in_file or ()),
+            "may_be_private": ", ".join(h for h in named if h in hosts and not h.startswith("*.")),
+        },
+    }
+
+
+def traffic_lines(run: Any) -> list[str]:
+    from domain.network import Traffic
+    from schemas.network import DECISIONS, NONE_ON_RECORD, amounts
+
+    network = run["network"]
+    lines = [
+        f"  {traffic.host}{whose}: {DECISIONS[traffic.decision]}; {amounts(traffic)}"
+        for key, whose in (("traffic", ""), ("children_traffic", " (by a child)"))
+        for traffic in map(Traffic.model_validate, network[key])
+    ]
+    if network["is_open"]:
+        return ["Its network is open, or was. No connection is recorded while it is.", *lines]
+    return ["Hosts that it reached or tried:", *lines] if lines else [NONE_ON_RECORD]
