@@ -52,7 +52,7 @@ class Excess(Value):
     reserve_mb: int | None = None
     """Set if the Run wrote into the disk's reserve. It may then have been within its limit."""
     removed: tuple[str, ...] = ()
-    """Some of the files that were deleted to restore the reserve."""
+    """Some of the files that were deleted, if it left the disk nearly full."""
     removed_count: int = 0
 
     @property

@@ -170,7 +170,8 @@ class Jobs:
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
         job, work, worktree = order.job, order.work, self._places.worktree(order.job)
-        worktree.note_filled_disk(False)
+        if not isinstance(work, Prompt | Command):
+            worktree.note_filled_disk(False)
         for run, name in order.copies:
             other = self._places.store(job.project, run)
             async with self._places.turns[job.project]:
@@ -200,7 +201,8 @@ class Jobs:
                 checked = await self._begin(job)
                 return await self._sighted(await run_check(worker, work, checked), checked)
             case Prompt() | Command():
-                await self._begin(job)
+                await self._begin(job)  # A step that filled the disk gets to clear up first.
+                worktree.note_filled_disk(False)
                 if work.neutral:
                     worktree.undo_what_follows()
                 return await run_step(worker, worktree, work)

@@ -1,6 +1,7 @@
 """A hog is ended with a request, and other Runs go on. Every hog here is small, and has an end."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -137,12 +138,16 @@ def test_a_command_that_may_not_be_repeated_says_so(product):
 
 @pytest.mark.parametrize("then", ["", "git add hog; git commit -qm hog"])
 def test_the_store_gets_a_disk_hogs_edits_and_not_what_filled_the_disk(product, project, then):
-    code = f"fill('hog', 20); os.system({then!r}); fill('more', 20); time.sleep(600)"
+    fills = f"fill('hog', 20); os.system({then!r}); fill('more', 20); time.sleep(600)"
+    clears = "git reset -q $(git rev-list HEAD | tail -1); rm -f hog more"
+    code = f"if not restored: {fills}\nos.system({clears!r})"
     run = hog(product, code, project)
-    ended_for(run, "disk")
+    request = ended_for(run, "disk")
     [store] = (product.home.path / "host/stores").glob(f"*/{run.id}.git")
     listing = ["git", "-C", store, "ls-tree", "--name-only", run["tree"]]
     assert "work.txt" in subprocess.check_output(listing, text=True).split()
+    request.answer("raise", values={"limit": 100})
+    run.request("review")
     assert megabytes(store) < 5
 
 
@@ -165,6 +170,17 @@ def small(own_product):
         check=True,
     )
     return product
+
+
+def test_a_run_that_writes_little_is_not_blamed_for_a_disk_that_something_else_fills(small):
+    run = hog(small, "ask('deploy'); write('more.txt')")
+    asked, folder = run.request(), f"/proc/{small.process('host').pid}/root{small.home.path}/host"
+    with Path(folder, "filler").open("wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(folder).free - 20 * 2**20)
+    asked.answer("allow")
+    run.approve().promote()
+    run = hog(small, "fill('hog', 30); time.sleep(600)")
+    ended_for(run, "disk", "escalation")
 
 
 def test_a_hog_that_fills_the_disk_gives_the_reserve_back(small):

@@ -1,5 +1,6 @@
 """What this machine has, and how much of it is in use. Control groups are only read."""
 
+import re
 import resource
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from domain.limits import LIMIT_MAX, Resource, RunLimits
 MB = 2**20
 RESERVE_MB_MIN, RESERVE_MB_MAX = 32, 2048
 PROCESSES_MIN, PROCESSES_MAX = 256, 4096
+HELD_KB = re.compile(rb"\n(?:AnonPages|Shmem): +(\d+)")
 GROUPS = Path("/sys/fs/cgroup")
 
 
@@ -37,15 +39,20 @@ def free_mb(folder: Path) -> float:
 
 def totals(folder: Path) -> dict[Resource, float]:
     """Figures that rise with the whole machine's use. Only their changes mean anything."""
-    memory_mb = psutil.virtual_memory().available / MB
-    return {"memory_mb": -memory_mb, "processes": _tasks(), "disk_mb": -free_mb(folder)}
+    return {"memory_mb": _held_mb(), "processes": _tasks(), "disk_mb": -free_mb(folder)}
+
+
+def _held_mb() -> float:
+    """Linux's figure for available memory can stand still while hundreds of MB are taken."""
+    if not psutil.LINUX:
+        return -psutil.virtual_memory().available / MB
+    return sum(map(int, HELD_KB.findall(Path("/proc/meminfo").read_bytes()))) / 1024
 
 
 def _tasks() -> int:
-    try:
-        return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-    except OSError:
+    if not psutil.LINUX:
         return len(psutil.pids())
+    return int(Path("/proc/loadavg").read_bytes().split()[3].partition(b"/")[2])
 
 
 def _group_limits(*patterns: str) -> Iterator[int]:

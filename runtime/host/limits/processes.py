@@ -6,19 +6,40 @@ import stat
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 import psutil
 
-T = TypeVar("T")
 THREADS_PER_PROCESS = 8
 """Threads use up process ids too, so this many count as one process."""
 MEMORY_SECONDS = 2
 """After this long without a listing, a process id may have been given to another process."""
 SHARES = re.compile(rb"^(Pss|Pss_File|Pss_Shmem|SwapPss): +(\d+) kB", re.MULTILINE)
+TICKS_PER_SECOND, PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
+
+
+class Status(NamedTuple):
+    """A process whose status is as it was has done next to nothing since."""
+
+    parent: int
+    threads: int
+    resident_bytes: int
+    cpu_seconds: float
+    """With that of its children that have ended."""
+
+    @classmethod
+    def of(cls, pid: int) -> "Status":
+        """On Linux one file has it all, and psutil would read four."""
+        if not psutil.LINUX:
+            it = psutil.Process(pid)
+            return cls(it.ppid(), it.num_threads(), it.memory_info().rss, sum(it.cpu_times()[:4]))
+        with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+            fields = file.read(4096).rpartition(b")")[2].split()  # From the third in proc(5).
+        seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
+        return cls(int(fields[1]), int(fields[17]), int(fields[21]) * PAGE_BYTES, seconds)
 
 
 class Descendants:
@@ -46,7 +67,7 @@ class Descendants:
         lineage = []
         while pid > 1 and pid not in self._roots:
             lineage.append(pid)
-            if (parent := psutil.Process(pid).ppid()) == os.getpid():
+            if (parent := Status.of(pid).parent) == os.getpid():
                 self._roots[pid] = pid
             else:
                 pid = parent
@@ -58,25 +79,31 @@ class Descendants:
         return root
 
 
-def count(pids: list[int]) -> int:
-    threads = sum(_read(pids, psutil.Process.num_threads).values())
-    return max(len(pids), threads // THREADS_PER_PROCESS)
+def statuses(pids: list[int]) -> dict[int, Status]:
+    found = {}
+    for pid in pids:
+        with suppress(psutil.Error, OSError):
+            found[pid] = Status.of(pid)
+    return found
+
+
+def count(found: Mapping[int, Status]) -> int:
+    return max(len(found), sum(each.threads for each in found.values()) // THREADS_PER_PROCESS)
 
 
 def cpu_seconds(pids: list[int]) -> float:
-    """The time of the processes, and of their children that have ended."""
-    return sum(_read(pids, lambda each: sum(each.cpu_times()[:4])).values())
+    return sum(each.cpu_seconds for each in statuses(pids).values())
 
 
-def memory_bytes(pids: list[int], exact_from: float) -> int:
+def memory_bytes(found: Mapping[int, Status], exact_from: float) -> int:
     """The exact figure is slow to get, so one under `exact_from` may count shared pages twice."""
+    pids = list(found)
     in_files = _tmpfs_bytes(pids) + sum(
-        found.st_blocks * 512 for path, found in deleted_files(pids) if is_in_memory(path)
+        file.st_blocks * 512 for path, file in deleted_files(pids) if is_in_memory(path)
     )
-    resident = _read(pids, lambda each: int(each.memory_info().rss))
-    if (at_most := in_files + sum(resident.values())) < exact_from:
+    if (at_most := in_files + sum(each.resident_bytes for each in found.values())) < exact_from:
         return at_most
-    shares = [_share(pid, size) for pid, size in resident.items()]
+    shares = [_share(pid, each.resident_bytes) for pid, each in found.items()]
     # Mapped shared memory is mostly those same files.
     return sum(own for own, _ in shares) + max(in_files, sum(shared for _, shared in shares))
 
@@ -103,14 +130,6 @@ def signal_all(pids: Iterable[int], number: int) -> None:
     for pid in pids:
         with suppress(OSError):
             os.kill(pid, number)
-
-
-def _read(pids: list[int], figure: Callable[[psutil.Process], T]) -> dict[int, T]:
-    found = {}
-    for pid in pids:
-        with suppress(psutil.Error):
-            found[pid] = figure(psutil.Process(pid))
-    return found
 
 
 def _share(pid: int, resident: int) -> tuple[int, int]:

@@ -35,11 +35,13 @@ class Watch:
     """For the first process of each live sandbox, the folder that is its /tmp."""
     shared: frozenset[Path] = frozenset()
     """Folders that others write too, such as a cache. Only what changes in them counts."""
+    statuses: dict[int, processes.Status] = field(default_factory=dict)
+    """Its processes, when their memory was last measured."""
     cpu_seconds: float = 0
     """The time that its processes had used when its files were last measured."""
     excess: Excess | None = None
     make_room: Callable[[], list[str]] = list
-    """Restores the disk's reserve if the job wrote into it, and gives the deleted paths."""
+    """Deletes what the job last wrote if it left the disk nearly full, and gives those paths."""
 
     def may_be_over(self, resource: Resource, growth: float) -> bool:
         """A job cannot have grown by more than the machine has."""

@@ -33,7 +33,7 @@ from runtime.host.limits.watch import Reading, Watch
 GLANCE_SECONDS_MIN, GLANCE_SECONDS_MAX = 0.005, 0.1
 FASTEST_MB_PER_SECOND = 4000
 ROUTINE_MEASURES_PER_SECOND, ROUTINE_WALK_SECONDS = 10, 60
-FREEZE_SECONDS_MAX = 3
+WALK_PAUSE_SECONDS, FREEZE_SECONDS_MAX = 0.025, 3
 FILE_MB_MIN, BLAMED_MB_MIN, NAMES_MAX = 8, 1, 5
 NO_FOLDER = "none"
 """Stands for the folder of work that has none. What it writes elsewhere still counts."""
@@ -166,14 +166,23 @@ class Watchdog:
         ]
         began, by_root = time.thread_time(), self._descendants.by_root() if due else {}
         for watch in sorted(due, key=lambda each: -len(each.pids(by_root))):
-            pids = watch.pids(by_root)
-            count = len(pids) if len(pids) > watch.limits.processes else processes.count(pids)
-            if not self._judge(watch, "processes", Reading(count, growth["processes"])):
-                memory = processes.memory_bytes(pids, watch.limits.memory_mb * MB) / MB
-                self._judge(watch, "memory_mb", Reading(memory, growth["memory_mb"]))
+            self._check_processes(watch, watch.pids(by_root), growth)
         until_reserve = (self._free_mb - self._reserve_mb) / FASTEST_MB_PER_SECOND
         rest = 3 * (time.thread_time() - began)
         return min(max(until_reserve, rest, GLANCE_SECONDS_MIN), GLANCE_SECONDS_MAX)
+
+    def _check_processes(
+        self, watch: Watch, pids: list[int], growth: dict[Resource, float]
+    ) -> None:
+        """A fork bomb is ended for its number alone, before anything else is read of it."""
+        if self._judge(watch, "processes", Reading(len(pids), growth["processes"])):
+            return
+        found, memory_mb = processes.statuses(pids), watch.readings["memory_mb"].used
+        if found != watch.statuses:
+            watch.statuses = found
+            memory_mb = processes.memory_bytes(found, watch.limits.memory_mb * MB) / MB
+        self._judge(watch, "processes", Reading(processes.count(found), growth["processes"]))
+        self._judge(watch, "memory_mb", Reading(memory_mb, growth["memory_mb"]))
 
     def _check_files(self) -> float:
         """Walks one job's folders, and then rests for longer than that took."""
@@ -187,7 +196,7 @@ class Watchdog:
         ]
         for watch in self._busiest_first(due)[:1]:
             self._walk(watch)
-        return max(3 * (time.thread_time() - began), GLANCE_SECONDS_MAX / 2)
+        return max(3 * (time.thread_time() - began), WALK_PAUSE_SECONDS)
 
     def _busiest_first(self, watches: list[Watch]) -> list[Watch]:
         """Writing takes CPU time, so an agent that only waits is measured last."""
@@ -209,7 +218,14 @@ class Watchdog:
         return Reading(footprint.used_mb, growth), footprint
 
     def _walk(self, watch: Watch) -> None:
-        self._judge(watch, "disk_mb", self._measure_files(watch)[0])
+        reading, footprint = self._measure_files(watch)
+        if reading.used > watch.limits.disk_mb:
+            self._plan_room(watch, footprint, self._reserve_mb)
+        self._judge(watch, "disk_mb", reading)
+
+    def _plan_room(self, watch: Watch, footprint: Footprint, reserve_mb: float) -> None:
+        """A disk that is left at the edge of its reserve would end the next Run that writes."""
+        watch.make_room = partial(footprint.make_room, self.root, 2 * reserve_mb)
 
     def _defend_reserve(self) -> None:
         """Ends the job that has just written most, unless something else took the space.
@@ -232,7 +248,7 @@ class Watchdog:
                 if writer := max(found, key=lambda each: found[each][1].recent_mb, default=None):
                     reading, footprint = found[writer]
                     if footprint.recent_mb >= max((reserve_mb - free_mb) / 2, BLAMED_MB_MIN):
-                        writer.make_room = partial(footprint.make_room, self.root, 2 * reserve_mb)
+                        self._plan_room(writer, footprint, reserve_mb)
                         self._end(writer, "disk_mb", reading, math.ceil(reserve_mb))
 
     @contextmanager
