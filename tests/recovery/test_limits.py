@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.assistants.talking import add_librarian, talk
 from tests.rig import flows
+from tests.rig.people import teammate
 from tests.rig.product import Product
 
 MEMORY_MB, PROCESSES, DISK_MB, TMPFS_MB = 200, 40, 30, 200
@@ -22,6 +24,7 @@ HOGS = {
     "shared memory": ("memory", "fill('/dev/shm/hog', 300)"),
     "memory file": ("memory", "fill(f'/proc/self/fd/{os.memfd_create(\"hog\")}', 300)"),
     "processes": ("process", "os.system('for n in $(seq 99); do (sleep 600 &); done')"),
+    "fork bomb": ("process", "for _ in range(7): os.fork()"),
     "threads": (
         "process",
         "[threading.Thread(target=time.sleep, args=[600]).start() for _ in range(350)]",
@@ -131,6 +134,11 @@ def test_a_set_up_and_its_trial_are_limited(product):
     ended_for(run, "disk").answer("stop")
 
 
+def test_the_librarian_is_limited(product, project):
+    person, code = teammate(product, "member", project), f"{HOGS['heap'][1]}; time.sleep(600)"
+    assert talk(person, code, add_librarian(product))["problem"]["code"] == "memory_limit"
+
+
 def test_a_command_that_may_not_be_repeated_says_so(product):
     run = flows.launch(product, flows.command("build", "head -c 40M /dev/zero >/tmp/hog"))
     assert "may have partly run" in ended_for(run, "disk")["reason"]["message"]
@@ -138,7 +146,7 @@ def test_a_command_that_may_not_be_repeated_says_so(product):
 
 @pytest.mark.parametrize("then", ["", "git add hog; git commit -qm hog"])
 def test_the_store_gets_a_disk_hogs_edits_and_not_what_filled_the_disk(product, project, then):
-    fills = f"fill('hog', 20); os.system({then!r}); fill('more', 20); time.sleep(600)"
+    fills = f"fill('hog', 12); os.system({then!r}); fill('more', 20); time.sleep(600)"
     clears = "git reset -q $(git rev-list HEAD | tail -1); rm -f hog more"
     code = f"if not restored: {fills}\nos.system({clears!r})"
     run = hog(product, code, project)

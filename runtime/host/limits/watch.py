@@ -19,6 +19,8 @@ class Reading:
     used: float
     growth: float
     """How much the whole machine's use had grown, in all, when this was measured."""
+    cost: float = 0
+    """The CPU time that measuring it took, in seconds."""
     at: float = field(default_factory=time.monotonic)
 
 
@@ -44,7 +46,7 @@ class Watch:
     """Deletes what the job last wrote if it left the disk nearly full, and gives those paths."""
 
     def may_be_over(self, resource: Resource, growth: float) -> bool:
-        """A job cannot have grown by more than the machine has."""
+        """A job has grown by no more than the machine, unless as much was freed at that moment."""
         last = self.readings[resource]
         return last.used + growth - last.growth > self.limits.of(resource)
 

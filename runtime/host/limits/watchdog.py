@@ -32,7 +32,10 @@ from runtime.host.limits.watch import Reading, Watch
 
 GLANCE_SECONDS_MIN, GLANCE_SECONDS_MAX = 0.005, 0.1
 FASTEST_MB_PER_SECOND = 4000
-ROUTINE_MEASURES_PER_SECOND, ROUTINE_WALK_SECONDS = 10, 60
+ROUTINE_PER_SECOND, ROUTINE_CPU_SHARE = 10, 0.01
+"""Bounds on measuring all jobs together while the machine's totals give no cause."""
+HIDDEN_MB = 1000
+"""How much of a short command's growth others may hide, by deleting files meanwhile."""
 WALK_PAUSE_SECONDS, FREEZE_SECONDS_MAX = 0.025, 3
 FILE_MB_MIN, BLAMED_MB_MIN, NAMES_MAX = 8, 1, 5
 NO_FOLDER = "none"
@@ -98,7 +101,7 @@ class Watchdog:
         self._glance()
         if self._is_in_reserve or self._defending.locked():
             await asyncio.to_thread(self._defend_reserve)
-        if not watch.excess and watch.may_be_over("disk_mb", self._growth["disk_mb"]):
+        if not watch.excess and watch.may_be_over("disk_mb", self._growth["disk_mb"] + HIDDEN_MB):
             await asyncio.to_thread(self._walk, watch)
 
     def _begin(
@@ -157,11 +160,10 @@ class Watchdog:
         if self._is_in_reserve:
             self._defend_reserve()
         live, growth = self._live, dict(self._growth)
-        routine = time.monotonic() - max(1, len(live) / ROUTINE_MEASURES_PER_SECOND)
         due = [
             each
             for each in live
-            if each.readings["memory_mb"].at < routine
+            if _is_old(each.readings["memory_mb"], len(live))
             or any(each.may_be_over(name, growth[name]) for name in ("memory_mb", "processes"))
         ]
         began, by_root = time.thread_time(), self._descendants.by_root() if due else {}
@@ -187,12 +189,11 @@ class Watchdog:
     def _check_files(self) -> float:
         """Walks one job's folders, and then rests for longer than that took."""
         live, began = self._live, time.thread_time()
-        routine = time.monotonic() - max(ROUTINE_WALK_SECONDS, 10 * len(live))
         due = [
             each
             for each in live
             if each.may_be_over("disk_mb", self._growth["disk_mb"])
-            or each.readings["disk_mb"].at < routine
+            or _is_old(each.readings["disk_mb"], len(live))
         ]
         for watch in self._busiest_first(due)[:1]:
             self._walk(watch)
@@ -214,8 +215,8 @@ class Watchdog:
     def _measure_files(self, watch: Watch) -> tuple[Reading, Footprint]:
         growth, pids = self._growth["disk_mb"], watch.pids(self._descendants.by_root())
         watch.cpu_seconds = processes.cpu_seconds(pids)
-        footprint = watch.footprint(pids)
-        return Reading(footprint.used_mb, growth), footprint
+        began, footprint = time.thread_time(), watch.footprint(pids)
+        return Reading(footprint.used_mb, growth, time.thread_time() - began), footprint
 
     def _walk(self, watch: Watch) -> None:
         reading, footprint = self._measure_files(watch)
@@ -283,6 +284,11 @@ class Watchdog:
             processes.signal_all((-root for root in watch.temps), signal.SIGKILL)
             processes.signal_all(watch.pids(processes.Descendants().by_root()), signal.SIGKILL)
             log.warning("job passed a limit", folder=watch.folder.name, resource=resource)
+
+
+def _is_old(reading: Reading, jobs: int) -> bool:
+    seconds = jobs * max(1 / ROUTINE_PER_SECOND, reading.cost / ROUTINE_CPU_SHARE)
+    return time.monotonic() - reading.at > max(seconds, 1)
 
 
 WATCHED: ContextVar[tuple[Watchdog | None, Watch | None]] = ContextVar(
