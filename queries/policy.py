@@ -65,13 +65,16 @@ def why(question: Question) -> Why | None:
         return [rule.command for rule in rules_for(effect, found)]
 
     by_mode = verdict.rule.startswith("mode")
+    # A rule would allow only the tool, and the proxy would then ask about its host all the same.
+    decides_hosts = bool(verdict.rule == CONTAINED and found.outreach and found.outreach.hosts)
     return Why(
         reasons=[*(each.words for each in found.concerns), *filter(None, [verdict.reason])],
         destructive=found.destructive,
         paths=found.paths,
         hosts=found.hosts,
+        decides_hosts=decides_hosts,
         grant=grantable(found, verdict) if by_mode else [],
         grant_is_unconditional=verdict.rule == CONTAINED,
-        allow_rules=rules("allow") if by_mode else [],
+        allow_rules=rules("allow") if by_mode and not decides_hosts else [],
         deny_rules=rules("deny"),
     )

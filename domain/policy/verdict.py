@@ -24,7 +24,7 @@ UNCHECKABLE = "It cannot be held against the project's rules."
 OUTREACH = {
     "search": "a web search, since the query leaves the sandbox",
     "fetch": "a fetch that does not name all its hosts",
-    "server": "a tool of an MCP server, since that may act outside the sandbox",
+    "server": "{}, since a tool of an MCP server may act outside the sandbox",
 }
 
 
@@ -119,7 +119,7 @@ def _on_outreach(outreach: Outreach, grants: Collection[str], access: Access) ->
     if not outreach.hosts:
         if outreach.scope in grants:
             return Verdict(effect="allow", rule=f"grant: {outreach.scope}")
-        return _asking(f"{OUTREACH[outreach.kind]}.")
+        return _asking(f"{OUTREACH[outreach.kind].format(outreach.scope)}.")
     decisions = {host: access.decide(Destination.parse(host)) for host in outreach.hosts}
     if denied := [host for host, decision in decisions.items() if decision == "denied"]:
         reason = f"A person denied {denied[0]} for this Run."

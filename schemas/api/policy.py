@@ -67,6 +67,8 @@ class Why(View):
     destructive: bool = False
     paths: list[str] = []
     hosts: list[str] = []
+    decides_hosts: bool = False
+    """Whether the answer also holds for the new hosts among them, for the rest of the Run."""
     grant: list[str] = []
     grant_is_unconditional: bool = False
     """Otherwise the grant leaves out destructive calls."""

@@ -47,6 +47,7 @@ def test_a_new_project_asks_only_about_what_leaves_the_sandbox_and_only_once(pro
         run.request().answer("allow", remember="conversation")
     for host, option in (("docs.test", "allow"), ("bad.test", "deny")):
         assert f"holds for {host}" in run.request()["why"]["reasons"][-1]
+        assert run.request()["why"]["decides_hosts"]
         run.request().answer(option)
 
     assert heard(run) == "allow deny " + "allow " * 7 + "deny deny hello"
