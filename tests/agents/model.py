@@ -242,7 +242,10 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         path = self.path.partition("?")[0]
         api = next((api for end, api in APIS.items() if path.endswith(end)), None)
-        if not api:
+        if path.endswith(":generateContent") and re.search(b"googleSearch|urlContext", body):
+            found = next(gemini(None, None, "Figs are ripe."))  # Gemini's provider does its search.
+            self.reply(200, "application/json", json.dumps(found))
+        elif not api:
             self.send_error(404)
         elif self.server.refusal:
             status, error = self.server.refusal[api]

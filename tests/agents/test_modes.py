@@ -1,6 +1,6 @@
 from runtime.host.tools.toolbox import RELAY
 from tests.agents.model import DONE, plan
-from tests.agents.runner import allow, deny, next_card
+from tests.agents.runner import allow, choose, deny, next_card
 
 LINES = "hello\none\ntwo\nthree\n"
 LOOKALIKE = """
@@ -67,3 +67,34 @@ def test_run_it_yourself_asks_only_before_harm_and_an_answer_changes_nothing(
     assert run.calls()[-1][1:] == ("denied", "answer-only turn")
     assert not (run.worktree / "refused.txt").exists()
     assert "over" in model.turns[-1].results[len(ordinary) + len(harmful)]
+
+
+def test_contained_asks_only_about_a_search_a_new_host_and_a_servers_tool(
+    product, preset, new_runner
+):
+    runner = new_runner.add("--no-check", "--env", "ENABLE_TOOL_SEARCH=false")
+    runner.add_server("other", RELAY[0], "-c", LOOKALIKE)
+    inside = ("write new.txt", "shell rm old.txt", "shell eval 'echo ran' > /tmp/a; cp /tmp/a b")
+    pairs = {
+        "google": ("google fig", "google plum trees"),
+        "fetch": ("fetch http://docs.test/fig", "fetch http://docs.test/plum"),
+        "other": ("other ask_human",) * 2,
+    }
+    for name in (LACKS.get(preset), "google" if preset == "codex" else None):
+        pairs.pop(name, None)
+    outside = [step for pair in pairs.values() for step in pair]
+    repository = product.repository({"old.txt": ""})
+    run = runner.launch(*inside, *outside, repository=repository, mode="contained")
+
+    for name in pairs:
+        request = next_card(run, "permission")
+        once = next(each["id"] for each in request["options"] if each["kind"] == "allow_once")
+        request.answer(once, remember=None if name == "fetch" else "conversation")
+        if (preset, name) == ("opencode", "google"):  # It calls a search engine from the sandbox.
+            choose(run.request("network"), "reject_once")
+    next_card(run, "review")
+    assert (run.worktree / "b").read_text() == "ran\n" and not (run.worktree / "old.txt").exists()
+    assert not run.open_requests("network")
+    deciders = [by for _, _, by in run.calls()]
+    assert deciders[: len(inside)] == ["mode contained"] * len(inside)
+    assert deciders.count("owner") == len(pairs) + (preset == "opencode")
