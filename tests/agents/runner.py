@@ -85,9 +85,9 @@ class Runner:
         runners = self.product.get("/runners")["items"]
         return next(each[key] for each in runners if each["name"] == self.name)
 
-    def launch(self, *steps, repository=None, **choices):
+    def launch(self, *steps, repository=None, setup=None, **choices):
         product = self.product
-        path = f"/projects/{product.project(repository)}/tasks"
+        path = f"/projects/{product.project(repository, **setup or {})}/tasks"
         task = product.post(path, title="A task", prompt=plan(*steps), runner=self.name, **choices)
         self.runs.append(Run(product, product.post(f"/tasks/{task['id']}/runs")["id"]))
         return self.runs[-1]

@@ -63,6 +63,15 @@ def test_it_streams_a_task_to_its_end_and_never_holds_its_key(new_runner, model)
     assert (run.worktree / "written.txt").exists()
 
 
+def test_on_an_open_network_it_calls_the_gateway_past_its_proxy(new_runner, model):
+    """The model plays the proxy, so a call that went there would arrive with the placeholder."""
+    proxies = (f"--env={name}={model.url}" for name in ("HTTP_PROXY", "HTTPS_PROXY"))
+    runner = new_runner.add("--no-check", *proxies)
+    run = runner.launch(setup={"network": "open"})
+
+    assert run.wait(lambda: model.turns)[0].key == KEY and run["network"]["is_open"]
+
+
 @pytest.mark.parametrize("preset", ["claude"])
 def test_claudes_token_and_an_address_in_its_settings_go_through_the_gateway(new_runner, model):
     new_runner.write_home(

@@ -6,6 +6,9 @@ from tests.agents.model import DONE, plan
 from tests.agents.runner import Runner
 from tests.assistants.test_mcp import call, connected
 from tests.rig import flows
+from tests.rig.product import eventually
+
+SEVERAL_STARTS_SECONDS = 180
 
 
 @pytest.mark.parametrize("presets", [("claude", "codex"), ("gemini", "opencode")])
@@ -17,7 +20,7 @@ def test_two_different_agents_draft_verify_and_agree(product, model, presets):
     )
     choices = {"runner": runners[presets[0]], "bindings": runners, "mode": "run-it-yourself"}
     run = flows.launch(product, node, flows.human("review"), choices=choices)
-    run.wait(lambda: run["requests"] or run["problem"])
+    eventually(lambda: run["requests"] or run["problem"], SEVERAL_STARTS_SECONDS)
     log = flows.body(run, "debate_log")
     assert [log.count(f"## {each}: agrees") for each in presets] == [1, 1], log
     assert flows.body(run, "consensus_plan") == DONE
@@ -29,7 +32,7 @@ def test_it_delegates_to_a_child_and_is_told_the_result(product, runner):
     node = flows.node("lead", "orchestrator", action={"prompt": plan("delegate part", "write a")})
     run = flows.launch(product, node, choices={"runner": runner.name, "mode": "hands-off"})
     runner.runs.append(run)
-    run.wait(lambda: run["requests"] or run["problem"])
+    eventually(lambda: run["requests"] or run["problem"], SEVERAL_STARTS_SECONDS)
     assert [each["status"] for each in run["children"]] == ["done"], run["problem"]
     assert runner.model.turns[-1].mentions("## part: done")
 
