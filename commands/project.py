@@ -210,6 +210,8 @@ def _with_hosts_changed(tx: Transaction, old: Defaults, changes: ProjectChanges)
 
 def _with_named_hosts(tx: Transaction, defaults: Defaults, chosen: Network | None) -> Defaults:
     """Only an admin of the installation may open the network, or name a private destination."""
+    if not chosen:
+        return defaults
     try:
         caller(tx).require("admin", None, "admin")
     except Forbidden as refusal:

@@ -1,4 +1,4 @@
-"""Measures the files that a job can write, and deletes the latest when the disk needs the room."""
+"""Measures the files that a job can write, and deletes a hog's when the disk needs the room."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -10,6 +10,8 @@ from runtime.host.limits.machine import MB, free_mb
 
 REMOVABLE_BYTES_MIN = 2**16
 """A smaller file is more likely somebody's work than what filled the disk."""
+SHARE_OF_LARGEST_MIN = 1 / 16
+"""So is a file that is much smaller than the job's largest."""
 File = tuple[str, os.stat_result]
 
 
@@ -21,7 +23,7 @@ class Footprint:
     used_mb: float = 0
     recent_mb: float = 0
     """The part that is in files which changed after `recent_since`."""
-    removable: list[tuple[float, str]] = field(default_factory=list)
+    removable: list[tuple[int, str]] = field(default_factory=list)
     _linked: set[tuple[int, int]] = field(default_factory=set)
 
     def add(self, files: Iterable[File], *, counts: bool = True, is_own: bool = True) -> None:
@@ -36,13 +38,18 @@ class Footprint:
             if found.st_ctime >= self.recent_since:
                 self.recent_mb += size / MB
                 if is_own and size >= REMOVABLE_BYTES_MIN:
-                    self.removable.append((found.st_ctime, path))
+                    self.removable.append((size, path))
 
-    def make_room(self, folder: Path, wanted_mb: float) -> list[str]:
-        """Call it only once the job's processes have ended, so that none can swap in a link."""
-        removed = []
-        for _, path in sorted(self.removable, reverse=True):
-            if free_mb(folder) >= wanted_mb:
+    def make_room(self, folder: Path, reserve_mb: float) -> list[str]:
+        """Frees up to twice the reserve, since a disk at its edge would end the next Run too.
+
+        A job that wrote little loses nothing, because the disk was nearly full without it.
+        Call this only once the job's processes have ended, so that none can swap in a link.
+        """
+        removed: list[str] = []
+        files = sorted(self.removable, reverse=True) if self.recent_mb >= reserve_mb / 2 else []
+        for size, path in files:
+            if free_mb(folder) >= 2 * reserve_mb or size < files[0][0] * SHARE_OF_LARGEST_MIN:
                 break
             with suppress(OSError):
                 if os.path.realpath(path) == path:

@@ -221,12 +221,8 @@ class Watchdog:
     def _walk(self, watch: Watch) -> None:
         reading, footprint = self._measure_files(watch)
         if reading.used > watch.limits.disk_mb:
-            self._plan_room(watch, footprint, self._reserve_mb)
+            watch.make_room = partial(footprint.make_room, self.root, self._reserve_mb)
         self._judge(watch, "disk_mb", reading)
-
-    def _plan_room(self, watch: Watch, footprint: Footprint, reserve_mb: float) -> None:
-        """A disk that is left at the edge of its reserve would end the next Run that writes."""
-        watch.make_room = partial(footprint.make_room, self.root, 2 * reserve_mb)
 
     def _defend_reserve(self) -> None:
         """Ends the job that has just written most, unless something else took the space.
@@ -249,7 +245,7 @@ class Watchdog:
                 if writer := max(found, key=lambda each: found[each][1].recent_mb, default=None):
                     reading, footprint = found[writer]
                     if footprint.recent_mb >= max((reserve_mb - free_mb) / 2, BLAMED_MB_MIN):
-                        self._plan_room(writer, footprint, reserve_mb)
+                        writer.make_room = partial(footprint.make_room, self.root, reserve_mb)
                         self._end(writer, "disk_mb", reading, math.ceil(reserve_mb))
 
     @contextmanager
