@@ -62,9 +62,14 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
 
 
 def trust_setup(tx: Transaction, id: str, file: Setup) -> None:
+    """The private hosts that only the earlier file named are named no longer."""
+    old, earlier = (project := tx.get(PROJECT, id)).defaults, entries_of(project.file_network)
+    dropped = set(earlier) - set(entries_of(file.network, old.setup.network))
+    new = old.but(named_hosts=tuple(each for each in old.named_hosts if each not in dropped))
+    if file.network != "open" or project.file_network != "open":
+        new = _with_named_hosts(tx, new, file.network)
     tx.append(PROJECT, id, [SetupTrusted(revision=file.revision, network=file.network)])
-    old = tx.get(PROJECT, id).defaults
-    if (new := _with_named_hosts(tx, old, file.network)) != old:
+    if new != old:
         tx.append(PROJECT, id, [DefaultsChanged(defaults=new)])
 
 
@@ -155,7 +160,7 @@ def trial_order(tx: Transaction, id: str) -> Try:
         project=id,
         sandbox=runner.sandbox,
         prepare=trial_recipe(tx, id),
-        access=project_access(defaults).but(otherwise="allow"),
+        access=project_access(tx.get(PROJECT, id)).but(otherwise="allow"),
         secrets=connection.of_project(tx, id),
     )
 

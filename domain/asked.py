@@ -38,16 +38,20 @@ def values_of(question: Question, chosen: Option, text: str, values: Values) -> 
     return {open_field.name: text} if open_field and text.strip() and not values else values
 
 
+def told_of_host(host: str, allowed: bool, reason: str) -> str:
+    if allowed:
+        return f"You may now reach {host}. Try again if you still need it."
+    because = f" Reason: {reason}" if reason else ""
+    return f"Connecting to {host} was denied. Carry on without it.{because}"
+
+
 def told(question: Question, chosen: Option, text: str, values: Values) -> str:
     """The answer, in words for the agent."""
     if question.kind == "delegation":
         return str(values["reply"])
     note = f"\nThey add: {text}" if text and text not in values.values() else ""
-    if question.kind == "network" and chosen.allows:
-        return f"You may now reach {question.title}. Try again if you still need it."
     if question.kind == "network":
-        reason = f" Reason: {text}" if text else ""
-        return f"Connecting to {question.title} was denied. Carry on without it.{reason}"
+        return told_of_host(question.title, chosen.allows, text)
     if chosen.kind in ("decline", "reject_once"):
         refused = {"secret": "skipped it", "elevation": "denied it"}.get(question.kind)
         return f"A person {refused or 'declined to answer'}. Carry on without it.{note}"

@@ -49,6 +49,8 @@ class Excess(Value):
     resource: Resource
     used: int
     limit: int
+    ceiling: int = LIMIT_MAX
+    """The highest limit that would still leave the host room for other work."""
     reserve_mb: int | None = None
     """Set if the Run wrote into the disk's reserve. It may then have been within its limit."""
     removed: tuple[str, ...] = ()

@@ -162,15 +162,19 @@ class Access(Value):
     """What one job may reach without asking, and what happens to any other host."""
 
     is_open: bool = False
+    file_may_open: bool = False
+    """The set-up file that was trusted last opens the network. An earlier one alone does not."""
     listed: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
     """Entries that an admin of the installation named. Only these may lead to a private address."""
     answers: dict[str, bool] = {}
     """Whether a person allowed a host for this Run, by the host's name."""
+    denials: dict[str, str] = {}
+    """What to tell a program that tries a denied host again."""
     otherwise: Literal["ask", "allow", "deny"] = "deny"
 
     def with_network(self, network: Network | None) -> "Access":
-        is_open = self.is_open or network == "open"
+        is_open = self.is_open or (self.file_may_open and network == "open")
         return self.but(is_open=is_open, listed=entries_of(self.listed, network))
 
     def decide(self, destination: Destination, *, for_agent: bool = True) -> Decision | None:

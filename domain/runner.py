@@ -1,12 +1,13 @@
 """A configured ACP agent, and whether it can take work."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import assert_never
 
 from pydantic import Field, JsonValue
 
 from domain.budget import Budget
-from domain.network import Entries
+from domain.network import Entries, hosts_in_urls
 from domain.refusals import Invalid
 from domain.values import Event, Problem, Stream, Value
 
@@ -35,6 +36,14 @@ class RunnerConfig(Value):
     session_meta: dict[str, JsonValue] = {}
     shared_files: tuple[str, ...] = ()
     """Sign-in files under the agent's home that all its Runs share, so that refresh works."""
+
+    def provider_hosts(self, secrets: Mapping[str, str] = {}) -> tuple[str, ...]:
+        """The hosts that it names, and those of the addresses in its variables."""
+        variables = {**self.env, **secrets}
+        addresses = (
+            each for name, each in variables.items() if not name.lower().endswith("_proxy")
+        )
+        return (*(self.hosts or ()), *hosts_in_urls(addresses))
 
 
 NO_RUNNER = RunnerConfig(name="none", command=("false",))

@@ -38,7 +38,7 @@ def rule_view(rule: Rule) -> RuleView:
 
 async def try_command(reader: Reader, project: str, command: str) -> TriedCommand:
     state = await reader.state(PROJECT, project)
-    access = project_access(state.defaults)
+    access = project_access(state)
     found = assess_command(command, Place("/worktree", has_private_network=not access.is_open))
     verdicts = {mode: judge(found, mode, state.rules, (), boundary_of(access)) for mode in MODES}
     return TriedCommand(command=command, concerns=list(found.concerns), verdicts=verdicts)

@@ -36,7 +36,9 @@ def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
             slots_wanted -= 1
         elif run.job:
             requests = (tx.get(REQUEST, id) for id in run.open_permissions)
-            asked = [request.at for request in requests if request.job == run.job.number]
+            # Work goes on while a request for a host is open, and parks itself when it ends.
+            blocking = (each for each in requests if each.question.kind != "network")
+            asked = [request.at for request in blocking if request.job == run.job.number]
             waiting += [(min(asked), max(asked), run.id)] if asked else []
     for first, last, run_id in sorted(waiting):
         idle = slots_wanted > 0 and tx.now - last >= tx.limits.idle_wait

@@ -15,6 +15,9 @@ from domain.run.history import RUN
 from domain.run.network import access_of
 from domain.run.state import Run
 from domain.runner import RUNNER, RunnerConfigured
+from domain.values import shorten
+
+REASON_LENGTH_MAX = 1000
 
 
 def asker_in(tx: Transaction, run: Run) -> Asker:
@@ -22,8 +25,6 @@ def asker_in(tx: Transaction, run: Run) -> Asker:
     match run.job and run.job.work:
         case "prepare" | "remake" | "set_up":
             return "set-up"
-        case "compare":
-            return "check"
         case "command":
             return "check" if context_of(tx, run).is_checking(run) else "command"
     return "agent"
@@ -47,7 +48,8 @@ def answered(tx: Transaction, request: Request) -> None:
     assert request.answer and request.chosen
     host, run = request.question.title, tx.get(RUN, request.run)
     if not request.answer.rule:
-        record(tx, run.id, [HostDecided(host=host, allowed=request.chosen.allows)])
+        reason = shorten(request.answer.text, REASON_LENGTH_MAX)
+        record(tx, run.id, [HostDecided(host=host, allowed=request.chosen.allows, reason=reason)])
     if request.chosen == asked.ALLOW_FOR_PROJECT:
         list_hosts(tx, request.project, [host])
     if request.chosen == asked.ALLOW_FOR_RUNNER:

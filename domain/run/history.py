@@ -164,7 +164,7 @@ def evolve(run: Run | None, event: e.RunEvent) -> Run:
         case e.SecretGiven():
             return run.but(secrets=tuple(dict.fromkeys((*run.secrets, event.name))))
         case e.HostDecided():
-            return run.but(hosts_decided=run.hosts_decided | {event.host: event.allowed})
+            return run.but(hosts_decided=run.hosts_decided | {event.host: event})
         case e.TrafficRecorded():
             traffic = added_up((*run.traffic, *event.traffic))
             return _job(run, last_call=event.sequence).but(traffic=traffic)

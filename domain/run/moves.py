@@ -25,7 +25,7 @@ Move = Work | list[RunEvent]
 def next_move(run: Run, context: Context) -> Move:
     """Work for the host, or events to append before asking again. No events means wait."""
     move = _move(run, context)
-    is_held = run.takeover and not (run.job or run.halt)
+    is_held = run.takeover and not (run.job or run.halt or run.parked)
     return "remake" if run.lost and (is_held or isinstance(move, str)) else move
 
 

@@ -1,10 +1,11 @@
 """What a Run may reach, and who decides about a host that it may not reach yet."""
 
 from domain import asked
-from domain.network import Access, Destination
+from domain.network import Access, Destination, entries_of
 from domain.policy.verdict import Verdict
-from domain.project import Defaults, Project
+from domain.project import Project
 from domain.request import Option, Question
+from domain.run.events import HostDecided
 from domain.run.people.autopilot import mode_of
 from domain.run.state import Run
 from domain.runner import RunnerConfig
@@ -12,15 +13,33 @@ from domain.runner import RunnerConfig
 BY_PROJECT, BY_RUNNER = "the project's hosts", "the runner's hosts"
 
 
-def project_access(defaults: Defaults) -> Access:
-    return Access(named=defaults.named_hosts).with_network(defaults.setup.network)
+def project_access(project: Project) -> Access:
+    chosen = project.defaults.setup.network
+    return Access(
+        is_open=chosen == "open",
+        file_may_open=project.file_network == "open",
+        listed=entries_of(chosen),
+        named=project.defaults.named_hosts,
+    )
 
 
 def access_of(run: Run, project: Project) -> Access:
     """The project's settings count as they are now, and its file as the Run's base has it."""
     in_file = run.prepared.setup.network if run.prepared else None
-    access = project_access(project.defaults).with_network(in_file)
-    return access.but(answers=run.hosts_decided, otherwise="deny" if run.asking else "ask")
+    decided = run.hosts_decided
+    return (
+        project_access(project)
+        .with_network(in_file)
+        .but(
+            answers={host: each.allowed for host, each in decided.items()},
+            denials={host: in_words(each) for host, each in decided.items() if not each.allowed},
+            otherwise="deny" if run.asking else "ask",
+        )
+    )
+
+
+def in_words(decided: HostDecided) -> str:
+    return asked.told_of_host(decided.host, decided.allowed, decided.reason)
 
 
 def options_for(host: str, run: Run, project: Project, runner: RunnerConfig) -> tuple[Option, ...]:
@@ -50,7 +69,12 @@ def verdict_on(question: Question, run: Run, project: Project, runner: RunnerCon
     if asks_nobody:
         reason = f"The project does not list this host, and {mode} asks nobody."
         return Verdict(effect="deny", rule=f"mode {mode}", reason=reason)
-    return Verdict(effect="ask", rule=BY_PROJECT, reason="The project does not list this host.")
+    reason = "The project does not list this host."
+    if not to.is_web:
+        reason += (
+            " On this port it is a service, which agents ask about in each Run even if listed."
+        )
+    return Verdict(effect="ask", rule=BY_PROJECT, reason=reason)
 
 
 def _is_agents(run: Run) -> bool:
@@ -60,4 +84,5 @@ def _is_agents(run: Run) -> bool:
 
 def _lacks_provider(run: Run, runner: RunnerConfig) -> bool:
     """Release 0.1.0 did not ask for the hosts of a runner that is no preset."""
-    return runner.hosts is None and not (runner.preset or runner.scripted) and _is_agents(run)
+    names_one = runner.hosts is not None or runner.provider_hosts()
+    return not (names_one or runner.preset or runner.scripted) and _is_agents(run)

@@ -220,7 +220,7 @@ class Run(Value):
     """The one that a person changed it to."""
     grants: dict[str, e.GrantGiven] = {}
     secrets: tuple[str, ...] = ()
-    hosts_decided: dict[str, bool] = {}
+    hosts_decided: dict[str, e.HostDecided] = {}
     traffic: tuple[Traffic, ...] = ()
     queued: e.RunQueued | None = None
     abandoned: bool = False

@@ -90,7 +90,7 @@ class Places:
                 _folder(worktree.attachments),
             ],
             writable=[workplace.path],
-            env=package_indexes()
+            env=_package_indexes()
             | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
             sandboxed=sandboxed,
         )
@@ -138,7 +138,7 @@ class Places:
         return home
 
 
-def package_indexes() -> dict[str, str]:
+def _package_indexes() -> dict[str, str]:
     """The operator's variables for package tools, unless their address holds credentials."""
     return {name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")}
 

@@ -74,6 +74,7 @@ class HostsTried(Value):
     type: Literal["hosts_tried"] = "hosts_tried"
     job: JobId
     hosts: tuple[str, ...]
+    are_all: bool = True
 
 
 class Sighting(Value):

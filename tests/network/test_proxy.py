@@ -3,6 +3,7 @@
 import json
 import os
 import textwrap
+import threading
 from base64 import b64encode
 from ipaddress import ip_address
 from pathlib import Path
@@ -15,7 +16,7 @@ from domain.network import Access
 from runtime.embedded.programs import BUBBLEWRAP, Program, Programs
 from runtime.host.box import toolchains
 from runtime.host.box.sandbox import Box
-from runtime.host.network import upstream
+from runtime.host.network import names
 from runtime.host.network.listeners import CONNECTIONS_MAX, LAUNCHER
 from runtime.host.places import Places
 from runtime.host.work.worker import unheard_worker
@@ -44,21 +45,23 @@ GET = "GET /inner HTTP/1.1\\r\\nHost: inner\\r\\nConnection: close\\r\\n\\r\\n"
 def tunnel(authority):
     return send(f"CONNECT {authority} HTTP/1.1\\r\\nHost: {authority}\\r\\n\\r\\n{GET}")
 """
-ADDRESSES = {"inside.test": "127.0.0.1", "db.test": "127.0.0.1"}
+ADDRESSES = dict.fromkeys(("a.inside.test", "db.test", "localhost"), "127.0.0.1")
 
 
 @pytest.fixture
 def lookups(monkeypatch):
     """The names that were looked up. No query leaves the test."""
 
-    async def resolve(destination):
-        asked.append(destination.host)
-        found = destination.address or ADDRESSES.get(destination.host)
-        return [ip_address(found)] if found else []
+    def look_up(name):
+        asked.append(name)
+        if name.startswith("slow"):
+            ended.wait()
+        return [ip_address(ADDRESSES[name])] if name in ADDRESSES else []
 
-    asked = []
-    monkeypatch.setattr(upstream, "resolve", resolve)
-    return asked
+    asked, ended = [], threading.Event()
+    monkeypatch.setattr(names, "look_up", look_up)
+    yield asked
+    ended.set()
 
 
 @pytest.fixture
@@ -126,6 +129,17 @@ def test_a_second_request_on_a_connection_goes_nowhere(inside, site):
     assert site.saw("a.test") and not site.saw("b.test")
 
 
+def test_names_that_are_never_found_hold_up_no_other_connection(inside, site):
+    service = f"127.0.0.1:{site.port}"
+    code = f"""
+        stuck = [connect() for _ in range(20)]
+        for n, link in enumerate(stuck):
+            link.sendall(f"CONNECT slow{{n}}.a.test:443 HTTP/1.0\\r\\n\\r\\n".encode())
+        result = tunnel("{service}")
+    """
+    assert inside(code, "*.a.test", service, named=[service]).endswith("hello")
+
+
 def test_a_client_that_has_finished_sending_still_gets_its_reply(inside):
     assert inside("result = get('http://a.test/half-closed')", "a.test").endswith("hello")
 
@@ -142,12 +156,12 @@ def test_a_large_body_passes_whole_both_ways(inside):
 
 def test_a_private_destination_is_reached_only_if_an_admin_named_it(inside, site, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "inside.test")
-    entries = [f"{host}:{site.port}" for host in ("inside.test", "localhost", "127.0.0.1")]
+    entries = [f"{host}:{site.port}" for host in ("a.inside.test", "localhost", "127.0.0.1")]
     code = f"result = [tunnel(each) for each in {entries}]"
     assert all("private address" in each for each in inside(code, *entries, otherwise="allow"))
     assert not site.received
-    wildcard = (f"*.inside.test:{site.port}", f"*.test.test:{site.port}")
-    assert "hello" not in str(inside(code, *wildcard, named=wildcard, otherwise="allow"))
+    wildcard = [f"*.inside.test:{site.port}"]
+    assert "private address" in inside(code, *wildcard, named=wildcard)[0]
     assert all(each.endswith("hello") for each in inside(code, *entries, named=entries))
 
 

@@ -1,12 +1,14 @@
 """Which hosts a Run may reach, and who may change that. Nothing here opens a connection."""
 
+from datetime import timedelta
 from ipaddress import ip_address, ip_network
 
 import pytest
 
 from commands import people, policy
 from commands.access import member_named
-from commands.project import change_defaults
+from commands.project import change_defaults, trust_setup
+from commands.run import deadlines
 from commands.run.jobs import errands
 from commands.run.people import answering
 from domain.network import Destination, Traffic, is_private
@@ -14,6 +16,8 @@ from domain.project import PROJECT, DefaultsChanged, Setup
 from domain.refusals import Forbidden, Invalid
 from domain.request import REQUEST
 from domain.run import outcomes as o
+from domain.run.events import WorktreeLost
+from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
 from schemas.api.people import NewPerson
 from schemas.api.project import ProjectChanges
@@ -206,3 +210,41 @@ def test_a_report_of_traffic_that_comes_twice_is_counted_once(stage):
     for sequence in (first, first, first + 1):
         stage.report(report, first=sequence)
     assert run.state.traffic == (row.but(connections=2, bytes_sent=20),)
+
+
+def test_trusting_a_later_file_ends_what_an_earlier_one_opened(stage):
+    stage.do(trust_setup, stage.project, Setup(network=["localhost:5432"]))
+    stage.do(trust_setup, stage.project, opening := Setup(network="open"))
+    run = stage.launch(WORK, prepared=PREPARED.but(setup=opening))
+    assert (order_of(stage, run).access.is_open, order_of(stage, run).access.named) == (True, ())
+    stage.do(trust_setup, stage.project, Setup(), actor=person(stage, "admin"))
+    assert not order_of(stage, run).access.is_open
+
+
+def test_an_agent_is_not_parked_as_idle_for_a_host(stage):
+    run = stage.launch(WORK)
+    ask_for_host(stage, run, "a.example.com")
+    stage.now += timedelta(days=2)
+    stage.do(deadlines.sweep)
+    assert not run.state.job.ending
+
+
+def test_an_agent_that_is_restored_is_told_a_denial_that_it_may_have_missed(stage):
+    run = stage.launch(WORK)
+    stage.report(r.SessionOpened(job=run.job, session="session"))
+    request = ask_for_host(stage, run, "a.example.com")
+    stage.do(answering.answer, request, "deny", "Not there.")
+    stage.report(r.Settled(job=run.job, request=request, state="delivered"))
+    order = order_of(stage, run.end(o.Parked()))
+    assert "Not there." in order.work.text and "Not there." in order.access.denials["a.example.com"]
+
+
+def test_a_worktree_that_is_made_again_waits_for_the_host_that_its_set_up_lacks(stage):
+    run = stage.launch(WORK)
+    stage.append(RUN, run.id, WorktreeLost(snapshot=run.state.snapshot))
+    assert run.end(o.Parked()).state.job.work == "remake"
+    request = ask_for_host(stage, run, "a.example.com")
+    stage.report(r.Settled(job=run.job, request=request, state="undelivered", parked=True))
+    assert not run.end(o.Parked(hosts_missed=("a.example.com",))).state.job
+    stage.do(answering.answer, request, "allow")
+    assert order_of(stage, run).access.answers == {"a.example.com": True}

@@ -7,7 +7,6 @@ from commands import runner as commands
 from commands.ledger.transaction import Transaction
 from commands.run.actions import resume_runner
 from domain.fleet import Needs
-from domain.network import hosts_in_urls
 from domain.refusals import Invalid, Refusal
 from queries import project as queries
 from schemas.api.base import Page
@@ -76,9 +75,8 @@ def _agent(new: NewRunner, presets: Mapping[str, str]) -> Agent:
 
 
 def _provider_warning(agent: Agent) -> str | None:
-    config, variables = agent.config, agent.config.env | agent.secrets
-    addresses = (value for name, value in variables.items() if not name.lower().endswith("_proxy"))
-    has_provider = config.preset or config.hosts or hosts_in_urls(addresses)
+    config = agent.config
+    has_provider = config.preset or config.provider_hosts(agent.secrets)
     if has_provider or config.scripted or not config.sandbox:
         return None
     return (

@@ -15,6 +15,7 @@ from domain.project import PROJECT
 from domain.request import REQUEST, Request
 from domain.run.context import Context
 from domain.run.events import Origin, Work
+from domain.run.network import in_words
 from domain.run.people import asking
 from domain.run.state import Run
 from domain.run.steps import prompts, variables
@@ -152,6 +153,11 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     requests = {id: tx.get(REQUEST, id) for id in run.permissions}
     unheard = {id: r for id, r in requests.items() if r.spare and r.question.kind != "permission"}
     replies = [_reply(tx, run, request) for request in unheard.values()]
+    if run.attempt.session:  # The agent may have been cut off before it was told these.
+        asked_for = {request.question.title for request in unheard.values()}
+        replies += [
+            in_words(each) for host, each in run.hosts_decided.items() if host not in asked_for
+        ]
     sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
     return Prompt(

@@ -155,7 +155,7 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
             record(tx, run.id, [recorded] if sequence > run.job.last_call else [])
         case HostsTried():
             if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
-                network.list_hosts(tx, run.launch.project, report.hosts, tried=True)
+                network.list_hosts(tx, run.launch.project, report.hosts, tried=report.are_all)
         case Settled():
             permissions.settle(tx, report)
         case Acted():

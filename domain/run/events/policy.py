@@ -35,6 +35,7 @@ class HostDecided(Event):
     kind = "run.host_decided"
     host: str
     allowed: bool
+    reason: str = ""
 
 
 class TrafficRecorded(Event):

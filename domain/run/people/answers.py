@@ -5,7 +5,7 @@ from typing import cast
 
 from domain.flow.graph import TAKEOVER, Node, Policy
 from domain.form import Values
-from domain.limits import LIMIT_MAX, Excess
+from domain.limits import Excess
 from domain.refusals import Invalid
 from domain.request import Answer
 from domain.review import brief
@@ -192,7 +192,7 @@ def _raise(halt: e.RunHalted, values: Values) -> list[e.RunEvent]:
 
 def _raise_limit(excess: Excess, values: Values) -> e.LimitRaised:
     limit = cast(float, values["limit"])
-    if not excess.limit < limit <= LIMIT_MAX or limit % 1:
-        message = f"Give a whole number above {excess.limit:,}, and at most {LIMIT_MAX:,}."
+    if not excess.limit < limit <= excess.ceiling or limit % 1:
+        message = f"Give a whole number above {excess.limit:,}, and at most {excess.ceiling:,}."
         raise Invalid("invalid_values", message, errors={"limit": message})
     return e.LimitRaised(resource=excess.resource, limit=int(limit))

@@ -8,7 +8,7 @@ from domain.budget import Spending
 from domain.flow.graph import TAKEOVER, Flow, Gate, Node, Policy
 from domain.flow.verdict import read_json
 from domain.form import Field
-from domain.limits import LIMIT_MAX, TERMS, Excess
+from domain.limits import TERMS, Excess
 from domain.request import Option, Question, RequestKind
 from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
@@ -116,14 +116,21 @@ def over_limit(run: Run, excess: Excess, *, safe: bool) -> RunHalted:
     if not excess.is_over_limit:  # A higher limit would not help.
         title = "The Run was filling the host's disk"
         return escalation(run, "over_limit", title, problem, {"again": "Go on"})
+    title = f"The Run passed its {terms.name} limit"
+    if excess.limit >= excess.ceiling:
+        advice = (
+            "The host has no more to give. If you go on, the work starts again under this limit."
+        )
+        problem = problem.but(message=f"{problem.message} {advice}")
+        return escalation(run, "over_limit", title, problem, {"again": "Go on"})
     limit = Field(
         name="limit",
         label=f"New limit for this Run, in {terms.unit}",
         type="number",
-        default=min(2 * excess.used, LIMIT_MAX),
+        default=min(2 * excess.used, excess.ceiling),
     )
     options = [Option(id="raise", kind="proceed", label="Raise the limit and go on"), STOP]
-    question = _question(run, "budget", f"The Run passed its {terms.name} limit", options)
+    question = _question(run, "budget", title, options)
     question = question.but(fields=(limit,), problem=problem, criticality="high")
     return _halt(run, "over_limit", question).but(excess=excess)
 

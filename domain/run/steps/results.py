@@ -37,6 +37,8 @@ def conclude(
         return [asking.answered(context, outcome, remains.log)]
     if isinstance(outcome, o.OverLimit):
         return [halts.over_limit(run, outcome.excess, safe=_is_safe_to_repeat(run, context, job))]
+    if job.work == "remake" and isinstance(outcome, o.Parked):
+        return _parked(run, context, job, outcome)
     if job.work == "remake":
         return [_crashed(run, outcome.problem, safe=True)] if isinstance(outcome, o.Crashed) else []
     if run.takeover:

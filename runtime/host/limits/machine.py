@@ -33,6 +33,13 @@ def default_limits(folder: Path) -> RunLimits:
     )
 
 
+def ceiling(name: Resource, folder: Path) -> int:
+    """The most that a request may raise a limit to. The disk has its reserve instead."""
+    usual = default_limits(folder)
+    most = {"memory_mb": usual.memory_mb * 8 // 5, "processes": usual.processes * 8}
+    return most.get(name, LIMIT_MAX)
+
+
 def free_mb(folder: Path) -> float:
     return shutil.disk_usage(folder).free / MB
 

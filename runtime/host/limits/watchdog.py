@@ -50,6 +50,7 @@ class Watchdog:
         self._watches: tuple[Watch, ...] = ()
         self._descendants = processes.Descendants()
         self._totals = machine.totals(root)
+        self._ceilings = {name: machine.ceiling(name, root) for name in get_args(Resource)}
         self._growth: dict[Resource, float] = dict.fromkeys(get_args(Resource), 0)
         self._on_disk: LRUCache[Path, Reading] = LRUCache(10_000)
         self._reserve_mb = 0.0
@@ -274,7 +275,8 @@ class Watchdog:
         """The job hears first, so that it does not take its processes' end for a crash."""
         if not watch.excess:
             used, limit = math.ceil(reading.used), watch.limits.of(resource)
-            watch.excess = Excess(resource=resource, used=used, limit=limit, reserve_mb=reserve_mb)
+            excess = Excess(resource=resource, used=used, limit=limit, reserve_mb=reserve_mb)
+            watch.excess = excess.but(ceiling=self._ceilings[resource])
             watch.tell(watch.excess)
             # A sandbox dies with its first process, however fast it forks.
             processes.signal_all((-root for root in watch.temps), signal.SIGKILL)

@@ -1,9 +1,10 @@
 """One job's way out of its sandboxes: the proxy, and the ports that are forwarded."""
 
+import os
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -16,9 +17,10 @@ from runtime.host.network.clients import PROXY, using_the_proxy
 from runtime.host.network.gate import Gate
 from runtime.host.network.listeners import Handler, listening
 from runtime.host.network.meter import Meter
+from runtime.host.network.names import Resolver
 from runtime.host.network.requests import NetworkRequests
 from runtime.host.network.upstream import proxy_variables
-from runtime.host.places import Places, package_indexes
+from runtime.host.places import MIRRORS, Places
 from schemas.host.orders import Agent, JobId
 from schemas.mask import Mask
 
@@ -34,6 +36,7 @@ class Egress:
     meter: Meter
     places: Places
     mask: Mask
+    resolver: Resolver = field(default_factory=Resolver)
 
     @classmethod
     def of(cls, job: JobId, journal: Journal, places: Places, mask: Mask) -> "Egress":
@@ -74,15 +77,16 @@ class Egress:
     def _gate(self, agent: Agent | None) -> Gate:
         """A runner's own proxy variables name the company's proxy for its agent."""
         variables = agent.config.env | agent.secrets if agent else {}
-        addresses = [v for name, v in variables.items() if not name.lower().endswith("_proxy")]
-        provider = agent.config.hosts or () if agent else ()
+        provider = agent.config.provider_hosts(agent.secrets) if agent else ()
+        indexes = hosts_in_urls(os.environ.get(name, "") for name in MIRRORS)
         return Gate(
             self.access,
-            configured=(*provider, *hosts_in_urls([*package_indexes().values(), *addresses])),
+            configured=(*provider, *indexes),
             for_agent=bool(agent),
             proxy_variables=proxy_variables(variables),
             requests=self.requests,
             meter=self.meter,
+            resolver=self.resolver,
             hold_seconds=self.places.network_hold_seconds,
         )
 

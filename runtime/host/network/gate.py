@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from domain.network import Access, Decision, Destination
 from runtime.host.network import upstream
 from runtime.host.network.meter import HOSTS_MAX, Counter, Meter
-from runtime.host.network.requests import NetworkRequests
+from runtime.host.network.names import Resolver
+from runtime.host.network.requests import OPEN_MAX, NetworkRequests
 from runtime.host.network.upstream import CompanyProxy, Refused
 
 PRIVATE = (
@@ -19,6 +20,11 @@ UNANSWERED = (
     "later, or do other work and end your turn: you will be told the answer."
 )
 DENIED = "Signoff does not allow {} here. Carry on without it."
+TOO_MANY = (
+    f"Signoff asks about at most {OPEN_MAX} hosts at a time. Try again once those are decided."
+)
+LOOKUP_SECONDS, BEHIND_PROXY_SECONDS = 10, 2
+"""A network with a company's proxy may never answer for an outside name."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,10 @@ class Gate:
     proxy_variables: Mapping[str, str]
     requests: NetworkRequests
     meter: Meter
+    resolver: Resolver
     hold_seconds: float
 
-    async def open(self, to: Destination, scheme: str | None) -> Link:
+    async def open(self, client: socket.socket, to: Destination, scheme: str | None) -> Link:
         """`scheme` picks the company's proxy. A name is looked up only once it is allowed."""
         if not self.meter.has_room_for(to.name):
             raise Refused(403, f"Signoff lets one job try at most {HOSTS_MAX} hosts.")
@@ -49,28 +56,32 @@ class Gate:
         )
         if to.is_plainly_private and not may_be_private:
             raise self._refusal(to, "private", PRIVATE.format(to.name))
-        decision = await self._decide(to)
+        decision = await self._decide(client, to)
         if to.host.endswith(".invalid"):  # No such name exists, so no resolver or proxy is asked.
             self.meter.count(to.name, decision)
             raise Refused(502, f"Signoff cannot connect to {to}: its name cannot be found.")
-        found = await upstream.resolve(to)
+        proxy = CompanyProxy.find(self.proxy_variables, scheme, to) if scheme else None
+        found = await self.resolver.resolve(to, BEHIND_PROXY_SECONDS if proxy else LOOKUP_SECONDS)
         addresses = found if may_be_private else upstream.public(found)
         if found and not addresses:
             raise self._refusal(to, "private", PRIVATE.format(to.name))
         counter = self.meter.count(to.name, decision)
-        if scheme and (proxy := CompanyProxy.find(self.proxy_variables, scheme, to)):
-            addresses = await upstream.resolve(proxy.at)
+        if proxy:
+            addresses = await self.resolver.resolve(proxy.at, LOOKUP_SECONDS)
             server = await upstream.connect(addresses, proxy.at.port, "the company's proxy")
             return Link(server, counter, proxy)
         return Link(await upstream.connect(addresses, to.port, str(to)), counter, None)
 
-    async def _decide(self, to: Destination) -> Decision:
+    async def _decide(self, client: socket.socket, to: Destination) -> Decision:
         """Gives the decision that allows the connection, or raises."""
         if to.matches(self.configured):
             return "operator"
-        decision, answer = self.access.decide(to, for_agent=self.for_agent), ""
+        decision = self.access.decide(to, for_agent=self.for_agent)
+        answer = self.access.denials.get(to.name)
         if not decision and self.access.otherwise == "ask":
-            request = await self.requests.ask(to.name, self.hold_seconds)
+            if not self.requests.has_room_for(to.name):
+                raise self._refusal(to, "unanswered", TOO_MANY)
+            request = await self.requests.ask(to.name, client, self.hold_seconds)
             decision, answer = request.decision, request.answer
         decision = decision or ("allowed" if self.access.otherwise == "allow" else "denied")
         if decision == "unanswered":

@@ -25,7 +25,7 @@ async def serve(gate: Gate, mask: Mask, client: socket.socket) -> None:
         request = await wire.read_head(reader, client)
         assert isinstance(request, h11.Request)
         to = _destination(request, mask)
-        link = await gate.open(to, "https" if request.method == b"CONNECT" else "http")
+        link = await gate.open(client, to, "https" if request.method == b"CONNECT" else "http")
         with link.server:
             if request.method == b"CONNECT":
                 await _tunnel(reader.trailing_data[0], client, link, to)
@@ -37,7 +37,7 @@ async def serve(gate: Gate, mask: Mask, client: socket.socket) -> None:
 
 async def forward(gate: Gate, to: Destination, client: socket.socket) -> None:
     """Plain TCP has no room for a reason, so a refusal only closes the connection."""
-    with suppress(Refused), (link := await gate.open(to, None)).server:
+    with suppress(Refused), (link := await gate.open(client, to, None)).server:
         await relay.join(client, link.server, link.counter.sent, link.counter.received)
 
 

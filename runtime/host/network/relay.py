@@ -3,20 +3,32 @@
 import asyncio
 import fcntl
 import os
+import select
 import socket
 from collections.abc import Callable
 from contextlib import suppress
 
 BURST_BYTES = 2**20
+HALF_CLOSED_SECONDS = 600
 Count = Callable[[int], None]
 
 
 async def join(client: socket.socket, server: socket.socket, sent: Count, received: Count) -> None:
-    """Relays both ways until both sides have finished, or one has broken off."""
+    """Relays both ways until both sides have finished, or one has broken off.
+
+    Once the client has finished it may be gone, so the server's silence then has a limit.
+    """
+
+    def heard(size: int) -> None:
+        received(size)
+        if silence.when() is not None and not silence.expired():
+            silence.reschedule(asyncio.get_running_loop().time() + HALF_CLOSED_SECONDS)
+
     try:
-        async with asyncio.TaskGroup() as both:
-            both.create_task(copy(client, server, sent))
-            both.create_task(copy(server, client, received))
+        async with asyncio.timeout(None) as silence, asyncio.TaskGroup() as both:
+            both.create_task(copy(server, client, heard))
+            await copy(client, server, sent)
+            silence.reschedule(asyncio.get_running_loop().time() + HALF_CLOSED_SECONDS)
     except* OSError:
         pass
 
@@ -35,9 +47,18 @@ async def readable(source: socket.socket) -> None:
     await _until(loop.add_reader, loop.remove_reader, source)
 
 
+async def writable(target: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    await _until(loop.add_writer, loop.remove_writer, target)
+
+
+def has_hung_up(peer: socket.socket) -> bool:
+    (poll := select.poll()).register(peer, select.POLLRDHUP)
+    return bool(poll.poll(0))
+
+
 async def _copy_burst(source: socket.socket, target: socket.socket, count: Count) -> int:
     """The pipe lasts for one burst, so an idle connection holds none."""
-    loop = asyncio.get_running_loop()
     outlet, inlet = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     try:
         with suppress(PermissionError):  # The user has too many large pipes. A small one works too.
@@ -48,7 +69,7 @@ async def _copy_burst(source: socket.socket, target: socket.socket, count: Count
             try:
                 left -= os.splice(outlet, target.fileno(), left)
             except BlockingIOError:
-                await _until(loop.add_writer, loop.remove_writer, target)
+                await writable(target)
         return size
     finally:
         os.close(outlet)

@@ -1,6 +1,7 @@
 """One job's `network` requests. All connections to one host wait for the same answer."""
 
 import asyncio
+import socket
 from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -10,10 +11,11 @@ from domain.action import Action
 from domain.network import Decision
 from domain.run.outcomes import Crashed, Outcome, Parked
 from runtime.host.journal import Journal, Unsent
+from runtime.host.network.relay import has_hung_up
 from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Asked
 
-OPEN_MAX = 20
+OPEN_MAX, RULE_SECONDS = 20, 2
 
 
 @dataclass
@@ -23,10 +25,9 @@ class Request:
     decision: Decision = "unanswered"
     answer: str = ""
     """In words, for the agent."""
-    held: int = 0
-    """How many connections are waiting."""
+    held: set[socket.socket] = field(default_factory=set)
     is_untold: bool = False
-    """A connection was refused, and the program that made it may not know the answer."""
+    """A connection was refused or given up, so the program that made it may not know the answer."""
 
 
 class NetworkRequests:
@@ -39,10 +40,6 @@ class NetworkRequests:
         return [each.id for each in self._by_host.values() if each.decision == "unanswered"]
 
     @property
-    def is_waiting(self) -> bool:
-        return any(each.held for each in self._by_host.values())
-
-    @property
     def hosts_missed(self) -> list[str]:
         """The hosts that the job could not reach because their answer came late, or not yet."""
         return [
@@ -51,19 +48,29 @@ class NetworkRequests:
             if each.decision == "unanswered" or (each.decision == "allowed" and each.is_untold)
         ]
 
-    async def ask(self, host: str, seconds: float) -> Request:
-        """Waits that long for the answer. The request stays open afterwards."""
-        if host not in self._by_host and len(self.pending) >= OPEN_MAX:
-            return Request()
+    def has_room_for(self, host: str) -> bool:
+        return host in self._by_host or len(self.pending) < OPEN_MAX
+
+    async def ask(self, host: str, client: socket.socket, seconds: float) -> Request:
+        """Holds the client that long for the answer. The request stays open afterwards."""
         request = self._by_host.get(host) or self._open(host)
         if request.decision == "allowed":
             request.is_untold = False
-        request.held += 1
-        with suppress(TimeoutError):
-            await asyncio.wait_for(request.answered.wait(), seconds)
-        request.held -= 1
+        request.held.add(client)
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(request.answered.wait(), seconds)
+        finally:
+            request.held.remove(client)
         request.is_untold |= request.decision == "unanswered"
         return request
+
+    async def await_rules(self) -> None:
+        """A mode or a list answers at once, which may still be later than a quick command's end."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(RULE_SECONDS):
+                for request in list(self._by_host.values()):
+                    await request.answered.wait()
 
     def deliver(self, answer: Deliver) -> None:
         """The proxy itself is who hears the answer, so it is acknowledged at once."""
@@ -72,7 +79,9 @@ class NetworkRequests:
                 request.decision = "denied" if answer.option == asked.DENY.id else "allowed"
                 request.answer = answer.text
                 # For HTTPS, most programs hide what a proxy says when it refuses.
-                request.is_untold |= request.decision == "denied" or not request.held
+                request.is_untold |= request.decision == "denied" or all(
+                    map(has_hung_up, request.held)
+                )
                 request.answered.set()
                 self._journal.acknowledge(self._job, request.id)
 

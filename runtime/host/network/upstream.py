@@ -14,6 +14,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 import psutil
 
 from domain.network import Address, Destination, Subnet, is_private
+from runtime.host.network import relay
 
 CONNECT_SECONDS = 10
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
@@ -54,17 +55,6 @@ def proxy_variables(own: Mapping[str, str]) -> dict[str, str]:
     return {name: _variable(own, name) or _variable(os.environ, name) for name in PROXY_VARIABLES}
 
 
-async def resolve(destination: Destination) -> list[Address]:
-    """A name that cannot be found has no addresses."""
-    with suppress(OSError, UnicodeError):
-        async with asyncio.timeout(CONNECT_SECONDS):
-            found = await asyncio.get_running_loop().getaddrinfo(
-                destination.host, None, type=socket.SOCK_STREAM
-            )
-        return [ip_address(address[0]) for *_, address in found]
-    return []
-
-
 def public(addresses: list[Address]) -> list[Address]:
     subnets = _local_subnets()
     return [each for each in addresses if not is_private(each, subnets)]
@@ -86,7 +76,11 @@ async def _connect(address: Address, port: int | None) -> socket.socket:
     try:
         tune(server)
         async with asyncio.timeout(CONNECT_SECONDS):
-            await asyncio.get_running_loop().sock_connect(server, (str(address), port))
+            with suppress(BlockingIOError):  # The loop's own connect would queue behind lookups.
+                server.connect((str(address), port))
+            await relay.writable(server)
+        if error := server.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(error, os.strerror(error))
     except BaseException:
         server.close()
         raise

@@ -39,7 +39,7 @@ async def run_step(
             ended = await _converse(worker, box, order)
         else:
             ended = await run_command(worker, box, order)
-        ended = _parked_for_hosts(worker, order, ended)
+        ended = await _parked_for_hosts(worker, order, ended)
         is_answer = isinstance(order, Prompt) and order.answer_only
         if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
             undone = await worktree.keep_changes()
@@ -56,13 +56,15 @@ async def run_step(
         return ended.but(files=files)
 
 
-def _parked_for_hosts(worker: Worker, order: Prompt | Command, ended: Ended) -> Ended:
+async def _parked_for_hosts(worker: Worker, order: Prompt | Command, ended: Ended) -> Ended:
     """Work that lacked a host waits for the answer, unless it is a command that passed anyway."""
-    missed, outcome = worker.egress.requests.hosts_missed, ended.outcome
+    requests, outcome = worker.egress.requests, ended.outcome
     has_passed = isinstance(order, Command) and outcome == Finished()
-    if missed and isinstance(outcome, Finished | Crashed | RunnerUnavailable) and not has_passed:
-        return ended.but(outcome=Parked(hosts_missed=tuple(missed)))
-    return ended
+    if has_passed or not isinstance(outcome, Finished | Crashed | RunnerUnavailable):
+        return ended
+    await requests.await_rules()
+    missed = tuple(requests.hosts_missed)
+    return ended.but(outcome=Parked(hosts_missed=missed)) if missed else ended
 
 
 @asynccontextmanager

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from uuid import uuid4
 
-from domain.project import Setup
+from domain.project import SETUP_SECONDS, Setup
 from domain.refusals import Refusal
 from domain.run.outcomes import Finished, Parked, Stopped
 from runtime.folders import remove_folder
@@ -18,6 +18,7 @@ from schemas.host.orders import JobId, Perform, Prepare
 from schemas.host.queries import Trial, Tried, Try
 from schemas.host.reports import HostsTried
 from schemas.mask import Mask
+from schemas.network import trial_notes
 
 TRIAL_SECONDS = 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
@@ -44,7 +45,7 @@ async def try_project(places: Places, query: Try) -> Trial:
 
 
 async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped | Parked | None:
-    """The trial for a project of release 0.1.0. If it cannot run, the next job tries again."""
+    """The trial for a project of release 0.1.0. If its set-up fails, the next job tries again."""
     worker.transcript.add("notice", FINDING_HOSTS)
     query = Try(
         project=order.job.project,
@@ -59,9 +60,12 @@ async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped
         await asyncio.wait([trying])
         return cut_off
     with suppress(Refusal):
-        if (trial := trying.result()).saw_hosts:
-            worker.journal.report(HostsTried(job=worker.job, hosts=trial.new_hosts))
-            worker.egress.access = worker.egress.access.with_network(trial.new_hosts)
+        trial = trying.result()
+        for note in trial_notes(trial.traffic):
+            worker.transcript.add("notice", note)
+        found = HostsTried(job=worker.job, hosts=trial.new_hosts, are_all=trial.saw_hosts)
+        worker.journal.report(found)
+        worker.egress.access = worker.egress.access.with_network(trial.new_hosts)
     return None
 
 
@@ -77,13 +81,14 @@ async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial
     if not (setup.setup or setup.test) or not (recognises or is_trusted):
         return trial
     worker.egress.access = worker.egress.access.with_network(setup.network)
+    setup_seconds = TRIAL_SECONDS if recognises else SETUP_SECONDS  # Only then is a caller waiting.
     await create_worktree(worker, order, base, setup)
     for name, script in (("set-up", setup.setup), ("test", setup.test)):
         if script:
             secrets = order.setup_secrets.values
             ended = await (
                 run_setup(
-                    worker, worktree, setup, secrets, fills_caches=True, seconds=TRIAL_SECONDS
+                    worker, worktree, setup, secrets, fills_caches=True, seconds=setup_seconds
                 )
                 if name == "set-up"
                 else run_step(worker, worktree, check_command(order, setup, script, TRIAL_SECONDS))
@@ -91,6 +96,8 @@ async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial
             code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
             tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
             trial = trial.but(steps=(*trial.steps, tried))
-            if code in NOT_RUN or (code and name == "set-up"):
+            if code and name == "set-up":
+                return trial.but(saw_hosts=False)
+            if code in NOT_RUN:
                 return trial
     return trial.but(works=True)

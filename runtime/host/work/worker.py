@@ -59,10 +59,8 @@ class Worker:
         """Seconds so far, less those spent waiting for a person or for room."""
         now = time.monotonic()
         self._worked += now - (self._working_since or now)
-        asks = self.egress.requests.is_waiting or (
-            self.conversation and self.conversation.is_waiting
-        )
-        self._working_since = None if paused or asks else now
+        waits = paused or (self.conversation and self.conversation.is_waiting)
+        self._working_since = None if waits else now
         return self._worked
 
     def gauge(self, *, paused: bool = False) -> Gauge:
