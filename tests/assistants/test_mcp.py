@@ -101,12 +101,13 @@ def test_what_is_not_mcp_is_refused(product, body):
     assert product.http.post("/mcp", content=body).status_code == 400
 
 
-def test_a_runs_agent_cannot_answer_through_mcp(product):
+def test_a_runs_agent_cannot_answer_through_mcp_even_on_an_open_network(product):
     request = product.launch("ask('touch a')").request()
     arguments = {"request": request.id, "option": "allow"}
     params = {"name": "answer_request", "arguments": arguments}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
-    run = product.launch(f"""
+    run = product.launch(
+        f"""
         import http.client
         write('a')
         say(tool('answer_request', **{arguments!r}))
@@ -114,7 +115,9 @@ def test_a_runs_agent_cannot_answer_through_mcp(product):
         server.request('POST', '/api/v1/mcp', {body!r})
         say(f' {{server.getresponse().status}} ')
         say(f"{{'SIGNOFF_TOKEN' in os.environ}} {{servers[0]['env']}}")
-    """)
+    """,
+        product.project(network="open"),
+    )
     run.request("review")
     assert run.said == "There is no such tool, or it cannot be used now. 401 False []"
     assert request["state"] == "open"
