@@ -65,8 +65,9 @@ def judge(
 def judge_repeat(
     assessment: Assessment, mode: Mode, rules: Sequence[Rule], boundary: Boundary = WHOLE
 ) -> Verdict:
-    """An action may already have run. No rule or grant repeats it, and no sandbox undoes it."""
-    boundary = boundary.but(gap=boundary.gap or "This action may already have run")
+    """An action may already have run. No rule or grant repeats it, and no sandbox undoes a send."""
+    if assessment.outreach or any(each.kind in ("send", "push") for each in assessment.concerns):
+        boundary = boundary.but(gap=boundary.gap or "This action may already have run")
     return judge(assessment, mode, [r for r in rules if r.effect != "allow"], (), boundary)
 
 

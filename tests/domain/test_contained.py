@@ -165,9 +165,9 @@ def test_without_its_boundary_it_decides_as_run_it_yourself_and_says_why(cause, 
     assert asked.effect == "ask" and cause in asked.reason
 
 
-def test_only_ordinary_work_is_repeated_unasked_when_it_may_have_run():
+def test_only_what_stays_in_the_sandbox_is_repeated_unasked_when_it_may_have_run():
     rules = [typed_rule("allow", "git push")]
-    assert judge_repeat(command("pytest"), "contained", rules).effect == "allow"
+    assert judge_repeat(command("rm -rf build; ./mystery"), "contained", rules).effect == "allow"
     asked = judge_repeat(command("git push"), "contained", rules)
     assert asked.effect == "ask" and "may already have run" in asked.reason
 

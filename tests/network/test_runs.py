@@ -101,6 +101,14 @@ def test_a_set_up_and_a_check_that_lack_a_host_wait_for_the_answer_and_run_again
     assert product.get(f"/projects/{project}")["defaults"]["setup"]["network"] == ["index.test"]
 
 
+def test_a_set_up_that_fails_for_a_denied_host_says_so(product):
+    quiet = f"{DOWNLOAD.format('no.test')} 2>/dev/null"
+    run = launch(product, "", product.project(setup=quiet))
+    run.request("network").answer("deny", text="Use our mirror.")
+    message = run.reaches("failed")["problem"]["message"]
+    assert all(each in message for each in ("no.test", "Use our mirror.", "--allow-host"))
+
+
 def test_a_command_that_is_not_safe_to_repeat_runs_again_only_if_a_person_says_so(product):
     run = flows.launch(product, flows.command("deploy", DOWNLOAD.format("deploy.test")))
     again = run.request("escalation")

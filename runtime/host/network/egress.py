@@ -37,6 +37,8 @@ class Egress:
     places: Places
     mask: Mask
     resolver: Resolver = field(default_factory=Resolver)
+    refusals: dict[str, str] = field(default_factory=dict)
+    """Why each host was refused. A program's own output seldom says."""
 
     @classmethod
     def of(cls, job: JobId, journal: Journal, places: Places, mask: Mask) -> "Egress":
@@ -87,6 +89,7 @@ class Egress:
             requests=self.requests,
             meter=self.meter,
             resolver=self.resolver,
+            refusals=self.refusals,
             hold_seconds=self.places.network_hold_seconds,
         )
 

@@ -1,5 +1,6 @@
 """Decides each connection that one sandbox tries to make, and opens those that it may."""
 
+import asyncio
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Gate:
     requests: NetworkRequests
     meter: Meter
     resolver: Resolver
+    refusals: dict[str, str]
     hold_seconds: float
 
     async def open(self, client: socket.socket, to: Destination, scheme: str | None) -> Link:
@@ -81,7 +83,11 @@ class Gate:
         if not decision and self.access.otherwise == "ask":
             if not self.requests.has_room_for(to.name):
                 raise self._refusal(to, "unanswered", TOO_MANY)
-            request = await self.requests.ask(to.name, client, self.hold_seconds)
+            try:
+                request = await self.requests.ask(to.name, client, self.hold_seconds)
+            except asyncio.CancelledError:  # The sandbox has ended.
+                self.meter.count(to.name, "unanswered")
+                raise
             decision, answer = request.decision, request.answer
         decision = decision or ("allowed" if self.access.otherwise == "allow" else "denied")
         if decision == "unanswered":
@@ -92,4 +98,6 @@ class Gate:
 
     def _refusal(self, to: Destination, decision: Decision, message: str) -> Refused:
         self.meter.count(to.name, decision)
+        if decision != "unanswered":
+            self.refusals[to.name] = message
         return Refused(503 if decision == "unanswered" else 403, message)

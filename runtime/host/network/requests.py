@@ -48,6 +48,10 @@ class NetworkRequests:
             if each.decision == "unanswered" or (each.decision == "allowed" and each.is_untold)
         ]
 
+    @property
+    def denials(self) -> dict[str, str]:
+        return {host: r.answer for host, r in self._by_host.items() if r.decision == "denied"}
+
     def has_room_for(self, host: str) -> bool:
         return host in self._by_host or len(self.pending) < OPEN_MAX
 

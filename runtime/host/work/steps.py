@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Crashed, Finished, Parked, RunnerUnavailable, failed
+from domain.run.outcomes import Finished, failed
 from runtime.folders import remove_folder
 from runtime.host.box.sandbox import Box
 from runtime.host.git.worktree import Worktree
 from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
+from runtime.host.work.hosts import account_for_hosts
 from runtime.host.work.worker import Worker
 from schemas.flow.package import PackedFile
 from schemas.host.orders import Command, Prompt, Step, Wanted
@@ -39,7 +40,7 @@ async def run_step(
             ended = await _converse(worker, box, order)
         else:
             ended = await run_command(worker, box, order)
-        ended = await _parked_for_hosts(worker, order, ended)
+        ended = await account_for_hosts(worker, order, ended)
         is_answer = isinstance(order, Prompt) and order.answer_only
         if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
             undone = await worktree.keep_changes()
@@ -54,17 +55,6 @@ async def run_step(
                 return ended.but(outcome=too_large)
             files[wanted.name] = PackedFile(body=worker.mask.body(body))
         return ended.but(files=files)
-
-
-async def _parked_for_hosts(worker: Worker, order: Prompt | Command, ended: Ended) -> Ended:
-    """Work that lacked a host waits for the answer, unless it is a command that passed anyway."""
-    requests, outcome = worker.egress.requests, ended.outcome
-    has_passed = isinstance(order, Command) and outcome == Finished()
-    if has_passed or not isinstance(outcome, Finished | Crashed | RunnerUnavailable):
-        return ended
-    await requests.await_rules()
-    missed = tuple(requests.hosts_missed)
-    return ended.but(outcome=Parked(hosts_missed=missed)) if missed else ended
 
 
 @asynccontextmanager
