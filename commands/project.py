@@ -28,7 +28,7 @@ from domain.project import (
     require_forge,
 )
 from domain.promotion import DEFAULT_METHOD
-from domain.refusals import Forbidden, Invalid
+from domain.refusals import Forbidden, Invalid, Refusal
 from domain.run.network import project_access
 from domain.runner import NO_RUNNER
 from domain.values import Digest
@@ -39,10 +39,13 @@ from schemas.host.branches import Upstream
 from schemas.host.orders import Prepare, SetupSecrets
 from schemas.host.queries import Connect, Repository, Trial, Try
 from schemas.mask import STAND_IN
+from schemas.network import file_warning, mistaken_for_host
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:
     """Adding it is an admin's word that its set-up file, as it is now, may run."""
+    if not new.trust_network and (warning := file_warning(found.setup.network)):
+        raise Refusal("network_not_trusted", f"{warning} The project has not been added yet.")
     listed = list_project(tx.get(INSTALLATION, THIS), id, new.name)
     public = _without_credentials(found.location)
     if public != found.location:
@@ -90,7 +93,7 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
     chosen = changes.model_dump(include=set(Defaults.model_fields) - merged, exclude_none=True)
     if set(changes.sockets or ()) - set(old.sockets):  # They lead out of the sandbox.
         caller(tx).require("admin", None)
-    defaults = _with_hosts_changed(tx, old, changes)
+    defaults = _with_hosts_changed(tx, project, changes)
     defaults = defaults.but(
         **chosen,
         setup=changes.setup.but(network=None).over(defaults.setup),
@@ -192,8 +195,11 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
     raise Invalid("flow_not_found", advice)
 
 
-def _with_hosts_changed(tx: Transaction, old: Defaults, changes: ProjectChanges) -> Defaults:
+def _with_hosts_changed(tx: Transaction, project: Project, changes: ProjectChanges) -> Defaults:
     """Whoever saves a list answers for the entries that they added, and not for the others."""
+    if mistake := mistaken_for_host(changes.setup.network, changes.allow_hosts):
+        raise Invalid("invalid_setup", mistake)
+    old = project.defaults
     before, chosen = old.setup.network, changes.setup.over(old.setup).network
     if changes.allow_hosts or changes.remove_hosts:
         if chosen == "open":
@@ -201,7 +207,10 @@ def _with_hosts_changed(tx: Transaction, old: Defaults, changes: ProjectChanges)
             raise Invalid("network_open", advice)
         listed = entries_of(chosen, changes.allow_hosts)
         if unknown := set(changes.remove_hosts) - set(listed):
-            raise Invalid("host_not_listed", f"The project's settings do not list {min(unknown)}.")
+            advice = f"The project's settings do not list {min(unknown)}."
+            if min(unknown) in entries_of(project.file_network):
+                advice += " It is in the repository's .signoff.yaml, so remove it there."
+            raise Invalid("host_not_listed", advice)
         chosen = require_room(tuple(each for each in listed if each not in changes.remove_hosts))
     removed = set(entries_of(before)) - set(entries_of(chosen))
     added = tuple(each for each in entries_of(chosen) if each not in entries_of(before))

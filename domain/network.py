@@ -108,8 +108,25 @@ def parse_entry(text: str) -> str:
         found = Destination.parse(text.strip().removeprefix(wildcard))
         if not wildcard or ("." in found.host and not found.address):
             return f"{wildcard}{found}"
-    hint = "".join(f" Write {each}." for each in hosts_in_urls([text])[:1])
-    raise ValueError(f"{shorten(text, 100)!r} is no host, {EXAMPLES}.{hint}")
+    raise ValueError(f"{shorten(text, 100)!r} is no host, {EXAMPLES}.{_hint(text.strip())}")
+
+
+def _hint(entry: str) -> str:
+    if hosts := hosts_in_urls([entry]):
+        return f" Write {hosts[0]}."
+    if not entry.isascii():
+        return " Write a name with other letters than ASCII in its xn-- form."
+    if re.fullmatch(r"\*(\.[^.]+)?", entry):
+        return " That wildcard covers too much: at least two labels must follow the star."
+    return ""
+
+
+def _unsplit(entry: object) -> object:
+    """YAML reads `localhost: 5432` as a mapping."""
+    if isinstance(entry, dict) and [type(port) for port in entry.values()] == [int]:
+        [(host, port)] = entry.items()
+        raise ValueError(f"drop the space after the colon: {shorten(f'{host}:{port}', 100)}")
+    return entry
 
 
 def hosts_in_urls(values: Iterable[str]) -> list[str]:
@@ -122,7 +139,7 @@ def hosts_in_urls(values: Iterable[str]) -> list[str]:
     return entries
 
 
-Entry = Annotated[str, AfterValidator(parse_entry)]
+Entry = Annotated[str, BeforeValidator(_unsplit), AfterValidator(parse_entry)]
 Entries = Annotated[tuple[Entry, ...], Field(max_length=ENTRIES_MAX)]
 _ENTRIES: TypeAdapter[Entries] = TypeAdapter(Entries)
 
@@ -131,8 +148,10 @@ def _one_form(value: object) -> object:
     """Chooses between the two forms first, so that a mistake gets one error and not two."""
     if isinstance(value, list | tuple):
         return _ENTRIES.validate_python(value)
+    if value == "closed":
+        return ()
     if value != "open":
-        raise ValueError("must be a list of hosts, such as [docs.example.com], or the word open")
+        raise ValueError("must be a list of hosts, such as [docs.example.com], or open or closed")
     return value
 
 

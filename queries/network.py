@@ -1,4 +1,4 @@
-"""The hosts that a Run and the Runs below it reached or tried."""
+"""The hosts that a Run, the Runs below it and the Runs that it continues reached or tried."""
 
 from collections.abc import Iterable
 
@@ -18,16 +18,24 @@ DESCENDANTS = """WITH RECURSIVE below AS (
 
 async def network(reader: Reader, run: Run, *, has_children: bool) -> NetworkView:
     """A child works on a copy of the Run's code, and its changes may be in the Run's diff."""
-    rows = await reader.rows(DESCENDANTS, run.id) if has_children else []
-    children = (await reader.states(RUN, [row["id"] for row in rows])).values() if rows else ()
-    below = added_up(each for child in children for each in child.traffic)
+    below = await _below(reader, run) if has_children else []
+    earlier, latest = [], run
+    while latest.launch.origin and not latest.launch.parent:
+        latest = await reader.state(RUN, latest.launch.origin.run)
+        earlier += [*latest.traffic, *await _below(reader, latest)]
     access = access_of(run, await reader.state(PROJECT, run.launch.project))
-    was_open = any(each.decision == "open" for each in (*run.traffic, *below))
+    was_open = any(each.decision == "open" for each in (*run.traffic, *below, *earlier))
     return NetworkView(
         is_open=was_open or (access.is_open and not run.ended),
         traffic=_for_review(run.traffic),
-        children_traffic=_for_review(below),
+        children_traffic=_for_review(added_up(below)),
+        earlier_traffic=_for_review(added_up(earlier)),
     )
+
+
+async def _below(reader: Reader, run: Run) -> list[Traffic]:
+    ids = [row["id"] for row in await reader.rows(DESCENDANTS, run.id)]
+    return [each for child in (await reader.states(RUN, ids)).values() for each in child.traffic]
 
 
 def _for_review(traffic: Iterable[Traffic]) -> list[Traffic]:

@@ -10,6 +10,7 @@ from domain.project import PROJECT, Project
 from domain.request import REQUEST, Question, Request
 from domain.review import REVIEW
 from domain.run.history import RUN
+from domain.run.outcomes import SetupChanged
 from domain.run.people.decisions import barred_from
 from domain.run.state import Run
 from domain.task.state import TASK, Task
@@ -17,10 +18,12 @@ from queries.paging import PAGE, next_cursor
 from queries.people import accounts, members
 from queries.policy import why
 from queries.reader import Reader
+from queries.transcript import latest_call
 from schemas.api.base import Page
 from schemas.api.policy import Why
 from schemas.api.request import AnswerView, RequestView
 from schemas.api.run import Moment
+from schemas.network import file_warning
 
 TRAIL_MAX, LOG_BYTES = 200, 4000
 WAITING = """in_inbox AND NOT EXISTS (
@@ -85,6 +88,12 @@ async def request(reader: Reader, id: str) -> RequestView:
     if (view.kind, view.state) == ("review", "open"):
         reviews = await reader.states(REVIEW, [state.run])
         view.open_threads = sum(len(each.open_threads) for each in reviews.values())
+    if view.kind == "network" and state.job is not None:
+        view.latest_call = await latest_call(reader, state.run, state.job, state.at)
+    if view.state == "open" and view.reason and view.reason.code == "setup_not_trusted":
+        outcome = (await reader.state(RUN, state.run)).last_outcome
+        if isinstance(outcome, SetupChanged):
+            view.caution = file_warning(outcome.setup.network)
     if view.answer and state.answer:
         view.answer.values = await reader.json(state.answer.values)
     sql = "SELECT * FROM views.timeline WHERE request = %s ORDER BY position DESC LIMIT %s"

@@ -1,13 +1,17 @@
 """What agents and commands said."""
 
+from datetime import datetime
+
 from psycopg.rows import DictRow
 
+from domain.values import shorten
 from queries.paging import PAGE
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.run import EntryView
 
 LAST = (2**31 - 1, 0)
+CALL_LENGTH_MAX = 1000
 
 
 async def revision(reader: Reader, run: str) -> int:
@@ -30,6 +34,14 @@ async def changed(reader: Reader, run: str, after: int) -> Page[EntryView]:
     rows = await reader.rows(sql, run, after, PAGE)
     items = [_view(row) for row in sorted(rows, key=lambda row: (row["job"], row["number"]))]
     return Page(items=items, next=str(rows[-1]["revision"]) if len(rows) == PAGE else None)
+
+
+async def latest_call(reader: Reader, run: str, job: int, before: datetime) -> str | None:
+    """The title of the job's last tool call or command that had begun by then."""
+    sql = """SELECT title FROM transcripts WHERE run = %s AND job = %s AND at <= %s
+             AND kind IN ('tool', 'command') ORDER BY number DESC LIMIT 1"""
+    rows = await reader.rows(sql, run, job, before)
+    return shorten(rows[0]["title"], CALL_LENGTH_MAX) if rows else None
 
 
 def _view(row: DictRow) -> EntryView:

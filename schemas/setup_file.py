@@ -1,6 +1,7 @@
 """`.signoff.yaml`: a project's set-up, kept in its repository."""
 
 from domain.project import Setup
+from schemas.network import mistaken_for_host
 from schemas.yaml_file import Document, suggestion
 
 SETUP_FILE = ".signoff.yaml"
@@ -16,6 +17,8 @@ def read_setup(source: bytes) -> Setup:
             document.error([key], f"unknown key {key!r}.{hint}")
     document.refuse_if_broken("setup_invalid")
     setup = document.validate(Setup, data)
+    if setup and (mistake := mistaken_for_host(setup.network)):
+        document.error(["network"], f"network: {mistake}")
     document.refuse_if_broken("setup_invalid")
     assert setup
     return setup

@@ -48,6 +48,8 @@ class Document:
         except (YAMLError, ValueError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or str(error)
+            if problem.startswith("found undefined alias"):
+                problem += ". If it is text that begins with *, put it in quotes."
             document._add(mark.line + 1 if mark else 1, "error", f"not valid {language}: {problem}")
         return document
 

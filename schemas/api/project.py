@@ -52,6 +52,8 @@ class ProjectChanges(Body):
 class NewProject(ProjectChanges):
     name: Name
     repository: Address
+    trust_network: bool = True
+    """If false, a repository is refused whose .signoff.yaml would get a `warning`."""
 
 
 class NewForge(Body):
@@ -99,4 +101,5 @@ class ProjectView(Read):
     limits: dict[str, RunLimits] = {}
     """A Run's limits, by the hosts that could take it now. A list of projects leaves them out."""
     warning: str | None = None
-    """In the reply to connecting a forge, if the history already holds its token."""
+    """In the reply to adding it, if its .signoff.yaml opens the network or names a private host or
+    a service. In the reply to connecting a forge, if the history already holds its token."""

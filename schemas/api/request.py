@@ -101,6 +101,8 @@ class RequestView(Read):
     log: str | None = None
     """The end of what sent the work back, when a loop is spent."""
     debate: Debate | None = None
+    latest_call: str | None = None
+    """For a `network` request, the tool call or command that began last before it was asked."""
     action: Action | None = None
     """Only when one request is read, as is `trail`."""
     trail: list[Moment] = []

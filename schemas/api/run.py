@@ -61,10 +61,12 @@ class NodeView(View):
 
 class NetworkView(View):
     is_open: bool
-    """The Run has the machine's network, or it or a child had that for some of its work."""
+    """The Run has the machine's network, or some of its work was done with that."""
     traffic: list[Traffic]
     children_traffic: list[Traffic]
     """The sum for all Runs below it."""
+    earlier_traffic: list[Traffic]
+    """The sum for the Runs whose work a relaunched Run took on, and for the Runs below those."""
 
 
 class RunSummary(Read):

@@ -35,20 +35,23 @@ def allowed_hosts(project: Any) -> dict[str, object]:
         "hosts": {
             "allowed": ", ".join(own or ()),
             "in_file": ", ".join(in_file or ()),
-            "may_be_private": ", ".join(h for h in named if h in hosts and not h.startswith("*.")),
+            "allowed_even_if_private": ", ".join(
+                h for h in named if h in hosts and not h.startswith("*.")
+            ),
         },
     }
 
 
 def traffic_lines(run: Any) -> list[str]:
     from domain.network import Traffic
-    from schemas.network import DECISIONS, NONE_ON_RECORD, amounts
+    from schemas.network import DECISIONS, NONE_ON_RECORD, by_host
 
     network = run["network"]
+    keys = ("traffic", "children_traffic", "earlier_traffic")
     lines = [
-        f"  {traffic.host}{whose}: {DECISIONS[traffic.decision]}; {amounts(traffic)}"
-        for key, whose in (("traffic", ""), ("children_traffic", " (by a child)"))
-        for traffic in map(Traffic.model_validate, network[key])
+        f"  {each.total.host}{f' ({each.whose})' * bool(each.whose)}: "
+        f"{DECISIONS[each.total.decision]}; {each.amounts}"
+        for each in by_host(*(list(map(Traffic.model_validate, network[key])) for key in keys))
     ]
     if network["is_open"]:
         return ["Its network is open, or was. No connection is recorded while it is.", *lines]

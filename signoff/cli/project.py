@@ -24,7 +24,16 @@ from signoff.cli.choices import (
     chosen,
 )
 from signoff.cli.network import AllowHost, Network, RemoveHost, allowed_hosts, network_setting
-from signoff.cli.output import Json, listed, progress, read_secret, show, show_list, waiting
+from signoff.cli.output import (
+    Json,
+    is_interactive,
+    listed,
+    progress,
+    read_secret,
+    show,
+    show_list,
+    waiting,
+)
 from signoff.client import Client
 
 app = typer.Typer(help="Repositories that Signoff works on.")
@@ -260,8 +269,23 @@ def _register(client: Client, repository: str, name: str | None, **defaults: Any
         taken = {project["name"].casefold() for project in client.get("/projects")["items"]}
         names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
         name = next(each for each in names if each.casefold() not in taken)
-    with waiting("Making Signoff's own copy of the repository"):
-        return client.post("/projects", name=name, repository=repository, **defaults)
+    body = defaults | {"name": name, "repository": repository}
+
+    def send(*, trust_network: bool) -> Any:
+        with waiting("Making Signoff's own copy of the repository"):
+            return client.post("/projects", **body, trust_network=trust_network)
+
+    try:
+        project = send(trust_network=not is_interactive())
+    except Refusal as refusal:
+        if refusal.code != "network_not_trusted":
+            raise
+        progress(refusal.advice)
+        typer.confirm("Trust it, and add the project?", abort=True)
+        return send(trust_network=True)
+    if project["warning"]:
+        progress(project["warning"])
+    return project
 
 
 def root_of(folder: str) -> str | None:

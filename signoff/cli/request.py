@@ -141,9 +141,9 @@ def _named(client: Client, name: str) -> str:
 
 
 def describe(client: Client, request: Any) -> None:
+    run = request["run_id"] and client.get(f"/runs/{request['run_id']}")
     if (request["kind"], request["state"]) == ("review", "open"):
         print_diff(client, request["run_id"])
-        run = client.get(f"/runs/{request['run_id']}")
         evidence = run["evidence"]
         for item in (each for each in evidence if each["state"] != "superseded"):
             name = item["name"] or item["node"]
@@ -163,8 +163,14 @@ def describe(client: Client, request: Any) -> None:
         colour="yellow",
         bold=True,
     )
+    if run and run["parent"]:
+        say(f"It comes from a child Run ({run['id'][:8]}): {run['title']}")
     title = action["title"] if action else request["title"]
     say(f"The {request['asker']} wants to reach {title}" if request["kind"] == "network" else title)
+    if request["latest_call"]:
+        say(
+            f"The latest call before it asked, which may not be the cause: {request['latest_call']}"
+        )
     if request["may_have_run"]:
         say("This action was allowed before, and may already have run.", colour="red")
     if request["reason"]:

@@ -29,7 +29,7 @@ def demo(port: Port = None, as_json: Json = False) -> None:
     stack.up(port)
     with Client.local(Home.current()) as client:
         sample = set_up_demo(client, Home.current())
-    text = f"A scripted agent is fixing a failing test in {sample}. Four requests await you."
+    text = f"A scripted agent is fixing a failing test in {sample}. Five requests await you."
     _announce(stack, as_json, f"{text}\nSignoff runs until `signoff down`.", repository=str(sample))
 
 

@@ -21,7 +21,7 @@ from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.queries import Forget, Inspect, Nothing, Repository, Trial
-from schemas.network import trial_notes
+from schemas.network import file_warning, trial_notes
 from web.api.connection import history_warning
 from web.call import Admin, Viewer
 
@@ -39,7 +39,9 @@ async def add_project(call: Admin, new: NewProject) -> ProjectView:
     finally:
         if added != id:
             await call.host.ask(needs, Forget(project=id), Nothing)
-    return await get_project(call, added)
+    view = await get_project(call, added)
+    view.warning = file_warning(view.file_network)
+    return view
 
 
 @router.get("/projects")

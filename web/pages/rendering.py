@@ -73,8 +73,8 @@ TEMPLATES = Environment(
 )
 TEMPLATES.globals |= {"default_flow": DEFAULT_FLOW, "context_step": diff.CONTEXT_STEP}
 TEMPLATES.globals |= {"decisions": network.DECISIONS, "none_on_record": network.NONE_ON_RECORD}
+TEMPLATES.globals |= {"by_host": network.by_host, "is_service": network.is_service}
 TEMPLATES.filters |= {
-    "amounts": network.amounts,
     "seconds_until": seconds_until,
     "advice": advice,
     "age": age,

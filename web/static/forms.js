@@ -21,7 +21,7 @@ export function enableForms() {
     const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
     if (form.sending || (question && !confirm(question))) return;
     const reason = form.dataset.reason && prompt(form.dataset.reason);
-    if (reason !== null) send(form, button, { values, reason, confirm: discards || undefined, remember: button.dataset.remember });
+    if (reason !== null) send(form, button, { values, reason, confirm: discards || undefined, remember: button.dataset.remember, trust_network: "asksTrust" in form.dataset ? false : undefined });
   });
   // Enter in a field would press the first button, which may be Approve.
   document.addEventListener("keydown", (event) => {
@@ -72,6 +72,9 @@ async function send(form, button, more) {
   button.innerHTML = label;
   form.removeAttribute("hx-morph-skip");
   form.sending = false;
+  if (reply.code === "network_not_trusted" && confirm(`${reply.detail}\n\nTrust it, and add the project?`)) {
+    return send(form, button, { ...more, trust_network: true });
+  }
   error.hidden = Boolean(response?.ok);
   if (!response?.ok) {
     form.isSentHere = false;
