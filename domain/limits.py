@@ -56,6 +56,9 @@ class Excess(Value):
     removed: tuple[str, ...] = ()
     """Some of the files that were deleted, if it left the disk nearly full."""
     removed_count: int = 0
+    worktree: str = ""
+    """Its path on the host, if the Run was ended for its use of the disk."""
+    worktree_mb: int = 0
 
     @property
     def is_over_limit(self) -> bool:
@@ -70,11 +73,13 @@ class Excess(Value):
             message = (
                 f"The work was ended at {used} of disk, within its disk limit of {limit} "
                 f"({setting}), because it wrote into the last {self.reserve_mb:,} MB of the host's "
-                "disk. Signoff keeps those for its own records. Free some space on the host."
+                "disk. Signoff keeps those for its own records."
             )
         if self.removed:
             names = shorten(", ".join(self.removed), 1000)
             more = self.removed_count - len(self.removed)
             message += f" To make room, Signoff deleted what it had just written: {names}"
             message += f" and {more:,} more." if more else "."
+        if self.worktree:
+            message += f" The Run's worktree, {self.worktree}, now holds {self.worktree_mb:,} MB."
         return Problem(code=code, message=message)

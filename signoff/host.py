@@ -29,6 +29,8 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     _allow_many_descriptors()
     start_logging(host=bus.host)
     settings, programs = Settings.load(home), Programs(home.programs, print)
+    with suppress(OSError):  # The host must start on a full disk too.
+        settings.note_as_the_hosts(home)
     places = replace(
         Places.under(home.path, programs, settings.agent_start_seconds, settings.cache_mb),
         elevation=tuple(settings.elevation.split()),

@@ -1,5 +1,6 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
+import json
 import os
 from difflib import get_close_matches
 from io import StringIO
@@ -13,6 +14,7 @@ from pydantic_settings import SettingsConfigDict
 
 from domain.limits import LIMIT_MAX
 from domain.refusals import Invalid
+from runtime.drafts import whole_file
 from runtime.embedded import nats, postgres
 from signoff.home import Addresses, Home
 from signoff.site import Site
@@ -21,6 +23,11 @@ if TYPE_CHECKING:
     from runtime.nats_keys import Authority
 
 EMBEDDED = "embedded"
+OF_THE_HOST = {
+    *("run_memory_mb", "run_processes", "run_disk_mb", "disk_reserve_mb", "cache_mb", "elevation"),
+    *("journal_budget_mb", "agent_start_seconds", "tool_wait_seconds", "network_hold_seconds"),
+}
+HOSTS_NOTE = "run/host.settings"
 
 
 class Settings(Site):
@@ -41,9 +48,9 @@ class Settings(Site):
     idle_park_minutes: float = Field(30, ge=0, le=1_000_000)
     journal_budget_mb: float = Field(256, ge=0.05, le=1_000_000)
     cache_mb: float = Field(20_000, ge=0, le=5_000_000)
-    run_memory_mb: int | None = Field(None, ge=1, le=LIMIT_MAX)
-    run_processes: int | None = Field(None, ge=1, le=LIMIT_MAX)
-    run_disk_mb: int | None = Field(None, ge=1, le=LIMIT_MAX)
+    run_memory_mb: int | None = Field(None, ge=64, le=LIMIT_MAX)
+    run_processes: int | None = Field(None, ge=8, le=LIMIT_MAX)
+    run_disk_mb: int | None = Field(None, ge=8, le=LIMIT_MAX)
     disk_reserve_mb: int | None = Field(None, ge=0, le=LIMIT_MAX)
     pressure_notice_seconds: float = Field(30, ge=0, le=1_000_000)
     agent_start_seconds: float = Field(30, gt=0, le=1_000_000)
@@ -72,6 +79,17 @@ class Settings(Site):
             "reserve_mb": self.disk_reserve_mb,
         }
         return {name: limit for name, limit in limits.items() if limit is not None}
+
+    def note_as_the_hosts(self, home: Home) -> None:
+        with whole_file(home.path / HOSTS_NOTE) as file:
+            file.write(self.model_dump_json(include=OF_THE_HOST))
+
+    def unknown_to_host(self, home: Home) -> list[str]:
+        """Names the settings that have changed since the host started."""
+        file = home.path / HOSTS_NOTE
+        noted = json.loads(file.read_bytes()) if file.exists() else {}
+        now = self.model_dump(include=set(noted))
+        return [f"SIGNOFF_{name.upper()}" for name in now if now[name] != noted[name]]
 
     @classmethod
     def load(cls, home: Home) -> "Settings":

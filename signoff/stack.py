@@ -87,6 +87,9 @@ class Stack:
                 self._start(addresses)
                 if kept := remember_site(self._home):
                     self._say(f"Saved {', '.join(kept)} in {self._home.path}/settings.env.")
+                if changed := settings.unknown_to_host(self._home):
+                    advice = "To apply the change, run `signoff down` and `signoff up`."
+                    self._say(f"The host still has the earlier {', '.join(changed)}. {advice}")
             except BaseException:
                 if was_down:
                     self._stop_everything()

@@ -27,6 +27,7 @@ from runtime.host.branch import jobs as branch_jobs
 from runtime.host.git.changes import describe, faults
 from runtime.host.git.rewritten import as_the_ledger_knows
 from runtime.host.journal import Journal
+from runtime.host.limits.files import size_mb
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
 from runtime.host.work.checking import run_check
@@ -131,6 +132,9 @@ class Jobs:
             return ended
         if isinstance(order.work, Prepare | Remake):  # Each starts again from an empty folder.
             await asyncio.to_thread(worktree.remove)
+        elif excess.resource == "disk_mb":
+            size = await asyncio.to_thread(size_mb, worktree.path)
+            excess = excess.but(worktree=str(worktree.path), worktree_mb=size)
         ended = ended.but(outcome=OverLimit(excess=excess), files={})
         with suppress(OSError):  # A disk with no room for the note has none for a snapshot.
             worktree.note_filled_disk(excess.resource == "disk_mb")

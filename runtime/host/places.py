@@ -71,9 +71,8 @@ class Places:
         return Store(self.root / "stores" / project / f"{run}.git", run, self.mirror(project))
 
     def worktree(self, job: JobId) -> Worktree:
-        return Worktree(
-            job.run, self.root / "runs" / job.run, self.store(job.project, job.run), self.sandbox
-        )
+        folder, store = self.root / "runs" / job.run, self.store(job.project, job.run)
+        return Worktree(job.run, folder, store, self.sandbox, room_bytes=self.watchdog.room_bytes)
 
     def runner(self, name: str) -> Path:
         return self.root / "runners" / name

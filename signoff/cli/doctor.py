@@ -5,7 +5,7 @@ import subprocess
 import textwrap
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import typer
 
@@ -14,6 +14,9 @@ from signoff.cli.output import Json, show
 from signoff.cli.service import local_stack
 from signoff.client import Client
 from signoff.home import Home
+
+if TYPE_CHECKING:
+    from signoff.settings import Settings
 
 app = typer.Typer()
 GIT_MIN = (2, 38)
@@ -27,7 +30,7 @@ class Result(TypedDict):
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
-    """Check the services, the sandbox, git and each runner, and say how to mend them."""
+    """Check the settings, disk, services, sandbox, git and runners, and say how to mend them."""
     results = [*_examine()]
     show(as_json, {"items": results, "next": None}, "\n".join(_lines(results)))
     if not all(each["ok"] for each in results):
@@ -54,6 +57,9 @@ def _result(name: str, check: Callable[[], object]) -> Result:
 
 def _examine() -> Iterator[Result]:
     yield _result("git", _git)
+    yield (settings := _result("settings", _settings))
+    if settings["ok"]:
+        yield _result("free disk", _disk)
     yield _result("services", _services)
     try:
         client = Client.connect()
@@ -70,6 +76,30 @@ def _git() -> None:
     said = subprocess.getoutput("git --version")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < GIT_MIN or not said.startswith("git"):
         raise Refusal("git_too_old", f"Install git 2.38 or later. Found: {said}")
+
+
+def _settings() -> "Settings":
+    from signoff.settings import Settings
+
+    return Settings.load(Home.current())
+
+
+def _disk() -> None:
+    from runtime.host.limits.machine import default_limits, free_mb
+
+    if not (folder := Home.current().path / "host").exists():
+        return
+    free, reserve = (
+        int(free_mb(folder)),
+        default_limits(folder).but(**_settings().limits).reserve_mb,
+    )
+    if free < reserve:
+        advice = (
+            f"The disk has {free:,} MB free, which is less than its reserve of {reserve:,} MB "
+            "(SIGNOFF_DISK_RESERVE_MB), so Runs can write little. Free some space. "
+            f"The worktrees of Runs, ended ones too, are in {folder}/runs."
+        )
+        raise Refusal("disk_full", advice)
 
 
 def _services() -> None:

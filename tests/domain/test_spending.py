@@ -5,6 +5,7 @@ import pytest
 from commands.run.jobs import errands
 from domain.budget import Budget, Usage
 from domain.limits import Excess
+from domain.refusals import Invalid
 from domain.run import outcomes as o
 from schemas.host.reports import Gauge
 from tests.simulation.start import PREPARED
@@ -85,3 +86,14 @@ def test_a_child_has_its_parents_raised_limits_and_can_ask_for_more(stage):
     assert limits_of(child) == {"memory_mb": 240}
     child.end(PREPARED, "base").end(TOO_MUCH).answer("raise", "", {"limit": 999})
     assert limits_of(child) == {"memory_mb": 999}
+
+
+def test_a_limit_is_raised_no_higher_than_the_hosts_ceiling(stage):
+    excess = TOO_MUCH.excess.but(ceiling=150)
+    run = stage.launch(WORK).end(o.OverLimit(excess=excess))
+    assert run.state.halt.question.fields[0].default == 150
+    with pytest.raises(Invalid, match="at most 150"):
+        run.answer("raise", "", {"limit": 151})
+    run.answer("raise").end(o.OverLimit(excess=excess.but(used=160, limit=150)))
+    assert [each.id for each in run.state.halt.question.options] == ["again", "stop"]
+    assert run.answer("again").state.job

@@ -94,7 +94,7 @@ def test_the_doctor_follows_a_machine_as_it_is_mended(
 
     wrap(tmp_path, "sys.exit('bwrap: setting up uid map: Permission denied')")
     faults, count = verdicts()
-    assert list(faults) == ["sandbox", "runner puppet"] and count == 4
+    assert list(faults) == ["sandbox", "runner puppet"] and count == 6
     assert faults["sandbox"].startswith("The sandbox cannot start: bwrap: setting up uid map")
 
     wrap(
@@ -106,4 +106,4 @@ def test_the_doctor_follows_a_machine_as_it_is_mended(
     product.add_runner("scripted", scripted=True, check=True)
 
     (tmp_path / "bwrap").unlink()
-    assert verdicts() == ({}, 5 + len(proofs.PROOFS))
+    assert verdicts() == ({}, 7 + len(proofs.PROOFS))

@@ -10,7 +10,7 @@ import pytest
 from tests.assistants.talking import add_librarian, talk
 from tests.rig import flows
 from tests.rig.people import teammate
-from tests.rig.product import Product
+from tests.rig.product import Product, eventually
 
 MEMORY_MB, PROCESSES, DISK_MB, TMPFS_MB = 200, 40, 30, 200
 LIMITS = {"run_memory_mb": MEMORY_MB, "run_processes": PROCESSES, "run_disk_mb": DISK_MB}
@@ -50,7 +50,7 @@ def ended_for(run, limit, kind="budget"):
     request = run.request(kind)
     assert run["problem"]["code"] == f"{limit}_limit"
     assert SETTINGS_OF[limit] in run["problem"]["message"]
-    assert run.processes() == []
+    eventually(lambda: not run.processes())
     return request
 
 
@@ -180,10 +180,37 @@ def small(own_product):
     return product
 
 
+def as_the_host_sees(product, path):
+    return Path(f"/proc/{product.process('host').pid}/root{path}")
+
+
+def test_a_snapshot_that_cannot_fit_copies_nothing_and_says_what_to_do(small):
+    run = hog(small, "restored or fill('large', 100)")
+    request, worktree = run.request("escalation"), as_the_host_sees(small, run.worktree)
+    assert run["problem"]["code"] == "disk_full"
+    assert f"MB in {run.worktree}." in request["reason"]["message"]
+    assert megabytes(worktree.with_name("git")) < 1
+    (worktree / "large").unlink()
+    request.answer("recover")
+    run.approve().promote()
+
+
+def test_the_doctor_and_a_restart_tell_of_settings_that_do_not_hold(own_product):
+    product = own_product()
+    file = product.home.path / "settings.env"
+    assert "signoff down" not in product.try_cli("up", "--detach").stderr
+    file.write_text("SIGNOFF_DISK_RESERVE_MB=9000000")
+    assert "the earlier SIGNOFF_DISK_RESERVE_MB. " in product.try_cli("restart").stderr
+    assert "less than its reserve of 9,000,000 MB" in product.try_cli("doctor").stdout
+    file.write_text("SIGNOFF_RUN_PROCESSES=1")
+    assert "line 1: SIGNOFF_RUN_PROCESSES" in product.try_cli("doctor").stdout
+    file.unlink()
+
+
 def test_a_run_that_writes_little_is_not_blamed_for_a_disk_that_something_else_fills(small):
     run = hog(small, "ask('deploy'); write('more.txt')")
-    asked, folder = run.request(), f"/proc/{small.process('host').pid}/root{small.home.path}/host"
-    with Path(folder, "filler").open("wb") as filler:
+    asked, folder = run.request(), as_the_host_sees(small, small.home.path / "host")
+    with (folder / "filler").open("wb") as filler:
         os.posix_fallocate(filler.fileno(), 0, shutil.disk_usage(folder).free - 20 * 2**20)
     asked.answer("allow")
     run.approve().promote()
@@ -201,6 +228,7 @@ def test_a_hog_that_fills_the_disk_gives_the_reserve_back(small):
         run = hog(small, f"os.system({command!r}); time.sleep(600)")
         request = ended_for(run, "disk", "escalation")
         assert "deleted what it had just written: worktree/hog" in request["reason"]["message"]
+        assert f"worktree, {run.worktree}, now holds" in request["reason"]["message"]
         request.answer("stop")
     asked.answer("allow")
     other.approve().promote()

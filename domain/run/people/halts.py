@@ -27,6 +27,10 @@ AT_REST = (
 """No agent is in the middle of its work at these, so a person can take over."""
 PLAN_QUESTIONS_MAX = 10
 PARTLY_RUN = "The command may have partly run, and its node is not marked retry_safe."
+FREE_SPACE = (
+    "Free some space on the host before you go on. A Run's worktree stays for days after it has "
+    "ended, so delete any large files that you do not need from this one or from earlier Runs'."
+)
 
 
 def review(run: Run, context: Context, node: Node) -> RunHalted:
@@ -115,6 +119,7 @@ def over_limit(run: Run, excess: Excess, *, safe: bool) -> RunHalted:
         problem = problem.but(message=f"{problem.message} {PARTLY_RUN} Going on runs it again.")
     if not excess.is_over_limit:  # A higher limit would not help.
         title = "The Run was filling the host's disk"
+        problem = problem.but(message=f"{problem.message} {FREE_SPACE}")
         return escalation(run, "over_limit", title, problem, {"again": "Go on"})
     title = f"The Run passed its {terms.name} limit"
     if excess.limit >= excess.ceiling:

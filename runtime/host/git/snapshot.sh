@@ -1,5 +1,6 @@
 # Runs in the sandbox, after restore.sh and unchanged.sh. Prints a line with the snapshot's commit,
 # the worktree's HEAD and any unfinished git operation, and then a pack of the new objects.
+# If the changes exceed BYTES_MAX, it copies nothing and prints only their size.
 # The arguments are the paths that were copied in, which may enter no commit.
 refuse() { [ -z "$2" ] || { printf '%s\n%s\n' "$1" "$2" >&2; exit 1; }; }
 
@@ -23,16 +24,21 @@ add_all_changes() {
 SMALL_BYTES=$((2 ** 21))
 add_small_changes() {
   git read-tree --reset "${RESTORE:-$KNOWN}"
+  # A snapshot that was cut off has left its copies. The store has those of all earlier ones.
+  rm -rf "$GIT_DIR"/objects/{??,pack/*}
   { git ls-files --deleted; changes | sort -n |
     awk -v most=$SMALL_BYTES '(sum += $1) <= most { sub(/^[0-9]+ /, ""); print }'; } |
     git update-index --add --remove --replace --stdin
 }
 
 # An onlooker has no index, and would count every file.
-[ -n "$ONLOOKER$ONLY_SMALL" ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" "$(
-  changes | sort -rn |
-    awk '{ sum += $1 } NR <= 5 { sub(/^[0-9]+ /, ""); top = top $0 "\n" } END { if (sum > 2^30) print top }'
-)"
+if [ -z "$ONLOOKER$ONLY_SMALL" ]; then
+  changes | sort -rn >"$TMPDIR/sizes"
+  bytes=$(awk '{ sum += $1 } END { printf "%.0f", sum }' "$TMPDIR/sizes")
+  [ "$bytes" -le $((2 ** 30)) ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" \
+    "$(sed -En '1,5s/^[0-9]+ //p' "$TMPDIR/sizes")"
+  [ "$bytes" -le $SMALL_BYTES ] || [ "$bytes" -le "$BYTES_MAX" ] || { echo "too large: $bytes"; exit; }
+fi
 
 head=$(theirs rev-parse -q --verify 'HEAD^{commit}') || head=$BASE
 if [ -n "$ONLY_SMALL" ]; then add_small_changes; else add_all_changes; keep_sparse_files; fi

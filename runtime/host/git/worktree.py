@@ -1,10 +1,12 @@
 """A Run's private clone, and the snapshots that bind evidence to its exact tree."""
 
 import asyncio
+import math
 import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +37,8 @@ SNAPSHOT = "\n".join(
     for part in ("restore", "unchanged", "snapshot")
 )
 SCRIPT_SECONDS = 600
+COPIES = 3
+"""A snapshot writes each change to its own git folder, to a pack, and to the store."""
 UNRECORDED = "set-aside.tar"
 FIXED_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -77,6 +81,8 @@ class Worktree:
     sandbox: Sandbox
     scratch: Path | None = None
     """The git folder of an onlooker, whose scripts can only read the worktree."""
+    room_bytes: Callable[[], int] = lambda: sys.maxsize
+    """Gives the disk space that a snapshot may take."""
 
     @property
     def path(self) -> Path:
@@ -280,6 +286,7 @@ class Worktree:
 
     async def _record(self, notes: Notes) -> tuple[Snapshot, str]:
         restore, restore_head = notes.restore or ("", "")
+        room = self.room_bytes()
         env = {
             "BASE": notes.base,
             "FIRST_BASE": notes.first_base,
@@ -290,15 +297,15 @@ class Worktree:
             "KEEP_UNFINISHED": notes.last.unfinished if notes.is_undo and notes.last else "",
             "ONLOOKER": "yes" if self.scratch else "",
             "ONLY_SMALL": "yes" if notes.filled_disk else "",
+            "BYTES_MAX": str(room // COPIES),
         }
         with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
             await self.run_script(SNAPSHOT, notes.private_paths, env, pack)
             pack.seek(0)
-            if not (
-                header := re.fullmatch(
-                    r"([0-9a-f]+) ([0-9a-f]+) ([a-z-]*)\n", pack.readline(200).decode("latin-1")
-                )
-            ):
+            line = pack.readline(200).decode("latin-1")
+            if size := re.fullmatch(r"too large: ([0-9]+)\n", line):
+                raise self._no_room(math.ceil(int(size[1]) / 2**20), room // 2**20)
+            if not (header := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) ([a-z-]*)\n", line)):
                 raise GitFailed(f"{self.path} cannot be recorded.")
             commit, head, unfinished = header.groups()
             snapshot = notes.last
@@ -306,3 +313,12 @@ class Worktree:
                 snapshot = await asyncio.to_thread(self.store.take_snapshot, commit, pack)
         markers = await asyncio.to_thread(added_markers, self.store.path, notes.base, snapshot.tree)
         return snapshot.but(unfinished=unfinished, markers=markers), head
+
+    def _no_room(self, changed_mb: int, room_mb: int) -> Refusal:
+        advice = (
+            f"The host's disk has no room to record the Run's changes, which are {changed_mb:,} MB "
+            f"in {self.path}. Recording them takes up to {COPIES * changed_mb:,} MB, and "
+            f"{room_mb:,} MB are free beyond the reserve. Delete or ignore the large files there, "
+            "or free other space, before you go on."
+        )
+        return Refusal("disk_full", advice)

@@ -1,5 +1,6 @@
 """Measures the files that a job can write, and deletes a hog's when the disk needs the room."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -56,6 +57,11 @@ class Footprint:
                     os.unlink(path)
                     removed.append(path)
         return removed
+
+
+def size_mb(folder: Path) -> int:
+    (found := Footprint(recent_since=math.inf)).add(files_in(folder))
+    return math.ceil(found.used_mb)
 
 
 def files_in(folder: Path, *, but: Path | None = None) -> Iterator[File]:

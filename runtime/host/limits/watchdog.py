@@ -97,6 +97,12 @@ class Watchdog:
         """One file, which `fallocate` makes in an instant, can take at most half the reserve."""
         return int(max(machine.free_mb(self.root) - self._reserve_mb / 2, FILE_MB_MIN) * MB)
 
+    def room_bytes(self) -> int:
+        """Gives what can be written before the reserve is reached."""
+        self._glance()
+        free_mb, reserve_mb = self._free_mb, self._reserve_mb
+        return int((free_mb - reserve_mb if free_mb >= reserve_mb else free_mb / 2) * MB)
+
     async def settle(self, watch: Watch) -> None:
         """A process that has just ended may have passed a limit since the last measurement."""
         self._glance()
