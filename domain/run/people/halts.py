@@ -29,7 +29,7 @@ PLAN_QUESTIONS_MAX = 10
 PARTLY_RUN = "The command may have partly run, and its node is not marked retry_safe."
 FREE_SPACE = (
     "Free some space on the host before you go on. A Run's worktree stays for days after it has "
-    "ended, so delete any large files that you do not need from this one or from earlier Runs'."
+    "ended, so delete the large files that you do not need, there and in earlier Runs' worktrees."
 )
 
 
