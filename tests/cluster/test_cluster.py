@@ -156,7 +156,7 @@ def test_a_run_on_another_machine_is_placed_reviewed_taken_over_and_promoted(clu
 
 
 def test_a_network_request_on_another_machine_is_answered_and_the_agent_is_told(cluster):
-    code = "subprocess.getoutput('git ls-remote http://new.test/x'); write('made')"
+    code = "subprocess.getoutput('git ls-remote http://new.test/x'); write('without-it')"
     run = cluster.servers[1].launch(code, project(cluster, "sealed", host_labels=["gpu"]))
     request = Run(cluster.servers[0], run.id).request("network")
     request.answer("deny", text="Not that one.").reaches("delivered")

@@ -19,6 +19,7 @@ from domain.run import outcomes as o
 from domain.run.events import WorktreeLost
 from domain.run.history import RUN
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
+from runtime.host.network.upstream import permitted
 from schemas.api.people import NewPerson
 from schemas.api.project import ProjectChanges
 from schemas.host import reports as r
@@ -102,6 +103,13 @@ def test_which_addresses_are_private():
     own = [ip_network("198.51.100.0/24")]
     assert all(is_private(ip_address(each), own) for each in private.split())
     assert not any(is_private(ip_address(each), own) for each in public.split())
+
+
+def test_only_an_entry_that_spells_a_link_local_address_leads_to_one():
+    inside, link_local = ip_address("10.0.0.5"), ip_address("169.254.1.1")
+    assert permitted(Destination("a.test"), [inside, link_local], is_named=True) == [inside]
+    assert permitted(Destination("a.test"), [inside, link_local], is_named=False) == []
+    assert permitted(Destination("169.254.1.1"), [link_local], is_named=True) == [link_local]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ class Gate:
             raise Refused(502, f"Signoff cannot connect to {to}: its name cannot be found.")
         proxy = CompanyProxy.find(self.proxy_variables, scheme, to) if scheme else None
         found = await self.resolver.resolve(to, BEHIND_PROXY_SECONDS if proxy else LOOKUP_SECONDS)
-        addresses = found if may_be_private else upstream.public(found)
+        addresses = upstream.permitted(to, found, is_named=may_be_private)
         if found and not addresses:
             raise self._refusal(to, "private", PRIVATE.format(to.name))
         counter = self.meter.count(to.name, decision)

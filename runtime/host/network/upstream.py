@@ -55,9 +55,12 @@ def proxy_variables(own: Mapping[str, str]) -> dict[str, str]:
     return {name: _variable(own, name) or _variable(os.environ, name) for name in PROXY_VARIABLES}
 
 
-def public(addresses: list[Address]) -> list[Address]:
+def permitted(to: Destination, found: list[Address], *, is_named: bool) -> list[Address]:
+    """No name leads to a link-local address, since cloud machines serve their credentials there."""
+    if is_named:
+        return [each for each in found if to.address or not each.is_link_local]
     subnets = _local_subnets()
-    return [each for each in addresses if not is_private(each, subnets)]
+    return [each for each in found if not is_private(each, subnets)]
 
 
 async def connect(addresses: list[Address], port: int | None, shown: str) -> socket.socket:
