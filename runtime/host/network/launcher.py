@@ -9,19 +9,12 @@ import _socket
 import os
 import sys
 
-UNSENT_BYTES_MAX = 2**14
-
 
 def tune(listener: _socket.socket) -> None:
-    """Makes downloads cheaper on every connection that the listener accepts.
-
-    Loopback is never congested, so pacing, as in BBR, only costs time. With little unsent data, the
-    relay does the sending itself, and does not leave it to the busy program that reads.
-    """
+    """Loopback is never congested, so pacing, as in BBR, would only slow downloads."""
     try:
         listener.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_CONGESTION, b"reno")
-        listener.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES_MAX)
-    except OSError:  # A kernel without these options is only slower.
+    except OSError:  # A kernel without this option is only slower.
         return
 
 

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 BURST_BYTES = 2**20
+TRICKLE_BYTES, GATHER_SECONDS = range(2**14, 2**16), 0.001
+"""A download is left to gather for a moment, since waking for each TLS record would take a core."""
 HALF_CLOSED_SECONDS = 600
 Count = Callable[[int], None]
 
@@ -38,8 +40,10 @@ async def copy(source: socket.socket, target: socket.socket, count: Count) -> No
     while True:
         await readable(source)
         with suppress(BlockingIOError):
-            if not await _copy_burst(source, target, count):
+            if not (size := await _copy_burst(source, target, count)):
                 return target.shutdown(socket.SHUT_WR)
+            if size in TRICKLE_BYTES:
+                await asyncio.sleep(GATHER_SECONDS)
 
 
 async def readable(source: socket.socket) -> None:
