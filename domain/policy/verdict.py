@@ -66,7 +66,10 @@ def judge_repeat(
     assessment: Assessment, mode: Mode, rules: Sequence[Rule], boundary: Boundary = WHOLE
 ) -> Verdict:
     """An action may already have run. No rule or grant repeats it, and no sandbox undoes a send."""
-    if assessment.outreach or any(each.kind in ("send", "push") for each in assessment.concerns):
+    allowed = (host for host, is_allowed in boundary.access.answers.items() if is_allowed)
+    has_service = any(not Destination.parse(host).is_web for host in allowed)
+    sends = any(each.kind in ("send", "push") for each in assessment.concerns)
+    if assessment.outreach or sends or has_service:
         boundary = boundary.but(gap=boundary.gap or "This action may already have run")
     return judge(assessment, mode, [r for r in rules if r.effect != "allow"], (), boundary)
 

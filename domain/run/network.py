@@ -84,5 +84,4 @@ def _is_agents(run: Run) -> bool:
 
 def _lacks_provider(run: Run, runner: RunnerConfig) -> bool:
     """Release 0.1.0 did not ask for the hosts of a runner that is no preset."""
-    names_one = runner.hosts is not None or runner.provider_hosts()
-    return not (names_one or runner.preset or runner.scripted) and _is_agents(run)
+    return runner.hosts is None and not (runner.preset or runner.scripted) and _is_agents(run)

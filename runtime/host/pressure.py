@@ -7,8 +7,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import structlog
+
 RESERVE_BYTES = 8 * 2**20
 PAUSE_AT, RESUME_AT = 0.8, 0.4
+log = structlog.get_logger()
 
 
 class Pressure:
@@ -36,7 +39,9 @@ class Pressure:
                 self._has_reserve = True
         limit = self._budget * (PAUSE_AT if self._since is None else RESUME_AT)
         if backlog > limit or self.disk_is_full:
-            self._since = self._since or time.monotonic()
+            if self._since is None:
+                self._since = time.monotonic()
+                log.warning("host paused", backlog=backlog, disk_is_full=self.disk_is_full)
             self.relieved.clear()
         else:
             self._since = None

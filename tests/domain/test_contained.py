@@ -5,7 +5,7 @@ import pytest
 from domain.action import Action
 from domain.assessment import Place, assess
 from domain.network import Access
-from domain.policy.boundary import boundary_of
+from domain.policy.boundary import WHOLE, boundary_of
 from domain.policy.typed import typed_rule
 from domain.policy.verdict import grantable, hosts_answered, judge, judge_repeat
 from domain.runner import RunnerConfig
@@ -168,6 +168,10 @@ def test_without_its_boundary_it_decides_as_run_it_yourself_and_says_why(cause, 
 def test_only_what_stays_in_the_sandbox_is_repeated_unasked_when_it_may_have_run():
     rules = [typed_rule("allow", "git push")]
     assert judge_repeat(command("rm -rf build; ./mystery"), "contained", rules).effect == "allow"
+    with_database = WHOLE.but(access=Access(answers={"localhost:5432": True}))
+    assert (
+        judge_repeat(command("./mystery; rm a"), "contained", rules, with_database).effect == "ask"
+    )
     asked = judge_repeat(command("git push"), "contained", rules)
     assert asked.effect == "ask" and "may already have run" in asked.reason
 

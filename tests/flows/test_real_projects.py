@@ -1,9 +1,11 @@
 import io
 import json
 import os
+import shutil
 import sys
 import tarfile
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
@@ -108,9 +110,10 @@ def registry_of_one_crate():
     }
 
 
+@pytest.mark.timeout(1200)  # A machine with no Rust downloads it first.
 def test_cargo_installs_through_the_proxy():
     with serving(registry_of_one_crate()) as site, Product() as product:
-        cargo = Programs(product.home.programs, print).require(CARGO)
+        cargo = Path(shutil.which("cargo") or Programs(product.home.programs, print).require(CARGO))
         product.env["PATH"] = f"{cargo.parent}:{product.env['PATH']}"
         product.env |= NO_LOOKUPS | {"HTTP_PROXY": f"http://127.0.0.1:{site.port}"}
         added = product.start().cli("project", "add", product.repository(RUST).path, "--json")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ from schemas.network import by_host
 from schemas.setup_file import read_setup
 from tests.family.test_orchestrator import orchestrate
 from tests.network.site import DOWNLOAD
-from tests.network.test_runs import launch
+from tests.network.test_runs import FETCH, launch
 from tests.rig.browser import open_page, press, serious_violations, visit_live
 from tests.rig.people import teammate
 
@@ -112,9 +113,9 @@ def test_the_cli_answers_a_set_up_and_shows_its_hosts_in_the_review_and_the_audi
 
 
 def test_a_run_shows_the_hosts_of_its_children(product):
-    code = f"os.system({DOWNLOAD.format('child.test')!r})"
+    code = f"{FETCH}patiently('http://child.test/')"
     run = orchestrate(product, f"delegate('a', {code!r})", choices={"mode": "hands-off"})
-    run.wait(lambda: run["network"]["children_traffic"])
+    run.wait(lambda: "denied" in str(run["network"]["children_traffic"]))
     assert "child.test (by a child): Denied" in product.cli("show", run.id)
     run.do("stop")
 
@@ -163,7 +164,9 @@ def test_a_file_that_leaves_the_boundary_is_trusted_only_with_a_warning(browser,
     refusal = product.refused("project", "set", "-p", "plain", "--remove-host", "docs.test")
     assert ".signoff.yaml" in refusal
 
-    page = open_page(browser, product.post("/signin-links")["url"], lands="**")
+    page = open_page(
+        browser, product.post("/signin-links")["url"], lands=re.compile("/(inbox|projects)")
+    )
     page.goto(f"{product.url}/projects")
     form = page.locator("#add-project")
     form.get_by_label("Name").fill("stranger")

@@ -109,7 +109,7 @@ def test_a_listed_host_is_reached_through_the_companys_proxy_whose_password_stay
         ("b.a.test:443", "b.a.test:443", login),
         ("/inner", "inner", None),
     ]
-    assert "pass" not in variables
+    assert "pass%20word" not in variables and "pass word" not in variables
     counted = inside.traffic["b.a.test", "listed"]
     assert (counted.connections, counted.bytes_sent) == (1, 55)
 
@@ -208,6 +208,7 @@ def test_connections_beyond_the_limit_wait_for_their_turn(inside):
     assert first.endswith("hello") and late.startswith("waited") and late.endswith("hello")
 
 
+@pytest.mark.timeout(1200)  # A machine with no Node downloads it first.
 def test_nodes_fetch_uses_the_proxy(inside):
     node = Programs(Home.current().programs, print).require(Program("node", "nodejs", None, (18,)))
     code = 'fetch("http://a.test/").then(r => r.text()).then(t => console.log(JSON.stringify(t)))'

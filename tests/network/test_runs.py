@@ -149,11 +149,11 @@ def test_hands_off_denies_a_new_host_and_reaches_a_runners_provider(product):
 
 
 def test_the_trial_of_a_new_project_keeps_the_hosts_that_it_reached(product):
-    file = json.dumps({"test": DOWNLOAD.format("trial.test"), "network": ["docs.test"]})
+    file = json.dumps({"test": DOWNLOAD.format("trial.test"), "network": ["manual.test"]})
     added = product.cli(
         "project", "add", product.repository({".signoff.yaml": file}).path, "--json"
     )
     assert added["defaults"]["setup"]["network"] == ["trial.test"]
-    run = launch(product, "say(fetch('http://docs.test/'))", added["id"])
+    run = launch(product, "say(fetch('http://manual.test/'))", added["id"])
     run.request("review")
-    assert traffic(run) == {("docs.test", "listed"), ("trial.test", "listed")}
+    assert traffic(run) == {("manual.test", "listed"), ("trial.test", "listed")}

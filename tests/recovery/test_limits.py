@@ -169,14 +169,7 @@ def test_the_project_shows_the_limits_in_force(product, project):
 def small(own_product):
     """A product whose host has a small tmpfs, which is smaller than a Run's limit."""
     product = own_product(run_disk_mb=10 * TMPFS_MB)
-    product.kill("host")
-    folder = product.home.path / "host"
-    script = f'mount -t tmpfs -o size={TMPFS_MB}m small "$0" && "$1" up --detach'
-    subprocess.run(
-        ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder, product.program],
-        env=product.env | {"SIGNOFF_PROGRAMS": str(product.home.programs)},
-        check=True,
-    )
+    product.move_host_to_tmpfs(TMPFS_MB)
     return product
 
 

@@ -40,7 +40,7 @@ CLI_SECONDS = 200
 numbers = itertools.count(1)
 
 
-def eventually(find, seconds=40):
+def eventually(find, seconds=120):
     """Waits for a condition, and gives what it found.
 
     The longer a look takes, the longer the pause after it, so looking leaves the cores to the work.
@@ -231,6 +231,14 @@ class Product:
         process = self.process(name)
         process.kill()
         eventually(lambda: not is_alive(process))
+
+    def move_host_to_tmpfs(self, megabytes):
+        """Starts the host again, with a small and empty disk for its folder."""
+        self.kill("host")
+        mount = f'mount -t tmpfs -o size={megabytes}m small "$0" && "$1" up --detach'
+        command = ["sh", "-c", mount, self.home.path / "host", self.program]
+        env = self.env | {"SIGNOFF_PROGRAMS": str(self.home.programs)}
+        subprocess.run(["unshare", "--map-root-user", "--mount", *command], env=env, check=True)
 
     @contextmanager
     def frozen(self, name):

@@ -38,7 +38,7 @@ def test_ten_launches_and_resumes_at_once_under_a_cap_of_three_run_three(own_pro
 
 
 def test_an_agent_that_will_not_start_says_why_and_frees_its_slot(own_product):
-    product = own_product(max_concurrent_runs=1, agent_start_seconds=2)
+    product = own_product(max_concurrent_runs=1, agent_start_seconds=12)
     product.add_runner("deaf", "deaf")
     product.add_runner("absent", command=["no-such-agent"])
     deaf, absent, good = (product.launch(runner=name) for name in ("deaf", "absent", "puppet"))

@@ -225,7 +225,7 @@ class Worktree:
         notes = self.existing_notes()
         try:
             snapshot, head = await self._record(notes.but(restore=None))
-        except GitFailed:
+        except Refusal:  # Git has failed, or the disk has no room.
             self.note(notes.but(is_undo=False))
             return UNRECORDED
         return None if (snapshot, head) == (notes.last, notes.last_head) else snapshot.commit

@@ -38,7 +38,7 @@ class Footprint:
             self.used_mb += counts * size / MB
             if found.st_ctime >= self.recent_since:
                 self.recent_mb += size / MB
-                if is_own and size >= REMOVABLE_BYTES_MIN:
+                if is_own and size >= REMOVABLE_BYTES_MIN and "/.git/" not in path:
                     self.removable.append((size, path))
 
     def make_room(self, folder: Path, reserve_mb: float) -> list[str]:

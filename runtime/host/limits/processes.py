@@ -136,6 +136,8 @@ def _share(pid: int, resident: int) -> tuple[int, int]:
     """A process's part of its own and of shared memory. Pages of files can be dropped."""
     try:
         text = Path(f"/proc/{pid}/smaps_rollup").read_bytes()
+    except ProcessLookupError:  # It is ending, and has given its memory back.
+        return 0, 0
     except OSError:
         return resident * psutil.pid_exists(pid), 0
     sizes = defaultdict(int, {name: int(kb) * 1024 for name, kb in SHARES.findall(text)})

@@ -10,7 +10,8 @@ from cachetools import TTLCache
 
 from domain.network import Address, Destination
 
-THREADS, KEPT_SECONDS, KEPT_MAX = 8, 30, 1000
+THREADS, KEPT_SECONDS, KEPT_MAX = 512, 30, 1000
+"""A thread starts only when all others are busy, so no lookup waits behind another."""
 
 
 class Resolver:

@@ -45,7 +45,7 @@ async def try_project(places: Places, query: Try) -> Trial:
 
 
 async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped | Parked | None:
-    """The trial for a project of release 0.1.0. If its set-up fails, the next job tries again."""
+    """The trial for a project of release 0.1.0. If it fails at a launch, it is made again."""
     worker.transcript.add("notice", FINDING_HOSTS)
     query = Try(
         project=order.job.project,
@@ -63,8 +63,8 @@ async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped
         trial = trying.result()
         for note in trial_notes(trial.traffic):
             worker.transcript.add("notice", note)
-        found = HostsTried(job=worker.job, hosts=trial.new_hosts, are_all=trial.saw_hosts)
-        worker.journal.report(found)
+        are_all = trial.saw_hosts or bool(trial.steps and not isinstance(order.work, Prepare))
+        worker.journal.report(HostsTried(job=worker.job, hosts=trial.new_hosts, are_all=are_all))
         worker.egress.access = worker.egress.access.with_network(trial.new_hosts)
     return None
 
