@@ -57,7 +57,7 @@ class Excess(Value):
     """Some of the files that were deleted, if it left the disk nearly full."""
     removed_count: int = 0
     worktree: str = ""
-    """Its path on the host, if the Run was ended for its use of the disk."""
+    """The worktree's path on the host, if the Run was ended for its use of the disk."""
     worktree_mb: int = 0
 
     @property

@@ -9,7 +9,7 @@ from schemas.host.orders import Agent
 
 
 async def sign_in(places: Places, config: RunnerConfig, command: list[str]) -> int:
-    """It shares the machine's network, since a browser may call it back, and it sees no project."""
+    """A sign-in sees no project, and has the machine's network, since a browser may call it."""
     home = places.runner_home(config)
     agent = Agent(config=config.but(command=tuple(command)))
     terminal = {"TERM": os.environ.get("TERM", "dumb")}

@@ -75,7 +75,7 @@ class HostsTried(Value):
     job: JobId
     hosts: tuple[str, ...]
     are_all: bool = True
-    """They are all that a trial will find, so no further one is made."""
+    """No further trial is needed, since it would find no other hosts."""
 
 
 class Sighting(Value):

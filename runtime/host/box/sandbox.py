@@ -62,9 +62,9 @@ class Box:
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
     limited: bool = True
-    """Its priority is lowered, and it counts against the limits of the job that starts it."""
+    """The process has a lower priority, and counts against the limits of the job that starts it."""
     shares_network: bool = False
-    """Otherwise it has a network of its own, with only loopback."""
+    """Otherwise the process has a network of its own, with only loopback."""
     launcher: Sequence[str] = ()
     """A program that runs first in the sandbox, with `descriptors` open, and starts the command."""
     descriptors: Sequence[int] = ()

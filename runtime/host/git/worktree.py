@@ -60,7 +60,7 @@ class Notes(Value):
     submodules: bool = True
     was_handed_over: bool = False
     filled_disk: bool = False
-    """Its last job was ended for its use of the disk, so snapshots take only small changes."""
+    """The last job was ended for its use of the disk, so snapshots take only small changes."""
     last: Snapshot | None = None
     last_head: str = ""
     is_undo: bool = False

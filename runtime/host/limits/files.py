@@ -12,7 +12,7 @@ from runtime.host.limits.machine import MB, free_mb
 REMOVABLE_BYTES_MIN = 2**16
 """A smaller file is more likely somebody's work than what filled the disk."""
 SHARE_OF_LARGEST_MIN = 1 / 16
-"""So is a file that is much smaller than the job's largest."""
+"""A file that is much smaller than the job's largest is spared too."""
 File = tuple[str, os.stat_result]
 
 

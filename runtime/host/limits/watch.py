@@ -38,7 +38,7 @@ class Watch:
     shared: frozenset[Path] = frozenset()
     """Folders that others write too, such as a cache. Only what changes in them counts."""
     statuses: dict[int, processes.Status] = field(default_factory=dict)
-    """Its processes, when their memory was last measured."""
+    """The job's processes, when their memory was last measured."""
     cpu_seconds: float = 0
     """The time that its processes had used when its files were last measured."""
     excess: Excess | None = None

@@ -32,7 +32,7 @@ class Refused(Exception):
 class CompanyProxy:
     at: Destination
     headers: list[tuple[bytes, bytes]]
-    """They hold its password, which no sandbox gets."""
+    """The headers hold the proxy's password, which no sandbox gets."""
 
     @classmethod
     def find(cls, env: Mapping[str, str], scheme: str, to: Destination) -> "CompanyProxy | None":
