@@ -59,7 +59,7 @@ class Assessment(Value):
     reads_only: bool = False
     outreach: Outreach | None = None
     has_private_network: bool = False
-    """Whether the agent that asks has one. A changed setting reaches only its next start."""
+    """Whether the agent has a private network. A changed setting reaches only its next start."""
 
     @property
     def destructive(self) -> bool:

@@ -27,7 +27,7 @@ OPTIONS = {
     ),
     "NODE_OPTIONS": ("--require", json.dumps(str(OLD_NODE), ensure_ascii=False)),
 }
-"""For programs that ignore the variables. These are added to any that the box has already."""
+"""Options for programs that ignore the proxy variables. They follow any that the box has."""
 
 
 def using_the_proxy(box: Box) -> Box:

@@ -33,7 +33,7 @@ class Worker:
     mask: Mask = field(default_factory=Mask)
     sandboxed: bool = True
     cache: str | None = None
-    """The name of the caches that it uses, if they are not its project's."""
+    """The name of the job's package caches, if they are not its project's."""
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
     heard_at: float = 0
