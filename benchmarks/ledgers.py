@@ -15,12 +15,12 @@ import orjson
 
 from commands.ledger.transaction import Appended
 from commands.run import actions
-from commands.run.jobs import errands
+from commands.run.jobs import pending_orders
 from commands.run.people import answering
 from commands.task import editing
 from commands.task.launching import launch
 from domain.project import PROJECT
-from domain.run import outcomes
+from domain.run.jobs import outcomes
 from domain.values import digest
 from schemas.host import reports
 from schemas.host.orders import Receipt
@@ -71,12 +71,14 @@ def _land(stage: Stage) -> None:
     run, request = _asking(stage)
     stage.do(answering.answer, request, "allow")
     job = run.job
-    sent = stage.do(errands.dispatch, next(e for e in stage.do(errands.owed) if e.request))
-    stage.do(errands.report_delivery, request, sent.attempt, Receipt(status="taken"))
+    sent = stage.do(
+        pending_orders.dispatch, next(e for e in stage.do(pending_orders.owed) if e.request)
+    )
+    stage.do(pending_orders.report_delivery, request, sent.attempt, Receipt(status="taken"))
     stage.report(reports.Settled(job=job, request=request, state="delivered"))
     run.end(tree="new", diff="A diff.", log="Done.").answer("approve").do(actions.promote)
     run.end(outcomes.Landed(commit="landed", tree="new"), log="A commit.")
-    assert run.state.status == "done"
+    assert run.status == "done"
 
 
 def fill(product: Product, project: str, scene: Scene, copies: int) -> None:

@@ -11,7 +11,7 @@ from domain.policy.modes import MODES, Mode
 from domain.project import PROJECT
 from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
 from domain.request import REQUEST
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.task.state import TASK
 from domain.values import Actor
 

@@ -79,7 +79,7 @@ def mask_of(tx: Transaction, project: str) -> Mask:
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
     """All that its agents or commands could have been given."""
-    theirs = of_runners(tx, {config.name for config in run.runners.values()})
+    theirs = of_runners(tx, {config.name for config in run.lifecycle.runners.values()})
     return theirs | of_project(tx, run.launch.project)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from hmac import compare_digest
 
 from commands.ledger.transaction import Transaction
-from commands.run import holds
+from commands.run import dependencies
 from commands.run.active import active_runs
 from commands.run.driver import advance, fill_slots, give_up_place
 from commands.run.jobs.reports import cut_job
@@ -26,7 +26,7 @@ from domain.fleet import (
 from domain.installation import THIS
 from domain.refusals import Forbidden, NotFound, Refusal
 from domain.run.events import HostLost, JobEnded
-from domain.run.outcomes import Failed, Parked, Stopped
+from domain.run.jobs.outcomes import Failed, Parked, Stopped
 from domain.run.state import Run
 from domain.values import digest
 from schemas.api.fleet import HostChanges, NewHost
@@ -78,7 +78,7 @@ def remove(tx: Transaction, name: str) -> None:
         raise Refusal("host_is_local", "That host belongs to `signoff up`. Drain it instead.")
     tx.append(FLEET, THIS, [HostRemoved(name=name)])
     for run in active_runs(tx, name):
-        tx.tolerating(partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
+        tx.try_isolated(partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
 
 
 def expected(tx: Transaction) -> set[str]:
@@ -97,19 +97,19 @@ def lose(tx: Transaction, name: str) -> None:
     if tx.get(FLEET, THIS).host(name).present:
         tx.append(FLEET, THIS, [PresenceChanged(name=name, present=False)])
     for run in active_runs(tx, name):
-        tx.tolerating(partial(_lose_job, run=run))
+        tx.try_isolated(partial(_lose_job, run=run))
 
 
 def _lose_job(tx: Transaction, run: Run) -> None:
-    needs, load = holds.claim_of(tx, run).needs, tx.get(ADMISSION, THIS).load
-    is_near = run.host == LOCAL and tx.get(FLEET, THIS).host(LOCAL).epochs
+    needs, load = dependencies.claim_of(tx, run).needs, tx.get(ADMISSION, THIS).load
+    is_near = run.jobs.host == LOCAL and tx.get(FLEET, THIS).host(LOCAL).epochs
     if run.job and run.job.ending == "stop" and not is_near:
         cut_job(tx, run.id, Stopped())
     elif run.job and not needs.settled and tx.get(FLEET, THIS).place(needs, load):
         record(tx, run.id, [JobEnded(number=run.job.number, outcome=Parked())])
         give_up_place(tx, run.id)
         advance(tx, run.id)
-    elif not run.host_lost:
+    elif not run.jobs.host_lost:
         record(tx, run.id, [HostLost()])
 
 

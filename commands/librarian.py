@@ -64,8 +64,8 @@ def propose(tx: Transaction, id: TurnId, proposal: Proposal) -> None:
 def finish(tx: Transaction, id: TurnId, reply: str, problem: Problem | None) -> None:
     if id in queue(tx):
         conversation, turn = _unanswered(tx, id)
-        state = "failed" if problem else "answered"
-        turn = turn.but(state=state, reply=shorten(reply, REPLY_MAX), problem=problem)
+        turn = turn.but(state="failed" if problem else "answered", problem=problem)
+        turn = turn.but(reply=shorten(reply, REPLY_MAX))
         _keep(tx, id.account, conversation.with_turn(turn))
 
 

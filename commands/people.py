@@ -4,7 +4,7 @@ from functools import partial
 
 from commands import account, signin
 from commands.ledger.transaction import Transaction
-from commands.task.asking import withdraw_unanswerable
+from commands.task.clarifications import withdraw_unanswerable
 from domain.access import Role
 from domain.account import ACCOUNT, AccountChanged, AccountOpened
 from domain.installation import INSTALLATION, THIS
@@ -43,11 +43,11 @@ def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
         raise Refusal("owner_stays", "Whoever can read Signoff's home is its owner, and an admin.")
     if changed.email != old.email:
         _require_not_the_owners(tx, id)
-    tx.append(ACCOUNT, id, [changed] if old.but(**dict(changed)) != old else [])
+    tx.append(ACCOUNT, id, [changed] if ACCOUNT.evolve(old, changed) != old else [])
     if changed.disabled:
         signin.reset(tx, id)
     for project in tx.get(INSTALLATION, THIS).projects.values():
-        tx.tolerating(partial(withdraw_unanswerable, project=project))
+        tx.try_isolated(partial(withdraw_unanswerable, project=project))
 
 
 def set_role(tx: Transaction, project: str, name: str, role: Role | None) -> None:

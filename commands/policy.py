@@ -15,7 +15,7 @@ from domain.project import PROJECT, RuleAdded, RuleRemoved
 from domain.refusals import Invalid, NotFound, Refusal
 from domain.request import REQUEST, Request
 from domain.run.events import GrantGiven, GrantRevoked, ModeChanged
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 
 RULES_MAX, GRANTS_MAX = 500, 200
 
@@ -25,11 +25,11 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
     if run.ended:
         raise Refusal("run_ended", f"The Run is already {run.ended}.")
     require_within(mode, tx.get(PROJECT, run.launch.project).defaults.mode_limit)
-    if within(mode, run.ceiling) != mode:
-        of_child = f"Its parent is in {run.ceiling}. Change that Run's mode."
+    if within(mode, run.policy.ceiling) != mode:
+        of_child = f"Its parent is in {run.policy.ceiling}. Change that Run's mode."
         of_study = "A study's Runs never promote themselves. Pick another mode."
         raise Refusal("mode_not_allowed", of_child if run.parent else of_study)
-    record(tx, run_id, [ModeChanged(mode=mode)] if run.mode != mode else [])
+    record(tx, run_id, [ModeChanged(mode=mode)] if run.policy.mode != mode else [])
     _reconsider(tx, run_id)
 
 
@@ -39,9 +39,9 @@ def grant(tx: Transaction, request_id: str) -> None:
     _require_no_holding_rule(tx, request)
     if not (scopes := scopes_to_grant(tx, request)):
         raise Invalid("not_grantable", "No grant covers such an action. Allow it once.")
-    if len({*run.grants, *scopes}) > GRANTS_MAX:
+    if len({*run.policy.grants, *scopes}) > GRANTS_MAX:
         raise Refusal("too_many", f"A Run has at most {GRANTS_MAX} grants. Revoke one.")
-    new = (scope for scope in scopes if scope not in run.grants)
+    new = (scope for scope in scopes if scope not in run.policy.grants)
     record(tx, run.id, [GrantGiven(scope=each, by=tx.actor, request=request_id) for each in new])
     _reconsider(tx, run.id)
 
@@ -55,7 +55,7 @@ def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
 
 
 def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:
-    if scope not in tx.get(RUN, run_id).grants:
+    if scope not in tx.get(RUN, run_id).policy.grants:
         raise NotFound("grant_not_found", f"The Run has no grant for {scope!r}.")
     record(tx, run_id, [GrantRevoked(scope=scope)])
 
@@ -113,8 +113,8 @@ def reconsider_project(tx: Transaction, project: str) -> None:
 
 def _reconsider(tx: Transaction, run_id: str) -> None:
     """What is open need not be asked again by hand."""
-    for id in tx.get(RUN, run_id).open_permissions:
+    for id in tx.get(RUN, run_id).requests.open_permissions:
         permissions.decide(tx, id)
     advance(tx, run_id)
-    for child in tx.readable(RUN, tx.get(RUN, run_id).children):
+    for child in tx.readable(RUN, tx.get(RUN, run_id).family.live):
         _reconsider(tx, child.id)

@@ -29,7 +29,7 @@ from domain.project import (
 )
 from domain.promotion import DEFAULT_METHOD
 from domain.refusals import Forbidden, Invalid, Refusal
-from domain.run.network import project_access
+from domain.run.policy.network import project_access
 from domain.runner import NO_RUNNER
 from domain.values import Digest
 from schemas.api.connection import NewSecret

@@ -3,7 +3,7 @@
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
 from commands.run.people import answering
-from commands.task import asking
+from commands.task import clarifications
 from domain.refusals import Refusal
 from domain.request import REQUEST, RequestState, assign_request
 from schemas.api.request import NewAnswer
@@ -17,7 +17,7 @@ def answer(tx: Transaction, id: str, new: NewAnswer) -> tuple[RequestState, str 
             tx, id, new.option, text, new.values, confirmed=new.confirm, remember=new.remember
         )
     else:
-        asking.answer(tx, id, new.option, text)
+        clarifications.answer(tx, id, new.option, text)
     if before.answer and before.answer.by.id != tx.actor.id:
         return before.state, f"{before.answer.by.name} had already given this answer."
     return tx.get(REQUEST, id).state, answering.warning(tx, id)
@@ -31,7 +31,7 @@ def assign(tx: Transaction, id: str, name: str | None) -> None:
     if request.state != "open":
         raise Refusal("not_open", "It needs no answer any more.")
     person = member_named(tx, request.project, name) if name else None
-    if not asking.may_take(tx, request, person):
+    if not clarifications.may_take(tx, request, person):
         advice = f"{name} launched this Run or took it over, and so cannot approve it."
         raise Refusal("second_person_needed", advice)
     tx.append(REQUEST, id, assign_request(request, person))

@@ -18,7 +18,7 @@ from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.notification import ChannelPicked
 from domain.project import PROJECT, ConnectionRevoked
 from domain.refusals import Refusal
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.runner import RUNNER
 from domain.task.events import IntentDropped, ScheduleFired
 from domain.task.schedule import next_time
@@ -64,7 +64,7 @@ def skip_missed_launch(tx: Transaction, task_id: str) -> None:
 
 def finish(tx: Transaction, had_jobs: Sequence[str], live: Sequence[str]) -> None:
     for id in had_jobs:
-        tx.tolerating(partial(restoring.crash, run_id=id))
+        tx.try_isolated(partial(restoring.crash, run_id=id))
     advance_all(tx, live)
 
 

@@ -5,7 +5,7 @@ from commands.ledger.transaction import Transaction
 from commands.run.driver import advance
 from domain import review
 from domain.review import REVIEW, Anchor, Comment, Review
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from schemas.mask import Mask
 
 

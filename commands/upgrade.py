@@ -7,7 +7,7 @@ from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, DefaultsChanged
 from domain.promotion import DEFAULT_METHOD
 from domain.run.events import MethodChanged
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.task.state import TASK
 
 
@@ -29,7 +29,7 @@ def follow_new_default(tx: Transaction, project: str, run_ids: Iterable[str]) ->
     defaults = tx.get(PROJECT, project).defaults.but(promotion=DEFAULT_METHOD)
     tx.append(PROJECT, project, [DefaultsChanged(defaults=defaults)])
     for run in tx.readable(RUN, run_ids):
-        if run.method == "merge" and not (run.ended or run.chosen_method):
+        if run.method == "merge" and not (run.ended or run.promotion.chosen_method):
             tasks = tx.readable(TASK, [run.launch.task])
             if not any(task.choices.promotion for task in tasks):
                 tx.append(RUN, run.id, [MethodChanged(method=DEFAULT_METHOD)])

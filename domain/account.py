@@ -1,5 +1,6 @@
 """A person who signs in. Secrets are kept outside the ledger; their issue is recorded here."""
 
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, assert_never
 
@@ -91,12 +92,13 @@ AccountEvent = (
 )
 
 
-class Account(Value):
+@dataclass(frozen=True)
+class Account:
     name: str
     email: str | None = None
     is_admin: bool = False
     disabled: bool = False
-    credentials: dict[str, CredentialIssued] = {}
+    credentials: dict[str, CredentialIssued] = field(default_factory=dict)
     has_password: bool = False
     identity: Identity | None = None
 
@@ -127,21 +129,23 @@ def _same_email(one: str | None, other: str | None) -> bool:
 def evolve(account: Account | None, event: AccountEvent) -> Account:
     if isinstance(event, AccountOpened):
         assert account is None
-        return Account(**dict(event))
+        return Account(event.name, event.email, event.is_admin)
     assert account
     match event:
         case AccountChanged():
-            return account.but(**dict(event))
+            return replace(
+                account, email=event.email, is_admin=event.is_admin, disabled=event.disabled
+            )
         case CredentialIssued():
-            return account.but(credentials=account.credentials | {event.credential: event})
+            return replace(account, credentials=account.credentials | {event.credential: event})
         case CredentialEnded():
-            return account.but(credentials=without(account.credentials, event.credential))
+            return replace(account, credentials=without(account.credentials, event.credential))
         case PasswordSet():
-            return account.but(has_password=True)
+            return replace(account, has_password=True)
         case IdentityBound():
-            return account.but(identity=event.identity)
+            return replace(account, identity=event.identity)
         case SignInReset():
-            return account.but(has_password=False, identity=None)
+            return replace(account, has_password=False, identity=None)
         case _:
             assert_never(event)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, assert_never, get_args
 
@@ -51,11 +52,12 @@ class RunReleased(Event):
 AdmissionEvent = RunEnqueued | RunAdmitted | RunReleased
 
 
-class Admission(Value):
-    holders: dict[str, Pool] = {}
-    hosts: dict[str, str] = {}
-    """Each holder's."""
-    claims: dict[str, Claim] = {}
+@dataclass(frozen=True)
+class Admission:
+    holders: dict[str, Pool] = field(default_factory=dict)
+    hosts: dict[str, str] = field(default_factory=dict)
+    """The host on which each holder works."""
+    claims: dict[str, Claim] = field(default_factory=dict)
 
     @property
     def load(self) -> Counter[str]:
@@ -98,14 +100,15 @@ def release(admission: Admission, run: str) -> list[AdmissionEvent]:
 
 
 def evolve(admission: Admission, event: AdmissionEvent) -> Admission:
-    rest = admission.but(**{name: without(runs, event.run) for name, runs in admission})
+    holders, hosts = without(admission.holders, event.run), without(admission.hosts, event.run)
+    claims = without(admission.claims, event.run)
     match event:
         case RunEnqueued():
-            return rest.but(claims=rest.claims | {event.run: event.claim})
+            return Admission(holders, hosts, claims | {event.run: event.claim})
         case RunAdmitted(run=run, pool=pool, host=host):
-            return rest.but(holders=rest.holders | {run: pool}, hosts=rest.hosts | {run: host})
+            return Admission(holders | {run: pool}, hosts | {run: host}, claims)
         case RunReleased():
-            return rest
+            return Admission(holders, hosts, claims)
         case _:
             assert_never(event)
 

@@ -55,6 +55,10 @@ class Spending(Value):
     limit: float
 
     @property
+    def name(self) -> str:
+        return f"{self.scope} {self.measure}"
+
+    @property
     def is_for_whole_run(self) -> bool:
         return self.scope in ("Run", "task")
 

@@ -1,6 +1,7 @@
 """The machines that work for an installation, and which of them can take a Run."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Annotated, assert_never
 
@@ -100,7 +101,8 @@ FleetEvent = (
 )
 
 
-class Host(Value):
+@dataclass(frozen=True)
+class Host:
     offer: Offer = Offer()
     invitation: HostInvited | None = None
     key: str | None = None
@@ -115,8 +117,9 @@ class Host(Value):
         return is_fit and self.present and not (self.removed or self.offer.draining)
 
 
-class Fleet(Value):
-    hosts: dict[str, Host] = {}
+@dataclass(frozen=True)
+class Fleet:
+    hosts: dict[str, Host] = field(default_factory=dict)
 
     def host(self, name: str) -> Host:
         return self.hosts.get(name) or Host()
@@ -153,22 +156,22 @@ def gone(host: str) -> Problem:
 def evolve(fleet: Fleet, event: FleetEvent) -> Fleet:
     if isinstance(event, JournalsForgotten):
         return Fleet(
-            hosts={n: each.but(epochs=(), present=False) for n, each in fleet.hosts.items()}
+            hosts={n: replace(each, epochs=(), present=False) for n, each in fleet.hosts.items()}
         )
     host = fleet.host(event.name)
     match event:
         case HostInvited():
-            host = host.but(invitation=event)
+            host = replace(host, invitation=event)
         case HostEnrolled():
-            host = host.but(key=event.key)
+            host = replace(host, key=event.key)
         case HostConfigured():
-            host = host.but(offer=event.offer)
+            host = replace(host, offer=event.offer)
         case HostJoined():
-            host = host.but(epochs=(*host.epochs, event.epoch))
+            host = replace(host, epochs=(*host.epochs, event.epoch))
         case PresenceChanged():
-            host = host.but(present=event.present)
+            host = replace(host, present=event.present)
         case HostRemoved():
-            host = host.but(removed=True, present=False)
+            host = replace(host, removed=True, present=False)
         case _:
             assert_never(event)
     return Fleet(hosts=fleet.hosts | {event.name: host})

@@ -4,6 +4,7 @@ from typing import Literal
 
 from domain.values import Value
 
+ReviewVerdict = Literal["approved", "changes_requested"]
 ForgeKind = Literal["github", "gitlab", "gitea"]
 """Forgejo is `gitea`."""
 
@@ -45,7 +46,7 @@ class Remark(Value):
     text: str = ""
     path: str | None = None
     line: int | None = None
-    verdict: Literal["approved", "changes_requested"] | None = None
+    verdict: ReviewVerdict | None = None
     """Only a reviewer's standing one, and only if they may write to the repository."""
     commit: str | None = None
     """The one that a verdict is about, where the forge says."""

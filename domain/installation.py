@@ -1,12 +1,13 @@
 """What exists once in an installation: its people, and names that must be unique."""
 
 import re
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import count
 from typing import assert_never
 
 from domain.refusals import Refusal
-from domain.values import Event, Stream, Value
+from domain.values import Event, Stream
 
 THIS = "this"
 """The id of a stream that exists only once."""
@@ -50,10 +51,11 @@ InstallationEvent = (
 )
 
 
-class Installation(Value):
-    accounts: dict[str, str] = {}
+@dataclass(frozen=True)
+class Installation:
+    accounts: dict[str, str] = field(default_factory=dict)
     """Account ids by name, in lower case."""
-    projects: dict[str, str] = {}
+    projects: dict[str, str] = field(default_factory=dict)
     """Project ids by name, in lower case."""
     prefixes: tuple[str, ...] = ()
     runners: tuple[str, ...] = ()
@@ -88,14 +90,16 @@ def list_project(installation: Installation, project: str, name: str) -> Project
 def evolve(state: Installation, event: InstallationEvent) -> Installation:
     match event:
         case AccountListed():
-            return state.but(accounts=state.accounts | {event.name.casefold(): event.account})
+            return replace(state, accounts=state.accounts | {event.name.casefold(): event.account})
         case ProjectListed():
             projects = state.projects | {event.name.casefold(): event.project}
-            return state.but(projects=projects, prefixes=(*state.prefixes, event.prefix))
+            return replace(state, projects=projects, prefixes=(*state.prefixes, event.prefix))
         case RunnerListed():
-            return state.but(runners=(*state.runners, event.name))
+            return replace(state, runners=(*state.runners, event.name))
         case RunnerUnlisted():
-            return state.but(runners=tuple(name for name in state.runners if name != event.name))
+            return replace(
+                state, runners=tuple(name for name in state.runners if name != event.name)
+            )
         case InstallationRestored():
             return state
         case _:

@@ -1,5 +1,6 @@
 """Channels, who has picked each, and what each is owed. Addresses are sealed outside the ledger."""
 
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal, assert_never
 
@@ -101,21 +102,23 @@ ChannelEvent = ChannelPicked | ChannelUnpicked | Progressed
 NotificationEvent = ChannelAdded | ChannelRemoved | NoticeRouted | ChannelEvent
 
 
-class Sending(Value):
+@dataclass(frozen=True)
+class Sending:
     id: str
     owed: tuple[NoticeRouted, ...]
     attempts: int = 0
     retry_at: datetime | None = None
 
 
-class Channel(Value):
+@dataclass(frozen=True)
+class Channel:
     name: str
     type: ChannelType
     service: str
     people: tuple[str, ...]
     """The accounts that may pick it. With none, everybody may."""
     window_seconds: int
-    picks: dict[str, int] = {}
+    picks: dict[str, int] = field(default_factory=dict)
     owed: tuple[NoticeRouted, ...] = ()
     sending: Sending | None = None
     test: str | None = None
@@ -139,8 +142,9 @@ class Channel(Value):
         return self.owed[0].notice.at + window if self.owed else None
 
 
-class Notifications(Value):
-    channels: dict[str, Channel] = {}
+@dataclass(frozen=True)
+class Notifications:
+    channels: dict[str, Channel] = field(default_factory=dict)
     routed: int = 0
 
     @property
@@ -164,38 +168,41 @@ def next_attempt(attempts: int, now: datetime) -> datetime | None:
 def evolve(state: Notifications, event: NotificationEvent) -> Notifications:
     match event:
         case ChannelAdded():
-            changed = {event.name: Channel(**dict(event))}
+            added = Channel(
+                event.name, event.type, event.service, event.people, event.window_seconds
+            )
+            changed = {event.name: added}
         case ChannelRemoved():
-            return state.but(channels=without(state.channels, event.name))
+            return replace(state, channels=without(state.channels, event.name))
         case NoticeRouted():
-            state = state.but(routed=max(state.routed, event.notice.position))
+            state = replace(state, routed=max(state.routed, event.notice.position))
             changed = {name: _owing(each, event) for name, each in state.channels.items()}
         case _:
             changed = {event.name: _evolve_channel(state.channels[event.name], event)}
-    return state.but(channels=state.channels | changed)
+    return replace(state, channels=state.channels | changed)
 
 
 def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
     match event:
         case ChannelPicked():
-            return channel.but(picks=channel.picks | {event.account: event.position})
+            return replace(channel, picks=channel.picks | {event.account: event.position})
         case ChannelUnpicked():
-            return channel.but(picks=without(channel.picks, event.account))
+            return replace(channel, picks=without(channel.picks, event.account))
         case MessageBegun():
-            return channel.but(owed=(), sending=Sending(id=event.id, owed=channel.owed))
+            return replace(channel, owed=(), sending=Sending(id=event.id, owed=channel.owed))
         case MessageLapsed():
-            return channel.but(sending=None)
+            return replace(channel, sending=None)
         case MessageTried():
             assert channel.sending
             attempts = channel.sending.attempts + 1
-            again = channel.sending.but(attempts=attempts, retry_at=event.retry_at)
-            return _after(channel, event).but(sending=again if event.retry_at else None)
+            again = replace(channel.sending, attempts=attempts, retry_at=event.retry_at)
+            return replace(_after(channel, event), sending=again if event.retry_at else None)
         case TestRequested():
-            return channel.but(test=event.id)
+            return replace(channel, test=event.id)
         case ChannelTested():
             if channel.sending and not event.problem:
-                channel = channel.but(sending=channel.sending.but(retry_at=None))
-            return _after(channel, event).but(test=None)
+                channel = replace(channel, sending=replace(channel.sending, retry_at=None))
+            return replace(_after(channel, event), test=None)
         case _:
             assert_never(event)
 
@@ -207,15 +214,15 @@ def _owing(channel: Channel, routed: NoticeRouted) -> Channel:
     def renewed(owed: tuple[NoticeRouted, ...]) -> tuple[NoticeRouted, ...]:
         return tuple(routed if each.notice.position == position else each for each in owed)
 
-    sending = channel.sending and channel.sending.but(owed=renewed(channel.sending.owed))
+    sending = channel.sending and replace(channel.sending, owed=renewed(channel.sending.owed))
     new = (routed,) if channel.name in routed.channels else ()
-    return channel.but(sending=sending, owed=(*renewed(channel.owed), *new)[-OWED_MAX:])
+    return replace(channel, sending=sending, owed=(*renewed(channel.owed), *new)[-OWED_MAX:])
 
 
 def _after(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:
     if tried.problem:
-        return channel.but(failed_at=tried.at, problem=tried.problem)
-    return channel.but(sent_at=tried.at)
+        return replace(channel, failed_at=tried.at, problem=tried.problem)
+    return replace(channel, sent_at=tried.at)
 
 
 NOTIFICATIONS = Stream("notifications", Notifications, evolve, Notifications())

@@ -1,5 +1,6 @@
 """A git repository, its defaults, and the Flows and set-up that an admin has trusted for it."""
 
+from dataclasses import dataclass, field, replace
 from typing import Annotated, assert_never
 
 from pydantic import AfterValidator, Field
@@ -186,7 +187,8 @@ ProjectEvent = (
 )
 
 
-class Project(Value):
+@dataclass(frozen=True)
+class Project:
     name: str
     prefix: str
     repository: str
@@ -196,14 +198,14 @@ class Project(Value):
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     file_network: Network | None = None
     """The network of the set-up file that was trusted last. A Run follows its own base's file."""
-    flows: dict[str, Digest] = {}
+    flows: dict[str, Digest] = field(default_factory=dict)
     forge: Forge | None = None
     rules: tuple[Rule, ...] = ()
-    connections: dict[str, Connection] = {}
-    revoked: dict[str, Connection] = {}
+    connections: dict[str, Connection] = field(default_factory=dict)
+    revoked: dict[str, Connection] = field(default_factory=dict)
     """Secrets as they were when revoked, so that a later value goes to the same commands."""
     waiting: tuple[str, ...] = ()
-    members: dict[str, Role] = {}
+    members: dict[str, Role] = field(default_factory=dict)
     asking: tuple[str, ...] = ()
     tasks: int = 0
 
@@ -217,7 +219,7 @@ def require_forge(project: Project) -> None:
 def evolve(project: Project | None, event: ProjectEvent) -> Project:
     if isinstance(event, ProjectAdded):
         assert project is None
-        return Project(**dict(event))
+        return Project(event.name, event.prefix, event.repository, event.defaults)
     assert project
     match event:
         case DefaultsChanged():
@@ -225,36 +227,39 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
                 project.has_changed_promotion
                 or event.defaults.promotion != project.defaults.promotion
             )
-            return project.but(defaults=event.defaults, has_changed_promotion=has_changed)
+            return replace(project, defaults=event.defaults, has_changed_promotion=has_changed)
         case SetupTrusted():
             trusted = (*project.trusted_setups, event.revision)
-            return project.but(trusted_setups=trusted, file_network=event.network)
+            return replace(project, trusted_setups=trusted, file_network=event.network)
         case FlowAttached():
-            return project.but(flows=project.flows | {event.name: event.revision})
+            return replace(project, flows=project.flows | {event.name: event.revision})
         case ForgeConnected():
-            return project.but(forge=event.forge)
+            return replace(project, forge=event.forge)
         case RuleAdded():
-            return project.but(rules=(*project.rules, event.rule))
+            return replace(project, rules=(*project.rules, event.rule))
         case RuleRemoved():
-            return project.but(rules=tuple(rule for rule in project.rules if rule.id != event.id))
+            return replace(
+                project, rules=tuple(rule for rule in project.rules if rule.id != event.id)
+            )
         case WaitNoted(waits=True):  # With thousands waiting, a search for each would add up.
-            return project.but(waiting=(*project.waiting, event.run))
+            return replace(project, waiting=(*project.waiting, event.run))
         case WaitNoted():
-            return project.but(waiting=tuple(filter(event.run.__ne__, project.waiting)))
+            return replace(project, waiting=tuple(filter(event.run.__ne__, project.waiting)))
         case ConnectionStored(connection=connection):
-            return project.but(connections=project.connections | {connection.name: connection})
+            return replace(project, connections=project.connections | {connection.name: connection})
         case ConnectionRevoked(name=name):
             revoked = project.revoked | {name: project.connections[name]}
-            return project.but(connections=without(project.connections, name), revoked=revoked)
+            return replace(project, connections=without(project.connections, name), revoked=revoked)
         case RoleChanged(account=account, role=role):
-            return project.but(
-                members=without(project.members, account) | ({account: role} if role else {})
+            return replace(
+                project,
+                members=without(project.members, account) | ({account: role} if role else {}),
             )
         case AskingNoted():
             rest = (id for id in project.asking if id != event.request)
-            return project.but(asking=(*rest, *[event.request] * event.is_open))
+            return replace(project, asking=(*rest, *[event.request] * event.is_open))
         case TaskNumbered():
-            return project.but(tasks=project.tasks + 1)
+            return replace(project, tasks=project.tasks + 1)
         case _:
             assert_never(event)
 

@@ -1,8 +1,9 @@
 """How work reaches a target branch, and the queue of promotions to each."""
 
+from dataclasses import dataclass
 from typing import Literal, assert_never
 
-from domain.values import Event, Stream, Value, derived_id
+from domain.values import Event, Stream, derived_id
 
 Method = Literal["merge", "squash", "push", "pull_request"]
 DEFAULT_METHOD: Method = "squash"
@@ -24,7 +25,8 @@ class QueueLeft(Event):
 TargetEvent = QueueJoined | QueueLeft
 
 
-class Target(Value):
+@dataclass(frozen=True)
+class Target:
     queue: tuple[str, ...] = ()
     """The first keeps its turn through its checks, so that no other makes them stale."""
 

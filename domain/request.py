@@ -1,5 +1,6 @@
 """Something that a person must decide. Saving an answer and delivering it are separate facts."""
 
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal, assert_never
 
@@ -200,7 +201,8 @@ RequestEvent = (
 )
 
 
-class Request(Value):
+@dataclass(frozen=True, kw_only=True)
+class Request:
     project: str
     task: str
     run: str = ""
@@ -253,7 +255,9 @@ class Request(Value):
     @property
     def can_be_carried(self) -> bool:
         """Hearing its answer authorises no action, so a restored agent can simply be told it."""
-        return self.spare and not (self.question.kind == "permission" or self.allows_an_action)
+        return self.is_reusable and not (
+            self.question.kind == "permission" or self.allows_an_action
+        )
 
     @property
     def allows_an_action(self) -> bool:
@@ -262,13 +266,13 @@ class Request(Value):
         return allowed and self.question.kind != "network"
 
     @property
-    def spare(self) -> bool:
+    def is_reusable(self) -> bool:
         """It has an answer that no agent heard, and that may still serve."""
         return self.state == "undelivered" and bool(self.answer) and not self.expired
 
     @property
     def in_inbox(self) -> bool:
-        return self.state in ("open", "saved") or self.spare
+        return self.state in ("open", "saved") or self.is_reusable
 
     @property
     def may_have_run(self) -> bool:
@@ -350,14 +354,14 @@ def end_request(request: Request, ending: Ending, *, parked: bool = False) -> li
 
 
 def expire_answer(request: Request) -> list[RequestEvent]:
-    could_serve = request.state == "saved" or request.spare
+    could_serve = request.state == "saved" or request.is_reusable
     return [AnswerExpired()] if could_serve and not request.expired else []
 
 
 def can_serve(old: Request, new: Question) -> bool:
     """Whether an answer that was never heard may stand for a new question."""
     return (
-        old.spare
+        old.is_reusable
         and old.question.action == new.action
         and not (old.answer and old.answer.rule)  # A rule is applied afresh.
         and (new.kind != "permission" or (new.tree is not None and old.left_tree == new.tree))
@@ -370,34 +374,39 @@ def can_serve(old: Request, new: Question) -> bool:
 def evolve(request: Request | None, event: RequestEvent) -> Request:
     if isinstance(event, RequestOpened):
         assert request is None
-        return Request(**dict(event))
+        return Request(
+            project=event.project, task=event.task, run=event.run, job=event.job, at=event.at,
+            question=event.question, assignee=event.assignee, origin=event.origin,
+        )  # fmt: skip
     assert request
     match event:
         case AnswerSaved():
-            return request.but(state="saved", answer=event.answer, reused_from=event.reused_from)
+            return replace(
+                request, state="saved", answer=event.answer, reused_from=event.reused_from
+            )
         case RequestAssigned():
-            return request.but(assignee=event.assignee)
+            return replace(request, assignee=event.assignee)
         case DeliveryAttempted():
-            return request.but(attempts=event.number)
+            return replace(request, attempts=event.number)
         case DeliveryReported():
-            return request.but(last_report=event)
+            return replace(request, last_report=event)
         case RetryRequested():
-            return request.but(retries=request.retries + 1)
+            return replace(request, retries=request.retries + 1)
         case AnswerDelivered():
-            return request.but(state="delivered")
+            return replace(request, state="delivered")
         case ActionFinished():
-            return request.but(action_status=event.status)
+            return replace(request, action_status=event.status)
         case RequestParked():
-            return request.but(parked=True)
+            return replace(request, parked=True)
         case RequestEnded():
-            ended = request.but(state=event.ending, end_reason=event.reason)
-            return ended.but(maybe_allowed=event.maybe_allowed)
+            ended = replace(request, state=event.ending, end_reason=event.reason)
+            return replace(ended, maybe_allowed=event.maybe_allowed)
         case AnswerSetAside():
-            return request.but(left_tree=event.tree)
+            return replace(request, left_tree=event.tree)
         case AnswerReused():
-            return request.but(state="reused")
+            return replace(request, state="reused")
         case AnswerExpired():
-            return request.but(expired=True)
+            return replace(request, expired=True)
         case _:
             assert_never(event)
 

@@ -1,5 +1,6 @@
 """The threads on a Run's diff, and what each person has viewed. Its stream has the Run's id."""
 
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, assert_never
 
@@ -69,16 +70,18 @@ class FileMarked(Event):
 ReviewEvent = ThreadOpened | ThreadReplied | ThreadResolved | ThreadReopened | FileMarked
 
 
-class Thread(Value):
+@dataclass(frozen=True)
+class Thread:
     anchor: Anchor
     comments: tuple[Comment, ...]
     resolved_by: Actor | None = None
 
 
-class Review(Value):
-    threads: dict[str, Thread] = {}
+@dataclass(frozen=True)
+class Review:
+    threads: dict[str, Thread] = field(default_factory=dict)
     """By number, oldest first."""
-    viewed: dict[str, dict[str, str]] = {}
+    viewed: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each account, the version of each file that it has ticked."""
 
     @property
@@ -143,19 +146,19 @@ def evolve(review: Review, event: ReviewEvent) -> Review:
         case FileMarked(account=account, path=path, viewed=version):
             ticks = review.viewed.get(account, {}) | {path: version}
             kept = {name: each for name, each in ticks.items() if each}
-            return review.but(viewed=review.viewed | {account: kept})
+            return replace(review, viewed=review.viewed | {account: kept})
         case ThreadOpened():
             thread = Thread(anchor=event.anchor, comments=(event.comment,))
         case ThreadReplied():
             thread = review.threads[event.thread]
-            thread = thread.but(comments=(*thread.comments, event.comment))
+            thread = replace(thread, comments=(*thread.comments, event.comment))
         case ThreadResolved():
-            thread = review.threads[event.thread].but(resolved_by=event.by)
+            thread = replace(review.threads[event.thread], resolved_by=event.by)
         case ThreadReopened():
-            thread = review.threads[event.thread].but(resolved_by=None)
+            thread = replace(review.threads[event.thread], resolved_by=None)
         case _:
             assert_never(event)
-    return review.but(threads=review.threads | {event.thread: thread})
+    return replace(review, threads=review.threads | {event.thread: thread})
 
 
 REVIEW = Stream("review", Review, evolve, Review())

@@ -1,6 +1,7 @@
 """A configured ACP agent, and whether it can take work."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import assert_never
 
@@ -88,7 +89,8 @@ class RunnerResumed(Event):
 RunnerEvent = RunnerConfigured | RunnerPaused | RunnerRetryScheduled | RunnerResumed
 
 
-class Runner(Value):
+@dataclass(frozen=True)
+class Runner:
     config: RunnerConfig
     problem: Problem | None = None
     waiting: tuple[str, ...] = ()
@@ -97,13 +99,13 @@ class Runner(Value):
 
 def evolve(runner: Runner | None, event: RunnerEvent) -> Runner:
     if isinstance(event, RunnerConfigured):
-        return runner.but(config=event.config) if runner else Runner(config=event.config)
+        return replace(runner, config=event.config) if runner else Runner(config=event.config)
     assert runner
     match event:
         case RunnerPaused():
-            return runner.but(problem=event.problem, waiting=(*runner.waiting, event.run))
+            return replace(runner, problem=event.problem, waiting=(*runner.waiting, event.run))
         case RunnerRetryScheduled():
-            return runner.but(retry_at=event.at)
+            return replace(runner, retry_at=event.at)
         case RunnerResumed():
             return Runner(config=runner.config)
         case _:

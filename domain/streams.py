@@ -12,7 +12,7 @@ from domain.promotion import TARGET, TargetEvent
 from domain.request import REQUEST, RequestEvent
 from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.runner import RUNNER, RunnerEvent
 from domain.study.events import StudyEvent
 from domain.study.state import STUDY

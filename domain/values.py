@@ -1,12 +1,17 @@
-"""What every part of the domain is made of."""
+"""The building blocks of the domain.
+
+Events, and all data that comes from outside, are frozen pydantic models (`Value`). The state that
+is folded from events is made of frozen dataclasses, and changed with `dataclasses.replace`.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 from uuid import NAMESPACE_OID, uuid5
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationInfo
 
 from domain.refusals import Refusal
 
@@ -25,7 +30,8 @@ Digest = Annotated[str, AfterValidator(_noted)]
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    def but(self: "V", **changes: object) -> "V":
+    def but(self, **changes: object) -> Self:
+        """A copy with these fields changed. A mypy plugin checks their names and types."""
         return self.model_copy(update=changes)
 
 
@@ -73,8 +79,7 @@ class Problem(Value):
 
 
 T = TypeVar("T")
-V = TypeVar("V", bound=Value)
-S = TypeVar("S", bound=Value)
+S = TypeVar("S")
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,11 @@ class Stream(Generic[S]):
     state: type[S]
     evolve: Callable[[Any, Any], S]
     empty: S | None = None
+
+    @cached_property
+    def json(self) -> TypeAdapter[S]:
+        """Writes and reads the folded state, for snapshots."""
+        return TypeAdapter(self.state)
 
 
 def digest(body: bytes) -> Digest:
@@ -98,6 +108,11 @@ def derived_id(*parts: object) -> str:
 
 def without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:
     return {key: value for key, value in mapping.items() if key not in keys}
+
+
+def appended(items: tuple[T, ...], *more: T) -> tuple[T, ...]:
+    """The items, followed by those of `more` that are not among them yet."""
+    return tuple(dict.fromkeys((*items, *more)))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -35,13 +35,13 @@ def writes(change: Change) -> Iterator[Write]:
             time,
             new.tree,
             uses,
-            new.jobs,
+            new.jobs.count,
         )
         yield "INSERT INTO views.attempts VALUES (%s,%s,%s,%s,%s,%s,%s,%s,%s,%s)", key + values
     elif isinstance(event, CheckpointTaken):
         yield f"UPDATE views.attempts SET tree_before = %s {THIS}", (new.tree, *key)
     elif isinstance(event, JobEnded):
-        used = (attempt.usage.model_dump_json(), new.runner.name)
+        used = (new.spending.attempt_usage.model_dump_json(), new.runner.name)
         yield f"UPDATE views.attempts SET usage = %s, runner = %s {THIS}", (*used, *key)
     elif isinstance(event, NodeActed):
         yield f"UPDATE views.attempts SET result = %s {THIS}", (event.values, *key)
@@ -49,4 +49,4 @@ def writes(change: Change) -> Iterator[Write]:
         outcome = event.outcome if isinstance(event, AttemptFinished) else new.ended
         columns = "(finished, outcome, tree_after, last_job)"
         sql = f"UPDATE views.attempts SET {columns} = (%s, %s, %s, %s) {THIS}"
-        yield sql, (time, outcome, new.tree, new.jobs, *key)
+        yield sql, (time, outcome, new.tree, new.jobs.count, *key)

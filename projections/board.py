@@ -1,8 +1,10 @@
 """Tasks by project, each in its lane."""
 
 from collections.abc import Iterator
+from typing import assert_never
 
 from domain.admission import PRIORITIES
+from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase, status
 from domain.run.state import Run
 from domain.task.state import Task
 from projections.change import Change, Write
@@ -52,8 +54,8 @@ def writes(change: Change) -> Iterator[Write]:
             yield DESCRIBE, (*_described(new), id)
         if isinstance(old, Task) and placed(old) != placed(new):
             yield PLACE, (position, *placed(new), new.current_run, id)
-    before = _lane(old) if isinstance(old, Run) else None
-    if isinstance(new, Run) and (lane := _lane(new)) and lane != before:
+    before = lane_of(old) if isinstance(old, Run) else None
+    if isinstance(new, Run) and (lane := lane_of(new)) and lane != before:
         yield KEEP_LANE, (id, lane, lane)
         yield "UPDATE views.tasks SET lane = %s, moved = %s WHERE run = %s", (lane, position, id)
 
@@ -79,10 +81,18 @@ def placed(task: Task) -> tuple[str | None, str | None]:
     return task.current_run, None if task.live else at_rest
 
 
-def _lane(run: Run) -> str | None:
-    if run.ended:
-        return None
-    if run.awaits_message_from or run.asked_below:
-        return "attention"
-    is_review = run.halt.question.kind == "review" if run.halt else run.proposed
-    return "review" if is_review else "running" if run.awaits_children else LANES[run.status]
+def lane_of(run: Run) -> str | None:
+    """The lane of a live Run's task. Once the Run has ended, the task's own state decides."""
+    match now := phase(run):
+        case Ended():
+            return None
+        case _ if run.awaits_message_from or run.family.asked_below:
+            return "attention"
+        case _ if run.halt.question.kind == "review" if run.halt else run.promotion.proposed:
+            return "review"
+        case _ if run.awaits_children:
+            return "running"
+        case InFlow() | Finished() | Proposed() | TakenOver():
+            return LANES[status(run)]
+        case _:
+            assert_never(now)

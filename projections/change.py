@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from domain.values import Event, Value
+from domain.values import Event
 from schemas.envelope import Envelope
 
 Write = tuple[str, tuple[object, ...]]
@@ -16,8 +16,8 @@ class Change:
     id: str
     envelope: Envelope
     event: Event
-    before: Value | None
-    after: Value | None
+    before: object
+    after: object
 
 
 class Projection(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from domain.notification import NoticeKind
 from domain.request import AnswerSaved, Request
 from domain.run.events import RunFailed
-from domain.run.readiness import can_be_promoted
+from domain.run.readiness import awaits_promotion
 from domain.run.state import Run
 from domain.task.events import IntentDropped, ScheduleRemoved
 from domain.task.state import Task
@@ -41,7 +41,7 @@ def writes(change: Change) -> Iterator[Write]:
             if isinstance(event, AnswerSaved) and new.question.kind == "clarification":
                 yield notice("answered", by=actor)
         case Run() as old_run, Run() as run, event:
-            if (ready := can_be_promoted(run)) != can_be_promoted(old_run):
+            if (ready := awaits_promotion(run)) != awaits_promotion(old_run):
                 yield notice("promotable") if ready else (SETTLE, ("promotable", change.id))
             if isinstance(event, RunFailed) and not run.launch.parent:
                 yield notice("run_failed")

@@ -34,7 +34,7 @@ from projections import (
 from projections.change import Change, Projection
 from projections.progress import Progress
 from projections.writing import commit, in_schema
-from schemas.envelope import Head, Unreadable, fold
+from schemas.envelope import Head, Unreadable, as_json, fold
 
 Connection = AsyncConnection[DictRow]
 Pool = AsyncConnectionPool[Connection]
@@ -155,9 +155,7 @@ class Projector:
                      WHERE (kind, id) IN (SELECT * FROM unnest(%s::text[], %s::text[]))"""
             keys = [[kind for kind, _, _ in missing], [id for _, _, id in missing]]
             async for row in await connection.execute(in_schema(sql, self._schema), keys):
-                state = row["state"] and STREAMS[row["kind"]].state.model_validate_json(
-                    row["state"]
-                )
+                state = row["state"] and STREAMS[row["kind"]].json.validate_json(row["state"])
                 head = Head(state, row["version"], row["hash"])
                 streams[f"{row['kind']}/{row['id']}"] = _Folded(head, row["quarantined"])
         return streams
@@ -183,7 +181,7 @@ def _columns(streams: dict[str, _Folded]) -> tuple[list[object], ...]:
     columns: tuple[list[object], ...] = ([], [], [], [], [], [])
     for source, folded in streams.items():
         (kind, _, id), head = source.partition("/"), folded.head
-        state = head.state and head.state.model_dump_json()
+        state = head.state and as_json(source, head)
         row = (kind, id, head.version, head.hash, state, folded.quarantined)
         for column, value in zip(columns, row, strict=True):
             column.append(value)

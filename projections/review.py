@@ -20,5 +20,10 @@ def writes(change: Change) -> Iterator[Write]:
     made, run = change.event, change.after
     if not (isinstance(made, EvidenceRecorded) and isinstance(run, Run)):
         return
-    if made.type == "approval" and made.by and run.base and not run.unchanged:
-        yield KEEP, (run.id, made.by.id, run.base.commit, made.tree)
+    if (
+        made.type == "approval"
+        and made.by
+        and run.workspace.base
+        and not run.workspace.is_unchanged
+    ):
+        yield KEEP, (run.id, made.by.id, run.workspace.base.commit, made.tree)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from domain.run.events import WorktreeKept, WorktreeRemoved
-from domain.run.landing.watching import is_watching
-from domain.run.readiness import can_be_promoted
+from domain.run.phase import status
+from domain.run.promotion.watching import is_watching
+from domain.run.readiness import awaits_promotion
 from domain.run.state import Run
 from projections.change import Change, Write
 
@@ -36,13 +37,13 @@ def writes(change: Change) -> Iterator[Write]:
     if not isinstance(old, Run):
         parent = run.launch.parent and run.launch.parent.run
         whose = (run.launch.project, run.launch.task, run.launch.by.name)
-        values = (change.id, *whose, change.position, run.status, parent)
+        values = (change.id, *whose, change.position, status(run), parent)
         yield "INSERT INTO views.runs VALUES (%s, %s, %s, %s, %s, %s, %s)", values
         return
-    if run.status != old.status:
-        yield SET.format("status = %s"), (run.status, run.id)
-    if run.host != old.host:
-        yield SET.format("host = %s"), (run.host, run.id)
+    if status(run) != status(old):
+        yield SET.format("status = %s"), (status(run), run.id)
+    if run.jobs.host != old.jobs.host:
+        yield SET.format("host = %s"), (run.jobs.host, run.id)
     if _flags(run) != _flags(old):
         yield SET.format("(promotable, watching, wakes_at) = (%s, %s, %s)"), (*_flags(run), run.id)
     if run.ended and not old.ended:
@@ -54,7 +55,7 @@ def writes(change: Change) -> Iterator[Write]:
 
 def _flags(run: Run) -> tuple[bool, bool, datetime | None]:
     """One that awaits its turn keeps asking, since the Run before it may be quarantined."""
-    wakes_at = run.wait.until if run.wait else run.launch.at if run.awaits_turn else None
-    if run.awaits_children and run.attempt and not run.attempt.cut_off:
-        wakes_at = run.attempt.deadline
-    return can_be_promoted(run), is_watching(run), wakes_at
+    wakes_at = run.wait.until if run.wait else run.launch.at if run.promotion.awaits_turn else None
+    if run.awaits_children and run.attempt and not run.family.cut_off:
+        wakes_at = run.family.deadline
+    return awaits_promotion(run), is_watching(run), wakes_at

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from domain import request as r
 from domain.limits import TERMS
 from domain.run import events as e
-from domain.run.outcomes import Crashed, Finished, TargetMerged
+from domain.run.jobs.outcomes import Crashed, Finished, TargetMerged
 from domain.run.state import Run
 from domain.values import shorten
 from projections.change import Change, Write

@@ -1,6 +1,6 @@
 """A dialog's messages."""
 
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader

@@ -3,7 +3,7 @@
 from domain.access import Rights
 from domain.installation import INSTALLATION, THIS
 from domain.refusals import Invalid, no_such
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from queries.reader import Reader
 
 PREFIX_MIN = 4

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from domain.network import Traffic, added_up
 from domain.project import PROJECT
-from domain.run.history import RUN
-from domain.run.network import access_of
+from domain.run.evolve import RUN
+from domain.run.policy.network import access_of
 from domain.run.state import Run
 from queries.reader import Reader
 from schemas.api.run import NetworkView
@@ -22,12 +22,12 @@ async def network(reader: Reader, run: Run, *, has_children: bool) -> NetworkVie
     earlier, latest = [], run
     while latest.launch.origin and not latest.launch.parent:
         latest = await reader.state(RUN, latest.launch.origin.run)
-        earlier += [*latest.traffic, *await _below(reader, latest)]
+        earlier += [*latest.policy.traffic, *await _below(reader, latest)]
     access = access_of(run, await reader.state(PROJECT, run.launch.project))
-    was_open = any(each.decision == "open" for each in (*run.traffic, *below, *earlier))
+    was_open = any(each.decision == "open" for each in (*run.policy.traffic, *below, *earlier))
     return NetworkView(
         is_open=was_open or (access.is_open and not run.ended),
-        traffic=_for_review(run.traffic),
+        traffic=_for_review(run.policy.traffic),
         children_traffic=_for_review(added_up(below)),
         earlier_traffic=_for_review(added_up(earlier)),
     )
@@ -35,7 +35,9 @@ async def network(reader: Reader, run: Run, *, has_children: bool) -> NetworkVie
 
 async def _below(reader: Reader, run: Run) -> list[Traffic]:
     ids = [row["id"] for row in await reader.rows(DESCENDANTS, run.id)]
-    return [each for child in (await reader.states(RUN, ids)).values() for each in child.traffic]
+    return [
+        each for child in (await reader.states(RUN, ids)).values() for each in child.policy.traffic
+    ]
 
 
 def _for_review(traffic: Iterable[Traffic]) -> list[Traffic]:

@@ -1,5 +1,7 @@
 """People and their roles, for showing. No authority comes from here."""
 
+from dataclasses import replace
+
 from domain.access import Rights, Role
 from domain.account import ACCOUNT, Account
 from domain.installation import INSTALLATION, THIS
@@ -28,7 +30,7 @@ async def me(reader: Reader, rights: Rights) -> Me:
     projects = await reader.states(PROJECT, rights.roles)
     roles = {project.name: rights.roles[id] for id, project in projects.items()}
     owner = (await reader.state(INSTALLATION, THIS)).owner
-    view = _view(rights.account, account.but(is_admin=rights.is_admin), owner, roles)
+    view = _view(rights.account, replace(account, is_admin=rights.is_admin), owner, roles)
     return Me(**dict(view), reach=rights.reach)
 
 

@@ -10,7 +10,7 @@ from domain.policy.wildcards import ANY
 from domain.project import PROJECT
 from domain.refusals import NotFound
 from domain.request import Question
-from domain.run.network import project_access
+from domain.run.policy.network import project_access
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page

@@ -84,7 +84,7 @@ class Reader:
         """The text is read afresh each time. Only the work of validating it is saved."""
         known = self._states.get(source := f"{stream.name}/{id}")
         if not known or known[0] != text:
-            known = self._states[source] = text, stream.state.model_validate_json(text)
+            known = self._states[source] = text, stream.json.validate_json(text)
         return cast(S, known[1])
 
     async def quarantined(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, str]:

@@ -9,9 +9,9 @@ from domain.debate import Debate
 from domain.project import PROJECT, Project
 from domain.request import REQUEST, Question, Request
 from domain.review import REVIEW
-from domain.run.history import RUN
-from domain.run.outcomes import SetupChanged
-from domain.run.people.decisions import barred_from
+from domain.run.evolve import RUN
+from domain.run.jobs.outcomes import SetupChanged
+from domain.run.lifecycle.controls import barred_from
 from domain.run.state import Run
 from domain.task.state import TASK, Task
 from queries.paging import PAGE, next_cursor
@@ -91,7 +91,7 @@ async def request(reader: Reader, id: str) -> RequestView:
     if view.kind == "network" and state.job is not None:
         view.latest_call = await latest_call(reader, state.run, state.job, state.at)
     if view.state == "open" and view.reason and view.reason.code == "setup_not_trusted":
-        outcome = (await reader.state(RUN, state.run)).last_outcome
+        outcome = (await reader.state(RUN, state.run)).jobs.last_outcome
         if isinstance(outcome, SetupChanged):
             view.caution = file_warning(outcome.setup.network)
     if view.answer and state.answer:

@@ -12,16 +12,20 @@ from domain.policy.boundary import boundary_of, falls_back
 from domain.policy.modes import MODES, within
 from domain.project import PROJECT
 from domain.review import REVIEW
-from domain.run import readiness, spending
+from domain.run import readiness
+from domain.run.dialog import turns
 from domain.run.events import WorktreeRemoved
-from domain.run.history import RUN
-from domain.run.network import access_of
-from domain.run.people import autopilot, decisions, takeover
+from domain.run.evolve import RUN
+from domain.run.lifecycle import controls
+from domain.run.phase import problem, status
+from domain.run.policy.network import access_of
+from domain.run.requests import autopilot
+from domain.run.spending import budgets
 from domain.run.state import Run
-from domain.run.steps import dialog
+from domain.run.takeover import handover
 from domain.task.state import TASK
 from domain.values import Problem
-from queries.activity import activity
+from projections.activity import activity
 from queries.evidence import evidence
 from queries.network import network
 from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
@@ -97,11 +101,11 @@ async def run(reader: Reader, id: str) -> RunView:
     sql = "SELECT id FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
     family = (await reader.rows(sql, id))[::-1]
     awaits = state.attempt and state.attempt.awaits
-    is_removed = isinstance(state.cleared, WorktreeRemoved)
+    is_removed = isinstance(state.workspace.cleared, WorktreeRemoved)
     return RunView(
         **_summary(state, await _queue(reader, [state])),
         flow_revision=state.launch.flow,
-        host=state.host,
+        host=state.jobs.host,
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),
@@ -109,36 +113,36 @@ async def run(reader: Reader, id: str) -> RunView:
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
-        worktree=state.prepared.worktree
-        if state.prepared and not (is_removed or state.lost)
+        worktree=state.workspace.prepared.worktree
+        if state.workspace.prepared and not (is_removed or state.workspace.lost)
         else None,
         worktree_removed=is_removed,
-        base=state.base and state.base.commit,
+        base=state.workspace.base and state.workspace.base.commit,
         tree=state.snapshot and state.snapshot.tree,
-        left_out=list(state.prepared.left_out) if state.prepared else [],
+        left_out=list(state.workspace.prepared.left_out) if state.workspace.prepared else [],
         nodes=[_node(state, node) for node in flow.nodes.values()],
         evidence=await evidence(reader, id),
-        budgets=spending.accounts(state, flow, await other_runs(reader, state)),
+        budgets=budgets.accounts(state, flow, await other_runs(reader, state)),
         awaits=Awaited(gate=awaits, commit=state.snapshot.commit)
         if awaits and state.snapshot
         else None,
         result=await _result(reader, state),
         has_dialog=flow.has_a_dialog,
-        takes_messages=not dialog.hindrance(state, flow),
+        takes_messages=not turns.hindrance(state, flow),
         origin=state.launch.origin and state.launch.origin.run,
         children=list((await summaries(reader, [each["id"] for each in family])).values()),
-        interruptible=decisions.can_interrupt(state),
+        interruptible=controls.can_interrupt(state),
         relaunchable=state.can_be_relaunched,
         ended_at=row["ended_at"],
         blockers=readiness.blockers(state),
-        promoting=bool(state.promotion),
+        promoting=bool(state.promotion.requested),
         promotion=state.method,
         published=_published(state),
-        landed_as_approved=state.promoted and state.promoted.as_approved,
+        landed_as_approved=state.promotion.promoted and state.promotion.promoted.as_approved,
         wait=state.wait and WaitView(**dict(state.wait)),
         takeover=_takeover(state),
-        can_take_over=not takeover.hindrance(state, flow),
-        promoted_commit=state.promoted and state.promoted.commit,
+        can_take_over=not handover.hindrance(state, flow),
+        promoted_commit=state.promotion.promoted and state.promotion.promoted.commit,
     )
 
 
@@ -159,8 +163,8 @@ async def pinned(reader: Reader, id: str) -> PinnedView:
         revision=state.launch.flow,
         files=package.files,
         source=(await reader.blob(package.files["flow.yaml"])).decode(errors="replace"),
-        runners=state.runners,
-        conversations=state.conversations,
+        runners=state.lifecycle.runners,
+        conversations=state.progress.conversations,
         setup=state.setup,
         budgets=state.launch.budgets,
     )
@@ -181,8 +185,8 @@ async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Mo
 
 
 async def _result(reader: Reader, run: Run) -> Any:
-    if run.reply and not run.result:
-        return (await reader.blob(run.reply)).decode(errors="replace")
+    if run.lifecycle.reply and not run.result:
+        return (await reader.blob(run.lifecycle.reply)).decode(errors="replace")
     return await reader.json(run.result)
 
 
@@ -196,34 +200,36 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     return {
         "mode": mode,
         "boundary_gap": falls_back(gap) if gap and mode == "contained" and not run.ended else None,
-        "modes": MODES[: MODES.index(within(run.ceiling, project.defaults.mode_limit)) + 1],
+        "modes": MODES[: MODES.index(within(run.policy.ceiling, project.defaults.mode_limit)) + 1],
         "autopilot_waits": waits,
-        "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.grants.values()],
+        "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.policy.grants.values()],
         "sockets": run.launch.sockets,
     }
 
 
 def _published(run: Run) -> PublishedView | None:
-    if not (pushed := run.published):
+    if not (pushed := run.promotion.published):
         return None
     return PublishedView(
         commit=pushed.commit,
         tree=pushed.tree,
-        pull=run.remote.pull,
-        ci=run.remote.ci,
-        awaits_merge=run.proposed,
+        pull=run.promotion.remote.pull,
+        ci=run.promotion.remote.ci,
+        awaits_merge=run.promotion.proposed,
     )
 
 
 def _takeover(run: Run) -> TakeoverView | None:
     if not (held := run.takeover):
         return None
-    commit = None if run.lost else held.commit
+    commit = None if run.workspace.lost else held.commit
     return TakeoverView(owner=held.claim.by.name, commit=commit, returning=bool(held.ending))
 
 
 async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
-    admissions = await reader.states(ADMISSION, [THIS]) if any(r.queued for r in runs) else {}
+    admissions = (
+        await reader.states(ADMISSION, [THIS]) if any(r.lifecycle.queued for r in runs) else {}
+    )
     lines = (each.line(pool) for each in admissions.values() for pool in get_args(CappedPool))
     return {id: place for line in lines for place, id in enumerate(line, 1)}
 
@@ -241,40 +247,47 @@ def _summary(run: Run, queue: dict[str, int]) -> dict[str, Any]:
         "key": run.launch.key,
         "number": run.launch.number,
         "title": run.launch.title,
-        "status": run.status,
+        "status": status(run),
         "activity": activity(run),
         "node": run.attempt.node if run.attempt else None,
         "flow": run.launch.flow_name,
         "runner": run.runner.name,
-        "problem": run.problem,
+        "problem": problem(run),
         "usage": run.spent,
         "requests": run.open_requests,
-        "promotable": not (run.halt or readiness.blockers(run)),
+        "promotable": readiness.is_ready(run),
         "created_at": run.launch.at,
     }
 
 
 def _node(run: Run, node: Node) -> NodeView:
-    step = run.steps.get(node.id)
+    step = run.progress.steps.get(node.id)
     made = [each for each in run.evidence.values() if each.made.node == node.id]
     state: Any
     if run.attempt and run.attempt.node == node.id:
         state = "current"
     elif not step:
-        untested = node.type == "check" and not node.action and run.prepared and not run.setup.test
-        state = "skipped" if untested else "failed" if node.id in run.visits else "ahead"
+        untested = (
+            node.type == "check"
+            and not node.action
+            and run.workspace.prepared
+            and not run.setup.test
+        )
+        state = "skipped" if untested else "failed" if node.id in run.progress.visits else "ahead"
     elif node.type == "human" and node.is_rework(step.outcome):
         state = "sent_back"
-    elif step.exit_code or (run.ended == "failed" and run.cursor == node.id):
+    elif step.exit_code or (run.ended == "failed" and run.progress.cursor == node.id):
         state = "failed"
     else:
         state = (
-            "stale" if node.id in run.left_behind or any(each.stale for each in made) else "passed"
+            "stale"
+            if node.id in run.progress.left_behind or any(each.stale for each in made)
+            else "passed"
         )
     return NodeView(
         id=node.id,
         type=node.type,
-        visits=run.visits.get(node.id, 0),
+        visits=run.progress.visits.get(node.id, 0),
         state=state,
         onward=[target for target in node.onward if target != DONE],
         back=list(node.rework.targets) if node.rework else [],

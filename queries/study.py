@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from psycopg.rows import DictRow
 
 from domain.access import Rights
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 from domain.study import exhibits, probes
 from domain.study.events import Exhibit

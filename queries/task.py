@@ -4,7 +4,7 @@ from domain.access import Rights
 from domain.project import PROJECT, Project
 from domain.refusals import no_such
 from domain.request import REQUEST
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.task.state import TASK, Task
 from queries import request as requests
 from queries import run as runs
@@ -18,6 +18,8 @@ from schemas.api.schedule import ScheduleView
 from schemas.api.task import AttachmentView, RelationView, Setting, TaskRef, TaskSummary, TaskView
 from schemas.flow.loading import DEFAULT_FLOW, built_in_flows
 from schemas.flow.package import unpack
+
+SHOWN_AS_THEY_ARE = ("key", "title", "state", "priority", "triage", "runs", "summary")
 
 
 async def task(reader: Reader, rights: Rights, id: str) -> TaskView:
@@ -66,9 +68,7 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
         needs += [run.awaits_message_from] if run and run.awaits_message_from else []
         is_blocked = any(each.blocking for each in relations)
         views[id] = TaskSummary(
-            **task.model_dump(
-                include={"key", "title", "state", "priority", "triage", "runs", "summary"}
-            ),
+            **{name: getattr(task, name) for name in SHOWN_AS_THEY_ARE},
             id=id,
             lane=lanes[id],
             project_id=task.project,
@@ -104,7 +104,7 @@ def _relations(id: str, task: Task, others: dict[str, Task], rights: Rights) -> 
     for relation in task.relations.values():
         other = others[other_id := relation.other(id)]
         blocking = relation.waiter == id and not other.releases(relation)
-        seen = TaskRef(id=other_id, **dict(other)) if other.project in rights.roles else None
+        seen = TaskRef(id=other_id, **vars(other)) if other.project in rights.roles else None
         if seen or blocking:
             outgoing = relation.source == id
             views.append(

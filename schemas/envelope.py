@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel
 
 from domain.refusals import Invalid
-from domain.streams import EVENTS
+from domain.streams import EVENTS, STREAMS
 from domain.values import Actor, Digest, Event, S, Stream, digest
 
 EVENT_BYTES_MAX = 64 * 1024
@@ -75,6 +75,11 @@ class Head(Generic[S]):
 
 class Unreadable(Exception):
     """A stream holds an event that cannot have happened."""
+
+
+def as_json(source: str, head: Head[Any]) -> str:
+    """The folded state of a stream such as `run/<id>`."""
+    return STREAMS[source.partition("/")[0]].json.dump_json(head.state).decode()
 
 
 def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run: str) -> bytes:

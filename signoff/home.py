@@ -11,7 +11,7 @@ from secrets import token_hex
 from platformdirs import user_data_path
 
 from domain.refusals import Refusal
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 
 SOCKET_PATH_BYTES_MAX = 103
 

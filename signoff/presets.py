@@ -8,9 +8,9 @@ from threading import Lock
 
 from domain.refusals import Invalid
 from runtime.embedded.programs import Program, Programs
-from runtime.host.box.sandbox import CWD
 from runtime.host.places import SHARED, Places
 from runtime.host.preset import Choices, Preset
+from runtime.host.sandbox.sandbox import CWD
 from runtime.host.settings import Settings, merged
 from runtime.host.tools.calls import SERVER, TOOLS
 from schemas import assistant

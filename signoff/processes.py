@@ -4,7 +4,7 @@ import sys
 
 from filelock import FileLock, Timeout
 
-from runtime.embedded.part import ALONE, Part
+from runtime.embedded.managed_process import ALONE, ManagedProcess
 from signoff.home import Home
 
 NAMES = ("server", "host", "postgres", "nats")
@@ -42,9 +42,9 @@ class Processes:
         outside = {"postgres": addresses.outside_database, "nats": addresses.outside_nats}
         return [name for name, part in self.parts.items() if not (part.pid or outside.get(name))]
 
-    def _part(self, name: str) -> Part:
+    def _part(self, name: str) -> ManagedProcess:
         home = self._home.path
-        return Part(name, home / f"run/{name}.pid", home / f"logs/{name}.log")
+        return ManagedProcess(name, home / f"run/{name}.pid", home / f"logs/{name}.log")
 
 
 def module_command(name: str) -> list[str]:

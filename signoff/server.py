@@ -48,8 +48,8 @@ from signoff.presets import PRESETS
 from signoff.settings import Settings, database_url, nats_authority, nats_options
 from web.app import create_app
 from web.assistant.proposals import serve_tools
+from web.auth.cookies import Cookies
 from web.call import Enrol, Services, new_secret
-from web.entrance.cookies import Cookies
 from web.protocol import BoundedHeaders
 
 

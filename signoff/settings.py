@@ -14,7 +14,7 @@ from pydantic_settings import SettingsConfigDict
 
 from domain.limits import LIMIT_MAX
 from domain.refusals import Invalid
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from runtime.embedded import nats, postgres
 from signoff.home import Addresses, Home
 from signoff.site import Site

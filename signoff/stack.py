@@ -15,7 +15,7 @@ import psycopg
 from domain.refusals import Refusal, Unavailable
 from runtime.embedded import nats, postgres
 from runtime.embedded.leftovers import end_leftovers
-from runtime.embedded.part import Part, free_port, is_free
+from runtime.embedded.managed_process import ManagedProcess, free_port, is_free
 from runtime.embedded.programs import BUBBLEWRAP, Programs, Say
 from signoff import upgrading
 from signoff.client import Client
@@ -205,7 +205,7 @@ class Stack:
             nats.start(parts["nats"], home / "nats", at.nats_port, at.nats_password, self._programs)
         if "postgres" in missing:
             self._start_postgres(at)
-        ready: list[Part] = []
+        ready: list[ManagedProcess] = []
 
         def await_ready(name: str, is_ready: Callable[[], object]) -> None:
             parts[name].await_ready(is_ready, needs=ready)
@@ -248,7 +248,7 @@ class Stack:
         part, folder = self.parts["postgres"], self._home.path / "postgres"
         postgres.start(part, folder, at.postgres_port, at.postgres_password, self._programs)
 
-    def _start_own(self, part: Part) -> None:
+    def _start_own(self, part: ManagedProcess) -> None:
         hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "SIGNOFF_TOKEN")
         env = {key: value for key, value in os.environ.items() if key not in hidden}
         env |= {"SIGNOFF_HOME": str(self._home.path), "SIGNOFF_PROGRAMS": str(self._home.programs)}

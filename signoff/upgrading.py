@@ -9,7 +9,7 @@ import psycopg
 from psycopg.rows import dict_row
 
 from commands.ledger.tables import require_known_format
-from runtime.embedded.part import Part
+from runtime.embedded.managed_process import ManagedProcess
 from runtime.embedded.programs import Say
 
 ROOT = Path(__file__).parent.parent
@@ -34,7 +34,7 @@ def refuse_newer_database(url: str) -> None:
         require_known_format(connection.cursor())
 
 
-def stop_outdated(parts: Mapping[str, Part], say: Say) -> None:
+def stop_outdated(parts: Mapping[str, ManagedProcess], say: Say) -> None:
     """So a host and a server of different releases never talk. The host parks its agents."""
     running = [parts[name] for name in ("host", "server") if parts[name].pid]
     installed = release() if running else ""

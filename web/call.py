@@ -36,9 +36,9 @@ from schemas.audit.signing import Signer
 from schemas.host.queries import Host
 from schemas.mask import Mask
 from schemas.oidc import Provider
-from web.entrance.cookies import Cookies
-from web.entrance.passwords import Passwords
-from web.entrance.throttle import Throttle
+from web.auth.cookies import Cookies
+from web.auth.passwords import Passwords
+from web.auth.throttle import Throttle
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Read)

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response
 from domain.account import Throttled, WrongPassword
 from domain.refusals import Forbidden, Gone, Invalid, NotFound, NotSignedIn, Refusal, Unavailable
 from domain.values import shorten
-from web.entrance.visitor import Visitor
+from web.auth.visitor import Visitor
 from web.pages.rendering import render
 from web.pages.signin import signin_page
 

@@ -22,7 +22,7 @@ from domain.refusals import Refusal, Unavailable
 from domain.streams import STREAMS
 from domain.values import Digest, S, Stream
 from projections.projector import shape
-from schemas.envelope import Head, Unreadable, fold
+from schemas.envelope import Head, Unreadable, as_json, fold
 
 KEEP_BLOB = "INSERT INTO blobs VALUES (%s, %s) ON CONFLICT DO NOTHING"
 KEEP_SECRETS = "INSERT INTO secrets VALUES (%s, %s) ON CONFLICT (owner) DO UPDATE SET sealed = %s"
@@ -125,7 +125,7 @@ class Store:
             try:
                 for row in self._rows(HISTORY, source=source, shape=shape(), upto=self.position):
                     if row["version"]:
-                        state = stream.state.model_validate_json(bytes(row["state"]))
+                        state = stream.json.validate_json(bytes(row["state"]))
                         head = Head(state, row["version"], row["hash"])
                     else:
                         head, _, _ = fold(stream, head, bytes(row["state"]))
@@ -194,10 +194,7 @@ class Store:
         statements += batch.statements
         due = {row.source for row in batch.appended if not row.version % SNAPSHOT_EVERY}
         statements += [
-            (
-                KEEP_SNAPSHOT,
-                (source, shape(), head.version, head.hash, head.state.model_dump_json()),
-            )
+            (KEEP_SNAPSHOT, (source, shape(), head.version, head.hash, as_json(source, head)))
             for source, head in batch.heads.items()
             if source in due and head.state
         ]

@@ -14,7 +14,7 @@ from domain.refusals import Refusal, no_such
 from domain.request import Request
 from domain.review import Review
 from domain.run.state import Run
-from domain.values import Actor, Digest, Event, Problem, S, Stream, Value, derived_id, digest
+from domain.values import Actor, Digest, Event, Problem, S, Stream, derived_id, digest
 from schemas.envelope import Cause, Head, seal
 
 T = TypeVar("T")
@@ -121,7 +121,7 @@ class Transaction:
     def secrets(self, owner: str) -> Mapping[str, str]:
         return self.new_secrets[owner] if owner in self.new_secrets else self.source.secrets(owner)
 
-    def tolerating(
+    def try_isolated(
         self, handler: Callable[["Transaction"], object], cause: Cause | None = None
     ) -> Problem | None:
         """For one Run's share of work that is done for many. Gives why it failed, if it did."""
@@ -151,7 +151,7 @@ class Transaction:
         return result
 
 
-def _run_of(id: str, state: Value) -> str:
+def _run_of(id: str, state: object) -> str:
     """The Run that a stream belongs to, if any."""
     if isinstance(state, Request):
         return state.run

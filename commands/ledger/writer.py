@@ -21,7 +21,7 @@ from projections.progress import Progress
 from schemas.envelope import Cause
 
 T = TypeVar("T")
-Ride = tuple[Callable[[Transaction], T], Callable[[T], None]]
+CommitHook = tuple[Callable[[Transaction], T], Callable[[T], None]]
 """A handler that runs last in a batch, and what is handed its result once that is durable."""
 BATCH_MAX = 256
 QUEUE_MAX = 10_000
@@ -54,7 +54,7 @@ class Ledger:
         self._queue: list[_Command] = []
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._writing: asyncio.Task[None] | None = None
-        self.rider: Callable[[], Ride[Any]] | None = None
+        self.before_commit: Callable[[], CommitHook[Any]] | None = None
 
     @property
     def is_behind(self) -> bool:
@@ -92,7 +92,7 @@ class Ledger:
         loop = asyncio.get_running_loop()
         while self._queue:
             batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
-            ride = self.rider and self.rider()
+            ride = self.before_commit and self.before_commit()
             last = [_Command(ride[0], SYSTEM, None, loop.create_future())] if ride else []
             position = await loop.run_in_executor(self._thread, self._commit, batch + last)
             if ride and not last[0].error:

@@ -10,9 +10,9 @@ from domain.notification import Notice
 from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.request import REQUEST
-from domain.run.history import RUN
-from domain.run.people.decisions import barred_from
-from domain.run.readiness import can_be_promoted
+from domain.run.evolve import RUN
+from domain.run.lifecycle.controls import barred_from
+from domain.run.readiness import awaits_promotion
 from domain.task.state import TASK, Task
 
 
@@ -67,7 +67,7 @@ def _answer(tx: Transaction, notice: Notice) -> News | None:
 def _run(tx: Transaction, notice: Notice) -> News | None:
     run, is_failure = tx.get(RUN, notice.subject), notice.kind == "run_failed"
     task = tx.get(TASK, run.launch.task)
-    if _has_moved_on(tx, task, notice) if is_failure else not can_be_promoted(run):
+    if _has_moved_on(tx, task, notice) if is_failure else not awaits_promotion(run):
         return None
     path = f"/runs/{run.id}" if is_failure else f"/runs/{run.id}/review"
     told = _told(tx, task, (task.assignee or run.launch.by).id)

@@ -9,18 +9,19 @@ from commands.run.driver import advance, advance_all
 from commands.run.people.answering import answer
 from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT, require_forge
+from domain.run.ask_agent import questions
 from domain.run.events import RunAbandoned
-from domain.run.history import RUN
-from domain.run.landing import promotion
-from domain.run.people import asking, decisions
-from domain.run.steps import waits
+from domain.run.evolve import RUN
+from domain.run.flow import waits
+from domain.run.lifecycle import controls
+from domain.run.promotion import landing
 from schemas.api.evidence import NewReport
 from schemas.api.promotion import NewPromotion, NewSignal
 from schemas.mask import Mask
 
 
 def stop(tx: Transaction, run_id: str) -> None:
-    record(tx, run_id, decisions.stop(tx.get(RUN, run_id)))
+    record(tx, run_id, controls.stop(tx.get(RUN, run_id)))
     advance(tx, run_id)
 
 
@@ -28,20 +29,20 @@ def abandon(tx: Transaction, run_ids: Sequence[str]) -> None:
     """All are told before any gives up its slot, which another of them could take."""
     runs = list(tx.readable(RUN, run_ids))
     for run in runs:
-        record(tx, run.id, [RunAbandoned(), *decisions.stop(run)])
+        record(tx, run.id, [RunAbandoned(), *controls.stop(run)])
     advance_all(tx, run_ids)
 
 
 def interrupt(tx: Transaction, run_id: str) -> None:
     run = tx.get(RUN, run_id)
-    if events := decisions.interrupt(run, context_of(tx, run)):
+    if events := controls.interrupt(run, context_of(tx, run)):
         lift_halt(tx, run)
         record(tx, run_id, events)
         advance(tx, run_id)
 
 
 def recover(tx: Transaction, run_id: str) -> None:
-    answer(tx, decisions.recovery(tx.get(RUN, run_id)), "recover")
+    answer(tx, controls.recovery(tx.get(RUN, run_id)), "recover")
 
 
 def report(tx: Transaction, run_id: str, new: NewReport) -> None:
@@ -49,7 +50,7 @@ def report(tx: Transaction, run_id: str, new: NewReport) -> None:
     record(
         tx,
         run_id,
-        decisions.report(
+        controls.report(
             run,
             context_of(tx, run),
             new.gate,
@@ -73,16 +74,16 @@ def ask(tx: Transaction, run_id: str, question: str) -> int:
     """Gives the question's number."""
     run = tx.get(RUN, run_id)
     question = Mask(secrets_of(tx, run)).text(question)
-    record(tx, run_id, asking.ask(run, context_of(tx, run), question, tx.actor))
+    record(tx, run_id, questions.ask(run, context_of(tx, run), question, tx.actor))
     advance(tx, run_id)
-    return len(run.exchanges) + 1
+    return len(run.ask_agent.exchanges) + 1
 
 
 def promote(tx: Transaction, run_id: str, new: NewPromotion | None = None) -> None:
     run, new = tx.get(RUN, run_id), new or NewPromotion()
     if (new.method or run.method) == "pull_request":
         require_forge(tx.get(PROJECT, run.launch.project))
-    if events := promotion.promote(run, tx.actor, new.method, new.message, new.tree):
+    if events := landing.promote(run, tx.actor, new.method, new.message, new.tree):
         lift_halt(tx, run)
         record(tx, run_id, events)
     advance(tx, run_id)

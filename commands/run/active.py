@@ -6,7 +6,7 @@ from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.refusals import Refusal
 from domain.request import REQUEST
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 
 
@@ -15,7 +15,7 @@ def active_runs(tx: Transaction, host: str | None = None) -> list[Run]:
     for id in (id for id, its in tx.get(ADMISSION, THIS).hosts.items() if host in (its, None)):
         try:
             run = tx.get(RUN, id)
-            for request in run.permissions:
+            for request in run.requests.permissions:
                 tx.get(REQUEST, request)
         except Refusal:  # It is quarantined, and must not keep a slot from the others.
             give_up_place(tx, id)

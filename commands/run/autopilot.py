@@ -5,8 +5,8 @@ from domain.project import PROJECT
 from domain.request import REQUEST, Answer, save_answer
 from domain.run.context import Context
 from domain.run.events import PromotionRequested, RunEvent
-from domain.run.people import answers, autopilot
-from domain.run.people.autopilot import AUTOPILOT, RULE
+from domain.run.requests import answers, autopilot
+from domain.run.requests.autopilot import AUTOPILOT, RULE
 from domain.run.state import Run
 
 

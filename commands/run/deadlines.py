@@ -31,11 +31,11 @@ def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
     claims, fleet = tx.get(ADMISSION, THIS).claims.values(), tx.get(FLEET, THIS)
     slots_wanted = sum(bool(c.pool == pool and fleet.place(c.needs, {})) for c in claims)
     waiting = []
-    for run in (r for r in active_runs(tx) if r.launch.pool == pool and not r.host_lost):
+    for run in (r for r in active_runs(tx) if r.launch.pool == pool and not r.jobs.host_lost):
         if run.job and run.job.ending:
             slots_wanted -= 1
         elif run.job:
-            requests = (tx.get(REQUEST, id) for id in run.open_permissions)
+            requests = (tx.get(REQUEST, id) for id in run.requests.open_permissions)
             # Work goes on while a request for a host is open, and parks itself when it ends.
             blocking = (each for each in requests if each.question.kind != "network")
             asked = [request.at for request in blocking if request.job == run.job.number]

@@ -6,17 +6,17 @@ from commands.ledger.transaction import Transaction
 from commands.run.driver import advance
 from commands.run.recording import context_of, record
 from domain.project import PROJECT
-from domain.run.history import RUN
-from domain.run.people.autopilot import mode_of
+from domain.run.dialog import turns
+from domain.run.evolve import RUN
+from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
-from domain.run.steps import dialog
 from schemas.mask import Mask
 
 
 def send(tx: Transaction, run_id: str, text: str) -> int:
     """Gives the message's number. Once this commits, its turn is owed, whatever dies."""
     run = _steered(tx, run_id)
-    saved = dialog.send(run, context_of(tx, run), Mask(secrets_of(tx, run)).text(text), tx.actor)
+    saved = turns.send(run, context_of(tx, run), Mask(secrets_of(tx, run)).text(text), tx.actor)
     record(tx, run_id, [saved])
     advance(tx, run_id)
     return saved.number
@@ -24,7 +24,7 @@ def send(tx: Transaction, run_id: str, text: str) -> int:
 
 def close(tx: Transaction, run_id: str) -> None:
     run = _steered(tx, run_id)
-    record(tx, run_id, dialog.close(run, context_of(tx, run).flow))
+    record(tx, run_id, turns.close(run, context_of(tx, run).flow))
     advance(tx, run_id)
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from commands.ledger.transaction import Transaction
 from commands.run.recording import context_of, record
-from domain import asked
+from domain import agent_requests
 from domain.network import entries_of, require_room
 from domain.policy.verdict import hosts_answered
 from domain.project import PROJECT, DefaultsChanged
 from domain.refusals import Invalid
 from domain.request import Asker, Question, Remember, Request
 from domain.run.events import HostDecided
-from domain.run.history import RUN
-from domain.run.network import access_of
+from domain.run.evolve import RUN
+from domain.run.policy.network import access_of
 from domain.run.state import Run
 from domain.runner import RUNNER, RunnerConfigured
 from domain.values import shorten
@@ -32,14 +32,14 @@ def asker_in(tx: Transaction, run: Run) -> Asker:
 
 def option_meant(question: Question, option: str, remember: Remember | None) -> str:
     """Any answer holds for the Run. Remembering one for the project is an option of its own."""
-    if remember == "project" and option == asked.DENY.id:
+    if remember == "project" and option == agent_requests.DENY.id:
         advice = "A project lists only the hosts that it allows. Deny this one for the Run alone."
         raise Invalid("invalid_rule", advice)
-    if remember == "project" and option == asked.ALLOW_HOST.id:
-        if asked.ALLOW_FOR_PROJECT not in question.options:
+    if remember == "project" and option == agent_requests.ALLOW_HOST.id:
+        if agent_requests.ALLOW_FOR_PROJECT not in question.options:
             advice = "The project lists this service, and each Run asks. Allow it for the Run."
             raise Invalid("invalid_rule", advice)
-        return asked.ALLOW_FOR_PROJECT.id
+        return agent_requests.ALLOW_FOR_PROJECT.id
     return option
 
 
@@ -50,9 +50,9 @@ def answered(tx: Transaction, request: Request) -> None:
     if not request.answer.rule:
         reason = shorten(request.answer.text, REASON_LENGTH_MAX)
         record(tx, run.id, [HostDecided(host=host, allowed=request.chosen.allows, reason=reason)])
-    if request.chosen == asked.ALLOW_FOR_PROJECT:
+    if request.chosen == agent_requests.ALLOW_FOR_PROJECT:
         list_hosts(tx, request.project, [host])
-    if request.chosen == asked.ALLOW_FOR_RUNNER:
+    if request.chosen == agent_requests.ALLOW_FOR_RUNNER:
         config = tx.get(RUNNER, run.runner.name).config
         config = config.but(hosts=entries_of(config.hosts, (host,)))
         tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])

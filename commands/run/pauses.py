@@ -7,8 +7,8 @@ from commands.run.recording import lift_halt, record
 from commands.runner import runner_named
 from domain.installation import INSTALLATION, THIS
 from domain.run.events import RunResumed
-from domain.run.history import RUN
-from domain.run.people import halts
+from domain.run.evolve import RUN
+from domain.run.requests import human_requests
 from domain.run.state import Run
 from domain.runner import RUNNER, RunnerPaused, RunnerResumed, RunnerRetryScheduled
 
@@ -18,9 +18,9 @@ SWITCH = "switch:"
 
 def note(tx: Transaction, run: Run) -> None:
     """Lists a paused Run with its runner. One that has ended passes its request on."""
-    if run.paused and run.id not in tx.get(RUNNER, run.runner.name).waiting:
-        tx.append(RUNNER, run.runner.name, [RunnerPaused(run=run.id, problem=run.paused)])
-    for name in {each.name for each in run.runners.values()}:
+    if run.lifecycle.paused and run.id not in tx.get(RUNNER, run.runner.name).waiting:
+        tx.append(RUNNER, run.runner.name, [RunnerPaused(run=run.id, problem=run.lifecycle.paused)])
+    for name in {each.name for each in run.lifecycle.runners.values()}:
         attend(tx, name)
 
 
@@ -36,7 +36,7 @@ def attend(tx: Transaction, name: str) -> None:
         labels = {"retry": "I have signed in: try again", "wait": "Wait 30 minutes"}
         labels |= {SWITCH + other: f"Switch to {other}" for other in usable[:10]}
         title = f"The runner {name} cannot work"
-        halt = halts.escalation(waiting[0], "runner_paused", title, runner.problem, labels)
+        halt = human_requests.escalation(waiting[0], "runner_paused", title, runner.problem, labels)
         record(tx, waiting[0].id, [halt])
 
 
@@ -62,4 +62,4 @@ def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
 
 
 def _waiting(tx: Transaction, name: str) -> list[Run]:
-    return [run for run in tx.readable(RUN, tx.get(RUNNER, name).waiting) if run.paused]
+    return [run for run in tx.readable(RUN, tx.get(RUNNER, name).waiting) if run.lifecycle.paused]

@@ -2,7 +2,7 @@
 
 from commands.ledger.transaction import Transaction
 from domain.promotion import TARGET, QueueJoined, QueueLeft, target_id
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 
 
@@ -18,7 +18,7 @@ def take_turn(tx: Transaction, run: Run) -> bool:
 
 def pass_turn(tx: Transaction, run: Run) -> tuple[str, ...]:
     """One that waits for a person gives up its place. Gives the Run that is then first."""
-    if run.promotion and not run.halt:
+    if run.promotion.requested and not run.halt:
         return ()
     id = target_id(run.launch.project, run.launch.target_branch)
     if run.id not in tx.get(TARGET, id).queue:

@@ -27,10 +27,10 @@ from domain.run.events import (
     ShareSpent,
     Standing,
 )
+from domain.run.evolve import RUN
 from domain.run.family.children import as_a_child
 from domain.run.family.orchestrator import require_room
-from domain.run.history import RUN
-from domain.run.people.decisions import barred_from
+from domain.run.lifecycle.controls import barred_from
 from domain.run.state import Run
 from domain.task.state import TASK
 from schemas.flow.package import unpack
@@ -60,7 +60,7 @@ def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
 def count_children(tx: Transaction, run: Run, count: int, depth: int = 1) -> None:
     """The limits of every orchestrator above hold for the whole tree below it."""
     if count and run.attempt and (limits := context_of(tx, run).step(run)[0].delegation):
-        require_room(run.attempt, limits, depth, count)
+        require_room(run.family, limits, depth, count)
         record(tx, run.id, [DescendantsCounted(count=count)] if depth > 1 else [])
     if run.parent:
         count_children(tx, tx.get(RUN, run.parent), count, depth + 1)
@@ -72,7 +72,7 @@ def _within_limits(tx: Transaction, run_id: str, events: list[RunEvent]) -> list
     run, count = tx.get(RUN, run_id), len(events) - len(others)
     if not (count and context_of(tx, run).step(run)[0].consensus):
         return events
-    problem = tx.tolerating(partial(count_children, run=run, count=count))
+    problem = tx.try_isolated(partial(count_children, run=run, count=count))
     return [*others, RunFailed(problem=problem)] if problem else events
 
 
@@ -83,7 +83,7 @@ def _tell_parent(tx: Transaction, run: Run, event: RunEvent) -> None:
     for parent in tx.readable(RUN, [run.parent]):
         if isinstance(event, ShareSpent):
             record(tx, parent.id, [ChildStarved(key=run.launch.parent.key, usage=event.usage)])
-        if requests != parent.asked_below.get(run.id, ()):
+        if requests != parent.family.asked_below.get(run.id, ()):
             record(tx, parent.id, [ChildAsked(run=run.id, requests=requests)])
 
 
@@ -118,7 +118,7 @@ def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) 
 
 def track(tx: Transaction, id: str, standing: Standing) -> None:
     request = tx.get(REQUEST, id)
-    known = tx.get(RUN, request.run).permissions.get(id)
+    known = tx.get(RUN, request.run).requests.permissions.get(id)
     if request.question.action and standing != (known.standing if known else "settled"):
         tracked = PermissionTracked(request=id, action=request.question.action, standing=standing)
         record(tx, request.run, [tracked])

@@ -9,7 +9,7 @@ from domain.flow.graph import Flow
 from domain.policy.modes import within
 from domain.project import PROJECT
 from domain.run.events import Origin, Parent, RunLaunched
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 from domain.runner import NO_RUNNER
 from domain.study import exhibits, probes
@@ -36,7 +36,7 @@ def freeze(tx: Transaction, id: str) -> None:
     for label, run_id in study.opened.candidates.items():
         run = tx.get(RUN, run_id)
         exhibit = exhibits.exhibit(
-            run, _flow(tx, run), tx.text(run.seen.diff if run.seen else None)
+            run, _flow(tx, run), tx.text(run.workspace.seen.diff if run.workspace.seen else None)
         )
         tx.append(STUDY, id, [CandidateFrozen(label=label, exhibit=exhibit)])
     assess(tx, id)
@@ -92,6 +92,7 @@ def _launch(
     diff = tx.text(study.frozen[label].diff)
     task = statement(shared.title, tx.text(shared.prompt))
     prompt = probes.judge_prompt(opened.criteria, task, diff)
+    assert probe.runner
     return launch.but(
         runners={"": probe.runner}, prompt=tx.keep(prompt.encode()), setup=BARE.over(launch.setup)
     )

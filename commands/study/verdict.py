@@ -2,7 +2,7 @@
 
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.study.events import VerdictRecorded
 from domain.study.state import STUDY, decide
 from domain.task.state import TASK

@@ -5,11 +5,11 @@ from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run import actions
+from commands.run.dependencies import waiting_on
 from commands.run.driver import advance_all
-from commands.run.holds import waiting_on
 from commands.runner import runner_named
 from commands.study.assessing import at_work
-from commands.task import asking
+from commands.task import clarifications
 from commands.task.launching import amend, launch, require_say_over_task
 from domain.policy.modes import require_within
 from domain.project import PROJECT, TaskNumbered
@@ -39,7 +39,7 @@ def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
     tx.append(TASK, id, [created])
     for each in new.attachments:
         attach(tx, id, each)
-    asking.assign(tx, id, new.assignee)
+    clarifications.assign(tx, id, new.assignee)
     if new.launch:
         launch(tx, id)
     return id
@@ -53,7 +53,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     if changes.prompt is None and prompt == task.title:
         prompt = ""  # It had none of its own, and follows the title.
     edited = _edited(tx, task.project, changes.title or task.title, prompt, choices, task.choices)
-    if task.but(**dict(edited)) != task:
+    if TASK.evolve(task, edited) != task:
         if changes.prompt is not None and changes.replaces not in (None, task.prompt):
             advice = (
                 "Somebody has changed the prompt meanwhile. Copy yours, reload, and edit theirs."
@@ -63,7 +63,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     for each in changes.attachments:
         attach(tx, id, each)
     if "assignee" in given:
-        asking.assign(tx, id, changes.assignee)
+        clarifications.assign(tx, id, changes.assignee)
     priority, triage = changes.priority or task.priority, changes.triage or task.triage
     if (priority, triage) != (task.priority, task.triage):
         tx.append(TASK, id, [e.TaskTriaged(priority=priority, triage=triage)])
@@ -109,7 +109,7 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
         TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")] if task.schedule else []
     )
     for request in task.asking:
-        asking.withdraw(tx, request, "The task was abandoned.")
+        clarifications.withdraw(tx, request, "The task was abandoned.")
     actions.abandon(tx, [*task.live, *at_work(tx, id)])
     advance_all(tx, waiting_on(tx, id))
 

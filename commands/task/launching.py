@@ -1,5 +1,6 @@
 """Launching a Run of a task. It pins all that the Run depends on."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from commands.access import require_say_over
@@ -12,8 +13,8 @@ from domain.project import PROJECT, require_forge
 from domain.refusals import Invalid, Refusal
 from domain.request import REQUEST
 from domain.run.events import ModeCapped, Origin, RunAmended, RunEvent, RunLaunched
-from domain.run.history import RUN
-from domain.run.people import decisions
+from domain.run.evolve import RUN
+from domain.run.lifecycle import controls
 from domain.runner import NO_RUNNER, RunnerConfig, require_measured
 from domain.task.briefing import briefing
 from domain.task.choices import Choices
@@ -45,14 +46,18 @@ def launch_candidate(tx: Transaction, task_id: str, flow: str, runner: RunnerCon
 def relaunch(tx: Transaction, run_id: str) -> str:
     """A new Run with an ended one's Flow and tree, from the node where that one ended."""
     old = tx.get(RUN, run_id)
-    if not (old.can_be_relaunched and old.base and old.snapshot):
+    if not (old.can_be_relaunched and old.workspace.base and old.snapshot):
         advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
         raise Refusal("not_relaunchable", advice)
-    snapshot = old.snapshot.but(unfinished=old.snapshot.unfinished or old.operation_cut_short)
-    origin = Origin(run=old.id, base=old.base, snapshot=snapshot)
+    snapshot = old.snapshot.but(
+        unfinished=old.snapshot.unfinished or old.workspace.operation_cut_short
+    )
+    origin = Origin(run=old.id, base=old.workspace.base, snapshot=snapshot)
     launched = _pin(tx, old.launch.task, old.launch.flow)
-    launched = launched.but(origin=origin, entry=old.cursor, target_branch=old.launch.target_branch)
-    return _start(tx, launched.but(authors=old.authors), decisions.inherit(old))
+    launched = launched.but(
+        origin=origin, entry=old.progress.cursor, target_branch=old.launch.target_branch
+    )
+    return _start(tx, launched.but(authors=old.lifecycle.authors), controls.inherit(old))
 
 
 def amend(tx: Transaction, run_id: str) -> None:
@@ -62,10 +67,10 @@ def amend(tx: Transaction, run_id: str) -> None:
         advice = f"Work on {old.launch.key} has started. Stop its Run, or let it end."
         raise Refusal("task_has_live_run", advice)
     task = tx.get(TASK, old.launch.task)
-    require_say_over(tx, task.project, old.mode)
+    require_say_over(tx, task.project, old.policy.mode)
     kept = {name: getattr(old.launch, name) for name in ("id", "number", "branch", "by", "at")}
     launched = _pin(tx, old.launch.task, _flow_of(tx, task))
-    authors = tuple(dict.fromkeys((*old.authors, tx.actor.id)))
+    authors = tuple(dict.fromkeys((*old.lifecycle.authors, tx.actor.id)))
     tx.append(RUN, run_id, [RunAmended(**dict(launched) | kept | {"authors": authors})])
     advance(tx, run_id)
 
@@ -97,7 +102,7 @@ def _pin(
     tx: Transaction, task_id: str, revision: Digest, own: Choices | None = None
 ) -> RunLaunched:
     require_launchable(task := tx.get(TASK, task_id))
-    task = task.but(choices=own or task.choices)
+    task = replace(task, choices=own or task.choices)
     require_say_over_task(tx, task, revision)
     project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
     defaults, number = project.defaults, len(task.runs) + 1

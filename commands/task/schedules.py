@@ -58,7 +58,7 @@ def _serve(tx: Transaction, id: str, by: Actor) -> None:
     task = tx.get(TASK, id)
     if not rights_of(tx, by.id).has("member", task.project):
         tx.append(TASK, id, [ScheduleRemoved(reason=f"{by.name} can no longer launch here")])
-    elif problem := tx.tolerating(
+    elif problem := tx.try_isolated(
         lambda inner: launch(inner, id, task.intent), replace(tx.cause, actor=by)
     ):
         tx.append(TASK, id, [IntentDropped(problem=problem)])

@@ -24,10 +24,10 @@ class Context:
     flow: Flow
     blobs: Blobs
     now: datetime
-    other_runs: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    other_runs: Usage = Usage()
     """What the task's other Runs have used."""
     restarts_max: int = 10
-    review: Review = Review()  # noqa: RUF009
+    review: Review = Review()
 
     def is_checking(self, run: Run) -> bool:
         """Whether the present step is a check or a gate. Their commands run in clean checkouts."""

@@ -1,10 +1,13 @@
 """Whether a Run may be reviewed or promoted. Pages, the API and promotion all ask here."""
 
 from collections.abc import Iterable
+from typing import assert_never
 
 from domain.flow.graph import Demand
 from domain.run.events import EvidenceRecorded
-from domain.run.state import Evidence, Run
+from domain.run.evidence.state import Evidence
+from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase
+from domain.run.state import Run
 from domain.values import Problem
 
 
@@ -21,20 +24,39 @@ class Blocker(Problem):
 
 def blockers(run: Run) -> list[Blocker]:
     """All that stands between a Run and its promotion."""
-    if run.ended:
-        return [Blocker(code="run_ended", message=f"The Run is {run.ended}.")]
-    if run.takeover:
-        message = f"{run.takeover.claim.by.name} has taken the Run over, and must return it first."
-        return [Blocker(code="human_working", message=message)]
-    if run.proposed:
-        message = "Its branch is published. The task is done when somebody merges that."
-        return [Blocker(code="awaiting_merge", message=message)]
-    if not run.finished:
-        at_review = run.halt and run.halt.question.kind == "review"
-        asked = "review" if at_review else "request"
-        message = f"Answer its open {asked}." if run.halt else "Let it finish."
-        return [Blocker(code="flow_unfinished", message=f"The Flow is at {run.cursor}. {message}")]
-    if run.unchanged:
+    match now := phase(run):
+        case Ended():
+            return [Blocker(code="run_ended", message=f"The Run is {run.ended}.")]
+        case TakenOver():
+            owner = now.takeover.claim.by.name
+            message = f"{owner} has taken the Run over, and must return it first."
+            return [Blocker(code="human_working", message=message)]
+        case Proposed():
+            message = "Its branch is published. The task is done when somebody merges that."
+            return [Blocker(code="awaiting_merge", message=message)]
+        case InFlow():
+            asked = "review" if run.halt and run.halt.question.kind == "review" else "request"
+            advice = f"Answer its open {asked}." if run.halt else "Let it finish."
+            message = f"The Flow is at {run.progress.cursor}. {advice}"
+            return [Blocker(code="flow_unfinished", message=message)]
+        case Finished():
+            return _of_finished_work(run)
+        case _:
+            assert_never(now)
+
+
+def is_ready(run: Run) -> bool:
+    """Whether the Run's work may land."""
+    return isinstance(phase(run), Finished) and not (run.halt or _of_finished_work(run))
+
+
+def awaits_promotion(run: Run) -> bool:
+    """Whether the Run's work may land, and nobody has asked for that yet."""
+    return not run.promotion.requested and is_ready(run)
+
+
+def _of_finished_work(run: Run) -> list[Blocker]:
+    if run.workspace.is_unchanged:
         return [
             Blocker(code="no_changes", message="The Run changed nothing. Stop it, or launch again.")
         ]
@@ -67,20 +89,16 @@ def unresolved(run: Run) -> Blocker | None:
     found = []
     if snapshot.unfinished:
         found.append(f"A git {snapshot.unfinished} was begun in the worktree and not finished.")
-    elif operation := run.operation_cut_short:
+    elif operation := run.workspace.operation_cut_short:
         found.append(
             f"The code is as an unfinished git {operation} left it, so work may be missing."
         )
-    if (markers := snapshot.markers) and markers.version != run.confirmed_markers:
+    if (markers := snapshot.markers) and markers.version != run.workspace.confirmed_markers:
         more = markers.count - len(markers.files)
         files = ", ".join(markers.files) + f" and {more} more files" * bool(more)
         found.append(f"Conflict markers were added to {files}.")
     code = "git_unfinished" if snapshot.unfinished else "conflict_unresolved"
     return Blocker(code=code, message=" ".join(found)) if found else None
-
-
-def can_be_promoted(run: Run) -> bool:
-    return run.finished and not (run.promotion or run.halt or blockers(run))
 
 
 def required(run: Run) -> list[Evidence]:
@@ -98,7 +116,7 @@ def _is_review(run: Run, evidence: Evidence) -> bool:
     """At one of the Flow's own nodes. The built-in review has no gates, and waives none."""
     made = evidence.made
     return made.guards_review or (
-        made.type == "approval" and not made.sort and made.node in run.steps
+        made.type == "approval" and not made.sort and made.node in run.progress.steps
     )
 
 
@@ -121,7 +139,7 @@ def missing(run: Run, demands: Iterable[Demand]) -> list[Blocker]:
             code, fault = "evidence_missing", "was never made"
         elif artifact.stale:
             code, fault = "evidence_stale", f"is stale: {artifact.stale.reason}"
-        elif artifact.made.sort == "diff" and run.unchanged:
+        elif artifact.made.sort == "diff" and run.workspace.is_unchanged:
             code, fault = "no_changes", "is empty"
         else:
             continue

@@ -5,8 +5,8 @@ from typing import Literal
 
 from domain.budget import Usage
 from domain.run.events import Origin
-from domain.run.events.evidence import Source
-from domain.run.state import Status
+from domain.run.evidence.events import Source
+from domain.run.phase import Status
 from domain.runner import RunnerConfig
 from domain.values import Actor, Digest, Event, Value
 

@@ -4,7 +4,9 @@ import re
 
 from domain.flow.graph import Flow
 from domain.run.events import Origin
-from domain.run.state import Evidence, Run
+from domain.run.evidence.state import Evidence
+from domain.run.phase import status
+from domain.run.state import Run
 from domain.study.events import Exhibit, Finding
 from domain.values import shorten
 
@@ -13,7 +15,7 @@ FINDINGS_MAX = 50
 
 def is_at_rest(run: Run, flow: Flow) -> bool:
     """It has ended, or only a person's review or promotion could still change its code."""
-    if run.ended or run.status == "review" or run.proposed:
+    if run.ended or status(run) == "review" or run.promotion.proposed:
         return True
     if not (run.attempt and run.halt and run.halt.question.kind == "review"):
         return False
@@ -21,19 +23,19 @@ def is_at_rest(run: Run, flow: Flow) -> bool:
 
 
 def exhibit(run: Run, flow: Flow, diff: str = "") -> Exhibit:
-    base, snapshot, runner = run.base, run.snapshot, run.runners[""]
+    base, snapshot, runner = run.workspace.base, run.snapshot, run.lifecycle.runners[""]
     return Exhibit(
         number=run.launch.number,
         flow=run.launch.flow_name,
         runner=runner.name,
         model=runner.model,
-        status=run.status,
+        status=status(run),
         at_rest=is_at_rest(run, flow),
         origin=Origin(run=run.id, base=base, snapshot=snapshot) if base and snapshot else None,
-        diff=run.seen.diff if run.seen else None,
+        diff=run.workspace.seen.diff if run.workspace.seen else None,
         evidence=tuple(map(_finding, run.evidence.values()))[-FINDINGS_MAX:],
         usage=run.spent,
-        cost_is_partial=run.unpriced,
+        cost_is_partial=run.spending.unpriced,
         title=run.launch.title,
         prompt=run.launch.prompt,
         test=run.setup.test or "",
@@ -56,5 +58,7 @@ def _finding(evidence: Evidence) -> Finding:
 def _giveaways(run: Run, diff: str) -> tuple[str, ...]:
     """A judge must see the work as it is, so these can only be pointed out."""
     added = "\n".join(line for line in diff.splitlines() if line.startswith("+"))
-    names = {name for r in run.runners.values() for name in (r.name, r.preset, r.model) if name}
+    names = {
+        name for r in run.lifecycle.runners.values() for name in (r.name, r.preset, r.model) if name
+    }
     return tuple(sorted(n for n in names if re.search(rf"\b{re.escape(n)}\b", added, re.I)))

@@ -5,6 +5,7 @@ from typing import Literal
 from domain.flow.graph import DONE, Export, Flow, Node, Result
 from domain.flow.template import Placeholder, Template
 from domain.form import Field
+from domain.run.phase import problem
 from domain.run.state import Run
 from domain.study.events import Probe
 from domain.values import Value
@@ -70,8 +71,8 @@ def reading(run: Run | None) -> Reading:
     if not run.ended:
         return missing.but(state="pending")
     if run.ended != "done":
-        return missing.but(words=run.problem.message if run.problem else "It was stopped.")
-    if not (step := run.steps.get(NODE)):
+        return missing.but(words=why.message if (why := problem(run)) else "It was stopped.")
+    if not (step := run.progress.steps.get(NODE)):
         return missing.but(words="The project has no test command.")
     if (code := step.exit_code) is None:
         return missing.but(state="scored")

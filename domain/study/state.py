@@ -1,19 +1,21 @@
 """Where a study stands, and when it takes a verdict."""
 
+from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from domain.refusals import Invalid, Refusal
 from domain.study import events as e
-from domain.values import Stream, Value
+from domain.values import Stream
 
 LABELS = "ABCDEF"
 STUDIES_MAX, COMMANDS_MAX, JUDGES_MAX, VERDICTS_MAX = 100, 4, 3, 50
 
 
-class Study(Value):
+@dataclass(frozen=True)
+class Study:
     opened: e.StudyOpened
-    frozen: dict[str, e.Exhibit] = {}
-    assessments: dict[str, dict[int, str]] = {}
+    frozen: dict[str, e.Exhibit] = field(default_factory=dict)
+    assessments: dict[str, dict[int, str]] = field(default_factory=dict)
     """The latest Run, by label and probe."""
     verdicts: tuple[e.VerdictRecorded, ...] = ()
     verdict_is_older: bool = False
@@ -82,13 +84,13 @@ def evolve(study: Study | None, event: e.StudyEvent) -> Study:
     assert study
     match event:
         case e.CandidateFrozen():
-            return study.but(frozen=study.frozen | {event.label: event.exhibit})
+            return replace(study, frozen=study.frozen | {event.label: event.exhibit})
         case e.AssessmentLaunched(label=label):
             runs = study.assessments.get(label, {}) | {event.probe: event.run}
             assessments = study.assessments | {label: runs}
-            return study.but(assessments=assessments, verdict_is_older=bool(study.verdicts))
+            return replace(study, assessments=assessments, verdict_is_older=bool(study.verdicts))
         case e.VerdictRecorded():
-            return study.but(verdicts=(*study.verdicts, event), verdict_is_older=False)
+            return replace(study, verdicts=(*study.verdicts, event), verdict_is_older=False)
         case _:
             assert_never(event)
 

@@ -1,5 +1,6 @@
 """Where a task stands. It keeps all its Runs."""
 
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, assert_never
 
@@ -9,12 +10,13 @@ from domain.task import events as e
 from domain.task.choices import Choices
 from domain.task.relations import Relation
 from domain.task.schedule import Schedule
-from domain.values import Actor, Digest, Stream, Value, without
+from domain.values import Actor, Digest, Stream, without
 
 TaskState = Literal["open", "done", "abandoned"]
 
 
-class Task(Value):
+@dataclass(frozen=True, kw_only=True)
+class Task:
     project: str
     key: str
     title: str
@@ -27,11 +29,11 @@ class Task(Value):
     state: TaskState = "open"
     """A later Run does not undo Done. Only reopening does."""
     assignee: Actor | None = None
-    attachments: dict[str, e.Attachment] = {}
-    relations: dict[str, Relation] = {}
+    attachments: dict[str, e.Attachment] = field(default_factory=dict)
+    relations: dict[str, Relation] = field(default_factory=dict)
 
-    clarifications: dict[str, e.PersonAsked] = {}
-    asking: dict[str, e.PersonAsked] = {}
+    clarifications: dict[str, e.PersonAsked] = field(default_factory=dict)
+    asking: dict[str, e.PersonAsked] = field(default_factory=dict)
     """Its open requests."""
 
     schedule: Schedule | None = None
@@ -84,54 +86,65 @@ def require_launchable(task: Task) -> None:
 def evolve(task: Task | None, event: e.TaskEvent) -> Task:
     if isinstance(event, e.TaskCreated):
         assert task is None
-        return Task(**dict(event))
+        return Task(
+            project=event.project, key=event.key, title=event.title, prompt=event.prompt,
+            summary=event.summary, words=event.words, choices=event.choices,
+            priority=event.priority, triage=event.triage,
+        )  # fmt: skip
     assert task
     match event:
-        case e.TaskEdited() | e.TaskTriaged() | e.TaskAssigned():
-            return task.but(**dict(event))
+        case e.TaskEdited():
+            task = replace(task, title=event.title, prompt=event.prompt, choices=event.choices)
+            return replace(task, summary=event.summary, words=event.words)
+        case e.TaskTriaged():
+            return replace(task, priority=event.priority, triage=event.triage)
+        case e.TaskAssigned():
+            return replace(task, assignee=event.assignee)
         case e.FileAttached(attachment=attachment):
-            return task.but(attachments=task.attachments | {attachment.name: attachment})
+            return replace(task, attachments=task.attachments | {attachment.name: attachment})
         case e.FileDetached():
-            return task.but(attachments=without(task.attachments, event.name))
+            return replace(task, attachments=without(task.attachments, event.name))
         case e.TaskCommented():
             return task
         case e.RelationAdded(relation=relation):
-            return task.but(relations=task.relations | {relation.id: relation})
+            return replace(task, relations=task.relations | {relation.id: relation})
         case e.RelationRemoved(relation=relation):
-            return task.but(relations=without(task.relations, relation.id))
+            return replace(task, relations=without(task.relations, relation.id))
         case e.PersonAsked():
             asked = {event.request: event}
             kept = asked if event.about == "clarification" else {}
-            return task.but(asking=task.asking | asked, clarifications=task.clarifications | kept)
+            return replace(
+                task, asking=task.asking | asked, clarifications=task.clarifications | kept
+            )
         case e.AskingEnded():
-            return task.but(asking=without(task.asking, event.request))
+            return replace(task, asking=without(task.asking, event.request))
         case e.TaskScheduled():
-            return task.but(**dict(event), intent=None)
+            return replace(task, schedule=event.schedule, next_at=event.next_at, intent=None)
         case e.SchedulePassedOn():
             assert task.schedule
-            return task.but(schedule=task.schedule.but(by=event.by))
+            return replace(task, schedule=task.schedule.but(by=event.by))
         case e.ScheduleFired():
-            return task.but(next_at=event.next_at, intent=task.intent or event.due)
+            return replace(task, next_at=event.next_at, intent=task.intent or event.due)
         case e.IntentDropped():
             return _intent_spent(task)
         case e.ScheduleRemoved():
-            return _intent_spent(task.but(next_at=None))
+            return _intent_spent(replace(task, next_at=None))
         case e.TaskLaunched():
-            task = task.but(runs=(*task.runs, event.run), live=(*task.live, event.run))
+            task = replace(task, runs=(*task.runs, event.run), live=(*task.live, event.run))
             return _intent_spent(task) if event.intent else task
         case e.TaskRunEnded():
             live = tuple(id for id in task.live if id != event.run)
-            return task.but(live=live, state="done" if event.done else task.state)
+            return replace(task, live=live, state="done" if event.done else task.state)
         case e.TaskAbandoned():
-            return task.but(state="abandoned")
+            return replace(task, state="abandoned")
         case e.TaskReopened():
-            return task.but(state="open")
+            return replace(task, state="open")
         case _:
             assert_never(event)
 
 
 def _intent_spent(task: Task) -> Task:
-    return task.but(intent=None, schedule=task.schedule if task.next_at else None)
+    return replace(task, intent=None, schedule=task.schedule if task.next_at else None)
 
 
 TASK = Stream("task", Task, evolve)

@@ -17,7 +17,7 @@ from commands.run.jobs.restoring import Unfinished
 from domain.installation import InstallationRestored
 from domain.refusals import Invalid
 from domain.values import Value
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from schemas.held import HeldSecret
 
 MANIFEST, FORMAT = "signoff-backup.json", 2

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from runtime.embedded import programs
-from runtime.embedded.part import Part
+from runtime.embedded.managed_process import ManagedProcess
 
 USER = "signoff"
 
@@ -13,7 +13,9 @@ def url(port: int, password: str) -> str:
     return f"nats://{USER}:{password}@127.0.0.1:{port}"
 
 
-def start(part: Part, folder: Path, port: int, password: str, known: programs.Programs) -> None:
+def start(
+    part: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
+) -> None:
     program = known.require(programs.NATS)
     folder.mkdir(mode=0o700, exist_ok=True)
     settings = {

@@ -9,7 +9,7 @@ from typing import Any
 
 from domain.refusals import Unavailable
 from runtime.embedded import programs
-from runtime.embedded.part import Part
+from runtime.embedded.managed_process import ManagedProcess
 
 USER = "signoff"
 SETTINGS = {
@@ -31,7 +31,9 @@ def url(port: int, password: str) -> str:
     return f"postgresql://{USER}:{password}@127.0.0.1:{port}/postgres?{options}"
 
 
-def start(part: Part, folder: Path, port: int, password: str, known: programs.Programs) -> None:
+def start(
+    part: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
+) -> None:
     data = folder / "data"
     made_by = int((data / "PG_VERSION").read_text()) if data.exists() else None
     program = known.require(programs.postgres(made_by))

@@ -10,15 +10,15 @@ from prometheus_client import Histogram
 
 from commands import fleet
 from commands.ledger.transaction import Transaction
-from commands.ledger.writer import Ledger, Ride
-from commands.run.jobs import errands, reports
+from commands.ledger.writer import CommitHook, Ledger
+from commands.run.jobs import pending_orders, reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import Problem
 from projections.progress import Progress, any_move
 from runtime.bus import Bus, Unreachable
-from runtime.fleet.courier import Courier
 from runtime.fleet.presence import Presence
+from runtime.fleet.retry_schedule import RetrySchedule
 from schemas.host.orders import LEASE_SECONDS, Lease, Receipt
 from schemas.host.queries import Sign
 from schemas.host.reports import Batch, Entry, Report, Taken
@@ -41,7 +41,7 @@ class HostLink:
         self._bus, self._ledger, self._transcripts = bus, ledger, transcripts
         self._presence = presence
         self._id = uuid4().bytes
-        self._courier = Courier(time.monotonic)
+        self._courier = RetrySchedule(time.monotonic)
         self._tasks: set[asyncio.Task[None]] = set()
         self._last: dict[str, Batch] = {}
         self._absent_since: dict[str, float] = {}
@@ -56,7 +56,7 @@ class HostLink:
         Any batch will do to look again, and the sweep makes two a second while there are jobs.
         """
         ledger, hurried = self._ledger, -1
-        ledger.rider = self._board
+        ledger.before_commit = self._board
         try:
             while True:
                 seen = {each: each.value for each in (ledger.committed, self._hurried)}
@@ -65,19 +65,19 @@ class HostLink:
                     await ledger.execute(lambda tx: None)
                 await any_move(seen)
         finally:
-            ledger.rider = None
+            ledger.before_commit = None
 
-    def _board(self) -> Ride[errands.Round]:
+    def _board(self) -> CommitHook[pending_orders.Round]:
         leases = {h: Lease(process=b.process, clock=b.clock) for h, b in self._last.items()}
 
-        def set_out(found: errands.Round) -> None:
+        def set_out(found: pending_orders.Round) -> None:
             self._courier.set_out(*found)
             for errand, dispatch in found[1].items():
                 task = asyncio.create_task(self._carry(errand, dispatch, leases))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
 
-        return partial(errands.dispatch_all, but=self._courier.held_back()), set_out
+        return partial(pending_orders.dispatch_all, but=self._courier.held_back()), set_out
 
     async def watch(self) -> None:
         while True:
@@ -124,8 +124,8 @@ class HostLink:
 
     async def _carry(
         self,
-        errand: errands.Errand,
-        dispatch: errands.Dispatch | Problem | None,
+        errand: pending_orders.PendingOrder,
+        dispatch: pending_orders.Dispatch | Problem | None,
         leases: dict[str, Lease],
     ) -> None:
         reply: Receipt | str = "it was not sent"
@@ -145,7 +145,10 @@ class HostLink:
                 reply = str(error)
             if attempt := dispatch.attempt:
                 report = partial(
-                    errands.report_delivery, request_id=errand.request, attempt=attempt, reply=reply
+                    pending_orders.report_delivery,
+                    request_id=errand.request,
+                    attempt=attempt,
+                    reply=reply,
                 )
                 await self._ledger.execute(report)
         except Refusal as refusal:

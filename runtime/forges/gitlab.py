@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, AwareDatetime, Field
 
-from domain.forge import Pull, Remark
+from domain.forge import Pull, Remark, ReviewVerdict
 from domain.refusals import Invalid
 from runtime.forges.api import Dialect, Reply
 from runtime.forges.checks import Attempt, Check, latest
@@ -158,7 +158,7 @@ class GitLab(Client):
                 remark = Remark(id=f"note-{note.id}", author=note.author.username, text=note.body)
                 yield note.created_at, remark.but(path=note.path, line=note.line)
         approvals = self._api.get(Approvals, f"{url}/approvals").approved_by
-        verdicts = {approval.user: "approved" for approval in approvals}
+        verdicts: dict[User, ReviewVerdict] = {each.user: "approved" for each in approvals}
         for reviewer in self._api.each(Reviewer, f"{url}/reviewers"):
             if reviewer.state == "requested_changes":
                 verdicts[reviewer.user] = "changes_requested"
@@ -181,9 +181,9 @@ def _fields(wording: Wording) -> dict[str, str]:
     return {"title": title, "description": wording.body}
 
 
-def _verdict(user: User, verdict: str, notes: list[Note]) -> Dated:
+def _verdict(user: User, verdict: ReviewVerdict, notes: list[Note]) -> Dated:
     """It has no id or time of its own. Its system note tells it from the user's earlier ones."""
-    remark = Remark(id=f"{verdict}-{user.id}", author=user.username).but(verdict=verdict)
+    remark = Remark(id=f"{verdict}-{user.id}", author=user.username, verdict=verdict)
     for note in reversed(notes):
         if note.system and note.author == user and note.body == ANNOUNCEMENTS[verdict]:
             return note.created_at, remark.but(id=f"review-{note.id}")

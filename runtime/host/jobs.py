@@ -10,7 +10,7 @@ import structlog
 
 from domain.refusals import Refusal
 from domain.run.events import EndReason
-from domain.run.outcomes import (
+from domain.run.jobs.outcomes import (
     Crashed,
     Failed,
     Finished,
@@ -50,10 +50,10 @@ from schemas.host.orders import (
     RepeatSetup,
     Restore,
 )
-from schemas.host.reports import Began, Ended, Gauge, Sighting
+from schemas.host.reports import Began, Ended, Gauge, WorktreeReport
 from schemas.mask import Mask
 
-S = TypeVar("S", bound=Sighting)
+S = TypeVar("S", bound=WorktreeReport)
 NO_NEW_TREE = (Landed, SetupRead, SetupChanged, SetupNeedsSecrets)
 RUNS_CODE = (Prepare, Remake, RepeatSetup, Check, Prompt, Command)
 log = structlog.get_logger()

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from runtime.host.env_files import tokens_in
 from runtime.host.places import Places
 from schemas.host.branches import OnBranch

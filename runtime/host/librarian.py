@@ -12,12 +12,12 @@ from typing import Any
 from cachetools import TTLCache
 from pydantic import TypeAdapter
 
-from domain.run.outcomes import Crashed, Failed, Finished, RunnerUnavailable
+from domain.run.jobs.outcomes import Crashed, Failed, Finished, RunnerUnavailable
 from domain.values import Problem
 from runtime.bus import Bus, Unreachable
-from runtime.host.box.sandbox import Box
 from runtime.host.journal import Journal
 from runtime.host.places import Places
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.tools.calls import SERVER
 from runtime.host.tools.server import ToolServer, Write
 from runtime.host.work.agent import run_agent

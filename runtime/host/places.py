@@ -11,15 +11,15 @@ from pathlib import Path
 from domain.runner import RunnerConfig
 from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.embedded.programs import BUBBLEWRAP, Programs
-from runtime.host.box import toolchains
-from runtime.host.box.caches import DEFAULT_LIMIT_MB, Caches
-from runtime.host.box.ports import Ports
-from runtime.host.box.sandbox import Box, Sandbox
 from runtime.host.git.bare import BareRepository
 from runtime.host.git.store import Store
 from runtime.host.git.worktree import Worktree
 from runtime.host.limits.machine import default_limits
 from runtime.host.limits.watchdog import Watchdog
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.caches import DEFAULT_LIMIT_MB, Caches
+from runtime.host.sandbox.ports import Ports
+from runtime.host.sandbox.sandbox import Box, Sandbox
 from schemas.host.orders import Agent, JobId
 
 MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")

@@ -12,8 +12,8 @@ from pathlib import Path
 from domain.refusals import Invalid, Unavailable
 from domain.runner import RunnerConfig
 from runtime.embedded.programs import FETCH_SECONDS, NODE, Program, Programs
-from runtime.host.box import toolchains
 from runtime.host.keys.placeholders import Connection, connected
+from runtime.host.sandbox import toolchains
 from runtime.host.settings import Settings, merged, read_settings
 from schemas.host.orders import Agent
 

@@ -13,10 +13,10 @@ from typing import Literal
 
 from domain.network import Access
 from domain.refusals import Refusal
-from runtime.host.box import toolchains
-from runtime.host.box.sandbox import Box
 from runtime.host.network.listeners import LAUNCHER
 from runtime.host.places import Places
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.work.worker import unheard_worker
 from schemas.host.orders import JobId
 from schemas.mask import Mask

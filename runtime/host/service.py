@@ -13,14 +13,14 @@ from domain.refusals import Refusal
 from domain.values import Problem
 from runtime.bus import Bus, Unreachable
 from runtime.folders import remove_folder
-from runtime.host import questions
-from runtime.host.desk import Desk
+from runtime.host import queries
 from runtime.host.git.migration import migrate_mirrors
 from runtime.host.git.rewritten import translated
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
 from runtime.host.known_secrets import with_known_secrets
 from runtime.host.librarian import Turns
+from runtime.host.order_handler import OrderHandler
 from runtime.host.places import Places
 from runtime.host.pressure import Pressure
 from schemas.host.orders import Order, Perform, Receipt
@@ -48,7 +48,7 @@ class HostService:
         )
         self._journal = Journal(db, uuid4().hex, self._wake, self._pressure.make_room)
         self._jobs = Jobs(self._journal, places, self._pressure)
-        self._desk = Desk(self._journal, self._jobs, self._is_pressed)
+        self._order_handler = OrderHandler(self._journal, self._jobs, self._is_pressed)
         self._turns = Turns(bus, places)
 
     async def serve(self, until: asyncio.Event) -> None:
@@ -92,7 +92,7 @@ class HostService:
             perform = translated(self._places.root, store, perform)
             order = order.but(body=with_known_secrets(self._places, perform))
         is_live = order.lease and order.lease.holds(self._process, time.monotonic())
-        receipt = self._desk.take(order) if is_live else Receipt(status="lease_expired")
+        receipt = self._order_handler.take(order) if is_live else Receipt(status="lease_expired")
         return receipt.model_dump_json().encode()
 
     async def _answer(self, body: bytes) -> bytes:
@@ -103,7 +103,7 @@ class HostService:
                 result = await (
                     self._turns.answer(query)
                     if isinstance(query, TurnQuery)
-                    else questions.answer(self._places, query)
+                    else queries.answer(self._places, query)
                 )
             reply = Reply(result=result.model_dump(mode="json"))
         except Refusal as refusal:

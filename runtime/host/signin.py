@@ -3,8 +3,8 @@
 import os
 
 from domain.runner import RunnerConfig
-from runtime.host.box.sandbox import Box
 from runtime.host.places import Places
+from runtime.host.sandbox.sandbox import Box
 from schemas.host.orders import Agent
 
 

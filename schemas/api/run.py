@@ -11,8 +11,8 @@ from domain.network import Traffic
 from domain.policy.modes import Mode
 from domain.project import Setup
 from domain.promotion import Method
+from domain.run.phase import Status
 from domain.run.readiness import Blocker
-from domain.run.state import Status
 from domain.runner import RunnerConfig
 from domain.values import Problem
 from schemas.api.base import Read, View

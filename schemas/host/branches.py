@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domain.forge import Forge
 from domain.promotion import Method
-from domain.run.outcomes import Base
+from domain.run.jobs.outcomes import Base
 from domain.values import Value
 from schemas.flow.package import PackedFile
 

@@ -10,7 +10,7 @@ from domain.forge import ForgeKind
 from domain.limits import RunLimits
 from domain.network import Access, Traffic
 from domain.project import Setup
-from domain.run.outcomes import Base
+from domain.run.jobs.outcomes import Base
 from domain.values import Problem, Value
 from schemas.host.branches import CommitId, Commits, Upstream
 from schemas.host.commits import ListCommits

@@ -12,7 +12,7 @@ from domain.form import Field as FormField
 from domain.limits import RunLimits
 from domain.network import Traffic
 from domain.request import AgentKind, Ending, Option
-from domain.run.outcomes import Outcome, Snapshot
+from domain.run.jobs.outcomes import Outcome, Snapshot
 from domain.values import Value
 from schemas.flow.package import PackedFile
 from schemas.host.orders import JobId
@@ -78,7 +78,7 @@ class HostsTried(Value):
     """No further trial is needed, since it would find no other hosts."""
 
 
-class Sighting(Value):
+class WorktreeReport(Value):
     """The worktree as the host found it, with its diff and commits from the base."""
 
     job: JobId
@@ -87,11 +87,11 @@ class Sighting(Value):
     commits: str = ""
 
 
-class Began(Sighting):
+class Began(WorktreeReport):
     type: Literal["began"] = "began"
 
 
-class Ended(Sighting):
+class Ended(WorktreeReport):
     type: Literal["ended"] = "ended"
     outcome: Outcome
     files: dict[str, PackedFile] = {}

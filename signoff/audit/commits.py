@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from domain.refusals import Invalid, Refusal
-from domain.run.landing.statement import Candidate, Promotion, Statement, objection
+from domain.run.promotion.statement import Candidate, Promotion, Statement, objection
 from schemas.audit.export import BLOB
 from schemas.audit.signing import Dsse
 from signoff.audit.signers import Trust

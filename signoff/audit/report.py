@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from typing import IO
 
+from domain.run.phase import status
 from domain.run.readiness import approval
 from schemas.display import visible
 from signoff.audit.story import Entry, Story
@@ -23,9 +24,8 @@ def write_html(story: Story, file: IO[str]) -> None:
     tasks: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in story:
         tasks[entry.task][entry.run].append(entry)
-    file.writelines(
-        TEMPLATES.get_template("report.html").generate(story=story, tasks=tasks, approval=approval)
-    )
+    template = TEMPLATES.get_template("report.html")
+    file.writelines(template.generate(story=story, tasks=tasks, approval=approval, status=status))
 
 
 def write_csv(story: Story, file: IO[str]) -> None:

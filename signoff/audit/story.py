@@ -136,7 +136,7 @@ def _connections(change: Change, event: e.TrafficRecorded) -> Iterator[tuple[str
 
 def _traffic(run: object) -> dict[tuple[str, str], Traffic]:
     assert isinstance(run, Run)
-    return {(each.host, each.decision): each for each in run.traffic}
+    return {(each.host, each.decision): each for each in run.policy.traffic}
 
 
 def _words(change: Change) -> str | None:

@@ -10,7 +10,7 @@ import typer
 from domain.refusals import Refusal
 from schemas.display import visible
 from signoff.cli import (
-    asking,
+    ask_agent,
     audit,
     backup,
     connection,
@@ -44,7 +44,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (service, doctor, run, request, review, asking, takeover, promotion, evidence):
+for commands in (service, doctor, run, request, review, ask_agent, takeover, promotion, evidence):
     app.add_typer(commands.app)
 app.add_typer(policy.of_runs)
 app.add_typer(fleet.of_servers)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from domain.refusals import Invalid
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from schemas import held
 from signoff.cli.choices import RunId
 from signoff.cli.output import Json, progress, show

@@ -26,8 +26,8 @@ def explain(command: str, project: ProjectOption = None, as_json: Json = False) 
     from domain.policy.modes import MODES
     from domain.policy.rules import Rule
     from domain.policy.verdict import grantable, judge
-    from runtime.host.box.sandbox import Box
-    from runtime.host.box.view import place_of
+    from runtime.host.sandbox.sandbox import Box
+    from runtime.host.sandbox.view import place_of
 
     known = _project(project)
     is_open = bool(known) and known["defaults"]["setup"]["network"] == "open"

@@ -12,7 +12,7 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from domain.run.people.asking import RULES
+from domain.run.ask_agent.questions import RULES
 from runtime.host.tools.server import UNANSWERED
 from tests.agents.steps import tools_for
 

@@ -11,7 +11,7 @@ import psycopg
 import pytest
 
 from runtime.embedded import postgres
-from runtime.embedded.part import is_free
+from runtime.embedded.managed_process import is_free
 from signoff.home import Home
 from tests.assistants.test_mcp import call, connected
 from tests.rig.people import Visitor, holding, refusal, teammate

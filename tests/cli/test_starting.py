@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from domain.refusals import Unavailable
-from runtime.embedded.part import Part, free_port, is_free
+from runtime.embedded.managed_process import ManagedProcess, free_port, is_free
 from signoff.stack import Stack
 from tests.rig.product import Product
 
@@ -28,7 +28,9 @@ def test_an_up_from_another_shell_keeps_the_public_url(own_product):
 
 
 def test_the_wait_for_a_part_ends_when_one_that_it_needs_dies(tmp_path):
-    host, server = (Part(name, tmp_path / name, tmp_path / f"{name}.log") for name in ("h", "s"))
+    host, server = (
+        ManagedProcess(name, tmp_path / name, tmp_path / f"{name}.log") for name in ("h", "s")
+    )
     for part in (host, server):
         part.start(["sleep", "600"])
     with pytest.raises(Unavailable, match="s did not start"):

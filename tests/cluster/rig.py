@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import httpx2
 from pyroute2 import IPRoute
 
-from runtime.embedded.part import free_port
+from runtime.embedded.managed_process import free_port
 from runtime.embedded.programs import NATS, Programs
 from signoff.stack import Stack
 from tests.agents.__main__ import leave_the_network

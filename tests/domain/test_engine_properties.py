@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run import actions
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering, takeover
 from commands.runner import add_runner
 from commands.task.editing import create_task
@@ -23,9 +23,9 @@ from domain.installation import THIS
 from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run import events as e
-from domain.run import outcomes as o
-from domain.run.history import RUN
-from domain.run.state import Run
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
+from domain.run.phase import status
 from domain.runner import RunnerConfig
 from domain.values import SYSTEM
 from schemas.api.evidence import NewReport
@@ -127,14 +127,16 @@ class History:
                     self.execute(
                         *self.rng.choice([(takeover.claim, self.id), (actions.ask, self.id, "?")])
                     )
-            elif run.asking and run.halt and self.rng.random() < 0.5:
+            elif run.ask_agent.pending and run.halt and self.rng.random() < 0.5:
                 self.execute(answering.answer, run.halt.request, run.halt.question.options[0].id)
             elif self.rng.random() < 0.3 or not (run.job or run.halt or run.attempt):
                 try:
                     self.execute(actions.promote, self.id)
                 except Refusal:
                     if not (run.job or run.halt or run.attempt):
-                        assert run.unchanged, "it waits for nothing, yet cannot be promoted"
+                        assert run.workspace.is_unchanged, (
+                            "it waits for nothing, yet cannot be promoted"
+                        )
                         return self
             elif (
                 run.job
@@ -171,9 +173,9 @@ class History:
         raise AssertionError("the Run never ended")
 
     def work(self):
-        [errand] = self.execute(errands.owed)
+        [errand] = self.execute(pending_orders.owed)
         order, run, roll = (
-            self.execute(errands.dispatch, errand).order.body,
+            self.execute(pending_orders.dispatch, errand).order.body,
             self.run,
             self.rng.random(),
         )
@@ -200,11 +202,14 @@ class History:
                 outcome = o.Conflicted(conflicts=("a",))
             case Merge():
                 tree = self.new_tree()
-                outcome = o.TargetMerged(base=run.base, tree=tree, clean=False)
+                outcome = o.TargetMerged(base=run.workspace.base, tree=tree, clean=False)
             case HandOver():
                 outcome = o.HandedOver(commit="base")
             case TakeBack():
-                tree, outcome = self.new_tree() if roll < 0.8 else tree, o.TakenBack(base=run.base)
+                tree, outcome = (
+                    self.new_tree() if roll < 0.8 else tree,
+                    o.TakenBack(base=run.workspace.base),
+                )
             case Land(tree=landing):
                 outcome = o.Landed(commit="landed", tree=landing)
             case Prompt(neutral=neutral) | Command(neutral=neutral):
@@ -315,7 +320,7 @@ def no_agent_follows_a_takeover_unasked(history, events):
 def every_history_keeps_the_rules(seed):
     history = History(random.Random(seed)).play()
     replayed, events = history.events()
-    assert replayed == history.run == Run.model_validate_json(replayed.model_dump_json())
+    assert replayed == history.run == RUN.json.validate_json(RUN.json.dump_json(replayed))
     rework_stales_exactly_what_is_downstream(history, events)
     no_agent_follows_a_takeover_unasked(history, events)
     overruled = sum(
@@ -338,10 +343,10 @@ def test_loops_end_replay_agrees_rework_stales_exactly_and_only_checked_work_lan
 
 def test_a_job_whose_end_cannot_be_recorded_fails_its_run_and_frees_the_slot():
     history, dropped = History(random.Random(1)), []
-    [errand] = history.execute(errands.owed)
-    job = history.execute(errands.dispatch, errand).order.body.job
+    [errand] = history.execute(pending_orders.owed)
+    job = history.execute(pending_orders.dispatch, errand).order.body.job
     too_large = Ended(job=job, outcome=o.failed("x", "x" * 70_000))
     batch = Batch(epoch="e", process="h", reports=((0, too_large),))
     history.execute(reports.receive, batch, lambda report, problem: dropped.append(problem.code))
-    assert (dropped, history.run.status) == (["too_large"], "failed")
+    assert (dropped, status(history.run)) == (["too_large"], "failed")
     assert history.execute(lambda tx: tx.get(ADMISSION, THIS)).holders == {}

@@ -16,15 +16,15 @@ from commands import account
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run import actions
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
 from commands.task import editing, launching, relations, schedules
 from domain.admission import ADMISSION, PRIORITIES
 from domain.installation import THIS
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.run import outcomes as o
-from domain.run.history import RUN
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
 from domain.task.relations import Relation, RelationKind
 from domain.task.state import TASK
 from domain.values import SYSTEM
@@ -72,7 +72,10 @@ class World:
         return self.do(editing.create_task, "p", NewTask(title="T", flow=flow or self.flow, **more))
 
     def finish_job(self, run):
-        job = self.do(errands.dispatch, next(e for e in self.do(errands.owed) if e.run == run.id))
+        job = self.do(
+            pending_orders.dispatch,
+            next(e for e in self.do(pending_orders.owed) if e.run == run.id),
+        )
         outcome = {"prepare": PREPARED, "land": o.Landed(commit="c", tree="new")}.get(run.job.work)
         outcome = o.Stopped() if run.job.ending else outcome or o.Finished()
         ended = Ended(job=job.order.body.job, outcome=outcome, snapshot=snapshot_of("new"))
@@ -113,7 +116,9 @@ class Day(World):
             "stop": 0.5,
         }
         [move] = rng.choices(list(moves), list(moves.values()))
-        run = rng.choice([r for r in self.runs() if move == "stop" or not r.queued] or [None])
+        run = rng.choice(
+            [r for r in self.runs() if move == "stop" or not r.lifecycle.queued] or [None]
+        )
         if move == "launch":
             self.do(launching.launch, task)
         elif move == "relate":
@@ -166,29 +171,34 @@ class Day(World):
         runs = [run for run in self.runs() if self.pools[run.launch.task] == pool]
         busy = [run for run in runs if run.job and run.job.work != "land"]
         assert len(busy) <= self.caps[pool]
-        ready = [r for r in runs if r.queued and (r.jobs or not self.is_blocked(r.launch.task))]
+        ready = [
+            r
+            for r in runs
+            if r.lifecycle.queued and (r.jobs.count or not self.is_blocked(r.launch.task))
+        ]
         assert not ready or len(busy) == self.caps[pool], "a slot is idle"
         assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).line(pool))
         seen[f"{pool} had room while the other was full"] += len(busy) < self.caps[pool] and any(
-            run not in runs and run.queued and not run.queued.blocked_by for run in self.runs()
+            run not in runs and run.lifecycle.queued and not run.lifecycle.queued.blocked_by
+            for run in self.runs()
         )
         for event in self.of_type("admission.admitted", since):
             run = self.ledger.get(RUN, event["data"]["run"])
             if event["data"]["pool"] == pool:
                 assert self.pools[run.launch.task] == pool
-                jobs = before[run.id].jobs if run.id in before else 0
+                jobs = before[run.id].jobs.count if run.id in before else 0
                 assert jobs or not self.is_blocked(run.launch.task), "a blocked Run started"
-                assert all(self.rank(run, jobs) <= self.rank(r, r.jobs) for r in ready)
-                was = run.id in before and before[run.id].queued
+                assert all(self.rank(run, jobs) <= self.rank(r, r.jobs.count) for r in ready)
+                was = run.id in before and before[run.id].lifecycle.queued
                 seen["released"] += bool(was and was.blocked_by)
                 seen["resumed from the queue"] += bool(was and jobs)
                 seen["passed an older one"] += any(r.launch.at < run.launch.at for r in ready)
         seen["held again"] += any(
-            r.queued
-            and r.queued.blocked_by
+            r.lifecycle.queued
+            and r.lifecycle.queued.blocked_by
             and (old := before.get(r.id))
-            and old.queued
-            and not old.queued.blocked_by
+            and old.lifecycle.queued
+            and not old.lifecycle.queued.blocked_by
             for r in runs
         )
         seen["landed"] += len(self.of_type("run.promoted", since))

@@ -2,11 +2,11 @@
 
 import pytest
 
-from commands.run.jobs import errands
+from commands.run.jobs import pending_orders
 from domain.budget import Budget, Usage
 from domain.limits import Excess
 from domain.refusals import Invalid
-from domain.run import outcomes as o
+from domain.run.jobs import outcomes as o
 from schemas.host.reports import Gauge
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
@@ -31,7 +31,7 @@ def with_a_child(stage, usage=None, **choices):
     run = stage.launch(WORK | {"type": "orchestrator"}, **choices)
     call(stage, run, "run_delegate", key="part", prompt="Do it.")
     run.end(usage=usage or Usage(seconds=60))
-    return run, Played(stage, run.state.children[0])
+    return run, Played(stage, run.state.family.live[0])
 
 
 def test_a_run_with_no_budget_asks_after_two_hours_and_again_after_the_raised_ones(stage):
@@ -39,7 +39,7 @@ def test_a_run_with_no_budget_asks_after_two_hours_and_again_after_the_raised_on
     assert not is_paused_at(stage, run, Usage(seconds=7100))
     assert is_paused_at(stage, run, TWO_HOURS)
     run.end(o.Parked(), usage=TWO_HOURS)
-    assert "120 minutes of its 120 minutes" in run.state.problem.message
+    assert "120 minutes of its 120 minutes" in run.problem.message
     run.answer("raise")
     assert not is_paused_at(stage, run, Usage(seconds=7100))
     assert is_paused_at(stage, run, TWO_HOURS)
@@ -77,12 +77,12 @@ def test_a_child_whose_share_is_not_measured_asks_for_itself(stage):
 
 def test_a_child_has_its_parents_raised_limits_and_can_ask_for_more(stage):
     def limits_of(run):
-        [errand] = (each for each in stage.do(errands.owed) if each.run == run.id)
-        return stage.do(errands.dispatch, errand).order.body.raised_limits
+        [errand] = (each for each in stage.do(pending_orders.owed) if each.run == run.id)
+        return stage.do(pending_orders.dispatch, errand).order.body.raised_limits
 
     run = stage.launch(WORK | {"type": "orchestrator"}).end(TOO_MUCH).answer("raise")
     call(stage, run, "run_delegate", key="part", prompt="Do it.")
-    child = Played(stage, run.end().state.children[0])
+    child = Played(stage, run.end().state.family.live[0])
     assert limits_of(child) == {"memory_mb": 240}
     child.end(PREPARED, "base").end(TOO_MUCH).answer("raise", "", {"limit": 999})
     assert limits_of(child) == {"memory_mb": 999}

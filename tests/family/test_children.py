@@ -6,8 +6,8 @@ from commands import restore
 from commands.run import actions
 from commands.run.jobs import restoring
 from domain.budget import Budget, Usage
-from domain.run import outcomes as o
-from domain.run.history import RUN
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
 from domain.values import Problem
 from tests.rig import flows
 from tests.simulation.start import PREPARED
@@ -32,7 +32,7 @@ def lead(stage, keys="", node=None, choices=None, **delegation):
 
 
 def children(stage, run):
-    return [Played(stage, id) for id in run.state.children]
+    return [Played(stage, id) for id in run.state.family.live]
 
 
 def spend(child, dollars, outcome=None):
@@ -55,7 +55,7 @@ def test_the_limits_count_the_participants_of_a_delegated_consensus(stage, limit
     [child] = children(stage, run.end())
     for drafter in children(stage, child.end(PREPARED, "base")):
         drafter.end(PREPARED, "base").end(log="A draft.")
-    assert (child.state.status, child.state.problem.code) == ("failed", code)
+    assert (child.status, child.problem.code) == ("failed", code)
 
 
 @pytest.mark.parametrize(
@@ -70,12 +70,12 @@ def test_an_outage_fails_no_child_and_its_request_is_the_parents_too(stage, outc
     run = lead(stage, "a", budget={"consecutive_failures": 1}).end()
     [child] = children(stage, run)
     child.end(PREPARED, "base").end(outcome)
-    assert (run.state.status, run.state.open_requests) == (
+    assert (run.status, run.state.open_requests) == (
         "needs_input",
         [child.state.halt.request],
     )
     child.answer(option)
-    assert (run.state.status, child.end().state.status) == ("waiting", "done")
+    assert (run.status, child.end().status) == ("waiting", "done")
 
 
 def test_a_restored_tree_is_recovered(stage):
@@ -87,7 +87,7 @@ def test_a_restored_tree_is_recovered(stage):
     stage.do(restore.finish, [working.id], [run.id, working.id, queued.id])
     for each in (run, working, queued):
         each.do(actions.recover)
-    assert (run.state.status, len(run.state.children)) == ("waiting", 2)
+    assert (run.status, len(run.state.family.live)) == ("waiting", 2)
 
 
 def test_a_parent_hears_nothing_of_what_a_rule_allows(stage):
@@ -100,13 +100,13 @@ def test_a_child_is_topped_up_until_the_whole_budget_is_spent(stage):
     run = lead(stage, "ab", choices={"run_budget": Budget(cost_usd=1)}).end()
     big, small = children(stage, run)
     spend(big.end(PREPARED, "base"), 0.5, o.Parked())
-    assert (big.state.status, run.state.status) == ("waiting", "waiting")
+    assert (big.status, run.status) == ("waiting", "waiting")
     spend(small.end(PREPARED, "base"), 0.25)
-    assert big.state.raised["Run"].cost_usd == 0.75
+    assert big.state.spending.raised_budgets["Run"].cost_usd == 0.75
     spend(big, 0.25, o.Parked())
     assert (run.state.halt.spending.spent, big.state.halt) == (1, None)
     run.answer("raise", "", {"limit": 2})
-    assert (spend(big, 0.5).state.status, run.state.spent.cost_usd) == ("done", 1.5)
+    assert (spend(big, 0.5).status, run.state.spent.cost_usd) == ("done", 1.5)
 
 
 def test_an_orchestrator_with_children_is_recovered_and_not_retried(stage):
@@ -125,6 +125,6 @@ def test_a_consensus_can_be_interrupted_and_keeps_all_of_a_draft(stage):
     run = stage.launch(AGREE).do(actions.interrupt)
     for drafter in children(stage, run):
         drafter.end(PREPARED, "base").end(output="See above.", log="The plan.\nSee above.")
-    assert not run.state.children
-    verifier = run.answer("resume").state.children[0]
+    assert not run.state.family.live
+    verifier = run.answer("resume").state.family.live[0]
     assert "The plan." in stage.do(lambda tx: tx.text(tx.get(RUN, verifier).launch.prompt))

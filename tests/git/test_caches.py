@@ -2,8 +2,8 @@ import asyncio
 import os
 from pathlib import Path
 
-from runtime.host.box.sandbox import Box
 from runtime.host.places import Places
+from runtime.host.sandbox.sandbox import Box
 
 
 def test_the_least_recently_used_caches_go_first_unless_a_job_uses_them(tmp_path):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from runtime.host.box.sandbox import Box
-from runtime.host.box.system_files import certificates
 from runtime.host.places import Places
+from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.system_files import certificates
 
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\n"
 NIXOS = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from runtime.embedded.programs import BUBBLEWRAP, OWN_BUBBLEWRAP
-from runtime.host.box.fixes import Machine
+from runtime.host.sandbox.fixes import Machine
 
 BWRAP = Path("/home/a user/programs/bin/bwrap")
 NO_LOOPBACK = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from domain.request import ADVICE
-from domain.run.people.notices import WORDS
+from domain.run.requests.notices import WORDS
 from domain.streams import EVENTS
 from signoff.cli import app
 from signoff.upgrading import PACKAGES

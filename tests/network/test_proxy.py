@@ -14,11 +14,11 @@ import uvloop
 
 from domain.network import Access
 from runtime.embedded.programs import BUBBLEWRAP, Program, Programs
-from runtime.host.box import toolchains
-from runtime.host.box.sandbox import Box
 from runtime.host.network import names
 from runtime.host.network.listeners import CONNECTIONS_MAX, LAUNCHER
 from runtime.host.places import Places
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.work.worker import unheard_worker
 from schemas.host.orders import JobId
 from schemas.mask import Mask

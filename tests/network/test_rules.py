@@ -9,15 +9,15 @@ from commands import people, policy
 from commands.access import member_named
 from commands.project import change_defaults, trust_setup
 from commands.run import deadlines
-from commands.run.jobs import errands
+from commands.run.jobs import pending_orders
 from commands.run.people import answering
 from domain.network import Destination, Traffic, is_private
 from domain.project import PROJECT, DefaultsChanged, Setup
 from domain.refusals import Forbidden, Invalid
 from domain.request import REQUEST
-from domain.run import outcomes as o
 from domain.run.events import WorktreeLost
-from domain.run.history import RUN
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
 from domain.runner import RUNNER, RunnerConfig, RunnerConfigured
 from runtime.host.network.upstream import permitted
 from schemas.api.people import NewPerson
@@ -47,8 +47,8 @@ def change(stage, actor=None, **changes):
 
 
 def order_of(stage, run):
-    errand = errands.Errand("perform", run.id, run.state.jobs)
-    return stage.do(errands.dispatch, errand).order.body
+    errand = pending_orders.PendingOrder("perform", run.id, run.state.jobs.count)
+    return stage.do(pending_orders.dispatch, errand).order.body
 
 
 def answer_to(stage, request):
@@ -208,7 +208,7 @@ def test_an_answer_that_the_host_died_before_hearing_is_in_the_next_order(stage)
     order = order_of(stage, run)
     assert (order.access.answers, order.carries) == ({"index.example.com": True}, (request,))
     stage.report(r.Settled(job=run.job, request=request, state="delivered"))
-    assert stage.get(REQUEST, request).state == "delivered" and not run.state.permissions
+    assert stage.get(REQUEST, request).state == "delivered" and not run.state.requests.permissions
 
 
 def test_a_report_of_traffic_that_comes_twice_is_counted_once(stage):
@@ -217,7 +217,7 @@ def test_a_report_of_traffic_that_comes_twice_is_counted_once(stage):
     first, report = stage.position, r.Connected(job=run.job, traffic=(row,))
     for sequence in (first, first, first + 1):
         stage.report(report, first=sequence)
-    assert run.state.traffic == (row.but(connections=2, bytes_sent=20),)
+    assert run.state.policy.traffic == (row.but(connections=2, bytes_sent=20),)
 
 
 def test_trusting_a_later_file_ends_what_an_earlier_one_opened(stage):

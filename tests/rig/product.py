@@ -19,7 +19,7 @@ import httpx2
 import psutil
 import psycopg
 
-from runtime.embedded.part import free_port
+from runtime.embedded.managed_process import free_port
 from signoff.home import Home
 from signoff.processes import Processes
 from signoff.settings import database_url, nats_url

@@ -8,10 +8,10 @@ from commands.run import deadlines
 from commands.run.jobs import reports
 from commands.run.people import permissions
 from domain import request
-from runtime.fleet.courier import Courier
+from runtime.fleet.retry_schedule import RetrySchedule
 from runtime.host.acp.permissions import Permissions
-from runtime.host.desk import Desk
 from runtime.host.journal import Journal
+from runtime.host.order_handler import OrderHandler
 from tests.simulation import judge
 
 
@@ -97,7 +97,7 @@ BUGS = [
         (judge.SHOWN_ACTION,),
     ),
     Bug(
-        "an answer that is reused stays spare",
+        "an answer that is reused stays reusable",
         permissions.ask,
         "[AnswerReused(request=asked.request)]",
         "[]",
@@ -122,12 +122,12 @@ BUGS = [
         deadlines._park_idle_agents,
         'record(tx, run_id, [JobEndRequested(reason="park")])',
         "from commands.run.actions import RUN, answer; "
-        "answer(tx, tx.get(RUN, run_id).open_permissions[0], 'no')",
+        "answer(tx, tx.get(RUN, run_id).requests.open_permissions[0], 'no')",
         (judge.PEOPLE_DECIDE,),
     ),
     Bug(
         "a repeated order starts its job again",
-        Desk.take,
+        OrderHandler.take,
         "if not known:",
         "if True:",
         (judge.ONE_PERFORMANCE,),
@@ -141,7 +141,7 @@ BUGS = [
     ),
     Bug(
         "an order that got no reply is never sent again",
-        Courier.came_back,
+        RetrySchedule.came_back,
         "schedule.under_way = False",
         "schedule.under_way = isinstance(reply, str)",
         (judge.PROGRESS,),
@@ -149,7 +149,7 @@ BUGS = [
     Bug(
         "an answer does not wake a parked agent",
         permissions.answered,
-        "if run.parked or is_late_grant:",
+        "if run.jobs.parked or is_late_grant:",
         "if False:",
         (judge.PROGRESS,),
     ),

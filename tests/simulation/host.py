@@ -6,11 +6,11 @@ from functools import partial
 import orjson
 
 from domain.assessment import Place
-from domain.run.outcomes import crashed
+from domain.run.jobs.outcomes import crashed
 from runtime.host.acp.conversation import Conversation
-from runtime.host.desk import Desk
 from runtime.host.journal import Journal
 from runtime.host.network.requests import NetworkRequests
+from runtime.host.order_handler import OrderHandler
 from runtime.host.tools.server import ToolServer
 from schemas.host.orders import Perform, Prompt
 from schemas.host.reports import Ended
@@ -42,7 +42,7 @@ class Host:
         self._journals_lost = 0
         self._boot()
 
-    # What the Desk and the network call.
+    # What the OrderHandler and the network call.
 
     def start(self, order):
         self._judge.performed(order.job)
@@ -61,7 +61,7 @@ class Host:
         return bool(worker)
 
     def take(self, order):
-        return self._desk.take(order) if self.up else NOBODY_THERE
+        return self._order_handler.take(order) if self.up else NOBODY_THERE
 
     # Ordinary work.
 
@@ -95,7 +95,7 @@ class Host:
         self._workers, self._pressed_at, self._closing = {}, None, False
         self._reporting, self._news, self._reported_at = False, True, self._world.seconds
         self._journal = Journal(self.disk, self._epoch, self._wake, self._make_room)
-        self._desk = Desk(self._journal, self, self._is_pressed)
+        self._order_handler = OrderHandler(self._journal, self, self._is_pressed)
         for job in self._journal.unfinished():
             self._end_job(job, crashed("host_died", "The host died during this job."))
         self.up = True

@@ -4,7 +4,8 @@ from domain.action import Action
 from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.request import REQUEST, Request
-from domain.run.history import RUN
+from domain.run.evolve import RUN
+from domain.run.phase import status
 from tests.simulation.start import is_over
 from tests.simulation.world import Violation
 
@@ -109,8 +110,8 @@ class Judge:
         for id in runs:
             run = self._ledger.get(RUN, id)
             if not is_over(run) or run.job:
-                return f"Run {id[:4]} is {run.status}"
-            require(run.status != "stopped" or id in self.stopped, PEOPLE_DECIDE, "it stopped")
+                return f"Run {id[:4]} is {status(run)}"
+            require(status(run) != "stopped" or id in self.stopped, PEOPLE_DECIDE, "it stopped")
         for id in self.requests:
             request = self._ledger.get(REQUEST, id)
             if request.in_inbox or not (request.problem or request.state in FINAL):
@@ -152,7 +153,10 @@ class Judge:
             if other.obeyed and other.heard == "allow_once" and not other.finished:
                 require(request.question.may_have_run, WARNED, f"{other.name}, then {ask.name}")
                 self._world.reach("asked again, with a warning that it may have run")
-            if self._ledger.get(REQUEST, other_id).spare and other.agent.left_tree != ask.tree:
+            if (
+                self._ledger.get(REQUEST, other_id).is_reusable
+                and other.agent.left_tree != ask.tree
+            ):
                 self._world.reach("asked again, since the tree has changed")
         self.requests[id], self._request_of[ask] = ask, id
 

@@ -6,7 +6,7 @@ from commands.run import actions
 from commands.run.people import answering
 from domain.refusals import Refusal
 from domain.request import REQUEST
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.values import Actor
 
 TABS = [Actor(id=name, name=name, via=tab) for name in ("ann", "bob") for tab in ("desk", "phone")]
@@ -23,7 +23,7 @@ class People:
         moves = []
         for id in self._runs:
             run = self._ledger.get(RUN, id)
-            moves += [(self._answer, request) for request in run.open_permissions]
+            moves += [(self._answer, request) for request in run.requests.open_permissions]
             if run.halt and run.halt.reason == "crashed":
                 moves.append((self._recover, id))
             elif run.halt and run.halt.reason == "host_pressure":

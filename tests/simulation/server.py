@@ -4,13 +4,13 @@ from functools import partial
 
 from commands import fleet
 from commands.run import deadlines
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import SYSTEM
-from runtime.fleet.courier import Courier
 from runtime.fleet.link import LOST_SECONDS, ORDER_SECONDS
 from runtime.fleet.presence import AWAY_SECONDS
+from runtime.fleet.retry_schedule import RetrySchedule
 from schemas.host.orders import Receipt
 from schemas.host.reports import Batch
 from tests.simulation.network import NOBODY_THERE
@@ -83,7 +83,7 @@ class Server:
 
     def _boot(self):
         self.up = self._news = True
-        self._courier = Courier(self._world.clock)
+        self._courier = RetrySchedule(self._world.clock)
         self._due, self._last = [], None
         self._heard_at = self._ticked_at = self._world.seconds
 
@@ -99,7 +99,9 @@ class Server:
 
     def _find_what_is_due(self):
         self._news = False
-        owed, due = self.execute(partial(errands.dispatch_all, but=self._courier.held_back()))
+        owed, due = self.execute(
+            partial(pending_orders.dispatch_all, but=self._courier.held_back())
+        )
         self._courier.set_out(owed, due)
         self._due += due.items()
 
@@ -115,5 +117,7 @@ class Server:
         if isinstance(reply, Receipt):
             self._world.reach(f"receipt: {reply.status}")
         if attempt:
-            self.execute(lambda tx: errands.report_delivery(tx, errand.request, attempt, reply))
+            self.execute(
+                lambda tx: pending_orders.report_delivery(tx, errand.request, attempt, reply)
+            )
         self._courier.came_back(errand, reply)

@@ -5,12 +5,13 @@ from functools import cache
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from commands.runner import add_runner
 from commands.task.editing import create_task
 from commands.task.launching import launch
 from domain.project import Setup
-from domain.run.outcomes import Base, Prepared, Snapshot
+from domain.run.jobs.outcomes import Base, Prepared, Snapshot
+from domain.run.phase import status
 from domain.runner import RunnerConfig
 from domain.values import SYSTEM
 from schemas.api.project import NewProject
@@ -57,8 +58,8 @@ def launched(runs, slots):
     for n in range(runs):
         task = execute(f"task-{n}", create_task, "project", NewTask(title="T", flow="twice"))
         ids.append(execute(f"launch-{n}", launch, task))
-    for errand in execute("owed", errands.owed):
-        job = execute("dispatch", errands.dispatch, errand).order.body.job
+    for errand in execute("owed", pending_orders.owed):
+        job = execute("dispatch", pending_orders.dispatch, errand).order.body.job
         ended = Ended(job=job, outcome=PREPARED, snapshot=snapshot_of(TREES[0]))
         batch = Batch(epoch=EPOCH, process="host-0", reports=((0, ended),))
         execute(f"prepared-{job.run}", reports.receive, batch, never_dropped)
@@ -72,7 +73,7 @@ def attempt_in(prompt):
 
 
 def is_over(run):
-    return run.status in ("review", "stopped")
+    return status(run) in ("review", "stopped")
 
 
 def snapshot_of(tree):

@@ -1,11 +1,11 @@
 """Histories that the long search found, spelled out, since the quick one seldom meets them."""
 
 from commands.run import actions
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
 from domain.action import Action
 from domain.request import REQUEST, Option
-from domain.run.outcomes import crashed
+from domain.run.jobs.outcomes import crashed
 from domain.values import SYSTEM
 from schemas.host.reports import Asked, Batch, Ended, Settled
 from tests.simulation.start import EPOCH, TREES, launched, never_dropped, snapshot_of
@@ -20,7 +20,7 @@ def test_an_unheard_allow_does_not_outlive_a_later_denial_that_has_the_same_opti
         reports.receive(tx, Batch(epoch=EPOCH, process="p", reports=((0, report),)), never_dropped)
 
     def ask(request, kind):
-        job = errands.dispatch(tx, errands.owed(tx)[0]).order.body.job
+        job = pending_orders.dispatch(tx, pending_orders.owed(tx)[0]).order.body.job
         options = (Option(id="1", kind=kind, label=kind),)
         report(Asked(job=job, request=request, action=Action(), options=options, tree=TREES[0]))
         return job

@@ -6,7 +6,8 @@ from commands.task.editing import abandon, change_task
 from commands.task.launching import launch
 from domain.budget import Usage
 from domain.project import Setup
-from domain.run.history import RUN
+from domain.run.evolve import RUN
+from domain.run.phase import status
 from domain.study.state import STUDY, study_id
 from queries.study import _warnings
 from schemas.api.study import NewStudy
@@ -39,4 +40,4 @@ def test_unlike_candidates_meet_the_same_checks_until_the_task_is_abandoned():
     assert "different prompts" in str(list(_warnings(study)))
     stage.do(abandon, task, "")
     assessors = [stage.get(RUN, id) for id in study.assessors]
-    assert all(run.status == "abandoned" or run.job.ending == "stop" for run in assessors)
+    assert all(status(run) == "abandoned" or run.job.ending == "stop" for run in assessors)

@@ -11,8 +11,8 @@ from domain.refusals import Invalid
 from signoff.cli.people import login
 from signoff.home import Home
 from signoff.settings import Settings
-from web.entrance.passwords import WAITING_MAX, Passwords
-from web.entrance.throttle import WINDOW_SECONDS, Throttle, for_stranger
+from web.auth.passwords import WAITING_MAX, Passwords
+from web.auth.throttle import WINDOW_SECONDS, Throttle, for_stranger
 
 PUBLIC = "SIGNOFF_PUBLIC_URL=https://example.test "
 

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from domain.action import Action
-from domain.run.landing.statement import Statement
+from domain.run.promotion.statement import Statement
 from domain.streams import EVENTS
 from runtime.host.git.worktree import Notes
 from schemas import formats

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from commands import account
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run.jobs import errands, reports
+from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
 from commands.runner import add_runner
 from commands.task.editing import create_task
@@ -14,8 +14,9 @@ from commands.task.launching import launch
 from domain.fleet import FLEET, LOCAL
 from domain.installation import INSTALLATION, THIS
 from domain.project import Setup
-from domain.run import outcomes as o
-from domain.run.history import RUN
+from domain.run import phase
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
 from domain.runner import RunnerConfig
 from domain.streams import STREAMS
 from domain.values import SYSTEM, derived_id
@@ -112,9 +113,17 @@ class Played:
         return self._stage.get(RUN, self.id)
 
     @property
+    def status(self):
+        return phase.status(self.state)
+
+    @property
+    def problem(self):
+        return phase.problem(self.state)
+
+    @property
     def job(self):
-        errand = next(each for each in self._stage.do(errands.owed) if each.run == self.id)
-        return self._stage.do(errands.dispatch, errand, actor=SYSTEM).order.body.job
+        errand = next(each for each in self._stage.do(pending_orders.owed) if each.run == self.id)
+        return self._stage.do(pending_orders.dispatch, errand, actor=SYSTEM).order.body.job
 
     def do(self, handler, *arguments):
         self._stage.do(handler, self.id, *arguments)

@@ -2,7 +2,7 @@ import shutil
 from io import BytesIO
 
 from domain.action import Action
-from domain.run.landing.statement import Statement
+from domain.run.promotion.statement import Statement
 from domain.streams import STREAMS
 from projections.projector import PROJECTIONS
 from schemas.envelope import blobs_of
@@ -38,7 +38,7 @@ def test_the_recorded_history_folds_builds_every_read_model_and_exports(database
     assert database.sql("SELECT id, quarantined FROM views.streams WHERE quarantined > ''") == []
     projected = database.sql("SELECT kind, id, state FROM views.streams")
     assert {
-        (kind, id): STREAMS[kind].state.model_validate_json(state) for kind, id, state in projected
+        (kind, id): STREAMS[kind].json.validate_json(state) for kind, id, state in projected
     } == {stream: head.state for stream, head in heads.items()}
     tables = database.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'views'")
     assert len(tables) > len(PROJECTIONS)

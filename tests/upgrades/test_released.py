@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from domain.run.state import Status
+from domain.run.phase import Status
 from tests.network.site import NO_LOOKUPS, serving
 from tests.rig.installing import install_checkout
 from tests.rig.people import PASSWORD, holding, refusal

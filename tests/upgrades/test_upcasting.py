@@ -1,5 +1,6 @@
 """Three releases of one event, each with the same real ledger."""
 
+from dataclasses import dataclass
 from io import BytesIO
 
 import orjson
@@ -7,7 +8,7 @@ import pytest
 
 from domain.refusals import Refusal
 from domain.streams import EVENTS, STREAMS
-from domain.values import Digest, Event, Stream, Value, digest
+from domain.values import Digest, Event, Stream, digest
 from schemas.envelope import Envelope
 from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
@@ -39,11 +40,12 @@ class Third(Event):
     body: Digest
 
 
-class Note(Value):
+@dataclass(frozen=True)
+class Note:
     written: tuple[First | Second | Third, ...] = ()
 
 
-NOTE = Stream("note", Note, lambda note, event: note.but(written=(*note.written, event)), Note())
+NOTE = Stream("note", Note, lambda note, event: Note((*note.written, event)), Note())
 BODY = digest(b"body")
 
 
@@ -82,7 +84,7 @@ def test_old_events_are_read_through_the_chain_and_keep_their_bytes(database, re
     assert database.execute(read) == expected
     database.project()
     [(state,)] = database.sql("SELECT state FROM views.streams")
-    assert Note.model_validate_json(state).written == expected
+    assert NOTE.json.validate_json(state).written == expected
 
     after = stored(database)
     envelopes = [Envelope.model_validate_json(each) for each in after]

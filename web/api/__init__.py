@@ -2,7 +2,7 @@
 
 from web.api import (
     account,
-    asking,
+    ask_agent,
     audit,
     connection,
     evidence,
@@ -27,7 +27,7 @@ ROUTERS = [
     each.router
     for each in (
         account,
-        asking,
+        ask_agent,
         audit,
         connection,
         evidence,

@@ -11,8 +11,8 @@ from domain.refusals import Forbidden
 from queries.account import tokens
 from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
 from schemas.api.base import Page
+from web.auth.throttle import for_known
 from web.call import Anybody, Holder, came_through_home
-from web.entrance.throttle import for_known
 
 router = APIRouter(tags=["account"])
 

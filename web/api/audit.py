@@ -13,7 +13,7 @@ from starlette.types import Send
 from domain.access import Rights
 from domain.project import PROJECT
 from domain.refusals import Forbidden, NotFound, Refusal, Unavailable
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.task.state import TASK
 from queries import audit
 from queries.reader import Reader

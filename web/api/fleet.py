@@ -7,8 +7,8 @@ from domain.values import digest
 from queries import fleet as queries
 from schemas.api.base import Page
 from schemas.api.fleet import HostChanges, HostToken, HostView, Joining, Membership, NewHost
+from web.auth.visitor import Stranger
 from web.call import Admin, Enrol, Services, WholeAdmin, new_secret
-from web.entrance.visitor import Stranger
 
 router = APIRouter(prefix="/hosts", tags=["hosts"])
 

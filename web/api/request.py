@@ -4,9 +4,9 @@ from fastapi import APIRouter, Request, Response
 
 from commands import request as commands
 from commands.run.people import answering
-from commands.task import asking
+from commands.task import clarifications
 from domain import numbers
-from domain.asked import PROVIDE
+from domain.agent_requests import PROVIDE
 from domain.form import Values
 from domain.refusals import Invalid
 from domain.request import REQUEST
@@ -61,7 +61,7 @@ async def assign(call: Member, id: str, new: NewAssignee) -> None:
 @router.post("/requests/{id}/cancel", status_code=204)
 async def cancel(call: Decider, id: str, why: Reason | None = None) -> None:
     """Of a clarification. It lifts the hold on the launch, as an answer would."""
-    await call.execute(lambda tx: asking.cancel(tx, id, why.reason if why else ""))
+    await call.execute(lambda tx: clarifications.cancel(tx, id, why.reason if why else ""))
 
 
 def _exact_values(body: bytes) -> Values:

@@ -8,7 +8,7 @@ from commands import signin
 from domain.account import WrongPassword
 from schemas.api.account import Acceptance, LinkView, OidcStart, SignedIn, SignIn
 from schemas.oidc import Handshake
-from web.entrance.visitor import Stranger, Visitor, new_admission
+from web.auth.visitor import Stranger, Visitor, new_admission
 
 router = APIRouter(prefix="/signin", tags=["signing in"])
 

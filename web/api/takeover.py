@@ -2,7 +2,7 @@ from fastapi import APIRouter, Response
 
 from commands.run.people import takeover
 from domain.refusals import Refusal
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from schemas.api.run import RunView
 from schemas.api.takeover import NewReturn
 from schemas.host.branches import CommitId
@@ -51,7 +51,7 @@ async def release(call: Member, id: str, response: Response) -> RunView:
 async def get_commits(call: Member, id: str, have: CommitId | None = None) -> Checkout:
     """A git pack of the Run's branch, less what a commit that you `have` holds."""
     query = await call.consult(lambda tx: takeover.pack_query(tx, id, have))
-    host = await call.consult(lambda tx: tx.get(RUN, id).host)
+    host = await call.consult(lambda tx: tx.get(RUN, id).jobs.host)
     return await call.host.ask(host, query, Checkout)
 
 

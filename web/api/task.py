@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 
-from commands.task import asking, editing, launching, relations, schedules
+from commands.task import clarifications, editing, launching, relations, schedules
 from domain.task.relations import Relation
 from queries import board
 from queries import task as queries
@@ -125,7 +125,7 @@ async def unrelate(call: Member, id: str, relation: str) -> None:
 @router.post("/tasks/{id}/clarifications", status_code=201)
 async def clarify(call: Member, id: str, new: NewClarification) -> Created:
     """Gives a request, which only that person can answer."""
-    return Created(id=await call.execute(lambda tx: asking.clarify(tx, id, new)))
+    return Created(id=await call.execute(lambda tx: clarifications.clarify(tx, id, new)))
 
 
 @router.post("/tasks/{id}/schedule")

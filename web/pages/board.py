@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, RedirectResponse
 
-from domain.run import spending
+from domain.run.spending import budgets
 from queries import board, project, request, run
 from schemas.api.task import TaskFilter
 from web.api.cursors import Cursor
@@ -69,5 +69,5 @@ async def settings(call: Viewer, id: str) -> HTMLResponse:
     shown = await project.project(reader, id, call.host.present)
     runners = await project.runners(reader)
     return await page(
-        call, "settings.html", project=shown, runners=runners, default_budget=spending.DEFAULT
+        call, "settings.html", project=shown, runners=runners, default_budget=budgets.DEFAULT
     )

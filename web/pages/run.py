@@ -3,7 +3,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse
 
-from queries import asking, dialog, project, request, transcript
+from queries import ask_agent, dialog, project, request, transcript
 from queries import run as runs
 from schemas.api.run import RunFilter
 from web.api.cursors import Place
@@ -37,6 +37,6 @@ async def run_context(call: Call, id: str) -> dict[str, Any]:
     return {
         "run": run,
         "project": await project.project(reader, run.project_id),
-        "questions": await asking.questions(reader, run.id),
+        "questions": await ask_agent.questions(reader, run.id),
         "requests": await request.of_run(reader, run.id),
     }

@@ -12,7 +12,7 @@ from domain.account import ACCOUNT
 from domain.project import PROJECT
 from domain.refusals import Forbidden
 from schemas.oidc import Handshake
-from web.entrance.visitor import CALLBACK, Stranger, Visitor, new_admission
+from web.auth.visitor import CALLBACK, Stranger, Visitor, new_admission
 from web.pages.rendering import render
 
 router = APIRouter()

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.study.state import study_id
 from queries import project, run, task
 from queries import study as studies
@@ -24,7 +24,7 @@ async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLRespo
     for each in found.candidates if found.state != "gathering" and kept != key else ():
         if origin := each.exhibit.origin:
             trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
-            host = (await reader.state(RUN, origin.run)).host
+            host = (await reader.state(RUN, origin.run)).jobs.host
             query = Diff(project=of_task.project_id, run=origin.run, **trees)
             screens[each.label] = await screen(call, host, query, "")
     return await page(

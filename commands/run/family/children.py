@@ -7,8 +7,8 @@ from domain.policy.modes import within
 from domain.project import PROJECT, Setup
 from domain.run import events as e
 from domain.run.context import Context
-from domain.run.history import RUN
-from domain.run.people.autopilot import mode_of
+from domain.run.evolve import RUN
+from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
 from domain.values import Digest
 from schemas.flow.package import Package, unpack
@@ -19,14 +19,14 @@ BARE = Setup(setup="", test="", copy_in=())
 
 def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunched) -> None:
     assert run.attempt
-    order, (node, _) = run.attempt.children[launched.key].order, context.step(run)
+    order, (node, _) = run.family.children[launched.key].order, context.step(run)
     ceiling = mode_of(run, tx.get(PROJECT, run.launch.project))
-    runner = run.runners.get(order.slot or node.slot, run.runners[""])
+    runner = run.lifecycle.runners.get(order.slot or node.slot, run.lifecycle.runners[""])
     parent = e.Parent(run=run.id, key=order.key, ceiling=ceiling)
     child = beside(tx, run, launched.run, order.flow or _one_agent(tx, order, node), parent).but(
         title=order.title,
         prompt=launched.prompt,
-        runners=run.runners | {"": runner},
+        runners=run.lifecycle.runners | {"": runner},
         mode=within(order.mode or ceiling, ceiling),
         budgets={"run": launched.budget},
         setup=BARE.over(run.setup) if order.read_only else run.setup,
@@ -36,12 +36,12 @@ def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunche
 
 def beside(tx: Transaction, run: Run, id: str, revision: Digest, parent: e.Parent) -> e.RunLaunched:
     """The launch of a Run that starts from this one's tree, and only gives a result."""
-    assert run.base and run.snapshot
+    assert run.workspace.base and run.snapshot
     flow = unpack(tx.blob(revision)).flow
     return e.RunLaunched(**dict(run.launch)).but(
         id=id,
         parent=parent,
-        origin=e.Origin(run=run.id, base=run.base, snapshot=run.snapshot),
+        origin=e.Origin(run=run.id, base=run.workspace.base, snapshot=run.snapshot),
         branch=f"signoff/{run.launch.key.lower()}-{id[:8]}",
         flow=revision,
         flow_name=flow.name,
@@ -49,7 +49,7 @@ def beside(tx: Transaction, run: Run, id: str, revision: Digest, parent: e.Paren
         demands=flow.demands,
         export=flow.export,
         setup=run.setup,
-        authors=run.authors,
+        authors=run.lifecycle.authors,
         at=tx.now,
     )
 

@@ -8,7 +8,7 @@ from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import context_of, count_children, record
 from domain.action import Action
-from domain.asked import ANSWER
+from domain.agent_requests import ANSWER
 from domain.flow.graph import Delegation
 from domain.form import Field
 from domain.policy.verdict import DELEGATION as BY_RULE
@@ -16,8 +16,8 @@ from domain.project import PROJECT
 from domain.refusals import Invalid, Refusal
 from domain.request import REQUEST, Answer, save_answer
 from domain.run import events as e
+from domain.run.evolve import RUN
 from domain.run.family import children, orchestrator
-from domain.run.history import RUN
 from domain.run.state import Run
 from domain.task.wording import as_text
 from domain.values import SYSTEM, Digest, shorten
@@ -42,9 +42,11 @@ def serve(tx: Transaction, id: str) -> None:
 
 def _do(tx: Transaction, run: Run, action: Action) -> str:
     context = context_of(tx, run)
-    if not (run.attempt and not run.asking and (limits := context.step(run)[0].delegation)):
+    if not (
+        run.attempt and not run.ask_agent.pending and (limits := context.step(run)[0].delegation)
+    ):
         raise Refusal("no_orchestrator", "This node cannot delegate.")
-    call, known = DELEGATION[action.title].model_validate(action.input), run.attempt.children
+    call, known = DELEGATION[action.title].model_validate(action.input), run.family.children
     if isinstance(call, RunDelegate | RunPlan):
         wishes = call.children if isinstance(call, RunPlan) else [call]
         orders = [_order(tx, run, limits, wish) for wish in wishes]

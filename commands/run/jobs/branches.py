@@ -8,7 +8,7 @@ from domain.project import PROJECT
 from domain.promotion import REMOTE, Method
 from domain.run.context import Context
 from domain.run.events import GitWork
-from domain.run.landing import words
+from domain.run.promotion import words
 from domain.run.state import Run
 from schemas.flow.package import PackedFile
 from schemas.host.branches import (
@@ -26,10 +26,10 @@ from schemas.mask import Mask
 
 
 def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> BranchWork:
-    assert run.base
-    method = run.promotion.method if run.promotion else run.method
+    assert run.workspace.base
+    method = run.promotion.requested.method if run.promotion.requested else run.method
     message = words.commit_message(run)
-    common: dict[str, Any] = {"upstream": upstream(tx, run, method), "base": run.base}
+    common: dict[str, Any] = {"upstream": upstream(tx, run, method), "base": run.workspace.base}
     common |= {"message": message, "secrets": secrets_of(tx, run)}
     match work:
         case "land":
@@ -37,18 +37,18 @@ def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> 
             return Land(
                 **common,
                 tree=run.tree,
-                confirmed_markers=run.confirmed_markers,
+                confirmed_markers=run.workspace.confirmed_markers,
                 method=method,
                 proposal=proposal,
-                final_message=words.commit_message(run, run.promotion),
+                final_message=words.commit_message(run, run.promotion.requested),
             )
         case "publish":
             return Publish(
                 **common, proposal=_proposal(tx, run, context, context.step(run)[0].pull)
             )
         case "merge":
-            assert run.merge_due
-            return Merge(**common, leave_conflicts=run.merge_due.leave_conflicts)
+            assert run.workspace.merge_due
+            return Merge(**common, leave_conflicts=run.workspace.merge_due.leave_conflicts)
         case "hand_over":
             return HandOver(**common)
         case "take_back":
@@ -67,7 +67,7 @@ def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> 
 def upstream(tx: Transaction, run: Run, method: Method) -> Upstream:
     launch = run.launch
     found = upstream_of(tx, launch.project, launch.branch, launch.target_branch, method)
-    pull = run.published and run.published.pull
+    pull = run.promotion.published and run.promotion.published.pull
     is_there = pull and found.forge and pull.url.lower().startswith(found.forge.url.lower() + "/")
     return found.but(pull=pull.number if pull and is_there else None, marker=words.marker(run))
 
@@ -91,7 +91,7 @@ def upstream_of(
 
 def _proposal(tx: Transaction, run: Run, context: Context, pull: str | None) -> Proposal | None:
     """A pull request that is already there is kept up to date, whatever pushes to it."""
-    known = run.remote.pull
+    known = run.promotion.remote.pull
     if not (pull or known):
         return None
     mask = Mask(secrets_of(tx, run))

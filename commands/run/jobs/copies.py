@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from commands.ledger.transaction import Transaction
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from domain.run.state import Run
 from schemas.host.orders import Compare, Prepare, Prompt, Restore, Task
 
@@ -18,7 +18,7 @@ def copies_for(tx: Transaction, run: Run, work: Task) -> Iterator[tuple[str, str
         case Restore(commit=inherited) | Compare(old=inherited):
             yield from ((earlier, inherited) for earlier in _continued_runs(tx, run))
         case Prompt() if run.attempt:
-            ends = (child.end for child in run.attempt.children.values() if child.end)
+            ends = (child.end for child in run.family.children.values() if child.end)
             yield from ((end.run, end.changes[1]) for end in ends if end.run and end.changes)
 
 

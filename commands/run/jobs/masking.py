@@ -18,7 +18,9 @@ def masked_work(work: Task, mask: Mask) -> Task:
             masked = {name: PackedFile(body=mask.body(file.body)) for name, file in files}
             return work.but(attachments=masked)
         case Remake():
-            return work.but(prepare=masked_work(work.prepare, mask))
+            prepare = masked_work(work.prepare, mask)
+            assert isinstance(prepare, Prepare)
+            return work.but(prepare=prepare)
         case Land():
             final_message = mask.text(work.final_message)
             return work.but(message=mask.text(work.message), final_message=final_message)

@@ -8,18 +8,18 @@ from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import branch_order, upstream
 from commands.run.recording import context_of
 from commands.runner import agent_of
-from domain import asked
+from domain import agent_requests
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request import REQUEST, Request
+from domain.run.ask_agent import questions
 from domain.run.context import Context
 from domain.run.events import Origin, Work
-from domain.run.network import in_words
-from domain.run.people import asking
+from domain.run.flow import prompts, variables
+from domain.run.flow.actions import RESULT_FILE
+from domain.run.policy.network import in_words
 from domain.run.state import Run
-from domain.run.steps import prompts, variables
-from domain.run.steps.actions import RESULT_FILE
 from schemas.flow.package import PackedFile, unpack
 from schemas.host.orders import (
     Check,
@@ -43,26 +43,29 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
         case "prepare":
             return _prepare(tx, run)
         case "remake":
-            assert run.prepared and run.base and run.lost
-            held = Origin(run=run.id, base=run.base, snapshot=run.lost)
+            assert run.workspace.prepared and run.workspace.base and run.workspace.lost
+            held = Origin(run=run.id, base=run.workspace.base, snapshot=run.workspace.lost)
             return Remake(
                 prepare=_prepare(tx, run).but(origin=held, setup=run.setup),
-                first_base=run.prepared.base.commit,
+                first_base=run.workspace.prepared.base.commit,
                 is_held=bool(run.takeover and run.takeover.commit),
             )
         case "restore":
-            assert run.restore
-            before, is_fresh = run.restore.checkpoint, run.restore.policy == "fresh-attempt"
+            assert run.progress.restore
+            before, is_fresh = (
+                run.progress.restore.checkpoint,
+                run.progress.restore.policy == "fresh-attempt",
+            )
             return Restore(commit=before.head if is_fresh else before.commit, head=before.head)
         case "agent":
             return _prompt(tx, run, context)
         case "command":
             return _command(tx, run, context)
         case "read_setup":
-            assert run.base
+            assert run.workspace.base
             project = tx.get(PROJECT, run.launch.project)
             return ReadSetup(
-                commit=run.base.commit,
+                commit=run.workspace.base.commit,
                 setup=project.defaults.setup,
                 detected=project.defaults.detected,
                 trusted_setups=project.trusted_setups,
@@ -79,8 +82,8 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
 
 def secrets_given(tx: Transaction, run: Run) -> dict[str, str]:
     """Those that its agents have asked for and got, and that have not been revoked since."""
-    stored = connection.bound_to(tx, run.launch.project, "for_agents") if run.secrets else {}
-    return {name: value for name, value in stored.items() if name in run.secrets}
+    stored = connection.bound_to(tx, run.launch.project, "for_agents") if run.policy.secrets else {}
+    return {name: value for name, value in stored.items() if name in run.policy.secrets}
 
 
 def told(tx: Transaction, run: Run, request: Request) -> str:
@@ -88,9 +91,9 @@ def told(tx: Transaction, run: Run, request: Request) -> str:
     question, chosen = request.question, request.chosen
     assert request.answer and chosen
     if question.secret and question.secret not in secrets_given(tx, run):
-        chosen = asked.SKIP
+        chosen = agent_requests.SKIP
     values = json.loads(tx.text(request.answer.values) or "{}")
-    return asked.told(question, chosen, request.answer.text, values)
+    return agent_requests.told(question, chosen, request.answer.text, values)
 
 
 def _prepare(tx: Transaction, run: Run) -> Prepare:
@@ -114,9 +117,9 @@ def _prepare(tx: Transaction, run: Run) -> Prepare:
 
 def _setup_secrets(tx: Transaction, run: Run) -> SetupSecrets:
     """A Run's base counts as reviewed if it is on one of the project's own branches."""
-    launch, decision = run.launch, run.setup_secrets
+    launch, decision = run.launch, run.workspace.setup_secrets
     is_trusted = launch.target_branch in tx.get(PROJECT, launch.project).defaults.branches
-    allowed = [run.base.tree] if run.base and is_trusted else []
+    allowed = [run.workspace.base.tree] if run.workspace.base and is_trusted else []
     allowed += [decision.tree] if decision and decision.given else []
     return SetupSecrets(
         values=connection.bound_to(tx, launch.project, "for_setup"),
@@ -148,15 +151,19 @@ def _step(run: Run, context: Context) -> dict[str, Any]:
 def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
     assert run.attempt
     node, gate = context.step(run)
-    named = None if gate else run.conversations.get(node.conversation or "")
+    named = None if gate else run.progress.conversations.get(node.conversation or "")
     session = run.attempt.session or named
-    requests = {id: tx.get(REQUEST, id) for id in run.permissions}
-    unheard = {id: r for id, r in requests.items() if r.spare and r.question.kind != "permission"}
+    requests = {id: tx.get(REQUEST, id) for id in run.requests.permissions}
+    unheard = {
+        id: r for id, r in requests.items() if r.is_reusable and r.question.kind != "permission"
+    }
     replies = [_reply(tx, run, request) for request in unheard.values()]
     if run.attempt.session:  # The agent may have been cut off before it was told these.
         asked_for = {request.question.title for request in unheard.values()}
         replies += [
-            in_words(each) for host, each in run.hosts_decided.items() if host not in asked_for
+            in_words(each)
+            for host, each in run.policy.hosts_decided.items()
+            if host not in asked_for
         ]
     sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
@@ -171,7 +178,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
         text="\n\n".join([prompts.prompt(run, context), *replies]),
         sequel=sequel and "\n\n".join([sequel, *replies]),
         session=session,
-        session_cost=run.costs.get(session or "", 0),
+        session_cost=run.spending.costs.get(session or "", 0),
         compare_trees=any(each.in_inbox for each in requests.values()),
     )
 
@@ -187,9 +194,9 @@ def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
         continues=True,
         answer_only=True,
         agent=agent_of(tx, run.runner),
-        text=asking.prompt(run, context),
+        text=questions.prompt(run, context),
         session=run.session,
-        session_cost=run.costs.get(run.session or "", 0),
+        session_cost=run.spending.costs.get(run.session or "", 0),
     )
 
 
@@ -231,8 +238,12 @@ def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Che
 def _compare(run: Run, context: Context) -> Compare:
     """A node that changes code answers for its own changes. Any other answers for all."""
     node, gate = context.step(run)
-    assert gate and run.base
-    old = run.origins.get(node.id, run.base.tree) if node.changes_code else run.base.tree
+    assert gate and run.workspace.base
+    old = (
+        run.progress.origins.get(node.id, run.workspace.base.tree)
+        if node.changes_code
+        else run.workspace.base.tree
+    )
     return Compare(
         old=old, new=run.tree, must_touch=gate.must_touch, must_not_touch=gate.must_not_touch
     )

@@ -8,10 +8,10 @@ from commands.run.driver import advance
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
 from domain.refusals import Invalid
-from domain.run.history import RUN
-from domain.run.landing import watching
-from domain.run.landing.watching import News
-from domain.run.steps import waits
+from domain.run.evolve import RUN
+from domain.run.flow import waits
+from domain.run.promotion import watching
+from domain.run.promotion.watching import News
 from domain.values import Problem
 from schemas.host.queries import Host, Look
 
@@ -20,7 +20,7 @@ async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
     try:
         if not (query := await ledger.execute(partial(_query, run_id=run_id))):
             return None
-        on = await ledger.execute(lambda tx: tx.get(RUN, run_id).host)
+        on = await ledger.execute(lambda tx: tx.get(RUN, run_id).jobs.host)
         news = await host.ask(on, query, News)
     except Invalid as refusal:
         problem = Problem.of(refusal)
@@ -35,7 +35,11 @@ async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
 def take(tx: Transaction, run_id: str, news: News) -> None:
     """News of anything but the commit that is published now changes nothing."""
     run = tx.get(RUN, run_id)
-    if not (watching.is_watching(run) and run.published and run.published.commit == news.commit):
+    if not (
+        watching.is_watching(run)
+        and run.promotion.published
+        and run.promotion.published.commit == news.commit
+    ):
         return
     run, context = record(tx, run_id, watching.noted(run, news)), context_of(tx, run)
     if run.halt and run.halt.about != tuple(watching.troubles(run, news)):
@@ -46,16 +50,16 @@ def take(tx: Transaction, run_id: str, news: News) -> None:
 
 def _query(tx: Transaction, run_id: str) -> Look | None:
     run = tx.get(RUN, run_id)
-    if not (watching.is_watching(run) and run.published and run.base):
+    if not (watching.is_watching(run) and run.promotion.published and run.workspace.base):
         return None
     where = upstream(tx, run, "push")
-    if run.published.pull and not where.pull:
-        advice = f"The forge of {run.published.pull.url} is not connected."
+    if run.promotion.published.pull and not where.pull:
+        advice = f"The forge of {run.promotion.published.pull.url} is not connected."
         raise Invalid("no_forge", f"{advice} Run `signoff project forge`.")
     return Look(
         project=run.launch.project,
         run=run.id,
         upstream=where,
-        base=run.base,
-        commit=run.published.commit,
+        base=run.workspace.base,
+        commit=run.promotion.published.commit,
     )

@@ -19,13 +19,23 @@ from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.request import REQUEST
 from domain.run import events as e
-from domain.run import evidence, spending
-from domain.run.history import RUN
-from domain.run.outcomes import Crashed, Finished, Outcome, Parked, Snapshot, TargetMerged, crashed
-from domain.run.people import notices
+from domain.run.dialog import turns
+from domain.run.evidence import staleness
+from domain.run.evolve import RUN
+from domain.run.flow.actions import Remains
+from domain.run.jobs import results
+from domain.run.jobs.outcomes import (
+    Crashed,
+    Finished,
+    Outcome,
+    Parked,
+    Snapshot,
+    TargetMerged,
+    crashed,
+)
+from domain.run.requests import notices
+from domain.run.spending import budgets
 from domain.run.state import Run
-from domain.run.steps import dialog, results
-from domain.run.steps.actions import Remains
 from domain.values import Problem, shorten
 from schemas.host.orders import JobId
 from schemas.host.reports import (
@@ -41,9 +51,9 @@ from schemas.host.reports import (
     Report,
     SessionOpened,
     Settled,
-    Sighting,
     Taken,
     Unasked,
+    WorktreeReport,
 )
 
 KEEP_ENTRY = """
@@ -66,15 +76,17 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], 
     _greet(tx, batch)
     for sequence, report in batch.reports:
         take = partial(_take, host=batch.host, sequence=sequence, report=report)
-        if problem := tx.tolerating(take):
+        if problem := tx.try_isolated(take):
             dropped(report, problem)
             if isinstance(report, Ended):
-                tx.tolerating(partial(abandon_job, run_id=report.job.run, problem=problem))
+                tx.try_isolated(partial(abandon_job, run_id=report.job.run, problem=problem))
     if batch.gauges is None:
         return Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx, batch.host):
-        tx.tolerating(partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs))))
+        tx.try_isolated(
+            partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs.count)))
+        )
     jobs = (each.job for each in batch.gauges)
     return Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
@@ -91,7 +103,7 @@ def delays(tx: Transaction, batch: Batch) -> list[float]:
 def cut_job(tx: Transaction, run_id: str, outcome: Outcome, held: Snapshot | None = None) -> None:
     """Ends it with no word from its host."""
     if (run := tx.get(RUN, run_id)).job:
-        job = JobId(project=run.launch.project, run=run.id, number=run.jobs)
+        job = JobId(project=run.launch.project, run=run.id, number=run.jobs.count)
         end_job(tx, run, Ended(job=job, outcome=outcome, snapshot=held))
 
 
@@ -113,7 +125,7 @@ def _greet(tx: Transaction, batch: Batch) -> None:
 
 
 def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
-    if (run := tx.get(RUN, report.job.run)).host != host:
+    if (run := tx.get(RUN, report.job.run)).jobs.host != host:
         return
     if isinstance(report, Entry):
         at = datetime.fromtimestamp(report.time, UTC)
@@ -121,12 +133,12 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
         content = (report.kind, at, report.title, report.text, report.status, tx.now)
         tx.statements.append((KEEP_ENTRY, place + content))
         for run in tx.readable(RUN, [report.job.run] if report.kind in FROM_THE_AGENT else []):
-            record(tx, run.id, dialog.heard(run) if run.jobs == report.job.number else [])
+            record(tx, run.id, turns.heard(run) if run.jobs.count == report.job.number else [])
         return
     if not run.job or run.job.number != report.job.number:
         return
     match report:
-        case Began() | SessionOpened() if run.asking:
+        case Began() | SessionOpened() if run.ask_agent.pending:
             pass
         case Began():
             _began(tx, run, report)
@@ -137,7 +149,7 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
                 name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case Asked():
-            heard = [] if report.kind == "network" else dialog.heard(run)
+            heard = [] if report.kind == "network" else turns.heard(run)
             permissions.ask(tx, record(tx, run.id, heard), report)
             if report.kind == "delegation":
                 delegating.serve(tx, report.request)
@@ -177,19 +189,23 @@ def _began(tx: Transaction, run: Run, began: Began) -> None:
 def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     job, outcome, snapshot, context = run.job, ended.outcome, ended.snapshot, context_of(tx, run)
     assert job
-    if not run.asking:
+    if not run.ask_agent.pending:
         lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
-    if isinstance(outcome, Finished) and not run.asking and permissions.has_more_to_hear(tx, run):
+    if (
+        isinstance(outcome, Finished)
+        and not run.ask_agent.pending
+        and permissions.has_more_to_hear(tx, run)
+    ):
         outcome = Parked()
-    record(tx, run.id, spending.meter(run, context, ended.usage, final=True))
+    record(tx, run.id, budgets.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
     said = tx.keep_text(ended.log) if run.launch.parent and job.work == "agent" else None
     run = record(tx, run.id, [over.but(said=said)])
     # An open request stays about its tree, and a promotion that was cut off finds its own merge.
     # What a remade worktree holds beyond the Run's tree, the next job finds as it would have.
     is_cut_off = job.work == "land" and isinstance(outcome, Crashed)
-    if not (run.asking or is_cut_off or job.work == "remake"):
+    if not (run.ask_agent.pending or is_cut_off or job.work == "remake"):
         ours = outcome if isinstance(outcome, TargetMerged) else None
         is_ours = bool(ours and snapshot and ours.tree == snapshot.tree)
         by_hand = job.work in get_args(e.GitWork) and not is_ours
@@ -199,29 +215,29 @@ def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
         ended.output, ended.log, {name: file.body for name, file in ended.files.items()}
     )
     run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
-    if run.parked and not permissions.must_wait(tx, run, job.number):
+    if run.jobs.parked and not permissions.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])
     advance(tx, run.id)
 
 
 def _tree_events(
-    tx: Transaction, run: Run, sighting: Sighting, *, by_hand: bool, merged: bool = False
+    tx: Transaction, run: Run, seen: WorktreeReport, *, by_hand: bool, merged: bool = False
 ) -> list[e.RunEvent]:
     """A host that has just restarted reports a tree without its diff."""
-    has_diff = not sighting.diff or (run.seen and run.seen.diff)
-    if not sighting.snapshot or (sighting.snapshot == run.snapshot and has_diff):
+    has_diff = not seen.diff or (run.workspace.seen and run.workspace.seen.diff)
+    if not seen.snapshot or (seen.snapshot == run.snapshot and has_diff):
         return []
-    diff, commits = map(tx.keep_text, (sighting.diff, sighting.commits))
-    seen = e.TreeRecorded(snapshot=sighting.snapshot, diff=diff, commits=commits)
-    seen = seen.but(by_hand=by_hand and seen.snapshot.tree != run.tree)
-    return evidence.record_tree(run, seen, merged=merged)
+    diff, commits = map(tx.keep_text, (seen.diff, seen.commits))
+    by_hand = by_hand and seen.snapshot.tree != run.tree
+    recorded = e.TreeRecorded(snapshot=seen.snapshot, diff=diff, commits=commits, by_hand=by_hand)
+    return staleness.record_tree(run, recorded, merged=merged)
 
 
 def _watch(tx: Transaction, run: Run, batch: Batch, gauge: Gauge | None) -> None:
-    if run.host_lost:
+    if run.jobs.host_lost:
         run = record(tx, run.id, [e.HostReturned()])
     if gauge and run.job:
-        run = record(tx, run.id, spending.meter(run, context_of(tx, run), gauge.usage))
+        run = record(tx, run.id, budgets.meter(run, context_of(tx, run), gauge.usage))
     troubles = _troubles(tx, batch, gauge)
     if notices.has_passed(run, troubles):
         run = lift_halt(tx, run)
@@ -242,4 +258,4 @@ def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Noti
 def _is_owned(tx: Transaction, host: str, job: JobId) -> bool:
     """A Run that is quarantined has lost its place."""
     is_here = tx.get(ADMISSION, THIS).hosts.get(job.run) == host
-    return is_here and any(run.jobs == job.number for run in tx.readable(RUN, [job.run]))
+    return is_here and any(run.jobs.count == job.number for run in tx.readable(RUN, [job.run]))

@@ -1,13 +1,16 @@
 """What a restore means for a Run. The original may have gone on after the backup was taken."""
 
+from dataclasses import replace
+
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.reports import cut_job
 from commands.run.recording import record, record_permission
 from domain.request import REQUEST, RequestEnded
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
-from domain.run.history import RUN
-from domain.run.outcomes import Crashed, Snapshot
-from domain.run.people import halts
+from domain.run.evolve import RUN
+from domain.run.jobs.outcomes import Crashed, Snapshot
+from domain.run.phase import status
+from domain.run.requests import human_requests
 from domain.values import Problem, Value
 
 RESTORED = Problem(
@@ -34,23 +37,31 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
     It moves no Run, so none moves before all are cut loose.
     """
     run = tx.get(RUN, run_id)
-    if run.prepared and run.base and not (run.lost or isinstance(run.cleared, WorktreeRemoved)):
-        held = found.snapshot if found and found.base == run.base.commit else run.snapshot
+    if (
+        run.workspace.prepared
+        and run.workspace.base
+        and not (run.workspace.lost or isinstance(run.workspace.cleared, WorktreeRemoved))
+    ):
+        held = found.snapshot if found and found.base == run.workspace.base.commit else run.snapshot
         record(tx, run_id, [WorktreeLost(snapshot=held)])
-    if run.promotion and not (run.job and run.job.work == "land"):  # That job's end refuses it.
+    if run.promotion.requested and not (
+        run.job and run.job.work == "land"
+    ):  # That job's end refuses it.
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
-    for id in run.permissions:
+    for id in run.requests.permissions:
         request = tx.get(REQUEST, id)
         acts = request.question.kind in ("permission", "elevation", "network")
         if request.in_inbox and (request.answer or acts):
             record_permission(tx, id, [VOID])
     run = tx.get(RUN, run_id)
-    if run.parked and not run.open_permissions:
+    if run.jobs.parked and not run.requests.open_permissions:
         run = record(tx, run_id, [AgentWoken()])
-    own = run.but(asked_below={}).status
-    would_go_on = own in ("pending", "running", "waiting") and not (run.job or run.proposed)
+    own = status(replace(run, family=replace(run.family, asked_below={})))
+    would_go_on = own in ("pending", "running", "waiting") and not (
+        run.job or run.promotion.proposed
+    )
     if would_go_on:
-        record(tx, run_id, [halts.cut_off(run, RESTORED)])
+        record(tx, run_id, [human_requests.cut_off(run, RESTORED)])
     return would_go_on or bool(run.job)
 
 
@@ -58,4 +69,4 @@ def crash(tx: Transaction, run_id: str) -> None:
     """Its job ends as it does when the host dies, with the tree that it had got to."""
     run = tx.get(RUN, run_id)
     if run.job:
-        cut_job(tx, run_id, Crashed(problem=RESTORED), run.lost)
+        cut_job(tx, run_id, Crashed(problem=RESTORED), run.workspace.lost)

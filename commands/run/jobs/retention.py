@@ -5,20 +5,20 @@ from commands.run.recording import record
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.run.events import WorktreeKept, WorktreeRemoved
-from domain.run.history import RUN
+from domain.run.evolve import RUN
 from schemas.host.queries import Clear, Cleared, Host
 
 
 async def clear(ledger: Ledger, host: Host, run_id: str) -> None:
     """If we die after the host has removed it, asking again gives the same commit."""
     run, fleet = await ledger.execute(lambda tx: (tx.get(RUN, run_id), tx.get(FLEET, THIS)))
-    if not run.ended or isinstance(run.cleared, WorktreeRemoved):
+    if not run.ended or isinstance(run.workspace.cleared, WorktreeRemoved):
         return
-    ours = run.snapshot.tree if run.snapshot and not run.has_handwork else None
+    ours = run.snapshot.tree if run.snapshot and not run.workspace.has_handwork else None
     query = Clear(project=run.launch.project, run=run_id, tree=ours)
-    has_a_host = run.host and not fleet.host(run.host).removed
-    if has_a_host and run.host not in host.present:
+    has_a_host = run.jobs.host and not fleet.host(run.jobs.host).removed
+    if has_a_host and run.jobs.host not in host.present:
         return
-    done = await host.ask(run.host, query, Cleared) if has_a_host else Cleared()
+    done = await host.ask(run.jobs.host, query, Cleared) if has_a_host else Cleared()
     event = WorktreeKept(reason=done.kept) if done.kept else WorktreeRemoved(commit=done.commit)
     await ledger.execute(lambda tx: record(tx, run_id, [event]))

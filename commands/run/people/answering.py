@@ -10,7 +10,7 @@ from commands.run import network, pauses
 from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import context_of, record
-from domain import asked
+from domain import agent_requests
 from domain.connection import Connection
 from domain.form import Errors, Values, fit
 from domain.project import PROJECT
@@ -27,10 +27,10 @@ from domain.request import (
     save_answer,
 )
 from domain.review import REVIEW
-from domain.run.history import RUN
-from domain.run.outcomes import SetupChanged
-from domain.run.people import answers, halts
-from domain.run.people.decisions import barred_from
+from domain.run.evolve import RUN
+from domain.run.jobs.outcomes import SetupChanged
+from domain.run.lifecycle.controls import barred_from
+from domain.run.requests import answers, human_requests
 from domain.run.state import Run
 
 
@@ -48,7 +48,7 @@ def answer(
     request = tx.get(REQUEST, request_id)
     run = tx.get(RUN, request.run)
     is_ending = run.job and run.job.ending in ("stop", "interrupt")
-    if request.state == "open" and is_ending and option != halts.STOP.id:
+    if request.state == "open" and is_ending and option != human_requests.STOP.id:
         raise Gone("no_longer_pending", ADVICE["no_longer_pending"])
     if request.question.kind == "network":
         option, remember = network.option_meant(request.question, option, remember), None
@@ -71,7 +71,7 @@ def answer(
         tx.append(REQUEST, request_id, events)
         _go_on(tx, run, given, values)
     else:
-        if request.question.secret and option == asked.PROVIDE.id:
+        if request.question.secret and option == agent_requests.PROVIDE.id:
             _keep_secret(tx, request, request.question.secret, secret)
         permissions.answered(tx, request_id, events)
         _remember(tx, request_id, remember)
@@ -115,10 +115,10 @@ def _require_authority(
         raise Forbidden("second_person_needed", advice)
     switches = halt and halt.reason == "runner_paused" and option.startswith(pauses.SWITCH)
     is_elevation = question.kind == "elevation" and chosen.allows
-    if switches or is_elevation or chosen == asked.ALLOW_FOR_RUNNER:
+    if switches or is_elevation or chosen == agent_requests.ALLOW_FOR_RUNNER:
         caller(tx).require("admin", None, "admin")
     trusts = halt and halt.reason == "setup_changed" and option == "trust"
-    if remember == "project" or trusts or chosen == asked.ALLOW_FOR_PROJECT:
+    if remember == "project" or trusts or chosen == agent_requests.ALLOW_FOR_PROJECT:
         caller(tx).require("admin", request.project, "admin")
 
 
@@ -127,7 +127,7 @@ def _fit(question: Question, option: str, text: str, values: Values) -> tuple[Va
     if not (question.fields and chosen) or chosen.kind in ("stop", "decline"):
         return {}, {}
     if question.kind == "question":
-        values = asked.values_of(question, chosen, text, values)
+        values = agent_requests.values_of(question, chosen, text, values)
         if not values and not any(field.required for field in question.fields):
             return {}, {question.fields[0].name: "Give an answer, or decline."}
     if question.kind == "budget":  # A budget cannot be raised to no limit at all.
@@ -162,8 +162,8 @@ def _remember(tx: Transaction, request_id: str, remember: Remember | None) -> No
 def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
     assert run.halt
     record(tx, run.id, answers.answered(run, context_of(tx, run), given, values))
-    if given.option == "trust" and isinstance(run.last_outcome, SetupChanged):
-        trust_setup(tx, run.launch.project, run.last_outcome.setup)
+    if given.option == "trust" and isinstance(run.jobs.last_outcome, SetupChanged):
+        trust_setup(tx, run.launch.project, run.jobs.last_outcome.setup)
     if run.halt.reason == "runner_paused":
         for run_id in pauses.answered(tx, run.runner.name, given.option):
             advance(tx, run_id)

@@ -32,9 +32,9 @@ from domain.request import (
     save_answer,
 )
 from domain.run.events import AgentWoken, SecretGiven
-from domain.run.history import RUN
-from domain.run.network import access_of, options_for, verdict_on
-from domain.run.people.autopilot import mode_of
+from domain.run.evolve import RUN
+from domain.run.policy.network import access_of, options_for, verdict_on
+from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
 from domain.values import SYSTEM, Digest, Problem, shorten
 from schemas.host.reports import Acted, Asked, Settled
@@ -68,8 +68,8 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
     question = question.but(verdict=DELEGATION if asked.kind == "delegation" else verdict)
     events: list[RequestEvent] = [opening(tx, run, question, asked.job.number)]
-    spares = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
-    for id, answer in spares[:1] if not (verdict and verdict.effect == "deny") else ():
+    reusable = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
+    for id, answer in reusable[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer
         record_permission(tx, id, [AnswerReused(request=asked.request)])
         events.append(AnswerSaved(answer=answer, reused_from=id))
@@ -113,12 +113,12 @@ def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
         return Verdict(effect="allow", rule=f"stored secret {stored.name}")
     if not question.assessment:
         return OWN_TOOL if question.verdict == OWN_TOOL else None
-    if run.asking:
+    if run.ask_agent.pending:
         return judge_for_answering(question.assessment, project.rules)
     mode, boundary = mode_of(run, project), boundary_of(access_of(run, project), run.runner)
     if question.may_have_run:
         return judge_repeat(question.assessment, mode, project.rules, boundary)
-    return judge(question.assessment, mode, project.rules, run.grants, boundary)
+    return judge(question.assessment, mode, project.rules, run.policy.grants, boundary)
 
 
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
@@ -135,7 +135,7 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     if request.question.secret and request.chosen.kind == "answer":
         record(tx, run.id, [SecretGiven(name=request.question.secret)])
     is_late_grant = run.job and request.parked and _is_unused_grant(request)
-    if run.parked or is_late_grant:
+    if run.jobs.parked or is_late_grant:
         record(tx, run.id, [AgentWoken()])
 
 
@@ -155,7 +155,7 @@ def acted(tx: Transaction, report: Acted) -> None:
 
 def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
     """The host settles each request before it reports the end, unless it has lost its journal."""
-    for id in run.permissions:
+    for id in run.requests.permissions:
         request = tx.get(REQUEST, id)
         if request.job != job:
             continue
@@ -167,7 +167,7 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
 
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
     """An agent that was woken by one answer was promised the others too."""
-    requests = (tx.get(REQUEST, id) for id in run.permissions)
+    requests = (tx.get(REQUEST, id) for id in run.requests.permissions)
     parked = [r for r in requests if r.parked and r.question.kind != "permission"]
     has_news = bool(run.job and run.job.has_news)
     return any(
@@ -177,17 +177,21 @@ def has_more_to_hear(tx: Transaction, run: Run) -> bool:
 
 def _is_unused_grant(request: Request) -> bool:
     """The agent is told of it in a prompt, and is free not to use it."""
-    return request.question.kind == "elevation" and request.spare and not request.can_be_carried
+    return (
+        request.question.kind == "elevation" and request.is_reusable and not request.can_be_carried
+    )
 
 
 def must_wait(tx: Transaction, run: Run, job: int) -> bool:
     """Whether a parked agent has nothing to hear until somebody answers."""
-    requests = [tx.get(REQUEST, id) for id in run.permissions]
-    return bool(run.open_permissions) and not any(r.spare and r.job == job for r in requests)
+    requests = [tx.get(REQUEST, id) for id in run.requests.permissions]
+    return bool(run.requests.open_permissions) and not any(
+        r.is_reusable and r.job == job for r in requests
+    )
 
 
 def withdraw_open(tx: Transaction, run: Run) -> None:
-    for id in run.open_permissions:
+    for id in run.requests.open_permissions:
         record_permission(tx, id, end_request(tx.get(REQUEST, id), "withdrawn"))
 
 
@@ -196,9 +200,9 @@ def forget_all(tx: Transaction, run: Run) -> None:
 
     A request for a host stays while a set-up or a command is parked for it, and so does its answer.
     """
-    for id in tx.get(RUN, run.id).permissions:
+    for id in tx.get(RUN, run.id).requests.permissions:
         request = tx.get(REQUEST, id)
-        is_needed = request.spare or (run.parked and request.state == "open")
+        is_needed = request.is_reusable or (run.jobs.parked and request.state == "open")
         if request.question.kind == "network" and is_needed and not run.ended:
             continue
         tx.append(REQUEST, id, end_request(request, "withdrawn") or expire_answer(request))
@@ -207,5 +211,7 @@ def forget_all(tx: Transaction, run: Run) -> None:
 
 def _alike(tx: Transaction, run: Run, action: Digest) -> dict[str, Request]:
     return {
-        id: tx.get(REQUEST, id) for id, each in run.permissions.items() if each.action == action
+        id: tx.get(REQUEST, id)
+        for id, each in run.requests.permissions.items()
+        if each.action == action
     }

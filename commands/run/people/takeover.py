@@ -8,16 +8,16 @@ from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.run.events import Sent, WorktreeRemoved
-from domain.run.history import RUN
-from domain.run.people import takeover
-from domain.run.people.autopilot import mode_of
+from domain.run.evolve import RUN
+from domain.run.requests.autopilot import mode_of
+from domain.run.takeover import handover
 from schemas.host.branches import Commits
 from schemas.host.queries import Pack
 
 
 def claim(tx: Transaction, run_id: str) -> None:
     run = tx.get(RUN, run_id)
-    if events := takeover.claim(run, context_of(tx, run).flow, tx.actor, run.halt):
+    if events := handover.claim(run, context_of(tx, run).flow, tx.actor, run.halt):
         lift_halt(tx, run)
         record(tx, run_id, events)
         advance(tx, run_id)
@@ -29,7 +29,7 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
     if commits:
         require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
     sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
-    record(tx, run_id, takeover.give_back(run, tx.actor, sent))
+    record(tx, run_id, handover.give_back(run, tx.actor, sent))
     advance(tx, run_id)
 
 
@@ -37,7 +37,7 @@ def release(tx: Transaction, run_id: str) -> None:
     run = tx.get(RUN, run_id)
     if run.takeover and run.takeover.claim.by.id != tx.actor.id:
         caller(tx).require("admin", run.launch.project, "admin")
-    record(tx, run_id, takeover.release(run))
+    record(tx, run_id, handover.release(run))
     advance(tx, run_id)
 
 
@@ -45,8 +45,12 @@ def pack_query(tx: Transaction, run_id: str, have: str | None) -> Pack:
     """Of an ended Run, it is all that the worktree held, committed or not."""
     run = tx.get(RUN, run_id)
     commit = run.takeover and run.takeover.commit
-    if run.ended and (last := run.lost or run.snapshot):
-        kept = run.cleared.commit if isinstance(run.cleared, WorktreeRemoved) else None
+    if run.ended and (last := run.workspace.lost or run.snapshot):
+        kept = (
+            run.workspace.cleared.commit
+            if isinstance(run.workspace.cleared, WorktreeRemoved)
+            else None
+        )
         commit = kept or (last.head if last.clean else last.commit)
     if not commit:
         raise Refusal("not_taken_over", "Take the Run over first, or wait until it has ended.")

@@ -3,11 +3,13 @@
 from domain.budget import Budget, Measure, spendings
 from domain.flow.graph import Delegation
 from domain.run import events as e
-from domain.run import routing, spending
 from domain.run.context import Context
-from domain.run.outcomes import HOST_DIED
-from domain.run.people import halts
-from domain.run.state import Child, Run
+from domain.run.family.state import Child
+from domain.run.flow import routing
+from domain.run.jobs.outcomes import HOST_DIED
+from domain.run.requests import human_requests
+from domain.run.spending import budgets
+from domain.run.state import Run
 from domain.values import Problem, derived_id, shorten
 
 OUTPUT_MAX = 20_000
@@ -19,29 +21,28 @@ SHARE_MIN = 1e-6
 """Anything less is a rounding error, on which a child could not get further."""
 
 
-def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | None:
+def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | None:
     """`None` once no child is left to start or to wait for."""
-    assert run.attempt
-    attempt, children = run.attempt, run.attempt.children
+    cut_off, children = run.family.cut_off, run.family.children
     unfinished = [each for each in children.values() if not each.end]
-    if not attempt.cut_off and (spent := _spent(run, context, limits)):
+    if not cut_off and (spent := _spent(run, context, limits)):
         return [e.ChildrenCutOff(problem=spent)]
     for child in (each for each in unfinished if not each.run):
         failed = [key for key in child.order.after if children[key].has_failed]
-        if failed or child.cancelled or attempt.cut_off:
+        if failed or child.cancelled or cut_off:
             why = f"{failed[0]} did not succeed." if failed else "It was cancelled."
             problem = Problem(code="not_started", message=why)
             return [e.ChildEnded(key=child.order.key, status="skipped", problem=problem)]
-    if attempt.cut_off and not run.children:
+    if cut_off and not run.family.live:
         node, _ = context.step(run)
-        words = context.blobs.keep_text(attempt.cut_off.message)
-        return routing.fall_short(run, context.flow, node, attempt.cut_off, words, may_rework=False)
+        words = context.blobs.keep_text(cut_off.message)
+        return routing.fall_short(run, context.flow, node, cut_off, words, may_rework=False)
     if not unfinished:
         return None
     starved = [each for each in unfinished if each.starved and not each.cancelled]
-    at_work = len(run.children) - len(starved)
-    if overrun := spending.overrun(run, context):
-        return [] if at_work else [halts.over_budget(run, overrun)]
+    at_work = len(run.family.live) - len(starved)
+    if overrun := budgets.overrun(run, context):
+        return [] if at_work else [human_requests.over_budget(run, overrun)]
     ready = [c for c in unfinished if not c.run and all(children[k].end for k in c.order.after)]
     places = min(len(starved) + len(ready), limits.active - at_work)
     left = _left(run, context, unfinished)
@@ -56,7 +57,7 @@ def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | N
 def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, float]:
     """Of the tightest budgets, less what the children at work may still spend."""
     left: dict[Measure, float] = {}
-    for each in spending.shared_accounts(run, context.flow, context.other_runs):
+    for each in budgets.shared_accounts(run, context.flow, context.other_runs):
         promised = sum(getattr(child.budget, each.measure) or 0 for child in unfinished)
         rest = each.limit - (each.spent or 0) - promised
         left[each.measure] = min(rest, left.get(each.measure, rest))
@@ -65,9 +66,9 @@ def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, 
 
 def renewal(run: Run, child: Run) -> list[e.RunEvent]:
     """For a child that its parent has topped up."""
-    if not (run.attempt and child.launch.parent and child.starved and run.wants(child.id)):
+    if not (run.attempt and child.launch.parent and child.spending.starved and run.wants(child.id)):
         return []
-    if (known := run.attempt.children[child.launch.parent.key]).starved:
+    if (known := run.family.children[child.launch.parent.key]).starved:
         return []
     shares = spendings("Run", known.budget, child.spent)
     limits = {each.measure: (each.spent or 0) + each.limit for each in shares}
@@ -81,31 +82,35 @@ def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
         return event
     problem, spent = event.question.problem, event.spending
     assert problem
-    if run.parent and event.reason == "crashed" and (problem.code in OUTAGES or run.lost):
+    if run.parent and event.reason == "crashed" and (problem.code in OUTAGES or run.workspace.lost):
         return event
     if run.parent and event.reason == "over_limit":
         return event
     if run.parent and spent and spent.scope == "Run":
         is_share = getattr(run.launch.budgets["run"], spent.measure)  # Or else it is the default.
-        return e.ShareSpent(usage=run.spent - run.billed) if is_share else event
+        return e.ShareSpent(usage=run.spent - run.spending.billed) if is_share else event
     return e.RunFailed(problem=problem.but(message=f"{spent.words}.") if spent else problem)
 
 
 def ending(child: Run) -> e.ChildEnded:
     assert child.ended and child.launch.parent and child.launch.origin
     before, after = child.launch.origin.snapshot, child.snapshot
-    said = [step.output for step in child.steps.values() if step.output and step.exit_code is None]
+    said = [
+        step.output
+        for step in child.progress.steps.values()
+        if step.output and step.exit_code is None
+    ]
     return e.ChildEnded(
         key=child.launch.parent.key,
         run=child.id,
         status=child.ended,
         output=next(reversed(said), None) if child.ended == "done" else None,
-        said=child.said,
+        said=child.jobs.said,
         values=child.result,
         changes=(before.commit, after.commit) if after and after.tree != before.tree else None,
-        problem=child.last_problem,
-        usage=child.spent - child.billed,
-        unpriced=child.unpriced,
+        problem=child.lifecycle.last_problem,
+        usage=child.spent - child.spending.billed,
+        unpriced=child.spending.unpriced,
     )
 
 
@@ -126,7 +131,7 @@ def account(child: Child, context: Context) -> str:
 
 def _launch(run: Run, context: Context, order: e.Order) -> e.ChildLaunched:
     assert run.attempt
-    earlier = [account(run.attempt.children[key], context) for key in order.after]
+    earlier = [account(run.family.children[key], context) for key in order.after]
     prompt = "\n\n".join([context.blobs.text(order.prompt), *earlier])
     id = derived_id(run.id, run.attempt.node, run.attempt.number, order.key)
     return e.ChildLaunched(key=order.key, run=id, prompt=context.blobs.keep(prompt.encode()))
@@ -134,14 +139,14 @@ def _launch(run: Run, context: Context, order: e.Order) -> e.ChildLaunched:
 
 def _spent(run: Run, context: Context, limits: Delegation) -> Problem | None:
     assert run.attempt
-    attempt = run.attempt
-    if limits.failures and attempt.failures >= limits.failures:
+    attempt, family = run.attempt, run.family
+    if limits.failures and family.failures >= limits.failures:
         message = (
-            f"{attempt.failures} children of {attempt.node} failed in a row, which is its limit."
+            f"{family.failures} children of {attempt.node} failed in a row, which is its limit."
         )
         return Problem(code="too_many_failures", message=message)
-    is_late = attempt.deadline and attempt.deadline <= context.now
-    if is_late and not all(each.end for each in attempt.children.values()):
+    is_late = family.deadline and family.deadline <= context.now
+    if is_late and not all(each.end for each in family.children.values()):
         message = f"The children of {attempt.node} did not finish in {limits.minutes:g} minutes."
         return Problem(code="out_of_time", message=message)
     return None

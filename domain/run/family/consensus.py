@@ -12,9 +12,10 @@ from domain.request import Answer, Option
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family import children
-from domain.run.people import halts
-from domain.run.state import Child, Run
-from domain.run.steps import artifacts, prompts
+from domain.run.family.state import Child
+from domain.run.flow import artifacts, prompts
+from domain.run.requests import human_requests
+from domain.run.state import Run
 from domain.values import Actor, Problem, shorten
 
 AT_ONCE = Delegation(active=16)
@@ -33,11 +34,11 @@ RESOLVE = Option(id="resolve", kind="answer", label="Use my resolution")
 AGAIN = Option(id="again", kind="again", label="Run another round")
 
 
-def move(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
+def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
     assert run.attempt and node.consensus
-    if (waiting := children.move(run, context, AT_ONCE)) is not None:
+    if (waiting := children.next_step(run, context, AT_ONCE)) is not None:
         return waiting
-    terms, known = node.consensus, run.attempt.children
+    terms, known = node.consensus, run.family.children
     if not (rounds := _rounds(run, context, terms)):
         return _draft(run, context, node, None)
     debate = rounds[-1]
@@ -126,13 +127,13 @@ def _plan(
 
 def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
     assert run.attempt
-    known, names, rounds = run.attempt.children, list(terms.participants), list[Debate]()
+    known, names, rounds = run.family.children, list(terms.participants), list[Debate]()
     while f"{(number := len(rounds) + 1)}-draft-{names[0]}" in known:
         drafts = []
         for name, verifier in zip(names, (*names[1:], names[0]), strict=True):
             child, checker = known[f"{number}-draft-{name}"], known.get(f"{number}-verify-{name}")
             state, cause, text = _standing(child, context)
-            runner = run.runners.get(child.order.slot, run.runners[""]).name
+            runner = run.lifecycle.runners.get(child.order.slot, run.lifecycle.runners[""]).name
             check = checker and _check(verifier, checker, context, terms.axes)
             drafts.append(
                 Draft(
@@ -167,8 +168,8 @@ def _check(verifier: str, child: Child, context: Context, axes: tuple[str, ...])
         said: Any = read_json(output_block(text) or "")
         agrees = {a: {"agree": True, "disagree": False}[said["axes"][a].lower()] for a in axes}
         disputed = tuple(axis for axis in axes if not agrees[axis])
-        verdict = "disagrees" if disputed else "agrees"
-        return failed.but(state=verdict, disputed=disputed, words=str(said.get("critique") or ""))
+        checked = failed.but(disputed=disputed, words=str(said.get("critique") or ""))
+        return checked.but(state="disagrees" if disputed else "agrees")
     return failed.but(words="Its reply holds no verdict on every axis.")
 
 
@@ -186,7 +187,7 @@ def _escalate(
     ]
     shown = rounds[-1].but(drafts=tuple(map(_excerpt, rounds[-1].drafts)))
     debate = context.blobs.keep(shown.model_dump_json().encode())
-    halted = halts.no_consensus(run, node, [*picks, RESOLVE, AGAIN], debate, problem)
+    halted = human_requests.no_consensus(run, node, [*picks, RESOLVE, AGAIN], debate, problem)
     return [*_artifacts(run, context, node, {CONSENSUS_LOG: _log(rounds)}, None), halted]
 
 
@@ -206,7 +207,10 @@ def _artifacts(
     made = node.but(produces=tuple(each for each in node.produces if each.id in texts))
     files = {name: text.encode() for name, text in texts.items()}
     events = artifacts.collect(run, context, made, None, files, by)
-    return [each.but(source="person") if by else each for each in events]
+    return [
+        each.but(source="person") if by and isinstance(each, e.EvidenceRecorded) else each
+        for each in events
+    ]
 
 
 def _log(rounds: list[Debate]) -> str:

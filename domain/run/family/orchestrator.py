@@ -8,7 +8,8 @@ from domain.refusals import Invalid, Refusal
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family import children
-from domain.run.state import Attempt, Run
+from domain.run.family.state import Family
+from domain.run.state import Run
 
 ROLE = (
     "You can delegate to child agents with the tools run_delegate and run_plan. Children start "
@@ -18,31 +19,31 @@ ROLE = (
 )
 
 
-def move(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | e.Work:
+def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | e.Work:
     """A failure wakes the agent early, so that it can cancel or replace the rest."""
     assert run.attempt
-    waiting = children.move(run, context, limits)
+    waiting = children.next_step(run, context, limits)
     has_news = any(
-        c.has_failed and not (c.told or c.cancelled) for c in run.attempt.children.values()
+        c.has_failed and not (c.told or c.cancelled) for c in run.family.children.values()
     )
     return (
         "agent"
-        if waiting is None or (has_news and not (waiting or run.attempt.cut_off))
+        if waiting is None or (has_news and not (waiting or run.family.cut_off))
         else waiting
     )
 
 
-def goes_on(attempt: Attempt) -> bool:
+def goes_on(family: Family) -> bool:
     """Whether the end of a turn leaves a child that the agent has yet to hear of."""
     return any(
-        not (each.told or (each.cancelled and each.end)) for each in attempt.children.values()
+        not (each.told or (each.cancelled and each.end)) for each in family.children.values()
     )
 
 
 def briefing(run: Run, context: Context, limits: Delegation) -> list[str]:
     assert run.attempt
     slots = ", ".join(limits.slots)
-    accounts = [children.account(each, context) for each in run.attempt.children.values()]
+    accounts = [children.account(each, context) for each in run.family.children.values()]
     runners = f" Besides your own runner, they can have: {slots}." if slots else ""
     flows = f" They can run these Flows: {', '.join(limits.flows)}." if limits.flows else ""
     role = ROLE + runners + flows
@@ -54,7 +55,7 @@ def plan(
 ) -> list[e.ChildPlanned]:
     """An order that is already there is no error, so a call can be repeated after a crash."""
     assert run.attempt
-    known, new = {key: each.order for key, each in run.attempt.children.items()}, []
+    known, new = {key: each.order for key, each in run.family.children.items()}, []
     for order in orders:
         if known.get(order.key, order) != order:
             raise Invalid("key_taken", f"Another child has the key {order.key}. Pick a new one.")
@@ -64,19 +65,19 @@ def plan(
             raise Invalid("slot_not_found", f"This Run has no runner {order.slot!r}.")
         new += [order] if order.key not in known else []
         known[order.key] = order
-    if sum(not each.end for each in run.attempt.children.values()) + len(new) > limits.fanout:
+    if sum(not each.end for each in run.family.children.values()) + len(new) > limits.fanout:
         raise Refusal(
             "fanout_limit", f"At most {limits.fanout} children can be unfinished at once."
         )
     minutes = limits.minutes and timedelta(minutes=limits.minutes)
-    deadline = run.attempt.deadline or (context.now + minutes if minutes else None)
+    deadline = run.family.deadline or (context.now + minutes if minutes else None)
     return [e.ChildPlanned(order=order, deadline=deadline) for order in new]
 
 
-def require_room(attempt: Attempt, limits: Delegation, depth: int, count: int) -> None:
+def require_room(family: Family, limits: Delegation, depth: int, count: int) -> None:
     """For `count` more Runs, that many levels below this attempt."""
     if depth > limits.depth:
         raise Refusal("depth_limit", "You are as deep as delegation may go. Do the work yourself.")
-    if attempt.descendants + count > limits.runs:
-        room = limits.runs - attempt.descendants
+    if family.descendants + count > limits.runs:
+        room = limits.runs - family.descendants
         raise Refusal("child_limit", f"The limit of {limits.runs} children leaves room for {room}.")

@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 from domain.action import Action
-from domain.asked import options_for
+from domain.agent_requests import options_for
 from domain.assessment import Assessment, Concern, Place, assess
 from domain.budget import Usage
 from domain.run.events import EndReason
-from domain.run.outcomes import Finished, Outcome, Parked, Stopped, crashed
+from domain.run.jobs.outcomes import Finished, Outcome, Parked, Stopped, crashed
 from domain.values import shorten
 from runtime.host.acp import messages
 from runtime.host.acp.elicitation import Elicitation

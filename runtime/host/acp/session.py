@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator, Sequence
 from typing import Any, TypeVar
 
-from domain.run.outcomes import Crashed, RunnerUnavailable, crashed
+from domain.run.jobs.outcomes import Crashed, RunnerUnavailable, crashed
 from domain.runner import RunnerConfig
 from domain.values import Problem, shorten
 from runtime.host.acp.messages import Capabilities, Error, Greeting, Session

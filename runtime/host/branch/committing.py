@@ -1,6 +1,6 @@
 """Makes the one commit that lands or is published for a Run."""
 
-from domain.run.outcomes import Snapshot
+from domain.run.jobs.outcomes import Snapshot
 from runtime.host.git.origin import Origin
 from runtime.host.git.store import Store
 from schemas.host.branches import OnBranch

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from domain.refusals import Invalid, Refusal
-from domain.run.outcomes import Base, HandedOver, Snapshot, TakenBack
+from domain.run.jobs.outcomes import Base, HandedOver, Snapshot, TakenBack
 from runtime.host.git.origin import Origin
 from runtime.host.git.remote import Remote, target_of
 from runtime.host.git.running import GitFailed, git, git_bytes, shown

@@ -4,7 +4,7 @@ import asyncio
 from typing import assert_never
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Failed, Landed, Outcome, Published
+from domain.run.jobs.outcomes import Failed, Landed, Outcome, Published
 from domain.values import Problem
 from runtime.host.branch import handing, landing, publishing
 from runtime.host.git.worktree import Worktree

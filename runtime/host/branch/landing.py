@@ -3,7 +3,7 @@
 from itertools import islice
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
+from domain.run.jobs.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
 from runtime.host.branch.committing import one_commit

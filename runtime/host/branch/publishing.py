@@ -2,8 +2,8 @@
 
 from domain.forge import Pull
 from domain.refusals import Invalid, Refusal
-from domain.run.landing.watching import News
-from domain.run.outcomes import Base, Landed, Overtaken, Published, Snapshot
+from domain.run.jobs.outcomes import Base, Landed, Overtaken, Published, Snapshot
+from domain.run.promotion.watching import News
 from runtime.forges import connect
 from runtime.host.branch.committing import one_commit
 from runtime.host.git.leaks import refuse_secrets

@@ -14,7 +14,7 @@ from tempfile import mkdtemp
 from filelock import FileLock
 
 from domain.project import Setup
-from domain.run.outcomes import Base
+from domain.run.jobs.outcomes import Base
 from runtime.folders import remove_folder
 from runtime.host.git.origin import SIGNOFF
 from runtime.host.git.running import GitFailed, git, git_bytes, shown, try_git

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import assert_never
 
-from domain.run.outcomes import Snapshot
+from domain.run.jobs.outcomes import Snapshot
 from domain.values import Value
 from runtime.host.git.diff.lines import follow, read
 from runtime.host.git.diff.page import page

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from domain.refusals import Refusal
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from runtime.host.git.running import git, shown, try_git
 from runtime.host.git.user_checkout import Update, UserCheckout
 

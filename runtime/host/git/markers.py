@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
-from domain.run.outcomes import Markers
+from domain.run.jobs.outcomes import Markers
 from domain.values import digest, shorten
 from runtime.host.git.diff.listing import Entry, parse
 from runtime.host.git.running import git_bytes, shown

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from domain.refusals import Invalid, Refusal
-from domain.run.outcomes import Base
+from domain.run.jobs.outcomes import Base
 from runtime.forges import connect
 from runtime.host.git.bare import BareRepository
 from runtime.host.git.eviction import evict_stale_commits

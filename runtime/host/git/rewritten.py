@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from domain.run.outcomes import Snapshot
+from domain.run.jobs.outcomes import Snapshot
 from domain.values import Value
 from runtime.host.git.store import Store
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Snapshot
+from domain.run.jobs.outcomes import Snapshot
 from runtime.host.git.bare import LAYOUT_FILE, BareRepository
 from runtime.host.git.running import git, git_bytes
 

@@ -16,11 +16,10 @@ from pydantic import Field
 
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.run.outcomes import Base, Snapshot
+from domain.run.jobs.outcomes import Base, Snapshot
 from domain.values import Value
-from runtime.drafts import whole_file
+from runtime.atomic_write import whole_file
 from runtime.folders import remove_folder
-from runtime.host.box.sandbox import Box, Sandbox, Stdio
 from runtime.host.env_files import secrets_in
 from runtime.host.git import ignored
 from runtime.host.git.cloning import borrow, clone, own_git_folder
@@ -30,6 +29,7 @@ from runtime.host.git.origin import Origin
 from runtime.host.git.running import NO_CONFIG, GitFailed, git
 from runtime.host.git.store import Store
 from runtime.host.git.submodules import add_submodules
+from runtime.host.sandbox.sandbox import Box, Sandbox, Stdio
 from schemas.host.branches import OnBranch
 
 SNAPSHOT = "\n".join(

@@ -12,12 +12,12 @@ import h11
 import httpx2
 
 from domain.network import Destination
-from runtime.host.box.system_files import CERTIFICATES
 from runtime.host.keys.calls import Call, call_for
 from runtime.host.keys.replies import Reply
 from runtime.host.network import listeners, wire
 from runtime.host.network.meter import Counter, Meter
 from runtime.host.network.upstream import CONNECT_SECONDS, CompanyProxy, Refused, proxy_variables
+from runtime.host.sandbox.system_files import CERTIFICATES
 from schemas.host.orders import Agent
 
 BODY_BYTES_MAX = 128 * 2**20

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from domain.network import Destination, entries_of, hosts_in_urls
 from domain.refusals import Invalid
-from runtime.host.box.sandbox import Box
 from runtime.host.network.upstream import proxy_variables
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.settings import Settings, merged, read_settings
 from schemas.host.orders import Agent, Provider
 

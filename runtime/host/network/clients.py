@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from domain.network import Destination
-from runtime.host.box.sandbox import Box
+from runtime.host.sandbox.sandbox import Box
 
 PROXY = Destination("127.0.0.1", 31280)
 OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0", ".localhost")

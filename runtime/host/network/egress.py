@@ -10,7 +10,6 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
-from runtime.host.box.sandbox import Box
 from runtime.host.journal import Journal
 from runtime.host.network import proxy
 from runtime.host.network.clients import PROXY, using_the_proxy
@@ -21,6 +20,7 @@ from runtime.host.network.names import Resolver
 from runtime.host.network.requests import NetworkRequests
 from runtime.host.network.upstream import proxy_variables
 from runtime.host.places import MIRRORS, Places
+from runtime.host.sandbox.sandbox import Box
 from schemas.host.orders import Agent, JobId
 from schemas.mask import Mask
 

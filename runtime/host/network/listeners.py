@@ -12,9 +12,9 @@ from pathlib import Path
 import structlog
 
 from domain.network import Destination
-from runtime.host.box import toolchains
-from runtime.host.box.sandbox import Box
 from runtime.host.network import relay, upstream
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.sandbox import Box
 
 LAUNCHER = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("launcher.py"))]
 CONNECTIONS_MAX = 256

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from domain import asked, form
+from domain import agent_requests, form
 from domain.action import Action
 from domain.connection import SecretName
 from schemas.host.delegation import DELEGATION
@@ -30,7 +30,9 @@ class AskHuman(Tool):
     tool = "ask_human"
     question: str = Field(min_length=1, max_length=10_000)
     options: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
-        [], max_length=asked.SUGGESTIONS_MAX, description="Suggestions. They may answer otherwise."
+        [],
+        max_length=agent_requests.SUGGESTIONS_MAX,
+        description="Suggestions. They may answer otherwise.",
     )
 
     def asked(self) -> dict[str, Any]:
@@ -42,7 +44,7 @@ class AskHuman(Tool):
             "kind": "question",
             "action": action,
             "fields": fields,
-            "options": asked.options_for(fields),
+            "options": agent_requests.options_for(fields),
         }
 
 
@@ -56,7 +58,7 @@ class RequestSecret(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="secret", title=self.name)
-        options = (asked.PROVIDE, asked.SKIP)
+        options = (agent_requests.PROVIDE, agent_requests.SKIP)
         return {"kind": "secret", "action": action, "reason": self.purpose, "options": options}
 
 
@@ -70,7 +72,7 @@ class RequestElevation(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="elevation", title=self.command, input={"command": self.command})
-        options = (asked.GRANT, asked.DENY)
+        options = (agent_requests.GRANT, agent_requests.DENY)
         return {"kind": "elevation", "action": action, "reason": self.reason, "options": options}
 
 
@@ -79,7 +81,7 @@ class Delegation(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="delegation", title=self.tool, input=self.model_dump(mode="json"))
-        return {"kind": "delegation", "action": action, "options": (asked.ANSWER,)}
+        return {"kind": "delegation", "action": action, "options": (agent_requests.ANSWER,)}
 
 
 TOOLS: dict[str, type[Tool]] = {t.tool: t for t in (AskHuman, RequestSecret, RequestElevation)}

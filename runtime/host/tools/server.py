@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from pydantic import ValidationError
 
-from domain import asked
+from domain import agent_requests
 from domain.action import Action
 from domain.values import derived_id
 from runtime.host.acp.messages import Message
@@ -35,7 +35,7 @@ RUNNING = "It was granted, and is still running. Make this same call again to wa
 Write = Callable[[bytes], None]
 
 
-class Hands(Protocol):
+class ToolEffects(Protocol):
     """What the tools do outside this process."""
 
     @property
@@ -75,12 +75,12 @@ class ToolServer:
         process: str,
         journal: Journal,
         mask: Mask,
-        hands: Hands,
+        effects: ToolEffects,
         stored: tuple[str, ...],
         clock: Callable[[], float],
     ) -> None:
         self._job, self._process, self._journal, self._mask = job, process, journal, mask
-        self._hands, self._stored, self._clock = hands, stored, clock
+        self._effects, self._stored, self._clock = effects, stored, clock
         self._count = 0
         self.pending: dict[str, Pending] = {}
         self.accepting = self.delegates = False
@@ -153,7 +153,7 @@ class ToolServer:
                 offered = (
                     t
                     for t in TOOLS.values()
-                    if t is not RequestElevation or self._hands.can_elevate
+                    if t is not RequestElevation or self._effects.can_elevate
                     if self.delegates or not issubclass(t, Delegation)
                 )
                 return {"result": {"tools": [listing(tool, self._stored) for tool in offered]}}
@@ -161,7 +161,7 @@ class ToolServer:
 
     def _called(self, caller: Caller, params: dict[str, Any]) -> None:
         tool = TOOLS.get(str(params.get("name")))
-        if tool is RequestElevation and not self._hands.can_elevate:
+        if tool is RequestElevation and not self._effects.can_elevate:
             return _answer(caller, "This host's operator has not enabled elevation.", failed=True)
         if not tool or not self.accepting or len(self.pending) >= OPEN_MAX:
             return _answer(caller, "There is no such tool, or it cannot be used now.", failed=True)
@@ -202,13 +202,13 @@ class ToolServer:
             self.on_result()
 
         action = pending.action
-        if action.kind == "elevation" and answer.option == asked.GRANT.id:
-            self._hands.elevate(action.title, done)
+        if action.kind == "elevation" and answer.option == agent_requests.GRANT.id:
+            self._effects.elevate(action.title, done)
             return
         if answer.secret:
             self._mask.add(action.title, answer.secret)
-            self._hands.give(action.title, answer.secret)
-        pending.result = self._hands.spelled(answer.text)
+            self._effects.give(action.title, answer.secret)
+        pending.result = self._effects.spelled(answer.text)
 
     def _fenced(self, request: str, write: Write) -> None:
         if (pending := self.pending.get(request)) and pending.told and pending.told.write == write:

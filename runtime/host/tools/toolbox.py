@@ -12,10 +12,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from domain.asked import SECRETS_FOLDER
-from domain.run.outcomes import Finished
-from runtime.host.box import toolchains
-from runtime.host.box.sandbox import Box
+from domain.agent_requests import SECRETS_FOLDER
+from domain.run.jobs.outcomes import Finished
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.tools.calls import SERVER
 from runtime.host.tools.server import ToolServer
 from runtime.host.work.elevation import run_elevated

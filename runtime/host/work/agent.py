@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from domain.run.outcomes import Crashed, Outcome, crashed, failed
+from domain.run.jobs.outcomes import Crashed, Outcome, crashed, failed
 from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.acp.conversation import Conversation
-from runtime.host.box.sandbox import CWD, Box
-from runtime.host.box.view import place_of
 from runtime.host.keys.gateway import Gateway
 from runtime.host.keys.placeholders import with_gateway_at
+from runtime.host.sandbox.sandbox import CWD, Box
+from runtime.host.sandbox.view import place_of
 from runtime.host.tools.server import ToolServer
 from runtime.host.tools.toolbox import Toolbox
 from runtime.host.work.worker import Worker

@@ -9,7 +9,7 @@ import os
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from domain.run.outcomes import Finished, Snapshot
+from domain.run.jobs.outcomes import Finished, Snapshot
 from domain.values import shorten
 from runtime.host.git.fingerprint import TICK_SECONDS
 from runtime.host.git.origin import Origin

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Finished, Outcome
-from runtime.host.box.sandbox import Box
+from domain.run.jobs.outcomes import Finished, Outcome
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command

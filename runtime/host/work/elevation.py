@@ -4,8 +4,8 @@ import tempfile
 from asyncio.subprocess import PIPE
 from pathlib import Path
 
-from domain.run.outcomes import Finished
-from runtime.host.box.sandbox import Box
+from domain.run.jobs.outcomes import Finished
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.work.command import run_shown
 from runtime.host.work.worker import Worker
 from schemas.host.reports import Ended

@@ -1,6 +1,6 @@
 """What it means for a step that it could not reach a host."""
 
-from domain.run.outcomes import Crashed, Finished, Parked, RunnerUnavailable
+from domain.run.jobs.outcomes import Crashed, Finished, Parked, RunnerUnavailable
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command, Prompt
 from schemas.host.reports import Ended

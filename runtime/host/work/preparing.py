@@ -4,7 +4,7 @@ import asyncio
 
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.run.outcomes import (
+from domain.run.jobs.outcomes import (
     Base,
     Finished,
     Outcome,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from domain.project import SETUP_SECONDS, Setup
-from domain.run.outcomes import Finished, Outcome, SetupChanged, SetupNeedsSecrets, SetupRead
+from domain.run.jobs.outcomes import Finished, Outcome, SetupChanged, SetupNeedsSecrets, SetupRead
 from runtime.host.git.worktree import Worktree
 from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from domain.refusals import Refusal
-from domain.run.outcomes import Finished, failed
+from domain.run.jobs.outcomes import Finished, failed
 from runtime.folders import remove_folder
-from runtime.host.box.sandbox import Box
 from runtime.host.git.worktree import Worktree
+from runtime.host.sandbox.sandbox import Box
 from runtime.host.work.agent import run_agent
 from runtime.host.work.command import run_command
 from runtime.host.work.hosts import account_for_hosts

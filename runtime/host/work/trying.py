@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from domain.project import SETUP_SECONDS, Setup
 from domain.refusals import Refusal
-from domain.run.outcomes import Finished, Parked, Stopped
+from domain.run.jobs.outcomes import Finished, Parked, Stopped
 from runtime.folders import remove_folder
 from runtime.host.places import Places
 from runtime.host.recognising import recognise

@@ -12,7 +12,7 @@ from typing import Any
 from domain.budget import Usage
 from domain.limits import Excess
 from domain.run.events import EndReason
-from domain.run.outcomes import OverLimit, Parked, Stopped
+from domain.run.jobs.outcomes import OverLimit, Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.journal import Journal
 from runtime.host.network.egress import Egress

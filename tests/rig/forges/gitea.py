@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 
-from runtime.embedded.part import free_port
+from runtime.embedded.managed_process import free_port
 from runtime.embedded.programs import Program, Programs
 from signoff.home import Home
 from tests.rig.forges.site import OWNER, REVIEWER, Site

@@ -5,7 +5,7 @@ from datetime import timedelta
 from commands import connection, fleet, people, policy, project, runner, signin
 from commands.access import member_named
 from commands.notification import channels, messages
-from commands.task import asking, editing, relations, schedules
+from commands.task import clarifications, editing, relations, schedules
 from commands.task.launching import launch
 from domain.account import ACCOUNT, Identity, PasswordSet
 from domain.connection import Connection
@@ -66,8 +66,10 @@ def play_tasks(stage):
     stage.do(editing.attach, task, NewAttachment(name="notes.txt", body=b"Tm90ZXM="))
     stage.do(editing.detach, task, "notes.txt")
     stage.do(editing.comment, task, "A comment.")
-    asked = stage.do(asking.clarify, task, NewClarification(to="owner", question="Which one?"))
-    stage.do(asking.cancel, asked, "It is clear now.")
+    asked = stage.do(
+        clarifications.clarify, task, NewClarification(to="owner", question="Which one?")
+    )
+    stage.do(clarifications.cancel, asked, "It is clear now.")
     stage.do(relations.relate, blocks := Relation(source=other, kind="blocks", target=task))
     stage.do(schedules.set_schedule, task, NewSchedule(cron="0 * * * *"))
     stage.do(launch, task)
@@ -91,12 +93,12 @@ def play_notifications(stage):
     stage.do(channels.request_test, name)
     stage.do(messages.report, name, stage.do(messages.begin, name), None)
     question = NewClarification(to="owner", question="Which one?")
-    asked = stage.do(asking.clarify, stage.task(), question)
+    asked = stage.do(clarifications.clarify, stage.task(), question)
     notice = Notice(kind="request", subject=asked, position=stage.position, at=stage.now)
     stage.do(messages.route, [notice.but(person=stage.owner.id)])
     message = stage.do(messages.begin, name)
     stage.do(messages.report, name, message, Problem(code="refused", message="It said 503."))
-    stage.do(asking.answer, asked, "answer", "The first.")
+    stage.do(clarifications.answer, asked, "answer", "The first.")
     stage.do(messages.compose, name, message, url)
     stage.do(channels.unpick, name)
     stage.do(channels.remove, name)

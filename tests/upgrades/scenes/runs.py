@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from commands import fleet, policy, review
 from commands.run import actions, deadlines
-from commands.run.jobs import errands, remote
+from commands.run.jobs import pending_orders, remote
 from commands.run.people import answering, takeover
-from commands.task import asking
+from commands.task import clarifications
 from commands.task.launching import relaunch
 from domain.action import Action
-from domain.asked import ANSWER
+from domain.agent_requests import ANSWER
 from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
@@ -19,9 +19,9 @@ from domain.project import Setup
 from domain.request import REQUEST, Option
 from domain.review import Anchor
 from domain.run import events as e
-from domain.run import outcomes as o
-from domain.run.history import RUN
-from domain.run.landing.watching import News
+from domain.run.evolve import RUN
+from domain.run.jobs import outcomes as o
+from domain.run.promotion.watching import News
 from domain.values import Problem
 from schemas.api.evidence import NewReport
 from schemas.api.promotion import NewPromotion, NewSignal
@@ -65,7 +65,7 @@ def play_shares(stage):
     run = stage.launch(WORK | {"type": "orchestrator"}, run_budget=Budget(cost_usd=1))
     for key in ("big", "small"):
         call(stage, run, "run_delegate", key=key, prompt="Do it.")
-    big, small = (Played(stage, id) for id in run.end().state.children)
+    big, small = (Played(stage, id) for id in run.end().state.family.live)
     big.end(PREPARED, "base").end(o.Parked(), usage=Usage(cost_usd=0.6))
     small.end(PREPARED, "base").end()
     big.end(o.crashed("host_died", "The host died."))
@@ -74,7 +74,7 @@ def play_shares(stage):
 
 def play_children(stage):
     def child_of(run):
-        return Played(stage, run.state.children[0]).end(PREPARED, "base")
+        return Played(stage, run.state.family.live[0]).end(PREPARED, "base")
 
     limits = {"delegation": {"budget": {"consecutive_failures": 1}}}
     run = stage.launch(WORK | {"type": "orchestrator", "settings": limits})
@@ -98,16 +98,20 @@ def play_permissions(stage):
         r.Unasked(job=job, action=Action(kind="read", title="Read a file"), status="completed"),
     )
     heard = ask(stage, run, "make build")
-    stage.do(asking.assign, run.state.launch.task, "owner")
+    stage.do(clarifications.assign, run.state.launch.task, "owner")
     stage.do(answering.answer, heard, "allow", remember="conversation")
-    delivery = stage.do(errands.dispatch, errands.Errand("deliver", run.id, job.number, heard))
-    stage.do(errands.report_delivery, heard, delivery.attempt, Receipt(status="backpressure"))
+    delivery = stage.do(
+        pending_orders.dispatch, pending_orders.PendingOrder("deliver", run.id, job.number, heard)
+    )
+    stage.do(
+        pending_orders.report_delivery, heard, delivery.attempt, Receipt(status="backpressure")
+    )
     stage.do(answering.retry, heard)
     stage.report(
         r.Settled(job=job, request=heard, state="delivered"),
         r.Acted(job=job, request=heard, status="completed"),
     )
-    run.do(policy.revoke_grant, next(iter(run.state.grants)))
+    run.do(policy.revoke_grant, next(iter(run.state.policy.grants)))
     parked = ask(stage, run, "rm -r build")
     stage.now += timedelta(days=2)
     stage.do(deadlines.sweep)
@@ -206,7 +210,7 @@ def play_takeover_and_relaunch(stage):
     run = stage.launch(THEN_REVIEW, human).end(tree="first")
     run.do(takeover.claim).end(o.HandedOver(commit="commit-of-first"))
     run.do(takeover.give_back).end(o.failed("not_committed", "Commit your work first."))
-    run.do(takeover.give_back).end(o.TakenBack(base=run.state.base), "by-hand")
+    run.do(takeover.give_back).end(o.TakenBack(base=run.state.workspace.base), "by-hand")
     run.do(actions.stop)
     again = Played(stage, stage.do(relaunch, run.id))
     again.end(PREPARED, "by-hand").do(actions.stop)

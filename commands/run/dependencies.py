@@ -1,0 +1,73 @@
+"""What a Run's task means for its start, and what its end means for other tasks."""
+
+from commands.ledger.transaction import Transaction
+from commands.task.clarifications import withdraw_assignment
+from domain.admission import Claim
+from domain.fleet import Needs
+from domain.run.evolve import RUN
+from domain.run.state import Run
+from domain.runner import NO_RUNNER
+from domain.task.events import TaskRunEnded
+from domain.task.state import TASK
+
+ELSEWHERE = "a task of another project"
+"""Whoever may see the Run need not be one who may see that project."""
+
+
+def claim_of(tx: Transaction, run: Run) -> Claim:
+    priority = tx.get(TASK, run.launch.task).priority
+    return Claim(
+        resuming=run.has_begun,
+        priority=priority,
+        needs=_needs(tx, run),
+        launched=run.launch.at,
+        pool=run.launch.pool,
+    )
+
+
+def _needs(tx: Transaction, run: Run) -> Needs:
+    launch = run.launch
+    host = (
+        run.jobs.host
+        if run.workspace.prepared
+        else launch.origin and tx.get(RUN, launch.origin.run).jobs.host
+    )
+    if run.workspace.prepared or launch.parent:
+        return Needs(host=host, settled=True)
+    runners = (each.name for each in run.lifecycle.runners.values() if each != NO_RUNNER)
+    needs = Needs.of(launch.repository, launch.host_labels, runners)
+    return needs.but(host=host or needs.host)
+
+
+def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
+    """In words. A task that cannot be read releases nothing."""
+    found = []
+    for relation in () if run.has_begun else tx.get(TASK, run.launch.task).relations.values():
+        if relation.waiter == run.launch.task:
+            other = next(tx.readable(TASK, relation.arrow[1:]), None)
+            if not (other and other.releases(relation)):
+                is_here = other and other.project == run.launch.project
+                found.append(other.key if other and is_here else ELSEWHERE)
+    return tuple(dict.fromkeys(found))
+
+
+def waiting_on(tx: Transaction, task: str) -> list[str]:
+    """The live Runs of the tasks that wait for this one."""
+    waiters = {each.waiter for each in tx.get(TASK, task).relations.values()}
+    ids = sorted(id for id in waiters if id and id != task)
+    return [run for each in tx.readable(TASK, ids) for run in each.live]
+
+
+def tell_task(tx: Transaction, run: Run) -> list[str]:
+    """Of a Run that has ended. Gives the Runs that this may have released."""
+    if run.id not in tx.get(TASK, run.launch.task).live:
+        return []
+    is_done = run.ended == "done"
+    ended = TaskRunEnded(
+        run=run.id, done=is_done, only_replied=is_done and not run.promotion.promoted
+    )
+    tx.append(TASK, run.launch.task, [ended])
+    if not is_done:
+        return []
+    withdraw_assignment(tx, run.launch.task, "The task is done.")
+    return waiting_on(tx, run.launch.task)

@@ -1,0 +1,1 @@
+"""Checks, approvals and artifacts, and the tree that each is about."""

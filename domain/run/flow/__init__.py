@@ -1,0 +1,1 @@
+"""A Run's way through its Flow: attempts, their steps, and routing between nodes."""

@@ -1,0 +1,263 @@
+"""The end of a node's own action, and the end of its attempt."""
+
+import json
+from dataclasses import dataclass, field
+
+from domain.flow.graph import FROM_GIT, Node, Result
+from domain.flow.verdict import Verdict, output_block, read_json, read_verdict
+from domain.form import Values, fit
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.evolve import after
+from domain.run.flow import artifacts, routing, variables
+from domain.run.requests import human_requests
+from domain.run.state import Run
+from domain.values import Problem, shorten
+
+RESULT_FILE = "(result)"
+RESULT_BYTES_MAX = 1_000_000
+MISMATCH_RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Remains:
+    """What a job said, printed and wrote."""
+
+    output: str = ""
+    log: str = ""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+class Mismatch(ValueError):
+    pass
+
+
+def acted(
+    run: Run, context: Context, node: Node, exit_code: int, remains: Remains
+) -> list[e.RunEvent]:
+    """An agent has ended its turn, or a command has exited."""
+    assert run.attempt
+    is_command = node.type in ("check", "cli")
+    output = context.blobs.keep_text(remains.output)
+    verdict = read_verdict(remains.log, node.confidence_min) if _judges(node) else None
+    step = e.NodeActed(
+        node=node.id,
+        outcome="failure" if exit_code else "success",
+        output=output,
+        exit_code=exit_code if is_command else None,
+        verdict=verdict,
+    )
+    events = artifacts.collect(run, context, node, output, remains.files, verdict=verdict)
+    events += _finding(run, context, node, step, remains)
+    mismatch = None
+    try:
+        values = verdict.model_dump(mode="json") if verdict else None
+        if node.result and not exit_code:
+            values = _result(node.result, remains, is_command) or values
+        step = step.but(values=context.blobs.keep_text(json.dumps(values)) if values else None)
+    except Mismatch as error:
+        mismatch = str(error)
+    events.append(step)
+    now = after(run, events)
+    if run.attempt.is_recheck:
+        return [*events, e.AttemptFinished(node=node.id, outcome=step.outcome)]
+    if exit_code:
+        said = f"{node.id} exited with code {exit_code}.\n{remains.log[-2000:]}"
+        problem, feedback = (
+            Problem(code="command_failed", message=said),
+            context.blobs.keep_text(remains.log or said),
+        )
+        return events + routing.fall_short(
+            now, context.flow, node, problem, feedback, may_rework=False
+        )
+    return events + _mismatched(now, context, node, mismatch) if mismatch else events
+
+
+def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
+    """Every step has passed."""
+    assert run.attempt
+    verdict, step = run.attempt.verdict, run.progress.steps[node.id]
+    feedback = (
+        context.blobs.keep_text(verdict.words) if verdict and _routes_by_verdict(node) else None
+    )
+    outcome = _outcome(context, node, step, verdict)
+    if outcome not in node.transitions:
+        problem = Problem(
+            code="no_route", message=f"{node.id} ended in {outcome!r:.200}, which leads nowhere."
+        )
+        if verdict and not node.decide:
+            problem = Problem(
+                code="verdict_failed", message=f"{node.id} did not pass the work.\n{verdict.words}"
+            )
+        return routing.fall_short(
+            run, context.flow, node, problem, feedback, may_rework=not node.decide
+        )
+    assert outcome
+    finished = e.AttemptFinished(node=node.id, outcome=outcome)
+    may_only_reply = context.flow.standalone or node.type == "dialog"
+    if may_only_reply and _left_unchanged(run, context, node, outcome):
+        return [finished, e.RunConcluded(reply=step.output)]
+    if _came_to_nothing(run, context, node, outcome):
+        return [finished, _nothing_changed(run, context, node, outcome)]
+    if node.is_rework(outcome):
+        return [finished, *routing.route(run, context.flow, node, outcome, feedback or step.output)]
+    passed_on = feedback if verdict and not verdict.passed else None
+    return [finished, *routing.route(run, context.flow, node, outcome, passed_on)]
+
+
+def _judges(node: Node) -> bool:
+    """A judge with a result schema of its own gives that instead, unless it routes by verdict."""
+    by_verdict = bool(node.decide and not node.decide.path)
+    gated = any(gate.is_judged for gate in node.gates)
+    return node.type == "judge" and (not node.result or (by_verdict and not gated))
+
+
+def _routes_by_verdict(node: Node) -> bool:
+    return not node.decide.path if node.decide else _judges(node)
+
+
+def _outcome(
+    context: Context, node: Node, step: e.NodeActed, verdict: Verdict | None
+) -> str | None:
+    if not node.decide:
+        return "failure" if _judges(node) and not (verdict and verdict.passed) else "success"
+    if node.decide.path:
+        found = variables.dig(json.loads(context.blobs.text(step.values) or "{}"), node.decide.path)
+        return found if found in node.transitions else node.decide.default or found
+    cases = (
+        case.outcome
+        for case in node.decide.cases
+        if case.holds(
+            verdict or Verdict(), leads_onward=node.transitions[case.outcome] in node.onward
+        )
+    )
+    return next(cases, node.decide.default)
+
+
+def _finding(
+    run: Run, context: Context, node: Node, step: e.NodeActed, remains: Remains
+) -> list[e.RunEvent]:
+    assert run.attempt
+    if node.type != "check" and not step.verdict:
+        return []
+    finding = e.EvidenceRecorded(
+        node=node.id,
+        attempt=run.attempt.number,
+        type="check",
+        tree=run.tree,
+        source="measured",
+        outcome=step.outcome,
+    )
+    if verdict := step.verdict:
+        said = {
+            "outcome": verdict.verdict,
+            "passed": verdict.passed,
+            "body": context.blobs.keep_text(verdict.words),
+        }
+        return [finding.but(type="judgment", source="agent", binding="merge", **said)]
+    log = context.blobs.keep_text(remains.log)
+    return [
+        finding.but(
+            passed=_passes(run, node, step.outcome),
+            body=log,
+            required=True,
+            step=0,
+            in_clean_checkout=True,
+        )
+    ]
+
+
+def _passes(run: Run, node: Node, outcome: str) -> bool:
+    """A failure passes only where the Flow goes on from it, as from a fork in the road."""
+    assert run.attempt
+    if run.attempt.is_recheck:
+        replaced = run.evidence[node.id].made
+        return outcome == (replaced.outcome if replaced.passed else "success")
+    goes_on = isinstance(node.transitions.get(outcome), str) and not node.is_rework(outcome)
+    return outcome == "success" or goes_on
+
+
+def _result(wanted: Result, remains: Remains, is_command: bool) -> Values | None:
+    written = remains.files.get(RESULT_FILE, b"").decode("utf-8-sig", errors="replace")
+    text = written if is_command else output_block(remains.log) or written
+    if not text.strip():
+        if wanted.required:
+            where = (
+                "$SIGNOFF_OUTPUT_FILE is empty"
+                if is_command
+                else "no `json signoff:output` block was found"
+            )
+            raise Mismatch(f"A result is required, and {where}.")
+        return None
+    if len(text) > RESULT_BYTES_MAX:
+        raise Mismatch("The result is larger than 1 MB.")
+    try:
+        given = read_json(text)
+    except ValueError as error:
+        raise Mismatch(f"The result is not JSON: {error}") from None
+    if not isinstance(given, dict):
+        raise Mismatch("The result must be a JSON object.")
+    values, errors = fit(wanted.fields, given, closed=False)
+    if errors:
+        raise Mismatch(
+            "\n".join(
+                ["The result does not fit its schema.", *(f"{k}: {v}" for k, v in errors.items())]
+            )
+        )
+    return values
+
+
+def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.RunEvent]:
+    assert node.result
+    finished = e.AttemptFinished(node=node.id, outcome="mismatch")
+    feedback, then = context.blobs.keep_text(shorten(words, 4000)), node.result.on_mismatch
+    if then in node.transitions:
+        return [finished, *routing.route(run, context.flow, node, then, feedback)]
+    if then == "retry" and run.progress.retries < (
+        node.rework.max_loops if node.rework else MISMATCH_RETRIES
+    ):
+        again = e.Routed(
+            source=node.id,
+            target=node.id,
+            why="retry",
+            variable=node.feedback_variable,
+            feedback=feedback,
+        )
+        return [finished, *routing.go_back(run, context.flow, again)]
+    if then == "retry" and node.rework and node.rework.on_exhaustion:
+        return [
+            finished,
+            *routing.route(run, context.flow, node, node.rework.on_exhaustion, feedback),
+        ]
+    return [finished, routing.fail("result_mismatch", f"{node.id}: {words}")]
+
+
+def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bool:
+    gives = node.result or any(each.kind not in FROM_GIT for each in node.produces)
+    return node.changes_code and not gives and _left_unchanged(run, context, node, outcome)
+
+
+def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> bool:
+    """An agent has had the last chance to change the code."""
+    later = any(each.changes_code for each in context.flow.after(node))
+    goes_on = isinstance(node.transitions[outcome], str) and not node.is_rework(outcome)
+    return (
+        node.is_coder
+        and not run.launch.parent
+        and run.workspace.is_unchanged
+        and goes_on
+        and not later
+    )
+
+
+def _nothing_changed(run: Run, context: Context, node: Node, outcome: str) -> e.RunHalted:
+    said = shorten(context.blobs.text(run.progress.steps[node.id].output), 2000) or "(nothing)"
+    problem = Problem(code="no_changes", message=f"The agent changed nothing. It said:\n{said}")
+    labels = {"again": "Try again", "continue": "Continue with no changes"}
+    routes = {
+        "again": e.Routed(source=node.id, target=node.id, why="reentry"),
+        "continue": e.Routed(source=node.id, target=str(node.transitions[outcome])),
+    }
+    return human_requests.escalation(
+        run, "no_changes", "The agent changed nothing", problem, labels, routes
+    )

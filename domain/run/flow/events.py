@@ -1,0 +1,135 @@
+"""The events of a Run's way through its Flow."""
+
+from datetime import datetime
+from typing import Literal
+
+from domain.flow.graph import Policy, WaitKind
+from domain.flow.verdict import Verdict
+from domain.policy.modes import Mode
+from domain.run.jobs.outcomes import Snapshot
+from domain.values import Digest, Event, Value
+
+
+class Use(Value):
+    artifact: str
+    node: str
+    attempt: int
+
+
+class AttemptStarted(Event):
+    kind = "run.attempt_started"
+    node: str
+    number: int
+    slot: str = ""
+    mode: Mode | None = None
+    uses: tuple[Use, ...] = ()
+    recheck: int | None = None
+    """The one step that runs again, because its evidence is stale. It routes nowhere."""
+    past_action: bool = False
+    """It begins at its gates, since a person has done the node's work."""
+
+
+class CheckpointTaken(Event):
+    """The tree was found changed as the attempt began, so that is what it began from."""
+
+    kind = "run.checkpoint_taken"
+
+
+class ConversationOpened(Event):
+    kind = "run.conversation_opened"
+    name: str | None
+    session: str
+
+
+class NodeActed(Event):
+    """The node's own action is over: its turn, its command, or a person's answer."""
+
+    kind = "run.node_acted"
+    node: str
+    outcome: str
+    output: Digest | None = None
+    exit_code: int | None = None
+    values: Digest | None = None
+    verdict: Verdict | None = None
+
+
+class GatePassed(Event):
+    """The attempt goes on. An advisory gate lets it, whatever it found."""
+
+    kind = "run.gate_passed"
+    gate: str
+    verdict: Verdict | None = None
+
+
+class ReportAwaited(Event):
+    kind = "run.report_awaited"
+    gate: str
+
+
+class WaitBegan(Event):
+    kind = "run.wait_began"
+    on: WaitKind
+    name: str
+    until: datetime | None
+
+
+class AttemptFinished(Event):
+    kind = "run.attempt_finished"
+    node: str
+    outcome: str
+
+
+class Routed(Event):
+    kind = "run.routed"
+    source: str
+    target: str
+    why: Literal["onward", "rework", "retry", "restart", "reentry", "takeover"] = "onward"
+    past_action: bool = False
+    policy: Policy = "keep"
+    resets: tuple[str, ...] = ()
+    """Nodes whose count of loops starts again."""
+    afresh: tuple[str, ...] = ()
+    """The nodes after the target, whose earlier work no longer counts."""
+    acquitted: tuple[str, ...] = ()
+    """Those of them whose earlier changes are no longer counted as theirs."""
+    forgets: str | None = None
+    """A conversation that starts anew."""
+    variable: str | None = None
+    feedback: Digest | None = None
+
+
+class WorktreeRestored(Event):
+    """What was discarded stays in the Run's store, under the snapshot that held it."""
+
+    kind = "run.worktree_restored"
+    policy: Policy
+
+
+class WorkInherited(Event):
+    """What the Run takes over from its origin, besides the tree and the evidence."""
+
+    kind = "run.work_inherited"
+    steps: dict[str, NodeActed]
+    variables: dict[str, Digest]
+    feedback: tuple[Routed, ...]
+    checkpoints: dict[str, Snapshot]
+    origins: dict[str, str]
+    left_behind: tuple[str, ...]
+    guarded: bool
+
+
+class VariableSet(Event):
+    kind = "run.variable_set"
+    name: str
+    text: Digest | None
+
+
+class FlowFinished(Event):
+    kind = "run.flow_finished"
+
+
+FlowEvent = (
+    AttemptStarted | CheckpointTaken | ConversationOpened | NodeActed | GatePassed
+    | ReportAwaited | WaitBegan | AttemptFinished | Routed | WorktreeRestored | WorkInherited
+    | VariableSet | FlowFinished
+)  # fmt: skip

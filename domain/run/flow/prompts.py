@@ -1,0 +1,150 @@
+"""What an agent is told."""
+
+import re
+from dataclasses import replace
+
+from domain.flow.graph import Gate, Node
+from domain.flow.template import Template
+from domain.form import describe
+from domain.run.context import Context
+from domain.run.events import Routed
+from domain.run.family import orchestrator
+from domain.run.flow import variables
+from domain.run.jobs.outcomes import Finished, OverLimit
+from domain.run.state import Run
+from domain.task import wording
+from domain.values import shorten
+
+INLINE_MAX = 200_000
+COMMAND = re.compile(r"\s*[/$][^\s\0]+(\s|$)")
+"""A whole command name at the start of a Flow's prompt, where NUL stands for a placeholder."""
+INTERRUPTED = (
+    "Your work on this was interrupted. The worktree holds what was done so far: look at it, then "
+    "carry on. If a tool call was still waiting for permission, make that same call again."
+)
+REPEATED = (
+    "What follows is not new: your turn on it was cut off, so you may have had it already. "
+    "Do nothing twice."
+)
+RECAP = (
+    "Answer only what stands above. It continues a dialog that you no longer remember. What "
+    "follows is its start and its latest turns, which have all been dealt with."
+)
+LINE_MAX, RECAP_MAX = 10_000, 100_000
+BLOCK = "End your reply with a fenced block labelled `json signoff:output` that holds "
+VERDICT = (
+    "You are a judge: whatever you change in the worktree is undone. "
+    + BLOCK
+    + 'your verdict, with the keys verdict ("pass" or "fail"), confidence (0 to 1) '
+    + "and reasons (a list)."
+)
+MAY_GO_ON = "A person has let you go on. Use less if you can, and remove what you no longer need."
+
+
+def prompt(run: Run, context: Context) -> str:
+    """It holds the whole context, since a conversation cannot always be restored."""
+    assert run.attempt
+    node, gate = context.step(run)
+    if news := _news(run, context):
+        return "\n\n".join(filter(None, (news, *_recap(run, context, node))))
+    paragraphs = _for_gate(run, context, gate) if gate else assignment(run, context, node)
+    paragraphs.insert(1, context.blobs.text(run.launch.briefing))
+    if node.delegation and not gate:
+        paragraphs += orchestrator.briefing(run, context, node.delegation)
+    if run.attempt.session and not isinstance(run.jobs.last_outcome, Finished):
+        paragraphs.append(INTERRUPTED)
+    if isinstance(run.jobs.last_outcome, OverLimit):
+        paragraphs.append(f"{run.jobs.last_outcome.problem.message} {MAY_GO_ON}")
+    text = "\n\n".join(filter(None, paragraphs))
+    return wording.as_arguments(text) if text.startswith("/") else text
+
+
+def sequel(run: Run, context: Context, session: str | None) -> str:
+    """All that a dialog's agent needs, if it can restore `session`. Otherwise it is empty."""
+    return _news(run, context) if session and session == run.dialog.session else ""
+
+
+def assignment(run: Run, context: Context, node: Node) -> list[str]:
+    assert node.action
+    paragraphs = [_opening(run, context, node.action) or wording.as_text(run.launch.title)]
+    paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]
+    paragraphs += [
+        _feedback(context, each)
+        for each in run.progress.feedback
+        if each.variable not in node.action.paths
+    ]
+    paragraphs.append(node.instructions)
+    if node.result:
+        paragraphs.append(f"{BLOCK}one object of this shape: {describe(node.result.fields)}")
+    elif node.type == "judge":
+        paragraphs.append(VERDICT)
+    return paragraphs
+
+
+def task_statement(run: Run, context: Context) -> str:
+    """A child's title is only Signoff's label for it, and could tell a judge whose work it sees."""
+    text = context.blobs.text(run.launch.prompt)
+    return text if run.launch.parent else wording.statement(run.launch.title, text)
+
+
+def _opening(run: Run, context: Context, template: Template) -> str:
+    """Only a Flow's own words may begin a prompt with a command, such as the name of a skill."""
+    lookup, task = variables.lookup(run, context), task_statement(run, context)
+
+    def value(path: str, default: str | None) -> str | None:
+        needs_title = path == "task.prompt" and "task.title" not in template.paths
+        return task if needs_title else lookup(path, default)
+
+    text = template.text(value).strip()
+    own_words = "".join(part if isinstance(part, str) else "\0" for part in template.parts)
+    is_from_parent = run.launch.parent and text == task.strip()  # The parent has made it safe.
+    return text if COMMAND.match(own_words) or is_from_parent else wording.as_text(text)
+
+
+def _feedback(context: Context, routed: Routed) -> str:
+    source = "a person's restart" if routed.why == "restart" else routed.source
+    return f"Feedback from {source}:\n{context.blobs.text(routed.feedback)}"
+
+
+def _news(run: Run, context: Context) -> str:
+    """What a dialog's turn is about, unless that is the node's own prompt."""
+    assert run.attempt
+    if not (run.dialog.turn and run.dialog.node == run.attempt.node):
+        return ""
+    message = run.dialog.current
+    paragraphs = [context.blobs.text(message.text)] if message else []
+    paragraphs += [_feedback(context, each) for each in run.progress.feedback]
+    is_repeat = run.attempt.jobs > 1 or (message and message.number <= run.dialog.delivered)
+    news = [REPEATED, *paragraphs, INTERRUPTED] if is_repeat else paragraphs
+    return wording.as_text("\n\n".join(news))
+
+
+def _recap(run: Run, context: Context, node: Node) -> list[str]:
+    text, room = context.blobs.text, RECAP_MAX
+    lines: list[str] = []
+    for line in reversed(run.dialog.lines):
+        lines.insert(0, f"{line.by}:\n{shorten(text(line.text), LINE_MAX)}")
+        if (room := room - len(lines[0])) < 0:
+            break
+    start = assignment(replace(run, progress=replace(run.progress, feedback=())), context, node)
+    return [RECAP, *start, text(run.launch.briefing), *lines]
+
+
+def _for_gate(run: Run, context: Context, gate: Gate) -> list[str]:
+    assert gate.action and run.workspace.seen
+    paragraphs = [_opening(run, context, gate.action)]
+    paragraphs.append(_section("The task", task_statement(run, context)))
+    shown = [id for id in gate.inputs if (found := run.artifact(id)) and found.made.sort != "diff"]
+    paragraphs += [_artifact(run, context, id) for id in shown]
+    return [*paragraphs, _section("The diff", context.blobs.text(run.workspace.seen.diff)), VERDICT]
+
+
+def _artifact(run: Run, context: Context, id: str) -> str:
+    artifact = run.artifact(id)
+    assert artifact
+    stale = f", which is stale: {artifact.stale.reason}" if artifact.stale else ""
+    return _section(f"The artifact {id}{stale}", variables.content(run, context, artifact))
+
+
+def _section(title: str, body: str) -> str:
+    return f"{title}:\n{shorten(body, INLINE_MAX)}"

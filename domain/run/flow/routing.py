@@ -1,0 +1,133 @@
+"""Where an outcome leads."""
+
+from domain.flow.graph import Failure, Flow, Node, Policy
+from domain.run.events import AttemptFinished, Routed, RunEvent, RunFailed
+from domain.run.evidence import staleness
+from domain.run.requests import human_requests
+from domain.run.state import Run
+from domain.values import Digest, Problem, shorten
+
+
+def route(
+    run: Run, flow: Flow, node: Node, outcome: str, feedback: Digest | None = None
+) -> list[RunEvent]:
+    target = node.transitions[outcome]
+    if isinstance(target, Failure):
+        return [
+            _give_up(run, flow, node, Problem(code="flow_failed", message=target.reason), feedback)
+        ]
+    if node.is_rework(outcome):
+        return rework(run, flow, node, target, feedback)
+    return [
+        Routed(source=node.id, target=target, variable=node.feedback_variable, feedback=feedback)
+    ]
+
+
+def rework(
+    run: Run,
+    flow: Flow,
+    node: Node,
+    target: str,
+    feedback: Digest | None,
+    policy: Policy | None = None,
+) -> list[RunEvent]:
+    assert node.rework
+    routed = Routed(
+        source=node.id,
+        target=target,
+        why="rework",
+        policy=policy or node.rework.policies[0],
+        resets=node.rework.resets,
+        forgets=flow.nodes[target].conversation if node.rework.new_conversation else None,
+        variable=node.feedback_variable,
+        feedback=feedback,
+    )
+    if run.takeovers.guarded:
+        return [
+            human_requests.guarded(run, flow, node, routed, "Its findings are in the evidence.")
+        ]
+    if run.progress.loops.get(node.id, 0) < node.rework.max_loops:
+        return go_back(run, flow, routed)
+    if node.rework.on_exhaustion:
+        return route(run, flow, node, node.rework.on_exhaustion, feedback)
+    problem = Problem(
+        code="rework_limit",
+        message=f"{node.id} has used its rework limit of {node.rework.max_loops}, "
+        f"and would send the work back to {target} again.",
+    )
+    title = f"{node.id} {'still fails' if node.type == 'check' else 'reached its rework limit'}"
+    labels = {"again": "Allow one more round"} | human_requests.takeover_label(run, flow)
+    halt = human_requests.escalation(run, "loop_spent", title, problem, labels, {"again": routed})
+    return [halt.but(question=halt.question.but(log=feedback))]
+
+
+def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
+    """All that was made at the target, or after it, has to be made again."""
+    nodes = flow.downstream([routed.target]) - ({routed.target} if routed.past_action else set())
+    reason = {
+        "rework": f"{routed.source} sent the work back to {routed.target}",
+        "restart": f"the Run was restarted from {routed.target}",
+        "takeover": "a person took the Run over and changed it",
+    }.get(routed.why, f"{routed.target} runs again")
+    afresh = tuple(sorted(nodes - {routed.target}))
+    failed = {
+        e.made.node for e in run.evidence.values() if e.made.type == "gate" and not e.made.passed
+    }
+    acquitted = tuple(node for node in afresh if node not in failed or routed.policy != "keep")
+    return [
+        routed.but(afresh=afresh, acquitted=acquitted),
+        *staleness.leave_behind(run, nodes, reason),
+    ]
+
+
+def author(run: Run, flow: Flow) -> Node | None:
+    """The agent node that worked last."""
+    nodes = (flow.nodes[id] for id in reversed(run.progress.path))
+    return next((node for node in nodes if node.is_coder), None)
+
+
+def can_rework(run: Run, flow: Flow) -> bool:
+    return to_the_agent(run, flow, "", None) is not None
+
+
+def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> Routed | None:
+    """Rework that no node asked for. It goes where the last review would send it, if any would."""
+    taken = [flow.nodes[id] for id in reversed(run.progress.path)]
+    ways = [(node, node.rework.targets[0]) for node in taken if node.reviews_code and node.rework]
+    for review, id in [*ways, *((None, node.id) for node in taken)]:
+        if flow.nodes[id].is_coder and flow.nodes[id].changes_code:
+            return Routed(
+                source=source,
+                target=id,
+                why="rework",
+                resets=tuple(sorted(flow.downstream([id]))),
+                variable=review.feedback_variable if review else None,
+                feedback=feedback,
+            )
+    return None
+
+
+def fall_short(
+    run: Run, flow: Flow, node: Node, problem: Problem, feedback: Digest | None, *, may_rework: bool
+) -> list[RunEvent]:
+    """Ends an attempt that did not succeed. With nowhere to send the work, the Run fails."""
+    finished = AttemptFinished(node=node.id, outcome="failure")
+    if "failure" in node.transitions:
+        return [finished, *route(run, flow, node, "failure", feedback)]
+    if may_rework and node.rework:
+        return [finished, *rework(run, flow, node, node.rework.targets[0], feedback)]
+    return [finished, _give_up(run, flow, node, problem, feedback)]
+
+
+def _give_up(
+    run: Run, flow: Flow, node: Node, problem: Problem, feedback: Digest | None
+) -> RunEvent:
+    """A person whose work came last gets to mend it."""
+    if not run.takeovers.guarded:
+        return fail(problem.code, problem.message)
+    routed = to_the_agent(run, flow, node.id, feedback)
+    return human_requests.guarded(run, flow, node, routed, problem.message)
+
+
+def fail(code: str, message: str) -> RunFailed:
+    return RunFailed(problem=Problem(code=code, message=shorten(message, 4000)))

@@ -1,0 +1,102 @@
+"""A `wait` node. It has no job, so it holds no slot."""
+
+from datetime import timedelta
+
+from domain.flow.graph import Node, WaitOutcome
+from domain.refusals import Refusal
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.evolve import after
+from domain.run.flow import artifacts, routing
+from domain.run.promotion import watching
+from domain.run.promotion.watching import News
+from domain.run.state import Run
+from domain.values import Actor, Problem
+
+FORGE = Actor(id="forge", name="the forge")
+
+
+def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent] | e.Work:
+    assert node.wait and run.attempt
+    wait = node.wait
+    if run.wait:
+        if not (run.wait.until and run.wait.until <= context.now):
+            return []
+        has_run_out = wait.on != "timer" or wait.seconds > (wait.timeout or wait.seconds)
+        return _end(run, context, "timeout" if has_run_out else "success", "The time is up.")
+    if wait.on in ("ci", "pr") and not (
+        run.promotion.published and run.promotion.published.tree == run.tree
+    ):
+        if run.attempt.is_recheck:
+            return "publish"
+        return _end(run, context, "stale", "The code as it is now has not been published.")
+    seconds = min(filter(None, (wait.seconds, wait.timeout)), default=None)
+    until = context.now + timedelta(seconds=seconds) if seconds else None
+    return [e.WaitBegan(on=wait.on, name=wait.name or node.id, until=until)]
+
+
+def signal(
+    run: Run, context: Context, name: str, outcome: WaitOutcome, text: str, by: Actor
+) -> list[e.RunEvent]:
+    if not (run.wait and (run.wait.on, run.wait.name) == ("signal", name)):
+        raise Refusal("not_awaited", f"The Run is not waiting for the signal {name!r}.")
+    return _end(run, context, outcome, text, by)
+
+
+def observed(run: Run, context: Context, news: News) -> list[e.RunEvent]:
+    assert run.wait
+    if news.pull and news.pull.head != news.commit:
+        return _end(run, context, "stale", "Somebody else has pushed to the pull request.")
+    if run.wait.on == "ci":
+        state = news.ci.state
+        return [] if state in ("none", "pending") else _end(run, context, state, news.ci.words)
+    if not news.pull or news.pull.state == "closed":
+        return _end(run, context, "cancelled", "There is no open pull request.")
+    verdicts = [r for r in news.remarks if r.verdict and r.commit in (None, news.commit)]
+    objectors = {
+        r.author for r in verdicts if r.verdict != "approved" and r.id not in run.promotion.heard
+    }
+    if objectors and not news.merged:  # Only the words of those who may write reach the agent.
+        theirs = tuple(each for each in news.remarks if each.author in objectors)
+        told = watching.remarks(run, news.but(remarks=theirs))
+        heard = e.RemarksHeard(ids=tuple(told))
+        return [heard, *_end(run, context, "failure", "\n\n".join(told.values()))]
+    if news.merged or {each.verdict for each in verdicts} == {"approved"}:
+        return _end(run, context, "success", "It was merged." if news.merged else "It is approved.")
+    return []
+
+
+def _end(
+    run: Run, context: Context, outcome: WaitOutcome, words: str, by: Actor = FORGE
+) -> list[e.RunEvent]:
+    node, _ = context.step(run)
+    assert node.wait and run.attempt
+    output = context.blobs.keep_text(words)
+    events = artifacts.collect(run, context, node, output, {}, by)
+    if node.wait.on == "ci":
+        result = e.EvidenceRecorded(
+            node=node.id,
+            attempt=run.attempt.number,
+            type="check",
+            sort="ci",
+            tree=run.tree,
+            source="reported",
+            by=by,
+            outcome=outcome,
+            passed=outcome == "success",
+            body=output,
+            required=True,
+            step=0,
+        )
+        events.append(result)
+    events.append(e.NodeActed(node=node.id, outcome=outcome, output=output))
+    finished = e.AttemptFinished(node=node.id, outcome=outcome)
+    if run.attempt.is_recheck:
+        return [*events, finished]
+    if outcome == "success":
+        return events
+    now = after(run, [*events, finished])
+    if outcome in node.transitions:
+        return [*events, finished, *routing.route(now, context.flow, node, outcome, output)]
+    problem = Problem(code=f"wait_{outcome}", message=f"{node.id} ended in {outcome}. {words}")
+    return [*events, finished, routing.fail(problem.code, problem.message)]

@@ -1,0 +1,89 @@
+"""The events of a Run's jobs."""
+
+from typing import Literal
+
+from domain.budget import Usage
+from domain.run.jobs.outcomes import Outcome
+from domain.run.requests.events import HaltReason
+from domain.values import Digest, Event
+
+GitWork = Literal["land", "publish", "merge", "hand_over", "take_back"]
+
+
+Work = (
+    Literal["prepare", "remake", "set_up", "restore", "agent", "ask", "command", "compare"]
+    | Literal["read_setup"]
+    | GitWork
+)
+
+
+EndReason = Literal["stop", "park", "interrupt"]
+
+
+class JobOrdered(Event):
+    """The intent. The host performs each number at most once."""
+
+    kind = "run.job_ordered"
+    number: int
+    work: Work
+    host: str
+
+
+class JobEndRequested(Event):
+    kind = "run.job_end_requested"
+    reason: EndReason
+
+
+class UsageReported(Event):
+    """What the job has used so far."""
+
+    kind = "run.usage_reported"
+    usage: Usage
+
+
+class CalledUnasked(Event):
+    """The agent reported a tool call for which it had asked no permission."""
+
+    kind = "run.called_unasked"
+    title: str
+    action: Digest
+    status: str
+    sequence: int
+    """Its place in the host's journal, which tells a repeated report from a repeated call."""
+
+
+class NoticeWavedOn(Event):
+    kind = "run.notice_waved_on"
+    notice: HaltReason
+
+
+class JobEnded(Event):
+    kind = "run.job_ended"
+    number: int
+    outcome: Outcome
+    context_tokens: int | None = None
+    """The size of its agent's conversation."""
+    said: Digest | None = None
+    """By the agent of a Run that serves another, which gets this if it fails."""
+
+
+class AgentParked(Event):
+    kind = "run.agent_parked"
+
+
+class AgentWoken(Event):
+    kind = "run.agent_woken"
+
+
+class HostLost(Event):
+    kind = "run.host_lost"
+
+
+class HostReturned(Event):
+    kind = "run.host_returned"
+
+
+JobEvent = (
+    JobOrdered | JobEndRequested | UsageReported | CalledUnasked | NoticeWavedOn | JobEnded
+    | AgentParked | AgentWoken | HostLost | HostReturned
+)  # fmt: skip

@@ -1,1 +1,0 @@
-"""From a finished Flow to its target branch."""

@@ -1,0 +1,1 @@
+"""A Run's launch, its pauses and its end."""

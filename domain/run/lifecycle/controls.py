@@ -1,0 +1,111 @@
+"""What people, and outside systems, can do to a Run unasked."""
+
+from domain.project import Project
+from domain.refusals import Refusal
+from domain.request import Question
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.flow import gates
+from domain.run.phase import problem, status
+from domain.run.requests import human_requests
+from domain.run.state import Run
+from domain.values import Actor
+
+
+def stop(run: Run) -> list[e.RunEvent]:
+    """A Run says that it has stopped only once its process has ended."""
+    if run.ended == "stopped" or (run.job and run.job.ending == "stop"):
+        return []
+    if run.ended:
+        raise Refusal("run_ended", f"The Run is already {run.ended}.")
+    if run.job and run.job.work == "land":
+        raise Refusal("promotion_under_way", "The Run is being promoted. Wait for the result.")
+    if run.takeover and not (run.job or run.workspace.lost):  # The person's work is recorded first.
+        return [e.ReturnRequested(released=True, stops=True)]
+    if run.takeover and run.takeover.ending and run.takeover.ending.stops:
+        return []
+    return [e.JobEndRequested(reason="stop") if run.job else e.RunStopped()]
+
+
+def barred_from(question: Question, run: Run, project: Project) -> tuple[str, ...]:
+    """The accounts that may not approve it. The project's rule is today's."""
+    return (
+        run.lifecycle.authors
+        if question.kind == "review" and project.defaults.second_person
+        else ()
+    )
+
+
+def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
+    if (run.halt and run.halt.reason == "interrupted") or (
+        run.job and run.job.ending == "interrupt"
+    ):
+        return []
+    if not can_interrupt(run):
+        advice = "Only an agent at work can be interrupted. A command runs to its end, or use Stop."
+        raise Refusal("not_interruptible", advice)
+    return (
+        [e.JobEndRequested(reason="interrupt")]
+        if run.job
+        else [e.AgentWoken(), human_requests.interrupted(run, context)]
+    )
+
+
+def can_interrupt(run: Run) -> bool:
+    if run.job:
+        return run.job.work == "agent" and run.job.ending in (None, "park")
+    leads = run.awaits_children and run.attempt and run.family.children
+    return bool(run.jobs.parked or leads) and not run.ended
+
+
+def recovery(run: Run) -> str:
+    """The request whose `recover` option restores a crashed Run."""
+    if run.jobs.host_lost and (lost := problem(run)):
+        raise Refusal(lost.code, lost.message)
+    if not (run.halt and run.halt.reason == "crashed"):
+        raise Refusal(
+            "not_crashed", f"Only a crashed Run can be recovered. This one is {status(run)}."
+        )
+    if run.halt.question.options[0].id != "recover":
+        raise Refusal(
+            "rerun_needs_consent",
+            "A command that is not retry_safe was cut off. Answer its request to run it again.",
+            request_id=run.halt.request,
+        )
+    return run.halt.request
+
+
+def report(
+    run: Run, context: Context, gate: str, commit: str, *, passed: bool, words: str, by: Actor
+) -> list[e.RunEvent]:
+    """An outside result counts for the one commit that it is about."""
+    if not (run.attempt and run.snapshot and run.attempt.awaits == gate):
+        raise Refusal("not_awaited", f"The Run is not waiting for a result of {gate!r}.")
+    now = run.snapshot
+    names = (now.commit, now.head) if now.clean else (now.commit,)
+    if len(commit) < 7 or not any(name.startswith(commit) for name in names):
+        raise Refusal("wrong_commit", f"That is not the code that the Run has. Check {now.commit}.")
+    return gates.decided(run, context, passed, words, by=by)
+
+
+def inherit(old: Run) -> list[e.RunEvent]:
+    """What a new Run takes over with an ended Run's tree. Never an approval."""
+    kept = [
+        each
+        for each in old.evidence.values()
+        if each.made.type != "approval" and not each.left_behind
+    ]
+    work = e.WorkInherited(
+        steps=old.progress.steps,
+        variables=old.progress.variables,
+        feedback=old.progress.feedback,
+        checkpoints=old.progress.checkpoints,
+        origins=old.progress.origins,
+        left_behind=old.progress.left_behind,
+        guarded=old.takeovers.guarded,
+    )
+    events: list[e.RunEvent] = [work]
+    if (talk := old.dialog).node:
+        events.append(e.DialogInherited(node=talk.node, reply=talk.reply, lines=talk.lines))
+    events += [each.made.but(inherited_from=each.made.inherited_from or old.id) for each in kept]
+    return events + [each.stale.but(keys=(each.made.key,)) for each in kept if each.stale]

@@ -1,0 +1,196 @@
+"""What a Run does next."""
+
+from typing import assert_never
+
+from domain.flow.graph import DONE, Demand, Gate, Node
+from domain.run import readiness
+from domain.run.ask_agent import questions
+from domain.run.context import Context
+from domain.run.dialog import turns
+from domain.run.events import (
+    AttemptStarted,
+    FlowFinished,
+    PromotionRefused,
+    ReportAwaited,
+    RunConcluded,
+    RunEvent,
+    RunHalted,
+    Use,
+    Work,
+)
+from domain.run.evidence import staleness
+from domain.run.family import consensus, orchestrator
+from domain.run.flow import actions, gates, routing, variables, waits
+from domain.run.phase import Ended, Finished, InFlow, Live, Proposed, TakenOver, phase
+from domain.run.promotion import conflicts
+from domain.run.requests import human_requests
+from domain.run.spending import budgets
+from domain.run.state import Run
+from domain.run.takeover import handover
+
+NextStep = Work | list[RunEvent]
+"""Work for the host, or events to append before asking again. No events means wait."""
+
+
+def next_step(run: Run, context: Context) -> NextStep:
+    step = _in_its_phase(run, context)
+    is_handed_over = run.takeover and not (run.job or run.halt or run.jobs.parked)
+    needs_worktree = is_handed_over or isinstance(step, str)
+    return "remake" if needs_worktree and run.workspace.lost else step
+
+
+def _in_its_phase(run: Run, context: Context) -> NextStep:
+    if asked := run.ask_agent.pending:
+        return questions.next_step(run, asked)
+    if run.job or run.jobs.parked:
+        return []
+    match now := phase(run):
+        case Ended() | Live(waits_for=RunHalted() | "runner" | "budget"):
+            return []
+        case TakenOver():
+            return handover.next_step(now.takeover)
+        case Proposed():
+            return _in_the_worktree(run) or (_in_the_attempt(run, context) if run.attempt else [])
+        case InFlow() | Finished():
+            return _in_the_worktree(run) or _in_the_flow(run, context)
+        case _:
+            assert_never(now)
+
+
+def _in_the_worktree(run: Run) -> Work | None:
+    """What the worktree needs before any node can use it."""
+    if run.workspace.prepared is None:
+        return "prepare"
+    if run.workspace.merge_due:
+        return "merge"
+    return "restore" if run.progress.restore else None
+
+
+def _in_the_flow(run: Run, context: Context) -> NextStep:
+    if run.workspace.setup_unread:
+        return "read_setup"
+    if run.attempt:
+        return _in_the_attempt(run, context)
+    node = None if run.progress.cursor == DONE else context.flow.nodes[run.progress.cursor]
+    if (node is None or node.type == "human") and (due := readiness.due_again(run)):
+        return [_start(run, context.flow.nodes[due.made.node], recheck=due.made.step)]
+    return _enter(run, context, node) if node else _after_the_flow(run, context)
+
+
+def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
+    if node.type == "check" and node.action is None and not run.setup.test:
+        return routing.route(run, context.flow, node, "success")  # No tests, so no evidence.
+    for needed in node.inputs:
+        if not run.artifact(needed.artifact):
+            message = f"{node.id} needs the artifact {needed.artifact}, which no node has made."
+            return [routing.fail("input_missing", message)]
+    if node.type == "human" and (lacking := readiness.missing(run, _demands(run, context, node))):
+        said = (
+            run.progress.steps.get(lacking[0].node or "")
+            if lacking[0].code == "no_changes"
+            else None
+        )
+        return [
+            human_requests.blocked(
+                run, context, lacking[0], context.blobs.text(said.output if said else None)
+            )
+        ]
+    if node.type == "publish" and (unresolved := readiness.unresolved(run)):
+        return [conflicts.ask(run, context, unresolved)]
+    return [_start(run, node).but(past_action=run.progress.past_action)]
+
+
+def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
+    """A review cannot need what only a later node makes."""
+    earlier = [
+        each
+        for each in run.launch.demands
+        if "review" in each.purposes
+        and each.node != node.id
+        and node.id in context.flow.downstream([each.node])
+    ]
+    return earlier + [Demand(artifact=each.artifact, node="") for each in node.inputs]
+
+
+def _start(run: Run, node: Node, recheck: int | None = None) -> AttemptStarted:
+    artifacts = filter(None, map(run.artifact, variables.artifacts_read(node)))
+    uses = tuple(
+        Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
+    )
+    number = run.progress.visits.get(node.id, 0) + 1
+    return AttemptStarted(
+        node=node.id, number=number, slot=node.slot, mode=node.mode, uses=uses, recheck=recheck
+    )
+
+
+def _in_the_attempt(run: Run, context: Context) -> NextStep:
+    assert run.attempt
+    node, gate = context.step(run)
+    if run.attempt.step == len(node.steps):
+        return actions.finish(run, context, node)
+    step = _gate(run, context, gate) if gate else _action(run, context, node)
+    if step == "agent" and (overrun := budgets.overrun(run, context)):
+        return [human_requests.over_budget(run, overrun)]
+    uses_worktree = step == "command" and not context.is_checking(run)
+    return "set_up" if uses_worktree and run.workspace.setup_due and run.setup.setup else step
+
+
+def _action(run: Run, context: Context, node: Node) -> NextStep:
+    match node.type:
+        case "ai_coding" | "judge":
+            return "agent"
+        case "dialog":
+            return turns.next_step(run, context, node)
+        case "orchestrator":
+            assert node.delegation
+            return orchestrator.next_step(run, context, node.delegation)
+        case "consensus":
+            return consensus.next_step(run, context, node)
+        case "check" | "cli":
+            return "command"
+        case "human":
+            return [human_requests.review(run, context, node)]
+        case "form":
+            return [human_requests.form(run, node)]
+        case "publish":
+            return "publish"
+        case "wait":
+            return waits.next_step(run, context, node)
+
+
+def _gate(run: Run, context: Context, gate: Gate) -> NextStep:
+    assert run.attempt
+    match gate.kind:
+        case "command_check":
+            return "command"
+        case "ai_judgment" | "skill_check":
+            return "agent"
+        case "human_review":
+            words = gate.action.text(variables.lookup(run, context)) if gate.action else ""
+            return [human_requests.gate_review(run, gate, words)]
+        case "external_check":
+            if not gate.blocking:
+                return gates.skipped(gate)
+            return [] if run.attempt.awaits else [ReportAwaited(gate=gate.id)]
+        case "artifact_required":
+            return gates.artifacts_required(run, context, gate) or "compare"
+
+
+def _after_the_flow(run: Run, context: Context) -> NextStep:
+    if run.launch.parent:
+        return [RunConcluded()]
+    if not run.progress.finished:
+        return [FlowFinished()]
+    if not (blockers := readiness.blockers(run)):
+        return (staleness.checked_in_the_worktree(run) or "land") if run.promotion.requested else []
+    if run.promotion.requested:
+        return [PromotionRefused(problem=blockers[0].problem)]
+    if blockers[0] == readiness.unresolved(run):
+        return [conflicts.ask(run, context, blockers[0])]
+    if blockers[0].node:
+        return [human_requests.blocked(run, context, blockers[0])]
+    return (
+        [human_requests.final_review(run, routing.can_rework(run, context.flow))]
+        if blockers[0].code == "not_approved"
+        else []
+    )

@@ -1,1 +1,0 @@
-"""Where a Run meets people: what it asks, and what they can do to it."""

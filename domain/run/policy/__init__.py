@@ -1,0 +1,1 @@
+"""What a Run's agents may do and reach without asking."""

@@ -1,0 +1,1 @@
+"""The way from a finished Flow to its target branch."""

@@ -1,0 +1,49 @@
+"""What a person is asked when a Run conflicts with its target, or has left a conflict behind."""
+
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.flow import routing
+from domain.run.jobs import outcomes as o
+from domain.run.readiness import Blocker
+from domain.run.requests import human_requests
+from domain.run.state import Run
+from domain.values import Problem
+
+CONFIRM = "confirm"
+
+
+def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
+    target, paths = run.launch.target_branch, "\n".join(conflict.conflicts)
+    problem = Problem(
+        code="merge_conflict",
+        message=f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}",
+    )
+    told = (
+        f"{target} has moved, and has been merged into the worktree. These files conflict:\n"
+        f"{paths}\nResolve each so that the work of both sides is kept, and leave no conflict "
+        "markers. Some conflicts have none. Change nothing else."
+    )
+    title = f"Conflict with {target}: {run.launch.title}"
+    halt = human_requests.escalation(run, "conflict", title, problem, *_ways_on(run, context, told))
+    return [e.PromotionRefused(problem=problem), halt]
+
+
+def ask(run: Run, context: Context, unresolved: Blocker) -> e.RunHalted:
+    """Markers can be meant, as in a test's data. A git operation that is under way never is."""
+    told = (
+        f"{unresolved.message} Finish or abort any git operation, and resolve each conflict so "
+        "that the work of both sides is kept and no marker is left. Change nothing else."
+    )
+    labels, routes = _ways_on(run, context, told)
+    if unresolved.code == "conflict_unresolved":
+        labels[CONFIRM] = "It is right as it is"
+    title = f"Unresolved conflict: {run.launch.title}"
+    return human_requests.escalation(run, "unresolved", title, unresolved.problem, labels, routes)
+
+
+def _ways_on(run: Run, context: Context, told: str) -> tuple[dict[str, str], dict[str, e.Routed]]:
+    """The options' labels, and the route that sends the agent what it is `told`."""
+    route = routing.to_the_agent(run, context.flow, "the merge", context.blobs.keep_text(told))
+    routes = {"resolve": route} if route else {}
+    labels = dict.fromkeys(routes, "Let the agent resolve it")
+    return labels | human_requests.takeover_label(run, context.flow), routes

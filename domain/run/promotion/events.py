@@ -1,0 +1,79 @@
+"""The events of a promotion."""
+
+from domain.forge import Ci, Pull
+from domain.promotion import Method
+from domain.values import Actor, Digest, Event, Problem
+
+
+class PromotionRequested(Event):
+    kind = "run.promotion_requested"
+    by: Actor
+    method: Method
+    message: str = ""
+    rule: str | None = None
+    """What decided it, where no person did."""
+
+
+class MethodChanged(Event):
+    """The Run was launched with a default method that a later release has replaced."""
+
+    kind = "run.method_changed"
+    method: Method
+
+
+class TurnAwaited(Event):
+    """Another promotion to the same target came first."""
+
+    kind = "run.turn_awaited"
+
+
+class PromotionRefused(Event):
+    kind = "run.promotion_refused"
+    problem: Problem
+
+
+class PullOvertaken(Event):
+    """It was merged before the Run's later work reached it, so that work gets a new one."""
+
+    kind = "run.pull_overtaken"
+    pull: Pull
+
+
+class BranchPublished(Event):
+    kind = "run.branch_published"
+    commit: str
+    tree: str
+    pull: Pull | None = None
+    promotion: PromotionRequested | None = None
+    """The one that this completes. The Run then waits for somebody to merge the branch."""
+    statement: Digest | None = None
+
+
+class RemoteSeen(Event):
+    kind = "run.remote_seen"
+    pull: Pull | None = None
+    ci: Ci = Ci()
+    problem: Problem | None = None
+    """Why it could not be seen afresh."""
+
+
+class RemarksHeard(Event):
+    """A person or the Flow has dealt with these, so they raise no further request."""
+
+    kind = "run.remarks_heard"
+    ids: tuple[str, ...]
+
+
+class RunPromoted(Event):
+    kind = "run.promoted"
+    commit: str
+    tree: str
+    as_approved: bool = True
+    """Somebody who merges on the remote can land another tree."""
+    statement: Digest | None = None
+
+
+PromotionEvent = (
+    PromotionRequested | MethodChanged | TurnAwaited | PromotionRefused | PullOvertaken
+    | BranchPublished | RemoteSeen | RemarksHeard | RunPromoted
+)  # fmt: skip

@@ -1,0 +1,70 @@
+"""How far a Run's work has come on its way to the target branch."""
+
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+from domain.promotion import Method
+from domain.run import events as e
+from domain.run.jobs.outcomes import Conflicted, Published, TargetMerged
+from domain.run.parts import folds
+
+
+@dataclass(frozen=True)
+class Promotion:
+    requested: e.PromotionRequested | None = None
+    """The promotion that is under way."""
+    awaits_turn: bool = False
+    """Another Run's promotion to the same target came first."""
+    chosen_method: Method | None = None
+    """The method of a promotion that got as far as the Run's base or branch."""
+    published: e.BranchPublished | None = None
+    proposed: bool = False
+    """The Run was promoted by publishing its branch, and waits for somebody to merge that."""
+    remote: e.RemoteSeen = e.RemoteSeen()
+    heard: tuple[str, ...] = ()
+    """The ids of the pull request's remarks that have been dealt with."""
+    pulls_merged: int = 0
+    promoted: e.RunPromoted | None = None
+
+
+@folds
+def evolve(
+    promotion: Promotion,
+    event: e.PromotionEvent | e.JobOrdered | e.JobEnded | e.Routed | e.RunEnded,
+) -> Promotion:
+    match event:
+        case e.PromotionRequested():
+            return replace(promotion, requested=event, proposed=False)
+        case e.TurnAwaited() | e.JobOrdered():
+            return replace(promotion, awaits_turn=isinstance(event, e.TurnAwaited))
+        case e.PromotionRefused():
+            return replace(promotion, requested=None, awaits_turn=False)
+        case e.JobEnded(outcome=TargetMerged() | Conflicted() | Published()) if promotion.requested:
+            return replace(promotion, chosen_method=promotion.requested.method)
+        case e.JobEnded():
+            return promotion
+        case e.MethodChanged():
+            return replace(promotion, chosen_method=event.method)
+        case e.BranchPublished():
+            if event.promotion:
+                promotion = replace(promotion, requested=None, proposed=True)
+            return replace(promotion, published=event, remote=e.RemoteSeen(pull=event.pull))
+        case e.RemoteSeen():
+            return replace(promotion, remote=event)
+        case e.RemarksHeard():
+            return replace(promotion, heard=promotion.heard + event.ids)
+        case e.PullOvertaken():
+            merged = promotion.pulls_merged + 1
+            return replace(promotion, published=None, remote=e.RemoteSeen(), pulls_merged=merged)
+        case e.Routed():
+            return replace(promotion, requested=None, proposed=False)
+        case e.RunPromoted():
+            return replace(_over(promotion), promoted=event)
+        case e.RunConcluded() | e.RunStopped() | e.RunFailed():
+            return _over(promotion)
+        case _:
+            assert_never(event)
+
+
+def _over(promotion: Promotion) -> Promotion:
+    return replace(promotion, requested=None, proposed=False, awaits_turn=False)

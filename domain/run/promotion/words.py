@@ -1,0 +1,74 @@
+"""What Signoff writes into commits and pull requests."""
+
+import re
+
+from domain.flow.graph import TAKEOVER
+from domain.run import readiness
+from domain.run.context import Context
+from domain.run.events import PromotionRequested
+from domain.run.evidence.state import Evidence
+from domain.run.state import Run
+from domain.values import shorten
+
+PROMPT_MAX = 20_000
+
+
+def subject(run: Run) -> str:
+    return " ".join(run.launch.title.split())
+
+
+def marker(run: Run) -> str:
+    return f"Signoff-Run: {run.id}" + f", part {run.promotion.pulls_merged + 1}" * bool(
+        run.promotion.pulls_merged
+    )
+
+
+def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str:
+    """Only a promotion's own commit names the approver. A line like a trailer is indented."""
+    trailers = [f"Signoff-Task: {run.launch.key}", f"Signoff-Run: {run.id}"]
+    message = promotion.message if promotion else ""
+    trailers += [f"Signoff-Taken-Over-By: {name}" for name in _took_over(run)]
+    if promotion and (approver := _approver(run)):
+        trailers.append(f"Signoff-Approved-By: {approver}")
+    own = re.sub(r"(?im)^(?=signoff-)", "  ", message.replace("\r\n", "\n").strip() or subject(run))
+    return own + "\n\n" + "\n".join(trailers) + "\n"
+
+
+def pull_body(run: Run, context: Context) -> str:
+    approver, tree = _approver(run), f"`{run.tree}`"
+    listed = (each for each in run.evidence.values() if not each.left_behind)
+    return "\n\n".join(
+        [
+            f"Approved by {approver}, for tree {tree}."
+            if approver
+            else f"Nobody has approved tree {tree} in Signoff yet.",
+            "## Evidence",
+            "\n".join(
+                ["| Evidence | Result | Source | Tree |", "|---|---|---|---|", *map(_row, listed)]
+            ),
+            f"## Task {run.launch.key}",
+            shorten(context.blobs.text(run.launch.prompt), PROMPT_MAX),
+            marker(run),
+        ]
+    )
+
+
+def _took_over(run: Run) -> list[str]:
+    """The people whose own changes are in the Run."""
+    returned = (each.made for each in run.evidence.values() if each.made.node == TAKEOVER)
+    return list(
+        dict.fromkeys(made.by.name for made in returned if made.type == "commits" and made.by)
+    )
+
+
+def _approver(run: Run) -> str | None:
+    approval = readiness.approval(run)
+    return approval.made.by.name if approval and approval.made.by else None
+
+
+def _row(evidence: Evidence) -> str:
+    made = evidence.made
+    result = made.outcome + ", stale" * bool(evidence.stale)
+    source = made.by.name if made.by else {"agent": "an agent's word"}.get(made.source, made.source)
+    cells = (made.name or made.node, result, source, evidence.covers[:7])
+    return "| " + " | ".join(re.sub(r"[^\w ,.'@-]", " ", cell) for cell in cells) + " |"

@@ -1,0 +1,59 @@
+"""When Signoff may decide in a person's place."""
+
+from domain.policy.modes import Mode, within
+from domain.project import Project
+from domain.run import readiness
+from domain.run.context import Context
+from domain.run.state import Run
+from domain.values import Actor
+
+AUTOPILOT = Actor(id="autopilot", name="Autopilot")
+RULE = "mode autopilot"
+
+
+def mode_of(run: Run, project: Project) -> Mode:
+    """The project's limit is today's, so lowering it reins in live Runs too."""
+    of_node = run.attempt.started.mode if run.attempt else None
+    limit = within(run.policy.ceiling, project.defaults.mode_limit)
+    return within(run.policy.mode or of_node or run.launch.mode, limit)
+
+
+def hindrance(run: Run, project: Project, open_threads: int) -> str | None:
+    """Why a person is needed all the same."""
+    if not project.defaults.allow_autopilot:
+        return "No admin has allowed autopilot for this project."
+    if project.defaults.second_person:
+        return "This project wants a second person's approval."
+    if unresolved := readiness.unresolved(run):
+        return unresolved.message
+    current = [each.made for each in run.evidence.values() if not each.stale]
+    checks = [made for made in current if (made.type, made.source) == ("check", "measured")]
+    if failing := [
+        m for m in current if m.type != "approval" and (not m.passed or m.outcome == "failure")
+    ]:
+        return f"{failing[0].key} does not pass."
+    if not checks:
+        return "No measured check has passed on this code."
+    return "A review thread is open." if open_threads else None
+
+
+def option(run: Run, context: Context, project: Project) -> str | None:
+    """The approval that passes the open gate, if that is ready."""
+    if not (run.halt and not run.ask_agent.pending and _may_act(run, context, project)):
+        return None
+    question = run.halt.question
+    approvals = (each.id for each in question.options if each.kind == "approve")
+    return next(approvals, None) if question.kind == "review" else None
+
+
+def promotes(run: Run, context: Context, project: Project) -> bool:
+    """After a refusal it waits for a person, and does not try again."""
+    is_idle = not (
+        run.job or run.halt or run.attempt or run.promotion.requested or run.lifecycle.last_problem
+    )
+    return is_idle and not readiness.blockers(run) and _may_act(run, context, project)
+
+
+def _may_act(run: Run, context: Context, project: Project) -> bool:
+    threads = len(context.review.open_threads)
+    return mode_of(run, project) == "autopilot" and not hindrance(run, project, threads)

@@ -1,0 +1,1 @@
+"""What a Run has used, and its budgets and limits."""

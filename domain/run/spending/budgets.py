@@ -1,0 +1,80 @@
+"""A Run's budgets: a warning at 80%, and a pause at 100%."""
+
+from domain.budget import Budget, Spending, Usage, spendings
+from domain.flow.graph import Flow
+from domain.run.context import Context
+from domain.run.events import BudgetWarned, JobEndRequested, RunEvent, UsageReported
+from domain.run.evolve import after
+from domain.run.state import Run
+
+RECORD_EVERY_SECONDS = 60
+ANSWER_SECONDS_MAX = 600
+DEFAULT = Budget(minutes=120)
+
+
+def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    """The default budget holds while no other is known to bound the Run as a whole.
+
+    That includes a Run whose budget is in a measure which its agent has not reported.
+    """
+    chosen, spent = chosen_accounts(run, flow, other_runs), run.spent
+    spent = spent.but(seconds=spent.seconds or 0)
+    if any(each.is_for_whole_run and spent.measured(each.measure) is not None for each in chosen):
+        return chosen
+    return chosen + spendings("Run", DEFAULT, spent)
+
+
+def shared_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    """The accounts that children get shares of. One that may lapse could not renew its shares."""
+    chosen = chosen_accounts(run, flow, other_runs)
+    has_budget = any(each.is_for_whole_run for each in chosen)
+    return chosen if has_budget else accounts(run, flow, other_runs)
+
+
+def chosen_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    live = run.job.usage if run.job else Usage()
+    budgets = {
+        "Run": (run.launch.budgets.get("run", Budget()), run.spent),
+        "task": (run.launch.budgets.get("task", Budget()), other_runs + run.spent),
+    }
+    if attempt := run.attempt:
+        node = flow.nodes[attempt.node]
+        budgets[f"node {node.id}"] = (node.budget, run.spending.attempt_usage + live)
+    return [
+        each
+        for scope, (budget, usage) in budgets.items()
+        for each in spendings(
+            scope, run.spending.raised_budgets.get(scope, Budget()).over(budget), usage
+        )
+    ]
+
+
+def overrun(run: Run, context: Context) -> Spending | None:
+    """A question has a time limit of its own, so the default budget does not end its answer."""
+    found = (chosen_accounts if run.ask_agent.pending else accounts)(
+        run, context.flow, context.other_runs
+    )
+    return next((each for each in found if each.share >= 1), None)
+
+
+def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> list[RunEvent]:
+    """Time passes without cease, so time alone is recorded only now and then."""
+    assert run.job
+    known, reported = run.job.usage, UsageReported(usage=usage)
+    if usage == known or (usage.seconds or 0) < (known.seconds or 0):
+        return []
+    is_all = final and run.job.work == "agent" and not run.job.ending
+    now = after(run, [reported])
+    events: list[RunEvent] = [
+        BudgetWarned(spending=each)
+        for each in accounts(now, context.flow, context.other_runs)
+        if each.warns or (is_all and each.spent is None)
+        if each.name not in run.spending.warnings
+    ]
+    is_overdue = run.job.work == "ask" and (usage.seconds or 0) > ANSWER_SECONDS_MAX
+    is_spent = run.job.work in ("agent", "ask") and overrun(now, context)
+    if (is_overdue or is_spent) and not (run.job.ending or final):
+        events.append(JobEndRequested(reason="park"))
+    spent = usage.but(seconds=None) != known.but(seconds=None)
+    elapsed = (usage.seconds or 0) - (known.seconds or 0) >= RECORD_EVERY_SECONDS
+    return [reported, *events] if events or spent or elapsed or final else []

@@ -1,0 +1,41 @@
+"""The events of a Run's budgets and limits."""
+
+from domain.budget import Budget, Spending, Usage
+from domain.limits import Resource
+from domain.values import Event
+
+
+class BudgetWarned(Event):
+    kind = "run.budget_warned"
+    spending: Spending
+
+
+class BudgetRaised(Event):
+    kind = "run.budget_raised"
+    spending: Spending
+
+
+class LimitRaised(Event):
+    """For this Run, and for its children."""
+
+    kind = "run.limit_raised"
+    resource: Resource
+    limit: int
+
+
+class ShareSpent(Event):
+    """The Run waits for its parent to give it more of the budget."""
+
+    kind = "run.share_spent"
+    usage: Usage
+    """What its parent had not been charged yet."""
+
+
+class ShareRenewed(Event):
+    """The child's side of `ChildToppedUp`."""
+
+    kind = "run.share_renewed"
+    limits: Budget
+
+
+SpendingEvent = BudgetWarned | BudgetRaised | LimitRaised | ShareSpent | ShareRenewed

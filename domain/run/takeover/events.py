@@ -1,0 +1,44 @@
+"""The events of a takeover."""
+
+from domain.run.requests.events import RunHalted
+from domain.values import Actor, Digest, Event, Problem, Value
+
+
+class TakenOver(Event):
+    kind = "run.taken_over"
+    by: Actor
+    halt: RunHalted | None
+
+
+class WorktreeHandedOver(Event):
+    """All is committed. The owner's own commits are counted from here."""
+
+    kind = "run.worktree_handed_over"
+    commit: str
+
+
+class Sent(Value):
+    """Commits from another machine."""
+
+    head: str
+    pack: Digest
+
+
+class ReturnRequested(Event):
+    kind = "run.return_requested"
+    sent: Sent | None = None
+    released: bool = False
+    stops: bool = False
+
+
+class ReturnRefused(Event):
+    kind = "run.return_refused"
+    problem: Problem
+
+
+class TakeoverEnded(Event):
+    kind = "run.takeover_ended"
+    problem: Problem | None = None
+
+
+TakeoverEvent = TakenOver | WorktreeHandedOver | ReturnRequested | ReturnRefused | TakeoverEnded

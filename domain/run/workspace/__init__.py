@@ -1,0 +1,1 @@
+"""The Run's worktree: its base, its set-up and the tree that it holds."""

@@ -1,0 +1,92 @@
+"""The events of a Run's worktree."""
+
+from domain.project import Setup
+from domain.run.jobs.outcomes import Base, Markers, Prepared, Snapshot
+from domain.values import Digest, Event
+
+
+class WorktreePrepared(Event):
+    kind = "run.worktree_prepared"
+    prepared: Prepared
+
+
+class WorktreeLost(Event):
+    """The installation was restored from a backup, which keeps a worktree only as a snapshot."""
+
+    kind = "run.worktree_lost"
+    snapshot: Snapshot
+    """What it held. That may be more than the Run has seen."""
+
+
+class WorktreeRemade(Event):
+    kind = "run.worktree_remade"
+    worktree: str
+
+
+class SetupRepeated(Event):
+    """The target may have brought other dependencies."""
+
+    kind = "run.setup_repeated"
+
+
+class SetupAdopted(Event):
+    """The base has moved, and checks now use the set-up and test commands that it has."""
+
+    kind = "run.setup_adopted"
+    setup: Setup
+
+
+class SetupSecretsDecided(Event):
+    """A person said whether the set-up may have its secrets when it runs this unreviewed tree."""
+
+    kind = "run.setup_secrets_decided"
+    tree: str
+    given: bool
+
+
+class ConflictDismissed(Event):
+    """A person said that the code is right as it is, with these conflict markers if it has any."""
+
+    kind = "run.conflict_dismissed"
+    markers: Markers | None
+
+
+class TreeRecorded(Event):
+    kind = "run.tree_recorded"
+    snapshot: Snapshot
+    diff: Digest | None = None
+    commits: Digest | None = None
+    by_hand: bool = False
+    """It changed while no agent or command was at work."""
+
+
+class MergeOrdered(Event):
+    """The target is to be merged into the worktree."""
+
+    kind = "run.merge_ordered"
+    leave_conflicts: bool
+
+
+class BaseMoved(Event):
+    kind = "run.base_moved"
+    base: Base
+
+
+class WorktreeRemoved(Event):
+    kind = "run.worktree_removed"
+    commit: str | None
+    """Holds all its work, under a ref in the Run's store."""
+
+
+class WorktreeKept(Event):
+    """Its time was up, but removing it could lose a person's work."""
+
+    kind = "run.worktree_kept"
+    reason: str
+
+
+WorkspaceEvent = (
+    WorktreePrepared | WorktreeLost | WorktreeRemade | SetupRepeated | SetupAdopted
+    | SetupSecretsDecided | ConflictDismissed | TreeRecorded | MergeOrdered | BaseMoved
+    | WorktreeRemoved | WorktreeKept
+)  # fmt: skip

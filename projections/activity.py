@@ -1,0 +1,121 @@
+"""What a Run is doing or waiting for, in a few words."""
+
+from typing import assert_never
+
+from domain.run import readiness
+from domain.run.events import RunHalted, RunQueued, WaitBegan
+from domain.run.phase import (
+    Ended,
+    Ending,
+    Finished,
+    InFlow,
+    Live,
+    Proposed,
+    TakenOver,
+    Wait,
+    phase,
+    problem,
+)
+from domain.run.state import Run
+from domain.values import Problem
+
+WORK = {
+    "prepare": "Preparing the worktree",
+    "restore": "Putting the worktree back",
+    "read_setup": "Reading the target's set-up",
+    "land": "Promoting",
+    "merge": "Merging the target in",
+}
+WAITS = {
+    "ci": "Waiting for CI",
+    "pr": "Waiting for a review of the pull request",
+    "timer": "Waiting until {until:%Y-%m-%d %H:%M} UTC",
+    "signal": "Waiting for the signal {name}",
+}
+
+
+def activity(run: Run) -> str:
+    match now := phase(run):
+        case _ if run.family.asked_below and not run.halt and run.ended != "done":
+            return "A child needs a person"
+        case Ended():
+            return _ended(run, now.how)
+        case _ if run.awaits_children:
+            return _waiting(run, "children")
+        case Live(waits_for="lost host"):
+            return _waiting(run, "lost host")
+        case _ if run.job and run.job.ending == "stop":
+            return "Stopping"
+        case _ if run.job and run.job.work == "remake":
+            return "Making the worktree again"
+        case TakenOver(takeover=held) if held.commit and not held.ending:
+            return f"{held.claim.by.name} is working on it"
+        case TakenOver(takeover=held):
+            return "Taking the work back" if held.commit else "Making the worktree ready"
+        case InFlow() | Finished() | Proposed():
+            return _waiting(run, now.waits_for) if now.waits_for else _working(run)
+        case _:
+            assert_never(now)
+
+
+def _ended(run: Run, how: Ending) -> str:
+    if promoted := run.promotion.promoted:
+        other = "" if promoted.as_approved else ", with another tree than the approved one"
+        return f"Promoted to {run.launch.target_branch} as {promoted.commit[:7]}{other}"
+    words = {"done": "It has given its result", "abandoned": "Abandoned"}
+    return words.get(how) or _headline(problem(run)) or "Stopped"
+
+
+def _waiting(run: Run, wait: Wait) -> str:
+    match wait:
+        case "lost host":
+            return _headline(problem(run))
+        case RunHalted(question=question):
+            words = {"review": "Waiting for review", "form": "Waiting for a form"}
+            return words.get(question.kind, question.title)
+        case RunQueued() if wait.blocked_by:
+            return f"Blocked by {', '.join(wait.blocked_by)}"
+        case RunQueued():
+            slot = "agent slot" if run.launch.pool == "agents" else "slot"
+            return f"Waiting for {wait.lacks or f'a free {slot}'}"
+        case "runner":
+            return f"Waiting for the runner {run.runner.name}"
+        case "budget":
+            return "Waiting for more of its parent's budget"
+        case "answer" if run.jobs.parked:
+            return "Parked until its request is answered"
+        case "answer":
+            return "Waiting for an answer"
+        case "children":
+            return f"Waiting for {len(run.family.live)} of its children"
+        case "outside result":
+            return f"Waiting for the outside result {run.attempt and run.attempt.awaits}"
+        case "message":
+            return f"Waiting for a message from {run.awaits_message_from}"
+        case WaitBegan():
+            return WAITS[wait.on].format(name=wait.name, until=wait.until)
+        case _:
+            assert_never(wait)
+
+
+def _working(run: Run) -> str:
+    promotion, target = run.promotion, run.launch.target_branch
+    if run.dialog.turn and run.dialog.closed:
+        return "Finishing its turns before the dialog ends"
+    if run.attempt and promotion.requested:
+        return f"Running {run.attempt.node} on the merge with {target}"
+    if run.attempt:
+        return f"{run.attempt.node}, attempt {run.attempt.number}"
+    if run.job:
+        return WORK.get(run.job.work, "Ending the agent")
+    if promotion.awaits_turn:
+        return f"Queued behind another promotion to {target}"
+    if promotion.proposed:
+        return (
+            f"Waiting for the {'pull request' if promotion.remote.pull else 'branch'} to be merged"
+        )
+    return "Nothing to promote" if readiness.blockers(run) else "Ready to promote"
+
+
+def _headline(problem: Problem | None) -> str:
+    return problem.message.partition("\n")[0] if problem else ""

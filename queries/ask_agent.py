@@ -1,0 +1,37 @@
+"""The questions that people put to a Run's agent."""
+
+from domain.run.ask_agent.questions import estimate, hindrance
+from domain.run.evolve import RUN
+from domain.values import Digest
+from queries.reader import Reader
+from queries.run import other_runs
+from schemas.api.ask_agent import Questions, QuestionView
+from schemas.flow.package import unpack
+
+
+async def questions(reader: Reader, id: str) -> Questions:
+    async def text(name: Digest | None) -> str:
+        return (await reader.blob(name)).decode(errors="replace") if name else ""
+
+    run = await reader.state(RUN, id)
+    flow = unpack(await reader.blob(run.launch.flow)).flow
+    pairs = [(each.asked, each.reply) for each in run.ask_agent.exchanges]
+    items = [
+        QuestionView(
+            number=number,
+            text=await text(asked.question),
+            by=asked.by.name,
+            answered=bool(reply),
+            answer=await text(reply.answer if reply else None),
+            undone=bool(reply and reply.undone),
+            problem=reply and reply.problem,
+        )
+        for number, (asked, reply) in enumerate([*pairs, (run.ask_agent.pending, None)], 1)
+        if asked
+    ]
+    if why := hindrance(run, flow, await other_runs(reader, run)):
+        return Questions(items=items, hindrance=why, expected=None)
+    sql = "SELECT length(body) FROM blobs WHERE digest IN (%s, %s)"
+    rows = await reader.rows(sql, run.launch.prompt, run.workspace.seen and run.workspace.seen.diff)
+    expected = estimate(run, flow, (row["length"] for row in rows))
+    return Questions(items=items, hindrance=None, expected=expected)

@@ -1,0 +1,142 @@
+"""Answers the server's queries. Each is safe to repeat, so none is journaled."""
+
+import asyncio
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import assert_never
+from uuid import uuid4
+
+from domain.forge import Forge
+from domain.refusals import Invalid
+from domain.run.jobs.outcomes import Crashed, Failed, RunnerUnavailable
+from domain.runner import may_nest
+from domain.values import Value
+from runtime.folders import remove_folder
+from runtime.forges import connect, locate
+from runtime.host.branch.clearing import clear
+from runtime.host.branch.handing import pack
+from runtime.host.branch.publishing import ask_the_forge, look
+from runtime.host.git.changes import changes
+from runtime.host.git.origin import Origin
+from runtime.host.git.own_commits import own_commits
+from runtime.host.git.remote import ProjectRepository
+from runtime.host.git.rewritten import translated
+from runtime.host.known_secrets import known_secrets
+from runtime.host.places import Places
+from runtime.host.sandbox.sandbox import Box
+from runtime.host.work.agent import run_agent
+from runtime.host.work.trying import try_project
+from runtime.host.work.worker import unheard_worker
+from schemas.host.commits import ListCommits
+from schemas.host.orders import JobId, Prompt
+from schemas.host.queries import (
+    Clear,
+    Connect,
+    Dismiss,
+    Forget,
+    Inspect,
+    Look,
+    Nothing,
+    Pack,
+    Probe,
+    Query,
+    Repository,
+    ShowsCode,
+    Try,
+)
+from schemas.mask import Mask
+
+
+async def answer(places: Places, query: Query) -> Value:
+    if isinstance(query, ShowsCode | Look | Pack | Clear):
+        query = translated(places.root, places.store(query.project, query.run), query)
+    if isinstance(query, ShowsCode):
+        return await asyncio.to_thread(
+            _show, places, query, Mask(known_secrets(places, query.project, query.run))
+        )
+    match query:
+        case Inspect():
+            async with places.turns[query.project]:
+                return await asyncio.to_thread(_inspect, places, query)
+        case Try():
+            return await try_project(places, query)
+        case Forget():
+            await asyncio.to_thread(remove_folder, places.mirror(query.project).path)
+            return Nothing()
+        case Probe():
+            with _undone_on_failure(places.runner(query.agent.config.name)):
+                return await _probe(places, query)
+        case Dismiss():
+            await asyncio.to_thread(remove_folder, places.runner(query.runner))
+            return Nothing()
+        case Connect():
+            return await asyncio.to_thread(_connect, query)
+        case Look():
+            news = await asyncio.to_thread(ask_the_forge, query)
+            async with places.turns[query.project]:
+                return await asyncio.to_thread(
+                    look, places.store(query.project, query.run), query, news
+                )
+        case Pack():
+            return await asyncio.to_thread(pack, places.store(query.project, query.run), query)
+        case Clear():
+            known_secrets(places, query.project, query.run)  # Before the worktree's notes go.
+            job = JobId(project=query.project, run=query.run, number=0)
+            return await clear(places.worktree(job), query.tree)
+        case _:
+            assert_never(query)
+
+
+def _show(places: Places, query: ShowsCode, mask: Mask) -> Value:
+    store = places.store(query.project, query.run).path
+    found = own_commits(store, query) if isinstance(query, ListCommits) else changes(store, query)
+    return mask.within(found)
+
+
+def _inspect(places: Places, query: Inspect) -> Repository:
+    origin, mirror = Origin.find(query.repository), places.mirror(query.project)
+    mirror.create()
+    source = ProjectRepository(mirror, origin.location)
+    branch = query.branch or origin.default_branch(mirror.path, source.branches())
+    setup = mirror.setup(source.fetch(branch).commit)
+    return Repository(location=origin.location, default_branch=branch, setup=setup)
+
+
+def _connect(query: Connect) -> Forge:
+    forge = locate(query.address or Origin(query.repository).remote(), query.kind, query.api)
+    with connect(forge, query.token) as client:
+        client.check()
+    return forge
+
+
+@contextmanager
+def _undone_on_failure(folder: Path) -> Iterator[None]:
+    existed = folder.exists()
+    try:
+        yield
+    except BaseException:
+        if not existed:
+            remove_folder(folder)
+        raise
+
+
+async def _probe(places: Places, query: Probe) -> Nothing:
+    """A conversation with no prompt ends as soon as its session is open and asking."""
+    if (agent := await places.ready(query.agent)).config.sandbox:
+        await places.sandbox.check()
+        if may_nest(agent.config):
+            await places.sandbox.check_nesting()
+    job = JobId(project="", run=f"probe-{uuid4().hex}", number=0)
+    with (
+        tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,
+        unheard_worker(places, job, Mask()) as worker,
+    ):
+        (cwd := Path(temp, "worktree")).mkdir()
+        box = places.agent_box(Box(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))
+
+        ended = await run_agent(worker, box, Prompt(agent=agent, text=""), None)
+    if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
+        raise Invalid(ended.outcome.problem.code, ended.outcome.problem.message)
+    return Nothing()

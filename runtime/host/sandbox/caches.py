@@ -1,0 +1,135 @@
+"""A project's package caches. Only the set-up of a trusted base commit writes to them.
+
+Every other process sees them through a private layer, which goes with its worktree or checkout.
+"""
+
+import asyncio
+import os
+import subprocess
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkdtemp
+
+from domain.refusals import Refusal
+from runtime.folders import remove_folder
+from runtime.host.sandbox.sandbox import Box, Overlay, Sandbox
+
+CACHE_VARIABLES = {"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "GOMODCACHE": "go/mod"}
+TOOL_HOMES = {"CARGO_HOME": "cargo", "PNPM_HOME": "pnpm", "GOPATH": "go"}
+"""A tool's home also holds settings and installed programs, so each worktree has its own."""
+LINKED_FOLDERS = ("cargo/registry", "cargo/git", "pnpm/store")
+LINKED_LOCKS = ("cargo/.package-cache", "cargo/.package-cache-mutate")
+"""The downloads in a tool's home, and the locks that guard them, are links into the cache."""
+DEFAULT_LIMIT_MB = 20_000
+MEASURE_SECONDS = 600
+
+
+class Caches:
+    def __init__(self, root: Path, sandbox: Sandbox, limit_mb: float = DEFAULT_LIMIT_MB) -> None:
+        self._root, self._sandbox, self._limit_bytes = root, sandbox, limit_mb * 2**20
+        self._users: Counter[Path] = Counter()
+        self._can_overlay: bool | None = None
+        self._measure_at = 0.0
+
+    def folder(self, project: str) -> Path:
+        return self._root / project
+
+    def is_empty(self, project: str) -> bool:
+        return not _holds_a_file(self.folder(project))
+
+    @asynccontextmanager
+    async def added_to(
+        self, box: Box, project: str, folder: Path, *, shared: bool
+    ) -> AsyncIterator[Box]:
+        """Adds the caches to a box. Its writes go to a layer in `folder`, unless `shared`."""
+        cache = self.folder(project)
+        self._users[cache] += 1
+        try:
+            for name in LINKED_FOLDERS:
+                (cache / name).mkdir(parents=True, exist_ok=True)
+            box = await (self._shared if shared else self._private)(box, cache, folder)
+            yield _with_variables(box, cache if box.sandboxed else folder / "cache", folder)
+        finally:
+            self._users[cache] -= 1
+        if shared and time.monotonic() > self._measure_at:
+            await self.trim()
+
+    async def trim(self) -> None:
+        """Removes the least recently used tools' folders until all caches fit their limit."""
+        self._measure_at = time.monotonic() + MEASURE_SECONDS
+        parts = await asyncio.to_thread(sorted, map(_usage, self._root.glob("*/*")))
+        excess = sum(size for _, size, _ in parts) - self._limit_bytes
+        for _, size, part in parts:
+            if excess > 0 and size and not self._users[part.parent]:
+                removed = Path(mkdtemp(dir=self._sandbox.temp))
+                with suppress(OSError):
+                    part.rename(removed / part.name)  # No process may find it half removed.
+                    excess -= size
+                await asyncio.to_thread(remove_folder, removed)
+
+    async def _shared(self, box: Box, cache: Path, folder: Path) -> Box:
+        if not (box.sandboxed or os.path.lexists(folder / "cache")):
+            (folder / "cache").symlink_to(cache)
+        return replace(box, writable=[*box.writable, cache])
+
+    async def _private(self, box: Box, cache: Path, folder: Path) -> Box:
+        """An overlay where the machine has them. Otherwise, or with nothing cached, a copy."""
+        if (copy := folder / "cache").is_symlink():
+            copy.unlink()
+        if not copy.exists():
+            if box.sandboxed and _holds_a_file(cache) and await self._has_overlays():
+                return replace(box, overlays=[Overlay.over(cache, folder / "cache-layer")])
+            await asyncio.to_thread(_copy, cache, copy)
+        return replace(box, replaced={cache: copy})
+
+    async def _has_overlays(self) -> bool:
+        """Overlays need bubblewrap 0.11, Linux 5.11, and a home that is not on an overlay."""
+        if self._can_overlay is None:
+            trial = Path(mkdtemp(dir=self._sandbox.temp))
+            (trial / "shared").mkdir()
+            overlay = Overlay.over(trial / "shared", trial / "layer")
+            try:
+                await self._sandbox.check(Box(cwd=Path("/"), overlays=[overlay]))
+                self._can_overlay = True
+            except Refusal:
+                self._can_overlay = False
+            remove_folder(trial)
+        return self._can_overlay
+
+
+def _with_variables(box: Box, cache: Path, folder: Path) -> Box:
+    if not (tools := folder / "tools").exists():
+        draft = Path(mkdtemp(dir=folder))
+        for name in (*LINKED_FOLDERS, *LINKED_LOCKS):
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).symlink_to(cache / name)
+        draft.rename(tools)
+    env = {name: str(cache / part) for name, part in CACHE_VARIABLES.items()}
+    env |= {name: str(tools / part) for name, part in TOOL_HOMES.items()}
+    return replace(box, writable=[*box.writable, tools], env={**env, **box.env})
+
+
+def _holds_a_file(folder: Path) -> bool:
+    return any(files for _, _, files in os.walk(folder))
+
+
+def _copy(cache: Path, copy: Path) -> None:
+    """A file that a set-up removes meanwhile is left out, which makes `cp` fail harmlessly."""
+    remove_folder(draft := copy.with_suffix(".new"))
+    subprocess.run(["cp", "-a", cache, draft], capture_output=True, check=False)
+    draft.rename(copy)
+
+
+def _usage(part: Path) -> tuple[float, int, Path]:
+    """When it was last used, and its size in bytes."""
+    used, size = 0.0, 0
+    inside = (os.path.join(parent, name) for parent, _, names in os.walk(part) for name in names)
+    for file in inside if part.is_dir() else [str(part)]:
+        with suppress(OSError):
+            found = os.lstat(file)
+            used, size = max(used, found.st_atime, found.st_mtime), size + found.st_size
+    return used, size, part

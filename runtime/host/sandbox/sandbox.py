@@ -1,0 +1,268 @@
+"""Runs a process under bubblewrap, seeing only an allow-list. All that is Linux-only is here."""
+
+import asyncio
+import json
+import os
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from domain.refusals import Refusal
+from runtime.folders import remove_folder
+from runtime.host.limits import backstops
+from runtime.host.limits.leash import Leash
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.fixes import unavailable
+from runtime.host.sandbox.system_files import CERTIFICATES, SYSTEM, is_system, outside_system
+
+SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTIFICATES, *PROXIES)
+CWD = "{cwd}"
+"""In a box's variables, stands for its working folder."""
+NOBODY = "65534"
+EMPTY_JSON = Path(__file__).with_name("empty.json")
+Stdio = int | IO[bytes] | None
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A folder that looks writable. What is written goes to `changes`, and the folder stays."""
+
+    folder: Path
+    changes: Path
+    work: Path
+
+    @classmethod
+    def over(cls, folder: Path, layer: Path) -> "Overlay":
+        for part in ("changes", "work"):
+            (layer / part).mkdir(parents=True, exist_ok=True)
+        return cls(folder, layer / "changes", layer / "work")
+
+
+@dataclass(frozen=True)
+class Box:
+    """What one process may see."""
+
+    cwd: Path
+    home: Path | None = None
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    overlays: Sequence[Overlay] = ()
+    replaced: Mapping[Path, Path] = field(default_factory=dict)
+    """For a path, the writable folder or file that the process finds there instead."""
+    hidden: Sequence[Path] = ()
+    """Folders and JSON files in `cwd` that look empty."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    sandboxed: bool = True
+    limited: bool = True
+    """The process has a lower priority, and counts against the limits of the job that starts it."""
+    shares_network: bool = False
+    """Otherwise the process has a network of its own, with only loopback."""
+    launcher: Sequence[str] = ()
+    """A program that runs first in the sandbox, with `descriptors` open, and starts the command."""
+    descriptors: Sequence[int] = ()
+    temp: Path | None = None
+    """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
+
+    @property
+    def written(self) -> list[Path]:
+        """Where the process's writes go, apart from its /tmp."""
+        layers = (each.changes for each in self.overlays)
+        return [*self.writable, *self.replaced.values(), *layers, *filter(None, [self.home])]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    find_bwrap: Callable[[], Path | None]
+    """Called for each process, so that a fix needs no restart."""
+    private: Path
+    """Signoff's home."""
+    temp: Path
+
+    @asynccontextmanager
+    async def spawn(
+        self,
+        box: Box,
+        command: Sequence[str],
+        stdin: Stdio = asyncio.subprocess.DEVNULL,
+        stdout: Stdio = asyncio.subprocess.PIPE,
+        stderr: Stdio = asyncio.subprocess.PIPE,
+    ) -> AsyncIterator[asyncio.subprocess.Process]:
+        """When this exits, the process and all its descendants have ended.
+
+        Call it on the main thread: the sandbox dies with the thread that started it.
+        """
+        leash = Leash(limited=box.limited)
+        temp = box.temp or Path(tempfile.mkdtemp(dir=self.temp))
+        (told, tell), (held, gate) = os.pipe(), os.pipe()
+        try:
+            if box.sandboxed:
+                command = [
+                    *self._arguments(box, temp),
+                    *("--info-fd", str(tell), "--block-fd", str(held), "--"),
+                    *box.launcher,
+                    *command,
+                ]
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=box.cwd,
+                env=_environment(box, Path("/tmp") if box.sandboxed else temp),
+                pass_fds=[tell, held, *box.descriptors] if box.sandboxed else [],
+                start_new_session=stdin is not None,
+                preexec_fn=leash.before_exec,
+            )
+        except BaseException:
+            os.close(told)
+            os.close(gate)
+            temp.rmdir()
+            raise
+        finally:
+            os.close(tell)
+            os.close(held)
+        leash.attach(process.pid, temp, box.written)
+        init = asyncio.create_task(leash.let_start(_first_process(told), gate))
+        sweeper = asyncio.create_task(_end_with(process, init))
+        try:
+            yield process
+        finally:
+            if process.stdin:
+                process.stdin.close()
+            _kill(process)
+            await asyncio.shield(sweeper)
+            await leash.detach()
+            await asyncio.to_thread(remove_folder, temp)
+
+    async def check(self, box: Box | None = None) -> None:
+        await self._try(box or Box(cwd=Path("/")), ["true"], nested=False)
+
+    async def check_nesting(self) -> None:
+        """Starts a sandbox inside a sandbox, as Codex does for each command."""
+        inner = [str(self._bwrap()), "--unshare-user", "--unshare-pid", "--unshare-net"]
+        inner += ["--ro-bind", "/", "/", "--dev", "/dev", "true"]
+        box = Box(cwd=Path("/"), readable=[*toolchains.of_command(inner)])
+        await self._try(box, inner, nested=True)
+
+    async def _try(self, box: Box, command: Sequence[str], *, nested: bool) -> None:
+        async with self.spawn(box, command) as process:
+            _, complaint = await process.communicate()
+        if process.returncode:
+            raise unavailable(self._bwrap(), complaint.decode().strip(), nested=nested)
+
+    def _bwrap(self) -> Path:
+        if bwrap := self.find_bwrap():
+            return bwrap
+        raise unavailable(None, "bubblewrap is not installed.")
+
+    def _arguments(self, box: Box, temp: Path) -> list[str]:
+        return [
+            str(self._bwrap()),
+            *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
+            *(() if box.shares_network else ("--unshare-net",)),
+            *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
+            *(("--uid", NOBODY, "--gid", NOBODY) if os.geteuid() == 0 else ()),
+            *("--dev", "/dev", "--proc", "/proc", "--bind", str(temp), "/tmp"),
+            # Root's files stay writable through a user namespace, the kernel's settings among them.
+            *(("--ro-bind", "/proc/sys", "/proc/sys") if os.geteuid() == 0 else ()),
+            *self._mounts(box),
+            *("--remount-ro", "/", "--chdir", str(box.cwd)),
+        ]
+
+    def _mounts(self, box: Box) -> Iterator[str]:
+        """No folder that holds a home is mounted, and a home inside /usr is covered up."""
+        homes = (self.private.resolve(), Path.home().resolve())
+        covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
+        wanted = [
+            path
+            for path in (*outside_system(), *box.readable)
+            if not any(home.is_relative_to(path.resolve()) for home in homes)
+            and (not is_system(path) or any(folder in path.parents for folder in covered))
+        ]
+        for path in SYSTEM:
+            yield from ("--ro-bind-try", path, path)
+        for folder in covered:
+            yield from ("--tmpfs", str(folder))
+        for path in map(str, _outermost(wanted)):
+            yield from ("--ro-bind-try", path, path)
+        for path in map(str, (*box.writable, *([box.home] if box.home else []))):
+            yield from ("--bind", path, path)
+        for seen, real in box.replaced.items():
+            yield from ("--bind", str(real), str(seen))
+        for overlay in box.overlays:
+            places = map(str, (overlay.changes, overlay.work, overlay.folder))
+            yield from ("--overlay-src", str(overlay.folder), "--overlay", *places)
+        for each in filter(os.path.lexists, box.hidden):
+            if each.resolve() != box.cwd.resolve() / each.relative_to(box.cwd):
+                advice = f"{each.name} is behind a link, and must be hidden from this agent."
+                raise Refusal("cannot_hide", f"{advice} Remove the link, or use another runner.")
+            if each.is_dir():
+                yield from ("--tmpfs", str(each), "--remount-ro", str(each))
+            else:
+                yield from ("--ro-bind", str(EMPTY_JSON), str(each))
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    found = dict.fromkeys(paths)
+    return [path for path in found if not any(parent in found for parent in path.parents)]
+
+
+def _environment(box: Box, temp: Path) -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    for name in (name for name in PROXIES if "@" in os.environ.get(name, "")):
+        del inherited[name]  # Its password would be shown to every command, and never masked.
+    inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
+    own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"} | backstops.VARIABLES
+    given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}
+    return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given
+
+
+async def _first_process(fd: int) -> psutil.Process | None:
+    """The sandbox's own init. The kernel lets it end only after all else in the sandbox has."""
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+
+    def read() -> None:
+        if data := os.read(fd, 4096):
+            reader.feed_data(data)
+        else:
+            reader.feed_eof()
+
+    # uvloop's pipe transport closes its descriptor twice, and a thread may reuse it in between.
+    loop.add_reader(fd, read)
+    try:
+        return psutil.Process(json.loads(await reader.readuntil(b"}"))["child-pid"])
+    except (asyncio.IncompleteReadError, psutil.Error):
+        return None
+    finally:
+        loop.remove_reader(fd)
+        os.close(fd)
+
+
+async def _end_with(
+    process: asyncio.subprocess.Process, first: asyncio.Task[psutil.Process | None]
+) -> None:
+    await process.wait()
+    with suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL)
+    with suppress(psutil.Error):
+        if init := await first:
+            init.kill()
+            while init.is_running() and init.status() != psutil.STATUS_ZOMBIE:
+                await asyncio.sleep(0.002)
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            for each in [*parent.children(recursive=True), parent]:
+                with suppress(psutil.Error):
+                    each.kill()

@@ -1,0 +1,70 @@
+"""The machine's own files that every sandbox may read."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from runtime.host.sandbox import toolchains
+
+SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"),
+    *("/nix/store", "/sys/devices/system/cpu"),
+)
+ETC = (
+    *("alternatives", "crypto-policies", "debian_version", "fonts", "gai.conf", "group"),
+    *("host.conf", "hosts", "java*", "ld.so*", "localtime", "maven", "mime.types", "nsswitch.conf"),
+    *("os-release", "passwd", "perl", "protocols", "python3*", "resolv.conf", "services"),
+    *("pki/tls/openssl.cnf", "ssl/openssl.cnf", "terminfo"),
+)
+"""Not all of /etc: under root, the sandbox could read the password hashes and keys in it."""
+TRUST_STORES = (
+    *("ca-certificates*", "ssl/ca-bundle.pem", "ssl/cert.pem", "ssl/certs"),
+    *("pki/ca-trust", "pki/java/cacerts", "pki/tls/cert.pem", "pki/tls/certs"),
+)
+CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+@cache
+def outside_system() -> list[Path]:
+    """What a sandbox needs besides the folders in SYSTEM."""
+    etc = Path("/etc")
+    return [*_matching(etc, ETC), *certificates(etc), *toolchains.on_path()]
+
+
+def is_system(path: Path) -> bool:
+    return any(path.is_relative_to(folder) for folder in SYSTEM)
+
+
+def certificates(etc: Path) -> list[Path]:
+    """The trust stores, and the certificates elsewhere to which their links lead."""
+    named = (Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name))
+    stores = [*_matching(etc, TRUST_STORES), *named]
+    entries = (each for store in stores for each in (store, *store.glob("*")))
+    elsewhere = (
+        target
+        for entry in entries
+        for target in _targets(entry)
+        if not (is_system(target) or any(map(target.is_relative_to, stores)))
+    )
+    return [*stores, *filter(_holds_only_certificates, dict.fromkeys(elsewhere))]
+
+
+def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    return (path for pattern in patterns for path in folder.glob(pattern))
+
+
+def _targets(link: Path) -> Iterator[Path]:
+    """Each step of a chain of links, since a link resolves only if every step is in the sandbox."""
+    with suppress(OSError):  # The chain ends at what is not a link.
+        for _ in range(toolchains.LINKS_MAX):
+            yield (link := Path(os.path.normpath(link.parent / link.readlink())))
+
+
+def _holds_only_certificates(file: Path) -> bool:
+    """People also link their servers' keys into these folders."""
+    with suppress(OSError):
+        text = file.read_bytes() if file.is_file() else b""
+        return b"CERTIFICATE-----" in text and b"PRIVATE KEY-----" not in text
+    return False

@@ -1,0 +1,56 @@
+"""The files as a boxed process sees them, for judging what it asks to do. It reads no contents."""
+
+import os
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+
+from domain.assessment import Found, Place
+from domain.assessment.place import is_within
+from runtime.host.sandbox.sandbox import Box
+
+LINKS_MAX = 40
+
+
+def place_of(box: Box, own: list[Path]) -> Place:
+    assert box.temp
+    view, temp = _View(box), "/tmp" if box.sandboxed else str(box.temp)
+    is_private = box.sandboxed and not box.shares_network
+    return Place(str(box.cwd), (temp, *map(str, own)), view.look, view.names, is_private)
+
+
+@dataclass(frozen=True)
+class _View:
+    box: Box
+
+    def look(self, path: str) -> Found:
+        real, ahead, links = "/", path.split("/")[::-1], 0
+        while ahead:
+            here = posixpath.normpath(posixpath.join(real, ahead.pop()))
+            if not os.path.islink(self._outside(here)):
+                real = here
+            elif (links := links + 1) > LINKS_MAX:
+                raise OSError("too many links")
+            else:
+                target = os.readlink(self._outside(here))
+                real, ahead = (
+                    "/" if target.startswith("/") else real,
+                    ahead + target.split("/")[::-1],
+                )
+        there = self._outside(real)
+        return Found(
+            "folder" if os.path.isdir(there) else "file" if os.path.exists(there) else "missing",
+            real,
+        )
+
+    def names(self, folder: str) -> list[str]:
+        return os.listdir(self._outside(folder))
+
+    def _outside(self, path: str) -> str:
+        """The box has a /tmp of its own, with its mounts on top."""
+        box = self.box
+        mounts = (*box.writable, *box.readable, *filter(None, [box.home]))
+        is_own = box.sandboxed and is_within(path, "/tmp")
+        if is_own and not any(is_within(path, str(each)) for each in mounts):
+            return f"{box.temp}{path.removeprefix('/tmp')}"
+        return path
