@@ -112,7 +112,7 @@ def test_a_child_is_topped_up_until_the_whole_budget_is_spent(stage):
 def test_an_orchestrator_with_children_is_recovered_and_not_retried(stage):
     retry = {"retry_policy": {"attempts": 2, "on_errors": ["EXECUTOR_UNAVAILABLE"]}}
     run = lead(stage, "a", retry).end(o.crashed("agent_died", "It died.")).do(actions.recover)
-    assert (run.state.attempt.number, list(run.state.attempt.children)) == (1, ["a"])
+    assert (run.state.attempt.number, list(run.state.family.children)) == (1, ["a"])
 
 
 def test_an_orchestrator_that_takes_no_changes_asks_a_person(stage):
