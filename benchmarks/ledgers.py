@@ -13,9 +13,9 @@ from uuid import uuid4
 import nats
 import orjson
 
+from commands import delivery
 from commands.ledger.transaction import Appended
 from commands.run import actions
-from commands.run.jobs import pending_orders
 from commands.run.people import answering
 from commands.task import editing
 from commands.task.launching import launch
@@ -25,10 +25,10 @@ from domain.values import digest
 from schemas.host import reports
 from schemas.host.orders import Receipt
 from tests.rig.product import Product, eventually
+from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
 from tests.upgrades.scenes.runs import ask
-from tests.upgrades.stage import Played, Stage
 
 Scene = Callable[[Stage], None]
 TASKS, EVENTS, PARKED = 100, 1000, 20
@@ -71,10 +71,8 @@ def _land(stage: Stage) -> None:
     run, request = _asking(stage)
     stage.do(answering.answer, request, "allow")
     job = run.job
-    sent = stage.do(
-        pending_orders.dispatch, next(e for e in stage.do(pending_orders.owed) if e.request)
-    )
-    stage.do(pending_orders.report_delivery, request, sent.attempt, Receipt(status="taken"))
+    sent = stage.do(delivery.attempt, delivery.PendingAnswer(run.id, request))
+    stage.do(delivery.record_reply, request, sent.attempt, Receipt(status="taken"))
     stage.report(reports.Settled(job=job, request=request, state="delivered"))
     run.end(tree="new", diff="A diff.", log="Done.").answer("approve").do(actions.promote)
     run.end(outcomes.Landed(commit="landed", tree="new"), log="A commit.")

@@ -6,10 +6,9 @@ from hmac import compare_digest
 
 from commands.ledger.transaction import Transaction
 from commands.run import dependencies
-from commands.run.active import active_runs
-from commands.run.driver import advance, fill_slots, give_up_place
 from commands.run.jobs.reports import cut_job
 from commands.run.recording import record
+from commands.run.slots import active_runs, give_up_place, offer_free_slots
 from commands.runner import runner_named
 from domain.admission import ADMISSION
 from domain.fleet import (
@@ -68,7 +67,7 @@ def change(tx: Transaction, name: str, changes: HostChanges) -> None:
     offer = old.but(**changes.model_dump(include=set(HostChanges.model_fields), exclude_none=True))
     offer = offer.but(slots=offer.slots or None)
     tx.append(FLEET, THIS, [HostConfigured(name=name, offer=offer)] * (offer != old))
-    fill_slots(tx)
+    offer_free_slots(tx)
 
 
 def remove(tx: Transaction, name: str) -> None:
@@ -108,7 +107,6 @@ def _lose_job(tx: Transaction, run: Run) -> None:
     elif run.job and not needs.settled and tx.get(FLEET, THIS).place(needs, load):
         record(tx, run.id, [JobEnded(number=run.job.number, outcome=Parked())])
         give_up_place(tx, run.id)
-        advance(tx, run.id)
     elif not run.jobs.host_lost:
         record(tx, run.id, [HostLost()])
 

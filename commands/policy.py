@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from commands.ledger.transaction import Transaction
-from commands.run.active import active_runs
-from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import record
+from commands.run.slots import active_runs
 from domain.policy.modes import Mode, require_within, within
 from domain.policy.rules import Effect, Rule, rules_for
 from domain.policy.typed import typed_rule
@@ -30,7 +29,7 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
         of_study = "A study's Runs never promote themselves. Pick another mode."
         raise Refusal("mode_not_allowed", of_child if run.parent else of_study)
     record(tx, run_id, [ModeChanged(mode=mode)] if run.policy.mode != mode else [])
-    _reconsider(tx, run_id)
+    permissions.reconsider(tx, run_id)
 
 
 def grant(tx: Transaction, request_id: str) -> None:
@@ -43,7 +42,7 @@ def grant(tx: Transaction, request_id: str) -> None:
         raise Refusal("too_many", f"A Run has at most {GRANTS_MAX} grants. Revoke one.")
     new = (scope for scope in scopes if scope not in run.policy.grants)
     record(tx, run.id, [GrantGiven(scope=each, by=tx.actor, request=request_id) for each in new])
-    _reconsider(tx, run.id)
+    permissions.reconsider(tx, run.id)
 
 
 def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
@@ -108,13 +107,4 @@ def reconsider_project(tx: Transaction, project: str) -> None:
     """Its rules, secrets or allowances have changed."""
     for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting)]:
         if run.launch.project == project:
-            _reconsider(tx, run.id)
-
-
-def _reconsider(tx: Transaction, run_id: str) -> None:
-    """What is open need not be asked again by hand."""
-    for id in tx.get(RUN, run_id).requests.open_permissions:
-        permissions.decide(tx, id)
-    advance(tx, run_id)
-    for child in tx.readable(RUN, tx.get(RUN, run_id).family.live):
-        _reconsider(tx, child.id)
+            permissions.reconsider(tx, run.id)

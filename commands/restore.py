@@ -8,7 +8,6 @@ from typing import get_args
 from commands import account
 from commands.ledger.transaction import Transaction
 from commands.notification import channels
-from commands.run.driver import advance_all
 from commands.run.jobs import restoring
 from domain.account import CredentialKind
 from domain.admission import ADMISSION
@@ -65,7 +64,7 @@ def skip_missed_launch(tx: Transaction, task_id: str) -> None:
 def finish(tx: Transaction, had_jobs: Sequence[str], live: Sequence[str]) -> None:
     for id in had_jobs:
         tx.try_isolated(partial(restoring.crash, run_id=id))
-    advance_all(tx, live)
+    tx.touch(*live)
 
 
 def is_live(tx: Transaction, run_id: str) -> bool:

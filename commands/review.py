@@ -2,7 +2,6 @@
 
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
-from commands.run.driver import advance
 from domain import review
 from domain.review import REVIEW, Anchor, Comment, Review
 from domain.run.evolve import RUN
@@ -21,7 +20,7 @@ def reply(tx: Transaction, run: str, thread: str, text: str) -> None:
 
 def resolve(tx: Transaction, run: str, thread: str) -> None:
     tx.append(REVIEW, run, review.resolve(_review(tx, run), thread, tx.actor))
-    advance(tx, run)  # Autopilot waits for open threads.
+    tx.touch(run)  # Autopilot waits for open threads.
 
 
 def reopen(tx: Transaction, run: str, thread: str) -> None:

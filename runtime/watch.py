@@ -9,11 +9,11 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from operator import methodcaller
 
 import structlog
 
 from commands.ledger.writer import Ledger
-from commands.run.driver import advance
 from commands.run.jobs import remote, retention
 from commands.study import assessing
 from commands.task import schedules
@@ -42,7 +42,7 @@ class Watch:
         while True:
             position = self.reader.projected.value
             for id in await due.waking(self.reader, datetime.now(UTC)):
-                await _for_one(id, self.ledger.execute(partial(advance, run_id=id)))
+                await _for_one(id, self.ledger.execute(methodcaller("touch", id)))
             for id in await due.scheduled(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(partial(schedules.attend, id=id)))
             seen = await self._studies(seen)

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.rig.browser import chromium, open_page
 from tests.rig.product import Product
+from tests.rig.stage import Stage
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -55,6 +56,12 @@ def pytest_collection_finish():
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     Product.forks_cli = not item.nodeid.startswith(COLD_CLI)
+
+
+@pytest.fixture
+def stage():
+    """The handlers on an in-memory ledger. Tests of rules use this, and need no services."""
+    return Stage()
 
 
 @pytest.fixture(scope="session")

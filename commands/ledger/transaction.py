@@ -65,6 +65,8 @@ class Transaction:
     new_secrets: dict[str, Mapping[str, str]] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     """Writes to the tables beside the ledger, such as credentials and transcripts."""
+    touched: dict[str, None] = field(default_factory=dict)
+    """The ids of the Runs whose reactions are due, in order (`commands/run/reactions.py`)."""
 
     @property
     def now(self) -> datetime:
@@ -104,6 +106,16 @@ class Transaction:
             stored = seal(event, source, head, self.cause, event_id, _run_of(id, state))
             self.heads[source] = Head(state, head.version + 1, digest(stored))
             self.appended.append(Appended(source, head.version + 1, event.kind, stored))
+            if isinstance(state, Run):
+                self.touch(id)
+
+    def touch(self, *run_ids: str) -> None:
+        """Appending to a Run touches it. Call this when a change elsewhere could let it move."""
+        self.touched |= dict.fromkeys(run_ids)
+
+    def take_touched(self) -> list[str]:
+        taken, self.touched = list(self.touched), {}
+        return taken
 
     def keep(self, body: bytes) -> Digest:
         self.blobs[name := digest(body)] = body
@@ -124,7 +136,10 @@ class Transaction:
     def try_isolated(
         self, handler: Callable[["Transaction"], object], cause: Cause | None = None
     ) -> Problem | None:
-        """For one Run's share of work that is done for many. Gives why it failed, if it did."""
+        """Runs one item of a larger job, so that its failure undoes only itself.
+
+        Returns why it failed, or `None` if it succeeded.
+        """
         try:
             self.nested(handler, cause)
         except PersistenceError:
@@ -148,6 +163,7 @@ class Transaction:
         self.blobs |= inner.blobs
         self.new_secrets |= inner.new_secrets
         self.statements += inner.statements
+        self.touched |= inner.touched
         return result
 
 

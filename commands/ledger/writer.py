@@ -15,14 +15,15 @@ from eventsourcing.persistence import InterfaceError, OperationalError
 
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits, Transaction
+from commands.run.reactions import react
 from domain.refusals import Invalid, Unavailable
 from domain.values import SYSTEM, Actor
 from projections.progress import Progress
 from schemas.envelope import Cause
 
 T = TypeVar("T")
-CommitHook = tuple[Callable[[Transaction], T], Callable[[T], None]]
-"""A handler that runs last in a batch, and what is handed its result once that is durable."""
+CommitHook = Callable[[Transaction], Callable[[], None]]
+"""A handler that runs last in a batch. What it returns is called once the batch is durable."""
 BATCH_MAX = 256
 QUEUE_MAX = 10_000
 
@@ -54,7 +55,8 @@ class Ledger:
         self._queue: list[_Command] = []
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._writing: asyncio.Task[None] | None = None
-        self.before_commit: Callable[[], CommitHook[Any]] | None = None
+        self.before_commit: Callable[[], list[CommitHook]] = list
+        """Gives the hooks for the next batch."""
 
     @property
     def is_behind(self) -> bool:
@@ -92,13 +94,13 @@ class Ledger:
         loop = asyncio.get_running_loop()
         while self._queue:
             batch, self._queue = self._queue[:BATCH_MAX], self._queue[BATCH_MAX:]
-            ride = self.before_commit and self.before_commit()
-            last = [_Command(ride[0], SYSTEM, None, loop.create_future())] if ride else []
-            position = await loop.run_in_executor(self._thread, self._commit, batch + last)
-            if ride and not last[0].error:
-                ride[1](last[0].result)
-            elif ride and not isinstance(last[0].error, Unavailable):
-                structlog.get_logger().error("rider failed", exc_info=last[0].error)
+            hooks = [_Command(h, SYSTEM, None, loop.create_future()) for h in self.before_commit()]
+            position = await loop.run_in_executor(self._thread, self._commit, batch + hooks)
+            for hook in hooks:
+                if not hook.error:
+                    hook.result()
+                elif not isinstance(hook.error, Unavailable):
+                    structlog.get_logger().error("commit hook failed", exc_info=hook.error)
             if position:
                 self._written = position
                 self.committed.rise_to(position)
@@ -143,16 +145,23 @@ class Ledger:
 
     def _run(self, tx: Transaction, command: _Command) -> Any:
         if not (once := command.once):
-            return command.handler(tx)
+            return run_command(tx, command.handler)
         key = f"{command.actor.id}/{once.key}"
         if receipt := self._store.receipt(key):
             if receipt["fingerprint"] != once.fingerprint:
                 raise Invalid("idempotency_key_reused", "That key was used for a different call.")
             return receipt["result"]
-        result = command.handler(tx)
+        result = run_command(tx, command.handler)
         values = (key, once.fingerprint, orjson.dumps(result).decode())
         tx.statements.append(("INSERT INTO receipts VALUES (%s, %s, %s)", values))
         return result
+
+
+def run_command(tx: Transaction, handler: Callable[[Transaction], T]) -> T:
+    """Runs a handler, and then the reactions to what it did."""
+    result = handler(tx)
+    react(tx)
+    return result
 
 
 def _unavailable() -> Unavailable:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
-from commands.run import pauses
-from commands.run.driver import advance, advance_all
 from commands.run.people.answering import answer
 from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT, require_forge
@@ -22,15 +20,11 @@ from schemas.mask import Mask
 
 def stop(tx: Transaction, run_id: str) -> None:
     record(tx, run_id, controls.stop(tx.get(RUN, run_id)))
-    advance(tx, run_id)
 
 
 def abandon(tx: Transaction, run_ids: Sequence[str]) -> None:
-    """All are told before any gives up its slot, which another of them could take."""
-    runs = list(tx.readable(RUN, run_ids))
-    for run in runs:
+    for run in tx.readable(RUN, run_ids):
         record(tx, run.id, [RunAbandoned(), *controls.stop(run)])
-    advance_all(tx, run_ids)
 
 
 def interrupt(tx: Transaction, run_id: str) -> None:
@@ -38,7 +32,6 @@ def interrupt(tx: Transaction, run_id: str) -> None:
     if events := controls.interrupt(run, context_of(tx, run)):
         lift_halt(tx, run)
         record(tx, run_id, events)
-        advance(tx, run_id)
 
 
 def recover(tx: Transaction, run_id: str) -> None:
@@ -60,14 +53,12 @@ def report(tx: Transaction, run_id: str, new: NewReport) -> None:
             by=tx.actor,
         ),
     )
-    advance(tx, run_id)
 
 
 def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
     run = tx.get(RUN, run_id)
     context = context_of(tx, run)
     record(tx, run_id, waits.signal(run, context, new.name, new.outcome, new.text, tx.actor))
-    advance(tx, run_id)
 
 
 def ask(tx: Transaction, run_id: str, question: str) -> int:
@@ -75,7 +66,6 @@ def ask(tx: Transaction, run_id: str, question: str) -> int:
     run = tx.get(RUN, run_id)
     question = Mask(secrets_of(tx, run)).text(question)
     record(tx, run_id, questions.ask(run, context_of(tx, run), question, tx.actor))
-    advance(tx, run_id)
     return len(run.ask_agent.exchanges) + 1
 
 
@@ -86,9 +76,3 @@ def promote(tx: Transaction, run_id: str, new: NewPromotion | None = None) -> No
     if events := landing.promote(run, tx.actor, new.method, new.message, new.tree):
         lift_halt(tx, run)
         record(tx, run_id, events)
-    advance(tx, run_id)
-
-
-def resume_runner(tx: Transaction, name: str) -> None:
-    for run_id in pauses.resume(tx, name):
-        advance(tx, run_id)

@@ -2,10 +2,8 @@
 
 from commands.ledger.transaction import Transaction
 from commands.run import pauses
-from commands.run.actions import resume_runner
-from commands.run.active import active_runs
-from commands.run.driver import fill_slots
 from commands.run.recording import record
+from commands.run.slots import active_runs, offer_free_slots
 from domain.admission import ADMISSION, CappedPool
 from domain.fleet import FLEET
 from domain.installation import INSTALLATION, THIS
@@ -18,9 +16,9 @@ def sweep(tx: Transaction) -> bool:
     """Says if any Run has a job."""
     for name in tx.get(INSTALLATION, THIS).runners:
         if (retry_at := tx.get(RUNNER, name).retry_at) and retry_at <= tx.now:
-            resume_runner(tx, name)
+            pauses.resume(tx, name)
         pauses.attend(tx, name)
-    fill_slots(tx)
+    offer_free_slots(tx)
     for pool in tx.limits.caps:
         _park_idle_agents(tx, pool)
     return bool(tx.get(ADMISSION, THIS).holders)

@@ -58,16 +58,14 @@ def waiting_on(tx: Transaction, task: str) -> list[str]:
     return [run for each in tx.readable(TASK, ids) for run in each.live]
 
 
-def tell_task(tx: Transaction, run: Run) -> list[str]:
-    """Of a Run that has ended. Gives the Runs that this may have released."""
-    if run.id not in tx.get(TASK, run.launch.task).live:
-        return []
+def tell_task_of_end(tx: Transaction, run: Run) -> None:
+    """When a Run is done, the Runs that waited for its task can go on."""
+    if not (run.ended and run.id in tx.get(TASK, run.launch.task).live):
+        return
     is_done = run.ended == "done"
-    ended = TaskRunEnded(
-        run=run.id, done=is_done, only_replied=is_done and not run.promotion.promoted
-    )
+    only_replied = is_done and not run.promotion.promoted
+    ended = TaskRunEnded(run=run.id, done=is_done, only_replied=only_replied)
     tx.append(TASK, run.launch.task, [ended])
-    if not is_done:
-        return []
-    withdraw_assignment(tx, run.launch.task, "The task is done.")
-    return waiting_on(tx, run.launch.task)
+    if is_done:
+        withdraw_assignment(tx, run.launch.task, "The task is done.")
+        tx.touch(*waiting_on(tx, run.launch.task))

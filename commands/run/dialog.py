@@ -3,7 +3,6 @@
 from commands.access import require_say_over
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
-from commands.run.driver import advance
 from commands.run.recording import context_of, record
 from domain.project import PROJECT
 from domain.run.dialog import turns
@@ -18,14 +17,12 @@ def send(tx: Transaction, run_id: str, text: str) -> int:
     run = _steered(tx, run_id)
     saved = turns.send(run, context_of(tx, run), Mask(secrets_of(tx, run)).text(text), tx.actor)
     record(tx, run_id, [saved])
-    advance(tx, run_id)
     return saved.number
 
 
 def close(tx: Transaction, run_id: str) -> None:
     run = _steered(tx, run_id)
     record(tx, run_id, turns.close(run, context_of(tx, run).flow))
-    advance(tx, run_id)
 
 
 def _steered(tx: Transaction, run_id: str) -> Run:

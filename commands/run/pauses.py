@@ -40,16 +40,14 @@ def attend(tx: Transaction, name: str) -> None:
         record(tx, waiting[0].id, [halt])
 
 
-def answered(tx: Transaction, name: str, option: str) -> list[str]:
-    """Gives the Runs that can go on."""
+def answered(tx: Transaction, name: str, option: str) -> None:
     if option == "wait":
         tx.append(RUNNER, name, [RunnerRetryScheduled(at=tx.now + WAIT)])
     if option == "retry" or option.startswith(SWITCH):
-        return resume(tx, name, option.removeprefix(SWITCH) if option != "retry" else None)
-    return []
+        resume(tx, name, option.removeprefix(SWITCH) if option != "retry" else None)
 
 
-def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
+def resume(tx: Transaction, name: str, instead: str | None = None) -> None:
     waiting = _waiting(tx, name)
     if tx.get(RUNNER, name).problem:
         tx.append(RUNNER, name, [RunnerResumed()])
@@ -58,7 +56,6 @@ def resume(tx: Transaction, name: str, instead: str | None = None) -> list[str]:
         record(
             tx, run.id, [RunResumed(runner=runner_named(tx, instead) if instead else run.runner)]
         )
-    return [run.id for run in waiting]
 
 
 def _waiting(tx: Transaction, name: str) -> list[Run]:

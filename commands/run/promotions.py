@@ -16,12 +16,9 @@ def take_turn(tx: Transaction, run: Run) -> bool:
     return first == (run.id,)
 
 
-def pass_turn(tx: Transaction, run: Run) -> tuple[str, ...]:
-    """One that waits for a person gives up its place. Gives the Run that is then first."""
-    if run.promotion.requested and not run.halt:
-        return ()
+def pass_turn(tx: Transaction, run: Run) -> None:
+    """A Run that is done, or waits for a person, leaves the queue, and the next Run goes on."""
     id = target_id(run.launch.project, run.launch.target_branch)
-    if run.id not in tx.get(TARGET, id).queue:
-        return ()
-    tx.append(TARGET, id, [QueueLeft(run=run.id)])
-    return tx.get(TARGET, id).queue[:1]
+    if (run.halt or not run.promotion.requested) and run.id in tx.get(TARGET, id).queue:
+        tx.append(TARGET, id, [QueueLeft(run=run.id)])
+        tx.touch(*tx.get(TARGET, id).queue[:1])

@@ -3,7 +3,6 @@
 from itertools import count, takewhile
 
 from commands.ledger.transaction import Transaction
-from commands.run.driver import advance_all
 from commands.run.family.children import BARE, beside
 from domain.flow.graph import Flow
 from domain.policy.modes import within
@@ -46,7 +45,7 @@ def assess(tx: Transaction, id: str) -> None:
     """Launches each check and judge whose result is missing. One that has a result stands."""
     require_frozen(study := tx.get(STUDY, id))
     require_not_abandoned(tx.get(TASK, study.opened.task))
-    earlier, launched = {run.id: run for run in tx.readable(RUN, study.assessors)}, []
+    earlier = {run.id: run for run in tx.readable(RUN, study.assessors)}
     for number, probe in enumerate(study.opened.probes):
         for label, exhibit in study.frozen.items():
             known = probes.reading(earlier.get(study.assessor(label, number)))
@@ -54,8 +53,6 @@ def assess(tx: Transaction, id: str) -> None:
                 run = derived_id(tx.cause.id, id, label, number)
                 tx.append(RUN, run, [_launch(tx, study, label, exhibit.origin, probe, run)])
                 tx.append(STUDY, id, [AssessmentLaunched(label=label, probe=number, run=run)])
-                launched.append(run)
-    advance_all(tx, launched)
 
 
 def at_work(tx: Transaction, task: str) -> list[str]:

@@ -6,7 +6,6 @@ from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run import actions
 from commands.run.dependencies import waiting_on
-from commands.run.driver import advance_all
 from commands.runner import runner_named
 from commands.study.assessing import at_work
 from commands.task import clarifications
@@ -67,7 +66,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     priority, triage = changes.priority or task.priority, changes.triage or task.triage
     if (priority, triage) != (task.priority, task.triage):
         tx.append(TASK, id, [e.TaskTriaged(priority=priority, triage=triage)])
-        advance_all(tx, task.live)
+        tx.touch(*task.live)
 
 
 def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
@@ -111,14 +110,14 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
     for request in task.asking:
         clarifications.withdraw(tx, request, "The task was abandoned.")
     actions.abandon(tx, [*task.live, *at_work(tx, id)])
-    advance_all(tx, waiting_on(tx, id))
+    tx.touch(*waiting_on(tx, id))
 
 
 def reopen(tx: Transaction, id: str) -> None:
     """Runs that it had released, and that have not started yet, wait for it again."""
     if tx.get(TASK, id).state != "open":
         tx.append(TASK, id, [e.TaskReopened()])
-        advance_all(tx, waiting_on(tx, id))
+        tx.touch(*waiting_on(tx, id))
 
 
 def _rewrite(tx: Transaction, id: str, event: e.TaskEvent) -> None:

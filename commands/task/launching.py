@@ -6,7 +6,6 @@ from datetime import datetime
 from commands.access import require_say_over
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
-from commands.run.driver import advance
 from commands.runner import default_runner, runner_named
 from domain.policy.modes import require_within
 from domain.project import PROJECT, require_forge
@@ -72,7 +71,6 @@ def amend(tx: Transaction, run_id: str) -> None:
     launched = _pin(tx, old.launch.task, _flow_of(tx, task))
     authors = tuple(dict.fromkeys((*old.lifecycle.authors, tx.actor.id)))
     tx.append(RUN, run_id, [RunAmended(**dict(launched) | kept | {"authors": authors})])
-    advance(tx, run_id)
 
 
 def require_say_over_task(tx: Transaction, task: Task, revision: Digest | None = None) -> None:
@@ -94,7 +92,6 @@ def _start(
 ) -> str:
     tx.append(TASK, launched.task, [TaskLaunched(run=launched.id, intent=intent)])
     tx.append(RUN, launched.id, [launched, *more])
-    advance(tx, launched.id)
     return launched.id
 
 

@@ -2,7 +2,6 @@
 
 from commands.access import caller, project_of
 from commands.ledger.transaction import Transaction
-from commands.run.driver import advance_all
 from domain.refusals import Refusal, no_such
 from domain.task.events import RelationAdded, RelationRemoved
 from domain.task.relations import RELATIONS_MAX, RELATIONS_TO_MAX, Relation, require_no_cycle
@@ -42,4 +41,4 @@ def _record(tx: Transaction, event: RelationAdded | RelationRemoved) -> None:
         if any(tx.readable(TASK, [id])):
             tx.append(TASK, id, [event])
     for waiter in tx.readable(TASK, filter(None, [event.relation.waiter])):
-        advance_all(tx, waiter.live)
+        tx.touch(*waiter.live)

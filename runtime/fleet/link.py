@@ -1,24 +1,28 @@
-"""The leader's end of the link to the hosts: errands out, reports in."""
+"""The leader's end of the link to the hosts: orders and answers go out, and reports come in."""
 
 import asyncio
 import time
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
 import structlog
 from prometheus_client import Histogram
 
-from commands import fleet
+from commands import delivery, fleet
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import CommitHook, Ledger
-from commands.run.jobs import pending_orders, reports
+from commands.run.jobs import reports
+from commands.run.jobs.pending_orders import Dispatch
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import Problem
 from projections.progress import Progress, any_move
 from runtime.bus import Bus, Unreachable
+from runtime.delivery import DeliveryService
+from runtime.fleet.outbox import JobDispatcher, Outbox
 from runtime.fleet.presence import Presence
-from runtime.fleet.retry_schedule import RetrySchedule
+from runtime.fleet.retry_schedule import Item
 from schemas.host.orders import LEASE_SECONDS, Lease, Receipt
 from schemas.host.queries import Sign
 from schemas.host.reports import Batch, Entry, Report, Taken
@@ -35,13 +39,16 @@ log = structlog.get_logger()
 
 
 class HostLink:
-    """It lasts for one term as leader."""
+    """A link lasts for one term as leader."""
 
     def __init__(self, bus: Bus, ledger: Ledger, presence: Presence, transcripts: Progress) -> None:
         self._bus, self._ledger, self._transcripts = bus, ledger, transcripts
         self._presence = presence
         self._id = uuid4().bytes
-        self._courier = RetrySchedule(time.monotonic)
+        self._outboxes: list[Outbox[Any]] = [
+            JobDispatcher(time.monotonic),
+            DeliveryService(time.monotonic),
+        ]
         self._tasks: set[asyncio.Task[None]] = set()
         self._last: dict[str, Batch] = {}
         self._absent_since: dict[str, float] = {}
@@ -51,12 +58,13 @@ class HostLink:
         await self._bus.serve_hosts("reports", self._receive)
 
     async def dispatch(self) -> None:
-        """What is owed is found within each commit, so an answer and its attempt are one write.
+        """Lets the outboxes look for what is pending within each commit.
 
-        Any batch will do to look again, and the sweep makes two a second while there are jobs.
+        So an answer and its first attempt are one write. A retry that has come due is found by any
+        later commit, and the sweep makes two a second while there are jobs.
         """
         ledger, hurried = self._ledger, -1
-        ledger.before_commit = self._board
+        ledger.before_commit = self._hooks
         try:
             while True:
                 seen = {each: each.value for each in (ledger.committed, self._hurried)}
@@ -65,19 +73,17 @@ class HostLink:
                     await ledger.execute(lambda tx: None)
                 await any_move(seen)
         finally:
-            ledger.before_commit = None
+            ledger.before_commit = list
 
-    def _board(self) -> CommitHook[pending_orders.Round]:
+    def _hooks(self) -> list[CommitHook]:
         leases = {h: Lease(process=b.process, clock=b.clock) for h, b in self._last.items()}
 
-        def set_out(found: pending_orders.Round) -> None:
-            self._courier.set_out(*found)
-            for errand, dispatch in found[1].items():
-                task = asyncio.create_task(self._carry(errand, dispatch, leases))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
+        def send(outbox: Outbox[Item], item: Item, dispatch: Dispatch | Problem) -> None:
+            task = asyncio.create_task(self._send(outbox, item, dispatch, leases))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
-        return partial(pending_orders.dispatch_all, but=self._courier.held_back()), set_out
+        return [outbox.hook(partial(send, outbox)) for outbox in self._outboxes]
 
     async def watch(self) -> None:
         while True:
@@ -90,7 +96,7 @@ class HostLink:
         """If we die before replying, the host sends the batch again."""
 
         def take(tx: Transaction) -> tuple[list[float], Taken]:
-            return reports.delays(tx, batch), reports.receive(tx, batch, _log_dropped)
+            return delivery.delays(tx, batch), reports.receive(tx, batch, _log_dropped)
 
         batch = Batch.model_validate_json(body).but(host=host)
         rival = self._presence.present.get(host)
@@ -102,7 +108,8 @@ class HostLink:
         last, self._last[host] = self._last.get(host), batch.but(reports=())
         is_back = not (last and last.process == batch.process and host in self._presence.present)
         if is_back or (last and last.pressure_seconds and not batch.pressure_seconds):
-            self._courier.hurry()
+            for outbox in self._outboxes:
+                outbox.schedule.hurry()
             self._hurried.step()
         sign = Sign(process=batch.process, journal_bytes=batch.journal_bytes, limits=batch.limits)
         self._presence.hear({host: sign})
@@ -122,39 +129,25 @@ class HostLink:
                 return
         self._absent_since.pop(host, None)
 
-    async def _carry(
-        self,
-        errand: pending_orders.PendingOrder,
-        dispatch: pending_orders.Dispatch | Problem | None,
-        leases: dict[str, Lease],
+    async def _send(
+        self, outbox: Outbox[Item], item: Item, sent: Dispatch | Problem, leases: dict[str, Lease]
     ) -> None:
         reply: Receipt | str = "it was not sent"
         try:
-            if isinstance(dispatch, Problem):
-                raise Refusal(dispatch.code, dispatch.message)
-            if not dispatch:
-                return
+            if isinstance(sent, Problem):
+                raise Refusal(sent.code, sent.message)
+            order = sent.order.but(lease=leases.get(sent.host)).model_dump_json().encode()
             try:
-                order = dispatch.order.but(lease=leases.get(dispatch.host)).model_dump_json()
-                reply = Receipt.model_validate_json(
-                    await self._bus.call(
-                        f"host.{dispatch.host}.orders", order.encode(), ORDER_SECONDS
-                    )
-                )
+                answer = await self._bus.call(f"host.{sent.host}.orders", order, ORDER_SECONDS)
+                reply = Receipt.model_validate_json(answer)
             except Unreachable as error:
                 reply = str(error)
-            if attempt := dispatch.attempt:
-                report = partial(
-                    pending_orders.report_delivery,
-                    request_id=errand.request,
-                    attempt=attempt,
-                    reply=reply,
-                )
-                await self._ledger.execute(report)
+            if handler := outbox.on_reply(item, sent, reply):
+                await self._ledger.execute(handler)
         except Refusal as refusal:
-            log.warning("errand put off", run=errand.run, kind=errand.kind, code=refusal.code)
+            log.warning("order put off", order=str(item), code=refusal.code)
         finally:
-            self._courier.came_back(errand, reply)
+            outbox.schedule.came_back(item, reply)
 
 
 def _log_dropped(report: Report, problem: Problem) -> None:

@@ -40,7 +40,7 @@ from schemas.host.orders import Check, Command, Prepare, Prompt, ReadSetup, Rest
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
 from tests.rig import flows
-from tests.simulation.ledger import MemoryLedger
+from tests.rig.memory_ledger import MemoryLedger
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 STEPS_MAX = 5000
@@ -173,9 +173,9 @@ class History:
         raise AssertionError("the Run never ended")
 
     def work(self):
-        [errand] = self.execute(pending_orders.owed)
+        [pending] = self.execute(pending_orders.pending_orders)
         order, run, roll = (
-            self.execute(pending_orders.dispatch, errand).order.body,
+            self.execute(pending_orders.prepare, pending).order.body,
             self.run,
             self.rng.random(),
         )
@@ -343,8 +343,8 @@ def test_loops_end_replay_agrees_rework_stales_exactly_and_only_checked_work_lan
 
 def test_a_job_whose_end_cannot_be_recorded_fails_its_run_and_frees_the_slot():
     history, dropped = History(random.Random(1)), []
-    [errand] = history.execute(pending_orders.owed)
-    job = history.execute(pending_orders.dispatch, errand).order.body.job
+    [pending] = history.execute(pending_orders.pending_orders)
+    job = history.execute(pending_orders.prepare, pending).order.body.job
     too_large = Ended(job=job, outcome=o.failed("x", "x" * 70_000))
     batch = Batch(epoch="e", process="h", reports=((0, too_large),))
     history.execute(reports.receive, batch, lambda report, problem: dropped.append(problem.code))

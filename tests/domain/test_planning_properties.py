@@ -37,7 +37,7 @@ from schemas.flow.package import PackedFile
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
 from tests.rig import flows
-from tests.simulation.ledger import MemoryLedger
+from tests.rig.memory_ledger import MemoryLedger
 from tests.simulation.start import PREPARED, never_dropped, snapshot_of
 
 FLOW = flows.source(flows.command("work", "x", "review"), flows.human("review", back="work"))
@@ -73,8 +73,8 @@ class World:
 
     def finish_job(self, run):
         job = self.do(
-            pending_orders.dispatch,
-            next(e for e in self.do(pending_orders.owed) if e.run == run.id),
+            pending_orders.prepare,
+            next(e for e in self.do(pending_orders.pending_orders) if e.run == run.id),
         )
         outcome = {"prepare": PREPARED, "land": o.Landed(commit="c", tree="new")}.get(run.job.work)
         outcome = o.Stopped() if run.job.ending else outcome or o.Finished()

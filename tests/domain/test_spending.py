@@ -8,10 +8,10 @@ from domain.limits import Excess
 from domain.refusals import Invalid
 from domain.run.jobs import outcomes as o
 from schemas.host.reports import Gauge
+from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
 from tests.upgrades.scenes.runs import WORK, call
-from tests.upgrades.stage import Played, Stage
 
 TWO_HOURS = Usage(seconds=2 * 3600)
 TOO_MUCH = o.OverLimit(excess=Excess(resource="memory_mb", used=120, limit=100))
@@ -77,8 +77,8 @@ def test_a_child_whose_share_is_not_measured_asks_for_itself(stage):
 
 def test_a_child_has_its_parents_raised_limits_and_can_ask_for_more(stage):
     def limits_of(run):
-        [errand] = (each for each in stage.do(pending_orders.owed) if each.run == run.id)
-        return stage.do(pending_orders.dispatch, errand).order.body.raised_limits
+        [pending] = (each for each in stage.do(pending_orders.pending_orders) if each.run == run.id)
+        return stage.do(pending_orders.prepare, pending).order.body.raised_limits
 
     run = stage.launch(WORK | {"type": "orchestrator"}).end(TOO_MUCH).answer("raise")
     call(stage, run, "run_delegate", key="part", prompt="Do it.")

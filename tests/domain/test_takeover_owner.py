@@ -6,8 +6,8 @@ from domain.run.evolve import after
 from domain.run.takeover import handover
 from domain.values import Actor
 from tests.rig import flows
+from tests.rig.stage import Stage
 from tests.upgrades.history import History
-from tests.upgrades.stage import Stage
 
 OWNER, OTHER = Actor(id="1", name="first"), Actor(id="2", name="second")
 

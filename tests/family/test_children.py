@@ -10,10 +10,10 @@ from domain.run.evolve import RUN
 from domain.run.jobs import outcomes as o
 from domain.values import Problem
 from tests.rig import flows
+from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
 from tests.upgrades.scenes.runs import WORK, ask, call
-from tests.upgrades.stage import Played, Stage
 
 AGREE = flows.node("plan", "consensus", prompt="Plan.", participants=[{"id": "a"}, {"id": "b"}])
 

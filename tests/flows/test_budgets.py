@@ -6,9 +6,9 @@ from domain.refusals import Invalid
 from domain.runner import RunnerConfig
 from tests.rig.flows import agent, launch
 from tests.rig.product import Run, eventually
+from tests.rig.stage import Stage
 from tests.upgrades.history import History
 from tests.upgrades.scenes.runs import WORK
-from tests.upgrades.stage import Stage
 
 SPEND = """
     def spend(amount):

@@ -24,11 +24,11 @@ from schemas.api.people import NewPerson
 from schemas.api.project import ProjectChanges
 from schemas.host import reports as r
 from schemas.setup_file import read_setup
+from tests.rig.stage import Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
 from tests.upgrades.scenes.network import ask_for_host
 from tests.upgrades.scenes.runs import WORK
-from tests.upgrades.stage import Stage
 
 
 @pytest.fixture
@@ -47,8 +47,8 @@ def change(stage, actor=None, **changes):
 
 
 def order_of(stage, run):
-    errand = pending_orders.PendingOrder("perform", run.id, run.state.jobs.count)
-    return stage.do(pending_orders.dispatch, errand).order.body
+    pending = pending_orders.PendingOrder(run.id, run.state.jobs.count, "perform")
+    return stage.do(pending_orders.prepare, pending).order.body
 
 
 def answer_to(stage, request):

@@ -142,8 +142,8 @@ BUGS = [
     Bug(
         "an order that got no reply is never sent again",
         RetrySchedule.came_back,
-        "schedule.under_way = False",
-        "schedule.under_way = isinstance(reply, str)",
+        "back_off.under_way = False",
+        "back_off.under_way = isinstance(reply, str)",
         (judge.PROGRESS,),
     ),
     Bug(

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from commands import delivery
 from commands.run import actions
 from commands.run.people import answering
 from domain.refusals import Refusal
@@ -40,7 +41,7 @@ class People:
 
     def retry(self):
         if request := self._world.pick(list(self._judge.requests)[-3:]):
-            self._click("Retry", answering.retry, request)
+            self._click("Retry", delivery.retry, request)
 
     def stop(self):
         run = self._world.pick(self._runs)

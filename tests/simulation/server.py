@@ -3,14 +3,16 @@
 from functools import partial
 
 from commands import fleet
+from commands.ledger.writer import run_command
 from commands.run import deadlines
-from commands.run.jobs import pending_orders, reports
+from commands.run.jobs import reports
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import SYSTEM
+from runtime.delivery import DeliveryService
 from runtime.fleet.link import LOST_SECONDS, ORDER_SECONDS
+from runtime.fleet.outbox import JobDispatcher
 from runtime.fleet.presence import AWAY_SECONDS
-from runtime.fleet.retry_schedule import RetrySchedule
 from schemas.host.orders import Receipt
 from schemas.host.reports import Batch
 from tests.simulation.network import NOBODY_THERE
@@ -29,7 +31,7 @@ class Server:
 
     def execute(self, handler, actor=SYSTEM):
         tx = self._ledger.begin(self._world.new_id("command"), actor, self._world.now)
-        result = handler(tx)
+        result = run_command(tx, handler)
         if tx.appended:
             self.fuse.burn("before a commit")
             self._ledger.commit(tx)
@@ -49,7 +51,8 @@ class Server:
             return refusal.code
         relieved = self._last and self._last.pressure_seconds and not batch.pressure_seconds
         if relieved or self._host_process != batch.process:
-            self._courier.hurry()
+            for outbox in self._outboxes:
+                outbox.schedule.hurry()
             self._news = True
         self._last, self._heard_at = batch, self._world.seconds
         return COMMITTED
@@ -57,7 +60,7 @@ class Server:
     def moves(self):
         if not self.up:
             return [(self._restart,)]
-        moves = [(self._carry, *each) for each in self._due]
+        moves = [(self._send, *each) for each in self._due]
         if self._ticked_at < self._world.seconds:
             moves.append((self._keep_time,))
         if self._news:
@@ -83,7 +86,7 @@ class Server:
 
     def _boot(self):
         self.up = self._news = True
-        self._courier = RetrySchedule(self._world.clock)
+        self._outboxes = JobDispatcher(self._world.clock), DeliveryService(self._world.clock)
         self._due, self._last = [], None
         self._heard_at = self._ticked_at = self._world.seconds
 
@@ -99,25 +102,26 @@ class Server:
 
     def _find_what_is_due(self):
         self._news = False
-        owed, due = self.execute(
-            partial(pending_orders.dispatch_all, but=self._courier.held_back())
-        )
-        self._courier.set_out(owed, due)
-        self._due += due.items()
+        hooks = [each.hook(partial(self._queue, each)) for each in self._outboxes]
+        for once_durable in self.execute(lambda tx: [hook(tx) for hook in hooks]):
+            once_durable()
 
-    def _carry(self, errand, dispatch):
-        self._due.remove((errand, dispatch))
-        label = f"order to {errand.kind} {errand.request[:4]} for job {errand.run[:4]}/{errand.job}"
+    def _queue(self, outbox, item, dispatch):
+        self._due.append((outbox, item, dispatch))
+
+    def _send(self, outbox, item, dispatch):
+        self._due.remove((outbox, item, dispatch))
+        body = dispatch.order.body
+        what = getattr(item, "kind", None) or f"deliver {item.request[:4]}"
+        label = f"order to {what} for job {item.run[:4]}/{body.job.number}"
         self._world.note("the server sends the", label)
         serve = partial(self.host.take, dispatch.order)
-        then = partial(self._came_back, errand, dispatch.attempt)
+        then = partial(self._came_back, outbox, item, dispatch)
         self._network.call(self, label, serve, then, ORDER_SECONDS)
 
-    def _came_back(self, errand, attempt, reply):
+    def _came_back(self, outbox, item, dispatch, reply):
         if isinstance(reply, Receipt):
             self._world.reach(f"receipt: {reply.status}")
-        if attempt:
-            self.execute(
-                lambda tx: pending_orders.report_delivery(tx, errand.request, attempt, reply)
-            )
-        self._courier.came_back(errand, reply)
+        if handler := outbox.on_reply(item, dispatch, reply):
+            self.execute(handler)
+        outbox.schedule.came_back(item, reply)

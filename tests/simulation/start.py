@@ -21,7 +21,7 @@ from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
-from tests.simulation.ledger import MemoryLedger
+from tests.rig.memory_ledger import MemoryLedger
 from tests.simulation.world import DAWN
 
 EPOCH = "journal-0"
@@ -58,8 +58,8 @@ def launched(runs, slots):
     for n in range(runs):
         task = execute(f"task-{n}", create_task, "project", NewTask(title="T", flow="twice"))
         ids.append(execute(f"launch-{n}", launch, task))
-    for errand in execute("owed", pending_orders.owed):
-        job = execute("dispatch", pending_orders.dispatch, errand).order.body.job
+    for pending in execute("owed", pending_orders.pending_orders):
+        job = execute("dispatch", pending_orders.prepare, pending).order.body.job
         ended = Ended(job=job, outcome=PREPARED, snapshot=snapshot_of(TREES[0]))
         batch = Batch(epoch=EPOCH, process="host-0", reports=((0, ended),))
         execute(f"prepared-{job.run}", reports.receive, batch, never_dropped)

@@ -3,6 +3,7 @@
 from commands.run import actions
 from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
+from commands.run.reactions import react
 from domain.action import Action
 from domain.request import REQUEST, Option
 from domain.run.jobs.outcomes import crashed
@@ -18,9 +19,10 @@ def test_an_unheard_allow_does_not_outlive_a_later_denial_that_has_the_same_opti
 
     def report(report):
         reports.receive(tx, Batch(epoch=EPOCH, process="p", reports=((0, report),)), never_dropped)
+        react(tx)
 
     def ask(request, kind):
-        job = pending_orders.dispatch(tx, pending_orders.owed(tx)[0]).order.body.job
+        job = pending_orders.prepare(tx, pending_orders.pending_orders(tx)[0]).order.body.job
         options = (Option(id="1", kind=kind, label=kind),)
         report(Asked(job=job, request=request, action=Action(), options=options, tree=TREES[0]))
         return job
@@ -31,5 +33,6 @@ def test_an_unheard_allow_does_not_outlive_a_later_denial_that_has_the_same_opti
         report(Settled(job=job, request=request, state="undelivered"))
         report(Ended(job=job, outcome=crashed("agent_died", ""), snapshot=snapshot_of(TREES[0])))
         actions.recover(tx, run)
+        react(tx)
     ask("again", "allow_once")
     assert tx.get(REQUEST, "again").state == "open"

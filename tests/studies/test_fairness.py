@@ -13,10 +13,10 @@ from queries.study import _warnings
 from schemas.api.study import NewStudy
 from schemas.api.task import TaskChanges
 from schemas.host.reports import SessionOpened
+from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
 from tests.upgrades.scenes.runs import WORK
-from tests.upgrades.stage import Played, Stage
 
 
 def test_unlike_candidates_meet_the_same_checks_until_the_task_is_abandoned():

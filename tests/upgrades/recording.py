@@ -2,9 +2,9 @@
 
 import sys
 
+from tests.rig.stage import Stage
 from tests.upgrades.history import FILE, History
 from tests.upgrades.scenes import dialogs, network, people, runs, studies
-from tests.upgrades.stage import Stage
 
 SCENES = [
     scene

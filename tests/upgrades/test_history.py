@@ -10,11 +10,11 @@ from schemas.flow.package import unpack
 from signoff.audit.signers import Trust
 from signoff.audit.verifying import Verifier
 from tests.audit.outsider import is_intact
+from tests.rig.stage import Stage
 from tests.upgrades.database import SIGNER
 from tests.upgrades.generating import wanted
 from tests.upgrades.history import FILE, History
 from tests.upgrades.recording import SCENES, record
-from tests.upgrades.stage import Stage
 
 
 def test_the_recorded_history_has_every_kind_and_version_of_event():

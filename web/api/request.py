@@ -2,8 +2,8 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from commands import delivery
 from commands import request as commands
-from commands.run.people import answering
 from commands.task import clarifications
 from domain import numbers
 from domain.agent_requests import PROVIDE
@@ -50,7 +50,7 @@ async def answer(
 
 @router.post("/requests/{id}/retry", status_code=202)
 async def retry(call: Member, id: str) -> Saved:
-    return Saved(id=id, state=await call.execute(lambda tx: answering.retry(tx, id)))
+    return Saved(id=id, state=await call.execute(lambda tx: delivery.retry(tx, id)))
 
 
 @router.post("/requests/{id}/assign", status_code=204)

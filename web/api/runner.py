@@ -5,7 +5,7 @@ from fastapi import APIRouter
 
 from commands import runner as commands
 from commands.ledger.transaction import Transaction
-from commands.run.actions import resume_runner
+from commands.run import pauses
 from domain.fleet import Needs
 from domain.refusals import Invalid, Refusal
 from queries import project as queries
@@ -26,7 +26,7 @@ async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
 
     def add(tx: Transaction) -> None:
         commands.add_runner(tx, agent.config, agent.secrets)
-        resume_runner(tx, agent.config.name)
+        pauses.resume(tx, agent.config.name)
 
     if new.check:
         await _probe(call, agent)
@@ -50,7 +50,7 @@ async def check_runner(call: Admin, name: str) -> None:
 @router.post("/runners/{name}/resume", status_code=204)
 async def resume(call: Admin, name: str) -> None:
     """Lets the Runs that a spent quota or an expired sign-in paused try again."""
-    await call.execute(lambda tx: resume_runner(tx, name))
+    await call.execute(lambda tx: pauses.resume(tx, name))
 
 
 @router.delete("/runners/{name}", status_code=204)

@@ -4,7 +4,6 @@ import json
 
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
-from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import context_of, count_children, record
 from domain.action import Action
@@ -37,7 +36,6 @@ def serve(tx: Transaction, id: str) -> None:
     values = tx.keep_text(json.dumps({"reply": reply}))
     given = Answer(option=ANSWER.id, values=values, rule=BY_RULE.rule, by=SYSTEM, at=tx.now)
     permissions.answered(tx, id, save_answer(request, given))
-    advance(tx, request.run)
 
 
 def _do(tx: Transaction, run: Run, action: Action) -> str:

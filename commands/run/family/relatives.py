@@ -1,6 +1,7 @@
 """What a change of one Run means for its parent and its children."""
 
 from commands.ledger.transaction import Transaction
+from commands.run.people import permissions
 from commands.run.recording import record
 from domain.project import PROJECT
 from domain.run.events import ModeCapped, ModeChanged
@@ -11,24 +12,23 @@ from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
 
 
-def attend(tx: Transaction, run: Run) -> list[str]:
-    """Gives the Runs that can move now. A child that its parent no longer wants is stopped."""
-    moved, project = [], tx.get(PROJECT, run.launch.project)
-    ceiling = mode_of(run, project)
+def keep_family_in_step(tx: Transaction, run: Run) -> None:
+    """Stops the children that a Run no longer wants, and tells its parent when it has ended."""
     for child in tx.readable(RUN, run.family.live):
-        events = [] if child.ended or run.wants(child.id) else controls.stop(child)
-        if run.wants(child.id) and not child.ended and child.policy.ceiling != ceiling:
-            follows = mode_of(child, project) == child.policy.ceiling
-            events = [ModeCapped(ceiling=ceiling), *[ModeChanged(mode=ceiling)] * follows, *events]
-        events += children.renewal(run, child)
-        record(tx, child.id, events)
-        moved += (
-            [child.id]
-            if events or not (child.jobs.count or child.lifecycle.queued or child.ended)
-            else []
-        )
-    if run.parent and (run.ended or run.spending.starved):
-        for parent in tx.readable(RUN, [run.parent]):
-            if run.id in parent.family.live:
-                moved.append(record(tx, parent.id, [children.ending(run)] if run.ended else []).id)
-    return moved
+        if not child.ended and run.wants(child.id):
+            _cap_mode(tx, run, child)
+            record(tx, child.id, children.renewal(run, child))
+        elif not child.ended:
+            record(tx, child.id, controls.stop(child))
+    for parent in tx.readable(RUN, [run.parent] if run.parent and run.ended else []):
+        if run.id in parent.family.live:
+            record(tx, parent.id, [children.ending(run)])
+
+
+def _cap_mode(tx: Transaction, run: Run, child: Run) -> None:
+    """A child's mode is never laxer than its parent's. One that was at the cap follows the cap."""
+    project = tx.get(PROJECT, run.launch.project)
+    if (ceiling := mode_of(run, project)) != child.policy.ceiling:
+        follows = mode_of(child, project) == child.policy.ceiling
+        record(tx, child.id, [ModeCapped(ceiling=ceiling), *[ModeChanged(mode=ceiling)] * follows])
+        permissions.reconsider(tx, child.id)

@@ -1,108 +1,80 @@
-"""What is owed to the host. It is derived from the ledger, so a restart is nothing special."""
+"""The orders that start and end jobs on a host.
 
-import json
-from collections.abc import Container
+What is pending is derived from the ledger each time, so a start after a crash is nothing special.
+"""
+
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from commands.connection import mask_of, secrets_of
 from commands.ledger.transaction import Transaction
 from commands.project import trial_recipe
-from commands.run.active import active_runs
 from commands.run.jobs.copies import copies_for
 from commands.run.jobs.masking import masked_work
-from commands.run.jobs.orders import secrets_given, told, work_order
+from commands.run.jobs.orders import work_order
+from commands.run.slots import active_runs
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.limits import Resource
 from domain.project import PROJECT
-from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance
+from domain.request import REQUEST
 from domain.run.events import EndReason
 from domain.run.evolve import RUN
 from domain.run.policy.network import access_of
 from domain.run.state import Run
-from domain.values import Problem
-from schemas.host.orders import Deliver, End, JobId, Order, Perform, Receipt
+from schemas.host.orders import Deliver, End, JobId, Order, Perform
 
 USES_THE_NETWORK = ("prepare", "remake", "set_up", "command", "agent")
 
 
 @dataclass(frozen=True)
 class PendingOrder:
-    kind: Literal["perform", "deliver"] | EndReason
     run: str
     job: int
-    request: str = ""
-    retries: int = 0
-    """Pressing Retry makes a new errand, which has no back-off to sit out."""
+    kind: Literal["perform"] | EndReason
 
 
 @dataclass(frozen=True)
 class Dispatch:
+    """An order that is ready to be sent."""
+
     host: str
     order: Order
     attempt: int = 0
+    """The number of the attempt, if the order delivers an answer."""
 
 
-Round = tuple[list[PendingOrder], dict[PendingOrder, Dispatch | Problem | None]]
-"""All that is owed; and for what is due, its order or why there is none."""
+def pending_orders(tx: Transaction) -> list[PendingOrder]:
+    """A job's order is pending until the host reports the end of the job."""
+    return [
+        PendingOrder(run.id, run.job.number, run.job.ending or "perform")
+        for run in active_runs(tx)
+        if run.job and takes_orders(tx, run)
+    ]
 
 
-def owed(tx: Transaction) -> list[PendingOrder]:
-    return [errand for run in active_runs(tx) for errand in _errands(tx, run)]
+def prepare(tx: Transaction, pending: PendingOrder) -> Dispatch:
+    run = tx.get(RUN, pending.run)
+    if pending.kind == "perform":
+        return addressed(tx, run, _perform(tx, run, job_id(run)))
+    return addressed(tx, run, End(job=job_id(run), reason=pending.kind))
 
 
-def dispatch_all(tx: Transaction, but: Container[PendingOrder]) -> Round:
-    due: dict[PendingOrder, Dispatch | Problem | None] = {}
-
-    def add(tx: Transaction, errand: PendingOrder) -> None:
-        due[errand] = dispatch(tx, errand)
-
-    for errand in (found := owed(tx)):
-        if errand not in but and (problem := tx.try_isolated(partial(add, errand=errand))):
-            due[errand] = problem
-    return found, due
+def takes_orders(tx: Transaction, run: Run) -> bool:
+    """Whether the Run's host has a journal that an order could name."""
+    return bool(tx.get(FLEET, THIS).host(run.jobs.host).epochs)
 
 
-def dispatch(tx: Transaction, errand: PendingOrder) -> Dispatch | None:
-    """Records a delivery's attempt before it is sent. If we die here, it is simply owed still."""
-    run = tx.get(RUN, errand.run)
-    if errand not in _errands(tx, run):
-        return None
-    assert run.job
-    order = partial(Order, epoch=tx.get(FLEET, THIS).host(run.jobs.host).epochs[-1])
-    job = JobId(project=run.launch.project, run=run.id, number=errand.job)
-    if errand.kind == "perform":
-        return Dispatch(run.jobs.host, order(body=_perform(tx, run, job)))
-    if errand.kind != "deliver":
-        return Dispatch(run.jobs.host, order(body=End(job=job, reason=errand.kind)))
-    request = tx.get(REQUEST, errand.request)
-    assert request.answer and request.sent
-    tx.append(REQUEST, errand.request, [DeliveryAttempted(number=request.attempts + 1)])
-    answer = request.answer
-    by = "" if answer.rule and request.sent.allows else answer.rule or answer.by.shown
-    body = Deliver(job=job, request=errand.request, option=request.sent.id, text=answer.text, by=by)
-    if request.question.kind != "permission":
-        name = request.question.secret
-        secret = (
-            secrets_given(tx, run).get(name, "") if name and request.sent.kind == "answer" else ""
-        )
-        values = json.loads(tx.text(request.answer.values) or "{}")
-        body = body.but(text=told(tx, run, request), values=values, secret=secret)
-    if body.text or body.values:
-        mask = mask_of(tx, run.launch.project)
-        body = body.but(text=mask.text(body.text), values=mask.json(body.values))
-    return Dispatch(run.jobs.host, order(body=body), request.attempts + 1)
+def job_id(run: Run) -> JobId:
+    return JobId(project=run.launch.project, run=run.id, number=run.jobs.count)
 
 
-def report_delivery(tx: Transaction, request_id: str, attempt: int, reply: Receipt | str) -> None:
-    """`reply` is the host's receipt, or why there is none. A receipt never acknowledges."""
-    status = reply.status if isinstance(reply, Receipt) else reply
-    hindrances: dict[str, Hindrance | None] = {"taken": None, "backpressure": "backpressure"}
-    hindrance = hindrances.get(status, "delivery_unavailable")
-    reported = DeliveryReported(number=attempt, hindrance=hindrance, diagnostic=status[:500])
-    tx.append(REQUEST, request_id, [reported])
+def addressed(
+    tx: Transaction, run: Run, body: Perform | End | Deliver, attempt: int = 0
+) -> Dispatch:
+    """An order names the host's present journal, so no later journal acts on it."""
+    epoch = tx.get(FLEET, THIS).host(run.jobs.host).epochs[-1]
+    return Dispatch(run.jobs.host, Order(epoch=epoch, body=body), attempt)
 
 
 def _perform(tx: Transaction, run: Run, job: JobId) -> Perform:
@@ -130,16 +102,3 @@ def _raised_limits(tx: Transaction, run: Run) -> dict[Resource, int]:
     parents = tx.readable(RUN, [run.parent] if run.parent else [])
     inherited = next((_raised_limits(tx, each) for each in parents), {})
     return inherited | run.spending.raised_limits
-
-
-def _errands(tx: Transaction, run: Run) -> list[PendingOrder]:
-    if not (run.job and tx.get(FLEET, THIS).host(run.jobs.host).epochs):
-        return []
-    if run.job.ending:
-        return [PendingOrder(run.job.ending, run.id, run.job.number)]
-    requests = ((id, tx.get(REQUEST, id)) for id in run.requests.permissions)
-    return [PendingOrder("perform", run.id, run.job.number)] + [
-        PendingOrder("deliver", run.id, run.job.number, id, request.retries)
-        for id, request in requests
-        if request.state == "saved"
-    ]

@@ -4,7 +4,6 @@ from functools import partial
 
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
-from commands.run.driver import advance
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
 from domain.refusals import Invalid
@@ -45,7 +44,7 @@ def take(tx: Transaction, run_id: str, news: News) -> None:
     if run.halt and run.halt.about != tuple(watching.troubles(run, news)):
         run = lift_halt(tx, run)
     record(tx, run_id, (waits.observed if run.wait else watching.follow_up)(run, context, news))
-    advance(tx, run_id)
+    tx.touch(run_id)
 
 
 def _query(tx: Transaction, run_id: str) -> Look | None:

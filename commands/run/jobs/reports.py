@@ -5,19 +5,19 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import assert_never, get_args
 
+from commands import delivery
 from commands.ledger.transaction import Transaction
 from commands.run import network
-from commands.run.active import active_runs
-from commands.run.driver import abandon_job, advance, fill_slots
 from commands.run.family import delegating
+from commands.run.jobs.pending_orders import job_id
 from commands.run.people import permissions
 from commands.run.recording import context_of, lift_halt, record
+from commands.run.slots import active_runs, offer_free_slots
 from domain.admission import ADMISSION
 from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged
 from domain.installation import THIS
 from domain.project import PROJECT
 from domain.refusals import Refusal
-from domain.request import REQUEST
 from domain.run import events as e
 from domain.run.dialog import turns
 from domain.run.evidence import staleness
@@ -26,6 +26,7 @@ from domain.run.flow.actions import Remains
 from domain.run.jobs import results
 from domain.run.jobs.outcomes import (
     Crashed,
+    Failed,
     Finished,
     Outcome,
     Parked,
@@ -79,7 +80,7 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], 
         if problem := tx.try_isolated(take):
             dropped(report, problem)
             if isinstance(report, Ended):
-                tx.try_isolated(partial(abandon_job, run_id=report.job.run, problem=problem))
+                tx.try_isolated(partial(_abandon_job, run_id=report.job.run, problem=problem))
     if batch.gauges is None:
         return Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
@@ -91,20 +92,17 @@ def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], 
     return Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
 
-def delays(tx: Transaction, batch: Batch) -> list[float]:
-    """In seconds, for each answer that the batch is about to acknowledge."""
-    settled = (report for _, report in batch.reports if isinstance(report, Settled))
-    heard = tx.readable(REQUEST, (each.request for each in settled if each.state == "delivered"))
-    return [
-        (tx.now - r.answer.at).total_seconds() for r in heard if r.answer and r.state == "saved"
-    ]
-
-
 def cut_job(tx: Transaction, run_id: str, outcome: Outcome, held: Snapshot | None = None) -> None:
     """Ends it with no word from its host."""
     if (run := tx.get(RUN, run_id)).job:
-        job = JobId(project=run.launch.project, run=run.id, number=run.jobs.count)
-        end_job(tx, run, Ended(job=job, outcome=outcome, snapshot=held))
+        end_job(tx, run, Ended(job=job_id(run), outcome=outcome, snapshot=held))
+
+
+def _abandon_job(tx: Transaction, run_id: str, problem: Problem) -> None:
+    """The job is over, but what it means for the Run cannot be recorded, so the Run fails."""
+    if job := tx.get(RUN, run_id).job:
+        record(tx, run_id, [e.JobEnded(number=job.number, outcome=Failed(problem=problem))])
+    record(tx, run_id, [] if tx.get(RUN, run_id).ended else [e.RunFailed(problem=problem)])
 
 
 def _greet(tx: Transaction, batch: Batch) -> None:
@@ -121,7 +119,7 @@ def _greet(tx: Transaction, batch: Batch) -> None:
         tx.append(FLEET, THIS, [HostJoined(name=batch.host, epoch=batch.epoch)])
     if not host.present:
         tx.append(FLEET, THIS, [PresenceChanged(name=batch.host, present=True)])
-        fill_slots(tx)
+        offer_free_slots(tx)
 
 
 def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
@@ -169,7 +167,7 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
             if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
                 network.list_hosts(tx, run.launch.project, report.hosts, tried=report.are_all)
         case Settled():
-            permissions.settle(tx, report)
+            delivery.settle(tx, report)
         case Acted():
             permissions.acted(tx, report)
         case Ended():
@@ -217,7 +215,6 @@ def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
     run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
     if run.jobs.parked and not permissions.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])
-    advance(tx, run.id)
 
 
 def _tree_events(

@@ -32,9 +32,9 @@ class Unfinished(Value):
 
 
 def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
-    """Voids what the Run was owed, and says whether it was under way.
+    """Voids the Run's pending answers, and says whether the Run was under way.
 
-    It moves no Run, so none moves before all are cut loose.
+    No reaction follows, because no Run may move until every Run has been cut loose.
     """
     run = tx.get(RUN, run_id)
     if (
@@ -62,6 +62,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
     )
     if would_go_on:
         record(tx, run_id, [human_requests.cut_off(run, RESTORED)])
+    tx.take_touched()
     return would_go_on or bool(run.job)
 
 

@@ -7,7 +7,6 @@ from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.project import trust_setup
 from commands.run import network, pauses
-from commands.run.driver import advance
 from commands.run.people import permissions
 from commands.run.recording import context_of, record
 from domain import agent_requests
@@ -23,7 +22,6 @@ from domain.request import (
     Remember,
     Request,
     RequestState,
-    retry_delivery,
     save_answer,
 )
 from domain.review import REVIEW
@@ -44,7 +42,7 @@ def answer(
     confirmed: bool = False,
     remember: Remember | None = None,
 ) -> RequestState:
-    """Once this commits, the answer is owed to the agent whatever dies next."""
+    """Once this commits, the answer is pending for the agent, whatever dies next."""
     request = tx.get(REQUEST, request_id)
     run = tx.get(RUN, request.run)
     is_ending = run.job and run.job.ending in ("stop", "interrupt")
@@ -78,7 +76,6 @@ def answer(
         reaches_out = request.question.assessment and request.question.assessment.outreach
         if request.question.secret or request.question.kind == "network" or reaches_out:
             policy.reconsider_project(tx, request.project)
-    advance(tx, run.id)
     return tx.get(REQUEST, request_id).state
 
 
@@ -95,12 +92,6 @@ def warning(tx: Transaction, request_id: str) -> str | None:
         return "It is allowed this once. No grant covers such an action."
     count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
     return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
-
-
-def retry(tx: Transaction, request_id: str) -> RequestState:
-    request = tx.get(REQUEST, request_id)
-    tx.append(REQUEST, request_id, retry_delivery(request))
-    return request.state
 
 
 def _require_authority(
@@ -165,5 +156,4 @@ def _go_on(tx: Transaction, run: Run, given: Answer, values: Values) -> None:
     if given.option == "trust" and isinstance(run.jobs.last_outcome, SetupChanged):
         trust_setup(tx, run.launch.project, run.jobs.last_outcome.setup)
     if run.halt.reason == "runner_paused":
-        for run_id in pauses.answered(tx, run.runner.name, given.option):
-            advance(tx, run_id)
+        pauses.answered(tx, run.runner.name, given.option)

@@ -26,7 +26,6 @@ from domain.request import (
     Request,
     RequestEvent,
     can_serve,
-    confirm_delivery,
     end_request,
     expire_answer,
     save_answer,
@@ -37,7 +36,7 @@ from domain.run.policy.network import access_of, options_for, verdict_on
 from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
 from domain.values import SYSTEM, Digest, Problem, shorten
-from schemas.host.reports import Acted, Asked, Settled
+from schemas.host.reports import Acted, Asked
 
 KINDS = {"allow": ("allow_once", "answer"), "deny": ("reject_once", "reject_always"), "ask": ()}
 
@@ -97,6 +96,13 @@ def decide(tx: Transaction, id: str) -> None:
         answered(tx, id, save_answer(request, given))
 
 
+def reconsider(tx: Transaction, run_id: str) -> None:
+    """After a change of mode or rules, a person need not answer what a rule now decides."""
+    for id in tx.get(RUN, run_id).requests.open_permissions:
+        decide(tx, id)
+    tx.touch(run_id)
+
+
 def _options(tx: Transaction, run: Run, asked: Asked) -> tuple[Option, ...]:
     if asked.kind != "network":
         return asked.options
@@ -137,15 +143,6 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     is_late_grant = run.job and request.parked and _is_unused_grant(request)
     if run.jobs.parked or is_late_grant:
         record(tx, run.id, [AgentWoken()])
-
-
-def settle(tx: Transaction, settled: Settled) -> None:
-    if request := tx.find(REQUEST, settled.request):
-        if settled.state == "delivered":
-            events = confirm_delivery(request)
-        else:
-            events = end_request(request, settled.state, parked=settled.parked)
-        record_permission(tx, settled.request, events)
 
 
 def acted(tx: Transaction, report: Acted) -> None:

@@ -2,7 +2,6 @@
 
 from commands.access import caller, require_say_over
 from commands.ledger.transaction import Transaction
-from commands.run.driver import advance
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
 from domain.project import PROJECT
@@ -20,7 +19,6 @@ def claim(tx: Transaction, run_id: str) -> None:
     if events := handover.claim(run, context_of(tx, run).flow, tx.actor, run.halt):
         lift_halt(tx, run)
         record(tx, run_id, events)
-        advance(tx, run_id)
 
 
 def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> None:
@@ -30,7 +28,6 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
         require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
     sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
     record(tx, run_id, handover.give_back(run, tx.actor, sent))
-    advance(tx, run_id)
 
 
 def release(tx: Transaction, run_id: str) -> None:
@@ -38,7 +35,6 @@ def release(tx: Transaction, run_id: str) -> None:
     if run.takeover and run.takeover.claim.by.id != tx.actor.id:
         caller(tx).require("admin", run.launch.project, "admin")
     record(tx, run_id, handover.release(run))
-    advance(tx, run_id)
 
 
 def pack_query(tx: Transaction, run_id: str, have: str | None) -> Pack:

@@ -4,8 +4,8 @@ from commands.run import actions, dialog
 from commands.task import built_in
 from commands.task.launching import launch, relaunch
 from schemas.api.dialog import NewAgent, NewDialog
+from tests.rig.stage import Played
 from tests.simulation.start import PREPARED
-from tests.upgrades.stage import Played
 
 
 def play_a_dialog(stage):

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from commands import fleet, policy, review
-from commands.run import actions, deadlines
-from commands.run.jobs import pending_orders, remote
+from commands import delivery, fleet, policy, review
+from commands.run import actions, deadlines, pauses
+from commands.run.jobs import remote
 from commands.run.people import answering, takeover
 from commands.task import clarifications
 from commands.task.launching import relaunch
@@ -28,8 +28,8 @@ from schemas.api.promotion import NewPromotion, NewSignal
 from schemas.host import reports as r
 from schemas.host.orders import Receipt
 from tests.rig import flows
+from tests.rig.stage import Played
 from tests.simulation.start import PREPARED, snapshot_of
-from tests.upgrades.stage import Played
 
 WORK = flows.node("work", "ai_coding", action={"prompt": "{{ task.prompt }}"})
 THEN_REVIEW = WORK | {"transitions": {"success": "review"}}
@@ -100,13 +100,9 @@ def play_permissions(stage):
     heard = ask(stage, run, "make build")
     stage.do(clarifications.assign, run.state.launch.task, "owner")
     stage.do(answering.answer, heard, "allow", remember="conversation")
-    delivery = stage.do(
-        pending_orders.dispatch, pending_orders.PendingOrder("deliver", run.id, job.number, heard)
-    )
-    stage.do(
-        pending_orders.report_delivery, heard, delivery.attempt, Receipt(status="backpressure")
-    )
-    stage.do(answering.retry, heard)
+    sent = stage.do(delivery.attempt, delivery.PendingAnswer(run.id, heard))
+    stage.do(delivery.record_reply, heard, sent.attempt, Receipt(status="backpressure"))
+    stage.do(delivery.retry, heard)
     stage.report(
         r.Settled(job=job, request=heard, state="delivered"),
         r.Acted(job=job, request=heard, status="completed"),
@@ -135,7 +131,7 @@ def play_troubles(stage):
     run.answer(run.state.halt.question.options[0].id)
     run.end(o.RunnerUnavailable(problem=Problem(code="quota", message="It is spent.")))
     run.answer("wait")
-    stage.do(actions.resume_runner, "agent")
+    stage.do(pauses.resume, "agent")
     stage.report(gauges=(r.Gauge(job=run.job, usage=(used := Usage(input_tokens=120))),))
     run.end(o.Parked(), usage=used)
     halt = run.state.halt

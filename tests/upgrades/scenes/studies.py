@@ -4,9 +4,9 @@ from commands.run import actions
 from commands.study import assessing, opening, verdict
 from domain.study.state import STUDY, study_id
 from schemas.api.study import NewStudy, NewVerdict
+from tests.rig.stage import Played
 from tests.simulation.start import PREPARED
 from tests.upgrades.scenes.runs import WORK
-from tests.upgrades.stage import Played
 
 
 def play_study(stage):

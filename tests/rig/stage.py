@@ -1,4 +1,7 @@
-"""Where a scene is played: the production handlers, in memory, with a pretend host and clock."""
+"""The production handlers on an in-memory ledger, with a pretend host and clock.
+
+A rule is tested here in milliseconds: give a history, do one thing, and look at what follows.
+"""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -29,7 +32,7 @@ from schemas.flow.package import PackedFile
 from schemas.host.queries import Repository
 from schemas.host.reports import Batch, Ended
 from tests.rig import flows
-from tests.simulation.ledger import MemoryLedger
+from tests.rig.memory_ledger import MemoryLedger
 from tests.simulation.start import PREPARED, never_dropped, snapshot_of
 from tests.upgrades.history import History
 
@@ -37,16 +40,19 @@ DAWN = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 class Stage:
-    """It goes on from what is recorded, as an upgraded installation would, in a new project."""
+    """An installation with an owner, a runner, a host and a project.
 
-    def __init__(self, before):
-        heads, self.now = {}, DAWN
+    It goes on from the history `before`, if there is one. Other keywords are its `Limits`.
+    """
+
+    def __init__(self, before=None, concurrent_runs=1, **limits):
+        before, heads, self.now = before or History(), {}, DAWN
         for each in before.events:
             stream = STREAMS[each.source.partition("/")[0]]
             head = heads.get(each.source) or Head(stream.empty)
             heads[each.source], envelope, _ = fold(stream, head, each.stored)
             self.now = envelope.time
-        self._ledger = MemoryLedger(Limits(concurrent_runs=1), heads, before.blobs)
+        self._ledger = MemoryLedger(Limits(concurrent_runs, **limits), heads, before.blobs)
         self._before, self.played = before, History()
         self.owner = self.do(account.ensure_owner, actor=SYSTEM)
         if "agent" not in self.get(INSTALLATION, THIS).runners:
@@ -121,9 +127,15 @@ class Played:
         return phase.problem(self.state)
 
     @property
+    def order(self):
+        """What the host is being told to do for this Run: to perform a job, or to end it."""
+        orders = self._stage.do(pending_orders.pending_orders)
+        [own] = (each for each in orders if each.run == self.id)
+        return self._stage.do(pending_orders.prepare, own, actor=SYSTEM).order.body
+
+    @property
     def job(self):
-        errand = next(each for each in self._stage.do(pending_orders.owed) if each.run == self.id)
-        return self._stage.do(pending_orders.dispatch, errand, actor=SYSTEM).order.body.job
+        return self.order.job
 
     def do(self, handler, *arguments):
         self._stage.do(handler, self.id, *arguments)

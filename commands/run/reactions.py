@@ -1,0 +1,97 @@
+"""What follows from a change to a Run, within the transaction that made the change.
+
+A handler only records what it decided. The transaction notes each Run that was touched, and
+`react` then takes those Runs through the list of `REACTIONS`. A reaction can touch further Runs,
+such as a parent or the next Run in line, and they get their turn too. So when a transaction
+commits, every Run has come as far as it can without the host or a person.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from commands.ledger.transaction import Transaction
+from commands.run import dependencies, driver, pauses, promotions, slots
+from commands.run.family import relatives
+from commands.run.people import permissions
+from commands.run.recording import lift_halt, record
+from domain.project import PROJECT, WaitNoted
+from domain.refusals import Refusal
+from domain.run.events import RunFailed
+from domain.run.evolve import RUN
+from domain.run.state import Run
+from domain.values import Problem
+
+
+def forget_answers_of_past_attempts(tx: Transaction, run: Run) -> None:
+    if not (run.job or (run.attempt and run.attempt.session)):
+        permissions.forget_all(tx, run)
+
+
+def close_requests_that_cannot_matter(tx: Transaction, run: Run) -> None:
+    if run.ended:
+        lift_halt(tx, run)
+        permissions.forget_all(tx, run)
+    elif run.halt and run.halt.reason == "interrupted":
+        permissions.withdraw_open(tx, run)
+
+
+def rest_without_a_slot(tx: Transaction, run: Run) -> None:
+    """A Run with no work gives up its slot, and is listed with whatever could let it go on."""
+    queued = run.lifecycle.queued
+    if not run.ended and (run.job or (queued and not queued.blocked_by)):
+        return
+    slots.give_up_place(tx, run.id)
+    pauses.note(tx, run)
+    waits = not run.ended and bool(run.requests.open_permissions or run.policy.mode == "autopilot")
+    if waits != (run.id in tx.get(PROJECT, run.launch.project).waiting):
+        tx.append(PROJECT, run.launch.project, [WaitNoted(run=run.id, waits=waits)])
+
+
+REACTIONS: tuple[Callable[[Transaction, Run], None], ...] = (
+    forget_answers_of_past_attempts,
+    driver.take_next_steps,
+    close_requests_that_cannot_matter,
+    rest_without_a_slot,
+    promotions.pass_turn,
+    relatives.keep_family_in_step,
+    dependencies.tell_task_of_end,
+)
+
+
+def react(tx: Transaction) -> None:
+    """Applies the reactions to each touched Run, and then gives free slots to queued Runs.
+
+    A Run whose reactions raise an error fails, and the other Runs go on.
+    """
+    due = _best_claim_last(tx)
+    while due:
+        run_id = due.pop()
+        if problem := tx.try_isolated(partial(_react_to, run_id=run_id)):
+            _fail(tx, run_id, problem)
+        due += _best_claim_last(tx)
+        due = due or slots.first_in_line(tx)
+
+
+def _react_to(tx: Transaction, run_id: str, *first: RunFailed) -> None:
+    record(tx, run_id, first)
+    for reaction in REACTIONS:
+        reaction(tx, tx.get(RUN, run_id))
+    tx.touched.pop(run_id, None)
+
+
+def _fail(tx: Transaction, run_id: str, problem: Problem) -> None:
+    """A Run that has a job keeps it. Any other must not hold up the queue, even if quarantined."""
+    run = next(tx.readable(RUN, [run_id]), None)
+    if not (run and run.job):
+        slots.give_up_place(tx, run_id)
+    if run and not (run.job or run.ended):
+        tx.try_isolated(lambda tx: _react_to(tx, run_id, RunFailed(problem=problem)))
+
+
+def _best_claim_last(tx: Transaction) -> list[str]:
+    """Takes the touched Runs. Their order matters, because there may be slots for only some."""
+    ids = tx.take_touched()
+    with suppress(Refusal):  # One is quarantined. `admit` still keeps the queue's order.
+        ids.sort(key=lambda id: dependencies.claim_of(tx, tx.get(RUN, id)).rank)
+    return ids[::-1]
