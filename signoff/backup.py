@@ -13,9 +13,9 @@ from domain.values import Value
 from runtime.backup import database, keyless, work
 from runtime.backup.archive import Manifest, writing
 from runtime.embedded.programs import Programs, Say
-from runtime.host import known_secrets
-from runtime.host.git.aside import save_aside
-from runtime.host.places import Places
+from runtime.host.context import HostContext
+from runtime.host.git.worktrees.stashes import save_stashes
+from runtime.host.secrets import known_secrets
 from schemas.host.orders import JobId
 from signoff.home import Home
 from signoff.stack import Stack
@@ -41,7 +41,7 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
     if not (key := home.read_key("secrets")):
         advice = f"There is no installation in {home.path}. Run this on Signoff's machine."
         raise Refusal("no_installation", advice)
-    places = Places.under(home.path, Programs(home.programs, say))
+    context = HostContext.under(home.path, Programs(home.programs, say))
     with writing(path) as archive:
         with Stack(home, say).database() as url, database.connected(url) as connection:
             (ledger, position), now = database.place(connection), datetime.now(UTC)
@@ -51,21 +51,21 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
             runs = {id: first["project"] for id, first in database.streams(connection, "run")}
             projects = [id for id, _ in database.streams(connection, "project")]
             unsealed = keyless.Unsealed(secrets)
-            scrubbers = {} if keys else keyless.scrubbers_for(places, unsealed, projects, runs)
+            scrubbers = {} if keys else keyless.scrubbers_for(context, unsealed, projects, runs)
             held = keyless.held_in(database.contents(connection), scrubbers)
         unfinished, not_captured = {}, {}
         for run, project in runs.items():
-            worktree = places.worktree(JobId(project=project, run=run, number=0))
+            worktree = context.worktree(JobId(project=project, run=run, number=0))
             try:
                 if worktree.notes and (
                     found := asyncio.run(work.capture(worktree, archive, ignored=keys))
                 ):
                     unfinished[run] = found
-                    asyncio.run(save_aside(worktree))
+                    asyncio.run(save_stashes(worktree))
             except (Refusal, FileNotFoundError, TimeoutError) as error:
                 not_captured[run] = str(error) or "It took too long."
-        with work.nothing_pruned(places):
-            work.save_repositories(places, archive, scrubbers)
+        with work.nothing_pruned(context):
+            work.save_repositories(context, archive, scrubbers)
         kept = {owner: each for owner, each in secrets.items() if keys or _is_a_password(owner)}
         archive.add(SECRETS, [orjson.dumps(kept | keyless.stand_ins(scrubbers))])
         left_out = {
@@ -78,7 +78,7 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
             for folder in PRIVATE_FOLDERS:
                 work.save_files(home.path, folder, archive)
         else:
-            for runner in places.root.glob("runners/*"):
+            for runner in context.root.glob("runners/*"):
                 if any(each.is_file() for each in runner.rglob("*")):
                     left_out[f"sign-in/{runner.name}"] = []
         source = InstallationRestored(

@@ -14,7 +14,7 @@ import uvloop
 from domain.fleet import LOCAL
 from runtime.bus import Bus
 from runtime.embedded.programs import Programs
-from runtime.host.places import Places
+from runtime.host.context import HostContext
 from runtime.host.service import HostService
 from signoff.home import Home
 from signoff.logs import start_logging
@@ -31,23 +31,23 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     settings, programs = Settings.load(home), Programs(home.programs, print)
     with suppress(OSError):  # The host must start on a full disk too.
         settings.note_as_the_hosts(home)
-    places = replace(
-        Places.under(home.path, programs, settings.agent_start_seconds, settings.cache_mb),
+    context = replace(
+        HostContext.under(home.path, programs, settings.agent_start_seconds, settings.cache_mb),
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
         network_hold_seconds=settings.network_hold_seconds,
         furnish=partial(furnish, programs),
     )
-    places.watchdog.limits = places.watchdog.limits.but(**settings.limits)
-    uvloop.run(_serve(bus, options, places, int(settings.journal_budget_mb * 2**20)))
+    context.watchdog.limits = context.watchdog.limits.but(**settings.limits)
+    uvloop.run(_serve(bus, options, context, int(settings.journal_budget_mb * 2**20)))
 
 
-async def _serve(bus: Bus, options: dict[str, Any], places: Places, budget: int) -> None:
+async def _serve(bus: Bus, options: dict[str, Any], context: HostContext, budget: int) -> None:
     await bus.connect(options)
     told_to_end = asyncio.Event()
     for each in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(each, told_to_end.set)
-    await HostService(bus, places, budget).serve(told_to_end)
+    await HostService(bus, context, budget).serve(told_to_end)
 
 
 def _allow_many_descriptors() -> None:

@@ -8,10 +8,10 @@ from threading import Lock
 
 from domain.refusals import Invalid
 from runtime.embedded.programs import Program, Programs
-from runtime.host.places import SHARED, Places
-from runtime.host.preset import Choices, Preset
+from runtime.host.context import SHARED, HostContext
+from runtime.host.runners.preset import Choices, Preset
+from runtime.host.runners.settings import Settings, merged
 from runtime.host.sandbox.sandbox import CWD
-from runtime.host.settings import Settings, merged
 from runtime.host.tools.calls import SERVER, TOOLS
 from schemas import assistant
 from schemas.host.orders import Agent
@@ -20,7 +20,7 @@ from signoff import providers
 _writing = Lock()
 
 
-def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
+def furnish(programs: Programs, context: HostContext, agent: Agent) -> Agent:
     """Installs a known agent on this machine, and adds its preset to the runner's own choices.
 
     A host does it before every start, so an agent's version and its settings always belong
@@ -30,7 +30,10 @@ def furnish(programs: Programs, places: Places, agent: Agent) -> Agent:
         return agent
     if not (preset := PRESETS.get(name)):
         raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
-    agent, home = preset.equip(preset.applied_to(agent), programs), places.runner_home(agent.config)
+    agent, home = (
+        preset.equip(preset.applied_to(agent), programs),
+        context.runner_home(agent.config),
+    )
     with _writing:
         preset.furnish(agent, home)
         return preset.connect(agent, home)

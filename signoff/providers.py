@@ -15,8 +15,8 @@ from dotenv import dotenv_values
 
 from runtime.host.keys.placeholders import Connection, through_gateway
 from runtime.host.keys.routes import ANTHROPIC, GOOGLE, OPENAI, routes_to
-from runtime.host.preset import Choices
-from runtime.host.settings import Settings, merged
+from runtime.host.runners.preset import Choices
+from runtime.host.runners.settings import Settings, merged
 from schemas.host.orders import Provider
 
 ANTHROPIC_ADDRESS = "https://api.anthropic.com"

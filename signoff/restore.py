@@ -22,7 +22,7 @@ from runtime.backup import database, work
 from runtime.backup.archive import Archive, Manifest, reading
 from runtime.backup.unmasking import secrets_behind
 from runtime.embedded.programs import Say
-from runtime.host.places import Places
+from runtime.host.context import HostContext
 from schemas.held import recover
 from schemas.mask import unused_name
 from signoff.backup import KEYS, PRIVATE_FOLDERS, SECRETS
@@ -50,8 +50,8 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
     stack = Stack(home, say)
     with reading(path) as archive, _claimed(home), stack.database() as url, database.claimed(url):
         database.load(url, archive)
-        places = Places.under(home.path, None)
-        work.load_repositories(archive, places)
+        context = HostContext.under(home.path, None)
+        work.load_repositories(archive, context)
         for name in archive.under(
             work.REWRITTEN, *PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)
         ):
@@ -67,7 +67,7 @@ async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Res
     with database.connected(url) as connection:
         runs = {id: first["project"] for id, first in database.streams(connection, "run")}
         tasks = [id for id, _ in database.streams(connection, "task")]
-        held = _held_secrets(connection, manifest, Places.under(home.path, None), runs)
+        held = _held_secrets(connection, manifest, HostContext.under(home.path, None), runs)
     with archive.open(SECRETS) as file:
         begin = partial(commands.begin, restored=manifest.source, secrets=orjson.loads(file.read()))
     had_jobs = await ledger.execute(begin)
@@ -95,7 +95,10 @@ async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Res
 
 
 def _held_secrets(
-    connection: database.Connection, manifest: Manifest, places: Places, runs: Mapping[str, str]
+    connection: database.Connection,
+    manifest: Manifest,
+    context: HostContext,
+    runs: Mapping[str, str],
 ) -> dict[str, dict[str, str]]:
     """By project, the secrets that the backup holds anyway. They must go on being masked."""
     found = {
@@ -103,7 +106,7 @@ def _held_secrets(
         for project, held in manifest.held.items()
     }
     for run, diff in database.recorded_diffs(connection) if manifest.format == 1 else ():
-        store, known = places.store(runs[run], run), found.setdefault(runs[run], {})
+        store, known = context.store(runs[run], run), found.setdefault(runs[run], {})
         repository = store if store.path.exists() else store.mirror
         for name, value in secrets_behind(diff, repository.path):
             if value not in known.values():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from commands import connection
 from runtime.backup.scrubbing import Scrubber
-from runtime.host.known_secrets import known_secrets
-from runtime.host.places import Places
+from runtime.host.context import HostContext
+from runtime.host.secrets.known_secrets import known_secrets
 from schemas.held import Finder, HeldSecret
 from schemas.mask import unused_name
 
@@ -20,7 +20,7 @@ class Unsealed:
 
 
 def scrubbers_for(
-    places: Places, unsealed: Unsealed, projects: Iterable[str], runs: Mapping[str, str]
+    context: HostContext, unsealed: Unsealed, projects: Iterable[str], runs: Mapping[str, str]
 ) -> dict[str, Scrubber]:
     """One for each project. `runs` gives each Run's project."""
     owners = (owner.partition("/") for owner in unsealed.by_owner)
@@ -28,10 +28,10 @@ def scrubbers_for(
     secrets = {project: keys | connection.of_project(unsealed, project) for project in projects}
     for run, project in runs.items():
         known = secrets[project]
-        for name, value in known_secrets(places, project, run, learn=False).items():
+        for name, value in known_secrets(context, project, run, learn=False).items():
             if value not in known.values():
                 known[unused_name(name, known)] = value
-    return {project: Scrubber(places.mirror(project), secrets[project]) for project in secrets}
+    return {project: Scrubber(context.mirror(project), secrets[project]) for project in secrets}
 
 
 def held_in(

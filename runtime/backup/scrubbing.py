@@ -17,8 +17,8 @@ from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryFile
 
-from runtime.host.git.bare import BareRepository
-from runtime.host.git.running import GitFailed, git, git_bytes
+from runtime.host.git.command import GitFailed, git, git_bytes
+from runtime.host.git.storage.bare import BareRepository
 from schemas.held import Finder
 
 BRANCHES = ("refs/heads", "refs/remotes", "refs/bases")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from domain.connection import SECRET_LENGTH_MIN
-from runtime.host.git.running import shown, try_git
+from runtime.host.git.command import printable, try_git
 from schemas import patch
 from schemas.mask import STAND_IN
 
@@ -23,7 +23,7 @@ def secrets_behind(diff: str, repository: Path) -> Iterator[tuple[str, str]]:
     """Pairs of a name and a value. A secret of several lines gives each line."""
     for section in SECTION.split(diff):
         if STAND_IN in section and (blob := NEW_BLOB.search(section)):
-            real = shown(try_git(repository, "cat-file", "blob", blob[1]) or "").split("\n")
+            real = printable(try_git(repository, "cat-file", "blob", blob[1]) or "").split("\n")
             for line in patch.lines(section):
                 if line.kind == "add" and STAND_IN in line.text and line.new <= len(real):
                     yield from _compared(line.text, real[line.new - 1])

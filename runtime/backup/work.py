@@ -12,15 +12,15 @@ from commands.run.jobs.restoring import Unfinished
 from domain.refusals import Refusal
 from runtime.backup.archive import Archive, Writer, chunks_of
 from runtime.backup.scrubbing import Scrubber
-from runtime.host.git import rewritten
-from runtime.host.git.bare import LAYOUT_FILE, BareRepository
-from runtime.host.git.eviction import pruning_lock
-from runtime.host.git.ignored import NOT_INSTALLED
-from runtime.host.git.running import git, git_bytes
-from runtime.host.git.worktree import Worktree
-from runtime.host.places import Places
+from runtime.host.context import HostContext
+from runtime.host.git.command import git, git_bytes
+from runtime.host.git.storage import rewritten_ids
+from runtime.host.git.storage.bare import LAYOUT_FILE, BareRepository
+from runtime.host.git.storage.eviction import pruning_lock
+from runtime.host.git.worktrees.ignored import NOT_INSTALLED
+from runtime.host.git.worktrees.worktree import Worktree
 
-REWRITTEN = f"host/{rewritten.FILE}"
+REWRITTEN = f"host/{rewritten_ids.FILE}"
 PACK_OPTIONS = ("-q", "--delta-base-offset", "--stdout")
 IGNORED = """
     unset GIT_LITERAL_PATHSPECS
@@ -50,48 +50,52 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
 
 
 @contextmanager
-def nothing_pruned(places: Places) -> Iterator[None]:
+def nothing_pruned(context: HostContext) -> Iterator[None]:
     with ExitStack() as stack:
-        for mirror in sorted(places.root.glob("mirrors/*.git")):
+        for mirror in sorted(context.root.glob("mirrors/*.git")):
             stack.enter_context(pruning_lock(mirror))
         yield
 
 
-def save_repositories(places: Places, archive: Writer, scrubbers: Mapping[str, Scrubber]) -> None:
+def save_repositories(
+    context: HostContext, archive: Writer, scrubbers: Mapping[str, Scrubber]
+) -> None:
     """Saves the stores before the mirrors, which then have all that the stores borrow.
 
     A project's scrubber, if it has one, leaves its secrets out of its stores.
     """
-    for path in sorted(places.root.glob("stores/*/*.git")):
+    for path in sorted(context.root.glob("stores/*/*.git")):
         if not path.name.startswith("trial-"):
-            _save(places, path, archive, scrubbers.get(path.parent.name))
-    for path in sorted(places.root.glob("mirrors/*.git")):
-        _save(places, path, archive, None)
+            _save(context, path, archive, scrubbers.get(path.parent.name))
+    for path in sorted(context.root.glob("mirrors/*.git")):
+        _save(context, path, archive, None)
         if scrubber := scrubbers.get(path.stem):
             scrubber.search(path, _own_objects(path))
     latest = {old: new for each in scrubbers.values() for old, new in each.new_ids.items()}
-    earlier = {old: latest.get(new, new) for old, new in rewritten.new_ids(places.root).items()}
+    earlier = {
+        old: latest.get(new, new) for old, new in rewritten_ids.new_ids(context.root).items()
+    }
     if earlier or latest:
         archive.add(REWRITTEN, [orjson.dumps(earlier | latest)])
 
 
-def _save(places: Places, path: Path, archive: Writer, scrubber: Scrubber | None) -> None:
+def _save(context: HostContext, path: Path, archive: Writer, scrubber: Scrubber | None) -> None:
     """The refs go first. A repository prunes nothing, so the pack has all that they name."""
-    folder = path.relative_to(places.root).with_suffix("")
+    folder = path.relative_to(context.root).with_suffix("")
     refs = os.fsdecode(git_bytes(path, "for-each-ref", "--format=%(objectname) %(refname)"))
     objects = _own_objects(path)
     for name in ("shallow", LAYOUT_FILE):
         if (path / name).exists():
             archive.add(f"{folder}/{name}", [(path / name).read_bytes()])
     with (
-        tempfile.TemporaryDirectory(dir=places.sandbox.temp) as temp,
+        tempfile.TemporaryDirectory(dir=context.sandbox.temp) as temp,
         tempfile.TemporaryFile(dir=path) as pack,
     ):
         (scratch := BareRepository(Path(temp, "scratch.git"))).create(lender=BareRepository(path))
         if scrubber:
             ids = scrubber.rewrite(path, objects, scratch.path)
-            refs = rewritten.with_ids(scrubber.branch_names(refs), ids)
-            objects = rewritten.with_ids(objects.decode(), ids).encode()
+            refs = rewritten_ids.with_ids(scrubber.branch_names(refs), ids)
+            objects = rewritten_ids.with_ids(objects.decode(), ids).encode()
         git_bytes(scratch.path, "pack-objects", *PACK_OPTIONS, stdin=objects, stdout=pack)
         pack.seek(0)
         archive.add(f"{folder}/pack", chunks_of(pack))
@@ -108,13 +112,13 @@ def _own_objects(path: Path) -> bytes:
         return git_bytes(path, *listing, env={"GIT_OBJECT_DIRECTORY": alone})
 
 
-def load_repositories(archive: Archive, places: Places) -> None:
+def load_repositories(archive: Archive, context: HostContext) -> None:
     """A mirror that release 0.1.0 saved is upgraded when the host starts."""
     for folder in {Path(name).parent for name in archive.under("mirrors/")}:
-        (mirror := places.mirror(folder.name)).create()
+        (mirror := context.mirror(folder.name)).create()
         _load(archive, folder, mirror)
     for folder in {Path(name).parent for name in archive.under("stores/")}:
-        (store := places.store(folder.parent.name, folder.name)).ensure()
+        (store := context.store(folder.parent.name, folder.name)).ensure()
         _load(archive, folder, store)
 
 

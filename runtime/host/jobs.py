@@ -23,18 +23,18 @@ from domain.run.jobs.outcomes import (
     crashed,
 )
 from domain.values import Problem
+from runtime.host.backpressure import Backpressure
 from runtime.host.branch import jobs as branch_jobs
-from runtime.host.git.changes import describe, faults
-from runtime.host.git.rewritten import as_the_ledger_knows
+from runtime.host.context import HostContext
+from runtime.host.git.diff.changes import describe, faults
+from runtime.host.git.storage.rewritten_ids import as_the_ledger_knows
 from runtime.host.journal import Journal
 from runtime.host.limits.files import size_mb
-from runtime.host.places import Places
-from runtime.host.pressure import Pressure
-from runtime.host.work.checking import run_check
-from runtime.host.work.preparing import prepare, remake
-from runtime.host.work.setting_up import read_setup, repeat_setup
+from runtime.host.work.checks import run_check
+from runtime.host.work.preparation import prepare, remake
+from runtime.host.work.setup import read_setup, repeat_setup
 from runtime.host.work.steps import run_step
-from runtime.host.work.trying import find_hosts
+from runtime.host.work.trial import find_hosts
 from runtime.host.work.worker import Worker
 from schemas.host.orders import (
     Check,
@@ -60,14 +60,14 @@ log = structlog.get_logger()
 
 
 class Jobs:
-    def __init__(self, journal: Journal, places: Places, pressure: Pressure) -> None:
-        self._journal, self._places, self._pressure = journal, places, pressure
+    def __init__(self, journal: Journal, context: HostContext, pressure: Backpressure) -> None:
+        self._journal, self._context, self._pressure = journal, context, pressure
         self._workers: dict[JobId, Worker] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, order: Perform) -> None:
         worker = Worker(
-            order.job, self._journal, self._places, self._room, Mask(order.secrets), order.sandbox
+            order.job, self._journal, self._context, self._room, Mask(order.secrets), order.sandbox
         )
         worker.egress.access = order.access
         for request in order.carries:
@@ -125,7 +125,7 @@ class Jobs:
         """Signoff's own work on branches is not limited, so a promotion is never cut in two."""
         if not isinstance(order.work, RUNS_CODE):
             return await self._perform_to_end(worker, order)
-        worktree, watchdog = self._places.worktree(order.job), self._places.watchdog
+        worktree, watchdog = self._context.worktree(order.job), self._context.watchdog
         async with watchdog.watching(worktree.folder, order.raised_limits, worker.cut_off) as watch:
             ended = await self._perform_to_end(worker, order)
         if not (excess := watch.excess):
@@ -151,7 +151,7 @@ class Jobs:
         return await self._with_tree(ended.but(usage=worker.gauge().usage))
 
     async def _with_tree(self, ended: Ended) -> Ended:
-        job, worktree = ended.job, self._places.worktree(ended.job)
+        job, worktree = ended.job, self._context.worktree(ended.job)
         try:
             if not (ended.snapshot or isinstance(ended.outcome, NO_NEW_TREE)) and worktree.notes:
                 ended = await self._sighted(ended, await self._last_snapshot(job))
@@ -162,7 +162,7 @@ class Jobs:
 
     async def _last_snapshot(self, job: JobId) -> Snapshot:
         """A full disk must not undo a finished job: it waits for room, unless told to end."""
-        worktree, worker = self._places.worktree(job), self._workers.get(job)
+        worktree, worker = self._context.worktree(job), self._workers.get(job)
         while worker:
             with suppress(Refusal, OSError):
                 return await worktree.snapshot()
@@ -173,12 +173,12 @@ class Jobs:
         return await worktree.snapshot()
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
-        job, work, worktree = order.job, order.work, self._places.worktree(order.job)
+        job, work, worktree = order.job, order.work, self._context.worktree(order.job)
         if not isinstance(work, Prompt | Command):
             worktree.note_filled_disk(False)
         for run, name in order.copies:
-            other = self._places.store(job.project, run)
-            async with self._places.turns[job.project]:
+            other = self._context.store(job.project, run)
+            async with self._context.turns[job.project]:
                 await asyncio.to_thread(worktree.store.copy_from, other, name)
         if order.trial and (cut_off := await find_hosts(worker, order, order.trial)):
             return Ended(job=job, outcome=cut_off)
@@ -214,7 +214,7 @@ class Jobs:
                 found = await asyncio.to_thread(faults, worktree.store.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
             case _:
-                return await branch_jobs.perform(self._places, job, work)
+                return await branch_jobs.perform(self._context, job, work)
 
     async def _begin(self, job: JobId) -> Snapshot:
         before = await self._last_snapshot(job)
@@ -222,7 +222,7 @@ class Jobs:
         return before
 
     async def _sighted(self, report: S, snapshot: Snapshot) -> S:
-        worktree = self._places.worktree(report.job)
+        worktree = self._context.worktree(report.job)
         assert worktree.notes
         if not (worker := self._workers.get(report.job)):  # Its secrets went with the last host.
             return report.but(snapshot=snapshot)
@@ -230,7 +230,7 @@ class Jobs:
             describe, worktree.store.path, worktree.notes.base, snapshot
         )
         diff, commits = map(worker.mask.text, texts)
-        snapshot = as_the_ledger_knows(self._places.root, snapshot)
+        snapshot = as_the_ledger_knows(self._context.root, snapshot)
         snapshot = snapshot.but(markers=worker.mask.within(snapshot.markers))
         return report.but(snapshot=snapshot, diff=diff, commits=commits)
 

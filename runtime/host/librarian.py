@@ -15,9 +15,9 @@ from pydantic import TypeAdapter
 from domain.run.jobs.outcomes import Crashed, Failed, Finished, RunnerUnavailable
 from domain.values import Problem
 from runtime.bus import Bus, Unreachable
+from runtime.host.context import HostContext
 from runtime.host.journal import Journal
-from runtime.host.places import Places
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.tools.calls import SERVER
 from runtime.host.tools.server import ToolServer, Write
 from runtime.host.work.agent import run_agent
@@ -34,8 +34,8 @@ NO_DENIAL = "The agent asked for a permission, and offered no way to deny it. Pi
 
 
 class Turns:
-    def __init__(self, bus: Bus, places: Places) -> None:
-        self._bus, self._places = bus, places
+    def __init__(self, bus: Bus, context: HostContext) -> None:
+        self._bus, self._context = bus, context
         self._begun: TTLCache[TurnId, asyncio.Task[Said]] = TTLCache(1000, KEPT_SECONDS)
 
     async def answer(self, query: Converse | EndTurn) -> Said | Nothing:
@@ -51,11 +51,13 @@ class Turns:
         return Said() if begun.cancelled() else begun.result()
 
     async def _converse(self, query: Converse) -> Said:
-        loop, places = asyncio.get_running_loop(), self._places
-        agent = await places.ready(query.agent.but(config=query.agent.config.but(writable=())))
-        await places.sandbox.check()
+        loop, context = asyncio.get_running_loop(), self._context
+        agent = await context.ready(query.agent.but(config=query.agent.config.but(writable=())))
+        await context.sandbox.check()
         with (
-            tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as own,
+            tempfile.TemporaryDirectory(
+                dir=context.sandbox.temp, ignore_cleanup_errors=True
+            ) as own,
             closing(sqlite3.connect(":memory:")) as db,
         ):
 
@@ -64,14 +66,16 @@ class Turns:
 
             job = JobId(project="", run=f"librarian-{query.turn.id}", number=0)
             journal = Journal(db, "", wake, make_room=lambda: None)
-            worker = Worker(job, journal, places, lambda: asyncio.sleep(0, 0.0))
+            worker = Worker(job, journal, context, lambda: asyncio.sleep(0, 0.0))
             (cwd := Path(own, "empty")).mkdir()
-            box = places.agent_box(Box(cwd=cwd, writable=[cwd]), agent, Path(own, "home"))
+            spec = context.agent_spec(
+                SandboxSpec(cwd=cwd, writable=[cwd]), agent, Path(own, "home")
+            )
             prompt = Prompt(agent=agent, text=query.text, answer_only=True)
             tools = partial(RelayedTools, partial(self._relay, query.turn, worker))
             limit = loop.call_later(query.seconds, worker.end, "stop")
             try:
-                ended = await run_agent(worker, box, prompt, None, tools)
+                ended = await run_agent(worker, spec, prompt, None, tools)
             finally:
                 limit.cancel()
                 worker.conversation = None

@@ -15,20 +15,20 @@ from domain.runner import may_nest
 from domain.values import Value
 from runtime.folders import remove_folder
 from runtime.forges import connect, locate
-from runtime.host.branch.clearing import clear
-from runtime.host.branch.handing import pack
+from runtime.host.branch.cleanup import clear
 from runtime.host.branch.publishing import ask_the_forge, look
-from runtime.host.git.changes import changes
-from runtime.host.git.origin import Origin
-from runtime.host.git.own_commits import own_commits
-from runtime.host.git.remote import ProjectRepository
-from runtime.host.git.rewritten import translated
-from runtime.host.known_secrets import known_secrets
-from runtime.host.places import Places
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.branch.takeover import pack
+from runtime.host.context import HostContext
+from runtime.host.git.diff.changes import changes
+from runtime.host.git.diff.own_commits import own_commits
+from runtime.host.git.storage.remote import ProjectRepository
+from runtime.host.git.storage.rewritten_ids import translated
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.sandbox.sandbox import SandboxSpec
+from runtime.host.secrets.known_secrets import known_secrets
 from runtime.host.work.agent import run_agent
-from runtime.host.work.trying import try_project
-from runtime.host.work.worker import unheard_worker
+from runtime.host.work.trial import try_project
+from runtime.host.work.worker import standalone_worker
 from schemas.host.commits import ListCommits
 from schemas.host.orders import JobId, Prompt
 from schemas.host.queries import (
@@ -49,54 +49,54 @@ from schemas.host.queries import (
 from schemas.mask import Mask
 
 
-async def answer(places: Places, query: Query) -> Value:
+async def answer(context: HostContext, query: Query) -> Value:
     if isinstance(query, ShowsCode | Look | Pack | Clear):
-        query = translated(places.root, places.store(query.project, query.run), query)
+        query = translated(context.root, context.store(query.project, query.run), query)
     if isinstance(query, ShowsCode):
         return await asyncio.to_thread(
-            _show, places, query, Mask(known_secrets(places, query.project, query.run))
+            _show, context, query, Mask(known_secrets(context, query.project, query.run))
         )
     match query:
         case Inspect():
-            async with places.turns[query.project]:
-                return await asyncio.to_thread(_inspect, places, query)
+            async with context.turns[query.project]:
+                return await asyncio.to_thread(_inspect, context, query)
         case Try():
-            return await try_project(places, query)
+            return await try_project(context, query)
         case Forget():
-            await asyncio.to_thread(remove_folder, places.mirror(query.project).path)
+            await asyncio.to_thread(remove_folder, context.mirror(query.project).path)
             return Nothing()
         case Probe():
-            with _undone_on_failure(places.runner(query.agent.config.name)):
-                return await _probe(places, query)
+            with _undone_on_failure(context.runner(query.agent.config.name)):
+                return await _probe(context, query)
         case Dismiss():
-            await asyncio.to_thread(remove_folder, places.runner(query.runner))
+            await asyncio.to_thread(remove_folder, context.runner(query.runner))
             return Nothing()
         case Connect():
             return await asyncio.to_thread(_connect, query)
         case Look():
             news = await asyncio.to_thread(ask_the_forge, query)
-            async with places.turns[query.project]:
+            async with context.turns[query.project]:
                 return await asyncio.to_thread(
-                    look, places.store(query.project, query.run), query, news
+                    look, context.store(query.project, query.run), query, news
                 )
         case Pack():
-            return await asyncio.to_thread(pack, places.store(query.project, query.run), query)
+            return await asyncio.to_thread(pack, context.store(query.project, query.run), query)
         case Clear():
-            known_secrets(places, query.project, query.run)  # Before the worktree's notes go.
+            known_secrets(context, query.project, query.run)  # Before the worktree's notes go.
             job = JobId(project=query.project, run=query.run, number=0)
-            return await clear(places.worktree(job), query.tree)
+            return await clear(context.worktree(job), query.tree)
         case _:
             assert_never(query)
 
 
-def _show(places: Places, query: ShowsCode, mask: Mask) -> Value:
-    store = places.store(query.project, query.run).path
+def _show(context: HostContext, query: ShowsCode, mask: Mask) -> Value:
+    store = context.store(query.project, query.run).path
     found = own_commits(store, query) if isinstance(query, ListCommits) else changes(store, query)
     return mask.within(found)
 
 
-def _inspect(places: Places, query: Inspect) -> Repository:
-    origin, mirror = Origin.find(query.repository), places.mirror(query.project)
+def _inspect(context: HostContext, query: Inspect) -> Repository:
+    origin, mirror = Origin.find(query.repository), context.mirror(query.project)
     mirror.create()
     source = ProjectRepository(mirror, origin.location)
     branch = query.branch or origin.default_branch(mirror.path, source.branches())
@@ -122,21 +122,21 @@ def _undone_on_failure(folder: Path) -> Iterator[None]:
         raise
 
 
-async def _probe(places: Places, query: Probe) -> Nothing:
+async def _probe(context: HostContext, query: Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
-    if (agent := await places.ready(query.agent)).config.sandbox:
-        await places.sandbox.check()
+    if (agent := await context.ready(query.agent)).config.sandbox:
+        await context.sandbox.check()
         if may_nest(agent.config):
-            await places.sandbox.check_nesting()
+            await context.sandbox.check_nesting()
     job = JobId(project="", run=f"probe-{uuid4().hex}", number=0)
     with (
-        tempfile.TemporaryDirectory(dir=places.sandbox.temp, ignore_cleanup_errors=True) as temp,
-        unheard_worker(places, job, Mask()) as worker,
+        tempfile.TemporaryDirectory(dir=context.sandbox.temp, ignore_cleanup_errors=True) as temp,
+        standalone_worker(context, job, Mask()) as worker,
     ):
         (cwd := Path(temp, "worktree")).mkdir()
-        box = places.agent_box(Box(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))
+        spec = context.agent_spec(SandboxSpec(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))
 
-        ended = await run_agent(worker, box, Prompt(agent=agent, text=""), None)
+        ended = await run_agent(worker, spec, Prompt(agent=agent, text=""), None)
     if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
         raise Invalid(ended.outcome.problem.code, ended.outcome.problem.message)
     return Nothing()

@@ -14,15 +14,15 @@ from domain.values import Problem
 from runtime.bus import Bus, Unreachable
 from runtime.folders import remove_folder
 from runtime.host import queries
-from runtime.host.git.migration import migrate_mirrors
-from runtime.host.git.rewritten import translated
+from runtime.host.backpressure import Backpressure
+from runtime.host.context import HostContext
+from runtime.host.git.storage.migration import migrate_mirrors
+from runtime.host.git.storage.rewritten_ids import translated
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
-from runtime.host.known_secrets import with_known_secrets
 from runtime.host.librarian import Turns
 from runtime.host.order_handler import OrderHandler
-from runtime.host.places import Places
-from runtime.host.pressure import Pressure
+from runtime.host.secrets.known_secrets import with_known_secrets
 from schemas.host.orders import Order, Perform, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
@@ -33,23 +33,23 @@ QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
 
 class HostService:
-    def __init__(self, bus: Bus, places: Places, budget: int) -> None:
-        remove_folder(places.sandbox.temp)
-        places.sandbox.temp.mkdir(parents=True, exist_ok=True)
-        self._bus, self._places = bus, places
+    def __init__(self, bus: Bus, context: HostContext, budget: int) -> None:
+        remove_folder(context.sandbox.temp)
+        context.sandbox.temp.mkdir(parents=True, exist_ok=True)
+        self._bus, self._context = bus, context
         self._process = uuid4().hex
         self._server = b""
         self._news, self._started = asyncio.Event(), asyncio.Event()
         self._closing, self._gauged_at = False, 0.0
-        self._pressure = Pressure(places.root / "reserve", budget)
-        db = sqlite3.connect(places.root / f"journal-{bus.ledger}.db")
+        self._pressure = Backpressure(context.root / "reserve", budget)
+        db = sqlite3.connect(context.root / f"journal-{bus.ledger}.db")
         db.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"
         )
         self._journal = Journal(db, uuid4().hex, self._wake, self._pressure.make_room)
-        self._jobs = Jobs(self._journal, places, self._pressure)
+        self._jobs = Jobs(self._journal, context, self._pressure)
         self._order_handler = OrderHandler(self._journal, self._jobs, self._is_pressed)
-        self._turns = Turns(bus, places)
+        self._turns = Turns(bus, context)
 
     async def serve(self, until: asyncio.Event) -> None:
         own = f"host.{self._bus.host}"
@@ -69,7 +69,7 @@ class HostService:
             reporting.cancel()
 
     async def _start(self, own: str) -> None:
-        await migrate_mirrors(self._places)
+        await migrate_mirrors(self._context)
         await self._jobs.close_orphans()
         await self._bus.serve(f"{own}.orders", self._take_order)
         self._started.set()
@@ -88,9 +88,9 @@ class HostService:
     async def _take_order(self, body: bytes) -> bytes:
         order = Order.model_validate_json(body)
         if isinstance(perform := order.body, Perform):
-            store = self._places.store(perform.job.project, perform.job.run)
-            perform = translated(self._places.root, store, perform)
-            order = order.but(body=with_known_secrets(self._places, perform))
+            store = self._context.store(perform.job.project, perform.job.run)
+            perform = translated(self._context.root, store, perform)
+            order = order.but(body=with_known_secrets(self._context, perform))
         is_live = order.lease and order.lease.holds(self._process, time.monotonic())
         receipt = self._order_handler.take(order) if is_live else Receipt(status="lease_expired")
         return receipt.model_dump_json().encode()
@@ -99,11 +99,11 @@ class HostService:
         await self._started.wait()
         try:
             query = QUERY.validate_json(body)
-            async with self._places.watchdog.refusing():
+            async with self._context.watchdog.refusing():
                 result = await (
                     self._turns.answer(query)
                     if isinstance(query, TurnQuery)
-                    else queries.answer(self._places, query)
+                    else queries.answer(self._context, query)
                 )
             reply = Reply(result=result.model_dump(mode="json"))
         except Refusal as refusal:
@@ -121,7 +121,7 @@ class HostService:
                 "process": self._process,
                 "clock": time.monotonic(),
                 "journal_bytes": int(self._journal.backlog),
-                "limits": self._places.watchdog.limits.model_dump(),
+                "limits": self._context.watchdog.limits.model_dump(),
                 "pressure_seconds": self._pressure.seconds,
                 "gauges": self._gauges(),
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],

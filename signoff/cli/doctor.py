@@ -117,14 +117,14 @@ def _services() -> None:
 def _sandbox() -> Iterator[Result]:
     import asyncio
 
-    from runtime.host.proofs import PROOFS
-    from signoff.cli.runner import local_places
+    from runtime.host.sandbox.self_checks import SELF_CHECKS
+    from signoff.cli.runner import local_host_context
 
-    places = local_places()
+    context = local_host_context()
 
     def prove(name: str) -> None:
-        asyncio.run(PROOFS[name](places))
+        asyncio.run(SELF_CHECKS[name](context))
 
-    yield (start := _result("sandbox", lambda: asyncio.run(places.sandbox.check())))
+    yield (start := _result("sandbox", lambda: asyncio.run(context.sandbox.check())))
     if start["ok"]:
-        yield from (_result(name, partial(prove, name)) for name in PROOFS)
+        yield from (_result(name, partial(prove, name)) for name in SELF_CHECKS)

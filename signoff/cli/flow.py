@@ -99,8 +99,8 @@ def _load(source: str) -> "list[Loaded]":
 
 @contextmanager
 def _local(source: str) -> Iterator[Path]:
-    from runtime.host.git.origin import URL
-    from runtime.host.git.running import git
+    from runtime.host.git.command import git
+    from runtime.host.git.user_repository.origin import URL
 
     if os.path.exists(source) or not URL.match(source):
         yield Path(source)

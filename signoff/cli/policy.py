@@ -26,13 +26,15 @@ def explain(command: str, project: ProjectOption = None, as_json: Json = False) 
     from domain.policy.modes import MODES
     from domain.policy.rules import Rule
     from domain.policy.verdict import grantable, judge
-    from runtime.host.sandbox.sandbox import Box
+    from runtime.host.sandbox.sandbox import SandboxSpec
     from runtime.host.sandbox.view import place_of
 
     known = _project(project)
     is_open = bool(known) and known["defaults"]["setup"]["network"] == "open"
-    box = Box(cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"), shares_network=is_open)
-    found = assess_command(command, place_of(box, []))
+    spec = SandboxSpec(
+        cwd=Path(root_of(".") or os.getcwd()), temp=Path("/tmp"), shares_network=is_open
+    )
+    found = assess_command(command, place_of(spec, []))
     views = known["rules"] if known else []
     rules = [Rule(**{field: each[field] for field in Rule.model_fields}) for each in views]
     boundary = boundary_of(Access(is_open=is_open))

@@ -11,7 +11,7 @@ from signoff.client import Client
 from signoff.home import Home
 
 if TYPE_CHECKING:
-    from runtime.host.places import Places
+    from runtime.host.context import HostContext
 
 app = typer.Typer(help="Runners: the coding agents that do the work.")
 Name = Annotated[str, typer.Argument(help="The runner's.", autocompletion=completion.runners)]
@@ -133,13 +133,13 @@ def remove(name: Name, as_json: Json = False) -> None:
     show(as_json, Client.connect().send("DELETE", f"/runners/{name}"), f"Removed {name}.")
 
 
-def local_places() -> "Places":
+def local_host_context() -> "HostContext":
     from runtime.embedded.programs import Programs
-    from runtime.host.places import Places
+    from runtime.host.context import HostContext
 
     home = Home.current()
     home.create()
-    return Places.under(home.path, Programs(home.programs, progress))
+    return HostContext.under(home.path, Programs(home.programs, progress))
 
 
 def _check(client: Client, name: str) -> None:
@@ -172,19 +172,19 @@ def _sign_in(stored: dict[str, Any], command: list[str]) -> None:
 
     from domain.runner import RunnerConfig
     from runtime.embedded.programs import Programs
-    from runtime.host.signin import sign_in
+    from runtime.host.runners.signin import sign_in
     from schemas.host.orders import Agent
     from signoff.presets import PRESETS, furnish
 
-    programs, places = Programs(Home.current().programs, progress), local_places()
-    config = furnish(programs, places, Agent(config=RunnerConfig(**stored))).config
+    programs, context = Programs(Home.current().programs, progress), local_host_context()
+    config = furnish(programs, context, Agent(config=RunnerConfig(**stored))).config
     again = f"signoff runner login {config.name}"
     if not command:
         if not (preset := PRESETS.get(config.preset or "")):
             raise Invalid("login_unknown", f"Say how: `{again} -- COMMAND`.")
         command = [*preset.install(programs), *preset.login]
     at_home = config.but(hidden=())  # There, the same paths hold its own settings.
-    if code := asyncio.run(sign_in(places, at_home, command)):
+    if code := asyncio.run(sign_in(context, at_home, command)):
         advice = f"The agent's sign-in exited with code {code}. Try again with `{again}`."
         raise Refusal("login_failed", advice)
 

@@ -31,7 +31,7 @@ def checkout(
     as_json: Json = False,
 ) -> None:
     """Take a Run over in a new clone on this machine. Of an ended Run, only fetch the work."""
-    from runtime.host.git.running import try_git
+    from runtime.host.git.command import try_git
 
     client, here = Client.connect(), Path.cwd()
     found, top = (
@@ -61,7 +61,7 @@ def give_back(
     as_json: Json = False,
 ) -> None:
     """Hand a Run back, with your commits. They are checked, and then reviewed."""
-    from runtime.host.git.running import try_git
+    from runtime.host.git.command import try_git
 
     client = Client.connect()
     own, start = (
@@ -96,7 +96,7 @@ def _claim(client: Client, run: str) -> Any:
 
 
 def _clone(folder: Path, run: Any, sent: Any, lender: str | None) -> None:
-    from runtime.host.git.running import git
+    from runtime.host.git.command import git
 
     def do(*arguments: str, stdin: bytes | None = None) -> None:
         git(folder, *arguments, as_user=True, stdin=stdin)
@@ -116,7 +116,7 @@ def _clone(folder: Path, run: Any, sent: Any, lender: str | None) -> None:
 
 
 def _commits(start: str) -> dict[str, Any]:
-    from runtime.host.git.running import git, git_bytes
+    from runtime.host.git.command import git, git_bytes
 
     here = Path.cwd()
     if dirty := git(here, "status", "--porcelain", "--untracked-files=normal", as_user=True):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from runtime.host.git.running import git
+from runtime.host.git.command import git
 from signoff.client import Client
 from signoff.home import Home
 

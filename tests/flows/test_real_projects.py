@@ -11,8 +11,8 @@ import pytest
 
 from runtime.embedded import programs
 from runtime.embedded.programs import Programs
-from runtime.host.git.bare import BareRepository
-from runtime.host.recognising import recognise
+from runtime.host.git.storage.bare import BareRepository
+from runtime.host.work.setup_detection import detect_setup
 from tests.network.site import NO_LOOKUPS, serving
 from tests.rig.product import Product
 from tests.rig.repository import Repository
@@ -147,5 +147,5 @@ def test_a_proposal_that_does_not_work_is_not_kept(product):
 )
 def test_what_is_proposed(tmp_path, monkeypatch, files, setup, test):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=":")
-    _, proposal = recognise(BareRepository(Repository(tmp_path, files).path), "HEAD")
+    _, proposal = detect_setup(BareRepository(Repository(tmp_path, files).path), "HEAD")
     assert (proposal.setup, proposal.test) == (setup, test)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runtime.host.env_files import secrets_in
+from runtime.host.secrets.env_files import secrets_in
 from schemas.mask import Mask
 from tests.rig.product import Run
 from tests.rig.repository import Repository

@@ -6,10 +6,10 @@ from itertools import count
 import pytest
 
 from domain.refusals import Refusal
-from runtime.host.git import fast_forward as module
-from runtime.host.git import user_checkout
-from runtime.host.git.fast_forward import fast_forward, recover
-from runtime.host.git.user_checkout import Update
+from runtime.host.git.user_repository import fast_forward as module
+from runtime.host.git.user_repository import user_checkout
+from runtime.host.git.user_repository.fast_forward import fast_forward, recover
+from runtime.host.git.user_repository.user_checkout import Update
 from tests.rig.repository import Repository
 
 OLD = {"edited": "old\n", "gone/file": "old\n", "becomes-folder": "old\n", "mine": "old\n"}

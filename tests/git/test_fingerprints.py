@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from runtime.host.git import fingerprint as module
-from runtime.host.git.fingerprint import fingerprint
+from runtime.host.git.worktrees import fingerprint as module
+from runtime.host.git.worktrees.fingerprint import fingerprint
 from tests.rig.product import eventually
 
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from domain.refusals import Refusal
-from runtime.host.git import leaks
+from runtime.host.secrets import leaks
 from schemas.held import Finder, inflated
 from tests.rig.repository import Repository
 

@@ -11,10 +11,10 @@ from threading import Thread
 import pytest
 
 from domain.project import Setup
+from runtime.host.backpressure import Backpressure
+from runtime.host.context import HostContext
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
-from runtime.host.places import Places
-from runtime.host.pressure import Pressure
 from schemas.host.branches import Upstream
 from schemas.host.orders import JobId, Perform, Prepare
 from tests.rig.flows import agent, body, launch, produces
@@ -45,19 +45,19 @@ def test_a_missing_git_lfs_is_named_and_leaves_nothing_half_made(tmp_path, monke
     (tools := tmp_path / "bin").mkdir()
     (tools / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tools))
-    places, job = Places.under(tmp_path, None), JobId(project="p", run="r", number=1)
+    context, job = HostContext.under(tmp_path, None), JobId(project="p", run="r", number=1)
     upstream = Upstream(repository=str(repository.path), branch="b", target_branch="main")
     prepare = Prepare(upstream=upstream, setup=Setup(), trusted_setups=(Setup().revision,))
 
     async def perform():
         journal = Journal(sqlite3.connect(":memory:"), "", lambda _: None, lambda: None)
-        jobs = Jobs(journal, places, Pressure(tmp_path / "reserve", 2**20))
+        jobs = Jobs(journal, context, Backpressure(tmp_path / "reserve", 2**20))
         jobs.start(Perform(job=job, sandbox=False, work=prepare))
         await jobs.park_all()
         return journal.pending()[-1][1]
 
     assert b"Install git-lfs" in asyncio.run(perform())
-    assert not places.worktree(job).folder.exists()
+    assert not context.worktree(job).folder.exists()
 
 
 def test_a_diff_has_real_names_and_whole_hunks(product):

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from runtime.host.places import Places
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.context import HostContext
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.sandbox.system_files import certificates
 
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\n"
@@ -31,9 +31,11 @@ def read_inside(tmp_path, programs):
         for name, target in links.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).symlink_to(f"{tmp_path}{target}" if target[0] == "/" else target)
-        box = Box(cwd=Path("/"), readable=certificates(tmp_path / "etc"))
+        spec = SandboxSpec(cwd=Path("/"), readable=certificates(tmp_path / "etc"))
         command = ["cat", str(tmp_path / next(iter(links)))]
-        async with Places.under(tmp_path / "home", programs).sandbox.spawn(box, command) as process:
+        async with HostContext.under(tmp_path / "home", programs).sandbox.spawn(
+            spec, command
+        ) as process:
             return (await process.communicate())[0].decode()
 
     return lambda *arguments: uvloop.run(read(*arguments))

@@ -10,9 +10,9 @@ import uvloop
 from domain.network import Access
 from domain.refusals import Refusal
 from runtime.embedded.programs import BUBBLEWRAP
-from runtime.host import proofs
+from runtime.host.context import HostContext
 from runtime.host.network.egress import Egress
-from runtime.host.places import Places
+from runtime.host.sandbox import self_checks
 
 WRAPPER = """#!{python} -IS
 import os, sys
@@ -38,24 +38,24 @@ def wrap(programs):
 
 
 @pytest.fixture
-def places(tmp_path, programs, monkeypatch):
+def context(tmp_path, programs, monkeypatch):
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-    return Places.under(tmp_path / "home", programs)
+    return HostContext.under(tmp_path / "home", programs)
 
 
-def test_a_readable_home_is_found(places, wrap, tmp_path):
+def test_a_readable_home_is_found(context, wrap, tmp_path):
     home = str(tmp_path / "home")
     wrap(
         tmp_path / "bin",
         f"at = given.index('--remount-ro'); given[at:at] = {['--ro-bind', home, home]}",
     )
     with pytest.raises(Refusal, match="read a file in Signoff's home"):
-        uvloop.run(proofs.hides_the_home(places))
+        uvloop.run(self_checks.hides_the_home(context))
     assert [each.name for each in (tmp_path / "home").iterdir()] == ["host"]
 
 
-def test_a_shared_network_is_found(places, monkeypatch):
+def test_a_shared_network_is_found(context, monkeypatch):
     added_to = Egress.added_to
 
     def opened(egress, box):
@@ -64,21 +64,21 @@ def test_a_shared_network_is_found(places, monkeypatch):
 
     monkeypatch.setattr(Egress, "added_to", opened)
     with pytest.raises(Refusal, match="reached a listener on this machine's loopback"):
-        uvloop.run(proofs.hides_loopback(places))
+        uvloop.run(self_checks.hides_loopback(context))
 
 
-def test_a_proxy_that_passes_private_addresses_is_found(places, monkeypatch):
+def test_a_proxy_that_passes_private_addresses_is_found(context, monkeypatch):
     for module in ("domain.network", "runtime.host.network.upstream"):
         monkeypatch.setattr(f"{module}.is_private", lambda *_: False)
     with pytest.raises(Refusal, match="loopback through the proxy"):
-        uvloop.run(proofs.proxy_refuses_loopback(places))
+        uvloop.run(self_checks.proxy_refuses_loopback(context))
 
 
-@pytest.mark.parametrize("name", proofs.PROOFS)
-def test_nothing_is_proved_by_an_attempt_that_never_ran(places, wrap, tmp_path, name):
+@pytest.mark.parametrize("name", self_checks.SELF_CHECKS)
+def test_nothing_is_proved_by_an_attempt_that_never_ran(context, wrap, tmp_path, name):
     wrap(tmp_path / "bin", "sys.exit('It broke.')")
     with pytest.raises(Refusal, match="It broke"):
-        uvloop.run(proofs.PROOFS[name](places))
+        uvloop.run(self_checks.SELF_CHECKS[name](context))
 
 
 def test_the_doctor_follows_a_machine_as_it_is_mended(
@@ -106,4 +106,4 @@ def test_the_doctor_follows_a_machine_as_it_is_mended(
     product.add_runner("scripted", scripted=True, check=True)
 
     (tmp_path / "bwrap").unlink()
-    assert verdicts() == ({}, 7 + len(proofs.PROOFS))
+    assert verdicts() == ({}, 7 + len(self_checks.SELF_CHECKS))

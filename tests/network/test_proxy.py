@@ -14,12 +14,12 @@ import uvloop
 
 from domain.network import Access
 from runtime.embedded.programs import BUBBLEWRAP, Program, Programs
-from runtime.host.network import names
+from runtime.host.context import HostContext
+from runtime.host.network import resolver
 from runtime.host.network.listeners import CONNECTIONS_MAX, LAUNCHER
-from runtime.host.places import Places
 from runtime.host.sandbox import toolchains
-from runtime.host.sandbox.sandbox import Box
-from runtime.host.work.worker import unheard_worker
+from runtime.host.sandbox.sandbox import SandboxSpec
+from runtime.host.work.worker import standalone_worker
 from schemas.host.orders import JobId
 from schemas.mask import Mask
 from signoff.home import Home
@@ -59,7 +59,7 @@ def lookups(monkeypatch):
         return [ip_address(ADDRESSES[name])] if name in ADDRESSES else []
 
     asked, ended = [], threading.Event()
-    monkeypatch.setattr(names, "look_up", look_up)
+    monkeypatch.setattr(resolver, "look_up", look_up)
     yield asked
     ended.set()
 
@@ -73,18 +73,18 @@ def inside(tmp_path, site, lookups, monkeypatch):
         monkeypatch.setenv(name, f"http://me:pass%20word@127.0.0.1:{site.port}")
     site.received.clear()
     (programs := Programs(Home.current().programs, print)).require(BUBBLEWRAP)
-    places = Places.under(tmp_path / "home", programs)
+    context = HostContext.under(tmp_path / "home", programs)
 
     async def start(code, access, program):
         job, mask = JobId(project="p", run="r", number=1), Mask({"KEY": "top-secret-value"})
         script = f"{PRELUDE}{textwrap.dedent(code)}\nprint(json.dumps(result))"
         command = [*program, code] if program else [*LAUNCHER[:2], "-c", script]
-        with unheard_worker(places, job, mask) as worker:
+        with standalone_worker(context, job, mask) as worker:
             worker.egress.access = access
-            box = Box(cwd=Path("/"), readable=list(toolchains.of_command(command[:1])))
+            spec = SandboxSpec(cwd=Path("/"), readable=list(toolchains.of_command(command[:1])))
             async with (
-                worker.egress.added_to(box) as box,
-                places.sandbox.spawn(box, command) as process,
+                worker.egress.added_to(spec) as spec,
+                context.sandbox.spawn(spec, command) as process,
             ):
                 printed, complaint = await process.communicate()
             assert not process.returncode, complaint.decode()

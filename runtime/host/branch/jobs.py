@@ -6,19 +6,19 @@ from typing import assert_never
 from domain.refusals import Refusal
 from domain.run.jobs.outcomes import Failed, Landed, Outcome, Published
 from domain.values import Problem
-from runtime.host.branch import handing, landing, publishing
-from runtime.host.git.worktree import Worktree
-from runtime.host.places import Places
+from runtime.host.branch import landing, publishing, takeover
+from runtime.host.context import HostContext
+from runtime.host.git.worktrees.worktree import Worktree
 from schemas.host.branches import BranchWork, HandOver, Land, Merge, Publish, TakeBack
 from schemas.host.orders import JobId
 from schemas.host.reports import Ended
 
 
-async def perform(places: Places, job: JobId, work: BranchWork) -> Ended:
+async def perform(context: HostContext, job: JobId, work: BranchWork) -> Ended:
     """Its log lists the commits that were landed, pushed or returned."""
-    worktree = places.worktree(job)
+    worktree = context.worktree(job)
     try:
-        async with places.turns[job.project]:
+        async with context.turns[job.project]:
             outcome = await _perform(worktree, work)
     except Refusal as refusal:
         if isinstance(work, Publish) or (isinstance(work, Merge) and work.leave_conflicts):
@@ -43,8 +43,8 @@ async def _perform(worktree: Worktree, work: BranchWork) -> Outcome:
             snapshot = await worktree.snapshot()
             return await asyncio.to_thread(landing.merge_target, worktree, snapshot, work)
         case HandOver():
-            return await handing.hand_over(worktree, work)
+            return await takeover.hand_over(worktree, work)
         case TakeBack():
-            return await handing.take_back(worktree, work)
+            return await takeover.take_back(worktree, work)
         case _:
             assert_never(work)

@@ -6,13 +6,13 @@ from domain.refusals import Refusal
 from domain.run.jobs.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
-from runtime.host.branch.committing import one_commit
-from runtime.host.git.fast_forward import fast_forward, recover
-from runtime.host.git.leaks import refuse_secrets
-from runtime.host.git.origin import Origin
-from runtime.host.git.remote import Remote, target_of
-from runtime.host.git.user_checkout import Update
-from runtime.host.git.worktree import Worktree
+from runtime.host.branch.final_commit import one_commit
+from runtime.host.git.storage.remote import Remote, target_of
+from runtime.host.git.user_repository.fast_forward import fast_forward, recover
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.user_repository.user_checkout import Update
+from runtime.host.git.worktrees.worktree import Worktree
+from runtime.host.secrets.leaks import refuse_secrets
 from schemas.host.branches import Land, Merge, OnBranch
 
 RACES_MAX, CONFLICTS_NAMED = 3, 30

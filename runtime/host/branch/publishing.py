@@ -5,11 +5,11 @@ from domain.refusals import Invalid, Refusal
 from domain.run.jobs.outcomes import Base, Landed, Overtaken, Published, Snapshot
 from domain.run.promotion.watching import News
 from runtime.forges import connect
-from runtime.host.branch.committing import one_commit
-from runtime.host.git.leaks import refuse_secrets
-from runtime.host.git.remote import Remote, target_of
-from runtime.host.git.store import Store
-from runtime.host.git.worktree import Worktree
+from runtime.host.branch.final_commit import one_commit
+from runtime.host.git.storage.remote import Remote, target_of
+from runtime.host.git.storage.store import Store
+from runtime.host.git.worktrees.worktree import Worktree
+from runtime.host.secrets.leaks import refuse_secrets
 from schemas.host.branches import Land, OnBranch, Publish, Upstream
 from schemas.host.queries import Look
 

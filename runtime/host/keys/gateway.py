@@ -14,7 +14,7 @@ import httpx2
 from domain.network import Destination
 from runtime.host.keys.calls import Call, call_for
 from runtime.host.keys.replies import Reply
-from runtime.host.network import listeners, wire
+from runtime.host.network import http_io, listeners
 from runtime.host.network.meter import Counter, Meter
 from runtime.host.network.upstream import CONNECT_SECONDS, CompanyProxy, Refused, proxy_variables
 from runtime.host.sandbox.system_files import CERTIFICATES
@@ -50,20 +50,20 @@ class Gateway:
 
     async def serve(self, client: socket.socket) -> None:
         """Serves one request. An agent that hangs up ends the call, so the model stops too."""
-        http, sent = h11.Connection(h11.SERVER, wire.HEAD_BYTES_MAX), asyncio.Event()
+        http, sent = h11.Connection(h11.SERVER, http_io.HEAD_BYTES_MAX), asyncio.Event()
 
         async def hang_up() -> None:
             await sent.wait()
-            await wire.discard(client)
+            await http_io.discard(client)
 
         try:
-            request = await wire.read_head(http, client)
+            request = await http_io.read_head(http, client)
             assert isinstance(request, h11.Request)
             call = call_for(self.agent, request)
             await _first_of(self._exchange(call, http, client, sent), hang_up())
-            await wire.linger(client)
+            await http_io.linger(client)
         except Refused as refused:
-            await wire.refuse(client, refused)
+            await http_io.refuse(client, refused)
 
     async def _exchange(
         self, call: Call, http: h11.Connection, client: socket.socket, sent: asyncio.Event
@@ -128,7 +128,7 @@ async def _body(
     size = 0
     while True:
         async with asyncio.timeout(SILENCE_SECONDS):
-            event = await wire.next_event(http, client)
+            event = await http_io.next_event(http, client)
         if not isinstance(event, h11.Data):
             sent.set()
             return

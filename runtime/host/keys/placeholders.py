@@ -9,8 +9,8 @@ from urllib.parse import quote
 from domain.network import Destination, entries_of, hosts_in_urls
 from domain.refusals import Invalid
 from runtime.host.network.upstream import proxy_variables
-from runtime.host.sandbox.sandbox import Box
-from runtime.host.settings import Settings, merged, read_settings
+from runtime.host.runners.settings import Settings, merged, read_settings
+from runtime.host.sandbox.sandbox import SandboxSpec
 from schemas.host.orders import Agent, Provider
 
 GATEWAY = "{gateway}"
@@ -54,14 +54,14 @@ def connected(agent: Agent, connections: Iterable[Connection]) -> Agent:
     return agent
 
 
-def with_gateway_at(box: Box, agent: Agent, at: Destination) -> tuple[Box, Agent]:
+def with_gateway_at(spec: SandboxSpec, agent: Agent, at: Destination) -> tuple[SandboxSpec, Agent]:
     """Fills in the gateway's address. An agent on the machine's network must skip its proxy."""
     address = f"http://{at}"
-    env = {name: value.replace(GATEWAY, address) for name, value in box.env.items()}
-    direct = ",".join(filter(None, (proxy_variables(box.env)["no_proxy"], at.host)))
+    env = {name: value.replace(GATEWAY, address) for name, value in spec.env.items()}
+    direct = ",".join(filter(None, (proxy_variables(spec.env)["no_proxy"], at.host)))
     meta = json.loads(json.dumps(agent.config.session_meta).replace(GATEWAY, address))
     return (
-        replace(box, env=env | {"NO_PROXY": direct, "no_proxy": direct}),
+        replace(spec, env=env | {"NO_PROXY": direct, "no_proxy": direct}),
         agent.but(config=agent.config.but(session_meta=meta)),
     )
 

@@ -24,7 +24,7 @@ from cachetools import LRUCache
 
 from domain.limits import Excess, Resource, RunLimits
 from domain.refusals import Refusal
-from runtime.host.git.running import shown
+from runtime.host.git.command import printable
 from runtime.host.limits import machine, processes
 from runtime.host.limits.files import Footprint
 from runtime.host.limits.machine import MB
@@ -78,7 +78,7 @@ class Watchdog:
             if not self._watches:
                 self._has_work.clear()
             if watch.excess and (removed := await asyncio.to_thread(watch.make_room)):
-                names = [shown(os.path.relpath(each, folder)) for each in removed[:NAMES_MAX]]
+                names = [printable(os.path.relpath(each, folder)) for each in removed[:NAMES_MAX]]
                 watch.excess = watch.excess.but(removed=tuple(names), removed_count=len(removed))
 
     @asynccontextmanager

@@ -10,17 +10,17 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
+from runtime.host.context import MIRRORS, HostContext
 from runtime.host.journal import Journal
 from runtime.host.network import proxy
-from runtime.host.network.clients import PROXY, using_the_proxy
-from runtime.host.network.gate import Gate
+from runtime.host.network.firewall import Firewall
 from runtime.host.network.listeners import Handler, listening
 from runtime.host.network.meter import Meter
-from runtime.host.network.names import Resolver
+from runtime.host.network.proxy_settings import PROXY, using_the_proxy
 from runtime.host.network.requests import NetworkRequests
+from runtime.host.network.resolver import Resolver
 from runtime.host.network.upstream import proxy_variables
-from runtime.host.places import MIRRORS, Places
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 from schemas.host.orders import Agent, JobId
 from schemas.mask import Mask
 
@@ -34,54 +34,57 @@ class Egress:
     access: Access
     requests: NetworkRequests
     meter: Meter
-    places: Places
+    context: HostContext
     mask: Mask
     resolver: Resolver = field(default_factory=Resolver)
     refusals: dict[str, str] = field(default_factory=dict)
     """Why each host was refused. A program's own output seldom says."""
 
     @classmethod
-    def of(cls, job: JobId, journal: Journal, places: Places, mask: Mask) -> "Egress":
-        return cls(Access(), NetworkRequests(job, journal), Meter(job, journal), places, mask)
+    def of(cls, job: JobId, journal: Journal, context: HostContext, mask: Mask) -> "Egress":
+        return cls(Access(), NetworkRequests(job, journal), Meter(job, journal), context, mask)
 
     @asynccontextmanager
     async def added_to(
-        self, box: Box, agent: Agent | None = None, served: Mapping[Destination, Handler] = {}
-    ) -> AsyncIterator[Box]:
+        self,
+        spec: SandboxSpec,
+        agent: Agent | None = None,
+        served: Mapping[Destination, Handler] = {},
+    ) -> AsyncIterator[SandboxSpec]:
         """Gives a box that reaches what the job may. For an agent, that includes its provider.
 
         `served` is what the host serves for this process on its own loopback. A private network
         gets the same, at the same addresses.
         """
-        if self.access.is_open or not box.sandboxed:
+        if self.access.is_open or not spec.sandboxed:
             self.meter.count(ANY_HOST, "open")
-            yield replace(box, shares_network=True)
+            yield replace(spec, shares_network=True)
             return
-        gate = self._gate(agent)
-        forwards = _forwards((*gate.configured, *self.access.listed))
+        firewall = self._firewall(agent)
+        forwards = _forwards((*firewall.configured, *self.access.listed))
         handlers: dict[Destination, Handler] = {
-            inside: partial(proxy.forward, gate, to) for inside, to in forwards.items()
+            inside: partial(proxy.forward, firewall, to) for inside, to in forwards.items()
         }
-        handlers |= {**served, PROXY: partial(proxy.serve, gate, self.mask)}
-        box = using_the_proxy(box)
+        handlers |= {**served, PROXY: partial(proxy.serve, firewall, self.mask)}
+        spec = using_the_proxy(spec)
         with ExitStack() as files:
             if aliases := [
                 f"{at.host} {to.host}\n" for at, to in forwards.items() if not to.address
             ]:
                 hosts = files.enter_context(
-                    tempfile.NamedTemporaryFile("w", dir=self.places.sandbox.temp, buffering=1)
+                    tempfile.NamedTemporaryFile("w", dir=self.context.sandbox.temp, buffering=1)
                 )
                 hosts.write("".join(aliases) + _without_names(forwards.values()))
-                box = replace(box, replaced={**box.replaced, HOSTS_FILE: Path(hosts.name)})
-            async with listening(box, handlers) as connected:
+                spec = replace(spec, replaced={**spec.replaced, HOSTS_FILE: Path(hosts.name)})
+            async with listening(spec, handlers) as connected:
                 yield connected
 
-    def _gate(self, agent: Agent | None) -> Gate:
+    def _firewall(self, agent: Agent | None) -> Firewall:
         """A runner's own proxy variables name the company's proxy for its agent."""
         variables = agent.config.env | agent.secrets if agent else {}
         provider = agent.config.provider_hosts(agent.secrets) if agent else ()
         indexes = hosts_in_urls(os.environ.get(name, "") for name in MIRRORS)
-        return Gate(
+        return Firewall(
             self.access,
             configured=(*provider, *indexes),
             for_agent=bool(agent),
@@ -90,7 +93,7 @@ class Egress:
             meter=self.meter,
             resolver=self.resolver,
             refusals=self.refusals,
-            hold_seconds=self.places.network_hold_seconds,
+            hold_seconds=self.context.network_hold_seconds,
         )
 
 

@@ -14,7 +14,7 @@ import structlog
 from domain.network import Destination
 from runtime.host.network import relay, upstream
 from runtime.host.sandbox import toolchains
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 
 LAUNCHER = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("launcher.py"))]
 CONNECTIONS_MAX = 256
@@ -24,14 +24,16 @@ log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def listening(box: Box, handlers: Mapping[Destination, Handler]) -> AsyncIterator[Box]:
+async def listening(
+    spec: SandboxSpec, handlers: Mapping[Destination, Handler]
+) -> AsyncIterator[SandboxSpec]:
     """Gives a box whose process finds these addresses served, until the block ends."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:
         async with _running(_serve_all(ours, list(handlers.values()))):
             yield replace(
-                box,
-                readable=[*box.readable, *toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])],
+                spec,
+                readable=[*spec.readable, *toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])],
                 launcher=[*LAUNCHER, str(theirs.fileno()), " ".join(map(str, handlers))],
                 descriptors=[theirs.fileno()],
             )

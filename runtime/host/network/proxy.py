@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import h11
 
 from domain.network import Destination
-from runtime.host.network import relay, wire
-from runtime.host.network.gate import Gate, Link
+from runtime.host.network import http_io, relay
+from runtime.host.network.firewall import Firewall, Link
 from runtime.host.network.upstream import Refused
 from schemas.mask import Mask
 
@@ -19,25 +19,25 @@ NOT_A_PROXY_REQUEST = (
 )
 
 
-async def serve(gate: Gate, mask: Mask, client: socket.socket) -> None:
-    reader = h11.Connection(h11.SERVER, wire.HEAD_BYTES_MAX)
+async def serve(firewall: Firewall, mask: Mask, client: socket.socket) -> None:
+    reader = h11.Connection(h11.SERVER, http_io.HEAD_BYTES_MAX)
     try:
-        request = await wire.read_head(reader, client)
+        request = await http_io.read_head(reader, client)
         assert isinstance(request, h11.Request)
         to = _destination(request, mask)
-        link = await gate.open(client, to, "https" if request.method == b"CONNECT" else "http")
+        link = await firewall.open(client, to, "https" if request.method == b"CONNECT" else "http")
         with link.server:
             if request.method == b"CONNECT":
                 await _tunnel(reader.trailing_data[0], client, link, to)
             else:
                 await _pass_on(request, reader, client, link)
     except Refused as refused:
-        await wire.refuse(client, refused)
+        await http_io.refuse(client, refused)
 
 
-async def forward(gate: Gate, to: Destination, client: socket.socket) -> None:
+async def forward(firewall: Firewall, to: Destination, client: socket.socket) -> None:
     """Plain TCP has no room for a reason, so a refusal only closes the connection."""
-    with suppress(Refused), (link := await gate.open(client, to, None)).server:
+    with suppress(Refused), (link := await firewall.open(client, to, None)).server:
         await relay.join(client, link.server, link.counter.sent, link.counter.received)
 
 
@@ -59,11 +59,11 @@ async def _tunnel(early: bytes, client: socket.socket, link: Link, to: Destinati
     """`early` is what the client sent after its request, without waiting for the reply."""
     loop, greeting = asyncio.get_running_loop(), b""
     if link.proxy:
-        writer = h11.Connection(h11.CLIENT, wire.HEAD_BYTES_MAX)
+        writer = h11.Connection(h11.CLIENT, http_io.HEAD_BYTES_MAX)
         headers = [(b"Host", str(to).encode()), *link.proxy.headers]
         connect = h11.Request(method="CONNECT", target=str(to), headers=headers)
         await loop.sock_sendall(link.server, writer.send(connect) + writer.send(h11.EndOfMessage()))
-        reply = await wire.read_head(writer, link.server)
+        reply = await http_io.read_head(writer, link.server)
         if not (isinstance(reply, h11.Response) and reply.status_code < 300):
             status = getattr(reply, "status_code", "none")
             raise Refused(502, f"The company's proxy refused {to}, with status {status}.")
@@ -113,6 +113,6 @@ async def _send_request(
             await loop.sock_sendall(link.server, data)
             if isinstance(event, h11.EndOfMessage):
                 break
-            event = await wire.next_event(reader, client)
-        await wire.discard(client)
+            event = await http_io.next_event(reader, client)
+        await http_io.discard(client)
         link.server.shutdown(socket.SHUT_WR)

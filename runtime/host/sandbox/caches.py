@@ -16,7 +16,7 @@ from tempfile import mkdtemp
 
 from domain.refusals import Refusal
 from runtime.folders import remove_folder
-from runtime.host.sandbox.sandbox import Box, Overlay, Sandbox
+from runtime.host.sandbox.sandbox import Overlay, Sandbox, SandboxSpec
 
 CACHE_VARIABLES = {"XDG_CACHE_HOME": "", "npm_config_cache": "npm", "GOMODCACHE": "go/mod"}
 TOOL_HOMES = {"CARGO_HOME": "cargo", "PNPM_HOME": "pnpm", "GOPATH": "go"}
@@ -43,16 +43,16 @@ class Caches:
 
     @asynccontextmanager
     async def added_to(
-        self, box: Box, project: str, folder: Path, *, shared: bool
-    ) -> AsyncIterator[Box]:
+        self, spec: SandboxSpec, project: str, folder: Path, *, shared: bool
+    ) -> AsyncIterator[SandboxSpec]:
         """Adds the caches to a box. Its writes go to a layer in `folder`, unless `shared`."""
         cache = self.folder(project)
         self._users[cache] += 1
         try:
             for name in LINKED_FOLDERS:
                 (cache / name).mkdir(parents=True, exist_ok=True)
-            box = await (self._shared if shared else self._private)(box, cache, folder)
-            yield _with_variables(box, cache if box.sandboxed else folder / "cache", folder)
+            spec = await (self._shared if shared else self._private)(spec, cache, folder)
+            yield _with_variables(spec, cache if spec.sandboxed else folder / "cache", folder)
         finally:
             self._users[cache] -= 1
         if shared and time.monotonic() > self._measure_at:
@@ -71,20 +71,20 @@ class Caches:
                     excess -= size
                 await asyncio.to_thread(remove_folder, removed)
 
-    async def _shared(self, box: Box, cache: Path, folder: Path) -> Box:
-        if not (box.sandboxed or os.path.lexists(folder / "cache")):
+    async def _shared(self, spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
+        if not (spec.sandboxed or os.path.lexists(folder / "cache")):
             (folder / "cache").symlink_to(cache)
-        return replace(box, writable=[*box.writable, cache])
+        return replace(spec, writable=[*spec.writable, cache])
 
-    async def _private(self, box: Box, cache: Path, folder: Path) -> Box:
+    async def _private(self, spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
         """An overlay where the machine has them. Otherwise, or with nothing cached, a copy."""
         if (copy := folder / "cache").is_symlink():
             copy.unlink()
         if not copy.exists():
-            if box.sandboxed and _holds_a_file(cache) and await self._has_overlays():
-                return replace(box, overlays=[Overlay.over(cache, folder / "cache-layer")])
+            if spec.sandboxed and _holds_a_file(cache) and await self._has_overlays():
+                return replace(spec, overlays=[Overlay.over(cache, folder / "cache-layer")])
             await asyncio.to_thread(_copy, cache, copy)
-        return replace(box, replaced={cache: copy})
+        return replace(spec, replaced={cache: copy})
 
     async def _has_overlays(self) -> bool:
         """Overlays need bubblewrap 0.11, Linux 5.11, and a home that is not on an overlay."""
@@ -93,7 +93,7 @@ class Caches:
             (trial / "shared").mkdir()
             overlay = Overlay.over(trial / "shared", trial / "layer")
             try:
-                await self._sandbox.check(Box(cwd=Path("/"), overlays=[overlay]))
+                await self._sandbox.check(SandboxSpec(cwd=Path("/"), overlays=[overlay]))
                 self._can_overlay = True
             except Refusal:
                 self._can_overlay = False
@@ -101,7 +101,7 @@ class Caches:
         return self._can_overlay
 
 
-def _with_variables(box: Box, cache: Path, folder: Path) -> Box:
+def _with_variables(spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
     if not (tools := folder / "tools").exists():
         draft = Path(mkdtemp(dir=folder))
         for name in (*LINKED_FOLDERS, *LINKED_LOCKS):
@@ -110,7 +110,7 @@ def _with_variables(box: Box, cache: Path, folder: Path) -> Box:
         draft.rename(tools)
     env = {name: str(cache / part) for name, part in CACHE_VARIABLES.items()}
     env |= {name: str(tools / part) for name, part in TOOL_HOMES.items()}
-    return replace(box, writable=[*box.writable, tools], env={**env, **box.env})
+    return replace(spec, writable=[*spec.writable, tools], env={**env, **spec.env})
 
 
 def _holds_a_file(folder: Path) -> bool:

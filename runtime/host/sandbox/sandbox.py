@@ -15,8 +15,8 @@ import psutil
 
 from domain.refusals import Refusal
 from runtime.folders import remove_folder
-from runtime.host.limits import backstops
-from runtime.host.limits.leash import Leash
+from runtime.host.limits import kernel_limits
+from runtime.host.limits.sandbox_limits import SandboxLimits
 from runtime.host.sandbox import toolchains
 from runtime.host.sandbox.fixes import unavailable
 from runtime.host.sandbox.system_files import CERTIFICATES, SYSTEM, is_system, outside_system
@@ -47,7 +47,7 @@ class Overlay:
 
 
 @dataclass(frozen=True)
-class Box:
+class SandboxSpec:
     """What one process may see."""
 
     cwd: Path
@@ -89,7 +89,7 @@ class Sandbox:
     @asynccontextmanager
     async def spawn(
         self,
-        box: Box,
+        spec: SandboxSpec,
         command: Sequence[str],
         stdin: Stdio = asyncio.subprocess.DEVNULL,
         stdout: Stdio = asyncio.subprocess.PIPE,
@@ -99,15 +99,15 @@ class Sandbox:
 
         Call it on the main thread: the sandbox dies with the thread that started it.
         """
-        leash = Leash(limited=box.limited)
-        temp = box.temp or Path(tempfile.mkdtemp(dir=self.temp))
+        limits = SandboxLimits(limited=spec.limited)
+        temp = spec.temp or Path(tempfile.mkdtemp(dir=self.temp))
         (told, tell), (held, gate) = os.pipe(), os.pipe()
         try:
-            if box.sandboxed:
+            if spec.sandboxed:
                 command = [
-                    *self._arguments(box, temp),
+                    *self._arguments(spec, temp),
                     *("--info-fd", str(tell), "--block-fd", str(held), "--"),
-                    *box.launcher,
+                    *spec.launcher,
                     *command,
                 ]
             process = await asyncio.create_subprocess_exec(
@@ -115,11 +115,11 @@ class Sandbox:
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                cwd=box.cwd,
-                env=_environment(box, Path("/tmp") if box.sandboxed else temp),
-                pass_fds=[tell, held, *box.descriptors] if box.sandboxed else [],
+                cwd=spec.cwd,
+                env=_environment(spec, Path("/tmp") if spec.sandboxed else temp),
+                pass_fds=[tell, held, *spec.descriptors] if spec.sandboxed else [],
                 start_new_session=stdin is not None,
-                preexec_fn=leash.before_exec,
+                preexec_fn=limits.before_exec,
             )
         except BaseException:
             os.close(told)
@@ -129,8 +129,8 @@ class Sandbox:
         finally:
             os.close(tell)
             os.close(held)
-        leash.attach(process.pid, temp, box.written)
-        init = asyncio.create_task(leash.let_start(_first_process(told), gate))
+        limits.attach(process.pid, temp, spec.written)
+        init = asyncio.create_task(limits.let_start(_first_process(told), gate))
         sweeper = asyncio.create_task(_end_with(process, init))
         try:
             yield process
@@ -139,21 +139,21 @@ class Sandbox:
                 process.stdin.close()
             _kill(process)
             await asyncio.shield(sweeper)
-            await leash.detach()
+            await limits.detach()
             await asyncio.to_thread(remove_folder, temp)
 
-    async def check(self, box: Box | None = None) -> None:
-        await self._try(box or Box(cwd=Path("/")), ["true"], nested=False)
+    async def check(self, spec: SandboxSpec | None = None) -> None:
+        await self._try(spec or SandboxSpec(cwd=Path("/")), ["true"], nested=False)
 
     async def check_nesting(self) -> None:
         """Starts a sandbox inside a sandbox, as Codex does for each command."""
         inner = [str(self._bwrap()), "--unshare-user", "--unshare-pid", "--unshare-net"]
         inner += ["--ro-bind", "/", "/", "--dev", "/dev", "true"]
-        box = Box(cwd=Path("/"), readable=[*toolchains.of_command(inner)])
-        await self._try(box, inner, nested=True)
+        spec = SandboxSpec(cwd=Path("/"), readable=[*toolchains.of_command(inner)])
+        await self._try(spec, inner, nested=True)
 
-    async def _try(self, box: Box, command: Sequence[str], *, nested: bool) -> None:
-        async with self.spawn(box, command) as process:
+    async def _try(self, spec: SandboxSpec, command: Sequence[str], *, nested: bool) -> None:
+        async with self.spawn(spec, command) as process:
             _, complaint = await process.communicate()
         if process.returncode:
             raise unavailable(self._bwrap(), complaint.decode().strip(), nested=nested)
@@ -163,27 +163,27 @@ class Sandbox:
             return bwrap
         raise unavailable(None, "bubblewrap is not installed.")
 
-    def _arguments(self, box: Box, temp: Path) -> list[str]:
+    def _arguments(self, spec: SandboxSpec, temp: Path) -> list[str]:
         return [
             str(self._bwrap()),
             *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
-            *(() if box.shares_network else ("--unshare-net",)),
+            *(() if spec.shares_network else ("--unshare-net",)),
             *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
             *(("--uid", NOBODY, "--gid", NOBODY) if os.geteuid() == 0 else ()),
             *("--dev", "/dev", "--proc", "/proc", "--bind", str(temp), "/tmp"),
             # Root's files stay writable through a user namespace, the kernel's settings among them.
             *(("--ro-bind", "/proc/sys", "/proc/sys") if os.geteuid() == 0 else ()),
-            *self._mounts(box),
-            *("--remount-ro", "/", "--chdir", str(box.cwd)),
+            *self._mounts(spec),
+            *("--remount-ro", "/", "--chdir", str(spec.cwd)),
         ]
 
-    def _mounts(self, box: Box) -> Iterator[str]:
+    def _mounts(self, spec: SandboxSpec) -> Iterator[str]:
         """No folder that holds a home is mounted, and a home inside /usr is covered up."""
         homes = (self.private.resolve(), Path.home().resolve())
         covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
         wanted = [
             path
-            for path in (*outside_system(), *box.readable)
+            for path in (*outside_system(), *spec.readable)
             if not any(home.is_relative_to(path.resolve()) for home in homes)
             and (not is_system(path) or any(folder in path.parents for folder in covered))
         ]
@@ -193,15 +193,15 @@ class Sandbox:
             yield from ("--tmpfs", str(folder))
         for path in map(str, _outermost(wanted)):
             yield from ("--ro-bind-try", path, path)
-        for path in map(str, (*box.writable, *([box.home] if box.home else []))):
+        for path in map(str, (*spec.writable, *([spec.home] if spec.home else []))):
             yield from ("--bind", path, path)
-        for seen, real in box.replaced.items():
+        for seen, real in spec.replaced.items():
             yield from ("--bind", str(real), str(seen))
-        for overlay in box.overlays:
+        for overlay in spec.overlays:
             places = map(str, (overlay.changes, overlay.work, overlay.folder))
             yield from ("--overlay-src", str(overlay.folder), "--overlay", *places)
-        for each in filter(os.path.lexists, box.hidden):
-            if each.resolve() != box.cwd.resolve() / each.relative_to(box.cwd):
+        for each in filter(os.path.lexists, spec.hidden):
+            if each.resolve() != spec.cwd.resolve() / each.relative_to(spec.cwd):
                 advice = f"{each.name} is behind a link, and must be hidden from this agent."
                 raise Refusal("cannot_hide", f"{advice} Remove the link, or use another runner.")
             if each.is_dir():
@@ -215,13 +215,17 @@ def _outermost(paths: Iterable[Path]) -> list[Path]:
     return [path for path in found if not any(parent in found for parent in path.parents)]
 
 
-def _environment(box: Box, temp: Path) -> dict[str, str]:
+def _environment(spec: SandboxSpec, temp: Path) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     for name in (name for name in PROXIES if "@" in os.environ.get(name, "")):
         del inherited[name]  # Its password would be shown to every command, and never masked.
     inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
-    own = {"HOME": str(box.home or temp), "TMPDIR": str(temp), "TERM": "dumb"} | backstops.VARIABLES
-    given = {name: value.replace(CWD, str(box.cwd)) for name, value in box.env.items()}
+    own = {
+        "HOME": str(spec.home or temp),
+        "TMPDIR": str(temp),
+        "TERM": "dumb",
+    } | kernel_limits.VARIABLES
+    given = {name: value.replace(CWD, str(spec.cwd)) for name, value in spec.env.items()}
     return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given
 
 

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from domain.assessment import Found, Place
 from domain.assessment.place import is_within
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 
 LINKS_MAX = 40
 
 
-def place_of(box: Box, own: list[Path]) -> Place:
-    assert box.temp
-    view, temp = _View(box), "/tmp" if box.sandboxed else str(box.temp)
-    is_private = box.sandboxed and not box.shares_network
-    return Place(str(box.cwd), (temp, *map(str, own)), view.look, view.names, is_private)
+def place_of(spec: SandboxSpec, own: list[Path]) -> Place:
+    assert spec.temp
+    view, temp = _View(spec), "/tmp" if spec.sandboxed else str(spec.temp)
+    is_private = spec.sandboxed and not spec.shares_network
+    return Place(str(spec.cwd), (temp, *map(str, own)), view.look, view.names, is_private)
 
 
 @dataclass(frozen=True)
 class _View:
-    box: Box
+    spec: SandboxSpec
 
     def look(self, path: str) -> Found:
         real, ahead, links = "/", path.split("/")[::-1], 0
@@ -48,9 +48,9 @@ class _View:
 
     def _outside(self, path: str) -> str:
         """The box has a /tmp of its own, with its mounts on top."""
-        box = self.box
-        mounts = (*box.writable, *box.readable, *filter(None, [box.home]))
-        is_own = box.sandboxed and is_within(path, "/tmp")
+        spec = self.spec
+        mounts = (*spec.writable, *spec.readable, *filter(None, [spec.home]))
+        is_own = spec.sandboxed and is_within(path, "/tmp")
         if is_own and not any(is_within(path, str(each)) for each in mounts):
-            return f"{box.temp}{path.removeprefix('/tmp')}"
+            return f"{spec.temp}{path.removeprefix('/tmp')}"
         return path

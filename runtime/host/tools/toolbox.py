@@ -15,7 +15,7 @@ from typing import Any
 from domain.agent_requests import SECRETS_FOLDER
 from domain.run.jobs.outcomes import Finished
 from runtime.host.sandbox import toolchains
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.tools.calls import SERVER
 from runtime.host.tools.server import ToolServer
 from runtime.host.work.elevation import run_elevated
@@ -36,7 +36,7 @@ class Toolbox:
     @asynccontextmanager
     async def open(cls, worker: Worker) -> AsyncIterator["Toolbox"]:
         """The secrets' folder has the same path in each job, since a conversation remembers it."""
-        secrets = worker.places.sandbox.temp / f"secrets-{worker.job.run}"
+        secrets = worker.context.sandbox.temp / f"secrets-{worker.job.run}"
         secrets.mkdir(mode=0o700, exist_ok=True)
         try:
             with tempfile.TemporaryDirectory(
@@ -52,7 +52,7 @@ class Toolbox:
             {"name": SERVER, "command": RELAY[0], "args": [*RELAY[1:], str(self.socket)], "env": []}
         ]
 
-    def fit(self, box: Box) -> Box:
+    def fit(self, spec: SandboxSpec) -> SandboxSpec:
         seen = [
             *toolchains.of_command(RELAY[:1]),
             Path(RELAY[-1]),
@@ -60,7 +60,7 @@ class Toolbox:
             self.secrets,
         ]
         env = {SECRETS_FOLDER.removeprefix("$"): str(self.secrets)}
-        return replace(box, readable=[*box.readable, *seen], env={**box.env, **env})
+        return replace(spec, readable=[*spec.readable, *seen], env={**spec.env, **env})
 
     @asynccontextmanager
     async def serving(self, server: ToolServer) -> AsyncIterator[None]:
@@ -89,7 +89,7 @@ class Toolbox:
 
     @property
     def can_elevate(self) -> bool:
-        return bool(self.worker.places.elevation)
+        return bool(self.worker.context.elevation)
 
     def elevate(self, command: str, done: Callable[[str, str], None]) -> None:
         async def run() -> None:
@@ -118,4 +118,4 @@ class Toolbox:
     async def _release(self, server: ToolServer) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            server.release(time.time() - self.worker.places.tool_wait_seconds)
+            server.release(time.time() - self.worker.context.tool_wait_seconds)

@@ -16,7 +16,7 @@ from domain.task.briefing import ATTACHMENTS_FOLDER
 from runtime.host.acp.conversation import Conversation
 from runtime.host.keys.gateway import Gateway
 from runtime.host.keys.placeholders import with_gateway_at
-from runtime.host.sandbox.sandbox import CWD, Box
+from runtime.host.sandbox.sandbox import CWD, SandboxSpec
 from runtime.host.sandbox.view import place_of
 from runtime.host.tools.server import ToolServer
 from runtime.host.tools.toolbox import Toolbox
@@ -39,17 +39,17 @@ TreeNow = Callable[[], Awaitable[str | None]]
 
 async def run_agent(
     worker: Worker,
-    box: Box,
+    spec: SandboxSpec,
     prompt: Prompt,
     tree_now: TreeNow | None,
     make_tools: Callable[..., ToolServer] = ToolServer,
 ) -> Ended:
     command = prompt.agent.config.command
-    if "/" not in command[0][:2] and not shutil.which(command[0], path=box.env.get("PATH")):
+    if "/" not in command[0][:2] and not shutil.which(command[0], path=spec.env.get("PATH")):
         advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
         return Ended(job=worker.job, outcome=crashed("agent_not_installed", advice))
     for name, secret in prompt.agent.secrets.items():
-        worker.mask.add(name, secret.replace(CWD, str(box.cwd)))  # As the agent gets it.
+        worker.mask.add(name, secret.replace(CWD, str(spec.cwd)))  # As the agent gets it.
     async with AsyncExitStack() as stack:
         toolbox = await stack.enter_async_context(Toolbox.open(worker))
         for name, secret in prompt.secrets.items():
@@ -58,10 +58,12 @@ async def run_agent(
         tools = make_tools(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
         tools.delegates = prompt.delegates
         await stack.enter_async_context(toolbox.serving(tools))
-        box = replace(toolbox.fit(box), temp=Path(tempfile.mkdtemp(dir=worker.places.sandbox.temp)))
-        box, agent = await stack.enter_async_context(_connected(worker, box, prompt.agent))
+        spec = replace(
+            toolbox.fit(spec), temp=Path(tempfile.mkdtemp(dir=worker.context.sandbox.temp))
+        )
+        spec, agent = await stack.enter_async_context(_connected(worker, spec, prompt.agent))
         process = await stack.enter_async_context(
-            worker.places.sandbox.spawn(box, command, stdin=asyncio.subprocess.PIPE)
+            worker.context.sandbox.spawn(spec, command, stdin=asyncio.subprocess.PIPE)
         )
         stdin, stdout = process.stdin, process.stdout
         assert stdin and stdout and process.stderr
@@ -70,7 +72,7 @@ async def run_agent(
             with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
                 stdin.write(data)
 
-        worktree = worker.places.worktree(worker.job)
+        worktree = worker.context.worktree(worker.job)
         text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
         prompt = prompt.but(agent=agent, text=text, sequel=toolbox.spelled(prompt.sequel))
         conversation = Conversation(
@@ -87,7 +89,7 @@ async def run_agent(
         worker.conversation = conversation
         stderr = asyncio.create_task(_tail(process.stderr))
         own = [toolbox.secrets, worktree.folder / "exchange", worktree.attachments]
-        conversation.start(place_of(box, own), toolbox.servers, _pictures(worktree.attachments))
+        conversation.start(place_of(spec, own), toolbox.servers, _pictures(worktree.attachments))
         listening = asyncio.create_task(_listen(worker, stdout, conversation, tree_now))
         if await worker.unless_ended(listening):
             conversation.end(worker.ending.result())
@@ -115,16 +117,18 @@ async def run_agent(
 
 
 @asynccontextmanager
-async def _connected(worker: Worker, box: Box, agent: Agent) -> AsyncIterator[tuple[Box, Agent]]:
+async def _connected(
+    worker: Worker, spec: SandboxSpec, agent: Agent
+) -> AsyncIterator[tuple[SandboxSpec, Agent]]:
     """Gives the agent its network, and a gateway if it has an API key."""
     async with AsyncExitStack() as stack:
         served = {}
         if agent.providers:
             worker.mask.update(agent.real_keys)
             gateway = await stack.enter_async_context(Gateway.open(agent, worker.egress.meter))
-            box, agent = with_gateway_at(box, agent, gateway.at)
+            spec, agent = with_gateway_at(spec, agent, gateway.at)
             served[gateway.at] = gateway.serve
-        yield await stack.enter_async_context(worker.egress.added_to(box, agent, served)), agent
+        yield await stack.enter_async_context(worker.egress.added_to(spec, agent, served)), agent
 
 
 def _pictures(folder: Path) -> list[dict[str, str]]:
@@ -141,7 +145,7 @@ async def _listen(
     worker: Worker, pipe: asyncio.StreamReader, conversation: Conversation, tree_now: TreeNow | None
 ) -> Outcome | None:
     partial, total = bytearray(), 0
-    seconds = worker.places.agent_start_seconds
+    seconds = worker.context.agent_start_seconds
     deadline = time.monotonic() + seconds
     while not conversation.outcome:
         deadline += await worker.room()

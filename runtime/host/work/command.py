@@ -9,7 +9,7 @@ from pathlib import Path
 
 from domain.refusals import Refusal
 from domain.run.jobs.outcomes import Finished, Outcome
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.transcript import Transcript
 from runtime.host.work.worker import Worker
 from schemas.host.orders import Command
@@ -39,30 +39,30 @@ class Printed:
             self.stdout = (self.stdout + text)[-OUTPUT_KEPT:]
 
 
-async def run_command(worker: Worker, box: Box, order: Command) -> Ended:
+async def run_command(worker: Worker, spec: SandboxSpec, order: Command) -> Ended:
     for socket in order.sockets:
         if not Path(socket).is_socket():
             raise Refusal(
                 "socket_missing", f"The project grants checks {socket}, which is no socket."
             )
     # The script goes in a file, since it may hold values that are too large for an argument.
-    with tempfile.NamedTemporaryFile("w", dir=worker.places.sandbox.temp, suffix=".sh") as script:
+    with tempfile.NamedTemporaryFile("w", dir=worker.context.sandbox.temp, suffix=".sh") as script:
         script.write(order.script)
         script.flush()
-        box = replace(
-            box,
-            readable=[*box.readable, Path(script.name)],
-            writable=[*box.writable, *map(Path, order.sockets)],
-            env={"CI": "true", **box.env, **order.secrets},
+        spec = replace(
+            spec,
+            readable=[*spec.readable, Path(script.name)],
+            writable=[*spec.writable, *map(Path, order.sockets)],
+            env={"CI": "true", **spec.env, **order.secrets},
         )
         command, seconds = ["bash", script.name], order.timeout_seconds
-        async with worker.egress.added_to(box) as box:
-            return await run_shown(worker, box, command, order.shown, worker.transcript, seconds)
+        async with worker.egress.added_to(spec) as spec:
+            return await run_shown(worker, spec, command, order.shown, worker.transcript, seconds)
 
 
 async def run_shown(
     worker: Worker,
-    box: Box,
+    spec: SandboxSpec,
     command: list[str],
     shown: str,
     transcript: Transcript,
@@ -71,7 +71,7 @@ async def run_shown(
 ) -> Ended:
     heading = transcript.add("command", title=shown)
     printed = Printed(transcript, time.monotonic() + seconds)
-    async with worker.places.sandbox.spawn(box, command, stdin) as process:
+    async with worker.context.sandbox.spawn(spec, command, stdin) as process:
         watching = asyncio.create_task(_watch(worker, process, printed))
         outcome: Outcome = await worker.unless_ended(watching) or watching.result()
     if printed.length > OUTPUT_SHOWN:

@@ -5,7 +5,7 @@ from asyncio.subprocess import PIPE
 from pathlib import Path
 
 from domain.run.jobs.outcomes import Finished
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.work.command import run_shown
 from runtime.host.work.worker import Worker
 from schemas.host.reports import Ended
@@ -26,12 +26,12 @@ async def run_elevated(worker: Worker, command: str) -> Ended:
     assert worker.conversation
     with tempfile.TemporaryDirectory(prefix="signoff-", ignore_cleanup_errors=True) as folder:
         clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]
-        words = [*worker.places.elevation, *clean, "/bin/sh", "-c", GUARDED, "sh", command]
-        box = Box(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False, limited=False)
+        words = [*worker.context.elevation, *clean, "/bin/sh", "-c", GUARDED, "sh", command]
+        spec = SandboxSpec(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False, limited=False)
         transcript = worker.conversation.transcript
         try:
             return await run_shown(
-                worker, box, words, f"With privileges: {command}", transcript, SECONDS_MAX, PIPE
+                worker, spec, words, f"With privileges: {command}", transcript, SECONDS_MAX, PIPE
             )
         except OSError as error:
             log = f"SIGNOFF_ELEVATION cannot be started: {error}"

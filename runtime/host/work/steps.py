@@ -9,11 +9,11 @@ from pathlib import Path
 from domain.refusals import Refusal
 from domain.run.jobs.outcomes import Finished, failed
 from runtime.folders import remove_folder
-from runtime.host.git.worktree import Worktree
-from runtime.host.sandbox.sandbox import Box
+from runtime.host.git.worktrees.worktree import Worktree
+from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.work.agent import run_agent
+from runtime.host.work.blocked_hosts import account_for_hosts
 from runtime.host.work.command import run_command
-from runtime.host.work.hosts import account_for_hosts
 from runtime.host.work.worker import Worker
 from schemas.flow.package import PackedFile
 from schemas.host.orders import Command, Prompt, Step, Wanted
@@ -35,11 +35,11 @@ async def run_step(
     notes = worktree.existing_notes()
     for name, secret in notes.secrets.items():
         worker.mask.add(name, secret)
-    async with _step_box(worker, worktree, order, fills_caches) as box:
+    async with _step_spec(worker, worktree, order, fills_caches) as spec:
         if isinstance(order, Prompt):
-            ended = await _converse(worker, box, order)
+            ended = await _converse(worker, spec, order)
         else:
-            ended = await run_command(worker, box, order)
+            ended = await run_command(worker, spec, order)
         ended = await account_for_hosts(worker, order, ended)
         is_answer = isinstance(order, Prompt) and order.answer_only
         if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
@@ -48,7 +48,7 @@ async def run_step(
                 ended = ended.but(outcome=ended.outcome.but(undone=undone))
         files = {}
         for wanted in order.wanted if isinstance(ended.outcome, Finished) else ():
-            if (body := await _read(worker, worktree, box, wanted)) is None:
+            if (body := await _read(worker, worktree, spec, wanted)) is None:
                 continue
             if len(body) > FILE_BYTES_MAX:
                 too_large = failed("artifact_too_large", f"{wanted.name} is larger than 10 MiB.")
@@ -58,40 +58,42 @@ async def run_step(
 
 
 @asynccontextmanager
-async def _step_box(
+async def _step_spec(
     worker: Worker, worktree: Worktree, step: Step, fills_caches: bool
-) -> AsyncIterator[Box]:
-    places, job, exchange = worker.places, worker.job, worktree.folder / "exchange"
+) -> AsyncIterator[SandboxSpec]:
+    context, job, exchange = worker.context, worker.job, worktree.folder / "exchange"
     if not (step.continues and exchange.exists()):
         remove_folder(exchange)
         exchange.mkdir()
         (worktree.folder / "step-began").touch()
-    box = places.command_box(job, worktree, worker.sandboxed)
-    readable, writable = [*box.readable], [*box.writable, exchange]
+    spec = context.command_spec(job, worktree, worker.sandboxed)
+    readable, writable = [*spec.readable], [*spec.writable, exchange]
     if step.read_only:
-        readable.append(box.cwd)
-        writable.remove(box.cwd)
+        readable.append(spec.cwd)
+        writable.remove(spec.cwd)
     own = {name: exchange / file for name, file in FILES.items()}
     env = {
         f"{prefix}_{name}": str(path)
-        for name, path in (own | {"FLOW_DIR": places.worktree(job).folder / "flow"}).items()
+        for name, path in (own | {"FLOW_DIR": context.worktree(job).folder / "flow"}).items()
         for prefix in ("SIGNOFF", "MAISTER")
     }
-    with places.ports.reserve(job.run) as ports:
+    with context.ports.reserve(job.run) as ports:
         env |= {
             "PORT": str(ports[0]),
             "SIGNOFF_PORT_FIRST": str(ports[0]),
             "SIGNOFF_PORT_LAST": str(ports[-1]),
         }
-        box = replace(box, readable=readable, writable=writable, env={**box.env, **env, **step.env})
-        async with places.caches.added_to(
-            box, worker.cache or job.project, worktree.folder, shared=fills_caches
+        spec = replace(
+            spec, readable=readable, writable=writable, env={**spec.env, **env, **step.env}
+        )
+        async with context.caches.added_to(
+            spec, worker.cache or job.project, worktree.folder, shared=fills_caches
         ) as cached:
             yield cached
 
 
-async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
-    worktree = worker.places.worktree(worker.job)
+async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
+    worktree = worker.context.worktree(worker.job)
 
     async def tree_now() -> str | None:
         with suppress(Refusal):
@@ -101,25 +103,27 @@ async def _converse(worker: Worker, box: Box, order: Prompt) -> Ended:
     # An agent's file tools expand no variables, so it is told what those in its prompt hold.
     named = (
         n
-        for n in box.env
+        for n in spec.env
         if n.startswith(("SIGNOFF_", "MAISTER_")) and f"${n}" in order.text.replace("${", "$")
     )
-    text = order.text + "".join(f"\n\n${name} is {box.env[name]}" for name in named)
-    order = order.but(agent=await worker.places.ready(order.agent))
-    box = worker.places.agent_box(
-        box, order.agent, worktree.folder / f"agent-{order.agent.config.name}"
+    text = order.text + "".join(f"\n\n${name} is {spec.env[name]}" for name in named)
+    order = order.but(agent=await worker.context.ready(order.agent))
+    spec = worker.context.agent_spec(
+        spec, order.agent, worktree.folder / f"agent-{order.agent.config.name}"
     )
     return await run_agent(
-        worker, box, order.but(text=text), tree_now if order.compare_trees else None
+        worker, spec, order.but(text=text), tree_now if order.compare_trees else None
     )
 
 
-async def _read(worker: Worker, worktree: Worktree, box: Box, wanted: Wanted) -> bytes | None:
+async def _read(
+    worker: Worker, worktree: Worktree, spec: SandboxSpec, wanted: Wanted
+) -> bytes | None:
     """In the sandbox, since the file may be a link to anywhere."""
-    path = Path(box.cwd, wanted.path or box.env[f"SIGNOFF_{wanted.variable}"])
+    path = Path(spec.cwd, wanted.path or spec.env[f"SIGNOFF_{wanted.variable}"])
     began = worktree.folder / "step-began"
     command = ["bash", "-c", READ, "read", str(path), str(began if wanted.fresh else path)]
-    box = replace(box, readable=[*box.readable, began], overlays=())
-    async with worker.places.sandbox.spawn(box, command) as process:
+    spec = replace(spec, readable=[*spec.readable, began], overlays=())
+    async with worker.context.sandbox.spawn(spec, command) as process:
         body, _ = await asyncio.wait_for(process.communicate(), 60)
     return None if process.returncode else body

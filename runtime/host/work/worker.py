@@ -14,9 +14,9 @@ from domain.limits import Excess
 from domain.run.events import EndReason
 from domain.run.jobs.outcomes import OverLimit, Parked, Stopped
 from runtime.host.acp.conversation import Conversation
+from runtime.host.context import HostContext
 from runtime.host.journal import Journal
 from runtime.host.network.egress import Egress
-from runtime.host.places import Places
 from runtime.host.transcript import Transcript
 from schemas.host.orders import Deliver, JobId
 from schemas.host.reports import Gauge
@@ -27,7 +27,7 @@ from schemas.mask import Mask
 class Worker:
     job: JobId
     journal: Journal
-    places: Places
+    context: HostContext
     room: Callable[[], Awaitable[float]]
     """Waits while the host is under pressure, and gives the seconds that it waited."""
     mask: Mask = field(default_factory=Mask)
@@ -48,7 +48,7 @@ class Worker:
 
     @cached_property
     def egress(self) -> Egress:
-        return Egress.of(self.job, self.journal, self.places, self.mask)
+        return Egress.of(self.job, self.journal, self.context, self.mask)
 
     def deliver(self, answer: Deliver) -> None:
         self.egress.requests.deliver(answer)
@@ -96,8 +96,8 @@ class Worker:
 
 
 @contextmanager
-def unheard_worker(places: Places, job: JobId, mask: Mask) -> Iterator[Worker]:
+def standalone_worker(context: HostContext, job: JobId, mask: Mask) -> Iterator[Worker]:
     """Works as for a Run, with a journal that nobody reads."""
     with closing(sqlite3.connect(":memory:")) as db:
         journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
-        yield Worker(job, journal, places, lambda: asyncio.sleep(0, 0.0), mask)
+        yield Worker(job, journal, context, lambda: asyncio.sleep(0, 0.0), mask)

@@ -4,8 +4,8 @@ import re
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from runtime.host.git.command import git, git_bytes
 from runtime.host.git.diff.listing import fed
-from runtime.host.git.running import git, git_bytes
 
 USUAL = re.compile(
     r"(\.(lock|lockfile|min\.js|min\.css|js\.map|css\.map)"

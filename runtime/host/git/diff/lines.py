@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from domain.refusals import Invalid, NotFound
+from runtime.host.git.command import GitFailed, git_bytes, printable
 from runtime.host.git.diff.listing import ALL_RENAMES, Entry, compare, on_base
-from runtime.host.git.running import GitFailed, git_bytes, shown
 from schemas import patch
 from schemas.host.diff import FILE_BYTES_MAX, Follow, Lines, Move, Place, Places, Read
 
@@ -34,7 +34,7 @@ def follow(store: Path, query: Follow) -> Places:
     @cache
     def changed(old: str, new: str) -> dict[str, Entry]:
         found = compare(store, old, new, ALL_RENAMES)
-        return {shown(each.old_name): each for each in found if each.letter != "A"}
+        return {printable(each.old_name): each for each in found if each.letter != "A"}
 
     edits, rebased = cache(partial(_edits, store)), cache(partial(on_base, store))
 
@@ -44,7 +44,7 @@ def follow(store: Path, query: Follow) -> Places:
             return Place(path=spot.path, line=spot.line)
         is_gone = entry.letter == "D" or SUBMODULE in (entry.old_mode, entry.new_mode)
         line = None if is_gone else _moved(edits(entry), spot.line)
-        return Place(path=shown(entry.name), line=line)
+        return Place(path=printable(entry.name), line=line)
 
     return Places(places=tuple(map(place, query.moves)))
 
@@ -57,7 +57,7 @@ def _body(store: Path, tree: str, path: str) -> bytes:
     except GitFailed:
         records = []
     for facts, _, name in (each.partition(b"\t") for each in records):
-        if shown(name) == path and b" tree " not in facts:
+        if printable(name) == path and b" tree " not in facts:
             mode, _, blob, size = facts.decode().split()
             if mode == SUBMODULE:
                 return f"Subproject commit {blob}\n".encode()
@@ -69,7 +69,7 @@ def _body(store: Path, tree: str, path: str) -> bytes:
 
 def _edits(store: Path, entry: Entry) -> list[patch.Line]:
     text = git_bytes(store, "diff", "-U0", "--text", entry.old_blob, entry.new_blob)
-    return [each for each in patch.lines(shown(text)) if each.kind in ("add", "del")]
+    return [each for each in patch.lines(printable(text)) if each.kind in ("add", "del")]
 
 
 def _moved(edits: list[patch.Line], line: int) -> int | None:

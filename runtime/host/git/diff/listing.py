@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from runtime.host.git.running import GitFailed, git, git_bytes
+from runtime.host.git.command import GitFailed, git, git_bytes
 from schemas.host.diff import Reviewed
 
 EXACT_RENAMES, ALL_RENAMES = "-M100%", "-M"

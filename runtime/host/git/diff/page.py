@@ -7,9 +7,9 @@ from typing import Any
 
 from domain.refusals import NotFound
 from domain.values import digest
+from runtime.host.git.command import git_bytes, printable
 from runtime.host.git.diff.generated import generated
 from runtime.host.git.diff.listing import ALL_RENAMES, Entry, entries, on_base, parse, sizes
-from runtime.host.git.running import git_bytes, shown
 from schemas.host.diff import (
     FILE_BYTES_MAX,
     FILES_PER_OUTLINE,
@@ -34,7 +34,7 @@ def page(store: Path, query: Diff) -> Changes:
     old = on_base(store, query.since, query.base) if query.since else query.base
     listed = entries(store, old, query.tree)
     if wanted := query.filter.casefold():
-        listed = [each for each in listed if wanted in shown(each.name).casefold()]
+        listed = [each for each in listed if wanted in printable(each.name).casefold()]
     if query.path is not None:
         if (offset := _index(listed, query.path)) is None:
             raise NotFound("file_not_changed", f"{query.path!r} is not part of this diff.")
@@ -56,7 +56,9 @@ def page(store: Path, query: Diff) -> Changes:
 
 def _index(listed: list[Entry], path: str) -> int | None:
     """A renamed file is found by either name."""
-    places = (n for n, each in enumerate(listed) if path in map(shown, (each.name, each.old_name)))
+    places = (
+        n for n, each in enumerate(listed) if path in map(printable, (each.name, each.old_name))
+    )
     return next(places, None)
 
 
@@ -109,8 +111,8 @@ def _patches(store: Path, old: str, new: str, wanted: list[Entry]) -> dict[Entry
 
 def _identity(entry: Entry) -> dict[str, Any]:
     return {
-        "path": shown(entry.name),
-        "old_path": shown(entry.old_name) if entry.letter == "R" else None,
+        "path": printable(entry.name),
+        "old_path": printable(entry.old_name) if entry.letter == "R" else None,
         "status": STATUSES.get(entry.letter, "modified"),
         "version": digest(f"{entry.new_mode} {entry.new_blob}".encode())[:16],
     }

@@ -1,0 +1,192 @@
+"""Hands a worktree to a person, takes it back, and carries commits to and from their machine."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from domain.refusals import Invalid, Refusal
+from domain.run.jobs.outcomes import Base, HandedOver, Snapshot, TakenBack
+from runtime.host.git.command import GitFailed, git, git_bytes, printable
+from runtime.host.git.storage.remote import Remote, target_of
+from runtime.host.git.storage.store import Store
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.worktrees.worktree import Worktree
+from schemas.flow.package import PackedFile
+from schemas.host.branches import Commits, HandOver, TakeBack, Upstream
+from schemas.host.queries import Checkout, Pack
+
+HAND_OVER = Path(__file__).with_name("hand_over.sh").read_text()
+BRANCH = "env -u GIT_DIR git symbolic-ref -q --short HEAD || true"
+SHARED = 'git merge-base "$(env -u GIT_DIR git rev-parse "$1")" "$2"'
+PACK_BYTES_MAX = 256 * 2**20
+
+
+async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
+    snapshot = await worktree.snapshot()
+    commit = await asyncio.to_thread(_prepare, worktree, snapshot, order)
+    await make_theirs(worktree, order.upstream, commit, all_committed=True)
+    return HandedOver(commit=commit)
+
+
+async def make_theirs(
+    worktree: Worktree, upstream: Upstream, commit: str, *, all_committed: bool
+) -> None:
+    """Puts the branch at that commit, for a person's own git. It keeps every change."""
+    name, email = await asyncio.to_thread(Origin(upstream.repository).identity, worktree.store.path)
+    lent = await asyncio.to_thread(_lent, worktree.store, upstream)
+    env = {"BRANCH": upstream.branch, "COMMIT": commit, "RUN": worktree.run}
+    env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.store.path / "objects")}
+    env |= {"ALL_COMMITTED": "yes" if all_committed else ""}
+    await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
+    assert worktree.notes
+    worktree.note(worktree.notes.but(was_handed_over=True))
+
+
+async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
+    """If nothing has changed, what Signoff committed at the claim is uncommitted again."""
+    store = worktree.store
+    try:
+        if order.sent:
+            await _fast_forward(worktree, order, order.sent)
+        elif (
+            not order.as_it_is
+            and await worktree.run_script(BRANCH) != f"{order.upstream.branch}\n".encode()
+        ):
+            advice = f"Finish any rebase, and switch the worktree to {order.upstream.branch}."
+            raise Refusal("off_the_branch", advice)
+        base = await _move_base(worktree, order, "HEAD")
+        snapshot = await worktree.snapshot()
+        if not order.as_it_is:
+            await asyncio.to_thread(_require_commits, worktree, snapshot, order.claimed)
+    except Refusal:
+        worktree.move_base(order.base.commit)
+        raise
+    changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
+    store.keep(store.ref(f"returned/{order.claimed}"), snapshot.head)
+    before = store.find(store.ref(f"before/{order.claimed}"))
+    if before and not changed:
+        worktree.commit_later(before)
+    return TakenBack(base=base, changed=changed)
+
+
+def pack(store: Store, query: Pack) -> Checkout:
+    lent = _lent(store, query.upstream)
+    have = [f"^{query.have}"] if query.have and store.find(f"{query.have}^{{commit}}") else []
+    wanted = [query.commit, *lent.values(), *have]
+    size = git(store.path, "rev-list", "--objects", "--disk-usage", *wanted)
+    if int(size) > PACK_BYTES_MAX:
+        advice = "The repository is over 256 MiB. Run `signoff checkout` inside a clone of it."
+        raise Invalid("too_large", advice)
+    body = git_bytes(
+        store.path,
+        "pack-objects",
+        "-q",
+        "--revs",
+        "--stdout",
+        stdin="\n".join([*wanted, ""]).encode(),
+    )
+    return Checkout(
+        commits=Commits(head=query.commit, pack=PackedFile(body=body)),
+        branches=lent,
+        shallow=store.shallow_commits,
+    )
+
+
+def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
+    """A remote that is down does not stop a takeover."""
+    store, upstream = worktree.store, order.upstream
+    commit, target = worktree.committed(snapshot, order), order.base
+    store.keep(store.ref(f"claims/{commit}"), commit)
+    if commit != snapshot.head and store.contains(snapshot.head, order.base.commit):
+        store.keep(store.ref(f"before/{commit}"), snapshot.head)
+    with suppress(Refusal):
+        target = target_of(store, upstream)
+        if store.refs(store.ref("pushed")) and (
+            pushed := Remote.of(store, upstream).tip(upstream.branch)
+        ):
+            store.keep(store.ref("lent/branch"), pushed.commit)
+    store.keep(store.ref("lent/target"), target.commit)
+    return commit
+
+
+def _lent(store: Store, upstream: Upstream) -> dict[str, str]:
+    """The branches that a person may want to merge, as they stood at the claim."""
+    names = {"target": upstream.target_branch, "branch": upstream.branch}
+    found = {name: store.find(store.ref(f"lent/{ref}")) for ref, name in names.items()}
+    return {name: commit for name, commit in found.items() if commit}
+
+
+async def _fast_forward(worktree: Worktree, order: TakeBack, sent: Commits) -> None:
+    before = await worktree.snapshot()
+    await asyncio.to_thread(_receive, worktree, before, sent)
+    await _move_base(worktree, order, sent.head)
+    worktree.restore_later(sent.head, sent.head)
+    try:
+        after = await worktree.snapshot()
+        await asyncio.to_thread(_require_clean, worktree, after)
+    except Refusal:
+        await asyncio.to_thread(
+            worktree.fetch_submodules, Origin(order.upstream.repository), order.base.commit
+        )
+        worktree.restore_later(before.commit, before.head)
+        raise
+
+
+def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
+    store = worktree.store
+    _require_clean(worktree, snapshot)
+    try:
+        git(store.path, "unpack-objects", "--strict", "-q", stdin=sent.pack.body)
+        git(
+            store.path,
+            "rev-list",
+            "--objects",
+            "--quiet",
+            f"{sent.head}^{{commit}}",
+            f"^{snapshot.head}",
+        )
+    except GitFailed as failure:
+        raise Invalid("invalid_commits", f"The commits are not whole: {failure.advice}") from None
+    store.keep(store.ref(f"sent/{sent.head}"), sent.head)
+    if not store.contains(sent.head, snapshot.head):
+        advice = f"Your commits do not build on the Run's branch, which is at {snapshot.head[:7]}."
+        raise Refusal("not_fast_forward", f"{advice} Rebase them onto that, and return again.")
+
+
+def _require_commits(worktree: Worktree, snapshot: Snapshot, claimed: str) -> None:
+    _require_clean(worktree, snapshot)
+    if worktree.store.contains(claimed, snapshot.head):
+        advice = "There is no new commit since the takeover. Commit your work, or release the Run."
+        raise Refusal("no_commits", advice)
+
+
+def _require_clean(worktree: Worktree, snapshot: Snapshot) -> None:
+    assert worktree.notes
+    if worktree.notes.last_head != snapshot.head:
+        advice = "The commits leave the Run's base, or hold a file that was only copied in."
+        raise Refusal("history_refused", f"{advice} Rewrite them, and return again.")
+    if not snapshot.clean:
+        compared = ("diff-tree", "-r", "-z", "--name-only", snapshot.head, snapshot.tree)
+        names = ", ".join(printable(git(worktree.store.path, *compared)).split("\0")[:-1][:20])
+        advice = f"The worktree has uncommitted changes: {names:.2000}. Commit or remove them."
+        raise Refusal("worktree_dirty", advice)
+
+
+def _has_changed(store: Store, snapshot: Snapshot, claimed: str) -> bool:
+    return snapshot.tree != store.base(claimed).tree or not store.contains(claimed, snapshot.head)
+
+
+async def _move_base(worktree: Worktree, order: TakeBack, head: str) -> Base:
+    """If the person merged the target in, its changes are not the Run's."""
+    store, base = worktree.store, order.base
+    with suppress(Refusal):
+        tip = await asyncio.to_thread(target_of, store, order.upstream)
+        shared = (await worktree.run_script(SHARED, [head, tip.commit])).decode().strip()
+        if store.contains(shared, base.commit) and store.contains(tip.commit, shared):
+            base = store.base(shared)
+    if order.sent:
+        await asyncio.to_thread(
+            worktree.fetch_submodules, Origin(order.upstream.repository), base.commit
+        )
+    worktree.move_base(base.commit)
+    return base

@@ -1,0 +1,159 @@
+"""Where the host keeps things, and what each kind of process may see of them."""
+
+import asyncio
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from domain.runner import RunnerConfig
+from domain.task.briefing import ATTACHMENTS_FOLDER
+from runtime.embedded.programs import BUBBLEWRAP, Programs
+from runtime.host.git.storage.bare import BareRepository
+from runtime.host.git.storage.store import Store
+from runtime.host.git.worktrees.worktree import Worktree
+from runtime.host.limits.machine import default_limits
+from runtime.host.limits.watchdog import Watchdog
+from runtime.host.sandbox import toolchains
+from runtime.host.sandbox.caches import DEFAULT_LIMIT_MB, Caches
+from runtime.host.sandbox.ports import Ports
+from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec
+from schemas.host.orders import Agent, JobId
+
+MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
+SKILL_FOLDERS = (".claude/skills", ".agents/skills")
+SHARED = "{shared}"
+"""In a runner's settings, stands for the folder of its shared sign-in files."""
+
+
+@dataclass(frozen=True)
+class HostContext:
+    root: Path
+    sandbox: Sandbox
+    caches: Caches
+    watchdog: Watchdog
+    agent_start_seconds: float
+    tool_wait_seconds: float = 45
+    network_hold_seconds: float = 30
+    elevation: tuple[str, ...] = ()
+    """What gives a command privileges, such as `sudo -n`. With none, there is no elevation."""
+    turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    """One fetch or promotion at a time for each project."""
+    ports: Ports = field(default_factory=Ports)
+    furnish: Callable[["HostContext", Agent], Agent] = lambda context, agent: agent
+    """Makes an agent ready to start on this machine. That may take minutes."""
+
+    @classmethod
+    def under(
+        cls,
+        home: Path,
+        programs: Programs | None,
+        agent_start_seconds: float = 30,
+        cache_mb: float = DEFAULT_LIMIT_MB,
+    ) -> "HostContext":
+        """Without `programs`, no sandbox can start."""
+        (home / "host/temp").mkdir(parents=True, exist_ok=True)
+
+        def find_bwrap() -> Path | None:
+            return programs.find(BUBBLEWRAP) if programs else None
+
+        sandbox = Sandbox(find_bwrap, home, home / "host/temp")
+        caches = Caches(home / "host/caches", sandbox, cache_mb)
+        watchdog = Watchdog(home / "host", default_limits(home / "host"))
+        return cls(home / "host", sandbox, caches, watchdog, agent_start_seconds)
+
+    def mirror(self, project: str) -> BareRepository:
+        return BareRepository(self.root / "mirrors" / f"{project}.git")
+
+    def store(self, project: str, run: str) -> Store:
+        return Store(self.root / "stores" / project / f"{run}.git", run, self.mirror(project))
+
+    def worktree(self, job: JobId) -> Worktree:
+        folder, store = self.root / "runs" / job.run, self.store(job.project, job.run)
+        return Worktree(job.run, folder, store, self.sandbox, room_bytes=self.watchdog.room_bytes)
+
+    def runner(self, name: str) -> Path:
+        return self.root / "runners" / name
+
+    def command_spec(self, job: JobId, workplace: Worktree, sandboxed: bool) -> SandboxSpec:
+        """`workplace` is the Run's worktree, or a clean checkout of it."""
+        worktree = self.worktree(job)
+        return SandboxSpec(
+            cwd=workplace.path,
+            home=_folder(workplace.folder / "home"),
+            readable=[
+                *worktree.store.object_folders,
+                worktree.folder / "flow",
+                _folder(worktree.attachments),
+            ],
+            writable=[workplace.path],
+            env=_package_indexes()
+            | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
+            sandboxed=sandboxed,
+        )
+
+    async def ready(self, agent: Agent) -> Agent:
+        return await asyncio.to_thread(self.furnish, self, agent)
+
+    def agent_spec(self, spec: SandboxSpec, agent: Agent, home: Path) -> SandboxSpec:
+        """Each Run has its own copy of the runner's home. Only the sign-in files are shared."""
+        config = agent.config
+        shared = _folder(self.runner(config.name) / "shared")
+        if not home.exists():
+            draft = home.with_name(home.name + ".new")
+            shutil.rmtree(draft, ignore_errors=True)
+            shutil.copytree(self.runner_home(config), draft, symlinks=True)
+            if (skills := home.parent / "flow/skills").is_dir():
+                for folder in SKILL_FOLDERS:
+                    _add_skills(skills, draft / folder, spec.cwd)
+            draft.rename(home)
+        own = {name: value.replace(SHARED, str(shared)) for name, value in config.env.items()}
+        return replace(
+            spec,
+            home=home,
+            readable=[
+                *spec.readable,
+                *toolchains.of_command(config.command),
+                *map(Path, config.mounts),
+            ],
+            writable=[*spec.writable, shared, *map(Path, config.writable)],
+            hidden=[spec.cwd / path for path in config.hidden],
+            env={**spec.env, **own, **agent.secrets},
+            sandboxed=config.sandbox,
+        )
+
+    def runner_home(self, config: RunnerConfig) -> Path:
+        """Where the agent signs in. A sign-in file written here moves to the shared folder."""
+        home, shared = (_folder(self.runner(config.name) / part) for part in ("home", "shared"))
+        for name in config.shared_files:
+            link, target = home / name, shared / Path(name).name
+            if not link.is_symlink():
+                if link.exists():
+                    link.replace(target)
+                _folder(link.parent)
+                link.symlink_to(target)
+        return home
+
+
+def _package_indexes() -> dict[str, str]:
+    """The operator's variables for package tools, unless their address holds credentials."""
+    return {name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")}
+
+
+def _add_skills(skills: Path, folder: Path, worktree: Path) -> None:
+    """Where the folder is a link to the repository's skills, those stay, each with its own link."""
+    if folder.is_symlink():
+        lent = folder.resolve()
+        folder.unlink()
+        folder.mkdir()
+        for each in lent.glob("*") if lent.is_relative_to(worktree.resolve()) else ():
+            if not (skills / each.name).exists():
+                (folder / each.name).symlink_to(each)
+    shutil.copytree(skills, folder, dirs_exist_ok=True)
+
+
+def _folder(path: Path) -> Path:
+    path.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,0 +1,77 @@
+"""Runs git outside the sandbox. Only ever on a folder that no agent has been able to write."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from git import Git
+
+from domain.refusals import Refusal
+from schemas.mask import without_credentials
+
+TIMEOUT_SECONDS = 900
+NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+ALWAYS = ("-c", f"core.hooksPath={os.devnull}", "-c", "safe.bareRepository=all")
+NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+class GitFailed(Refusal):
+    def __init__(self, said: str, output: bytes = b"") -> None:
+        super().__init__("git_failed", without_credentials(said).strip()[-2000:])
+        self.output = output
+
+
+def git_bytes(
+    folder: Path,
+    *arguments: str,
+    as_user: bool = False,
+    env: Mapping[str, str] | None = None,
+    stdin: IO[bytes] | bytes | None = None,
+    stdout: IO[bytes] | None = None,
+) -> bytes:
+    """`as_user` keeps the user's own git settings, for their credentials and their checkout.
+
+    Hooks never run: in a checkout they can be files that an agent wrote.
+    """
+    if isinstance(stdin, bytes):
+        with tempfile.TemporaryFile() as file:
+            file.write(stdin)
+            file.seek(0)
+            return git_bytes(
+                folder, *arguments, as_user=as_user, env=env, stdin=file, stdout=stdout
+            )
+    options: dict[str, Any] = {
+        "istream": stdin,
+        "output_stream": stdout,
+        "kill_after_timeout": TIMEOUT_SECONDS,
+    }
+    status, output, said = Git().execute(
+        ["git", "-C", str(folder), *ALWAYS, *arguments],
+        env=NO_PROMPTS | ({} if as_user else NO_CONFIG) | dict(env or {}),
+        with_extended_output=True,
+        with_exceptions=False,
+        stdout_as_string=False,
+        strip_newline_in_stdout=False,
+        **options,
+    )
+    if status:
+        raise GitFailed(said, output)
+    return bytes(output)
+
+
+def git(folder: Path, *arguments: str, **options: Any) -> str:
+    return os.fsdecode(git_bytes(folder, *arguments, **options)).removesuffix("\n")
+
+
+def try_git(folder: Path, *arguments: str, **options: Any) -> str | None:
+    try:
+        return git(folder, *arguments, **options)
+    except GitFailed:
+        return None
+
+
+def printable(name: bytes | str) -> str:
+    """A path as text that can be stored, whatever bytes it is made of."""
+    return os.fsencode(name).decode(errors="replace")

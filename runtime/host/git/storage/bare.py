@@ -1,0 +1,183 @@
+"""A bare repository of Signoff's own: a project's mirror, or a Run's store.
+
+No sandbox can write to one. Others borrow its objects, so git never prunes any by itself.
+"""
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+
+from filelock import FileLock
+
+from domain.project import Setup
+from domain.run.jobs.outcomes import Base
+from runtime.folders import remove_folder
+from runtime.host.git.command import GitFailed, git, git_bytes, printable, try_git
+from runtime.host.git.user_repository.origin import SIGNOFF
+from schemas.setup_file import SETUP_FILE, read_setup
+
+LAYOUT_FILE = "signoff-layout"
+"""A mirror without this file still holds its Runs' data, as release 0.1.0 stored it."""
+FIRST_FILES = {
+    LAYOUT_FILE: "2\n",
+    "HEAD": "ref: refs/heads/main\n",
+    "config": (
+        "[core]\nrepositoryFormatVersion = 0\nbare = true\nfsync = committed\n"
+        "[gc]\nauto = 0\npruneExpire = never\n[maintenance]\nauto = false\n"
+    ),
+}
+NO_OBJECT = "0" * 40
+LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock")
+
+
+@dataclass(frozen=True)
+class BareRepository:
+    path: Path
+
+    def create(self, lender: "BareRepository | None" = None) -> None:
+        """Makes it if it is missing. It appears whole or not at all."""
+        if self.path.exists():
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(mkdtemp(dir=self.path.parent, prefix=".draft-"))
+        for folder in ("refs", "objects/info", "objects/pack"):
+            (draft / folder).mkdir(parents=True)
+        for name, text in FIRST_FILES.items():
+            (draft / name).write_text(text)
+        if lender:
+            (draft / "objects/info/alternates").write_text(f"{lender.path}/objects\n")
+        try:
+            draft.rename(self.path)
+        except OSError:
+            remove_folder(draft)
+            if not self.path.exists():  # Otherwise another thread was first.
+                raise
+
+    @contextmanager
+    def writing_refs(self) -> Iterator[None]:
+        """All writers take turns here, so any lock file of git's was left by a killed process."""
+        with FileLock(self.path / "signoff-writer"):
+            for pattern in LEFT_BY_A_KILL:
+                for lock in self.path.glob(pattern):
+                    lock.unlink()
+            yield
+
+    def keep(self, ref: str, commit: str) -> None:
+        with self.writing_refs():
+            git(self.path, "update-ref", ref, commit)
+
+    def all_refs(self, *under: str) -> dict[str, str]:
+        listed = git(self.path, "for-each-ref", "--format=%(refname) %(objectname)", *under)
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
+    def update_refs(self, refs: Mapping[str, str]) -> None:
+        commands = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
+        with self.writing_refs():
+            git(self.path, "update-ref", "--stdin", stdin=os.fsencode(commands))
+
+    def delete_refs(self, refs: Iterable[str]) -> None:
+        self.update_refs(dict.fromkeys(refs, NO_OBJECT))
+
+    def prune(self) -> None:
+        """Deletes every object that no ref reaches. Borrowers must have their copies by now."""
+        with self.writing_refs():
+            git(self.path, "-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-q")
+            git(self.path, "prune", "--expire=now")
+
+    def add_pack(self, source: "BareRepository", objects: bytes) -> None:
+        """Copies the listed objects from the source, apart from those that it only borrows."""
+        if objects:
+            into = str(self.path / "objects/pack/pack")
+            git(source.path, "pack-objects", "-q", "--local", "--non-empty", into, stdin=objects)
+
+    def share_shallow_commits(self, source: "BareRepository") -> None:
+        """A repository that uses a shallow one's objects must know where their history is cut."""
+        if theirs := source.shallow_commits:
+            (self.path / "shallow").write_text("\n".join([*{*self.shallow_commits, *theirs}, ""]))
+
+    @property
+    def shallow_commits(self) -> list[str]:
+        return file.read_text().split() if (file := self.path / "shallow").exists() else []
+
+    def base(self, name: str) -> Base:
+        commit, tree = git(self.path, "rev-parse", name, f"{name}^{{tree}}").split()
+        return Base(commit=commit, tree=tree)
+
+    def setup(self, commit: str) -> Setup:
+        if not git(self.path, "ls-tree", commit, "--", SETUP_FILE):
+            return Setup()
+        return read_setup(self.read(commit, SETUP_FILE))
+
+    def read(self, commit: str, path: str) -> bytes:
+        return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
+
+    def names(self, commit: str) -> list[str]:
+        """What lies at the top of a commit's tree."""
+        return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
+
+    def find(self, ref: str) -> str | None:
+        return try_git(self.path, "rev-parse", "--verify", "--quiet", ref)
+
+    def contains(self, tip: str, commit: str) -> bool:
+        return try_git(self.path, "merge-base", "--is-ancestor", commit, tip) is not None
+
+    def refs(self, under: str, within: str | None = None) -> list[str]:
+        merged = [f"--merged={within}"] if within else []
+        return git(self.path, "for-each-ref", "--format=%(objectname)", *merged, under).split()
+
+    def naming(self, words: str, tree: str, old: str, new: str) -> list[str]:
+        """The commits since `old` that have that tree, and those words in their message."""
+        found = git(self.path, "log", "--format=%T %H", "-F", f"--grep={words}", f"{old}..{new}")
+        return [line.split()[1] for line in found.splitlines() if line.startswith(tree)]
+
+    def log(self, old: str, new: str) -> str:
+        listed = try_git(self.path, "log", "-200", "--format=%H %an: %s", f"{old}..{new}")
+        return printable(listed or "")[:190_000]
+
+    def authors(self, tip: str, known: list[str]) -> list[str]:
+        """Lists the authors of the commits that `tip` holds and none of `known` does."""
+        listed = git(self.path, "log", "--format=%an <%ae>", tip, "--not", *known)
+        return printable(listed).splitlines()
+
+    def independent(self, *commits: str) -> list[str]:
+        """Gives the commits that are no ancestor of another, in the order given."""
+        found = git(self.path, "merge-base", "--independent", *commits).split()
+        return sorted(found, key=commits.index)
+
+    def arrival(self, tip: str, commit: str) -> str:
+        """The first commit of a branch's own line that holds `commit`."""
+        line = git(
+            self.path, "rev-list", "--first-parent", "--reverse", tip, f"^{commit}^@"
+        ).split()
+        return line[bisect_left(line, True, key=lambda each: self.contains(each, commit))]
+
+    def commit(
+        self, tree: str, parents: list[str], message: str, author: tuple[str, str] = SIGNOFF
+    ) -> str:
+        identity = ("-c", f"user.name={author[0]}", "-c", f"user.email={author[1]}")
+        lineage = (word for parent in parents for word in ("-p", parent))
+        return git(self.path, *identity, "commit-tree", *lineage, "-m", message, tree)
+
+    def merge(self, ours: str, target: str) -> tuple[str, list[str]]:
+        """Gives the merged tree, and git's words for each conflict in it."""
+        attributes = self.path / "merge-attributes"  # A bare repository reads none from a tree.
+        has_any = ".gitattributes" in self.names(target)
+        attributes.write_bytes(self.read(target, ".gitattributes") if has_any else b"")
+        command = ("-c", f"core.attributesFile={attributes}", "merge-tree", "--write-tree")
+        try:
+            merged = git(self.path, *command, "--name-only", "-z", ours, target)
+            return merged.partition("\0")[0], []
+        except GitFailed as failure:
+            if not failure.output:
+                raise
+            tree, *fields = map(printable, failure.output.split(b"\0"))
+            said = (
+                each
+                for each in fields
+                if each.endswith("\n") and each.startswith(("CONFLICT", "warning"))
+            )
+            return tree, [each.strip() for each in said] or ["The trees conflict."]

@@ -1,0 +1,59 @@
+"""Keeps a new Run from reading commits that the project's branches no longer hold.
+
+That happens when a branch is rewritten, say to remove a secret, or when the project picks another
+target. Earlier Runs may build on those commits, so their stores get them before the pruning.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from runtime.host.git.command import git, git_bytes
+from runtime.host.git.storage.bare import BareRepository
+from runtime.host.git.storage.store import Store
+
+PRUNING_OWED = "signoff-pruning-owed"
+"""While this file is there, the mirror may hold objects that no ref names."""
+
+
+def pruning_lock(mirror: Path) -> FileLock:
+    """A backup holds this lock, so that it finds each object in a store or in the mirror."""
+    return FileLock(mirror / "signoff-pruner")
+
+
+def evict_stale_commits(new: Store, wanted: list[str]) -> None:
+    """`wanted` are the refs that stay in the mirror. Callers take turns. Safe to repeat."""
+    mirror, owed = new.mirror, new.mirror.path / PRUNING_OWED
+    refs = mirror.all_refs()
+    tips = {refs[ref] for ref in wanted if ref in refs}
+    if set(refs.values()) <= tips and not owed.exists():
+        return
+    others = {ref: commit for ref, commit in refs.items() if ref not in wanted}
+    if others and git(mirror.path, "rev-list", "-1", *others.values(), "--not", *tips):
+        owed.touch()
+    mirror.delete_refs(others)
+    if owed.exists():
+        with pruning_lock(mirror.path):
+            _copy_to_earlier_stores(new)
+            mirror.prune()
+        owed.unlink()
+
+
+def _copy_to_earlier_stores(new: Store) -> None:
+    """Links one pack into every earlier store, with the objects that the mirror will lose."""
+    mirror = new.mirror
+    held = git_bytes(mirror.path, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+    reached = git_bytes(mirror.path, "rev-list", "--all", "--objects", "--no-object-names")
+    stale = set(held.splitlines(keepends=True)) - set(reached.splitlines(keepends=True))
+    with TemporaryDirectory(dir=mirror.path) as folder:
+        (packed := BareRepository(Path(folder, "packed.git"))).create()
+        packed.add_pack(mirror, b"".join(sorted(stale)))
+        files = sorted((packed.path / "objects/pack").iterdir(), reverse=True)  # The index last.
+        stores = set(new.path.parent.glob("*.git")) - (set() if new.all_refs() else {new.path})
+        for store in stores:
+            for file in files:
+                with suppress(FileExistsError, FileNotFoundError):
+                    os.link(file, store / "objects/pack" / file.name)

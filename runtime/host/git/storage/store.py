@@ -1,0 +1,66 @@
+"""A Run's own git objects and refs. It borrows the target's history from the project's mirror.
+
+The Run's sandbox, its diffs and its checkouts read through the store, so they cannot reach another
+Run's work.
+"""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from domain.refusals import Refusal
+from domain.run.jobs.outcomes import Snapshot
+from runtime.host.git.command import git, git_bytes
+from runtime.host.git.storage.bare import LAYOUT_FILE, BareRepository
+
+
+@dataclass(frozen=True)
+class Store(BareRepository):
+    run: str
+    mirror: BareRepository
+
+    @property
+    def object_folders(self) -> list[Path]:
+        """All that a sandbox needs to read in order to use the store."""
+        return [self.path / "objects", self.mirror.path / "objects"]
+
+    def ref(self, name: str) -> str:
+        return f"refs/signoff/{self.run}/{name}"
+
+    def ensure(self) -> None:
+        self.mirror.create()
+        self.create(lender=self.mirror)
+        self.share_shallow_commits(self.mirror)
+
+    def require_upgraded(self) -> None:
+        """A mirror from release 0.1.0 holds every Run's work, and is about to lose it."""
+        if not (self.mirror.path / LAYOUT_FILE).exists():
+            advice = f"{self.mirror.path} could not be upgraded. The host's log names the cause."
+            raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")
+
+    def take_snapshot(self, commit: str, pack: IO[bytes]) -> Snapshot:
+        """The pack comes from the sandbox, so every object and link in it is verified."""
+        if os.fstat(pack.fileno()).st_size > shutil.disk_usage(self.path).free / 2:
+            advice = "Free some space on the host, or remove or ignore the largest new files."
+            raise Refusal("disk_full", f"The disk has no room for the Run's changes. {advice}")
+        git(self.path, "unpack-objects", "--strict", "-q", stdin=pack)
+        self.keep_snapshot(commit)
+        names = (f"{commit}^{{tree}}", f"{commit}^", f"{commit}^^{{tree}}")
+        tree, head, committed = git(self.path, "rev-parse", *names).split()
+        return Snapshot(tree=tree, commit=commit, head=head, clean=tree == committed)
+
+    def keep_snapshot(self, commit: str) -> None:
+        self.keep(self.ref(f"snapshots/{commit}"), commit)
+
+    def copy_from(self, other: "Store", name: str) -> None:
+        """Copies one commit or tree from another Run, if that Run has it. Safe to repeat."""
+        self.require_upgraded()
+        ref = self.ref(f"copied/{name}")
+        if other.path.exists() and not self.find(ref) and other.find(f"{name}^{{object}}"):
+            self.ensure()
+            listing = ("rev-list", "--objects", name, "--not", "--alternate-refs")
+            self.add_pack(other, git_bytes(other.path, *listing))
+            self.share_shallow_commits(other)
+            self.keep(ref, name)

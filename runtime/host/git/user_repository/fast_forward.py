@@ -1,0 +1,136 @@
+"""Moves a branch of the user's repository forward, and its checkout with it.
+
+The files change first, once a dry run has shown that no uncommitted work is in the way. The index
+follows, and the branch moves last. A note in the repository says what is under way. After a kill,
+`recover` takes back the files that were written, so the promotion can simply start again, and it
+can tell Signoff's lock files from those of the user's own git.
+"""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from domain.refusals import Refusal
+from runtime.atomic_write import whole_file
+from runtime.host.git.command import git, printable, try_git
+from runtime.host.git.user_repository.user_checkout import Update, UserCheckout
+
+NOTE, TURN = "signoff-update.json", "signoff-update-turn"
+
+
+def fast_forward(repository: Path, source: Path, update: Update) -> None:
+    """`source` is the repository that has the new commit."""
+    options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+    git(repository, "fetch", *options, str(source), update.new, as_user=True)
+    with _held(repository) as user:
+        user.recover()
+        user.move(update)
+
+
+def recover(repository: Path) -> None:
+    """Cleans up after an update that was cut off, if there is one."""
+    with _held(repository) as user:
+        user.recover()
+
+
+@contextmanager
+def _held(repository: Path) -> Iterator["_UserRepository"]:
+    """The commands of `move` inherit the lock, so one that outlives a killed host is waited for."""
+    common = _git_path(repository, "--git-common-dir")
+    with (common / TURN).open("a+b") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        yield _UserRepository(repository, common, turn)
+
+
+@dataclass(frozen=True)
+class _UserRepository:
+    path: Path
+    common: Path
+    turn: IO[bytes]
+
+    def move(self, update: Update) -> None:
+        checkout = self._checkout_of(update)
+        self._note(update)
+        try:
+            if checkout:
+                self._move_with(checkout, update)
+            else:  # A fetch refuses a branch that is being rebased or bisected.
+                refspec = f"{update.new}:{update.ref}"
+                options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+                git(self.path, "fetch", *options, ".", refspec, as_user=True, stdin=self.turn)
+        except Refusal as refusal:
+            self._clean_up()
+            if checkout:
+                advice = (
+                    f"{update.branch} cannot move in its checkout, {printable(str(checkout.path))}."
+                )
+            else:
+                advice = (
+                    f"{update.branch} cannot move. If it is being rebased or bisected, finish that."
+                )
+            advice += f" Nothing was changed.\n{refusal.advice}"
+            raise Refusal("checkout_in_the_way", advice) from None
+        if checkout:
+            checkout.unlock()
+        (self.common / NOTE).unlink()
+
+    def recover(self) -> None:
+        if not (update := self._noted()):
+            return
+        locks = [self.common / f"{update.ref}.lock"]
+        if (checkout := self._checkout_of(update)) and checkout.is_locked_by_us:
+            locks.append(checkout.git_dir / "HEAD.lock")
+        for lock in locks:
+            if lock.exists() and lock.read_text().strip() in ("", update.new):
+                lock.unlink()
+        self._clean_up()
+
+    def _move_with(self, checkout: UserCheckout, update: Update) -> None:
+        checkout.lock()
+        checkout.require_room(update)
+        self._note(update.but(is_writing=True))
+        checkout.git("read-tree", "-m", "-u", update.old, update.new)
+        checkout.keep_draft()
+        checkout.git("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
+
+    def _clean_up(self) -> None:
+        """Undoes the noted update. If that fails, the next promotion tries again."""
+        update = self._noted()
+        assert update
+        if checkout := self._checkout_of(update):
+            try:
+                found = try_git(
+                    self.path, "merge-base", "--is-ancestor", update.new, update.ref, as_user=True
+                )
+                if update.is_writing and found is None:  # The branch has not moved.
+                    checkout.lock()
+                    checkout.take_back(update)
+            finally:
+                checkout.unlock()
+        (self.common / NOTE).unlink()
+
+    def _note(self, update: Update) -> None:
+        with whole_file(self.common / NOTE) as note:
+            note.write(update.model_dump_json())
+
+    def _noted(self) -> Update | None:
+        note = self.common / NOTE
+        return Update.model_validate_json(note.read_bytes()) if note.exists() else None
+
+    def _checkout_of(self, update: Update) -> UserCheckout | None:
+        listed = git(self.path, "worktree", "list", "--porcelain", "-z", as_user=True)
+        for fields in (entry.split("\0") for entry in listed.split("\0\0")):
+            if f"branch {update.ref}" in fields:
+                if not (folder := Path(fields[0].removeprefix("worktree "))).is_dir():
+                    where = printable(str(folder))
+                    advice = f"{update.branch} is checked out in {where}, which is gone."
+                    raise Refusal("checkout_in_the_way", f"{advice} Run `git worktree prune`.")
+                return UserCheckout(folder, _git_path(folder, "--git-dir"), self.turn)
+        return None
+
+
+def _git_path(folder: Path, option: str) -> Path:
+    return Path(git(folder, "rev-parse", "--path-format=absolute", option, as_user=True))

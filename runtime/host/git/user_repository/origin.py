@@ -1,0 +1,103 @@
+"""The user's own repository. It is only read here. `fast_forward.py` moves its target."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from domain.refusals import Invalid, Refusal
+from runtime.host.git.command import GitFailed, git, printable, try_git
+
+URL = re.compile(r"^(https?|ssh|git|file)://|^[\w.-]+@[\w.-]+:|^[\w.-]+\.[a-z]+:", re.I)
+USUAL_BRANCHES = ("main", "master", "trunk", "develop")
+LEFT_OUT_MAX = 20
+SIGNOFF = ("Signoff", "signoff@localhost")
+
+
+@dataclass(frozen=True)
+class Origin:
+    location: str
+
+    @classmethod
+    def find(cls, given: str) -> "Origin":
+        if URL.match(given) and not given.startswith("-"):
+            return cls(given)
+        if not Path(given).is_absolute():
+            raise Invalid(
+                "not_a_repository", f"{given!r} is neither an absolute path nor a git URL."
+            )
+        if not Path(given).is_dir():
+            raise Invalid("not_a_repository", f"There is no folder {given}. Check the path.")
+        try:
+            bare = git(Path(given), "rev-parse", "--is-bare-repository", as_user=True) == "true"
+            root = "--absolute-git-dir" if bare else "--show-toplevel"
+            return cls(git(Path(given), "rev-parse", root, as_user=True))
+        except GitFailed as failure:
+            advice = f"{given} is not a git repository. Run `git init` there, and commit."
+            raise Invalid("not_a_repository", f"{advice}\ngit said: {failure.advice}") from None
+
+    @property
+    def checkout(self) -> Path | None:
+        path = Path(self.location)
+        return path if path.is_absolute() and (path / ".git").exists() else None
+
+    def default_branch(self, own: Path, branches: list[str]) -> str:
+        if self.checkout:
+            remote = self._read("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
+            current = self._read("branch", "--show-current") or ""
+            usual = [current] if current in USUAL_BRANCHES else list(USUAL_BRANCHES)
+            candidates = [remote.removeprefix("origin/"), *usual, current]
+        else:
+            listed = git(own, "ls-remote", "--symref", "--", self.location, "HEAD", as_user=True)
+            candidates = [*re.findall(r"ref: refs/heads/(\S+)", listed), *USUAL_BRANCHES]
+        return next((each for each in candidates if each in branches), branches[0])
+
+    def uncommitted(self) -> tuple[str, ...]:
+        status = self._read("status", "--porcelain", "-z", "--no-renames") or ""
+        return tuple(printable(entry[3:])[:200] for entry in status.split("\0") if entry)[
+            :LEFT_OUT_MAX
+        ]
+
+    def own_ignores(self) -> bytes:
+        """What the user ignores in their checkout without the repository saying so."""
+        usual = str(Path.home() / ".config/git/ignore")
+        names = [
+            self._read("config", "--type=path", "--default", usual, "core.excludesFile"),
+            self._read("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"),
+        ]
+        files = (Path(self.location, name) for name in names if name)
+        return b"\n".join(file.read_bytes() for file in files if file.is_file())
+
+    def identity(self, own: Path) -> tuple[str, str]:
+        folder = self.checkout or own
+        name, email = (
+            try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
+        )
+        return name or SIGNOFF[0], email or SIGNOFF[1]
+
+    def remote(self) -> str:
+        """Its `origin`, or itself if it has none."""
+        url = self._read("config", "remote.origin.url") or self.location
+        return url if ":" in url else str(Path(self.location, url))
+
+    def has(self, path: str) -> bool:
+        return bool(self.checkout and (self.checkout / path).exists())
+
+    def copy(self, path: str, worktree: Path) -> None:
+        source, target = Path(self.location, path), worktree / path
+        if not self.has(path):
+            advice = f"The set-up lists {path} to copy in, but the checkout has no such file."
+            raise Refusal("copy_in_missing", advice)
+        if not target.resolve().is_relative_to(worktree.resolve()) or git(
+            worktree, "ls-files", "--", path
+        ):
+            advice = f"{path} is tracked by git, so it is already there. Remove it from copy_in."
+            raise Refusal("copy_in_tracked", advice)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy(source, target)
+
+    def _read(self, *arguments: str) -> str | None:
+        return try_git(self.checkout, *arguments, as_user=True) if self.checkout else None

@@ -1,0 +1,1 @@
+"""Each Run's private clone: how it is created, snapshotted and restored."""

@@ -1,0 +1,59 @@
+"""Makes a new clone of a base commit. No agent has been in it, so git runs outside the sandbox."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from runtime.host.git.command import git, try_git
+from runtime.host.git.storage.store import Store
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.worktrees.ignored import BUILT
+from runtime.host.git.worktrees.submodules import add_submodules
+
+CHECKOUT_WORKERS = min(os.cpu_count() or 1, 4)
+PINNED_SETTINGS = "[core]\nautocrlf = false\nattributesFile = /dev/null\n"
+"""A clone's settings outrank those in an agent's home, which a snapshot cannot see."""
+
+
+def clone(path: Path, store: Store, origin: Origin, branch: str, base: str, setup: Setup) -> None:
+    """The clone borrows the store's objects. It has its submodules, and no copied-in file yet."""
+    path.mkdir(parents=True)
+    git(path, "init", "--template=", f"--initial-branch={branch}")
+    borrow(path / ".git", store)
+    with (path / ".git/config").open("a") as config:
+        config.write(PINNED_SETTINGS)
+    for key, value in zip(("user.name", "user.email"), origin.identity(store.path), strict=True):
+        git(path, "config", key, value)
+    git(path, "-c", f"checkout.workers={CHECKOUT_WORKERS}", "reset", "--hard", "-q", base)
+    (path / ".git/info").mkdir()
+    excluded = "".join(f"\n{each}" for each in [*_excluded(path, setup), ""])
+    (path / ".git/info/exclude").write_bytes(origin.own_ignores() + excluded.encode())
+    if try_git(path, "grep", "filter=lfs", "--", ".gitattributes") and not shutil.which("git-lfs"):
+        raise Refusal("lfs_missing", "The repository uses Git LFS. Install git-lfs on the host.")
+    if setup.submodules is not False and (path / ".gitmodules").exists():
+        add_submodules(path, origin)
+
+
+def own_git_folder(git_dir: Path, store: Store, clone: Path) -> None:
+    """Makes the git folder with which Signoff takes snapshots of a clone."""
+    git(git_dir.parent, "init", "--template=", "--bare", str(git_dir))
+    git(git_dir, "config", "core.commitGraph", "false")
+    borrow(git_dir, store, clone / ".git")
+
+
+def borrow(git_dir: Path, store: Store, *others: Path) -> None:
+    lenders = "".join(f"{each}/objects\n" for each in (store.path, *others))
+    (git_dir / "objects/info/alternates").write_text(lenders)
+    if store.shallow_commits:
+        shutil.copy(store.path / "shallow", git_dir)
+
+
+def _excluded(path: Path, setup: Setup) -> list[str]:
+    """Copied-in files, and the folders that tools build unless the project commits such folders."""
+    copied = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", each) for each in setup.copy_in or ()]
+    tracked = "/" + git(path, "ls-files", "-z").replace("\0", "\0/")
+    built = [*BUILT, *(["/target/"] if "/Cargo.toml\0" in tracked else [])]
+    return copied + [pattern for pattern in built if pattern.lstrip("*") not in tracked]

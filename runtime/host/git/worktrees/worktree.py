@@ -1,0 +1,324 @@
+"""A Run's private clone, and the snapshots that bind evidence to its exact tree."""
+
+import asyncio
+import math
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cachetools import LRUCache
+from pydantic import Field
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run.jobs.outcomes import Base, Snapshot
+from domain.values import Value
+from runtime.atomic_write import whole_file
+from runtime.folders import remove_folder
+from runtime.host.git.command import NO_CONFIG, GitFailed, git
+from runtime.host.git.diff.conflict_markers import added_markers
+from runtime.host.git.storage.store import Store
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.worktrees import ignored
+from runtime.host.git.worktrees.clone import borrow, clone, own_git_folder
+from runtime.host.git.worktrees.fingerprint import TICK_SECONDS, fingerprint
+from runtime.host.git.worktrees.submodules import add_submodules
+from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec, Stdio
+from runtime.host.secrets.env_files import secrets_in
+from schemas.host.branches import OnBranch
+
+SNAPSHOT = "\n".join(
+    Path(__file__).with_name(f"{part}.sh").read_text()
+    for part in ("restore", "unchanged", "snapshot")
+)
+SCRIPT_SECONDS = 600
+COPIES = 3
+"""A snapshot writes each change to its own git folder, to a pack, and to the store."""
+UNRECORDED = "set-aside.tar"
+FIXED_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "Signoff", "EMAIL": "signoff@localhost", "DATE": "@0 +0000"}.items()
+}
+"""So that the same tree on the same HEAD is the same snapshot."""
+
+
+class Notes(Value):
+    """What the host remembers of a worktree between jobs."""
+
+    base: str
+    first_base: str
+    private_paths: tuple[str, ...]
+    secrets: dict[str, str] = Field(repr=False)
+    """Those of the private paths, as they were copied in."""
+    sandboxed: bool
+    submodules: bool = True
+    was_handed_over: bool = False
+    filled_disk: bool = False
+    """The last job was ended for its use of the disk, so snapshots take only small changes."""
+    last: Snapshot | None = None
+    last_head: str = ""
+    is_undo: bool = False
+    """What the restore removes was made by a judge or a set-up, and nobody wants it."""
+    restore: tuple[str, str] | None = None
+    """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
+
+
+UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
+"""The fingerprint and notes of new worktrees. At the first change of either, git takes over."""
+
+
+@dataclass(frozen=True)
+class Worktree:
+    run: str
+    folder: Path
+    store: Store
+    sandbox: Sandbox
+    scratch: Path | None = None
+    """The git folder of an onlooker, whose scripts can only read the worktree."""
+    room_bytes: Callable[[], int] = lambda: sys.maxsize
+    """Gives the disk space that a snapshot may take."""
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "worktree"
+
+    @property
+    def attachments(self) -> Path:
+        return self.folder / "attachments"
+
+    @property
+    def ignored_files(self) -> Path:
+        """A tar of them, if a backup brought one. A clean checkout never has one."""
+        return self.folder.parent.with_name("ignored") / f"{self.folder.name}.tar"
+
+    @property
+    def notes(self) -> Notes | None:
+        file = self.folder / "notes.json"
+        return Notes.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    def note(self, notes: Notes) -> None:
+        with whole_file(self.folder / "notes.json") as file:
+            file.write(notes.model_dump_json())
+
+    def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
+        self.remove()
+        clone(self.path, self.store, origin, branch, base, setup)
+        own_git_folder(self.folder / "git", self.store, self.path)
+        shutil.copy2(self.path / ".git/index", self.folder / "git/index")
+        shutil.copytree(self.path / ".git/info", self.folder / "git/info")
+        for path in (private := setup.copy_in or ()):
+            if self.ignored_files.exists() and not origin.has(path):
+                ignored.unpack(self.ignored_files, self.path, under=path)
+            if not (self.ignored_files.exists() and (self.path / path).exists()):
+                origin.copy(path, self.path)
+        secrets = secrets_in(self.path, private)
+        self.note(
+            Notes(
+                base=base,
+                first_base=base,
+                private_paths=private,
+                secrets=secrets,
+                sandboxed=sandboxed,
+                submodules=setup.submodules is not False,
+            )
+        )
+
+    def unpack_ignored_files(self) -> None:
+        """Puts back those that a backup brought. Its copied-in files may hold older secrets."""
+        ignored.unpack(self.ignored_files, self.path)
+        notes = self.existing_notes()
+        older = {
+            f"{name}, as backed up": value
+            for name, value in secrets_in(self.path, notes.private_paths).items()
+            if value not in notes.secrets.values()
+        }
+        self.note(notes.but(secrets=notes.secrets | older))
+
+    async def note_untouched(self, base: Base) -> None:
+        """Straight after `create`, the snapshot is known without reading the files again."""
+        notes = self.existing_notes()
+        if snapshot := await asyncio.to_thread(self._of_checkout, notes, base):
+            self.note(notes := notes.but(last=snapshot, last_head=base.commit))
+            await asyncio.sleep(TICK_SECONDS)
+            if looks := await asyncio.to_thread(fingerprint, self.path):
+                UNTOUCHED[self.path] = looks, notes
+
+    def _of_checkout(self, notes: Notes, base: Base) -> Snapshot | None:
+        """None if anything could make the files differ from the base, or git refuse them."""
+        special = (":(glob)**/.gitattributes", ".gitmodules")
+        if notes.private_paths or git(
+            self.path, "ls-files", "--", *special, env={"GIT_LITERAL_PATHSPECS": "0"}
+        ):
+            return None
+        made = ("commit-tree", "-p", base.commit, "-m", "snapshot", base.tree)
+        commit = git(self.store.path, *made, env=FIXED_IDENTITY)
+        self.store.keep_snapshot(commit)
+        return Snapshot(tree=base.tree, commit=commit, head=base.commit, clean=True)
+
+    def remove(self) -> None:
+        """The notes go first, so that a half-removed one is never taken for a person's edits."""
+        (self.folder / "notes.json").unlink(missing_ok=True)
+        remove_folder(self.folder)
+
+    def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
+        notes = self.existing_notes()
+        self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
+
+    async def put_back(self, held: Snapshot, first_base: str) -> None:
+        """Restores a snapshot into a new worktree."""
+        self.note(self.existing_notes().but(first_base=first_base))
+        self.restore_later(held.commit, held.head)
+        await self.snapshot()
+
+    def note_filled_disk(self, filled_disk: bool) -> None:
+        if (notes := self.notes) and notes.filled_disk != filled_disk:
+            self.note(notes.but(filled_disk=filled_disk))
+
+    def move_base(self, base: str) -> None:
+        self.note(self.existing_notes().but(base=base))
+
+    def commit_later(self, commit: str) -> None:
+        """Moves the branch to a commit of what the worktree holds, and touches no file."""
+        self.restore_later("", commit)
+
+    def committed(self, snapshot: Snapshot, order: OnBranch) -> str:
+        """A commit of the snapshot's tree that builds on both its branch and its base."""
+        head, base = snapshot.head, order.base.commit
+        if self.store.contains(head, base) and snapshot.clean:
+            return head
+        author = Origin(order.upstream.repository).identity(self.store.path)
+        return self.store.commit(
+            snapshot.tree, self.store.independent(head, base), order.message, author
+        )
+
+    def undo_what_follows(self) -> None:
+        """Back to the last snapshot."""
+        notes = self.notes
+        assert notes and notes.last
+        self.note(notes.but(restore=(notes.last.commit, notes.last_head), is_undo=True))
+
+    async def snapshot(self) -> Snapshot:
+        """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        notes = self.existing_notes()
+        if snapshot := await self._if_untouched():
+            return snapshot
+        snapshot, head = await self._record(notes)
+        if (new := notes.but(last=snapshot, last_head=head, restore=None)) != notes:
+            self.note(new)
+        return snapshot
+
+    async def _if_untouched(self) -> Snapshot | None:
+        if known := UNTOUCHED.get(self.path):
+            if known == (await asyncio.to_thread(fingerprint, self.path), self.notes):
+                return known[1].last
+            UNTOUCHED.pop(self.path, None)
+        return None
+
+    async def keep_changes(self) -> str | None:
+        """Gives a commit of what changed since the last snapshot, and is about to be undone."""
+        notes = self.existing_notes()
+        try:
+            snapshot, head = await self._record(notes.but(restore=None))
+        except Refusal:  # Git has failed, or the disk has no room.
+            self.note(notes.but(is_undo=False))
+            return UNRECORDED
+        return None if (snapshot, head) == (notes.last, notes.last_head) else snapshot.commit
+
+    @contextmanager
+    def onlooker(self) -> Iterator["Worktree"]:
+        """It shares no index and no lock with the Run, so any process may use one at any time."""
+        with tempfile.TemporaryDirectory(dir=self.sandbox.temp) as temp:
+            own_git_folder(scratch := Path(temp), self.store, self.path)
+            shutil.copytree(self.folder / "git/info", scratch / "info", symlinks=True)
+            yield replace(self, scratch=scratch)
+
+    async def peek(self, notes: Notes) -> Snapshot:
+        """An onlooker's snapshot. The notes do not learn of it."""
+        assert self.scratch and not notes.restore
+        return (await self._record(notes))[0]
+
+    def fetch_submodules(self, origin: Origin, commit: str) -> None:
+        """If a new base moves any, the next restore takes them from a clone no agent has seen."""
+        notes, fresh = self.existing_notes(), self.folder / "git/submodules"
+        changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
+        if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
+            remove_folder(fresh)
+            git(self.folder, "init", "--template=", str(fresh))
+            borrow(fresh / ".git", self.store)
+            git(fresh, "reset", "--hard", "--quiet", commit)
+            add_submodules(fresh, origin)
+
+    async def run_script(
+        self,
+        script: str,
+        arguments: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+        stdout: Stdio = asyncio.subprocess.PIPE,
+    ) -> bytes:
+        """In the sandbox, with a git folder of Signoff's own."""
+        git_dir = self.scratch or self.folder / "git"
+        own = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(self.path)}
+        spec = SandboxSpec(
+            cwd=self.path,
+            readable=[*self.store.object_folders, *([self.path] if self.scratch else [])],
+            writable=[git_dir] if self.scratch else [self.path, git_dir],
+            env={"GIT_LITERAL_PATHSPECS": "1", **own, **NO_CONFIG, **FIXED_IDENTITY, **(env or {})},
+            sandboxed=self.existing_notes().sandboxed,
+        )
+        command = ["bash", "-c", script, "signoff", *arguments]
+        async with self.sandbox.spawn(spec, command, stdout=stdout) as process:
+            printed, said = await asyncio.wait_for(process.communicate(), SCRIPT_SECONDS)
+        if process.returncode:
+            raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
+        return printed
+
+    def existing_notes(self) -> Notes:
+        if not (notes := self.notes) or not self.path.is_dir():
+            advice = f"The worktree {self.path} is gone. Launch a new Run."
+            raise Refusal("worktree_missing", advice)
+        return notes
+
+    async def _record(self, notes: Notes) -> tuple[Snapshot, str]:
+        restore, restore_head = notes.restore or ("", "")
+        room = self.room_bytes()
+        env = {
+            "BASE": notes.base,
+            "FIRST_BASE": notes.first_base,
+            "KNOWN": notes.last.commit if notes.last else notes.base,
+            "RESTORE": restore,
+            "RESTORE_HEAD": restore_head,
+            "SET_ASIDE": "" if notes.is_undo else "yes",
+            "KEEP_UNFINISHED": notes.last.unfinished if notes.is_undo and notes.last else "",
+            "ONLOOKER": "yes" if self.scratch else "",
+            "ONLY_SMALL": "yes" if notes.filled_disk else "",
+            "BYTES_MAX": str(room // COPIES),
+        }
+        with tempfile.TemporaryFile(dir=self.folder, buffering=0) as pack:
+            await self.run_script(SNAPSHOT, notes.private_paths, env, pack)
+            pack.seek(0)
+            line = pack.readline(200).decode("latin-1")
+            if size := re.fullmatch(r"too large: ([0-9]+)\n", line):
+                raise self._no_room(math.ceil(int(size[1]) / 2**20), room // 2**20)
+            if not (header := re.fullmatch(r"([0-9a-f]+) ([0-9a-f]+) ([a-z-]*)\n", line)):
+                raise GitFailed(f"{self.path} cannot be recorded.")
+            commit, head, unfinished = header.groups()
+            snapshot = notes.last
+            if not snapshot or snapshot.commit != commit:
+                snapshot = await asyncio.to_thread(self.store.take_snapshot, commit, pack)
+        markers = await asyncio.to_thread(added_markers, self.store.path, notes.base, snapshot.tree)
+        return snapshot.but(unfinished=unfinished, markers=markers), head
+
+    def _no_room(self, changed_mb: int, room_mb: int) -> Refusal:
+        advice = (
+            f"The host's disk has no room to record the Run's changes, which are {changed_mb:,} MB "
+            f"in {self.path}. Recording them takes up to {COPIES * changed_mb:,} MB, and "
+            f"{room_mb:,} MB are free beyond the reserve. Delete or ignore the large files there, "
+            "or free other space, before you go on."
+        )
+        return Refusal("disk_full", advice)

@@ -1,0 +1,1 @@
+"""Installs and configures the agents that runners name, and signs them in."""

@@ -1,0 +1,63 @@
+"""The secrets that only a host knows: those in copied-in files, and in its agents' sign-ins.
+
+They are remembered in files of the host, because a Run's snapshots outlive its worktree, and a
+sign-in's earlier tokens.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from runtime.atomic_write import whole_file
+from runtime.host.context import HostContext
+from runtime.host.secrets.env_files import tokens_in
+from schemas.host.branches import OnBranch
+from schemas.host.orders import JobId, Perform
+from schemas.mask import unused_name
+
+FOLDER = "known-secrets"
+REMEMBERED_MAX = 1000
+
+
+def known_secrets(
+    context: HostContext, project: str, run: str, *, learn: bool = True
+) -> dict[str, str]:
+    """Gives the secrets that a Run could have seen. Only the host may `learn`, which writes."""
+    notes = context.worktree(JobId(project=project, run=run, number=0)).notes
+    signed_in = {
+        f"{name} of the sign-in of {file.parent.parent.name}": token
+        for file in context.root.glob("runners/*/shared/*")
+        for name, token in tokens_in(file)
+    }
+    copied_in = _merged(_file_of(context, run), notes.secrets if notes else {}, learn)
+    return _merged(context.root / FOLDER / "sign-ins.json", signed_in, learn) | copied_in
+
+
+def with_known_secrets(context: HostContext, order: Perform) -> Perform:
+    """Adds the known secrets to an order, only to be masked and kept out of commits."""
+    for other in dict(order.copies):  # What is copied from another Run may hold its secrets.
+        _merged(
+            _file_of(context, order.job.run), known_secrets(context, order.job.project, other), True
+        )
+    secrets = known_secrets(context, order.job.project, order.job.run) | order.secrets
+    work = order.work.but(secrets=secrets) if isinstance(order.work, OnBranch) else order.work
+    return order.but(secrets=secrets, work=work)
+
+
+def _file_of(context: HostContext, run: str) -> Path:
+    return context.root / FOLDER / f"{run}.json"
+
+
+def _merged(file: Path, seen: Mapping[str, str], learn: bool) -> dict[str, str]:
+    known: dict[str, str] = json.loads(file.read_bytes()) if file.exists() else {}
+    values = set(known.values())
+    new = {name: value for name, value in seen.items() if value not in values}
+    for name, value in new.items():
+        known[unused_name(name, known)] = value
+    if new and learn:
+        with suppress(OSError):  # The disk is full. The next job or query learns them again.
+            file.parent.mkdir(exist_ok=True)
+            with whole_file(file) as written:
+                json.dump(dict(list(known.items())[-REMEMBERED_MAX:]), written)
+    return known

@@ -1,0 +1,47 @@
+"""Keeps secrets out of what leaves Signoff."""
+
+from collections.abc import Iterator, Mapping
+from tempfile import TemporaryFile
+
+from domain.refusals import Refusal
+from runtime.host.git.command import git_bytes, printable, try_git
+from runtime.host.git.storage.store import Store
+from schemas.held import Finder
+
+CHUNK_BYTES = 2**20
+
+
+def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, str]) -> None:
+    """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
+    if not (finder := Finder(secrets)):
+        return
+    for chunk in _outgoing(store, commit, base):
+        finder.see(chunk)
+    for spelling, name in finder.found.items():
+        if not _files(store, base, spelling):
+            files = _files(store, commit, spelling)
+            mend = (
+                "Take the Run over, remove it, and return the Run"
+                if files
+                else "Promote by squash, or take over and rewrite the commits"
+            )
+            where = files or "an earlier commit, a message or a name"
+            advice = f"The secret {name} is in {where}. Nothing was sent. {mend}."
+            raise Refusal("secret_in_commit", advice)
+
+
+def _outgoing(store: Store, commit: str, base: str) -> Iterator[bytes]:
+    """The objects' contents, in chunks."""
+    listed = git_bytes(store.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}")
+    with TemporaryFile(dir=store.path) as contents:
+        git_bytes(store.path, "cat-file", "--batch", stdin=listed, stdout=contents)
+        contents.seek(0)
+        yield from iter(lambda: contents.read(CHUNK_BYTES), b"")
+
+
+def _files(store: Store, commit: str, text: bytes) -> str:
+    longest = max(text.splitlines(), key=len)
+    found = try_git(store.path, "grep", "-lzF", "-f", "-", commit, stdin=longest) or ""
+    return ", ".join(
+        printable(each).removeprefix(f"{commit}:")[:200] for each in found.split("\0")[:-1][:10]
+    )

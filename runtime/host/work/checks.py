@@ -1,0 +1,123 @@
+"""Runs a check or a command gate in a clean checkout of the Run's snapshot.
+
+The checkout has only the snapshot, the copied-in files, the Flow's artifacts and what its own
+set-up builds. So the result is the one that a fresh clone gives, whatever else the agent did.
+"""
+
+import asyncio
+import os
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from domain.run.jobs.outcomes import Finished, Snapshot
+from domain.values import shorten
+from runtime.host.git.command import git, printable
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.worktrees.fingerprint import TICK_SECONDS
+from runtime.host.git.worktrees.worktree import Worktree
+from runtime.host.work.setup import run_unreviewed_setup
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker
+from schemas.host.orders import Check
+from schemas.host.reports import Ended
+from schemas.setup_file import SETUP_FILE
+
+CHECK_OUT = Path(__file__).with_name("check_out.sh").read_text()
+STAGED = """
+    unset GIT_DIR GIT_WORK_TREE
+    git -c core.fsmonitor= diff-index --cached -z --name-only "$1" || true
+"""
+IGNORED = """
+    git ls-files -z --others --ignored --exclude-standard |
+      sed -zE '/(^|\\/)(__pycache__|\\.pytest_cache)\\//d'
+"""
+NAMES_LENGTH_MAX = 1000
+SETUP_FAILED = "The project's set-up failed in a clean checkout of this code."
+EXPLANATION = (
+    "Signoff ran this in a clean checkout, after the project's set-up. Changes to ignored files, "
+    "installed packages and caches do not count there, because they do not land."
+)
+LACKING = (
+    " The worktree has these, and the checkout lacks them: {}. If one is needed, declare the "
+    "dependency, stop ignoring the file, or let the set-up make it."
+)
+OWN_SETUP_FILE = (
+    f" This Run's changes to {SETUP_FILE} are not used until they have landed. If the check needs "
+    "them, a person can make them on the target, or with `signoff project set`, and relaunch."
+)
+
+
+async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
+    """If the host dies meanwhile, the next check or the worktree's removal clears the checkout."""
+    worktree = worker.context.worktree(worker.job)
+    checkout = replace(worktree, folder=worktree.folder / "check")
+    try:
+        await _check_out(worktree, checkout, order, snapshot)
+        ended = await _set_up_and_run(worker, checkout, order, snapshot)
+        if isinstance(ended.outcome, Finished) and ended.outcome.exit_code:
+            explanation = worker.mask.text(await _explanation(worktree, checkout, snapshot))
+            worker.transcript.add("notice", explanation)
+            ended = ended.but(log=f"{ended.log}\n{explanation}\n")
+        return ended
+    finally:
+        await asyncio.to_thread(checkout.remove)
+
+
+async def _check_out(
+    worktree: Worktree, checkout: Worktree, order: Check, snapshot: Snapshot
+) -> None:
+    """The checkout starts at the base, so submodules come from addresses that no agent chose."""
+    notes, upstream = worktree.existing_notes(), order.upstream
+    origin = Origin(upstream.repository)
+    await asyncio.to_thread(
+        checkout.create, origin, upstream.branch, notes.base, order.setup, notes.sandboxed
+    )
+    (given := checkout.folder / "git/given").mkdir()
+    staged = b"" if snapshot.clean else await worktree.run_script(STAGED, [snapshot.head])
+    (given / "staged").write_bytes(staged)
+    for number, file in enumerate(order.artifacts.values()):
+        (given / str(number)).write_bytes(file.body)
+    env = {"TREE": snapshot.tree, "HEAD": snapshot.head}
+    env |= {"LISTS_ALL_FILES": "yes" if order.lists_all_files else ""}
+    await checkout.run_script(CHECK_OUT, list(order.artifacts), env)
+
+
+async def _set_up_and_run(
+    worker: Worker, checkout: Worktree, order: Check, snapshot: Snapshot
+) -> Ended:
+    if order.setup.setup:
+        secrets = order.setup_secrets
+        ended = await run_unreviewed_setup(worker, checkout, order.setup, secrets, snapshot.tree)
+        if not isinstance(ended.outcome, Finished):
+            return ended
+        if ended.outcome.exit_code:
+            return ended.but(output="", log=f"{ended.log}\n{SETUP_FAILED}")
+    if any(each.fresh for each in order.command.wanted):
+        await asyncio.sleep(TICK_SECONDS)  # What was checked out must be older than the step.
+    return await run_step(worker, checkout, order.command)
+
+
+async def _explanation(worktree: Worktree, checkout: Worktree, snapshot: Snapshot) -> str:
+    ignored = (await worktree.run_script(IGNORED)).split(b"\0")[:-1]
+    lacking = await asyncio.to_thread(_missing_from, checkout.path, ignored)
+    compared = ("diff-tree", worktree.existing_notes().base, snapshot.tree, "--", SETUP_FILE)
+    parts = [EXPLANATION]
+    if lacking:
+        parts.append(LACKING.format(shorten(", ".join(lacking), NAMES_LENGTH_MAX)))
+    if await asyncio.to_thread(git, worktree.store.path, *compared):
+        parts.append(OWN_SETUP_FILE)
+    return "".join(parts)
+
+
+def _missing_from(folder: Path, files: list[bytes]) -> list[str]:
+    """A folder that is missing as a whole is named once, with one of its files as an example."""
+    missing: dict[PurePath, PurePath] = {}
+    for file in (PurePath(os.fsdecode(each)) for each in files):
+        if not os.path.lexists(folder / file):
+            lineage = (*reversed(file.parents), file)
+            outermost = next(each for each in lineage if not os.path.lexists(folder / each))
+            missing.setdefault(outermost, file)
+    return [
+        printable(str(file) if file == outermost else f"{outermost}/ (such as {file})")
+        for outermost, file in missing.items()
+    ]

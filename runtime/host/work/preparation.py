@@ -1,0 +1,173 @@
+"""Makes a worktree ready. It starts from an empty folder, so it is safe to repeat."""
+
+import asyncio
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from domain.run.jobs.outcomes import (
+    Base,
+    Finished,
+    Outcome,
+    Prepared,
+    Remade,
+    SetupChanged,
+    Snapshot,
+)
+from runtime.host.branch.takeover import make_theirs
+from runtime.host.git.command import try_git
+from runtime.host.git.storage.remote import refresh_mirror, target_of
+from runtime.host.git.storage.store import Store
+from runtime.host.git.user_repository.origin import Origin
+from runtime.host.git.worktrees.stashes import restore_stashes
+from runtime.host.work.setup import project_command, repeat_setup, run_setup, run_unreviewed_setup
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker
+from schemas.host.orders import Command, Prepare, Remake
+from schemas.host.reports import Ended
+
+PROBE_SECONDS = 60
+Start = str | None
+"""The tip of the base branch, if work does not start at the target."""
+
+
+async def prepare(worker: Worker, order: Prepare) -> Outcome:
+    """The set-up runs where the work starts. An earlier Run's work comes after that."""
+    base, start, found = await find_base(worker, order)
+    if found.revision not in order.trusted_setups:
+        return SetupChanged(setup=found)
+    setup = found.between(order.setup, order.detected)
+    worker.egress.access = worker.egress.access.with_network(setup.network)
+    left_out, _ = await asyncio.gather(
+        asyncio.to_thread(Origin(order.upstream.repository).uncommitted),
+        create_worktree(worker, order, base, setup),
+    )
+    worktree = worker.context.worktree(worker.job)
+    if start:
+        worktree.restore_later(start, start)
+        await worktree.snapshot()
+    elif not (setup.setup or order.origin):
+        await worktree.note_untouched(base)
+    outcome = await _set_up_start(worker, order, setup, "Mend it and launch again.")
+    if isinstance(outcome, Finished) and order.origin:
+        worktree.restore_later(order.origin.snapshot.tree, order.origin.snapshot.head)
+        outcome = await _set_up_work(worker, order, setup, await worktree.snapshot())
+    for each in order.requirements:
+        if isinstance(outcome, Finished) and each.probe:
+            ended = await run_step(
+                worker, worktree, check_command(order, setup, each.probe, PROBE_SECONDS)
+            )
+            outcome = _passed(
+                ended, "requirement_unmet", f"The Flow requires {each.name}. {each.hint}"
+            )
+    if not isinstance(outcome, Finished):
+        return outcome
+    tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
+    return Prepared(
+        worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
+    )
+
+
+async def remake(worker: Worker, order: Remake) -> Outcome:
+    """It fetches nothing, and undoes what set-up does to the tree, so evidence stays current."""
+    recipe, worktree = order.prepare, worker.context.worktree(worker.job)
+    assert recipe.origin
+    setup, base, held = recipe.setup, recipe.origin.base, recipe.origin.snapshot
+    await create_worktree(worker, recipe, base, setup)
+    outcome = await _set_up_start(worker, recipe, setup, "Mend the cause, and recover.")
+    if worktree.ignored_files.exists():
+        await asyncio.to_thread(worktree.unpack_ignored_files)
+    await worktree.put_back(held, order.first_base)
+    if isinstance(outcome, Finished):
+        outcome = await _set_up_work(worker, recipe, setup, held)
+    if not isinstance(outcome, Finished):
+        return outcome
+    if order.is_held:
+        await make_theirs(worktree, recipe.upstream, held.head, all_committed=False)
+    await restore_stashes(worktree)
+    return Remade(worktree=str(worktree.path))
+
+
+async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
+    """A set-up fills the caches and gets its secrets unasked only on the project's branches."""
+    worktree, secrets = worker.context.worktree(worker.job), order.setup_secrets
+    if not setup.setup or (order.origin and not _starts_on_own_branch(order)):
+        return Finished()
+    if _starts_on_own_branch(order):
+        ended = await run_setup(worker, worktree, setup, secrets.values, fills_caches=True)
+    else:
+        tree = (await worktree.snapshot()).tree
+        ended = await run_unreviewed_setup(worker, worktree, setup, secrets, tree)
+    return _passed(ended, "setup_failed", f"The set-up command failed. {mend}")
+
+
+async def _set_up_work(worker: Worker, order: Prepare, setup: Setup, work: Snapshot) -> Outcome:
+    assert order.origin
+    is_set_up = work.tree == order.origin.base.tree and _starts_on_own_branch(order)
+    return await repeat_setup(worker, setup) if setup.setup and not is_set_up else Finished()
+
+
+def _starts_on_own_branch(order: Prepare) -> bool:
+    """With an origin, the worktree starts at that Run's base, which is a commit of the target."""
+    target = order.upstream.target_branch
+    start = target if order.origin else order.base_branch or target
+    return start in order.upstream.project_branches
+
+
+def _passed(ended: Ended, code: str, advice: str) -> Outcome:
+    if isinstance(ended.outcome, Finished) and ended.outcome.exit_code:
+        raise Refusal(code, f"{advice}\n{ended.log[-2000:]}".strip())
+    return ended.outcome
+
+
+async def find_base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
+    store = worker.context.worktree(worker.job).store
+    async with worker.context.turns[worker.job.project]:
+        base, start = await asyncio.to_thread(_starting_point, store, order)
+    return base, start, await asyncio.to_thread(store.setup, base.commit)
+
+
+def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
+    """The base is always a commit of the target, so the diff shows all that would land."""
+    upstream, target = order.upstream, order.upstream.target_branch
+    if order.origin:
+        store.ensure()
+        return order.origin.base, None
+    fetched = refresh_mirror(store, upstream)
+
+    def tip_of(branch: str) -> Base:
+        return fetched.get(branch) or target_of(store, upstream.but(target_branch=branch))
+
+    tip = tip_of(target)
+    if not order.base_branch or order.base_branch == target:
+        return tip, None
+    start = tip_of(order.base_branch).commit
+    if not (fork := try_git(store.path, "merge-base", tip.commit, start)):
+        advice = f"{order.base_branch} and {target} have no commit in common. Pick another base."
+        raise Refusal("unrelated_branches", advice)
+    return store.base(fork), start
+
+
+async def create_worktree(worker: Worker, order: Prepare, base: Base, setup: Setup) -> None:
+    worktree = worker.context.worktree(worker.job)
+    await asyncio.to_thread(
+        worktree.create,
+        Origin(order.upstream.repository),
+        order.upstream.branch,
+        base.commit,
+        setup,
+        worker.sandboxed,
+    )
+    for folder, files in (
+        (worktree.folder / "flow", order.flow_files),
+        (worktree.attachments, order.attachments),
+    ):
+        for name, file in files.items():
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(file.body)
+            path.chmod(0o755 if file.executable else 0o644)
+
+
+def check_command(order: Prepare, setup: Setup, script: str, seconds: float) -> Command:
+    command = project_command(setup, script, seconds)
+    return command.but(secrets=order.check_secrets, sockets=order.sockets)

@@ -1,0 +1,103 @@
+"""Tries a project's set-up and tests on its base commit, and notes the hosts that they reach."""
+
+import asyncio
+from contextlib import suppress
+from uuid import uuid4
+
+from domain.project import SETUP_SECONDS, Setup
+from domain.refusals import Refusal
+from domain.run.jobs.outcomes import Finished, Parked, Stopped
+from runtime.folders import remove_folder
+from runtime.host.context import HostContext
+from runtime.host.work.preparation import check_command, create_worktree, find_base
+from runtime.host.work.setup import run_setup
+from runtime.host.work.setup_detection import detect_setup
+from runtime.host.work.steps import run_step
+from runtime.host.work.worker import Worker, standalone_worker
+from schemas.host.orders import JobId, Perform, Prepare
+from schemas.host.queries import Trial, Tried, Try
+from schemas.host.reports import HostsTried
+from schemas.mask import Mask
+from schemas.network import trial_notes
+
+TRIAL_SECONDS = 400
+NOT_RUN = (2, 4, 5, 124, 126, 127)
+"""Exit codes that mean that no test ran, or that the command is not there."""
+FINDING_HOSTS = (
+    "Signoff first runs the base commit's set-up and tests once, to find the hosts that they need."
+)
+
+
+async def try_project(context: HostContext, query: Try) -> Trial:
+    """The trial starts with empty caches, or it would not reach all the hosts that a Run needs."""
+    job = JobId(project=query.project, run=f"trial-{uuid4().hex}", number=0)
+    with standalone_worker(context, job, Mask(query.secrets)) as worker:
+        worker.sandboxed, worker.egress.access = query.sandbox, query.access
+        worker.cache = job.project if context.caches.is_empty(job.project) else job.run
+        try:
+            trial = await _try_out(worker, query.prepare, recognises=query.recognises)
+            return trial.but(traffic=worker.egress.meter.traffic)
+        finally:
+            worktree = context.worktree(job)
+            await asyncio.to_thread(worktree.remove)
+            for folder in (worktree.store.path, context.caches.folder(job.run)):
+                await asyncio.to_thread(remove_folder, folder)
+
+
+async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped | Parked | None:
+    """The trial for a project of release 0.1.0. If it fails at a launch, it is made again."""
+    worker.transcript.add("notice", FINDING_HOSTS)
+    query = Try(
+        project=order.job.project,
+        sandbox=True,
+        prepare=recipe,
+        access=order.access.but(answers={}, otherwise="allow"),
+        recognises=False,
+        secrets=order.secrets,
+    )
+    trying = asyncio.create_task(try_project(worker.context, query))
+    if cut_off := await worker.unless_ended(trying):
+        await asyncio.wait([trying])
+        return cut_off
+    with suppress(Refusal):
+        trial = trying.result()
+        for note in trial_notes(trial.traffic):
+            worker.transcript.add("notice", note)
+        are_all = trial.saw_hosts or bool(trial.steps and not isinstance(order.work, Prepare))
+        worker.journal.report(HostsTried(job=worker.job, hosts=trial.new_hosts, are_all=are_all))
+        worker.egress.access = worker.egress.access.with_network(trial.new_hosts)
+    return None
+
+
+async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial:
+    worktree = worker.context.worktree(worker.job)
+    base, _, found = await find_base(worker, order)
+    is_trusted = found.revision in order.trusted_setups
+    trial = Trial(proposal=order.detected, saw_hosts=worker.sandboxed and is_trusted)
+    if recognises:
+        toolchains, proposal = await asyncio.to_thread(detect_setup, worktree.store, base.commit)
+        trial = trial.but(toolchains=toolchains, proposal=proposal)
+    setup = (found if is_trusted else Setup()).between(order.setup, trial.proposal)
+    if not (setup.setup or setup.test) or not (recognises or is_trusted):
+        return trial
+    worker.egress.access = worker.egress.access.with_network(setup.network)
+    setup_seconds = TRIAL_SECONDS if recognises else SETUP_SECONDS  # Only then is a caller waiting.
+    await create_worktree(worker, order, base, setup)
+    for name, script in (("set-up", setup.setup), ("test", setup.test)):
+        if script:
+            secrets = order.setup_secrets.values
+            ended = await (
+                run_setup(
+                    worker, worktree, setup, secrets, fills_caches=True, seconds=setup_seconds
+                )
+                if name == "set-up"
+                else run_step(worker, worktree, check_command(order, setup, script, TRIAL_SECONDS))
+            )
+            code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
+            tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
+            trial = trial.but(steps=(*trial.steps, tried))
+            if code and name == "set-up":
+                return trial.but(saw_hosts=False)
+            if code in NOT_RUN:
+                return trial
+    return trial.but(works=True)
