@@ -17,8 +17,8 @@ from commands import delivery
 from commands.ledger.transaction import Appended
 from commands.run import actions
 from commands.run.people import answering
-from commands.task import editing
-from commands.task.launching import launch
+from commands.task import edits
+from commands.task.launches import launch
 from domain.project import PROJECT
 from domain.run.jobs import outcomes
 from domain.values import digest
@@ -45,10 +45,10 @@ def daily_work(stage: Stage) -> None:
         _land(stage)
     others = [stage.task() for _ in range(TASKS - 10)]
     for task in others[:40]:
-        stage.do(editing.abandon, task, "It is no longer needed.")
+        stage.do(edits.abandon, task, "It is no longer needed.")
     assert stage.position <= end
     for n in range(end - stage.position):
-        stage.do(editing.comment, others[n % len(others)], "A comment of ordinary length. " * 4)
+        stage.do(edits.comment, others[n % len(others)], "A comment of ordinary length. " * 4)
 
 
 def parked_runs(stage: Stage) -> None:

@@ -55,7 +55,7 @@ def caller(tx: Transaction) -> Rights:
     return rights_of(tx, tx.actor.id).narrowed(reach)
 
 
-def require_say_over(tx: Transaction, project: str, mode: Mode | None) -> None:
+def require_may_use_mode(tx: Transaction, project: str, mode: Mode | None) -> None:
     """A mode that is laxer than the project's answers in advance whatever the task comes to ask."""
     if mode and MODES.index(mode) > MODES.index(tx.get(PROJECT, project).defaults.mode):
         caller(tx).require("member", project, "answer")

@@ -64,7 +64,7 @@ def issue(
     account, id = tx.get(ACCOUNT, account_id), derived_id(tx.cause.id, type)
     if account.disabled:
         raise Refusal("account_disabled", f"{account.name} is disabled. Ask an admin.")
-    alike = account.holds(type)
+    alike = account.credentials_of(type)
     if len(alike) >= CREDENTIALS_MAX:
         if type == "token":
             raise Refusal("too_many", f"You have {CREDENTIALS_MAX} tokens. Revoke one.")
@@ -96,13 +96,13 @@ def end(tx: Transaction, account_id: str, credential: str) -> None:
 
 
 def end_all(tx: Transaction, account_id: str, *types: CredentialKind, but: str = "") -> None:
-    for each in tx.get(ACCOUNT, account_id).holds(*types):
+    for each in tx.get(ACCOUNT, account_id).credentials_of(*types):
         if each.credential != but:
             end(tx, account_id, each.credential)
 
 
 def revoke_token(tx: Transaction, account_id: str, token: str) -> None:
-    held = tx.get(ACCOUNT, account_id).holds("token")
+    held = tx.get(ACCOUNT, account_id).credentials_of("token")
     if not any(each.credential == token and each.label for each in held):
         raise Gone("credential_ended", "There is no such token, or it has been revoked.")
     _end_with_descendants(tx, account_id, token)
@@ -114,7 +114,7 @@ def replace_home_token(tx: Transaction, secret: str) -> None:
     if owner != tx.get(INSTALLATION, THIS).owner:
         raise Forbidden("owner_needed", "Only the owner may replace the token in Signoff's home.")
     require_lasting(tx)
-    for each in tx.get(ACCOUNT, owner).holds("token"):
+    for each in tx.get(ACCOUNT, owner).credentials_of("token"):
         if not each.label:
             _end_with_descendants(tx, owner, each.credential)
     issue(tx, owner, "token", secret)
@@ -122,7 +122,7 @@ def replace_home_token(tx: Transaction, secret: str) -> None:
 
 def revoke_tokens(tx: Transaction, account_id: str) -> None:
     """The one in Signoff's home has no label, and stays."""
-    for each in tx.get(ACCOUNT, account_id).holds("token"):
+    for each in tx.get(ACCOUNT, account_id).credentials_of("token"):
         if each.label:
             end(tx, account_id, each.credential)
 
@@ -159,7 +159,7 @@ def _held(tx: Transaction) -> CredentialIssued | None:
 
 
 def _lineage(tx: Transaction, account: Account) -> tuple[str, ...]:
-    held, tokens = _held(tx), {each.credential for each in account.holds("token")}
+    held, tokens = _held(tx), {each.credential for each in account.credentials_of("token")}
     return tuple(id for id in (*held.stems_from, held.credential) if id in tokens) if held else ()
 
 

@@ -74,7 +74,7 @@ def of_project(tx: Sealed, project: str) -> dict[str, str]:
 
 
 def mask_of(tx: Transaction, project: str) -> Mask:
-    return Mask(shown_nowhere(tx, project))
+    return Mask(secrets_to_mask(tx, project))
 
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
@@ -83,7 +83,7 @@ def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
     return theirs | of_project(tx, run.launch.project)
 
 
-def shown_nowhere(tx: Transaction, *projects: str) -> dict[str, str]:
+def secrets_to_mask(tx: Transaction, *projects: str) -> dict[str, str]:
     """The secrets of these projects and of all runners, which nobody who reads may see.
 
     Those that this home's key cannot open are passed over, so that they can be entered again.

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from commands.access import rights_of
-from commands.connection import shown_nowhere
+from commands.connection import secrets_to_mask
 from commands.ledger.transaction import Transaction
 from commands.runner import agent_of, runner_named
 from domain import librarian
@@ -45,7 +45,7 @@ def begin(tx: Transaction, id: TurnId, seconds: float) -> Converse:
     _keep(tx, id.account, conversation.with_turn(turn.but(state="working")))
     agent = agent_of(tx, _runner(tx, turn.runner))
     text = librarian.prompt(conversation, tx.get(ACCOUNT, id.account).name)
-    text = Mask(shown_nowhere(tx, *rights_of(tx, id.account).roles)).text(text)
+    text = Mask(secrets_to_mask(tx, *rights_of(tx, id.account).roles)).text(text)
     return Converse(turn=id, agent=agent, text=text, seconds=seconds)
 
 

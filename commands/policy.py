@@ -7,9 +7,9 @@ from commands.run.people import permissions
 from commands.run.recording import record
 from commands.run.slots import active_runs
 from domain.policy.modes import Mode, require_within, within
+from domain.policy.rule_syntax import parse_rule
 from domain.policy.rules import Effect, Rule, rules_for
-from domain.policy.typed import typed_rule
-from domain.policy.verdict import grantable, holding_rule
+from domain.policy.verdict import grantable, overriding_rule
 from domain.project import PROJECT, RuleAdded, RuleRemoved
 from domain.refusals import Invalid, NotFound, Refusal
 from domain.request import REQUEST, Request
@@ -35,7 +35,7 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
 def grant(tx: Transaction, request_id: str) -> None:
     request = tx.get(REQUEST, request_id)
     run = tx.get(RUN, request.run)
-    _require_no_holding_rule(tx, request)
+    _require_no_overriding_rule(tx, request)
     if not (scopes := scopes_to_grant(tx, request)):
         raise Invalid("not_grantable", "No grant covers such an action. Allow it once.")
     if len({*run.policy.grants, *scopes}) > GRANTS_MAX:
@@ -48,7 +48,7 @@ def grant(tx: Transaction, request_id: str) -> None:
 def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
     """There are none where a grant would have no effect, or revoking it would have none."""
     assessment = request.question.assessment
-    if not assessment or request.was_told_always or _holding_rule(tx, request):
+    if not assessment or request.was_told_always or _overriding_rule(tx, request):
         return ()
     return grantable(assessment, request.question.verdict)
 
@@ -60,7 +60,7 @@ def revoke_grant(tx: Transaction, run_id: str, scope: str) -> None:
 
 
 def add_rule(tx: Transaction, project: str, effect: Effect, command: str) -> str:
-    rule = typed_rule(effect, command)
+    rule = parse_rule(effect, command)
     _add(tx, project, [rule])
     return rule.id
 
@@ -69,7 +69,7 @@ def add_rules_from(tx: Transaction, request_id: str, effect: Effect) -> None:
     request = tx.get(REQUEST, request_id)
     assessment = request.question.assessment
     if effect == "allow":
-        _require_no_holding_rule(tx, request)
+        _require_no_overriding_rule(tx, request)
     if not (rules := rules_for(effect, assessment) if assessment else []):
         raise Invalid("invalid_rule", f"No rule can {effect} such an action.")
     _add(tx, request.project, rules)
@@ -81,13 +81,13 @@ def remove_rule(tx: Transaction, project: str, id: str) -> None:
     tx.append(PROJECT, project, [RuleRemoved(id=id)])
 
 
-def _holding_rule(tx: Transaction, request: Request) -> Rule | None:
+def _overriding_rule(tx: Transaction, request: Request) -> Rule | None:
     assessment, rules = request.question.assessment, tx.get(PROJECT, request.project).rules
-    return holding_rule(assessment, rules) if assessment else None
+    return overriding_rule(assessment, rules) if assessment else None
 
 
-def _require_no_holding_rule(tx: Transaction, request: Request) -> None:
-    if rule := _holding_rule(tx, request):
+def _require_no_overriding_rule(tx: Transaction, request: Request) -> None:
+    if rule := _overriding_rule(tx, request):
         advice = "would still decide such calls. Allow it once, or have that rule removed."
         raise Invalid(
             "not_grantable", f"The project's rule `{rule.effect} {rule.command}` {advice}"
@@ -105,6 +105,6 @@ def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:
 
 def reconsider_project(tx: Transaction, project: str) -> None:
     """Its rules, secrets or allowances have changed."""
-    for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting)]:
+    for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting_runs)]:
         if run.launch.project == project:
             permissions.reconsider(tx, run.id)

@@ -22,7 +22,7 @@ from schemas.oidc import Vouched
 
 
 @dataclass(frozen=True)
-class Admission:
+class NewCredential:
     """What signing in gives: a browser's session with its proof or, if it is named, a token."""
 
     secret: str = field(repr=False)
@@ -30,17 +30,17 @@ class Admission:
     token_name: str | None = None
 
 
-def with_link(tx: Transaction, admission: Admission) -> None:
+def with_link(tx: Transaction, new: NewCredential) -> None:
     """The caller holds a link, which this uses up."""
     account.require_held(tx)
-    _admit(tx, admission)
+    _issue(tx, new)
     account.end(tx, tx.actor.id, tx.actor.credential)
 
 
-def with_invitation(tx: Transaction, hashed: str, admission: Admission) -> None:
+def with_invitation(tx: Transaction, hashed: str, new: NewCredential) -> None:
     _accept_invitation(tx)
     _keep_password(tx, hashed)
-    _admit(tx, admission)
+    _issue(tx, new)
 
 
 def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
@@ -51,11 +51,11 @@ def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
     return actor, hashed
 
 
-def with_password(tx: Transaction, matched: str | None, admission: Admission) -> None:
+def with_password(tx: Transaction, matched: str | None, new: NewCredential) -> None:
     """`matched` was verified outside the writer, so it may have been replaced since."""
     if _hash_of(tx, tx.actor.id) != matched:
         raise WrongPassword
-    _admit(tx, admission)
+    _issue(tx, new)
 
 
 def change_password(tx: Transaction, matched: str | None, hashed: str) -> None:
@@ -67,7 +67,7 @@ def change_password(tx: Transaction, matched: str | None, hashed: str) -> None:
     account.end_all(tx, tx.actor.id, "session", "link", "invitation", but=tx.actor.credential)
 
 
-def with_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> Actor:
+def with_identity(tx: Transaction, vouched: Vouched, new: NewCredential) -> Actor:
     everybody = _accounts(tx)
     id = account_of(everybody, vouched.identity, vouched.verified_email)
 
@@ -76,20 +76,20 @@ def with_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> Ac
             tx.append(ACCOUNT, id, [IdentityBound(identity=vouched.identity)])
             account.end_all(tx, id, "invitation")
             librarian.erase(tx, id)  # An admin may have entered that email.
-        _admit(tx, admission)
+        _issue(tx, new)
 
     actor = Actor(id=id, name=everybody[id].name, via="oidc")
     tx.nested(enter, replace(tx.cause, actor=actor))
     return actor
 
 
-def with_invited_identity(tx: Transaction, vouched: Vouched, admission: Admission) -> None:
+def with_invited_identity(tx: Transaction, vouched: Vouched, new: NewCredential) -> None:
     _accept_invitation(tx)
     if any(each.identity == vouched.identity for each in _accounts(tx).values()):
         advice = "That identity signs in to another account here. Use another, or set a password."
         raise Refusal("identity_taken", advice)
     tx.append(ACCOUNT, tx.actor.id, [IdentityBound(identity=vouched.identity)])
-    _admit(tx, admission)
+    _issue(tx, new)
 
 
 def reset(tx: Transaction, id: str) -> None:
@@ -107,12 +107,12 @@ def _accept_invitation(tx: Transaction) -> None:
     reset(tx, tx.actor.id)
 
 
-def _admit(tx: Transaction, admission: Admission) -> None:
-    if name := admission.token_name:
+def _issue(tx: Transaction, new: NewCredential) -> None:
+    if name := new.token_name:
         lifetime = timedelta(days=TOKEN_DAYS)
-        account.issue(tx, tx.actor.id, "token", admission.secret, label=name, lifetime=lifetime)
+        account.issue(tx, tx.actor.id, "token", new.secret, label=name, lifetime=lifetime)
     else:
-        account.issue(tx, tx.actor.id, "session", admission.secret, proof=admission.proof)
+        account.issue(tx, tx.actor.id, "session", new.secret, proof=new.proof)
 
 
 def _keep_password(tx: Transaction, hashed: str) -> None:

@@ -20,7 +20,7 @@ class Reach(Value):
     projects: tuple[str, ...] | None = None
 
     @property
-    def is_whole(self) -> bool:
+    def is_unrestricted(self) -> bool:
         return self.projects is None and set(self.scopes) == set(SCOPES)
 
 
@@ -39,7 +39,7 @@ class Rights(Value):
         roles = {id: role for id, role in self.roles.items() if id in reach.projects}
         return self.but(is_admin=False, roles=roles, reach=reach)
 
-    def meant_by(self, name: str) -> str:
+    def filter_name(self, name: str) -> str:
         """A name in a filter, in lower case."""
         return (self.name if name.casefold() == "me" else name).casefold()
 
@@ -55,8 +55,8 @@ class Rights(Value):
         if scope and scope not in self.reach.scopes:
             raise Forbidden("scope_needed", f"That needs a token with the scope `{scope}`.")
 
-    def require_whole(self) -> None:
+    def require_unrestricted(self) -> None:
         """Or else a narrow token could make itself a wider one."""
-        if not self.reach.is_whole:
+        if not self.reach.is_unrestricted:
             advice = "That needs a browser, or a token with every scope and every project."
             raise Forbidden("scope_needed", advice)

@@ -102,7 +102,7 @@ class Account:
     has_password: bool = False
     identity: Identity | None = None
 
-    def holds(self, *types: CredentialKind) -> list[CredentialIssued]:
+    def credentials_of(self, *types: CredentialKind) -> list[CredentialIssued]:
         return [each for each in self.credentials.values() if each.type in types]
 
 

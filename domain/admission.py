@@ -67,10 +67,10 @@ class Admission:
     def queue(self) -> list[str]:
         return sorted(self.claims, key=lambda run: self.claims[run].rank)
 
-    def line(self, pool: Pool) -> list[str]:
+    def queue_of(self, pool: Pool) -> list[str]:
         return [run for run in self.queue if self.claims[run].pool == pool]
 
-    def next_in_line(self, caps: Caps, fleet: Fleet) -> tuple[str, str] | None:
+    def next_to_admit(self, caps: Caps, fleet: Fleet) -> tuple[str, str] | None:
         """The first Run whose pool has a free slot and that a host can take, with that host."""
         held = Counter(self.holders.values())
         free, load = [pool for pool, cap in caps.items() if held[pool] < cap], self.load
@@ -89,7 +89,7 @@ def admit(
     enqueued = RunEnqueued(run=run, claim=claim)
     joining: list[AdmissionEvent] = [] if admission.claims.get(run) == claim else [enqueued]
     queued = evolve(admission, enqueued) if joining else admission
-    first = (run, claim.needs.host) if pool == "git" else queued.next_in_line(caps, fleet)
+    first = (run, claim.needs.host) if pool == "git" else queued.next_to_admit(caps, fleet)
     return (
         [RunAdmitted(run=run, pool=pool, host=first[1])] if first and first[0] == run else joining
     )

@@ -9,7 +9,7 @@ from domain.values import Event, Problem, Stream, Value, without
 
 ChannelType = Literal["apprise", "webhook"]
 NoticeKind = Literal["request", "answered", "promotable", "run_failed", "launch_failed"]
-CHANNELS_MAX, OWED_MAX, ATTEMPTS_MAX = 100, 500, 12
+CHANNELS_MAX, PENDING_MAX, ATTEMPTS_MAX = 100, 500, 12
 
 
 class Notice(Value):
@@ -105,7 +105,7 @@ NotificationEvent = ChannelAdded | ChannelRemoved | NoticeRouted | ChannelEvent
 @dataclass(frozen=True)
 class Sending:
     id: str
-    owed: tuple[NoticeRouted, ...]
+    notices: tuple[NoticeRouted, ...]
     attempts: int = 0
     retry_at: datetime | None = None
 
@@ -119,7 +119,7 @@ class Channel:
     """The accounts that may pick it. With none, everybody may."""
     window_seconds: int
     picks: dict[str, int] = field(default_factory=dict)
-    owed: tuple[NoticeRouted, ...] = ()
+    pending: tuple[NoticeRouted, ...] = ()
     sending: Sending | None = None
     test: str | None = None
     sent_at: datetime | None = None
@@ -139,7 +139,7 @@ class Channel:
         if self.sending:
             return self.sending.retry_at or now
         window = timedelta(seconds=self.window_seconds)
-        return self.owed[0].notice.at + window if self.owed else None
+        return self.pending[0].notice.at + window if self.pending else None
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ def evolve(state: Notifications, event: NotificationEvent) -> Notifications:
             return replace(state, channels=without(state.channels, event.name))
         case NoticeRouted():
             state = replace(state, routed=max(state.routed, event.notice.position))
-            changed = {name: _owing(each, event) for name, each in state.channels.items()}
+            changed = {name: _with_notice(each, event) for name, each in state.channels.items()}
         case _:
             changed = {event.name: _evolve_channel(state.channels[event.name], event)}
     return replace(state, channels=state.channels | changed)
@@ -189,7 +189,9 @@ def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
         case ChannelUnpicked():
             return replace(channel, picks=without(channel.picks, event.account))
         case MessageBegun():
-            return replace(channel, owed=(), sending=Sending(id=event.id, owed=channel.owed))
+            return replace(
+                channel, pending=(), sending=Sending(id=event.id, notices=channel.pending)
+            )
         case MessageLapsed():
             return replace(channel, sending=None)
         case MessageTried():
@@ -207,16 +209,18 @@ def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
             assert_never(event)
 
 
-def _owing(channel: Channel, routed: NoticeRouted) -> Channel:
+def _with_notice(channel: Channel, routed: NoticeRouted) -> Channel:
     """A notice that is routed again takes the place of its earlier copies."""
     position = routed.notice.position
 
-    def renewed(owed: tuple[NoticeRouted, ...]) -> tuple[NoticeRouted, ...]:
-        return tuple(routed if each.notice.position == position else each for each in owed)
+    def renewed(notices: tuple[NoticeRouted, ...]) -> tuple[NoticeRouted, ...]:
+        return tuple(routed if each.notice.position == position else each for each in notices)
 
-    sending = channel.sending and replace(channel.sending, owed=renewed(channel.sending.owed))
+    sending = channel.sending and replace(channel.sending, notices=renewed(channel.sending.notices))
     new = (routed,) if channel.name in routed.channels else ()
-    return replace(channel, sending=sending, owed=(*renewed(channel.owed), *new)[-OWED_MAX:])
+    return replace(
+        channel, sending=sending, pending=(*renewed(channel.pending), *new)[-PENDING_MAX:]
+    )
 
 
 def _after(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:

@@ -204,9 +204,9 @@ class Project:
     connections: dict[str, Connection] = field(default_factory=dict)
     revoked: dict[str, Connection] = field(default_factory=dict)
     """Secrets as they were when revoked, so that a later value goes to the same commands."""
-    waiting: tuple[str, ...] = ()
+    waiting_runs: tuple[str, ...] = ()
     members: dict[str, Role] = field(default_factory=dict)
-    asking: tuple[str, ...] = ()
+    personal_requests: tuple[str, ...] = ()
     tasks: int = 0
 
 
@@ -242,9 +242,11 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
                 project, rules=tuple(rule for rule in project.rules if rule.id != event.id)
             )
         case WaitNoted(waits=True):  # With thousands waiting, a search for each would add up.
-            return replace(project, waiting=(*project.waiting, event.run))
+            return replace(project, waiting_runs=(*project.waiting_runs, event.run))
         case WaitNoted():
-            return replace(project, waiting=tuple(filter(event.run.__ne__, project.waiting)))
+            return replace(
+                project, waiting_runs=tuple(filter(event.run.__ne__, project.waiting_runs))
+            )
         case ConnectionStored(connection=connection):
             return replace(project, connections=project.connections | {connection.name: connection})
         case ConnectionRevoked(name=name):
@@ -256,8 +258,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
                 members=without(project.members, account) | ({account: role} if role else {}),
             )
         case AskingNoted():
-            rest = (id for id in project.asking if id != event.request)
-            return replace(project, asking=(*rest, *[event.request] * event.is_open))
+            rest = (id for id in project.personal_requests if id != event.request)
+            return replace(project, personal_requests=(*rest, *[event.request] * event.is_open))
         case TaskNumbered():
             return replace(project, tasks=project.tasks + 1)
         case _:

@@ -48,4 +48,4 @@ def tokens_of(account: Account) -> list[TokenSummary]:
 
 def unexpired(account: Account, type: CredentialKind) -> list[CredentialIssued]:
     now = datetime.now(UTC)
-    return [each for each in account.holds(type) if not each.expires or each.expires > now]
+    return [each for each in account.credentials_of(type) if not each.expires or each.expires > now]

@@ -80,7 +80,7 @@ def _where(rights: Rights, project: str, wanted: api.TaskFilter) -> tuple[str, l
     conditions = {
         "project = %s": project,
         HAS_WORDS: wanted.q.casefold().split(),
-        "lower(coalesce(assignee, 'nobody')) = %s": rights.meant_by(wanted.assignee),
+        "lower(coalesce(assignee, 'nobody')) = %s": rights.filter_name(wanted.assignee),
         "priority = ANY(%s)": wanted.priority and [PRIORITIES.index(wanted.priority)],
         "triage = %s": wanted.triage,
         "lane = %s": wanted.lane,

@@ -42,7 +42,7 @@ def _view(channel: Channel, account: str, names: dict[str, str]) -> ChannelView:
         offered=channel.is_offered_to(account),
         picked=account in channel.picks,
         picked_by=[name for id, name in names.items() if id in channel.picks],
-        waiting=len(channel.owed) + len(sending.owed if sending else ()),
+        waiting=len(channel.pending) + len(sending.notices if sending else ()),
         testing=bool(channel.test),
         sent_at=sent,
         failing=bool(failed and not (sent and sent > failed)),

@@ -8,7 +8,7 @@ from domain.admission import ADMISSION, CappedPool
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
 from domain.installation import THIS
-from domain.policy.boundary import boundary_of, falls_back
+from domain.policy.boundary import boundary_of, fallback_notice
 from domain.policy.modes import MODES, within
 from domain.project import PROJECT
 from domain.review import REVIEW
@@ -58,7 +58,7 @@ async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSum
             "runs.position < %s": wanted.cursor,
             "status = %s": wanted.status != "live" and wanted.status,
             "(ended_at IS NULL) = %s": wanted.status == "live",
-            "lower(launcher) = %s": rights.meant_by(wanted.by),
+            "lower(launcher) = %s": rights.filter_name(wanted.by),
             HAS_WORDS: wanted.q.casefold().split(),
         }
     )
@@ -199,7 +199,9 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     gap = boundary_of(access_of(run, project), run.runner).gap
     return {
         "mode": mode,
-        "boundary_gap": falls_back(gap) if gap and mode == "contained" and not run.ended else None,
+        "boundary_gap": fallback_notice(gap)
+        if gap and mode == "contained" and not run.ended
+        else None,
         "modes": MODES[: MODES.index(within(run.policy.ceiling, project.defaults.mode_limit)) + 1],
         "autopilot_waits": waits,
         "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.policy.grants.values()],
@@ -230,7 +232,7 @@ async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
     admissions = (
         await reader.states(ADMISSION, [THIS]) if any(r.lifecycle.queued for r in runs) else {}
     )
-    lines = (each.line(pool) for each in admissions.values() for pool in get_args(CappedPool))
+    lines = (each.queue_of(pool) for each in admissions.values() for pool in get_args(CappedPool))
     return {id: place for line in lines for place, id in enumerate(line, 1)}
 
 

@@ -52,7 +52,7 @@ async def summaries(reader: Reader, rights: Rights, ids: list[str]) -> dict[str,
     )
     holding = await reader.states(
         REQUEST,
-        [id for task in tasks.values() for id, each in task.asking.items() if each.blocking],
+        [id for task in tasks.values() for id, each in task.open_requests.items() if each.blocking],
     )
     sql = """SELECT task, person FROM views.requests
              WHERE in_inbox AND state = 'open' AND run <> '' AND task = ANY(%s) ORDER BY rank"""

@@ -15,7 +15,7 @@ import structlog
 
 from commands.ledger.writer import Ledger
 from commands.run.jobs import remote, retention
-from commands.study import assessing
+from commands.study import assessments
 from commands.task import schedules
 from domain.refusals import Refusal, Unavailable
 from queries import due, study
@@ -44,7 +44,7 @@ class Watch:
             for id in await due.waking(self.reader, datetime.now(UTC)):
                 await _for_one(id, self.ledger.execute(methodcaller("touch", id)))
             for id in await due.scheduled(self.reader, datetime.now(UTC)):
-                await _for_one(id, self.ledger.execute(partial(schedules.attend, id=id)))
+                await _for_one(id, self.ledger.execute(partial(schedules.launch_if_due, id=id)))
             seen = await self._studies(seen)
             await asyncio.sleep(TICK_SECONDS)
             await self._rest(position)
@@ -60,7 +60,9 @@ class Watch:
         """Looks at those of which a candidate has changed since they were seen."""
         gathering = await study.gathering(self.reader)
         for id, _ in gathering.items() - seen.items():
-            trouble = await _for_one(id, self.ledger.execute(partial(assessing.attend, id=id)))
+            trouble = await _for_one(
+                id, self.ledger.execute(partial(assessments.freeze_if_ready, id=id))
+            )
             if isinstance(trouble, Unavailable):
                 del gathering[id]
         return gathering

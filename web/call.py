@@ -17,7 +17,7 @@ from fastapi import Depends, Header, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from commands import access
-from commands.connection import shown_nowhere
+from commands.connection import secrets_to_mask
 from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger, Once
 from domain.access import Rights, Role, Scope
@@ -86,7 +86,7 @@ class Services:
 
 
 @dataclass(frozen=True)
-class Deputy:
+class InternalCaller:
     """For whom the server calls its own API, on an assistant's behalf."""
 
     credential: Credential
@@ -98,7 +98,7 @@ class Deputy:
 class Rule:
     role: Role
     scope: Scope | None
-    whole: bool = False
+    unrestricted: bool = False
     """The route hands out or ends credentials, or is private to the person."""
 
     async def __call__(
@@ -108,12 +108,12 @@ class Rule:
         idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
     ) -> "Call":
         services, token = services_of(request), bearer.credentials if bearer else None
-        deputy: Deputy | None = request.scope.get("deputy")
-        known = deputy.credential if deputy else await _authenticate(request, token)
-        call = Call(services, known, self, deputy)
+        internal: InternalCaller | None = request.scope.get("internal")
+        known = internal.credential if internal else await _authenticate(request, token)
+        call = Call(services, known, self, internal)
         if name := request.path_params.get("id"):
             kind = SUBJECTS[request.url.path.removeprefix(API).split("/")[1]]
-            request.path_params["id"] = await call.concern(kind, name)
+            request.path_params["id"] = await call.set_subject(kind, name)
         if idempotency_key and request.method == "POST":
             # A body may hold a weak secret. The caller's own keeps its hash from being guessed.
             called = f"{token or request.headers[PROOF_HEADER]} {request.url.path} ".encode()
@@ -128,7 +128,7 @@ class Call:
     services: Services
     credential: Credential
     rule: Rule
-    deputy: Deputy | None = None
+    internal: InternalCaller | None = None
     subject: tuple[access.Subject, str] | None = None
     once: Once | None = None
     has_acted: bool = False
@@ -150,7 +150,7 @@ class Call:
     def actor(self) -> Actor:
         return self.credential.actor
 
-    async def concern(self, kind: access.Subject, name: str) -> str:
+    async def set_subject(self, kind: access.Subject, name: str) -> str:
         """From here on, the rule is about that thing's project."""
         self.subject = kind, await self.resolve(kind, name)
         return self.subject[1]
@@ -158,7 +158,7 @@ class Call:
     async def check(self) -> None:
         def look(tx: Transaction) -> None:
             project = self._authorise(tx)
-            self.secrets = shown_nowhere(tx, *([project] if project else self.rights.roles))
+            self.secrets = secrets_to_mask(tx, *([project] if project else self.rights.roles))
 
         await self.services.ledger.peek(look, self.actor)
 
@@ -176,8 +176,8 @@ class Call:
         self.rights = rights = access.caller(tx)
         project = self.subject and access.project_of(tx, rights, *self.subject)
         rights.require(self.rule.role, project, self.rule.scope)
-        if self.rule.whole:
-            rights.require_whole()
+        if self.rule.unrestricted:
+            rights.require_unrestricted()
         return project
 
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
@@ -185,8 +185,8 @@ class Call:
 
         def command(tx: Transaction) -> T:
             result = handler(tx)
-            if self.deputy:
-                self.deputy.alongside(tx, result)
+            if self.internal:
+                self.internal.alongside(tx, result)
             return result
 
         result = await self.consult(command, self.once)
@@ -261,7 +261,7 @@ def services_of(request: Request) -> Services:
     return services
 
 
-def came_through_home(request: Request) -> bool:
+def came_through_home_socket(request: Request) -> bool:
     """Whether it came through the socket in the home, whose address is a path."""
     return bool(request.scope["server"][0].startswith("/"))
 
@@ -270,7 +270,7 @@ async def is_signed_in(request: Request) -> bool:
     bearer = await BEARER(request)
     with suppress(Refusal):
         token = bearer.credentials if bearer else None
-        return bool(request.scope.get("deputy") or await _authenticate(request, token))
+        return bool(request.scope.get("internal") or await _authenticate(request, token))
     return False
 
 
@@ -294,5 +294,5 @@ Member = Annotated[Call, Depends(Rule("member", "write"))]
 Decider = Annotated[Call, Depends(Rule("member", "answer"))]
 Admin = Annotated[Call, Depends(Rule("admin", "admin"))]
 Monitor = Annotated[Call, Depends(Rule("admin", "read"))]
-Holder = Annotated[Call, Depends(Rule("viewer", None, whole=True))]
-WholeAdmin = Annotated[Call, Depends(Rule("admin", None, whole=True))]
+Unrestricted = Annotated[Call, Depends(Rule("viewer", None, unrestricted=True))]
+UnrestrictedAdmin = Annotated[Call, Depends(Rule("admin", None, unrestricted=True))]

@@ -14,8 +14,8 @@ from domain.account import Throttled, WrongPassword
 from domain.refusals import Forbidden, Gone, Invalid, NotFound, NotSignedIn, Refusal, Unavailable
 from domain.values import shorten
 from web.auth.visitor import Visitor
-from web.pages.rendering import render
 from web.pages.signin import signin_page
+from web.rendering.templates import render
 
 STATUSES = {
     NotSignedIn: 401,

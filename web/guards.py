@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from web.call import came_through_home, is_signed_in
+from web.call import came_through_home_socket, is_signed_in
 from web.errors import problem
 
 BODY_MIB_MAX, COMMITS_MIB_MAX = 8, 64
@@ -43,7 +43,7 @@ class Guards:
     def _refusal(self, scope: Scope) -> ASGIApp | None:
         """A foreign Host is a rebound DNS name. A foreign Origin is another site, or port."""
         headers = Headers(scope=scope)
-        is_local = scope["server"][0] == "127.0.0.1" or came_through_home(Request(scope))
+        is_local = scope["server"][0] == "127.0.0.1" or came_through_home_socket(Request(scope))
         if not is_local and not self._is_proxy(scope["client"][0]):
             advice = f"Reach Signoff at {self._url}. A proxy must be in SIGNOFF_TRUSTED_PROXIES."
             return problem(403, "foreign_peer", advice)

@@ -1,8 +1,8 @@
 """Masks secrets in every reply, so that text which was stored before one was known hides it too.
 
 `Rule` leaves the caller's mask in the request's state. Pages are masked before they are rendered,
-by `web/pages/rendering.py`, because Markdown and highlighting could split a secret. An export is
-signed, so it is left as it is, and says which secrets it holds.
+by `web/rendering/templates.py`, because Markdown and highlighting could split a secret. An export
+is signed, so it is left as it is, and says which secrets it holds.
 """
 
 import json

@@ -25,4 +25,4 @@ async def _then(call: Viewer, at: At = None) -> AsyncIterator[Call]:
         yield call
 
 
-ViewerThen = Annotated[Call, Depends(_then, scope="function")]
+ReplayViewer = Annotated[Call, Depends(_then, scope="function")]

@@ -1,6 +1,6 @@
 """A notice is routed to channels, waits out their windows, and goes into one message on each."""
 
-from commands.connection import shown_nowhere
+from commands.connection import secrets_to_mask
 from commands.ledger.transaction import Transaction
 from commands.notification.audience import News, news_of
 from commands.notification.channels import current, record
@@ -39,7 +39,7 @@ def compose(tx: Transaction, name: str, id: str, url: str) -> Message | None:
     if not (channel.sending and id == channel.sending.id):
         return None
     told: dict[tuple[str, str], News] = {}
-    for routed in channel.sending.owed:
+    for routed in channel.sending.notices:
         if not (news := news_of(tx, notice := routed.notice)):
             continue
         if channel.reaches(news.accounts, notice):
@@ -50,7 +50,7 @@ def compose(tx: Transaction, name: str, id: str, url: str) -> Message | None:
         record(tx, n.MessageLapsed(name=name))
         return None
     items = tuple(_item(tx, news, url) for news in list(told.values())[:LISTED_MAX])
-    at = channel.sending.owed[0].notice.at
+    at = channel.sending.notices[0].notice.at
     return Message(id=id, at=at, items=items, more=len(told) - len(items), url=f"{url}/inbox")
 
 
@@ -77,7 +77,7 @@ def _route(tx: Transaction, notice: n.Notice, news: News | None, had: tuple[str,
 
 def _item(tx: Transaction, news: News, url: str) -> Item:
     """A command's later lines may be code. Masking comes first, so no cut leaves half a secret."""
-    mask = Mask(shown_nowhere(tx, news.task.project))
+    mask = Mask(secrets_to_mask(tx, news.task.project))
 
     def short(text: str) -> str:
         first, *rest = without_credentials(mask.text(text)).strip().splitlines() or [""]

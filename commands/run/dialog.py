@@ -1,6 +1,6 @@
 """What people do in a dialog."""
 
-from commands.access import require_say_over
+from commands.access import require_may_use_mode
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction
 from commands.run.recording import context_of, record
@@ -27,5 +27,5 @@ def close(tx: Transaction, run_id: str) -> None:
 
 def _steered(tx: Transaction, run_id: str) -> Run:
     run = tx.get(RUN, run_id)
-    require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
+    require_may_use_mode(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
     return run

@@ -12,7 +12,7 @@ from domain.run.state import Run
 
 def first_in_line(tx: Transaction) -> list[str]:
     """The queued Run that could take a slot now, if there is one."""
-    first = tx.get(ADMISSION, THIS).next_in_line(tx.limits.caps, tx.get(FLEET, THIS))
+    first = tx.get(ADMISSION, THIS).next_to_admit(tx.limits.caps, tx.get(FLEET, THIS))
     return [first[0]] if first else []
 
 

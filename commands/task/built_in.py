@@ -2,8 +2,8 @@
 
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
-from commands.task.editing import create_task
-from commands.task.launching import launch
+from commands.task.edits import create_task
+from commands.task.launches import launch
 from commands.task.schedules import set_schedule
 from domain.values import shorten
 from schemas.api.dialog import NewAgent, NewDialog

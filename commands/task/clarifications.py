@@ -51,7 +51,7 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
         options=options,
         criticality="high" if new.blocking else "low",
     )
-    if new.supersedes in task.asking:
+    if new.supersedes in task.open_requests:
         withdraw(tx, new.supersedes, f"{tx.actor.name} corrected the question.")
     asked = PersonAsked(
         request=id, about="clarification", blocking=new.blocking, supersedes=new.supersedes
@@ -112,7 +112,7 @@ def withdraw(tx: Transaction, id: str, reason: str) -> None:
 
 
 def withdraw_assignment(tx: Transaction, task: str, reason: str) -> None:
-    for id, asked in tx.get(TASK, task).asking.items():
+    for id, asked in tx.get(TASK, task).open_requests.items():
         if asked.about == "assignment":
             withdraw(tx, id, reason)
 
@@ -125,7 +125,7 @@ def may_take(tx: Transaction, request: Request, person: Actor | None) -> bool:
 
 def withdraw_unanswerable(tx: Transaction, project: str) -> None:
     """After a role has changed, or an account."""
-    for id in tx.get(PROJECT, project).asking:
+    for id in tx.get(PROJECT, project).personal_requests:
         for request in tx.readable(REQUEST, [id]):
             assert request.assignee
             if not rights_of(tx, request.assignee.id).has("member", project):

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from commands.access import rights_of
 from commands.ledger.transaction import Transaction
-from commands.task.launching import launch, require_say_over_task
+from commands.task.launches import launch, require_may_use_task_modes
 from domain.refusals import Invalid
 from domain.task.events import IntentDropped, ScheduleFired, ScheduleRemoved, TaskScheduled
-from domain.task.schedule import Schedule, next_time, on_schedule
+from domain.task.schedule import Schedule, next_time, schedule_actor
 from domain.task.state import TASK, require_not_abandoned
 from domain.values import Actor, Problem
 from schemas.api.schedule import NewSchedule
@@ -23,7 +23,7 @@ OVERLAP = Problem(code="schedule_overlap", message="An earlier Run of the task w
 def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
     """It replaces the task's schedule, and any intent that this has left."""
     require_not_abandoned(task := tx.get(TASK, id))
-    require_say_over_task(tx, task)
+    require_may_use_task_modes(tx, task)
     if new.cron:
         next_at = next_time(new.cron, new.zone, tx.now)
     else:
@@ -32,7 +32,7 @@ def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
     if not next_at or next_at <= tx.now:
         raise Invalid("time_passed", "That time has passed, or never comes. Pick a later one.")
     overlap = new.overlap or ("skip" if new.cron else "queue")
-    schedule = Schedule(cron=new.cron, zone=new.zone, overlap=overlap, by=on_schedule(tx.actor))
+    schedule = Schedule(cron=new.cron, zone=new.zone, overlap=overlap, by=schedule_actor(tx.actor))
     tx.append(TASK, id, [TaskScheduled(schedule=schedule, next_at=next_at)])
 
 
@@ -40,7 +40,7 @@ def remove_schedule(tx: Transaction, id: str) -> None:
     tx.append(TASK, id, [ScheduleRemoved()] if tx.get(TASK, id).schedule else [])
 
 
-def attend(tx: Transaction, id: str) -> None:
+def launch_if_due(tx: Transaction, id: str) -> None:
     """Safe to call at any time, and any number of times."""
     task = tx.get(TASK, id)
     if not (schedule := task.schedule):
@@ -51,10 +51,10 @@ def attend(tx: Transaction, id: str) -> None:
         if task.live and schedule.overlap == "skip":
             tx.append(TASK, id, [IntentDropped(problem=OVERLAP)])
     if tx.get(TASK, id).intent_can_launch:
-        _serve(tx, id, schedule.by)
+        _launch_as(tx, id, schedule.by)
 
 
-def _serve(tx: Transaction, id: str, by: Actor) -> None:
+def _launch_as(tx: Transaction, id: str, by: Actor) -> None:
     task = tx.get(TASK, id)
     if not rights_of(tx, by.id).has("member", task.project):
         tx.append(TASK, id, [ScheduleRemoved(reason=f"{by.name} can no longer launch here")])

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from domain.action import Action
-from domain.assessment.blanks import Unreadable
 from domain.assessment.findings import Assessment, Call, Concern, Findings, Kind, Outreach
 from domain.assessment.outreach import McpTool, outreach_of
 from domain.assessment.place import Disk, Found, Place
+from domain.assessment.placeholders import Unreadable
 from domain.assessment.shell.walk import Walk
 from domain.assessment.tools import judge_tool
 

@@ -3,9 +3,9 @@
 import posixpath
 import re
 
-from domain.assessment.blanks import HOME, NAME, NUMBER, UNKNOWN, Unreadable
 from domain.assessment.findings import Call, Concern, Findings, Kind, clip
 from domain.assessment.place import Disk, Found
+from domain.assessment.placeholders import HOME, NAME, NUMBER, UNKNOWN, Unreadable
 
 SINKS = {"/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2"}
 PIPE = "/dev/fd/63"

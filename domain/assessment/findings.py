@@ -3,7 +3,7 @@
 import json
 from typing import Literal
 
-from domain.assessment.blanks import SPELLED, Unreadable
+from domain.assessment.placeholders import SPELLED, Unreadable
 from domain.values import Value
 
 Kind = Literal["delete", "overwrite", "send", "push", "sudo", "outside", "opaque", "unknown"]

@@ -2,8 +2,8 @@
 
 import re
 
-from domain.assessment.blanks import is_known
 from domain.assessment.effects import Effects
+from domain.assessment.placeholders import is_known
 
 HEADER = re.compile(r"^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to):(.*)", re.M)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from domain.assessment.blanks import Unreadable, is_known
+from domain.assessment.placeholders import Unreadable, is_known
 
 GLOB = re.compile(r"[*?]|\[.{1,200}\]")
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pydantic import JsonValue
 
 from domain.action import Action
-from domain.assessment.blanks import HOME, Unreadable, is_known
 from domain.assessment.edits import judge_edit
 from domain.assessment.effects import URL, Effects
 from domain.assessment.findings import Findings, Outreach
 from domain.assessment.place import Disk
+from domain.assessment.placeholders import HOME, Unreadable, is_known
 from domain.assessment.programs.names import risk_of
 from domain.assessment.shell.walk import Walk
 

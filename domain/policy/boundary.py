@@ -27,5 +27,5 @@ def boundary_of(access: Access, runner: RunnerConfig | None = None) -> Boundary:
     return Boundary(access=access, gap=gap)
 
 
-def falls_back(gap: str) -> str:
+def fallback_notice(gap: str) -> str:
     return f"{gap}, so contained decides as run-it-yourself does, and allows only ordinary work."

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from domain.assessment import Assessment, Call, Outreach
 from domain.network import Access, Destination
-from domain.policy.boundary import STARTED_OPEN, WHOLE, Boundary, falls_back
+from domain.policy.boundary import STARTED_OPEN, WHOLE, Boundary, fallback_notice
 from domain.policy.modes import Mode
 from domain.policy.rules import Effect, Rule
 from domain.values import Value, shorten
@@ -99,7 +99,7 @@ def hosts_answered(assessment: Assessment, verdict: Verdict, access: Access) -> 
     return [host for host in hosts if not access.decide(Destination.parse(host))]
 
 
-def holding_rule(assessment: Assessment, rules: Sequence[Rule]) -> Rule | None:
+def overriding_rule(assessment: Assessment, rules: Sequence[Rule]) -> Rule | None:
     """A rule that denies it or asks about it, and so wins over any grant or rule that allows."""
     return _first(rules, "deny", assessment.calls) or _first(rules, "ask", assessment.calls)
 
@@ -109,7 +109,7 @@ def _contained(
 ) -> Verdict:
     if gap := boundary.gap or ("" if assessment.has_private_network else STARTED_OPEN):
         verdict = judge(assessment, "run-it-yourself", rules, grants)
-        return verdict.but(reason=falls_back(gap)) if verdict.effect == "ask" else verdict
+        return verdict.but(reason=fallback_notice(gap)) if verdict.effect == "ask" else verdict
     if _may_hide_a_match(assessment, rules):
         return Verdict(effect="ask", rule="project rules", reason=UNCHECKABLE)
     if not assessment.outreach:

@@ -20,7 +20,7 @@ class Schedule(Value):
     by: Actor
 
 
-def on_schedule(person: Actor) -> Actor:
+def schedule_actor(person: Actor) -> Actor:
     """With no credential, so that it outlasts their session."""
     return Actor(id=person.id, name=person.name, token="schedule")
 

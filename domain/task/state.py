@@ -33,7 +33,7 @@ class Task:
     relations: dict[str, Relation] = field(default_factory=dict)
 
     clarifications: dict[str, e.PersonAsked] = field(default_factory=dict)
-    asking: dict[str, e.PersonAsked] = field(default_factory=dict)
+    open_requests: dict[str, e.PersonAsked] = field(default_factory=dict)
     """Its open requests."""
 
     schedule: Schedule | None = None
@@ -49,7 +49,7 @@ class Task:
 
     @property
     def awaits_clarification(self) -> bool:
-        return any(each.blocking for each in self.asking.values())
+        return any(each.blocking for each in self.open_requests.values())
 
     @property
     def superseded(self) -> dict[str, str]:
@@ -114,10 +114,12 @@ def evolve(task: Task | None, event: e.TaskEvent) -> Task:
             asked = {event.request: event}
             kept = asked if event.about == "clarification" else {}
             return replace(
-                task, asking=task.asking | asked, clarifications=task.clarifications | kept
+                task,
+                open_requests=task.open_requests | asked,
+                clarifications=task.clarifications | kept,
             )
         case e.AskingEnded():
-            return replace(task, asking=without(task.asking, event.request))
+            return replace(task, open_requests=without(task.open_requests, event.request))
         case e.TaskScheduled():
             return replace(task, schedule=event.schedule, next_at=event.next_at, intent=None)
         case e.SchedulePassedOn():

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from commands.connection import shown_nowhere
+from commands.connection import secrets_to_mask
 from commands.ledger.writer import Ledger
 from domain.fleet import FLEET, LOCAL, Needs
 from domain.installation import THIS
@@ -46,7 +46,7 @@ class HostQueries:
         if reply.problem:
             raise Invalid(reply.problem.code, reply.problem.message)
         if isinstance(query, ShowsCode):
-            secrets = await self.ledger.execute(lambda tx: shown_nowhere(tx, query.project))
+            secrets = await self.ledger.execute(lambda tx: secrets_to_mask(tx, query.project))
             reply = reply.but(result=Mask(secrets).json(reply.result)) if secrets else reply
         return result.model_validate(reply.result)
 

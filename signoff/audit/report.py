@@ -19,7 +19,7 @@ FORMULA = re.compile(r"(^|;)(?=[\s\"']*[=+\-@＝＋－＠])")
 
 
 def write_html(story: Story, file: IO[str]) -> None:
-    from web.pages.rendering import TEMPLATES
+    from web.rendering.templates import TEMPLATES
 
     tasks: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in story:

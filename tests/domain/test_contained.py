@@ -6,7 +6,7 @@ from domain.action import Action
 from domain.assessment import Place, assess
 from domain.network import Access
 from domain.policy.boundary import WHOLE, boundary_of
-from domain.policy.typed import typed_rule
+from domain.policy.rule_syntax import parse_rule
 from domain.policy.verdict import grantable, hosts_answered, judge, judge_repeat
 from domain.runner import RunnerConfig
 
@@ -32,7 +32,7 @@ def gemini_fetch(prompt):
 
 
 def verdict(found, *rules, grants=(), mode="contained", access=ACCESS, runner=RUNNER):
-    typed = [typed_rule(*each.split(" ", 1)) for each in rules]
+    typed = [parse_rule(*each.split(" ", 1)) for each in rules]
     return judge(found, mode, typed, grants, boundary_of(access, runner))
 
 
@@ -166,7 +166,7 @@ def test_without_its_boundary_it_decides_as_run_it_yourself_and_says_why(cause, 
 
 
 def test_only_what_stays_in_the_sandbox_is_repeated_unasked_when_it_may_have_run():
-    rules = [typed_rule("allow", "git push")]
+    rules = [parse_rule("allow", "git push")]
     assert judge_repeat(command("rm -rf build; ./mystery"), "contained", rules).effect == "allow"
     with_database = WHOLE.but(access=Access(answers={"localhost:5432": True}))
     assert (

@@ -16,8 +16,8 @@ from commands.run import actions
 from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering, takeover
 from commands.runner import add_runner
-from commands.task.editing import create_task
-from commands.task.launching import launch
+from commands.task.edits import create_task
+from commands.task.launches import launch
 from domain.admission import ADMISSION
 from domain.installation import THIS
 from domain.project import Setup

@@ -18,7 +18,7 @@ from commands.project import add_project, attach_flow
 from commands.run import actions
 from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
-from commands.task import editing, launching, relations, schedules
+from commands.task import edits, launches, relations, schedules
 from domain.admission import ADMISSION, PRIORITIES
 from domain.installation import THIS
 from domain.project import Setup
@@ -69,7 +69,7 @@ class World:
         return result
 
     def task(self, flow=None, **more):
-        return self.do(editing.create_task, "p", NewTask(title="T", flow=flow or self.flow, **more))
+        return self.do(edits.create_task, "p", NewTask(title="T", flow=flow or self.flow, **more))
 
     def finish_job(self, run):
         job = self.do(
@@ -120,7 +120,7 @@ class Day(World):
             [r for r in self.runs() if move == "stop" or not r.lifecycle.queued] or [None]
         )
         if move == "launch":
-            self.do(launching.launch, task)
+            self.do(launches.launch, task)
         elif move == "relate":
             relation = Relation(
                 source=task, kind=rng.choice(get_args(RelationKind)[:4]), target=other
@@ -132,12 +132,12 @@ class Day(World):
             self.do(relations.unrelate, gone.target, gone.id)
         elif move == "rank":
             self.priorities[task] = rng.choice(PRIORITIES)
-            self.do(editing.change_task, task, TaskChanges(priority=self.priorities[task]))
+            self.do(edits.change_task, task, TaskChanges(priority=self.priorities[task]))
         elif move == "close" and task in self.abandoned | self.done:
-            self.do(editing.reopen, task)
+            self.do(edits.reopen, task)
             self.abandoned, self.done = self.abandoned - {task}, self.done - {task}
         elif move == "close":
-            self.do(editing.abandon, task, "")
+            self.do(edits.abandon, task, "")
             self.abandoned.add(task)
         elif move == "stop" and run:
             self.do(actions.stop, run.id)
@@ -177,7 +177,7 @@ class Day(World):
             if r.lifecycle.queued and (r.jobs.count or not self.is_blocked(r.launch.task))
         ]
         assert not ready or len(busy) == self.caps[pool], "a slot is idle"
-        assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).line(pool))
+        assert {run.id for run in ready} == set(self.ledger.get(ADMISSION, THIS).queue_of(pool))
         seen[f"{pool} had room while the other was full"] += len(busy) < self.caps[pool] and any(
             run not in runs and run.lifecycle.queued and not run.lifecycle.queued.blocked_by
             for run in self.runs()
@@ -279,7 +279,7 @@ def test_each_scheduled_time_fires_once_across_crashes_and_clock_changes(
         if live and rng.random() < 0.5:
             live = world.do(actions.stop, live[0])
         for commits in rng.choice([[True], [False, True], [True, True]]):  # It dies, or repeats.
-            world.do(schedules.attend, task, commits=commits)
+            world.do(schedules.launch_if_due, task, commits=commits)
         if come := [each for each in owed if each <= world.now]:
             fired, owed = [*fired, come[0]], owed[len(come) :]
             waiting = not live or overlap == "queue"

@@ -4,8 +4,8 @@ import pytest
 
 from domain.action import Action
 from domain.assessment import Place, assess, assess_command
+from domain.policy.rule_syntax import parse_rule
 from domain.policy.rules import Rule, rules_for
-from domain.policy.typed import typed_rule
 from domain.policy.verdict import judge
 from domain.refusals import Invalid
 
@@ -58,7 +58,7 @@ def matched(rules, commands):
 )
 def test_a_star_in_a_rule_that_holds_calls_back(effect, text, caught, spared):
     commands = f"{caught}, {spared}".split(", ")
-    assert matched([typed_rule(effect, text)], commands) == caught.split(", ")
+    assert matched([parse_rule(effect, text)], commands) == caught.split(", ")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_star_in_a_rule_that_holds_calls_back(effect, text, caught, spared):
 )
 def test_a_star_in_a_rule_that_allows(text, allowed, asked):
     commands = f"{allowed}, {asked}".split(", ")
-    assert matched([typed_rule("allow", text)], commands) == allowed.split(", ")
+    assert matched([parse_rule("allow", text)], commands) == allowed.split(", ")
 
 
 @pytest.mark.parametrize(
@@ -125,13 +125,13 @@ def test_a_star_in_a_rule_that_allows(text, allowed, asked):
 )
 def test_a_rule_that_would_match_nothing_is_refused_with_the_cause(text, cause):
     with pytest.raises(Invalid, match=cause):
-        typed_rule(*text.split(" ", 1))
+        parse_rule(*text.split(" ", 1))
 
 
 def test_a_star_matches_the_names_of_tools():
     found = assess(Action(kind="other", title="mcp__jira__create", input={"a": 1}), PLACE)
     effects = [
-        judge(found, "hands-off", [typed_rule("deny", each)], ()).effect
+        judge(found, "hands-off", [parse_rule("deny", each)], ()).effect
         for each in ("mcp__jira__*", "mcp__wiki__*")
     ]
     assert effects == ["deny", "allow"]
@@ -143,7 +143,7 @@ def test_a_stored_rule_keeps_its_id_and_only_one_that_allows_keeps_a_literal_sta
     assert (allow.id, deny.id) == ("b1296de7", "65298af2")
     commands = ["git add '*'", "git add a", "git push a"]
     assert matched([allow, deny], commands) == ["git add '*'", "git push a"]
-    assert typed_rule("allow", "git add *").id != allow.id
+    assert parse_rule("allow", "git add *").id != allow.id
 
 
 def test_a_star_that_an_agent_wrote_is_no_wildcard_in_a_cards_rule():

@@ -2,8 +2,8 @@ import pytest
 
 from domain.action import Action
 from domain.assessment import Place, assess, assess_command
+from domain.policy.rule_syntax import parse_rule
 from domain.policy.rules import rules_for
-from domain.policy.typed import typed_rule
 from domain.policy.verdict import grantable, judge
 
 
@@ -13,7 +13,7 @@ def assessed(command):
 
 def rule(text):
     effect, _, command = text.partition(" ")
-    return typed_rule(effect, command)
+    return parse_rule(effect, command)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 import pytest
 
-from web.pages import prose
+from web.rendering import markdown
 
 
 def test_a_long_document_and_a_dense_table_are_rendered():
-    assert prose.markdown("## A step\n\nRun `make`, **then** wait.\n\n" * 500).count("<h2>") == 500
-    assert prose.markdown("|a|b|c|\n|-|-|-|\n" + "| 1 | 2 | 3 |\n" * 200).count("<td>") == 600
+    assert (
+        markdown.to_html("## A step\n\nRun `make`, **then** wait.\n\n" * 500).count("<h2>") == 500
+    )
+    assert markdown.to_html("|a|b|c|\n|-|-|-|\n" + "| 1 | 2 | 3 |\n" * 200).count("<td>") == 600
 
 
 @pytest.mark.parametrize(
@@ -14,9 +16,9 @@ def test_a_long_document_and_a_dense_table_are_rendered():
     ids=["cells", "marks", "length"],
 )
 def test_text_past_the_budget_is_shown_whole_as_it_was_written(text):
-    assert prose.markdown(text) == f"<pre>{text}</pre>"
+    assert markdown.to_html(text) == f"<pre>{text}</pre>"
 
 
 def test_the_cache_is_bounded_by_the_size_of_what_it_holds():
-    prose.markdown("word " * 50_000)
-    assert 500_000 < prose._rendered.cache.currsize <= prose.CACHED_LENGTH_MAX
+    markdown.to_html("word " * 50_000)
+    assert 500_000 < markdown._rendered.cache.currsize <= markdown.CACHED_LENGTH_MAX

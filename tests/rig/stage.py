@@ -12,8 +12,8 @@ from commands.project import add_project, attach_flow
 from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
 from commands.runner import add_runner
-from commands.task.editing import create_task
-from commands.task.launching import launch
+from commands.task.edits import create_task
+from commands.task.launches import launch
 from domain.fleet import FLEET, LOCAL
 from domain.installation import INSTALLATION, THIS
 from domain.project import Setup

@@ -7,8 +7,8 @@ from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run.jobs import pending_orders, reports
 from commands.runner import add_runner
-from commands.task.editing import create_task
-from commands.task.launching import launch
+from commands.task.edits import create_task
+from commands.task.launches import launch
 from domain.project import Setup
 from domain.run.jobs.outcomes import Base, Prepared, Snapshot
 from domain.run.phase import status

@@ -1,9 +1,9 @@
 """What makes a comparison fair, played in memory."""
 
 from commands.run import actions
-from commands.study import opening
-from commands.task.editing import abandon, change_task
-from commands.task.launching import launch
+from commands.study import creation
+from commands.task.edits import abandon, change_task
+from commands.task.launches import launch
 from domain.budget import Usage
 from domain.project import Setup
 from domain.run.evolve import RUN
@@ -31,7 +31,7 @@ def test_unlike_candidates_meet_the_same_checks_until_the_task_is_abandoned():
     stage.do(change_task, task, TaskChanges(prompt="Something else."))
     second = Played(stage, stage.do(launch, task)).end(new, "base").end().end(tree="second")
     terms = NewStudy(runs=[first.id, second.id], tests=True, checks=["true"])
-    study = stage.get(STUDY, study_id(task, stage.do(opening.open_study, task, terms)))
+    study = stage.get(STUDY, study_id(task, stage.do(creation.open_study, task, terms)))
 
     for label, exhibit in study.frozen.items():
         tests, check = (stage.get(RUN, study.assessor(label, n)).setup for n in (0, 1))

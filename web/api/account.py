@@ -12,7 +12,7 @@ from queries.account import tokens
 from schemas.api.account import Health, LinkView, NewPassword, NewToken, TokenSummary, TokenView
 from schemas.api.base import Page
 from web.auth.throttle import for_known
-from web.call import Anybody, Holder, came_through_home
+from web.call import Anybody, Unrestricted, came_through_home_socket
 
 router = APIRouter(tags=["account"])
 
@@ -30,7 +30,7 @@ async def health(call: Anybody) -> Health:
 
 
 @router.post("/tokens", status_code=201)
-async def create_token(call: Holder, new: NewToken) -> TokenView:
+async def create_token(call: Unrestricted, new: NewToken) -> TokenView:
     projects = new.projects and tuple([await call.visible("project", p) for p in new.projects])
     scopes = tuple(each for each in SCOPES if each in ("read", *new.scopes))  # Replies show things.
     reach, lifetime = Reach(scopes=scopes, projects=projects), timedelta(days=new.days)
@@ -42,28 +42,28 @@ async def create_token(call: Holder, new: NewToken) -> TokenView:
 
 
 @router.get("/tokens")
-async def list_tokens(call: Holder) -> Page[TokenSummary]:
+async def list_tokens(call: Unrestricted) -> Page[TokenSummary]:
     items = await tokens(await call.reader(), call.actor.id)
     return Page(items=items, catching_up=call.catching_up)
 
 
 @router.delete("/tokens/{token}", status_code=204)
-async def revoke_token(call: Holder, token: str) -> None:
+async def revoke_token(call: Unrestricted, token: str) -> None:
     await call.execute(lambda tx: account.revoke_token(tx, call.actor.id, token))
 
 
 @router.post("/tokens/rotate", status_code=204)
-async def rotate_home_token(call: Holder, request: Request) -> None:
+async def rotate_home_token(call: Unrestricted, request: Request) -> None:
     """Replaces the owner's token, and ends all that stems from it. The new one goes only to the
     server's home. If the server dies before that, it makes another when it starts."""
-    if not came_through_home(request):
+    if not came_through_home_socket(request):
         raise Forbidden("home_needed", "Run `signoff token rotate` on Signoff's machine.")
     secret, _ = await call.issue("token", account.replace_home_token)
     call.services.save_home_token(secret)
 
 
 @router.put("/password", status_code=204)
-async def set_password(call: Holder, given: NewPassword) -> None:
+async def set_password(call: Unrestricted, given: NewPassword) -> None:
     """Ends your other sessions. Tokens stay."""
     passwords, name = call.services.passwords, call.actor.name.casefold()
     with call.services.throttle.attempt(for_known(name, "signed in")):
@@ -75,7 +75,7 @@ async def set_password(call: Holder, given: NewPassword) -> None:
 
 
 @router.post("/signin-links", status_code=201)
-async def create_link(call: Holder) -> LinkView:
+async def create_link(call: Unrestricted) -> LinkView:
     code, _ = await call.issue(
         "link", lambda tx, code: account.issue(tx, call.actor.id, "link", code)
     )
@@ -89,6 +89,6 @@ async def sign_out(call: Anybody) -> None:
 
 
 @router.delete("/sessions", status_code=204)
-async def sign_out_everywhere(call: Holder) -> None:
+async def sign_out_everywhere(call: Unrestricted) -> None:
     """Ends all your browsers' sessions, and your sign-in links. Tokens stay."""
     await call.execute(lambda tx: account.end_all(tx, call.actor.id, "session", "link"))

@@ -9,9 +9,9 @@ from queries import dialog as queries
 from schemas.api.base import Created, Page
 from schemas.api.dialog import MessageView, NewAgent, NewDialog, NewMessage
 from schemas.api.task import TaskSummary
-from web.api.cursors import Cursor
 from web.call import Member, Viewer
-from web.replay import ViewerThen
+from web.cursors import Cursor
+from web.replay import ReplayViewer
 
 router = APIRouter()
 
@@ -29,7 +29,7 @@ async def send_message(call: Member, id: str, new: NewMessage) -> Created:
 
 
 @router.get("/runs/{id}/messages")
-async def list_messages(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[MessageView]:
+async def list_messages(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[MessageView]:
     """Newest first. The dialog's opening is its task's prompt, and is not among them."""
     return await call.read(partial(queries.messages, id=id, after=cursor))
 

@@ -9,14 +9,14 @@ from schemas.api.evidence import AttemptView, NewReport
 from schemas.api.run import RunView
 from web.api.run import get_run
 from web.call import Call, Member, Viewer
-from web.replay import ViewerThen
+from web.replay import ReplayViewer
 
 router = APIRouter(tags=["evidence"])
 EvidenceId = Annotated[int, Path(ge=0, lt=2**63)]
 
 
 @router.get("/runs/{id}/attempts")
-async def list_attempts(call: ViewerThen, id: str, node: str | None = None) -> Page[AttemptView]:
+async def list_attempts(call: ReplayViewer, id: str, node: str | None = None) -> Page[AttemptView]:
     """The evidence graph. For one `node`, it also has the prompts and the results."""
     run = await get_run(call, id)
     return Page(

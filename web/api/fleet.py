@@ -8,7 +8,7 @@ from queries import fleet as queries
 from schemas.api.base import Page
 from schemas.api.fleet import HostChanges, HostToken, HostView, Joining, Membership, NewHost
 from web.auth.visitor import Stranger
-from web.call import Admin, Enrol, Services, WholeAdmin, new_secret
+from web.call import Admin, Enrol, Services, UnrestrictedAdmin, new_secret
 
 router = APIRouter(prefix="/hosts", tags=["hosts"])
 
@@ -20,7 +20,7 @@ async def list_hosts(call: Admin) -> Page[HostView]:
 
 
 @router.post("", status_code=201)
-async def add_host(call: WholeAdmin, new: NewHost) -> HostToken:
+async def add_host(call: UnrestrictedAdmin, new: NewHost) -> HostToken:
     """The token is shown once. Until a host has used it, adding the name again replaces it."""
     _enrolling(call.services)
     token = new_secret()

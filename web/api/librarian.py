@@ -7,25 +7,25 @@ from domain.librarian import Conversation, Proposal
 from schemas.api.base import Created
 from schemas.api.librarian import NewMessage
 from web.assistant import proposals
-from web.call import Holder
+from web.call import Unrestricted
 
 router = APIRouter(tags=["assistants"])
 
 
 @router.get("/librarian")
-async def get_conversation(call: Holder) -> Conversation:
+async def get_conversation(call: Unrestricted) -> Conversation:
     return await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))
 
 
 @router.delete("/librarian", status_code=204)
-async def erase_conversation(call: Holder) -> None:
+async def erase_conversation(call: Unrestricted) -> None:
     """Also ends a turn that is under way."""
     await call.execute(lambda tx: librarian.erase(tx, tx.actor.id))
     call.services.conversations.step()
 
 
 @router.post("/librarian/messages", status_code=202)
-async def send_message(call: Holder, new: NewMessage) -> Created:
+async def send_message(call: Unrestricted, new: NewMessage) -> Created:
     """Gives the turn, once the message is saved."""
     id = await call.execute(lambda tx: librarian.say(tx, new.text, new.runner))
     call.services.conversations.step()
@@ -33,14 +33,14 @@ async def send_message(call: Holder, new: NewMessage) -> Created:
 
 
 @router.post("/librarian/stop", status_code=204)
-async def stop_turn(call: Holder) -> None:
+async def stop_turn(call: Unrestricted) -> None:
     """Ends the turn that has no reply yet, if there is one."""
     await call.execute(librarian.stop)
     call.services.conversations.step()
 
 
 @router.post("/librarian/proposals/{proposal}/confirm")
-async def confirm_proposal(call: Holder, proposal: str, request: Request) -> Proposal:
+async def confirm_proposal(call: Unrestricted, proposal: str, request: Request) -> Proposal:
     """Carries it out as you, under the rule of its own route. Again, it does nothing."""
     await proposals.confirm(request.app, call, proposal)
     call.services.conversations.step()
@@ -48,6 +48,6 @@ async def confirm_proposal(call: Holder, proposal: str, request: Request) -> Pro
 
 
 @router.post("/librarian/proposals/{proposal}/dismiss", status_code=204)
-async def dismiss_proposal(call: Holder, proposal: str) -> None:
+async def dismiss_proposal(call: Unrestricted, proposal: str) -> None:
     await call.execute(lambda tx: librarian.decide(tx, proposal, "dismissed"))
     call.services.conversations.step()

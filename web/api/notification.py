@@ -10,7 +10,7 @@ from domain.refusals import Refusal
 from queries import notification as queries
 from schemas.api.base import Page
 from schemas.api.notification import AddedChannel, ChannelView, NewChannel
-from web.call import Admin, Holder, Viewer
+from web.call import Admin, Unrestricted, Viewer
 
 router = APIRouter(tags=["notifications"])
 TEST_SECONDS = 65
@@ -54,7 +54,7 @@ async def test_channel(call: Admin, name: str) -> ChannelView:
 
 
 @router.post("/channels/{name}/pick", status_code=204)
-async def pick_channel(call: Holder, name: str) -> None:
+async def pick_channel(call: Unrestricted, name: str) -> None:
     """From now on, the caller's notifications go there too."""
     committed = call.services.ledger.committed
     await call.execute(
@@ -63,5 +63,5 @@ async def pick_channel(call: Holder, name: str) -> None:
 
 
 @router.delete("/channels/{name}/pick", status_code=204)
-async def unpick_channel(call: Holder, name: str) -> None:
+async def unpick_channel(call: Unrestricted, name: str) -> None:
     await call.execute(lambda tx: channels.unpick(tx, name))

@@ -11,7 +11,7 @@ from queries.account import tokens
 from schemas.api.account import LinkView, TokenSummary
 from schemas.api.base import Page
 from schemas.api.people import Me, NewMember, NewPerson, PersonChanges, PersonView
-from web.call import Admin, Anybody, Call, WholeAdmin
+from web.call import Admin, Anybody, Call, UnrestrictedAdmin
 
 router = APIRouter(tags=["people"])
 
@@ -28,31 +28,31 @@ async def list_people(call: Admin) -> Page[PersonView]:
 
 
 @router.post("/people", status_code=201)
-async def invite(call: WholeAdmin, new: NewPerson) -> LinkView:
+async def invite(call: UnrestrictedAdmin, new: NewPerson) -> LinkView:
     """Opens the account, and gives its invitation: a link that works once, within 7 days."""
     roles = {await call.visible("project", name): role for name, role in new.roles.items()}
     return await _invitation(call, lambda tx: commands.add_person(tx, new, roles))
 
 
 @router.post("/people/{name}/invitation", status_code=201)
-async def renew_invitation(call: WholeAdmin, name: str) -> LinkView:
+async def renew_invitation(call: UnrestrictedAdmin, name: str) -> LinkView:
     """Accepting it replaces the person's password and identity, and ends their sessions."""
     return await _invitation(call, lambda tx: account.account_named(tx, name))
 
 
 @router.get("/people/{name}/tokens")
-async def list_tokens_of(call: WholeAdmin, name: str) -> Page[TokenSummary]:
+async def list_tokens_of(call: UnrestrictedAdmin, name: str) -> Page[TokenSummary]:
     id = await call.consult(lambda tx: account.account_named(tx, name))
     return Page(items=await tokens(await call.reader(), id), catching_up=call.catching_up)
 
 
 @router.delete("/people/{name}/tokens/{token}", status_code=204)
-async def revoke_token_of(call: WholeAdmin, name: str, token: str) -> None:
+async def revoke_token_of(call: UnrestrictedAdmin, name: str, token: str) -> None:
     await call.execute(lambda tx: account.revoke_token(tx, account.account_named(tx, name), token))
 
 
 @router.patch("/people/{name}", status_code=204)
-async def change_person(call: WholeAdmin, name: str, changes: PersonChanges) -> None:
+async def change_person(call: UnrestrictedAdmin, name: str, changes: PersonChanges) -> None:
     await call.execute(lambda tx: commands.change_person(tx, name, changes))
 
 

@@ -17,10 +17,10 @@ from schemas.api.policy import (
     TriedCommand,
 )
 from schemas.api.run import RunView
-from web.api.cursors import Cursor
 from web.api.run import get_run
 from web.call import Admin, Decider, Member, Viewer
-from web.replay import ViewerThen
+from web.cursors import Cursor
+from web.replay import ReplayViewer
 
 router = APIRouter(tags=["policy"])
 Position = Annotated[int, Path(ge=0, lt=2**63)]
@@ -40,7 +40,7 @@ async def revoke_grant(call: Member, id: str, grant: GrantToRevoke) -> None:
 
 
 @router.get("/runs/{id}/calls")
-async def list_calls(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[CallView]:
+async def list_calls(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[CallView]:
     return await call.read(partial(queries.calls, run=id, after=cursor))
 
 

@@ -15,8 +15,8 @@ from schemas.api.base import Page
 from schemas.api.request import NewAnswer, NewAssignee, RequestView, Saved
 from schemas.api.task import Reason
 from web.api.connection import history_warning
-from web.api.cursors import Cursor
 from web.call import Decider, Member, Viewer
+from web.cursors import Cursor
 
 router = APIRouter(tags=["requests"])
 

@@ -19,14 +19,14 @@ from schemas.host.commits import OwnCommits
 from schemas.host.diff import Changes, Lines
 from web.api.run import get_run
 from web.call import Member, Viewer
-from web.replay import ViewerThen
+from web.replay import ReplayViewer
 
 router = APIRouter(tags=["review"])
 
 
 @router.get("/runs/{id}/diff")
 async def get_diff(
-    call: ViewerThen, id: str, selection: Annotated[DiffSelection, Query()]
+    call: ReplayViewer, id: str, selection: Annotated[DiffSelection, Query()]
 ) -> DiffView:
     """Fifty files from `offset`, or one file alone."""
     run, reader, account = await get_run(call, id), await call.reader(), call.actor.id
@@ -59,7 +59,7 @@ async def mark_viewed(call: Member, id: str, body: Tick) -> None:
 
 
 @router.get("/runs/{id}/threads")
-async def list_threads(call: ViewerThen, id: str) -> Page[ThreadView]:
+async def list_threads(call: ReplayViewer, id: str) -> Page[ThreadView]:
     run = await get_run(call, id)
     review = await queries.review(await call.reader(), run.id)
     items = await queries.threads(call.host, run, review.threads)

@@ -6,15 +6,15 @@ from fastapi import APIRouter, Query, Response
 
 from commands.ledger.transaction import Transaction
 from commands.run import actions
-from commands.task import launching
+from commands.task import launches
 from queries import run as queries
 from queries import transcript
 from schemas.api.base import Created, Page
 from schemas.api.run import EntryView, Moment, PinnedView, RunFilter, RunSummary, RunView
 from web.api import dialog
-from web.api.cursors import Cursor
 from web.call import Call, Decider, Member, Viewer
-from web.replay import ViewerThen
+from web.cursors import Cursor
+from web.replay import ReplayViewer
 
 router = APIRouter(tags=["runs"])
 router.include_router(dialog.router)
@@ -28,17 +28,17 @@ async def list_runs(call: Viewer, wanted: Annotated[RunFilter, Query()]) -> Page
 
 
 @router.get("/runs/{id}")
-async def get_run(call: ViewerThen, id: str) -> RunView:
+async def get_run(call: ReplayViewer, id: str) -> RunView:
     return await call.read(partial(queries.run, id=id))
 
 
 @router.get("/runs/{id}/timeline")
-async def get_timeline(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[Moment]:
+async def get_timeline(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[Moment]:
     return await call.read(partial(queries.timeline, id=id, after=cursor))
 
 
 @router.get("/runs/{id}/transcript")
-async def get_transcript(call: ViewerThen, id: str, cursor: Cursor = None) -> Page[EntryView]:
+async def get_transcript(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[EntryView]:
     """To follow a Run, pass the highest `revision` seen. An entry that grows comes again."""
     return await transcript.changed(await call.reader(), id, cursor or 0)
 
@@ -58,7 +58,7 @@ async def interrupt(call: Member, id: str) -> RunView:
 @router.post("/runs/{id}/relaunch", status_code=201)
 async def relaunch(call: Member, id: str) -> Created:
     """A new Run from a failed or stopped one's tree, at the node where it ended."""
-    return Created(id=await call.execute(lambda tx: launching.relaunch(tx, id)))
+    return Created(id=await call.execute(lambda tx: launches.relaunch(tx, id)))
 
 
 @router.post("/runs/{id}/stop")

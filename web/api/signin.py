@@ -8,7 +8,7 @@ from commands import signin
 from domain.account import WrongPassword
 from schemas.api.account import Acceptance, LinkView, OidcStart, SignedIn, SignIn
 from schemas.oidc import Handshake
-from web.auth.visitor import Stranger, Visitor, new_admission
+from web.auth.visitor import Stranger, Visitor, new_credential
 
 router = APIRouter(prefix="/signin", tags=["signing in"])
 
@@ -16,23 +16,23 @@ router = APIRouter(prefix="/signin", tags=["signing in"])
 @router.post("/password")
 async def with_password(visitor: Stranger, response: Response, given: SignIn) -> SignedIn:
     services, name = visitor.services, given.name.strip().casefold()
-    admission = new_admission(given.token_name)
+    new = new_credential(given.token_name)
     with services.throttle.attempt(visitor.limits(name)):
         actor, hashed = await services.ledger.execute(lambda tx: signin.password_of(tx, name))
         if not await services.passwords.matches(hashed, given.password):
             raise WrongPassword
-    await services.ledger.execute(lambda tx: signin.with_password(tx, hashed, admission), actor)
-    return _signed_in(visitor, response, admission, name)
+    await services.ledger.execute(lambda tx: signin.with_password(tx, hashed, new), actor)
+    return _signed_in(visitor, response, new, name)
 
 
 @router.post("/invitation")
 async def with_invitation(visitor: Stranger, response: Response, given: Acceptance) -> SignedIn:
     """Uses the invitation up, and sets the password."""
-    services, admission = visitor.services, new_admission(given.token_name)
+    services, new = visitor.services, new_credential(given.token_name)
     actor = await visitor.holder_of("invitation", given.code)
     hashed = await services.passwords.hash(given.password)
-    await services.ledger.execute(lambda tx: signin.with_invitation(tx, hashed, admission), actor)
-    return _signed_in(visitor, response, admission, actor.name)
+    await services.ledger.execute(lambda tx: signin.with_invitation(tx, hashed, new), actor)
+    return _signed_in(visitor, response, new, actor.name)
 
 
 @router.post("/oidc")
@@ -48,9 +48,9 @@ async def begin_oidc(visitor: Stranger, response: Response, given: OidcStart) ->
 
 
 def _signed_in(
-    visitor: Visitor, response: Response, admission: signin.Admission, name: str
+    visitor: Visitor, response: Response, new: signin.NewCredential, name: str
 ) -> SignedIn:
-    if admission.token_name:
-        return SignedIn(token=admission.secret)
-    visitor.welcome(response, admission, name)
-    return SignedIn(proof=admission.proof)
+    if new.token_name:
+        return SignedIn(token=new.secret)
+    visitor.welcome(response, new, name)
+    return SignedIn(proof=new.proof)

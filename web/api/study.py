@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from commands.study import assessing, opening, verdict
+from commands.study import assessments, creation, verdict
 from domain.study.state import study_id
 from queries import study as queries
 from schemas.api.base import Created, Page
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/tasks/{id}/studies")
 async def open_study(call: Member, id: str, new: NewStudy) -> Created:
     """Gives its number within the task."""
     new.runs = [await call.resolve("run", name) for name in new.runs]
-    return Created(id=str(await call.execute(lambda tx: opening.open_study(tx, id, new))))
+    return Created(id=str(await call.execute(lambda tx: creation.open_study(tx, id, new))))
 
 
 @router.get("")
@@ -30,13 +30,13 @@ async def get_study(call: Viewer, id: str, study: int) -> StudyView:
 @router.post("/{study}/freeze", status_code=204)
 async def freeze_study(call: Member, id: str, study: int) -> None:
     """Takes the candidates as they are, without waiting for those that are still at work."""
-    await call.execute(lambda tx: assessing.freeze(tx, study_id(id, study)))
+    await call.execute(lambda tx: assessments.freeze(tx, study_id(id, study)))
 
 
 @router.post("/{study}/retry", status_code=204)
 async def retry_study(call: Member, id: str, study: int) -> None:
     """Launches again each check and judge whose result is missing."""
-    await call.execute(lambda tx: assessing.assess(tx, study_id(id, study)))
+    await call.execute(lambda tx: assessments.assess(tx, study_id(id, study)))
 
 
 @router.post("/{study}/verdict", status_code=204)

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 
-from commands.task import clarifications, editing, launching, relations, schedules
+from commands.task import clarifications, edits, launches, relations, schedules
 from domain.task.relations import Relation
 from queries import board
 from queries import task as queries
@@ -25,8 +25,8 @@ from schemas.api.task import (
 )
 from schemas.attachments import image_type
 from web.api import study
-from web.api.cursors import Cursor
 from web.call import Member, Viewer
+from web.cursors import Cursor
 
 router = APIRouter(tags=["tasks"])
 router.include_router(study.router)
@@ -38,7 +38,7 @@ class TaskPage(TaskFilter):
 
 @router.post("/projects/{id}/tasks", status_code=201)
 async def create_task(call: Member, id: str, new: NewTask) -> Created:
-    return Created(id=await call.execute(lambda tx: editing.create_task(tx, id, new)))
+    return Created(id=await call.execute(lambda tx: edits.create_task(tx, id, new)))
 
 
 @router.get("/projects/{id}/tasks")
@@ -58,25 +58,25 @@ async def get_task(call: Viewer, id: str) -> TaskView:
 @router.patch("/tasks/{id}")
 async def change_task(call: Member, id: str, changes: TaskChanges) -> TaskView:
     """While a Run is at work, only its priority, triage state and assignee can change."""
-    await call.execute(lambda tx: editing.change_task(tx, id, changes))
+    await call.execute(lambda tx: edits.change_task(tx, id, changes))
     return await get_task(call, id)
 
 
 @router.post("/tasks/{id}/runs", status_code=201)
 async def launch(call: Member, id: str) -> Created:
     """A blocked task gives a Pending Run, which starts when it is released."""
-    return Created(id=await call.execute(lambda tx: launching.launch(tx, id)))
+    return Created(id=await call.execute(lambda tx: launches.launch(tx, id)))
 
 
 @router.post("/tasks/{id}/abandon", status_code=204)
 async def abandon(call: Member, id: str, why: Reason | None = None) -> None:
     """Ends its live Runs, its open questions and its schedule."""
-    await call.execute(lambda tx: editing.abandon(tx, id, why.reason if why else ""))
+    await call.execute(lambda tx: edits.abandon(tx, id, why.reason if why else ""))
 
 
 @router.post("/tasks/{id}/reopen", status_code=204)
 async def reopen_task(call: Member, id: str) -> None:
-    await call.execute(lambda tx: editing.reopen(tx, id))
+    await call.execute(lambda tx: edits.reopen(tx, id))
 
 
 @router.get("/tasks/{id}/comments")
@@ -87,12 +87,12 @@ async def list_comments(call: Viewer, id: str, cursor: Cursor = None) -> Page[Mo
 
 @router.post("/tasks/{id}/comments", status_code=204)
 async def comment(call: Member, id: str, new: NewComment) -> None:
-    await call.execute(lambda tx: editing.comment(tx, id, new.text))
+    await call.execute(lambda tx: edits.comment(tx, id, new.text))
 
 
 @router.post("/tasks/{id}/attachments", status_code=204)
 async def attach(call: Member, id: str, new: NewAttachment) -> None:
-    await call.execute(lambda tx: editing.attach(tx, id, new))
+    await call.execute(lambda tx: edits.attach(tx, id, new))
 
 
 @router.get("/tasks/{id}/attachments/{name}", response_class=Response)
@@ -107,7 +107,7 @@ async def get_attachment(call: Viewer, id: str, name: str) -> Response:
 
 @router.delete("/tasks/{id}/attachments/{name}", status_code=204)
 async def detach(call: Member, id: str, name: str) -> None:
-    await call.execute(lambda tx: editing.detach(tx, id, name))
+    await call.execute(lambda tx: edits.detach(tx, id, name))
 
 
 @router.post("/tasks/{id}/relations", status_code=201)

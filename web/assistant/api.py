@@ -17,13 +17,13 @@ class Api:
     http: httpx2.AsyncClient
 
     @classmethod
-    def within(cls, app: ASGIApp, deputy: object) -> "Api":
-        """No request from outside can put a deputy into its scope."""
+    def within(cls, app: ASGIApp, internal: object) -> "Api":
+        """No request from outside can put a internal into its scope."""
 
-        async def deputised(scope: Scope, receive: Receive, send: Send) -> None:
-            await app({**scope, "deputy": deputy}, receive, send)
+        async def as_internal(scope: Scope, receive: Receive, send: Send) -> None:
+            await app({**scope, "internal": internal}, receive, send)
 
-        transport = httpx2.ASGITransport(deputised)
+        transport = httpx2.ASGITransport(as_internal)
         return cls(httpx2.AsyncClient(transport=transport, base_url="http://127.0.0.1/api/v1"))
 
     async def perform(self, tool: Tool) -> str:

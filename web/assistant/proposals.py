@@ -17,8 +17,8 @@ from schemas import assistant
 from schemas.assistant import Tool
 from schemas.host.queries import ToolMessage, TurnId
 from web.assistant.api import Api
-from web.assistant.loading import exchange
-from web.call import Call, Deputy, Services
+from web.assistant.lazy_server import exchange
+from web.call import Call, InternalCaller, Services
 
 PROPOSAL_MAX, FACT_MAX = 30_000, 10_000
 PROPOSED = "Proposed, and not done. Your person sees it, and may confirm it after this turn."
@@ -45,7 +45,7 @@ async def confirm(app: ASGIApp, call: Call, id: str) -> None:
 
     token = ", confirmed with ".join(filter(None, [LIBRARIAN, call.actor.token]))
     both = replace(call.credential, actor=call.actor.but(token=token))
-    api = Api.within(app, Deputy(both, confirmed))
+    api = Api.within(app, InternalCaller(both, confirmed))
     tool = assistant.tool_from(proposal.tool, proposal.arguments)
     if (await _proposal(api, tool, "")).basis != proposal.basis:
         advice = "What it is about has changed since it was proposed. Ask the librarian again."
@@ -55,7 +55,7 @@ async def confirm(app: ASGIApp, call: Call, id: str) -> None:
 
 async def _read_or_propose(app: ASGIApp, services: Services, turn: TurnId, tool: Tool) -> str:
     actor = await services.ledger.execute(lambda tx: librarian.actor_of(tx, turn))
-    api = Api.within(app, Deputy(Credential(turn.id, actor, None, None)))
+    api = Api.within(app, InternalCaller(Credential(turn.id, actor, None, None)))
     if tool.verb == "GET":
         return await api.perform(tool)
     if len(tool.model_dump_json()) > PROPOSAL_MAX:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from commands.signin import Admission
+from commands.signin import NewCredential
 from domain.account import CredentialKind, link_used
 from domain.refusals import NotFound
 from domain.values import Actor
@@ -47,13 +47,13 @@ class Visitor:
             return throttle.for_known(name, "browser")
         return throttle.for_stranger(name, self.request.client.host if self.request.client else "")
 
-    def welcome(self, response: Response, admission: Admission, name: str) -> None:
-        self.services.cookies.set(response, "session", admission.secret)
+    def welcome(self, response: Response, new: NewCredential, name: str) -> None:
+        self.services.cookies.set(response, "session", new.secret)
         self.services.cookies.set_sealed(response, "known", name.casefold())
 
 
-def new_admission(token_name: str | None = None) -> Admission:
-    return Admission(new_secret(), token_urlsafe(32), token_name)
+def new_credential(token_name: str | None = None) -> NewCredential:
+    return NewCredential(new_secret(), token_urlsafe(32), token_name)
 
 
 Stranger = Annotated[Visitor, Depends(Visitor)]

@@ -9,7 +9,7 @@ from schemas.api.audit import ExportOptions
 from schemas.held import warning
 from web.api.audit import download, get_statement, secrets_in_export
 from web.call import Viewer
-from web.pages.rendering import render
+from web.rendering.templates import render
 
 router = APIRouter()
 

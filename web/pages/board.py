@@ -6,9 +6,9 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from domain.run.spending import budgets
 from queries import board, project, request, run
 from schemas.api.task import TaskFilter
-from web.api.cursors import Cursor
 from web.call import Viewer
-from web.pages.rendering import page
+from web.cursors import Cursor
+from web.rendering.templates import page
 
 router = APIRouter()
 

@@ -6,23 +6,23 @@ from queries import evidence
 from queries import run as runs
 from web.api.evidence import EvidenceId, download
 from web.call import Viewer
-from web.pages.rendering import page
 from web.pages.run import run_context
-from web.replay import ViewerThen
+from web.rendering.templates import page
+from web.replay import ReplayViewer
 
 router = APIRouter()
 SHOWN_BYTES = 300_000
 
 
 @router.get("/runs/{id}/evidence")
-async def graph(call: ViewerThen, id: str) -> HTMLResponse:
+async def graph(call: ReplayViewer, id: str) -> HTMLResponse:
     context = await run_context(call, id)
     attempts = await evidence.attempts(await call.reader(), context["run"].id)
     return await page(call, "evidence.html", **context, attempts=attempts)
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}")
-async def item(call: ViewerThen, id: str, evidence_id: EvidenceId) -> HTMLResponse:
+async def item(call: ReplayViewer, id: str, evidence_id: EvidenceId) -> HTMLResponse:
     context = await run_context(call, id)
     view, body = await evidence.one(await call.reader(), context["run"].id, evidence_id)
     text = None if b"\0" in body[:8000] else body[:SHOWN_BYTES].decode(errors="replace")
@@ -43,7 +43,7 @@ async def body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
 
 
 @router.get("/runs/{id}/nodes/{node}")
-async def node(call: ViewerThen, id: str, node: str) -> HTMLResponse:
+async def node(call: ReplayViewer, id: str, node: str) -> HTMLResponse:
     context = await run_context(call, id)
     if not (found := [each for each in context["run"].nodes if each.id == node]):
         raise NotFound("node_not_found", "The Run's Flow has no such node.")
@@ -52,7 +52,7 @@ async def node(call: ViewerThen, id: str, node: str) -> HTMLResponse:
 
 
 @router.get("/runs/{id}/pinned")
-async def pinned(call: ViewerThen, id: str) -> HTMLResponse:
+async def pinned(call: ReplayViewer, id: str) -> HTMLResponse:
     context = await run_context(call, id)
     return await page(
         call,

@@ -3,7 +3,7 @@ from starlette.responses import HTMLResponse
 
 from queries import fleet, project
 from web.call import Admin
-from web.pages.rendering import page
+from web.rendering.templates import page
 
 router = APIRouter()
 

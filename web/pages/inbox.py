@@ -9,8 +9,8 @@ from queries.study import undecided
 from queries.task import task
 from schemas.api.review import Selection
 from web.call import Viewer
-from web.pages.rendering import page
-from web.pages.screen import Kept, screen
+from web.rendering.diff_page import ShownDiffKey, load_diff_page
+from web.rendering.templates import page
 
 router = APIRouter()
 RECENT = 6
@@ -24,7 +24,7 @@ async def home() -> RedirectResponse:
 @router.get("/inbox")
 @router.get("/inbox/{request}")
 async def inbox(
-    call: Viewer, kept: Kept, request: str | None = None, all: bool = False
+    call: Viewer, kept: ShownDiffKey, request: str | None = None, all: bool = False
 ) -> HTMLResponse:
     """Live updates read the address of the request shown, so no other can take its place."""
     reader = (await call.reader()).for_one_page()
@@ -44,7 +44,7 @@ async def inbox(
     return await page(
         call,
         "inbox.html",
-        screen=await screen(call, run.host if run else "", query, kept),
+        screen=await load_diff_page(call, run.host if run else "", query, kept),
         ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
         studies=await undecided(reader, call.rights, mine=not all),
         all=all,

@@ -8,16 +8,16 @@ from starlette.responses import HTMLResponse
 from domain.refusals import Refusal
 from queries.project import runners
 from web.api.librarian import get_conversation
-from web.call import Call, Holder
+from web.call import Call, Unrestricted
 from web.pages.live import CHANGED
-from web.pages.rendering import page
+from web.rendering.templates import page
 
 router = APIRouter()
 SIDEBAR_SECONDS = 3
 
 
 @router.get("/librarian")
-async def librarian(call: Holder) -> HTMLResponse:
+async def librarian(call: Unrestricted) -> HTMLResponse:
     names = [each.name for each in await runners(await call.reader()) if each.config.sandbox]
     conversation, has_host = await get_conversation(call), bool(call.host.present)
     context = {"conversation": conversation, "runners": names, "has_host": has_host}
@@ -25,7 +25,7 @@ async def librarian(call: Holder) -> HTMLResponse:
 
 
 @router.get("/librarian/live")
-async def live(call: Holder) -> EventSourceResponse:
+async def live(call: Unrestricted) -> EventSourceResponse:
     return EventSourceResponse(_hints(call))
 
 

@@ -3,7 +3,7 @@ from starlette.responses import HTMLResponse
 
 from queries import notification, people
 from web.call import Viewer
-from web.pages.rendering import page
+from web.rendering.templates import page
 
 router = APIRouter()
 

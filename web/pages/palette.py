@@ -7,7 +7,7 @@ from starlette.responses import HTMLResponse
 
 from queries import board
 from web.call import Viewer
-from web.pages.rendering import render
+from web.rendering.templates import render
 
 router = APIRouter()
 

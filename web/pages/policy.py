@@ -2,25 +2,25 @@ from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
 from queries import policy, project
-from web.api.cursors import Cursor
 from web.api.policy import Command, Position
 from web.call import Viewer
-from web.pages.rendering import page
+from web.cursors import Cursor
 from web.pages.run import run_context
-from web.replay import ViewerThen
+from web.rendering.templates import page
+from web.replay import ReplayViewer
 
 router = APIRouter()
 
 
 @router.get("/runs/{id}/calls")
-async def calls(call: ViewerThen, id: str, cursor: Cursor = None) -> HTMLResponse:
+async def calls(call: ReplayViewer, id: str, cursor: Cursor = None) -> HTMLResponse:
     context = await run_context(call, id)
     found = await policy.calls(await call.reader(), context["run"].id, cursor)
     return await page(call, "calls.html", **context, calls=found)
 
 
 @router.get("/runs/{id}/calls/{position}")
-async def one_call(call: ViewerThen, id: str, position: Position) -> HTMLResponse:
+async def one_call(call: ReplayViewer, id: str, position: Position) -> HTMLResponse:
     context = await run_context(call, id)
     action = await policy.action(await call.reader(), context["run"].id, position)
     return await page(call, "call.html", **context, action=action)

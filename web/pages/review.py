@@ -17,11 +17,11 @@ from schemas.api.run import RunView
 from schemas.host.commits import OwnCommits
 from schemas.host.diff import FILES_PER_OUTLINE, FILES_PER_PAGE, Changes, Diff
 from web.call import Call, Viewer
-from web.pages.diff import CONTEXT_STEP, Gap, context_rows, file_rows
-from web.pages.rendering import page, render
 from web.pages.run import run_context
-from web.pages.screen import Kept, screen
-from web.replay import ViewerThen
+from web.rendering.diff import CONTEXT_STEP, Gap, context_rows, file_rows
+from web.rendering.diff_page import ShownDiffKey, load_diff_page
+from web.rendering.templates import page, render
+from web.replay import ReplayViewer
 
 router = APIRouter()
 Layout = Literal["unified", "split"]
@@ -58,17 +58,20 @@ class Context(Fragment):
 
 @router.get("/runs/{id}/review")
 async def review(
-    call: ViewerThen,
+    call: ReplayViewer,
     id: str,
     address: Annotated[Address, Query()],
-    kept: Kept,
+    kept: ShownDiffKey,
     remembered: Annotated[str, Cookie(alias=LAYOUT_COOKIE)] = "",
 ) -> HTMLResponse:
     context = await run_context(call, id)
     run, reader, account = context["run"], await call.reader(), call.actor.id
     reviewed = await reviews.last_reviewed(reader, run.id, account)
     query = reviews.diff_query(run, address, reviewed)
-    shown, state = await screen(call, run.host, query, kept), await reviews.review(reader, run.id)
+    shown, state = (
+        await load_diff_page(call, run.host, query, kept),
+        await reviews.review(reader, run.id),
+    )
     response = await page(
         call,
         "review.html",

@@ -6,11 +6,11 @@ from starlette.responses import HTMLResponse
 from queries import ask_agent, dialog, project, request, transcript
 from queries import run as runs
 from schemas.api.run import RunFilter
-from web.api.cursors import Place
 from web.api.run import list_runs
 from web.call import Call, Viewer
-from web.pages.rendering import page
-from web.replay import ViewerThen
+from web.cursors import Place
+from web.rendering.templates import page
+from web.replay import ReplayViewer
 
 router = APIRouter()
 
@@ -21,7 +21,7 @@ async def all_runs(call: Viewer, wanted: Annotated[RunFilter, Query()]) -> HTMLR
 
 
 @router.get("/runs/{id}")
-async def activity(call: ViewerThen, id: str, before: Place = None) -> HTMLResponse:
+async def activity(call: ReplayViewer, id: str, before: Place = None) -> HTMLResponse:
     context = await run_context(call, id)
     reader, id = await call.reader(), context["run"].id
     entries = await transcript.latest(reader, id, before)

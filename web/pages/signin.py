@@ -12,8 +12,8 @@ from domain.account import ACCOUNT
 from domain.project import PROJECT
 from domain.refusals import Forbidden
 from schemas.oidc import Handshake
-from web.auth.visitor import CALLBACK, Stranger, Visitor, new_admission
-from web.pages.rendering import render
+from web.auth.visitor import CALLBACK, Stranger, Visitor, new_credential
+from web.rendering.templates import render
 
 router = APIRouter()
 
@@ -22,9 +22,9 @@ router = APIRouter()
 async def sign_in(visitor: Stranger, code: str = "") -> HTMLResponse:
     if not code:
         return signin_page(visitor)
-    actor, admission = await visitor.holder_of("link", code), new_admission()
-    await visitor.services.ledger.execute(lambda tx: signin.with_link(tx, admission), actor)
-    return _signed_in(visitor, admission, actor.name)
+    actor, new = await visitor.holder_of("link", code), new_credential()
+    await visitor.services.ledger.execute(lambda tx: signin.with_link(tx, new), actor)
+    return _signed_in(visitor, new, actor.name)
 
 
 @router.get("/signin/invitation")
@@ -39,7 +39,7 @@ async def invitation(visitor: Stranger, code: str = "") -> HTMLResponse:
 async def finish_oidc(
     visitor: Stranger, code: str = "", state: str = "", iss: str = ""
 ) -> HTMLResponse:
-    services, admission = visitor.services, new_admission()
+    services, new = visitor.services, new_credential()
     kept = services.cookies.get_sealed(visitor.request, "oidc")
     handshake = Handshake.model_validate_json(kept) if kept else None
     if not (handshake and compare_digest(handshake.state.encode(), state.encode())):
@@ -51,13 +51,11 @@ async def finish_oidc(
     if handshake.invitation:
         actor = await visitor.holder_of("invitation", handshake.invitation)
         await services.ledger.execute(
-            lambda tx: signin.with_invited_identity(tx, vouched, admission), actor
+            lambda tx: signin.with_invited_identity(tx, vouched, new), actor
         )
     else:
-        actor = await services.ledger.execute(
-            lambda tx: signin.with_identity(tx, vouched, admission)
-        )
-    response = _signed_in(visitor, admission, actor.name)
+        actor = await services.ledger.execute(lambda tx: signin.with_identity(tx, vouched, new))
+    response = _signed_in(visitor, new, actor.name)
     services.cookies.set(response, "oidc", "")
     return response
 
@@ -74,15 +72,15 @@ def _terms(tx: Transaction, id: str) -> dict[str, Any]:
     return {
         "name": account.name,
         "is_new": not (
-            account.has_password or account.identity or account.holds("session", "token")
+            account.has_password or account.identity or account.credentials_of("session", "token")
         ),
         "is_admin": rights.is_admin,
         "roles": {tx.get(PROJECT, project).name: role for project, role in roles.items()},
     }
 
 
-def _signed_in(visitor: Visitor, admission: signin.Admission, name: str) -> HTMLResponse:
+def _signed_in(visitor: Visitor, new: signin.NewCredential, name: str) -> HTMLResponse:
     """The proof is shown only here. The page keeps it in storage that no other port can read."""
-    response = render("signed_in.html", proof=admission.proof)
-    visitor.welcome(response, admission, name)
+    response = render("signed_in.html", proof=new.proof)
+    visitor.welcome(response, new, name)
     return response

@@ -7,15 +7,15 @@ from queries import project, run, task
 from queries import study as studies
 from schemas.host.diff import Diff
 from web.call import Viewer
-from web.pages.plot import plots
-from web.pages.rendering import page
-from web.pages.screen import Kept, screen
+from web.rendering.diff_page import ShownDiffKey, load_diff_page
+from web.rendering.plot import plots
+from web.rendering.templates import page
 
 router = APIRouter()
 
 
 @router.get("/tasks/{id}/studies/{study}")
-async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLResponse:
+async def show_study(call: Viewer, id: str, study: int, kept: ShownDiffKey) -> HTMLResponse:
     """Frozen diffs never change, so a tab that holds them is not sent them again."""
     reader = await call.reader()
     found = await studies.study(reader, key := study_id(id, study))
@@ -26,7 +26,7 @@ async def show_study(call: Viewer, id: str, study: int, kept: Kept) -> HTMLRespo
             trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
             host = (await reader.state(RUN, origin.run)).jobs.host
             query = Diff(project=of_task.project_id, run=origin.run, **trees)
-            screens[each.label] = await screen(call, host, query, "")
+            screens[each.label] = await load_diff_page(call, host, query, "")
     return await page(
         call,
         "study.html",

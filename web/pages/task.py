@@ -3,11 +3,11 @@ from starlette.responses import HTMLResponse, Response
 
 from queries import project, run, study, task
 from schemas.api.schedule import zones
-from web.api.cursors import Cursor
 from web.api.task import get_attachment
 from web.call import Viewer
-from web.pages.rendering import page
+from web.cursors import Cursor
 from web.pages.study import router as study_router
+from web.rendering.templates import page
 
 router = APIRouter()
 router.include_router(study_router)

@@ -1,6 +1,6 @@
 """Taking a Run over, returning it, and releasing it."""
 
-from commands.access import caller, require_say_over
+from commands.access import caller, require_may_use_mode
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
@@ -25,7 +25,9 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
     """On autopilot the commits would land unseen, so sending them takes the scope `answer`."""
     run = tx.get(RUN, run_id)
     if commits:
-        require_say_over(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
+        require_may_use_mode(
+            tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project))
+        )
     sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
     record(tx, run_id, handover.give_back(run, tx.actor, sent))
 

@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from domain.assessment.blanks import NAME, UNKNOWN
 from domain.assessment.patches import judge_patch
+from domain.assessment.placeholders import NAME, UNKNOWN
 from domain.assessment.programs.invocation import Invocation
 
 FIND_TEXT = re.compile(

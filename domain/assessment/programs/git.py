@@ -2,7 +2,7 @@
 
 import re
 
-from domain.assessment.blanks import UNKNOWN, is_known
+from domain.assessment.placeholders import UNKNOWN, is_known
 from domain.assessment.programs.invocation import Invocation
 
 HARMLESS_SETTING = re.compile(

@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 from typing import Protocol, cast
 
-from domain.assessment.blanks import NAME, NUMBER, UNKNOWN, is_known
 from domain.assessment.effects import SOURCES, URL, Effects
 from domain.assessment.findings import Findings, Kind
 from domain.assessment.place import Disk, is_within
+from domain.assessment.placeholders import NAME, NUMBER, UNKNOWN, is_known
 from domain.assessment.programs.catalog import is_listed
 from domain.assessment.programs.environment import judge_value, judge_variable
 from domain.assessment.programs.names import RISKY, is_ordinary, risk_of

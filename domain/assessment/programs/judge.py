@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from domain.assessment.blanks import Unreadable, is_known
 from domain.assessment.findings import Findings
 from domain.assessment.place import GLOB, Disk
+from domain.assessment.placeholders import Unreadable, is_known
 from domain.assessment.programs import files, git, languages, runners
 from domain.assessment.programs.catalog import USAGES, is_listed, listed_name
 from domain.assessment.programs.invocation import Invocation

@@ -2,7 +2,7 @@
 
 import re
 
-from domain.assessment.blanks import NAME, NUMBER, UNKNOWN, is_known
+from domain.assessment.placeholders import NAME, NUMBER, UNKNOWN, is_known
 from domain.assessment.programs.invocation import Invocation
 
 _BRACKET = r"\[\^?+\]?+(?:\[:\w+:\]|[^\]\[\n]|\[(?![.:=]))*+\]"

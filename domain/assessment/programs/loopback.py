@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from domain.assessment.blanks import NUMBER
+from domain.assessment.placeholders import NUMBER
 from domain.assessment.programs.usage import Usage, read_arguments, read_table
 
 LOOPBACK = re.compile(

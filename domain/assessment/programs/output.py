@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from domain.assessment.blanks import NAME, NUMBER, UNKNOWN, is_known
+from domain.assessment.placeholders import NAME, NUMBER, UNKNOWN, is_known
 from domain.assessment.programs.invocation import Invocation
 
 _OPERANDS = r"( [^- ]\S*+)*+"

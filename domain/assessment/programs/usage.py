@@ -39,7 +39,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from domain.assessment.blanks import HOME
+from domain.assessment.placeholders import HOME
 
 TRAITS = {"reads", "inert", "strict", "wraps"}
 TAKE_THE_REST = {"script", "command", "package", "subcommand", "task", "module", "code"}

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from domain.assessment.blanks import HOME, NAME, UNKNOWN
 from domain.assessment.effects import Effects
+from domain.assessment.placeholders import HOME, NAME, UNKNOWN
 from domain.assessment.programs.environment import judge_variable
 from domain.assessment.shell.state import NOWHERE, Outcome, State
 

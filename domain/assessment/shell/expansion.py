@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from domain.assessment.blanks import HOME, NAME, NUMBER, UNKNOWN, Unreadable, is_known, is_number
 from domain.assessment.effects import PIPE, Effects
 from domain.assessment.place import GLOB
+from domain.assessment.placeholders import (
+    HOME,
+    NAME,
+    NUMBER,
+    UNKNOWN,
+    Unreadable,
+    is_known,
+    is_number,
+)
 from domain.assessment.programs.environment import judge_variable
 from domain.assessment.shell.syntax import (
     Arithmetic,

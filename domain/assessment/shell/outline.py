@@ -6,7 +6,7 @@ from functools import cache
 import tree_sitter
 import tree_sitter_bash
 
-from domain.assessment.blanks import Unreadable, is_known
+from domain.assessment.placeholders import Unreadable, is_known
 
 LENGTH_MAX = 64_000
 MARKS_MAX = {"|": 800, "(": 3000, ")": 3000, "<<": 100}

@@ -10,7 +10,7 @@ the extent of anything, the command is unreadable.
 import re
 from collections.abc import Callable
 
-from domain.assessment.blanks import Unreadable, is_known
+from domain.assessment.placeholders import Unreadable, is_known
 from domain.assessment.shell.outline import Outline
 from domain.assessment.shell.syntax import (
     Arithmetic,

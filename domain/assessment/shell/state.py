@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 
-from domain.assessment.blanks import NUMBER, UNKNOWN, Unreadable, is_number
+from domain.assessment.placeholders import NUMBER, UNKNOWN, Unreadable, is_number
 
 FOLDERS_MAX = 8
 VARIABLES_MAX = 200

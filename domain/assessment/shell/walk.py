@@ -2,10 +2,10 @@
 
 import re
 
-from domain.assessment.blanks import NAME, UNKNOWN, Unreadable, is_known
 from domain.assessment.effects import PIPE, SINKS, Effects
 from domain.assessment.findings import Findings
 from domain.assessment.place import Disk
+from domain.assessment.placeholders import NAME, UNKNOWN, Unreadable, is_known
 from domain.assessment.programs.catalog import is_listed
 from domain.assessment.programs.environment import judge_variable
 from domain.assessment.programs.judge import Judge

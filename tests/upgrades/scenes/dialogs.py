@@ -2,7 +2,7 @@
 
 from commands.run import actions, dialog
 from commands.task import built_in
-from commands.task.launching import launch, relaunch
+from commands.task.launches import launch, relaunch
 from schemas.api.dialog import NewAgent, NewDialog
 from tests.rig.stage import Played
 from tests.simulation.start import PREPARED

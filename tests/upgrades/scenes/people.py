@@ -5,8 +5,8 @@ from datetime import timedelta
 from commands import connection, fleet, people, policy, project, runner, signin
 from commands.access import member_named
 from commands.notification import channels, messages
-from commands.task import clarifications, editing, relations, schedules
-from commands.task.launching import launch
+from commands.task import clarifications, edits, relations, schedules
+from commands.task.launches import launch
 from domain.account import ACCOUNT, Identity, PasswordSet
 from domain.connection import Connection
 from domain.fleet import FLEET, JournalsForgotten
@@ -33,7 +33,7 @@ def play_an_account(stage):
     stage.do(people.change_person, name, PersonChanges(email=email))
     identity = Identity(issuer="https://sso.example.com", subject=name)
     vouched = Vouched(identity=identity, verified_email=email)
-    member = stage.do(signin.with_identity, vouched, signin.Admission("secret", "proof"))
+    member = stage.do(signin.with_identity, vouched, signin.NewCredential("secret", "proof"))
     stage.append(ACCOUNT, member.id, PasswordSet())
     stage.do(signin.reset, member.id)
 
@@ -62,10 +62,10 @@ def play_a_project(stage):
 def play_tasks(stage):
     flow = stage.flow(flows.command("work", "true"))
     task, other = stage.task(flow=flow), stage.task(flow=flow)
-    stage.do(editing.change_task, task, TaskChanges(title="Another title", priority="high"))
-    stage.do(editing.attach, task, NewAttachment(name="notes.txt", body=b"Tm90ZXM="))
-    stage.do(editing.detach, task, "notes.txt")
-    stage.do(editing.comment, task, "A comment.")
+    stage.do(edits.change_task, task, TaskChanges(title="Another title", priority="high"))
+    stage.do(edits.attach, task, NewAttachment(name="notes.txt", body=b"Tm90ZXM="))
+    stage.do(edits.detach, task, "notes.txt")
+    stage.do(edits.comment, task, "A comment.")
     asked = stage.do(
         clarifications.clarify, task, NewClarification(to="owner", question="Which one?")
     )
@@ -76,12 +76,12 @@ def play_tasks(stage):
     name = stage.unique("editor")
     stage.do(people.add_person, NewPerson(name=name), {stage.project: "member"})
     editor = stage.do(member_named, stage.project, name)
-    stage.do(editing.change_task, task, TaskChanges(prompt="Before it starts."), actor=editor)
+    stage.do(edits.change_task, task, TaskChanges(prompt="Before it starts."), actor=editor)
     stage.now += timedelta(hours=1)
-    stage.do(schedules.attend, task)
+    stage.do(schedules.launch_if_due, task)
     stage.do(schedules.remove_schedule, task)
-    stage.do(editing.abandon, task, "Not needed.")
-    stage.do(editing.reopen, task)
+    stage.do(edits.abandon, task, "Not needed.")
+    stage.do(edits.reopen, task)
     stage.do(relations.unrelate, task, blocks.id)
 
 

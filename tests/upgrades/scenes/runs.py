@@ -7,7 +7,7 @@ from commands.run import actions, deadlines, pauses
 from commands.run.jobs import remote
 from commands.run.people import answering, takeover
 from commands.task import clarifications
-from commands.task.launching import relaunch
+from commands.task.launches import relaunch
 from domain.action import Action
 from domain.agent_requests import ANSWER
 from domain.assessment import Place, assess_command

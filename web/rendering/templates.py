@@ -14,7 +14,7 @@ from schemas import network
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
 from web.call import Call
-from web.pages import diff, graph, outline, prose
+from web.rendering import diff, file_tree, graph, markdown
 
 
 def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -78,12 +78,12 @@ TEMPLATES.filters |= {
     "seconds_until": seconds_until,
     "advice": advice,
     "age": age,
-    "markdown": prose.markdown,
+    "markdown": markdown.to_html,
     "plain": without_colours,
     "twice": lambda value: (value, value),
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     "one_line": lambda name: name.replace("\n", "␊").replace("\t", "␉"),
-    "outline": outline.outline,
+    "outline": file_tree.outline,
     "side_by_side": diff.side_by_side,
     "edit_rows": diff.edit_rows,
     "layout": graph.layout,

@@ -20,7 +20,7 @@ from domain.values import derived_id
 from schemas.flow.package import Package, unpack
 
 
-def attend(tx: Transaction, id: str) -> None:
+def freeze_if_ready(tx: Transaction, id: str) -> None:
     """Freezes it if all its candidates have come to rest. Safe to repeat."""
     opened = tx.get(STUDY, id).opened
     runs = (tx.get(RUN, run) for run in opened.candidates.values())

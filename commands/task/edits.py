@@ -1,21 +1,21 @@
 """Creating a task, changing it, discussing it, and giving it up."""
 
-from commands.access import caller, require_say_over
+from commands.access import caller, require_may_use_mode
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.run import actions
 from commands.run.dependencies import waiting_on
 from commands.runner import runner_named
-from commands.study.assessing import at_work
+from commands.study.assessments import at_work
 from commands.task import clarifications
-from commands.task.launching import amend, launch, require_say_over_task
+from commands.task.launches import amend, launch, require_may_use_task_modes
 from domain.policy.modes import require_within
 from domain.project import PROJECT, TaskNumbered
 from domain.refusals import Invalid, Refusal, no_such
 from domain.task import events as e
 from domain.task.choices import Choices
-from domain.task.schedule import on_schedule
+from domain.task.schedule import schedule_actor
 from domain.task.state import TASK, require_not_abandoned
 from domain.values import derived_id, shorten
 from schemas.api.task import NewAttachment, NewTask, TaskChanges
@@ -27,7 +27,7 @@ SEARCHED_MAX = 2000
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
     project, id = tx.get(PROJECT, project_id), derived_id(tx.cause.id, "task")
-    require_say_over(tx, project_id, new.mode)
+    require_may_use_mode(tx, project_id, new.mode)
     choices = Choices(**new.model_dump(include=set(Choices.model_fields)))
     edited = _edited(tx, project_id, new.title, new.prompt, choices, Choices())
     key = f"{project.prefix}-{project.tasks + 1}"
@@ -107,7 +107,7 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
     tx.append(
         TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")] if task.schedule else []
     )
-    for request in task.asking:
+    for request in task.open_requests:
         clarifications.withdraw(tx, request, "The task was abandoned.")
     actions.abandon(tx, [*task.live, *at_work(tx, id)])
     tx.touch(*waiting_on(tx, id))
@@ -125,9 +125,9 @@ def _rewrite(tx: Transaction, id: str, event: e.TaskEvent) -> None:
     require_not_abandoned(tx.get(TASK, id))
     tx.append(TASK, id, [event])
     task = tx.get(TASK, id)
-    require_say_over_task(tx, task)
+    require_may_use_task_modes(tx, task)
     if task.schedule and task.schedule.by.id != tx.actor.id:
-        tx.append(TASK, id, [e.SchedulePassedOn(by=on_schedule(tx.actor))])
+        tx.append(TASK, id, [e.SchedulePassedOn(by=schedule_actor(tx.actor))])
     for run in task.live:
         amend(tx, run)
 

@@ -5,8 +5,8 @@ from itertools import product
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.runner import runner_named
-from commands.study.assessing import attend
-from commands.task.launching import launch_candidate
+from commands.study.assessments import freeze_if_ready
+from commands.task.launches import launch_candidate
 from domain.project import PROJECT
 from domain.refusals import Invalid, Refusal
 from domain.runner import RunnerConfig
@@ -45,7 +45,7 @@ def open_study(tx: Transaction, task_id: str, new: NewStudy) -> int:
         at=tx.now,
     )
     tx.append(STUDY, id := study_id(task_id, opened.number), [opened])
-    attend(tx, id)
+    freeze_if_ready(tx, id)
     return opened.number
 
 

@@ -26,7 +26,7 @@ OPEN_LETTERS = re.compile(r"\s-[A-Za-z]{1,2}\*$")
 SHELL_SYNTAX = re.compile(r"[;&|<>()`\n]|\{[^\s}]*,|(^|\s)\.\.\.(\s|$)")
 
 
-def typed_rule(effect: Effect, text: str) -> Rule:
+def parse_rule(effect: Effect, text: str) -> Rule:
     text = re.sub(r"\*+", ANY, text.strip())
     if SHELL_SYNTAX.search(QUOTED.sub("x", text)):
         raise _not_one_command()

@@ -10,14 +10,14 @@ from domain.refusals import Refusal
 from domain.values import Problem, digest
 from schemas.host.diff import Changes, Diff
 from web.call import Call
-from web.pages.diff import Row, file_rows
+from web.rendering.diff import Row, file_rows
 
 DRAWN_LINES_MAX = 2000
 """Files beyond this many lines are fetched as they come near the window."""
 
 
 @dataclass(frozen=True)
-class Screen:
+class DiffPage:
     key: str = "none"
     changes: Changes | None = None
     rows: dict[str, list[Row]] = field(default_factory=dict)
@@ -28,20 +28,20 @@ def _kept(signoff_kept: Annotated[str, Header(max_length=100)] = "") -> str:
     return signoff_kept
 
 
-Kept = Annotated[str, Depends(_kept)]
+ShownDiffKey = Annotated[str, Depends(_kept)]
 
 
-async def screen(call: Call, host: str, query: Diff | None, kept: str) -> Screen:
+async def load_diff_page(call: Call, host: str, query: Diff | None, kept: str) -> DiffPage:
     """With the host down there is no diff, but the rest of a page still shows."""
     if not query:
-        return Screen()
+        return DiffPage()
     if (key := digest(query.model_dump_json().encode())[:16]) == kept:
-        return Screen(key)
+        return DiffPage(key)
     try:
         changes = await call.host.ask(host, query, Changes)
     except Refusal as refusal:
-        return Screen(refusal.code, trouble=Problem.of(refusal))
-    return Screen(key, changes, await asyncio.to_thread(_first_rows, changes))
+        return DiffPage(refusal.code, trouble=Problem.of(refusal))
+    return DiffPage(key, changes, await asyncio.to_thread(_first_rows, changes))
 
 
 def _first_rows(changes: Changes) -> dict[str, list[Row]]:

@@ -35,7 +35,7 @@ PARSER.block.ruler.before("table", "step", _step, {"alt": ["paragraph", "blockqu
 PARSER.inline.ruler.before("text", "step", _step)
 
 
-def markdown(text: str) -> Markup:
+def to_html(text: str) -> Markup:
     _, html = _rendered(text)
     return html
 

@@ -12,7 +12,7 @@ from schemas import patch
 from schemas.display import visible
 from schemas.host.diff import ChangedFile, Lines
 from schemas.patch import Line
-from web.pages import highlight
+from web.rendering import highlight
 
 COLOURED_LINES_MAX = 3000
 SHOWN_LENGTH_MAX = 20_000

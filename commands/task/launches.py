@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from commands.access import require_say_over
+from commands.access import require_may_use_mode
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
 from commands.runner import default_runner, runner_named
@@ -66,20 +66,20 @@ def amend(tx: Transaction, run_id: str) -> None:
         advice = f"Work on {old.launch.key} has started. Stop its Run, or let it end."
         raise Refusal("task_has_live_run", advice)
     task = tx.get(TASK, old.launch.task)
-    require_say_over(tx, task.project, old.policy.mode)
+    require_may_use_mode(tx, task.project, old.policy.mode)
     kept = {name: getattr(old.launch, name) for name in ("id", "number", "branch", "by", "at")}
     launched = _pin(tx, old.launch.task, _flow_of(tx, task))
     authors = tuple(dict.fromkeys((*old.lifecycle.authors, tx.actor.id)))
     tx.append(RUN, run_id, [RunAmended(**dict(launched) | kept | {"authors": authors})])
 
 
-def require_say_over_task(tx: Transaction, task: Task, revision: Digest | None = None) -> None:
+def require_may_use_task_modes(tx: Transaction, task: Task, revision: Digest | None = None) -> None:
     """A task gets a mode by naming it, or by naming a Flow whose nodes have their own."""
-    require_say_over(tx, task.project, task.choices.mode)
+    require_may_use_mode(tx, task.project, task.choices.mode)
     flow = unpack(tx.blob(revision or _flow_of(tx, task))).flow
     if flow.name != tx.get(PROJECT, task.project).defaults.flow:
         for node in flow.nodes.values():
-            require_say_over(tx, task.project, node.mode)
+            require_may_use_mode(tx, task.project, node.mode)
 
 
 def _flow_of(tx: Transaction, task: Task) -> Digest:
@@ -100,7 +100,7 @@ def _pin(
 ) -> RunLaunched:
     require_launchable(task := tx.get(TASK, task_id))
     task = replace(task, choices=own or task.choices)
-    require_say_over_task(tx, task, revision)
+    require_may_use_task_modes(tx, task, revision)
     project, flow = tx.get(PROJECT, task.project), unpack(tx.blob(revision)).flow
     defaults, number = project.defaults, len(task.runs) + 1
     choices = task.choices.over(defaults)
