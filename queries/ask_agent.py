@@ -1,6 +1,6 @@
 """The questions that people put to a Run's agent."""
 
-from domain.run.ask_agent.questions import estimate, hindrance
+from domain.run.ask_agent.questions import estimate, why_not_askable
 from domain.run.evolve import RUN
 from domain.values import Digest
 from queries.reader import Reader
@@ -29,7 +29,7 @@ async def questions(reader: Reader, id: str) -> Questions:
         for number, (asked, reply) in enumerate([*pairs, (run.ask_agent.pending, None)], 1)
         if asked
     ]
-    if why := hindrance(run, flow, await other_runs(reader, run)):
+    if why := why_not_askable(run, flow, await other_runs(reader, run)):
         return Questions(items=items, hindrance=why, expected=None)
     sql = "SELECT length(body) FROM blobs WHERE digest IN (%s, %s)"
     rows = await reader.rows(sql, run.launch.prompt, run.workspace.seen and run.workspace.seen.diff)

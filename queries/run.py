@@ -128,7 +128,7 @@ async def run(reader: Reader, id: str) -> RunView:
         else None,
         result=await _result(reader, state),
         has_dialog=flow.has_a_dialog,
-        takes_messages=not turns.hindrance(state, flow),
+        takes_messages=not turns.why_no_message(state, flow),
         origin=state.launch.origin and state.launch.origin.run,
         children=list((await summaries(reader, [each["id"] for each in family])).values()),
         interruptible=controls.can_interrupt(state),
@@ -141,7 +141,7 @@ async def run(reader: Reader, id: str) -> RunView:
         landed_as_approved=state.promotion.promoted and state.promotion.promoted.as_approved,
         wait=state.wait and WaitView(**dict(state.wait)),
         takeover=_takeover(state),
-        can_take_over=not handover.hindrance(state, flow),
+        can_take_over=not handover.why_no_takeover(state, flow),
         promoted_commit=state.promotion.promoted and state.promotion.promoted.commit,
     )
 

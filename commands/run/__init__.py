@@ -1,1 +1,1 @@
-"""All that moves a Run: people, the host and the clock."""
+"""The handlers that move a Run, for people, for the host and for the clock."""

@@ -10,7 +10,7 @@ from domain.project import PROJECT, require_forge
 from domain.run.ask_agent import questions
 from domain.run.events import RunAbandoned
 from domain.run.evolve import RUN
-from domain.run.flow import waits
+from domain.run.flow import gates, waits
 from domain.run.lifecycle import controls
 from domain.run.promotion import landing
 from schemas.api.evidence import NewReport
@@ -40,19 +40,9 @@ def recover(tx: Transaction, run_id: str) -> None:
 
 def report(tx: Transaction, run_id: str, new: NewReport) -> None:
     run = tx.get(RUN, run_id)
-    record(
-        tx,
-        run_id,
-        controls.report(
-            run,
-            context_of(tx, run),
-            new.gate,
-            new.commit,
-            passed=new.passed,
-            words=new.summary,
-            by=tx.actor,
-        ),
-    )
+    controls.require_awaited(run, new.gate, new.commit)
+    decided = gates.decided(run, context_of(tx, run), new.passed, new.summary, by=tx.actor)
+    record(tx, run_id, decided)
 
 
 def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
@@ -62,7 +52,7 @@ def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
 
 
 def ask(tx: Transaction, run_id: str, question: str) -> int:
-    """Gives the question's number."""
+    """Asks the Run's agent a question, and returns the question's number."""
     run = tx.get(RUN, run_id)
     question = Mask(secrets_of(tx, run)).text(question)
     record(tx, run_id, questions.ask(run, context_of(tx, run), question, tx.actor))

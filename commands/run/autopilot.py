@@ -1,4 +1,4 @@
-"""Passes a gate that is ready, and promotes, as a person's answer and click would."""
+"""Autopilot passes a gate that is ready and promotes, as a person's answer and click would."""
 
 from commands.ledger.transaction import Transaction
 from domain.project import PROJECT

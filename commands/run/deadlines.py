@@ -1,4 +1,4 @@
-"""What the passing of time does. It parks and resumes; it never allows or denies."""
+"""What the passing of time does. It parks and resumes agents, and never allows or denies."""
 
 from commands.ledger.transaction import Transaction
 from commands.run import pauses
@@ -13,11 +13,11 @@ from domain.runner import RUNNER
 
 
 def sweep(tx: Transaction) -> bool:
-    """Says if any Run has a job."""
+    """Acts on every deadline that has passed. Returns whether any Run holds a slot."""
     for name in tx.get(INSTALLATION, THIS).runners:
         if (retry_at := tx.get(RUNNER, name).retry_at) and retry_at <= tx.now:
             pauses.resume(tx, name)
-        pauses.attend(tx, name)
+        pauses.keep_one_request(tx, name)
     offer_free_slots(tx)
     for pool in tx.limits.caps:
         _park_idle_agents(tx, pool)
@@ -25,7 +25,10 @@ def sweep(tx: Transaction) -> bool:
 
 
 def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
-    """The agent that has waited longest goes first, and no more go than others need slots."""
+    """Parks agents that have waited too long for an answer, the longest-waiting first.
+
+    An idle agent is parked only while another Run wants its slot.
+    """
     claims, fleet = tx.get(ADMISSION, THIS).claims.values(), tx.get(FLEET, THIS)
     slots_wanted = sum(bool(c.pool == pool and fleet.place(c.needs, {})) for c in claims)
     waiting = []

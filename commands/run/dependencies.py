@@ -1,4 +1,4 @@
-"""What a Run's task means for its start, and what its end means for other tasks."""
+"""How a Run's start depends on other tasks, and what its end means for them."""
 
 from commands.ledger.transaction import Transaction
 from commands.task.clarifications import withdraw_assignment
@@ -11,10 +11,13 @@ from domain.task.events import TaskRunEnded
 from domain.task.state import TASK
 
 ELSEWHERE = "a task of another project"
-"""Whoever may see the Run need not be one who may see that project."""
+"""Stands for a blocker in another project, which somebody who sees the Run may not be allowed to
+see.
+"""
 
 
 def claim_of(tx: Transaction, run: Run) -> Claim:
+    """The Run's claim on a slot: its rank in the queue, and the host that it needs."""
     priority = tx.get(TASK, run.launch.task).priority
     return Claim(
         resuming=run.has_begun,
@@ -40,7 +43,7 @@ def _needs(tx: Transaction, run: Run) -> Needs:
 
 
 def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
-    """In words. A task that cannot be read releases nothing."""
+    """The keys of the tasks that the Run waits for. A quarantined task blocks it too."""
     found = []
     for relation in () if run.has_begun else tx.get(TASK, run.launch.task).relations.values():
         if relation.waiter == run.launch.task:

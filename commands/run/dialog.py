@@ -13,7 +13,7 @@ from schemas.mask import Mask
 
 
 def send(tx: Transaction, run_id: str, text: str) -> int:
-    """Gives the message's number. Once this commits, its turn is owed, whatever dies."""
+    """Saves a message, and returns its number. Once this commits, no crash can lose its turn."""
     run = _steered(tx, run_id)
     saved = turns.send(run, context_of(tx, run), Mask(secrets_of(tx, run)).text(text), tx.actor)
     record(tx, run_id, [saved])

@@ -16,16 +16,16 @@ WAIT = timedelta(minutes=30)
 SWITCH = "switch:"
 
 
-def note(tx: Transaction, run: Run) -> None:
-    """Lists a paused Run with its runner. One that has ended passes its request on."""
+def list_with_runner(tx: Transaction, run: Run) -> None:
+    """Lists a paused Run with its runner. A Run that has ended passes its request to another."""
     if run.lifecycle.paused and run.id not in tx.get(RUNNER, run.runner.name).waiting:
         tx.append(RUNNER, run.runner.name, [RunnerPaused(run=run.id, problem=run.lifecycle.paused)])
     for name in {each.name for each in run.lifecycle.runners.values()}:
-        attend(tx, name)
+        keep_one_request(tx, name)
 
 
-def attend(tx: Transaction, name: str) -> None:
-    """Sees that exactly one of a paused runner's Runs is asking."""
+def keep_one_request(tx: Transaction, name: str) -> None:
+    """Makes sure that exactly one of a paused runner's Runs is asking a person."""
     if not ((runner := tx.find(RUNNER, name)) and runner.problem):
         return
     if not (waiting := _waiting(tx, name)):
@@ -48,6 +48,7 @@ def answered(tx: Transaction, name: str, option: str) -> None:
 
 
 def resume(tx: Transaction, name: str, instead: str | None = None) -> None:
+    """Lets a paused runner's Runs go on, with the runner `instead` if one is given."""
     waiting = _waiting(tx, name)
     if tx.get(RUNNER, name).problem:
         tx.append(RUNNER, name, [RunnerResumed()])

@@ -7,7 +7,10 @@ from domain.run.state import Run
 
 
 def take_turn(tx: Transaction, run: Run) -> bool:
-    """Joins the queue, and says whether it is this Run's turn. A quarantined Run loses its own."""
+    """Joins the target's queue, and returns whether it is this Run's turn.
+
+    A quarantined Run at the front loses its place.
+    """
     id = target_id(run.launch.project, run.launch.target_branch)
     if run.id not in tx.get(TARGET, id).queue:
         tx.append(TARGET, id, [QueueJoined(run=run.id)])

@@ -42,7 +42,7 @@ def rest_without_a_slot(tx: Transaction, run: Run) -> None:
     if not run.ended and (run.job or (queued and not queued.blocked_by)):
         return
     slots.give_up_place(tx, run.id)
-    pauses.note(tx, run)
+    pauses.list_with_runner(tx, run)
     waits = not run.ended and bool(run.requests.open_permissions or run.policy.mode == "autopilot")
     if waits != (run.id in tx.get(PROJECT, run.launch.project).waiting_runs):
         tx.append(PROJECT, run.launch.project, [WaitNoted(run=run.id, waits=waits)])

@@ -1,4 +1,4 @@
-"""Keeps a Run's stream and the streams of its requests in step."""
+"""Appends to a Run's stream, and keeps the streams of its requests and relatives in step."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,21 +12,8 @@ from domain.project import PROJECT
 from domain.refusals import Invalid
 from domain.request import REQUEST, Question, Request, RequestEvent, RequestOpened, end_request
 from domain.review import REVIEW
+from domain.run import events as e
 from domain.run.context import Context
-from domain.run.events import (
-    ChildAsked,
-    ChildLaunched,
-    ChildPlanned,
-    ChildStarved,
-    DescendantsCounted,
-    HaltLifted,
-    PermissionTracked,
-    RunEvent,
-    RunFailed,
-    RunHalted,
-    ShareSpent,
-    Standing,
-)
 from domain.run.evolve import RUN
 from domain.run.family.children import as_a_child
 from domain.run.family.orchestrator import require_room
@@ -45,50 +32,59 @@ def context_of(tx: Transaction, run: Run) -> Context:
     return Context(flow, tx, tx.now, others, tx.limits.operator_restarts, tx.get(REVIEW, run.id))
 
 
-def record(tx: Transaction, run_id: str, events: Iterable[RunEvent]) -> Run:
+def record(tx: Transaction, run_id: str, events: Iterable[e.RunEvent]) -> Run:
+    """Appends events to a Run, and returns the Run.
+
+    A halt also opens its request, a launched child gets its stream, and the parent learns of open
+    requests.
+    """
     for event in _within_limits(tx, run_id, list(events)):
         tx.append(RUN, run_id, [event := as_a_child(tx.get(RUN, run_id), event)])
-        if isinstance(event, ChildLaunched):
+        if isinstance(event, e.ChildLaunched):
             run = tx.get(RUN, run_id)
             children.launch(tx, run, context_of(tx, run), event)
-        if isinstance(event, RunHalted):
+        if isinstance(event, e.RunHalted):
             tx.append(REQUEST, event.request, [opening(tx, tx.get(RUN, run_id), event.question)])
         _tell_parent(tx, tx.get(RUN, run_id), event)
     return tx.get(RUN, run_id)
 
 
 def count_children(tx: Transaction, run: Run, count: int, depth: int = 1) -> None:
-    """The limits of every orchestrator above hold for the whole tree below it."""
+    """Counts new children against each orchestrator above, whose limits cover its whole tree."""
     if count and run.attempt and (limits := context_of(tx, run).step(run)[0].delegation):
         require_room(run.family, limits, depth, count)
-        record(tx, run.id, [DescendantsCounted(count=count)] if depth > 1 else [])
+        record(tx, run.id, [e.DescendantsCounted(count=count)] if depth > 1 else [])
     if run.parent:
         count_children(tx, tx.get(RUN, run.parent), count, depth + 1)
 
 
-def _within_limits(tx: Transaction, run_id: str, events: list[RunEvent]) -> list[RunEvent]:
-    """A consensus makes no call that could be refused, so its Run fails instead."""
-    others = [each for each in events if not isinstance(each, ChildPlanned)]
+def _within_limits(tx: Transaction, run_id: str, events: list[e.RunEvent]) -> list[e.RunEvent]:
+    """Fails a consensus whose participants would pass a limit. It makes no tool call to refuse."""
+    others = [each for each in events if not isinstance(each, e.ChildPlanned)]
     run, count = tx.get(RUN, run_id), len(events) - len(others)
     if not (count and context_of(tx, run).step(run)[0].consensus):
         return events
     problem = tx.try_isolated(partial(count_children, run=run, count=count))
-    return [*others, RunFailed(problem=problem)] if problem else events
+    return [*others, e.RunFailed(problem=problem)] if problem else events
 
 
-def _tell_parent(tx: Transaction, run: Run, event: RunEvent) -> None:
+def _tell_parent(tx: Transaction, run: Run, event: e.RunEvent) -> None:
     if not (run.launch.parent and run.parent):
         return
     requests = () if run.ended else tuple(run.open_requests[:ROLLED_UP_MAX])
     for parent in tx.readable(RUN, [run.parent]):
-        if isinstance(event, ShareSpent):
-            record(tx, parent.id, [ChildStarved(key=run.launch.parent.key, usage=event.usage)])
+        if isinstance(event, e.ShareSpent):
+            record(tx, parent.id, [e.ChildStarved(key=run.launch.parent.key, usage=event.usage)])
         if requests != parent.family.asked_below.get(run.id, ()):
-            record(tx, parent.id, [ChildAsked(run=run.id, requests=requests)])
+            record(tx, parent.id, [e.ChildAsked(run=run.id, requests=requests)])
 
 
 def opening(tx: Transaction, run: Run, question: Question, job: int | None = None) -> RequestOpened:
-    """It goes to the Flow's choice of person, or else the task's, or else whoever launched."""
+    """The event that opens a request.
+
+    The request goes to the Flow's choice of person, or else the task's assignee, or else whoever
+    launched the Run.
+    """
     launch, named = run.launch, []
     for name in question.assignees:
         with suppress(Invalid):
@@ -108,25 +104,30 @@ def opening(tx: Transaction, run: Run, question: Question, job: int | None = Non
 
 
 def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) -> Request:
-    """The Run tracks a permission while it is open, may still serve, or may have run unseen."""
+    """Appends to the request of a job, and updates how the Run tracks it.
+
+    The Run tracks a request while it is open, while its answer may still serve, or if its action
+    may have run unseen.
+    """
     tx.append(REQUEST, id, events)
     request = tx.get(REQUEST, id)
-    standing: Standing = "answered" if request.in_inbox or request.may_have_run else "settled"
+    standing: e.Standing = "answered" if request.in_inbox or request.may_have_run else "settled"
     track(tx, id, "open" if request.state == "open" else standing)
     return request
 
 
-def track(tx: Transaction, id: str, standing: Standing) -> None:
+def track(tx: Transaction, id: str, standing: e.Standing) -> None:
     request = tx.get(REQUEST, id)
     known = tx.get(RUN, request.run).requests.permissions.get(id)
     if request.question.action and standing != (known.standing if known else "settled"):
-        tracked = PermissionTracked(request=id, action=request.question.action, standing=standing)
+        tracked = e.PermissionTracked(request=id, action=request.question.action, standing=standing)
         record(tx, request.run, [tracked])
 
 
 def lift_halt(tx: Transaction, run: Run) -> Run:
+    """Withdraws the Run's own open request, if it has one."""
     if not run.halt:
         return run
     request = run.halt.request
     tx.append(REQUEST, request, end_request(tx.get(REQUEST, request), "withdrawn"))
-    return record(tx, run.id, [HaltLifted()])
+    return record(tx, run.id, [e.HaltLifted()])

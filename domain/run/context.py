@@ -12,6 +12,8 @@ from domain.values import Digest
 
 
 class Blobs(Protocol):
+    """Stores and reads the large bodies that events name by digest."""
+
     def keep(self, body: bytes) -> Digest: ...
 
     def keep_text(self, text: str) -> Digest | None: ...
@@ -25,17 +27,20 @@ class Context:
     blobs: Blobs
     now: datetime
     other_runs: Usage = Usage()
-    """What the task's other Runs have used."""
+    """The usage of the task's other Runs, which counts against the task's budget."""
     restarts_max: int = 10
     review: Review = Review()
 
     def is_checking(self, run: Run) -> bool:
-        """Whether the present step is a check or a gate. Their commands run in clean checkouts."""
+        """Whether the present step is a check or a gate, which runs in a clean checkout."""
         node, gate = self.step(run)
         return bool(gate) or node.type == "check"
 
     def step(self, run: Run) -> tuple[Node, Gate | None]:
-        """The node that the Run is at, and its gate if the action is not the present step."""
+        """The node that the Run is at, and the present gate.
+
+        The gate is `None` during the node's own action.
+        """
         assert run.attempt
         node = self.flow.nodes[run.attempt.node]
         return node, node.steps[run.attempt.step] if run.attempt.step < len(node.steps) else None

@@ -1,23 +1,13 @@
-"""What a Run does next."""
+"""What a Run does next. This is the engine: a pure function of the Run and its Flow."""
 
 from typing import assert_never
 
 from domain.flow.graph import DONE, Demand, Gate, Node
+from domain.run import events as e
 from domain.run import readiness
 from domain.run.ask_agent import questions
 from domain.run.context import Context
 from domain.run.dialog import turns
-from domain.run.events import (
-    AttemptStarted,
-    FlowFinished,
-    PromotionRefused,
-    ReportAwaited,
-    RunConcluded,
-    RunEvent,
-    RunHalted,
-    Use,
-    Work,
-)
 from domain.run.evidence import staleness
 from domain.run.family import consensus, orchestrator
 from domain.run.flow import actions, gates, routing, variables, waits
@@ -28,11 +18,16 @@ from domain.run.spending import budgets
 from domain.run.state import Run
 from domain.run.takeover import handover
 
-NextStep = Work | list[RunEvent]
+NextStep = e.Work | list[e.RunEvent]
 """Work for the host, or events to append before asking again. No events means wait."""
 
 
 def next_step(run: Run, context: Context) -> NextStep:
+    """Decides the Run's next step. If its worktree was lost, that is made again first.
+
+    It is called again after every event and after every crash, so it must not depend on what it
+    returned before.
+    """
     step = _in_its_phase(run, context)
     is_handed_over = run.takeover and not (run.job or run.halt or run.jobs.parked)
     needs_worktree = is_handed_over or isinstance(step, str)
@@ -45,7 +40,7 @@ def _in_its_phase(run: Run, context: Context) -> NextStep:
     if run.job or run.jobs.parked:
         return []
     match now := phase(run):
-        case Ended() | Live(waits_for=RunHalted() | "runner" | "budget"):
+        case Ended() | Live(waits_for=e.RunHalted() | "runner" | "budget"):
             return []
         case TakenOver():
             return handover.next_step(now.takeover)
@@ -57,7 +52,7 @@ def _in_its_phase(run: Run, context: Context) -> NextStep:
             assert_never(now)
 
 
-def _in_the_worktree(run: Run) -> Work | None:
+def _in_the_worktree(run: Run) -> e.Work | None:
     """What the worktree needs before any node can use it."""
     if run.workspace.prepared is None:
         return "prepare"
@@ -77,7 +72,8 @@ def _in_the_flow(run: Run, context: Context) -> NextStep:
     return _enter(run, context, node) if node else _after_the_flow(run, context)
 
 
-def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
+def _enter(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
+    """Starts an attempt at the node, unless something that the node needs is missing."""
     if node.type == "check" and node.action is None and not run.setup.test:
         return routing.route(run, context.flow, node, "success")  # No tests, so no evidence.
     for needed in node.inputs:
@@ -101,7 +97,7 @@ def _enter(run: Run, context: Context, node: Node) -> list[RunEvent]:
 
 
 def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
-    """A review cannot need what only a later node makes."""
+    """The artifacts that a review needs. It cannot need what only a later node makes."""
     earlier = [
         each
         for each in run.launch.demands
@@ -112,13 +108,13 @@ def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
     return earlier + [Demand(artifact=each.artifact, node="") for each in node.inputs]
 
 
-def _start(run: Run, node: Node, recheck: int | None = None) -> AttemptStarted:
+def _start(run: Run, node: Node, recheck: int | None = None) -> e.AttemptStarted:
     artifacts = filter(None, map(run.artifact, variables.artifacts_read(node)))
     uses = tuple(
-        Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
+        e.Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
     )
     number = run.progress.visits.get(node.id, 0) + 1
-    return AttemptStarted(
+    return e.AttemptStarted(
         node=node.id, number=number, slot=node.slot, mode=node.mode, uses=uses, recheck=recheck
     )
 
@@ -136,6 +132,7 @@ def _in_the_attempt(run: Run, context: Context) -> NextStep:
 
 
 def _action(run: Run, context: Context, node: Node) -> NextStep:
+    """The next step of a node's own action. There is one case for each type of node."""
     match node.type:
         case "ai_coding" | "judge":
             return "agent"
@@ -159,6 +156,7 @@ def _action(run: Run, context: Context, node: Node) -> NextStep:
 
 
 def _gate(run: Run, context: Context, gate: Gate) -> NextStep:
+    """The next step of a gate. There is one case for each kind of gate."""
     assert run.attempt
     match gate.kind:
         case "command_check":
@@ -171,20 +169,21 @@ def _gate(run: Run, context: Context, gate: Gate) -> NextStep:
         case "external_check":
             if not gate.blocking:
                 return gates.skipped(gate)
-            return [] if run.attempt.awaits else [ReportAwaited(gate=gate.id)]
+            return [] if run.attempt.awaits else [e.ReportAwaited(gate=gate.id)]
         case "artifact_required":
             return gates.artifacts_required(run, context, gate) or "compare"
 
 
 def _after_the_flow(run: Run, context: Context) -> NextStep:
+    """Lands the work if a promotion was requested, or asks a person for what is missing."""
     if run.launch.parent:
-        return [RunConcluded()]
+        return [e.RunConcluded()]
     if not run.progress.finished:
-        return [FlowFinished()]
+        return [e.FlowFinished()]
     if not (blockers := readiness.blockers(run)):
         return (staleness.checked_in_the_worktree(run) or "land") if run.promotion.requested else []
     if run.promotion.requested:
-        return [PromotionRefused(problem=blockers[0].problem)]
+        return [e.PromotionRefused(problem=blockers[0].problem)]
     if blockers[0] == readiness.unresolved(run):
         return [conflicts.ask(run, context, blockers[0])]
     if blockers[0].node:

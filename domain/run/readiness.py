@@ -1,4 +1,7 @@
-"""Whether a Run may be reviewed or promoted. Pages, the API and promotion all ask here."""
+"""Whether a Run may be reviewed or promoted.
+
+The pages, the API and promotion all use these rules.
+"""
 
 from collections.abc import Iterable
 from typing import assert_never
@@ -12,10 +15,10 @@ from domain.values import Problem
 
 
 class Blocker(Problem):
-    """Its message says how to mend it."""
+    """A reason why a Run cannot be promoted. Its message says how to remove it."""
 
     node: str | None = None
-    """Where the Flow has to be entered again, if that is the way."""
+    """The node at which the Flow has to be entered again, if that would remove the blocker."""
 
     @property
     def problem(self) -> Problem:
@@ -23,7 +26,7 @@ class Blocker(Problem):
 
 
 def blockers(run: Run) -> list[Blocker]:
-    """All that stands between a Run and its promotion."""
+    """Everything that stands between a Run and its promotion, the most important first."""
     match now := phase(run):
         case Ended():
             return [Blocker(code="run_ended", message=f"The Run is {run.ended}.")]
@@ -83,7 +86,9 @@ def _of_finished_work(run: Run) -> list[Blocker]:
 
 
 def unresolved(run: Run) -> Blocker | None:
-    """A git operation that was left unfinished, or conflict markers that nobody has confirmed."""
+    """Finds a git operation that was left unfinished, or conflict markers that nobody has
+    confirmed.
+    """
     if not (snapshot := run.snapshot):
         return None
     found = []
@@ -102,7 +107,10 @@ def unresolved(run: Run) -> Blocker | None:
 
 
 def required(run: Run) -> list[Evidence]:
-    """Checks, outside results and the final review's gates, on the path last taken."""
+    """The evidence that a promotion needs from the path last taken.
+
+    That is its checks, its outside results and the gates of its final review.
+    """
     path = [each for each in run.evidence.values() if not each.left_behind]
     reviews = [each.made.node for each in path if _is_review(run, each)]
     return [
@@ -113,7 +121,10 @@ def required(run: Run) -> list[Evidence]:
 
 
 def _is_review(run: Run, evidence: Evidence) -> bool:
-    """At one of the Flow's own nodes. The built-in review has no gates, and waives none."""
+    """Whether the evidence comes from a review at one of the Flow's own nodes.
+
+    The built-in final review has no gates, so it must not take the place of a review that has some.
+    """
     made = evidence.made
     return made.guards_review or (
         made.type == "approval" and not made.sort and made.node in run.progress.steps
@@ -121,16 +132,18 @@ def _is_review(run: Run, evidence: Evidence) -> bool:
 
 
 def due_again(run: Run) -> Evidence | None:
+    """The first required evidence that is stale and can be made again without a person."""
     return next((each for each in required(run) if each.stale and each.made.step is not None), None)
 
 
 def approval(run: Run) -> Evidence | None:
-    """The last decision that a person made, if it approves the code as it is now."""
+    """The last decision of a reviewer, if it approves the code as it is now."""
     decisions = [e for e in run.evidence.values() if (e.made.type, e.made.sort) == ("approval", "")]
     return next((each for each in decisions[-1:] if each.made.passed and not each.stale), None)
 
 
 def missing(run: Run, demands: Iterable[Demand]) -> list[Blocker]:
+    """A blocker for each demanded artifact that is absent, stale or empty."""
     found = {}
     for demand in demands:
         artifact = run.artifact(demand.artifact)

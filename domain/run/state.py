@@ -14,7 +14,7 @@ from domain.run.dialog.state import Dialog
 from domain.run.evidence.state import Evidence
 from domain.run.family.state import Family
 from domain.run.flow.state import Attempt, FlowProgress
-from domain.run.jobs.outcomes import Snapshot
+from domain.run.jobs.outcomes import Base, Snapshot
 from domain.run.jobs.state import Job, Jobs
 from domain.run.lifecycle.state import Ending, Lifecycle
 from domain.run.policy.state import RunPolicy
@@ -78,6 +78,11 @@ class Run:
     def tree(self) -> str:
         assert self.snapshot, "a Run has a tree from the moment that its worktree is prepared"
         return self.snapshot.tree
+
+    @property
+    def base(self) -> Base:
+        assert self.workspace.base, "a Run has a base from that moment too"
+        return self.workspace.base
 
     # Facts that combine several parts.
 

@@ -29,7 +29,7 @@ from schemas.host.reports import Batch, Entry, Report, Taken
 
 ORDER_SECONDS, TICK_SECONDS = 3, 0.5
 LOST_SECONDS = LEASE_SECONDS
-"""Of pings with no reply. By then, no order that is on its way has a lease left."""
+"""How long a host may ignore pings. By then, no order that is on its way has a lease left."""
 DELAY = Histogram(
     "signoff_delivery_seconds",
     "From saving an answer to its acknowledgement",
@@ -86,6 +86,7 @@ class HostLink:
         return [outbox.hook(partial(send, outbox)) for outbox in self._outboxes]
 
     async def watch(self) -> None:
+        """Pings the hosts that have fallen silent, and records their loss when none replies."""
         while True:
             expected = await self._ledger.peek(fleet.expected)
             quiet = expected - (self._last.keys() & self._presence.present.keys())
@@ -93,7 +94,10 @@ class HostLink:
             await asyncio.gather(pause, *map(self._ping, quiet))
 
     async def _receive(self, host: str, body: bytes) -> bytes:
-        """If we die before replying, the host sends the batch again."""
+        """Records a host's batch of reports.
+
+        If the server dies before it replies, the host sends it again.
+        """
 
         def take(tx: Transaction) -> tuple[list[float], Taken]:
             return delivery.delays(tx, batch), reports.receive(tx, batch, _log_dropped)

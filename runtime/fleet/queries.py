@@ -1,4 +1,7 @@
-"""Asks a host about what it keeps. Any server may."""
+"""Asks a host about the data that it keeps, such as a diff.
+
+Any server may ask, not only the leader.
+"""
 
 import asyncio
 import time
@@ -61,7 +64,10 @@ class HostQueries:
         return host
 
     async def _unless_it_dies(self, host: str, call: asyncio.Task[bytes]) -> bytes:
-        """NATS says nothing of a call whose host dies, and a query may be given many minutes."""
+        """Waits for a reply, but not once the host has died.
+
+        NATS reports nothing when a host dies during a call, and a query may be given many minutes.
+        """
         asked, seen = self.present.get(host), time.monotonic()
         while not (await asyncio.wait([call], timeout=0.5))[0]:
             if now := self.present.get(host):

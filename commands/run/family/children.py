@@ -1,4 +1,4 @@
-"""Keeps a Run's stream and the streams of its children in step."""
+"""Launches a Run's children."""
 
 from commands.ledger.transaction import Transaction
 from domain.flow.graph import DONE, Delegation, Export, Flow, Node, Result
@@ -14,7 +14,7 @@ from domain.values import Digest
 from schemas.flow.package import Package, unpack
 
 BARE = Setup(setup="", test="", copy_in=())
-"""An agent that only reads needs nothing built, and no private file."""
+"""The set-up of an agent that only reads. It needs nothing built, and no private file."""
 
 
 def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunched) -> None:
@@ -36,12 +36,12 @@ def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunche
 
 def beside(tx: Transaction, run: Run, id: str, revision: Digest, parent: e.Parent) -> e.RunLaunched:
     """The launch of a Run that starts from this one's tree, and only gives a result."""
-    assert run.workspace.base and run.snapshot
+    assert run.snapshot
     flow = unpack(tx.blob(revision)).flow
     return e.RunLaunched(**dict(run.launch)).but(
         id=id,
         parent=parent,
-        origin=e.Origin(run=run.id, base=run.workspace.base, snapshot=run.snapshot),
+        origin=e.Origin(run=run.id, base=run.base, snapshot=run.snapshot),
         branch=f"signoff/{run.launch.key.lower()}-{id[:8]}",
         flow=revision,
         flow_name=flow.name,

@@ -1,4 +1,7 @@
-"""An orchestrator's tool call is a request that Signoff answers, in the append that opens it."""
+"""An orchestrator's tool calls.
+
+Each is a request that Signoff answers in the commit that opens it.
+"""
 
 import json
 
@@ -40,9 +43,8 @@ def serve(tx: Transaction, id: str) -> None:
 
 def _do(tx: Transaction, run: Run, action: Action) -> str:
     context = context_of(tx, run)
-    if not (
-        run.attempt and not run.ask_agent.pending and (limits := context.step(run)[0].delegation)
-    ):
+    is_at_node = run.attempt and not run.ask_agent.pending
+    if not (is_at_node and (limits := context.step(run)[0].delegation)):
         raise Refusal("no_orchestrator", "This node cannot delegate.")
     call, known = DELEGATION[action.title].model_validate(action.input), run.family.children
     if isinstance(call, RunDelegate | RunPlan):
@@ -74,7 +76,11 @@ def _order(tx: Transaction, run: Run, limits: Delegation, wish: RunDelegate) -> 
 
 
 def _flow(tx: Transaction, run: Run, limits: Delegation, name: str) -> Digest:
-    """A Flow's checks get secrets that the agent lacks, so the agent cannot pick just any."""
+    """The revision of a Flow that a child may run.
+
+    A Flow's checks get secrets that the agent lacks, so the agent may pick only from the node's
+    list.
+    """
     if name not in limits.flows:
         allowed = ", ".join(limits.flows) or "none"
         raise Refusal("flow_not_allowed", f"The Flows that your children can run are: {allowed}.")

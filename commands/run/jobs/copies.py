@@ -9,7 +9,7 @@ from schemas.host.orders import Compare, Prepare, Prompt, Restore, Task
 
 
 def copies_for(tx: Transaction, run: Run, work: Task) -> Iterator[tuple[str, str]]:
-    """Gives pairs of a Run's id and an object's id."""
+    """Yields the id of another Run and the id of a git object to copy from its store."""
     match work:
         case Prepare(origin=origin) if origin:
             # The tree, not the snapshot's commit: a study hides a candidate's commits from a judge.

@@ -1,4 +1,7 @@
-"""Spells out a Run's job for the host. An order is derived from the ledger each time it is sent."""
+"""Builds the order for a Run's job.
+
+An order is derived from the ledger each time that it is sent.
+"""
 
 import json
 from typing import Any
@@ -21,57 +24,43 @@ from domain.run.flow.actions import RESULT_FILE
 from domain.run.policy.network import in_words
 from domain.run.state import Run
 from schemas.flow.package import PackedFile, unpack
-from schemas.host.orders import (
-    Check,
-    Command,
-    Compare,
-    Prepare,
-    Prompt,
-    ReadSetup,
-    Remake,
-    RepeatSetup,
-    Restore,
-    SetupSecrets,
-    Task,
-    Wanted,
-)
+from schemas.host import orders
 
 
-def work_order(tx: Transaction, run: Run, work: Work) -> Task:
+def work_order(tx: Transaction, run: Run, work: Work) -> orders.Task:
     context = context_of(tx, run)
     match work:
         case "prepare":
             return _prepare(tx, run)
         case "remake":
-            assert run.workspace.prepared and run.workspace.base and run.workspace.lost
-            held = Origin(run=run.id, base=run.workspace.base, snapshot=run.workspace.lost)
-            return Remake(
+            assert run.workspace.prepared and run.workspace.lost
+            held = Origin(run=run.id, base=run.base, snapshot=run.workspace.lost)
+            return orders.Remake(
                 prepare=_prepare(tx, run).but(origin=held, setup=run.setup),
                 first_base=run.workspace.prepared.base.commit,
                 is_held=bool(run.takeover and run.takeover.commit),
             )
         case "restore":
-            assert run.progress.restore
-            before, is_fresh = (
-                run.progress.restore.checkpoint,
-                run.progress.restore.policy == "fresh-attempt",
+            restore = run.progress.restore
+            assert restore
+            before, is_fresh = restore.checkpoint, restore.policy == "fresh-attempt"
+            return orders.Restore(
+                commit=before.head if is_fresh else before.commit, head=before.head
             )
-            return Restore(commit=before.head if is_fresh else before.commit, head=before.head)
         case "agent":
             return _prompt(tx, run, context)
         case "command":
             return _command(tx, run, context)
         case "read_setup":
-            assert run.workspace.base
             project = tx.get(PROJECT, run.launch.project)
-            return ReadSetup(
-                commit=run.workspace.base.commit,
+            return orders.ReadSetup(
+                commit=run.base.commit,
                 setup=project.defaults.setup,
                 detected=project.defaults.detected,
                 trusted_setups=project.trusted_setups,
             )
         case "set_up":
-            return RepeatSetup(setup=run.setup)
+            return orders.RepeatSetup(setup=run.setup)
         case "compare":
             return _compare(run, context)
         case "ask":
@@ -81,7 +70,7 @@ def work_order(tx: Transaction, run: Run, work: Work) -> Task:
 
 
 def secrets_given(tx: Transaction, run: Run) -> dict[str, str]:
-    """Those that its agents have asked for and got, and that have not been revoked since."""
+    """The secrets that the Run's agents have been given, and that have not been revoked since."""
     stored = connection.bound_to(tx, run.launch.project, "for_agents") if run.policy.secrets else {}
     return {name: value for name, value in stored.items() if name in run.policy.secrets}
 
@@ -96,9 +85,9 @@ def told(tx: Transaction, run: Run, request: Request) -> str:
     return agent_requests.told(question, chosen, request.answer.text, values)
 
 
-def _prepare(tx: Transaction, run: Run) -> Prepare:
+def _prepare(tx: Transaction, run: Run) -> orders.Prepare:
     launch, package = run.launch, unpack(tx.blob(run.launch.flow))
-    return Prepare(
+    return orders.Prepare(
         upstream=upstream(tx, run, launch.promotion),
         setup=launch.setup,
         detected=launch.detected,
@@ -115,13 +104,16 @@ def _prepare(tx: Transaction, run: Run) -> Prepare:
     )
 
 
-def _setup_secrets(tx: Transaction, run: Run) -> SetupSecrets:
-    """A Run's base counts as reviewed if it is on one of the project's own branches."""
+def _setup_secrets(tx: Transaction, run: Run) -> orders.SetupSecrets:
+    """The set-up's secrets, and the trees that may have them.
+
+    A Run's base counts as reviewed if it is on one of the project's own branches.
+    """
     launch, decision = run.launch, run.workspace.setup_secrets
     is_trusted = launch.target_branch in tx.get(PROJECT, launch.project).defaults.branches
-    allowed = [run.workspace.base.tree] if run.workspace.base and is_trusted else []
+    allowed = [run.base.tree] if run.workspace.base and is_trusted else []
     allowed += [decision.tree] if decision and decision.given else []
-    return SetupSecrets(
+    return orders.SetupSecrets(
         values=connection.bound_to(tx, launch.project, "for_setup"),
         allowed_trees=tuple(allowed),
         denied_tree=decision.tree if decision and not decision.given else None,
@@ -132,13 +124,13 @@ def _step(run: Run, context: Context) -> dict[str, Any]:
     assert run.attempt
     node, gate = context.step(run)
     wanted = [
-        Wanted(
+        orders.Wanted(
             name=each.id, path=each.path, variable=each.variable, fresh=each.kind in ABOUT_THE_CODE
         )
         for each in node.produces
         if (each.path or each.variable) and each.kind not in FROM_GIT
     ]
-    wanted += [Wanted(name=RESULT_FILE, variable="OUTPUT_FILE")] if node.result else []
+    wanted += [orders.Wanted(name=RESULT_FILE, variable="OUTPUT_FILE")] if node.result else []
     return {
         "neutral": bool(gate) or not node.changes_code,
         "read_only": node.read_only and not gate,
@@ -148,7 +140,7 @@ def _step(run: Run, context: Context) -> dict[str, Any]:
     }
 
 
-def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
+def _prompt(tx: Transaction, run: Run, context: Context) -> orders.Prompt:
     assert run.attempt
     node, gate = context.step(run)
     named = None if gate else run.progress.conversations.get(node.conversation or "")
@@ -167,7 +159,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> Prompt:
         ]
     sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
-    return Prompt(
+    return orders.Prompt(
         **_step(run, context),
         secrets=secrets_given(tx, run),
         stored=tuple(name for name, each in project.connections.items() if each.for_agents),
@@ -188,8 +180,8 @@ def _reply(tx: Transaction, run: Run, request: Request) -> str:
     return f"You asked: {asked_for}\n{told(tx, run, request)}"
 
 
-def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
-    return Prompt(
+def _question(tx: Transaction, run: Run, context: Context) -> orders.Prompt:
+    return orders.Prompt(
         neutral=True,
         continues=True,
         answer_only=True,
@@ -200,24 +192,24 @@ def _question(tx: Transaction, run: Run, context: Context) -> Prompt:
     )
 
 
-def _command(tx: Transaction, run: Run, context: Context) -> Command | Check:
+def _command(tx: Transaction, run: Run, context: Context) -> orders.Command | orders.Check:
     node, gate = context.step(run)
     script = shown = run.setup.test or ""
     if action := (gate or node).action:
         script, shown = action.script(variables.lookup(run, context)), action.source
-    command = Command(
+    command = orders.Command(
         **_step(run, context), script=script, shown=shown, timeout_seconds=node.timeout_seconds
     )
     return _check(tx, run, context, command) if context.is_checking(run) else command
 
 
-def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Check:
+def _check(tx: Transaction, run: Run, context: Context, command: orders.Command) -> orders.Check:
     project = run.launch.project
     still_granted = tx.get(PROJECT, project).defaults.sockets
     declared = (each for node in context.flow.nodes.values() for each in node.produces)
     own = {each.path for each in command.wanted}
     made = {each.path: run.artifact(each.id) for each in declared if each.path not in own}
-    return Check(
+    return orders.Check(
         command=command.but(
             neutral=False,
             secrets=connection.bound_to(tx, project, "for_checks"),
@@ -235,15 +227,18 @@ def _check(tx: Transaction, run: Run, context: Context, command: Command) -> Che
     )
 
 
-def _compare(run: Run, context: Context) -> Compare:
-    """A node that changes code answers for its own changes. Any other answers for all."""
+def _compare(run: Run, context: Context) -> orders.Compare:
+    """The paths to compare for a gate.
+
+    A node that changes code is judged on its own changes, and any other node on all the Run's
+    changes.
+    """
     node, gate = context.step(run)
-    assert gate and run.workspace.base
-    old = (
-        run.progress.origins.get(node.id, run.workspace.base.tree)
-        if node.changes_code
-        else run.workspace.base.tree
-    )
-    return Compare(
-        old=old, new=run.tree, must_touch=gate.must_touch, must_not_touch=gate.must_not_touch
+    assert gate
+    own = run.progress.origins.get(node.id) if node.changes_code else None
+    return orders.Compare(
+        old=own or run.base.tree,
+        new=run.tree,
+        must_touch=gate.must_touch,
+        must_not_touch=gate.must_not_touch,
     )

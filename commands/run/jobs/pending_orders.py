@@ -98,7 +98,7 @@ def _perform(tx: Transaction, run: Run, job: JobId) -> Perform:
 
 
 def _raised_limits(tx: Transaction, run: Run) -> dict[Resource, int]:
-    """A child builds and tests the same code as its parent, so it needs as much."""
+    """The limits that people raised for the Run or its ancestors, which build the same code."""
     parents = tx.readable(RUN, [run.parent] if run.parent else [])
     inherited = next((_raised_limits(tx, each) for each in parents), {})
     return inherited | run.spending.raised_limits

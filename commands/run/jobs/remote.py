@@ -32,13 +32,10 @@ async def look(ledger: Ledger, host: Host, run_id: str) -> Problem | None:
 
 
 def take(tx: Transaction, run_id: str, news: News) -> None:
-    """News of anything but the commit that is published now changes nothing."""
+    """Acts on news from the remote. News about an earlier published commit changes nothing."""
     run = tx.get(RUN, run_id)
-    if not (
-        watching.is_watching(run)
-        and run.promotion.published
-        and run.promotion.published.commit == news.commit
-    ):
+    published = run.promotion.published
+    if not (watching.is_watching(run) and published and published.commit == news.commit):
         return
     run, context = record(tx, run_id, watching.noted(run, news)), context_of(tx, run)
     if run.halt and run.halt.about != tuple(watching.troubles(run, news)):
@@ -49,16 +46,10 @@ def take(tx: Transaction, run_id: str, news: News) -> None:
 
 def _query(tx: Transaction, run_id: str) -> Look | None:
     run = tx.get(RUN, run_id)
-    if not (watching.is_watching(run) and run.promotion.published and run.workspace.base):
+    if not (watching.is_watching(run) and (published := run.promotion.published)):
         return None
-    where = upstream(tx, run, "push")
-    if run.promotion.published.pull and not where.pull:
-        advice = f"The forge of {run.promotion.published.pull.url} is not connected."
+    where, project = upstream(tx, run, "push"), run.launch.project
+    if published.pull and not where.pull:
+        advice = f"The forge of {published.pull.url} is not connected."
         raise Invalid("no_forge", f"{advice} Run `signoff project forge`.")
-    return Look(
-        project=run.launch.project,
-        run=run.id,
-        upstream=where,
-        base=run.workspace.base,
-        commit=run.promotion.published.commit,
-    )
+    return Look(project=project, run=run.id, upstream=where, base=run.base, commit=published.commit)

@@ -1,4 +1,4 @@
-"""Takes in what the host reports. Any report may come twice, and then changes nothing."""
+"""Records what a host reports. Any report may arrive twice, and then changes nothing."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -23,39 +23,14 @@ from domain.run.dialog import turns
 from domain.run.evidence import staleness
 from domain.run.evolve import RUN
 from domain.run.flow.actions import Remains
+from domain.run.jobs import outcomes as o
 from domain.run.jobs import results
-from domain.run.jobs.outcomes import (
-    Crashed,
-    Failed,
-    Finished,
-    Outcome,
-    Parked,
-    Snapshot,
-    TargetMerged,
-    crashed,
-)
 from domain.run.requests import notices
 from domain.run.spending import budgets
 from domain.run.state import Run
 from domain.values import Problem, shorten
+from schemas.host import reports as r
 from schemas.host.orders import JobId
-from schemas.host.reports import (
-    Acted,
-    Asked,
-    Batch,
-    Began,
-    Connected,
-    Ended,
-    Entry,
-    Gauge,
-    HostsTried,
-    Report,
-    SessionOpened,
-    Settled,
-    Taken,
-    Unasked,
-    WorktreeReport,
-)
 
 KEEP_ENTRY = """
     INSERT INTO transcripts AS old
@@ -70,50 +45,67 @@ REPEATS_MAX = 5
 FROM_THE_AGENT = ("message", "thought", "tool")
 
 
-def receive(tx: Transaction, batch: Batch, dropped: Callable[[Report, Problem], None]) -> Taken:
-    """A report that is refused, as one for a quarantined Run is, must not hold up the rest."""
+def receive(
+    tx: Transaction, batch: r.Batch, dropped: Callable[[r.Report, Problem], None]
+) -> r.Taken:
+    """Records a batch of reports, and returns the jobs that the host should end.
+
+    A report that is refused, such as one for a quarantined Run, is passed to `dropped` and does not
+    hold up the rest.
+    """
     if tx.get(FLEET, THIS).host(batch.host).removed:
-        return Taken(disowned=tuple(each.job for each in batch.gauges or ()))
+        return r.Taken(disowned=tuple(each.job for each in batch.gauges or ()))
     _greet(tx, batch)
     for sequence, report in batch.reports:
         take = partial(_take, host=batch.host, sequence=sequence, report=report)
         if problem := tx.try_isolated(take):
             dropped(report, problem)
-            if isinstance(report, Ended):
+            if isinstance(report, r.Ended):
                 tx.try_isolated(partial(_abandon_job, run_id=report.job.run, problem=problem))
     if batch.gauges is None:
-        return Taken()
+        return r.Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx, batch.host):
         tx.try_isolated(
             partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs.count)))
         )
     jobs = (each.job for each in batch.gauges)
-    return Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
+    return r.Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
 
-def cut_job(tx: Transaction, run_id: str, outcome: Outcome, held: Snapshot | None = None) -> None:
-    """Ends it with no word from its host."""
+def cut_job(
+    tx: Transaction, run_id: str, outcome: o.Outcome, held: o.Snapshot | None = None
+) -> None:
+    """Ends a Run's job without a report from its host.
+
+    `held` is what the worktree holds, if known.
+    """
     if (run := tx.get(RUN, run_id)).job:
-        end_job(tx, run, Ended(job=job_id(run), outcome=outcome, snapshot=held))
+        end_job(tx, run, r.Ended(job=job_id(run), outcome=outcome, snapshot=held))
 
 
 def _abandon_job(tx: Transaction, run_id: str, problem: Problem) -> None:
     """The job is over, but what it means for the Run cannot be recorded, so the Run fails."""
     if job := tx.get(RUN, run_id).job:
-        record(tx, run_id, [e.JobEnded(number=job.number, outcome=Failed(problem=problem))])
+        record(tx, run_id, [e.JobEnded(number=job.number, outcome=o.Failed(problem=problem))])
     record(tx, run_id, [] if tx.get(RUN, run_id).ended else [e.RunFailed(problem=problem)])
 
 
-def _greet(tx: Transaction, batch: Batch) -> None:
-    """No job ordered under a lost journal is sent to the new one: it may already have run."""
+def _greet(tx: Transaction, batch: r.Batch) -> None:
+    """Notes that a host is present, and ends its jobs if it has lost its journal.
+
+    No job that was ordered under a lost journal is sent to the new one, because it may already have
+    run.
+    """
     host = tx.get(FLEET, THIS).host(batch.host)
     if not (host.key or batch.host == LOCAL):
         raise Refusal("host_unknown", "This host is not one of the installation's.")
     if batch.epoch in host.epochs[:-1]:
         raise Refusal("stale_epoch", "A newer journal has replaced this host's. Delete this one.")
     if batch.epoch not in host.epochs:
-        lost = crashed("journal_lost", "The host lost its journal, and with it what this job did.")
+        lost = o.crashed(
+            "journal_lost", "The host lost its journal, and with it what this job did."
+        )
         for run in active_runs(tx, batch.host) if host.epochs else []:
             cut_job(tx, run.id, lost)
         tx.append(FLEET, THIS, [HostJoined(name=batch.host, epoch=batch.epoch)])
@@ -122,10 +114,10 @@ def _greet(tx: Transaction, batch: Batch) -> None:
         offer_free_slots(tx)
 
 
-def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
+def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
     if (run := tx.get(RUN, report.job.run)).jobs.host != host:
         return
-    if isinstance(report, Entry):
+    if isinstance(report, r.Entry):
         at = datetime.fromtimestamp(report.time, UTC)
         place = (report.job.run, report.job.number, report.number, sequence)
         content = (report.kind, at, report.title, report.text, report.status, tx.now)
@@ -136,22 +128,22 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
     if not run.job or run.job.number != report.job.number:
         return
     match report:
-        case Began() | SessionOpened() if run.ask_agent.pending:
+        case r.Began() | r.SessionOpened() if run.ask_agent.pending:
             pass
-        case Began():
+        case r.Began():
             _began(tx, run, report)
-        case SessionOpened():
+        case r.SessionOpened():
             assert run.attempt
             if run.attempt.session != report.session:
                 node, gate = context_of(tx, run).step(run)
                 name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
-        case Asked():
+        case r.Asked():
             heard = [] if report.kind == "network" else turns.heard(run)
             permissions.ask(tx, record(tx, run.id, heard), report)
             if report.kind == "delegation":
                 delegating.serve(tx, report.request)
-        case Unasked(action=action):
+        case r.Unasked(action=action):
             title = shorten(action.command or action.title or action.kind, 300)
             called = e.CalledUnasked(
                 title=title,
@@ -160,51 +152,52 @@ def _take(tx: Transaction, host: str, sequence: int, report: Report) -> None:
                 sequence=sequence,
             )
             record(tx, run.id, [called] if sequence > run.job.last_call else [])
-        case Connected(traffic=traffic):
+        case r.Connected(traffic=traffic):
             recorded = e.TrafficRecorded(traffic=traffic, sequence=sequence)
             record(tx, run.id, [recorded] if sequence > run.job.last_call else [])
-        case HostsTried():
+        case r.HostsTried():
             if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
                 network.list_hosts(tx, run.launch.project, report.hosts, tried=report.are_all)
-        case Settled():
+        case r.Settled():
             delivery.settle(tx, report)
-        case Acted():
+        case r.Acted():
             permissions.acted(tx, report)
-        case Ended():
+        case r.Ended():
             end_job(tx, run, report)
         case _:
             assert_never(report)
 
 
-def _began(tx: Transaction, run: Run, began: Began) -> None:
-    """Somebody may have worked in the worktree since the last job."""
+def _began(tx: Transaction, run: Run, began: r.Began) -> None:
+    """Records any change that somebody made in the worktree since the last job."""
     assert run.attempt
     if events := _tree_events(tx, run, began, by_hand=run.attempt.jobs == 1):
         is_first = run.attempt.jobs == 1 and not run.attempt.is_recheck
         record(tx, run.id, [*events, e.CheckpointTaken()] if is_first else events)
 
 
-def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
+def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
+    """Records a job's end, its usage and the tree that it left, and then what follows from it."""
     job, outcome, snapshot, context = run.job, ended.outcome, ended.snapshot, context_of(tx, run)
     assert job
     if not run.ask_agent.pending:
         lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
     if (
-        isinstance(outcome, Finished)
+        isinstance(outcome, o.Finished)
         and not run.ask_agent.pending
         and permissions.has_more_to_hear(tx, run)
     ):
-        outcome = Parked()
+        outcome = o.Parked()
     record(tx, run.id, budgets.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
     said = tx.keep_text(ended.log) if run.launch.parent and job.work == "agent" else None
     run = record(tx, run.id, [over.but(said=said)])
     # An open request stays about its tree, and a promotion that was cut off finds its own merge.
     # What a remade worktree holds beyond the Run's tree, the next job finds as it would have.
-    is_cut_off = job.work == "land" and isinstance(outcome, Crashed)
+    is_cut_off = job.work == "land" and isinstance(outcome, o.Crashed)
     if not (run.ask_agent.pending or is_cut_off or job.work == "remake"):
-        ours = outcome if isinstance(outcome, TargetMerged) else None
+        ours = outcome if isinstance(outcome, o.TargetMerged) else None
         is_ours = bool(ours and snapshot and ours.tree == snapshot.tree)
         by_hand = job.work in get_args(e.GitWork) and not is_ours
         merged = bool(ours and ours.clean and is_ours)
@@ -218,9 +211,12 @@ def end_job(tx: Transaction, run: Run, ended: Ended) -> None:
 
 
 def _tree_events(
-    tx: Transaction, run: Run, seen: WorktreeReport, *, by_hand: bool, merged: bool = False
+    tx: Transaction, run: Run, seen: r.WorktreeReport, *, by_hand: bool, merged: bool = False
 ) -> list[e.RunEvent]:
-    """A host that has just restarted reports a tree without its diff."""
+    """Records a reported tree if it is new.
+
+    A host that has just restarted sends no diff with it.
+    """
     has_diff = not seen.diff or (run.workspace.seen and run.workspace.seen.diff)
     if not seen.snapshot or (seen.snapshot == run.snapshot and has_diff):
         return []
@@ -230,7 +226,8 @@ def _tree_events(
     return staleness.record_tree(run, recorded, merged=merged)
 
 
-def _watch(tx: Transaction, run: Run, batch: Batch, gauge: Gauge | None) -> None:
+def _watch(tx: Transaction, run: Run, batch: r.Batch, gauge: r.Gauge | None) -> None:
+    """Records a running job's usage, and raises or withdraws warnings about it."""
     if run.jobs.host_lost:
         run = record(tx, run.id, [e.HostReturned()])
     if gauge and run.job:
@@ -241,7 +238,7 @@ def _watch(tx: Transaction, run: Run, batch: Batch, gauge: Gauge | None) -> None
     record(tx, run.id, notices.raise_one(run, troubles))
 
 
-def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Notice]:
+def _troubles(tx: Transaction, batch: r.Batch, gauge: r.Gauge | None) -> list[e.Notice]:
     pressed = batch.pressure_seconds
     found: dict[e.Notice, object] = {
         "host_pressure": pressed is not None
@@ -253,6 +250,9 @@ def _troubles(tx: Transaction, batch: Batch, gauge: Gauge | None) -> list[e.Noti
 
 
 def _is_owned(tx: Transaction, host: str, job: JobId) -> bool:
-    """A Run that is quarantined has lost its place."""
+    """Whether the ledger still wants this job on this host.
+
+    A quarantined Run's job is not wanted.
+    """
     is_here = tx.get(ADMISSION, THIS).hosts.get(job.run) == host
     return is_here and any(run.jobs.count == job.number for run in tx.readable(RUN, [job.run]))

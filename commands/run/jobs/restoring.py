@@ -67,7 +67,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
 
 
 def crash(tx: Transaction, run_id: str) -> None:
-    """Its job ends as it does when the host dies, with the tree that it had got to."""
+    """Ends the Run's job as a host's death would, with the tree that the backup found."""
     run = tx.get(RUN, run_id)
     if run.job:
         cut_job(tx, run_id, Crashed(problem=RESTORED), run.workspace.lost)

@@ -10,7 +10,10 @@ from schemas.host.queries import Clear, Cleared, Host
 
 
 async def clear(ledger: Ledger, host: Host, run_id: str) -> None:
-    """If we die after the host has removed it, asking again gives the same commit."""
+    """Has the host remove the worktree.
+
+    If the server dies after that, asking again gives the same commit.
+    """
     run, fleet = await ledger.execute(lambda tx: (tx.get(RUN, run_id), tx.get(FLEET, THIS)))
     if not run.ended or isinstance(run.workspace.cleared, WorktreeRemoved):
         return

@@ -22,7 +22,10 @@ def claim(tx: Transaction, run_id: str) -> None:
 
 
 def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> None:
-    """On autopilot the commits would land unseen, so sending them takes the scope `answer`."""
+    """Returns a Run to Signoff.
+
+    On autopilot the person's commits would land unseen, so sending them needs the scope `answer`.
+    """
     run = tx.get(RUN, run_id)
     if commits:
         require_may_use_mode(
@@ -40,15 +43,15 @@ def release(tx: Transaction, run_id: str) -> None:
 
 
 def pack_query(tx: Transaction, run_id: str, have: str | None) -> Pack:
-    """Of an ended Run, it is all that the worktree held, committed or not."""
+    """The query for the commits that a person fetches.
+
+    For an ended Run, they hold everything that was in the worktree, committed or not.
+    """
     run = tx.get(RUN, run_id)
     commit = run.takeover and run.takeover.commit
     if run.ended and (last := run.workspace.lost or run.snapshot):
-        kept = (
-            run.workspace.cleared.commit
-            if isinstance(run.workspace.cleared, WorktreeRemoved)
-            else None
-        )
+        cleared = run.workspace.cleared
+        kept = cleared.commit if isinstance(cleared, WorktreeRemoved) else None
         commit = kept or (last.head if last.clean else last.commit)
     if not commit:
         raise Refusal("not_taken_over", "Take the Run over first, or wait until it has ended.")

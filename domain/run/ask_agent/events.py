@@ -4,9 +4,11 @@ from domain.values import Actor, Digest, Event, Problem
 
 
 class QuestionAsked(Event):
+    """A person at a review or a form asked the Run's agent a question."""
+
     kind = "run.question_asked"
     request: str
-    """The gate at which it was asked."""
+    """The id of the review or form at which the question was asked."""
     question: Digest
     by: Actor
     slot: str
@@ -14,10 +16,12 @@ class QuestionAsked(Event):
 
 
 class QuestionAnswered(Event):
+    """The agent answered the question, or could not."""
+
     kind = "run.question_answered"
     answer: Digest | None = None
     undone: bool = False
-    """The agent changed the tree while it answered, and that was put back."""
+    """The agent changed the worktree while it answered, and the change was undone."""
     problem: Problem | None = None
 
 

@@ -1,4 +1,4 @@
-"""A person at a gate asks the agent a question. Its turn decides nothing and changes nothing."""
+"""A person at a gate asks the agent a question. That turn decides nothing and changes nothing."""
 
 from collections.abc import Iterable
 
@@ -26,7 +26,8 @@ RULES = (
 )
 
 
-def hindrance(run: Run, flow: Flow, other_runs: Usage) -> str | None:
+def why_not_askable(run: Run, flow: Flow, other_runs: Usage) -> str | None:
+    """Why the agent cannot be asked a question now, or `None` if it can."""
     if not (run.halt and run.halt.question.kind in ("review", "form")):
         return "The agent can be asked while a review or a form is open."
     if not flow.needs_an_agent:
@@ -40,7 +41,7 @@ def hindrance(run: Run, flow: Flow, other_runs: Usage) -> str | None:
 
 
 def ask(run: Run, context: Context, question: str, by: Actor) -> list[e.RunEvent]:
-    if why := hindrance(run, context.flow, context.other_runs):
+    if why := why_not_askable(run, context.flow, context.other_runs):
         raise Refusal("cannot_ask", why)
     assert run.halt
     slot, session = _conversation(run, context.flow)
@@ -51,9 +52,10 @@ def ask(run: Run, context: Context, question: str, by: Actor) -> list[e.RunEvent
 
 
 def estimate(run: Run, flow: Flow, lengths: Iterable[int]) -> Usage:
-    """A restored conversation is read again whole. It is priced at the Run's average so far.
+    """What a question would use, priced at the Run's average so far.
 
-    `lengths` are those of the task and the diff, which go with the question.
+    A restored conversation is read again whole. `lengths` are those of the task and the diff, which
+    are sent with the question.
     """
     _, session = _conversation(run, flow)
     if session and session not in run.spending.contexts:
@@ -65,7 +67,7 @@ def estimate(run: Run, flow: Flow, lengths: Iterable[int]) -> Usage:
 
 
 def next_step(run: Run, asked: e.QuestionAsked) -> e.Work | list[e.RunEvent]:
-    """A decision never waits for an answer: it ends the turn."""
+    """Orders the agent's turn. If the person decides meanwhile, the turn is ended instead."""
     if run.halt and run.halt.request == asked.request and not run.ended:
         return [] if run.job else "ask"
     if run.job:
@@ -85,7 +87,7 @@ def answered(context: Context, outcome: o.Outcome, said: str) -> e.QuestionAnswe
 
 
 def prompt(run: Run, context: Context) -> str:
-    """It holds the task and the diff, since a conversation cannot always be restored."""
+    """The prompt repeats the task and the diff, since a conversation cannot always be restored."""
     assert run.ask_agent.pending
     text = context.blobs.text
     sections = {
@@ -98,6 +100,7 @@ def prompt(run: Run, context: Context) -> str:
 
 
 def history(run: Run, context: Context) -> str:
+    """The earlier questions and answers, as text for the agent."""
     return "\n\n".join(
         _told(each, context) for each in run.ask_agent.exchanges if each.reply.answer
     )

@@ -4,6 +4,8 @@ from domain.values import Actor, Digest, Event, Value
 
 
 class MessageSaved(Event):
+    """A person sent a message. It is saved before the agent is given it."""
+
     kind = "run.message_saved"
     number: int
     text: Digest
@@ -11,15 +13,15 @@ class MessageSaved(Event):
 
 
 class TurnBegan(Event):
-    """Settles what the agent is told, however many jobs the turn then takes."""
+    """Fixes what the agent is told in this turn, however many jobs the turn then takes."""
 
     kind = "run.turn_began"
     message: int | None = None
-    """With none, it is about the node's own prompt, or about feedback."""
+    """The number of the message. `None` means the node's own prompt, or feedback."""
 
 
 class MessageDelivered(Event):
-    """The agent has begun to act on it."""
+    """The agent has begun to act on the message."""
 
     kind = "run.message_delivered"
     number: int
@@ -31,11 +33,16 @@ class TurnEnded(Event):
 
 
 class MessageAwaited(Event):
+    """The dialog has nothing to do until somebody sends a message."""
+
     kind = "run.message_awaited"
 
 
 class DialogClosed(Event):
-    """The Flow goes on once the messages before this have had their turns."""
+    """A person closed the dialog.
+
+    The Flow goes on once the earlier messages have had their turns.
+    """
 
     kind = "run.dialog_closed"
 
@@ -46,7 +53,7 @@ class Line(Value):
 
 
 class DialogInherited(Event):
-    """The turns that the Run's origin had finished."""
+    """A relaunched Run took over the turns that the earlier Run had finished."""
 
     kind = "run.dialog_inherited"
     node: str

@@ -1,4 +1,4 @@
-"""A `dialog` node. Between its turns it has no job, so it holds no slot and no process."""
+"""A `dialog` node. Between its turns the Run has no job, so it holds no slot and no process."""
 
 from domain.flow.graph import Flow, Node
 from domain.refusals import Refusal
@@ -25,8 +25,8 @@ def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent] | e.Wo
     return [] if dialog.idle else [e.MessageAwaited()]
 
 
-def hindrance(run: Run, flow: Flow) -> str | None:
-    """Why it takes no message now."""
+def why_no_message(run: Run, flow: Flow) -> str | None:
+    """Why the Run takes no message now, or `None` if it does."""
     node = flow.nodes.get(run.progress.cursor)
     if run.ended or (run.job and run.job.ending == "stop"):
         return "The Run has ended. Start a new dialog with `signoff chat`."
@@ -55,7 +55,7 @@ def close(run: Run, flow: Flow) -> list[e.RunEvent]:
 
 
 def heard(run: Run) -> list[e.RunEvent]:
-    """The agent has shown some sign of being at work on its turn."""
+    """Marks the turn's message as delivered, when the agent shows any sign of working on it."""
     message = run.dialog.current
     is_news = message and run.attempt and run.attempt.node == run.dialog.node
     if not (message and is_news and message.number > run.dialog.delivered):
@@ -68,5 +68,5 @@ def turn_ended(run: Run, context: Context, reply: str) -> list[e.RunEvent]:
 
 
 def _require_open(run: Run, flow: Flow) -> None:
-    if why := hindrance(run, flow):
+    if why := why_no_message(run, flow):
         raise Refusal("dialog_not_open", why)

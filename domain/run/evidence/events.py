@@ -4,51 +4,63 @@ from typing import Literal
 
 from domain.values import Actor, Digest, Event
 
+Binding = Literal["tree", "merge", "none"]
 Source = Literal["measured", "reported", "agent", "person", "rule"]
-"""Signoff saw an exit code; an outside system or an agent said so; a person or a rule decided."""
+"""Where evidence comes from.
+
+Signoff measured an exit code, an outside system reported it, an agent said it, or a person or a
+rule decided it.
+"""
 
 
 class EvidenceRecorded(Event):
+    """A check, an approval, a judgment, a gate's result, an artifact or a list of commits."""
+
     kind = "run.evidence_recorded"
     node: str
     attempt: int
     type: Literal["check", "approval", "judgment", "gate", "artifact", "commits"]
     name: str = ""
-    """Of a gate or an artifact."""
+    """The id of the gate or the artifact."""
     sort: str = ""
-    """That gate's or artifact's kind."""
+    """The kind of the gate or the artifact."""
     tree: str
     source: Source
     by: Actor | None = None
     outcome: str
     passed: bool = True
     body: Digest | None = None
-    binding: Literal["tree", "merge", "none"] = "tree"
-    """Whether it holds for its tree alone, for a clean merge of that too, or whatever the code."""
+    binding: Binding = "tree"
+    """The code for which the evidence holds: its own tree, a clean merge of that too, or any."""
     required: bool = False
-    """Reviews and promotion need it, for as long as its node is on the path taken."""
+    """Reviews and promotion need this evidence while its node is on the path taken."""
     guards_review: bool = False
-    """Promotion needs it if its review is the last that the Run came to."""
+    """Promotion needs this evidence if its review is the last that the Run came to."""
     step: int | None = None
-    """The step that makes it again by itself, if one can."""
+    """The step that makes this evidence again without a person, if there is one."""
     inherited_from: str | None = None
     in_clean_checkout: bool = False
     """Release 0.1.0 ran checks and command gates in the Run's worktree instead."""
 
     @property
     def ran_a_check(self) -> bool:
-        """Whether Signoff itself ran a command for it. A forge's CI result is a check too."""
+        """Whether Signoff itself ran a command for this.
+
+        A forge's CI result is a check, but not run here.
+        """
         return self.source == "measured" and (self.type == "check" or self.sort == "command_check")
 
     @property
     def key(self) -> str:
-        """Later evidence with the same key supersedes it."""
+        """Later evidence with the same key supersedes this evidence."""
         if self.type == "artifact":
             return artifact_key(self.name)
         return f"{self.node}/{self.name}" if self.name else self.node
 
 
 class EvidenceStaled(Event):
+    """Evidence no longer counts, because the Run went back past it or the code changed."""
+
     kind = "run.evidence_staled"
     keys: tuple[str, ...]
     cause: Literal["graph", "code"]
@@ -56,7 +68,7 @@ class EvidenceStaled(Event):
 
 
 class EvidenceCarried(Event):
-    """It also covers this conflict-free merge of its tree with the target."""
+    """Evidence now also covers this conflict-free merge of its tree with the target."""
 
     kind = "run.evidence_carried"
     keys: tuple[str, ...]

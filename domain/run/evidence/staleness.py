@@ -8,7 +8,11 @@ from domain.run.state import Run
 
 
 def record_tree(run: Run, seen: TreeRecorded, *, merged: bool = False) -> list[RunEvent]:
-    """Evidence about any other tree goes stale. What was judged survives only a clean merge."""
+    """Records the worktree's new tree, and stales the evidence about any other tree.
+
+    `merged` says that the tree is a conflict-free merge with the target. Approvals and judgments
+    survive only that change.
+    """
 
     tree = seen.snapshot.tree
     outdated = {
@@ -33,6 +37,7 @@ def checked_in_the_worktree(run: Run) -> list[RunEvent]:
 
 
 def leave_behind(run: Run, nodes: Collection[str], reason: str) -> list[RunEvent]:
+    """Stales the evidence of these nodes, because the Run has gone back to before them."""
     keys = tuple(
         key
         for key, each in run.evidence.items()

@@ -14,15 +14,19 @@ from domain.values import Problem, derived_id, shorten
 
 OUTPUT_MAX = 20_000
 FATAL = ("crashed", "over_budget", "over_limit", "setup_changed", "blocked", "loop_spent")
-"""A Run that serves another fails of these, unless only a person can help. The other is told."""
+"""A child fails in place of halting for these reasons, and its parent is told.
+
+The exceptions, where only a person can help, are in `as_a_child`.
+"""
 OUTAGES = (*HOST_DIED, "restored", "cut_off")
-"""These hit all children at once and say nothing of their work, so each can be recovered."""
+"""These problems hit all children at once and say nothing of their work, so they can be recovered.
+"""
 SHARE_MIN = 1e-6
-"""Anything less is a rounding error, on which a child could not get further."""
+"""A smaller share of a budget is a rounding error, on which a child could not get further."""
 
 
 def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | None:
-    """`None` once no child is left to start or to wait for."""
+    """Starts, tops up or skips the next child. Returns `None` once all children have ended."""
     cut_off, children = run.family.cut_off, run.family.children
     unfinished = [each for each in children.values() if not each.end]
     if not cut_off and (spent := _spent(run, context, limits)):
@@ -55,7 +59,7 @@ def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent
 
 
 def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, float]:
-    """Of the tightest budgets, less what the children at work may still spend."""
+    """What is left of the tightest budgets, less what the working children may still spend."""
     left: dict[Measure, float] = {}
     for each in budgets.shared_accounts(run, context.flow, context.other_runs):
         promised = sum(getattr(child.budget, each.measure) or 0 for child in unfinished)
@@ -65,7 +69,7 @@ def _left(run: Run, context: Context, unfinished: list[Child]) -> dict[Measure, 
 
 
 def renewal(run: Run, child: Run) -> list[e.RunEvent]:
-    """For a child that its parent has topped up."""
+    """Raises a child's own limits, once its parent has given it a new share."""
     if not (run.attempt and child.launch.parent and child.spending.starved and run.wants(child.id)):
         return []
     if (known := run.family.children[child.launch.parent.key]).starved:
@@ -76,6 +80,10 @@ def renewal(run: Run, child: Run) -> list[e.RunEvent]:
 
 
 def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
+    """Replaces an event that would make a child wait for a person who is not watching it.
+
+    Usually the child fails instead. One that has spent its share waits for its parent.
+    """
     if run.launch.parent and not run.parent and isinstance(event, e.RunPaused):
         return e.RunFailed(problem=event.problem)
     if not (run.launch.parent and isinstance(event, e.RunHalted) and event.reason in FATAL):
@@ -93,6 +101,7 @@ def as_a_child(run: Run, event: e.RunEvent) -> e.RunEvent:
 
 
 def ending(child: Run) -> e.ChildEnded:
+    """The event that tells a parent how its child ended."""
     assert child.ended and child.launch.parent and child.launch.origin
     before, after = child.launch.origin.snapshot, child.snapshot
     said = [
@@ -115,7 +124,7 @@ def ending(child: Run) -> e.ChildEnded:
 
 
 def account(child: Child, context: Context) -> str:
-    """How a child stands, in words for an agent."""
+    """Describes how a child stands, for an agent to read."""
     if not (end := child.end):
         return f"## {child.order.key}: {'running' if child.run else 'not started yet'}"
     parts = [f"## {end.key}: {end.status}", end.problem.message if end.problem else ""]
@@ -138,6 +147,7 @@ def _launch(run: Run, context: Context, order: e.Order) -> e.ChildLaunched:
 
 
 def _spent(run: Run, context: Context, limits: Delegation) -> Problem | None:
+    """Why the attempt has to give up on its children, if it has to."""
     assert run.attempt
     attempt, family = run.attempt, run.family
     if limits.failures and family.failures >= limits.failures:

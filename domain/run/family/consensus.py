@@ -1,4 +1,8 @@
-"""Drafts, each verified by the next participant; further rounds; a synthesis, or else a person."""
+"""A `consensus` node.
+
+Each participant writes a draft, and the next participant verifies it. Rounds repeat until all
+agree, and then one agent writes a synthesis. If they never agree, a person decides.
+"""
 
 import json
 from contextlib import suppress
@@ -62,6 +66,7 @@ def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
 
 
 def decided(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
+    """Acts on a person's answer to a consensus that failed."""
     node, _ = context.step(run)
     assert node.consensus
     debate = _rounds(run, context, node.consensus)[-1]
@@ -151,6 +156,7 @@ def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
 
 
 def _standing(child: Child, context: Context) -> tuple[str, str, str]:
+    """A child's state as a draft (complete, partial or unavailable), the cause, and its text."""
     assert child.end
     text = context.blobs.text(child.end.said).strip()
     if child.end.status == "done":

@@ -13,17 +13,18 @@ class Order(Value):
     """What a child is to do."""
 
     key: str
-    """Its name within the attempt. The same key never makes a second child."""
+    """The child's name within the attempt. The same key never makes a second child."""
     title: str
     prompt: Digest
     slot: str = ""
     flow: Digest | None = None
-    """With none, it is one agent that gets the prompt."""
+    """The revision of the child's Flow. `None` means one agent that gets the prompt."""
     mode: Mode | None = None
     read_only: bool = False
     orchestrates: bool = False
     result: tuple[Field, ...] = ()
     after: tuple[str, ...] = ()
+    """The keys of the children that have to succeed before this one starts."""
 
 
 class ChildPlanned(Event):
@@ -37,12 +38,12 @@ class ChildLaunched(Event):
     key: str
     run: str
     prompt: Digest
-    """With the results of those that it came after."""
+    """The order's prompt, followed by the results of the children that this one came after."""
     budget: Budget = Budget()
 
 
 class ChildAsked(Event):
-    """The requests that are now open in a child, and below it."""
+    """The open requests of a child, or of its descendants, have changed."""
 
     kind = "run.child_asked"
     run: str
@@ -50,7 +51,7 @@ class ChildAsked(Event):
 
 
 class ChildStarved(Event):
-    """The parent's side of `ShareSpent`."""
+    """A child has spent its share of the budget. This is the parent's side of `ShareSpent`."""
 
     kind = "run.child_starved"
     key: str
@@ -58,6 +59,8 @@ class ChildStarved(Event):
 
 
 class ChildToppedUp(Event):
+    """A child that had spent its share of the budget got a new share."""
+
     kind = "run.child_topped_up"
     key: str
     budget: Budget
@@ -72,22 +75,24 @@ class ChildEnded(Event):
     kind = "run.child_ended"
     key: str
     run: str | None = None
-    """With none, it never started."""
+    """`None` if the child never started."""
     status: Literal["done", "failed", "stopped", "skipped"]
     output: Digest | None = None
-    """Its last message, if it is done."""
+    """The child's last message, if it is done."""
     said: Digest | None = None
-    """All the messages of its last turn."""
+    """All the messages of the child's last turn."""
     values: Digest | None = None
     changes: tuple[str, str] | None = None
-    """The commits before and after its work, if that changed the tree."""
+    """The commits before and after the child's work, if it changed the tree."""
     problem: Problem | None = None
     usage: Usage = Usage()
-    """What its parent had not been charged yet."""
+    """The child's usage for which the parent had not been charged yet."""
     unpriced: bool = False
 
 
 class ChildrenCutOff(Event):
+    """The attempt gave up on its children, because too many failed or their time ran out."""
+
     kind = "run.children_cut_off"
     problem: Problem
 

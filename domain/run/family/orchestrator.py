@@ -1,4 +1,4 @@
-"""An agent that plans children in its turns, and holds no slot while they work."""
+"""An `orchestrator` node: an agent that plans children, and holds no slot while they work."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -20,7 +20,10 @@ ROLE = (
 
 
 def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent] | e.Work:
-    """A failure wakes the agent early, so that it can cancel or replace the rest."""
+    """Calls the agent when its children have ended.
+
+    A child's failure wakes the agent early, so that it can cancel or replace the others.
+    """
     assert run.attempt
     waiting = children.next_step(run, context, limits)
     has_news = any(
@@ -34,7 +37,7 @@ def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent
 
 
 def goes_on(family: Family) -> bool:
-    """Whether the end of a turn leaves a child that the agent has yet to hear of."""
+    """Whether the end of a turn leaves a child whose end the agent has not been told."""
     return any(
         not (each.told or (each.cancelled and each.end)) for each in family.children.values()
     )
@@ -53,7 +56,7 @@ def briefing(run: Run, context: Context, limits: Delegation) -> list[str]:
 def plan(
     run: Run, context: Context, limits: Delegation, orders: Sequence[e.Order]
 ) -> list[e.ChildPlanned]:
-    """An order that is already there is no error, so a call can be repeated after a crash."""
+    """Plans children. Repeating an order is no error, so a call can be repeated after a crash."""
     assert run.attempt
     known, new = {key: each.order for key, each in run.family.children.items()}, []
     for order in orders:
@@ -75,7 +78,7 @@ def plan(
 
 
 def require_room(family: Family, limits: Delegation, depth: int, count: int) -> None:
-    """For `count` more Runs, that many levels below this attempt."""
+    """Refuses unless `count` more Runs fit `depth` levels below this attempt."""
     if depth > limits.depth:
         raise Refusal("depth_limit", "You are as deep as delegation may go. Do the work yourself.")
     if family.descendants + count > limits.runs:

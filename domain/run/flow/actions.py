@@ -17,6 +17,7 @@ from domain.values import Problem, shorten
 RESULT_FILE = "(result)"
 RESULT_BYTES_MAX = 1_000_000
 MISMATCH_RETRIES = 2
+NO_FILE, NO_BLOCK = "$SIGNOFF_OUTPUT_FILE is empty", "no `json signoff:output` block was found"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Mismatch(ValueError):
 def acted(
     run: Run, context: Context, node: Node, exit_code: int, remains: Remains
 ) -> list[e.RunEvent]:
-    """An agent has ended its turn, or a command has exited."""
+    """Records the end of a node's action: an agent ended its turn, or a command exited."""
     assert run.attempt
     is_command = node.type in ("check", "cli")
     output = context.blobs.keep_text(remains.output)
@@ -63,10 +64,8 @@ def acted(
         return [*events, e.AttemptFinished(node=node.id, outcome=step.outcome)]
     if exit_code:
         said = f"{node.id} exited with code {exit_code}.\n{remains.log[-2000:]}"
-        problem, feedback = (
-            Problem(code="command_failed", message=said),
-            context.blobs.keep_text(remains.log or said),
-        )
+        problem = Problem(code="command_failed", message=said)
+        feedback = context.blobs.keep_text(remains.log or said)
         return events + routing.fall_short(
             now, context.flow, node, problem, feedback, may_rework=False
         )
@@ -74,7 +73,7 @@ def acted(
 
 
 def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
-    """Every step has passed."""
+    """Ends an attempt whose steps have all passed, and routes to the next node."""
     assert run.attempt
     verdict, step = run.attempt.verdict, run.progress.steps[node.id]
     feedback = (
@@ -106,7 +105,10 @@ def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
 
 
 def _judges(node: Node) -> bool:
-    """A judge with a result schema of its own gives that instead, unless it routes by verdict."""
+    """Whether the node gives a verdict.
+
+    A judge with a result schema of its own gives that result instead, unless it routes by verdict.
+    """
     by_verdict = bool(node.decide and not node.decide.path)
     gated = any(gate.is_judged for gate in node.gates)
     return node.type == "judge" and (not node.result or (by_verdict and not gated))
@@ -137,6 +139,7 @@ def _outcome(
 def _finding(
     run: Run, context: Context, node: Node, step: e.NodeActed, remains: Remains
 ) -> list[e.RunEvent]:
+    """The evidence of a check's exit code, or of a judge's verdict."""
     assert run.attempt
     if node.type != "check" and not step.verdict:
         return []
@@ -149,26 +152,16 @@ def _finding(
         outcome=step.outcome,
     )
     if verdict := step.verdict:
-        said = {
-            "outcome": verdict.verdict,
-            "passed": verdict.passed,
-            "body": context.blobs.keep_text(verdict.words),
-        }
-        return [finding.but(type="judgment", source="agent", binding="merge", **said)]
+        judgment = finding.but(type="judgment", source="agent", binding="merge")
+        words = context.blobs.keep_text(verdict.words)
+        return [judgment.but(outcome=verdict.verdict, passed=verdict.passed, body=words)]
+    check = finding.but(required=True, step=0, in_clean_checkout=True)
     log = context.blobs.keep_text(remains.log)
-    return [
-        finding.but(
-            passed=_passes(run, node, step.outcome),
-            body=log,
-            required=True,
-            step=0,
-            in_clean_checkout=True,
-        )
-    ]
+    return [check.but(passed=_passes(run, node, step.outcome), body=log)]
 
 
 def _passes(run: Run, node: Node, outcome: str) -> bool:
-    """A failure passes only where the Flow goes on from it, as from a fork in the road."""
+    """Whether a check's outcome passes. A failure does only if the Flow goes onward from it."""
     assert run.attempt
     if run.attempt.is_recheck:
         replaced = run.evidence[node.id].made
@@ -182,12 +175,7 @@ def _result(wanted: Result, remains: Remains, is_command: bool) -> Values | None
     text = written if is_command else output_block(remains.log) or written
     if not text.strip():
         if wanted.required:
-            where = (
-                "$SIGNOFF_OUTPUT_FILE is empty"
-                if is_command
-                else "no `json signoff:output` block was found"
-            )
-            raise Mismatch(f"A result is required, and {where}.")
+            raise Mismatch(f"A result is required, and {NO_FILE if is_command else NO_BLOCK}.")
         return None
     if len(text) > RESULT_BYTES_MAX:
         raise Mismatch("The result is larger than 1 MB.")
@@ -199,11 +187,8 @@ def _result(wanted: Result, remains: Remains, is_command: bool) -> Values | None
         raise Mismatch("The result must be a JSON object.")
     values, errors = fit(wanted.fields, given, closed=False)
     if errors:
-        raise Mismatch(
-            "\n".join(
-                ["The result does not fit its schema.", *(f"{k}: {v}" for k, v in errors.items())]
-            )
-        )
+        faults = (f"{path}: {fault}" for path, fault in errors.items())
+        raise Mismatch("\n".join(["The result does not fit its schema.", *faults]))
     return values
 
 
@@ -225,10 +210,8 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
         )
         return [finished, *routing.go_back(run, context.flow, again)]
     if then == "retry" and node.rework and node.rework.on_exhaustion:
-        return [
-            finished,
-            *routing.route(run, context.flow, node, node.rework.on_exhaustion, feedback),
-        ]
+        exhausted = node.rework.on_exhaustion
+        return [finished, *routing.route(run, context.flow, node, exhausted, feedback)]
     return [finished, routing.fail("result_mismatch", f"{node.id}: {words}")]
 
 
@@ -238,7 +221,7 @@ def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bo
 
 
 def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> bool:
-    """An agent has had the last chance to change the code."""
+    """Whether the last agent that could change the code has finished, and the code is unchanged."""
     later = any(each.changes_code for each in context.flow.after(node))
     goes_on = isinstance(node.transitions[outcome], str) and not node.is_rework(outcome)
     return (

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT, Artifact, Node
 from domain.flow.verdict import Verdict
 from domain.run.context import Context
-from domain.run.events import EvidenceRecorded, RunEvent, Source
+from domain.run.events import Binding, EvidenceRecorded, RunEvent, Source
 from domain.run.state import Run
 from domain.values import Actor, Digest
 
@@ -28,11 +28,15 @@ def collect(
     by: Actor | None = None,
     verdict: Verdict | None = None,
 ) -> list[RunEvent]:
-    """A file that was not written makes no artifact, so whatever needs it is blocked."""
+    """Records the node's artifacts.
+
+    A file that was not written makes none, so what needs it is blocked.
+    """
     assert run.attempt
     declared = node.produces
     if node.type == "form" and not declared:
         declared = (Artifact(id=node.id, kind="human_note"),)
+    written = {each.id: context.blobs.keep(files[each.id]) for each in declared if each.id in files}
     return [
         EvidenceRecorded(
             node=node.id,
@@ -45,30 +49,24 @@ def collect(
             by=by,
             outcome="made",
             passed=each.kind != "ai_judgment" or not verdict or verdict.passed,
-            body=_body(run, context, each, output, files),
-            binding="merge"
-            if each.kind == "ai_judgment"
-            else "tree"
-            if each.kind in ABOUT_THE_CODE
-            else "none",
+            body=written.get(each.id) or _body(run, context, each, output),
+            binding=_binding(each),
         )
         for each in declared
         if each.id in files or not each.path or each.kind in FROM_GIT
     ]
 
 
-def _body(
-    run: Run,
-    context: Context,
-    artifact: Artifact,
-    output: Digest | None,
-    files: Mapping[str, bytes],
-) -> Digest | None:
-    assert run.workspace.seen
-    if artifact.id in files:
-        return context.blobs.keep(files[artifact.id])
+def _binding(artifact: Artifact) -> Binding:
+    if artifact.kind == "ai_judgment":
+        return "merge"
+    return "tree" if artifact.kind in ABOUT_THE_CODE else "none"
+
+
+def _body(run: Run, context: Context, artifact: Artifact, output: Digest | None) -> Digest | None:
+    """The body of an artifact that is no file: it comes from git, or is the node's output."""
+    seen = run.workspace.seen
+    assert seen
     if artifact.kind == "checkpoint":
-        return context.blobs.keep_text(run.workspace.seen.snapshot.commit)
-    return {"diff": run.workspace.seen.diff, "commit_set": run.workspace.seen.commits}.get(
-        artifact.kind, output
-    )
+        return context.blobs.keep_text(seen.snapshot.commit)
+    return {"diff": seen.diff, "commit_set": seen.commits}.get(artifact.kind, output)

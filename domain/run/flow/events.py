@@ -11,6 +11,8 @@ from domain.values import Digest, Event, Value
 
 
 class Use(Value):
+    """An artifact that an attempt reads, and the attempt that made it."""
+
     artifact: str
     node: str
     attempt: int
@@ -24,13 +26,15 @@ class AttemptStarted(Event):
     mode: Mode | None = None
     uses: tuple[Use, ...] = ()
     recheck: int | None = None
-    """The one step that runs again, because its evidence is stale. It routes nowhere."""
+    """Set if only this step runs again, because its evidence is stale. A recheck routes nowhere."""
     past_action: bool = False
-    """It begins at its gates, since a person has done the node's work."""
+    """The attempt begins at its gates, because a person has done the node's work."""
 
 
 class CheckpointTaken(Event):
-    """The tree was found changed as the attempt began, so that is what it began from."""
+    """The worktree had changed by the time that the attempt began, so the attempt counts from
+    there.
+    """
 
     kind = "run.checkpoint_taken"
 
@@ -54,7 +58,7 @@ class NodeActed(Event):
 
 
 class GatePassed(Event):
-    """The attempt goes on. An advisory gate lets it, whatever it found."""
+    """The attempt goes on past a gate. An advisory gate lets it go on whatever it found."""
 
     kind = "run.gate_passed"
     gate: str
@@ -80,6 +84,8 @@ class AttemptFinished(Event):
 
 
 class Routed(Event):
+    """The Run moved from one node to the next, or back to an earlier one."""
+
     kind = "run.routed"
     source: str
     target: str
@@ -91,22 +97,25 @@ class Routed(Event):
     afresh: tuple[str, ...] = ()
     """The nodes after the target, whose earlier work no longer counts."""
     acquitted: tuple[str, ...] = ()
-    """Those of them whose earlier changes are no longer counted as theirs."""
+    """The nodes in `afresh` whose earlier changes are no longer counted as theirs."""
     forgets: str | None = None
-    """A conversation that starts anew."""
+    """The name of a conversation that starts anew."""
     variable: str | None = None
     feedback: Digest | None = None
 
 
 class WorktreeRestored(Event):
-    """What was discarded stays in the Run's store, under the snapshot that held it."""
+    """The worktree was put back to a checkpoint.
+
+    What was discarded stays in the Run's store, under the snapshot that held it.
+    """
 
     kind = "run.worktree_restored"
     policy: Policy
 
 
 class WorkInherited(Event):
-    """What the Run takes over from its origin, besides the tree and the evidence."""
+    """A relaunched Run took over the earlier Run's progress through the Flow."""
 
     kind = "run.work_inherited"
     steps: dict[str, NodeActed]

@@ -22,6 +22,7 @@ def decided(
     verdict: Verdict | None = None,
     by: Actor | None = None,
 ) -> list[RunEvent]:
+    """Records whether the present gate passed, and goes on or sends the work back."""
     node, gate = context.step(run)
     assert gate and run.attempt
     can_repeat = gate.kind in ("command_check", "external_check")
@@ -52,12 +53,9 @@ def decided(
     said = f"The gate {gate.id} of {node.id} failed.\n{words}"
     problem = Problem(code="gate_failed", message=said[:200] + said[200:][-2000:])
     feedback = context.blobs.keep_text(said)
-    return [
-        recorded,
-        *routing.fall_short(
-            after(run, [recorded]), context.flow, node, problem, feedback, may_rework=True
-        ),
-    ]
+    run = after(run, [recorded])
+    sent_back = routing.fall_short(run, context.flow, node, problem, feedback, may_rework=True)
+    return [recorded, *sent_back]
 
 
 def judged(run: Run, context: Context, verdict: Verdict) -> list[RunEvent]:
@@ -65,15 +63,17 @@ def judged(run: Run, context: Context, verdict: Verdict) -> list[RunEvent]:
 
 
 def skipped(gate: Gate) -> list[RunEvent]:
-    """Nobody waits for an outside result that is only advice."""
+    """Passes an advisory gate for an outside result, since nobody waits for advice."""
     return [GatePassed(gate=gate.id)]
 
 
 def artifacts_required(run: Run, context: Context, gate: Gate) -> list[RunEvent]:
-    """Gives nothing if the artifacts are in order and the changed paths must be looked at."""
+    """Decides an `artifact_required` gate.
+
+    Returns no events if the artifacts are in order and the host has to compare the changed paths.
+    """
     demands = (Demand(artifact=id, node="its node") for id in gate.inputs)
     if lacking := readiness.missing(run, demands):
-        return decided(
-            run, context, False, "\n".join(b.message.partition(". ")[0] for b in lacking)
-        )
+        faults = (blocker.message.partition(". ")[0] for blocker in lacking)
+        return decided(run, context, False, "\n".join(faults))
     return [] if gate.must_touch or gate.must_not_touch else decided(run, context, True, "")

@@ -17,7 +17,8 @@ from domain.values import shorten
 
 INLINE_MAX = 200_000
 COMMAND = re.compile(r"\s*[/$][^\s\0]+(\s|$)")
-"""A whole command name at the start of a Flow's prompt, where NUL stands for a placeholder."""
+"""Matches a command's name at the start of a Flow's prompt, in which NUL stands for a placeholder.
+"""
 INTERRUPTED = (
     "Your work on this was interrupted. The worktree holds what was done so far: look at it, then "
     "carry on. If a tool call was still waiting for permission, make that same call again."
@@ -42,7 +43,10 @@ MAY_GO_ON = "A person has let you go on. Use less if you can, and remove what yo
 
 
 def prompt(run: Run, context: Context) -> str:
-    """It holds the whole context, since a conversation cannot always be restored."""
+    """The present step's prompt.
+
+    It holds all context, since a conversation cannot always be restored.
+    """
     assert run.attempt
     node, gate = context.step(run)
     if news := _news(run, context):
@@ -60,11 +64,12 @@ def prompt(run: Run, context: Context) -> str:
 
 
 def sequel(run: Run, context: Context, session: str | None) -> str:
-    """All that a dialog's agent needs, if it can restore `session`. Otherwise it is empty."""
+    """The short prompt for a dialog's agent that can restore `session`. Otherwise it is empty."""
     return _news(run, context) if session and session == run.dialog.session else ""
 
 
 def assignment(run: Run, context: Context, node: Node) -> list[str]:
+    """The paragraphs that tell an agent what a node wants: its prompt, inputs and feedback."""
     assert node.action
     paragraphs = [_opening(run, context, node.action) or wording.as_text(run.launch.title)]
     paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]
@@ -82,13 +87,16 @@ def assignment(run: Run, context: Context, node: Node) -> list[str]:
 
 
 def task_statement(run: Run, context: Context) -> str:
-    """A child's title is only Signoff's label for it, and could tell a judge whose work it sees."""
+    """The task's title and prompt.
+
+    A child gets no title. That is only Signoff's label, and could tell a judge whose work it sees.
+    """
     text = context.blobs.text(run.launch.prompt)
     return text if run.launch.parent else wording.statement(run.launch.title, text)
 
 
 def _opening(run: Run, context: Context, template: Template) -> str:
-    """Only a Flow's own words may begin a prompt with a command, such as the name of a skill."""
+    """Fills in a template. Only a Flow's own words may begin a prompt with a slash command."""
     lookup, task = variables.lookup(run, context), task_statement(run, context)
 
     def value(path: str, default: str | None) -> str | None:
@@ -107,7 +115,7 @@ def _feedback(context: Context, routed: Routed) -> str:
 
 
 def _news(run: Run, context: Context) -> str:
-    """What a dialog's turn is about, unless that is the node's own prompt."""
+    """The message or feedback that a dialog's turn is about. Empty for the node's own prompt."""
     assert run.attempt
     if not (run.dialog.turn and run.dialog.node == run.attempt.node):
         return ""
@@ -120,6 +128,7 @@ def _news(run: Run, context: Context) -> str:
 
 
 def _recap(run: Run, context: Context, node: Node) -> list[str]:
+    """The start and the latest turns of a dialog, for an agent that has lost its conversation."""
     text, room = context.blobs.text, RECAP_MAX
     lines: list[str] = []
     for line in reversed(run.dialog.lines):

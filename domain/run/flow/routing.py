@@ -1,4 +1,4 @@
-"""Where an outcome leads."""
+"""Which node a Run goes to after an attempt."""
 
 from domain.flow.graph import Failure, Flow, Node, Policy
 from domain.run.events import AttemptFinished, Routed, RunEvent, RunFailed
@@ -11,6 +11,7 @@ from domain.values import Digest, Problem, shorten
 def route(
     run: Run, flow: Flow, node: Node, outcome: str, feedback: Digest | None = None
 ) -> list[RunEvent]:
+    """Follows the node's transition for an outcome."""
     target = node.transitions[outcome]
     if isinstance(target, Failure):
         return [
@@ -31,6 +32,7 @@ def rework(
     feedback: Digest | None,
     policy: Policy | None = None,
 ) -> list[RunEvent]:
+    """Sends the work back to `target`, or asks a person once the node's loop is spent."""
     assert node.rework
     routed = Routed(
         source=node.id,
@@ -62,7 +64,7 @@ def rework(
 
 
 def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
-    """All that was made at the target, or after it, has to be made again."""
+    """Routes to an earlier node, and stales all that was made at that node or after it."""
     nodes = flow.downstream([routed.target]) - ({routed.target} if routed.past_action else set())
     reason = {
         "rework": f"{routed.source} sent the work back to {routed.target}",
@@ -91,7 +93,10 @@ def can_rework(run: Run, flow: Flow) -> bool:
 
 
 def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> Routed | None:
-    """Rework that no node asked for. It goes where the last review would send it, if any would."""
+    """A route back to an agent for rework that no node asked for, such as after a conflict.
+
+    It goes where the last review would send the work, or else to the last agent that changed code.
+    """
     taken = [flow.nodes[id] for id in reversed(run.progress.path)]
     ways = [(node, node.rework.targets[0]) for node in taken if node.reviews_code and node.rework]
     for review, id in [*ways, *((None, node.id) for node in taken)]:
@@ -122,7 +127,7 @@ def fall_short(
 def _give_up(
     run: Run, flow: Flow, node: Node, problem: Problem, feedback: Digest | None
 ) -> RunEvent:
-    """A person whose work came last gets to mend it."""
+    """Fails the Run. If a person's work came last, that person is asked to mend it instead."""
     if not run.takeovers.guarded:
         return fail(problem.code, problem.message)
     routed = to_the_agent(run, flow, node.id, feedback)

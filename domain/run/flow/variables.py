@@ -1,4 +1,4 @@
-"""The values behind a template's paths."""
+"""The values of the placeholders in a Flow's templates, such as `{{ task.title }}`."""
 
 import json
 
@@ -14,13 +14,9 @@ from domain.run.state import Run
 def lookup(run: Run, context: Context) -> Lookup:
     def find(path: str, default: str | None) -> str | None:
         """An optional field that its node left blank is empty, and no mistake."""
-        parts = path.split(".")
-        if (
-            default is None
-            and parts[::2][:2] == ["steps", "vars"]
-            and parts[1] in run.progress.steps
-        ):
-            default = ""
+        match path.split("."):
+            case ["steps", node, "vars", *_] if default is None and node in run.progress.steps:
+                default = ""
         return default if (found := _value(run, context, path)) is None else found
 
     return find
@@ -35,20 +31,22 @@ def artifacts_read(node: Node) -> list[str]:
 
 
 def content(run: Run, context: Context, artifact: Evidence) -> str:
-    """What comes from git is always about the worktree as it is now."""
+    """The text of an artifact.
+
+    A diff or a list of commits is always that of the present worktree.
+    """
     assert run.workspace.seen
     derived = {"diff": run.workspace.seen.diff, "commit_set": run.workspace.seen.commits}
     return context.blobs.text(derived.get(artifact.made.sort, artifact.made.body))
 
 
 def dig(values: JsonValue, path: list[str] | tuple[str, ...]) -> str | None:
+    """The value at a path within JSON, as text."""
     for name in path:
         values = values.get(name) if isinstance(values, dict) else None
-    return (
-        values
-        if values is None or isinstance(values, str)
-        else json.dumps(values, ensure_ascii=False)
-    )
+    if values is None or isinstance(values, str):
+        return values
+    return json.dumps(values, ensure_ascii=False)
 
 
 def _value(run: Run, context: Context, path: str) -> str | None:
@@ -59,9 +57,8 @@ def _value(run: Run, context: Context, path: str) -> str | None:
         case ["steps", node, *part] if step := run.progress.steps.get(node):
             if part == ["output"]:
                 return text(step.output)
-            return dig(
-                {"exitCode": step.exit_code, "vars": json.loads(text(step.values) or "{}")}, part
-            )
+            values = json.loads(text(step.values) or "{}")
+            return dig({"exitCode": step.exit_code, "vars": values}, part)
         case ["artifacts", id, part] if artifact := run.artifact(id):
             return artifact.made.sort if part == "kind" else content(run, context, artifact)
         case ["env", name]:

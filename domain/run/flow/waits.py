@@ -1,4 +1,4 @@
-"""A `wait` node. It has no job, so it holds no slot."""
+"""A `wait` node, which holds a Run until a timer, a signal or CI ends it. It holds no slot."""
 
 from datetime import timedelta
 
@@ -44,6 +44,7 @@ def signal(
 
 
 def observed(run: Run, context: Context, news: News) -> list[e.RunEvent]:
+    """Ends a wait for CI or for a pull request's review, if the news from the forge settles it."""
     assert run.wait
     if news.pull and news.pull.head != news.commit:
         return _end(run, context, "stale", "Somebody else has pushed to the pull request.")

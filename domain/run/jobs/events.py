@@ -21,7 +21,7 @@ EndReason = Literal["stop", "park", "interrupt"]
 
 
 class JobOrdered(Event):
-    """The intent. The host performs each number at most once."""
+    """The Run ordered a job from a host. The host performs each number at most once."""
 
     kind = "run.job_ordered"
     number: int
@@ -35,7 +35,7 @@ class JobEndRequested(Event):
 
 
 class UsageReported(Event):
-    """What the job has used so far."""
+    """The host reported what the job has used so far."""
 
     kind = "run.usage_reported"
     usage: Usage
@@ -49,10 +49,13 @@ class CalledUnasked(Event):
     action: Digest
     status: str
     sequence: int
-    """Its place in the host's journal, which tells a repeated report from a repeated call."""
+    """The report's place in the host's journal, which tells a repeated report from a repeated call.
+    """
 
 
 class NoticeWavedOn(Event):
+    """A person dismissed a warning about the job."""
+
     kind = "run.notice_waved_on"
     notice: HaltReason
 
@@ -62,16 +65,20 @@ class JobEnded(Event):
     number: int
     outcome: Outcome
     context_tokens: int | None = None
-    """The size of its agent's conversation."""
+    """The size of the agent's conversation."""
     said: Digest | None = None
-    """By the agent of a Run that serves another, which gets this if it fails."""
+    """What a child's agent said in this job. Its parent is told that if the child fails."""
 
 
 class AgentParked(Event):
+    """The job was ended to free its slot, while a request of it waits for an answer."""
+
     kind = "run.agent_parked"
 
 
 class AgentWoken(Event):
+    """A parked job has an answer to hear, so it is ordered again."""
+
     kind = "run.agent_woken"
 
 

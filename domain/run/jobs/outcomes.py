@@ -16,10 +16,10 @@ class Markers(Value):
     """The files to which a Run has added conflict markers."""
 
     files: tuple[str, ...]
-    """The first twenty."""
+    """The first twenty of the files."""
     count: int
     version: str
-    """Changes whenever one of the files does."""
+    """A digest that changes whenever one of the files does."""
 
 
 class Snapshot(Value):
@@ -29,7 +29,7 @@ class Snapshot(Value):
     commit: str
     head: str
     clean: bool = False
-    """All of it is committed, so `head` has this tree too."""
+    """Everything is committed, so `head` has this tree too."""
     unfinished: str = ""
     """The git operation that was begun in the worktree and not finished, such as `rebase`."""
     markers: Markers | None = None
@@ -48,7 +48,7 @@ class Prepared(Value):
     base: Base
     setup: Setup
     set_up_tree: str | None = None
-    """The tree that the set-up command left. It is nobody's work."""
+    """The tree that the set-up command left. Those changes do not count as the Run's work."""
     left_out: tuple[str, ...] = ()
     """Some of the uncommitted files in the user's checkout, which the Run does not have."""
 
@@ -84,17 +84,19 @@ class Finished(Value):
     type: Literal["finished"] = "finished"
     exit_code: int = 0
     undone: str | None = None
-    """A commit of the changes that were undone, where a person may want to know of them."""
+    """A commit of the changes that were undone, if a person may want to know of them."""
 
 
 class Failed(Value):
-    """Doing it again as it is would not help."""
+    """The job failed, and repeating it unchanged would not help."""
 
     type: Literal["failed"] = "failed"
     problem: Problem
 
 
 class Crashed(Value):
+    """The job was cut off, so it may succeed if it is recovered."""
+
     type: Literal["crashed"] = "crashed"
     problem: Problem
 
@@ -143,7 +145,7 @@ class TargetMerged(Value):
 class Conflicted(Value):
     type: Literal["conflicted"] = "conflicted"
     conflicts: tuple[str, ...]
-    """In words."""
+    """A description of each conflict."""
 
 
 class Overtaken(Value):
@@ -168,7 +170,7 @@ class HandedOver(Value):
 class TakenBack(Value):
     type: Literal["taken_back"] = "taken_back"
     base: Base
-    """A later one, if the person merged the target in."""
+    """The Run's base, which is a later commit if the person merged the target in."""
     changed: bool = True
 
 

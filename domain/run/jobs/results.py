@@ -32,7 +32,7 @@ FAULTS: dict[Fault, tuple[str, ...]] = {
 def conclude(
     run: Run, context: Context, job: Job, outcome: o.Outcome, remains: Remains
 ) -> list[e.RunEvent]:
-    """`run` already has the job's end, and the tree that it left."""
+    """Decides what follows from a job's outcome. `run` already has the job's end and its tree."""
     if job.ending == "stop":
         return [e.RunStopped()]
     if isinstance(outcome, o.Remade):
@@ -115,7 +115,7 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
 
 
 def _parked(run: Run, context: Context, job: Job, outcome: o.Parked) -> list[e.RunEvent]:
-    """A job that is no agent's starts again, once the hosts that it asked for are decided."""
+    """A parked set-up or command starts again once the hosts that it asked for are decided."""
     waiting: list[e.RunEvent] = [e.AgentParked()] if run.requests.open_permissions else []
     if _is_safe_to_repeat(run, context, job) or (outcome.hosts_missed and context.is_checking(run)):
         return waiting
@@ -137,6 +137,7 @@ def _is_safe_to_repeat(run: Run, context: Context, job: Job) -> bool:
 
 
 def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
+    """Starts the node again if its retry policy covers the problem. Otherwise returns no events."""
     if not run.attempt or run.attempt.is_recheck:
         return []
     node, _ = context.step(run)

@@ -1,19 +1,17 @@
-"""What people, and outside systems, can do to a Run unasked."""
+"""What people and outside systems can do to a Run without being asked."""
 
 from domain.project import Project
 from domain.refusals import Refusal
 from domain.request import Question
 from domain.run import events as e
 from domain.run.context import Context
-from domain.run.flow import gates
 from domain.run.phase import problem, status
 from domain.run.requests import human_requests
 from domain.run.state import Run
-from domain.values import Actor
 
 
 def stop(run: Run) -> list[e.RunEvent]:
-    """A Run says that it has stopped only once its process has ended."""
+    """Stops a Run. With a job, the Run counts as stopped only once the job's process has ended."""
     if run.ended == "stopped" or (run.job and run.job.ending == "stop"):
         return []
     if run.ended:
@@ -28,7 +26,7 @@ def stop(run: Run) -> list[e.RunEvent]:
 
 
 def barred_from(question: Question, run: Run, project: Project) -> tuple[str, ...]:
-    """The accounts that may not approve it. The project's rule is today's."""
+    """The accounts that may not approve this question, by the project's present rule."""
     return (
         run.lifecycle.authors
         if question.kind == "review" and project.defaults.second_person
@@ -59,7 +57,7 @@ def can_interrupt(run: Run) -> bool:
 
 
 def recovery(run: Run) -> str:
-    """The request whose `recover` option restores a crashed Run."""
+    """The id of the request whose `recover` option restores a crashed Run."""
     if run.jobs.host_lost and (lost := problem(run)):
         raise Refusal(lost.code, lost.message)
     if not (run.halt and run.halt.reason == "crashed"):
@@ -75,21 +73,21 @@ def recovery(run: Run) -> str:
     return run.halt.request
 
 
-def report(
-    run: Run, context: Context, gate: str, commit: str, *, passed: bool, words: str, by: Actor
-) -> list[e.RunEvent]:
-    """An outside result counts for the one commit that it is about."""
+def require_awaited(run: Run, gate: str, commit: str) -> None:
+    """Refuses an outside result unless the Run waits for it, and it is about the present code."""
     if not (run.attempt and run.snapshot and run.attempt.awaits == gate):
         raise Refusal("not_awaited", f"The Run is not waiting for a result of {gate!r}.")
     now = run.snapshot
     names = (now.commit, now.head) if now.clean else (now.commit,)
     if len(commit) < 7 or not any(name.startswith(commit) for name in names):
         raise Refusal("wrong_commit", f"That is not the code that the Run has. Check {now.commit}.")
-    return gates.decided(run, context, passed, words, by=by)
 
 
 def inherit(old: Run) -> list[e.RunEvent]:
-    """What a new Run takes over with an ended Run's tree. Never an approval."""
+    """The events that give a relaunched Run the earlier Run's work.
+
+    Approvals are never inherited.
+    """
     kept = [
         each
         for each in old.evidence.values()

@@ -22,17 +22,20 @@ class Origin(Value):
 
 
 class Parent(Value):
-    """What a Run serves. It then ends with a result, and is never promoted."""
+    """What a Run serves. Such a Run ends with a result, and is never promoted."""
 
     run: str
-    """With none, it serves something else, which reads its result for itself."""
+    """The parent Run's id. Empty if the Run serves a study, which reads the result for itself."""
     key: str
     ceiling: Mode
-    """Its mode is never laxer."""
+    """The laxest mode that the Run may use."""
 
 
 class RunLaunched(Event):
-    """Pins all that the Run depends on. Later changes to the project never reach it."""
+    """A Run began.
+
+    This pins all that it depends on, so later changes to the project never reach it.
+    """
 
     kind = "run.launched"
     id: str
@@ -52,7 +55,7 @@ class RunLaunched(Event):
     demands: tuple[Demand, ...] = ()
     export: Export | None = None
     runners: dict[str, RunnerConfig]
-    """By slot. The task's own runner has the slot with no name."""
+    """The runner for each slot. The task's own runner has the slot with the empty name."""
     mode: Mode
     setup: Setup
     detected: Setup = Setup()
@@ -69,12 +72,12 @@ class RunLaunched(Event):
     parent: Parent | None = None
     by: Actor = SYSTEM
     authors: tuple[str, ...] = ()
-    """Those of its origin."""
+    """The authors of the Run that this one continues."""
     at: datetime
 
 
 class RunAmended(RunLaunched):
-    """Its task was edited before any work began."""
+    """The Run's task was edited before any work began, so the Run was pinned again."""
 
     kind = "run.amended"
 
@@ -82,18 +85,20 @@ class RunAmended(RunLaunched):
 class RunQueued(Event):
     kind = "run.queued"
     blocked_by: tuple[str, ...] = ()
-    """Tasks, in words. With none, it waits for a slot."""
+    """The tasks that the Run waits for, in words. If there are none, it waits for a slot."""
     lacks: str = ""
-    """The host that it needs, in words, if none like that takes Runs."""
+    """Describes the host that the Run needs, if no such host takes Runs."""
 
 
 class RunAbandoned(Event):
-    """With its task. It stops like any other."""
+    """The Run's task was abandoned. The Run then stops like any other."""
 
     kind = "run.abandoned"
 
 
 class RunPaused(Event):
+    """The Run's runner cannot work, because of a spent quota or an expired sign-in."""
+
     kind = "run.paused"
     problem: Problem
 
@@ -104,7 +109,7 @@ class RunResumed(Event):
 
 
 class RunConcluded(Event):
-    """It has its result, and nothing of it is promoted: it serves another, or changed nothing."""
+    """The Run is done with nothing to promote: it serves another Run, or it changed nothing."""
 
     kind = "run.concluded"
     reply: Digest | None = None

@@ -6,14 +6,14 @@ from domain.values import Actor, Event
 
 
 class ModeChanged(Event):
-    """From here on it holds for every node."""
+    """The Run's approval mode was overridden. From here on, the new mode holds for every node."""
 
     kind = "run.mode_changed"
     mode: Mode
 
 
 class ModeCapped(Event):
-    """Its parent's mode has changed."""
+    """The mode of the Run's parent changed, and with it the laxest mode that this Run may use."""
 
     kind = "run.mode_capped"
     ceiling: Mode

@@ -13,6 +13,7 @@ CONFIRM = "confirm"
 
 
 def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
+    """Refuses a promotion that conflicts with the target, and asks a person how to go on."""
     target, paths = run.launch.target_branch, "\n".join(conflict.conflicts)
     problem = Problem(
         code="merge_conflict",
@@ -29,7 +30,11 @@ def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.Run
 
 
 def ask(run: Run, context: Context, unresolved: Blocker) -> e.RunHalted:
-    """Markers can be meant, as in a test's data. A git operation that is under way never is."""
+    """Asks a person about conflict markers or an unfinished git operation.
+
+    Markers can be meant, as in a test's data, so they can be confirmed. An unfinished operation
+    cannot.
+    """
     told = (
         f"{unresolved.message} Finish or abort any git operation, and resolve each conflict so "
         "that the work of both sides is kept and no marker is left. Change nothing else."
@@ -42,7 +47,7 @@ def ask(run: Run, context: Context, unresolved: Blocker) -> e.RunHalted:
 
 
 def _ways_on(run: Run, context: Context, told: str) -> tuple[dict[str, str], dict[str, e.Routed]]:
-    """The options' labels, and the route that sends the agent what it is `told`."""
+    """The labels of the options, and the route that gives the agent the feedback `told`."""
     route = routing.to_the_agent(run, context.flow, "the merge", context.blobs.keep_text(told))
     routes = {"resolve": route} if route else {}
     labels = dict.fromkeys(routes, "Let the agent resolve it")

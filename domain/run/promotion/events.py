@@ -11,7 +11,7 @@ class PromotionRequested(Event):
     method: Method
     message: str = ""
     rule: str | None = None
-    """What decided it, where no person did."""
+    """The rule that asked for the promotion, if no person did."""
 
 
 class MethodChanged(Event):
@@ -33,7 +33,9 @@ class PromotionRefused(Event):
 
 
 class PullOvertaken(Event):
-    """It was merged before the Run's later work reached it, so that work gets a new one."""
+    """The pull request was merged before the Run's later work reached it, so that work gets a new
+    one.
+    """
 
     kind = "run.pull_overtaken"
     pull: Pull
@@ -45,20 +47,22 @@ class BranchPublished(Event):
     tree: str
     pull: Pull | None = None
     promotion: PromotionRequested | None = None
-    """The one that this completes. The Run then waits for somebody to merge the branch."""
+    """The promotion that this completes. The Run then waits for somebody to merge the branch."""
     statement: Digest | None = None
 
 
 class RemoteSeen(Event):
+    """The state of the pull request or of its CI changed."""
+
     kind = "run.remote_seen"
     pull: Pull | None = None
     ci: Ci = Ci()
     problem: Problem | None = None
-    """Why it could not be seen afresh."""
+    """Why the latest look at the remote failed."""
 
 
 class RemarksHeard(Event):
-    """A person or the Flow has dealt with these, so they raise no further request."""
+    """A person or the Flow has dealt with these remarks, so they raise no further request."""
 
     kind = "run.remarks_heard"
     ids: tuple[str, ...]
@@ -69,7 +73,7 @@ class RunPromoted(Event):
     commit: str
     tree: str
     as_approved: bool = True
-    """Somebody who merges on the remote can land another tree."""
+    """False if somebody merged another tree on the remote than the approved one."""
     statement: Digest | None = None
 
 

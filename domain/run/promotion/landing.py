@@ -17,7 +17,10 @@ PROMOTION = "promotion"
 def promote(
     run: Run, by: Actor, method: Method | None, message: str, tree: str | None
 ) -> list[e.RunEvent]:
-    """`tree` is the one that the person was looking at. A published branch is updated."""
+    """Asks for a promotion. `tree` is the tree that the person was looking at.
+
+    Promoting a Run whose branch is already published updates that branch.
+    """
     if run.promotion.requested or run.promotion.promoted:
         return []
     requested = e.PromotionRequested(by=by, method=method or run.method, message=message)
@@ -33,7 +36,7 @@ def promote(
 def published(
     run: Run, context: Context, done: o.Published, commits: Digest | None
 ) -> list[e.RunEvent]:
-    """By a promotion, or by a node of the Flow."""
+    """Records that the branch was pushed, by a promotion or by a `publish` node."""
     promotion = None if run.attempt else run.promotion.requested
     node, attempt = (run.attempt.node, run.attempt.number) if run.attempt else (PROMOTION, 1)
     said = statement(run, "published", done.commit, done.tree, context.now) if promotion else None
@@ -45,6 +48,7 @@ def published(
 
 
 def landed(run: Run, context: Context, done: o.Landed, commits: Digest | None) -> list[e.RunEvent]:
+    """Records that the work has reached the target, with the statement that attests it."""
     as_approved = done.tree == run.tree
     outcome = "landed" if as_approved else "another tree landed"
     made = _commits(PROMOTION, "landed commits", done.tree, commits)

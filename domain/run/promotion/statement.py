@@ -18,7 +18,7 @@ class Finding(BaseModel):
     outcome: str
     passed: bool
     tree: str
-    """The one that it was made on."""
+    """The tree on which the finding was made."""
     covers: str
     """That tree, or its conflict-free merge with the target."""
     by: Actor | None
@@ -70,7 +70,6 @@ class Statement(BaseModel):
 def statement(
     run: Run, stage: Literal["published", "landed"], commit: str, tree: str, now: datetime
 ) -> bytes:
-    assert run.workspace.base
     launch, approval = run.launch, readiness.approval(run)
     asked = run.promotion.requested or (
         run.promotion.published and run.promotion.published.promotion
@@ -85,7 +84,7 @@ def statement(
         flowRevision=launch.flow,
         target=launch.target_branch,
         stage=stage,
-        base=run.workspace.base.commit,
+        base=run.base.commit,
         commit=commit,
         tree=tree,
         approvedTree=approval and approval.covers,
@@ -102,7 +101,10 @@ def statement(
 def objection(
     said: Promotion, wanted: Candidate, *, unchecked: bool, autopilot: bool
 ) -> Problem | None:
-    """Why the statement does not vouch for this commit. The flags waive what they name."""
+    """Why the statement does not vouch for this commit, or `None` if it does.
+
+    `unchecked` accepts work that no check ran on, and `autopilot` work that no person approved.
+    """
     tree, parents = wanted.tree, set(wanted.parents)
     checks = [each for each in said.checks if each.source in ("measured", "reported")]
     if said.approvedTree != tree:

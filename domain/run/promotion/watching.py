@@ -8,21 +8,23 @@ from domain.run.jobs.outcomes import Landed
 from domain.run.promotion import landing
 from domain.run.requests import human_requests
 from domain.run.state import Run
-from domain.values import Problem, Value, shorten
+from domain.values import Problem, Value, shorten, without
 
 REMARKS_MAX = 50
 CLOSED = "closed"
 
 
 class News(Value):
+    """What the host saw on the remote."""
+
     commit: str
-    """The published one that it is about."""
+    """The published commit that this news is about."""
     pull: Pull | None = None
     ci: Ci = Ci()
     remarks: tuple[Remark, ...] = ()
     merged: Landed | None = None
     commits: str = ""
-    """Those that the merge brought to the target."""
+    """The commits that the merge brought to the target."""
 
 
 def is_watching(run: Run) -> bool:
@@ -42,34 +44,30 @@ def unseen(run: Run, problem: Problem) -> list[e.RunEvent]:
 
 
 def troubles(run: Run, news: News) -> dict[str, str]:
-    """What nobody has dealt with yet, in words, by an id that stays the same."""
+    """Describes each problem or remark that nobody has dealt with yet, under a stable id."""
     if news.pull and news.pull.state == "closed":
         return {CLOSED: f"{news.pull.url} was closed, and not merged."}
-    found = (
-        {f"ci {news.commit}": f"CI failed:\n{news.ci.words}"} if news.ci.state == "failure" else {}
-    )
+    found = {}
+    if news.ci.state == "failure":
+        found[f"ci {news.commit}"] = f"CI failed:\n{news.ci.words}"
     if news.pull and news.pull.head != news.commit:
         found[f"pushed {news.pull.head}"] = (
             f"Somebody else has pushed {news.pull.head[:7]} to it, which nobody has approved here."
         )
-    return {id: words for id, words in found.items() if id not in run.promotion.heard} | remarks(
-        run, news
-    )
+    return without(found, *run.promotion.heard) | remarks(run, news)
 
 
 def remarks(run: Run, news: News) -> dict[str, str]:
-    unheard = [
-        each
-        for each in news.remarks
-        if each.id not in run.promotion.heard
-        and each.verdict != "approved"
-        and (each.text or each.verdict)
-    ]
+    said = (r for r in news.remarks if r.verdict != "approved" and (r.text or r.verdict))
+    unheard = [each for each in said if each.id not in run.promotion.heard]
     return {each.id: _told(each) for each in unheard[:REMARKS_MAX]}
 
 
 def follow_up(run: Run, context: Context, news: News) -> list[e.RunEvent]:
-    """Anybody may comment on a forge, so only a person here lets their words reach an agent."""
+    """Ends a merged Run, or asks a person about trouble on its pull request.
+
+    Anybody may comment on a forge, so only a person here can let those words reach an agent.
+    """
     if news.merged:
         return landing.landed(run, context, news.merged, context.blobs.keep_text(news.commits))
     if run.halt or not (found := troubles(run, news)):
@@ -82,22 +80,15 @@ def follow_up(run: Run, context: Context, news: News) -> list[e.RunEvent]:
     if CLOSED in found:
         code, title, labels = "pull_closed", "The pull request was closed", {"reopen": "Reopen it"}
     else:
-        has_failed = f"ci {news.commit}" in found
-        code, title = (
-            ("ci_failed", "CI failed")
-            if has_failed
-            else ("pull_changed", "News on the pull request")
-        )
+        code, title = "pull_changed", "News on the pull request"
+        if f"ci {news.commit}" in found:
+            code, title = "ci_failed", "CI failed"
         title, labels = f"{title}: {run.launch.title}", labels | {"wait": "Keep waiting"}
     problem = Problem(code=code, message=shorten(words, 4000))
     labels |= human_requests.takeover_label(run, context.flow)
     halt = human_requests.escalation(run, "remote", title, problem, labels, routes)
-    return [
-        halt.but(
-            about=tuple(found),
-            question=halt.question.but(document=feedback if words != problem.message else None),
-        )
-    ]
+    question = halt.question.but(document=feedback if words != problem.message else None)
+    return [halt.but(about=tuple(found), question=question)]
 
 
 def _told(remark: Remark) -> str:

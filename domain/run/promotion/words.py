@@ -18,13 +18,17 @@ def subject(run: Run) -> str:
 
 
 def marker(run: Run) -> str:
-    return f"Signoff-Run: {run.id}" + f", part {run.promotion.pulls_merged + 1}" * bool(
-        run.promotion.pulls_merged
-    )
+    """The line by which Signoff finds the Run's own pull request again."""
+    merged = run.promotion.pulls_merged
+    return f"Signoff-Run: {run.id}" + (f", part {merged + 1}" if merged else "")
 
 
 def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str:
-    """Only a promotion's own commit names the approver. A line like a trailer is indented."""
+    """The message and trailers of a commit. Only a promotion's own commit names the approver.
+
+    A line of the person's message that looks like one of Signoff's trailers is indented, so it
+    cannot forge one.
+    """
     trailers = [f"Signoff-Task: {run.launch.key}", f"Signoff-Run: {run.id}"]
     message = promotion.message if promotion else ""
     trailers += [f"Signoff-Taken-Over-By: {name}" for name in _took_over(run)]
@@ -37,24 +41,15 @@ def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str
 def pull_body(run: Run, context: Context) -> str:
     approver, tree = _approver(run), f"`{run.tree}`"
     listed = (each for each in run.evidence.values() if not each.left_behind)
-    return "\n\n".join(
-        [
-            f"Approved by {approver}, for tree {tree}."
-            if approver
-            else f"Nobody has approved tree {tree} in Signoff yet.",
-            "## Evidence",
-            "\n".join(
-                ["| Evidence | Result | Source | Tree |", "|---|---|---|---|", *map(_row, listed)]
-            ),
-            f"## Task {run.launch.key}",
-            shorten(context.blobs.text(run.launch.prompt), PROMPT_MAX),
-            marker(run),
-        ]
-    )
+    nobody = f"Nobody has approved tree {tree} in Signoff yet."
+    approval = f"Approved by {approver}, for tree {tree}." if approver else nobody
+    table = ["| Evidence | Result | Source | Tree |", "|---|---|---|---|", *map(_row, listed)]
+    task = f"## Task {run.launch.key}", shorten(context.blobs.text(run.launch.prompt), PROMPT_MAX)
+    return "\n\n".join([approval, "## Evidence", "\n".join(table), *task, marker(run)])
 
 
 def _took_over(run: Run) -> list[str]:
-    """The people whose own changes are in the Run."""
+    """The names of the people whose own changes are in the Run."""
     returned = (each.made for each in run.evidence.values() if each.made.node == TAKEOVER)
     return list(
         dict.fromkeys(made.by.name for made in returned if made.type == "commits" and made.by)

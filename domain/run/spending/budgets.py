@@ -13,9 +13,10 @@ DEFAULT = Budget(minutes=120)
 
 
 def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
-    """The default budget holds while no other is known to bound the Run as a whole.
+    """Each limit that applies to the Run, with what has been spent against it.
 
-    That includes a Run whose budget is in a measure which its agent has not reported.
+    The default budget applies while no other is known to bound the whole Run. That includes a
+    budget in a measure which the agent has not reported.
     """
     chosen, spent = chosen_accounts(run, flow, other_runs), run.spent
     spent = spent.but(seconds=spent.seconds or 0)
@@ -25,13 +26,18 @@ def accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
 
 
 def shared_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
-    """The accounts that children get shares of. One that may lapse could not renew its shares."""
+    """The accounts that children get shares of.
+
+    The default budget is left out if the Run has another, because it may lapse and could not then
+    renew a share.
+    """
     chosen = chosen_accounts(run, flow, other_runs)
     has_budget = any(each.is_for_whole_run for each in chosen)
     return chosen if has_budget else accounts(run, flow, other_runs)
 
 
 def chosen_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
+    """The accounts that a person or the Flow has set, without the default budget."""
     live = run.job.usage if run.job else Usage()
     budgets = {
         "Run": (run.launch.budgets.get("run", Budget()), run.spent),
@@ -50,7 +56,11 @@ def chosen_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
 
 
 def overrun(run: Run, context: Context) -> Spending | None:
-    """A question has a time limit of its own, so the default budget does not end its answer."""
+    """The first budget that is spent.
+
+    A question to the agent has a time limit of its own, so the default budget does not end its
+    answer.
+    """
     found = (chosen_accounts if run.ask_agent.pending else accounts)(
         run, context.flow, context.other_runs
     )
@@ -58,7 +68,10 @@ def overrun(run: Run, context: Context) -> Spending | None:
 
 
 def meter(run: Run, context: Context, usage: Usage, *, final: bool = False) -> list[RunEvent]:
-    """Time passes without cease, so time alone is recorded only now and then."""
+    """Records a job's usage, warns near a limit, and parks the job at the limit.
+
+    Elapsed time changes with every report, so time alone is recorded only once a minute.
+    """
     assert run.job
     known, reported = run.job.usage, UsageReported(usage=usage)
     if usage == known or (usage.seconds or 0) < (known.seconds or 0):

@@ -16,7 +16,7 @@ class BudgetRaised(Event):
 
 
 class LimitRaised(Event):
-    """For this Run, and for its children."""
+    """A person raised a limit of memory, processes or disk, for this Run and its children."""
 
     kind = "run.limit_raised"
     resource: Resource
@@ -28,11 +28,14 @@ class ShareSpent(Event):
 
     kind = "run.share_spent"
     usage: Usage
-    """What its parent had not been charged yet."""
+    """The usage for which the Run's parent had not been charged yet."""
 
 
 class ShareRenewed(Event):
-    """The child's side of `ChildToppedUp`."""
+    """The Run got a new share of its parent's budget.
+
+    This is the child's side of `ChildToppedUp`.
+    """
 
     kind = "run.share_renewed"
     limits: Budget

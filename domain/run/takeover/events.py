@@ -8,10 +8,11 @@ class TakenOver(Event):
     kind = "run.taken_over"
     by: Actor
     halt: RunHalted | None
+    """The request that was open. It opens again if the work comes back unchanged."""
 
 
 class WorktreeHandedOver(Event):
-    """All is committed. The owner's own commits are counted from here."""
+    """The worktree is ready for its new owner, whose own commits are counted from `commit`."""
 
     kind = "run.worktree_handed_over"
     commit: str

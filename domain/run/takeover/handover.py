@@ -15,16 +15,17 @@ from domain.values import Actor
 
 
 def claim(run: Run, flow: Flow, by: Actor, halt: e.RunHalted | None) -> list[e.RunEvent]:
-    """`halt` is the request that was open. It opens again if the work comes back unchanged."""
+    """Takes the Run over. `halt` is the request that was open."""
     if run.takeover:
         _require_owner(run.takeover, by)
         return []
-    if why := hindrance(after(run, [halt] if halt else []), flow):
+    if why := why_no_takeover(after(run, [halt] if halt else []), flow):
         raise Refusal("cannot_take_over", why)
     return [e.TakenOver(by=by, halt=halt)]
 
 
-def hindrance(run: Run, flow: Flow) -> str | None:
+def why_no_takeover(run: Run, flow: Flow) -> str | None:
+    """Why the Run cannot be taken over now, or `None` if it can."""
     if run.ended or run.takeover:
         return f"The Run is {status(run).replace('_', ' ')}."
     if run.launch.parent:
@@ -51,7 +52,7 @@ def give_back(run: Run, by: Actor, sent: e.Sent | None) -> list[e.RunEvent]:
 
 
 def release(run: Run) -> list[e.RunEvent]:
-    """Whatever lies in the worktree stays, committed or not, and is validated like a return."""
+    """Ends a takeover. All that lies in the worktree stays, and is validated like a return."""
     return [] if _held(run).ending else [e.ReturnRequested(released=True)]
 
 
@@ -60,6 +61,7 @@ def next_step(takeover: Takeover) -> e.Work | list[e.RunEvent]:
 
 
 def concluded(run: Run, context: Context, outcome: o.Outcome, log: str) -> list[e.RunEvent]:
+    """Decides what follows from the end of a job that handed the worktree over or took it back."""
     takeover = _held(run)
     if takeover.ending and takeover.ending.stops:
         return [e.RunStopped()]
@@ -101,7 +103,11 @@ def _returned(
 
 
 def _reentry(run: Run, flow: Flow) -> e.Routed:
-    """Unless the Flow says where: just after the last node that changed code, at its gates."""
+    """Where returned work enters the Flow.
+
+    Unless the Flow names a node, that is the gates of the last node that changed code, or else the
+    node after it.
+    """
     routed = e.Routed(source=run.progress.cursor, target=run.progress.cursor, why="takeover")
     passed = (
         flow.nodes[id]
@@ -124,7 +130,10 @@ def _reentry(run: Run, flow: Flow) -> e.Routed:
 
 
 def _as_before(run: Run, halt: e.RunHalted | None) -> list[e.RunEvent]:
-    """A request about an unresolved conflict is raised afresh, since a takeover changes it."""
+    """Opens the request again that was open before the takeover.
+
+    One about an unresolved conflict is raised afresh instead, because a takeover changes it.
+    """
     return [human_requests.again(run, halt)] if halt and halt.reason != "unresolved" else []
 
 

@@ -15,7 +15,7 @@ class WorktreeLost(Event):
 
     kind = "run.worktree_lost"
     snapshot: Snapshot
-    """What it held. That may be more than the Run has seen."""
+    """What the worktree held, which may be more than the Run had recorded."""
 
 
 class WorktreeRemade(Event):
@@ -24,7 +24,7 @@ class WorktreeRemade(Event):
 
 
 class SetupRepeated(Event):
-    """The target may have brought other dependencies."""
+    """The set-up ran again, because the target may have brought other dependencies."""
 
     kind = "run.setup_repeated"
 
@@ -57,7 +57,7 @@ class TreeRecorded(Event):
     diff: Digest | None = None
     commits: Digest | None = None
     by_hand: bool = False
-    """It changed while no agent or command was at work."""
+    """The tree changed while no agent or command was at work."""
 
 
 class MergeOrdered(Event):
@@ -75,11 +75,11 @@ class BaseMoved(Event):
 class WorktreeRemoved(Event):
     kind = "run.worktree_removed"
     commit: str | None
-    """Holds all its work, under a ref in the Run's store."""
+    """A commit of all the Run's work, which a ref in the Run's store keeps."""
 
 
 class WorktreeKept(Event):
-    """Its time was up, but removing it could lose a person's work."""
+    """The worktree's time was up, but removing it could lose a person's work."""
 
     kind = "run.worktree_kept"
     reason: str

@@ -63,7 +63,7 @@ def adopt(run: Run, flow: Flow, setup: Setup) -> list[e.RunEvent]:
 
 
 def _skipped_checks(run: Run, flow: Flow) -> list[e.EvidenceRecorded]:
-    """The Run passed these while there was no test command. As stale evidence, they now run."""
+    """Stale evidence for each check that was skipped for want of a test command, so it runs."""
     ahead = flow.downstream([run.progress.cursor]) if run.progress.cursor != DONE else set()
     return [
         e.EvidenceRecorded(
