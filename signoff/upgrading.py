@@ -8,7 +8,7 @@ from pathlib import Path
 import psycopg
 from psycopg.rows import dict_row
 
-from commands.ledger.tables import require_known_format
+from commands.ledger.migrations import require_known_format
 from runtime.embedded.managed_process import ManagedProcess
 from runtime.embedded.programs import Say
 

@@ -1,4 +1,4 @@
-"""What a handler works in: it reads streams and appends to them, and all of it commits or none."""
+"""The unit of work: a handler reads and appends to streams, and all of it commits or none does."""
 
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,6 +23,8 @@ Statement = tuple[str, tuple[object, ...]]
 
 @dataclass(frozen=True)
 class Limits:
+    """The installation's settings that decisions depend on."""
+
     concurrent_runs: int = 6
     concurrent_agents: int = 2
     permission_wait: timedelta = timedelta(hours=24)
@@ -40,13 +42,27 @@ class Limits:
 
 @dataclass(frozen=True)
 class Appended:
+    """An event in its place in a stream. `eventsourcing` saves it as a domain event."""
+
     source: str
+    """The stream, such as `run/<id>`."""
     version: int
     kind: str
     stored: bytes
+    """The CloudEvent in JSON, exactly as it is hashed, stored and published."""
+
+    @property
+    def originator_id(self) -> str:
+        return self.source
+
+    @property
+    def originator_version(self) -> int:
+        return self.version
 
 
 class Source(Protocol):
+    """What a transaction reads from: the store, or the transaction that it is nested in."""
+
     def head(self, stream: Stream[S], id: str) -> Head[S]: ...
 
     def blob(self, name: Digest) -> bytes: ...
@@ -56,6 +72,8 @@ class Source(Protocol):
 
 @dataclass
 class Transaction:
+    """Collects a handler's writes in memory. Its reads see those writes."""
+
     source: Source
     cause: Cause
     limits: Limits
@@ -92,7 +110,7 @@ class Transaction:
         return state
 
     def readable(self, stream: Stream[S], ids: Iterable[str]) -> Iterator[S]:
-        """Passes over those that are quarantined."""
+        """Yields each stream's state, and skips a stream that is missing or quarantined."""
         for id in ids:
             with suppress(Refusal):
                 yield self.get(stream, id)
@@ -110,7 +128,10 @@ class Transaction:
                 self.touch(id)
 
     def touch(self, *run_ids: str) -> None:
-        """Appending to a Run touches it. Call this when a change elsewhere could let it move."""
+        """Marks Runs for their reactions, when a change in another stream could let them move.
+
+        Appending to a Run touches it by itself.
+        """
         self.touched |= dict.fromkeys(run_ids)
 
     def take_touched(self) -> list[str]:
@@ -118,6 +139,7 @@ class Transaction:
         return taken
 
     def keep(self, body: bytes) -> Digest:
+        """Stores a blob, and returns the digest by which an event can refer to it."""
         self.blobs[name := digest(body)] = body
         return name
 
@@ -155,7 +177,7 @@ class Transaction:
         return None
 
     def nested(self, handler: Callable[["Transaction"], T], cause: Cause | None = None) -> T:
-        """If the handler raises, nothing that it did is kept."""
+        """Runs a handler in an inner transaction, whose writes are dropped if it raises."""
         inner = Transaction(self, cause or self.cause, self.limits)
         result = handler(inner)
         self.heads |= inner.heads
@@ -168,7 +190,7 @@ class Transaction:
 
 
 def _run_of(id: str, state: object) -> str:
-    """The Run that a stream belongs to, if any."""
+    """Returns the id of the Run that a stream belongs to, or an empty string."""
     if isinstance(state, Request):
         return state.run
     return id if isinstance(state, Run | Review) else ""

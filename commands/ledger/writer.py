@@ -1,4 +1,8 @@
-"""Runs handlers one after another, and commits together all that queued during the last commit."""
+"""The writer: runs handlers one at a time on one thread, and commits them in batches.
+
+A batch is all the commands that queued during the previous commit (group commit), so there is no
+timer, and a lone command does not wait.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -13,6 +17,8 @@ import orjson
 import structlog
 from eventsourcing.persistence import InterfaceError, OperationalError
 
+from commands.ledger import turns
+from commands.ledger.side_tables import SAVE_RECEIPT
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits, Transaction
 from commands.run.reactions import react
@@ -47,26 +53,28 @@ class _Command:
 
 
 class Ledger:
+    """The entry to the write side: `execute` runs a command, and `peek` only reads."""
+
     def __init__(self, store: Store, limits: Limits) -> None:
         self.id = store.id
-        self.committed = Progress(store.position)
-        self._store, self._written = store, store.position
+        self.committed = Progress(store.seen.position)
+        self._store, self._written = store, store.seen.position
         self._limits = limits
         self._queue: list[_Command] = []
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._writing: asyncio.Task[None] | None = None
         self.before_commit: Callable[[], list[CommitHook]] = list
-        """Gives the hooks for the next batch."""
+        """Returns the hooks for the next batch."""
 
     @property
     def is_behind(self) -> bool:
-        """It has heard of another server's commit, and no batch has seen that yet."""
+        """True if another server is known to have committed since this one's last batch."""
         return self.committed.value > self._written
 
     async def execute(
         self, handler: Callable[[Transaction], T], actor: Actor = SYSTEM, once: Once | None = None
     ) -> T:
-        """Returns once all that the handler saw and appended is durable."""
+        """Runs a handler, and returns its result once all that it saw and appended is durable."""
         if len(self._queue) >= QUEUE_MAX:
             raise Unavailable("ledger_busy", "Signoff is overloaded. Try again shortly.")
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -76,10 +84,13 @@ class Ledger:
         return await done
 
     async def peek(self, handler: Callable[[Transaction], T], actor: Actor = SYSTEM) -> T:
-        """Reads all up to `committed`, without asking if another server has written since."""
+        """Runs a handler that only reads, on the ledger as of `committed` or later.
+
+        Unlike `execute`, this does not ask the database whether another server has written since.
+        """
 
         def read() -> T:
-            self._store.reach(self.committed.value)
+            self._store.catch_up_to(self.committed.value)
             return handler(Transaction(self._store, _cause(actor), self._limits))
 
         try:
@@ -88,7 +99,9 @@ class Ledger:
             raise _unavailable() from None
 
     async def require_holding(self, position: int, stored: bytes) -> None:
-        await self.peek(lambda _: self._store.require_holding(position, sha256(stored).digest()))
+        """Stops all writing for good if the database has lost this committed event."""
+        hash = sha256(stored).digest()
+        await self.peek(lambda _: turns.require_event(self._store.recorder, position, hash))
 
     async def _write(self) -> None:
         loop = asyncio.get_running_loop()
@@ -113,6 +126,8 @@ class Ledger:
                     command.done.set_result(command.result)
 
     def _commit(self, commands: list[_Command]) -> int | None:
+        """Sets each command's result or error. Returns the new position, unless it failed."""
+
         def decide() -> Transaction:
             batch = Transaction(self._store, _cause(SYSTEM), self._limits)
             for command in commands:
@@ -121,13 +136,13 @@ class Ledger:
 
         failure: Exception
         try:
-            self._store.reach(self.committed.value)
+            self._store.catch_up_to(self.committed.value)
             self._store.commit(decide)
-            return self._store.position
+            return self._store.seen.position
         except (OperationalError, InterfaceError):
             failure = _unavailable()
         except Exception as error:
-            if len(commands) > 1:  # Find out whose fault it is.
+            if len(commands) > 1:  # Commit each alone, so that only the faulty one fails.
                 return max(self._commit([command]) or 0 for command in commands)
             failure = error
         for command in commands:
@@ -147,13 +162,13 @@ class Ledger:
         if not (once := command.once):
             return run_command(tx, command.handler)
         key = f"{command.actor.id}/{once.key}"
-        if receipt := self._store.receipt(key):
+        if receipt := self._store.side_tables.receipt(key):
             if receipt["fingerprint"] != once.fingerprint:
                 raise Invalid("idempotency_key_reused", "That key was used for a different call.")
             return receipt["result"]
         result = run_command(tx, command.handler)
         values = (key, once.fingerprint, orjson.dumps(result).decode())
-        tx.statements.append(("INSERT INTO receipts VALUES (%s, %s, %s)", values))
+        tx.statements.append((SAVE_RECEIPT, values))
         return result
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from commands.ledger.tables import MIGRATIONS
+from commands.ledger.migrations import MIGRATIONS
 from commands.run.jobs.restoring import Unfinished
 from domain.installation import InstallationRestored
 from domain.refusals import Invalid

@@ -7,12 +7,10 @@ from typing import Any
 import orjson
 import psycopg
 from cryptography.fernet import Fernet, InvalidToken
-from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import dict_row
 from psycopg.sql import SQL, Composed, Identifier
 
-from commands.ledger.tables import migrate
+from commands.ledger.migrations import migrate
+from commands.ledger.recorder import Recorder, connect
 from domain.refusals import Refusal, Unavailable
 from runtime.backup.archive import Archive, Tables, Writer, chunks_of
 from schemas.held import inflated
@@ -132,10 +130,8 @@ def claimed(url: str) -> Iterator[None]:
 def load(url: str, archive: Archive) -> None:
     """In the format that it was saved in, with a new ledger id. Opening the store migrates it."""
     tables = archive.manifest.tables
-    with closing(PostgresDatastore("", "", "", "", "", originator_id_type="text")) as datastore:
-        datastore.pool.kwargs = {"row_factory": dict_row, **conninfo_to_dict(url)}
-        PostgresApplicationRecorder(datastore, events_table_name="events").create_table()
-        migrate(datastore, up_to=tables.ledger_format)
+    with closing(connect(url, timeout=5)) as factory:
+        migrate(Recorder(factory.datastore), up_to=tables.ledger_format)
     with connected(url) as connection:
         for table, names in tables.columns.items():
             with (

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import psycopg
 import pytest
 
-from commands.ledger.tables import MIGRATIONS
+from commands.ledger.migrations import MIGRATIONS
 from runtime.backup.archive import MANIFEST
 from signoff.home import Home
 from signoff.restore import restore

@@ -1,9 +1,11 @@
 import asyncio
+from contextlib import closing, contextmanager
 from uuid import uuid4
 
 import psycopg
 import pytest
 from cryptography.fernet import Fernet
+from eventsourcing.persistence import OperationalError
 
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits
@@ -41,15 +43,11 @@ def count_one(tx):
 def test_queued_commands_commit_together_and_each_sees_the_one_before(open_ledger):
     async def scenario():
         ledger = open_ledger()
-        numbers = await asyncio.gather(*(ledger.execute(count_one) for _ in range(100)))
-        commits = await ledger.execute(
-            lambda _: ledger._store._row(
-                "SELECT count(DISTINCT xmin::text) FROM events WHERE topic <> %s", ""
-            )
-        )
-        return numbers, commits["count"]
+        return await asyncio.gather(*(ledger.execute(count_one) for _ in range(100)))
 
-    assert asyncio.run(scenario()) == (list(range(100)), 1)
+    assert asyncio.run(scenario()) == list(range(100))
+    with psycopg.connect(open_ledger.url) as database:
+        assert database.execute("SELECT count(DISTINCT xmin::text) FROM events").fetchone() == (1,)
 
 
 def test_a_refused_command_leaves_nothing_and_spares_its_batch(open_ledger):
@@ -142,3 +140,34 @@ def test_a_database_that_lost_its_last_events_is_written_no_more(open_ledger):
     for attempt in (lambda: asyncio.run(scenario()), open_ledger):
         with pytest.raises(Refusal, match="lost its last events"):
             attempt()
+
+
+@pytest.mark.parametrize("with_events", [True, False])
+def test_a_commit_whose_reply_was_lost_is_not_made_twice(open_ledger, with_events):
+    def handler(tx):
+        decisions.append(count_one(tx) if with_events else 0)
+        tx.statements.append(("INSERT INTO formats VALUES (%s, '{}')", (uuid4().hex,)))
+
+    @contextmanager
+    def losing_the_reply(**options):
+        del datastore.transaction
+        with datastore.transaction(**options) as cursor:
+            yield cursor
+        raise OperationalError("The connection broke after COMMIT.")
+
+    decisions = []
+    with closing(Store(open_ledger.url, Fernet.generate_key())) as store:
+        datastore, ledger = store.recorder.datastore, Ledger(store, Limits())
+        datastore.transaction = losing_the_reply
+        asyncio.run(ledger.execute(handler))
+        assert "transaction" not in vars(datastore)
+        assert decisions == [0]
+        assert len(store.recorder.query("SELECT FROM formats WHERE schema = '{}'")) == 1
+        assert asyncio.run(ledger.execute(count_one)) == int(with_events)
+
+
+def test_the_library_takes_no_settings_from_the_environment(open_ledger, monkeypatch):
+    monkeypatch.setenv("POSTGRES_SCHEMA", "nowhere")
+    monkeypatch.setenv("PERSISTENCE_MODULE", "nowhere")
+    monkeypatch.setenv("AGGREGATE_CACHE_MAXSIZE", "nowhere")
+    assert asyncio.run(open_ledger().execute(count_one)) == 0

@@ -7,8 +7,8 @@ import pytest
 from eventsourcing.persistence import ProgrammingError
 
 from commands import account
-from commands.ledger import store, tables
-from commands.ledger.tables import MIGRATIONS, migrate
+from commands.ledger import store
+from commands.ledger.migrations import MIGRATIONS, migrate
 from domain.refusals import Refusal
 from schemas import formats
 from signoff.upgrading import refuse_newer_database
@@ -29,7 +29,7 @@ def open_as(database, monkeypatch):
 
     def start(migrations=MIGRATIONS, schemas=OURS):
         with monkeypatch.context() as patch:
-            patch.setattr(tables, "MIGRATIONS", migrations)
+            patch.setattr("commands.ledger.migrations.MIGRATIONS", migrations)
             patch.setattr(formats, "shipped", lambda: schemas)
             return database.execute(account.ensure_owner)
 
@@ -62,9 +62,11 @@ def test_a_later_release_takes_over_and_then_this_one_is_refused(
 
 
 def test_migrations_stop_where_they_are_told_and_the_rest_run_once(database, monkeypatch):
-    monkeypatch.setattr(tables, "MIGRATIONS", later := [*MIGRATIONS, "CREATE TABLE later ()"])
+    monkeypatch.setattr(
+        "commands.ledger.migrations.MIGRATIONS", later := [*MIGRATIONS, "CREATE TABLE later ()"]
+    )
     with monkeypatch.context() as patch:
-        patch.setattr(store, "migrate", lambda datastore: migrate(datastore, up_to=1))
+        patch.setattr(store, "migrate", lambda recorder: migrate(recorder, up_to=1))
         owner = database.execute(account.ensure_owner)
     [(id, *first)] = database.sql("SELECT id, format, to_regclass('later') FROM ledger")
     assert first == [1, None]

@@ -1,11 +1,11 @@
-"""The tables beside the events. Each migration runs once, in order, and is never edited."""
+"""Creates and upgrades the ledger's tables. Each migration runs once, and is never edited."""
 
 from uuid import uuid4
 
-from eventsourcing.postgres import PostgresDatastore
 from psycopg import Cursor
 from psycopg.rows import DictRow
 
+from commands.ledger.recorder import Recorder
 from domain.refusals import Refusal
 from schemas import formats
 
@@ -40,41 +40,44 @@ MIGRATIONS = [
     ALTER TABLE ledger ADD turn text NOT NULL DEFAULT '';
     """,
 ]
-NOTE_FORMAT = """
+RECORD_SCHEMA = """
     INSERT INTO formats VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET schema = excluded.schema
     WHERE formats.schema <> excluded.schema
 """
 
 
-def migrate(datastore: PostgresDatastore, up_to: int | None = None) -> str:
-    """Brings the tables up to date, or only up to that format, and gives the ledger's id.
+def migrate(recorder: Recorder, up_to: int | None = None) -> str:
+    """Brings the tables up to date, or only up to the given format, and returns the ledger's id.
 
-    It is one transaction. Unless it is told where to stop, it notes the schemas of what this
-    release may write, so that an older one knows to keep out.
+    The migrations run in one transaction. A full upgrade also records the schemas of all that this
+    release may write, so that an older release can refuse a database that it cannot read.
     """
-    with datastore.transaction(commit=True) as cursor:
+    with recorder.datastore.cursor() as cursor:
+        require_known_format(cursor)  # Before the library creates any table that is missing.
+    recorder.create_table()
+    with recorder.datastore.transaction(commit=True) as cursor:
         cursor.execute("CREATE TABLE IF NOT EXISTS ledger (id text NOT NULL, format integer)")
         cursor.execute("LOCK TABLE ledger IN EXCLUSIVE MODE")
         cursor.execute(
             "INSERT INTO ledger SELECT %s, 0 WHERE NOT EXISTS (SELECT FROM ledger)", [uuid4().hex]
         )
-        require_known_format(cursor)
+        require_known_format(cursor)  # Another release may have migrated since the first check.
         [ledger] = cursor.execute("SELECT * FROM ledger").fetchall()
         for migration in MIGRATIONS[ledger["format"] : up_to]:
             cursor.execute(migration)
             cursor.execute("UPDATE ledger SET format = format + 1")
         if up_to is None:
-            cursor.executemany(NOTE_FORMAT, formats.shipped().items())
+            cursor.executemany(RECORD_SCHEMA, formats.shipped().items())
         return str(ledger["id"])
 
 
 def require_known_format(cursor: Cursor[DictRow]) -> None:
-    """Refuses a database that may hold what this release cannot read. It only reads."""
+    """Refuses a database that may hold what this release cannot read. This check writes nothing."""
     for ledger in _rows(cursor, "ledger"):
         if (format := ledger["format"]) > len(MIGRATIONS):
             raise _newer(f"its tables have format {format}, and this one knows {len(MIGRATIONS)}")
-    noted = {row["name"]: row["schema"] for row in _rows(cursor, "formats")}
-    if unreadable := formats.unreadable(noted):
+    recorded = {row["name"]: row["schema"] for row in _rows(cursor, "formats")}
+    if unreadable := formats.unreadable(recorded):
         raise _newer(f"this one cannot read its {unreadable[0]}")
 
 
@@ -83,9 +86,9 @@ def _rows(cursor: Cursor[DictRow], table: str) -> list[DictRow]:
     return cursor.execute(f"SELECT * FROM {table}").fetchall() if found["name"] else []
 
 
-def _newer(sign: str) -> Refusal:
+def _newer(reason: str) -> Refusal:
     return Refusal(
         "newer_format",
-        f"A newer Signoff has used this database: {sign}. Nothing was changed. "
+        f"A newer Signoff has used this database: {reason}. Nothing was changed. "
         "Upgrade Signoff, or restore a backup from before that release.",
     )
