@@ -18,6 +18,10 @@ SETTINGS = {
     "POSTGRES_IDLE_IN_TRANSACTION_SESSION_TIMEOUT": "6",  # Frees the locks of a frozen server.
     "ORIGINATOR_ID_TYPE": "text",
 }
+INSERT = """INSERT INTO events (originator_id, originator_version, topic, state)
+    SELECT * FROM unnest(%b::text[], %b::bigint[], %b::text[], %b::bytea[])
+    RETURNING notification_id"""
+"""Takes one binary array for each column, which costs less CPU than the library's rows in text."""
 
 
 def connect(url: str, timeout: int) -> PostgresFactory:
@@ -45,7 +49,7 @@ class Recorder(PostgresApplicationRecorder):
         The write is repeated if the connection fails. If only the reply was lost, the repeat
         collides with the first write and raises `IntegrityError`.
         """
-        rows = [self.construct_pg_stored_event(**vars(event)) for event in stored_events]
+        rows = [(e.originator_id, e.originator_version, e.topic, e.state) for e in stored_events]
         with self.datastore.transaction(commit=True) as cursor:
             with cursor.connection.pipeline() as pipeline:
                 for sql, group in groupby(kwargs["statements"], key=lambda each: each[0]):
@@ -55,7 +59,7 @@ class Recorder(PostgresApplicationRecorder):
                         cursor.executemany(sql, batch)  # Less CPU for each row, but a round trip.
                 if rows:
                     cursor.execute("LOCK TABLE events IN EXCLUSIVE MODE")
-                    cursor.execute(self.insert_events_statement, [rows])
+                    cursor.execute(INSERT, [list(column) for column in zip(*rows, strict=True)])
                 # This raises the first error. Just leaving the block might raise "pipeline
                 # aborted" in its place, and a lost race would then look like an outage.
                 pipeline.sync()

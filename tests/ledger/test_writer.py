@@ -88,6 +88,7 @@ def test_a_race_lost_halfway_through_sending_a_batch_is_not_taken_for_an_outage(
 
     def open_account(tx):
         tx.append(ACCOUNT, uuid4().hex, [AccountOpened(name="x")])
+        tx.keep(uuid4().bytes)
 
     assert asyncio.run(scenario()) == 1
 
