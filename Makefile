@@ -7,12 +7,16 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history
+.PHONY: demo test quick-tests lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history
 
 demo: .venv/installed
 	$(BIN)/signoff demo
 
-test: lint browser
+# mypy uses one core, so the tests start beside it.
+test: browser
+	$(MAKE) --no-print-directory -j2 lint quick-tests
+
+quick-tests: browser
 	$(PYTEST) -m "not drill"
 
 lint: .venv/installed-dev

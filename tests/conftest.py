@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.rig.browser import chromium, open_page
+from tests.rig.browser import chromium, signed_in, tab_for_a_test
 from tests.rig.product import Product
 from tests.rig.stage import Stage
 
@@ -23,6 +23,7 @@ DRILLS = (
     "tests/flows/test_real_projects.py",
     "tests/forges/test_publishing.py",
     "tests/cli/test_starting.py",
+    "tests/cli/test_credentials.py",
     "tests/upgrades/test_starting.py",
     "tests/pages/test_hosts.py",
     "tests/runs/test_slots.py",
@@ -36,8 +37,14 @@ SLOWEST = (
     "tests/git/",
 )
 """These start first, so that no worker is left alone with a long file at the end."""
-COLD_CLI = ("tests/cli/", "tests/agents/")
+COLD_CLI = (*(each for each in DRILLS if each.startswith("tests/cli/")), "tests/agents/")
 """Here each CLI call starts the `signoff` program afresh, as a shell does."""
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Spares each worker of `make test` from importing the drills, only to deselect them."""
+    is_drill = any(collection_path.is_relative_to(config.rootpath / each) for each in DRILLS)
+    return True if is_drill and config.option.markexpr == "not drill" else None
 
 
 def pytest_collection_modifyitems(items):
@@ -65,11 +72,18 @@ def stage():
 
 
 @pytest.fixture(scope="session")
-def product():
-    """Shared, so a test may add to it but never stop or break it."""
+def shared_product():
+    """One installation for each worker. Tests take it as `product`."""
     with Product(max_concurrent_runs=200) as shared:
         yield shared.start()
         assert not shared.bugs(), shared.bugs()
+
+
+@pytest.fixture(scope="module")
+def product(shared_product):
+    """The shared installation. A test may add to it, but never stop or break it."""
+    yield shared_product
+    shared_product.stop_runs()
 
 
 @pytest.fixture
@@ -85,8 +99,14 @@ def browser():
         yield launched
 
 
+@pytest.fixture(scope="module")
+def owners_context(browser, product):
+    with signed_in(browser, product.post("/signin-links")["url"]) as context:
+        yield context
+
+
 @pytest.fixture
-def page(browser, product):
-    signed_in = open_page(browser, product.post("/signin-links")["url"])
-    yield signed_in
-    signed_in.context.close()
+def page(owners_context):
+    """A blank tab, in which the owner is signed in."""
+    with tab_for_a_test(owners_context) as tab:
+        yield tab

@@ -9,8 +9,9 @@ HOSTILE = '=HYPERLINK("x");@SUM(1) <img src=x onerror="document.title=\'run\'"> 
 
 
 @pytest.fixture(scope="session")
-def landed(product):
+def landed(shared_product):
     """A Run with a permission, a rework and a promotion, and its export with everything."""
+    product = shared_product
     repository = product.repository()
     project = product.project(repository, test="echo checked")
     member = teammate(product, "member", project)

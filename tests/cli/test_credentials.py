@@ -17,7 +17,6 @@ from tests.assistants.test_mcp import call, connected
 from tests.rig.people import Visitor, holding, refusal, teammate
 from tests.rig.product import Product, eventually
 
-pytestmark = pytest.mark.drill
 ASK_FOR_A_PLAIN_PASSWORD = b"R" + struct.pack("!II", 8, 3)
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dialogs.talk import Dialog
-from tests.rig.browser import press, serious_violations, visit_live
+from tests.rig.browser import open_page, press, serious_violations, visit_live
 from tests.rig.changes import Change
 from tests.rig.product import script
 
@@ -17,7 +17,11 @@ EVERY_KEY = f"w \ngi{string.ascii_letters}/? \n"
 
 @pytest.fixture
 def sent(page):
-    """The routes of the API that the page has called."""
+    return calls_of(page)
+
+
+def calls_of(page):
+    """Returns a list that gathers the routes of the API that the page calls."""
     calls = []
     page.on("request", lambda call: "/api/v1/" in call.url and calls.append(call.url))
     return calls
@@ -225,7 +229,9 @@ def test_the_agents_page_keeps_the_focus_in_its_dialog_through_an_update(product
     assert sent == []
 
 
-def test_a_request_that_arrives_amid_key_presses_waits_until_they_stop(product, page, sent):
+def test_a_request_that_arrives_amid_key_presses_waits_until_they_stop(product, browser):
+    page = open_page(browser, product.post("/signin-links")["url"])  # A clock cannot be put back.
+    sent = calls_of(page)
     run = product.launch("until('go'); ask('git push --force')")
     run.wait(lambda: run["worktree"] and run.transcript("prompt"))
     visit_live(page, f"{product.url}/runs/{run.id}")
@@ -241,6 +247,7 @@ def test_a_request_that_arrives_amid_key_presses_waits_until_they_stop(product, 
     request = run.request()
     press(page, "a")
     request.reaches("delivered")
+    page.context.close()
 
 
 def test_caps_lock_allows_once_and_only_shift_grants(product, page):

@@ -74,6 +74,7 @@ def test_the_run_page_streams_shows_true_text_and_stops(product, page):
 
 
 def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form(product, page):
+    page.goto(f"{product.url}/inbox")
     page.get_by_role("link", name="Add a project").first.click()
     page.get_by_label("Name").fill("From the page")
     page.get_by_label("Repository").fill(str(product.board))

@@ -19,15 +19,41 @@ def chromium():
 
 
 def open_page(browser, link, lands="**/inbox", **options):
-    """`page.complaints` gathers console errors, which include those of the CSP."""
-    page = browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options).new_page()
+    """Signs in with `link`, in a new context, which has cookies and a cache of its own."""
+    page = new_tab(browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options))
+    page.goto(link)
+    page.wait_for_url(lands)
+    return page
+
+
+@contextmanager
+def signed_in(browser, link, lands="**/inbox"):
+    """Yields a context for many tests to share. A tab costs less than half of a new context."""
+    page = open_page(browser, link, lands)
+    page.close()
+    with page.context as context:
+        yield context
+
+
+@contextmanager
+def tab_for_a_test(context):
+    """Yields a blank tab. Afterwards the context has no tabs, and its cookies are as they were."""
+    cookies = context.cookies()
+    yield new_tab(context)
+    for page in context.pages:
+        page.close()
+    context.clear_cookies()
+    context.add_cookies(cookies)
+
+
+def new_tab(context):
+    """Opens a tab whose `complaints` gather console errors, which include those of the CSP."""
+    page = context.new_page()
     page.complaints = []
     page.on(
         "console", lambda message: message.type == "error" and page.complaints.append(message.text)
     )
     page.on("pageerror", lambda error: page.complaints.append(str(error)))
-    page.goto(link)
-    page.wait_for_url(lands)
     return page
 
 

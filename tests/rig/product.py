@@ -23,6 +23,7 @@ from runtime.embedded.managed_process import free_port
 from signoff.home import Home
 from signoff.processes import Processes
 from signoff.settings import database_url, nats_url
+from tests.rig.ledger_watch import ledger_watch
 from tests.rig.repository import Repository
 
 PUPPET = Path(__file__).with_name("puppet.py")
@@ -37,13 +38,16 @@ KEPT_VARIABLES = (
     "SIGNOFF_PROGRAMS",
 )
 CLI_SECONDS = 200
+PRELOADED = ("pytest", "signoff.cli", "signoff.stack", "signoff.server", "signoff.audit.story")
+"""Modules that a forked CLI finds imported, including those that commands import on demand."""
 numbers = itertools.count(1)
 
 
-def eventually(find, seconds=120):
-    """Waits for a condition, and gives what it found.
+def eventually(find, seconds=120, pause=None):
+    """Polls until `find` returns something, and returns that.
 
-    The longer a look takes, the longer the pause after it, so looking leaves the cores to the work.
+    For a condition that an event makes true, prefer `Product.wait`. Without a `pause`, a slow look
+    is followed by a longer sleep, so that polling leaves the cores to the product.
     """
     deadline = time.monotonic() + seconds
     while True:
@@ -52,7 +56,10 @@ def eventually(find, seconds=120):
             return found
         now = time.monotonic()
         assert now < deadline, f"never came true: {find}"
-        time.sleep(min(max(0.03, 15 * (now - began)), 0.25))
+        if pause:
+            pause()
+        else:
+            time.sleep(min(max(0.03, 15 * (now - began)), 0.25))
 
 
 def is_behind(response):
@@ -73,7 +80,7 @@ def is_alive(process):
 def run_forked(command, cwd, env):
     """The CLI in a process of its own, forked from one that has already imported it."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "pytest", "signoff.cli", "signoff.stack"])
+    context.set_forkserver_preload([__name__, *PRELOADED])
     with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
         process = context.Process(target=_be_the_cli, args=(command, cwd, env, out.name, err.name))
         process.start()
@@ -144,15 +151,16 @@ class Product:
 
     def try_cli(self, *arguments, cwd=None, env=None):
         command = [str(self.program), *map(str, arguments)]
-        if self.forks_cli and self.program == SIGNOFF and not (env or self.as_user):
-            return run_forked(command, cwd or self.folder, self.env)
+        affects_start = self.as_user or any(not name.startswith("SIGNOFF_") for name in env or ())
+        env = self.env | (env or {})
+        if self.forks_cli and self.program == SIGNOFF and not affects_start:
+            return run_forked(command, cwd or self.folder, env)
         options = {
             "capture_output": True,
             "text": True,
             "timeout": CLI_SECONDS,
             "stdin": subprocess.DEVNULL,
         }
-        env = self.env | (env or {})
         return subprocess.run(command, cwd=cwd or self.folder, env=env, **options, **self.as_user)
 
     def cli(self, *arguments, **options):
@@ -184,6 +192,22 @@ class Product:
         response = self.http.post(path, json=body)
         assert response.is_success, response.text
         return response.json() if response.content else None
+
+    def wait(self, find):
+        """Returns what `find` finds, and calls it again each time that the ledger moves."""
+        with ledger_watch(self.home.addresses()) as next_event:
+            return eventually(find, pause=next_event)
+
+    def stop_runs(self):
+        """Stops the Runs that tests left unfinished, whose agents would slow down later tests."""
+        for status in ("pending", "running", "waiting", "needs_input"):
+            for run in self.runs(status=status):
+                self.http.post(f"/runs/{run['id']}/stop")
+
+    def runs(self, **wanted):
+        page = self.get("/runs", **wanted)
+        later = self.runs(**wanted | {"cursor": page["next"]}) if page["next"] else []
+        return page["items"] + later
 
     def add_runner(self, name, *quirks, secrets=None, check=False, **config):
         command = [sys.executable, "-IS", str(PUPPET), *quirks]
@@ -310,7 +334,7 @@ class Run:
 
     def wait(self, find):
         try:
-            return eventually(find)
+            return self.product.wait(find)
         except AssertionError:
             raise AssertionError(
                 f"{self['status']}: {self['activity']}: {self['problem']}"
@@ -400,7 +424,7 @@ class Request:
 
     def reaches(self, state):
         try:
-            eventually(lambda: self["state"] == state)
+            self.product.wait(lambda: self["state"] == state)
         except AssertionError:
             raise AssertionError(f"it is {self['state']}, not {state}") from None
         return self
