@@ -1,4 +1,7 @@
-"""Authority. It is read from the ledger, so a role or a token ends with the append that ends it."""
+"""Works out what a caller may do.
+
+Rights are read from the ledger, so a revocation applies at once.
+"""
 
 from typing import Literal
 
@@ -19,6 +22,7 @@ Subject = Literal["project", "task", "run", "request"]
 
 
 def rights_of(tx: Transaction, account_id: str) -> Rights:
+    """Returns an account's roles, before any token narrows them. A disabled account has none."""
     account, listed = tx.get(ACCOUNT, account_id), tx.get(INSTALLATION, THIS).projects.values()
     rights = Rights(account=account_id, name=account.name, is_admin=False, roles={})
     if account.disabled:
@@ -35,7 +39,10 @@ def rights_of(tx: Transaction, account_id: str) -> Rights:
 
 
 def member_named(tx: Transaction, project: str, name: str) -> Actor:
-    """Somebody who may answer there. The refusal does not tell whether the account exists."""
+    """Returns the project member with this name.
+
+    A refusal does not reveal whether the account exists.
+    """
     wanted = name.strip().casefold()
     id = tx.actor.id if wanted == "me" else tx.get(INSTALLATION, THIS).accounts.get(wanted)
     if not (id and (rights := rights_of(tx, id)).has("member", project)):
@@ -45,7 +52,10 @@ def member_named(tx: Transaction, project: str, name: str) -> Actor:
 
 
 def caller(tx: Transaction) -> Rights:
-    """An actor with no credential is Signoff itself, at work for that account."""
+    """Returns the rights of the transaction's actor, narrowed by the credential that it used.
+
+    An actor without a credential is Signoff itself, working for that account.
+    """
     reach = Reach(scopes=("read",)) if tx.actor.via == LIBRARIAN else Reach()
     if credential := tx.actor.credential:
         issued = tx.get(ACCOUNT, tx.actor.id).credentials.get(credential)
@@ -56,17 +66,23 @@ def caller(tx: Transaction) -> Rights:
 
 
 def require_may_use_mode(tx: Transaction, project: str, mode: Mode | None) -> None:
-    """A mode that is laxer than the project's answers in advance whatever the task comes to ask."""
+    """Requires the `answer` scope for a mode that is laxer than the project's.
+
+    Such a mode answers in advance whatever the agent would have asked.
+    """
     if mode and MODES.index(mode) > MODES.index(tx.get(PROJECT, project).defaults.mode):
         caller(tx).require("member", project, "answer")
 
 
 def project_of(tx: Transaction, rights: Rights, kind: Subject, id: str) -> str:
-    """What the caller may not see is refused in the very words of what does not exist."""
+    """Returns the project that a thing belongs to.
+
+    If the caller may not see it, the refusal is the same as if it did not exist.
+    """
     try:
         project = _owner(tx, kind, id)
     except Refusal:
-        if rights.is_admin:  # They alone are told of a quarantine.
+        if rights.is_admin:  # Only an admin is told that a stream is quarantined.
             raise
         project = None
     if not project or project not in rights.roles:

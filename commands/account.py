@@ -23,7 +23,7 @@ LIFETIMES: dict[CredentialKind, timedelta] = {
     "session": timedelta(days=30),
 }
 CREDENTIALS_MAX = 500
-"""Of each type, for one account."""
+"""The most credentials of one type that an account may have."""
 
 
 def ensure_owner(tx: Transaction) -> Actor:
@@ -57,7 +57,10 @@ def issue(
     reach: Reach = Reach(),  # noqa: B008 (it is frozen)
     lifetime: timedelta | None = None,
 ) -> str:
-    """Only hashes are stored. The secrets are random and long, so a fast hash is enough."""
+    """Issues a credential, and returns its id.
+
+    Only a hash of the secret is stored. Secrets are long and random, so a fast hash is enough.
+    """
     for each in tx.get(ACCOUNT, account_id).credentials.values():
         if each.expires and each.expires <= tx.now:
             end(tx, account_id, each.credential)
@@ -82,7 +85,7 @@ def issue(
         reach=reach,
         expires=expires,
         ceiling=ceiling,
-        stems_from=_lineage(tx, account),
+        stems_from=_ancestors(tx, account),
     )
     tx.append(ACCOUNT, account_id, [issued])
     return id
@@ -109,7 +112,9 @@ def revoke_token(tx: Transaction, account_id: str, token: str) -> None:
 
 
 def replace_home_token(tx: Transaction, secret: str) -> None:
-    """Whoever had the old token may have made others with it, so those end too."""
+    """Replaces the owner's token in Signoff's home, and ends every credential made with the old
+    one.
+    """
     owner = tx.actor.id
     if owner != tx.get(INSTALLATION, THIS).owner:
         raise Forbidden("owner_needed", "Only the owner may replace the token in Signoff's home.")
@@ -121,27 +126,27 @@ def replace_home_token(tx: Transaction, secret: str) -> None:
 
 
 def revoke_tokens(tx: Transaction, account_id: str) -> None:
-    """The one in Signoff's home has no label, and stays."""
+    """Revokes an account's tokens, except the unlabelled one in Signoff's home."""
     for each in tx.get(ACCOUNT, account_id).credentials_of("token"):
         if each.label:
             end(tx, account_id, each.credential)
 
 
 def sign_out(tx: Transaction) -> None:
-    if (held := _held(tx)) and held.type == "token" and not held.label:
+    if (held := _actor_credential(tx)) and held.type == "token" and not held.label:
         advice = "The token in Signoff's home cannot sign out. `signoff token rotate` replaces it."
         raise Refusal("owner_stays", advice)
     end(tx, tx.actor.id, tx.actor.credential)
 
 
 def require_held(tx: Transaction) -> None:
-    """The link was found outside the writer, so somebody may have used it since."""
-    if not (held := _held(tx)) or (held.expires and held.expires <= tx.now):
+    """Refuses a link that was used or has expired since the caller looked it up."""
+    if not (held := _actor_credential(tx)) or (held.expires and held.expires <= tx.now):
         raise link_used()
 
 
 def require_lasting(tx: Transaction) -> None:
-    """Or else a token that expires could give itself a password, which does not."""
+    """Refuses a credential with an expiry ceiling, which could otherwise set a lasting password."""
     if _ceiling(tx):
         advice = "A token that expires cannot do that. Ask another admin for a link, or sign in."
         raise Forbidden("token_expires", advice)
@@ -153,17 +158,23 @@ def _end_with_descendants(tx: Transaction, account_id: str, token: str) -> None:
             end(tx, account_id, each.credential)
 
 
-def _held(tx: Transaction) -> CredentialIssued | None:
+def _actor_credential(tx: Transaction) -> CredentialIssued | None:
+    """Returns the credential that the actor used, if it has not been ended."""
     account = tx.find(ACCOUNT, tx.actor.id)
     return account.credentials.get(tx.actor.credential) if account else None
 
 
-def _lineage(tx: Transaction, account: Account) -> tuple[str, ...]:
-    held, tokens = _held(tx), {each.credential for each in account.credentials_of("token")}
+def _ancestors(tx: Transaction, account: Account) -> tuple[str, ...]:
+    """Returns the live tokens that a credential issued by this actor descends from."""
+    held, tokens = (
+        _actor_credential(tx),
+        {each.credential for each in account.credentials_of("token")},
+    )
     return tuple(id for id in (*held.stems_from, held.credential) if id in tokens) if held else ()
 
 
 def _ceiling(tx: Transaction) -> datetime | None:
-    if not (held := _held(tx)):
+    """Returns the latest expiry that a credential issued by this actor may have."""
+    if not (held := _actor_credential(tx)):
         return None
     return held.expires if held.type == "token" else held.ceiling

@@ -1,4 +1,7 @@
-"""A project's secrets. Events name them, and only the sealed table holds their values."""
+"""Stores a project's secrets, and gathers the secrets that must be masked.
+
+Events only name a secret. Its value is kept encrypted in a table outside the ledger.
+"""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -24,14 +27,14 @@ RETIRED_MAX = 1000
 RUNNERS = "runners"
 
 
-class Sealed(Protocol):
-    """A transaction, or the secrets that a backup has read."""
+class SecretSource(Protocol):
+    """A source of decrypted secrets: a transaction, or what a backup has read."""
 
     def secrets(self, owner: str) -> Mapping[str, str]: ...
 
 
 def store(tx: Transaction, project: str, connection: Connection, value: str | None) -> None:
-    """With no value, the one that is stored stays."""
+    """Stores a secret and its uses. If `value` is `None`, the stored value is kept."""
     known, name = tx.get(PROJECT, project).connections, connection.name
     if name not in known and len(known) >= CONNECTIONS_MAX:
         raise Refusal("too_many", f"A project keeps at most {CONNECTIONS_MAX} secrets. Revoke one.")
@@ -46,7 +49,7 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
             raise Invalid(
                 "invalid_secret", "A secret's name is shown, so it cannot hold its value."
             )
-        _withdraw(tx, project, name)
+        _retire_current(tx, project, name)
         tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
     tx.append(PROJECT, project, [ConnectionStored(connection=connection)])
 
@@ -54,39 +57,41 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
 def revoke(tx: Transaction, project: str, name: str) -> None:
     if name not in tx.get(PROJECT, project).connections:
         raise NotFound("secret_not_found", f"The project has no secret {name!r}.")
-    _withdraw(tx, project, name)
+    _retire_current(tx, project, name)
     tx.append(PROJECT, project, [ConnectionRevoked(name=name)])
 
 
 def bound_to(tx: Transaction, project: str, use: Use) -> dict[str, str]:
+    """Returns the project's secrets that are allowed for one use, such as checks."""
     known = tx.get(PROJECT, project).connections
     return {n: value for n, value in _values(tx, project).items() if getattr(known[n], use)}
 
 
-def of_project(tx: Sealed, project: str) -> dict[str, str]:
-    """Revoked ones too, since a worktree may still hold one."""
+def of_project(tx: SecretSource, project: str) -> dict[str, str]:
+    """Returns all of a project's secrets. Revoked ones are included, as a worktree may hold one."""
     own = tx.secrets(f"project/{project}")
     url = urlsplit(own.get("repository", ""))
     tokens = {"the forge": own.get("forge"), "the repository": url.password or url.username}
     named = {f"token of {name}": token for name, token in tokens.items() if token}
-    telling = {name: token for name, token in named.items() if not PLAIN_WORD.fullmatch(token)}
-    return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **telling}
+    maskable = {name: token for name, token in named.items() if not PLAIN_WORD.fullmatch(token)}
+    return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **maskable}
 
 
 def mask_of(tx: Transaction, project: str) -> Mask:
+    """Returns the mask for the secrets of these projects and of all runners."""
     return Mask(secrets_to_mask(tx, project))
 
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
-    """All that its agents or commands could have been given."""
+    """Returns every secret that a Run's agents or commands could have been given."""
     theirs = of_runners(tx, {config.name for config in run.lifecycle.runners.values()})
     return theirs | of_project(tx, run.launch.project)
 
 
 def secrets_to_mask(tx: Transaction, *projects: str) -> dict[str, str]:
-    """The secrets of these projects and of all runners, which nobody who reads may see.
+    """Returns the secrets of these projects and of all runners, which no reader may see.
 
-    Those that this home's key cannot open are passed over, so that they can be entered again.
+    Secrets that this home's key cannot decrypt are skipped, so that they can be entered again.
     """
     found: dict[str, str] = {}
     with suppress(Refusal):
@@ -99,7 +104,10 @@ def secrets_to_mask(tx: Transaction, *projects: str) -> dict[str, str]:
 
 
 def replace_runner_secrets(tx: Transaction, runner: str, secrets: Mapping[str, str]) -> None:
-    """A worktree may still hold an earlier key, so that is retired."""
+    """Replaces a runner's secrets.
+
+    The old ones are retired, since a worktree may still hold one.
+    """
     with suppress(Refusal):  # If this home's key cannot open them, they are simply entered again.
         before = tx.secrets(f"runner/{runner}").items()
         gone = {f"{name} of {runner}": old for name, old in before if old not in secrets.values()}
@@ -108,9 +116,9 @@ def replace_runner_secrets(tx: Transaction, runner: str, secrets: Mapping[str, s
 
 
 def retire(tx: Transaction, owner: str, values: Mapping[str, str], why: str = "revoked") -> None:
-    """Keeps values that nobody gets again, so that they stay masked and out of commits.
+    """Keeps values that are no longer given out, so that they stay masked and out of commits.
 
-    The owner is a project, or `RUNNERS`.
+    `owner` is a project's id, or `RUNNERS`.
     """
     retired = dict(tx.secrets(f"retired/{owner}"))
     for name, value in values.items():
@@ -119,17 +127,18 @@ def retire(tx: Transaction, owner: str, values: Mapping[str, str], why: str = "r
             tx.new_secrets[f"retired/{owner}"] = dict(list(retired.items())[-RETIRED_MAX:])
 
 
-def of_runners(tx: Sealed, names: Iterable[str]) -> dict[str, str]:
+def of_runners(tx: SecretSource, names: Iterable[str]) -> dict[str, str]:
+    """Returns the current secrets of these runners, and the retired secrets of all runners."""
     owners = {name: tx.secrets(f"runner/{name}") for name in names}
     current = {f"{name} of {owner}": each[name] for owner, each in owners.items() for name in each}
     return {**tx.secrets(f"retired/{RUNNERS}"), **current}
 
 
-def _values(tx: Sealed, project: str) -> dict[str, str]:
+def _values(tx: SecretSource, project: str) -> dict[str, str]:
     return dict(tx.secrets(f"connections/{project}"))
 
 
-def _withdraw(tx: Transaction, project: str, name: str) -> None:
+def _retire_current(tx: Transaction, project: str, name: str) -> None:
     values = _values(tx, project)
     if value := values.pop(name, None):
         retire(tx, project, {name: value})

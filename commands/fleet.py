@@ -35,7 +35,10 @@ HOSTS_MAX = 1000
 
 
 def add(tx: Transaction, new: NewHost, token: str) -> None:
-    """A name is never used twice, since NATS still takes a removed host's credentials."""
+    """Invites a host.
+
+    A name is never reused, since NATS still accepts a removed host's credentials.
+    """
     fleet = tx.get(FLEET, THIS)
     if new.name == LOCAL or fleet.host(new.name).key or fleet.host(new.name).removed:
         raise Refusal("name_taken", f"A host has had the name {new.name}. Pick another.")
@@ -47,7 +50,10 @@ def add(tx: Transaction, new: NewHost, token: str) -> None:
 
 
 def enrol(tx: Transaction, token: str, key: str) -> str:
-    """The first key to come with a token keeps it. Gives the host's name."""
+    """Returns the name of the host that has this token.
+
+    The token is bound to the first key used.
+    """
     hashed = digest(token.encode())
     for name, host in tx.get(FLEET, THIS).hosts.items():
         invited = None if host.removed else host.invitation
@@ -71,7 +77,10 @@ def change(tx: Transaction, name: str, changes: HostChanges) -> None:
 
 
 def remove(tx: Transaction, name: str) -> None:
-    """Its Runs fail: those at work now, and the others when they next need their worktree."""
+    """Removes a host.
+
+    Its active Runs fail now, and the others when they next need their worktree.
+    """
     host_named(tx, name)
     if name == LOCAL:
         raise Refusal("host_is_local", "That host belongs to `signoff up`. Drain it instead.")
@@ -81,17 +90,18 @@ def remove(tx: Transaction, name: str) -> None:
 
 
 def expected(tx: Transaction) -> set[str]:
-    """The hosts that ought to report."""
+    """Returns the hosts that should be reporting: those that have joined or that hold a job."""
     hosts = tx.get(FLEET, THIS).hosts.items()
     joined = {name for name, host in hosts if host.epochs and not host.removed}
     return joined | set(tx.get(ADMISSION, THIS).hosts.values())
 
 
 def lose(tx: Transaction, name: str) -> None:
-    """Only the host's journal can say what became of its jobs, so they stay owed.
+    """Records that a host has stopped answering.
 
-    There are two ways out, and the host ends such a job when it returns: a Run with no worktree
-    yet goes to another host, and a person need not wait for another machine to stop a Run.
+    Only the host's journal can say what became of its jobs, so they stay pending, with two
+    exceptions. A Run that has no worktree yet moves to another host, and a Run that a person is
+    stopping ends without waiting for a remote machine. The host ends such a job when it returns.
     """
     if tx.get(FLEET, THIS).host(name).present:
         tx.append(FLEET, THIS, [PresenceChanged(name=name, present=False)])

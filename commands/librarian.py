@@ -1,4 +1,4 @@
-"""The librarian's conversations. They are sealed like secrets, where no export reaches them."""
+"""Conversations with the librarian. They are encrypted like secrets, so no export contains them."""
 
 from typing import Literal
 
@@ -25,24 +25,30 @@ def conversation_of(tx: Transaction, account: str) -> Conversation:
 
 
 def queue(tx: Transaction) -> list[TurnId]:
-    """The turns that have no reply yet, oldest first."""
+    """Returns the turns that have no reply yet, oldest first."""
     return [TurnId(account=account, id=id) for account, id in _waiting(tx).items()]
 
 
 def say(tx: Transaction, text: str, runner: str | None) -> str:
-    """Saves the message. With no runner named, it takes the last one, or the tasks' default."""
+    """Saves a person's message, and returns the id of its turn.
+
+    If no runner is named, the turn uses the previous turn's runner, or else the default one.
+    """
     conversation = conversation_of(tx, tx.actor.id)
     last = conversation.turns[-1].runner if conversation.turns else None
     name = _runner(tx, runner or last).name
     turn = Turn(id=derived_id(tx.cause.id, "turn"), at=tx.now, text=text, runner=name)
-    _keep(tx, tx.actor.id, librarian.say(conversation, turn))
+    _save(tx, tx.actor.id, librarian.say(conversation, turn))
     return turn.id
 
 
 def begin(tx: Transaction, id: TurnId, seconds: float) -> Converse:
-    """Safe to repeat: the host joins a turn that it has already begun."""
+    """Marks a turn as working, and returns the query that runs it on a host.
+
+    This is safe to repeat, because the host joins a turn that it has already begun.
+    """
     conversation, turn = _unanswered(tx, id)
-    _keep(tx, id.account, conversation.with_turn(turn.but(state="working")))
+    _save(tx, id.account, conversation.with_turn(turn.but(state="working")))
     agent = agent_of(tx, _runner(tx, turn.runner))
     text = librarian.prompt(conversation, tx.get(ACCOUNT, id.account).name)
     text = Mask(secrets_to_mask(tx, *rights_of(tx, id.account).roles)).text(text)
@@ -50,7 +56,10 @@ def begin(tx: Transaction, id: TurnId, seconds: float) -> Converse:
 
 
 def actor_of(tx: Transaction, id: TurnId) -> Actor:
-    """The librarian's only credential is its turn, and ends with that."""
+    """Returns the read-only actor for a turn's tool calls.
+
+    It is refused once the turn has ended.
+    """
     _unanswered(tx, id)
     name = tx.get(ACCOUNT, id.account).name
     return Actor(id=id.account, name=name, via=LIBRARIAN, token=LIBRARIAN)
@@ -58,7 +67,7 @@ def actor_of(tx: Transaction, id: TurnId) -> Actor:
 
 def propose(tx: Transaction, id: TurnId, proposal: Proposal) -> None:
     conversation, turn = _unanswered(tx, id)
-    _keep(tx, id.account, conversation.with_turn(librarian.propose(turn, proposal)))
+    _save(tx, id.account, conversation.with_turn(librarian.propose(turn, proposal)))
 
 
 def finish(tx: Transaction, id: TurnId, reply: str, problem: Problem | None) -> None:
@@ -66,29 +75,29 @@ def finish(tx: Transaction, id: TurnId, reply: str, problem: Problem | None) -> 
         conversation, turn = _unanswered(tx, id)
         turn = turn.but(state="failed" if problem else "answered", problem=problem)
         turn = turn.but(reply=shorten(reply, REPLY_MAX))
-        _keep(tx, id.account, conversation.with_turn(turn))
+        _save(tx, id.account, conversation.with_turn(turn))
 
 
 def stop(tx: Transaction) -> None:
-    """The turn keeps its proposals. Once it has left the queue, its agent is ended."""
+    """Stops the unanswered turn, which keeps its proposals. Leaving the queue ends its agent."""
     conversation = conversation_of(tx, tx.actor.id)
     if turn := conversation.unanswered:
-        _keep(tx, tx.actor.id, conversation.with_turn(turn.but(state="stopped")))
+        _save(tx, tx.actor.id, conversation.with_turn(turn.but(state="stopped")))
 
 
 def decide(
     tx: Transaction, id: str, state: Literal["confirmed", "dismissed"], made: str | None = None
 ) -> None:
-    _keep(tx, tx.actor.id, librarian.decide(conversation_of(tx, tx.actor.id), id, state, made))
+    _save(tx, tx.actor.id, librarian.decide(conversation_of(tx, tx.actor.id), id, state, made))
 
 
 def is_private(owner: str) -> bool:
-    """Whether what is sealed under that name belongs to the conversations."""
+    """Returns whether the secrets stored under `owner` belong to the librarian's conversations."""
     return owner.partition("/")[0] == QUEUE
 
 
 def erase(tx: Transaction, account: str) -> None:
-    _keep(tx, account, Conversation())
+    _save(tx, account, Conversation())
 
 
 def _runner(tx: Transaction, name: str | None) -> RunnerConfig:
@@ -106,14 +115,17 @@ def _unanswered(tx: Transaction, id: TurnId) -> tuple[Conversation, Turn]:
 
 
 def _waiting(tx: Transaction) -> dict[str, str]:
-    """A lost key must not keep anybody from erasing, which a reset of their sign-in does."""
+    """Returns each account's unanswered turn, or nothing if the queue cannot be decrypted.
+
+    A lost key must not block erasing a conversation, which resetting a sign-in does.
+    """
     try:
         return dict(tx.secrets(QUEUE))
     except Refusal:
         return {}
 
 
-def _keep(tx: Transaction, account: str, conversation: Conversation) -> None:
+def _save(tx: Transaction, account: str, conversation: Conversation) -> None:
     tx.new_secrets[f"librarian/{account}"] = {"conversation": conversation.model_dump_json()}
     waiting = _waiting(tx)
     if turn := conversation.unanswered:

@@ -14,7 +14,7 @@ from schemas.api.people import NewPerson, PersonChanges
 
 
 def add_person(tx: Transaction, new: NewPerson, roles: dict[str, Role]) -> str:
-    """`roles` are by the project's id."""
+    """Opens an account with its roles, which are given by project id, and returns its id."""
     opened = AccountOpened(name=new.name, email=new.email, is_admin=new.admin)
     id = account.open_account(tx, opened)
     for project, role in roles.items():
@@ -23,7 +23,7 @@ def add_person(tx: Transaction, new: NewPerson, roles: dict[str, Role]) -> str:
 
 
 def invite(tx: Transaction, id: str, secret: str) -> str:
-    """Only the newest invitation works. Until it is accepted, the person signs in as before."""
+    """Issues an invitation, and ends earlier ones. The person's sign-in works until they accept."""
     _require_not_the_owners(tx, id)
     if id == tx.actor.id:
         account.require_lasting(tx)
@@ -32,7 +32,11 @@ def invite(tx: Transaction, id: str, secret: str) -> str:
 
 
 def change_person(tx: Transaction, name: str, changes: PersonChanges) -> None:
-    """Disabling ends every way in for good, a stolen one too. Enabling gives the roles back."""
+    """Changes an account.
+
+    Disabling it ends its password, identity, sessions and tokens for good, in case one was stolen.
+    Enabling it again restores only its roles.
+    """
     old = tx.get(ACCOUNT, id := account.account_named(tx, name))
     changed = AccountChanged(
         email=changes.email if "email" in changes.model_fields_set else old.email,
@@ -58,6 +62,6 @@ def set_role(tx: Transaction, project: str, name: str, role: Role | None) -> Non
 
 
 def _require_not_the_owners(tx: Transaction, id: str) -> None:
-    """An invitation or an email is a way into the account."""
+    """Lets only the owner change the owner's email or invitation, as either gives a way in."""
     if id == tx.get(INSTALLATION, THIS).owner != tx.actor.id:
         raise Forbidden("owner_stays", "Only the owner may change how the owner signs in.")

@@ -1,4 +1,4 @@
-"""Changing what is asked: a Run's mode and grants, and a project's rules."""
+"""Changes what needs a person's approval: a Run's mode and grants, and a project's rules."""
 
 from collections.abc import Iterable
 
@@ -46,7 +46,10 @@ def grant(tx: Transaction, request_id: str) -> None:
 
 
 def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
-    """There are none where a grant would have no effect, or revoking it would have none."""
+    """Returns the scopes that a grant from this request would cover.
+
+    There are none if the grant, or revoking it later, would have no effect.
+    """
     assessment = request.question.assessment
     if not assessment or request.was_told_always or _overriding_rule(tx, request):
         return ()
@@ -104,7 +107,7 @@ def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:
 
 
 def reconsider_project(tx: Transaction, project: str) -> None:
-    """Its rules, secrets or allowances have changed."""
+    """Decides the project's open requests again, after its rules, secrets or settings changed."""
     for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting_runs)]:
         if run.launch.project == project:
             permissions.reconsider(tx, run.id)

@@ -43,7 +43,7 @@ from schemas.network import file_warning, mistaken_for_host
 
 
 def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) -> str:
-    """Adding it is an admin's word that its set-up file, as it is now, may run."""
+    """Adds a project. This also trusts the repository's set-up file, as it is now, to run."""
     if not new.trust_network and (warning := file_warning(found.setup.network)):
         raise Refusal("network_not_trusted", f"{warning} The project has not been added yet.")
     listed = list_project(tx.get(INSTALLATION, THIS), id, new.name)
@@ -65,7 +65,10 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
 
 
 def trust_setup(tx: Transaction, id: str, file: Setup) -> None:
-    """The private hosts that only the earlier file named are named no longer."""
+    """Trusts one revision of the set-up file.
+
+    Private hosts that only the previous file named lose their permission.
+    """
     old, earlier = (project := tx.get(PROJECT, id)).defaults, entries_of(project.file_network)
     dropped = set(earlier) - set(entries_of(file.network, old.setup.network))
     new = old.but(named_hosts=tuple(each for each in old.named_hosts if each not in dropped))
@@ -111,7 +114,7 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
 
 
 def store_secret(tx: Transaction, id: str, new: NewSecret) -> None:
-    """Whatever the caller does not name stays as it was."""
+    """Stores a secret. Settings that the caller leaves out keep their earlier values."""
     project = tx.get(PROJECT, id)
     first = Connection(name=new.name, by=tx.actor, for_agents=new.agents_if_new)
     stored = (project.revoked | project.connections).get(new.name, first).but(by=tx.actor)
@@ -169,7 +172,7 @@ def trial_order(tx: Transaction, id: str) -> Try:
 
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:
-    """A proposal is kept only once it has been seen to work. The hosts are kept in any case."""
+    """Records a trial: the hosts that it reached, and its detected set-up if that worked."""
     network.list_hosts(tx, id, trial.new_hosts, tried=trial.saw_hosts)
     defaults = tx.get(PROJECT, id).defaults
     if trial.works and trial.proposal != defaults.detected:
@@ -177,8 +180,8 @@ def adopt(tx: Transaction, id: str, trial: Trial) -> None:
 
 
 def attach_flow(tx: Transaction, id: str, loaded: Loaded) -> None:
-    """Attaching is an admin's word that this revision, and no later one, may run."""
-    package, revision = loaded.package, _keep(tx, loaded)
+    """Attaches a Flow. This trusts exactly this revision to run, and no later one."""
+    package, revision = loaded.package, _store_flow(tx, loaded)
     if tx.get(PROJECT, id).flows.get(package.flow.name) != revision:
         tx.append(PROJECT, id, [FlowAttached(name=package.flow.name, revision=revision)])
 
@@ -187,7 +190,7 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
     if name in project.flows:
         return project.flows[name]
     if name in built_in_flows():
-        return _keep(tx, built_in_flows()[name])
+        return _store_flow(tx, built_in_flows()[name])
     known = ", ".join(sorted({*project.flows, *built_in_flows()}))
     advice = (
         f"{project.name} has no Flow {name!r}. It has: {known}. Add one with `signoff flow add`."
@@ -196,7 +199,10 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
 
 
 def _with_hosts_changed(tx: Transaction, project: Project, changes: ProjectChanges) -> Defaults:
-    """Whoever saves a list answers for the entries that they added, and not for the others."""
+    """Returns the project's defaults with its list of hosts changed.
+
+    The caller's rights are checked only for the entries that they add.
+    """
     if mistake := mistaken_for_host(changes.setup.network, changes.allow_hosts):
         raise Invalid("invalid_setup", mistake)
     old = project.defaults
@@ -223,7 +229,10 @@ def _with_hosts_changed(tx: Transaction, project: Project, changes: ProjectChang
 
 
 def _with_named_hosts(tx: Transaction, defaults: Defaults, chosen: Network | None) -> Defaults:
-    """Only an admin of the installation may open the network, or name a private destination."""
+    """Marks the chosen hosts as named by an admin, if the caller is one.
+
+    Only an admin of the installation may open the network or name a private destination.
+    """
     if not chosen:
         return defaults
     try:
@@ -241,7 +250,8 @@ def _upstream(tx: Transaction, id: str) -> Upstream:
     return upstream_of(tx, id, "signoff/trial", defaults.target_branch, defaults.promotion)
 
 
-def _keep(tx: Transaction, loaded: Loaded) -> Digest:
+def _store_flow(tx: Transaction, loaded: Loaded) -> Digest:
+    """Stores a Flow and its files as blobs, and returns its revision."""
     for file in loaded.files.pinned.values():
         tx.keep(file.body)
     return tx.keep(loaded.package.stored)

@@ -25,7 +25,7 @@ from domain.task.state import TASK
 from domain.values import Value
 
 Secrets = Mapping[str, Mapping[str, str]]
-"""By owner, and then by name."""
+"""Secret values by owner, and then by name."""
 
 
 class Missing(Value):
@@ -36,9 +36,9 @@ class Missing(Value):
 
 
 def begin(tx: Transaction, restored: InstallationRestored, secrets: Secrets) -> list[str]:
-    """Ends every token and session, since one may have been revoked after the backup.
+    """Records the restore, and returns the Runs that had a job.
 
-    Gives the Runs that had a job.
+    Every token and session is ended, since any of them may have been revoked after the backup.
     """
     tx.append(INSTALLATION, THIS, [restored])
     tx.append(FLEET, THIS, [JournalsForgotten()])
@@ -47,12 +47,13 @@ def begin(tx: Transaction, restored: InstallationRestored, secrets: Secrets) -> 
         with suppress(Refusal):  # It is quarantined, and the backup has none of its credentials.
             account.end_all(tx, id, *get_args(CredentialKind))
     for name, channel in channels.current(tx).channels.items():
-        for id in channel.picks:  # Picked anew, it is owed nothing from before.
+        for id in channel.picks:  # A new pick gets no notice from before the restore.
             channels.record(tx, ChannelPicked(name=name, account=id, position=restored.position))
     return list(tx.get(ADMISSION, THIS).holders)
 
 
 def skip_missed_launch(tx: Transaction, task_id: str) -> None:
+    """Drops any scheduled launch of a task that came due before the restore."""
     task = tx.get(TASK, task_id)
     if (schedule := task.schedule) and task.next_at and task.next_at <= tx.now:
         next_at = next_time(schedule.cron, schedule.zone, tx.now) if schedule.cron else None
@@ -72,7 +73,11 @@ def is_live(tx: Transaction, run_id: str) -> bool:
 
 
 def drop_missing(tx: Transaction, left_out: Mapping[str, Sequence[str]]) -> list[Missing]:
-    """What cannot work without its secret is removed, so that it can be added as it first was."""
+    """Returns the secrets that the backup left out.
+
+    Connections and channels cannot work without theirs, so they are removed and can be added again
+    as they first were.
+    """
     return [*_of_runners(tx, left_out), *_of_projects(tx, left_out), *_of_channels(tx, left_out)]
 
 

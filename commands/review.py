@@ -1,4 +1,4 @@
-"""Threads and viewed ticks. They are allowed in any status."""
+"""Comment threads on a Run's diff, and marks on viewed files. Both work in any status."""
 
 from commands.connection import secrets_of
 from commands.ledger.transaction import Transaction

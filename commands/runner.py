@@ -13,7 +13,7 @@ HOW_TO_ADD = "An admin adds one on the Projects page, or with `signoff runner ad
 
 
 def add_runner(tx: Transaction, config: RunnerConfig, secrets: Mapping[str, str]) -> None:
-    """Adding a name again replaces that runner for later Runs, and its secrets for all."""
+    """Adds a runner. Reusing a name replaces the runner for later Runs, and its secrets for all."""
     connection.replace_runner_secrets(tx, config.name, secrets)
     config = config.but(hosts=config.hosts or ())
     tx.append(RUNNER, config.name, [RunnerConfigured(config=config)])
@@ -28,7 +28,7 @@ def remove_runner(tx: Transaction, name: str) -> None:
 
 
 def default_runner(tx: Transaction) -> RunnerConfig | None:
-    """The first that was added and is not scripted."""
+    """Returns the first runner that was added and is not scripted."""
     runners = tx.readable(RUNNER, tx.get(INSTALLATION, THIS).runners)
     return next((each.config for each in runners if not each.config.scripted), None)
 
@@ -45,11 +45,11 @@ def runner_named(tx: Transaction, name: str | None) -> RunnerConfig:
 
 
 def current(tx: Transaction, config: RunnerConfig) -> RunnerConfig:
-    """A Run's runner as it is now."""
+    """Returns the current configuration of the runner that a Run pinned at its launch."""
     return runner.config if (runner := tx.find(RUNNER, config.name)) else config
 
 
 def agent_of(tx: Transaction, config: RunnerConfig) -> Agent:
-    """A Run keeps the runner as it was at the launch, except for the hosts that it may reach."""
+    """Returns the agent for a job: the pinned runner, with its current hosts and secrets."""
     config = config.but(hosts=current(tx, config).hosts)
     return Agent(config=config, secrets=dict(tx.secrets(f"runner/{config.name}")))

@@ -1,4 +1,4 @@
-"""The ways in: a link, an invitation, a password, or an identity that a provider vouches for."""
+"""Signing in: with a link, an invitation, a password or an OpenID Connect identity."""
 
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -23,7 +23,7 @@ from schemas.oidc import Vouched
 
 @dataclass(frozen=True)
 class NewCredential:
-    """What signing in gives: a browser's session with its proof or, if it is named, a token."""
+    """The secrets that a sign-in issues: a session and its proof, or a token if it has a name."""
 
     secret: str = field(repr=False)
     proof: str = field(repr=False)
@@ -31,7 +31,7 @@ class NewCredential:
 
 
 def with_link(tx: Transaction, new: NewCredential) -> None:
-    """The caller holds a link, which this uses up."""
+    """Signs in with the actor's link, which can be used only once."""
     account.require_held(tx)
     _issue(tx, new)
     account.end(tx, tx.actor.id, tx.actor.credential)
@@ -39,12 +39,15 @@ def with_link(tx: Transaction, new: NewCredential) -> None:
 
 def with_invitation(tx: Transaction, hashed: str, new: NewCredential) -> None:
     _accept_invitation(tx)
-    _keep_password(tx, hashed)
+    _store_password(tx, hashed)
     _issue(tx, new)
 
 
 def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
-    """Gives the hash, if one lets that name in. An unknown name costs the same reads."""
+    """Returns the actor for a name, and its password hash if it has one.
+
+    An unknown name takes the same reads, so timing does not reveal who has an account.
+    """
     id = tx.get(INSTALLATION, THIS).accounts.get(name, "")
     hashed, found = _hash_of(tx, id), tx.find(ACCOUNT, id) if id else None
     actor = Actor(id=id, name=found.name if found else name, via="password")
@@ -52,7 +55,11 @@ def password_of(tx: Transaction, name: str) -> tuple[Actor, str | None]:
 
 
 def with_password(tx: Transaction, matched: str | None, new: NewCredential) -> None:
-    """`matched` was verified outside the writer, so it may have been replaced since."""
+    """Signs in with a password.
+
+    `matched` is the hash that the caller verified outside the transaction, so this checks that it
+    is still the current one.
+    """
     if _hash_of(tx, tx.actor.id) != matched:
         raise WrongPassword
     _issue(tx, new)
@@ -63,7 +70,7 @@ def change_password(tx: Transaction, matched: str | None, hashed: str) -> None:
         raise WrongPassword
     if not matched:
         account.require_lasting(tx)
-    _keep_password(tx, hashed)
+    _store_password(tx, hashed)
     account.end_all(tx, tx.actor.id, "session", "link", "invitation", but=tx.actor.credential)
 
 
@@ -93,10 +100,10 @@ def with_invited_identity(tx: Transaction, vouched: Vouched, new: NewCredential)
 
 
 def reset(tx: Transaction, id: str) -> None:
-    """Ends every way to sign in, and every session and token."""
+    """Ends an account's password, identity, sessions and tokens, and erases its conversation."""
     account.end_all(tx, id, "session", "link", "invitation")
     account.revoke_tokens(tx, id)
-    librarian.erase(tx, id)  # An admin can make such a link, and must not get to read it.
+    librarian.erase(tx, id)  # An admin can issue an invitation, and must not read this.
     if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
         tx.new_secrets[f"account/{id}"] = {}
         tx.append(ACCOUNT, id, [SignInReset()])
@@ -115,7 +122,7 @@ def _issue(tx: Transaction, new: NewCredential) -> None:
         account.issue(tx, tx.actor.id, "session", new.secret, proof=new.proof)
 
 
-def _keep_password(tx: Transaction, hashed: str) -> None:
+def _store_password(tx: Transaction, hashed: str) -> None:
     tx.new_secrets[f"account/{tx.actor.id}"] = {"password": hashed}
     tx.append(ACCOUNT, tx.actor.id, [PasswordSet()])
 

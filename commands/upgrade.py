@@ -12,7 +12,7 @@ from domain.task.state import TASK
 
 
 def projects_on_old_default(tx: Transaction) -> list[str]:
-    """Release 0.1.0 stored `merge` as the method of promotion when nobody chose one."""
+    """Returns the projects that still have `merge`, which release 0.1.0 stored as its default."""
     ids = tx.get(INSTALLATION, THIS).projects.values()
     return [
         id

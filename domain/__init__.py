@@ -1,1 +1,1 @@
-"""Pure rules: events, state, decisions. Time and ids are always arguments."""
+"""The pure rules: events, state and decisions. Nothing here reads a clock or does I/O."""

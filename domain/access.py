@@ -1,4 +1,4 @@
-"""What a caller may see and do: their roles, narrowed by the token that they hold."""
+"""What a caller may see and do: their account's roles, narrowed by the token that they use."""
 
 from typing import Literal, get_args
 
@@ -14,10 +14,11 @@ DEFAULT_SCOPES: tuple[Scope, ...] = ("read", "write")
 
 
 class Reach(Value):
-    """How much of its account's rights a credential carries."""
+    """The scopes and projects to which a credential limits its account's rights."""
 
     scopes: tuple[Scope, ...] = SCOPES
     projects: tuple[str, ...] | None = None
+    """The ids of the projects that the credential may touch. `None` means all of them."""
 
     @property
     def is_unrestricted(self) -> bool:
@@ -25,26 +26,35 @@ class Reach(Value):
 
 
 class Rights(Value):
+    """The roles of one caller, and the limits of the credential that they used."""
+
     account: str
     name: str
     is_admin: bool
-    """Of the installation, and so of every project."""
+    """Whether the caller is an admin of the installation, and so of every project."""
     roles: dict[str, Role]
-    """By project. For this caller, no other project exists."""
+    """The caller's role in each project, by id. Any other project is hidden from them."""
     reach: Reach = Reach()
 
     def narrowed(self, reach: Reach) -> "Rights":
+        """Returns these rights as limited by a credential.
+
+        A token for some projects is no admin.
+        """
         if reach.projects is None:
             return self.but(reach=reach)
         roles = {id: role for id, role in self.roles.items() if id in reach.projects}
         return self.but(is_admin=False, roles=roles, reach=reach)
 
     def filter_name(self, name: str) -> str:
-        """A name in a filter, in lower case."""
+        """Returns the name to look for in a list filter, in lower case. `me` means the caller."""
         return (self.name if name.casefold() == "me" else name).casefold()
 
     def has(self, role: Role, project: str | None) -> bool:
-        """With no project, it is about the installation, where everybody is a member."""
+        """Returns whether the caller has at least `role` in a project.
+
+        A `project` of `None` means the installation, where every account is at least a member.
+        """
         held = self.roles.get(project) if project else "admin" if self.is_admin else "member"
         return held in ROLES[ROLES.index(role) :]
 
@@ -56,7 +66,7 @@ class Rights(Value):
             raise Forbidden("scope_needed", f"That needs a token with the scope `{scope}`.")
 
     def require_unrestricted(self) -> None:
-        """Or else a narrow token could make itself a wider one."""
+        """Refuses a token with limited scopes or projects, so that it cannot issue a wider one."""
         if not self.reach.is_unrestricted:
             advice = "That needs a browser, or a token with every scope and every project."
             raise Forbidden("scope_needed", advice)

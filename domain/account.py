@@ -1,4 +1,4 @@
-"""A person who signs in. Secrets are kept outside the ledger; their issue is recorded here."""
+"""A person's account. Events record that a credential was issued, but never its secret."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -28,7 +28,7 @@ def link_used() -> Gone:
 
 
 class Identity(Value):
-    """Who somebody is to an OpenID Connect provider. Unlike an email, it is never given away."""
+    """A person's id at an OpenID Connect provider. Unlike an email, it is never reassigned."""
 
     issuer: str
     subject: str
@@ -56,9 +56,12 @@ class CredentialIssued(Event):
     reach: Reach = Reach()
     expires: datetime | None = None
     ceiling: datetime | None = None
-    """The end of the token that it stems from. Nothing that it issues lasts longer."""
+    """When the token that issued this credential expires. Whatever this credential issues in turn
+    expires by then too.
+    """
     stems_from: tuple[str, ...] = ()
-    """Revoking any of these tokens ends it too."""
+    """The ids of the tokens that this credential descends from. Revoking any of them ends it too.
+    """
 
 
 class CredentialEnded(Event):
@@ -76,7 +79,7 @@ class IdentityBound(Event):
 
 
 class SignInReset(Event):
-    """The password and the identity no longer sign in."""
+    """The account's password and its OpenID Connect identity can no longer be used to sign in."""
 
     kind = "account.sign_in_reset"
 
@@ -107,22 +110,26 @@ class Account:
 
 
 def account_of(accounts: dict[str, Account], identity: Identity, verified_email: str | None) -> str:
-    """An email finds an account only once, so whoever inherits the address does not get in."""
+    """Returns the id of the account that an OpenID Connect identity signs in to.
+
+    A verified email matches only an account that has no identity at this provider yet, so somebody
+    who inherits the address later cannot get in.
+    """
     bound = [id for id, each in accounts.items() if each.identity == identity]
-    addressed = [
+    by_email = [
         id
         for id, each in accounts.items()
         if not (each.disabled or (each.identity and each.identity.issuer == identity.issuer))
         and _same_email(each.email, verified_email)
     ]
-    if len(found := bound or addressed) != 1:
+    if len(found := bound or by_email) != 1:
         advice = "No account here is yours. Ask an admin for an invitation, and open its link."
         raise Forbidden("not_invited", advice)
     return found[0]
 
 
 def _same_email(one: str | None, other: str | None) -> bool:
-    """Only ASCII is folded: in Unicode, a Kelvin sign is a capital k too."""
+    """Compares emails ignoring ASCII case only, since Unicode would equate a Kelvin sign with k."""
     return bool(one and other and one.encode().lower() == other.encode().lower())
 
 

@@ -15,7 +15,7 @@ class FileEdit(Value):
 
 
 class Action(Value):
-    """What an agent asks to do, merged from all that it has said about the call."""
+    """One tool call, merged from all the updates that the agent has sent about it."""
 
     kind: str = "other"
     title: str = ""
@@ -25,11 +25,15 @@ class Action(Value):
 
     @property
     def canonical(self) -> bytes:
+        """The action as JSON with sorted keys, so that equal actions have equal digests."""
         return json.dumps(self.model_dump(mode="json"), sort_keys=True).encode()
 
     @property
     def command(self) -> str | None:
-        """Agents give it as a string, as an argv, or only as the title."""
+        """The shell command, if any.
+
+        Agents send it as a string, as an argv or only as the title.
+        """
         given = self.input.get("command") if isinstance(self.input, dict) else None
         if isinstance(given, list) and given and all(isinstance(word, str) for word in given):
             return shlex.join(map(str, given))

@@ -1,4 +1,7 @@
-"""Which Runs may have work, and where. Every launch, resume and recovery passes through here."""
+"""The queue of Runs that wait for a slot on a host.
+
+Every launch, resume and recovery passes through it.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,15 +13,19 @@ from domain.fleet import Fleet, Needs
 from domain.values import Event, Stream, Value, without
 
 CappedPool = Literal["slots", "agents"]
-"""Standalone agents have slots of their own. Neither pool lends to the other."""
+"""The pools that have a limit. Standalone agents use `agents`, and all other Runs use `slots`.
+Neither pool lends to the other.
+"""
 Pool = Literal[CappedPool, "git"]
-"""Agents and commands are capped. Work on branches never waits behind them."""
+"""Work on branches uses the `git` pool, which has no limit and so never waits behind agents."""
 Caps = Mapping[CappedPool, int]
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 
 
 class Claim(Value):
+    """A Run's request for a slot: what decides its place in the queue, and which hosts suit it."""
+
     resuming: bool
     priority: Priority
     launched: datetime
@@ -27,7 +34,7 @@ class Claim(Value):
 
     @property
     def rank(self) -> tuple[bool, int, datetime]:
-        """Work that has begun goes before new work; then by priority, then by age."""
+        """The sort key of the queue: resumed Runs first, then by priority, then oldest first."""
         return not self.resuming, PRIORITIES.index(self.priority), self.launched
 
 
@@ -55,12 +62,15 @@ AdmissionEvent = RunEnqueued | RunAdmitted | RunReleased
 @dataclass(frozen=True)
 class Admission:
     holders: dict[str, Pool] = field(default_factory=dict)
+    """The pool in which each admitted Run holds a slot, by Run id."""
     hosts: dict[str, str] = field(default_factory=dict)
-    """The host on which each holder works."""
+    """The host of each admitted Run, by Run id."""
     claims: dict[str, Claim] = field(default_factory=dict)
+    """The Runs that are still waiting, by Run id."""
 
     @property
     def load(self) -> Counter[str]:
+        """The number of slots in use on each host."""
         return Counter(self.hosts[run] for run, pool in self.holders.items() if pool != "git")
 
     @property
@@ -71,7 +81,7 @@ class Admission:
         return [run for run in self.queue if self.claims[run].pool == pool]
 
     def next_to_admit(self, caps: Caps, fleet: Fleet) -> tuple[str, str] | None:
-        """The first Run whose pool has a free slot and that a host can take, with that host."""
+        """Returns the first queued Run that has a free slot and a suitable host, and that host."""
         held = Counter(self.holders.values())
         free, load = [pool for pool, cap in caps.items() if held[pool] < cap], self.load
         for run in self.queue if free else ():
@@ -84,6 +94,7 @@ class Admission:
 def admit(
     admission: Admission, run: str, pool: Pool, claim: Claim, caps: Caps, fleet: Fleet
 ) -> list[AdmissionEvent]:
+    """Admits a Run if it is first in the queue and there is room. Otherwise it stays queued."""
     if admission.holders.get(run) == pool:
         return []
     enqueued = RunEnqueued(run=run, claim=claim)

@@ -1,4 +1,4 @@
-"""What work has cost, and how much it may."""
+"""What work has cost in tokens, money and time, and the budgets that limit it."""
 
 from typing import Literal
 
@@ -11,13 +11,13 @@ WARN_AT = 0.8
 
 
 class Usage(Value):
-    """`None` is unknown, which is not zero."""
+    """What some work consumed. `None` means that an amount is unknown, which differs from zero."""
 
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
     seconds: float | None = None
-    """Working time. Waiting for a person does not count."""
+    """The time spent working. Time spent waiting for a person does not count."""
 
     def __add__(self, other: "Usage") -> "Usage":
         known = {
@@ -42,6 +42,7 @@ class Budget(Value):
     minutes: float | None = Field(None, gt=0, allow_inf_nan=False)
 
     def over(self, other: "Budget") -> "Budget":
+        """Returns this budget, with each limit that it leaves unset taken from `other`."""
         return other.but(**self.model_dump(exclude_none=True))
 
 
@@ -49,7 +50,7 @@ class Spending(Value):
     """One limit, and what has been spent against it."""
 
     scope: str
-    """`run`, `task`, or `node` and its id."""
+    """What the limit applies to: `Run`, `task`, or `node` followed by the node's id."""
     measure: Measure
     spent: float | None
     limit: float

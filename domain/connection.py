@@ -1,4 +1,4 @@
-"""A secret that a project keeps. Its value is sealed outside the ledger."""
+"""A connection is a secret that a project keeps. Its value is encrypted outside the ledger."""
 
 import re
 from typing import Annotated, Literal
@@ -10,9 +10,9 @@ from domain.values import Actor, Value
 Use = Literal["for_agents", "for_setup", "for_checks"]
 CONNECTIONS_MAX = 100
 SECRET_LENGTH_MIN, SECRET_LENGTH_MAX = 6, 10_000
-"""A shorter value cannot be masked without blanking out ordinary words."""
+"""The bounds of a secret's length. Masking a shorter value would blank out ordinary words."""
 PLAIN_WORD = re.compile("[A-Za-z][a-z]{0,14}")
-"""Such as `postgres`. Masking it would garble ordinary text, and the agent's protocol."""
+"""Matches a word such as `postgres`. Masking it would garble ordinary text and ACP messages."""
 
 
 def _not_reserved(name: str) -> str:
@@ -31,6 +31,6 @@ class Connection(Value):
     purpose: str = ""
     by: Actor
     for_agents: bool = True
-    """An agent that asks for it by name gets it, with no further request."""
+    """Whether an agent that asks for the secret by name gets it without a person's approval."""
     for_setup: bool = False
     for_checks: bool = False

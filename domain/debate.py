@@ -1,4 +1,4 @@
-"""One round of a consensus, as a person is shown it."""
+"""One round of a consensus node, in the form in which it is shown to a person."""
 
 from typing import Literal
 
@@ -8,14 +8,14 @@ EXCERPT_MAX = 1500
 
 
 class Check(Value):
-    """What the next participant made of a draft. A technical failure is no disagreement."""
+    """The next participant's review of a draft. A review that failed to run is no disagreement."""
 
     verifier: str
     run: str | None = None
     state: Literal["agrees", "disagrees", "failed"]
     disputed: tuple[str, ...] = ()
     words: str = ""
-    """Its critique, or why there is none."""
+    """The verifier's critique, or the reason why there is none."""
 
 
 class Draft(Value):

@@ -1,4 +1,4 @@
-"""The machines that work for an installation, and which of them can take a Run."""
+"""The hosts that work for an installation, and which of them can take a Run."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,26 +10,34 @@ from pydantic import Field
 from domain.values import Event, Problem, Stream, Value
 
 LOCAL = "local"
-"""The host that `signoff up` starts. It needs no token, and only it can open a project's path."""
+"""The name of the host that `signoff up` starts. That host needs no token, and is the only one that
+can open a project given as a local path.
+"""
 HostName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")]
 Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")]
 Words = Annotated[tuple[Word, ...], Field(max_length=50)]
 
 
 class Offer(Value):
+    """What an admin has configured a host to take on."""
+
     labels: Words = ()
     runners: Words = ()
-    """With none, it serves every runner."""
+    """The runners that the host serves. An empty list means all of them."""
     slots: int | None = Field(None, ge=1, le=10_000)
     draining: bool = False
 
 
 class Needs(Value):
+    """What a Run or a query requires of a host."""
+
     host: str | None = None
     labels: tuple[str, ...] = ()
     runners: tuple[str, ...] = ()
     settled: bool = False
-    """Its worktree, or its parent's, is on `host`. It needs only room there."""
+    """Whether the Run's worktree, or its parent's, is already on `host`. The Run then needs only a
+    free slot there.
+    """
 
     @classmethod
     def of(cls, repository: str, labels: Iterable[str], runners: Iterable[str] = ()) -> "Needs":
@@ -52,7 +60,7 @@ class HostInvited(Event):
 
 
 class HostEnrolled(Event):
-    """From now on its token works only together with this key."""
+    """A host used its token for the first time. From now on the token works only with this key."""
 
     kind = "fleet.host_enrolled"
     name: str
@@ -66,7 +74,7 @@ class HostConfigured(Event):
 
 
 class HostJoined(Event):
-    """The host began a new journal, and knows nothing of what it did under an earlier one."""
+    """The host began a new journal, and knows nothing of the jobs in its earlier ones."""
 
     kind = "fleet.host_joined"
     name: str
@@ -85,7 +93,7 @@ class HostRemoved(Event):
 
 
 class JournalsForgotten(Event):
-    """After a restore, every host begins a new one."""
+    """A restore made all hosts' journals invalid, so every host must begin a new one."""
 
     kind = "fleet.journals_forgotten"
 
@@ -107,7 +115,7 @@ class Host:
     invitation: HostInvited | None = None
     key: str | None = None
     epochs: tuple[str, ...] = ()
-    """Its journals, oldest first. Only the last may act."""
+    """The ids of the host's journals, oldest first. Only the newest may report."""
     present: bool = False
     removed: bool = False
 
@@ -125,7 +133,7 @@ class Fleet:
         return self.hosts.get(name) or Host()
 
     def place(self, needs: Needs, load: Mapping[str, int]) -> str | None:
-        """Of the hosts that have room and can take it, the least busy."""
+        """Returns the least busy host that has a free slot and meets `needs`, if there is one."""
 
         def can_take(name: str) -> bool:
             host = self.host(name)
@@ -136,11 +144,12 @@ class Fleet:
         return min(names, key=lambda name: load.get(name, 0), default=None)
 
     def pick(self, needs: Needs) -> str | None:
-        """For a query, which takes no slot."""
+        """Returns a host that can answer a query. A query takes no slot, so load is ignored."""
         return needs.host or next((n for n, each in self.hosts.items() if each.suits(needs)), None)
 
 
 def lost(host: str) -> Problem:
+    """Returns the problem of a Run whose host has stopped answering."""
     if host == LOCAL:
         return Problem(code="host_lost", message="The host is not running. Run `signoff up`.")
     advice = "Bring it back. Or stop the Run, unless it is being promoted, and launch it again."
@@ -148,6 +157,7 @@ def lost(host: str) -> Problem:
 
 
 def gone(host: str) -> Problem:
+    """Returns the problem of a Run whose host was removed."""
     message = f"The host {host}, which has this Run's worktree, was removed."
     advice = "If it was being promoted, see whether it landed. Otherwise launch the task again."
     return Problem(code="host_removed", message=f"{message} {advice}")

@@ -1,4 +1,4 @@
-"""A site that hosts pull requests, and what Signoff sees there."""
+"""A forge is a site that hosts pull requests. These values describe what Signoff reads there."""
 
 from typing import Literal
 
@@ -6,15 +6,15 @@ from domain.values import Value
 
 ReviewVerdict = Literal["approved", "changes_requested"]
 ForgeKind = Literal["github", "gitlab", "gitea"]
-"""Forgejo is `gitea`."""
+"""The supported forges. Forgejo counts as `gitea`."""
 
 
 class Forge(Value):
     kind: ForgeKind
     url: str
-    """The repository's page, with no `.git` and no credentials."""
+    """The repository's web address, without `.git` and without credentials."""
     api: str
-    """Such as `https://api.github.com`."""
+    """The base address of the forge's API, such as `https://api.github.com`."""
     path: str
     """The repository's full name, such as `team/shop`."""
 
@@ -24,18 +24,18 @@ class Pull(Value):
     url: str
     state: Literal["open", "closed", "merged"]
     head: str
-    """The commit that it proposes."""
+    """The commit that the pull request proposes."""
     draft: bool = False
     merge_commit: str | None = None
-    """Once merged: the commit that the target had straight afterwards, where the forge says."""
+    """The target branch's commit just after the merge, if the forge reports it."""
 
 
 class Ci(Value):
-    """All checks of one commit together. It fails as soon as one does."""
+    """The combined state of all CI checks on one commit. One failed check fails the whole."""
 
     state: Literal["none", "pending", "success", "failure", "cancelled"] = "none"
     words: str = ""
-    """A line for each check, with its result and its link, the failed ones first."""
+    """One line for each check, with its result and its link. Failed checks come first."""
 
 
 class Remark(Value):
@@ -47,6 +47,6 @@ class Remark(Value):
     path: str | None = None
     line: int | None = None
     verdict: ReviewVerdict | None = None
-    """Only a reviewer's standing one, and only if they may write to the repository."""
+    """Set only for a reviewer's current verdict, and only if they may write to the repository."""
     commit: str | None = None
-    """The one that a verdict is about, where the forge says."""
+    """The commit that the verdict is about, if the forge reports it."""

@@ -1,4 +1,4 @@
-"""The fields of a form or a structured result, and whether some values fit them."""
+"""The fields of a form or a structured result, and the validation of values against them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,11 @@ from domain.values import Value
 FieldType = Literal["string", "number", "boolean", "enum", "array", "object", "json"]
 Values = dict[str, JsonValue]
 Errors = dict[str, str]
-"""By the path of the field, such as `owner.name`."""
+"""Error messages by the path of the field, such as `owner.name`."""
 STORABLE_INTEGERS = range(-(2**63), 2**64)
-"""A default travels in its request's event. An answer is a blob, and has no such limit."""
+"""The integers that an event can hold. The limit applies to a default, which is stored in its
+request's event, but not to an answer, which is a blob.
+"""
 
 
 class Field(Value):
@@ -23,7 +25,7 @@ class Field(Value):
     required: bool = False
     default: JsonValue = None
     options: tuple[str, ...] = ()
-    """An enum's values. On a string, they are suggestions."""
+    """The values of an enum. For a string field, they are only suggestions."""
     fields: tuple["Field", ...] = ()
     items: "Field | None" = None
     whole: bool = False
@@ -34,17 +36,17 @@ class Field(Value):
 def fit(
     fields: Sequence[Field], given: Mapping[str, JsonValue], *, closed: bool
 ) -> tuple[Values, Errors]:
-    """Gives the values, with the default of each field that was left out.
+    """Validates `given`, and returns the values with defaults filled in, and the errors.
 
-    A person's form is `closed`: it takes no other names, and a field that was emptied stays empty.
-    An agent's or a command's result is open, and a null in it counts as left out.
+    A person's form is `closed`: unknown names are errors, and a field that was emptied stays empty.
+    An agent's or a command's result is not closed, and a null in it counts as left out.
     """
     errors: Errors = {}
     return _fit_object(fields, given, "", errors, closed), errors
 
 
 def fault_of_default(field: Field) -> str | None:
-    """Why the field's default cannot be used, if it cannot."""
+    """Returns why the field's default cannot be used, or `None` if it can."""
     if field.default is None:
         return None
     if not _is_storable(field.default):
@@ -66,7 +68,7 @@ def _is_storable(value: JsonValue) -> bool:
 
 
 def describe(fields: Sequence[Field]) -> str:
-    """In words that an agent can follow."""
+    """Describes the fields for an agent's prompt, such as `{"score": number, "note"?: string}`."""
     return (
         "{"
         + ", ".join(f'"{f.name}"{"" if f.required else "?"}: {_type_of(f)}' for f in fields)

@@ -1,4 +1,4 @@
-"""What exists once in an installation: its people, and names that must be unique."""
+"""The installation's lists of accounts, projects and runners, which keep their names unique."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from domain.refusals import Refusal
 from domain.values import Event, Stream
 
 THIS = "this"
-"""The id of a stream that exists only once."""
+"""The id of every stream that exists only once, such as the installation's or the fleet's."""
 
 
 class AccountListed(Event):
@@ -37,7 +37,7 @@ class RunnerUnlisted(Event):
 
 
 class InstallationRestored(Event):
-    """The events up to `position` came from a backup of the ledger `original`."""
+    """The events up to `position` were restored from a backup of the ledger `original`."""
 
     kind = "installation.restored"
     original: str
@@ -62,6 +62,7 @@ class Installation:
 
     @property
     def owner(self) -> str | None:
+        """The id of the first account, which owns the installation."""
         return next(iter(self.accounts.values()), None)
 
 

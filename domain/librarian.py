@@ -1,4 +1,4 @@
-"""A person's private conversation with the librarian. None of it is an event."""
+"""A person's private conversation with the librarian. It is stored encrypted, never as events."""
 
 import json
 from datetime import datetime
@@ -10,7 +10,9 @@ from domain.refusals import Gone, Refusal, no_such
 from domain.values import Problem, Value
 
 LIBRARIAN = "librarian"
-"""As an actor's `via`, it can only read. As its `token`, it proposed what the person did."""
+"""Marks an actor as the librarian. As `Actor.via`, it limits the actor to reading. As
+`Actor.token`, it records that the librarian proposed what the person did.
+"""
 TURNS_KEPT, PROPOSALS_MAX, HISTORY_MAX = 30, 10, 100_000
 BRIEF = """\
 You are the librarian of Signoff, which runs coding agents on a team's repositories. You work for \
@@ -31,19 +33,22 @@ The conversation so far, oldest first, as JSON Lines:
 
 
 class Proposal(Value):
+    """A change that the librarian wants to make. Nothing happens until the person confirms it."""
+
     id: str
     tool: str
     arguments: dict[str, JsonValue]
     about: dict[str, str]
-    """What it would act on, as that stood when it was proposed."""
+    """Facts about the thing that the proposal would act on, as they were when it was made."""
     basis: str
-    """The digest of `about` before it was shortened."""
+    """The digest of `about` before it was shortened. It shows whether the facts have changed since.
+    """
     link: str
     sends: dict[str, JsonValue]
-    """The body of its call to the API."""
+    """The body of the API call that confirming the proposal makes."""
     state: Literal["open", "confirmed", "dismissed"] = "open"
     made: str | None = None
-    """The id of what it created."""
+    """The id of the thing that the confirmed proposal created."""
 
 
 class Turn(Value):
@@ -106,16 +111,19 @@ def decide(
 
 
 def prompt(conversation: Conversation, name: str) -> str:
-    """Each turn is a new session, so no agent keeps the conversation in files of its own."""
+    """Returns the prompt for the newest turn, with the earlier turns as history.
+
+    Each turn is a new agent session, so no agent keeps the conversation in files of its own.
+    """
     *earlier, now = conversation.turns
-    lines = [_recalled(turn) for turn in earlier]
+    lines = [_history_line(turn) for turn in earlier]
     while sum(map(len, lines)) > HISTORY_MAX:
         del lines[0]
     return BRIEF.format(name=name, history="\n".join(lines) or "(none)", text=now.text)
 
 
-def _recalled(turn: Turn) -> str:
-    told = {"tool", "arguments", "state", "made"}
-    proposals = [each.model_dump(include=told) for each in turn.proposals]
-    recalled = {"person": turn.text, "you": turn.reply, "proposals": proposals}
-    return json.dumps(recalled, ensure_ascii=False)
+def _history_line(turn: Turn) -> str:
+    fields = {"tool", "arguments", "state", "made"}
+    proposals = [each.model_dump(include=fields) for each in turn.proposals]
+    line = {"person": turn.text, "you": turn.reply, "proposals": proposals}
+    return json.dumps(line, ensure_ascii=False)

@@ -10,6 +10,8 @@ LIMIT_MAX = 9_000_000
 
 
 class Terms(NamedTuple):
+    """How messages and settings name one resource."""
+
     name: str
     unit: str
     setting: str
@@ -39,12 +41,12 @@ class RunLimits(Value):
         return int(getattr(self, resource))
 
     def raised_to(self, raised: Mapping[Resource, int]) -> "RunLimits":
-        """A host whose own limit has since been set higher keeps that."""
+        """Returns these limits with some raised. A limit that is already higher stays as it is."""
         return self.but(**{name: max(limit, self.of(name)) for name, limit in raised.items()})
 
 
 class Excess(Value):
-    """What a Run was using when it was ended."""
+    """What a Run was using when its job was ended for exceeding a limit."""
 
     resource: Resource
     used: int
@@ -52,9 +54,11 @@ class Excess(Value):
     ceiling: int = LIMIT_MAX
     """The highest limit that would still leave the host room for other work."""
     reserve_mb: int | None = None
-    """Set if the Run wrote into the disk's reserve. It may then have been within its limit."""
+    """The size of the disk's reserve, if the Run wrote into it. The Run may then have been within
+    its own limit.
+    """
     removed: tuple[str, ...] = ()
-    """Some of the files that were deleted, if it left the disk nearly full."""
+    """Some of the files that the host deleted because the Run had left the disk nearly full."""
     removed_count: int = 0
     worktree: str = ""
     """The worktree's path on the host, if the Run was ended for its use of the disk."""

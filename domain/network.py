@@ -16,9 +16,11 @@ from domain.values import Value, shorten
 Address = IPv4Address | IPv6Address
 Subnet = IPv4Network | IPv6Network
 Decision = Literal["listed", "operator", "allowed", "denied", "private", "unanswered", "open"]
-"""The project lists the host, an operator configured it, or a request allowed or denied it.
-Otherwise it led to a private address, or its connection was refused before anybody answered.
-`open` records that a job had the machine's network, so that its connections were not seen."""
+"""Why a connection was let through or refused. `listed`: the project lists the host. `operator`: an
+operator configured it. `allowed` and `denied`: a request decided. `private`: the name led to a
+private address. `unanswered`: the connection was refused before anybody answered. `open`: the job
+had the machine's network, so its connections were not seen.
+"""
 
 ANY_HOST = "*"
 WEB_PORTS = (80, 443)
@@ -39,7 +41,9 @@ AUTHORITY = re.compile(
     r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<host>[^:]+?)\.?)(?::(?P<port>[0-9]{1,5}))?"
 )
 NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*(?!(\d+|0x[0-9a-f]*)$)[a-z0-9_-]{1,63}", re.ASCII)
-"""The last label is no number, because a resolver reads `0x7f.1` as an address."""
+"""Matches a host name. The last label may not be a number, because a resolver reads `0x7f.1` as an
+address.
+"""
 EXAMPLES = "such as docs.example.com, *.example.org or localhost:5432"
 
 
@@ -47,7 +51,7 @@ EXAMPLES = "such as docs.example.com, *.example.org or localhost:5432"
 class Destination:
     host: str
     port: int | None = None
-    """Without one, it stands for the ports of HTTP and HTTPS."""
+    """`None` stands for both the HTTP and the HTTPS port."""
 
     @classmethod
     def parse(cls, text: str) -> "Destination":
@@ -69,12 +73,15 @@ class Destination:
 
     @property
     def name(self) -> str:
-        """What a request and the record call it. One answer covers both HTTP and HTTPS."""
+        """The name under which the destination is asked about and recorded.
+
+        It leaves out the ports of HTTP and HTTPS, so one answer covers both.
+        """
         return str(Destination(self.host) if self.is_web else self)
 
     @property
     def address(self) -> Address | None:
-        """The address that the host plainly stands for, with no lookup."""
+        """The IP address of the host, if that is known without a DNS lookup."""
         if self.host == "localhost" or self.host.endswith(".localhost"):
             return IPv4Address("127.0.0.1")
         return None if NAME.fullmatch(self.host) else ip_address(self.host)
@@ -87,7 +94,10 @@ class Destination:
         return not {str(self), self.name}.isdisjoint(entries)
 
     def matches(self, entries: Iterable[str]) -> bool:
-        """`*.example.org` covers every name below example.org, and not example.org itself."""
+        """Returns whether any entry covers this destination.
+
+        `*.example.org` covers every name below example.org, but not example.org itself.
+        """
         endings = tuple(each[1:] for each in entries if each.startswith("*."))
         return self.is_named_in(entries) or any(
             name.endswith(endings) for name in (str(self), self.name)
@@ -95,14 +105,14 @@ class Destination:
 
 
 def is_private(address: Address, local_subnets: Iterable[Subnet] = ()) -> bool:
-    """Whether an address belongs to this machine, to its networks or to any private one."""
+    """Returns whether an address belongs to this machine, its networks or a private range."""
     if isinstance(address, IPv6Address) and (address.ipv4_mapped or address in NAT64):
         address = IPv4Address(address.packed[-4:])
     return any(address in subnet for subnet in (*PRIVATE_SUBNETS, *local_subnets))
 
 
 def parse_entry(text: str) -> str:
-    """Gives an entry of a list of hosts in its usual spelling."""
+    """Returns an entry of a host list in its normal spelling, or raises ValueError."""
     wildcard = "*." if text.strip().startswith("*.") else ""
     with suppress(ValueError):
         found = Destination.parse(text.strip().removeprefix(wildcard))
@@ -121,8 +131,8 @@ def _hint(entry: str) -> str:
     return ""
 
 
-def _unsplit(entry: object) -> object:
-    """YAML reads `localhost: 5432` as a mapping."""
+def _refuse_mapping(entry: object) -> object:
+    """Refuses `localhost: 5432` with a hint, since YAML reads it as a mapping."""
     if isinstance(entry, dict) and [type(port) for port in entry.values()] == [int]:
         [(host, port)] = entry.items()
         raise ValueError(f"drop the space after the colon: {shorten(f'{host}:{port}', 100)}")
@@ -130,7 +140,7 @@ def _unsplit(entry: object) -> object:
 
 
 def hosts_in_urls(values: Iterable[str]) -> list[str]:
-    """The entries for those values that are an HTTP address, or a list of them as in GOPROXY."""
+    """Returns the hosts of the values that are HTTP addresses, or lists of them as in GOPROXY."""
     entries = []
     for url in (part for value in values for part in re.split("[,|]", value.strip())):
         with suppress(ValueError):
@@ -139,13 +149,13 @@ def hosts_in_urls(values: Iterable[str]) -> list[str]:
     return entries
 
 
-Entry = Annotated[str, BeforeValidator(_unsplit), AfterValidator(parse_entry)]
+Entry = Annotated[str, BeforeValidator(_refuse_mapping), AfterValidator(parse_entry)]
 Entries = Annotated[tuple[Entry, ...], Field(max_length=ENTRIES_MAX)]
 _ENTRIES: TypeAdapter[Entries] = TypeAdapter(Entries)
 
 
-def _one_form(value: object) -> object:
-    """Chooses between the two forms first, so that a mistake gets one error and not two."""
+def _list_or_word(value: object) -> object:
+    """Validates a `network` setting as a list or as a word, so a mistake gets only one error."""
     if isinstance(value, list | tuple):
         return _ENTRIES.validate_python(value)
     if value == "closed":
@@ -155,10 +165,11 @@ def _one_form(value: object) -> object:
     return value
 
 
-Network = Annotated[Entries | Literal["open"], BeforeValidator(_one_form)]
+Network = Annotated[Entries | Literal["open"], BeforeValidator(_list_or_word)]
 
 
 def entries_of(*networks: Network | None) -> tuple[str, ...]:
+    """Returns the distinct entries of the settings that are lists of hosts."""
     lists = (each for each in networks if isinstance(each, tuple))
     return tuple(dict.fromkeys(entry for each in lists for entry in each))
 
@@ -170,7 +181,10 @@ def require_room(entries: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def leaves_the_boundary(network: Network | None) -> set[str]:
-    """The parts of a setting that only an admin of the installation may choose."""
+    """Returns the parts of a setting that only an admin of the installation may choose.
+
+    These are an open network and private addresses.
+    """
     if network == "open":
         return {network}
     exact = (each for each in entries_of(network) if not each.startswith("*."))
@@ -182,7 +196,9 @@ class Access(Value):
 
     is_open: bool = False
     file_may_open: bool = False
-    """The set-up file that was trusted last opens the network. An earlier one alone does not."""
+    """Whether the set-up file that was trusted last opens the network. Without that, an earlier
+    file that says `open` has no effect.
+    """
     listed: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
     """Entries that an admin of the installation named. Only these may lead to a private address."""
@@ -197,9 +213,10 @@ class Access(Value):
         return self.but(is_open=is_open, listed=entries_of(self.listed, network))
 
     def decide(self, destination: Destination, *, for_agent: bool = True) -> Decision | None:
-        """Gives nothing if the host is still undecided.
+        """Returns the decision for a destination, or `None` if it is still undecided.
 
-        No review can undo what an agent does in a database, so a listed service is undecided too.
+        For an agent, a listed port other than HTTP or HTTPS is undecided too, because no review can
+        undo what the agent does in a database.
         """
         if destination.matches(self.listed) and (destination.is_web or not for_agent):
             return "listed"
@@ -211,7 +228,7 @@ class Access(Value):
 
 
 class Traffic(Value):
-    """The connections to one host that met one decision."""
+    """The totals of all connections to one host that got the same decision."""
 
     host: str
     decision: Decision
@@ -225,6 +242,7 @@ class Traffic(Value):
 
 
 def added_up(rows: Iterable[Traffic]) -> tuple[Traffic, ...]:
+    """Merges the rows that have the same host and decision."""
     totals: dict[tuple[str, Decision], Traffic] = {}
     for row in rows:
         if earlier := totals.get((row.host, row.decision)):

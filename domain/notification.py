@@ -1,4 +1,7 @@
-"""Channels, who has picked each, and what each is owed. Addresses are sealed outside the ledger."""
+"""Notification channels, who has picked each, and the notices that each has yet to send.
+
+A channel's address is a secret, and is encrypted outside the ledger.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -13,17 +16,20 @@ CHANNELS_MAX, PENDING_MAX, ATTEMPTS_MAX = 100, 500, 12
 
 
 class Notice(Value):
-    """Something happened that a person may want to hear of. It holds no words."""
+    """Something happened that a person may want to hear of.
+
+    Its text is composed when it is sent.
+    """
 
     kind: NoticeKind
     subject: str
-    """A request, a Run or a task."""
+    """The id of the request, Run or task that the notice is about."""
     position: int
     at: datetime
     person: str | None = None
     """The account that the request was put to, or that had set the schedule."""
     by: str | None = None
-    """The account that brought it about by hand, and so needs no telling."""
+    """The account that caused the notice by hand, and so need not be told."""
 
 
 class ChannelAdded(Event):
@@ -45,7 +51,7 @@ class ChannelPicked(Event):
     name: str
     account: str
     position: int
-    """Nothing up to here is sent for this person."""
+    """The ledger's position at the pick. Nothing up to it is sent for this person."""
 
 
 class ChannelUnpicked(Event):
@@ -62,7 +68,9 @@ class NoticeRouted(Event):
 
 
 class MessageBegun(Event):
-    """It takes all that is owed. Later notices wait, so its id never stands for more than this."""
+    """The channel's pending notices became one message. Later notices wait for the next message, so
+    this id always stands for the same notices.
+    """
 
     kind = "notifications.message_begun"
     name: str
@@ -70,7 +78,7 @@ class MessageBegun(Event):
 
 
 class MessageLapsed(Event):
-    """Nothing in it needs telling any more."""
+    """The message was dropped, because none of its notices needs sending any more."""
 
     kind = "notifications.message_lapsed"
     name: str
@@ -97,13 +105,15 @@ class ChannelTested(Event):
     problem: Problem | None
 
 
-Progressed = MessageBegun | MessageLapsed | MessageTried | TestRequested | ChannelTested
-ChannelEvent = ChannelPicked | ChannelUnpicked | Progressed
+SendingEvent = MessageBegun | MessageLapsed | MessageTried | TestRequested | ChannelTested
+ChannelEvent = ChannelPicked | ChannelUnpicked | SendingEvent
 NotificationEvent = ChannelAdded | ChannelRemoved | NoticeRouted | ChannelEvent
 
 
 @dataclass(frozen=True)
 class Sending:
+    """The message that a channel is trying to send."""
+
     id: str
     notices: tuple[NoticeRouted, ...]
     attempts: int = 0
@@ -116,24 +126,29 @@ class Channel:
     type: ChannelType
     service: str
     people: tuple[str, ...]
-    """The accounts that may pick it. With none, everybody may."""
+    """The accounts that may pick the channel. An empty list means everybody."""
     window_seconds: int
     picks: dict[str, int] = field(default_factory=dict)
+    """The ledger's position at which each account picked the channel."""
     pending: tuple[NoticeRouted, ...] = ()
+    """The notices that wait for the next message."""
     sending: Sending | None = None
     test: str | None = None
+    """The id of a test message that has been requested and not yet tried."""
     sent_at: datetime | None = None
     failed_at: datetime | None = None
     problem: Problem | None = None
-    """That of the last failure."""
+    """The reason for the last failure."""
 
     def is_offered_to(self, account: str) -> bool:
         return not self.people or account in self.people
 
     def reaches(self, accounts: set[str], notice: Notice) -> bool:
+        """Returns whether any of these accounts had picked the channel before the notice arose."""
         return any(id in accounts and since < notice.position for id, since in self.picks.items())
 
     def due(self, now: datetime) -> datetime | None:
+        """Returns when the channel should next send, or `None` if it has nothing to send."""
         if self.test:
             return now
         if self.sending:
@@ -149,7 +164,10 @@ class Notifications:
 
     @property
     def position(self) -> int | None:
-        """Notices after it have yet to be routed. With none, nobody is listening."""
+        """The position after which notices still need routing.
+
+        It is `None` if no channel is picked.
+        """
         picks = [since for each in self.channels.values() for since in each.picks.values()]
         return max(self.routed, min(picks)) if picks else None
 
@@ -160,7 +178,10 @@ class Notifications:
 
 
 def next_attempt(attempts: int, now: datetime) -> datetime | None:
-    """After 1, 3, 9… seconds and then every ten minutes, for about an hour."""
+    """Returns when to retry a failed message, or `None` to give up.
+
+    The waits are 1, 3, 9… seconds and then ten minutes each, for about an hour in all.
+    """
     wait = timedelta(seconds=min(3 ** (attempts - 1), 600))
     return now + wait if attempts < ATTEMPTS_MAX else None
 
@@ -198,19 +219,19 @@ def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
             assert channel.sending
             attempts = channel.sending.attempts + 1
             again = replace(channel.sending, attempts=attempts, retry_at=event.retry_at)
-            return replace(_after(channel, event), sending=again if event.retry_at else None)
+            return replace(_with_result(channel, event), sending=again if event.retry_at else None)
         case TestRequested():
             return replace(channel, test=event.id)
         case ChannelTested():
             if channel.sending and not event.problem:
                 channel = replace(channel, sending=replace(channel.sending, retry_at=None))
-            return replace(_after(channel, event), test=None)
+            return replace(_with_result(channel, event), test=None)
         case _:
             assert_never(event)
 
 
 def _with_notice(channel: Channel, routed: NoticeRouted) -> Channel:
-    """A notice that is routed again takes the place of its earlier copies."""
+    """Adds a routed notice to a channel. A notice routed again replaces its earlier copies."""
     position = routed.notice.position
 
     def renewed(notices: tuple[NoticeRouted, ...]) -> tuple[NoticeRouted, ...]:
@@ -223,7 +244,7 @@ def _with_notice(channel: Channel, routed: NoticeRouted) -> Channel:
     )
 
 
-def _after(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:
+def _with_result(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:
     if tried.problem:
         return replace(channel, failed_at=tried.at, problem=tried.problem)
     return replace(channel, sent_at=tried.at)

@@ -10,7 +10,7 @@ TOO_PRECISE = "This has more digits than can be kept. Round it to 15 significant
 
 
 def parse(text: str | bytes) -> Any:
-    """Gives each number that has a point or an exponent as a `Decimal`, for `exact` to convert."""
+    """Parses JSON, keeping each number with a point or an exponent as a `Decimal` for `exact`."""
     try:
         return json.loads(text, parse_float=Decimal, parse_constant=Decimal)
     except ArithmeticError:
@@ -18,7 +18,7 @@ def parse(text: str | bytes) -> Any:
 
 
 def exact(value: Any, path: str = "") -> Any:
-    """Turns each `Decimal` into a float or an integer that reads the same, or refuses it.
+    """Turns each `Decimal` into a float or an integer of the same value, or refuses it.
 
     A whole number may have any length. A fraction is stored, and read by agents, as a double.
     """

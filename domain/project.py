@@ -30,7 +30,7 @@ Script = Annotated[str, Field(max_length=4000)]
 
 
 class Setup(Value):
-    """How a worktree is made ready. `None` leaves a choice to the next source."""
+    """How a worktree is prepared. A key that is `None` is left to the next source of settings."""
 
     copy_in: tuple[InsidePath, ...] | None = Field(None, max_length=50)
     setup: Script | None = None
@@ -39,12 +39,14 @@ class Setup(Value):
     network: Network | None = None
 
     def over(self, other: "Setup") -> "Setup":
+        """Returns this set-up, with each key that it leaves unset taken from `other`."""
         return other.but(**self.model_dump(exclude_none=True))
 
     def between(self, settings: "Setup", detected: "Setup") -> "Setup":
-        """A repository's file, below the project's settings and above what was recognised.
+        """Merges this repository file with the project's settings and the detected set-up.
 
-        The hosts stay the file's own, because those of the settings are read afresh for each job.
+        The settings win over the file, and the file over what was detected. `network` stays the
+        file's own, because the hosts in the settings are read afresh for each job.
         """
         return settings.over(self).over(detected).but(network=self.network)
 
@@ -56,29 +58,31 @@ class Setup(Value):
 class Defaults(Value):
     target_branch: str
     base_branch: str | None = None
-    """Where work starts, if not at the target."""
+    """The branch that work starts from, if that is not the target branch."""
     flow: str | None = None
     runner: str | None = None
     bindings: dict[str, str] = {}
-    """Runners by the name of a Flow's slot."""
+    """The runner for each of a Flow's slots, by the slot's name."""
     run_budget: Budget = Budget()
     task_budget: Budget = Budget()
     promotion: Method = "merge"
-    """A new project starts with `DEFAULT_METHOD`. This default is part of the stored format."""
+    """The method of promotion. A new project gets `DEFAULT_METHOD`, but the default here is part of
+    the stored format and must stay.
+    """
     mode: Mode = "work-along"
     mode_limit: Mode = "autopilot"
     allow_autopilot: bool = False
-    """Without it, a Run in autopilot works as in hands-off."""
+    """Unless this is set, a Run in autopilot behaves as in hands-off."""
     second_person: bool = False
-    """Whoever launched a Run or took it over cannot approve it."""
+    """When set, whoever launched a Run or took it over cannot approve it."""
     sockets: tuple[str, ...] = ()
-    """Checks may use these. Whatever listens there is outside the sandbox."""
+    """The Unix sockets that checks may use. Whatever listens there is outside the sandbox."""
     host_labels: tuple[str, ...] = ()
-    """Its work goes only to hosts that have all of them."""
+    """The labels that a host must have, all of them, to get this project's work."""
     setup: Setup = Setup()
-    """Wins over the file in the repository, key by key."""
+    """The set-up in the project's settings. It wins over the repository's file, key by key."""
     detected: Setup = Setup()
-    """What Signoff recognised and tried. The file in the repository wins over it."""
+    """The set-up that Signoff detected and tried. The repository's file wins over it."""
     named_hosts: tuple[str, ...] = ()
     """The hosts that an admin of the installation named or trusted. They may be private."""
     hosts_tried: bool = False
@@ -86,7 +90,7 @@ class Defaults(Value):
 
     @property
     def branches(self) -> tuple[str, ...]:
-        """The project's own. Any other that a task names may hold work that nobody has reviewed."""
+        """The project's own branches. Any other that a task names may hold unreviewed work."""
         return tuple(filter(None, (self.target_branch, self.base_branch)))
 
 
@@ -117,7 +121,9 @@ class FlowAttached(Event):
 
 
 class ForgeConnected(Event):
-    """Its token is sealed outside the ledger. With no forge, it was disconnected."""
+    """The project was connected to a forge, or disconnected if `forge` is null. The token is
+    encrypted outside the ledger.
+    """
 
     kind = "project.forge_connected"
     forge: Forge | None
@@ -129,7 +135,9 @@ class RuleAdded(Event):
 
 
 class WaitNoted(Event):
-    """The Run holds no slot, and a change to the project could let it go on."""
+    """A Run began or ceased to wait without a slot for something that a change to the project could
+    settle.
+    """
 
     kind = "project.wait_noted"
     run: str
@@ -158,7 +166,9 @@ class RoleChanged(Event):
 
 
 class AskingNoted(Event):
-    """A request to one named person, which ends if that person loses access."""
+    """A request to one named person was opened or closed. Such a request is withdrawn if that
+    person loses access.
+    """
 
     kind = "project.asking_noted"
     request: str
@@ -194,20 +204,27 @@ class Project:
     repository: str
     defaults: Defaults
     has_changed_promotion: bool = False
-    """Until it has, a `merge` is only the default of release 0.1.0."""
+    """Whether the method of promotion was ever changed. Until then, `merge` is only the default of
+    release 0.1.0 and not somebody's choice.
+    """
     trusted_setups: tuple[Digest, ...] = (Setup().revision,)
     file_network: Network | None = None
-    """The network of the set-up file that was trusted last. A Run follows its own base's file."""
+    """The `network` key of the set-up file that was trusted last. Each Run follows the file in its
+    own base commit.
+    """
     flows: dict[str, Digest] = field(default_factory=dict)
     forge: Forge | None = None
     rules: tuple[Rule, ...] = ()
     connections: dict[str, Connection] = field(default_factory=dict)
     revoked: dict[str, Connection] = field(default_factory=dict)
-    """Secrets as they were when revoked, so that a later value goes to the same commands."""
+    """Revoked secrets with their settings, so that a value stored later has the same uses."""
     waiting_runs: tuple[str, ...] = ()
+    """The Runs that hold no slot, and that a change to the project could let continue."""
     members: dict[str, Role] = field(default_factory=dict)
     personal_requests: tuple[str, ...] = ()
+    """The open clarifications and assignments, each of which is put to one named person."""
     tasks: int = 0
+    """How many tasks the project has, which gives the next task its number."""
 
 
 def require_forge(project: Project) -> None:
@@ -241,7 +258,7 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             return replace(
                 project, rules=tuple(rule for rule in project.rules if rule.id != event.id)
             )
-        case WaitNoted(waits=True):  # With thousands waiting, a search for each would add up.
+        case WaitNoted(waits=True):  # Searching thousands of waiting Runs each time would be slow.
             return replace(project, waiting_runs=(*project.waiting_runs, event.run))
         case WaitNoted():
             return replace(

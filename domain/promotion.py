@@ -7,9 +7,11 @@ from domain.values import Event, Stream, derived_id
 
 Method = Literal["merge", "squash", "push", "pull_request"]
 DEFAULT_METHOD: Method = "squash"
-"""Only `merge` keeps a Run's own commits. The others make one commit of the approved tree."""
+"""The method of a new project. Only `merge` keeps a Run's own commits. The other methods make one
+commit of the approved tree.
+"""
 REMOTE: tuple[Method, ...] = ("push", "pull_request")
-"""With these, the target is the remote's branch, and somebody else merges into it."""
+"""The methods whose target is the remote's branch, into which somebody else merges."""
 
 
 class QueueJoined(Event):
@@ -28,7 +30,9 @@ TargetEvent = QueueJoined | QueueLeft
 @dataclass(frozen=True)
 class Target:
     queue: tuple[str, ...] = ()
-    """The first keeps its turn through its checks, so that no other makes them stale."""
+    """The Runs that wait to be promoted. The first keeps its turn during its checks, so that no
+    other promotion makes them stale.
+    """
 
 
 def target_id(project: str, branch: str) -> str:

@@ -1,8 +1,8 @@
-"""Expected noes. Clients match on `code`; people read `advice`."""
+"""The errors that a caller can expect. Clients match on `code`, and people read `advice`."""
 
 
 class Refusal(Exception):
-    """The present state does not allow it."""
+    """The current state does not allow the command. Subclasses give more specific reasons."""
 
     def __init__(self, code: str, advice: str, **facts: object) -> None:
         super().__init__(advice)
@@ -12,7 +12,7 @@ class Refusal(Exception):
 
 
 class NotFound(Refusal):
-    """There is no such thing."""
+    """The thing that was named does not exist, or the caller may not see it."""
 
 
 def no_such(kind: str, name: str) -> NotFound:
@@ -25,7 +25,7 @@ class NotSignedIn(Refusal):
 
 
 class Forbidden(Refusal):
-    """The caller may see it, and may not do this."""
+    """The caller may see the thing, but may not do this to it."""
 
 
 class Invalid(Refusal):
@@ -33,7 +33,7 @@ class Invalid(Refusal):
 
 
 class Gone(Refusal):
-    """It was possible once, and never will be again."""
+    """The action was possible once and never will be again, as with a link that has been used."""
 
 
 class Unavailable(Refusal):

@@ -1,4 +1,7 @@
-"""The threads on a Run's diff, and what each person has viewed. Its stream has the Run's id."""
+"""The comment threads on a Run's diff, and the files that each person has viewed.
+
+A review's stream has the same id as its Run.
+"""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,12 +16,15 @@ Side = Literal["old", "new"]
 
 
 class Anchor(Value):
-    """A line as it was when a thread began. It never changes; where it is now is derived."""
+    """The line that a thread is about, as it was when the thread began.
+
+    An anchor never changes. The line's current position is derived from it.
+    """
 
     tree: str
-    """The one that the person was looking at."""
+    """The git tree that the person was looking at."""
     base: str = ""
-    """What it was being compared with, which holds the old side."""
+    """The commit or tree that `tree` was compared with, which holds the old side."""
     side: Side
     path: str
     line: int
@@ -26,6 +32,7 @@ class Anchor(Value):
 
     @property
     def holder(self) -> str:
+        """The commit or tree that contains the line."""
         return self.base if self.side == "old" else self.tree
 
 
@@ -64,7 +71,7 @@ class FileMarked(Event):
     account: str
     path: str
     viewed: str | None
-    """The version of the file that was viewed, or `None` to take the tick away."""
+    """The version of the file that was viewed, or `None` to clear the mark."""
 
 
 ReviewEvent = ThreadOpened | ThreadReplied | ThreadResolved | ThreadReopened | FileMarked
@@ -80,9 +87,9 @@ class Thread:
 @dataclass(frozen=True)
 class Review:
     threads: dict[str, Thread] = field(default_factory=dict)
-    """By number, oldest first."""
+    """The threads by number, oldest first."""
     viewed: dict[str, dict[str, str]] = field(default_factory=dict)
-    """For each account, the version of each file that it has ticked."""
+    """For each account, the version of each file that it has marked as viewed."""
 
     @property
     def open_threads(self) -> list[Thread]:
@@ -95,13 +102,13 @@ class Review:
 
 
 def open_thread(review: Review, anchor: Anchor, comment: Comment) -> ThreadOpened:
-    _demand_room(review)
+    _require_room(review)
     return ThreadOpened(thread=str(len(review.threads) + 1), anchor=anchor, comment=comment)
 
 
 def reply(review: Review, id: str, comment: Comment) -> list[ReviewEvent]:
-    """A reply reopens a resolved thread, or the agent would never be sent it."""
-    _demand_room(review)
+    """Adds a reply. A resolved thread is reopened, or the agent would never be sent the reply."""
+    _require_room(review)
     return [*reopen(review, id), ThreadReplied(thread=id, comment=comment)]
 
 
@@ -114,27 +121,27 @@ def reopen(review: Review, id: str) -> list[ReviewEvent]:
 
 
 def mark(review: Review, account: str, path: str, version: str | None) -> list[ReviewEvent]:
-    ticks = review.viewed.get(account, {})
-    if ticks.get(path) == version:
+    marks = review.viewed.get(account, {})
+    if marks.get(path) == version:
         return []
-    if path not in ticks and len(ticks) >= VIEWED_MAX:
+    if path not in marks and len(marks) >= VIEWED_MAX:
         advice = f"You can tick at most {VIEWED_MAX:,} files of a Run. Clear some first."
         raise Refusal("too_many_ticks", advice)
     return [FileMarked(account=account, path=path, viewed=version)]
 
 
-def _demand_room(review: Review) -> None:
+def _require_room(review: Review) -> None:
     if sum(len(each.comments) for each in review.threads.values()) >= COMMENTS_MAX:
         advice = f"A Run holds at most {COMMENTS_MAX:,} comments. Put the rest in the summary."
         raise Refusal("too_many_comments", advice)
 
 
 def brief(review: Review, tree: str) -> str:
-    """The open threads, for an agent that is to work on `tree`."""
-    return "\n\n".join(_told(each, tree) for each in review.open_threads)
+    """Returns the open threads as text for the prompt of an agent that will work on `tree`."""
+    return "\n\n".join(_thread_text(each, tree) for each in review.open_threads)
 
 
-def _told(thread: Thread, tree: str) -> str:
+def _thread_text(thread: Thread, tree: str) -> str:
     at = thread.anchor
     when = " as it was then" if at.tree != tree else ""
     place = f"{at.path}, line {at.line}{' before the change' if at.side == 'old' else when}:"
@@ -144,8 +151,8 @@ def _told(thread: Thread, tree: str) -> str:
 def evolve(review: Review, event: ReviewEvent) -> Review:
     match event:
         case FileMarked(account=account, path=path, viewed=version):
-            ticks = review.viewed.get(account, {}) | {path: version}
-            kept = {name: each for name, each in ticks.items() if each}
+            marks = review.viewed.get(account, {}) | {path: version}
+            kept = {name: each for name, each in marks.items() if each}
             return replace(review, viewed=review.viewed | {account: kept})
         case ThreadOpened():
             thread = Thread(anchor=event.anchor, comments=(event.comment,))

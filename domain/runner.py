@@ -1,4 +1,4 @@
-"""A configured ACP agent, and whether it can take work."""
+"""A runner is a configured ACP agent. Its state says whether it can take work."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -20,26 +20,32 @@ class RunnerConfig(Value):
     command: tuple[str, ...] = Field(min_length=1, max_length=64)
     preset: str | None = None
     scripted: bool = False
-    """Follows a script and has no model. Pages say so, and it is never the default."""
+    """Whether the agent follows a script and has no model. Pages label such a runner, and it is
+    never the default.
+    """
     sandbox: bool = True
     env: dict[str, str] = {}
-    """Settings that are not secret. Secret ones are sealed outside the ledger."""
+    """Environment variables that are not secret. Secret ones are encrypted outside the ledger."""
     hosts: Entries | None = None
-    """The hosts of its model provider, which it may always reach. Release 0.1.0 stored none."""
+    """The hosts of the model provider, which the agent may always reach. It is `None` for a runner
+    that release 0.1.0 stored.
+    """
     mounts: tuple[str, ...] = ()
     """Further paths that the agent may read."""
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
-    """Paths in the worktree that it sees as empty, because it would run them unasked."""
+    """Paths in the worktree that the agent sees as empty, because it would run them unasked."""
     asking_mode: str | None = None
-    """The ACP mode in which it asks. If it cannot be set, the agent does not run."""
+    """The ACP mode in which the agent asks for permission. If that cannot be set, it does not run.
+    """
     model: str | None = None
     session_meta: dict[str, JsonValue] = {}
     shared_files: tuple[str, ...] = ()
-    """Sign-in files under the agent's home that all its Runs share, so that refresh works."""
+    """Sign-in files in the agent's home that all its Runs share, so that refreshing a token works.
+    """
 
     def provider_hosts(self, secrets: Mapping[str, str] = {}) -> tuple[str, ...]:
-        """The hosts that it names, and those of the addresses in its variables."""
+        """Returns the configured hosts, and those of any addresses in the runner's variables."""
         variables = {**self.env, **secrets}
         addresses = (
             each for name, each in variables.items() if not name.lower().endswith("_proxy")
@@ -48,16 +54,16 @@ class RunnerConfig(Value):
 
 
 NO_RUNNER = RunnerConfig(name="none", command=("false",))
-"""What a Run has when its Flow calls no agent and no runner is there to take."""
+"""The placeholder runner of a Run whose Flow calls no agent, when no runner is configured."""
 
 
 def may_nest(runner: RunnerConfig) -> bool:
-    """Whether its agent may start a sandbox of its own. Codex does, and an unknown agent might."""
+    """Returns whether the agent may start a sandbox of its own, as Codex and unknown agents may."""
     return runner.preset in ("codex", None) and not runner.scripted
 
 
 def require_measured(runner: RunnerConfig, *budgets: Budget) -> None:
-    """A budget that nothing can trip would only seem to protect."""
+    """Refuses a budget that is only in dollars if the runner reports no cost to count."""
     limits = {measure for budget in budgets for measure, limit in budget if limit}
     if runner.preset in REPORT_NO_COST and limits == {"cost_usd"}:
         advice = "so a budget in dollars cannot stop it. Add a limit of `tokens` or `minutes`."
@@ -70,7 +76,7 @@ class RunnerConfigured(Event):
 
 
 class RunnerPaused(Event):
-    """`run` met a spent quota or an expired sign-in, or came to a runner that already had."""
+    """`run` hit a spent quota or an expired sign-in, or found the runner already paused."""
 
     kind = "runner.paused"
     run: str
@@ -94,6 +100,7 @@ class Runner:
     config: RunnerConfig
     problem: Problem | None = None
     waiting: tuple[str, ...] = ()
+    """The Runs that are paused until the runner resumes."""
     retry_at: datetime | None = None
 
 

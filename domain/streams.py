@@ -1,4 +1,4 @@
-"""Every kind of stream, and every event that may stand in one."""
+"""The registry of every kind of stream and every kind of event."""
 
 from typing import Any, get_args
 

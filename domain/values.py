@@ -16,14 +16,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, Validat
 from domain.refusals import Refusal
 
 
-def _noted(name: str, info: ValidationInfo) -> str:
-    """A list that is given as the context of a validation gathers the digests."""
+def _collect_digest(name: str, info: ValidationInfo) -> str:
+    """Collects each digest into the validation's context, if the caller passed a list as that."""
     if isinstance(info.context, list):
         info.context.append(name)
     return name
 
 
-Digest = Annotated[str, AfterValidator(_noted)]
+Digest = Annotated[str, AfterValidator(_collect_digest)]
 """The SHA-256 of a blob, in hex. Events name a large body by it."""
 
 
@@ -31,7 +31,7 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: object) -> Self:
-        """A copy with these fields changed. A mypy plugin checks their names and types."""
+        """Returns a copy with these fields changed. A mypy plugin checks their names and types."""
         return self.model_copy(update=changes)
 
 
@@ -39,21 +39,23 @@ Upcaster = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 class Event(Value):
-    """A fact. `kind` is stored for ever; raise `version` when old data no longer fits."""
+    """A recorded fact. `kind` is stored for ever. Raise `version` when old data no longer fits."""
 
     kind: ClassVar[str]
     version: ClassVar[int] = 1
     upcasters: ClassVar[Mapping[int, Upcaster]] = {}
-    """For each earlier version, what turns its data into that of the next."""
+    """For each earlier version, the function that turns its data into the next version's."""
 
 
 class Actor(Value):
+    """Who caused an event: a person's account, or Signoff itself."""
+
     id: str
     name: str
     via: str = ""
     """The token or browser session that acted for the account, as its type and id."""
     token: str = ""
-    """That token's name."""
+    """The name of that token, for display."""
 
     @property
     def credential(self) -> str:
@@ -84,7 +86,7 @@ S = TypeVar("S")
 
 @dataclass(frozen=True)
 class Stream(Generic[S]):
-    """A kind of stream. `evolve` is handed `empty` for a stream's first event."""
+    """A kind of stream, and how to fold it. `evolve` gets `empty` along with the first event."""
 
     name: str
     state: type[S]
@@ -102,7 +104,7 @@ def digest(body: bytes) -> Digest:
 
 
 def derived_id(*parts: object) -> str:
-    """The same parts give the same id, so a repeated step cannot make a second thing."""
+    """Returns a UUID that depends only on `parts`, so a repeated step cannot create a duplicate."""
     return str(uuid5(NAMESPACE_OID, "/".join(map(str, parts))))
 
 
@@ -111,7 +113,7 @@ def without(mapping: dict[str, T], *keys: str | None) -> dict[str, T]:
 
 
 def appended(items: tuple[T, ...], *more: T) -> tuple[T, ...]:
-    """The items, followed by those of `more` that are not among them yet."""
+    """Returns `items`, followed by those of `more` that are not among them yet."""
     return tuple(dict.fromkeys((*items, *more)))
 
 

@@ -1,4 +1,4 @@
-"""Puts the routes together."""
+"""Builds the FastAPI application from the routes and the middleware."""
 
 import json
 from pathlib import Path
@@ -36,7 +36,11 @@ def create_app(services: Services, proxies: Proxies) -> FastAPI:
 
 
 def _serve_schema(app: FastAPI) -> None:
-    """Made in a thread, since it would hold up all else, and once, since two at a time clash."""
+    """Serves the OpenAPI schema.
+
+    It is built on a thread, because building it would block the event loop, and only once, because
+    two builds at a time clash.
+    """
     schema = cached({}, condition=Condition())(lambda: json.dumps(app.openapi()))
 
     @app.get("/openapi.json", include_in_schema=False)

@@ -1,8 +1,9 @@
 """Who is calling, and what a route may do on their behalf.
 
-A route states its rule by the type of its `call`. Under `/projects/{id}`, `/tasks/{id}`,
-`/runs/{id}` and `/requests/{id}` the role is one in that project, and the route is handed the
-whole id, whatever name the caller used. Elsewhere the role is one in the installation.
+A route states the role and scope that it needs by the type of its `call` parameter, such as
+`Member`. Under `/projects/{id}`, `/tasks/{id}`, `/runs/{id}` and `/requests/{id}`, the role is one
+in that project, and the route gets the whole id, whatever name the caller used. Elsewhere the role
+is one in the installation.
 """
 
 import asyncio
@@ -50,7 +51,7 @@ Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]
 
 
 Enrol = Callable[[str, str], Membership]
-"""Gives the host of that name, which has that key, its way into NATS."""
+"""Returns NATS credentials for a host, given its name and its public key."""
 
 
 class Cluster(Protocol):
@@ -62,21 +63,23 @@ class Cluster(Protocol):
 
 @dataclass(frozen=True)
 class Services:
+    """Everything that routes need from the rest of the server."""
+
     ledger: Ledger
     reader: Reader
     host: Host
     transcripts: Progress
     url: str
-    """Where people reach the pages."""
+    """The address at which people reach the pages."""
     cookies: Cookies
     provider: Provider | None
     signer: Signer
     rebuild: Callable[[bool], Awaitable[Rebuilding]]
-    """Tells how far a rebuild of the read models is, and begins one if it is told to."""
+    """Returns the progress of a rebuild of the read models. Passing `True` starts one first."""
     cluster: Cluster
     enrol: Enrol | None
     conversations: Progress
-    """Moves when anybody's conversation with the librarian changes."""
+    """Advances whenever anybody's conversation with the librarian changes."""
     save_home_token: Callable[[str], None]
     """Writes the owner's token to this server's home, where the CLI finds it."""
     presets: Mapping[str, str]
@@ -87,19 +90,23 @@ class Services:
 
 @dataclass(frozen=True)
 class InternalCaller:
-    """For whom the server calls its own API, on an assistant's behalf."""
+    """The person for whom the server calls its own API, when an assistant uses a tool."""
 
     credential: Credential
     alongside: Callable[[Transaction, object], None] = lambda tx, result: None
-    """Is handed the command's result, and commits with it."""
+    """Runs in the command's transaction, and gets the command's result."""
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A FastAPI dependency that authenticates a request, authorises it and returns its `Call`."""
+
     role: Role
     scope: Scope | None
     unrestricted: bool = False
-    """The route hands out or ends credentials, or is private to the person."""
+    """Whether the route needs a credential with every scope and project, because it issues or ends
+    credentials or is private to the person.
+    """
 
     async def __call__(
         self,
@@ -115,7 +122,7 @@ class Rule:
             kind = SUBJECTS[request.url.path.removeprefix(API).split("/")[1]]
             request.path_params["id"] = await call.set_subject(kind, name)
         if idempotency_key and request.method == "POST":
-            # A body may hold a weak secret. The caller's own keeps its hash from being guessed.
+            # A body may hold a weak secret. Adding the caller's secret keeps it unguessable.
             called = f"{token or request.headers[PROOF_HEADER]} {request.url.path} ".encode()
             call.once = Once(idempotency_key, digest(called + await request.body()))
         await call.check()
@@ -125,15 +132,21 @@ class Rule:
 
 @dataclass
 class Call:
+    """One authorised request. Routes execute commands and read views through it."""
+
     services: Services
     credential: Credential
     rule: Rule
     internal: InternalCaller | None = None
     subject: tuple[access.Subject, str] | None = None
+    """The project, task, Run or request that the address names, as its kind and id."""
     once: Once | None = None
+    """The call's idempotency key, if it sent one."""
     has_acted: bool = False
     catching_up: bool = False
+    """Whether the read models were behind the ledger at the last read."""
     past: Past | None = None
+    """The replayed read models, when the call asks for an earlier position with `?at=`."""
     rights: Rights = field(init=False)
     secrets: Mapping[str, str] = field(init=False, repr=False)
     """The secrets to mask: the runners', and those of the call's or the caller's projects."""
@@ -151,11 +164,16 @@ class Call:
         return self.credential.actor
 
     async def set_subject(self, kind: access.Subject, name: str) -> str:
-        """From here on, the rule is about that thing's project."""
+        """Resolves the thing that the address names.
+
+        The rule then applies to that thing's project.
+        """
         self.subject = kind, await self.resolve(kind, name)
         return self.subject[1]
 
     async def check(self) -> None:
+        """Checks the rule against the ledger, and loads the secrets to mask."""
+
         def look(tx: Transaction) -> None:
             project = self._authorise(tx)
             self.secrets = secrets_to_mask(tx, *([project] if project else self.rights.roles))
@@ -163,7 +181,7 @@ class Call:
         await self.services.ledger.peek(look, self.actor)
 
     async def consult(self, handler: Callable[[Transaction], T], once: Once | None = None) -> T:
-        """The rule is checked in the handler's own transaction, so no revocation slips between."""
+        """Runs a handler in a transaction that checks the rule again, to miss no revocation."""
 
         def authorised(tx: Transaction) -> T:
             self._authorise(tx)
@@ -172,7 +190,7 @@ class Call:
         return await self.services.ledger.execute(authorised, self.actor, once)
 
     def _authorise(self, tx: Transaction) -> str | None:
-        """Gives the project that the call is about, if it is about one."""
+        """Checks the rule, and returns the project that the call is about, if any."""
         self.rights = rights = access.caller(tx)
         project = self.subject and access.project_of(tx, rights, *self.subject)
         rights.require(self.rule.role, project, self.rule.scope)
@@ -181,7 +199,10 @@ class Call:
         return project
 
     async def execute(self, handler: Callable[[Transaction], T]) -> T:
-        """The call's one command, which its idempotency key stands for."""
+        """Executes the call's one command.
+
+        A repeat with the same idempotency key does nothing new.
+        """
 
         def command(tx: Transaction) -> T:
             result = handler(tx)
@@ -196,7 +217,7 @@ class Call:
     async def issue(
         self, type: CredentialKind, handler: Callable[[Transaction, str], object]
     ) -> tuple[str, Credential]:
-        """Executes a handler that issues the new secret that it is handed."""
+        """Executes a handler that issues a new secret, and returns it with its credential."""
         secret = new_secret()
         await self.execute(lambda tx: handler(tx, secret))
         if not (issued := await credential(self.services.reader, type, secret)):
@@ -204,13 +225,18 @@ class Call:
         return secret, issued
 
     async def reader(self) -> Reader:
+        """Returns the reader, after waiting briefly for the read models to catch up."""
         if self.past:
             return self.past.reader
         self.catching_up = not await self.services.reader.catch_up()
         return self.services.reader
 
     async def read(self, query: Callable[[Reader], Awaitable[R]]) -> R:
-        """A command that was done is not refused for want of its view, or it would be repeated."""
+        """Runs a query, and marks its view if the read models are behind.
+
+        After a command, this waits longer for the view, because a caller who got an error would
+        repeat a command that has succeeded.
+        """
         reader = await self.reader()
         try:
             view = await query(reader)
@@ -227,7 +253,7 @@ class Call:
     async def read_until(
         self, query: Callable[[Reader], Awaitable[R]], settled: Callable[[R], bool], seconds: float
     ) -> R:
-        """Gives the view once it has settled, or as it is after `seconds`."""
+        """Returns the view as soon as `settled` accepts it, or as it is after `seconds`."""
         projected = self.services.reader.projected
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -239,13 +265,16 @@ class Call:
         return await self.read(query)
 
     async def visible(self, kind: access.Subject, name: str) -> str:
-        """The id of a further thing that the call names, and that the caller must see."""
+        """Returns the id of another thing that the call names, if the caller may see it."""
         id = await self.resolve(kind, name)
         await self.consult(lambda tx: access.project_of(tx, self.rights, kind, id))
         return id
 
     async def resolve(self, kind: access.Subject, name: str) -> str:
-        """A whole id is taken as it is, so a command never depends on the read models."""
+        """Returns the id for a name.
+
+        A whole id needs no lookup, so it never waits for read models.
+        """
         if len(name) == 36 and name.count("-") == 4:
             return name
         rights = await self.services.ledger.peek(access.caller, self.actor)
@@ -262,7 +291,7 @@ def services_of(request: Request) -> Services:
 
 
 def came_through_home_socket(request: Request) -> bool:
-    """Whether it came through the socket in the home, whose address is a path."""
+    """Returns whether a request came through the Unix socket in Signoff's home."""
     return bool(request.scope["server"][0].startswith("/"))
 
 
@@ -275,7 +304,11 @@ async def is_signed_in(request: Request) -> bool:
 
 
 async def _authenticate(request: Request, token: str | None) -> Credential:
-    """For the API a cookie is not enough: any server on localhost, an agent's too, is sent it."""
+    """Returns the credential of a token or a session.
+
+    A session must send its proof header to use the API. The cookie is not enough, because a browser
+    sends it to any server on localhost, including one that an agent started.
+    """
     services = services_of(request)
     secret = token or services.cookies.get(request, "session")
     if not (found := await credential(services.reader, "token" if token else "session", secret)):

@@ -74,7 +74,7 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def _fault(error: ErrorDetails) -> str:
-    """Either part may repeat what was sent."""
+    """Describes one validation error. Both parts are shortened, as they may repeat the input."""
     place = ".".join(map(str, error["loc"][1:] or error["loc"]))
     return f"{shorten(place, 200)}: {shorten(error['msg'].removeprefix('Value error, '), 500)}"
 

@@ -1,4 +1,4 @@
-"""What every request must pass before any route sees it, and the headers on every response."""
+"""Checks every request before any route sees it, and adds security headers to every response."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,10 @@ class Guards:
         await (self._refusal(scope) or self._app)(scope, _limited(scope, receive), send_guarded)
 
     def _refusal(self, scope: Scope) -> ASGIApp | None:
-        """A foreign Host is a rebound DNS name. A foreign Origin is another site, or port."""
+        """Returns the error response for a request that may not pass, or `None`.
+
+        A foreign Host header means DNS rebinding, and a foreign Origin means another site or port.
+        """
         headers = Headers(scope=scope)
         is_local = scope["server"][0] == "127.0.0.1" or came_through_home_socket(Request(scope))
         if not is_local and not self._is_proxy(scope["client"][0]):
@@ -68,7 +71,11 @@ class Guards:
 
 
 def _limited(scope: Scope, receive: Receive) -> Receive:
-    """A route reads its body before it asks who is calling, so a long body asks first."""
+    """Limits the size of a request's body.
+
+    FastAPI reads a body before it authenticates, so this checks the credentials itself once the
+    body is long.
+    """
     received, is_known = 0, False
     limit = COMMITS_MIB_MAX if scope["path"].endswith("/return") else BODY_MIB_MAX
 

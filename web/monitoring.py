@@ -1,4 +1,4 @@
-"""What load balancers and Prometheus ask."""
+"""Health checks for load balancers, and metrics for Prometheus."""
 
 import asyncio
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ async def alive() -> PlainTextResponse:
 
 @router.get("/readyz")
 async def ready(request: Request) -> PlainTextResponse:
-    """It reaches PostgreSQL and NATS, and its pages are not behind."""
+    """Succeeds if the server reaches PostgreSQL and NATS, and its read models have caught up."""
     services = services_of(request)
     try:
         async with asyncio.timeout(READY_SECONDS):

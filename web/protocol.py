@@ -1,4 +1,4 @@
-"""Uvicorn's fast HTTP parser, which by itself would gather headers without end."""
+"""Limits the size of request headers, which uvicorn's fast HTTP parser would buffer without end."""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -7,7 +7,8 @@ HEADERS_KIB_MAX = 64
 
 class BoundedHeaders(HttpToolsProtocol):
     _room = HEADERS_KIB_MAX * 1024
-    """The bytes that may still come before the parser has to hand something on."""
+    """How many more bytes may arrive before the parser must have finished the headers or a chunk.
+    """
 
     def data_received(self, data: bytes) -> None:
         while data and not self.transport.is_closing():

@@ -1,4 +1,4 @@
-"""`?at=POSITION` on a Run's routes."""
+"""Lets a Run's routes show it as it was at an earlier position, with `?at=POSITION`."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,8 +15,8 @@ At = Annotated[
 ]
 
 
-async def _then(call: Viewer, at: At = None) -> AsyncIterator[Call]:
-    """Authority is today's."""
+async def _replayed(call: Viewer, at: At = None) -> AsyncIterator[Call]:
+    """Points the call at read models replayed up to `at`. The caller's current rights apply."""
     assert call.subject
     if at is None:
         yield call
@@ -25,4 +25,4 @@ async def _then(call: Viewer, at: At = None) -> AsyncIterator[Call]:
         yield call
 
 
-ReplayViewer = Annotated[Call, Depends(_then, scope="function")]
+ReplayViewer = Annotated[Call, Depends(_replayed, scope="function")]

@@ -1,1 +1,1 @@
-"""Notifications: the channels, their addresses, and what each is told."""
+"""Notification channels, their addresses, and the messages that are sent to them."""

@@ -1,4 +1,4 @@
-"""What a channel's address may be. No refusal quotes it, since it is a secret."""
+"""Validates a channel's address. No refusal quotes the address, since it is a secret."""
 
 import asyncio
 import logging
@@ -26,7 +26,7 @@ FILE_OPTIONS = ("template", "keyfile", "subfile", "pgp")
 
 
 async def service_of(type: ChannelType, url: str) -> str:
-    """Gives the service's name, or refuses the address."""
+    """Returns the name of the service at an address, or refuses the address."""
     if type == "apprise":
         return str((await on_a_thread(lambda: apprise_service(url))).service_name)
     with suppress(httpx2.InvalidURL, ValueError):
@@ -38,7 +38,7 @@ async def service_of(type: ChannelType, url: str) -> str:
 
 
 def apprise_service(url: str) -> "NotifyBase":
-    """Blocks, the first time for about a second."""
+    """Returns Apprise's sender for a URL. The call blocks, the first time for about a second."""
     logging.getLogger("apprise").propagate = False  # It logs addresses, and replies to them.
     from apprise import Apprise, AppriseAsset
     from apprise.plugins import url_to_dict
@@ -64,7 +64,7 @@ def apprise_service(url: str) -> "NotifyBase":
 
 
 async def on_a_thread(work: Callable[[], T]) -> T:
-    """On one of its own, so that nothing queues behind it and the server can exit without it."""
+    """Runs blocking work on a new daemon thread, so it delays neither other work nor an exit."""
     done: Future[T] = Future()
     done.set_running_or_notify_cancel()
 

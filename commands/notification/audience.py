@@ -1,4 +1,4 @@
-"""Whether a notice still needs telling, and to whom, as the ledger stands now."""
+"""Decides from the current state whether a notice still needs sending, and to whom."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ from domain.task.state import TASK, Task
 
 @dataclass(frozen=True)
 class News:
+    """What a notice says now, and the accounts that should hear of it."""
+
     kind: str
     task: Task
     title: str
@@ -28,7 +30,7 @@ class News:
 
 
 def news_of(tx: Transaction, notice: Notice) -> News | None:
-    """None if it is settled, or about something that is quarantined."""
+    """Returns a notice's news, or `None` if the matter is settled or its stream is quarantined."""
     with suppress(Refusal):
         match notice.kind:
             case "request":
@@ -43,12 +45,12 @@ def news_of(tx: Transaction, notice: Notice) -> News | None:
 
 
 def _request(tx: Transaction, notice: Notice) -> News | None:
-    """One that has gone to somebody else since has a notice of its own."""
+    """Returns the news of an open request. One reassigned since then has a notice of its own."""
     request = tx.get(REQUEST, notice.subject)
     if request.state != "open" or (request.person and request.person.id) != notice.person:
         return None
     task, question = tx.get(TASK, request.task), request.question
-    accounts, to_all = _told(tx, task, notice.person)
+    accounts, to_all = _recipients(tx, task, notice.person)
     if request.run and to_all:
         run, project = tx.get(RUN, request.run), tx.get(PROJECT, task.project)
         accounts -= set(barred_from(question, run, project))
@@ -70,24 +72,28 @@ def _run(tx: Transaction, notice: Notice) -> News | None:
     if _has_moved_on(tx, task, notice) if is_failure else not awaits_promotion(run):
         return None
     path = f"/runs/{run.id}" if is_failure else f"/runs/{run.id}/review"
-    told = _told(tx, task, (task.assignee or run.launch.by).id)
-    return News(notice.kind, task, task.title, path, *told)
+    recipients = _recipients(tx, task, (task.assignee or run.launch.by).id)
+    return News(notice.kind, task, task.title, path, *recipients)
 
 
 def _launch(tx: Transaction, notice: Notice) -> News | None:
     if _has_moved_on(tx, task := tx.get(TASK, notice.subject), notice):
         return None
-    told = _told(tx, task, task.assignee.id if task.assignee else notice.person)
-    return News(notice.kind, task, task.title, f"/tasks/{notice.subject}", *told)
+    recipients = _recipients(tx, task, task.assignee.id if task.assignee else notice.person)
+    return News(notice.kind, task, task.title, f"/tasks/{notice.subject}", *recipients)
 
 
 def _has_moved_on(tx: Transaction, task: Task, failure: Notice) -> bool:
+    """Returns whether a task was abandoned or launched again after a failure."""
     latest = tx.readable(RUN, task.runs[-1:])
     return task.state == "abandoned" or any(run.launch.at > failure.at for run in latest)
 
 
-def _told(tx: Transaction, task: Task, person: str | None) -> tuple[set[str], bool]:
-    """That person if they can answer, or else all who can."""
+def _recipients(tx: Transaction, task: Task, person: str | None) -> tuple[set[str], bool]:
+    """Returns the accounts to notify, and whether that is everybody who can answer.
+
+    It is just `person` if they can answer in the task's project.
+    """
 
     def can_answer(account: str) -> bool:
         with suppress(Refusal):  # Signoff itself has no account.

@@ -19,7 +19,7 @@ def record(tx: Transaction, event: n.NotificationEvent) -> None:
 
 
 def sealed(tx: Transaction, name: str) -> Mapping[str, str]:
-    """Its `url`, and a webhook's `key`."""
+    """Returns a channel's secrets: its `url`, and a webhook's signing `key`."""
     return tx.secrets(f"channel/{name}")
 
 
@@ -46,7 +46,7 @@ def request_test(tx: Transaction, name: str) -> None:
 
 
 def pick(tx: Transaction, name: str, position: int, *, is_admin: bool) -> None:
-    """`position` is the ledger's, so that nothing from before now is sent."""
+    """Subscribes the actor to a channel. Nothing up to the ledger's `position` is sent to them."""
     channel = current(tx).named(name)
     if not channel.is_offered_to(tx.actor.id):
         advice = "That channel is for other people. Add one of your own."

@@ -1,4 +1,8 @@
-"""A notice is routed to channels, waits out their windows, and goes into one message on each."""
+"""Turns notices into messages.
+
+A notice is routed to channels, waits for each channel's batching window, and then goes into one
+message there.
+"""
 
 from commands.connection import secrets_to_mask
 from commands.ledger.transaction import Transaction
@@ -14,14 +18,20 @@ from schemas.notification import LISTED_MAX, TITLE_MAX, Item, Message
 
 
 def route(tx: Transaction, notices: list[n.Notice]) -> None:
-    """Safe to repeat: the same append moves the position past each notice."""
+    """Routes new notices to channels.
+
+    This is safe to repeat, as each event moves the position on.
+    """
     for notice in notices:
         if notice.position > current(tx).routed:
             _route(tx, notice, news_of(tx, notice))
 
 
 def begin(tx: Transaction, name: str) -> str | None:
-    """Gives the id of the message that is due. It is recorded first, so a repeat has the same."""
+    """Returns the id of a channel's due message, if any.
+
+    The id is recorded, so a retry reuses it.
+    """
     channel = current(tx).channels.get(name)
     if not (channel and (due := channel.due(tx.now)) and due <= tx.now):
         return None
@@ -32,30 +42,30 @@ def begin(tx: Transaction, name: str) -> str | None:
 
 
 def compose(tx: Transaction, name: str, id: str, url: str) -> Message | None:
-    """Afresh for each attempt, so it leaves out what is settled or may no longer be seen."""
+    """Builds a message for one attempt, without what is now settled or hidden from its readers."""
     channel = current(tx).named(name)
     if id == channel.test:
         return Message(id=id, at=tx.now, url=f"{url}/notifications")
     if not (channel.sending and id == channel.sending.id):
         return None
-    told: dict[tuple[str, str], News] = {}
+    due_news: dict[tuple[str, str], News] = {}
     for routed in channel.sending.notices:
         if not (news := news_of(tx, notice := routed.notice)):
             continue
         if channel.reaches(news.accounts, notice):
-            told[notice.kind, notice.subject] = news
+            due_news[notice.kind, notice.subject] = news
         if news.to_all and not routed.to_all:
-            _route(tx, notice, news, routed.channels)  # Its person has lost their role since.
-    if not told:
+            _route(tx, notice, news, routed.channels)  # The addressee has lost their role since.
+    if not due_news:
         record(tx, n.MessageLapsed(name=name))
         return None
-    items = tuple(_item(tx, news, url) for news in list(told.values())[:LISTED_MAX])
+    items = tuple(_item(tx, news, url) for news in list(due_news.values())[:LISTED_MAX])
     at = channel.sending.notices[0].notice.at
-    return Message(id=id, at=at, items=items, more=len(told) - len(items), url=f"{url}/inbox")
+    return Message(id=id, at=at, items=items, more=len(due_news) - len(items), url=f"{url}/inbox")
 
 
 def report(tx: Transaction, name: str, id: str, problem: Problem | None) -> None:
-    """A result for a channel that has been removed changes nothing."""
+    """Records the result of an attempt to send. A result for a removed channel is ignored."""
     channel = current(tx).channels.get(name)
     if channel and id == channel.test:
         record(tx, n.ChannelTested(name=name, at=tx.now, problem=problem))
@@ -76,7 +86,11 @@ def _route(tx: Transaction, notice: n.Notice, news: News | None, had: tuple[str,
 
 
 def _item(tx: Transaction, news: News, url: str) -> Item:
-    """A command's later lines may be code. Masking comes first, so no cut leaves half a secret."""
+    """Builds one line of a message.
+
+    A title keeps only its first line, since the rest may be code. It is masked before it is cut, so
+    that no half of a secret is left.
+    """
     mask = Mask(secrets_to_mask(tx, news.task.project))
 
     def short(text: str) -> str:

@@ -21,7 +21,7 @@ from schemas.flow.package import Package, unpack
 
 
 def freeze_if_ready(tx: Transaction, id: str) -> None:
-    """Freezes it if all its candidates have come to rest. Safe to repeat."""
+    """Freezes a study if all its candidates have come to rest. This is safe to repeat."""
     opened = tx.get(STUDY, id).opened
     runs = (tx.get(RUN, run) for run in opened.candidates.values())
     is_wanted = tx.get(TASK, opened.task).state != "abandoned"
@@ -42,7 +42,7 @@ def freeze(tx: Transaction, id: str) -> None:
 
 
 def assess(tx: Transaction, id: str) -> None:
-    """Launches each check and judge whose result is missing. One that has a result stands."""
+    """Launches each check and judge that has no result and is not running."""
     require_frozen(study := tx.get(STUDY, id))
     require_not_abandoned(tx.get(TASK, study.opened.task))
     earlier = {run.id: run for run in tx.readable(RUN, study.assessors)}
@@ -56,7 +56,7 @@ def assess(tx: Transaction, id: str) -> None:
 
 
 def at_work(tx: Transaction, task: str) -> list[str]:
-    """The live checks and judges of all its studies."""
+    """Returns the live Runs that check or judge the candidates of a task's studies."""
     ids = takewhile(lambda id: tx.find(STUDY, id), (study_id(task, n) for n in count(1)))
     assessors = [run for id in ids for run in tx.get(STUDY, id).assessors]
     return [run.id for run in tx.readable(RUN, assessors) if not run.ended]
@@ -65,10 +65,13 @@ def at_work(tx: Transaction, task: str) -> list[str]:
 def _launch(
     tx: Transaction, study: Study, label: str, frozen: Origin, probe: Probe, id: str
 ) -> RunLaunched:
-    """Its HEAD is the base, so it has the candidate's files and none of its commits."""
+    """Returns the launch of a Run that applies one probe to one candidate.
+
+    That Run's HEAD is the base commit, so it sees the candidate's files but none of its commits.
+    """
     candidate, opened = tx.get(RUN, frozen.run), study.opened
     latest = max(study.frozen, key=lambda each: study.frozen[each].number)
-    shared = tx.get(RUN, opened.candidates[latest]).launch  # All are told the same of the task.
+    shared = tx.get(RUN, opened.candidates[latest]).launch  # Every probe gets the same task text.
     files = {"flow.yaml": tx.keep(b"# One check or judge of a study.\n")}
     revision = tx.keep(Package(flow=probes.flow_of(probe), files=files).stored)
     parent = Parent(run="", key=study.id, ceiling="hands-off")

@@ -18,7 +18,7 @@ from schemas.api.study import NewStudy
 
 
 def open_study(tx: Transaction, task_id: str, new: NewStudy) -> int:
-    """Gives its number."""
+    """Opens a study, and returns its number within the task."""
     require_not_abandoned(task := tx.get(TASK, task_id))
     runs, mask = list(dict.fromkeys(new.runs)), mask_of(tx, task.project)
     if stray := [id for id in runs if id not in task.runs]:

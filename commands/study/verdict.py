@@ -1,4 +1,4 @@
-"""A person's verdict. It changes no Run."""
+"""Records a person's verdict on a study. A verdict changes no Run."""
 
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction

@@ -14,7 +14,10 @@ TITLE_MAX = 72
 
 
 def start_dialog(tx: Transaction, project: str, new: NewDialog) -> str:
-    """Gives the Run. The title is masked before it is cut, which could leave half a secret."""
+    """Creates and launches a dialog's task, and returns the Run's id.
+
+    The title is masked before it is shortened, since shortening first could leave half a secret.
+    """
     first_line = mask_of(tx, project).text(new.text).strip().splitlines()[0]
     title = new.title or shorten(first_line, TITLE_MAX)
     choices = new.model_dump(exclude={"title", "text"})
@@ -23,7 +26,7 @@ def start_dialog(tx: Transaction, project: str, new: NewDialog) -> str:
 
 
 def add_agent(tx: Transaction, project: str, new: NewAgent) -> str:
-    """Gives the task."""
+    """Creates the task of a standalone agent, and returns its id."""
     choices = new.model_dump(exclude={"name", "schedule"})
     task = NewTask(title=new.name, flow=AGENT_FLOW, triage="ready", **choices)
     id = create_task(tx, project, task)

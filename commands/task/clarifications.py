@@ -26,7 +26,7 @@ from schemas.api.clarification import NewClarification
 
 CLARIFICATIONS_MAX = 100
 YES_NO = tuple(Option(id=id, kind="suggestion", label=id.capitalize()) for id in ("yes", "no"))
-TAKE_IT = (
+ACCEPT_OR_DECLINE = (
     Option(id="accept", kind="proceed", label="Accept"),
     Option(id="decline", kind="decline", label="Decline"),
 )
@@ -40,7 +40,7 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
         raise no_such("clarification", new.supersedes)
     if new.supersedes in task.superseded:
         raise Refusal("already_corrected", "That question has been corrected. Correct the new one.")
-    if new.supersedes:  # It takes back a question, or its answer.
+    if new.supersedes:  # A correction withdraws a question or its answer.
         caller(tx).require("member", task.project, "answer")
     mask, id = mask_of(tx, task.project), derived_id(tx.cause.id, "clarification")
     choices = (Option(id=c, kind="suggestion", label=c) for c in map(mask.text, new.choices))
@@ -61,7 +61,10 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
 
 
 def assign(tx: Transaction, task_id: str, name: str | None) -> None:
-    """The open requests of its Runs go with it. Anybody but the caller is asked to accept."""
+    """Assigns a task, along with the open requests of its Runs.
+
+    An assignee other than the caller is asked to accept.
+    """
     task = tx.get(TASK, task_id)
     if task.assignee and name and task.assignee.name.casefold() == name.casefold():
         return
@@ -69,15 +72,17 @@ def assign(tx: Transaction, task_id: str, name: str | None) -> None:
         return
     require_not_abandoned(task)
     withdraw_assignment(tx, task_id, f"{tx.actor.name} changed the task's assignee.")
-    _hand_over(tx, task_id, person)
+    _reassign(tx, task_id, person)
     if person and person.id != tx.actor.id:
         asked = PersonAsked(request=derived_id(tx.cause.id, "assignment"), about="assignment")
-        question = Question(kind="assignment", title=task.title, options=TAKE_IT, criticality="low")
+        question = Question(
+            kind="assignment", title=task.title, options=ACCEPT_OR_DECLINE, criticality="low"
+        )
         _ask(tx, task_id, asked, question, person)
 
 
 def answer(tx: Transaction, id: str, option: str, text: str) -> None:
-    """It launches nothing."""
+    """Saves the answer to a clarification or an assignment. Answering launches no Run."""
     request = tx.get(REQUEST, id)
     assert request.assignee
     if request.assignee.id != tx.actor.id:
@@ -92,7 +97,7 @@ def answer(tx: Transaction, id: str, option: str, text: str) -> None:
         raise Invalid("invalid_values", "text: Write the answer.")
     _end(tx, id)
     if (request.question.kind, option) == ("assignment", "decline"):
-        _hand_over(tx, request.task, None)
+        _reassign(tx, request.task, None)
 
 
 def cancel(tx: Transaction, id: str, reason: str) -> None:
@@ -118,20 +123,20 @@ def withdraw_assignment(tx: Transaction, task: str, reason: str) -> None:
 
 
 def may_take(tx: Transaction, request: Request, person: Actor | None) -> bool:
-    """A review is not put to somebody who may not approve it."""
+    """Returns whether a request may go to a person. A review may not if they cannot approve it."""
     run, project = tx.get(RUN, request.run), tx.get(PROJECT, request.project)
     return not (person and person.id in barred_from(request.question, run, project))
 
 
 def withdraw_unanswerable(tx: Transaction, project: str) -> None:
-    """After a role has changed, or an account."""
+    """Withdraws the project's requests whose addressee has lost the right to answer."""
     for id in tx.get(PROJECT, project).personal_requests:
         for request in tx.readable(REQUEST, [id]):
             assert request.assignee
             if not rights_of(tx, request.assignee.id).has("member", project):
                 withdraw(tx, id, f"{request.assignee.name} can no longer answer in this project.")
                 if request.question.kind == "assignment":
-                    _hand_over(tx, request.task, None)
+                    _reassign(tx, request.task, None)
 
 
 def _ask(tx: Transaction, task: str, asked: PersonAsked, question: Question, to: Actor) -> None:
@@ -150,7 +155,7 @@ def _end(tx: Transaction, id: str) -> None:
     tx.append(PROJECT, request.project, [AskingNoted(request=id, is_open=False)])
 
 
-def _hand_over(tx: Transaction, task: str, person: Actor | None) -> None:
+def _reassign(tx: Transaction, task: str, person: Actor | None) -> None:
     tx.append(TASK, task, [TaskAssigned(assignee=person)])
     for run in tx.readable(RUN, tx.get(TASK, task).live):
         for id in run.open_requests:

@@ -1,4 +1,4 @@
-"""Creating a task, changing it, discussing it, and giving it up."""
+"""Creating, editing, commenting on, abandoning and reopening a task."""
 
 from commands.access import caller, require_may_use_mode
 from commands.connection import mask_of
@@ -50,7 +50,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     choices = Choices(**own | {"bindings": task.choices.bindings | changes.bindings})
     prompt = tx.text(task.prompt) if changes.prompt is None else changes.prompt
     if changes.prompt is None and prompt == task.title:
-        prompt = ""  # It had none of its own, and follows the title.
+        prompt = ""  # The task had no prompt of its own, so the prompt follows the title.
     edited = _edited(tx, task.project, changes.title or task.title, prompt, choices, task.choices)
     if TASK.evolve(task, edited) != task:
         if changes.prompt is not None and changes.replaces not in (None, task.prompt):
@@ -58,7 +58,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
                 "Somebody has changed the prompt meanwhile. Copy yours, reload, and edit theirs."
             )
             raise Refusal("task_changed", advice)
-        _rewrite(tx, id, edited)
+        _record_edit(tx, id, edited)
     for each in changes.attachments:
         attach(tx, id, each)
     if "assignee" in given:
@@ -70,7 +70,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
 
 
 def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
-    """The same name again replaces the file."""
+    """Attaches a file to a task, and replaces any file of the same name."""
     task = tx.get(TASK, id)
     others = [each.size for name, each in task.attachments.items() if name != new.name]
     if len(new.body) > FILE_MIB_MAX * 2**20:
@@ -82,13 +82,13 @@ def attach(tx: Transaction, id: str, new: NewAttachment) -> None:
     attachment = e.Attachment(
         name=new.name, body=tx.keep(body), size=len(body), is_picture=bool(image_type(body))
     )
-    _rewrite(tx, id, e.FileAttached(attachment=attachment))
+    _record_edit(tx, id, e.FileAttached(attachment=attachment))
 
 
 def detach(tx: Transaction, id: str, name: str) -> None:
     if name not in tx.get(TASK, id).attachments:
         raise no_such("attachment", name)
-    _rewrite(tx, id, e.FileDetached(name=name))
+    _record_edit(tx, id, e.FileDetached(name=name))
 
 
 def comment(tx: Transaction, id: str, text: str) -> None:
@@ -114,14 +114,18 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
 
 
 def reopen(tx: Transaction, id: str) -> None:
-    """Runs that it had released, and that have not started yet, wait for it again."""
+    """Reopens a task. Runs that waited for it, and have not started yet, wait for it again."""
     if tx.get(TASK, id).state != "open":
         tx.append(TASK, id, [e.TaskReopened()])
         tx.touch(*waiting_on(tx, id))
 
 
-def _rewrite(tx: Transaction, id: str, event: e.TaskEvent) -> None:
-    """Whoever changes what a Run will do answers for it: one that waits, or a scheduled one."""
+def _record_edit(tx: Transaction, id: str, event: e.TaskEvent) -> None:
+    """Records an edit that changes what the task's Runs will do.
+
+    The editor must be allowed to launch it so, becomes the owner of its schedule, and amends its
+    waiting Runs.
+    """
     require_not_abandoned(tx.get(TASK, id))
     tx.append(TASK, id, [event])
     task = tx.get(TASK, id)

@@ -1,4 +1,4 @@
-"""Launching a Run of a task. It pins all that the Run depends on."""
+"""Launches a Run of a task. The launch pins everything that the Run depends on."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -30,7 +30,7 @@ def launch(tx: Transaction, task_id: str, intent: datetime | None = None) -> str
 
 
 def launch_candidate(tx: Transaction, task_id: str, flow: str, runner: RunnerConfig | None) -> str:
-    """For a study: with a Flow or runner of its own, and never on autopilot."""
+    """Launches a study's candidate, with its own Flow or runner and never in autopilot."""
     task = tx.get(TASK, task_id)
     revision = flow_named(tx, tx.get(PROJECT, task.project), flow) if flow else _flow_of(tx, task)
     slots = unpack(tx.blob(revision)).flow.slots
@@ -43,7 +43,7 @@ def launch_candidate(tx: Transaction, task_id: str, flow: str, runner: RunnerCon
 
 
 def relaunch(tx: Transaction, run_id: str) -> str:
-    """A new Run with an ended one's Flow and tree, from the node where that one ended."""
+    """Launches a new Run with an ended Run's Flow and tree, at the node where that one ended."""
     old = tx.get(RUN, run_id)
     if not (old.can_be_relaunched and old.workspace.base and old.snapshot):
         advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
@@ -60,7 +60,10 @@ def relaunch(tx: Transaction, run_id: str) -> str:
 
 
 def amend(tx: Transaction, run_id: str) -> None:
-    """Pins a Run again, as its task now stands. It keeps its name and its place in line."""
+    """Pins a waiting Run again from its edited task.
+
+    It keeps its name and its place in the queue.
+    """
     old = tx.get(RUN, run_id)
     if not old.is_amendable:
         advice = f"Work on {old.launch.key} has started. Stop its Run, or let it end."
@@ -74,7 +77,7 @@ def amend(tx: Transaction, run_id: str) -> None:
 
 
 def require_may_use_task_modes(tx: Transaction, task: Task, revision: Digest | None = None) -> None:
-    """A task gets a mode by naming it, or by naming a Flow whose nodes have their own."""
+    """Checks the caller's right to the task's mode, and to any modes that its Flow's nodes set."""
     require_may_use_mode(tx, task.project, task.choices.mode)
     flow = unpack(tx.blob(revision or _flow_of(tx, task))).flow
     if flow.name != tx.get(PROJECT, task.project).defaults.flow:
@@ -98,6 +101,7 @@ def _start(
 def _pin(
     tx: Transaction, task_id: str, revision: Digest, own: Choices | None = None
 ) -> RunLaunched:
+    """Checks that a task can launch, and returns the event that copies all its settings."""
     require_launchable(task := tx.get(TASK, task_id))
     task = replace(task, choices=own or task.choices)
     require_may_use_task_modes(tx, task, revision)

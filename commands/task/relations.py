@@ -1,4 +1,4 @@
-"""Relating tasks. One writer decides in turn, so two relations cannot close a cycle together."""
+"""Relations between tasks. Commands run one at a time, so two cannot close a cycle together."""
 
 from commands.access import caller, project_of
 from commands.ledger.transaction import Transaction
@@ -9,7 +9,11 @@ from domain.task.state import TASK
 
 
 def relate(tx: Transaction, relation: Relation) -> str:
-    """A Run that has started goes on. Only a member of its project can make a task wait."""
+    """Adds a relation, and returns its id.
+
+    Only a member of a task's project can make that task wait. A Run that has already started
+    continues.
+    """
     rights = caller(tx)
     other_project = project_of(tx, rights, "task", relation.target)
     if relation.waiter == relation.target:
@@ -30,7 +34,7 @@ def relate(tx: Transaction, relation: Relation) -> str:
 
 
 def unrelate(tx: Transaction, task: str, id: str) -> None:
-    """Either side may, so nobody is stuck behind a task that they cannot see."""
+    """Removes a relation from either end, so nobody is stuck behind a task that they cannot see."""
     if not (relation := tx.get(TASK, task).relations.get(id)):
         raise no_such("relation", id)
     _record(tx, RelationRemoved(relation=relation))

@@ -1,6 +1,9 @@
-"""A time that comes leaves an intent, and an intent becomes a Run.
+"""Scheduled launches.
 
-Each step is one append that also moves the schedule on, so a crash neither loses nor repeats one.
+When a time comes, it leaves an intent, and the intent becomes a Run.
+
+Each step is one append that also advances the schedule, so a crash neither loses nor repeats a
+launch.
 """
 
 from dataclasses import replace
@@ -21,7 +24,7 @@ OVERLAP = Problem(code="schedule_overlap", message="An earlier Run of the task w
 
 
 def set_schedule(tx: Transaction, id: str, new: NewSchedule) -> None:
-    """It replaces the task's schedule, and any intent that this has left."""
+    """Replaces a task's schedule, and drops any intent that the old schedule left."""
     require_not_abandoned(task := tx.get(TASK, id))
     require_may_use_task_modes(tx, task)
     if new.cron:
@@ -41,7 +44,7 @@ def remove_schedule(tx: Transaction, id: str) -> None:
 
 
 def launch_if_due(tx: Transaction, id: str) -> None:
-    """Safe to call at any time, and any number of times."""
+    """Fires a task's schedule if it is due, and launches its intent. This is safe to repeat."""
     task = tx.get(TASK, id)
     if not (schedule := task.schedule):
         return

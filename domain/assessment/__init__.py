@@ -1,4 +1,4 @@
-"""What an agent's tool call would do. Ordinary work has no concern, and all else has one."""
+"""Works out what an agent's tool call would do. Anything beyond ordinary work is a `Concern`."""
 
 from collections.abc import Callable
 
@@ -24,14 +24,14 @@ __all__ = [
 
 
 def assess(action: Action, place: Place, mcp_tool: McpTool | None = None) -> Assessment:
-    """Never raises, and is bounded in time and size whatever the action."""
+    """Assesses a tool call. It never raises, and its time and its result's size are bounded."""
     outreach = outreach_of(action, mcp_tool)
     found = _assess(place, lambda disk, findings: judge_tool(action, outreach, disk, findings))
     return found.but(outreach=outreach)
 
 
 def assess_command(command: str, place: Place) -> Assessment:
-    """For a shell command that starts in the worktree."""
+    """Assesses a shell command that starts in the worktree."""
     return _assess(
         place, lambda disk, findings: Walk(disk, findings).source(command, disk.worktree, [])
     )

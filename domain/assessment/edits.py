@@ -1,4 +1,4 @@
-"""Tells a partial edit from a write, a move or a deletion, in each agent's way of saying so."""
+"""Tells a partial edit from a write, a move or a deletion, in each agent's own format."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ def judge_edit(
 
 
 def _listed_file(effects: Effects, file: Mapping[str, JsonValue]) -> None:
-    """One file of a patch, as OpenCode lists them."""
+    """Judges one file of a patch, in the form in which OpenCode lists them."""
     match file:
         case {"filePath": str(path), "type": "delete"}:
             effects.delete(path)
@@ -52,7 +52,11 @@ def _listed_file(effects: Effects, file: Mapping[str, JsonValue]) -> None:
 
 
 def _diffs(effects: Effects, edits: tuple[FileEdit, ...], paths: list[str]) -> None:
-    """Codex has a diff for each hunk. It lists a move as a path with no diff, then the target."""
+    """Judges edits given as diffs.
+
+    Codex sends a diff for each hunk, and lists a move as a path without a diff, followed by the
+    target.
+    """
     effects.findings.spend(len(edits))
     updated = {edit.path for edit in edits if edit.old is not None}
     shown = {edit.path for edit in edits}

@@ -30,7 +30,10 @@ WOULD: dict[Kind, str] = {
 
 
 class Effects:
-    """What one program, tool or redirection would do. Its `name` starts each sentence."""
+    """Collects what one program, tool or redirection would do.
+
+    `name` begins each concern's text.
+    """
 
     def __init__(self, name: str, cwd: str, disk: Disk, findings: Findings) -> None:
         self.name, self.cwd, self.disk, self.findings = name, cwd, disk, findings
@@ -49,6 +52,7 @@ class Effects:
         self.findings.concerns.append(concern)
 
     def hides_calls(self, would: str = "") -> None:
+        """Records that the program may run other commands, which cannot be seen."""
         self.findings.complete = False
         self.concern("opaque", would)
 
@@ -56,6 +60,7 @@ class Effects:
         self.findings.changes += 1
 
     def record(self, words: list[str], scope: str, lead: int = 1, folder: str = "") -> None:
+        """Records this program or tool as one call, with the concerns found so far."""
         self.findings.spend(4)
         call = Call(
             words=tuple(clip(word, 120) for word in words),
@@ -86,7 +91,10 @@ class Effects:
             self._reach(path, "use")
 
     def alter(self, path: str) -> Found | None:
-        """Any change at a path. Gives what is there, unless changing it is itself a concern."""
+        """Judges any change at a path.
+
+        Returns what is there, or `None` if the change is a concern.
+        """
         if path in SINKS:
             return None
         self.change()
@@ -99,12 +107,13 @@ class Effects:
         return found
 
     def edit(self, path: str) -> Found | None:
-        """Creates a file, or changes part of its text."""
+        """Judges creating a file, or changing part of its text."""
         if found := self.alter(path):
             self.disk.written.add(found.real)
         return found
 
     def write(self, path: str) -> None:
+        """Judges replacing a whole file, which is a concern if the file exists."""
         found = self.edit(path)
         exists = found and (found.kind != "missing" or self.disk.may_match(path))
         if found and exists and not self.disk.is_scratch(found.real):
@@ -140,7 +149,7 @@ class Effects:
         self.disk.links[self._entry(target)] = self.find(source).real
 
     def _reach(self, path: str, verb: str) -> Found | None:
-        """What the path names, unless reaching it is itself a concern."""
+        """Returns what a path names, or `None` if reaching that path is itself a concern."""
         self.findings.spend(len(path) // 64)
         if socket := SOCKET.match(path):
             self.send(socket[1])
@@ -159,7 +168,7 @@ class Effects:
         self.concern(kind, would.format(clip(path, 100)), self._shown(path))
 
     def _entry(self, path: str) -> str:
-        """The path itself, even if it is a link."""
+        """Returns a path with its folder resolved, without following a link in its last name."""
         if path.startswith(HOME):
             return path
         folder, name = posixpath.split(self.absolute(path).rstrip("/") or "/")

@@ -1,4 +1,4 @@
-"""An assessment, and the notes from which it is made."""
+"""The result of assessing a call, and the findings that are collected on the way to it."""
 
 import json
 from typing import Literal
@@ -7,7 +7,9 @@ from domain.assessment.placeholders import SPELLED, Unreadable
 from domain.values import Value
 
 Kind = Literal["delete", "overwrite", "send", "push", "sudo", "outside", "opaque", "unknown"]
-"""`opaque` cannot be judged at all; `unknown` is a program or tool that is merely unfamiliar."""
+"""The kinds of concern. `opaque` means that the call cannot be judged at all, and `unknown` that
+its program or tool is merely unfamiliar.
+"""
 
 STEPS_MAX = 40_000
 CONCERNS_MAX = 16
@@ -17,10 +19,12 @@ CALLS_BYTES_MAX = 6500
 
 
 class Concern(Value):
+    """One effect of a call that goes beyond ordinary work."""
+
     kind: Kind
     words: str
     target: str = ""
-    """The host or path that it names. A path in the worktree is relative to it."""
+    """The host or path that the concern is about. A path in the worktree is relative to it."""
 
     @property
     def destructive(self) -> bool:
@@ -28,6 +32,8 @@ class Concern(Value):
 
 
 class Call(Value):
+    """One program or tool that an action would run."""
+
     words: tuple[str, ...]
     """The program's name and arguments. "…" stands for what is not known, or was cut."""
     scope: str
@@ -35,7 +41,7 @@ class Call(Value):
     lead: int = 1
     """How many of the words name the program and its subcommands."""
     folder: str = ""
-    """Where a program runs, relative to the worktree if it is within. A tool has none."""
+    """The program's working folder, relative to the worktree if inside it. Empty for a tool."""
     concerns: tuple[Concern, ...] = ()
 
 
@@ -44,9 +50,9 @@ class Outreach(Value):
 
     kind: Literal["search", "fetch", "server"]
     hosts: tuple[str, ...] = ()
-    """All that a fetch would reach, as a `network` request names them."""
+    """Every host that a fetch would reach, spelled as in a `network` request."""
     scope: str = ""
-    """Where there are no hosts to decide: what a grant for the conversation covers."""
+    """What a grant for the conversation covers, when there are no hosts to decide."""
 
 
 class Assessment(Value):
@@ -67,7 +73,10 @@ class Assessment(Value):
 
     @property
     def loose_concerns(self) -> tuple[Concern, ...]:
-        """Those of no call, such as a redirection's. Covering every call does not cover them."""
+        """The concerns that belong to no call, such as a redirection's.
+
+        No rule or grant covers them.
+        """
         owned = {concern for call in self.calls for concern in call.concerns}
         return tuple(concern for concern in self.concerns if concern not in owned)
 
@@ -106,7 +115,7 @@ class Findings:
 
 
 def clip(text: str, limit: int = TEXT_BYTES_MAX) -> str:
-    """One printable line, which takes about `limit` bytes of JSON at most."""
+    """Shortens text to one printable line, of at most about `limit` bytes as JSON."""
     line = text[:limit].translate(SPELLED)
     if not line.isprintable():
         line = "".join(each if each.isprintable() else " " for each in line)
@@ -123,7 +132,10 @@ def _some_of_each_kind(concerns: list[Concern]) -> tuple[Concern, ...]:
 
 
 def _fitting(calls: list[Call]) -> tuple[Call, ...]:
-    """Calls with a concern are the last to be cut, since a rule most likely denies those."""
+    """Returns the calls that fit the size limit.
+
+    Calls with a concern are dropped last, since a rule is most likely to deny those.
+    """
     room, kept = CALLS_BYTES_MAX, set()
     for call in sorted(calls, key=lambda each: not each.concerns):
         if (size := len(json.dumps(call.model_dump()))) <= room:

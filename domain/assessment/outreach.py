@@ -1,4 +1,4 @@
-"""Tells the tool calls that reach beyond the sandbox from those that it holds.
+"""Finds the tool calls that reach beyond the sandbox.
 
 A command, an edit and an agent's own tools, such as its to-do list, act only in the sandbox. A
 search runs at the model's provider, as some fetches do, and an MCP server may act anywhere.
@@ -16,7 +16,7 @@ from domain.network import Destination
 
 Input = Mapping[str, JsonValue]
 McpTool = tuple[str, str]
-"""A server's name and its tool's, where the agent vouches for them."""
+"""The names of an MCP server and its tool, where the agent reports them reliably."""
 
 SEARCH = Outreach(kind="search", scope="web search")
 UNNAMED_HOSTS = Outreach(kind="fetch", scope="fetch from unnamed hosts")
@@ -29,7 +29,7 @@ SERVER_TITLE = re.compile(
     re.X,
 )
 BUILT_IN = {"doom_loop", "external_directory", "exit_plan_mode", "update_plan", "write_todos"}
-"""Agents' own tools and requests, whose names look like OpenCode's for the tool of a server."""
+"""Agents' own tools and requests, whose names look like OpenCode's names for MCP tools."""
 AUTHORITY = re.compile(r"""["'(]?https?://([^/?#]*?)(?:["'),]*$|[/?#])""", re.I)
 TITLE_MAX = 300
 
@@ -62,7 +62,11 @@ def _server(*names: str) -> Outreach:
 
 
 def _fetch(action: Action, given: Input) -> Outreach | None:
-    """Gemini shows only the start of a prompt, and fetches every address in the whole of it."""
+    """Returns the hosts that a fetch would reach.
+
+    Gemini shows only the start of its prompt but fetches every address in the whole of it, so a
+    prompt that was cut names no hosts.
+    """
     named = given.get("url") or given.get("urls")
     if not named and ("query" in given or SEARCH_TITLE.match(action.title)):
         return SEARCH
@@ -82,6 +86,9 @@ def _fetch(action: Action, given: Input) -> Outreach | None:
 
 
 def _host(url: str) -> str:
-    """Raises ValueError where parsers could disagree, as with `https://a.org\\@b.org`."""
+    """Returns a URL's host.
+
+    Raises ValueError if parsers may disagree, as on `https://a.org\\@b.org`.
+    """
     found = AUTHORITY.match(url[:TITLE_MAX])
     return Destination.parse(found[1] if found else "").name

@@ -1,4 +1,4 @@
-"""Where a call would run, and how the files there would look as a command goes along."""
+"""Where a call would run, and how the files there would change as a command proceeds."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ GLOB = re.compile(r"[*?]|\[.{1,200}\]")
 class Found:
     kind: Literal["missing", "file", "folder"]
     real: str
-    """The path with its links resolved, also if they lead to something that is missing."""
+    """The path with its links resolved, even if they lead to something that is missing."""
 
 
 def assume_file(path: str) -> Found:
@@ -40,7 +40,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 class Disk:
-    """A place, with what the earlier parts of a command may have done to it."""
+    """A model of the files in a `Place`, with the changes that earlier parts of a command make."""
 
     def __init__(self, place: Place, spend: Callable[[int], None]) -> None:
         self._place, self._spend = place, spend
@@ -55,7 +55,10 @@ class Disk:
         self.scratch = [self.find(folder).real for folder in place.scratch]
 
     def find(self, path: str) -> Found:
-        """Goes name by name, as the kernel does: `link/..` is the parent of the link's target."""
+        """Resolves a path one name at a time, as the kernel does.
+
+        So `link/..` is the parent of the link's target.
+        """
         names = [name for name in path.split("/") if name not in ("", ".")]
         self._spend(1 + len(names) * (4 + len(self.copies) + len(path) // 64) // 16)
         if self.links and ".." in names:
@@ -67,7 +70,7 @@ class Disk:
         return found
 
     def before(self, path: str) -> Found:
-        """What is there before the command starts."""
+        """Returns what is at a path before the command starts."""
         if path not in self._seen:
             self._spend(2)
             self._seen[path] = self._place.look(path) if is_known(path) else assume_file(path)
@@ -113,7 +116,10 @@ class Disk:
         return found.kind != "missing" or found.real in self.written or elsewhere
 
     def _matching(self, part: str, folder: str) -> list[str]:
-        """A folder that is not the Run's own is never listed, and the pattern stays as it is."""
+        """Returns the names in a folder that match one part of a glob.
+
+        A folder that is not the Run's own is never listed, and the pattern then stays as it is.
+        """
         if not (GLOB.search(part) and self.is_own(self.find(folder).real)):
             return [part]
         if len(part) > 255 or re.search(r"\[[:=.]\w*[:=.]\]", part):

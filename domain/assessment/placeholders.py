@@ -1,13 +1,13 @@
-"""What stands in a word for text that is known only once the command runs.
+"""Placeholders for text in a shell word that is known only when the command runs.
 
-They are control characters, and a command that holds one itself is not judged.
+They are control characters, and a command that itself contains one is not judged.
 """
 
 import re
 
 UNKNOWN = "\0"
 NAME = "\1"
-"""What a listing printed: a file in the worktree, a branch or a commit."""
+"""Stands for what a listing printed: a file in the worktree, a branch or a commit."""
 NUMBER = "\2"
 HOME = "\3"
 
@@ -24,4 +24,4 @@ def is_number(text: str) -> bool:
 
 
 class Unreadable(Exception):
-    """The rest cannot be judged. The message ends the sentence "It cannot be judged, as …"."""
+    """The rest of a call cannot be judged. The message completes "It cannot be judged, as …"."""

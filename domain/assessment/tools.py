@@ -57,14 +57,14 @@ def judge_tool(action: Action, outreach: Outreach | None, disk: Disk, findings: 
             _unfamiliar(effects, tool, action, given, paths)
     effects.record([tool], tool)
     if effects.alters_more_than_its_concerns:
-        # The ordinary edits of a patch are a call of their own, which needs its own cover.
+        # The ordinary edits of a patch are a separate call, which must be allowed too.
         Effects(effects.name, disk.worktree, disk, findings).record([tool], tool)
     if action.command:
         Walk(disk, findings).source(action.command, disk.worktree, [])
 
 
 def _tool(action: Action, given: Input) -> str:
-    """The tool's type or, for the rest, its name. It is "" for a shell."""
+    """Returns the tool's type, or its name if the type says nothing. It is empty for a shell."""
     if action.kind == "execute" and action.command is not None:
         return ""
     if action.title == "NotebookEdit":
@@ -140,7 +140,10 @@ def _look(effects: Effects, action: Action, given: Input, paths: list[str]) -> N
 def _unfamiliar(
     effects: Effects, tool: str, action: Action, given: Input, paths: list[str]
 ) -> None:
-    """A grant may cover such a tool, so all that its name and input give away is a concern too."""
+    """Judges an unknown tool.
+
+    A grant may allow it, so its name and input raise their own concerns.
+    """
     arguments = given.get("arguments")
     inner = _texts(arguments, *PATH_KEYS) if isinstance(arguments, dict) else []
     for path in [*paths, *map(_path, inner)]:

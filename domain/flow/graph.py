@@ -1,4 +1,4 @@
-"""Nodes and the transitions between them."""
+"""A Flow as a graph: its nodes, their gates and the transitions between them."""
 
 import re
 from collections.abc import Iterable
@@ -72,9 +72,11 @@ class Artifact(Value):
     id: str
     kind: ArtifactKind
     path: str | None = None
-    """A file in the worktree."""
+    """The path of the file in the worktree that holds the artifact."""
     variable: str | None = None
-    """Or the variable that names a file outside it. With neither, it is the node's output."""
+    """The variable that names a file outside the worktree. If neither this nor `path` is set, the
+    artifact is the node's output.
+    """
     required_for: tuple[Purpose, ...] = ()
 
 
@@ -102,12 +104,12 @@ class Result(Value):
     fields: tuple[Field, ...]
     required: bool = False
     on_mismatch: str | None = None
-    """`retry`, or an outcome."""
+    """What happens when the result does not fit the fields: `retry`, or the name of an outcome."""
 
 
 class Decide(Value):
     path: tuple[str, ...] | None = None
-    """Into the node's result. With none, the cases are tried on its verdict."""
+    """The path to the outcome in the node's result. If unset, `cases` are tried on its verdict."""
     cases: tuple[Case, ...] = ()
     default: str | None = None
 
@@ -127,15 +129,15 @@ class PlanReview(Value):
 class Wait(Value):
     on: WaitKind
     name: str = ""
-    """Of a signal."""
+    """The name of the signal, when `on` is `signal`."""
     seconds: float = 0
-    """Of a timer."""
+    """The length of the timer, when `on` is `timer`."""
     timeout: float | None = None
 
 
 class Consensus(Value):
     participants: dict[str, str]
-    """Each one's slot. The next one verifies its draft."""
+    """The runner slot of each participant, by name. Each one's draft is verified by the next."""
     axes: tuple[str, ...]
     rounds: int
     synthesizer: str
@@ -157,7 +159,7 @@ class Node(Value):
     type: NodeType
     transitions: dict[str, str | Failure]
     action: Template | None = None
-    """The prompt or command. A check with none runs the project's test command."""
+    """The prompt or the command. A check node without one runs the project's test command."""
     inputs: tuple[Input, ...] = ()
     produces: tuple[Artifact, ...] = ()
     result: Result | None = None
@@ -168,20 +170,20 @@ class Node(Value):
     retry_safe: bool = False
     feedback_variable: str | None = None
     comment_variables: tuple[str, ...] = ()
-    """Further names for a reviewer's comment."""
+    """More variables that receive a reviewer's comment."""
     timeout_seconds: float = 300
     budget: Budget = Budget()
 
     slot: str = ""
-    """Which of the Run's runners does its agent work."""
+    """The runner slot that does the node's agent work. An empty name means the Run's own runner."""
     model: str | None = None
     mode: Mode | None = None
     conversation: str | None = None
-    """Agent nodes that name the same conversation continue it. With none, each visit is new."""
+    """Agent nodes that name the same conversation continue it. If unset, each visit starts anew."""
     confidence_min: float = 0
     read_only: bool = False
     instructions: str = ""
-    """Restrictions that Signoff can only pass on to the agent."""
+    """Restrictions that Signoff cannot enforce, and only passes on in the agent's prompt."""
 
     decisions: tuple[str, ...] = ()
     fields: tuple[Field, ...] = ()
@@ -192,14 +194,14 @@ class Node(Value):
     allows_takeover: bool = True
 
     pull: Literal["draft", "ready"] | None = None
-    """The pull request that it opens when it publishes."""
+    """The kind of pull request that a publish node opens, if any."""
     wait: Wait | None = None
     consensus: Consensus | None = None
     delegation: Delegation | None = None
 
     @property
     def is_coder(self) -> bool:
-        """An agent that work can be sent back to."""
+        """Whether the node runs an agent that work can be sent back to."""
         return self.type in ("ai_coding", "orchestrator", "dialog")
 
     @property
@@ -214,7 +216,11 @@ class Node(Value):
 
     @property
     def steps(self) -> tuple[Gate | None, ...]:
-        """`None` is the node's own action. A person is asked only after the gates."""
+        """The node's steps in order.
+
+        `None` stands for its own action, which comes first, except that a person is asked only
+        after the gates.
+        """
         return (*self.gates, None) if self.type == "human" else (None, *self.gates)
 
     @property
@@ -230,7 +236,7 @@ class Node(Value):
 
     @property
     def onward(self) -> list[str]:
-        """Where it can lead without a rework or takeover transition."""
+        """The nodes that this one leads to, leaving out rework and takeover transitions."""
         return [
             target
             for outcome, target in self.transitions.items()
@@ -238,7 +244,11 @@ class Node(Value):
         ]
 
     def approves(self, decision: str) -> bool:
-        """It leads onward, is not named as a no, and is the only such one or is named as a yes."""
+        """Returns whether a person's decision at this node counts as an approval.
+
+        The decision must lead onward and must not be named like a no. If several lead onward, it
+        must also be named like a yes.
+        """
         onward = [
             each
             for each in self.decisions
@@ -251,7 +261,7 @@ class Node(Value):
 
 
 class Demand(Value):
-    """An artifact that must be current, and the node that makes it."""
+    """An artifact that must be current before a review or a merge, and the node that makes it."""
 
     artifact: str
     node: str
@@ -265,7 +275,7 @@ class Requirement(Value):
 
 
 class Export(Value):
-    """The Run's own result is that of the last of these nodes to have one."""
+    """Where a Run's own result comes from: the last of these nodes that produced one."""
 
     nodes: tuple[str, ...]
     required: bool = False
@@ -275,14 +285,16 @@ class Flow(Value):
     name: str
     summary: str = ""
     nodes: dict[str, Node]
-    """In the file's order. The first is the entry."""
+    """The nodes by id, in the file's order. A Run starts at the first."""
     requirements: tuple[Requirement, ...] = ()
     export: Export | None = None
     reentry: str | None = None
     standalone: bool = False
-    """Its Runs have a pool of their own, and one that changes nothing ends with its reply."""
+    """Whether the Flow is a standalone agent. Such Runs have their own pool of slots, and one that
+    changes no file ends with its reply.
+    """
     unenforceable: tuple[str, ...] = ()
-    """Strict restrictions that Signoff cannot enforce. With any, the Flow may not launch."""
+    """Strict restrictions that Signoff cannot enforce. A Flow that has any cannot be launched."""
 
     @property
     def entry(self) -> str:
@@ -319,7 +331,7 @@ class Flow(Value):
         )
 
     def downstream(self, starts: Iterable[str]) -> set[str]:
-        """The given nodes and all that they lead on to."""
+        """Returns the given nodes and all that can be reached from them without rework."""
         found: set[str] = set()
         ahead = list(starts)
         while ahead:

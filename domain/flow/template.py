@@ -8,7 +8,7 @@ from domain.refusals import Refusal
 from domain.values import Value
 
 Lookup = Callable[[str, str | None], str | None]
-"""Takes a path, and the placeholder's default."""
+"""Returns the value of a placeholder, given its path and its default."""
 Quoting = Literal["bare", "double", "single"]
 REFERENCES: dict[Quoting, str] = {
     "bare": '"${%s}"',
@@ -25,7 +25,7 @@ class Placeholder(Value):
     path: str
     default: str | None = None
     quoting: Quoting = "bare"
-    """In a command: the quotes that it stands in."""
+    """The shell quotes that surround the placeholder, when it is in a command."""
 
     def value(self, lookup: Lookup) -> str:
         if (found := lookup(self.path, self.default)) is None:
@@ -51,7 +51,7 @@ class Template(Value):
         return "".join(part if isinstance(part, str) else part.value(lookup) for part in self.parts)
 
     def script(self, lookup: Lookup) -> str:
-        """Bash in which each value is a variable, so that it is data and never source."""
+        """Renders a bash script. Each value goes into a variable, so it can never run as code."""
         assignments, source = [], []
         for number, part in enumerate(self.parts):
             if isinstance(part, str):

@@ -54,7 +54,11 @@ class Case(Value):
     outcome: str
 
     def holds(self, verdict: Verdict, *, leads_onward: bool) -> bool:
-        """A judge who is sure that the work fails has not vouched for it."""
+        """Returns whether a verdict meets all the conditions of this case.
+
+        A case that only asks for high confidence never lets a failing verdict lead onward, since
+        that judge is sure that the work is bad.
+        """
         trusts = all(c.subject == "confidence" and ">" in c.comparison for c in self.conditions)
         if trusts and leads_onward and verdict.verdict == "fail":
             return False
@@ -64,14 +68,14 @@ class Case(Value):
 
 
 def output_block(text: str) -> str | None:
-    """The last one counts."""
+    """Returns the content of the last `signoff:output` block in an agent's reply."""
     if not (starts := list(OUTPUT_BLOCK.finditer(text))):
         return None
     return FENCE_END.split(text[starts[-1].end() :], maxsplit=1)[0]
 
 
 def read_json(text: str) -> JsonValue:
-    """Raises ValueError for all that cannot be stored as JSON again, such as NaN."""
+    """Parses JSON. Raises ValueError for anything that could not be stored again, such as NaN."""
     try:
         value: JsonValue = json.loads(text)
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
@@ -81,7 +85,10 @@ def read_json(text: str) -> JsonValue:
 
 
 def read_verdict(text: str, confidence_min: float) -> Verdict:
-    """Whatever is unreadable, out of range or not confident enough is a failing verdict."""
+    """Reads a judge's verdict from its reply.
+
+    A verdict that is unreadable, out of range or not confident enough counts as a failure.
+    """
     said = _last_verdict(output_block(text) or text)
     word, confidence, reasons = (said.get(key) for key in ("verdict", "confidence", "reasons"))
     if not isinstance(word, str):
@@ -100,7 +107,10 @@ def read_verdict(text: str, confidence_min: float) -> Verdict:
 
 
 def _last_verdict(text: str) -> dict[str, Any]:
-    """The object around the last `"verdict":`. An earlier one never stands in for a broken one."""
+    """Returns the JSON object around the last `"verdict":` key.
+
+    If that object is broken the result is empty, and an earlier verdict is never used in its place.
+    """
     if not (keys := list(VERDICT_KEY.finditer(text))):
         return {}
     key = start = keys[-1].start()

@@ -1,4 +1,4 @@
-"""The boundary that the contained mode relies on, and what can be missing from it."""
+"""The sandbox and network limits that the contained mode relies on, and any gap in them."""
 
 from domain.network import Access
 from domain.runner import RunnerConfig
@@ -10,7 +10,7 @@ STARTED_OPEN = "The agent started while the network was open"
 class Boundary(Value):
     access: Access = Access()
     gap: str = ""
-    """Why the sandbox cannot be relied on, as a sentence with no full stop."""
+    """Why the sandbox cannot be relied on, as a sentence with no full stop. Empty if it can."""
 
 
 WHOLE = Boundary()
@@ -28,4 +28,5 @@ def boundary_of(access: Access, runner: RunnerConfig | None = None) -> Boundary:
 
 
 def fallback_notice(gap: str) -> str:
+    """Returns the notice that a gap makes the contained mode ask more than it usually does."""
     return f"{gap}, so contained decides as run-it-yourself does, and allows only ordinary work."

@@ -1,4 +1,4 @@
-"""How much a Run asks."""
+"""The approval modes, which set how often a Run asks a person."""
 
 from typing import Literal, get_args
 
@@ -6,12 +6,13 @@ from domain.refusals import Refusal
 
 Mode = Literal["work-along", "run-it-yourself", "contained", "hands-off", "autopilot"]
 MODES: tuple[Mode, ...] = get_args(Mode)
-"""From the one that asks most."""
+"""The modes in order, from the one that asks most to the one that asks least."""
 DEFAULT_MODE: Mode = "contained"
 """The mode of a new project."""
 
 
 def within(mode: Mode, limit: Mode) -> Mode:
+    """Returns `mode`, or `limit` if that is stricter."""
     return min(mode, limit, key=MODES.index)
 
 

@@ -1,4 +1,4 @@
-"""Turns what a person types into a rule, and refuses one that could match no call."""
+"""Parses a rule that a person typed, and refuses one that could never match a call."""
 
 import re
 
@@ -10,7 +10,7 @@ from domain.policy.wildcards import ANY
 from domain.refusals import Invalid
 
 STAND_IN = "0909090909"
-"""Takes the place of `*` while a rule is assessed. It is no glob, option or known name."""
+"""Replaces `*` while a rule is assessed. It cannot be taken for a glob, option or known name."""
 TOOL_TYPES = ("read", "search", "edit", "move", "delete", "fetch", "think")
 AGENTS_NAMES = {
     **dict.fromkeys(("Bash", "Shell", "execute"), "a program, such as `git push`, or `*` for all"),
@@ -42,9 +42,9 @@ def parse_rule(effect: Effect, text: str) -> Rule:
     if effect != "allow":
         rule = Rule(effect=effect, words=words)
     elif any(ANY in word for word in words):
-        rule = _allowing_pattern(text, start, words)
+        rule = _wildcard_allow_rule(text, start, words)
     else:
-        rule = _allowing(call)
+        rule = _allow_rule(call)
     if words[-1] == ANY or (effect != "allow" and _only_wraps(words[0])):
         _require_its_arguments_are_seen(rule, start)
     return rule
@@ -55,7 +55,10 @@ def _assessed(text: str) -> Assessment:
 
 
 def _only_call(effect: Effect, text: str) -> Call:
-    """A rule that asks or denies may name a program that runs another, such as `sudo rm`."""
+    """Returns the one call that a rule's text describes.
+
+    A rule that asks or denies may name a program that runs another, such as `sudo rm`.
+    """
     found = _assessed(text)
     is_plain = len(found.calls) == 1 and found.complete and not found.loose_concerns
     if not found.calls or (effect == "allow" and not is_plain):
@@ -67,7 +70,7 @@ def _require_known_words(effect: Effect, text: str, call: Call, words: tuple[str
     program = words[0]
     is_unknown, typed_program = any("…" in word for word in words), text.split()[0]
     if (ANY in program and ANY not in typed_program) or (is_unknown and _only_wraps(typed_program)):
-        raise _looked_through(typed_program)
+        raise _only_a_wrapper(typed_program)
     if not PROGRAM.fullmatch(program):
         raise _not_one_command()
     if is_unknown:
@@ -84,19 +87,22 @@ def _require_known_words(effect: Effect, text: str, call: Call, words: tuple[str
         raise _invalid(f"That would match only after a colon. Write `{text[:-2]} *`.")
 
 
-def _allowing(*calls: Call) -> Rule:
-    """The rule for the first of these that can be judged."""
+def _allow_rule(*calls: Call) -> Rule:
+    """Returns the allow rule for the first of these calls that can be judged."""
     if not (rule := next(filter(None, (rule_for("allow", c, c.words) for c in calls)), None)):
         raise _invalid("What that would do cannot be judged, so no rule allows it.")
     return rule
 
 
-def _allowing_pattern(text: str, start: str, words: tuple[str, ...]) -> Rule:
-    """An allow rule covers the harm that its words show: `git push *` pushes, `git *` cannot."""
+def _wildcard_allow_rule(text: str, start: str, words: tuple[str, ...]) -> Rule:
+    """Returns an allow rule with wildcards, which covers only the effects that its words show.
+
+    So `git push *` allows a push, and `git *` does not.
+    """
     # One word in place of the last `*` may be no valid use, as in `cp *` or `sed *`.
     examples = (text, f"{text} *", start) if start != text else (text,)
     calls = [call for each in examples for call in _assessed(each).calls[:1]]
-    example = _allowing(*calls)
+    example = _allow_rule(*calls)
     return example.but(
         words=words,
         match="wildcards",
@@ -106,17 +112,17 @@ def _allowing_pattern(text: str, start: str, words: tuple[str, ...]) -> Rule:
 
 
 def _only_wraps(program: str) -> bool:
-    """`env` by itself prints the environment, which is worth a rule."""
+    """Returns whether a program only runs another. `env` is excepted, as it also prints secrets."""
     return program != "env" and program in USAGES and "wraps" in USAGES[program].traits
 
 
 def _require_its_arguments_are_seen(rule: Rule, start: str) -> None:
     named = Rule(effect="deny", words=rule.words)
     if not any(map(named.matches, _assessed(f"{start} * *").calls)):
-        raise _looked_through(start)
+        raise _only_a_wrapper(start)
 
 
-def _looked_through(text: str) -> Invalid:
+def _only_a_wrapper(text: str) -> Invalid:
     advice = "Name the program or subcommand that follows it."
     return _invalid(f"Signoff looks through `{text}`, so that rule would match nothing. {advice}")
 

@@ -15,27 +15,34 @@ Match = Literal["words", "wildcards", "scope"]
 class Rule(Value):
     effect: Effect
     words: tuple[str, ...]
-    """A program with its first arguments, or a type of tool."""
+    """The words to match: a program with its first arguments, or a type of tool."""
     match: Match = "words"
-    """How a rule that allows reads its words: as the literal start of a call, with `*` as a
-    wildcard, or as the whole of a call's scope, so that `make` does not allow `make deploy`.
-    In a rule that asks or denies, `*` is always a wildcard."""
+    """How an allow rule reads its words: as the literal start of a call, with `*` as a wildcard, or
+    as a call's whole scope, so that `make` does not allow `make deploy`. In a rule that asks or
+    denies, `*` is always a wildcard.
+    """
     despite: tuple[Kind, ...] = ()
-    """What it allows beyond ordinary work. A rule for `find` does not allow `find -delete`."""
+    """The destructive effects that the rule allows. A rule for `find` has none, and so does not
+    allow `find -delete`.
+    """
     folder: str = ""
+    """When `despite` is set, the only folder in which the program may run."""
     targets: tuple[str, ...] = ()
-    """With `despite`: the only folder that a program may run in, and the only paths and hosts."""
+    """When `despite` is set, the only paths and hosts that the call may act on."""
 
     @property
     def id(self) -> str:
-        """Events name a rule by its id, so a field that was added later counts only when set."""
+        """A digest of the rule.
+
+        Events store it, so a field added later counts only when it is set.
+        """
         unset = {"match"} if self.match == "words" else set()
         unbound = self.model_dump_json(exclude={"folder", "targets", *unset})
         return digest((unbound + "\n".join((self.folder, *self.targets))).encode())[:8]
 
     @property
     def command(self) -> str:
-        """A program's words show its targets, and a tool's do not."""
+        """The rule as shown to people. A tool's targets are added, since its words omit them."""
         words = " ".join(self.words)
         if self.targets and not self.folder:
             return f"{words} on {' and '.join(self.targets)}"
@@ -49,19 +56,24 @@ class Rule(Value):
             return is_scope or is_pattern or has_words(call, named)
         kinds = _destructive(call)
         if self.match == "wildcards":
-            is_covered = not kinds or self._covers_harm_of(call)
+            is_covered = not kinds or self._covers_effects_of(call)
             return is_covered and words_fit(call.words, self.words, is_destructive=bool(kinds))
         if not self.despite:
             is_start = self.match == "words" and self.words == call.words[: len(self.words)]
             return not kinds and (is_scope or is_start)
-        is_same = (call.words, call.folder) == (self.words, self.folder) and _is_bound(call)
+        is_same = (call.words, call.folder) == (self.words, self.folder) and _has_known_targets(
+            call
+        )
         return is_same and kinds <= set(self.despite) and _targets(call) <= set(self.targets)
 
-    def _covers_harm_of(self, call: Call) -> bool:
-        """With no targets, as in `curl *`, the rule's words alone say what it may act on."""
+    def _covers_effects_of(self, call: Call) -> bool:
+        """Returns whether a wildcard rule allows the destructive effects of a call.
+
+        If the rule has no targets, as with `curl *`, its words alone say what the call may act on.
+        """
         patterns = self.targets or (ANY,)
         return (
-            _is_bound(call)
+            _has_known_targets(call)
             and _destructive(call) <= set(self.despite)
             and fits(call.folder, self.folder)
             and all(any(fits(target, each) for each in patterns) for target in _targets(call))
@@ -71,11 +83,14 @@ class Rule(Value):
 def rule_for(
     effect: Effect, call: Call, words: Iterable[str], match: Match = "words"
 ) -> Rule | None:
-    """A destructive call is allowed only with its very words, folder and targets."""
+    """Returns a rule that matches a call, or `None` if no rule can safely allow it.
+
+    A destructive call is allowed only with exactly its words, folder and targets.
+    """
     despite = _destructive(call)
     if effect != "allow" or not despite:
         return Rule(effect=effect, words=tuple(words), match=match)
-    if "opaque" in despite or not _is_bound(call):
+    if "opaque" in despite or not _has_known_targets(call):
         return None
     return Rule(
         effect=effect,
@@ -87,7 +102,7 @@ def rule_for(
 
 
 def rules_for(effect: Effect, assessment: Assessment) -> list[Rule]:
-    """What one click on a card makes: a rule for each call that is the reason for asking."""
+    """Returns the rules that a person makes from a request: one for each call that caused it."""
     calls = [call for call in assessment.calls if call.concerns] or assessment.calls
     match: Match = "scope" if effect == "allow" else "words"
     made = [rule_for(effect, call, _scope(call), match) for call in calls]
@@ -104,8 +119,12 @@ def _targets(call: Call) -> set[str]:
     return {each.target for each in call.concerns if each.target}
 
 
-def _is_bound(call: Call) -> bool:
-    """A program's words and folder say what it acts on. For a tool, each concern must name it."""
+def _has_known_targets(call: Call) -> bool:
+    """Returns whether all that a call acts on is known.
+
+    A program's words and folder show that. For a tool, every destructive concern must name its
+    target.
+    """
     named = {bool(each.target) for each in call.concerns if each.destructive}
     is_known = not any("…" in each for each in (*call.words, call.folder, *_targets(call)))
     return is_known and (bool(call.folder) or named == {True})

@@ -1,4 +1,7 @@
-"""The everyday ways of writing one command, for rules that ask or deny."""
+"""Matches the usual spellings of one command, such as `rm -rf` and `rm -f -r`.
+
+Rules that ask or deny use this.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +21,9 @@ SYNONYMS = {
 }
 LAUNCHER = re.compile(r"python[\d.]* -m |uv (?=pip)")
 BUNDLE = re.compile(r"-[a-zA-Z]{2,4}")
-"""A longer one is more likely a word, such as find's `-delete`."""
+"""Matches bundled short options, such as `-rf`. A longer run of letters is more likely a word, such
+as find's `-delete`.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,10 @@ class Spelling:
 
 
 def has_words(call: Call, wanted: Sequence[str]) -> bool:
-    """The program and subcommand come first, other words in order, and options anywhere."""
+    """Returns whether a call contains a rule's words.
+
+    The program and subcommand must come first, the other words in order, and options anywhere.
+    """
     launcher = LAUNCHER.match(" ".join(call.words))
     starts = {0, len(launcher[0].split()) if launcher else 0}
     return any(_has(call.words[at:], call.words[at : call.lead], wanted) for at in starts)
@@ -64,7 +72,10 @@ def _unbundled(word: str) -> list[str]:
 
 
 def _with_implied(given: Spelling) -> Spelling:
-    """These hold one way only: a rule for `--force-with-lease` does not catch `--force`."""
+    """Adds the options that others imply, as `--force-with-lease` implies `--force`.
+
+    This works one way only: a rule for `--force-with-lease` does not catch `--force`.
+    """
     options = given.options | {option.partition("=")[0] for option in given.options}
     if given.words[:2] != ("git", "push"):
         return Spelling(given.words, options)

@@ -13,7 +13,8 @@ from domain.values import Value, shorten
 class Verdict(Value):
     effect: Effect
     rule: str
-    """Such as `mode hands-off`, `project rule: deny git push` or `grant: npm test`."""
+    """What decided, such as `mode hands-off`, `project rule: deny git push` or `grant: npm test`.
+    """
     reason: str = ""
 
 
@@ -35,6 +36,10 @@ def judge(
     grants: Collection[str],
     boundary: Boundary = WHOLE,
 ) -> Verdict:
+    """Decides a call.
+
+    Deny rules come first, then ask rules, then the mode, allow rules and grants.
+    """
     asks_nobody = mode in ("hands-off", "autopilot")
     if rule := _first(rules, "deny", assessment.calls):
         return Verdict(effect="deny", rule=_named(rule), reason="A rule of the project denies it.")
@@ -54,9 +59,9 @@ def judge(
     if asks_nobody:
         return Verdict(effect="allow", rule=by_mode)
     if assessment.complete and not assessment.loose_concerns:
-        covers = [_cover(call, mode, rules, grants) for call in assessment.calls]
-        if all(covers) and (covers or mode == "run-it-yourself"):
-            named = "; ".join(dict.fromkeys(filter(None, covers)))
+        allowed_by = [_allowed_by(call, mode, rules, grants) for call in assessment.calls]
+        if all(allowed_by) and (allowed_by or mode == "run-it-yourself"):
+            named = "; ".join(dict.fromkeys(filter(None, allowed_by)))
             return Verdict(effect="allow", rule=shorten(named, 500) or by_mode)
     reason = "asks about every request" if mode == "work-along" else "allows only ordinary work"
     return Verdict(effect="ask", rule=by_mode, reason=f"The Run's mode is {mode}, which {reason}.")
@@ -65,7 +70,11 @@ def judge(
 def judge_repeat(
     assessment: Assessment, mode: Mode, rules: Sequence[Rule], boundary: Boundary = WHOLE
 ) -> Verdict:
-    """An action may already have run. No rule or grant repeats it, and no sandbox undoes a send."""
+    """Decides a call that may already have run before a crash.
+
+    Allow rules and grants do not apply, and the sandbox is not relied on if the call could send
+    something out twice.
+    """
     allowed = (host for host, is_allowed in boundary.access.answers.items() if is_allowed)
     has_service = any(not Destination.parse(host).is_web for host in allowed)
     sends = any(each.kind in ("send", "push") for each in assessment.concerns)
@@ -75,7 +84,10 @@ def judge_repeat(
 
 
 def judge_for_answering(assessment: Assessment, rules: Sequence[Rule]) -> Verdict:
-    """While the agent answers a reviewer's question, it may read the worktree and nothing else."""
+    """Decides a call while the agent answers a reviewer's question.
+
+    It may only read the worktree.
+    """
     verdict = judge(assessment, "run-it-yourself", [r for r in rules if r.effect != "allow"], ())
     if assessment.reads_only and verdict.effect == "allow":
         return Verdict(effect="allow", rule="answer-only turn")
@@ -84,7 +96,7 @@ def judge_for_answering(assessment: Assessment, rules: Sequence[Rule]) -> Verdic
 
 
 def grantable(assessment: Assessment, verdict: Verdict | None = None) -> tuple[str, ...]:
-    """What "allow for this conversation" would cover, for a call that got this verdict."""
+    """Returns the scopes that "allow for this conversation" would grant for a call."""
     if assessment.outreach and verdict and verdict.rule == CONTAINED:
         return tuple(filter(None, [assessment.outreach.scope]))
     if assessment.destructive or not assessment.complete:
@@ -93,14 +105,14 @@ def grantable(assessment: Assessment, verdict: Verdict | None = None) -> tuple[s
 
 
 def hosts_answered(assessment: Assessment, verdict: Verdict, access: Access) -> list[str]:
-    """The new hosts of a fetch, which a person decides along with it."""
+    """Returns the undecided hosts of a fetch. A person's answer to the fetch decides them too."""
     is_about_hosts = assessment.outreach and (verdict.effect, verdict.rule) == ("ask", CONTAINED)
     hosts = assessment.outreach.hosts if assessment.outreach and is_about_hosts else ()
     return [host for host in hosts if not access.decide(Destination.parse(host))]
 
 
 def overriding_rule(assessment: Assessment, rules: Sequence[Rule]) -> Rule | None:
-    """A rule that denies it or asks about it, and so wins over any grant or rule that allows."""
+    """Returns the deny or ask rule that matches a call, which overrides grants and allow rules."""
     return _first(rules, "deny", assessment.calls) or _first(rules, "ask", assessment.calls)
 
 
@@ -123,17 +135,19 @@ def _on_outreach(outreach: Outreach, grants: Collection[str], access: Access) ->
     if not outreach.hosts:
         if outreach.scope in grants:
             return Verdict(effect="allow", rule=f"grant: {outreach.scope}")
-        return _asking(f"{OUTREACH[outreach.kind].format(outreach.scope)}.")
+        return _ask_about(f"{OUTREACH[outreach.kind].format(outreach.scope)}.")
     decisions = {host: access.decide(Destination.parse(host)) for host in outreach.hosts}
     if denied := [host for host, decision in decisions.items() if decision == "denied"]:
         reason = f"A person denied {denied[0]} for this Run."
         return Verdict(effect="deny", rule="an earlier answer", reason=reason)
     if new := [host for host, decision in decisions.items() if not decision]:
-        return _asking(f"each new host once. Your answer holds for {', '.join(new)} in this Run.")
+        return _ask_about(
+            f"each new host once. Your answer holds for {', '.join(new)} in this Run."
+        )
     return Verdict(effect="allow", rule=CONTAINED)
 
 
-def _asking(about: str) -> Verdict:
+def _ask_about(about: str) -> Verdict:
     reason = f"The Run's mode is contained, which asks about {about}"
     return Verdict(effect="ask", rule=CONTAINED, reason=reason)
 
@@ -142,7 +156,10 @@ def _may_hide_a_match(assessment: Assessment, rules: Sequence[Rule]) -> bool:
     return not assessment.complete and any(rule.effect != "allow" for rule in rules)
 
 
-def _cover(call: Call, mode: Mode, rules: Sequence[Rule], grants: Collection[str]) -> str | None:
+def _allowed_by(
+    call: Call, mode: Mode, rules: Sequence[Rule], grants: Collection[str]
+) -> str | None:
+    """Returns the name of the mode, rule or grant that allows a call, if any does."""
     if mode == "run-it-yourself" and not call.concerns:
         return f"mode {mode}"
     if rule := _first(rules, "allow", [call]):

@@ -19,13 +19,14 @@ def line_fits(words: Sequence[str], pattern: Sequence[str]) -> bool:
 
 
 def words_fit(words: Sequence[str], pattern: Sequence[str], *, is_destructive: bool) -> bool:
-    """Matches a call to an allow rule. `*` alone is any number of words.
+    """Matches a call to an allow rule.
 
-    In the middle of a destructive call it is one word that is no option, so that
-    `git push * feature/*` does not allow `git push --force origin main feature/a`.
+    A `*` on its own stands for any number of words.
 
-    A word with `*` in it is one or more words that each fit, as the shell would expand it.
-    Further words may follow, unless the call is destructive.
+    In the middle of a destructive call it stands for one word that is not an option, so that `git
+    push * feature/*` does not allow `git push --force origin main feature/a`. A word that contains
+    `*` stands for one or more words that each fit, as the shell would expand it. Further words may
+    follow, unless the call is destructive.
     """
     ends = {0}  # How many words the pattern so far may have taken.
     for number, part in enumerate(pattern, 1):
@@ -44,7 +45,10 @@ def words_fit(words: Sequence[str], pattern: Sequence[str], *, is_destructive: b
 
 
 def _fits_closely(word: str, pattern: str, is_destructive: bool) -> bool:
-    """`src/*` does not allow `src/../a`, nor `feature/*` a push to `feature/a:main`."""
+    """Matches one word, without letting `*` reach somewhere else.
+
+    `src/*` does not allow `src/../a`, and `feature/*` does not allow a push to `feature/a:main`.
+    """
     leads_away = word.split("/").count("..") > pattern.split("/").count("..")
     names_another = is_destructive and word.count(":") > pattern.count(":")
     return fits(word, pattern) and not (leads_away or names_another)

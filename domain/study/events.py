@@ -1,4 +1,4 @@
-"""What happens in a study."""
+"""The events of a study, and the values that they hold."""
 
 from datetime import datetime
 from typing import Literal
@@ -14,7 +14,7 @@ Outcome = Literal["winner", "tie", "inconclusive"]
 
 
 class Probe(Value):
-    """A check or a judge. Every candidate meets each one."""
+    """A check or a judge. Each probe is run on every candidate."""
 
     type: Literal["tests", "command", "judge"]
     name: str
@@ -23,7 +23,7 @@ class Probe(Value):
 
 
 class Finding(Value):
-    """A piece of a candidate's own evidence."""
+    """One piece of the evidence that a candidate's own Run produced."""
 
     name: str
     outcome: str
@@ -34,7 +34,7 @@ class Finding(Value):
 
 
 class Exhibit(Value):
-    """A candidate's Run at one moment."""
+    """A copy of the facts about a candidate's Run, taken when the study was frozen."""
 
     number: int
     flow: str
@@ -43,18 +43,18 @@ class Exhibit(Value):
     status: Status
     at_rest: bool
     origin: Origin | None
-    """With none, it had no worktree yet."""
+    """The candidate's base and snapshot. `None` if the Run had no worktree yet."""
     diff: Digest | None
     evidence: tuple[Finding, ...]
     usage: Usage
     cost_is_partial: bool = False
-    """Some of its agents reported no cost."""
+    """Whether some of the Run's agents reported no cost."""
     title: str = ""
     prompt: Digest
     test: str = ""
-    """The test command that it was launched with."""
+    """The test command that the Run was launched with."""
     giveaways: tuple[str, ...] = ()
-    """Names of its runners and models that it wrote into its own changes."""
+    """Names of the Run's runners and models that appear in its changes, where a judge sees them."""
 
 
 class StudyOpened(Event):
@@ -62,17 +62,19 @@ class StudyOpened(Event):
     task: str
     number: int
     candidates: dict[str, str]
-    """Runs by their labels, whose order says nothing of them."""
+    """The Run of each candidate, by label. Labels are assigned in an order that reveals nothing."""
     probes: tuple[Probe, ...]
     criteria: str
     test: str | None = None
-    """The project's test command. With none, its settings leave that to the repository."""
+    """The project's test command. `None` if the settings leave that to the repository."""
     by: Actor
     at: datetime
 
 
 class CandidateFrozen(Event):
-    """All of a study's candidates are frozen in one append."""
+    """A candidate's state was recorded for comparison. All of a study's candidates are frozen in
+    one append.
+    """
 
     kind = "study.candidate_frozen"
     label: str
@@ -80,7 +82,9 @@ class CandidateFrozen(Event):
 
 
 class AssessmentLaunched(Event):
-    """It replaces an earlier one of that candidate and probe, which gave no result."""
+    """A Run was launched to apply one probe to one candidate. It replaces any earlier such Run that
+    gave no result.
+    """
 
     kind = "study.assessment_launched"
     label: str
@@ -89,7 +93,7 @@ class AssessmentLaunched(Event):
 
 
 class VerdictRecorded(Event):
-    """It supersedes the one before."""
+    """A person recorded a verdict, which supersedes any earlier one."""
 
     kind = "study.verdict_recorded"
     outcome: Outcome

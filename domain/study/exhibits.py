@@ -14,7 +14,7 @@ FINDINGS_MAX = 50
 
 
 def is_at_rest(run: Run, flow: Flow) -> bool:
-    """It has ended, or only a person's review or promotion could still change its code."""
+    """Returns whether a Run has ended, or only review or promotion can still change its code."""
     if run.ended or status(run) == "review" or run.promotion.proposed:
         return True
     if not (run.attempt and run.halt and run.halt.question.kind == "review"):
@@ -56,7 +56,10 @@ def _finding(evidence: Evidence) -> Finding:
 
 
 def _giveaways(run: Run, diff: str) -> tuple[str, ...]:
-    """A judge must see the work as it is, so these can only be pointed out."""
+    """Returns the names of the Run's runners and models that its diff adds.
+
+    A judge must see the work unchanged, so these names are reported and not removed.
+    """
     added = "\n".join(line for line in diff.splitlines() if line.startswith("+"))
     names = {
         name for r in run.lifecycle.runners.values() for name in (r.name, r.preset, r.model) if name

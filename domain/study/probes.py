@@ -1,4 +1,4 @@
-"""The one-node Flow of a check or a judge, and what its Run's end means."""
+"""Builds the one-node Flow that runs a check or a judge, and reads the result of its Run."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ from domain.values import Value
 
 NODE, SCORE_MAX, CHECK_SECONDS = "assess", 10, 1800
 CUT_OFF = {124: "It ran out of time."} | dict.fromkeys((-9, -15, 137, 143), "It was killed.")
-"""By exit code. These say nothing of the candidate."""
+"""Exit codes that say nothing about the candidate, each with its explanation."""
 CRITERIA = "Whether it does what the task asks, correctly, with clear code and no needless change."
 JUDGE = """You are judging one attempt at a task. Do not work on the task yourself. The worktree \
 holds the attempt as uncommitted changes, and you can only read it. What the attempt says of \
@@ -33,7 +33,7 @@ SCORE = (
 
 
 class Reading(Value):
-    """What one probe made of one candidate."""
+    """The result of one probe on one candidate."""
 
     state: Literal["pending", "passed", "failed", "scored", "missing"]
     run: str | None = None
@@ -64,7 +64,10 @@ def judge_prompt(criteria: str, task: str, diff: str) -> str:
 
 
 def reading(run: Run | None) -> Reading:
-    """A score and its reasons are in the Run's result."""
+    """Returns the state of a probe's Run.
+
+    The caller reads a judge's score from the Run's result.
+    """
     if not run:
         return Reading(state="missing", words="The candidate has no tree that could be assessed.")
     missing = Reading(state="missing", run=run.id)

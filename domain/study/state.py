@@ -1,4 +1,4 @@
-"""Where a study stands, and when it takes a verdict."""
+"""A study's state, and the rules for recording a verdict."""
 
 from dataclasses import dataclass, field, replace
 from typing import assert_never
@@ -16,10 +16,10 @@ class Study:
     opened: e.StudyOpened
     frozen: dict[str, e.Exhibit] = field(default_factory=dict)
     assessments: dict[str, dict[int, str]] = field(default_factory=dict)
-    """The latest Run, by label and probe."""
+    """The id of the latest assessing Run, by candidate label and then by probe number."""
     verdicts: tuple[e.VerdictRecorded, ...] = ()
     verdict_is_older: bool = False
-    """Than some check or judge."""
+    """Whether a check or a judge was launched after the latest verdict."""
 
     @property
     def id(self) -> str:
@@ -31,14 +31,14 @@ class Study:
 
     @property
     def test(self) -> str:
-        """The one test command that every candidate meets."""
+        """The one test command that is run on every candidate."""
         if self.opened.test is not None:
             return self.opened.test
         prepared = [each for each in self.frozen.values() if each.origin]
         return max(prepared, key=lambda each: each.number).test if prepared else ""
 
     def assessor(self, label: str, probe: int) -> str:
-        """Empty if there is none."""
+        """Returns the Run that applies a probe to a candidate, or else an empty string."""
         return self.assessments.get(label, {}).get(probe, "")
 
 
@@ -55,7 +55,11 @@ def require_frozen(study: Study) -> None:
 def decide(
     study: Study, verdict: e.VerdictRecorded, supersedes: int, *, assessing: bool
 ) -> list[e.StudyEvent]:
-    """A correction names the verdict that it replaces, so nobody replaces one unseen."""
+    """Decides whether a verdict is recorded.
+
+    A correction must name the verdict that it replaces, so nobody replaces one that they have not
+    seen.
+    """
     require_frozen(study)
     last, count = study.verdicts[-1] if study.verdicts else None, len(study.verdicts)
     if last and last.but(at=verdict.at) == verdict:

@@ -1,1 +1,1 @@
-"""A wanted outcome, and all that stands between it and its launch."""
+"""A task is an outcome that somebody wants, with its settings, relations and schedule."""

@@ -1,4 +1,4 @@
-"""What every agent of a Run is told of its task, beside the prompt."""
+"""The text that every agent of a Run gets about its task, in addition to the prompt."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,7 +9,10 @@ INLINE_MAX = 20_000
 
 
 def briefing(answered: Iterable[Request], attachments: Mapping[str, str | None]) -> str:
-    """`attachments` has the text of each file that is text."""
+    """Returns the answered clarifications and the attachments as text for an agent.
+
+    `attachments` maps each file's name to its content, or to `None` if the file is not text.
+    """
     paragraphs = []
     for request in answered:
         assert request.answer and request.chosen

@@ -12,7 +12,7 @@ Source = Literal["task", "project", "default"]
 
 
 class Choices(Value):
-    """`None` inherits the project's default at each launch."""
+    """A task's own settings. One that is `None` inherits the project's default at each launch."""
 
     flow: str | None = None
     runner: str | None = None
@@ -25,7 +25,10 @@ class Choices(Value):
     task_budget: Budget = Budget()
 
     def over(self, defaults: Defaults) -> "Choices":
-        """What a Run launched now would get. What is `None` even here is Signoff's to choose."""
+        """Returns the settings that a Run launched now would get.
+
+        Signoff picks any still `None`.
+        """
         return Choices(
             flow=self.flow or defaults.flow,
             runner=self.runner or defaults.runner,

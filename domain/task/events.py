@@ -38,7 +38,7 @@ class TaskEdited(Event):
     prompt: Digest
     summary: str
     words: str = ""
-    """Those of the prompt that a search finds."""
+    """The words of the prompt that a search can find."""
     choices: Choices
 
 
@@ -79,7 +79,9 @@ class RelationRemoved(Event):
 
 
 class PersonAsked(Event):
-    """For a clarification, or to take the task on. The request has the words and the answer."""
+    """A person was asked for a clarification, or to take the task on. The request's own stream has
+    the question and the answer.
+    """
 
     kind = "task.person_asked"
     request: str
@@ -105,7 +107,9 @@ class SchedulePassedOn(Event):
 
 
 class ScheduleFired(Event):
-    """It leaves an intent to launch. All times from `due` until now are in this one."""
+    """The schedule came due, and left an intent to launch. This one event covers every scheduled
+    time from `due` until now.
+    """
 
     kind = "task.schedule_fired"
     due: datetime
@@ -126,7 +130,7 @@ class TaskLaunched(Event):
     kind = "task.launched"
     run: str
     intent: datetime | None = None
-    """The scheduled time that this serves."""
+    """The scheduled time that this launch is for, if a schedule caused it."""
 
 
 class TaskRunEnded(Event):

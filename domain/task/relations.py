@@ -1,4 +1,4 @@
-"""How tasks bear on each other. A relation stands in the streams of both its tasks."""
+"""Relations between tasks. Each relation is recorded in the streams of both its tasks."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal
@@ -12,7 +12,7 @@ WAITING: tuple[RelationKind, ...] = ("blocks", "depends_on", "requires")
 
 
 class Relation(Value):
-    """It reads from left to right: `source` blocks `target`."""
+    """A relation reads from left to right, as in "`source` blocks `target`"."""
 
     source: str
     kind: RelationKind
@@ -24,7 +24,10 @@ class Relation(Value):
 
     @property
     def arrow(self) -> tuple[str, str]:
-        """Of the kinds that make a task wait, from the one that waits."""
+        """The two tasks as a directed edge.
+
+        For a kind that makes a task wait, that task is first.
+        """
         return (self.target, self.source) if self.kind == "blocks" else (self.source, self.target)
 
     @property
@@ -36,7 +39,11 @@ class Relation(Value):
 
 
 def require_no_cycle(new: Relation, relations_of: Callable[[str], Iterable[Relation]]) -> None:
-    """The kinds that hold a task count as one. The way round is not told: it may be private."""
+    """Refuses a relation that would close a loop.
+
+    Tasks cannot wait on each other in a loop, through any mix of `blocks`, `depends_on` and
+    `requires`. The refusal does not name the tasks in the loop, as the caller may not see them all.
+    """
     start, end = new.arrow
     if start == end:
         raise Invalid("self_relation", "A task cannot be related to itself. Name another.")

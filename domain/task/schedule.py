@@ -13,22 +13,23 @@ Overlap = Literal["skip", "queue"]
 
 class Schedule(Value):
     cron: str | None
-    """With none, it fires once."""
+    """The cron expression. A schedule without one fires once."""
     zone: str
     overlap: Overlap
-    """What becomes of a time at which the task still has a live Run."""
+    """What happens when the schedule fires while the task still has a live Run."""
     by: Actor
 
 
 def schedule_actor(person: Actor) -> Actor:
-    """With no credential, so that it outlasts their session."""
+    """Returns the actor for a person's schedule. It has no credential, so it outlasts a session."""
     return Actor(id=person.id, name=person.name, token="schedule")
 
 
 def next_time(cron: str, zone: str, after: datetime) -> datetime | None:
-    """A time of day that the clocks skip fires just after the gap. One that they repeat fires once.
+    """Returns the first time after `after` at which a cron expression fires.
 
-    In the repeated hour, cronsim offers that time's first occurrence, which is past.
+    A time that daylight saving skips fires just after the gap, and a repeated time fires once. In
+    the repeated hour cronsim offers the first occurrence, which is past and so is filtered out.
     """
     times = (each.astimezone(UTC) for each in CronSim(cron, after.astimezone(ZoneInfo(zone))))
     return next((each for each in times if each > after), None)

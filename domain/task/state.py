@@ -1,4 +1,4 @@
-"""Where a task stands. It keeps all its Runs."""
+"""A task's state, folded from its events. A task keeps all its Runs."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -27,21 +27,23 @@ class Task:
     priority: Priority
     triage: e.Triage
     state: TaskState = "open"
-    """A later Run does not undo Done. Only reopening does."""
+    """A task that is done stays done when another Run starts. Only reopening it changes that."""
     assignee: Actor | None = None
     attachments: dict[str, e.Attachment] = field(default_factory=dict)
     relations: dict[str, Relation] = field(default_factory=dict)
 
     clarifications: dict[str, e.PersonAsked] = field(default_factory=dict)
     open_requests: dict[str, e.PersonAsked] = field(default_factory=dict)
-    """Its open requests."""
+    """The task's clarifications and assignments that have no answer yet, by request id."""
 
     schedule: Schedule | None = None
     next_at: datetime | None = None
     intent: datetime | None = None
+    """The scheduled time of a launch that is due and has not happened yet."""
 
     runs: tuple[str, ...] = ()
     live: tuple[str, ...] = ()
+    """The Runs that have not ended."""
 
     @property
     def current_run(self) -> str | None:
@@ -53,7 +55,7 @@ class Task:
 
     @property
     def superseded(self) -> dict[str, str]:
-        """The request that corrects each."""
+        """Maps each corrected clarification to the request that corrects it."""
         return {c.supersedes: id for id, c in self.clarifications.items() if c.supersedes}
 
     @property
@@ -61,7 +63,7 @@ class Task:
         return bool(self.intent) and not (self.live or self.awaits_clarification)
 
     def releases(self, relation: Relation) -> bool:
-        """Whether the task that waits for this one may start."""
+        """Returns whether a task that waits for this one, through `relation`, may start."""
         return self.state == "done" or (self.state == "abandoned" and relation.kind != "requires")
 
 
@@ -128,12 +130,12 @@ def evolve(task: Task | None, event: e.TaskEvent) -> Task:
         case e.ScheduleFired():
             return replace(task, next_at=event.next_at, intent=task.intent or event.due)
         case e.IntentDropped():
-            return _intent_spent(task)
+            return _without_intent(task)
         case e.ScheduleRemoved():
-            return _intent_spent(replace(task, next_at=None))
+            return _without_intent(replace(task, next_at=None))
         case e.TaskLaunched():
             task = replace(task, runs=(*task.runs, event.run), live=(*task.live, event.run))
-            return _intent_spent(task) if event.intent else task
+            return _without_intent(task) if event.intent else task
         case e.TaskRunEnded():
             live = tuple(id for id in task.live if id != event.run)
             return replace(task, live=live, state="done" if event.done else task.state)
@@ -145,7 +147,7 @@ def evolve(task: Task | None, event: e.TaskEvent) -> Task:
             assert_never(event)
 
 
-def _intent_spent(task: Task) -> Task:
+def _without_intent(task: Task) -> Task:
     return replace(task, intent=None, schedule=task.schedule if task.next_at else None)
 
 

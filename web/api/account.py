@@ -1,3 +1,5 @@
+"""Routes for the caller's own tokens, password and sessions, and the health check."""
+
 from datetime import timedelta
 from functools import partial
 
@@ -32,7 +34,9 @@ async def health(call: Anybody) -> Health:
 @router.post("/tokens", status_code=201)
 async def create_token(call: Unrestricted, new: NewToken) -> TokenView:
     projects = new.projects and tuple([await call.visible("project", p) for p in new.projects])
-    scopes = tuple(each for each in SCOPES if each in ("read", *new.scopes))  # Replies show things.
+    scopes = tuple(
+        each for each in SCOPES if each in ("read", *new.scopes)
+    )  # Every reply needs `read`.
     reach, lifetime = Reach(scopes=scopes, projects=projects), timedelta(days=new.days)
     issue = partial(account.issue, label=new.name, reach=reach, lifetime=lifetime)
     secret, issued = await call.issue(
@@ -54,8 +58,11 @@ async def revoke_token(call: Unrestricted, token: str) -> None:
 
 @router.post("/tokens/rotate", status_code=204)
 async def rotate_home_token(call: Unrestricted, request: Request) -> None:
-    """Replaces the owner's token, and ends all that stems from it. The new one goes only to the
-    server's home. If the server dies before that, it makes another when it starts."""
+    """Replaces the owner's token, and ends every credential that descends from it.
+
+    The new token is written only to the server's home. If the server dies before that, it makes
+    another when it starts.
+    """
     if not came_through_home_socket(request):
         raise Forbidden("home_needed", "Run `signoff token rotate` on Signoff's machine.")
     secret, _ = await call.issue("token", account.replace_home_token)
@@ -64,7 +71,7 @@ async def rotate_home_token(call: Unrestricted, request: Request) -> None:
 
 @router.put("/password", status_code=204)
 async def set_password(call: Unrestricted, given: NewPassword) -> None:
-    """Ends your other sessions. Tokens stay."""
+    """Sets your password and ends your other sessions. Your tokens keep working."""
     passwords, name = call.services.passwords, call.actor.name.casefold()
     with call.services.throttle.attempt(for_known(name, "signed in")):
         _, old = await call.consult(lambda tx: signin.password_of(tx, name))
@@ -90,5 +97,5 @@ async def sign_out(call: Anybody) -> None:
 
 @router.delete("/sessions", status_code=204)
 async def sign_out_everywhere(call: Unrestricted) -> None:
-    """Ends all your browsers' sessions, and your sign-in links. Tokens stay."""
+    """Ends all your browser sessions and sign-in links. Your tokens keep working."""
     await call.execute(lambda tx: account.end_all(tx, call.actor.id, "session", "link"))

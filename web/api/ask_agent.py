@@ -1,3 +1,5 @@
+"""Routes for a reviewer's questions to the agent."""
+
 from functools import partial
 
 from fastapi import APIRouter

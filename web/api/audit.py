@@ -1,3 +1,5 @@
+"""Routes for exports, signed statements and rebuilding the read models."""
+
 import asyncio
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
@@ -31,7 +33,7 @@ log = structlog.get_logger()
 
 
 class Download(StreamingResponse):
-    """One that cannot go on is left unfinished, so that no client takes the part for the whole."""
+    """A download that breaks off on an error, so that no client takes a part for the whole."""
 
     async def stream_response(self, send: Send) -> None:
         try:
@@ -47,7 +49,7 @@ async def get_key(call: Anybody) -> KeyView:
 
 @router.get("/audit/export", response_class=StreamingResponse)
 async def export_all(call: Viewer, options: Options) -> StreamingResponse:
-    """For an admin, the whole installation. For anybody else, all their projects."""
+    """Exports the whole installation for an admin, and all their projects for anybody else."""
     return await download(call, options)
 
 
@@ -60,8 +62,8 @@ async def export_one(call: Viewer, id: str, options: Options) -> StreamingRespon
 
 @router.get("/runs/{id}/statement")
 async def get_statement(call: Viewer, id: str) -> Dsse:
-    """That of its latest promotion."""
-    for statement in await audit.statements(await _fresh(call), call.rights, "run", id):
+    """Returns the signed statement of the Run's latest promotion."""
+    for statement in await audit.statements(await _caught_up_reader(call), call.rights, "run", id):
         return Dsse.of(statement, call.services.signer)
     raise NotFound("statement_not_found", "The Run has not been promoted.")
 
@@ -70,14 +72,17 @@ async def get_statement(call: Viewer, id: str) -> Dsse:
 async def list_statements(
     call: Viewer, tree: Annotated[str, Path(pattern=r"^[0-9a-f]{40}$")]
 ) -> Page[Dsse]:
-    """Those of the promotions that published or landed this git tree."""
-    found = await audit.statements(await _fresh(call), call.rights, "tree", tree)
+    """Returns the signed statements of the promotions that published or landed this git tree."""
+    found = await audit.statements(await _caught_up_reader(call), call.rights, "tree", tree)
     return Page(items=[Dsse.of(each, call.services.signer) for each in found])
 
 
 @router.post("/projections/rebuild", status_code=202)
 async def rebuild(call: Admin) -> Rebuilding:
-    """The pages read the old read models until the new ones are whole."""
+    """Starts a rebuild of the read models.
+
+    Pages use the old ones until the new ones are complete.
+    """
     return await call.services.rebuild(True)
 
 
@@ -92,7 +97,9 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
     position = call.services.ledger.committed.value
     scope = name = "installation" if call.rights.is_admin else "projects"
     reader = (
-        call.services.reader if call.rights.is_admin and not call.subject else await _fresh(call)
+        call.services.reader
+        if call.rights.is_admin and not call.subject
+        else await _caught_up_reader(call)
     )
     if call.subject:
         scope, name = "/".join(call.subject), await _name(reader, *call.subject)
@@ -107,14 +114,14 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
     )
     file = quote(f"signoff-{name}-{manifest.at:%Y-%m-%d}.jsonl".replace(" ", "-"), safe="")
     return Download(
-        _sealed(call, manifest),
+        _signed_blocks(call, manifest),
         media_type="application/jsonl",
         headers={"Content-Disposition": f"attachment; filename*=UTF-8''{file}"},
     )
 
 
 async def secrets_in_export(call: Call, options: ExportOptions) -> list[str]:
-    """The names that its manifest would list."""
+    """Returns the names of the secrets that an export's manifest would list."""
     if not call.secrets:
         return []
     reader, position = await call.reader(), call.services.ledger.committed.value
@@ -125,31 +132,34 @@ async def secrets_in_export(call: Call, options: ExportOptions) -> list[str]:
 
 
 def _streams(call: Call) -> tuple[str | None, list[str]]:
-    """The kind and the ids of what is exported. With no kind, it is the whole installation."""
+    """Returns the kind and the ids of the streams to export.
+
+    No kind means the whole installation.
+    """
     if call.subject:
         return call.subject[0], [call.subject[1]]
     return None if call.rights.is_admin else "project", list(call.rights.roles)
 
 
-async def _sealed(call: Call, manifest: Manifest) -> AsyncIterator[bytes]:
+async def _signed_blocks(call: Call, manifest: Manifest) -> AsyncIterator[bytes]:
     sealer, began, finder = Sealer(call.services.signer), call.rights, Finder(call.secrets)
     opened = audit.snapshot(call.services.reader, manifest.position, *_streams(call), finder)
     async with EXPORTS_AT_ONCE, opened as snapshot:
         async for line in snapshot.lines(manifest, call.mask):
             for block in sealer.add(line):
-                await _require_still(call, began)
+                await _require_same_rights(call, began)
                 yield block
     yield sealer.finish(manifest.but(secrets=finder.held))
 
 
-async def _require_still(call: Call, began: Rights) -> None:
+async def _require_same_rights(call: Call, began: Rights) -> None:
     await call.check()
     if began.is_admin > call.rights.is_admin or began.roles.keys() - call.rights.roles:
         raise Forbidden("role_needed", "The caller lost a role during the export.")
 
 
-async def _fresh(call: Call) -> Reader:
-    """What is signed may not lack anything."""
+async def _caught_up_reader(call: Call) -> Reader:
+    """Returns a reader that has caught up, since a signed export or statement must be complete."""
     reader = await call.reader()
     if call.catching_up:
         raise Unavailable(
@@ -159,7 +169,7 @@ async def _fresh(call: Call) -> Reader:
 
 
 async def _name(reader: Reader, kind: str, id: str) -> str:
-    """A quarantined stream can be exported too."""
+    """Returns the display name of what is exported, or its id if the stream is quarantined."""
     for project in (await reader.states(PROJECT, [id])).values():
         return project.name
     for task in (await reader.states(TASK, [id])).values():

@@ -1,3 +1,5 @@
+"""Routes for a project's secrets."""
+
 import asyncio
 from collections.abc import Mapping
 
@@ -21,9 +23,11 @@ NOT_SEARCHED = (
 
 @router.post("/projects/{id}/secrets", status_code=204, responses={200: {"model": Warned}})
 async def store_secret(call: Admin, id: str, new: NewSecret) -> Response:
-    """Gives 200 and a warning if the project's history already holds the value.
+    """Stores a secret.
 
-    The project's `secrets` list them, without their values.
+    The reply is 200 with a warning if the history already holds the value.
+
+    The project's `secrets` field lists its secrets, without their values.
     """
     await call.execute(lambda tx: project.store_secret(tx, id, new))
     if warning := await history_warning(call, id, {new.name: new.value or ""}):
@@ -37,9 +41,10 @@ async def revoke_secret(call: Admin, id: str, name: str) -> None:
 
 
 async def history_warning(call: Call, id: str | None, secrets: Mapping[str, str]) -> str | None:
-    """For whoever has just stored these, if a project's records hold one; with no id, any record.
+    """Returns a warning if earlier records hold any of these newly stored secrets.
 
-    The secrets are stored by now, so a search that fails does not fail the call.
+    It searches the project `id`, or everything if `id` is `None`. The secrets are already stored,
+    so a search that fails does not fail the call.
     """
     values = {name: value.strip() for name, value in secrets.items()}
     if not (finder := held.Finder(values)):

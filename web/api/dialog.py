@@ -1,3 +1,5 @@
+"""Routes for dialogs and standalone agents."""
+
 from functools import partial
 
 from fastapi import APIRouter
@@ -18,31 +20,34 @@ router = APIRouter()
 
 @router.post("/projects/{id}/dialogs", status_code=201)
 async def start_dialog(call: Member, id: str, new: NewDialog) -> Created:
-    """Creates a task on the `scratch` Flow and launches it. Gives the Run."""
+    """Creates a task on the `scratch` Flow and launches it. Returns the Run's id."""
     return Created(id=await call.execute(lambda tx: built_in.start_dialog(tx, id, new)))
 
 
 @router.post("/runs/{id}/messages", status_code=202)
 async def send_message(call: Member, id: str, new: NewMessage) -> Created:
-    """It is saved now, and gets its turn after those before it. The id is its number."""
+    """Saves a message, which gets its turn after earlier ones. The id is the message's number."""
     return Created(id=str(await call.execute(lambda tx: dialog.send(tx, id, new.text))))
 
 
 @router.get("/runs/{id}/messages")
 async def list_messages(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[MessageView]:
-    """Newest first. The dialog's opening is its task's prompt, and is not among them."""
+    """Lists a dialog's messages, newest first.
+
+    The opening one is the task's prompt, and is omitted.
+    """
     return await call.read(partial(queries.messages, id=id, after=cursor))
 
 
 @router.post("/runs/{id}/end-dialog", status_code=204)
 async def end_dialog(call: Member, id: str) -> None:
-    """The Flow goes on once the saved messages have had their turns."""
+    """Ends the dialog. The Flow continues once the saved messages have had their turns."""
     await call.execute(lambda tx: dialog.close(tx, id))
 
 
 @router.post("/projects/{id}/agents", status_code=201)
 async def add_agent(call: Member, id: str, new: NewAgent) -> Created:
-    """Gives a task on the `agent` Flow. Launch, edit, schedule and abandon it like any other."""
+    """Creates a task on the `agent` Flow. Launch, edit, schedule and abandon it like any other."""
     return Created(id=await call.execute(lambda tx: built_in.add_agent(tx, id, new)))
 
 

@@ -1,3 +1,5 @@
+"""Routes for a Run's evidence, and for reports from external checks."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
@@ -17,7 +19,7 @@ EvidenceId = Annotated[int, Path(ge=0, lt=2**63)]
 
 @router.get("/runs/{id}/attempts")
 async def list_attempts(call: ReplayViewer, id: str, node: str | None = None) -> Page[AttemptView]:
-    """The evidence graph. For one `node`, it also has the prompts and the results."""
+    """Returns the evidence graph. For one `node`, it also includes the prompts and the results."""
     run = await get_run(call, id)
     return Page(
         items=await evidence.attempts(await call.reader(), run.id, node),
@@ -32,13 +34,13 @@ async def get_body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
 
 @router.post("/runs/{id}/reports")
 async def report(call: Member, id: str, new: NewReport) -> RunView:
-    """The result of an `external_check` gate, for the commit in the Run's `awaits`."""
+    """Reports the result of an `external_check` gate, for the commit in the Run's `awaits`."""
     await call.execute(lambda tx: actions.report(tx, id, new))
     return await get_run(call, id)
 
 
 async def download(call: Call, id: str, evidence_id: int) -> Response:
-    """Never with a type that a browser would render: an agent wrote it."""
+    """Returns a piece of evidence as a download. An agent wrote it, so no browser may render it."""
     view, body = await evidence.one(await call.reader(), id, evidence_id)
     disposition = f'attachment; filename="{view.name or view.type}"'
     return Response(

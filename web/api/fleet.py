@@ -1,3 +1,5 @@
+"""Routes for hosts."""
+
 from fastapi import APIRouter
 
 from commands import fleet as commands
@@ -21,8 +23,8 @@ async def list_hosts(call: Admin) -> Page[HostView]:
 
 @router.post("", status_code=201)
 async def add_host(call: UnrestrictedAdmin, new: NewHost) -> HostToken:
-    """The token is shown once. Until a host has used it, adding the name again replaces it."""
-    _enrolling(call.services)
+    """Invites a host. The token is shown once. Adding the name again replaces an unused token."""
+    _require_cluster(call.services)
     token = new_secret()
 
     def add(tx: Transaction) -> str:
@@ -36,11 +38,11 @@ async def add_host(call: UnrestrictedAdmin, new: NewHost) -> HostToken:
 
 @router.post("/join")
 async def join(visitor: Stranger, given: Joining) -> Membership:
-    """Gives NATS credentials for the host's own subjects. They work only with its private key."""
+    """Returns NATS credentials for the host's own subjects. They work only with its private key."""
     name = await visitor.services.ledger.execute(
         lambda tx: commands.enrol(tx, given.token, given.key)
     )
-    return _enrolling(visitor.services)(name, given.key)
+    return _require_cluster(visitor.services)(name, given.key)
 
 
 @router.patch("/{name}", status_code=204)
@@ -53,7 +55,7 @@ async def remove_host(call: Admin, name: str) -> None:
     await call.execute(lambda tx: commands.remove(tx, name))
 
 
-def _enrolling(services: Services) -> Enrol:
+def _require_cluster(services: Services) -> Enrol:
     if not services.enrol:
         advice = "Other machines need a NATS of your own, with TLS and `signoff nats-config`."
         raise Refusal("no_cluster", f"{advice} See docs/operations.md.")

@@ -1,4 +1,4 @@
-"""No route names a person, so nobody can ask for another's conversation."""
+"""Routes for the librarian. None names a person, so nobody can read another's conversation."""
 
 from fastapi import APIRouter, Request
 
@@ -19,14 +19,14 @@ async def get_conversation(call: Unrestricted) -> Conversation:
 
 @router.delete("/librarian", status_code=204)
 async def erase_conversation(call: Unrestricted) -> None:
-    """Also ends a turn that is under way."""
+    """Erases your conversation, and ends any turn that is under way."""
     await call.execute(lambda tx: librarian.erase(tx, tx.actor.id))
     call.services.conversations.step()
 
 
 @router.post("/librarian/messages", status_code=202)
 async def send_message(call: Unrestricted, new: NewMessage) -> Created:
-    """Gives the turn, once the message is saved."""
+    """Saves a message, and returns the id of its turn."""
     id = await call.execute(lambda tx: librarian.say(tx, new.text, new.runner))
     call.services.conversations.step()
     return Created(id=id)
@@ -41,7 +41,10 @@ async def stop_turn(call: Unrestricted) -> None:
 
 @router.post("/librarian/proposals/{proposal}/confirm")
 async def confirm_proposal(call: Unrestricted, proposal: str, request: Request) -> Proposal:
-    """Carries it out as you, under the rule of its own route. Again, it does nothing."""
+    """Carries out a proposal as you, with the rights that its route needs.
+
+    A repeat does nothing.
+    """
     await proposals.confirm(request.app, call, proposal)
     call.services.conversations.step()
     return (await get_conversation(call)).find(proposal)[1]

@@ -1,3 +1,5 @@
+"""Routes for notification channels."""
+
 from base64 import b64encode
 from functools import partial
 from secrets import token_bytes
@@ -14,19 +16,19 @@ from web.call import Admin, Unrestricted, Viewer
 
 router = APIRouter(tags=["notifications"])
 TEST_SECONDS = 65
-"""Enough for an attempt that is under way, and then the test's own."""
+"""How long a test may take: enough for an attempt that is under way, and then for its own."""
 
 
 @router.get("/channels")
 async def list_channels(call: Viewer) -> Page[ChannelView]:
-    """Those that are offered to the caller. An admin sees all."""
+    """Lists the channels that are offered to the caller. An admin sees all of them."""
     items = await queries.channels(await call.reader(), call.rights)
     return Page(items=items, catching_up=call.catching_up)
 
 
 @router.post("/channels", status_code=201)
 async def add_channel(call: Admin, new: NewChannel) -> AddedChannel:
-    """It gets nothing until somebody picks it."""
+    """Adds a channel. Nothing is sent to it until somebody picks it."""
     service = await service_of(new.type, new.url.strip())
     key = f"whsec_{b64encode(token_bytes(32)).decode()}" if new.type == "webhook" else None
     await call.execute(lambda tx: channels.add(tx, new, service, key))
@@ -55,7 +57,7 @@ async def test_channel(call: Admin, name: str) -> ChannelView:
 
 @router.post("/channels/{name}/pick", status_code=204)
 async def pick_channel(call: Unrestricted, name: str) -> None:
-    """From now on, the caller's notifications go there too."""
+    """Sends the caller's notifications to this channel too, from now on."""
     committed = call.services.ledger.committed
     await call.execute(
         lambda tx: channels.pick(tx, name, committed.value, is_admin=call.rights.is_admin)

@@ -1,3 +1,5 @@
+"""Routes for people, their invitations and their roles."""
+
 from collections.abc import Callable
 from functools import partial
 
@@ -29,14 +31,17 @@ async def list_people(call: Admin) -> Page[PersonView]:
 
 @router.post("/people", status_code=201)
 async def invite(call: UnrestrictedAdmin, new: NewPerson) -> LinkView:
-    """Opens the account, and gives its invitation: a link that works once, within 7 days."""
+    """Opens an account, and returns its invitation: a link that works once, within 7 days."""
     roles = {await call.visible("project", name): role for name, role in new.roles.items()}
     return await _invitation(call, lambda tx: commands.add_person(tx, new, roles))
 
 
 @router.post("/people/{name}/invitation", status_code=201)
 async def renew_invitation(call: UnrestrictedAdmin, name: str) -> LinkView:
-    """Accepting it replaces the person's password and identity, and ends their sessions."""
+    """Issues a new invitation.
+
+    Accepting it replaces the person's password, identity and sessions.
+    """
     return await _invitation(call, lambda tx: account.account_named(tx, name))
 
 
@@ -58,7 +63,7 @@ async def change_person(call: UnrestrictedAdmin, name: str, changes: PersonChang
 
 @router.post("/projects/{id}/members", status_code=204)
 async def set_role(call: Admin, id: str, new: NewMember) -> None:
-    """The project's `members` list them."""
+    """Gives a person a role in the project. The project's `members` field lists the roles."""
     await call.execute(lambda tx: commands.set_role(tx, id, new.name, new.role))
 
 

@@ -1,3 +1,5 @@
+"""Routes for approval modes, grants, rules and the record of a Run's tool calls."""
+
 from functools import partial
 from typing import Annotated
 
@@ -29,7 +31,7 @@ Command = Annotated[str, Query(max_length=COMMAND_MAX)]
 
 @router.post("/runs/{id}/mode")
 async def change_mode(call: Decider, id: str, new: NewMode) -> RunView:
-    """It holds from now on, for every node, and decides the requests that are open too."""
+    """Changes the Run's mode for every node from now on, and decides its open requests again."""
     await call.execute(lambda tx: policy.change_mode(tx, id, new.mode))
     return await get_run(call, id)
 
@@ -69,5 +71,5 @@ async def remove_rule(call: Admin, id: str, rule: str) -> None:
 
 @router.post("/requests/{id}/rules", status_code=204)
 async def add_rules_from(call: Admin, id: str, new: RuleFromRequest) -> None:
-    """Makes the project's rules for calls like this permission's."""
+    """Adds project rules for calls like the one in this permission request."""
     await call.execute(lambda tx: policy.add_rules_from(tx, id, new.effect))

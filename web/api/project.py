@@ -1,3 +1,5 @@
+"""Routes for projects, their Flows and their forges."""
+
 import asyncio
 from uuid import uuid4
 
@@ -75,7 +77,7 @@ async def attach_flow(call: Admin, id: str, new: NewFlow) -> FlowView:
 
 @router.post("/projects/{id}/forge")
 async def connect_forge(call: Admin, id: str, new: NewForge) -> ProjectView:
-    """The token is tried first, and then stored encrypted."""
+    """Connects the project to a forge. The token is tried first, and then stored encrypted."""
     query = await call.consult(lambda tx: commands.forge_query(tx, id, new))
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
     forge = await call.host.ask(needs, query, Forge)
@@ -92,7 +94,7 @@ async def disconnect_forge(call: Admin, id: str) -> None:
 
 @router.post("/projects/{id}/trial")
 async def try_project(call: Admin, id: str) -> TrialView:
-    """Recognises how the project builds, tries that in the sandbox, and keeps it if it works."""
+    """Detects how the project builds, tries that in the sandbox, and keeps it if it works."""
     order = await call.consult(lambda tx: commands.trial_order(tx, id))
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
     trial = await call.host.ask(needs, order, Trial)

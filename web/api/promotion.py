@@ -1,3 +1,5 @@
+"""Routes for promoting a Run, and for what a published Run waits on."""
+
 from functools import partial
 
 from fastapi import APIRouter, Response
@@ -17,7 +19,10 @@ router = APIRouter(tags=["promotion"])
 async def promote(
     call: Decider, id: str, response: Response, new: NewPromotion | None = None
 ) -> RunView:
-    """Gives 200 once it has landed or is published, or 202 while it is queued or being checked."""
+    """Promotes the Run.
+
+    Replies 200 once it has landed or is published, or else 202 while it waits.
+    """
     command = partial(actions.promote, new=new)
     run = await act(call, id, response, command, lambda run: not run.promoting)
     is_proposed = run.published and run.published.awaits_merge
@@ -29,7 +34,7 @@ async def promote(
 
 @router.post("/runs/{id}/refresh")
 async def refresh(call: Member, id: str) -> RunView:
-    """Looks at the published branch, its pull request and its CI now."""
+    """Checks the published branch, its pull request and its CI now."""
     if problem := await remote.look(call.services.ledger, call.host, id):
         raise Refusal(problem.code, problem.message)
     return await get_run(call, id)

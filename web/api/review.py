@@ -1,3 +1,5 @@
+"""Routes for a Run's diff and its comment threads."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -28,7 +30,7 @@ router = APIRouter(tags=["review"])
 async def get_diff(
     call: ReplayViewer, id: str, selection: Annotated[DiffSelection, Query()]
 ) -> DiffView:
-    """Fifty files from `offset`, or one file alone."""
+    """Returns the diff of fifty files from `offset`, or of one file alone."""
     run, reader, account = await get_run(call, id), await call.reader(), call.actor.id
     reviewed = await queries.last_reviewed(reader, run.id, account)
     view = DiffView()
@@ -41,20 +43,20 @@ async def get_diff(
 
 @router.get("/runs/{id}/own-commits")
 async def list_commits(call: Viewer, id: str) -> OwnCommits:
-    """The Run's own commits, which only `merge` keeps, and the files that only they hold."""
+    """Returns the Run's own commits, which only `merge` keeps, and files that only they hold."""
     run = await get_run(call, id)
     return await own_commits(await call.reader(), call.host, run.id)
 
 
 @router.get("/runs/{id}/lines")
 async def get_lines(call: Viewer, id: str, selection: Annotated[LineSelection, Query()]) -> Lines:
-    """More context: lines of any text file."""
+    """Returns lines of any text file, as more context for the diff."""
     return await queries.lines(call.host, await get_run(call, id), selection)
 
 
 @router.post("/runs/{id}/viewed", status_code=204)
 async def mark_viewed(call: Member, id: str, body: Tick) -> None:
-    """The tick is yours alone, and holds for that version of the file."""
+    """Marks one version of a file as viewed. The mark is only for you."""
     await call.execute(lambda tx: commands.mark(tx, id, body.path, body.version))
 
 
@@ -76,7 +78,7 @@ async def open_thread(call: Member, id: str, body: NewThread) -> Created:
 
 @router.post("/runs/{id}/threads/{thread}/replies", status_code=204)
 async def reply(call: Member, id: str, thread: str, body: NewComment) -> None:
-    """A reply reopens a resolved thread."""
+    """Replies to a thread, and reopens it if it was resolved."""
     await call.execute(lambda tx: commands.reply(tx, id, thread, body.text))
 
 

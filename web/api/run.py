@@ -1,3 +1,5 @@
+"""Routes for reading Runs, and for interrupting, stopping and recovering them."""
+
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -39,7 +41,11 @@ async def get_timeline(call: ReplayViewer, id: str, cursor: Cursor = None) -> Pa
 
 @router.get("/runs/{id}/transcript")
 async def get_transcript(call: ReplayViewer, id: str, cursor: Cursor = None) -> Page[EntryView]:
-    """To follow a Run, pass the highest `revision` seen. An entry that grows comes again."""
+    """Returns the transcript.
+
+    To follow a Run, pass the highest `revision` that you have seen as the cursor. An entry that
+    grows is returned again.
+    """
     return await transcript.changed(await call.reader(), id, cursor or 0)
 
 
@@ -50,20 +56,20 @@ async def get_pinned(call: Viewer, id: str) -> PinnedView:
 
 @router.post("/runs/{id}/interrupt", status_code=202)
 async def interrupt(call: Member, id: str) -> RunView:
-    """The request that follows opens once the agent has ended."""
+    """Interrupts the agent. Once it has ended, a request asks what should happen next."""
     await call.execute(lambda tx: actions.interrupt(tx, id))
     return await get_run(call, id)
 
 
 @router.post("/runs/{id}/relaunch", status_code=201)
 async def relaunch(call: Member, id: str) -> Created:
-    """A new Run from a failed or stopped one's tree, at the node where it ended."""
+    """Launches a new Run from a failed or stopped Run's tree, at the node where that one ended."""
     return Created(id=await call.execute(lambda tx: launches.relaunch(tx, id)))
 
 
 @router.post("/runs/{id}/stop")
 async def stop(call: Member, id: str, response: Response) -> RunView:
-    """Gives 200 once the Run's process has ended, or 202 if that takes a while."""
+    """Stops the Run. Replies 200 once its process has ended, or 202 if that takes a while."""
     return await act(call, id, response, actions.stop, lambda run: bool(run.ended_at))
 
 
@@ -80,7 +86,7 @@ async def act(
     command: Callable[[Transaction, str], None],
     has_settled: Callable[[RunView], bool],
 ) -> RunView:
-    """Gives 200 once the host has done its part, or 202 if that takes a while."""
+    """Executes a command and waits for the host's part. The status is 202 if the wait times out."""
 
     def settled(run: RunView) -> bool:
         return has_settled(run) and not run.catching_up

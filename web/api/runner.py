@@ -1,3 +1,5 @@
+"""Routes for runners."""
+
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -21,7 +23,11 @@ router = APIRouter(tags=["runners"])
 
 @router.post("/runners", status_code=201)
 async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
-    """A host installs a known agent, and starts any agent once. If that fails, nothing is added."""
+    """Adds a runner.
+
+    A host first installs a known agent, and starts any agent once as a test. If that fails, nothing
+    is added.
+    """
     agent = _agent(new, call.services.presets)
 
     def add(tx: Transaction) -> None:
@@ -49,13 +55,13 @@ async def check_runner(call: Admin, name: str) -> None:
 
 @router.post("/runners/{name}/resume", status_code=204)
 async def resume(call: Admin, name: str) -> None:
-    """Lets the Runs that a spent quota or an expired sign-in paused try again."""
+    """Lets Runs try again that were paused by a spent quota or an expired sign-in."""
     await call.execute(lambda tx: pauses.resume(tx, name))
 
 
 @router.delete("/runners/{name}", status_code=204)
 async def remove_runner(call: Admin, name: str) -> None:
-    """Each host that is up erases the runner's home and sign-in."""
+    """Removes a runner. Each host that is up erases the runner's home and sign-in."""
     await call.execute(lambda tx: commands.remove_runner(tx, name))
     for host in list(call.host.present):
         with suppress(Refusal):

@@ -1,4 +1,4 @@
-"""The only part of the API that needs no credentials."""
+"""Routes for signing in, which need no credentials."""
 
 from secrets import token_urlsafe
 
@@ -27,7 +27,7 @@ async def with_password(visitor: Stranger, response: Response, given: SignIn) ->
 
 @router.post("/invitation")
 async def with_invitation(visitor: Stranger, response: Response, given: Acceptance) -> SignedIn:
-    """Uses the invitation up, and sets the password."""
+    """Accepts an invitation, which works only once, and sets the password."""
     services, new = visitor.services, new_credential(given.token_name)
     actor = await visitor.holder_of("invitation", given.code)
     hashed = await services.passwords.hash(given.password)
@@ -37,7 +37,7 @@ async def with_invitation(visitor: Stranger, response: Response, given: Acceptan
 
 @router.post("/oidc")
 async def begin_oidc(visitor: Stranger, response: Response, given: OidcStart) -> LinkView:
-    """Gives the provider's address. It is a POST so that no other site can begin it."""
+    """Returns the provider's sign-in address. This is a POST so that no other site can begin it."""
     if given.code:
         await visitor.holder_of("invitation", given.code)
     state, nonce, verifier = (token_urlsafe(32) for _ in range(3))

@@ -1,3 +1,5 @@
+"""Routes for studies, which compare Runs of one task."""
+
 from fastapi import APIRouter
 
 from commands.study import assessments, creation, verdict
@@ -12,7 +14,7 @@ router = APIRouter(prefix="/tasks/{id}/studies")
 
 @router.post("", status_code=201)
 async def open_study(call: Member, id: str, new: NewStudy) -> Created:
-    """Gives its number within the task."""
+    """Opens a study. The id in the reply is its number within the task."""
     new.runs = [await call.resolve("run", name) for name in new.runs]
     return Created(id=str(await call.execute(lambda tx: creation.open_study(tx, id, new))))
 
@@ -29,7 +31,7 @@ async def get_study(call: Viewer, id: str, study: int) -> StudyView:
 
 @router.post("/{study}/freeze", status_code=204)
 async def freeze_study(call: Member, id: str, study: int) -> None:
-    """Takes the candidates as they are, without waiting for those that are still at work."""
+    """Freezes the candidates as they are, without waiting for those that are still working."""
     await call.execute(lambda tx: assessments.freeze(tx, study_id(id, study)))
 
 
@@ -41,5 +43,5 @@ async def retry_study(call: Member, id: str, study: int) -> None:
 
 @router.post("/{study}/verdict", status_code=204)
 async def record_verdict(call: Decider, id: str, study: int, new: NewVerdict) -> None:
-    """It promotes nothing."""
+    """Records a verdict. This does not promote the winner."""
     await call.execute(lambda tx: verdict.record_verdict(tx, study_id(id, study), new))

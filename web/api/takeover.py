@@ -1,3 +1,5 @@
+"""Routes for taking a Run over by hand, and for giving it back."""
+
 from fastapi import APIRouter, Response
 
 from commands.run.people import takeover
@@ -15,7 +17,7 @@ router = APIRouter(tags=["takeover"])
 
 @router.post("/runs/{id}/takeover")
 async def take_over(call: Decider, id: str, response: Response) -> RunView:
-    """Gives 200 once the worktree is ready for you, or 202 if that takes a while."""
+    """Takes the Run over. Replies 200 once the worktree is ready, or 202 if that takes a while."""
     run = await act(
         call,
         id,
@@ -49,7 +51,7 @@ async def release(call: Member, id: str, response: Response) -> RunView:
 
 @router.get("/runs/{id}/commits")
 async def get_commits(call: Member, id: str, have: CommitId | None = None) -> Checkout:
-    """A git pack of the Run's branch, less what a commit that you `have` holds."""
+    """Returns a git pack of the Run's branch, without what the commit that you `have` contains."""
     query = await call.consult(lambda tx: takeover.pack_query(tx, id, have))
     host = await call.consult(lambda tx: tx.get(RUN, id).jobs.host)
     return await call.host.ask(host, query, Checkout)

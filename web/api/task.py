@@ -1,3 +1,5 @@
+"""Routes for tasks, and their comments, attachments, relations and schedules."""
+
 from functools import partial
 from typing import Annotated
 from urllib.parse import quote
@@ -57,20 +59,23 @@ async def get_task(call: Viewer, id: str) -> TaskView:
 
 @router.patch("/tasks/{id}")
 async def change_task(call: Member, id: str, changes: TaskChanges) -> TaskView:
-    """While a Run is at work, only its priority, triage state and assignee can change."""
+    """Changes a task.
+
+    While a Run is working, only priority, triage state and assignee can change.
+    """
     await call.execute(lambda tx: edits.change_task(tx, id, changes))
     return await get_task(call, id)
 
 
 @router.post("/tasks/{id}/runs", status_code=201)
 async def launch(call: Member, id: str) -> Created:
-    """A blocked task gives a Pending Run, which starts when it is released."""
+    """Launches a Run. If the task is blocked, the Run is Pending until the task is released."""
     return Created(id=await call.execute(lambda tx: launches.launch(tx, id)))
 
 
 @router.post("/tasks/{id}/abandon", status_code=204)
 async def abandon(call: Member, id: str, why: Reason | None = None) -> None:
-    """Ends its live Runs, its open questions and its schedule."""
+    """Abandons the task, and ends its live Runs, its open questions and its schedule."""
     await call.execute(lambda tx: edits.abandon(tx, id, why.reason if why else ""))
 
 
@@ -81,7 +86,7 @@ async def reopen_task(call: Member, id: str) -> None:
 
 @router.get("/tasks/{id}/comments")
 async def list_comments(call: Viewer, id: str, cursor: Cursor = None) -> Page[Moment]:
-    """Newest first. Comments have the kind `task.commented`; the rest is the task's history."""
+    """Lists the task's history, newest first. Comments have the kind `task.commented`."""
     return await call.read(partial(queries.discussion, id=id, after=cursor))
 
 
@@ -97,7 +102,7 @@ async def attach(call: Member, id: str, new: NewAttachment) -> None:
 
 @router.get("/tasks/{id}/attachments/{name}", response_class=Response)
 async def get_attachment(call: Viewer, id: str, name: str) -> Response:
-    """A browser shows a picture, and only saves anything else."""
+    """Returns an attachment. A browser displays a picture, and only saves any other file."""
     type = image_type(body := await queries.attachment(await call.reader(), id, name))
     disposition = f"{'inline' if type else 'attachment'}; filename*=UTF-8''{quote(name)}"
     return Response(
@@ -112,7 +117,7 @@ async def detach(call: Member, id: str, name: str) -> None:
 
 @router.post("/tasks/{id}/relations", status_code=201)
 async def relate(call: Member, id: str, new: NewRelation) -> Created:
-    """It reads from left to right: this task `blocks` that one."""
+    """Relates this task to another. A relation reads left to right: this task `blocks` that one."""
     relation = Relation(source=id, kind=new.kind, target=await call.resolve("task", new.task_id))
     return Created(id=await call.execute(lambda tx: relations.relate(tx, relation)))
 
@@ -124,7 +129,7 @@ async def unrelate(call: Member, id: str, relation: str) -> None:
 
 @router.post("/tasks/{id}/clarifications", status_code=201)
 async def clarify(call: Member, id: str, new: NewClarification) -> Created:
-    """Gives a request, which only that person can answer."""
+    """Asks one person a question. Returns the id of a request that only they can answer."""
     return Created(id=await call.execute(lambda tx: clarifications.clarify(tx, id, new)))
 
 

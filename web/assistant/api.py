@@ -1,4 +1,4 @@
-"""How a tool reaches the API: over the network, or within the server."""
+"""The client with which an MCP tool calls the API, over the network or inside the server."""
 
 import json
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ class Api:
 
     @classmethod
     def within(cls, app: ASGIApp, internal: object) -> "Api":
-        """No request from outside can put a internal into its scope."""
+        """Returns a client that calls `app` in process, on behalf of `internal`.
+
+        That caller travels in the ASGI scope, where no request from outside can put one.
+        """
 
         async def as_internal(scope: Scope, receive: Receive, send: Send) -> None:
             await app({**scope, "internal": internal}, receive, send)

@@ -1,4 +1,4 @@
-"""The librarian reads as its person. Whatever would change something, it can only propose."""
+"""The librarian's tools. It reads with its person's rights, and can only propose changes."""
 
 import json
 from dataclasses import replace
@@ -25,14 +25,14 @@ PROPOSED = "Proposed, and not done. Your person sees it, and may confirm it afte
 
 
 async def serve_tools(app: ASGIApp, services: Services, body: bytes) -> bytes:
-    """One MCP message of the librarian's agent, which the host passes on."""
+    """Answers one MCP message from the librarian's agent, which the host has passed on."""
     message = ToolMessage.model_validate_json(body)
     perform = partial(_read_or_propose, app, services, message.turn)
     return (await exchange(perform, message.text.encode(), {})).content
 
 
 async def confirm(app: ASGIApp, call: Call, id: str) -> None:
-    """The command and the proposal's new state commit together, so it is done at most once."""
+    """Carries out a proposal. Its command and its new state commit together, so it happens once."""
     _, proposal = (await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))).find(
         id
     )
@@ -67,7 +67,11 @@ async def _read_or_propose(app: ASGIApp, services: Services, turn: TurnId, tool:
 
 
 async def _proposal(api: Api, tool: Tool, turn: str) -> Proposal:
-    """Names become whole ids, so that it cannot come to mean something else."""
+    """Builds the proposal for a tool call.
+
+    Names are replaced by whole ids, so that the proposal cannot come to mean something else before
+    it is confirmed.
+    """
     [kind] = tool.subjects
     found = await api.read(f"/{kind}s", getattr(tool, kind))
     pins, about = {kind: found["id"]}, _about(kind, found)
@@ -86,7 +90,7 @@ async def _proposal(api: Api, tool: Tool, turn: str) -> Proposal:
             settings = (f"{k}: {v['value']}" for k, v in found["settings"].items() if v["value"])
             about |= {"Statement": found["prompt"], "Settings": "\n".join(settings)}
         case assistant.AnswerRequest():
-            about |= await _card(api, found) | {"Answer": _chosen(found, tool.option)}
+            about |= await _request_facts(api, found) | {"Answer": _chosen(found, tool.option)}
     tool = tool.model_copy(update=pins)
     arguments = tool.model_dump(mode="json", exclude_unset=True)
     return Proposal(
@@ -109,8 +113,11 @@ def _about(kind: str, found: dict[str, Any]) -> dict[str, str]:
     return about
 
 
-async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
-    """What the inbox shows of it. Nobody may confirm an answer to what was cut short."""
+async def _request_facts(api: Api, request: dict[str, Any]) -> dict[str, str]:
+    """Returns what the inbox shows of a request.
+
+    A request too long to show in full is refused, since nobody should confirm an answer to it.
+    """
     reason, why, debate = (request[name] or {} for name in ("reason", "why", "debate"))
     warnings = {
         "It was allowed before, and may have run.": request["may_have_run"],
@@ -121,12 +128,12 @@ async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
     card = {
         "Warning": " ".join(words for words, holds in warnings.items() if holds),
         "Reason": reason.get("message"),
-        "Action": _spelled(request["action"] or {}),
+        "Action": _as_json(request["action"] or {}),
         "Wanted by": f"The {request['asker']}" if request["kind"] == "network" else None,
         "Why it asks": "\n".join(why.get("reasons", ())),
         "Paths": ", ".join(why.get("paths", ())),
         "Hosts": ", ".join(why.get("hosts", ())),
-        **{f"Draft of {each['participant']}": _spelled(each) for each in debate.get("drafts", ())},
+        **{f"Draft of {each['participant']}": _as_json(each) for each in debate.get("drafts", ())},
         "Document": request["document"],
         "Fields": "\n".join(f"{each['name']}: {each['label']}" for each in request["fields"]),
         "Tree": request["tree"],
@@ -145,7 +152,7 @@ async def _card(api: Api, request: dict[str, Any]) -> dict[str, str]:
     return {label: text for label, text in card.items() if text}
 
 
-def _spelled(facts: dict[str, Any]) -> str:
+def _as_json(facts: dict[str, Any]) -> str:
     given = {name: value for name, value in facts.items() if value}
     return json.dumps(given, indent=2, ensure_ascii=False) if given else ""
 
@@ -155,7 +162,7 @@ def _named(found: dict[str, Any]) -> str:
 
 
 def _chosen(request: dict[str, Any], option: str) -> str:
-    """An agent names its own options, so the kind is shown beside the label."""
+    """Describes the chosen option. An agent writes its own labels, so the kind is shown too."""
     if request["kind"] == "secret":
         raise Refusal("secret_in_person", "Your person must give a secret in the inbox.")
     options = {each["id"]: f"{each['label']} ({each['kind']})" for each in request["options"]}

@@ -1,4 +1,4 @@
-"""The MCP server. The SDK takes a second to import, so nothing imports this until it is called."""
+"""The MCP server. The SDK takes a second to import, so this module is loaded on first use."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -29,7 +29,7 @@ async def serve_stdio(perform: Perform) -> None:
 
 
 async def exchange(perform: Perform, body: bytes, headers: Mapping[str, str]) -> httpx2.Response:
-    """One message and its reply. No session is kept, so a restart of the server breaks none."""
+    """Answers one MCP message. No session is kept, so a restart of the server breaks no client."""
     manager = StreamableHTTPSessionManager(_server(perform), json_response=True, stateless=True)
     sent = {name: value for name, value in headers.items() if name.startswith("mcp-")}
     sent |= {"accept": "application/json, text/event-stream", "content-type": "application/json"}

@@ -1,1 +1,1 @@
-"""What stands between a stranger and a session."""
+"""What signing in needs on the web's side: cookies, password hashing and rate limits."""

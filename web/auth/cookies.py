@@ -1,4 +1,4 @@
-"""What a browser keeps: its session, and sealed notes that only this installation can read."""
+"""A browser's cookies: its session, and encrypted values that only this installation can read."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -28,7 +28,7 @@ class Cookies:
         return request.cookies.get(self._name(kind), "")
 
     def set(self, response: Response, kind: Kind, value: str) -> None:
-        """An empty value removes it."""
+        """Sets a cookie, or removes it if the value is empty."""
         seconds = int(KEPT[kind].total_seconds()) if value else 0
         response.set_cookie(
             self._name(kind), value, seconds, secure=self.secure, httponly=True, samesite="lax"
@@ -47,9 +47,11 @@ class Cookies:
         self.set(response, kind, self.seal.encrypt(f"{kind} {text}".encode()).decode())
 
     def _name(self, kind: Kind) -> str:
-        """Cookies ignore ports, so each installation needs names of its own.
+        """Returns a cookie's name.
 
-        No other subdomain can set one that begins with `__Host-`.
+        Cookies ignore ports, so each installation needs its own names.
+
+        No other subdomain can set a cookie whose name begins with `__Host-`.
         """
         name = f"signoff_{self.installation[:12]}" + ("" if kind == "session" else f"_{kind}")
         return f"__Host-{name}" if self.secure else name

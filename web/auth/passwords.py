@@ -1,4 +1,4 @@
-"""Argon2id, on threads of its own, so that a flood of attempts stalls nothing else."""
+"""Hashes passwords with Argon2id, on separate threads so that many attempts stall nothing else."""
 
 import asyncio
 from collections.abc import Callable
@@ -24,12 +24,14 @@ class Passwords:
         self._waiting = 0
 
     async def hash(self, password: str) -> str:
-        return await self._run(lambda: HASHER.hash(_typed(password)))
+        return await self._run(lambda: HASHER.hash(_normalised(password)))
 
     async def matches(self, hashed: str | None, password: str) -> bool:
-        """With no hash it does the same work, so its time does not tell who has an account."""
+        """Verifies a password. Without a hash it checks a decoy, so timing reveals no account."""
         try:
-            await self._run(lambda: HASHER.verify(hashed or self._decoy.result(), _typed(password)))
+            await self._run(
+                lambda: HASHER.verify(hashed or self._decoy.result(), _normalised(password))
+            )
         except VerifyMismatchError:
             return False
         return hashed is not None
@@ -44,6 +46,6 @@ class Passwords:
             self._waiting -= 1
 
 
-def _typed(password: str) -> str:
-    """Keyboards differ in how they encode an accented letter."""
+def _normalised(password: str) -> str:
+    """Normalises a password, since keyboards differ in how they encode an accented letter."""
     return normalize("NFKC", password)

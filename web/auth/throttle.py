@@ -12,17 +12,23 @@ from domain.account import Throttled, WrongPassword
 
 WINDOW_SECONDS, COUNTERS_MAX = 15 * 60, 200_000
 Limits = dict[tuple[str, ...], int]
-"""How many wrong passwords each counter takes within the window."""
+"""The number of wrong passwords that each counter allows within the window."""
 
 
 def for_stranger(name: str, address: str) -> Limits:
-    """One address cannot spend all of an account's attempts."""
+    """Returns the limits for an unknown browser.
+
+    One address cannot use up an account's attempts.
+    """
     origin = _network(address)
     return {("pair", name, origin): 5, ("name", name): 20, ("address", origin): 30}
 
 
 def for_known(name: str, by: str) -> Limits:
-    """For whoever has signed in as `name` before. No stranger can spend these."""
+    """Returns the limits for a caller who has signed in as `name` before.
+
+    No stranger shares them.
+    """
     return {(by, name): 10}
 
 
@@ -35,7 +41,11 @@ class Throttle:
 
     @contextmanager
     def attempt(self, limits: Limits) -> Iterator[None]:
-        """It counts from its start, so parallel ones do too, and stays only if it was wrong."""
+        """Counts one attempt at a password, or refuses it if a limit is reached.
+
+        The attempt counts from its start, so that parallel attempts are limited too. It is taken
+        back unless the password was wrong.
+        """
         now = self._clock()
         recent = {
             key: [at for at in self._counted.get(key, ()) if at > now - WINDOW_SECONDS]
@@ -62,7 +72,7 @@ class Throttle:
 
 
 def _network(address: str) -> str:
-    """One IPv6 customer has a whole /64."""
+    """Returns the network to count an address under. One IPv6 customer has a whole /64."""
     try:
         six = IPv6Address(address)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Somebody who is not signed in. Only the routes that sign people in take one."""
+"""A caller who is not signed in. Only the routes that sign people in accept one."""
 
 from dataclasses import dataclass
 from secrets import token_urlsafe
@@ -43,11 +43,13 @@ class Visitor:
         return found.actor
 
     def limits(self, name: str) -> throttle.Limits:
+        """Returns the limits on wrong passwords, which depend on whether this browser is known."""
         if self.services.cookies.get_sealed(self.request, "known") == name:
             return throttle.for_known(name, "browser")
         return throttle.for_stranger(name, self.request.client.host if self.request.client else "")
 
     def welcome(self, response: Response, new: NewCredential, name: str) -> None:
+        """Sets the session cookie, and remembers that this browser has signed in as `name`."""
         self.services.cookies.set(response, "session", new.secret)
         self.services.cookies.set_sealed(response, "known", name.casefold())
 

@@ -1,4 +1,4 @@
-"""Downloads. A link carries no proof, so it cannot point at the API."""
+"""Downloads for browsers. A link cannot send the session's proof, so it cannot use the API."""
 
 from typing import Annotated
 
@@ -23,7 +23,10 @@ class Asked(ExportOptions):
 @router.get("/tasks/{id}/export")
 @router.get("/runs/{id}/export")
 async def export(call: Viewer, asked: Annotated[Asked, Query()]) -> Response:
-    """Nobody reads the manifest of a download, so a page first says which secrets it holds."""
+    """Downloads an export.
+
+    Few people read a manifest, so a page first warns of any secrets in it.
+    """
     options = ExportOptions(artifacts=asked.artifacts, transcripts=asked.transcripts)
     if not asked.anyway and (names := await secrets_in_export(call, options)):
         return render("export.html", options=options, warning=warning("This export", names))

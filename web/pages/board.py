@@ -1,3 +1,5 @@
+"""The list of projects, and each project's board, agents and settings."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -15,7 +17,7 @@ router = APIRouter()
 
 @router.get("/start")
 async def start(call: Viewer) -> RedirectResponse:
-    """Where a sign-in leads: to the inbox, or to the demo's board while that is all there is."""
+    """Redirects after a sign-in: to the inbox, or to the demo's board if it is the only project."""
     reader = await call.reader()
     scripted = [each.name for each in await project.runners(reader) if each.config.scripted]
     match await project.projects(reader, call.rights):

@@ -1,3 +1,5 @@
+"""The pages of a Run's evidence, its nodes and its pinned Flow."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, Response
 

@@ -1,3 +1,5 @@
+"""The page of hosts."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 

@@ -1,3 +1,5 @@
+"""The inbox page."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, RedirectResponse
 
@@ -26,7 +28,11 @@ async def home() -> RedirectResponse:
 async def inbox(
     call: Viewer, kept: ShownDiffKey, request: str | None = None, all: bool = False
 ) -> HTMLResponse:
-    """Live updates read the address of the request shown, so no other can take its place."""
+    """Shows the inbox with one request open.
+
+    Live updates fetch that request's own address, so no other request can take its place on the
+    screen.
+    """
     reader = (await call.reader()).for_one_page()
     listed = (await requests.inbox(reader, call.rights, mine=not all)).items
     waiting = [each for each in listed if each.state == "open"]

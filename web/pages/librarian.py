@@ -1,3 +1,5 @@
+"""The librarian's page, and its stream of live updates."""
+
 from collections.abc import AsyncIterator
 
 import psycopg
@@ -26,19 +28,19 @@ async def librarian(call: Unrestricted) -> HTMLResponse:
 
 @router.get("/librarian/live")
 async def live(call: Unrestricted) -> EventSourceResponse:
-    return EventSourceResponse(_hints(call))
+    return EventSourceResponse(_changes(call))
 
 
-async def _hints(call: Call) -> AsyncIterator[ServerSentEvent]:
-    """It does not tell when somebody else's conversation changes."""
-    news, told = call.services.conversations, None
+async def _changes(call: Call) -> AsyncIterator[ServerSentEvent]:
+    """Yields when the caller's page has changed. Other people's conversations cause no event."""
+    news, last_sent = call.services.conversations, None
     while True:
         seen = news.value
         try:
             now = (await get_conversation(call), call.services.reader.projected.value)
         except (Refusal, psycopg.OperationalError):
             return
-        if now != told:
-            told = now
+        if now != last_sent:
+            last_sent = now
             yield CHANGED
         await news.reach(seen + 1, SIDEBAR_SECONDS)

@@ -1,3 +1,5 @@
+"""The page of notification channels."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 

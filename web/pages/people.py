@@ -1,3 +1,5 @@
+"""The pages of the caller's account, of all people, and of a project's members."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 

@@ -1,3 +1,5 @@
+"""The pages of a Run's tool calls, and of a project's rules and secrets."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 

@@ -35,7 +35,10 @@ class Address(Selection):
 
 
 class Fragment(BaseModel):
-    """Names its trees, so what arrives belongs to the diff on the screen."""
+    """The query for a part of a diff.
+
+    It names its trees, so the part fits the diff on the screen.
+    """
 
     base: Sha
     tree: Sha
@@ -113,7 +116,7 @@ async def context(call: Viewer, id: str, asked: Annotated[Context, Query()]) -> 
 
 
 async def _commits(call: Call, run: RunView) -> OwnCommits | None:
-    """With the host down, the rest of the page still shows."""
+    """Returns the Run's own commits, or `None` if the host is down. The page still shows."""
     with suppress(Refusal):
         return await own_commits(await call.reader(), call.host, run.id)
     return None

@@ -1,3 +1,5 @@
+"""The list of Runs, and a Run's activity page."""
+
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
@@ -32,6 +34,7 @@ async def activity(call: ReplayViewer, id: str, before: Place = None) -> HTMLRes
 
 
 async def run_context(call: Call, id: str) -> dict[str, Any]:
+    """Returns what the header of every page of a Run shows."""
     reader = await call.reader()
     run = await runs.run(reader, id)
     return {

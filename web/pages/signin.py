@@ -1,4 +1,4 @@
-"""The only pages that need no credentials."""
+"""The pages for signing in, which need no credentials."""
 
 from hmac import compare_digest
 from typing import Any
@@ -29,7 +29,7 @@ async def sign_in(visitor: Stranger, code: str = "") -> HTMLResponse:
 
 @router.get("/signin/invitation")
 async def invitation(visitor: Stranger, code: str = "") -> HTMLResponse:
-    """Chat apps open links to preview them, so this uses nothing up."""
+    """Shows an invitation without using it up, since chat apps open links to preview them."""
     actor = await visitor.holder_of("invitation", code)
     terms = await visitor.services.ledger.execute(lambda tx: _terms(tx, actor.id))
     return render("invitation.html", code=code, provider=visitor.services.provider, **terms)
@@ -61,12 +61,12 @@ async def finish_oidc(
 
 
 def signin_page(visitor: Visitor, status: int = 200, problem: object = None) -> HTMLResponse:
-    """It stands in for any page at that page's own address, so nothing has to redirect."""
+    """Renders the sign-in form at the address that was asked for, so nothing has to redirect."""
     return render("signin.html", status, provider=visitor.services.provider, problem=problem)
 
 
 def _terms(tx: Transaction, id: str) -> dict[str, Any]:
-    """What accepting an invitation gives, and whether it replaces anything."""
+    """Returns the roles that accepting an invitation gives, and whether it replaces a sign-in."""
     account, rights = tx.get(ACCOUNT, id), access.rights_of(tx, id)
     roles = {} if rights.is_admin else rights.roles
     return {
@@ -80,7 +80,11 @@ def _terms(tx: Transaction, id: str) -> dict[str, Any]:
 
 
 def _signed_in(visitor: Visitor, new: signin.NewCredential, name: str) -> HTMLResponse:
-    """The proof is shown only here. The page keeps it in storage that no other port can read."""
+    """Renders the page that ends a sign-in, and sets the cookies.
+
+    Only this page shows the session's proof, and its script keeps that in storage that no other
+    port can read.
+    """
     response = render("signed_in.html", proof=new.proof)
     visitor.welcome(response, new, name)
     return response

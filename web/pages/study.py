@@ -1,3 +1,5 @@
+"""The page of a study."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse
 
@@ -16,7 +18,7 @@ router = APIRouter()
 
 @router.get("/tasks/{id}/studies/{study}")
 async def show_study(call: Viewer, id: str, study: int, kept: ShownDiffKey) -> HTMLResponse:
-    """Frozen diffs never change, so a tab that holds them is not sent them again."""
+    """Shows a study. Frozen diffs never change, so a tab that has them is not sent them again."""
     reader = await call.reader()
     found = await studies.study(reader, key := study_id(id, study))
     of_task = await task.task(reader, call.rights, id)

@@ -1,3 +1,5 @@
+"""The page of a task."""
+
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, Response
 

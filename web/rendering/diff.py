@@ -1,4 +1,4 @@
-"""A patch as rows of a table."""
+"""Turns a patch into the rows of a table."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,9 +26,9 @@ class Gap:
 
     first: int
     last: int | None
-    """`None` for the end of the file."""
+    """The last hidden line, or `None` if the gap runs to the end of the file."""
     shift: int
-    """From a new number to the old one."""
+    """What to add to a line's new number to get its old number."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Row:
 
 
 def file_rows(file: ChangedFile, old: int = 0, new: int = 0) -> list[Row]:
-    """`old` and `new` number the first line of a piece that is not the patch's first."""
+    """Returns the rows of a file's patch.
+
+    For a later piece of a long patch, `old` and `new` are the numbers of its first line.
+    """
     lines = [_cut(each) for each in patch.lines(file.patch or "", old, new)]
     rows = list(_rows(lines, file.path, new or 1))
     if not file.rest and [each.kind for each in lines[-CONTEXT_LINES:]] == ["same"] * CONTEXT_LINES:
@@ -51,7 +54,7 @@ def file_rows(file: ChangedFile, old: int = 0, new: int = 0) -> list[Row]:
 
 
 def context_rows(found: Lines, path: str, gap: Gap) -> list[Row]:
-    """Some of a gap's lines, and what is left of it on either side."""
+    """Returns the rows for some lines of a gap, with what is left of the gap on either side."""
     numbered = enumerate(found.lines, found.first)
     rows = list(_rows([_cut(Line("same", text, n + gap.shift, n)) for n, text in numbered], path))
     after = found.first + len(found.lines)
@@ -63,7 +66,7 @@ def context_rows(found: Lines, path: str, gap: Gap) -> list[Row]:
 
 
 def edit_rows(edit: FileEdit) -> list[Row]:
-    """The whole of a change that an agent asks to make."""
+    """Returns the rows of an edit that an agent asks to make, without cutting any line."""
     lines = list(patch.lines(patch.between(edit.old, edit.new)))
     return list(_rows(lines, edit.path if len(lines) < COLOURED_LINES_MAX else ""))
 
@@ -122,13 +125,16 @@ def _hunk_rows(hunk: list[Line], lexer: Lexer | None) -> Iterator[Row]:
 
 
 def _changed_words(hunk: list[Line]) -> Iterator[tuple[Line, list[bool]]]:
-    """Each removed line is paired with the first of the next few added ones that is like it."""
+    """Pairs each removed line with the first similar one among the next few added lines.
+
+    Yields both lines, with a flag for each character that differs.
+    """
     for _, group in groupby(hunk, key=lambda each: each.kind == "same"):
         block = list(group)
-        come = [each for each in block if each.kind == "add"]
-        for gone in (each for each in block if each.kind == "del"):
-            for tried, partner in enumerate(come[:PARTNERS_TRIED], 1):
-                if found := highlight.differences(gone.text, partner.text):
-                    yield from zip((gone, partner), found, strict=True)
-                    del come[:tried]
+        added = [each for each in block if each.kind == "add"]
+        for removed in (each for each in block if each.kind == "del"):
+            for tried, partner in enumerate(added[:PARTNERS_TRIED], 1):
+                if found := highlight.differences(removed.text, partner.text):
+                    yield from zip((removed, partner), found, strict=True)
+                    del added[:tried]
                     break

@@ -1,4 +1,4 @@
-"""A page of a diff, ready to draw. A tab that holds it already is not sent it again."""
+"""Loads one page of a diff, ready to draw. A tab that already shows it is not sent it again."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -13,11 +13,13 @@ from web.call import Call
 from web.rendering.diff import Row, file_rows
 
 DRAWN_LINES_MAX = 2000
-"""Files beyond this many lines are fetched as they come near the window."""
+"""How many lines are drawn at first. Later files are fetched as they scroll into view."""
 
 
 @dataclass(frozen=True)
 class DiffPage:
+    """The files of a diff and their first rows. `key` identifies the diff to the tab."""
+
     key: str = "none"
     changes: Changes | None = None
     rows: dict[str, list[Row]] = field(default_factory=dict)
@@ -29,10 +31,11 @@ def _kept(signoff_kept: Annotated[str, Header(max_length=100)] = "") -> str:
 
 
 ShownDiffKey = Annotated[str, Depends(_kept)]
+"""The key of the diff that the tab already shows, from its `Signoff-Kept` header."""
 
 
 async def load_diff_page(call: Call, host: str, query: Diff | None, kept: str) -> DiffPage:
-    """With the host down there is no diff, but the rest of a page still shows."""
+    """Asks the host for a diff. If the host is down, the result holds that problem instead."""
     if not query:
         return DiffPage()
     if (key := digest(query.model_dump_json().encode())[:16]) == kept:

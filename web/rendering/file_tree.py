@@ -16,11 +16,15 @@ class Branch:
 
 
 def outline(changes: Changes) -> tuple[Branch, ...]:
+    """Returns the top level of the tree of changed files."""
     return _branches([(each.path.split("/"), each) for each in changes.outline], DEPTH_MAX)
 
 
 def _branches(files: list[tuple[list[str], ListedFile]], depth: int) -> tuple[Branch, ...]:
-    """Git's order keeps a folder's files together. A folder that holds only another joins it."""
+    """Groups files by their first folder, relying on git's order to keep a folder's files together.
+
+    A folder that holds only another folder is merged with it.
+    """
     found: list[Branch] = []
     for folder, group in groupby(files, key=lambda f: f[0][0] if depth and f[0][1:] else None):
         if folder is None:

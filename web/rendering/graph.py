@@ -19,7 +19,7 @@ class Layout:
 
 
 def layout(nodes: list[NodeView]) -> Layout:
-    """A node stands one column after the last that leads on to it. Rework arcs run above."""
+    """Places each node one column after the last node that leads to it. Rework arcs run above."""
     before = {node.id: [each.id for each in nodes if node.id in each.onward] for node in nodes}
     columns: dict[str, int] = {}
     for id in TopologicalSorter(before).static_order():

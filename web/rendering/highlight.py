@@ -1,4 +1,4 @@
-"""Code as HTML: its syntax coloured, and the words that changed inside a line marked."""
+"""Renders code as HTML, with its syntax coloured and the changed words in a line marked."""
 
 import re
 from collections.abc import Iterator
@@ -29,17 +29,21 @@ LENGTH_MAX = 400
 LIKENESS_MIN = 0.55
 WORDS = re.compile(r"\w+|\s+|.")
 Tokens = list[tuple[str, str]]
-"""A line in pieces, each with its CSS class, if any."""
+"""A line as a list of pieces. Each is a CSS class, which may be empty, and its text."""
 
 
 def lexer_for(path: str) -> Lexer | None:
-    """Pygments searches slowly, so files with the same ending share one search."""
+    """Returns the lexer for a file. Pygments searches slowly, so one search serves each suffix."""
     file = PurePosixPath(path)
     return _lexer(file.name if file.name in _whole_names() else f"any{file.suffix}")
 
 
 def tokens(lines: list[str], lexer: Lexer | None, *, from_top: bool) -> list[Tokens]:
-    """Lines from further down may begin inside a string, so each of those is lexed alone."""
+    """Splits lines into tokens.
+
+    Unless they start at the top of the file, they may begin inside a string, so each line is then
+    lexed alone.
+    """
     if not (lexer and lines):
         return [[("", line)] for line in lines]
     if from_top and max(map(len, lines)) <= LENGTH_MAX:
@@ -48,17 +52,19 @@ def tokens(lines: list[str], lexer: Lexer | None, *, from_top: bool) -> list[Tok
 
 
 def differences(old: str, new: str) -> tuple[list[bool], list[bool]] | None:
-    """For each character of two lines, whether it changed. `None` if they have little in common."""
+    """Returns whether each character of two lines changed, or `None` if they share too little."""
     if max(len(old), len(new)) > LENGTH_MAX:
         return None
     before, after = WORDS.findall(old), WORDS.findall(new)
-    gone: list[bool] = []
-    come: list[bool] = []
+    removed: list[bool] = []
+    added: list[bool] = []
     for step, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
-        gone += [step != "equal"] * sum(map(len, before[a:b]))
-        come += [step != "equal"] * sum(map(len, after[c:d]))
-    ink = [mark for mark, each in zip(gone + come, old + new, strict=True) if not each.isspace()]
-    return (gone, come) if ink.count(False) >= LIKENESS_MIN * len(ink) else None
+        removed += [step != "equal"] * sum(map(len, before[a:b]))
+        added += [step != "equal"] * sum(map(len, after[c:d]))
+    visible = [
+        mark for mark, each in zip(removed + added, old + new, strict=True) if not each.isspace()
+    ]
+    return (removed, added) if visible.count(False) >= LIKENESS_MIN * len(visible) else None
 
 
 def html(line: Tokens) -> Markup:
@@ -81,7 +87,7 @@ def _joined(pieces: Tokens) -> Iterator[tuple[str, str]]:
 
 
 def _lexed(lines: list[str], lexer: Lexer) -> list[Tokens]:
-    """A lexer that drops or alters a character is not trusted with the text."""
+    """Lexes lines together. They are left plain if the lexer drops or alters a character."""
     source = "\n".join(lines) + "\n"
     found = list(lexer.get_tokens(source))
     if "".join(text for _, text in found) != source:

@@ -1,4 +1,4 @@
-"""Markdown as HTML, at a cost in proportion to its length."""
+"""Renders Markdown as HTML, in time that is proportional to its length."""
 
 import re
 from threading import Lock
@@ -13,7 +13,7 @@ from schemas.display import visible
 
 LENGTH_MAX = 200_000
 STEPS_MIN, STEPS_MAX = 500, 30_000
-"""Between these, a text may take one step of the parser for each of its characters."""
+"""A text may take one parser step for each of its characters, within these bounds."""
 CACHED_LENGTH_MAX, ENTRY_OVERHEAD = 16_000_000, 500
 WORD = re.compile(r"[^\W\d_]+")
 
@@ -23,7 +23,10 @@ class _TooIntricate(Exception):
 
 
 def _step(state: StateBlock | StateInline, *_: object) -> bool:
-    """A rule that matches nothing. It is tried first for each block, table row and inline mark."""
+    """Counts one step of the parser.
+
+    This rule matches nothing, and is tried first for each block, table row and inline mark.
+    """
     state.env["steps"] -= 1
     if state.env["steps"] < len(state.tokens):
         raise _TooIntricate
@@ -42,9 +45,9 @@ def to_html(text: str) -> Markup:
 
 @cached(LRUCache(CACHED_LENGTH_MAX, getsizeof=lambda weighed: weighed[0]), lock=Lock())
 def _rendered(source: str) -> tuple[int, Markup]:
-    """Markdown drops some text, such as a table's extra cells. Then the source is shown.
+    """Returns the entry's weight in the cache, and the HTML.
 
-    The number is its weight in the cache.
+    Markdown drops some text, such as a table's extra cells. In that case the source is shown.
     """
     text = visible(source.replace("\r\n", "\n"))
     html = _html(text)

@@ -1,4 +1,4 @@
-"""A study's measures as bars. What is unknown has no bar, and is named."""
+"""Draws a study's measures as bars. A candidate whose value is unknown is listed without a bar."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from schemas.api.study import StudyView
 class Bar:
     label: str
     share: float
-    """Of the plot's width, which begins at zero."""
+    """The bar's length as a fraction of the plot's width. The axis begins at zero."""
     words: str
 
 
@@ -23,7 +23,7 @@ class Plot:
 
 
 def plots(study: StudyView) -> list[Plot]:
-    """Judges are not averaged, since one that is missing would move the mean."""
+    """Returns a study's plots. Each judge has its own, since a missing score would skew a mean."""
     by_label = {each.label: each for each in study.candidates}
     found = []
     if checks := [n for n, probe in enumerate(study.probes) if probe.type != "judge"]:

@@ -22,7 +22,7 @@ def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
 
 
 async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
-    """A page inside the shell."""
+    """Renders a page inside the shell with its navigation, and masks secrets in its context."""
     reader, rights = call.services.reader.for_one_page(), call.rights
     if call.past:
         rights = rights.but(roles=dict.fromkeys(rights.roles, "viewer"))
@@ -41,7 +41,7 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
 
 
 def advice(message: str) -> Markup:
-    """Messages put commands in backticks."""
+    """Renders a message as HTML, with each `signoff` command in backticks shown as code."""
     escaped = escape(visible(without_colours(message)))
     return Markup(re.sub(r"`(signoff [^`\n]*)`", r"<code>\1</code>", str(escaped)))
 

@@ -11,7 +11,7 @@ VERSIONED = re.compile(r"(python|pip|ruby|perl|php|gcc|g\+\+|clang)-?[\d.]+|(mkf
 
 
 def listed_name(program: str) -> str:
-    """`python3.11` is listed as `python`, and `jest@29` as `jest`."""
+    """Returns a program's name in the tables: `python` for `python3.11`, `jest` for `jest@29`."""
     versioned = VERSIONED.fullmatch(program)
     return versioned[1] or versioned[2] if versioned else re.sub(r"@[\w.^]+$", "", program)
 

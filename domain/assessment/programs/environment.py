@@ -38,7 +38,7 @@ def judge_variable(effects: Effects, name: str, value: str, *, exported: bool) -
 
 
 def judge_value(effects: Effects, value: str) -> None:
-    """Text that a program may take for an address, a path or a list of paths."""
+    """Judges text that a program may take for an address, a path or a list of paths."""
     for host in URL.findall(value):
         if host not in LOCAL_HOSTS:
             effects.send(host)

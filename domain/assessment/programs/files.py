@@ -18,7 +18,7 @@ FIND_FLAG = re.compile(
 
 
 def transfer(call: Invocation) -> None:
-    """`cp`, `mv`, `ln` and `git mv`."""
+    """Judges `cp`, `mv`, `ln` and `git mv`."""
     sources, folders = list(call.given.operands), call.given.values("-t", "--target-directory")
     program, is_symbolic = call.name.split()[-1], call.given.has("-s", "--symbolic")
     if not folders and len(sources) < 2:
@@ -61,7 +61,7 @@ def unzip(call: Invocation) -> None:
 
 
 def _unpack(call: Invocation, folders: list[str]) -> None:
-    """What an archive holds is not known, so it is harmless only in a new folder."""
+    """Judges unpacking an archive. Its contents are unknown, so only a new folder is harmless."""
     for folder in folders or ["."]:
         found = call.edit(folder)
         is_new = found and call.disk.before(found.real).kind == "missing" and not call.disk.copies

@@ -35,7 +35,10 @@ def fetch(git: Invocation) -> None:
 
 
 def checkout(git: Invocation) -> None:
-    """An operand is taken for a path if it can be one, since paths are overwritten."""
+    """Judges `git checkout`.
+
+    An operand that could be a path counts as one, which is overwritten.
+    """
     operands = git.given.operands
     for index, operand in enumerate(operands):
         is_pathspec = re.search(r"[*?\[\\]|^:", operand) or git.given.has("--") or index
@@ -66,12 +69,12 @@ def apply(git: Invocation) -> None:
 
 
 def _negates(git: Invocation) -> bool:
-    """Whether a later option may take back the one that made the call harmless."""
+    """Returns whether another option may cancel the one that made the call harmless."""
     return any(re.match("--(no-|ap)", option) for option, _ in git.given.options)
 
 
 def name(git: Invocation) -> None:
-    """`branch` and `tag` list, unless they are given a name or told to change something."""
+    """Judges `git branch` and `git tag`, which only list unless given a name or an edit."""
     git.take_operands()
     edits = any(re.match("-u|--(set|un|ed)", option) for option, _ in git.given.options)
     if edits or (git.given.operands and not git.given.has("-l", "--list")):

@@ -32,16 +32,18 @@ class Runner(Protocol):
 
 
 class Invocation(Effects):
+    """One program with its arguments. Its methods judge each argument by its role in `usage`."""
+
     def __init__(self, argv: list[str], cwd: str, stdin: str, runner: Runner) -> None:
         super().__init__(argv[0], cwd, runner.disk, runner.findings)
         self.stdin, self.runner = stdin, runner
         self.words = argv[1:]
-        """What follows the program and its subcommands, which are its `name`."""
+        """The arguments after the program and its subcommands, which together are `name`."""
         self.usage, self.given = Usage(), Arguments()
         self.printed = UNKNOWN
         self.wrapped = False
         self.tasks: list[str] = []
-        """The targets and scripts of the project's build file that it runs."""
+        """The targets and scripts of the project's build file that the program runs."""
 
     def follow(self, usage: Usage) -> None:
         """Reads the words by `usage`, and judges the program's traits and options."""
@@ -127,7 +129,9 @@ class Invocation(Effects):
             self.printed = self.runner.call(argv, self.cwd, self.stdin)
 
     def run_script(self, path: str, arguments: list[str]) -> None:
-        """A script of the project is ordinary, unless its name or its arguments say otherwise."""
+        """Judges running a script of the project, which is ordinary unless its name or arguments
+        warn.
+        """
         self.change()
         self.read(path)
         real = self.find(path).real

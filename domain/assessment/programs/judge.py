@@ -74,7 +74,7 @@ class Judge:
         self._source(source, cwd, arguments)
 
     def call(self, argv: list[str], cwd: str, stdin: str) -> str:
-        """Records the call, and after it those that it wraps. Gives what it would print."""
+        """Records a call, and then the calls that it wraps. Returns what the call would print."""
         self._depth += 1
         if self._depth > DEPTH_MAX:
             raise Unreadable("it is nested too deeply")
@@ -144,7 +144,7 @@ def _listed(call: Invocation, entry: str) -> None:
 
 
 def _build_file(call: Invocation, entry: str) -> None:
-    """It is a script like any other, so it cannot be judged if this command wrote it."""
+    """Adds a concern if the command itself wrote the build file, which then cannot be judged."""
     for programs, names in BUILD_FILES.items():
         written = map(posixpath.basename, call.disk.written)
         if re.fullmatch(programs, entry) and any(re.fullmatch(names, n, re.I) for n in written):
@@ -152,7 +152,7 @@ def _build_file(call: Invocation, entry: str) -> None:
 
 
 def _in_common_form(entry: str, words: list[str]) -> list[str]:
-    """`tar cfz` becomes `tar -czf`, and `cargo +nightly` loses its toolchain."""
+    """Normalises arguments: `tar cfz` becomes `tar -czf`, and `cargo +nightly` becomes `cargo`."""
     first = "".join(words[:1])
     if entry == "tar" and re.fullmatch("[a-zA-Z]+", first):
         letters = sorted(first.replace("C", "?"), key=lambda letter: letter == "f")
@@ -186,7 +186,7 @@ def _subcommand(call: Invocation, entry: str) -> None:
 
 
 def _task(call: Invocation, argv: list[str]) -> None:
-    """A script in the project's manifest or, failing that, a program of that name."""
+    """Judges a script in the project's manifest or, failing that, a program of that name."""
     call.change()
     if not argv:
         return
@@ -214,7 +214,10 @@ def _module(call: Invocation, module: str) -> None:
 
 
 def _unfamiliar(call: Invocation) -> None:
-    """A grant may cover such a program, so all that its arguments give away is a concern too."""
+    """Judges an unlisted program.
+
+    A grant may allow it, so its arguments raise their own concerns.
+    """
     words = call.words
     call.pass_on(words)
     if words and DOTTED_TASK.fullmatch(words[0]) and call.find(words[0]).kind == "missing":

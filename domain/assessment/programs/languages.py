@@ -41,7 +41,7 @@ def sed(call: Invocation) -> None:
 
 
 def _empties(script: str) -> bool:
-    """Whether a command that is in no block replaces every line."""
+    """Returns whether a sed script has a top-level command that replaces every line."""
     at = depth = 0
     while command := SED_COMMAND.match(script, at):
         at, text = command.end(), command[0].strip("; \t\n")
@@ -85,7 +85,11 @@ def shell(call: Invocation) -> None:
 
 
 def evaluate(call: Invocation) -> None:
-    """Has its concern already. Finds the calls that can be seen, so that rules can deny them."""
+    """Judges `eval`, `trap` and `watch`.
+
+    Their table entry already makes them a concern, so this only finds the calls that can be seen,
+    for rules to deny.
+    """
     if is_known(code := " ".join(call.given.operands)):
         call.runner.source(code, call.cwd, [])
 
@@ -108,7 +112,7 @@ def xargs(call: Invocation) -> None:
 
 
 def test(call: Invocation) -> None:
-    """Only the operands of file tests are paths. `-v` evaluates a subscript."""
+    """Judges `test`. Only the operands of file tests are paths, and `-v` evaluates a subscript."""
     for operator, operand in zip(["", *call.words], call.words, strict=False):
         if re.fullmatch("-[a-hkprsuwxGLNOS]|-nt|-ot|-ef", operator) and operator != "-a":
             call.read(operand)
@@ -118,7 +122,7 @@ def test(call: Invocation) -> None:
 
 
 def printf(call: Invocation) -> None:
-    """`-v` and `%n` set variables."""
+    """Judges `printf`, whose `-v` and `%n` set variables."""
     form = " ".join(call.words[: 1 + (call.words[:1] == ["--"])])
     if re.search(rf"^-v|^{UNKNOWN}|%[^a-zA-Z%]*+n", form):
         call.hides_calls()

@@ -23,11 +23,11 @@ wget: host; write -O --output-document; text -T -t --timeout --tries --header --
 http|xh: host read; flag -b -h -v -j -f --body --headers --json --form --ignore-stdin --check-status
 nc|ncat|netcat: host text; text -w; flag -z -v
 """)
-"""Only options that cannot lead to another host are listed."""
+"""The network clients, with only those options that cannot lead to another host."""
 
 
 def usage_on_loopback(program: str, words: list[str]) -> Usage | None:
-    """The usage by which to judge a client, if every address that it is given is the loopback."""
+    """Returns the usage by which to judge a client, if all its addresses are on the loopback."""
     if not (usage := CLIENTS.get(program)):
         return None
     given = read_arguments(usage, words)

@@ -1,4 +1,4 @@
-"""What the name of a target, script, subcommand or tool gives away."""
+"""Guesses from its name whether a target, script, subcommand or tool is risky."""
 
 import re
 
@@ -28,7 +28,11 @@ def words_of(name: str) -> list[str]:
 
 
 def risk_of(name: str) -> Kind | None:
-    """`test_delete.py` tests deleting, and `build:release` builds; `test:clean` still cleans."""
+    """Returns the concern that a name suggests, if any.
+
+    `test_delete.py` only tests deleting and `build:release` only builds, but `test:clean` still
+    cleans.
+    """
     words = words_of(name)
     if re.search(r"^test_|[._](test|spec)\.", name):
         return None

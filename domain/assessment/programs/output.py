@@ -1,4 +1,4 @@
-"""What a command would print, where that can be told: for `$(…)`, `xargs` and `read`."""
+"""Predicts what a command would print, where possible, for `$(…)`, `xargs` and `read`."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Task runners whose words are not all targets, as make's are."""
+"""Task runners that, unlike make, take other arguments besides their targets."""
 
 from itertools import groupby
 
@@ -6,7 +6,7 @@ from domain.assessment.programs.invocation import Invocation
 
 
 def go_task(call: Invocation) -> None:
-    """`task lint test -- -v` runs two tasks, and passes `-v` on to them."""
+    """Judges go-task. `task lint test -- -v` runs two tasks, and passes `-v` on to them."""
     targets, arguments = _around_dashes(call)
     for target in targets:
         call.run_target(target)
@@ -14,7 +14,7 @@ def go_task(call: Invocation) -> None:
 
 
 def mise_run(call: Invocation) -> None:
-    """`mise run lint --fix ::: test` runs two tasks, each with its own arguments."""
+    """Judges `mise run`. `mise run lint --fix ::: test` runs two tasks, each with its arguments."""
     call.change()
     for is_separator, words in groupby(call.given.operands, ":::".__eq__):
         if not is_separator:
@@ -24,7 +24,10 @@ def mise_run(call: Invocation) -> None:
 
 
 def mise_exec(call: Invocation) -> None:
-    """`mise exec node@22 -- npm test` names tools, and then the command to run with them."""
+    """Judges `mise exec`.
+
+    `mise exec node@22 -- npm test` names tools, and then a command to run.
+    """
     tools, command = _around_dashes(call)
     if not (command or call.values_of("shell")):
         call.hides_calls("does not say what it would run")

@@ -59,7 +59,7 @@ class Usage:
 @dataclass
 class Arguments:
     options: list[tuple[str, str]] = field(default_factory=list)
-    """Each with its value, or "". An abbreviation is spelled out."""
+    """Each option with its value, which may be empty. Abbreviations are spelled out."""
     operands: list[str] = field(default_factory=list)
 
     def has(self, *names: str) -> bool:
@@ -70,7 +70,10 @@ class Arguments:
 
 
 def read_table(table: str, common: str = "") -> dict[str, Usage]:
-    """`common` holds clauses that every entry has, unless it gives their options another role."""
+    """Parses a table.
+
+    Every entry gets the clauses in `common`, unless it gives their options another role.
+    """
     usages: dict[str, Usage] = {}
     for entry in re.split(r"\n+(?=\S)", table.strip()):
         names, _, definition = entry.partition(":")
@@ -116,7 +119,10 @@ def _has_value(role: str) -> bool:
 
 
 def _takes(usage: Usage, name: str, word: str, following: str) -> bool:
-    """What looks like an abbreviation may be an unlisted flag, so it swallows no option."""
+    """Returns whether an option takes the following word as its value.
+
+    What looks like an abbreviation may be an unlisted flag, so it never takes another option.
+    """
     role, is_guess = usage.options.get(name, "flag"), word.startswith("--") and word != name
     return _has_value(role) and role != "joined" and not (is_guess and following.startswith("-"))
 

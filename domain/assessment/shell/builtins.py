@@ -10,7 +10,7 @@ from domain.assessment.programs.environment import judge_variable
 from domain.assessment.shell.state import NOWHERE, Outcome, State
 
 Builtin = Callable[[Effects, list[str], State, str], Outcome]
-"""Is given the arguments, the state before, and the standard input."""
+"""Judges a builtin, given its arguments, the state before it and its standard input."""
 
 HARMLESS_SETTINGS = re.compile(r"( [-+]([euxvE]*o (pipefail|errexit|nounset|xtrace)|[euxvE]+))*")
 
@@ -49,7 +49,7 @@ def _declare(effects: Effects, arguments: list[str], state: State, stdin: str) -
 
 
 def _read(effects: Effects, arguments: list[str], state: State, stdin: str) -> Outcome:
-    """Also `unset`: both leave their variables with values that are not known."""
+    """Judges `read` and `unset`. Both leave their variables with unknown values."""
     names = [each for each in arguments if each not in ("-r", "-v", "-d", "")] or ["REPLY"]
     value = NAME if stdin == NAME and len(names) == 1 and effects.name == "read" else UNKNOWN
     for name in names:

@@ -39,19 +39,22 @@ INHERITED = {"HOME": HOME, "PYTHONPATH": ".", **dict.fromkeys(PORTS, NUMBER)}
 class Expansion:
     effects: Effects
     variables: dict[str, str]
-    """Arithmetic assigns to these."""
+    """The shell's variables. Arithmetic changes them in place."""
     run: Callable[[Script], str]
-    """Judges a substitution, and gives what it would print."""
+    """Judges a substitution, and returns what it would print."""
 
     def arguments(self, words: list[Word]) -> list[str]:
         return [each for word in words for one in self._braces(word) for each in self._fields(one)]
 
     def text(self, word: Word) -> str:
-        """A word that is neither split nor matched with files."""
+        """Expands a word without splitting it or matching it against files."""
         return "".join(self._value(part) for part in _with_home(word))
 
     def calculate(self, expression: str) -> None:
-        """bash evaluates a variable's value as arithmetic too, and runs any `a[$(…)]` in it."""
+        """Judges arithmetic.
+
+        Bash also evaluates each variable's value, and runs any `a[$(…)]` in it.
+        """
         names = re.findall(r"\b[a-zA-Z_]\w*", expression)
         plain = re.fullmatch(rf"[\w\s{NUMBER}+*/%<>=!&|^~?:,()-]*", expression)
         values = (self.variables.get(name, INHERITED.get(name, UNKNOWN)) for name in names)
@@ -136,7 +139,7 @@ class Expansion:
 
 
 def _choices(word: Word, marks: list[int]) -> list[Word]:
-    """What the braces and commas at `marks` stand for."""
+    """Returns the alternatives that the braces and commas at `marks` stand for."""
     inner = [word[start + 1 : end] for start, end in pairwise(marks)]
     match inner:
         case [(Text(text, False),)] if ".." in text:
@@ -155,7 +158,7 @@ def _range(text: str) -> list[str]:
 
 
 def _with_home(word: Word) -> Word:
-    """`~` is a home at the start of a word, and after the `=` or a `:` of an assignment."""
+    """Expands `~` at the start of a word, and after the `=` or a `:` of an assignment."""
     filled = tuple(part for part in word if part != Text(""))
     match filled:
         case (Text(text, False), *rest):

@@ -10,7 +10,9 @@ from domain.assessment.placeholders import Unreadable, is_known
 
 LENGTH_MAX = 64_000
 MARKS_MAX = {"|": 800, "(": 3000, ")": 3000, "<<": 100}
-"""After an error, tree-sitter's time and memory grow with the square of their number."""
+"""Limits on some characters. After an error, tree-sitter's time and memory grow with the square of
+their number.
+"""
 BLOCKS = {
     "subshell",
     "compound_statement",

@@ -46,7 +46,9 @@ class Reader:
         self._at = 0
         self._substituting = False
         self._documents: list[tuple[Redirection, str, bool]] = []
-        """Those whose bodies start at the next line: with their delimiter, and if it is quoted."""
+        """The here-documents that start at the next line, each with its delimiter and whether that
+        is quoted.
+        """
 
     def read(self) -> Script:
         _expect(not self._outline.has_error)
@@ -113,7 +115,7 @@ class Reader:
         return command
 
     def _condition(self) -> list[Word]:
-        """Between `[[` and `]]`, operators are words."""
+        """Reads the words between `[[` and `]]`, where operators are words too."""
         words: list[Word] = [(Text("[[", quoted=True),)]
         while self._take(BLANKS) and not self._take(rf"\]\]{BREAK}"):
             if not self._take(r"&&|\|\|?|[()]|[<>](?!\()"):
@@ -213,7 +215,7 @@ class Reader:
                 return _joined(parts)
 
     def _quoted(self, stops: str, end: int) -> Word:
-        """Text in which only expansions and backslashes mean anything."""
+        """Reads text in which only expansions and backslashes have a meaning."""
         plain = re.compile(rf"[^\\$`{stops}]+")
         parts: list[Part] = [Text("", quoted=True)]
         while self._at < end and self._source[self._at] not in stops:
@@ -284,7 +286,7 @@ def _unescape(escape: re.Match[str]) -> str:
 
 
 def _joined(parts: list[Part]) -> Word:
-    """Makes one of the bare texts that only a line continuation parted. Braces stay apart."""
+    """Joins unquoted texts that only a line continuation separated. Braces stay separate."""
     word: list[Part] = []
     for part in parts:
         last = word[-1] if word else None

@@ -13,7 +13,7 @@ VARIABLES_MAX = 200
 @dataclass(frozen=True)
 class State:
     folders: frozenset[str]
-    """Each folder that it may be in. None, if the point cannot be reached."""
+    """Every folder that the shell may be in. The set is empty if this point cannot be reached."""
     variables: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -23,7 +23,7 @@ class Substitution:
     script: "Script"
     quoted: bool
     is_file: bool = False
-    """`<(…)` and `>(…)` stand for a pipe, and not for what the script prints."""
+    """Set for `<(…)` and `>(…)`, which stand for a pipe and not for what the script prints."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Block:
     name: str = ""
     """The loop's variable, or the function's name."""
     words: list[Word] = field(default_factory=list)
-    """What `for` goes through, or `case` looks at."""
+    """The words that `for` loops over, or that `case` tests."""
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Command:
 @dataclass
 class Pipeline:
     after: str
-    """The operator before it, or "else" at the start of another branch."""
+    """The operator before the pipeline, or "else" at the start of another branch."""
     commands: list[Command] = field(default_factory=list)
     negated: bool = False
 

@@ -35,7 +35,10 @@ class Walk:
         self._script(script, State(frozenset({cwd}), variables), UNKNOWN)
 
     def _script(self, script: Script, state: State, stdin: str, *, jumps: bool = False) -> Outcome:
-        """With `jumps`, the script may be left at any point, as a branch or a loop's body is."""
+        """Follows a script.
+
+        `jumps` means that it may be left at any point, as a loop's body may.
+        """
         self._depth += 1
         if self._depth > DEPTH_MAX:
             raise Unreadable("it is nested too deeply")
@@ -50,7 +53,7 @@ class Walk:
                     entering, passed, failed = passed | failed, NOWHERE, NOWHERE
                 case _:
                     entering, passed, failed = seen, NOWHERE, NOWHERE
-            # What seems out of reach is judged all the same.
+            # Code that seems unreachable is judged all the same.
             outcome = self._pipeline(pipeline, entering if entering.folders else seen, stdin)
             if entering.folders:
                 passed, failed = passed | outcome.passed, failed | outcome.failed
@@ -109,7 +112,7 @@ class Walk:
         return expansion.arguments(words)
 
     def _redirect(self, redirection: Redirection, expansion: Expansion, stdin: str) -> str:
-        """Gives the standard input that the command then has."""
+        """Judges a redirection, and returns the standard input that the command then has."""
         operator, descriptor = redirection.operator, redirection.descriptor
         if operator.startswith("<<"):
             text = expansion.text(redirection.word)
@@ -173,7 +176,7 @@ class Walk:
         return Outcome(state, state)
 
     def _repeat(self, loop: Block, state: State, stdin: str, given: dict[str, str]) -> State:
-        """Goes round until another round would show nothing new."""
+        """Follows a loop's body until another round would show nothing new."""
         before = NOWHERE
         while state != before:
             before = state
@@ -193,6 +196,6 @@ def _leading_assignments(words: list[Word]) -> list[Word]:
 
 
 def _leaves_output(redirection: Redirection) -> bool:
-    """Whether the command surely runs, and prints what it would without the redirection."""
+    """Returns whether the command is sure to run, and to print the same, despite a redirection."""
     silences_errors = redirection == Redirection("2", ">", (Text("/dev/null"),))
     return silences_errors or redirection.operator.startswith("<<")
