@@ -4,9 +4,8 @@ Saving an answer and delivering it are separate facts. An answer is pending from
 saves it until the host reports that the agent has acknowledged it, or that the request has ended.
 """
 
+import json
 from dataclasses import dataclass
-
-import orjson
 
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
@@ -54,7 +53,8 @@ def attempt(tx: Transaction, pending: PendingAnswer) -> Dispatch:
     body = Deliver(job=job_id(run), request=pending.request, option=option.id, text="", by=by)
     text, values = answer.text, {}
     if request.question.kind != "permission":
-        text, values = told(tx, run, request), orjson.loads(tx.text(answer.values) or "{}")
+        # orjson would round a number that is longer than 64 bits.
+        text, values = told(tx, run, request), json.loads(tx.text(answer.values) or "{}")
     if request.question.secret and option.kind == "answer":
         body = body.but(secret=secrets_given(tx, run).get(request.question.secret, ""))
     if text or values:
