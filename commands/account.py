@@ -3,16 +3,9 @@
 from datetime import datetime, timedelta
 
 from commands.ledger.transaction import Transaction
+from domain import account as events
 from domain.access import Reach
-from domain.account import (
-    ACCOUNT,
-    Account,
-    AccountOpened,
-    CredentialEnded,
-    CredentialIssued,
-    CredentialKind,
-    link_used,
-)
+from domain.account import ACCOUNT, Account, CredentialKind, link_used
 from domain.installation import INSTALLATION, THIS, list_account
 from domain.refusals import Forbidden, Gone, Invalid, Refusal
 from domain.values import Actor, derived_id, digest
@@ -27,13 +20,12 @@ CREDENTIALS_MAX = 500
 
 
 def ensure_owner(tx: Transaction) -> Actor:
-    owner = tx.get(INSTALLATION, THIS).owner or open_account(
-        tx, AccountOpened(name="owner", is_admin=True)
-    )
+    if not (owner := tx.get(INSTALLATION, THIS).owner):
+        owner = open_account(tx, events.AccountOpened(name="owner", is_admin=True))
     return Actor(id=owner, name=tx.get(ACCOUNT, owner).name)
 
 
-def open_account(tx: Transaction, opened: AccountOpened) -> str:
+def open_account(tx: Transaction, opened: events.AccountOpened) -> str:
     id = derived_id(tx.cause.id, "account")
     tx.append(INSTALLATION, THIS, [list_account(tx.get(INSTALLATION, THIS), id, opened.name)])
     tx.append(ACCOUNT, id, [opened])
@@ -78,7 +70,7 @@ def issue(
     hashed, proof_hash = digest(secret.encode()), proof and digest(proof.encode())
     values = (id, hashed, type, label, account_id, account.name, proof_hash, expires)
     tx.statements.append(("INSERT INTO credentials VALUES (%s,%s,%s,%s,%s,%s,%s,%s)", values))
-    issued = CredentialIssued(
+    issued = events.CredentialIssued(
         credential=id,
         type=type,
         label=label,
@@ -95,7 +87,7 @@ def end(tx: Transaction, account_id: str, credential: str) -> None:
     if credential not in tx.get(ACCOUNT, account_id).credentials:
         raise Gone("credential_ended", "That has already been used or revoked.")
     tx.statements.append(("DELETE FROM credentials WHERE id = %s", (credential,)))
-    tx.append(ACCOUNT, account_id, [CredentialEnded(credential=credential)])
+    tx.append(ACCOUNT, account_id, [events.CredentialEnded(credential=credential)])
 
 
 def end_all(tx: Transaction, account_id: str, *types: CredentialKind, but: str = "") -> None:
@@ -158,7 +150,7 @@ def _end_with_descendants(tx: Transaction, account_id: str, token: str) -> None:
             end(tx, account_id, each.credential)
 
 
-def _actor_credential(tx: Transaction) -> CredentialIssued | None:
+def _actor_credential(tx: Transaction) -> events.CredentialIssued | None:
     """Returns the credential that the actor used, if it has not been ended."""
     account = tx.find(ACCOUNT, tx.actor.id)
     return account.credentials.get(tx.actor.credential) if account else None

@@ -9,17 +9,10 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from commands.ledger.transaction import Transaction
-from domain.connection import (
-    CONNECTIONS_MAX,
-    PLAIN_WORD,
-    SECRET_LENGTH_MAX,
-    SECRET_LENGTH_MIN,
-    Connection,
-    Use,
-)
+from domain.connection import CONNECTIONS_MAX, PLAIN_WORD, Connection, Use, require_maskable
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, ConnectionRevoked, ConnectionStored
-from domain.refusals import Invalid, NotFound, Refusal
+from domain.refusals import NotFound, Refusal
 from domain.run.state import Run
 from schemas.mask import Mask, unused_name
 
@@ -39,16 +32,7 @@ def store(tx: Transaction, project: str, connection: Connection, value: str | No
     if name not in known and len(known) >= CONNECTIONS_MAX:
         raise Refusal("too_many", f"A project keeps at most {CONNECTIONS_MAX} secrets. Revoke one.")
     if value is not None or name not in known:
-        if not SECRET_LENGTH_MIN <= len(value := (value or "").strip()) <= SECRET_LENGTH_MAX:
-            advice = "A secret has 6 to 10,000 characters. A shorter one could not be masked."
-            raise Invalid("invalid_secret", advice)
-        if PLAIN_WORD.fullmatch(value):
-            advice = "A plain word cannot be masked without garbling code. Pick a stronger value."
-            raise Invalid("invalid_secret", f"{advice} If it is no secret, put it in the command.")
-        if value in name:
-            raise Invalid(
-                "invalid_secret", "A secret's name is shown, so it cannot hold its value."
-            )
+        require_maskable(name, value := (value or "").strip())
         _retire_current(tx, project, name)
         tx.new_secrets[f"connections/{project}"] = _values(tx, project) | {name: value}
     tx.append(PROJECT, project, [ConnectionStored(connection=connection)])
@@ -77,9 +61,9 @@ def of_project(tx: SecretSource, project: str) -> dict[str, str]:
     return {**tx.secrets(f"retired/{project}"), **_values(tx, project), **maskable}
 
 
-def mask_of(tx: Transaction, project: str) -> Mask:
+def mask_of(tx: Transaction, *projects: str) -> Mask:
     """Returns the mask for the secrets of these projects and of all runners."""
-    return Mask(secrets_to_mask(tx, project))
+    return Mask(secrets_to_mask(tx, *projects))
 
 
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:

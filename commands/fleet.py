@@ -10,18 +10,9 @@ from commands.run.jobs.reports import cut_job
 from commands.run.recording import record
 from commands.run.slots import active_runs, give_up_place, offer_free_slots
 from commands.runner import runner_named
+from domain import fleet as events
 from domain.admission import ADMISSION
-from domain.fleet import (
-    FLEET,
-    LOCAL,
-    Host,
-    HostConfigured,
-    HostEnrolled,
-    HostInvited,
-    HostRemoved,
-    PresenceChanged,
-    gone,
-)
+from domain.fleet import FLEET, LOCAL, Host, gone
 from domain.installation import THIS
 from domain.refusals import Forbidden, NotFound, Refusal
 from domain.run.events import HostLost, JobEnded
@@ -45,7 +36,7 @@ def add(tx: Transaction, new: NewHost, token: str) -> None:
     if len(fleet.hosts) >= HOSTS_MAX:
         raise Refusal("too_many", f"An installation can have had {HOSTS_MAX} hosts.")
     hashed, expires = digest(token.encode()), tx.now + INVITATION
-    tx.append(FLEET, THIS, [HostInvited(name=new.name, token_hash=hashed, expires=expires)])
+    tx.append(FLEET, THIS, [events.HostInvited(name=new.name, token_hash=hashed, expires=expires)])
     change(tx, new.name, new)
 
 
@@ -59,7 +50,7 @@ def enrol(tx: Transaction, token: str, key: str) -> str:
         invited = None if host.removed else host.invitation
         if invited and compare_digest(invited.token_hash, hashed):
             if not host.key and tx.now < invited.expires:
-                tx.append(FLEET, THIS, [HostEnrolled(name=name, key=key)])
+                tx.append(FLEET, THIS, [events.HostEnrolled(name=name, key=key)])
             if tx.get(FLEET, THIS).hosts[name].key == key:
                 return name
     advice = "That token is wrong, used or over a day old, or its host was removed."
@@ -72,7 +63,7 @@ def change(tx: Transaction, name: str, changes: HostChanges) -> None:
         runner_named(tx, runner)
     offer = old.but(**changes.model_dump(include=set(HostChanges.model_fields), exclude_none=True))
     offer = offer.but(slots=offer.slots or None)
-    tx.append(FLEET, THIS, [HostConfigured(name=name, offer=offer)] * (offer != old))
+    tx.append(FLEET, THIS, [events.HostConfigured(name=name, offer=offer)] * (offer != old))
     offer_free_slots(tx)
 
 
@@ -84,7 +75,7 @@ def remove(tx: Transaction, name: str) -> None:
     host_named(tx, name)
     if name == LOCAL:
         raise Refusal("host_is_local", "That host belongs to `signoff up`. Drain it instead.")
-    tx.append(FLEET, THIS, [HostRemoved(name=name)])
+    tx.append(FLEET, THIS, [events.HostRemoved(name=name)])
     for run in active_runs(tx, name):
         tx.try_isolated(partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
 
@@ -104,7 +95,7 @@ def lose(tx: Transaction, name: str) -> None:
     stopping ends without waiting for a remote machine. The host ends such a job when it returns.
     """
     if tx.get(FLEET, THIS).host(name).present:
-        tx.append(FLEET, THIS, [PresenceChanged(name=name, present=False)])
+        tx.append(FLEET, THIS, [events.PresenceChanged(name=name, present=False)])
     for run in active_runs(tx, name):
         tx.try_isolated(partial(_lose_job, run=run))
 

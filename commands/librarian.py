@@ -3,7 +3,7 @@
 from typing import Literal
 
 from commands.access import rights_of
-from commands.connection import secrets_to_mask
+from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.runner import agent_of, runner_named
 from domain import librarian
@@ -13,7 +13,6 @@ from domain.refusals import Gone, Invalid, Refusal
 from domain.runner import RunnerConfig
 from domain.values import Actor, Problem, derived_id, shorten
 from schemas.host.queries import Converse, TurnId
-from schemas.mask import Mask
 
 QUEUE = "librarian"
 REPLY_MAX = 20_000
@@ -51,7 +50,7 @@ def begin(tx: Transaction, id: TurnId, seconds: float) -> Converse:
     _save(tx, id.account, conversation.with_turn(turn.but(state="working")))
     agent = agent_of(tx, _runner(tx, turn.runner))
     text = librarian.prompt(conversation, tx.get(ACCOUNT, id.account).name)
-    text = Mask(secrets_to_mask(tx, *rights_of(tx, id.account).roles)).text(text)
+    text = mask_of(tx, *rights_of(tx, id.account).roles).text(text)
     return Converse(turn=id, agent=agent, text=text, seconds=seconds)
 
 

@@ -9,24 +9,14 @@ from commands.ledger.transaction import Transaction
 from commands.run import network
 from commands.run.jobs.branches import upstream_of
 from commands.runner import default_runner, runner_named
+from domain import project as events
 from domain.connection import Connection, Use
 from domain.fleet import Needs
 from domain.forge import Forge
 from domain.installation import INSTALLATION, THIS, list_project
 from domain.network import Network, entries_of, leaves_the_boundary, require_room
 from domain.policy.modes import DEFAULT_MODE, require_within
-from domain.project import (
-    PROJECT,
-    Defaults,
-    DefaultsChanged,
-    FlowAttached,
-    ForgeConnected,
-    Project,
-    ProjectAdded,
-    Setup,
-    SetupTrusted,
-    require_forge,
-)
+from domain.project import PROJECT, Defaults, Project, Setup, require_forge
 from domain.promotion import DEFAULT_METHOD
 from domain.refusals import Forbidden, Invalid, Refusal
 from domain.run.policy.network import project_access
@@ -56,7 +46,9 @@ def add_project(tx: Transaction, id: str, new: NewProject, found: Repository) ->
         mode=DEFAULT_MODE,
         hosts_tried=True,
     )
-    added = ProjectAdded(name=new.name, prefix=listed.prefix, repository=public, defaults=defaults)
+    added = events.ProjectAdded(
+        name=new.name, prefix=listed.prefix, repository=public, defaults=defaults
+    )
     tx.append(INSTALLATION, THIS, [listed])
     tx.append(PROJECT, id, [added])
     trust_setup(tx, id, found.setup)
@@ -74,9 +66,9 @@ def trust_setup(tx: Transaction, id: str, file: Setup) -> None:
     new = old.but(named_hosts=tuple(each for each in old.named_hosts if each not in dropped))
     if file.network != "open" or project.file_network != "open":
         new = _with_named_hosts(tx, new, file.network)
-    tx.append(PROJECT, id, [SetupTrusted(revision=file.revision, network=file.network)])
+    tx.append(PROJECT, id, [events.SetupTrusted(revision=file.revision, network=file.network)])
     if new != old:
-        tx.append(PROJECT, id, [DefaultsChanged(defaults=new)])
+        tx.append(PROJECT, id, [events.DefaultsChanged(defaults=new)])
 
 
 def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
@@ -109,7 +101,7 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
     if changes.mode:
         require_within(changes.mode, defaults.mode_limit)
     if defaults != old:
-        tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults)])
+        tx.append(PROJECT, id, [events.DefaultsChanged(defaults=defaults)])
         policy.reconsider_project(tx, id)
 
 
@@ -142,7 +134,7 @@ def connect_forge(tx: Transaction, id: str, forge: Forge | None, token: str = ""
     if known.get("forge", token) != token:
         connection.retire(tx, id, {"token of the forge": known["forge"]})
     tx.new_secrets[f"project/{id}"] = {**known, "forge": token}
-    tx.append(PROJECT, id, [ForgeConnected(forge=forge)])
+    tx.append(PROJECT, id, [events.ForgeConnected(forge=forge)])
 
 
 def trial_recipe(tx: Transaction, id: str) -> Prepare:
@@ -176,14 +168,16 @@ def adopt(tx: Transaction, id: str, trial: Trial) -> None:
     network.list_hosts(tx, id, trial.new_hosts, tried=trial.saw_hosts)
     defaults = tx.get(PROJECT, id).defaults
     if trial.works and trial.proposal != defaults.detected:
-        tx.append(PROJECT, id, [DefaultsChanged(defaults=defaults.but(detected=trial.proposal))])
+        tx.append(
+            PROJECT, id, [events.DefaultsChanged(defaults=defaults.but(detected=trial.proposal))]
+        )
 
 
 def attach_flow(tx: Transaction, id: str, loaded: Loaded) -> None:
     """Attaches a Flow. This trusts exactly this revision to run, and no later one."""
     package, revision = loaded.package, _store_flow(tx, loaded)
     if tx.get(PROJECT, id).flows.get(package.flow.name) != revision:
-        tx.append(PROJECT, id, [FlowAttached(name=package.flow.name, revision=revision)])
+        tx.append(PROJECT, id, [events.FlowAttached(name=package.flow.name, revision=revision)])
 
 
 def flow_named(tx: Transaction, project: Project, name: str) -> Digest:

@@ -19,9 +19,8 @@ from domain.project import PROJECT, ConnectionRevoked
 from domain.refusals import Refusal
 from domain.run.evolve import RUN
 from domain.runner import RUNNER
-from domain.task.events import IntentDropped, ScheduleFired
-from domain.task.schedule import next_time
-from domain.task.state import TASK
+from domain.task.events import IntentDropped
+from domain.task.state import TASK, fire_schedule
 from domain.values import Value
 
 Secrets = Mapping[str, Mapping[str, str]]
@@ -54,10 +53,7 @@ def begin(tx: Transaction, restored: InstallationRestored, secrets: Secrets) -> 
 
 def skip_missed_launch(tx: Transaction, task_id: str) -> None:
     """Drops any scheduled launch of a task that came due before the restore."""
-    task = tx.get(TASK, task_id)
-    if (schedule := task.schedule) and task.next_at and task.next_at <= tx.now:
-        next_at = next_time(schedule.cron, schedule.zone, tx.now) if schedule.cron else None
-        tx.append(TASK, task_id, [ScheduleFired(due=task.next_at, next_at=next_at)])
+    tx.append(TASK, task_id, fire_schedule(tx.get(TASK, task_id), tx.now))
     if tx.get(TASK, task_id).intent:
         tx.append(TASK, task_id, [IntentDropped(problem=restoring.RESTORED)])
 

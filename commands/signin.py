@@ -5,16 +5,8 @@ from datetime import timedelta
 
 from commands import account, librarian
 from commands.ledger.transaction import Transaction
-from domain.account import (
-    ACCOUNT,
-    TOKEN_DAYS,
-    Account,
-    IdentityBound,
-    PasswordSet,
-    SignInReset,
-    WrongPassword,
-    account_of,
-)
+from domain import account as events
+from domain.account import ACCOUNT, TOKEN_DAYS, Account, WrongPassword, account_of
 from domain.installation import INSTALLATION, THIS
 from domain.refusals import Refusal
 from domain.values import Actor
@@ -80,7 +72,7 @@ def with_identity(tx: Transaction, vouched: Vouched, new: NewCredential) -> Acto
 
     def enter(tx: Transaction) -> None:
         if everybody[id].identity != vouched.identity:
-            tx.append(ACCOUNT, id, [IdentityBound(identity=vouched.identity)])
+            tx.append(ACCOUNT, id, [events.IdentityBound(identity=vouched.identity)])
             account.end_all(tx, id, "invitation")
             librarian.erase(tx, id)  # An admin may have entered that email.
         _issue(tx, new)
@@ -95,7 +87,7 @@ def with_invited_identity(tx: Transaction, vouched: Vouched, new: NewCredential)
     if any(each.identity == vouched.identity for each in _accounts(tx).values()):
         advice = "That identity signs in to another account here. Use another, or set a password."
         raise Refusal("identity_taken", advice)
-    tx.append(ACCOUNT, tx.actor.id, [IdentityBound(identity=vouched.identity)])
+    tx.append(ACCOUNT, tx.actor.id, [events.IdentityBound(identity=vouched.identity)])
     _issue(tx, new)
 
 
@@ -106,7 +98,7 @@ def reset(tx: Transaction, id: str) -> None:
     librarian.erase(tx, id)  # An admin can issue an invitation, and must not read this.
     if (old := tx.get(ACCOUNT, id)).has_password or old.identity:
         tx.new_secrets[f"account/{id}"] = {}
-        tx.append(ACCOUNT, id, [SignInReset()])
+        tx.append(ACCOUNT, id, [events.SignInReset()])
 
 
 def _accept_invitation(tx: Transaction) -> None:
@@ -124,7 +116,7 @@ def _issue(tx: Transaction, new: NewCredential) -> None:
 
 def _store_password(tx: Transaction, hashed: str) -> None:
     tx.new_secrets[f"account/{tx.actor.id}"] = {"password": hashed}
-    tx.append(ACCOUNT, tx.actor.id, [PasswordSet()])
+    tx.append(ACCOUNT, tx.actor.id, [events.PasswordSet()])
 
 
 def _hash_of(tx: Transaction, id: str) -> str | None:

@@ -2,10 +2,13 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 
 from pydantic import JsonValue
 
 from domain.values import Value
+
+Input = Mapping[str, JsonValue]
 
 
 class FileEdit(Value):
@@ -29,12 +32,17 @@ class Action(Value):
         return json.dumps(self.model_dump(mode="json"), sort_keys=True).encode()
 
     @property
+    def arguments(self) -> Input:
+        """The tool's input if that is an object, and otherwise nothing."""
+        return self.input if isinstance(self.input, dict) else {}
+
+    @property
     def command(self) -> str | None:
         """The shell command, if any.
 
         Agents send it as a string, as an argv or only as the title.
         """
-        given = self.input.get("command") if isinstance(self.input, dict) else None
+        given = self.arguments.get("command")
         if isinstance(given, list) and given and all(isinstance(word, str) for word in given):
             return shlex.join(map(str, given))
         if self.kind == "execute" and not self.input:

@@ -101,9 +101,9 @@ def admit(
     joining: list[AdmissionEvent] = [] if admission.claims.get(run) == claim else [enqueued]
     queued = evolve(admission, enqueued) if joining else admission
     first = (run, claim.needs.host) if pool == "git" else queued.next_to_admit(caps, fleet)
-    return (
-        [RunAdmitted(run=run, pool=pool, host=first[1])] if first and first[0] == run else joining
-    )
+    if first and first[0] == run:
+        return [RunAdmitted(run=run, pool=pool, host=first[1])]
+    return joining
 
 
 def release(admission: Admission, run: str) -> list[AdmissionEvent]:

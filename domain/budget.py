@@ -30,9 +30,8 @@ class Usage(Value):
 
     def measured(self, measure: Measure) -> float | None:
         if measure == "tokens":
-            return (
-                None if self.input_tokens is None else self.input_tokens + (self.output_tokens or 0)
-            )
+            given = self.input_tokens
+            return None if given is None else given + (self.output_tokens or 0)
         return self.cost_usd if measure == "cost_usd" else self.seconds and self.seconds / 60
 
 

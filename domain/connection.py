@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from domain.refusals import Invalid
 from domain.values import Actor, Value
 
 Use = Literal["for_agents", "for_setup", "for_checks"]
@@ -34,3 +35,15 @@ class Connection(Value):
     """Whether an agent that asks for the secret by name gets it without a person's approval."""
     for_setup: bool = False
     for_checks: bool = False
+
+
+def require_maskable(name: str, value: str) -> None:
+    """Refuses a secret whose value could not be hidden wherever it appears."""
+    if not SECRET_LENGTH_MIN <= len(value) <= SECRET_LENGTH_MAX:
+        advice = "A secret has 6 to 10,000 characters. A shorter one could not be masked."
+        raise Invalid("invalid_secret", advice)
+    if PLAIN_WORD.fullmatch(value):
+        advice = "A plain word cannot be masked without garbling code. Pick a stronger value."
+        raise Invalid("invalid_secret", f"{advice} If it is no secret, put it in the command.")
+    if value in name:
+        raise Invalid("invalid_secret", "A secret's name is shown, so it cannot hold its value.")

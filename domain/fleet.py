@@ -165,9 +165,8 @@ def gone(host: str) -> Problem:
 
 def evolve(fleet: Fleet, event: FleetEvent) -> Fleet:
     if isinstance(event, JournalsForgotten):
-        return Fleet(
-            hosts={n: replace(each, epochs=(), present=False) for n, each in fleet.hosts.items()}
-        )
+        hosts = {n: replace(each, epochs=(), present=False) for n, each in fleet.hosts.items()}
+        return Fleet(hosts)
     host = fleet.host(event.name)
     match event:
         case HostInvited():

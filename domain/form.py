@@ -69,11 +69,8 @@ def _is_storable(value: JsonValue) -> bool:
 
 def describe(fields: Sequence[Field]) -> str:
     """Describes the fields for an agent's prompt, such as `{"score": number, "note"?: string}`."""
-    return (
-        "{"
-        + ", ".join(f'"{f.name}"{"" if f.required else "?"}: {_type_of(f)}' for f in fields)
-        + "}"
-    )
+    entries = (f'"{f.name}"{"" if f.required else "?"}: {_type_of(f)}' for f in fields)
+    return "{" + ", ".join(entries) + "}"
 
 
 def _type_of(field: Field) -> str:

@@ -13,6 +13,10 @@ THIS = "this"
 """The id of every stream that exists only once, such as the installation's or the fleet's."""
 
 
+RESERVED_NAMES = ("signoff", "autopilot", "me", "nobody", "anybody")
+"""Names that no account may have, because they mean something else in a filter or a history."""
+
+
 class AccountListed(Event):
     kind = "installation.account_listed"
     account: str
@@ -67,14 +71,7 @@ class Installation:
 
 
 def list_account(installation: Installation, account: str, name: str) -> AccountListed:
-    if name.casefold() in (
-        *installation.accounts,
-        "signoff",
-        "autopilot",
-        "me",
-        "nobody",
-        "anybody",
-    ):
+    if name.casefold() in (*installation.accounts, *RESERVED_NAMES):
         raise Refusal("name_taken", f"The name {name!r} is taken. Pick another.")
     return AccountListed(account=account, name=name)
 
@@ -98,9 +95,8 @@ def evolve(state: Installation, event: InstallationEvent) -> Installation:
         case RunnerListed():
             return replace(state, runners=(*state.runners, event.name))
         case RunnerUnlisted():
-            return replace(
-                state, runners=tuple(name for name in state.runners if name != event.name)
-            )
+            runners = tuple(name for name in state.runners if name != event.name)
+            return replace(state, runners=runners)
         case InstallationRestored():
             return state
         case _:

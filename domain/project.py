@@ -240,10 +240,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
     assert project
     match event:
         case DefaultsChanged():
-            has_changed = (
-                project.has_changed_promotion
-                or event.defaults.promotion != project.defaults.promotion
-            )
+            differs = event.defaults.promotion != project.defaults.promotion
+            has_changed = project.has_changed_promotion or differs
             return replace(project, defaults=event.defaults, has_changed_promotion=has_changed)
         case SetupTrusted():
             trusted = (*project.trusted_setups, event.revision)
@@ -255,9 +253,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
         case RuleAdded():
             return replace(project, rules=(*project.rules, event.rule))
         case RuleRemoved():
-            return replace(
-                project, rules=tuple(rule for rule in project.rules if rule.id != event.id)
-            )
+            rules = tuple(rule for rule in project.rules if rule.id != event.id)
+            return replace(project, rules=rules)
         case WaitNoted(waits=True):  # Searching thousands of waiting Runs each time would be slow.
             return replace(project, waiting_runs=(*project.waiting_runs, event.run))
         case WaitNoted():
@@ -270,10 +267,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
             revoked = project.revoked | {name: project.connections[name]}
             return replace(project, connections=without(project.connections, name), revoked=revoked)
         case RoleChanged(account=account, role=role):
-            return replace(
-                project,
-                members=without(project.members, account) | ({account: role} if role else {}),
-            )
+            members = without(project.members, account) | ({account: role} if role else {})
+            return replace(project, members=members)
         case AskingNoted():
             rest = (id for id in project.personal_requests if id != event.request)
             return replace(project, personal_requests=(*rest, *[event.request] * event.is_open))

@@ -31,7 +31,7 @@ from queries.account import Credential, credential
 from queries.reader import Reader
 from queries.replay import Past
 from schemas.api.audit import Rebuilding
-from schemas.api.base import Read
+from schemas.api.base import Page, Read
 from schemas.api.fleet import Membership
 from schemas.audit.signing import Signer
 from schemas.host.queries import Host
@@ -249,6 +249,10 @@ class Call:
             view = await query(await self.reader())
         view.catching_up = self.catching_up
         return view
+
+    def page_of(self, items: list[T]) -> Page[T]:
+        """Returns a whole list as one page, marked if the read models were behind."""
+        return Page(items=items, catching_up=self.catching_up)
 
     async def read_until(
         self, query: Callable[[Reader], Awaitable[R]], settled: Callable[[R], bool], seconds: float

@@ -4,7 +4,7 @@ A notice is routed to channels, waits for each channel's batching window, and th
 message there.
 """
 
-from commands.connection import secrets_to_mask
+from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.notification.audience import News, news_of
 from commands.notification.channels import current, record
@@ -13,7 +13,7 @@ from domain.account import ACCOUNT
 from domain.project import PROJECT
 from domain.values import Problem, shorten
 from schemas.display import visible
-from schemas.mask import Mask, without_credentials
+from schemas.mask import without_credentials
 from schemas.notification import LISTED_MAX, TITLE_MAX, Item, Message
 
 
@@ -91,7 +91,7 @@ def _item(tx: Transaction, news: News, url: str) -> Item:
     A title keeps only its first line, since the rest may be code. It is masked before it is cut, so
     that no half of a secret is left.
     """
-    mask = Mask(secrets_to_mask(tx, news.task.project))
+    mask = mask_of(tx, news.task.project)
 
     def short(text: str) -> str:
         first, *rest = without_credentials(mask.text(text)).strip().splitlines() or [""]

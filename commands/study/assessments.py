@@ -34,9 +34,8 @@ def freeze(tx: Transaction, id: str) -> None:
         return
     for label, run_id in study.opened.candidates.items():
         run = tx.get(RUN, run_id)
-        exhibit = exhibits.exhibit(
-            run, _flow(tx, run), tx.text(run.workspace.seen.diff if run.workspace.seen else None)
-        )
+        diff = tx.text(run.workspace.seen.diff if run.workspace.seen else None)
+        exhibit = exhibits.exhibit(run, _flow(tx, run), diff)
         tx.append(STUDY, id, [CandidateFrozen(label=label, exhibit=exhibit)])
     assess(tx, id)
 

@@ -88,9 +88,8 @@ def answer(tx: Transaction, id: str, option: str, text: str) -> None:
     if request.assignee.id != tx.actor.id:
         raise Forbidden("not_addressed", f"Only {request.assignee.name} can answer this.")
     text = mask_of(tx, request.project).text(text)
-    if not (
-        events := save_answer(request, Answer(option=option, text=text, by=tx.actor, at=tx.now))
-    ):
+    events = save_answer(request, Answer(option=option, text=text, by=tx.actor, at=tx.now))
+    if not events:
         return
     tx.append(REQUEST, id, events)
     if tx.get(REQUEST, id).chosen == ANSWER and not text.strip():

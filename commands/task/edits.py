@@ -104,9 +104,8 @@ def abandon(tx: Transaction, id: str, reason: str) -> None:
     if task.awaits_clarification:  # Abandoning and reopening would lift its hold.
         caller(tx).require("member", task.project, "answer")
     tx.append(TASK, id, [e.TaskAbandoned(reason=mask_of(tx, task.project).text(reason))])
-    tx.append(
-        TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")] if task.schedule else []
-    )
+    if task.schedule:
+        tx.append(TASK, id, [e.ScheduleRemoved(reason="the task was abandoned")])
     for request in task.open_requests:
         clarifications.withdraw(tx, request, "The task was abandoned.")
     actions.abandon(tx, [*task.live, *at_work(tx, id)])
@@ -140,12 +139,9 @@ def _edited(
     tx: Transaction, project_id: str, title: str, prompt: str, choices: Choices, old: Choices
 ) -> e.TaskEdited:
     project, mask = tx.get(PROJECT, project_id), mask_of(tx, project_id)
-    for runner in {choices.runner, *choices.bindings.values()} - {
-        old.runner,
-        *old.bindings.values(),
-    }:
-        if runner:
-            runner_named(tx, runner)
+    known = {old.runner, *old.bindings.values()}
+    for runner in filter(None, {choices.runner, *choices.bindings.values()} - known):
+        runner_named(tx, runner)
     if choices.flow and choices.flow != old.flow:
         flow_named(tx, project, choices.flow)
     if choices.mode and choices.mode != old.mode:

@@ -19,7 +19,7 @@ from domain.task.briefing import briefing
 from domain.task.choices import Choices
 from domain.task.events import TaskLaunched
 from domain.task.state import TASK, Task, require_launchable
-from domain.values import Digest, derived_id
+from domain.values import Digest, appended, derived_id
 from schemas.attachments import text_of
 from schemas.flow.loading import DEFAULT_FLOW
 from schemas.flow.package import unpack
@@ -70,10 +70,10 @@ def amend(tx: Transaction, run_id: str) -> None:
         raise Refusal("task_has_live_run", advice)
     task = tx.get(TASK, old.launch.task)
     require_may_use_mode(tx, task.project, old.policy.mode)
-    kept = {name: getattr(old.launch, name) for name in ("id", "number", "branch", "by", "at")}
-    launched = _pin(tx, old.launch.task, _flow_of(tx, task))
-    authors = tuple(dict.fromkeys((*old.lifecycle.authors, tx.actor.id)))
-    tx.append(RUN, run_id, [RunAmended(**dict(launched) | kept | {"authors": authors})])
+    first, pinned = old.launch, _pin(tx, old.launch.task, _flow_of(tx, task))
+    pinned = pinned.but(id=first.id, number=first.number, branch=first.branch, by=first.by)
+    pinned = pinned.but(at=first.at, authors=appended(old.lifecycle.authors, tx.actor.id))
+    tx.append(RUN, run_id, [RunAmended(**dict(pinned))])
 
 
 def require_may_use_task_modes(tx: Transaction, task: Task, revision: Digest | None = None) -> None:

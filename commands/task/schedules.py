@@ -14,9 +14,9 @@ from commands.access import rights_of
 from commands.ledger.transaction import Transaction
 from commands.task.launches import launch, require_may_use_task_modes
 from domain.refusals import Invalid
-from domain.task.events import IntentDropped, ScheduleFired, ScheduleRemoved, TaskScheduled
+from domain.task.events import IntentDropped, ScheduleRemoved, TaskScheduled
 from domain.task.schedule import Schedule, next_time, schedule_actor
-from domain.task.state import TASK, require_not_abandoned
+from domain.task.state import TASK, fire_schedule, require_not_abandoned
 from domain.values import Actor, Problem
 from schemas.api.schedule import NewSchedule
 
@@ -48,11 +48,9 @@ def launch_if_due(tx: Transaction, id: str) -> None:
     task = tx.get(TASK, id)
     if not (schedule := task.schedule):
         return
-    if task.next_at and task.next_at <= tx.now:
-        next_at = next_time(schedule.cron, schedule.zone, tx.now) if schedule.cron else None
-        tx.append(TASK, id, [ScheduleFired(due=task.next_at, next_at=next_at)])
-        if task.live and schedule.overlap == "skip":
-            tx.append(TASK, id, [IntentDropped(problem=OVERLAP)])
+    tx.append(TASK, id, fired := fire_schedule(task, tx.now))
+    if fired and task.live and schedule.overlap == "skip":
+        tx.append(TASK, id, [IntentDropped(problem=OVERLAP)])
     if tx.get(TASK, id).intent_can_launch:
         _launch_as(tx, id, schedule.by)
 

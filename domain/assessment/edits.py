@@ -1,10 +1,6 @@
 """Tells a partial edit from a write, a move or a deletion, in each agent's own format."""
 
-from collections.abc import Mapping
-
-from pydantic import JsonValue
-
-from domain.action import Action, FileEdit
+from domain.action import Action, FileEdit, Input
 from domain.assessment.effects import Effects
 from domain.assessment.patches import judge_patch
 
@@ -12,9 +8,7 @@ WHOLE_TEXT_KEYS = {"content", "file_text", "file_content"}
 PART_KEYS = ("old_string", "oldString", "edits", "notebook_path")
 
 
-def judge_edit(
-    effects: Effects, action: Action, given: Mapping[str, JsonValue], paths: list[str]
-) -> None:
+def judge_edit(effects: Effects, action: Action, given: Input, paths: list[str]) -> None:
     patch, files = given.get("patchText") or given.get("patch"), given.get("files")
     if isinstance(files, list) and files:
         for file in files:
@@ -36,7 +30,7 @@ def judge_edit(
         _diffs(effects, action.edits, paths)
 
 
-def _listed_file(effects: Effects, file: Mapping[str, JsonValue]) -> None:
+def _listed_file(effects: Effects, file: Input) -> None:
     """Judges one file of a patch, in the form in which OpenCode lists them."""
     match file:
         case {"filePath": str(path), "type": "delete"}:

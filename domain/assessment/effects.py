@@ -82,9 +82,8 @@ class Effects:
         return self.disk.find(self.absolute(path))
 
     def enter(self, folder: str) -> None:
-        self.cwd = (
-            found.real if (found := self._reach(folder, "work in")) else self.absolute(folder)
-        )
+        found = self._reach(folder, "work in")
+        self.cwd = found.real if found else self.absolute(folder)
 
     def read(self, path: str) -> None:
         if path not in SINKS | SOURCES:

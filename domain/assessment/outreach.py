@@ -5,16 +5,12 @@ search runs at the model's provider, as some fetches do, and an MCP server may a
 """
 
 import re
-from collections.abc import Mapping
 
-from pydantic import JsonValue
-
-from domain.action import Action
+from domain.action import Action, Input
 from domain.assessment.findings import NAMES_MAX, Outreach, clip
 from domain.assessment.programs.loopback import LOOPBACK
 from domain.network import Destination
 
-Input = Mapping[str, JsonValue]
 McpTool = tuple[str, str]
 """The names of an MCP server and its tool, where the agent reports them reliably."""
 
@@ -35,7 +31,7 @@ TITLE_MAX = 300
 
 
 def outreach_of(action: Action, mcp_tool: McpTool | None) -> Outreach | None:
-    given = action.input if isinstance(action.input, dict) else {}
+    given = action.arguments
     title = action.title[:TITLE_MAX]
     if mcp_tool:
         return _server(*mcp_tool)

@@ -2,11 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Mapping
 
-from pydantic import JsonValue
-
-from domain.action import Action
+from domain.action import Action, Input
 from domain.assessment.edits import judge_edit
 from domain.assessment.effects import URL, Effects
 from domain.assessment.findings import Findings, Outreach
@@ -14,8 +11,6 @@ from domain.assessment.place import Disk
 from domain.assessment.placeholders import HOME, Unreadable, is_known
 from domain.assessment.programs.names import risk_of
 from domain.assessment.shell.walk import Walk
-
-Input = Mapping[str, JsonValue]
 
 PATH_KEYS = ("file_path", "filePath", "filepath", "path", "notebook_path", "dir_path", "parentDir")
 FOLDER_KEYS = ("workdir", "cwd", "dir_path", "directory")
@@ -26,7 +21,7 @@ ONE_QUOTED_WORD = re.compile(r"""(?:'[^']*+'|"(?:[^"\\$`]|\\["\\])*+"){2,}""")
 
 
 def judge_tool(action: Action, outreach: Outreach | None, disk: Disk, findings: Findings) -> None:
-    given = action.input if isinstance(action.input, dict) else {}
+    given = action.arguments
     tool = _tool(action, given)
     effects = Effects(f"The {tool} tool" if tool else "The command", disk.worktree, disk, findings)
     if not tool:

@@ -206,13 +206,10 @@ class Node(Value):
 
     @property
     def slots(self) -> set[str]:
-        team = self.consensus and (
-            *self.consensus.participants.values(),
-            self.consensus.synthesizer,
-        )
-        return {self.slot, *(team or ()), *(self.delegation.slots if self.delegation else ())} - {
-            ""
-        }
+        slots = {self.slot, *(self.delegation.slots if self.delegation else ())}
+        if self.consensus:
+            slots |= {*self.consensus.participants.values(), self.consensus.synthesizer}
+        return slots - {""}
 
     @property
     def steps(self) -> tuple[Gate | None, ...]:

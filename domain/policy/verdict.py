@@ -46,9 +46,8 @@ def judge(
     if rule := _first(rules, "ask", assessment.calls):
         reason = "A rule of the project wants a person to decide it"
         if asks_nobody:
-            return Verdict(
-                effect="deny", rule=_named(rule), reason=f"{reason}, and {mode} asks nobody."
-            )
+            reason = f"{reason}, and {mode} asks nobody."
+            return Verdict(effect="deny", rule=_named(rule), reason=reason)
         return Verdict(effect="ask", rule=_named(rule), reason=f"{reason}.")
     if mode == "contained":
         return _contained(assessment, rules, grants, boundary)

@@ -59,8 +59,8 @@ def flow_of(probe: Probe) -> Flow:
 
 
 def judge_prompt(criteria: str, task: str, diff: str) -> str:
-    told = {"criteria": criteria or CRITERIA, "task": task, "diff": diff or "(It changed nothing.)"}
-    return JUDGE.format(top=SCORE_MAX, **told)
+    diff = diff or "(It changed nothing.)"
+    return JUDGE.format(top=SCORE_MAX, criteria=criteria or CRITERIA, task=task, diff=diff)
 
 
 def reading(run: Run | None) -> Reading:

@@ -9,7 +9,7 @@ from domain.refusals import Refusal
 from domain.task import events as e
 from domain.task.choices import Choices
 from domain.task.relations import Relation
-from domain.task.schedule import Schedule
+from domain.task.schedule import Schedule, next_time
 from domain.values import Actor, Digest, Stream, without
 
 TaskState = Literal["open", "done", "abandoned"]
@@ -83,6 +83,14 @@ def require_launchable(task: Task) -> None:
     if task.awaits_clarification:
         advice = f"{task.key} has a blocking question. Wait for its answer, or cancel it."
         raise Refusal("clarification_pending", advice)
+
+
+def fire_schedule(task: Task, now: datetime) -> list[e.TaskEvent]:
+    """Returns the event that fires the task's schedule, if it is due."""
+    if not ((schedule := task.schedule) and task.next_at and task.next_at <= now):
+        return []
+    next_at = next_time(schedule.cron, schedule.zone, now) if schedule.cron else None
+    return [e.ScheduleFired(due=task.next_at, next_at=next_at)]
 
 
 def evolve(task: Task | None, event: e.TaskEvent) -> Task:

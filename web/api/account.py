@@ -47,8 +47,7 @@ async def create_token(call: Unrestricted, new: NewToken) -> TokenView:
 
 @router.get("/tokens")
 async def list_tokens(call: Unrestricted) -> Page[TokenSummary]:
-    items = await tokens(await call.reader(), call.actor.id)
-    return Page(items=items, catching_up=call.catching_up)
+    return call.page_of(await tokens(await call.reader(), call.actor.id))
 
 
 @router.delete("/tokens/{token}", status_code=204)

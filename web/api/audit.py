@@ -96,11 +96,8 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
         raise Unavailable("too_many_exports", "Four exports are under way. Try again shortly.")
     position = call.services.ledger.committed.value
     scope = name = "installation" if call.rights.is_admin else "projects"
-    reader = (
-        call.services.reader
-        if call.rights.is_admin and not call.subject
-        else await _caught_up_reader(call)
-    )
+    is_everything = call.rights.is_admin and not call.subject
+    reader = call.services.reader if is_everything else await _caught_up_reader(call)
     if call.subject:
         scope, name = "/".join(call.subject), await _name(reader, *call.subject)
     manifest = Manifest(
@@ -110,7 +107,8 @@ async def download(call: Call, options: ExportOptions) -> StreamingResponse:
         position=position,
         by=call.actor,
         at=datetime.now(UTC),
-        **dict(options),
+        artifacts=options.artifacts,
+        transcripts=options.transcripts,
     )
     file = quote(f"signoff-{name}-{manifest.at:%Y-%m-%d}.jsonl".replace(" ", "-"), safe="")
     return Download(
@@ -162,9 +160,8 @@ async def _caught_up_reader(call: Call) -> Reader:
     """Returns a reader that has caught up, since a signed export or statement must be complete."""
     reader = await call.reader()
     if call.catching_up:
-        raise Unavailable(
-            "catching_up", "The read models are behind the ledger. Try again shortly."
-        )
+        advice = "The read models are behind the ledger. Try again shortly."
+        raise Unavailable("catching_up", advice)
     return reader
 
 

@@ -15,7 +15,7 @@ from web.call import Member, Viewer
 from web.cursors import Cursor
 from web.replay import ReplayViewer
 
-router = APIRouter()
+router = APIRouter(tags=["runs"])
 
 
 @router.post("/projects/{id}/dialogs", status_code=201)

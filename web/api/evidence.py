@@ -21,10 +21,7 @@ EvidenceId = Annotated[int, Path(ge=0, lt=2**63)]
 async def list_attempts(call: ReplayViewer, id: str, node: str | None = None) -> Page[AttemptView]:
     """Returns the evidence graph. For one `node`, it also includes the prompts and the results."""
     run = await get_run(call, id)
-    return Page(
-        items=await evidence.attempts(await call.reader(), run.id, node),
-        catching_up=run.catching_up,
-    )
+    return call.page_of(await evidence.attempts(await call.reader(), run.id, node))
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}", response_class=Response)

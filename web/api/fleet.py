@@ -17,8 +17,7 @@ router = APIRouter(prefix="/hosts", tags=["hosts"])
 
 @router.get("")
 async def list_hosts(call: Admin) -> Page[HostView]:
-    found = await queries.hosts(await call.reader(), call.host.present)
-    return Page(items=found, catching_up=call.catching_up)
+    return call.page_of(await queries.hosts(await call.reader(), call.host.present))
 
 
 @router.post("", status_code=201)

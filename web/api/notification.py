@@ -22,8 +22,7 @@ TEST_SECONDS = 65
 @router.get("/channels")
 async def list_channels(call: Viewer) -> Page[ChannelView]:
     """Lists the channels that are offered to the caller. An admin sees all of them."""
-    items = await queries.channels(await call.reader(), call.rights)
-    return Page(items=items, catching_up=call.catching_up)
+    return call.page_of(await queries.channels(await call.reader(), call.rights))
 
 
 @router.post("/channels", status_code=201)

@@ -25,8 +25,7 @@ async def get_me(call: Anybody) -> Me:
 
 @router.get("/people")
 async def list_people(call: Admin) -> Page[PersonView]:
-    items = await queries.people(await call.reader(), call.rights)
-    return Page(items=items, catching_up=call.catching_up)
+    return call.page_of(await queries.people(await call.reader(), call.rights))
 
 
 @router.post("/people", status_code=201)
@@ -48,7 +47,7 @@ async def renew_invitation(call: UnrestrictedAdmin, name: str) -> LinkView:
 @router.get("/people/{name}/tokens")
 async def list_tokens_of(call: UnrestrictedAdmin, name: str) -> Page[TokenSummary]:
     id = await call.consult(lambda tx: account.account_named(tx, name))
-    return Page(items=await tokens(await call.reader(), id), catching_up=call.catching_up)
+    return call.page_of(await tokens(await call.reader(), id))
 
 
 @router.delete("/people/{name}/tokens/{token}", status_code=204)

@@ -9,16 +9,8 @@ from commands import project as commands
 from domain.fleet import Needs
 from domain.forge import Forge
 from queries import project as queries
+from schemas.api import project as schema
 from schemas.api.base import Page
-from schemas.api.project import (
-    FlowView,
-    NewFlow,
-    NewForge,
-    NewProject,
-    ProjectChanges,
-    ProjectView,
-    TrialView,
-)
 from schemas.flow.files import Files, Sent
 from schemas.flow.loading import load
 from schemas.flow.package import PackedFile
@@ -31,7 +23,7 @@ router = APIRouter(tags=["projects"])
 
 
 @router.post("/projects", status_code=201)
-async def add_project(call: Admin, new: NewProject) -> ProjectView:
+async def add_project(call: Admin, new: schema.NewProject) -> schema.ProjectView:
     id, added = str(uuid4()), None
     needs = Needs.of(new.repository.strip(), new.host_labels or ())
     try:
@@ -47,36 +39,36 @@ async def add_project(call: Admin, new: NewProject) -> ProjectView:
 
 
 @router.get("/projects")
-async def list_projects(call: Viewer) -> Page[ProjectView]:
-    return Page(
-        items=await queries.projects(await call.reader(), call.rights), catching_up=call.catching_up
-    )
+async def list_projects(call: Viewer) -> Page[schema.ProjectView]:
+    return call.page_of(await queries.projects(await call.reader(), call.rights))
 
 
 @router.get("/projects/{id}")
-async def get_project(call: Viewer, id: str) -> ProjectView:
+async def get_project(call: Viewer, id: str) -> schema.ProjectView:
     return await call.read(lambda reader: queries.project(reader, id, call.host.present))
 
 
 @router.patch("/projects/{id}")
-async def change_project(call: Admin, id: str, changes: ProjectChanges) -> ProjectView:
+async def change_project(
+    call: Admin, id: str, changes: schema.ProjectChanges
+) -> schema.ProjectView:
     await call.execute(lambda tx: commands.change_defaults(tx, id, changes))
     return await get_project(call, id)
 
 
 @router.post("/projects/{id}/flows", status_code=201)
-async def attach_flow(call: Admin, id: str, new: NewFlow) -> FlowView:
+async def attach_flow(call: Admin, id: str, new: schema.NewFlow) -> schema.FlowView:
     own = {} if new.source is None else {new.entry: PackedFile(body=new.source.encode())}
     loaded = await asyncio.to_thread(load, Files(Sent(new.files | own), new.entry))
     await call.execute(lambda tx: commands.attach_flow(tx, id, loaded))
     flow, revision = loaded.package.flow, loaded.package.revision
-    return FlowView(
+    return schema.FlowView(
         name=flow.name, revision=revision, summary=flow.summary, findings=loaded.warnings
     )
 
 
 @router.post("/projects/{id}/forge")
-async def connect_forge(call: Admin, id: str, new: NewForge) -> ProjectView:
+async def connect_forge(call: Admin, id: str, new: schema.NewForge) -> schema.ProjectView:
     """Connects the project to a forge. The token is tried first, and then stored encrypted."""
     query = await call.consult(lambda tx: commands.forge_query(tx, id, new))
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
@@ -93,10 +85,10 @@ async def disconnect_forge(call: Admin, id: str) -> None:
 
 
 @router.post("/projects/{id}/trial")
-async def try_project(call: Admin, id: str) -> TrialView:
+async def try_project(call: Admin, id: str) -> schema.TrialView:
     """Detects how the project builds, tries that in the sandbox, and keeps it if it works."""
     order = await call.consult(lambda tx: commands.trial_order(tx, id))
     needs = await call.consult(lambda tx: commands.needs_of(tx, id))
     trial = await call.host.ask(needs, order, Trial)
     await call.execute(lambda tx: commands.adopt(tx, id, trial))
-    return TrialView(**dict(trial), notes=trial_notes(trial.traffic))
+    return schema.TrialView(**dict(trial), notes=trial_notes(trial.traffic))

@@ -7,16 +7,8 @@ from fastapi import APIRouter, Query
 from commands import review as commands
 from queries import review as queries
 from queries.commits import own_commits
+from schemas.api import review as schema
 from schemas.api.base import Created, Page
-from schemas.api.review import (
-    DiffSelection,
-    DiffView,
-    LineSelection,
-    NewComment,
-    NewThread,
-    ThreadView,
-    Tick,
-)
 from schemas.host.commits import OwnCommits
 from schemas.host.diff import Changes, Lines
 from web.api.run import get_run
@@ -28,12 +20,12 @@ router = APIRouter(tags=["review"])
 
 @router.get("/runs/{id}/diff")
 async def get_diff(
-    call: ReplayViewer, id: str, selection: Annotated[DiffSelection, Query()]
-) -> DiffView:
+    call: ReplayViewer, id: str, selection: Annotated[schema.DiffSelection, Query()]
+) -> schema.DiffView:
     """Returns the diff of fifty files from `offset`, or of one file alone."""
     run, reader, account = await get_run(call, id), await call.reader(), call.actor.id
     reviewed = await queries.last_reviewed(reader, run.id, account)
-    view = DiffView()
+    view = schema.DiffView()
     if query := queries.diff_query(run, selection, reviewed):
         ticks = (await queries.review(reader, run.id)).viewed.get(account, {})
         view = queries.diff_view(await call.host.ask(run.host, query, Changes), ticks)
@@ -49,27 +41,28 @@ async def list_commits(call: Viewer, id: str) -> OwnCommits:
 
 
 @router.get("/runs/{id}/lines")
-async def get_lines(call: Viewer, id: str, selection: Annotated[LineSelection, Query()]) -> Lines:
+async def get_lines(
+    call: Viewer, id: str, selection: Annotated[schema.LineSelection, Query()]
+) -> Lines:
     """Returns lines of any text file, as more context for the diff."""
     return await queries.lines(call.host, await get_run(call, id), selection)
 
 
 @router.post("/runs/{id}/viewed", status_code=204)
-async def mark_viewed(call: Member, id: str, body: Tick) -> None:
+async def mark_viewed(call: Member, id: str, body: schema.Tick) -> None:
     """Marks one version of a file as viewed. The mark is only for you."""
     await call.execute(lambda tx: commands.mark(tx, id, body.path, body.version))
 
 
 @router.get("/runs/{id}/threads")
-async def list_threads(call: ReplayViewer, id: str) -> Page[ThreadView]:
+async def list_threads(call: ReplayViewer, id: str) -> Page[schema.ThreadView]:
     run = await get_run(call, id)
     review = await queries.review(await call.reader(), run.id)
-    items = await queries.threads(call.host, run, review.threads)
-    return Page(items=items, catching_up=call.catching_up)
+    return call.page_of(await queries.threads(call.host, run, review.threads))
 
 
 @router.post("/runs/{id}/threads", status_code=201)
-async def open_thread(call: Member, id: str, body: NewThread) -> Created:
+async def open_thread(call: Member, id: str, body: schema.NewThread) -> Created:
     run = await get_run(call, id)
     anchor = await queries.anchor(call.host, run, body)
     thread = await call.execute(lambda tx: commands.open_thread(tx, run.id, anchor, body.text))
@@ -77,7 +70,7 @@ async def open_thread(call: Member, id: str, body: NewThread) -> Created:
 
 
 @router.post("/runs/{id}/threads/{thread}/replies", status_code=204)
-async def reply(call: Member, id: str, thread: str, body: NewComment) -> None:
+async def reply(call: Member, id: str, thread: str, body: schema.NewComment) -> None:
     """Replies to a thread, and reopens it if it was resolved."""
     await call.execute(lambda tx: commands.reply(tx, id, thread, body.text))
 

@@ -13,13 +13,12 @@ from queries import run as queries
 from queries import transcript
 from schemas.api.base import Created, Page
 from schemas.api.run import EntryView, Moment, PinnedView, RunFilter, RunSummary, RunView
-from web.api import dialog
 from web.call import Call, Decider, Member, Viewer
 from web.cursors import Cursor
 from web.replay import ReplayViewer
 
 router = APIRouter(tags=["runs"])
-router.include_router(dialog.router)
+
 WAIT_SECONDS = 8
 
 

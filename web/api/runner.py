@@ -44,7 +44,7 @@ async def add_runner(call: Admin, new: NewRunner) -> RunnerView:
 
 @router.get("/runners")
 async def list_runners(call: Viewer) -> Page[RunnerView]:
-    return Page(items=await queries.runners(await call.reader()), catching_up=call.catching_up)
+    return call.page_of(await queries.runners(await call.reader()))
 
 
 @router.post("/runners/{name}/check", status_code=204)

@@ -9,7 +9,7 @@ from schemas.api.base import Created, Page
 from schemas.api.study import NewStudy, NewVerdict, StudySummary, StudyView
 from web.call import Decider, Member, Viewer
 
-router = APIRouter(prefix="/tasks/{id}/studies")
+router = APIRouter(prefix="/tasks/{id}/studies", tags=["tasks"])
 
 
 @router.post("", status_code=201)

@@ -1,5 +1,7 @@
 """Routes for taking a Run over by hand, and for giving it back."""
 
+from functools import partial
+
 from fastapi import APIRouter, Response
 
 from commands.run.people import takeover
@@ -18,13 +20,7 @@ router = APIRouter(tags=["takeover"])
 @router.post("/runs/{id}/takeover")
 async def take_over(call: Decider, id: str, response: Response) -> RunView:
     """Takes the Run over. Replies 200 once the worktree is ready, or 202 if that takes a while."""
-    run = await act(
-        call,
-        id,
-        response,
-        takeover.claim,
-        lambda run: not run.takeover or bool(run.takeover.commit),
-    )
+    run = await act(call, id, response, takeover.claim, _is_ready)
     if response.status_code == 200 and not run.takeover and run.problem:
         raise Refusal(run.problem.code, run.problem.message)
     return run
@@ -34,10 +30,8 @@ async def take_over(call: Decider, id: str, response: Response) -> RunView:
 async def give_back(
     call: Member, id: str, response: Response, new: NewReturn | None = None
 ) -> RunView:
-    commits = new.commits if new else None
-    run = await act(
-        call, id, response, lambda tx, id: takeover.give_back(tx, id, commits), _is_back
-    )
+    command = partial(takeover.give_back, commits=new.commits if new else None)
+    run = await act(call, id, response, command, _is_back)
     if response.status_code == 200 and run.takeover and run.problem:
         raise Refusal(run.problem.code, run.problem.message)
     return run
@@ -55,6 +49,10 @@ async def get_commits(call: Member, id: str, have: CommitId | None = None) -> Ch
     query = await call.consult(lambda tx: takeover.pack_query(tx, id, have))
     host = await call.consult(lambda tx: tx.get(RUN, id).jobs.host)
     return await call.host.ask(host, query, Checkout)
+
+
+def _is_ready(run: RunView) -> bool:
+    return not run.takeover or bool(run.takeover.commit)
 
 
 def _is_back(run: RunView) -> bool:

@@ -10,55 +10,44 @@ from commands.task import clarifications, edits, launches, relations, schedules
 from domain.task.relations import Relation
 from queries import board
 from queries import task as queries
+from schemas.api import task as schema
 from schemas.api.base import Created, Page
 from schemas.api.clarification import NewClarification
 from schemas.api.review import NewComment
 from schemas.api.run import Moment
 from schemas.api.schedule import NewSchedule
-from schemas.api.task import (
-    NewAttachment,
-    NewRelation,
-    NewTask,
-    Reason,
-    TaskChanges,
-    TaskFilter,
-    TaskSummary,
-    TaskView,
-)
 from schemas.attachments import image_type
-from web.api import study
 from web.call import Member, Viewer
 from web.cursors import Cursor
 
 router = APIRouter(tags=["tasks"])
-router.include_router(study.router)
 
 
-class TaskPage(TaskFilter):
+class TaskPage(schema.TaskFilter):
     cursor: Cursor = None
 
 
 @router.post("/projects/{id}/tasks", status_code=201)
-async def create_task(call: Member, id: str, new: NewTask) -> Created:
+async def create_task(call: Member, id: str, new: schema.NewTask) -> Created:
     return Created(id=await call.execute(lambda tx: edits.create_task(tx, id, new)))
 
 
 @router.get("/projects/{id}/tasks")
 async def list_tasks(
     call: Viewer, id: str, wanted: Annotated[TaskPage, Query()]
-) -> Page[TaskSummary]:
+) -> Page[schema.TaskSummary]:
     return await call.read(
         lambda reader: board.tasks(reader, call.rights, id, wanted, wanted.cursor)
     )
 
 
 @router.get("/tasks/{id}")
-async def get_task(call: Viewer, id: str) -> TaskView:
+async def get_task(call: Viewer, id: str) -> schema.TaskView:
     return await call.read(lambda reader: queries.task(reader, call.rights, id))
 
 
 @router.patch("/tasks/{id}")
-async def change_task(call: Member, id: str, changes: TaskChanges) -> TaskView:
+async def change_task(call: Member, id: str, changes: schema.TaskChanges) -> schema.TaskView:
     """Changes a task.
 
     While a Run is working, only priority, triage state and assignee can change.
@@ -74,7 +63,7 @@ async def launch(call: Member, id: str) -> Created:
 
 
 @router.post("/tasks/{id}/abandon", status_code=204)
-async def abandon(call: Member, id: str, why: Reason | None = None) -> None:
+async def abandon(call: Member, id: str, why: schema.Reason | None = None) -> None:
     """Abandons the task, and ends its live Runs, its open questions and its schedule."""
     await call.execute(lambda tx: edits.abandon(tx, id, why.reason if why else ""))
 
@@ -96,7 +85,7 @@ async def comment(call: Member, id: str, new: NewComment) -> None:
 
 
 @router.post("/tasks/{id}/attachments", status_code=204)
-async def attach(call: Member, id: str, new: NewAttachment) -> None:
+async def attach(call: Member, id: str, new: schema.NewAttachment) -> None:
     await call.execute(lambda tx: edits.attach(tx, id, new))
 
 
@@ -116,7 +105,7 @@ async def detach(call: Member, id: str, name: str) -> None:
 
 
 @router.post("/tasks/{id}/relations", status_code=201)
-async def relate(call: Member, id: str, new: NewRelation) -> Created:
+async def relate(call: Member, id: str, new: schema.NewRelation) -> Created:
     """Relates this task to another. A relation reads left to right: this task `blocks` that one."""
     relation = Relation(source=id, kind=new.kind, target=await call.resolve("task", new.task_id))
     return Created(id=await call.execute(lambda tx: relations.relate(tx, relation)))
@@ -134,7 +123,7 @@ async def clarify(call: Member, id: str, new: NewClarification) -> Created:
 
 
 @router.post("/tasks/{id}/schedule")
-async def set_schedule(call: Member, id: str, new: NewSchedule) -> TaskView:
+async def set_schedule(call: Member, id: str, new: NewSchedule) -> schema.TaskView:
     await call.execute(lambda tx: schedules.set_schedule(tx, id, new))
     return await get_task(call, id)
 

@@ -33,9 +33,8 @@ async def serve_tools(app: ASGIApp, services: Services, body: bytes) -> bytes:
 
 async def confirm(app: ASGIApp, call: Call, id: str) -> None:
     """Carries out a proposal. Its command and its new state commit together, so it happens once."""
-    _, proposal = (await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))).find(
-        id
-    )
+    conversation = await call.consult(lambda tx: librarian.conversation_of(tx, tx.actor.id))
+    _, proposal = conversation.find(id)
     if proposal.state == "confirmed":
         return
     require_open(proposal)
@@ -79,10 +78,8 @@ async def _proposal(api: Api, tool: Tool, turn: str) -> Proposal:
         case assistant.ReviseTask():
             pins["replaces"] = tool.replaces or found["prompt_digest"]
         case assistant.PromoteRun():
-            pins |= {
-                "tree": tool.tree or found["tree"],
-                "method": tool.method or found["promotion"],
-            }
+            pins["tree"] = tool.tree or found["tree"]
+            pins["method"] = tool.method or found["promotion"]
         case assistant.RelateTasks():
             other = await api.read("/tasks", tool.task_id)
             pins["task_id"], about["Other task"] = other["id"], _named(other)

@@ -28,15 +28,8 @@ async def item(call: ReplayViewer, id: str, evidence_id: EvidenceId) -> HTMLResp
     context = await run_context(call, id)
     view, body = await evidence.one(await call.reader(), context["run"].id, evidence_id)
     text = None if b"\0" in body[:8000] else body[:SHOWN_BYTES].decode(errors="replace")
-    return await page(
-        call,
-        "artifact.html",
-        **context,
-        item=view,
-        text=text,
-        size=len(body),
-        cut=len(body) > SHOWN_BYTES,
-    )
+    size, cut = len(body), len(body) > SHOWN_BYTES
+    return await page(call, "artifact.html", **context, item=view, text=text, size=size, cut=cut)
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}/download")
@@ -56,9 +49,5 @@ async def node(call: ReplayViewer, id: str, node: str) -> HTMLResponse:
 @router.get("/runs/{id}/pinned")
 async def pinned(call: ReplayViewer, id: str) -> HTMLResponse:
     context = await run_context(call, id)
-    return await page(
-        call,
-        "pinned.html",
-        **context,
-        pinned=await runs.pinned(await call.reader(), context["run"].id),
-    )
+    found = await runs.pinned(await call.reader(), context["run"].id)
+    return await page(call, "pinned.html", **context, pinned=found)

@@ -21,9 +21,8 @@ SIDEBAR_SECONDS = 3
 @router.get("/librarian")
 async def librarian(call: Unrestricted) -> HTMLResponse:
     names = [each.name for each in await runners(await call.reader()) if each.config.sandbox]
-    conversation, has_host = await get_conversation(call), bool(call.host.present)
-    context = {"conversation": conversation, "runners": names, "has_host": has_host}
-    return await page(call, "librarian.html", **context)
+    own, has_host = await get_conversation(call), bool(call.host.present)
+    return await page(call, "librarian.html", conversation=own, runners=names, has_host=has_host)
 
 
 @router.get("/librarian/live")

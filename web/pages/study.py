@@ -25,9 +25,9 @@ async def show_study(call: Viewer, id: str, study: int, kept: ShownDiffKey) -> H
     screens = {}
     for each in found.candidates if found.state != "gathering" and kept != key else ():
         if origin := each.exhibit.origin:
-            trees = {"base": origin.base.commit, "tree": origin.snapshot.tree}
+            base, tree = origin.base.commit, origin.snapshot.tree
             host = (await reader.state(RUN, origin.run)).jobs.host
-            query = Diff(project=of_task.project_id, run=origin.run, **trees)
+            query = Diff(project=of_task.project_id, run=origin.run, base=base, tree=tree)
             screens[each.label] = await load_diff_page(call, host, query, "")
     return await page(
         call,

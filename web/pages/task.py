@@ -8,11 +8,10 @@ from schemas.api.schedule import zones
 from web.api.task import get_attachment
 from web.call import Viewer
 from web.cursors import Cursor
-from web.pages.study import router as study_router
 from web.rendering.templates import page
 
 router = APIRouter()
-router.include_router(study_router)
+
 SIDE_BY_SIDE = 6
 
 

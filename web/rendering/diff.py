@@ -118,9 +118,8 @@ def _hunk_rows(hunk: list[Line], lexer: Lexer | None) -> Iterator[Row]:
             code = highlight.marked(tokens[line], changed[line], tag)
         else:
             code = highlight.html(tokens[line])
-        old, new = (
-            None if line.kind == k else n for k, n in (("add", line.old), ("del", line.new))
-        )
+        old = None if line.kind == "add" else line.old
+        new = None if line.kind == "del" else line.new
         yield Row(line.kind, code, old, new)
 
 

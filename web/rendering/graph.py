@@ -44,12 +44,8 @@ def layout(nodes: list[NodeView]) -> Layout:
 
 
 def _curve(source: tuple[int, int], target: tuple[int, int]) -> str:
-    x1, y1, x2, y2 = (
-        source[0] + WIDTH,
-        source[1] + HEIGHT // 2,
-        target[0] - 1,
-        target[1] + HEIGHT // 2,
-    )
+    x1, y1 = source[0] + WIDTH, source[1] + HEIGHT // 2
+    x2, y2 = target[0] - 1, target[1] + HEIGHT // 2
     return f"M{x1} {y1}C{x1 + 20} {y1} {x2 - 20} {y2} {x2} {y2}"
 
 

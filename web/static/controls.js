@@ -16,7 +16,7 @@ export function enableControls() {
       for (const call of calls) call.open = open;
     }
   });
-  // The close event comes a moment late, when a quick hand has already opened the dialog again.
+  // The close event comes a moment late, and by then the dialog may have been opened again.
   document.addEventListener("cancel", ({ target }) => cancel(target), true);
   document.addEventListener("submit", ({ target, submitter }) => submitter?.formMethod === "dialog" && cancel(target.closest("dialog")));
   document.addEventListener("close", ({ target }) => target.open || cancel(target), true);
@@ -39,7 +39,7 @@ export function enableControls() {
   for (const field of document.querySelectorAll("[data-zone]")) field.defaultValue = Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
-// It scrolls no further than it must, which keeps the inbox's count in view where it can.
+// Scrolls a strip of links just far enough to show the current one, so the inbox's count stays in view if it can.
 function showCurrent(strip) {
   const current = strip.querySelector("[aria-current]");
   if (current) strip.scrollLeft += current.getBoundingClientRect().right + PEEK_PX - strip.getBoundingClientRect().right;

@@ -11,14 +11,14 @@ const buttons = () => [...document.querySelectorAll("[data-decision] button, for
 let changedUnasked = sessionStorage.getItem("reloaded-unasked") !== null;
 sessionStorage.removeItem("reloaded-unasked");
 
-// Whether a choice has gone that was not made in this tab. The same key may now mean something else.
+// Whether an update removed a choice that was not made in this tab. Its key may now mean something else.
 export const hasChangedUnasked = () => changedUnasked;
 
 export function acknowledgeChange() {
   changedUnasked = false;
 }
 
-// A reload takes the focus from a field, and the new page would not know it.
+// Reloads, and leaves a note for the new page, which would not know that a field has lost the focus.
 export function reloadUnasked() {
   sessionStorage.setItem("reloaded-unasked", "yes");
   location.reload();
@@ -37,7 +37,7 @@ export function guardDecisions() {
   for (const form of decisions()) guard(form.querySelector(":scope > fieldset"));
 }
 
-// Whoever goes on pressing keys has not stopped to read what has just appeared.
+// Restarts the delays, because somebody who keeps pressing keys has not read what just appeared.
 export function prolongGuards() {
   document.querySelectorAll("[data-decision] > fieldset[inert]").forEach(guard);
 }

@@ -33,7 +33,7 @@ const isBlank = (control) => {
 };
 const membersOf = (holder) => [...holder.querySelectorAll("[data-name]")].filter((control) => control.parentElement.closest("[data-name], form") === holder);
 
-// Gives undefined for a blank control that has no default, which is left out.
+// Returns undefined for a blank control that has no default, which is left out.
 function read(control, errors) {
   const { type, each, empty, required } = control.dataset;
   const isRequired = required !== undefined;
@@ -70,7 +70,7 @@ export function readFields(form) {
   return { values, errors: Object.fromEntries(errors) };
 }
 
-// An error deep inside a value shows at the field that holds it. Gives whether there was any.
+// An error deep inside a value shows at the field that holds it. Returns whether there was any error.
 export function showErrors(form, errors) {
   let first;
   for (const control of form.querySelectorAll("[data-path]")) {

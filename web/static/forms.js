@@ -37,7 +37,7 @@ export function enableForms() {
     const notes = (detail.notes ?? []).map((note) => `${note}\n`);
     if (output) output.textContent = [detail.works ? "It works, and is kept.\n" : "No commands were found that work, so none were kept. Give your own in the project’s settings.\n", ...notes, ...steps].join("\n");
   });
-  // The last page's form may have named one here as its next step.
+  // A form on the previous page may have named a form on this one to send next.
   const next = document.forms[sessionStorage.getItem("sends")];
   sessionStorage.removeItem("sends");
   next?.requestSubmit(next.querySelector("button"));
@@ -45,7 +45,7 @@ export function enableForms() {
 
 async function send(form, button, more) {
   form.sending = form.isSentHere = true;
-  // The next message must go into its field. From the button, its letters would be shortcuts.
+  // Move the focus back to the message field. On the button, the next letters typed would be shortcuts.
   const message = form.querySelector("form:not([data-decision]) [name=text][data-draft]");
   if (document.activeElement === button) message?.focus({ preventScroll: true });
   const body = await bodyOf(form, button, more);
@@ -98,7 +98,7 @@ async function send(form, button, more) {
   location.assign(then.replace("{id}", reply.id));
 }
 
-// For what must outlast its form, which an update or the next page takes away.
+// Shows a message outside its form, since an update or the next page removes the form.
 function tell(text = sessionStorage.getItem("told")) {
   const told = document.getElementById("told");
   sessionStorage.removeItem("told");

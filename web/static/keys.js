@@ -38,7 +38,7 @@ export function enableKeys() {
 
 const sends = (control) => control.matches("form[data-api] button") && control.type === "submit";
 
-// It runs before all other handlers, and before the browser presses a focused button for Enter or Space.
+// This handler runs before all other handlers, and before the browser presses a focused button for Enter or Space.
 // One Escape ends one pause: the Escape that was meant to leave a field says nothing of a new request.
 function pause(event) {
   const { key, target } = event;

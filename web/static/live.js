@@ -13,7 +13,7 @@ let running = null;
 let again = false;
 let updatedAt = Date.now();
 
-// One read at a time. A change during it causes one more.
+// Fetches the page again, one fetch at a time. A change during a fetch causes one more.
 export function refresh() {
   again = true;
   running ??= (async () => {
@@ -26,7 +26,7 @@ export function refresh() {
   return running;
 }
 
-// What is marked data-kept never changes under that key, so the server need not make it again.
+// An element marked data-kept is the same as long as its key is, so the server need not render it again.
 async function update() {
   const headers = { Accept: "text/html", "Signoff-Kept": document.querySelector("[data-kept]")?.dataset.kept ?? "" };
   const response = await fetch(shell().dataset.source || location.href, { headers });
@@ -48,7 +48,7 @@ async function update() {
   showLiveness(true);
 }
 
-// One that edits something shows its values, so it is made anew unless it is in use.
+// A dialog that edits something shows its current values, so it is replaced unless it is in use.
 function renewDialogs(text) {
   const untouched = (form) => ![...form.querySelectorAll(".input")].some(isChanged);
   const forms = all("dialog:not([open]) > [data-method=PATCH]").filter(untouched);
@@ -87,8 +87,8 @@ function stayInThePast(at) {
   for (const form of all("#main form[role=search]")) form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "at", value: at }));
 }
 
-// A browser allows few connections to one server, so a hidden tab gives its own up.
-// It still looks now and then, for the count in its title.
+// A browser allows few connections to one server, so a hidden tab closes its event stream.
+// The tab still fetches its page now and then, for the count in its title.
 export function goLive() {
   if (shell().dataset.at) return stayInThePast(shell().dataset.at);
   let stream;

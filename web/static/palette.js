@@ -50,7 +50,7 @@ function close() {
   dialog.close();
 }
 
-// A live update may give a control another meaning, so what it stood for is noted.
+// A live update may give a control another meaning, so the palette remembers what it meant.
 const meaning = (control) => `${control.form?.id} ${control.value} ${control.href}`;
 
 function command(control, kind) {
@@ -64,7 +64,7 @@ function matching() {
   return own.filter(({ words, control }) => wanted.every((word) => `${words} ${control.dataset.also ?? ""}`.toLowerCase().includes(word)));
 }
 
-// Tasks go below what is shown, so nothing moves under a finger.
+// Tasks go below what is shown, so nothing moves while somebody is about to press it.
 async function addTasks(words) {
   await new Promise((done) => setTimeout(done, PAUSE_MS));
   if (words !== input.value || !words.trim()) return;
@@ -77,7 +77,7 @@ async function addTasks(words) {
   else if (!shown.length) status.textContent = "Nothing matches.";
 }
 
-// What sends a form is never selected unasked: an Enter meant for a task must approve nothing.
+// A command that sends a form is never preselected: an Enter meant for a task must approve nothing.
 function show(commands, selected = commands[0]?.control?.type === "submit" ? -1 : 0) {
   shown = commands;
   list.replaceChildren(...commands.map(option));

@@ -18,7 +18,7 @@ once?.addEventListener("close", () => fill(""));
 
 document.addEventListener("input", ({ target }) => {
   target.form?.querySelector("[data-saved]")?.replaceChildren();
-  // A list that is left out means all of it, which is not what no tick asks for.
+  // At least one box must be ticked, because the API takes a missing list to mean everything.
   const ticks = target.closest("[data-at-least-one]");
   ticks?.querySelector("input").setCustomValidity(ticks.querySelector(":checked") ? "" : ticks.dataset.atLeastOne);
 });

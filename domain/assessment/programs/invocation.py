@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Protocol, cast
 
@@ -25,10 +26,10 @@ INSTALL_OUTSIDE = {"make", "gmake", "ninja", "cmake", "rake"}
 class Runner(Protocol):
     disk: Disk
     findings: Findings
+    source: Callable[[str, str, list[str]], None]
+    """Judges shell code, given its working folder and its arguments."""
 
     def call(self, argv: list[str], cwd: str, stdin: str) -> str: ...
-
-    def source(self, source: str, cwd: str, arguments: list[str]) -> None: ...
 
 
 class Invocation(Effects):
@@ -145,13 +146,13 @@ class Invocation(Effects):
         self.pass_on(arguments)
 
     def run_target(self, target: str) -> None:
-        if "=" not in target:
-            self.tasks.append(target)
         if "=" in target:
             self.take("variable", target)
             if re.search(r"[^\w ./,:=+-]", target) or risk_of(target.partition("=")[2]):
                 self.hides_calls(f"would put {target} into the commands that it runs")
-        elif not is_known(target.replace(NUMBER, "")):
+            return
+        self.tasks.append(target)
+        if not is_known(target.replace(NUMBER, "")):
             self.hides_calls("would run a target that is known only when it runs")
         elif "/" in target and self.find(target).kind != "missing" and "." in target:
             self.read(target)

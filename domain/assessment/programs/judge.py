@@ -67,11 +67,8 @@ class Judge:
     def __init__(
         self, disk: Disk, findings: Findings, source: Callable[[str, str, list[str]], None]
     ) -> None:
-        self.disk, self.findings, self._source = disk, findings, source
+        self.disk, self.findings, self.source = disk, findings, source
         self._depth = 0
-
-    def source(self, source: str, cwd: str, arguments: list[str]) -> None:
-        self._source(source, cwd, arguments)
 
     def call(self, argv: list[str], cwd: str, stdin: str) -> str:
         """Records a call, and then the calls that it wraps. Returns what the call would print."""
@@ -173,16 +170,15 @@ def _subcommand(call: Invocation, entry: str) -> None:
     elif subcommand in USAGES and " " not in name:
         call.name, call.words = f"{call.name} {name}", operands[1:]
         _listed(call, subcommand)
-    elif entry == "mise":
-        call.words = operands
-        runners.mise_run(call)
-    elif entry in RUN_TASKS_DIRECTLY:
-        call.words = operands
-        _build_file(call, f"{entry} run")
-        _task(call, operands)
     else:
         call.words = operands
-        _unfamiliar(call)
+        if entry == "mise":
+            runners.mise_run(call)
+        elif entry in RUN_TASKS_DIRECTLY:
+            _build_file(call, f"{entry} run")
+            _task(call, operands)
+        else:
+            _unfamiliar(call)
 
 
 def _task(call: Invocation, argv: list[str]) -> None:

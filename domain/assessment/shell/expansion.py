@@ -18,15 +18,8 @@ from domain.assessment.placeholders import (
     is_number,
 )
 from domain.assessment.programs.environment import judge_variable
-from domain.assessment.shell.syntax import (
-    Arithmetic,
-    Part,
-    Script,
-    Substitution,
-    Text,
-    Variable,
-    Word,
-)
+from domain.assessment.shell import syntax
+from domain.assessment.shell.syntax import Part, Script, Text, Word
 
 OPEN, COMMA, CLOSE = Text("{"), Text(","), Text("}")
 RANGE = re.compile(r"(-?\d+)\.\.(-?\d+)|([a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])")
@@ -86,8 +79,8 @@ class Expansion:
     def _fields(self, word: Word) -> Iterator[str]:
         fields: list[list[Text]] = [[]]
         for part in _with_home(word):
-            value, quoted = self._value(part), isinstance(part, Arithmetic) or part.quoted
-            is_list = isinstance(part, Variable) and part.name == "@"
+            value, quoted = self._value(part), isinstance(part, syntax.Arithmetic) or part.quoted
+            is_list = isinstance(part, syntax.Variable) and part.name == "@"
             if (blank := re.search(f"[{UNKNOWN}{NAME}]", value)) and (is_list or not quoted):
                 value, quoted = f"{value} {blank[0]}", False  # It may be several words.
             first, *others = [value] if quoted else re.split(r"[ \t\n]+", value)
@@ -114,18 +107,18 @@ class Expansion:
         match part:
             case Text():
                 value = part.text
-            case Variable():
+            case syntax.Variable():
                 value = self._variable(part)
-            case Substitution():
+            case syntax.Substitution():
                 printed = self.run(part.script)
                 value = PIPE if part.is_file else printed.rstrip("\n")
-            case Arithmetic():
+            case syntax.Arithmetic():
                 self.calculate(self.text(part.expression))
                 value = NUMBER
         self.effects.findings.spend(len(value) // 64)
         return value
 
-    def _variable(self, variable: Variable) -> str:
+    def _variable(self, variable: syntax.Variable) -> str:
         name, operator, operand = variable.name, variable.operator, self.text(variable.operand)
         inherited = NUMBER if NUMERIC.fullmatch(name) else INHERITED.get(name, UNKNOWN)
         value = self.effects.cwd if name == "PWD" else self.variables.get(name, inherited)

@@ -11,18 +11,16 @@ import re
 from collections.abc import Callable
 
 from domain.assessment.placeholders import Unreadable, is_known
+from domain.assessment.shell import syntax
 from domain.assessment.shell.outline import Outline
 from domain.assessment.shell.syntax import (
-    Arithmetic,
     Block,
     Command,
     Part,
     Pipeline,
     Redirection,
     Script,
-    Substitution,
     Text,
-    Variable,
     Word,
 )
 
@@ -207,7 +205,7 @@ class Reader:
                 parts += self._quoted('"', len(self._source))
                 self._need('"')
             elif self._take(r"[<>]\("):
-                parts.append(Substitution(self._substitution(), quoted=True, is_file=True))
+                parts.append(syntax.Substitution(self._substitution(), quoted=True, is_file=True))
             elif expansion := self._expansion(quoted=False):
                 parts.append(expansion)
             else:
@@ -233,22 +231,22 @@ class Reader:
         if backquoted := self._take(r"`((?:[^`\\]|\\.)*+)`"):
             source = re.sub(r'\\([\\$`"])' if quoted else r"\\([\\$`])", r"\1", backquoted[1])
             _expect('\\"' not in backquoted[1])  # In a here-document it would stay as it is.
-            return Substitution(Reader(source, self._spend, self._depth).read(), quoted)
+            return syntax.Substitution(Reader(source, self._spend, self._depth).read(), quoted)
         _expect(not self._take("`"))
         if not self._take(r"\$"):
             return None
         if self._take(r"\(\("):
             return self._arithmetic()
         if self._take(r"\("):
-            return Substitution(self._substitution(), quoted)
+            return syntax.Substitution(self._substitution(), quoted)
         if name := self._take(r"[a-zA-Z_]\w*+|[\d?$!#@*-]"):
             _expect(not self._take(r"\\\n" if quoted else r"\{|[,}]\w"))
-            return Variable(name[0], quoted)
+            return syntax.Variable(name[0], quoted)
         if parameter := self._take(PARAMETER):
             _expect("[" not in parameter[0] or parameter[1] == "PIPESTATUS")
             operand = self._quoted("}\"'(", len(self._source))
             self._need(r"\}")
-            return Variable(parameter[1], quoted, parameter[2], operand)
+            return syntax.Variable(parameter[1], quoted, parameter[2], operand)
         _expect(not self._take(r"[\[{]|\\\n" if quoted else r"[\[{,}]|\\\n"))
         return Text("$", quoted=True)
 
@@ -260,7 +258,7 @@ class Reader:
         self._documents, self._substituting = outer
         return script
 
-    def _arithmetic(self) -> Arithmetic:
+    def _arithmetic(self) -> syntax.Arithmetic:
         parts: list[Part] = []
         depth = 1
         while depth:
@@ -268,7 +266,7 @@ class Reader:
             depth += 1 if self._need(r"[()]")[0] == "(" else -1
             parts.append(Text(" ", quoted=True))
         self._need(r"\)")
-        return Arithmetic(tuple(parts))
+        return syntax.Arithmetic(tuple(parts))
 
 
 def _expect(condition: object) -> None:

@@ -10,7 +10,7 @@ const shelf = () => shelfKey("composers", run());
 const begun = () => JSON.parse(sessionStorage.getItem(shelf()) ?? "{}");
 const trees = () => document.querySelector(".changes").dataset;
 
-// The number that a comment on this cell's line goes under. An unchanged line's is the new one.
+// Returns the line number's cell that a comment on this cell belongs to. An unchanged line uses its new number.
 export function numberOf(cell) {
   const row = cell.closest("tr");
   const isRemoved = cell.matches(".del") || row.matches(".del");

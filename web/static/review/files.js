@@ -20,7 +20,7 @@ export function show(file, unfold = true) {
   file.scrollIntoView({ block: "start" });
 }
 
-// Gives the response's text, or null after saying in the file why there is none.
+// Returns the response's text. On a failure, it shows the reason in the file and returns null.
 export async function fetchFor(file, url, options) {
   const response = await fetch(url, options).catch(() => null);
   const text = (await response?.text().catch(() => null)) ?? null;

@@ -1,4 +1,4 @@
-// The review page. A live update skips the diff, so all that changes inside it is put there here.
+// The review page. A live update skips the diff, so these scripts update whatever changes inside it.
 
 import { keepingFocus } from "../focus.js";
 import { enableComposers, placeComposers } from "./composers.js";
