@@ -32,4 +32,9 @@ def next_time(cron: str, zone: str, after: datetime) -> datetime | None:
     the repeated hour cronsim offers the first occurrence, which is past and so is filtered out.
     """
     times = (each.astimezone(UTC) for each in CronSim(cron, after.astimezone(ZoneInfo(zone))))
-    return next((each for each in times if each > after), None)
+    if not (found := next((each for each in times if each > after), None)):
+        return None
+    # cronsim jumps ahead to the wanted minute, and so overshoots one time when the clocks change
+    # by half an hour. Looking back from its answer finds that time.
+    previous = next(CronSim(cron, found.astimezone(ZoneInfo(zone)), reverse=True), found)
+    return min(found, previous.astimezone(UTC)) if previous > after else found

@@ -249,6 +249,7 @@ def times_of(minute, hours, zone, start, end):
 
 @settings(max_examples=80)
 @example(change=CHANGES[1], minute=30, hours={2}, overlap="skip", minutes_before=-15, seed=0)
+@example(change=CHANGES[4], minute=30, hours=set(), overlap="skip", minutes_before=45, seed=0)
 @given(
     change=st.sampled_from(CHANGES),
     minute=st.sampled_from([0, 15, 30, 45]),
