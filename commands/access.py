@@ -13,7 +13,7 @@ from domain.librarian import LIBRARIAN
 from domain.policy.modes import MODES, Mode
 from domain.project import PROJECT
 from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.task.state import TASK
 from domain.values import Actor

@@ -12,15 +12,16 @@ from commands.ledger.transaction import Transaction
 from commands.run.jobs.orders import secrets_given, told
 from commands.run.jobs.pending_orders import Dispatch, addressed, job_id, takes_orders
 from commands.run.recording import record_permission
-from domain import request as requests
 from domain.admission import ADMISSION
 from domain.installation import THIS
-from domain.request import REQUEST, DeliveryAttempted, DeliveryReported, Hindrance, RequestState
+from domain.request import state as requests
+from domain.request.events import DeliveryAttempted, DeliveryFailure, DeliveryReported
+from domain.request.state import REQUEST, RequestState
 from domain.run.evolve import RUN
 from schemas.host.orders import Deliver, Receipt
 from schemas.host.reports import Batch, Settled
 
-HINDRANCES: dict[str, Hindrance | None] = {"taken": None, "backpressure": "backpressure"}
+HINDRANCES: dict[str, DeliveryFailure | None] = {"taken": None, "backpressure": "backpressure"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def attempt(tx: Transaction, pending: PendingAnswer) -> Dispatch:
     by = "" if answer.rule and option.allows else answer.rule or answer.by.shown
     body = Deliver(job=job_id(run), request=pending.request, option=option.id, text="", by=by)
     text, values = answer.text, {}
-    if request.question.kind != "permission":
+    if not request.kind.is_tool_call:
         # orjson would round a number that is longer than 64 bits.
         text, values = told(tx, run, request), json.loads(tx.text(answer.values) or "{}")
     if request.question.secret and option.kind == "answer":

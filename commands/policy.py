@@ -12,7 +12,7 @@ from domain.policy.rules import Effect, Rule, rules_for
 from domain.policy.verdict import grantable, overriding_rule
 from domain.project import PROJECT, RuleAdded, RuleRemoved
 from domain.refusals import Invalid, NotFound, Refusal
-from domain.request import REQUEST, Request
+from domain.request.state import REQUEST, Request
 from domain.run.events import GrantGiven, GrantRevoked, ModeChanged
 from domain.run.evolve import RUN
 

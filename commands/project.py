@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 from commands import connection, policy
 from commands.access import caller
 from commands.ledger.transaction import Transaction
-from commands.run import network
 from commands.run.jobs.branches import upstream_of
 from commands.runner import default_runner, runner_named
 from domain import project as events
@@ -19,7 +18,7 @@ from domain.policy.modes import DEFAULT_MODE, require_within
 from domain.project import PROJECT, Defaults, Project, Setup, require_forge
 from domain.promotion import DEFAULT_METHOD
 from domain.refusals import Forbidden, Invalid, Refusal
-from domain.run.policy.network import project_access
+from domain.run.policy.network import hosts_listed, project_access
 from domain.runner import NO_RUNNER
 from domain.values import Digest
 from schemas.api.connection import NewSecret
@@ -165,7 +164,9 @@ def trial_order(tx: Transaction, id: str) -> Try:
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:
     """Records a trial: the hosts that it reached, and its detected set-up if that worked."""
-    network.list_hosts(tx, id, trial.new_hosts, tried=trial.saw_hosts)
+    tx.append(
+        PROJECT, id, hosts_listed(tx.get(PROJECT, id), trial.new_hosts, tried=trial.saw_hosts)
+    )
     defaults = tx.get(PROJECT, id).defaults
     if trial.works and trial.proposal != defaults.detected:
         tx.append(

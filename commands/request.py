@@ -5,12 +5,12 @@ from commands.ledger.transaction import Transaction
 from commands.run.people import answering
 from commands.task import clarifications
 from domain.refusals import Refusal
-from domain.request import REQUEST, RequestState, assign_request
+from domain.request.state import REQUEST, RequestState, assign_request
 from schemas.api.request import NewAnswer
 
 
 def answer(tx: Transaction, id: str, new: NewAnswer) -> tuple[RequestState, str | None]:
-    """Gives how it stands, and what the person should know of that."""
+    """Saves an answer. Returns the request's state, and any warning for the person."""
     before, text = tx.get(REQUEST, id), new.text or ""
     if before.run:
         answering.answer(
@@ -24,7 +24,7 @@ def answer(tx: Transaction, id: str, new: NewAnswer) -> tuple[RequestState, str 
 
 
 def assign(tx: Transaction, id: str, name: str | None) -> None:
-    """Any member may still answer it."""
+    """Puts a Run's request in a person's inbox. Any member may still answer it."""
     request = tx.get(REQUEST, id)
     if not request.run:
         raise Refusal("addressed", "It is put to one person. Correct it, or assign the task.")

@@ -9,7 +9,8 @@ from domain.installation import INSTALLATION, InstallationEvent
 from domain.notification import NOTIFICATIONS, NotificationEvent
 from domain.project import PROJECT, ProjectEvent
 from domain.promotion import TARGET, TargetEvent
-from domain.request import REQUEST, RequestEvent
+from domain.request.events import RequestEvent
+from domain.request.state import REQUEST
 from domain.review import REVIEW, ReviewEvent
 from domain.run.events import RunEvent
 from domain.run.evolve import RUN

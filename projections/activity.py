@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from domain.request.kinds import kind_of
 from domain.run import readiness
 from domain.run.events import RunHalted, RunQueued, WaitBegan
 from domain.run.phase import (
@@ -71,8 +72,7 @@ def _waiting(run: Run, wait: Wait) -> str:
         case "lost host":
             return _headline(problem(run))
         case RunHalted(question=question):
-            words = {"review": "Waiting for review", "form": "Waiting for a form"}
-            return words.get(question.kind, question.title)
+            return kind_of(question.kind).activity or question.title
         case RunQueued() if wait.blocked_by:
             return f"Blocked by {', '.join(wait.blocked_by)}"
         case RunQueued():

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from domain.admission import PRIORITIES
+from domain.request.kinds import is_review
 from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase, status
 from domain.run.state import Run
 from domain.task.state import Task
@@ -88,7 +89,7 @@ def lane_of(run: Run) -> str | None:
             return None
         case _ if run.awaits_message_from or run.family.asked_below:
             return "attention"
-        case _ if run.halt.question.kind == "review" if run.halt else run.promotion.proposed:
+        case _ if is_review(run.halt) if run.halt else run.promotion.proposed:
             return "review"
         case _ if run.awaits_children:
             return "running"

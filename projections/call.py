@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from domain.request import ActionFinished, AnswerSaved, Request
+from domain.request.events import ActionFinished, AnswerSaved
+from domain.request.state import Request
 from domain.run.events import CalledUnasked
 from projections.change import Change, Write
 
@@ -25,7 +26,7 @@ def writes(change: Change) -> Iterator[Write]:
         yield "UPDATE views.calls SET status = %s WHERE request_id = %s", (event.status, change.id)
     elif isinstance(event, AnswerSaved) and isinstance(request, Request) and request.chosen:
         question, answer = request.question, event.answer
-        if question.assessment or question.kind in ("elevation", "network"):
+        if question.assessment or (request.kind.grants_access and not request.kind.is_tool_call):
             decided = (
                 "allowed" if request.chosen.allows else "denied",
                 answer.by.shown,

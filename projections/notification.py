@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from domain.notification import NoticeKind
-from domain.request import AnswerSaved, Request
+from domain.request.events import AnswerSaved
+from domain.request.state import Request
 from domain.run.events import RunFailed
 from domain.run.readiness import awaits_promotion
 from domain.run.state import Run
@@ -38,7 +39,7 @@ def writes(change: Change) -> Iterator[Write]:
                 yield SETTLE, ("request", change.id)
             elif _person(new) != _person(old):
                 yield notice("request", _person(new), actor)
-            if isinstance(event, AnswerSaved) and new.question.kind == "clarification":
+            if isinstance(event, AnswerSaved) and new.kind.is_from_a_person:
                 yield notice("answered", by=actor)
         case Run() as old_run, Run() as run, event:
             if (ready := awaits_promotion(run)) != awaits_promotion(old_run):

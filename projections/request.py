@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from domain.request import AnswerSaved, Criticality, Request
+from domain.request.events import AnswerSaved
+from domain.request.state import Request
+from domain.request.values import Criticality
 from projections.change import Change, Write
 
 TABLES = """

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from domain import request as r
 from domain.limits import TERMS
+from domain.request import events as r
+from domain.request.state import Request
 from domain.run import events as e
 from domain.run.jobs.outcomes import Crashed, Finished, TargetMerged
 from domain.run.state import Run
@@ -25,22 +26,12 @@ ENDINGS = {
     "undelivered": ("you", "The {} ended before it heard an answer"),
     "outcome_unknown": ("bad", "The {} never confirmed an answer"),
 }
-ASKING = {
-    "permission": "The agent asked",
-    "question": "The agent has a question",
-    "elevation": "The agent asked for privileges",
-    "secret": "The agent asked for a secret",
-    "delegation": "The agent called",
-    "network": "The {} tried to reach",
-    "review": "Review requested",
-    "form": "Form",
-}
 Line = tuple[str, str]
 
 
 def writes(change: Change) -> Iterator[Write]:
     envelope, request = change.envelope, change.after
-    if isinstance(request, r.Request):
+    if isinstance(request, Request):
         request_id = change.id
         verdict = request.question.verdict
         is_routine = bool(verdict and verdict.effect == "allow")  # The Run's calls list those.
@@ -55,17 +46,16 @@ def writes(change: Change) -> Iterator[Write]:
 def line(change: Change) -> Line | None:
     """Its tone and its words."""
     state = change.after
-    if isinstance(state, r.Request):
+    if isinstance(state, Request):
         return _of_request(change, state)
     return _of_run(change) if isinstance(state, Run) else None
 
 
-def _of_request(change: Change, request: r.Request) -> Line | None:
+def _of_request(change: Change, request: Request) -> Line | None:
     title, asker = shorten(request.question.title, 80), request.question.asker
     match change.event:
         case r.RequestOpened():
-            asking = ASKING.get(request.question.kind, "Needs a person").format(asker)
-            return "you", f"{asking}: {title}"
+            return "you", f"{request.kind.timeline.format(asker=asker)}: {title}"
         case r.AnswerSaved(answer=answer, reused_from=reused_from):
             assert request.chosen
             said = f" — “{shorten(answer.text, 200)}”" if answer.text else ""

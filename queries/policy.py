@@ -4,17 +4,16 @@ from domain.action import Action
 from domain.assessment import Place, assess_command
 from domain.policy.boundary import boundary_of
 from domain.policy.modes import MODES
-from domain.policy.rules import Effect, Rule, rules_for
-from domain.policy.verdict import CONTAINED, grantable, judge
+from domain.policy.rules import Rule
+from domain.policy.verdict import judge
 from domain.policy.wildcards import ANY
 from domain.project import PROJECT
 from domain.refusals import NotFound
-from domain.request import Question
 from domain.run.policy.network import project_access
 from queries.paging import END, PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
-from schemas.api.policy import CallView, RuleView, TriedCommand, Why
+from schemas.api.policy import CallView, RuleView, TriedCommand
 
 
 async def calls(reader: Reader, run: str, after: int | None = None) -> Page[CallView]:
@@ -54,27 +53,3 @@ def _note(rule: Rule) -> str:
     if rule.despite:
         return "only this"
     return "no other script or target" if rule.match == "scope" else ""
-
-
-def why(question: Question) -> Why | None:
-    """What a rule asks about, no grant or further rule could allow."""
-    if not ((found := question.assessment) and (verdict := question.verdict)):
-        return None
-
-    def rules(effect: Effect) -> list[str]:
-        return [rule.command for rule in rules_for(effect, found)]
-
-    by_mode = verdict.rule.startswith("mode")
-    # A rule would allow only the tool, and the proxy would then ask about its host all the same.
-    decides_hosts = bool(verdict.rule == CONTAINED and found.outreach and found.outreach.hosts)
-    return Why(
-        reasons=[*(each.words for each in found.concerns), *filter(None, [verdict.reason])],
-        destructive=found.destructive,
-        paths=found.paths,
-        hosts=found.hosts,
-        decides_hosts=decides_hosts,
-        grant=grantable(found, verdict) if by_mode else [],
-        grant_is_unconditional=verdict.rule == CONTAINED,
-        allow_rules=rules("allow") if by_mode and not decides_hosts else [],
-        deny_rules=rules("deny"),
-    )

@@ -7,7 +7,7 @@ from domain.access import Rights
 from domain.action import Action
 from domain.debate import Debate
 from domain.project import PROJECT, Project
-from domain.request import REQUEST, Question, Request
+from domain.request.state import REQUEST, Request
 from domain.review import REVIEW
 from domain.run.evolve import RUN
 from domain.run.jobs.outcomes import SetupChanged
@@ -16,11 +16,9 @@ from domain.run.state import Run
 from domain.task.state import TASK, Task
 from queries.paging import PAGE, next_cursor
 from queries.people import accounts, members
-from queries.policy import why
 from queries.reader import Reader
 from queries.transcript import latest_call
 from schemas.api.base import Page
-from schemas.api.policy import Why
 from schemas.api.request import AnswerView, RequestView
 from schemas.api.run import Moment
 from schemas.network import file_warning
@@ -32,10 +30,6 @@ WAITING = """in_inbox AND NOT EXISTS (
 )"""
 MINE = "project = ANY(%s) AND (project || person) <> ALL(%s)"
 """In a project where I may answer, and not with somebody else who may."""
-CAUTIONS = {
-    "elevation": "This runs once with privileges, outside the sandbox, on Signoff's machine.",
-    "network": "An allowed host can receive the project's code.",
-}
 
 
 @dataclass(frozen=True)
@@ -51,9 +45,8 @@ async def inbox(
               AND (NOT %s OR {MINE}) AND rank > %s ORDER BY rank LIMIT %s"""
     whose = await _whose(reader, rights)
     rows = await reader.rows(sql, list(rights.roles), mine, *whose, after or 0, PAGE)
-    return Page(
-        items=await listed(reader, [row["id"] for row in rows]), next=next_cursor(rows, "rank")
-    )
+    views = await listed(reader, [row["id"] for row in rows])
+    return Page(items=[each.for_caller(rights) for each in views], next=next_cursor(rows, "rank"))
 
 
 async def open_counts(reader: Reader, rights: Rights) -> Counts:
@@ -80,15 +73,18 @@ async def request(reader: Reader, id: str) -> RequestView:
     [view] = await _views(reader, {id: state})
     if state.question.action:
         view.action = Action.model_validate_json(await reader.blob(state.question.action))
+        view.card = view.card.but(
+            headline=state.kind.headline_for(view.action) or view.card.headline
+        )
     view.debate = Debate(**shown) if (shown := await reader.json(state.question.debate)) else None
     if state.question.document:
         view.document = (await reader.blob(state.question.document)).decode(errors="replace")
     if state.question.log:
         view.log = (await reader.blob(state.question.log))[-LOG_BYTES:].decode(errors="replace")
-    if (view.kind, view.state) == ("review", "open"):
+    if view.card.is_review and view.state == "open":
         reviews = await reader.states(REVIEW, [state.run])
         view.open_threads = sum(len(each.open_threads) for each in reviews.values())
-    if view.kind == "network" and state.job is not None:
+    if not state.kind.blocks_job and state.job is not None:
         view.latest_call = await latest_call(reader, state.run, state.job, state.at)
     if view.state == "open" and view.reason and view.reason.code == "setup_not_trusted":
         outcome = (await reader.state(RUN, state.run)).jobs.last_outcome
@@ -119,20 +115,11 @@ async def _whose(reader: Reader, rights: Rights) -> tuple[list[str], list[str]]:
 async def _views(reader: Reader, requests: dict[str, Request]) -> list[RequestView]:
     tasks = await reader.states(TASK, {request.task for request in requests.values()})
     projects = await reader.states(PROJECT, {request.project for request in requests.values()})
-    runs = await reader.states(
-        RUN, {r.run for r in requests.values() if r.question.kind == "review"}
-    )
+    runs = await reader.states(RUN, {r.run for r in requests.values() if r.kind.card.is_review})
     return [
         _view(id, request, tasks[request.task], projects[request.project], runs.get(request.run))
         for id, request in requests.items()
     ]
-
-
-def _why_host(question: Question) -> Why | None:
-    """No grant or rule covers a host. The request's own options say how far an answer reaches."""
-    if not (reason := question.verdict and question.verdict.reason):
-        return None
-    return Why(reasons=[reason])
 
 
 def _view(id: str, request: Request, task: Task, project: Project, run: Run | None) -> RequestView:
@@ -156,20 +143,27 @@ def _view(id: str, request: Request, task: Task, project: Project, run: Run | No
         if problem
         else ""
     )
+    kind, assignee = request.kind, request.assignee.name if request.assignee else None
+    origin = request.origin.name if request.origin else None
     return RequestView(
         **question.model_dump(
             exclude={"problem", "action", "document", "log", "debate", "assessment"}
         ),
-        why=_why_host(question) if question.kind == "network" else why(question),
-        caution=CAUTIONS.get(question.kind),
+        card=kind.card_for(question, key=task.key, origin=origin, assignee=assignee),
+        choices=kind.choices(question)
+        if request.state == "open"
+        else [kind.choice(question, option) for option in question.options],
+        why=kind.why(question),
+        caution=kind.caution,
         id=id,
         run_id=request.run or None,
         run_number=task.runs.index(request.run) + 1
         if task.runs[1:] and request.run in task.runs
         else None,
         task_id=request.task,
-        assignee=request.assignee and request.assignee.name,
-        origin=request.origin and request.origin.name,
+        assignee=assignee,
+        origin=origin,
+        addressee=None if request.run else request.assignee,
         barred=barred_from(question, run, project) if run else [],
         due_at=request.due,
         overdue=request.state == "open" and request.due < datetime.now(UTC),

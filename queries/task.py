@@ -3,7 +3,7 @@
 from domain.access import Rights
 from domain.project import PROJECT, Project
 from domain.refusals import no_such
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.task.state import TASK, Task
 from queries import request as requests
@@ -35,7 +35,7 @@ async def task(reader: Reader, rights: Rights, id: str) -> TaskView:
         attachments=[AttachmentView(**dict(each)) for each in state.attachments.values()],
         clarifications=[
             ClarificationView(
-                **dict(view),
+                **dict(view.for_caller(rights)),
                 blocking=asked[view.id].blocking,
                 superseded_by=corrections.get(view.id),
             )

@@ -5,13 +5,11 @@ from datetime import datetime
 
 import orjson
 
+from domain.request.kinds import kind_of
 from domain.values import Value
 
 LISTED_MAX, TITLE_MAX = 10, 80
 HEADINGS = {
-    "permission": "Permission needed",
-    "network": "Network access needed",
-    "review": "Review needed",
     "answered": "Your question was answered",
     "promotable": "Ready to promote",
     "run_failed": "Run failed",
@@ -35,7 +33,8 @@ class Item(Value):
 
     @property
     def heading(self) -> str:
-        heading = HEADINGS.get(self.kind, f"Answer needed ({self.kind})")
+        heading = HEADINGS.get(self.kind) or kind_of(self.kind).notification
+        heading = heading or f"Answer needed ({self.kind})"
         return f"{self.key}: {heading}{', reassigned' if self.reassigned else ''}"
 
     def text(self, *, as_markdown: bool) -> str:

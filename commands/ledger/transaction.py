@@ -11,7 +11,7 @@ from eventsourcing.persistence import PersistenceError
 
 from domain.admission import Caps
 from domain.refusals import Refusal, no_such
-from domain.request import Request
+from domain.request.state import Request
 from domain.review import Review
 from domain.run.state import Run
 from domain.values import Actor, Digest, Event, Problem, S, Stream, derived_id, digest

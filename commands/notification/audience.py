@@ -9,7 +9,7 @@ from domain.installation import INSTALLATION, THIS
 from domain.notification import Notice
 from domain.project import PROJECT
 from domain.refusals import Refusal
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.run.lifecycle.controls import barred_from
 from domain.run.readiness import awaits_promotion

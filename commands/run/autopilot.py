@@ -2,7 +2,8 @@
 
 from commands.ledger.transaction import Transaction
 from domain.project import PROJECT
-from domain.request import REQUEST, Answer, save_answer
+from domain.request.state import REQUEST, save_answer
+from domain.request.values import Answer
 from domain.run.context import Context
 from domain.run.events import PromotionRequested, RunEvent
 from domain.run.requests import answers, autopilot

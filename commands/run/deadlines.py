@@ -7,7 +7,7 @@ from commands.run.slots import active_runs, offer_free_slots
 from domain.admission import ADMISSION, CappedPool
 from domain.fleet import FLEET
 from domain.installation import INSTALLATION, THIS
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.events import JobEndRequested
 from domain.runner import RUNNER
 
@@ -38,7 +38,7 @@ def _park_idle_agents(tx: Transaction, pool: CappedPool) -> None:
         elif run.job:
             requests = (tx.get(REQUEST, id) for id in run.requests.open_permissions)
             # Work goes on while a request for a host is open, and parks itself when it ends.
-            blocking = (each for each in requests if each.question.kind != "network")
+            blocking = (each for each in requests if each.kind.blocks_job)
             asked = [request.at for request in blocking if request.job == run.job.number]
             waiting += [(min(asked), max(asked), run.id)] if asked else []
     for first, last, run_id in sorted(waiting):

@@ -6,6 +6,7 @@ from commands.ledger.transaction import Transaction
 from commands.run.recording import lift_halt, record
 from commands.runner import runner_named
 from domain.installation import INSTALLATION, THIS
+from domain.request.kinds.escalation import SWITCH
 from domain.run.events import RunResumed
 from domain.run.evolve import RUN
 from domain.run.requests import human_requests
@@ -13,7 +14,6 @@ from domain.run.state import Run
 from domain.runner import RUNNER, RunnerPaused, RunnerResumed, RunnerRetryScheduled
 
 WAIT = timedelta(minutes=30)
-SWITCH = "switch:"
 
 
 def list_with_runner(tx: Transaction, run: Run) -> None:

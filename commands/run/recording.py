@@ -10,7 +10,9 @@ from commands.run.family import children
 from domain.budget import Usage
 from domain.project import PROJECT
 from domain.refusals import Invalid
-from domain.request import REQUEST, Question, Request, RequestEvent, RequestOpened, end_request
+from domain.request.events import RequestEvent, RequestOpened
+from domain.request.state import REQUEST, Request, end_request
+from domain.request.values import Question
 from domain.review import REVIEW
 from domain.run import events as e
 from domain.run.context import Context

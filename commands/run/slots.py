@@ -5,7 +5,7 @@ from domain.admission import ADMISSION, release
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.refusals import Refusal
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.run.state import Run
 

@@ -3,20 +3,13 @@
 from commands.access import caller, member_named, rights_of
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
-from domain.agent_requests import ANSWER
 from domain.project import PROJECT, AskingNoted
-from domain.refusals import Forbidden, Invalid, Refusal, no_such
-from domain.request import (
-    REQUEST,
-    Answer,
-    Option,
-    Question,
-    Request,
-    RequestEnded,
-    RequestOpened,
-    assign_request,
-    save_answer,
-)
+from domain.refusals import Invalid, Refusal, no_such
+from domain.request.choices import require_addressee
+from domain.request.events import RequestEnded, RequestOpened
+from domain.request.kinds import assignment, clarification
+from domain.request.state import REQUEST, Request, assign_request, save_answer
+from domain.request.values import ANSWER, Answer, Question
 from domain.run.evolve import RUN
 from domain.run.lifecycle.controls import barred_from
 from domain.task.events import AskingEnded, PersonAsked, TaskAssigned
@@ -25,11 +18,6 @@ from domain.values import Actor, derived_id
 from schemas.api.clarification import NewClarification
 
 CLARIFICATIONS_MAX = 100
-YES_NO = tuple(Option(id=id, kind="suggestion", label=id.capitalize()) for id in ("yes", "no"))
-ACCEPT_OR_DECLINE = (
-    Option(id="accept", kind="proceed", label="Accept"),
-    Option(id="decline", kind="decline", label="Decline"),
-)
 
 
 def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
@@ -43,13 +31,9 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
     if new.supersedes:  # A correction withdraws a question or its answer.
         caller(tx).require("member", task.project, "answer")
     mask, id = mask_of(tx, task.project), derived_id(tx.cause.id, "clarification")
-    choices = (Option(id=c, kind="suggestion", label=c) for c in map(mask.text, new.choices))
-    options = {"text": (ANSWER,), "yes_no": YES_NO, "choice": tuple(choices)}[new.format]
-    question = Question(
-        kind="clarification",
-        title=mask.text(new.question),
-        options=options,
-        criticality="high" if new.blocking else "low",
+    choices = [mask.text(each) for each in new.choices]
+    question = clarification.ask(
+        mask.text(new.question), new.format, choices, blocking=new.blocking
     )
     if new.supersedes in task.open_requests:
         withdraw(tx, new.supersedes, f"{tx.actor.name} corrected the question.")
@@ -75,18 +59,13 @@ def assign(tx: Transaction, task_id: str, name: str | None) -> None:
     _reassign(tx, task_id, person)
     if person and person.id != tx.actor.id:
         asked = PersonAsked(request=derived_id(tx.cause.id, "assignment"), about="assignment")
-        question = Question(
-            kind="assignment", title=task.title, options=ACCEPT_OR_DECLINE, criticality="low"
-        )
-        _ask(tx, task_id, asked, question, person)
+        _ask(tx, task_id, asked, assignment.ask(task.title), person)
 
 
 def answer(tx: Transaction, id: str, option: str, text: str) -> None:
     """Saves the answer to a clarification or an assignment. Answering launches no Run."""
     request = tx.get(REQUEST, id)
-    assert request.assignee
-    if request.assignee.id != tx.actor.id:
-        raise Forbidden("not_addressed", f"Only {request.assignee.name} can answer this.")
+    require_addressee(request.assignee, tx.actor.id)
     text = mask_of(tx, request.project).text(text)
     events = save_answer(request, Answer(option=option, text=text, by=tx.actor, at=tx.now))
     if not events:
@@ -95,13 +74,13 @@ def answer(tx: Transaction, id: str, option: str, text: str) -> None:
     if tx.get(REQUEST, id).chosen == ANSWER and not text.strip():
         raise Invalid("invalid_values", "text: Write the answer.")
     _end(tx, id)
-    if (request.question.kind, option) == ("assignment", "decline"):
+    if request.kind.offers_task and option == assignment.DECLINE.id:
         _reassign(tx, request.task, None)
 
 
 def cancel(tx: Transaction, id: str, reason: str) -> None:
     request = tx.get(REQUEST, id)
-    if request.question.kind != "clarification":
+    if not request.kind.is_from_a_person:
         raise Refusal("not_cancellable", "Only a clarification can be cancelled. Answer this one.")
     if request.answer:
         raise Refusal("already_answered", "It has been answered. Correct it instead.")
@@ -134,7 +113,7 @@ def withdraw_unanswerable(tx: Transaction, project: str) -> None:
             assert request.assignee
             if not rights_of(tx, request.assignee.id).has("member", project):
                 withdraw(tx, id, f"{request.assignee.name} can no longer answer in this project.")
-                if request.question.kind == "assignment":
+                if request.kind.offers_task:
                     _reassign(tx, request.task, None)
 
 

@@ -10,7 +10,7 @@ from commands.runner import default_runner, runner_named
 from domain.policy.modes import require_within
 from domain.project import PROJECT, require_forge
 from domain.refusals import Invalid, Refusal
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.events import ModeCapped, Origin, RunAmended, RunEvent, RunLaunched
 from domain.run.evolve import RUN
 from domain.run.lifecycle import controls

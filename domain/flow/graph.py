@@ -9,7 +9,7 @@ from domain.flow.template import Template
 from domain.flow.verdict import Case
 from domain.form import Field
 from domain.policy.modes import Mode
-from domain.request import Criticality
+from domain.request.values import Criticality
 from domain.values import Value
 
 DONE = "done"

@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from domain.flow.graph import DONE, Demand, Gate, Node
+from domain.request.kinds import budget, form, review
 from domain.run import events as e
 from domain.run import readiness
 from domain.run.ask_agent import questions
@@ -126,7 +127,7 @@ def _in_the_attempt(run: Run, context: Context) -> NextStep:
         return actions.finish(run, context, node)
     step = _gate(run, context, gate) if gate else _action(run, context, node)
     if step == "agent" and (overrun := budgets.overrun(run, context)):
-        return [human_requests.over_budget(run, overrun)]
+        return [budget.over_budget(run, overrun)]
     uses_worktree = step == "command" and not context.is_checking(run)
     return "set_up" if uses_worktree and run.workspace.setup_due and run.setup.setup else step
 
@@ -146,9 +147,9 @@ def _action(run: Run, context: Context, node: Node) -> NextStep:
         case "check" | "cli":
             return "command"
         case "human":
-            return [human_requests.review(run, context, node)]
+            return [review.ask_at_node(run, context, node)]
         case "form":
-            return [human_requests.form(run, node)]
+            return [form.ask(run, node)]
         case "publish":
             return "publish"
         case "wait":
@@ -165,7 +166,7 @@ def _gate(run: Run, context: Context, gate: Gate) -> NextStep:
             return "agent"
         case "human_review":
             words = gate.action.text(variables.lookup(run, context)) if gate.action else ""
-            return [human_requests.gate_review(run, gate, words)]
+            return [review.ask_at_gate(run, gate, words)]
         case "external_check":
             if not gate.blocking:
                 return gates.skipped(gate)
@@ -189,7 +190,7 @@ def _after_the_flow(run: Run, context: Context) -> NextStep:
     if blockers[0].node:
         return [human_requests.blocked(run, context, blockers[0])]
     return (
-        [human_requests.final_review(run, routing.can_rework(run, context.flow))]
+        [review.ask_at_end(run, routing.can_rework(run, context.flow))]
         if blockers[0].code == "not_approved"
         else []
     )

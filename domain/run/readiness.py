@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from domain.flow.graph import Demand
+from domain.request.kinds import is_review
 from domain.run.events import EvidenceRecorded
 from domain.run.evidence.state import Evidence
 from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase
@@ -38,7 +39,7 @@ def blockers(run: Run) -> list[Blocker]:
             message = "Its branch is published. The task is done when somebody merges that."
             return [Blocker(code="awaiting_merge", message=message)]
         case InFlow():
-            asked = "review" if run.halt and run.halt.question.kind == "review" else "request"
+            asked = "review" if is_review(run.halt) else "request"
             advice = f"Answer its open {asked}." if run.halt else "Let it finish."
             message = f"The Flow is at {run.progress.cursor}. {advice}"
             return [Blocker(code="flow_unfinished", message=message)]

@@ -3,6 +3,7 @@
 import re
 
 from domain.flow.graph import Flow
+from domain.request.kinds import is_review
 from domain.run.events import Origin
 from domain.run.evidence.state import Evidence
 from domain.run.phase import status
@@ -17,7 +18,7 @@ def is_at_rest(run: Run, flow: Flow) -> bool:
     """Returns whether a Run has ended, or only review or promotion can still change its code."""
     if run.ended or status(run) == "review" or run.promotion.proposed:
         return True
-    if not (run.attempt and run.halt and run.halt.question.kind == "review"):
+    if not (run.attempt and is_review(run.halt)):
         return False
     return not any(node.changes_code for node in flow.after(flow.nodes[run.attempt.node]))
 

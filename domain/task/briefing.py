@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from domain.request import Request
+from domain.request.state import Request
 
 ATTACHMENTS_FOLDER = "$SIGNOFF_ATTACHMENTS"
 INLINE_MAX = 20_000

@@ -60,22 +60,6 @@ class GrantView(View):
     by: str
 
 
-class Why(View):
-    """Why a person is asked, and what their answer can be made to cover."""
-
-    reasons: list[str]
-    destructive: bool = False
-    paths: list[str] = []
-    hosts: list[str] = []
-    decides_hosts: bool = False
-    """Whether the answer also holds for the new hosts among them, for the rest of the Run."""
-    grant: list[str] = []
-    grant_is_unconditional: bool = False
-    """Otherwise the grant leaves out destructive calls."""
-    allow_rules: list[str] = []
-    deny_rules: list[str] = []
-
-
 class CallView(View):
     position: int
     at: datetime

@@ -2,17 +2,20 @@
 
 import json
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, JsonValue
 
+from domain.access import Rights
 from domain.action import Action
 from domain.debate import Debate
 from domain.form import Field as FormField
-from domain.request import Asker, Criticality, Option, Remember, RequestKind, RequestState
-from domain.values import Problem
+from domain.refusals import Forbidden
+from domain.request.choices import Card, Choice, Why, require_addressee
+from domain.request.state import RequestState
+from domain.request.values import Asker, Criticality, Option, Remember, RequestKind
+from domain.values import Actor, Problem
 from schemas.api.base import Body, Created, Name, Read, Text, View
-from schemas.api.policy import Why
 from schemas.api.run import Moment
 
 
@@ -29,12 +32,12 @@ class NewAnswer(Body):
     confirm: bool = False
     """Agrees that work may be discarded."""
     remember: Remember | None = None
-    """Also grants it for the Run's conversation, or makes it the project's rule."""
+    """Also makes the answer a grant for the Run's conversation, or a rule of the project."""
 
 
 class NewAssignee(Body):
     assignee: Name | None = None
-    """With nobody, it goes back to whoever launched the Run."""
+    """If empty, the request goes back to whoever launched the Run."""
 
 
 class Saved(Created):
@@ -49,31 +52,36 @@ class AnswerView(View):
     values: JsonValue = None
     by: str
     via: str | None
-    """The name of the token that relayed it."""
+    """The name of the token that relayed the answer."""
     at: datetime
     reused_from: str | None
     rule: str | None
-    """What decided it, where no person did."""
+    """The rule or mode that gave the answer, if no person did."""
 
 
 class RequestView(Read):
     id: str
     run_id: str | None
     run_number: int | None = None
-    """If its task has several Runs."""
+    """The Run's number, if its task has several Runs."""
     task_id: str
     project_id: str
     kind: RequestKind
     state: RequestState
     title: str
+    card: Card
     options: list[Option]
+    choices: list[Choice]
+    """The buttons to offer the caller. A request that is no longer open has one for each option."""
     answer: AnswerView | None
     criticality: Criticality
     assignee: str | None
     origin: str | None
     """Who asked, or launched the Run."""
+    addressee: Actor | None
+    """The only person who may answer, for a request about a task."""
     barred: list[str]
-    """The accounts that may not approve it."""
+    """The accounts that may not approve the request."""
     due_at: datetime
     overdue: bool
     node: str | None
@@ -93,16 +101,41 @@ class RequestView(Read):
     """For a `network` request, what wants the host."""
     why: Why | None
     caution: str | None
-    """What a person must know before they allow it."""
+    """What a person must know before they allow the request."""
     open_threads: int = 0
-    """Of a review that is open. Rework sends them to the agent; approving leaves them open."""
+    """The threads that are open during a review. Rework sends them to the agent."""
     fields: list[FormField]
     document: str | None = None
     log: str | None = None
-    """The end of what sent the work back, when a loop is spent."""
+    """The end of the output that sent the work back, when a loop is spent."""
     debate: Debate | None = None
     latest_call: str | None = None
     """For a `network` request, the tool call or command that began last before it was asked."""
     action: Action | None = None
-    """Only when one request is read, as is `trail`."""
+    """What the agent wants to do. Like `trail`, it is set only when one request is read."""
     trail: list[Moment] = []
+
+    def for_caller(self, rights: Rights) -> Self:
+        """A copy whose choices say why this caller cannot make them."""
+        choices = [
+            each.but(disabled=reason) if (reason := self._why_disabled(each, rights)) else each
+            for each in self.choices
+        ]
+        return self.model_copy(update={"choices": choices})
+
+    def _why_disabled(self, choice: Choice, rights: Rights) -> str | None:
+        if self.state != "open":
+            return "The request is no longer open."
+        if not rights.has("member", self.project_id):
+            return "Open, for a member of the project to answer. You can only view it."
+        try:
+            rights.require("member", self.project_id, "answer")
+            require_addressee(self.addressee, rights.account)
+            choice.require_second_person(rights.account, self.barred)
+            if choice.admin:
+                choice.admin.require(rights, self.project_id)
+        except Forbidden as refusal:
+            if choice.admin and refusal.code == "role_needed":
+                return f"Only an admin of the {choice.admin.of} can {choice.admin.to}."
+            return refusal.advice
+        return None

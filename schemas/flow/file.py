@@ -15,7 +15,7 @@ from pydantic import (
 from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose, WaitKind
 from domain.form import FieldType
 from domain.policy.modes import Mode
-from domain.request import Criticality
+from domain.request.values import Criticality
 
 
 def _words(value: object) -> object:

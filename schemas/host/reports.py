@@ -11,7 +11,8 @@ from domain.fleet import LOCAL
 from domain.form import Field as FormField
 from domain.limits import RunLimits
 from domain.network import Traffic
-from domain.request import AgentKind, Ending, Option
+from domain.request.events import Ending
+from domain.request.values import JobKind, Option
 from domain.run.jobs.outcomes import Outcome, Snapshot
 from domain.values import Value
 from schemas.flow.package import PackedFile
@@ -31,7 +32,7 @@ class Asked(Value):
     action: Action
     options: tuple[Option, ...]
     tree: str | None
-    kind: AgentKind = "permission"
+    kind: JobKind = "permission"
     assessment: Assessment | None = None
     is_own: bool = False
     """It is only for permission to call one of Signoff's own tools."""

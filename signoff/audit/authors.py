@@ -3,8 +3,8 @@
 An envelope names whoever made the call, also on each step that the engine took after it.
 """
 
-from domain import request as r
-from domain.request import Request
+from domain.request import events as r
+from domain.request.state import Request
 from domain.run import events as e
 from domain.run.state import Run
 from domain.task import events as t

@@ -13,7 +13,10 @@ from typing import Any
 from domain.action import Action, FileEdit
 from domain.network import Traffic
 from domain.project import Project, RuleAdded, RuleRemoved
-from domain.request import AnswerSaved, Question, Request, RequestOpened
+from domain.request.events import AnswerSaved, RequestOpened
+from domain.request.kinds import kind_of
+from domain.request.state import Request
+from domain.request.values import Question
 from domain.run import events as e
 from domain.run.state import Run
 from domain.streams import STREAMS
@@ -213,12 +216,6 @@ def _json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
-def _why(question: Question) -> str:
-    if question.kind == "network" and question.verdict:
-        return question.verdict.reason
-    return question.problem.message if question.problem else ""
-
-
 def _details(change: Change, action: Action | str, blobs: Connection) -> dict[str, str]:
     text = partial(_text, blobs)
     match change.event:
@@ -227,7 +224,7 @@ def _details(change: Change, action: Action | str, blobs: Connection) -> dict[st
                 {"Title": question.title}
                 | _parameters(action)
                 | {
-                    "Why": _why(question),
+                    "Why": kind_of(question.kind).reason(question),
                     "Document": text(question.document),
                     "Fields": ", ".join(each.label or each.name for each in question.fields),
                     "Options": ", ".join(

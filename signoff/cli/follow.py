@@ -10,7 +10,7 @@ import typer
 from domain.refusals import Refusal, Unavailable
 from schemas.display import without_colours
 from signoff.cli.output import is_interactive, progress, say
-from signoff.cli.request import FOR_ADMINS, ask, describe
+from signoff.cli.request import ask, describe
 from signoff.client import Client
 
 POLL_SECONDS, OUTAGE_SECONDS = 0.25, 120
@@ -157,10 +157,8 @@ class _Printer:
             raise
         except Refusal as refusal:
             progress(refusal.advice)
-            chose_too_much = request["kind"] == "network" and given["option"] in FOR_ADMINS
-            if refusal.code == "invalid_values" or (
-                chose_too_much and refusal.code in LACKS_RIGHTS
-            ):
+            has_a_choice = not all(each["disabled"] for each in request["choices"])
+            if refusal.code == "invalid_values" or (has_a_choice and refusal.code in LACKS_RIGHTS):
                 self._request(run, request)
 
     def _once(self, key: str, line: str) -> None:

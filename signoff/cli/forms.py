@@ -12,7 +12,7 @@ from signoff.cli.output import progress
 
 YES, NO = ("y", "yes", "true", "1"), ("n", "no", "false", "0")
 CLEAR = "-"
-"""Typed at a prompt, it empties a field. Enter alone takes the default that is shown."""
+"""What to type at a prompt to empty a field. Enter alone takes the default that is shown."""
 
 
 def summary(field: Any) -> str:
@@ -21,7 +21,7 @@ def summary(field: Any) -> str:
 
 
 def prompt_for(fields: list[Any]) -> dict[str, Any]:
-    """A default is never left to the server: what each prompt showed or was told is sent."""
+    """Prompts for each field. Defaults are returned too, so the server saves what was shown."""
     values = {}
     for field in fields:
         is_group = field["type"] == "object" and field["fields"]
@@ -32,7 +32,7 @@ def prompt_for(fields: list[Any]) -> dict[str, Any]:
 
 
 def typed(fields: list[Any], given: dict[str, str]) -> dict[str, Any]:
-    """A name that is no field passes as it is, for the server to refuse."""
+    """Reads `--value` texts by their fields' types. The server refuses a name that is no field."""
     known = {field["name"]: field for field in fields}
     return {
         name: _read(known[name], text) if name in known else text for name, text in given.items()

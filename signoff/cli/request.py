@@ -23,11 +23,6 @@ RequestId = Annotated[
     ),
 ]
 SHORTHANDS = {"allow": "allow_once", "deny": "reject_once"}
-FOR_ADMINS = {
-    "project": "for an admin of the project",
-    "runner": "for an admin of the installation",
-}
-"""The options of a `network` request that outlast the Run."""
 
 
 @app.command()
@@ -88,9 +83,12 @@ def answer(
         option = found["options"][0]["id"]
     if option:
         values = forms.typed(found["fields"], pairs(value))
+        takes_text = any((c["option"], c["kind"]) == (option, "answer") for c in found["choices"])
+        if takes_text and _wants_secret(found):
+            text = text or read_secret(found["title"])
         given = {
             "option": _option_id(found, option),
-            "text": text or (read_secret(found["title"]) if option == "provide" else ""),
+            "text": text,
             "values": values,
             "confirm": yes,
             "remember": remember,
@@ -133,7 +131,7 @@ def retry(request: RequestId, as_json: Json = False) -> None:
 
 
 def _named(client: Client, name: str) -> str:
-    """A task's key stands for its request, if the inbox holds only one."""
+    """Returns the id of a task's only request if `name` is the task's key, or else `name`."""
     if not re.fullmatch(r"\w+-\d+", name):
         return name
     ids = [each["id"] for each in client.each("/inbox") if each["key"] == name.upper()]
@@ -142,7 +140,7 @@ def _named(client: Client, name: str) -> str:
 
 def describe(client: Client, request: Any) -> None:
     run = request["run_id"] and client.get(f"/runs/{request['run_id']}")
-    if (request["kind"], request["state"]) == ("review", "open"):
+    if request["card"]["is_review"] and request["state"] == "open":
         print_diff(client, request["run_id"])
         evidence = run["evidence"]
         for item in (each for each in evidence if each["state"] != "superseded"):
@@ -165,8 +163,7 @@ def describe(client: Client, request: Any) -> None:
     )
     if run and run["parent"]:
         say(f"It comes from a child Run ({run['id'][:8]}): {run['title']}")
-    title = action["title"] if action else request["title"]
-    say(f"The {request['asker']} wants to reach {title}" if request["kind"] == "network" else title)
+    say(request["card"]["summary"] or (action or request)["title"])
     if request["latest_call"]:
         say(
             f"The latest call before it asked, which may not be the cause: {request['latest_call']}"
@@ -193,7 +190,7 @@ def describe(client: Client, request: Any) -> None:
     for edit in action["edits"] if action else []:
         say_patch(f"--- {edit['path']}\n+++ {edit['path']}")
         say_patch(patch.between(edit["old"], edit["new"]))
-    if request["kind"] == "permission" and action["input"] not in (
+    if request["card"]["shows_action"] and action["input"] not in (
         None,
         {"command": action["title"]},
     ):
@@ -210,69 +207,46 @@ def describe(client: Client, request: Any) -> None:
             say(f"  {moment['at'][11:19]}  {moment['text']}")
     if request["delivery"]:
         say(f"{request['delivery']['message']}\n{request['diagnostic']}")
-    for number, option in enumerate(_offered(request) if request["state"] == "open" else [], 1):
-        meaning = option["kind"].replace("_", " ")  # An agent's own label could mislead.
-        is_agents = request["kind"] == "permission" and "grants" not in option
-        how = option["id"] + " --remember conversation" * ("grants" in option)
-        say(f"  {number}. {how}: {option['label']}" + f" ({meaning})" * is_agents)
+    for number, choice in enumerate(_offered(request) if request["state"] == "open" else [], 1):
+        how = choice["option"] + (f" --remember {choice['remember']}" if choice["remember"] else "")
+        remark = choice["disabled"] or choice["note"]
+        say(f"  {number}. {how}: {choice['label']}" + (f". {remark}" if remark else ""))
 
 
 def _offered(request: Any) -> list[Any]:
-    """Signoff's own grant stands in for the agent's "always"."""
-    if request["kind"] == "network":
-        return [
-            each | {"label": ", ".join(filter(None, (each["label"], FOR_ADMINS.get(each["id"]))))}
-            for each in request["options"]
-        ]
-    once = next((each for each in request["options"] if each["kind"] == "allow_once"), None)
-    options = [each for each in request["options"] if each["kind"] != "allow_always" or not once]
-    if once and (scopes := ", ".join((request["why"] or {}).get("grant", []))):
-        label = f"Allow {scopes} for this conversation"
-        options.append(once | {"label": label, "grants": True})
-    return options
+    """The choices that have a number. A rule for the whole project takes `--remember project`."""
+    return [each for each in request["choices"] if each["remember"] != "project"]
 
 
 def ask(request: Any) -> dict[str, Any]:
-    """Typing ahead must not answer a request that has not been seen."""
+    """Prompts for an answer. It drops what was typed ahead, before the request had been seen."""
     import termios
 
     termios.tcflush(0, termios.TCIFLUSH)
-    options = {str(number): option for number, option in enumerate(_offered(request), 1)}
-    question = f"Your answer (1-{len(options)})"
-    while (
-        choice := "1" if request["kind"] == "form" else typer.prompt(question).strip()
-    ) not in options:
+    choices = {str(number): choice for number, choice in enumerate(_offered(request), 1)}
+    is_form, question = len(choices) == 1 and request["fields"], f"Your answer (1-{len(choices)})"
+    while (number := "1" if is_form else typer.prompt(question).strip()) not in choices:
         progress("Type the number of an option.")
-    option, text = options[choice], ""
-    if option["kind"].startswith(("reject", "rework")):
-        text = typer.prompt(
-            "Tell the agent why" if request["asker"] == "agent" else "Why", "", show_default=False
+    choice, text = choices[number], ""
+    if choice["kind"].startswith(("reject", "rework")):
+        why = "Tell the agent why" if request["asker"] == "agent" else "Why"
+        text = typer.prompt(why, "", show_default=False)
+    elif choice["kind"] == "answer" and request["card"]["text"]:
+        text = (
+            read_secret(request["title"]) if _wants_secret(request) else typer.prompt("Your words")
         )
-    if request["kind"] in ("clarification", "consensus") and option["kind"] == "answer":
-        text = typer.prompt("Your words")
-    if request["kind"] == "secret" and option["kind"] == "answer":
-        text = read_secret(request["title"])
-    fields = [field for field in request["fields"] if _applies(field, option, request)]
-    values = forms.prompt_for(fields)
-    policy = next(
-        (values.get(f["name"], f["default"]) for f in fields if f["name"] == "workspace"), "keep"
+    values = forms.prompt_for(
+        [each for each in request["fields"] if each["name"] in choice["fields"]]
     )
-    discards = option["kind"] == "rework" and policy != "keep"
-    if discards or option["kind"] == "stop":
-        typer.confirm(
-            f"{policy} discards work. Go on?" if discards else "Stop it for good?", abort=True
-        )
-    given = {"option": option["id"], "text": text, "values": values, "confirm": discards}
-    return given | {"remember": "conversation" if "grants" in option else None}
+    discards = any(values.get(name) in risky for name, risky in choice["discards_if"].items())
+    if choice["confirmation"] and (discards or not choice["discards_if"]):
+        typer.confirm(choice["confirmation"], abort=True)
+    given = {"option": choice["option"], "text": text, "values": values, "confirm": discards}
+    return given | {"remember": choice["remember"]}
 
 
-def _applies(field: Any, option: Any, request: Any) -> bool:
-    if request["kind"] not in ("review", "interrupt") or field["name"] not in (
-        "target",
-        "workspace",
-    ):
-        return bool(option["kind"] not in ("stop", "decline", "suggestion"))
-    return option["kind"] == "rework" and (field["name"], option["id"]) != ("target", "restart")
+def _wants_secret(request: Any) -> bool:
+    return bool(request["card"]["text"] and request["card"]["text"]["is_secret"])
 
 
 def _option_id(request: Any, given: str) -> str:

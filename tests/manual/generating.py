@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from domain.request import ADVICE
+from domain.request.state import ADVICE
 from domain.run.requests.notices import WORDS
 from domain.streams import EVENTS
 from signoff.cli import app

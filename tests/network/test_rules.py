@@ -14,7 +14,7 @@ from commands.run.people import answering
 from domain.network import Destination, Traffic, is_private
 from domain.project import PROJECT, DefaultsChanged, Setup
 from domain.refusals import Forbidden, Invalid
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.events import WorktreeLost
 from domain.run.evolve import RUN
 from domain.run.jobs import outcomes as o

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from commands.run import deadlines
 from commands.run.jobs import reports
 from commands.run.people import permissions
-from domain import request
+from domain.request import state as request
 from runtime.fleet.retry_schedule import RetrySchedule
 from runtime.host.acp.permissions import Permissions
 from runtime.host.journal import Journal

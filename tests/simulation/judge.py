@@ -3,7 +3,7 @@
 from domain.action import Action
 from domain.admission import ADMISSION
 from domain.installation import THIS
-from domain.request import REQUEST, Request
+from domain.request.state import REQUEST, Request
 from domain.run.evolve import RUN
 from domain.run.phase import status
 from tests.simulation.start import is_over

@@ -6,7 +6,7 @@ from commands import delivery
 from commands.run import actions
 from commands.run.people import answering
 from domain.refusals import Refusal
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.values import Actor
 

@@ -5,7 +5,8 @@ from commands.run.jobs import pending_orders, reports
 from commands.run.people import answering
 from commands.run.reactions import react
 from domain.action import Action
-from domain.request import REQUEST, Option
+from domain.request.state import REQUEST
+from domain.request.values import Option
 from domain.run.jobs.outcomes import crashed
 from domain.values import SYSTEM
 from schemas.host.reports import Asked, Batch, Ended, Settled

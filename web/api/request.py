@@ -1,3 +1,5 @@
+"""The routes of the inbox, and of answering, assigning and cancelling a request."""
+
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
@@ -6,10 +8,10 @@ from commands import delivery
 from commands import request as commands
 from commands.task import clarifications
 from domain import numbers
-from domain.agent_requests import PROVIDE
 from domain.form import Values
 from domain.refusals import Invalid
-from domain.request import REQUEST
+from domain.request.kinds.secret import PROVIDE
+from domain.request.state import REQUEST
 from queries import request as queries
 from schemas.api.base import Page
 from schemas.api.request import NewAnswer, NewAssignee, RequestView, Saved
@@ -23,20 +25,23 @@ router = APIRouter(tags=["requests"])
 
 @router.get("/inbox")
 async def inbox(call: Viewer, mine: bool = False, cursor: Cursor = None) -> Page[RequestView]:
-    """Yours are those that are assigned to you, or else launched by you, or else nobody's."""
+    """Lists the requests that are open, or answered and not yet delivered.
+
+    `mine` keeps those that are assigned to you, or else launched by you, or else nobody's.
+    """
     return await call.read(partial(queries.inbox, rights=call.rights, mine=mine, after=cursor))
 
 
 @router.get("/requests/{id}")
 async def get_request(call: Viewer, id: str) -> RequestView:
-    return await call.read(partial(queries.request, id=id))
+    return (await call.read(partial(queries.request, id=id))).for_caller(call.rights)
 
 
 @router.post("/requests/{id}/answer")
 async def answer(
     call: Decider, id: str, new: NewAnswer, request: Request, response: Response
 ) -> Saved:
-    """Gives 200 if the answer has taken effect, or 202 if it is saved and on its way."""
+    """Saves an answer. Replies 200 if it has taken effect, or 202 if it is still on its way."""
     if new.values:
         new.values = _exact_values(await request.body())
     state, warning = await call.execute(lambda tx: commands.answer(tx, id, new))
@@ -60,12 +65,12 @@ async def assign(call: Member, id: str, new: NewAssignee) -> None:
 
 @router.post("/requests/{id}/cancel", status_code=204)
 async def cancel(call: Decider, id: str, why: Reason | None = None) -> None:
-    """Of a clarification. It lifts the hold on the launch, as an answer would."""
+    """Cancels a clarification. The task can then be launched, as after an answer."""
     await call.execute(lambda tx: clarifications.cancel(tx, id, why.reason if why else ""))
 
 
 def _exact_values(body: bytes) -> Values:
-    """The body is read a second time, because FastAPI has rounded its fractions."""
+    """Reads the values from the body again, because FastAPI has rounded their fractions."""
     try:
         values: Values = numbers.exact(numbers.parse(body)["values"])
     except ValueError as error:

@@ -126,7 +126,7 @@ async def _request_facts(api: Api, request: dict[str, Any]) -> dict[str, str]:
         "Warning": " ".join(words for words, holds in warnings.items() if holds),
         "Reason": reason.get("message"),
         "Action": _as_json(request["action"] or {}),
-        "Wanted by": f"The {request['asker']}" if request["kind"] == "network" else None,
+        "Wanted by": f"The {request['asker']}" if request["card"]["summary"] else None,
         "Why it asks": "\n".join(why.get("reasons", ())),
         "Paths": ", ".join(why.get("paths", ())),
         "Hosts": ", ".join(why.get("hosts", ())),
@@ -135,7 +135,7 @@ async def _request_facts(api: Api, request: dict[str, Any]) -> dict[str, str]:
         "Fields": "\n".join(f"{each['name']}: {each['label']}" for each in request["fields"]),
         "Tree": request["tree"],
     }
-    if request["kind"] == "review":
+    if request["card"]["is_review"]:
         evidence = (await api.read("/runs", request["run_id"]))["evidence"]
         card["Evidence"] = "\n".join(
             f"{each['name'] or each['node']}: {each['outcome']}, {each['state']}"
@@ -160,7 +160,7 @@ def _named(found: dict[str, Any]) -> str:
 
 def _chosen(request: dict[str, Any], option: str) -> str:
     """Describes the chosen option. An agent writes its own labels, so the kind is shown too."""
-    if request["kind"] == "secret":
+    if (request["card"]["text"] or {}).get("is_secret"):
         raise Refusal("secret_in_person", "Your person must give a secret in the inbox.")
     options = {each["id"]: f"{each['label']} ({each['kind']})" for each in request["options"]}
     if option not in options:

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 from starlette.responses import HTMLResponse, RedirectResponse
 
+from domain.request.kinds import kind_of
 from queries import project
 from queries import request as requests
 from queries import run as runs
@@ -42,10 +43,10 @@ async def inbox(
     ]
     id = await call.visible("request", request) if request else waiting[0].id if waiting else None
     shown = await requests.request(reader, id) if id else None
-    answers = [*pending[:RECENT], *[each for each in recent if each.kind == "permission"][:2]]
+    answers = [*pending[:RECENT], *[each for each in recent if kind_of(each.kind).is_tool_call][:2]]
     run = await runs.run(reader, shown.run_id) if shown and shown.run_id else None
     query = None
-    if run and shown and shown.kind == "review":
+    if run and shown and shown.card.is_review:
         query = diff_query(run.model_copy(update={"tree": shown.tree}), Selection(), None)
     return await page(
         call,

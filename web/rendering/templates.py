@@ -46,6 +46,11 @@ def advice(message: str) -> Markup:
     return Markup(re.sub(r"`(signoff [^`\n]*)`", r"<code>\1</code>", str(escaped)))
 
 
+def code(text: str) -> Markup:
+    """Shows as code all between the first backtick and the last, which may hold others."""
+    return Markup(re.sub(r"(?s)`(.*)`", r"<code>\1</code>", str(escape(visible(text)))))
+
+
 def age(then: datetime) -> str:
     seconds = (datetime.now(UTC) - then).total_seconds()
     for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
@@ -73,10 +78,11 @@ TEMPLATES = Environment(
 )
 TEMPLATES.globals |= {"default_flow": DEFAULT_FLOW, "context_step": diff.CONTEXT_STEP}
 TEMPLATES.globals |= {"decisions": network.DECISIONS, "none_on_record": network.NONE_ON_RECORD}
-TEMPLATES.globals |= {"by_host": network.by_host, "is_service": network.is_service}
+TEMPLATES.globals |= {"by_host": network.by_host}
 TEMPLATES.filters |= {
     "seconds_until": seconds_until,
     "advice": advice,
+    "code": code,
     "age": age,
     "markdown": markdown.to_html,
     "plain": without_colours,

@@ -6,7 +6,6 @@ import { readFields, showErrors } from "./fields.js";
 import { finishWith } from "./focus.js";
 import { refresh } from "./live.js";
 
-const DISCARD = "This discards work in the worktree, committed or not. Go on?";
 const UNREACHABLE = { detail: "Signoff did not answer. Your text is kept; try again.", code: "unreachable" };
 
 export function enableForms() {
@@ -17,8 +16,9 @@ export function enableForms() {
     event.preventDefault();
     const { values, errors } = readFields(form);
     if (!button.formNoValidate && showErrors(form, errors)) return;
-    const discards = "mayDiscard" in button.dataset && (JSON.parse(values ?? "{}").workspace ?? "keep") !== "keep";
-    const question = discards ? DISCARD : (button.dataset.confirm ?? form.dataset.confirm);
+    const risks = Object.entries(JSON.parse(button.dataset.discardsIf ?? "{}"));
+    const discards = risks.some(([field, risky]) => risky.includes(JSON.parse(values ?? "{}")[field]));
+    const question = (discards || !risks.length) && (button.dataset.confirm ?? form.dataset.confirm);
     if (form.sending || (question && !confirm(question))) return;
     const reason = form.dataset.reason && prompt(form.dataset.reason);
     if (reason !== null) send(form, button, { values, reason, confirm: discards || undefined, remember: button.dataset.remember, trust_network: "asksTrust" in form.dataset ? false : undefined });

@@ -10,13 +10,13 @@ from commands.project import flow_named
 from commands.run.people import permissions
 from commands.run.recording import context_of, count_children, record
 from domain.action import Action
-from domain.agent_requests import ANSWER
 from domain.flow.graph import Delegation
 from domain.form import Field
 from domain.policy.verdict import DELEGATION as BY_RULE
 from domain.project import PROJECT
 from domain.refusals import Invalid, Refusal
-from domain.request import REQUEST, Answer, save_answer
+from domain.request.state import REQUEST, save_answer
+from domain.request.values import ANSWER, Answer
 from domain.run import events as e
 from domain.run.evolve import RUN
 from domain.run.family import children, orchestrator

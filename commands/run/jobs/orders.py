@@ -11,11 +11,11 @@ from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import branch_order, upstream
 from commands.run.recording import context_of
 from commands.runner import agent_of
-from domain import agent_requests
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
-from domain.request import REQUEST, Request
+from domain.request.kinds.secret import SKIP
+from domain.request.state import REQUEST, Request
 from domain.run.ask_agent import questions
 from domain.run.context import Context
 from domain.run.events import Origin, Work
@@ -80,9 +80,9 @@ def told(tx: Transaction, run: Run, request: Request) -> str:
     question, chosen = request.question, request.chosen
     assert request.answer and chosen
     if question.secret and question.secret not in secrets_given(tx, run):
-        chosen = agent_requests.SKIP
+        chosen = SKIP
     values = json.loads(tx.text(request.answer.values) or "{}")
-    return agent_requests.told(question, chosen, request.answer.text, values)
+    return request.kind.told(question, chosen, request.answer.text, values)
 
 
 def _prepare(tx: Transaction, run: Run) -> orders.Prepare:
@@ -146,9 +146,7 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> orders.Prompt:
     named = None if gate else run.progress.conversations.get(node.conversation or "")
     session = run.attempt.session or named
     requests = {id: tx.get(REQUEST, id) for id in run.requests.permissions}
-    unheard = {
-        id: r for id, r in requests.items() if r.is_reusable and r.question.kind != "permission"
-    }
+    unheard = {id: r for id, r in requests.items() if r.is_reusable and not r.kind.is_tool_call}
     replies = [_reply(tx, run, request) for request in unheard.values()]
     if run.attempt.session:  # The agent may have been cut off before it was told these.
         asked_for = {request.question.title for request in unheard.values()}

@@ -17,7 +17,7 @@ from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.limits import Resource
 from domain.project import PROJECT
-from domain.request import REQUEST
+from domain.request.state import REQUEST
 from domain.run.events import EndReason
 from domain.run.evolve import RUN
 from domain.run.policy.network import access_of

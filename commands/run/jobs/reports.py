@@ -7,7 +7,6 @@ from typing import assert_never, get_args
 
 from commands import delivery
 from commands.ledger.transaction import Transaction
-from commands.run import network
 from commands.run.family import delegating
 from commands.run.jobs.pending_orders import job_id
 from commands.run.people import permissions
@@ -18,6 +17,7 @@ from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged
 from domain.installation import THIS
 from domain.project import PROJECT
 from domain.refusals import Refusal
+from domain.request.kinds import kind_of
 from domain.run import events as e
 from domain.run.dialog import turns
 from domain.run.evidence import staleness
@@ -25,6 +25,7 @@ from domain.run.evolve import RUN
 from domain.run.flow.actions import Remains
 from domain.run.jobs import outcomes as o
 from domain.run.jobs import results
+from domain.run.policy.network import hosts_listed
 from domain.run.requests import notices
 from domain.run.spending import budgets
 from domain.run.state import Run
@@ -139,9 +140,10 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
                 name = None if gate else node.conversation
                 record(tx, run.id, [e.ConversationOpened(name=name, session=report.session)])
         case r.Asked():
-            heard = [] if report.kind == "network" else turns.heard(run)
+            kind = kind_of(report.kind)
+            heard = turns.heard(run) if kind.blocks_job else []
             permissions.ask(tx, record(tx, run.id, heard), report)
-            if report.kind == "delegation":
+            if kind.is_served_by_signoff:
                 delegating.serve(tx, report.request)
         case r.Unasked(action=action):
             title = shorten(action.command or action.title or action.kind, 300)
@@ -157,7 +159,9 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
             record(tx, run.id, [recorded] if sequence > run.job.last_call else [])
         case r.HostsTried():
             if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
-                network.list_hosts(tx, run.launch.project, report.hosts, tried=report.are_all)
+                id = run.launch.project
+                listed = hosts_listed(tx.get(PROJECT, id), report.hosts, tried=report.are_all)
+                tx.append(PROJECT, id, listed)
         case r.Settled():
             delivery.settle(tx, report)
         case r.Acted():

@@ -5,7 +5,8 @@ from dataclasses import replace
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.reports import cut_job
 from commands.run.recording import record, record_permission
-from domain.request import REQUEST, RequestEnded
+from domain.request.events import RequestEnded
+from domain.request.state import REQUEST
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.evolve import RUN
 from domain.run.jobs.outcomes import Crashed, Snapshot
@@ -50,8 +51,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
     for id in run.requests.permissions:
         request = tx.get(REQUEST, id)
-        acts = request.question.kind in ("permission", "elevation", "network")
-        if request.in_inbox and (request.answer or acts):
+        if request.in_inbox and (request.answer or request.kind.grants_access):
             record_permission(tx, id, [VOID])
     run = tx.get(RUN, run_id)
     if run.jobs.parked and not run.requests.open_permissions:

@@ -1,44 +1,38 @@
-"""An agent's requests, from the moment it asks until no answer can matter any more."""
+"""The requests that a Run's jobs raise, from the asking until no answer can matter any more."""
 
 from commands.ledger.transaction import Transaction
-from commands.run import network
-from commands.run.recording import opening, record, record_permission, track
+from commands.run.recording import context_of, opening, record, record_permission, track
 from commands.runner import current
-from domain.policy.boundary import boundary_of
 from domain.policy.verdict import (
-    DELEGATION,
     OWN_TOOL,
-    Verdict,
-    judge,
-    judge_for_answering,
-    judge_repeat,
 )
 from domain.project import PROJECT
-from domain.request import (
-    REQUEST,
+from domain.request.events import (
     ActionFinished,
-    Answer,
     AnswerReused,
     AnswerSaved,
     AnswerSetAside,
-    Option,
-    Question,
-    Request,
     RequestEvent,
+)
+from domain.request.kinds import Situation, kind_of
+from domain.request.state import (
+    REQUEST,
+    Request,
     can_serve,
     end_request,
     expire_answer,
     save_answer,
 )
-from domain.run.events import AgentWoken, SecretGiven
+from domain.request.values import Answer, Asker, Question
+from domain.run.events import AgentWoken
 from domain.run.evolve import RUN
-from domain.run.policy.network import access_of, options_for, verdict_on
-from domain.run.requests.autopilot import mode_of
 from domain.run.state import Run
+from domain.runner import RUNNER
 from domain.values import SYSTEM, Digest, Problem, shorten
 from schemas.host.reports import Acted, Asked
 
-KINDS = {"allow": ("allow_once", "answer"), "deny": ("reject_once", "reject_always"), "ask": ()}
+FITTING = {"allow": ("allow_once", "answer"), "deny": ("reject_once", "reject_always"), "ask": ()}
+"""For each effect of a verdict, the kinds of option that carry it out, best first."""
 
 
 def ask(tx: Transaction, run: Run, asked: Asked) -> None:
@@ -49,23 +43,23 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     earlier = {
         id: old for id, old in _alike(tx, run, action).items() if old.job != asked.job.number
     }
-    question = Question(
+    kind, now = kind_of(asked.kind), _situation(tx, run)
+    reported = Question(
         kind=asked.kind,
         title=shorten(asked.action.command or asked.action.title or asked.action.kind, 300),
-        options=_options(tx, run, asked),
+        options=asked.options,
         node=run.attempt.node if run.attempt else None,
-        criticality="high" if asked.kind == "elevation" else "medium",
         problem=Problem(code=asked.kind, message=asked.reason) if asked.reason else None,
         fields=asked.fields,
         action=action,
         assessment=asked.assessment,
-        secret=asked.action.title if asked.kind == "secret" else None,
         tree=asked.tree,
         may_have_run=any(old.may_have_run for old in earlier.values()),
-        asker=network.asker_in(tx, run),
+        asker=_asker(tx, run),
     )
-    verdict = OWN_TOOL if asked.is_own else _verdict(tx, run, question)
-    question = question.but(verdict=DELEGATION if asked.kind == "delegation" else verdict)
+    question = kind.prepare(reported, now)
+    verdict = OWN_TOOL if asked.is_own else kind.verdict(question, now)
+    question = question.but(verdict=verdict or question.verdict)
     events: list[RequestEvent] = [opening(tx, run, question, asked.job.number)]
     reusable = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
     for id, answer in reusable[:1] if not (verdict and verdict.effect == "deny") else ():
@@ -81,13 +75,13 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
 
 
 def decide(tx: Transaction, id: str) -> None:
-    """Answers by rule, if one applies. An agent that offers no fitting option goes to a person."""
+    """Answers by rule, if one applies. If the agent offers no fitting option, a person answers."""
     request = tx.get(REQUEST, id)
     run = tx.get(RUN, request.run)
     if request.state != "open" or (run.job and run.job.ending in ("stop", "interrupt")):
         return
-    verdict = _verdict(tx, run, request.question)
-    kinds = KINDS[verdict.effect] if verdict else ()
+    verdict = request.kind.verdict(request.question, _situation(tx, run))
+    kinds = FITTING[verdict.effect] if verdict else ()
     fitting = (each for kind in kinds for each in request.question.options if each.kind == kind)
     if verdict and (option := next(fitting, None)):
         given = Answer(
@@ -97,49 +91,25 @@ def decide(tx: Transaction, id: str) -> None:
 
 
 def reconsider(tx: Transaction, run_id: str) -> None:
-    """After a change of mode or rules, a person need not answer what a rule now decides."""
+    """Answers the Run's open requests that a rule decides, after a change of mode or rules."""
     for id in tx.get(RUN, run_id).requests.open_permissions:
         decide(tx, id)
     tx.touch(run_id)
 
 
-def _options(tx: Transaction, run: Run, asked: Asked) -> tuple[Option, ...]:
-    if asked.kind != "network":
-        return asked.options
-    project = tx.get(PROJECT, run.launch.project)
-    return options_for(asked.action.title, run, project, current(tx, run.runner))
-
-
-def _verdict(tx: Transaction, run: Run, question: Question) -> Verdict | None:
-    """No rule answers a question or grants privileges, and none repeats what may have run."""
-    project = tx.get(PROJECT, run.launch.project)
-    if question.kind == "network":
-        return verdict_on(question, run, project, current(tx, run.runner))
-    if (stored := project.connections.get(question.secret or "")) and stored.for_agents:
-        return Verdict(effect="allow", rule=f"stored secret {stored.name}")
-    if not question.assessment:
-        return OWN_TOOL if question.verdict == OWN_TOOL else None
-    if run.ask_agent.pending:
-        return judge_for_answering(question.assessment, project.rules)
-    mode, boundary = mode_of(run, project), boundary_of(access_of(run, project), run.runner)
-    if question.may_have_run:
-        return judge_repeat(question.assessment, mode, project.rules, boundary)
-    return judge(question.assessment, mode, project.rules, run.policy.grants, boundary)
-
-
 def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
+    """Records an answer with its kind's effects, and wakes the agent if it is parked."""
     request = record_permission(tx, id, events)
     run = tx.get(RUN, request.run)
-    assert request.chosen and request.question.action
+    assert request.answer and request.chosen and request.question.action
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
-    if request.question.kind == "network":
-        network.answered(tx, request)
-    elif request.question.assessment:
-        network.fetch_answered(tx, request)
-    if request.question.secret and request.chosen.kind == "answer":
-        record(tx, run.id, [SecretGiven(name=request.question.secret)])
+    now = _situation(tx, tx.get(RUN, run.id))
+    effects = request.kind.effects(request.question, request.chosen, request.answer, now)
+    record(tx, run.id, effects.run)
+    tx.append(PROJECT, request.project, effects.project)
+    tx.append(RUNNER, run.runner.name, effects.runner)
     is_late_grant = run.job and request.parked and _is_unused_grant(request)
     if run.jobs.parked or is_late_grant:
         record(tx, run.id, [AgentWoken()])
@@ -151,7 +121,10 @@ def acted(tx: Transaction, report: Acted) -> None:
 
 
 def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
-    """The host settles each request before it reports the end, unless it has lost its journal."""
+    """Ends the requests that a job left pending, and sets their unheard answers aside.
+
+    The host settles each request before it reports the end, unless it has lost its journal.
+    """
     for id in run.requests.permissions:
         request = tx.get(REQUEST, id)
         if request.job != job:
@@ -163,9 +136,9 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
 
 
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
-    """An agent that was woken by one answer was promised the others too."""
+    """Whether an agent that one answer woke still has others to hear, as it was promised."""
     requests = (tx.get(REQUEST, id) for id in run.requests.permissions)
-    parked = [r for r in requests if r.parked and r.question.kind != "permission"]
+    parked = [r for r in requests if r.parked and not r.kind.is_tool_call]
     has_news = bool(run.job and run.job.has_news)
     return any(
         r.state == "open" or r.can_be_carried or (has_news and _is_unused_grant(r)) for r in parked
@@ -173,10 +146,8 @@ def has_more_to_hear(tx: Transaction, run: Run) -> bool:
 
 
 def _is_unused_grant(request: Request) -> bool:
-    """The agent is told of it in a prompt, and is free not to use it."""
-    return (
-        request.question.kind == "elevation" and request.is_reusable and not request.can_be_carried
-    )
+    """Whether privileges were granted but not used. A prompt tells the agent, which need not."""
+    return request.kind.is_run_by_host and request.is_reusable and not request.can_be_carried
 
 
 def must_wait(tx: Transaction, run: Run, job: int) -> bool:
@@ -193,17 +164,31 @@ def withdraw_open(tx: Transaction, run: Run) -> None:
 
 
 def forget_all(tx: Transaction, run: Run) -> None:
-    """The attempt is over, and no answer outlives its attempt.
+    """Withdraws the requests of an attempt that is over, and expires their answers.
 
     A request for a host stays while a set-up or a command is parked for it, and so does its answer.
     """
     for id in tx.get(RUN, run.id).requests.permissions:
         request = tx.get(REQUEST, id)
         is_needed = request.is_reusable or (run.jobs.parked and request.state == "open")
-        if request.question.kind == "network" and is_needed and not run.ended:
+        if request.kind.is_kept_by_run and is_needed and not run.ended:
             continue
         tx.append(REQUEST, id, end_request(request, "withdrawn") or expire_answer(request))
         track(tx, id, "settled")
+
+
+def _situation(tx: Transaction, run: Run) -> Situation:
+    return Situation(run, tx.get(PROJECT, run.launch.project), current(tx, run.runner))
+
+
+def _asker(tx: Transaction, run: Run) -> Asker:
+    """What the Run's present job has in its sandbox."""
+    match run.job and run.job.work:
+        case "prepare" | "remake" | "set_up":
+            return "set-up"
+        case "command":
+            return "check" if context_of(tx, run).is_checking(run) else "command"
+    return "agent"
 
 
 def _alike(tx: Transaction, run: Run, action: Digest) -> dict[str, Request]:

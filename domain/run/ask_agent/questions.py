@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from domain.budget import Usage
 from domain.flow.graph import Flow
 from domain.refusals import Refusal
+from domain.request.kinds import kind_of
 from domain.run import events as e
 from domain.run.ask_agent.state import Exchange
 from domain.run.context import Context
@@ -28,7 +29,7 @@ RULES = (
 
 def why_not_askable(run: Run, flow: Flow, other_runs: Usage) -> str | None:
     """Why the agent cannot be asked a question now, or `None` if it can."""
-    if not (run.halt and run.halt.question.kind in ("review", "form")):
+    if not (run.halt and kind_of(run.halt.question.kind).card.can_ask_agent):
         return "The agent can be asked while a review or a form is open."
     if not flow.needs_an_agent:
         return "This Run has no agent."

@@ -2,12 +2,12 @@
 
 from domain.budget import Budget, Measure, spendings
 from domain.flow.graph import Delegation
+from domain.request.kinds.budget import over_budget
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family.state import Child
 from domain.run.flow import routing
 from domain.run.jobs.outcomes import HOST_DIED
-from domain.run.requests import human_requests
 from domain.run.spending import budgets
 from domain.run.state import Run
 from domain.values import Problem, derived_id, shorten
@@ -46,7 +46,7 @@ def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent
     starved = [each for each in unfinished if each.starved and not each.cancelled]
     at_work = len(run.family.live) - len(starved)
     if overrun := budgets.overrun(run, context):
-        return [] if at_work else [human_requests.over_budget(run, overrun)]
+        return [] if at_work else [over_budget(run, overrun)]
     ready = [c for c in unfinished if not c.run and all(children[k].end for k in c.order.after)]
     places = min(len(starved) + len(ready), limits.active - at_work)
     left = _left(run, context, unfinished)

@@ -12,7 +12,7 @@ from domain.debate import EXCERPT_MAX, Check, Debate, Draft
 from domain.flow.graph import CONSENSUS_LOG, CONSENSUS_PLAN, Consensus, Delegation, Node
 from domain.flow.verdict import output_block, read_json
 from domain.refusals import Invalid
-from domain.request import Answer, Option
+from domain.request.values import Answer, Option
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family import children

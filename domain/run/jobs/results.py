@@ -4,6 +4,7 @@ from typing import assert_never
 
 from domain.flow.graph import Fault
 from domain.flow.verdict import read_verdict
+from domain.request.kinds import budget, interrupt
 from domain.run import events as e
 from domain.run.ask_agent import questions
 from domain.run.context import Context
@@ -40,11 +41,7 @@ def conclude(
     if run.ask_agent.pending:
         return [questions.answered(context, outcome, remains.log)]
     if isinstance(outcome, o.OverLimit):
-        return [
-            human_requests.over_limit(
-                run, outcome.excess, safe=_is_safe_to_repeat(run, context, job)
-            )
-        ]
+        return [budget.over_limit(run, outcome.excess, safe=_is_safe_to_repeat(run, context, job))]
     if job.work == "remake" and isinstance(outcome, o.Parked):
         return _parked(run, context, job, outcome)
     if job.work == "remake":
@@ -52,7 +49,7 @@ def conclude(
     if run.takeover:
         return handover.concluded(run, context, outcome, remains.log)
     if job.ending == "interrupt" and not isinstance(outcome, o.Finished):  # Finished work stands.
-        return [human_requests.interrupted(run, context)]
+        return [interrupt.ask(run, context)]
     match outcome:
         case o.Prepared():
             return [e.WorktreePrepared(prepared=outcome)]

@@ -2,11 +2,12 @@
 
 from domain.project import Project
 from domain.refusals import Refusal
-from domain.request import Question
+from domain.request.kinds import kind_of
+from domain.request.kinds.interrupt import ask as ask_after_interrupt
+from domain.request.values import Question
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.phase import problem, status
-from domain.run.requests import human_requests
 from domain.run.state import Run
 
 
@@ -29,7 +30,7 @@ def barred_from(question: Question, run: Run, project: Project) -> tuple[str, ..
     """The accounts that may not approve this question, by the project's present rule."""
     return (
         run.lifecycle.authors
-        if question.kind == "review" and project.defaults.second_person
+        if kind_of(question.kind).card.is_review and project.defaults.second_person
         else ()
     )
 
@@ -45,7 +46,7 @@ def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
     return (
         [e.JobEndRequested(reason="interrupt")]
         if run.job
-        else [e.AgentWoken(), human_requests.interrupted(run, context)]
+        else [e.AgentWoken(), ask_after_interrupt(run, context)]
     )
 
 

@@ -2,6 +2,7 @@
 
 from domain.policy.modes import Mode, within
 from domain.project import Project
+from domain.request.kinds import is_review
 from domain.run import readiness
 from domain.run.context import Context
 from domain.run.state import Run
@@ -41,9 +42,8 @@ def option(run: Run, context: Context, project: Project) -> str | None:
     """The approval that passes the open gate, if that is ready."""
     if not (run.halt and not run.ask_agent.pending and _may_act(run, context, project)):
         return None
-    question = run.halt.question
-    approvals = (each.id for each in question.options if each.kind == "approve")
-    return next(approvals, None) if question.kind == "review" else None
+    approvals = (each.id for each in run.halt.question.options if each.kind == "approve")
+    return next(approvals, None) if is_review(run.halt) else None
 
 
 def promotes(run: Run, context: Context, project: Project) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from domain.budget import Spending
 from domain.limits import Excess
-from domain.request import Question
+from domain.request.values import Question
 from domain.run.flow.events import Routed
 from domain.values import Digest, Event
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from domain.action import Action
-from domain.agent_requests import options_for
 from domain.assessment import Assessment, Concern, Place, assess
 from domain.budget import Usage
+from domain.request.kinds.question import options_for
 from domain.run.events import EndReason
 from domain.run.jobs.outcomes import Finished, Outcome, Parked, Stopped, crashed
 from domain.values import shorten

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, m
 from pydantic.alias_generators import to_camel
 
 from domain.action import Action, FileEdit
-from domain.request import Option
+from domain.request.values import Option
 from domain.values import shorten
 
 DEPTH_MAX = 64

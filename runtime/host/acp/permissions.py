@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from domain.request import Option
+from domain.request.values import Option
 from domain.values import derived_id
 from runtime.host.acp import elicitation
 from runtime.host.journal import Journal, Unsent

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from domain import agent_requests
 from domain.action import Action
 from domain.network import Decision
+from domain.request.kinds.network import ALLOW
+from domain.request.values import DENY
 from domain.run.jobs.outcomes import Crashed, Outcome, Parked
 from runtime.host.journal import Journal, Unsent
 from runtime.host.network.relay import has_hung_up
@@ -80,9 +81,7 @@ class NetworkRequests:
         """The proxy itself is who hears the answer, so it is acknowledged at once."""
         for request in self._by_host.values():
             if request.id == answer.request and self._journal.start_sending(request.id):
-                request.decision = (
-                    "denied" if answer.option == agent_requests.DENY.id else "allowed"
-                )
+                request.decision = "denied" if answer.option == DENY.id else "allowed"
                 request.answer = answer.text
                 # For HTTPS, most programs hide what a proxy says when it refuses.
                 request.is_untold |= request.decision == "denied" or all(
@@ -112,7 +111,7 @@ class NetworkRequests:
                 request=request.id,
                 kind="network",
                 action=Action(kind="network", title=host),
-                options=(agent_requests.ALLOW_HOST, agent_requests.DENY),
+                options=(ALLOW, DENY),
                 tree=None,
             )
         )

@@ -5,9 +5,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from domain import agent_requests, form
+from domain import form
 from domain.action import Action
 from domain.connection import SecretName
+from domain.request.kinds import elevation, secret
+from domain.request.kinds.question import SUGGESTIONS_MAX, options_for
+from domain.request.values import ANSWER
 from schemas.host.delegation import DELEGATION
 
 SERVER = "signoff"
@@ -31,7 +34,7 @@ class AskHuman(Tool):
     question: str = Field(min_length=1, max_length=10_000)
     options: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
         [],
-        max_length=agent_requests.SUGGESTIONS_MAX,
+        max_length=SUGGESTIONS_MAX,
         description="Suggestions. They may answer otherwise.",
     )
 
@@ -44,7 +47,7 @@ class AskHuman(Tool):
             "kind": "question",
             "action": action,
             "fields": fields,
-            "options": agent_requests.options_for(fields),
+            "options": options_for(fields),
         }
 
 
@@ -58,7 +61,7 @@ class RequestSecret(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="secret", title=self.name)
-        options = (agent_requests.PROVIDE, agent_requests.SKIP)
+        options = secret.OPTIONS
         return {"kind": "secret", "action": action, "reason": self.purpose, "options": options}
 
 
@@ -72,7 +75,7 @@ class RequestElevation(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="elevation", title=self.command, input={"command": self.command})
-        options = (agent_requests.GRANT, agent_requests.DENY)
+        options = elevation.OPTIONS
         return {"kind": "elevation", "action": action, "reason": self.reason, "options": options}
 
 
@@ -81,7 +84,7 @@ class Delegation(Tool):
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="delegation", title=self.tool, input=self.model_dump(mode="json"))
-        return {"kind": "delegation", "action": action, "options": (agent_requests.ANSWER,)}
+        return {"kind": "delegation", "action": action, "options": (ANSWER,)}
 
 
 TOOLS: dict[str, type[Tool]] = {t.tool: t for t in (AskHuman, RequestSecret, RequestElevation)}

@@ -12,8 +12,8 @@ from typing import Any, Protocol
 
 from pydantic import ValidationError
 
-from domain import agent_requests
 from domain.action import Action
+from domain.request.kinds.elevation import GRANT
 from domain.values import derived_id
 from runtime.host.acp.messages import Message
 from runtime.host.journal import Journal
@@ -202,7 +202,7 @@ class ToolServer:
             self.on_result()
 
         action = pending.action
-        if action.kind == "elevation" and answer.option == agent_requests.GRANT.id:
+        if action.kind == "elevation" and answer.option == GRANT.id:
             self._effects.elevate(action.title, done)
             return
         if answer.secret:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from domain.agent_requests import SECRETS_FOLDER
+from domain.request.kinds.secret import SECRETS_FOLDER
 from domain.run.jobs.outcomes import Finished
 from runtime.host.sandbox import toolchains
 from runtime.host.sandbox.sandbox import SandboxSpec

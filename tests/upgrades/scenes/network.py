@@ -2,9 +2,10 @@
 
 from commands.run import actions
 from commands.run.people import answering
-from domain import agent_requests
 from domain.action import Action
 from domain.network import Traffic
+from domain.request.kinds.network import ALLOW
+from domain.request.values import DENY
 from domain.run.jobs import outcomes as o
 from schemas.host import reports as r
 from tests.upgrades.scenes.runs import WORK
@@ -16,7 +17,7 @@ def ask_for_host(stage, run, host):
         request=f"request-{stage.position}",
         kind="network",
         action=Action(kind="network", title=host),
-        options=(agent_requests.ALLOW_HOST, agent_requests.DENY),
+        options=(ALLOW, DENY),
         tree=None,
     )
     stage.report(request)

@@ -9,14 +9,14 @@ from commands.run.people import answering, takeover
 from commands.task import clarifications
 from commands.task.launches import relaunch
 from domain.action import Action
-from domain.agent_requests import ANSWER
 from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
 from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.limits import Excess
 from domain.project import Setup
-from domain.request import REQUEST, Option
+from domain.request.state import REQUEST
+from domain.request.values import ANSWER, Option
 from domain.review import Anchor
 from domain.run import events as e
 from domain.run.evolve import RUN

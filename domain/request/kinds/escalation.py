@@ -1,0 +1,48 @@
+"""A Run cannot go on without a person. Any rule may ask, with `human_requests.escalation`."""
+
+from domain.form import Values
+from domain.request.choices import AdminOnly, Card
+from domain.request.kinds import Kind
+from domain.request.values import Answer, Option
+from domain.run import events as e
+from domain.run.context import Context
+from domain.run.flow import routing
+from domain.run.lifecycle import controls
+from domain.run.promotion import conflicts
+from domain.run.state import Run
+from domain.run.workspace import setup
+
+SWITCH = "switch:"
+"""Begins the id of an option that moves a paused runner's Runs to the runner that it names."""
+
+
+class Escalation(Kind):
+    card = Card(icon="warn", is_beside_diff=True)
+
+    def admin_for(self, option: Option) -> AdminOnly | None:
+        if option.id.startswith(SWITCH):
+            return AdminOnly(of="installation", to="switch to another runner")
+        return AdminOnly(of="project", to="trust a set-up") if option.id == "trust" else None
+
+    def resume(
+        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
+    ) -> list[e.RunEvent] | None:
+        match halt.reason, answer.option:
+            case "conflict", _:
+                back = routing.go_back(run, context.flow, halt.routes["resolve"])
+                return [*back, e.MergeOrdered(leave_conflicts=True)]
+            case "unresolved", conflicts.CONFIRM:
+                assert run.snapshot
+                return [e.ConflictDismissed(markers=run.snapshot.markers)]
+            case "setup_secrets", _:
+                return [setup.secrets_decided(run, answer.option)]
+            case "blocked", "merge":
+                return [e.MergeOrdered(leave_conflicts=False)]
+            case "remote", "reopen":
+                return [e.PromotionRequested(by=answer.by, method="pull_request")]
+            case _, "interrupt":
+                return controls.interrupt(run, context)
+        return None
+
+
+KIND = Escalation()

@@ -1,0 +1,51 @@
+"""An agent asks a person something, with the tool `ask_human` or with an ACP form."""
+
+from collections.abc import Sequence
+
+from domain.form import Errors, Field, Values
+from domain.request.choices import Card
+from domain.request.kinds import Kind, added
+from domain.request.values import ANSWER, Option, Question
+
+SUGGESTIONS_MAX = 10
+DECLINE = Option(id="decline", kind="decline", label="Decline to answer")
+
+
+def options_for(fields: Sequence[Field]) -> tuple[Option, ...]:
+    """The choices of a question's first field are one click each, if no other must be filled."""
+    is_simple = not any(field.required or field.options for field in fields[1:])
+    offered = fields[0].options[:SUGGESTIONS_MAX] if fields and is_simple else ()
+    suggestions = [
+        Option(id=each, kind="suggestion", label=each)
+        for each in dict.fromkeys(offered)
+        if each not in (ANSWER.id, DECLINE.id)
+    ]
+    return (*suggestions, ANSWER, DECLINE)
+
+
+class AgentQuestion(Kind):
+    card = Card(icon="question", shows_delivery=True)
+    timeline = "The agent has a question"
+
+    def check_values(
+        self, question: Question, chosen: Option, text: str, values: Values
+    ) -> tuple[Values, Errors]:
+        """A suggestion fills the first field, and plain text the first field that takes text."""
+        open_field = next((each for each in question.fields if each.type == "string"), None)
+        if chosen.kind == "suggestion":
+            values = values | {question.fields[0].name: chosen.id}
+        elif open_field and text.strip() and not values:
+            values = {open_field.name: text}
+        if not values and not any(field.required for field in question.fields):
+            return {}, {question.fields[0].name: "Give an answer, or decline."}
+        return super().check_values(question, chosen, text, values)
+
+    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
+        if chosen.kind == DECLINE.kind:
+            return f"A person declined to answer. Carry on without it.{added(text, values)}"
+        said = [(f.label or f.name, values[f.name]) for f in question.fields if f.name in values]
+        lines = (f"{label}: {value}" if said[1:] else str(value) for label, value in said)
+        return "A person answered: " + "\n".join(lines) + added(text, values)
+
+
+KIND = AgentQuestion()

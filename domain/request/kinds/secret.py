@@ -1,0 +1,52 @@
+"""An agent asks for a secret. The value is sealed in the project, and never enters an event."""
+
+from domain.form import Values
+from domain.policy.verdict import Verdict
+from domain.request.choices import Card, TextBox
+from domain.request.kinds import Effects, Kind, Situation, added
+from domain.request.values import Answer, Option, Question
+from domain.run import events as e
+
+SECRETS_FOLDER = "$SIGNOFF_SECRETS"
+PROVIDE = Option(id="provide", kind="answer", label="Provide it")
+SKIP = Option(id="skip", kind="decline", label="Skip")
+OPTIONS = PROVIDE, SKIP
+
+
+class Secret(Kind):
+    card = Card(
+        icon="lock",
+        headline="The agent needs the secret {title}",
+        explanation="It is stored encrypted in the project’s Connections, where you can revoke it. "
+        "The agent gets it as a file, and so does any later Run that asks for it.",
+        text=TextBox(label="The secret", placeholder="Paste it here", is_secret=True),
+        shows_delivery=True,
+    )
+    timeline = "The agent asked for a secret"
+
+    def prepare(self, question: Question, now: Situation) -> Question:
+        return question.but(secret=question.title)
+
+    def verdict(self, question: Question, now: Situation) -> Verdict | None:
+        if (stored := now.project.connections.get(question.title)) and stored.for_agents:
+            return Verdict(effect="allow", rule=f"stored secret {stored.name}")
+        return None
+
+    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
+        if chosen.kind == SKIP.kind:
+            return f"A person skipped it. Carry on without it.{added(text, values)}"
+        return (
+            f"The secret is in the file {SECRETS_FOLDER}/{question.secret}. Let a command read it "
+            "from there. Never print it, and never write it into the worktree."
+        )
+
+    def effects(
+        self, question: Question, chosen: Option, answer: Answer, now: Situation
+    ) -> Effects:
+        return Effects(run=[e.SecretGiven(name=question.title)] if chosen == PROVIDE else ())
+
+    def settles_others(self, question: Question) -> bool:
+        return True
+
+
+KIND = Secret()
