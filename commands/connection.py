@@ -66,6 +66,11 @@ def mask_of(tx: Transaction, *projects: str) -> Mask:
     return Mask(secrets_to_mask(tx, *projects))
 
 
+def mask_of_run(tx: Transaction, run: Run) -> Mask:
+    """Returns the mask for text that is stored with a Run or sent to its agent."""
+    return Mask(secrets_of(tx, run))
+
+
 def secrets_of(tx: Transaction, run: Run) -> dict[str, str]:
     """Returns every secret that a Run's agents or commands could have been given."""
     theirs = of_runners(tx, {config.name for config in run.lifecycle.runners.values()})

@@ -1,11 +1,10 @@
 """Comment threads on a Run's diff, and marks on viewed files. Both work in any status."""
 
-from commands.connection import secrets_of
+from commands.connection import mask_of_run
 from commands.ledger.transaction import Transaction
 from domain import review
 from domain.review import REVIEW, Anchor, Comment, Review
 from domain.run.evolve import RUN
-from schemas.mask import Mask
 
 
 def open_thread(tx: Transaction, run: str, anchor: Anchor, text: str) -> str:
@@ -37,4 +36,4 @@ def _review(tx: Transaction, run: str) -> Review:
 
 
 def _comment(tx: Transaction, run: str, text: str) -> Comment:
-    return Comment(text=Mask(secrets_of(tx, tx.get(RUN, run))).text(text), by=tx.actor, at=tx.now)
+    return Comment(text=mask_of_run(tx, tx.get(RUN, run)).text(text), by=tx.actor, at=tx.now)

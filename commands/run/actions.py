@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from commands.connection import secrets_of
+from commands.connection import mask_of_run
 from commands.ledger.transaction import Transaction
 from commands.run.people.answering import answer
 from commands.run.recording import context_of, lift_halt, record
@@ -15,7 +15,6 @@ from domain.run.lifecycle import controls
 from domain.run.promotion import landing
 from schemas.api.evidence import NewReport
 from schemas.api.promotion import NewPromotion, NewSignal
-from schemas.mask import Mask
 
 
 def stop(tx: Transaction, run_id: str) -> None:
@@ -54,7 +53,7 @@ def signal(tx: Transaction, run_id: str, new: NewSignal) -> None:
 def ask(tx: Transaction, run_id: str, question: str) -> int:
     """Asks the Run's agent a question, and returns the question's number."""
     run = tx.get(RUN, run_id)
-    question = Mask(secrets_of(tx, run)).text(question)
+    question = mask_of_run(tx, run).text(question)
     record(tx, run_id, questions.ask(run, context_of(tx, run), question, tx.actor))
     return len(run.ask_agent.exchanges) + 1
 

@@ -51,7 +51,7 @@ async def inbox(
     return await page(
         call,
         "inbox.html",
-        screen=await load_diff_page(call, run.host if run else "", query, kept),
+        diff_page=await load_diff_page(call, run.host if run else "", query, kept),
         ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
         studies=await undecided(reader, call.rights, mine=not all),
         all=all,

@@ -82,7 +82,7 @@ async def review(
         address=address,
         layout=address.layout or ("split" if remembered == "split" else "unified"),
         reviewed=reviewed,
-        screen=shown,
+        diff_page=shown,
         commits=await _commits(call, run),
         sizes={"page": FILES_PER_PAGE, "outline": FILES_PER_OUTLINE},
         threads=await reviews.threads(

@@ -22,13 +22,13 @@ async def show_study(call: Viewer, id: str, study: int, kept: ShownDiffKey) -> H
     reader = await call.reader()
     found = await studies.study(reader, key := study_id(id, study))
     of_task = await task.task(reader, call.rights, id)
-    screens = {}
+    diff_pages = {}
     for each in found.candidates if found.state != "gathering" and kept != key else ():
         if origin := each.exhibit.origin:
             base, tree = origin.base.commit, origin.snapshot.tree
             host = (await reader.state(RUN, origin.run)).jobs.host
             query = Diff(project=of_task.project_id, run=origin.run, base=base, tree=tree)
-            screens[each.label] = await load_diff_page(call, host, query, "")
+            diff_pages[each.label] = await load_diff_page(call, host, query, "")
     return await page(
         call,
         "study.html",
@@ -37,6 +37,6 @@ async def show_study(call: Viewer, id: str, study: int, kept: ShownDiffKey) -> H
         project=await project.project(reader, of_task.project_id),
         runs=await run.summaries(reader, found.runs),
         plots=plots(found),
-        screens=screens,
-        key="trouble" if any(each.trouble for each in screens.values()) else key,
+        diff_pages=diff_pages,
+        key="trouble" if any(each.trouble for each in diff_pages.values()) else key,
     )

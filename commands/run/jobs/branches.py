@@ -2,7 +2,7 @@
 
 from typing import Any, assert_never
 
-from commands.connection import secrets_of
+from commands.connection import mask_of_run, secrets_of
 from commands.ledger.transaction import Transaction
 from domain.project import PROJECT
 from domain.promotion import REMOTE, Method
@@ -12,7 +12,6 @@ from domain.run.promotion import words
 from domain.run.state import Run
 from schemas.flow.package import PackedFile
 from schemas.host import branches
-from schemas.mask import Mask
 
 
 def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> branches.BranchWork:
@@ -85,7 +84,7 @@ def _proposal(
     known = run.promotion.remote.pull
     if not (pull or known):
         return None
-    mask = Mask(secrets_of(tx, run))
+    mask = mask_of_run(tx, run)
     return branches.Proposal(
         title=mask.text(words.subject(run)),
         body=mask.text(words.pull_body(run, context)),
