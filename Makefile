@@ -7,7 +7,7 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 # With it, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test quick-tests lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history
+.PHONY: demo test quick-tests lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history projections
 
 demo: .venv/installed
 	$(BIN)/signoff demo
@@ -58,6 +58,9 @@ schemas: .venv/installed-dev
 history: .venv/installed-dev
 	$(if $(AFRESH),rm -f tests/data/history.jsonl)
 	$(BIN)/python -m tests.upgrades.recording
+
+projections: .venv/installed-dev
+	$(BIN)/python -m tests.upgrades.projected
 
 # Debian's headless shell where we may install it, since it needs half the CPU of a whole Chromium.
 # Else the Chromium on the PATH, else Playwright's own.

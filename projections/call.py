@@ -1,38 +1,39 @@
 """Every tool call of a Run's agents, with who or what decided it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from domain.request.events import ActionFinished, AnswerSaved
 from domain.request.state import Request
 from domain.run.events import CalledUnasked
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.calls (
-        run text, position bigint, at timestamptz NOT NULL, title text NOT NULL,
-        action text NOT NULL, decision text NOT NULL, by text, rule text, request_id text UNIQUE,
-        status text, PRIMARY KEY (run, position)
+        id text PRIMARY KEY, run text, position bigint, at timestamptz, title text, action text,
+        decision text, by text, rule text, request_id text, status text
     );
+    CREATE INDEX ON views.calls (run, position);
 """
-INSERT = "INSERT INTO views.calls VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)"
+CALLS = Table("calls", ("id",))
+"""A call's id is that of its request, or else the position of its event."""
 
 
 def writes(change: Change) -> Iterator[Write]:
-    event, request, when = change.event, change.after, (change.position, change.envelope.time)
+    event, request = change.event, change.after
+    when = {"position": change.position, "at": change.envelope.time}
     if isinstance(event, CalledUnasked):
-        call = (event.title, event.action, "unasked", None, None, None, event.status)
-        yield INSERT, (change.id, *when, *call)
-    elif isinstance(event, ActionFinished):
-        yield "UPDATE views.calls SET status = %s WHERE request_id = %s", (event.status, change.id)
-    elif isinstance(event, AnswerSaved) and isinstance(request, Request) and request.chosen:
-        question, answer = request.question, event.answer
-        if question.assessment or (request.kind.grants_access and not request.kind.is_tool_call):
-            decided = (
-                "allowed" if request.chosen.allows else "denied",
-                answer.by.shown,
-                answer.rule,
-            )
-            yield (
-                INSERT,
-                (request.run, *when, question.title, question.action, *decided, change.id, None),
-            )
+        call = event.model_dump(include={"title", "action", "status"})
+        yield CALLS.row(id=str(change.position), run=change.id, decision="unasked", **call, **when)
+    if not (isinstance(request, Request) and request.chosen):
+        return
+    question, row = request.question, partial(CALLS.row, id=change.id)
+    if question.assessment or (request.kind.grants_access and not request.kind.is_tool_call):
+        if isinstance(event, AnswerSaved):
+            yield row(run=request.run, title=question.title, action=question.action, **when)
+            yield row(request_id=change.id, by=event.answer.by.shown, rule=event.answer.rule)
+            yield row(decision="allowed" if request.chosen.allows else "denied")
+        elif isinstance(event, ActionFinished):
+            yield row(status=event.status)

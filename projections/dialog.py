@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 
 from domain.run.events import MessageSaved
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.messages (
         run text, number bigint, sender text NOT NULL, at timestamptz NOT NULL,
         digest text NOT NULL, PRIMARY KEY (run, number)
     );
 """
+MESSAGES = Table("messages")
 
 
 def writes(change: Change) -> Iterator[Write]:
     if isinstance(saved := change.event, MessageSaved):
-        values = (change.id, saved.number, saved.by.shown, change.envelope.time, saved.text)
-        yield "INSERT INTO views.messages VALUES (%s, %s, %s, %s, %s)", values
+        sent = {"sender": saved.by.shown, "at": change.envelope.time}
+        yield MESSAGES.row(run=change.id, number=saved.number, digest=saved.text, **sent)

@@ -1,28 +1,29 @@
-"""A task's comments, among what happened to it, in words."""
+"""A task's discussion: its comments, and a line for each thing that happened to it."""
 
 from collections.abc import Iterator
 
 from domain.task import events as e
 from domain.task.state import Task
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.discussion (
         task text, position bigint, kind text NOT NULL, at timestamptz NOT NULL,
         actor text NOT NULL, tone text NOT NULL, text text NOT NULL, PRIMARY KEY (task, position)
     );
 """
-INSERT = "INSERT INTO views.discussion VALUES (%s, %s, %s, %s, %s, %s, %s)"
+DISCUSSION = Table("discussion")
 
 
 def writes(change: Change) -> Iterator[Write]:
     if told := line(change):
-        place = (change.id, change.position, change.event.kind, change.envelope.time)
-        yield INSERT, (*place, change.envelope.by.shown, *told)
+        yield DISCUSSION.row(task=change.id, **change.moment(change.envelope.by.shown, *told))
 
 
 def line(change: Change) -> tuple[str, str] | None:
-    """Its tone and its words."""
+    """Returns the tone and the text of the event's line, or None if it has no line."""
     task = change.after
     if not (isinstance(task, Task) and (text := _words(change, task, change.envelope.by.shown))):
         return None
@@ -30,7 +31,7 @@ def line(change: Change) -> tuple[str, str] | None:
 
 
 def _words(change: Change, task: Task, actor: str) -> str | None:
-    """A relation's other side may be private, so only the fact of a hold is told."""
+    """Describes the event. A related task is never named, since the reader may not see it."""
     match change.event:
         case e.TaskCommented(text=text):
             return text

@@ -1,4 +1,4 @@
-"""Where to look for things that a person may want to hear of. The ledger says who is told."""
+"""Notices: what a person may want to be notified of. Who is notified is decided from the ledger."""
 
 from collections.abc import Iterator
 
@@ -10,8 +10,10 @@ from domain.run.readiness import awaits_promotion
 from domain.run.state import Run
 from domain.task.events import IntentDropped, ScheduleRemoved
 from domain.task.state import Task
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Statement, Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.notices (
         kind text, subject text COLLATE "C", position bigint NOT NULL, at timestamptz NOT NULL,
@@ -19,16 +21,17 @@ TABLES = """
     );
     CREATE INDEX ON views.notices (position);
 """
-UPSERT = """
-    INSERT INTO views.notices VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (kind, subject) DO UPDATE
-    SET (position, at, person, by) = (excluded.position, excluded.at, excluded.person, excluded.by)
-"""
-SETTLE = "DELETE FROM views.notices WHERE kind = %s AND subject = %s"
+NOTICES = Table("notices", ("kind", "subject"))
+WITHDRAW = "DELETE FROM views.notices WHERE kind = %s AND subject = %s AND position < %s"
 
 
 def writes(change: Change) -> Iterator[Write]:
     def notice(kind: NoticeKind, person: str | None = None, by: str | None = None) -> Write:
-        return UPSERT, (kind, change.id, change.position, change.envelope.time, person, by)
+        when = {"position": change.position, "at": change.envelope.time}
+        return NOTICES.row(kind=kind, subject=change.id, person=person, by=by, **when)
+
+    def withdraw(kind: NoticeKind) -> Write:
+        return Statement(WITHDRAW, (kind, change.id, change.position))
 
     actor = change.envelope.actor
     match change.before, change.after, change.event:
@@ -36,14 +39,14 @@ def writes(change: Change) -> Iterator[Write]:
             yield notice("request", _person(new), None if new.run else actor)
         case Request(state="open") as old, Request() as new, event:
             if new.state != "open":
-                yield SETTLE, ("request", change.id)
+                yield withdraw("request")
             elif _person(new) != _person(old):
                 yield notice("request", _person(new), actor)
             if isinstance(event, AnswerSaved) and new.kind.is_from_a_person:
                 yield notice("answered", by=actor)
         case Run() as old_run, Run() as run, event:
             if (ready := awaits_promotion(run)) != awaits_promotion(old_run):
-                yield notice("promotable") if ready else (SETTLE, ("promotable", change.id))
+                yield notice("promotable") if ready else withdraw("promotable")
             if isinstance(event, RunFailed) and not run.launch.parent:
                 yield notice("run_failed")
         case Task() as task, _, event if task.schedule and task.intent:

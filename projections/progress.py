@@ -1,4 +1,4 @@
-"""How far something has got, for others to wait on without polling."""
+"""A number that tasks can wait on without polling, such as a position in the ledger."""
 
 import asyncio
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ class Progress:
     def __init__(self, value: int = 0) -> None:
         self.value = value
         self.steps = 0
-        """Those made here, and not only heard of."""
+        """How often this process called `step`. Moves that other servers report do not count."""
         self.waiting: set[asyncio.Event] = set()
 
     def move_to(self, value: int) -> None:
@@ -26,6 +26,7 @@ class Progress:
         self.move_to(self.value + 1)
 
     async def reach(self, value: int, seconds: float | None = None) -> bool:
+        """Waits until the number is at least `value`. Returns False if the time runs out."""
         if self.value < value:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
@@ -35,7 +36,7 @@ class Progress:
 
 
 async def any_move(seen: Mapping[Progress, int], seconds: float | None = None) -> None:
-    """Returns when one of them is no longer as it was seen, or after that long."""
+    """Waits until some progress differs from its value in `seen`, or until the time runs out."""
     if any(each.value != value for each, value in seen.items()):
         return
     moved = asyncio.Event()

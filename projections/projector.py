@@ -1,11 +1,11 @@
-"""Folds events into each stream's state and into the read models, and commits its position too."""
+"""Folds each batch of events, passes the changes to every projection, and commits their rows.
+
+The position is committed with the rows, so after a crash the projector goes on from there.
+"""
 
 import asyncio
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from cachetools import LRUCache
@@ -16,43 +16,40 @@ from psycopg_pool import AsyncConnectionPool
 from domain.streams import STREAMS
 from domain.values import digest
 from projections import (
-    attempt,
     board,
     call,
     dialog,
     discussion,
-    evidence,
+    evidence_graph,
+    inbox,
     notification,
-    request,
     review,
     run,
     statement,
     study,
-    tally,
     timeline,
 )
 from projections.change import Change, Projection
+from projections.folding import folding_version
 from projections.progress import Progress
-from projections.writing import commit, in_schema
+from projections.writing import Statement, Table, Write, commit, in_schema
 from schemas.envelope import Head, Unreadable, as_json, fold
 
 Connection = AsyncConnection[DictRow]
 Pool = AsyncConnectionPool[Connection]
 
 PROJECTIONS: list[Projection] = [
-    attempt,
     board,
+    inbox,
+    evidence_graph,
     call,
     dialog,
     discussion,
-    evidence,
     notification,
-    request,
     review,
     run,
     statement,
     study,
-    tally,
     timeline,
 ]
 TABLES = """
@@ -63,12 +60,8 @@ TABLES = """
     );
     CREATE INDEX ON views.streams (id) WHERE quarantined IS NOT NULL;
 """
-KEEP_STREAMS = """
-    INSERT INTO views.streams SELECT * FROM
-        unnest(%b::text[], %b::text[], %b::bigint[], %b::text[], %b::text[], %b::text[])
-    ON CONFLICT (kind, id) DO UPDATE SET (version, hash, state, quarantined) =
-        (excluded.version, excluded.hash, excluded.state, excluded.quarantined)
-"""
+FOLDED = Table("streams", ("kind", "id"))
+"""Each stream's folded state. The projector resumes from it, and detail pages read it."""
 DROP = "DROP SCHEMA IF EXISTS {0} CASCADE"
 MOVE_ON = "UPDATE views.position SET position = CASE position WHEN %s THEN %s::bigint END"
 """Fails on NOT NULL if a commit that we gave up waiting for has gone through after all."""
@@ -76,6 +69,8 @@ MOVE_ON = "UPDATE views.position SET position = CASE position WHEN %s THEN %s::b
 
 @dataclass(frozen=True)
 class Recorded:
+    """An event's stored bytes, with its position in the ledger and its stream, like `run/<id>`."""
+
     position: int
     source: str
     stored: bytes
@@ -88,22 +83,23 @@ class _Folded:
 
 
 class Projector:
-    """SQL names the schema `views`. A projector of another schema puts that in its place."""
+    """Keeps the read models in `views`, or in another schema for a rebuild or a replay."""
 
     def __init__(self, pool: Pool, schema: str = "views") -> None:
         self.progress = Progress()
         self.turn = asyncio.Lock()
-        """Held for each batch, and by whoever needs the position to stand still."""
+        """Held during each batch, and by a rebuild that needs the position to stand still."""
         self._pool, self._schema = pool, schema
         self._cache: LRUCache[str, _Folded] = LRUCache(2000)
 
     async def start(self) -> None:
-        """Read models of another shape are dropped, and so rebuilt from the first event."""
+        """Resumes from the stored position, or from nothing if the stored shape is another."""
         async with self.turn:
             if not await self.resume():
                 await self.create()
 
     async def resume(self) -> bool:
+        """Reads the stored position, and returns whether read models of this shape exist."""
         self._cache.clear()
         async with self._pool.connection() as connection:
             found = await connection.execute("SELECT to_regclass('views.position') AS name")
@@ -124,7 +120,7 @@ class Projector:
             await connection.execute(sql, [shape()])
 
     async def adopt(self, other: "Projector") -> None:
-        """The two change places. Renaming locks no table, so no read waits for it."""
+        """Swaps the two projectors' schemas. Renaming locks no table, so no read waits for it."""
         assert other.progress.value == self.progress.value
         ours, theirs = self._schema, other._schema
         async with self._pool.connection() as connection, connection.transaction():
@@ -137,13 +133,13 @@ class Projector:
             await connection.execute(DROP.format(self._schema))
 
     async def apply(self, batch: Sequence[Recorded]) -> None:
-        """If this fails, call `start` before the next batch."""
+        """Projects a batch in one transaction. If this fails, call `start` before the next."""
         async with self.turn, self._pool.connection() as connection:
             streams = await self._load(connection, {each.source for each in batch})
-            changes = [change for each in batch if (change := _fold(streams, each))]
+            changes = fold_batch(streams, batch)
             writes = [w for each in PROJECTIONS for change in changes for w in each.writes(change)]
-            writes.append((KEEP_STREAMS, _columns(streams)))
-            writes.append((MOVE_ON, (self.progress.value, batch[-1].position)))
+            writes += (_folded_row(*each) for each in streams.items())
+            writes.append(Statement(MOVE_ON, (self.progress.value, batch[-1].position)))
             await commit(connection, writes, self._schema)
             self._cache.update(streams)
             self.progress.move_to(batch[-1].position)
@@ -159,6 +155,18 @@ class Projector:
                 head = Head(state, row["version"], row["hash"])
                 streams[f"{row['kind']}/{row['id']}"] = _Folded(head, row["quarantined"])
         return streams
+
+
+def fold_batch(streams: dict[str, _Folded], batch: Sequence[Recorded]) -> list[Change]:
+    """Folds the events into `streams`, and returns a change for each that could be read."""
+    changes, last = [], {}
+    for recorded in batch:
+        if change := _fold(streams, recorded):
+            changes.append(change)
+            last[recorded.source] = change
+    for change in last.values():
+        change.is_last = True
+    return changes
 
 
 def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
@@ -177,20 +185,17 @@ def _fold(streams: dict[str, _Folded], recorded: Recorded) -> Change | None:
     return Change(recorded.position, id, envelope, event, before.head.state, head.state)
 
 
-def _columns(streams: dict[str, _Folded]) -> tuple[list[object], ...]:
-    columns: tuple[list[object], ...] = ([], [], [], [], [], [])
-    for source, folded in streams.items():
-        (kind, _, id), head = source.partition("/"), folded.head
-        state = head.state and as_json(source, head)
-        row = (kind, id, head.version, head.hash, state, folded.quarantined)
-        for column, value in zip(columns, row, strict=True):
-            column.append(value)
-    return columns
+def _folded_row(source: str, folded: _Folded) -> Write:
+    (kind, _, id), head = source.partition("/"), folded.head
+    state = {"state": head.state and as_json(source, head), "quarantined": folded.quarantined}
+    return FOLDED.row(kind=kind, id=id, version=head.version, hash=head.hash, **state)
 
 
-@cache
 def shape() -> str:
-    """Changes with the code that decides what the rows hold, so nobody can forget to bump it."""
-    folders = (Path(inspect.getfile(each)).parent for each in (digest, Change))
-    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
-    return digest(b"".join(path.read_bytes() for path in files))
+    """Identifies what the read models hold: the projections' tables and versions, and the fold.
+
+    When any of them changes, all are rebuilt. A projection needs every stream folded from its first
+    event, so rebuilding it alone would save little.
+    """
+    parts = [folding_version(), TABLES, *((each.VERSION, each.TABLES) for each in PROJECTIONS)]
+    return digest(repr(parts).encode())

@@ -4,26 +4,22 @@ from collections.abc import Iterator
 
 from domain.run.events import EvidenceRecorded
 from domain.run.state import Run
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.reviewed (
         run text, account text, base text NOT NULL, tree text NOT NULL, PRIMARY KEY (run, account)
     );
 """
-KEEP = """INSERT INTO views.reviewed VALUES (%s, %s, %s, %s) ON CONFLICT (run, account)
-          DO UPDATE SET (base, tree) = (excluded.base, excluded.tree)"""
+REVIEWED = Table("reviewed", ("run", "account"))
 
 
 def writes(change: Change) -> Iterator[Write]:
-    """A decision on a plan, before any code has changed, is no review of the code."""
     made, run = change.event, change.after
-    if not (isinstance(made, EvidenceRecorded) and isinstance(run, Run)):
+    if not (isinstance(made, EvidenceRecorded) and isinstance(run, Run) and made.by):
         return
-    if (
-        made.type == "approval"
-        and made.by
-        and run.workspace.base
-        and not run.workspace.is_unchanged
-    ):
-        yield KEEP, (run.id, made.by.id, run.workspace.base.commit, made.tree)
+    # A decision on a plan, before any code has changed, is no review of the code.
+    if made.type == "approval" and (base := run.workspace.base) and not run.workspace.is_unchanged:
+        yield REVIEWED.row(run=run.id, account=made.by.id, base=base.commit, tree=made.tree)

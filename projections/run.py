@@ -1,21 +1,27 @@
-"""Runs in the order of their launch, and when each needs attention."""
+"""Each Run's summary, as lists and the board's cards show it, and when the Run needs attention."""
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import get_args
 
+from domain.admission import Admission, CappedPool
+from domain.run import readiness
 from domain.run.events import WorktreeKept, WorktreeRemoved
-from domain.run.phase import status
+from domain.run.phase import problem, status
 from domain.run.promotion.watching import is_watching
-from domain.run.readiness import awaits_promotion
 from domain.run.state import Run
-from projections.change import Change, Write
+from projections.activity import activity
+from projections.change import Change
+from projections.writing import Table, Write
+from schemas.api.run import RunSummary
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.runs (
-        id text COLLATE "C" PRIMARY KEY, project text NOT NULL, task text NOT NULL,
-        launcher text NOT NULL, position bigint NOT NULL, status text NOT NULL, parent text,
-        promotable boolean NOT NULL DEFAULT false, watching boolean NOT NULL DEFAULT false,
-        wakes_at timestamptz, ended_at timestamptz, idle_since timestamptz, host text
+        id text COLLATE "C" PRIMARY KEY, project text, task text, parent text, launcher text,
+        position bigint, summary text, status text, host text, authors text[], is_queued boolean,
+        promotable boolean, watching boolean, wakes_at timestamptz, ended_at timestamptz,
+        idle_since timestamptz
     );
     CREATE INDEX ON views.runs (position);
     CREATE INDEX ON views.runs (task);
@@ -26,36 +32,75 @@ TABLES = """
     CREATE INDEX ON views.runs (id) WHERE watching;
     CREATE INDEX ON views.runs (wakes_at) WHERE wakes_at IS NOT NULL;
     CREATE INDEX ON views.runs (idle_since) WHERE idle_since IS NOT NULL;
+    CREATE TABLE views.queues (pool text PRIMARY KEY, queue text[]);
 """
-SET = "UPDATE views.runs SET {} WHERE id = %s"
+RUNS, QUEUES = Table("runs", ("id",)), Table("queues", ("pool",))
 
 
 def writes(change: Change) -> Iterator[Write]:
-    old, run, time = change.before, change.after, change.envelope.time
-    if not isinstance(run, Run):
+    old, new, time = change.before, change.after, change.envelope.time
+    if isinstance(new, Admission) and isinstance(old, Admission) and new.queue != old.queue:
+        yield from (
+            QUEUES.row(pool=pool, queue=new.queue_of(pool)) for pool in get_args(CappedPool)
+        )
+    if not isinstance(new, Run):
         return
     if not isinstance(old, Run):
-        parent = run.launch.parent and run.launch.parent.run
-        whose = (run.launch.project, run.launch.task, run.launch.by.name)
-        values = (change.id, *whose, change.position, status(run), parent)
-        yield "INSERT INTO views.runs VALUES (%s, %s, %s, %s, %s, %s, %s)", values
-        return
-    if status(run) != status(old):
-        yield SET.format("status = %s"), (status(run), run.id)
-    if run.jobs.host != old.jobs.host:
-        yield SET.format("host = %s"), (run.jobs.host, run.id)
-    if _flags(run) != _flags(old):
-        yield SET.format("(promotable, watching, wakes_at) = (%s, %s, %s)"), (*_flags(run), run.id)
-    if run.ended and not old.ended:
-        yield SET.format("ended_at = %s, idle_since = %s"), (time, time, run.id)
-    if isinstance(change.event, WorktreeKept | WorktreeRemoved):
-        since = time if isinstance(change.event, WorktreeKept) else None
-        yield SET.format("idle_since = %s"), (since, run.id)
+        yield RUNS.row(id=new.id, position=change.position, launcher=new.launch.by.name)
+    elif new.ended and not old.ended:
+        yield RUNS.row(id=new.id, ended_at=time, idle_since=time)
+    if isinstance(event := change.event, WorktreeKept | WorktreeRemoved):
+        yield RUNS.row(id=new.id, idle_since=time if isinstance(event, WorktreeKept) else None)
+    if change.is_last:
+        yield RUNS.row(
+            id=new.id,
+            project=new.launch.project,
+            task=new.launch.task,
+            parent=new.launch.parent and new.launch.parent.run,
+            summary=(shown := summary(new)).model_dump_json(),
+            status=shown.status,
+            host=new.jobs.host or None,
+            authors=new.lifecycle.authors,
+            is_queued=bool(new.lifecycle.queued),
+            promotable=readiness.awaits_promotion(new),
+            watching=is_watching(new),
+            wakes_at=_wakes_at(new),
+        )
 
 
-def _flags(run: Run) -> tuple[bool, bool, datetime | None]:
-    """One that awaits its turn keeps asking, since the Run before it may be quarantined."""
-    wakes_at = run.wait.until if run.wait else run.launch.at if run.promotion.awaits_turn else None
+def summary(run: Run) -> RunSummary:
+    """Summarises a Run. Its place in line depends on other Runs, so the query adds that."""
+    return RunSummary(
+        id=run.id,
+        task_id=run.launch.task,
+        project_id=run.launch.project,
+        key=run.launch.key,
+        number=run.launch.number,
+        title=run.launch.title,
+        status=status(run),
+        activity=activity(run),
+        place_in_line=None,
+        pool=run.launch.pool,
+        awaits_message_from=run.awaits_message_from,
+        launched_by=run.launch.by.shown,
+        parent=run.launch.parent and run.launch.parent.run,
+        node=run.attempt.node if run.attempt else None,
+        flow=run.launch.flow_name,
+        runner=run.runner.name,
+        problem=problem(run),
+        usage=run.spent,
+        requests=run.open_requests,
+        promotable=readiness.is_ready(run),
+        created_at=run.launch.at,
+    )
+
+
+def _wakes_at(run: Run) -> datetime | None:
+    """Returns when a timer should next look at the Run.
+
+    A Run that awaits its turn to be promoted is always due, since the Run before it may be
+    quarantined, and would then never wake it.
+    """
     if run.awaits_children and run.attempt and not run.family.cut_off:
-        wakes_at = run.family.deadline
-    return awaits_promotion(run), is_watching(run), wakes_at
+        return run.family.deadline
+    return run.wait.until if run.wait else run.launch.at if run.promotion.awaits_turn else None

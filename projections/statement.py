@@ -1,11 +1,13 @@
-"""The statements of promotions, by Run and by tree."""
+"""The statement that each promotion makes of what was approved, by Run and by tree."""
 
 from collections.abc import Iterator
 
 from domain.run.events import BranchPublished, RunPromoted
 from domain.run.state import Run
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.statements (
         position bigint PRIMARY KEY, project text NOT NULL, run text NOT NULL, tree text NOT NULL,
@@ -14,11 +16,12 @@ TABLES = """
     CREATE INDEX ON views.statements (run);
     CREATE INDEX ON views.statements (tree);
 """
+STATEMENTS = Table("statements")
 
 
 def writes(change: Change) -> Iterator[Write]:
     event, run = change.event, change.after
     if isinstance(event, RunPromoted | BranchPublished) and event.statement:
         assert isinstance(run, Run)
-        values = (change.position, run.launch.project, run.id, event.tree, event.statement)
-        yield "INSERT INTO views.statements VALUES (%s, %s, %s, %s, %s)", values
+        subject = {"project": run.launch.project, "run": run.id, "tree": event.tree}
+        yield STATEMENTS.row(position=change.position, body=event.statement, **subject)

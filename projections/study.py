@@ -1,20 +1,22 @@
-"""Each task's studies, those that wait for their candidates, and their lines in its history."""
+"""Each task's studies, what they still wait for, and their lines in the task's discussion."""
 
 from collections.abc import Iterator
 
 from domain.study import events as e
 from domain.study.state import Study
 from projections import discussion
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.studies (
-        id text PRIMARY KEY, task text NOT NULL, number integer NOT NULL, awaited text[],
-        decider text
+        id text PRIMARY KEY, task text, number integer, awaited text[], decider text
     );
     CREATE INDEX ON views.studies (task);
     CREATE INDEX ON views.studies (id) WHERE awaited IS NOT NULL;
 """
+STUDIES = Table("studies", ("id",))
 
 
 def writes(change: Change) -> Iterator[Write]:
@@ -22,19 +24,19 @@ def writes(change: Change) -> Iterator[Write]:
     if not isinstance(study, Study):
         return
     if isinstance(event, e.StudyOpened):
-        row = (change.id, event.task, event.number, list(event.candidates.values()), event.by.name)
-        yield "INSERT INTO views.studies VALUES (%s, %s, %s, %s, %s)", row
+        yield STUDIES.row(id=change.id, task=event.task, number=event.number, decider=event.by.name)
+        yield STUDIES.row(id=change.id, awaited=list(event.candidates.values()))
     if isinstance(event, e.VerdictRecorded):
-        yield "UPDATE views.studies SET decider = NULL WHERE id = %s", (change.id,)
+        yield STUDIES.row(id=change.id, decider=None)
     if isinstance(event, e.CandidateFrozen):
-        yield "UPDATE views.studies SET awaited = NULL WHERE id = %s", (change.id,)
+        yield STUDIES.row(id=change.id, awaited=None)
     if isinstance(event, e.StudyOpened | e.VerdictRecorded):
-        place = (study.opened.task, change.position, event.kind, change.envelope.time)
-        yield discussion.INSERT, (*place, event.by.shown, "idle", words(study, event))
+        moment = change.moment(event.by.shown, "idle", words(study, event))
+        yield discussion.DISCUSSION.row(task=study.opened.task, **moment)
 
 
 def words(study: Study, event: object) -> str:
-    """`study` already has the event."""
+    """Describes an event, which `study` must already include."""
     name = f"study {study.opened.number}"
     match event:
         case e.StudyOpened():

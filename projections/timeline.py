@@ -1,4 +1,7 @@
-"""What happened to a Run and its requests, in words."""
+"""What happened to a Run and its requests, in words.
+
+A Run's timeline shows the lines marked `headline`. A request's trail shows all of its own.
+"""
 
 from collections.abc import Iterator
 
@@ -9,8 +12,10 @@ from domain.run import events as e
 from domain.run.jobs.outcomes import Crashed, Finished, TargetMerged
 from domain.run.state import Run
 from domain.values import shorten
-from projections.change import Change, Write
+from projections.change import Change
+from projections.writing import Table, Write
 
+VERSION = 1
 TABLES = """
     CREATE TABLE views.timeline (
         position bigint PRIMARY KEY, run text NOT NULL, request text, headline boolean NOT NULL,
@@ -20,7 +25,7 @@ TABLES = """
     CREATE INDEX ON views.timeline (run, position) WHERE headline;
     CREATE INDEX ON views.timeline (request, position) WHERE request IS NOT NULL;
 """
-INSERT = "INSERT INTO views.timeline VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)"
+TIMELINE = Table("timeline")
 ENDINGS = {
     "withdrawn": ("idle", "The request was withdrawn"),
     "undelivered": ("you", "The {} ended before it heard an answer"),
@@ -34,17 +39,19 @@ def writes(change: Change) -> Iterator[Write]:
     if isinstance(request, Request):
         request_id = change.id
         verdict = request.question.verdict
-        is_routine = bool(verdict and verdict.effect == "allow")  # The Run's calls list those.
+        is_routine = bool(verdict and verdict.effect == "allow")  # Listed in `call.py`.
         headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened) and not is_routine
     else:
         request_id, headline = None, True
     if told := line(change):
-        place = (change.position, envelope.correlationid, request_id, headline)
-        yield INSERT, (*place, change.event.kind, envelope.time, envelope.actorname, *told)
+        moment = change.moment(envelope.actorname, *told)
+        yield TIMELINE.row(
+            run=envelope.correlationid, request=request_id, headline=headline, **moment
+        )
 
 
 def line(change: Change) -> Line | None:
-    """Its tone and its words."""
+    """Returns the tone and the text of the event's line, or None if it has no line."""
     state = change.after
     if isinstance(state, Request):
         return _of_request(change, state)

@@ -1,49 +1,105 @@
-"""Sends a batch's writes to PostgreSQL, in one transaction and few round trips."""
+"""Merges what the projections write in one batch, and commits it in one transaction."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, NamedTuple
 
+import orjson
 from psycopg import AsyncConnection
 from psycopg.rows import DictRow
 
-from projections import discussion, timeline
-from projections.change import Write
-
-LOGS = {
-    discussion.INSERT: "COPY views.discussion FROM STDIN",
-    timeline.INSERT: "COPY views.timeline FROM STDIN",
-}
-"""Inserts into tables that no write reads or changes, so they may go ahead of the rest."""
-COPIED_FROM = 200
-"""With fewer writes, COPY's own round trips cost more than it saves."""
+Columns = dict[str, Any]
 
 
-async def commit(
-    connection: AsyncConnection[DictRow], writes: Sequence[Write], schema: str
-) -> None:
-    cursor = connection.cursor()
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table in the schema `views`. Rows are upserted by `key`, or appended if it is empty."""
 
-    async def send(writes: Iterable[Write]) -> None:
-        for sql, group in groupby(writes, key=lambda write: write[0]):
-            await cursor.executemany(in_schema(sql, schema), [_storable(row) for _, row in group])
+    name: str
+    key: tuple[str, ...] = ()
+    counter: str | None = None
+    """A column whose values are added to the stored one, and do not replace it."""
 
-    if len(writes) < COPIED_FROM:
-        async with connection.pipeline(), connection.transaction():
-            await send(writes)
-        return
-    async with connection.transaction():
-        for insert, command in LOGS.items():
-            async with cursor.copy(in_schema(command, schema)) as copy:
-                for row in (row for sql, row in writes if sql == insert):
-                    await copy.write_row(_storable(row))
-        async with connection.pipeline():
-            await send(write for write in writes if write[0] not in LOGS)
+    def row(self, **columns: object) -> "Row":
+        """Sets these columns of the row with this key. Its other columns keep their values."""
+        return Row(self, columns)
+
+    def upsert(self, columns: tuple[str, ...]) -> str:
+        """Returns the SQL that writes these columns of any number of rows, given as JSON."""
+        names = ", ".join(columns)
+        sql = f"""INSERT INTO views.{self.name} AS old ({names})
+                  SELECT {names} FROM json_populate_recordset(NULL::views.{self.name}, %s)"""
+        updates = ", ".join(
+            f"{name} = excluded.{name}" + (f" + old.{name}" if name == self.counter else "")
+            for name in columns
+        )
+        conflict = f" ON CONFLICT ({', '.join(self.key)}) DO UPDATE SET {updates}"
+        return sql + conflict if self.key else sql
+
+
+class Row(NamedTuple):
+    table: Table
+    columns: Columns
+
+
+class Statement(NamedTuple):
+    """SQL for a write that a `Row` cannot express, such as one that finds its rows by a search.
+
+    Statements run in order after all the rows of their batch, so they also see the rows of later
+    events. Equal statements run only once.
+    """
+
+    sql: str
+    values: tuple[object, ...]
+
+
+Write = Row | Statement
+
+
+async def commit(connection: AsyncConnection[DictRow], writes: list[Write], schema: str) -> None:
+    """Sends one final row for each key, and then the statements, without waiting in between."""
+    rows = _merged(each for each in writes if isinstance(each, Row))
+    statements = dict.fromkeys(each for each in writes if isinstance(each, Statement))
+    async with connection.pipeline(), connection.transaction():
+        for sql, group in _upserts(rows):
+            await connection.execute(in_schema(sql, schema), [_json(group)])
+        for sql, same in groupby(statements, key=lambda each: each.sql):
+            values = orjson.loads(_json([each.values for each in same]))
+            await connection.cursor().executemany(in_schema(sql, schema), values)
 
 
 def in_schema(sql: str, schema: str) -> str:
+    """Redirects SQL from the schema `views` to another, for a rebuild or a replay."""
     return sql.replace("views.", f"{schema}.")
 
 
-def _storable(row: tuple[object, ...]) -> list[object]:
-    """A text column takes no NUL, and one row that cannot be written would stop all pages."""
-    return [each.replace("\0", "\u2400") if isinstance(each, str) else each for each in row]
+def _merged(rows: Iterable[Row]) -> Iterable[Row]:
+    merged: dict[object, Row] = {}
+    for number, row in enumerate(rows):
+        table, columns = row
+        key = (table, *[columns[name] for name in table.key]) if table.key else number
+        if (first := merged.setdefault(key, row)) is not row:
+            if table.counter:
+                columns[table.counter] += first.columns[table.counter]
+            first.columns.update(columns)
+    return merged.values()
+
+
+def _upserts(rows: Iterable[Row]) -> Iterator[tuple[str, list[Columns]]]:
+    """Yields one statement for all the rows that set the same columns of the same table."""
+    groups = defaultdict(list)
+    for table, columns in rows:
+        groups[table, tuple(columns)].append(columns)
+    return ((table.upsert(names), group) for (table, names), group in groups.items())
+
+
+def _json(values: object) -> str:
+    """Encodes the values with ␀ in place of NUL.
+
+    PostgreSQL's text takes no NUL, and one row that cannot be written would stop all pages. The
+    split skips escaped backslashes, after which `u0000` is ordinary text.
+    """
+    parts = orjson.dumps(values).decode().split(r"\\")
+    return r"\\".join(part.replace(r"\u0000", "␀") for part in parts)

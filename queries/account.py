@@ -1,4 +1,4 @@
-"""Whose a credential is. It reads the credentials themselves, never a read model."""
+"""Credentials and tokens. A credential is looked up in its own table, never in a read model."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,7 +22,10 @@ class Credential:
 
 
 async def credential(reader: Reader, type: CredentialKind, secret: str) -> Credential | None:
-    """It learns how far the ledger is too, so that a call sees what any server has done before."""
+    """Finds the unexpired credential with this secret.
+
+    The same query reads the ledger's position, so that a call sees what any server did before it.
+    """
     sql = """SELECT *, (SELECT max(notification_id) FROM events) AS position FROM credentials
              WHERE hash = %s AND type = %s AND (expires IS NULL OR expires > now())"""
     for row in await reader.rows(sql, digest(secret.encode()), type):
@@ -38,7 +41,7 @@ async def tokens(reader: Reader, account: str) -> list[TokenSummary]:
 
 
 def tokens_of(account: Account) -> list[TokenSummary]:
-    """The token in the home has no name, and is not shown."""
+    """Lists an account's tokens, except the unnamed one that Signoff keeps in its home folder."""
     return [
         TokenSummary(id=each.credential, name=each.label, expires=each.expires, **dict(each.reach))
         for each in unexpired(account, "token")

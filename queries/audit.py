@@ -24,7 +24,7 @@ WITH_PARAMETERS = (
     *("request.opened", "request.answer_saved", "run.launched", "run.amended"),
     *("run.called_unasked", "run.branch_published", "run.promoted"),
 )
-"""Their blobs say what was asked, answered and promoted, so every export has them."""
+"""Events whose blobs say what was asked, answered and promoted. Every export has those blobs."""
 SOURCES = {
     "project": """SELECT 'project/' || unnest(%(ids)s::text[])
                   UNION ALL SELECT 'task/' || id FROM views.tasks WHERE project = ANY(%(ids)s)
@@ -50,18 +50,18 @@ ROWS_AT_ONCE = 500
 
 @dataclass
 class Snapshot:
-    """With no `kind`, it is of the whole installation."""
+    """The projects, tasks or Runs with these `ids`. With no `kind`, the whole installation."""
 
     connection: AsyncConnection[Any]
     position: int
     kind: str | None
     ids: Sequence[str]
     finder: Finder
-    """Sees every event and blob."""
+    """Searches every exported event and blob for secrets."""
     _sent: LRUCache[Digest, bool] = field(default_factory=lambda: LRUCache(20_000))
 
     async def lines(self, manifest: export.Manifest, mask: Mask) -> AsyncIterator[export.Line]:
-        """Only transcripts can be masked, since no hash covers them."""
+        """Yields the export's lines. Only transcripts are masked, since no hash covers them."""
         async for line in self._events(manifest.artifacts):
             yield line
         if manifest.transcripts:
@@ -73,7 +73,7 @@ class Snapshot:
                 raise Unavailable("catching_up", "The read models were rebuilt. Export again.")
 
     async def search(self, *, artifacts: bool, transcripts: bool) -> None:
-        """Shows the finder all that is stored, and exports nothing."""
+        """Passes all that is stored to the finder, and exports nothing."""
         async for _ in self._events(artifacts):
             pass
         if transcripts:
@@ -81,7 +81,7 @@ class Snapshot:
                 self.finder.see(f"{entry['title']}\n{entry['text']}".encode())
 
     async def _events(self, artifacts: bool) -> AsyncIterator[export.Line]:
-        """In the ledger's order, with each blob before the first event that names it."""
+        """Yields events in the ledger's order, with each blob before the first that names it."""
         owned = OWNED.format(own=SOURCES.get(self.kind or ""), kind=self.kind, runs=self._runs)
         within = f"AND originator_id IN ({owned})" if self.kind else ""
         sql = f"""SELECT originator_id, originator_version, topic, state FROM events
@@ -120,7 +120,7 @@ class Snapshot:
                 yield rows
 
     async def _named(self, stored: bytes, artifacts: bool) -> list[Digest]:
-        """An event that cannot be read is exported all the same."""
+        """Returns the blobs to export with an event. An unreadable event is exported with none."""
         with suppress(ValueError, LookupError):
             event, names = blobs_of(stored)
             if not isinstance(event, RunLaunched):
@@ -150,7 +150,7 @@ class Snapshot:
 async def snapshot(
     reader: Reader, position: int, kind: str | None, ids: Sequence[str], finder: Finder
 ) -> AsyncIterator[Snapshot]:
-    """It has a connection of its own, so a slow download holds up no page."""
+    """Opens a snapshot on a connection of its own, so that a slow download holds up no page."""
     async with await AsyncConnection.connect(str(reader.pool.conninfo)) as connection:
         await connection.set_isolation_level(IsolationLevel.REPEATABLE_READ)
         await connection.set_read_only(True)
@@ -158,7 +158,7 @@ async def snapshot(
 
 
 async def statements(reader: Reader, rights: Rights, column: str, value: str) -> list[bytes]:
-    """Those of a `run` or of a `tree`, newest first."""
+    """Returns promotions' statements, newest first. `column` is `run` or `tree`."""
     sql = f"""SELECT body FROM views.statements WHERE {column} = %s AND project = ANY(%s)
               ORDER BY position DESC LIMIT 100"""
     rows = await reader.rows(sql, value, list(rights.roles))

@@ -1,19 +1,39 @@
-"""Tasks, as a list and as the board."""
+"""The board, and the same cards as lists. Each is one query over `projections/board.py`'s rows."""
 
 from dataclasses import dataclass
 from typing import get_args
 
+import orjson
+from psycopg.rows import DictRow
+
 from domain.access import Rights
 from domain.admission import PRIORITIES
+from queries import run
 from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
-from queries.task import summaries
 from schemas.api import task as api
 from schemas.api.base import Page
 from schemas.flow.loading import AGENT_FLOW
 
 CARDS_PER_LANE, CARDS_ALONE = 50, 500
 FOUND_MAX = 8
+CARDS = f"""
+    SELECT tasks.card, tasks.lane, tasks.position, {run.SUMMARY}, ARRAY(
+        SELECT coalesce(nullif(person, ''), 'anybody') FROM views.requests WHERE task = tasks.id
+        AND tasks.run IS NOT NULL AND in_inbox AND state = 'open' AND run <> '' ORDER BY rank
+    ) AS needs, ARRAY(
+        SELECT (SELECT assignee FROM views.requests WHERE id = request)
+        FROM unnest(blocking_requests) AS request
+    ) AS awaited, ARRAY(
+        SELECT (
+            SELECT json_build_array(relation, relation->>'kind' = ANY(holds_back), project, card)
+            FROM views.tasks WHERE id = relation->>'other'
+        ) FROM unnest(relations) AS relation
+    ) AS relations
+    FROM ({{}}) AS tasks LEFT JOIN views.runs ON runs.id = tasks.run
+"""
+"""Joins the tasks that a subquery selects to their latest Run, open requests and related tasks."""
+IN_LANE_ORDER = "ORDER BY CASE WHEN lane IN ('backlog', 'queued') THEN priority END, moved DESC"
 
 
 @dataclass(frozen=True)
@@ -24,23 +44,30 @@ class Lane:
 
 
 async def board(reader: Reader, rights: Rights, project: str, wanted: api.TaskFilter) -> list[Lane]:
-    """What is still to start is ordered by priority. Abandoned tasks show only when asked for."""
+    """Returns each lane with its first cards. Abandoned tasks show only when asked for.
+
+    Tasks that are still to start are ordered by priority, and the rest by when they last moved.
+    """
     matches, values = _where(rights, project, wanted)
-    sql = f"""
-        SELECT name, ARRAY(
-            SELECT id FROM views.tasks WHERE {matches} AND lane = name
-            ORDER BY CASE WHEN lane IN ('backlog', 'queued') THEN priority END, moved DESC
-            LIMIT {CARDS_ALONE if wanted.lane else CARDS_PER_LANE}
-        ) AS ids, coalesce(
-            (SELECT count FROM views.tallies WHERE %s AND project = %s AND lane = name),
-            (SELECT count(*) FROM views.tasks WHERE {matches} AND lane = name)
-        ) AS count
-        FROM unnest(%s::text[]) AS name"""
-    names = [wanted.lane] if wanted.lane else list(get_args(api.Lane)[:-1])
-    is_whole = len(values) == 1 + bool(wanted.lane)  # Only the project and the lane are given.
-    rows = await reader.rows(sql, *values, is_whole, project, *values, names)
-    cards = await summaries(reader, rights, [id for row in rows for id in row["ids"]])
-    return [Lane(row["name"], row["count"], [cards[id] for id in row["ids"]]) for row in rows]
+    names = [wanted.lane] if wanted.lane else [n for n in get_args(api.Lane) if n != "abandoned"]
+    is_unfiltered = len(values) == 1 + bool(wanted.lane)
+    sql = f"""SELECT name, coalesce(
+                  (SELECT count FROM views.tallies WHERE %s AND project = %s AND lane = name),
+                  (SELECT count(*) FROM views.tasks WHERE {matches} AND lane = name)
+              ) AS count FROM unnest(%s::text[]) AS name"""
+    counts = await reader.rows(sql, is_unfiltered, project, *values, names)
+    sql = f"""SELECT tasks.* FROM unnest(%s::text[]) AS name, LATERAL (
+                  SELECT * FROM views.tasks WHERE {matches} AND lane = name {IN_LANE_ORDER}
+                  LIMIT {CARDS_ALONE if wanted.lane else CARDS_PER_LANE}
+              ) AS tasks"""
+    rows = await reader.rows(CARDS.format(sql) + IN_LANE_ORDER, names, *values)
+    cards = [_card(row, rights) for row in rows]
+    return [Lane(**row, cards=[c for c in cards if c.lane == row["name"]]) for row in counts]
+
+
+async def card(reader: Reader, rights: Rights, id: str) -> api.TaskSummary:
+    [row] = await reader.rows(CARDS.format("SELECT * FROM views.tasks WHERE id = %s"), id)
+    return _card(row, rights)
 
 
 async def tasks(
@@ -50,17 +77,18 @@ async def tasks(
 
 
 async def search(reader: Reader, rights: Rights, words: str) -> list[api.TaskSummary]:
-    """In every project that the caller sees. A whole key comes first, then what moved last."""
-    sql = f"""SELECT id FROM views.tasks WHERE project = ANY(%s) AND {HAS_WORDS}
-              ORDER BY key = upper(%s) DESC, moved DESC LIMIT {FOUND_MAX}"""
-    rows = await reader.rows(sql, list(rights.roles), words.casefold().split(), words.strip())
-    found = await summaries(reader, rights, [row["id"] for row in rows])
-    return [found[row["id"]] for row in rows]
+    """Searches all the caller's projects. A whole key comes first, then what moved last."""
+    order = "ORDER BY is_the_key DESC, moved DESC"
+    sql = f"""SELECT *, key = upper(%s) AS is_the_key FROM views.tasks
+              WHERE project = ANY(%s) AND {HAS_WORDS} {order} LIMIT {FOUND_MAX}"""
+    values = (words.strip(), list(rights.roles), words.casefold().split())
+    return [_card(row, rights) for row in await reader.rows(CARDS.format(sql) + order, *values)]
 
 
 async def agents(
     reader: Reader, rights: Rights, project: str, after: int | None
 ) -> Page[api.TaskSummary]:
+    """Lists the project's standalone agents, which are tasks with a Flow of their own."""
     conditions = {"project = %s": project, "flow = %s": AGENT_FLOW, "lane <> %s": "abandoned"}
     return await _page(reader, rights, *where(conditions), after)
 
@@ -68,15 +96,38 @@ async def agents(
 async def _page(
     reader: Reader, rights: Rights, matches: str, values: list[object], after: int | None
 ) -> Page[api.TaskSummary]:
-    sql = f"""SELECT id, position FROM views.tasks WHERE {matches} AND position < %s
-              ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, *values, after or END, PAGE)
-    views = await summaries(reader, rights, [row["id"] for row in rows])
-    return Page(items=list(views.values()), next=next_cursor(rows, "position"))
+    order = "ORDER BY tasks.position DESC"
+    sql = f"SELECT * FROM views.tasks WHERE {matches} AND position < %s {order} LIMIT {PAGE}"
+    rows = await reader.rows(CARDS.format(sql) + order, *values, after or END)
+    return Page(items=[_card(row, rights) for row in rows], next=next_cursor(rows, "position"))
+
+
+def _card(row: DictRow, rights: Rights) -> api.TaskSummary:
+    """Reads a row of `CARDS`. Of a project that the caller may not see, only a blocker shows."""
+    relations = []
+    for relation, holds_back, project, other in filter(None, row["relations"]):
+        blocking = relation["waits"] and holds_back
+        seen = api.TaskRef.model_validate_json(other) if project in rights.roles else None
+        if seen or blocking:
+            relations.append(api.RelationView(**relation, blocking=blocking, task=seen))
+    latest = run.summary_from(row) if row["summary"] else None
+    awaited, is_blocked = _distinct(*row["awaited"]), any(each.blocking for each in relations)
+    return api.TaskSummary(
+        **orjson.loads(row["card"]),
+        lane=row["lane"],
+        hold="clarification_pending" if awaited else "blocked" if is_blocked else None,
+        awaited=awaited,
+        needs=_distinct(*row["needs"], latest.awaits_message_from if latest else None),
+        relations=relations,
+        latest=latest,
+    )
+
+
+def _distinct(*names: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _where(rights: Rights, project: str, wanted: api.TaskFilter) -> tuple[str, list[object]]:
-
     conditions = {
         "project = %s": project,
         HAS_WORDS: wanted.q.casefold().split(),

@@ -9,7 +9,7 @@ from schemas.api.dialog import MessageState, MessageView
 
 
 async def messages(reader: Reader, id: str, after: int | None = None) -> Page[MessageView]:
-    """Newest first."""
+    """Lists a dialog's messages, newest first."""
     sql = """SELECT messages.*, body FROM views.messages JOIN blobs USING (digest)
              WHERE run = %s AND number < %s ORDER BY number DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)

@@ -1,4 +1,4 @@
-"""The Runs and tasks that something must be done for as time passes."""
+"""Finds the Runs and tasks that are due for a timer, a look at their remote, or a clean-up."""
 
 from datetime import datetime
 
@@ -13,7 +13,7 @@ async def waking(reader: Reader, now: datetime) -> list[str]:
 
 
 async def scheduled(reader: Reader, now: datetime) -> list[str]:
-    """Tasks, the most urgent first."""
+    """Returns the tasks whose schedule is due, the most urgent first."""
     sql = f"""SELECT id FROM views.tasks AS due WHERE wakes_at <= %s AND {READABLE}
               ORDER BY priority, wakes_at LIMIT 1000"""
     return [row["id"] for row in await reader.rows(sql, now)]

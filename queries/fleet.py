@@ -34,7 +34,7 @@ async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
 async def run_limits(
     reader: Reader, present: Mapping[str, Sign], project: ProjectView
 ) -> dict[str, RunLimits]:
-    """For each host that is reporting, and could take the project's Runs."""
+    """Returns the limits of each host that is reporting and could take the project's Runs."""
     fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
     needs = Needs.of(project.repository, project.defaults.host_labels)
     return {

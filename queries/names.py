@@ -10,7 +10,10 @@ PREFIX_MIN = 4
 
 
 async def resolve(reader: Reader, rights: Rights, kind: str, name: str) -> str:
-    """Only among what the caller may see. For a Run, a task's key means its current Run."""
+    """Returns the id that `name` means, among those that the caller may see.
+
+    Where a Run is wanted, a task's key means its current Run.
+    """
     seen = list(rights.roles)
     if kind == "project":
         if (id := (await reader.state(INSTALLATION, THIS)).projects.get(name.casefold())) in seen:

@@ -1,4 +1,4 @@
-"""The hosts that a Run, the Runs below it and the Runs that it continues reached or tried."""
+"""The network traffic of a Run, of its descendants and of the Runs that it continues."""
 
 from collections.abc import Iterable
 
@@ -17,7 +17,7 @@ DESCENDANTS = """WITH RECURSIVE below AS (
 
 
 async def network(reader: Reader, run: Run, *, has_children: bool) -> NetworkView:
-    """A child works on a copy of the Run's code, and its changes may be in the Run's diff."""
+    """Returns a Run's traffic. Its children's counts too, since they work on a copy of its code."""
     below = await _below(reader, run) if has_children else []
     earlier, latest = [], run
     while latest.launch.origin and not latest.launch.parent:
@@ -41,7 +41,7 @@ async def _below(reader: Reader, run: Run) -> list[Traffic]:
 
 
 def _for_review(traffic: Iterable[Traffic]) -> list[Traffic]:
-    """The hosts that nobody had configured come first, and then those that were sent the most."""
+    """Sorts the hosts that nobody had configured first, and then by the bytes sent to them."""
     return sorted(
         (each for each in traffic if each.decision != "open"),
         key=lambda each: (each.decision in ("listed", "operator"), -each.bytes_sent, each.host),

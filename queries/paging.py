@@ -15,6 +15,6 @@ def next_cursor(rows: Sequence[DictRow], key: str, limit: int = PAGE) -> str | N
 
 
 def where(conditions: Mapping[str, object]) -> tuple[str, list[object]]:
-    """Each condition takes one value, and is left out if that is empty."""
+    """Joins SQL conditions with AND. Each takes one value, and is left out if that is empty."""
     given = {sql: value for sql, value in conditions.items() if value}
     return " AND ".join(given) or "true", list(given.values())

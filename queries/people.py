@@ -1,4 +1,4 @@
-"""People and their roles, for showing. No authority comes from here."""
+"""People and their roles, for display. Calls are authorised from the ledger, never from here."""
 
 from dataclasses import replace
 

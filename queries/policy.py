@@ -17,7 +17,7 @@ from schemas.api.policy import CallView, RuleView, TriedCommand
 
 
 async def calls(reader: Reader, run: str, after: int | None = None) -> Page[CallView]:
-    """Newest first."""
+    """Lists the tool calls of a Run's agents, newest first."""
     sql = """SELECT * FROM views.calls WHERE run = %s AND position < %s
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, run, after or END, PAGE)

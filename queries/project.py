@@ -26,7 +26,7 @@ async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
 async def project(
     reader: Reader, id: str, present: Mapping[str, Sign] | None = None
 ) -> ProjectView:
-    """Given the hosts that are `present`, the view has their limits too."""
+    """Returns a project. Given the hosts that are `present`, it includes their limits."""
     [view] = await _views(reader, {id: await reader.state(PROJECT, id)})
     view.limits = await run_limits(reader, present, view) if present else {}
     return view

@@ -28,28 +28,31 @@ class Reader:
     catching_up: bool = False
     _blobs: LRUCache[Digest, bytes] = field(default_factory=lambda: LRUCache(64))
     _states: LRUCache[str, tuple[str, Any]] = field(default_factory=lambda: LRUCache(400))
-    _answers: dict[tuple[str, str], list[DictRow]] | None = None
+    _results: dict[tuple[str, str], list[DictRow]] | None = None
 
     async def catch_up(self) -> bool:
-        """Waits until all that has been committed shows. Once behind, it hardly waits again."""
+        """Waits until the read models show every commit, and returns False if that takes too long.
+
+        After one such failure it waits only briefly, so that pages stay quick meanwhile.
+        """
         patience = 0.2 if self.catching_up else PATIENCE_SECONDS
         fresh = await self.projected.reach(self.committed.value, patience)
         self.catching_up = not fresh
         return fresh
 
     def for_one_page(self) -> "Reader":
-        """One that asks the database no question twice."""
-        return replace(self, _answers={})
+        """Returns a reader that remembers each query's rows, and so runs none twice."""
+        return replace(self, _results={})
 
     async def rows(self, sql: str, *values: object) -> list[DictRow]:
-        if self._answers is None:
-            return await self._ask(sql, values)
-        if (question := (sql, repr(values))) not in self._answers:
-            self._answers[question] = await self._ask(sql, values)
-        return self._answers[question]
+        if self._results is None:
+            return await self._query(sql, values)
+        if (query := (sql, repr(values))) not in self._results:
+            self._results[query] = await self._query(sql, values)
+        return self._results[query]
 
-    async def _ask(self, sql: str, values: tuple[object, ...]) -> list[DictRow]:
-        """After PostgreSQL restarts, each pooled connection fails once and is then replaced."""
+    async def _query(self, sql: str, values: tuple[object, ...]) -> list[DictRow]:
+        """Runs a query, with retries: after PostgreSQL restarts, each connection fails once."""
         stale, sql = self.pool.max_size, in_schema(sql, self.schema)
         while True:
             try:
@@ -61,7 +64,7 @@ class Reader:
                 stale -= 1
 
     async def states(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, S]:
-        """In the order asked for. A quarantined stream gives its last readable state."""
+        """Returns folded states in the order of `ids`. A quarantined one is its last readable."""
         if not (ids := list(ids)):
             return {}
         sql = "SELECT id, state FROM views.streams WHERE kind = %s AND id = ANY(%s)"
@@ -81,16 +84,11 @@ class Reader:
         raise no_such(stream.name, id)
 
     def _decode(self, stream: Stream[S], id: str, text: str) -> S:
-        """The text is read afresh each time. Only the work of validating it is saved."""
+        """Parses a folded state, unless its text is the same as when it was last parsed."""
         known = self._states.get(source := f"{stream.name}/{id}")
         if not known or known[0] != text:
             known = self._states[source] = text, stream.json.validate_json(text)
         return cast(S, known[1])
-
-    async def quarantined(self, stream: Stream[S], ids: Iterable[str]) -> dict[str, str]:
-        sql = """SELECT id, quarantined FROM views.streams
-                 WHERE kind = %s AND id = ANY(%s) AND quarantined IS NOT NULL"""
-        return {r["id"]: r["quarantined"] for r in await self.rows(sql, stream.name, list(ids))}
 
     async def json(self, name: Digest | None) -> Any:
         return json.loads(await self.blob(name)) if name else None

@@ -14,6 +14,7 @@ from psycopg import sql
 from domain.refusals import NotFound
 from projections.progress import Progress
 from projections.projector import Pool, Projector, Recorded
+from queries.events import BATCH
 from queries.reader import Reader
 from schemas.envelope import Envelope
 
@@ -28,14 +29,13 @@ AROUND = """
 """
 PEOPLE = """INSERT INTO pg_temp.streams
             SELECT * FROM views.streams WHERE kind IN ('installation', 'account')"""
-SAID = """
+TRANSCRIPTS_THEN = """
     CREATE TEMP VIEW transcripts AS SELECT run, job, number, revision, kind, at, title,
         CASE WHEN changed > {then} THEN '(This was still being written.)' ELSE text END AS text,
         CASE WHEN changed > {then} THEN '' ELSE status END AS status
     FROM transcripts WHERE at <= {then}
 """
-"""An entry grows in place, so how one read that has changed since is not known."""
-BATCH = 500
+"""The transcript as it was then. An entry is updated in place, so its earlier text is lost."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Past:
 
 @asynccontextmanager
 async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
-    """At the Run's last event that is not after `position`, with what was said until the next."""
+    """Replays a Run to its last event at or before `position`, and its transcript to the next."""
     query = f"SELECT notification_id FROM events WHERE originator_id IN ({OWN}) ORDER BY 1"
     positions = [row["notification_id"] for row in await present.rows(query, run, run)]
     if not (passed := [each for each in positions if each <= position]):
@@ -67,7 +67,7 @@ async def past(present: Reader, run: str, position: int) -> AsyncIterator[Past]:
         for start in range(0, len(events), BATCH):
             await projector.apply(events[start : start + BATCH])
         async with own.connection() as connection:
-            await connection.execute(sql.SQL(SAID).format(then=until))
+            await connection.execute(sql.SQL(TRANSCRIPTS_THEN).format(then=until))
             await connection.execute(PEOPLE)
         yield Past(
             reader=Reader(own, Progress(), Progress(), schema="pg_temp"),

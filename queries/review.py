@@ -48,7 +48,7 @@ async def last_reviewed(reader: Reader, run: str, account: str) -> Reviewed | No
 
 
 def diff_query(run: RunView, selection: Selection, reviewed: Reviewed | None) -> Diff | None:
-    """Between the base and the last snapshot. There is none until the worktree is prepared."""
+    """Returns the host query for the diff from base to last snapshot, once there is a worktree."""
     if selection.since_review and not reviewed:
         raise Refusal("not_reviewed", "You have not reviewed this Run yet. Read all its changes.")
     if not (run.base and run.tree):
@@ -81,7 +81,7 @@ async def lines(host: Host, run: RunView, selection: LineSelection) -> Lines:
 
 
 async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
-    """The line's text is read from the tree, never taken from the caller."""
+    """Anchors a new thread. The line's text is read from the tree, never taken from the caller."""
     base, tree = _trees(run)
     base, tree = new.base or base, new.tree or tree
     at = Anchor(tree=tree, base=base, side=new.side, path=new.path, line=new.line, text="")
@@ -97,7 +97,11 @@ async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
 async def threads(
     host: Host, run: RunView, found: dict[str, Thread], since: Reviewed | None = None
 ) -> list[ThreadView]:
-    """Among the changes `since` a review, a line of the base may have no place and be current."""
+    """Places each thread in the diff.
+
+    In the changes `since` a review, a thread on a line of the base may have no place, and yet not
+    be outdated.
+    """
     if not found:
         return []
     base, tree = _trees(run)
@@ -122,7 +126,7 @@ def _move(at: Anchor, to: str, since: Reviewed | None = None) -> Move:
 
 
 async def _follow(host: Host, run: RunView, moves: Iterable[Move]) -> dict[Move, Place | None]:
-    """With the host down, threads can still be read and answered."""
+    """Asks the host where lines have moved. If it is down, threads show without their places."""
     places = {
         move: Place(path=move.spot.path, line=move.spot.line)
         if move.spot.tree == move.to and not move.since

@@ -1,13 +1,12 @@
 """Runs, their timelines and their changes."""
 
-from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any
+
+from psycopg.rows import DictRow
 
 from domain.access import Rights
-from domain.admission import ADMISSION, CappedPool
 from domain.budget import Usage
 from domain.flow.graph import DONE, Node
-from domain.installation import THIS
 from domain.policy.boundary import boundary_of, fallback_notice
 from domain.policy.modes import MODES, within
 from domain.project import PROJECT
@@ -17,7 +16,6 @@ from domain.run.dialog import turns
 from domain.run.events import WorktreeRemoved
 from domain.run.evolve import RUN
 from domain.run.lifecycle import controls
-from domain.run.phase import problem, status
 from domain.run.policy.network import access_of
 from domain.run.requests import autopilot
 from domain.run.spending import budgets
@@ -25,8 +23,8 @@ from domain.run.state import Run
 from domain.run.takeover import handover
 from domain.task.state import TASK
 from domain.values import Problem
-from projections.activity import activity
-from queries.evidence import evidence
+from projections.run import summary
+from queries.evidence_graph import evidence
 from queries.network import network
 from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
@@ -48,10 +46,14 @@ from schemas.flow.package import unpack
 QUARANTINED = "Quarantined"
 WITH_TASKS = "views.runs JOIN views.tasks ON tasks.id = task WHERE runs.project = ANY(%s)"
 WITH_TASKS += " AND parent IS NULL"
+PLACE_IN_LINE = """(SELECT max(array_position(queue, runs.id)) FROM views.queues
+                    WHERE runs.is_queued) AS place_in_line"""
+SUMMARY = f"""runs.summary, {PLACE_IN_LINE}, (SELECT quarantined FROM views.streams AS s
+    WHERE s.quarantined IS NOT NULL AND s.kind = 'run' AND s.id = runs.id) AS quarantined"""
 
 
 async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSummary]:
-    """The filter's `project` is an id."""
+    """Lists the Runs that match, newest first and without children. `wanted.project` is an id."""
     matches, values = where(
         {
             "runs.project = %s": wanted.project,
@@ -62,11 +64,10 @@ async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSum
             HAS_WORDS: wanted.q.casefold().split(),
         }
     )
-    sql = f"""SELECT runs.id, runs.position FROM {WITH_TASKS} AND {matches}
+    sql = f"""SELECT runs.position, {SUMMARY} FROM {WITH_TASKS} AND {matches}
               ORDER BY runs.position DESC LIMIT %s"""
     rows = await reader.rows(sql, list(rights.roles), *values, PAGE)
-    found = await summaries(reader, [row["id"] for row in rows])
-    return Page(items=list(found.values()), next=next_cursor(rows, "position"))
+    return Page(items=[summary_from(row) for row in rows], next=next_cursor(rows, "position"))
 
 
 async def live_runs(reader: Reader, rights: Rights) -> int:
@@ -74,42 +75,49 @@ async def live_runs(reader: Reader, rights: Rights) -> int:
     return int((await reader.rows(sql, list(rights.roles)))[0]["count"])
 
 
-async def in_peoples_hands(reader: Reader, rights: Rights, mine: bool) -> list[RunSummary]:
-    """Those that can be promoted or have been taken over. Neither is a request."""
-    sql = f"""SELECT runs.id FROM {WITH_TASKS} AND ended_at IS NULL AND (status = 'human_working'
+async def promotable_or_taken_over(reader: Reader, rights: Rights, mine: bool) -> list[RunSummary]:
+    """Lists the Runs that need a person but have no request: promotable, or taken over."""
+    sql = f"""SELECT {SUMMARY} FROM {WITH_TASKS} AND ended_at IS NULL AND (status = 'human_working'
               OR promotable AND (NOT %s OR coalesce(assignee, launcher) = %s))
               ORDER BY runs.position LIMIT 20"""
-    rows = await reader.rows(sql, list(rights.roles), mine, rights.name)
-    return list((await summaries(reader, [row["id"] for row in rows])).values())
+    return [summary_from(r) for r in await reader.rows(sql, list(rights.roles), mine, rights.name)]
 
 
 async def summaries(reader: Reader, ids: list[str]) -> dict[str, RunSummary]:
-    states = await reader.states(RUN, ids)
-    queue = await _queue(reader, states.values())
-    found = {id: RunSummary(**_summary(run, queue)) for id, run in states.items()}
-    for id, why in (await reader.quarantined(RUN, found)).items():
-        problem = Problem(code="quarantined", message=why)
-        shown = {"status": "failed", "activity": QUARANTINED, "problem": problem}
-        found[id] = found[id].model_copy(update=shown | {"requests": [], "promotable": False})
-    return found
+    """Returns the summaries of these Runs, in the order of `ids`."""
+    rows = await reader.rows(f"SELECT id, {SUMMARY} FROM views.runs WHERE id = ANY(%s)", ids)
+    found = {row["id"]: summary_from(row) for row in rows}
+    return {id: found[id] for id in ids if id in found}
+
+
+def summary_from(row: DictRow) -> RunSummary:
+    """Reads a summary from a row that has the columns of `SUMMARY`."""
+    shown = RunSummary.model_validate_json(row["summary"])
+    shown.place_in_line = row["place_in_line"]
+    if row["quarantined"]:
+        shown.problem = Problem(code="quarantined", message=row["quarantined"])
+        shown.status, shown.activity, shown.promotable = "failed", QUARANTINED, False
+        shown.requests = []
+    return shown
 
 
 async def run(reader: Reader, id: str) -> RunView:
     state = await reader.state(RUN, id)
     flow = unpack(await reader.blob(state.launch.flow)).flow
-    [row] = await reader.rows("SELECT ended_at FROM views.runs WHERE id = %s", id)
-    sql = "SELECT id FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
-    family = (await reader.rows(sql, id))[::-1]
+    sql = f"SELECT ended_at, {PLACE_IN_LINE} FROM views.runs WHERE id = %s"
+    [row] = await reader.rows(sql, id)
+    sql = f"SELECT {SUMMARY} FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
+    children = [summary_from(each) for each in reversed(await reader.rows(sql, id))]
     awaits = state.attempt and state.attempt.awaits
     is_removed = isinstance(state.workspace.cleared, WorktreeRemoved)
     return RunView(
-        **_summary(state, await _queue(reader, [state])),
+        **vars(summary(state)) | row,
         flow_revision=state.launch.flow,
         host=state.jobs.host,
         scripted=state.runner.scripted,
         sandboxed=state.runner.sandbox,
         **await _policy(reader, state),
-        network=await network(reader, state, has_children=bool(family)),
+        network=await network(reader, state, has_children=bool(children)),
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
@@ -130,10 +138,9 @@ async def run(reader: Reader, id: str) -> RunView:
         has_dialog=flow.has_a_dialog,
         takes_messages=not turns.why_no_message(state, flow),
         origin=state.launch.origin and state.launch.origin.run,
-        children=list((await summaries(reader, [each["id"] for each in family])).values()),
+        children=children,
         interruptible=controls.can_interrupt(state),
         relaunchable=state.can_be_relaunched,
-        ended_at=row["ended_at"],
         blockers=readiness.blockers(state),
         promoting=bool(state.promotion.requested),
         promotion=state.method,
@@ -147,7 +154,7 @@ async def run(reader: Reader, id: str) -> RunView:
 
 
 async def nodes(reader: Reader, ids: list[str]) -> dict[str, list[NodeView]]:
-    """How far each Run is through its Flow."""
+    """Returns how far each Run is through its Flow."""
     found = {}
     for id, state in (await reader.states(RUN, ids)).items():
         flow = unpack(await reader.blob(state.launch.flow)).flow
@@ -171,6 +178,7 @@ async def pinned(reader: Reader, id: str) -> PinnedView:
 
 
 async def other_runs(reader: Reader, run: Run) -> Usage:
+    """Adds up what the task's other Runs have spent, if the task has a budget."""
     if not run.has_task_budget:
         return Usage()
     others = [id for id in (await reader.state(TASK, run.launch.task)).runs if id != run.id]
@@ -226,40 +234,6 @@ def _takeover(run: Run) -> TakeoverView | None:
         return None
     commit = None if run.workspace.lost else held.commit
     return TakeoverView(owner=held.claim.by.name, commit=commit, returning=bool(held.ending))
-
-
-async def _queue(reader: Reader, runs: Iterable[Run]) -> dict[str, int]:
-    admissions = (
-        await reader.states(ADMISSION, [THIS]) if any(r.lifecycle.queued for r in runs) else {}
-    )
-    lines = (each.queue_of(pool) for each in admissions.values() for pool in get_args(CappedPool))
-    return {id: place for line in lines for place, id in enumerate(line, 1)}
-
-
-def _summary(run: Run, queue: dict[str, int]) -> dict[str, Any]:
-    return {
-        "parent": run.launch.parent and run.launch.parent.run,
-        "place_in_line": queue.get(run.id),
-        "pool": run.launch.pool,
-        "awaits_message_from": run.awaits_message_from,
-        "launched_by": run.launch.by.shown,
-        "id": run.id,
-        "task_id": run.launch.task,
-        "project_id": run.launch.project,
-        "key": run.launch.key,
-        "number": run.launch.number,
-        "title": run.launch.title,
-        "status": status(run),
-        "activity": activity(run),
-        "node": run.attempt.node if run.attempt else None,
-        "flow": run.launch.flow_name,
-        "runner": run.runner.name,
-        "problem": problem(run),
-        "usage": run.spent,
-        "requests": run.open_requests,
-        "promotable": readiness.is_ready(run),
-        "created_at": run.launch.at,
-    }
 
 
 def _node(run: Run, node: Node) -> NodeView:

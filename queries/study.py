@@ -21,7 +21,7 @@ WORDS_MAX = 2000
 
 
 async def studies(reader: Reader, task: str) -> Page[StudySummary]:
-    """Newest first."""
+    """Lists a task's studies, newest first."""
     sql = "SELECT id FROM views.studies WHERE task = %s ORDER BY number DESC"
     found = await reader.states(STUDY, [row["id"] for row in await reader.rows(sql, task)])
     live = await _live(reader, task)
@@ -64,7 +64,7 @@ async def study(reader: Reader, id: str) -> StudyView:
 
 
 async def undecided(reader: Reader, rights: Rights, mine: bool) -> list[DictRow]:
-    """Those that lack only their verdict, which is no request."""
+    """Lists the studies that wait only for a verdict. No request is opened for one."""
     sql = """SELECT task, number, key FROM views.studies JOIN views.tasks ON tasks.id = task
              WHERE decider IS NOT NULL AND awaited IS NULL AND lane <> 'abandoned'
              AND project = ANY(%s) AND (NOT %s OR decider = %s) AND NOT EXISTS (
@@ -75,7 +75,7 @@ async def undecided(reader: Reader, rights: Rights, mine: bool) -> list[DictRow]
 
 
 async def gathering(reader: Reader) -> dict[str, int]:
-    """Those that are not frozen, each with a number that grows when a candidate changes."""
+    """Returns the unfrozen studies, each with a number that grows when a candidate changes."""
     sql = """SELECT studies.id, sum(version) AS version FROM views.studies
              JOIN views.streams ON kind = 'run' AND streams.id = ANY(awaited)
              WHERE awaited IS NOT NULL GROUP BY studies.id"""

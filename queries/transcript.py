@@ -20,7 +20,7 @@ async def revision(reader: Reader, run: str) -> int:
 
 
 async def latest(reader: Reader, run: str, entry: str | None = None) -> Page[EntryView]:
-    """The newest page before an entry, in reading order. `next` leads further back."""
+    """Returns the newest page before an entry, in reading order. `next` leads further back."""
     before = tuple(map(int, entry.split("-"))) if entry else LAST
     sql = """SELECT * FROM transcripts WHERE run = %s AND (job, number) < (%s, %s)
              ORDER BY job DESC, number DESC LIMIT %s"""
@@ -29,7 +29,7 @@ async def latest(reader: Reader, run: str, entry: str | None = None) -> Page[Ent
 
 
 async def changed(reader: Reader, run: str, after: int) -> Page[EntryView]:
-    """Entries that are new or have grown since a revision."""
+    """Returns the entries that are new or have grown since a revision."""
     sql = "SELECT * FROM transcripts WHERE run = %s AND revision > %s ORDER BY revision LIMIT %s"
     rows = await reader.rows(sql, run, after, PAGE)
     items = [_view(row) for row in sorted(rows, key=lambda row: (row["job"], row["number"]))]
@@ -37,7 +37,7 @@ async def changed(reader: Reader, run: str, after: int) -> Page[EntryView]:
 
 
 async def latest_call(reader: Reader, run: str, job: int, before: datetime) -> str | None:
-    """The title of the job's last tool call or command that had begun by then."""
+    """Returns the title of the job's last tool call or command that had begun by then."""
     sql = """SELECT title FROM transcripts WHERE run = %s AND job = %s AND at <= %s
              AND kind IN ('tool', 'command') ORDER BY number DESC LIMIT 1"""
     rows = await reader.rows(sql, run, job, before)

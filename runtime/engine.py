@@ -17,12 +17,13 @@ from projections.projector import Projector
 from queries.reader import Reader
 from runtime.bus import Bus, Unreachable
 from runtime.cluster import BEAT_SECONDS, Cluster
+from runtime.consumer import Consumer
 from runtime.fleet.link import HostLink
-from runtime.relay import Follower, relay
+from runtime.relay import relay
 
 TICK_SECONDS, REST_SECONDS, RESTART_SECONDS = 0.5, 5, 0.2
 OUTAGES = (TimeoutError, Unavailable, Unreachable, nats.errors.Error, psycopg.OperationalError)
-"""Another part is slow or down. That is no bug, so the log names it without a traceback."""
+"""Errors that mean another process is slow or down. They are logged without a traceback."""
 log = structlog.get_logger()
 Loop = Callable[[], Coroutine[Any, Any, None]]
 
@@ -33,12 +34,12 @@ class Engine:
     ledger: Ledger
     reader: Reader
     projector: Projector
-    follower: Follower
+    consumer: Consumer
     cluster: Cluster
     new_link: Callable[[], HostLink]
 
     async def run(self, *roles: Loop) -> None:
-        """`roles` are further loops that only the leader runs."""
+        """Runs until it is cancelled. `roles` are further loops that only the leader runs."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self.cluster.lead(partial(self._lead, *roles)))
             await self._keep_all(self.cluster.tell, self._keep_up)
@@ -47,7 +48,7 @@ class Engine:
         await self.projector.start()
         self.cluster.led.set()
         link = self.new_link()
-        own = (self._relay, self.follower.listen, self._project, self._keep_time)
+        own = (self._relay, self.consumer.subscribe, self._project, self._keep_time)
         await self._keep_all(link.listen, link.dispatch, link.watch, *own, *roles)
 
     async def _relay(self) -> None:
@@ -56,9 +57,11 @@ class Engine:
     async def _project(self) -> None:
         await self.projector.start()
         while True:
-            await self.projector.apply(await self.follower.after(self.projector.progress.value))
+            batch = await self.consumer.next_batch(self.projector.progress.value)
+            await self.projector.apply(batch)
 
     async def _keep_time(self) -> None:
+        """Enforces deadlines, twice a second while Runs are active and seldom otherwise."""
         while True:
             seen = self.ledger.committed.value
             is_busy = await self.ledger.execute(sweep)
@@ -66,7 +69,7 @@ class Engine:
             await self.ledger.committed.reach(seen + 1, 0 if is_busy else REST_SECONDS)
 
     async def _keep_up(self) -> None:
-        """So that a server which nobody calls has little to read when it must lead."""
+        """Reads what other servers commit, so that an idle one is ready when it must lead."""
         while True:
             await asyncio.sleep(BEAT_SECONDS)
             if not self.cluster.leads:
@@ -78,7 +81,7 @@ class Engine:
                 group.create_task(self._keep_running(loop))
 
     async def _keep_running(self, loop: Loop) -> None:
-        """Restarts a loop that fails, and all loops when NATS returns, since it may have less."""
+        """Restarts the loop when it fails, and when NATS returns, since it may have lost data."""
         last_failure = ""
         while True:
             running = asyncio.create_task(loop())

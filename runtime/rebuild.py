@@ -18,7 +18,10 @@ log = structlog.get_logger()
 
 @dataclass
 class Rebuilder:
-    """If the server dies meanwhile, the old ones stand, and the next rebuild drops the half."""
+    """Serves `signoff projections rebuild`.
+
+    If the server dies meanwhile, the old read models stay, and the next rebuild drops the new ones.
+    """
 
     bus: Bus
     live: Projector
@@ -28,7 +31,7 @@ class Rebuilder:
     _task: asyncio.Task[None] | None = None
 
     async def ask(self, begin: bool) -> Rebuilding:
-        """Any server asks, and the leader does it."""
+        """Asks the leading server how far the rebuild is, and with `begin`, to start one."""
         try:
             return Rebuilding.model_validate_json(await self.bus.call(SUBJECT, b"b" * begin, 5))
         except Unreachable as error:
@@ -67,6 +70,5 @@ class Rebuilder:
 
     async def _catch_up(self, new: Projector) -> None:
         while new.progress.value < (goal := self.live.progress.value):
-            batch = await events_after(self.reader, new.progress.value)
-            await new.apply([each for each in batch if each.position <= goal])
+            await new.apply(await events_after(self.reader, new.progress.value, until=goal))
             self.position = new.progress.value

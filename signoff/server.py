@@ -29,6 +29,7 @@ from queries.reader import Reader
 from runtime.backup import database
 from runtime.bus import Bus
 from runtime.cluster import Cluster
+from runtime.consumer import Consumer
 from runtime.engine import Engine
 from runtime.fleet.link import HostLink
 from runtime.fleet.presence import Presence
@@ -36,7 +37,6 @@ from runtime.fleet.queries import HostQueries
 from runtime.librarian import Librarian
 from runtime.notification.notifier import Notifier
 from runtime.rebuild import Rebuilder
-from runtime.relay import Follower
 from runtime.watch import Watch
 from schemas.api.fleet import Membership
 from schemas.audit.signing import Signer
@@ -127,7 +127,7 @@ async def _serve(home: Home) -> None:
         await bus.connect(nats_options(home, addresses))
         link = partial(HostLink, bus, ledger, presence, transcripts)
         engine = group.create_task(
-            Engine(bus, ledger, reader, projector, Follower(bus, reader), cluster, link).run(
+            Engine(bus, ledger, reader, projector, Consumer(bus, reader), cluster, link).run(
                 *(watch.timers, watch.remotes, watch.worktrees, rebuilder.serve, answer_tools),
                 Notifier(ledger, reader, public).notify,
                 Librarian(ledger, hosts, conversations, *turns).attend,

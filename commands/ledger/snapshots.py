@@ -7,7 +7,7 @@ version ignores it and replays the stream.
 from commands.ledger.recorder import Recorder
 from commands.ledger.transaction import Statement, Transaction
 from domain.values import S, Stream
-from projections.projector import shape
+from projections.folding import folding_version
 from schemas.envelope import Head, as_json, fold
 
 SNAPSHOT_EVERY = 50
@@ -32,7 +32,7 @@ LOAD = """
 def load(recorder: Recorder, stream: Stream[S], source: str, position: int) -> Head[S]:
     """Folds a stream as it stood at a position of the ledger. Raises `Unreadable` if it cannot."""
     head = Head(stream.empty)
-    for row in recorder.query(LOAD, source=source, shape=shape(), upto=position):
+    for row in recorder.query(LOAD, source=source, shape=folding_version(), upto=position):
         if row["version"]:
             head = Head(stream.json.validate_json(row["state"]), row["version"], row["hash"])
         else:
@@ -44,7 +44,7 @@ def statements(batch: Transaction) -> list[Statement]:
     """Returns the writes that save a snapshot of each stream that is due for one."""
     due = {event.source for event in batch.appended if not event.version % SNAPSHOT_EVERY}
     return [
-        (SAVE, (source, shape(), head.version, head.hash, as_json(source, head)))
+        (SAVE, (source, folding_version(), head.version, head.hash, as_json(source, head)))
         for source, head in batch.heads.items()
         if source in due and head.state
     ]

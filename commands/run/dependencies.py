@@ -48,7 +48,7 @@ def blockers(tx: Transaction, run: Run) -> tuple[str, ...]:
     for relation in () if run.has_begun else tx.get(TASK, run.launch.task).relations.values():
         if relation.waiter == run.launch.task:
             other = next(tx.readable(TASK, relation.arrow[1:]), None)
-            if not (other and other.releases(relation)):
+            if not (other and other.releases(relation.kind)):
                 is_here = other and other.project == run.launch.project
                 found.append(other.key if other and is_here else ELSEWHERE)
     return tuple(dict.fromkeys(found))

@@ -8,7 +8,7 @@ from domain.admission import Priority
 from domain.refusals import Refusal
 from domain.task import events as e
 from domain.task.choices import Choices
-from domain.task.relations import Relation
+from domain.task.relations import Relation, RelationKind
 from domain.task.schedule import Schedule, next_time
 from domain.values import Actor, Digest, Stream, without
 
@@ -62,9 +62,9 @@ class Task:
     def intent_can_launch(self) -> bool:
         return bool(self.intent) and not (self.live or self.awaits_clarification)
 
-    def releases(self, relation: Relation) -> bool:
-        """Returns whether a task that waits for this one, through `relation`, may start."""
-        return self.state == "done" or (self.state == "abandoned" and relation.kind != "requires")
+    def releases(self, kind: RelationKind) -> bool:
+        """Returns whether a task that waits for this one, through such a relation, may start."""
+        return self.state == "done" or (self.state == "abandoned" and kind != "requires")
 
 
 def require_not_abandoned(task: Task) -> None:

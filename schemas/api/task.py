@@ -111,27 +111,32 @@ class Setting(View):
     source: Source
 
 
-class TaskSummary(Read):
+class TaskCard(Read):
+    """The fields of a task's summary that depend on no other task, Run or request."""
+
     id: str
     project_id: str
     key: str
     title: str
     state: TaskState
-    lane: Lane
     priority: Priority
     triage: Triage
     assignee: str | None
     flow: str | None
+    summary: str
+    """The start of its prompt, if that is not just the title."""
+    schedule: ScheduleView | None
+    runs: list[str]
+
+
+class TaskSummary(TaskCard):
+    lane: Lane
     hold: Literal["clarification_pending", "blocked"] | None
     awaited: list[str]
     """The people whose answers hold its launch."""
     needs: list[str]
     """The people whose answers its latest Run waits for."""
-    summary: str
-    """The start of its prompt, if that is not just the title."""
     relations: list[RelationView]
-    schedule: ScheduleView | None
-    runs: list[str]
     latest: RunSummary | None
     """Its latest live Run, or else its latest."""
 

@@ -42,12 +42,13 @@ class Database:
             cursor = connection.execute(sql, values)
             return cursor.fetchall() if cursor.description else []
 
-    def project(self):
+    def project(self, at_once=100):
         async def rebuild(pool):
             await (projector := Projector(pool)).create()
             reader = Reader(pool, projector.progress, projector.progress)
-            while batch := await events_after(reader, projector.progress.value, 100):
-                await projector.apply(batch)
+            while batch := await events_after(reader, projector.progress.value):
+                for start in range(0, len(batch), at_once):
+                    await projector.apply(batch[start : start + at_once])
 
         self._with_pool(rebuild)
 

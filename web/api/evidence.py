@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 
 from commands.run import actions
-from queries import evidence
+from queries import evidence_graph
 from schemas.api.base import Page
 from schemas.api.evidence import AttemptView, NewReport
 from schemas.api.run import RunView
@@ -21,7 +21,7 @@ EvidenceId = Annotated[int, Path(ge=0, lt=2**63)]
 async def list_attempts(call: ReplayViewer, id: str, node: str | None = None) -> Page[AttemptView]:
     """Returns the evidence graph. For one `node`, it also includes the prompts and the results."""
     run = await get_run(call, id)
-    return call.page_of(await evidence.attempts(await call.reader(), run.id, node))
+    return call.page_of(await evidence_graph.attempts(await call.reader(), run.id, node))
 
 
 @router.get("/runs/{id}/evidence/{evidence_id}", response_class=Response)
@@ -38,7 +38,7 @@ async def report(call: Member, id: str, new: NewReport) -> RunView:
 
 async def download(call: Call, id: str, evidence_id: int) -> Response:
     """Returns a piece of evidence as a download. An agent wrote it, so no browser may render it."""
-    view, body = await evidence.one(await call.reader(), id, evidence_id)
+    view, body = await evidence_graph.with_body(await call.reader(), id, evidence_id)
     disposition = f'attachment; filename="{view.name or view.type}"'
     return Response(
         body, media_type="application/octet-stream", headers={"Content-Disposition": disposition}

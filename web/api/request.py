@@ -12,6 +12,7 @@ from domain.form import Values
 from domain.refusals import Invalid
 from domain.request.kinds.secret import PROVIDE
 from domain.request.state import REQUEST
+from queries import inbox as inbox_queries
 from queries import request as queries
 from schemas.api.base import Page
 from schemas.api.request import NewAnswer, NewAssignee, RequestView, Saved
@@ -29,7 +30,9 @@ async def inbox(call: Viewer, mine: bool = False, cursor: Cursor = None) -> Page
 
     `mine` keeps those that are assigned to you, or else launched by you, or else nobody's.
     """
-    return await call.read(partial(queries.inbox, rights=call.rights, mine=mine, after=cursor))
+    return await call.read(
+        partial(inbox_queries.inbox, rights=call.rights, mine=mine, after=cursor)
+    )
 
 
 @router.get("/requests/{id}")

@@ -6,13 +6,15 @@ from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from domain.run.spending import budgets
-from queries import board, project, request, run
+from queries import board, inbox, project, run
 from schemas.api.task import TaskFilter
 from web.call import Viewer
 from web.cursors import Cursor
 from web.rendering.templates import page
 
 router = APIRouter()
+NO_PROGRESS = ("backlog", "queued", "done", "abandoned")
+"""The lanes whose cards show neither a request nor how far the Run is."""
 
 
 @router.get("/start")
@@ -38,9 +40,9 @@ async def project_board(
 ) -> HTMLResponse:
     reader = await call.reader()
     lanes = await board.board(reader, call.rights, id, wanted)
-    begun = (lane for lane in lanes if lane.name in ("running", "attention", "review"))
+    begun = (lane for lane in lanes if lane.name not in NO_PROGRESS)
     runs = [card.latest for lane in begun for card in lane.cards if card.latest]
-    asked = await request.listed(reader, [id for each in runs for id in each.requests[:1]])
+    asked = await inbox.listed(reader, [id for each in runs for id in each.requests[:1]])
     return await page(
         call,
         "board.html",

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from domain.request.kinds import kind_of
-from queries import project
+from queries import inbox, project
 from queries import request as requests
 from queries import run as runs
 from queries.review import diff_query
@@ -26,7 +26,7 @@ async def home() -> RedirectResponse:
 
 @router.get("/inbox")
 @router.get("/inbox/{request}")
-async def inbox(
+async def inbox_page(
     call: Viewer, kept: ShownDiffKey, request: str | None = None, all: bool = False
 ) -> HTMLResponse:
     """Shows the inbox with one request open.
@@ -35,11 +35,11 @@ async def inbox(
     screen.
     """
     reader = (await call.reader()).for_one_page()
-    listed = (await requests.inbox(reader, call.rights, mine=not all)).items
+    listed = (await inbox.inbox(reader, call.rights, mine=not all)).items
     waiting = [each for each in listed if each.state == "open"]
     pending = [each for each in listed if each.state != "open"]
     recent = [
-        each for each in await requests.answered(reader, call.rights, RECENT) if each not in pending
+        each for each in await inbox.answered(reader, call.rights, RECENT) if each not in pending
     ]
     id = await call.visible("request", request) if request else waiting[0].id if waiting else None
     shown = await requests.request(reader, id) if id else None
@@ -52,7 +52,7 @@ async def inbox(
         call,
         "inbox.html",
         diff_page=await load_diff_page(call, run.host if run else "", query, kept),
-        ready=await runs.in_peoples_hands(reader, call.rights, mine=not all),
+        ready=await runs.promotable_or_taken_over(reader, call.rights, mine=not all),
         studies=await undecided(reader, call.rights, mine=not all),
         all=all,
         runners=[] if shown else await project.runners(reader),

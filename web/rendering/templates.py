@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
-from queries import fleet, project, request, run
+from queries import fleet, inbox, project, run
 from schemas import network
 from schemas.display import visible, without_colours
 from schemas.flow.loading import DEFAULT_FLOW
@@ -33,7 +33,7 @@ async def page(call: Call, template: str, **context: Any) -> HTMLResponse:
         "past": call.past,
         "rights": rights,
         "may_work": rights.has("member", context["project"].id if "project" in context else None),
-        "waiting": await request.open_counts(reader, call.rights),
+        "waiting": await inbox.open_counts(reader, call.rights),
         "live_runs": await run.live_runs(reader, call.rights),
         "lost_hosts": await fleet.any_is_lost(reader),
     }

@@ -5,7 +5,6 @@ import asyncio
 from cachetools import LRUCache
 
 from domain.refusals import NotFound
-from domain.run.events import EvidenceRecorded
 from queries.reader import Reader
 from schemas.api.evidence import AttemptView, EvidenceView
 from schemas.junit import Tests, read_junit
@@ -15,15 +14,14 @@ _TESTS: LRUCache[str, Tests | None] = LRUCache(200)
 
 
 async def evidence(reader: Reader, run: str) -> list[EvidenceView]:
-    views = []
-    for row in await reader.rows("SELECT * FROM views.evidence WHERE run = %s ORDER BY id", run):
-        made = EvidenceRecorded.model_validate_json(row["made"])
-        shown = dict(made) | row | {"by": made.by and made.by.shown}
-        views.append(EvidenceView(**shown, tests=await _tests(reader, made)))
-    return views
+    """Lists all the evidence that a Run ever had, oldest first."""
+    rows = await reader.rows("SELECT * FROM views.evidence WHERE run = %s ORDER BY id", run)
+    return [
+        EvidenceView(**row, tests=await _tests(reader, row["sort"], row["body"])) for row in rows
+    ]
 
 
-async def one(reader: Reader, run: str, id: int) -> tuple[EvidenceView, bytes]:
+async def with_body(reader: Reader, run: str, id: int) -> tuple[EvidenceView, bytes]:
     for view in await evidence(reader, run):
         if view.id == id:
             return view, await reader.blob(view.body) if view.body else b""
@@ -31,7 +29,7 @@ async def one(reader: Reader, run: str, id: int) -> tuple[EvidenceView, bytes]:
 
 
 async def attempts(reader: Reader, run: str, node: str | None = None) -> list[AttemptView]:
-    """Oldest first. One node's attempts also have their prompts and results."""
+    """Lists a Run's attempts, oldest first. Given a `node`, it adds their prompts and results."""
     sql = """SELECT * FROM views.attempts WHERE run = %s AND node = coalesce(%s, node)
              ORDER BY position DESC LIMIT %s"""
     rows = await reader.rows(sql, run, node, HISTORY_MAX if node else ATTEMPTS_MAX)
@@ -47,7 +45,7 @@ async def attempts(reader: Reader, run: str, node: str | None = None) -> list[At
 
 
 async def _prompts(reader: Reader, run: str, after_job: int, last_job: int | None) -> list[str]:
-    """A long prompt lies in several entries in a row."""
+    """Returns the prompts of some jobs. A long one is stored in consecutive transcript entries."""
     sql = """SELECT string_agg(text, '' ORDER BY number) AS text FROM (
                  SELECT *, number - row_number() OVER (PARTITION BY job ORDER BY number) AS piece
                  FROM transcripts WHERE run = %s AND kind = 'prompt'
@@ -56,9 +54,10 @@ async def _prompts(reader: Reader, run: str, after_job: int, last_job: int | Non
     return [row["text"] for row in await reader.rows(sql, run, after_job, last_job)]
 
 
-async def _tests(reader: Reader, made: EvidenceRecorded) -> Tests | None:
-    if made.sort != "test_report" or not made.body:
+async def _tests(reader: Reader, sort: str, body: str | None) -> Tests | None:
+    """Parses a test report. It is a blob, and projections read only events."""
+    if sort != "test_report" or not body:
         return None
-    if made.body not in _TESTS:
-        _TESTS[made.body] = await asyncio.to_thread(read_junit, await reader.blob(made.body))
-    return _TESTS[made.body]
+    if body not in _TESTS:
+        _TESTS[body] = await asyncio.to_thread(read_junit, await reader.blob(body))
+    return _TESTS[body]
