@@ -22,7 +22,13 @@ from runtime.host.sandbox.ports import Ports
 from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec
 from schemas.host.orders import Agent, JobId
 
-MIRRORS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
+INDEX_VARIABLES = (
+    "PIP_INDEX_URL",
+    "PIP_CERT",
+    "UV_DEFAULT_INDEX",
+    "NPM_CONFIG_REGISTRY",
+    "GOPROXY",
+)
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 SHARED = "{shared}"
 """In a runner's settings, stands for the folder of its shared sign-in files."""
@@ -80,17 +86,14 @@ class HostContext:
     def command_spec(self, job: JobId, workplace: Worktree, sandboxed: bool) -> SandboxSpec:
         """`workplace` is the Run's worktree, or a clean checkout of it."""
         worktree = self.worktree(job)
+        flow, attachments = worktree.folder / "flow", _folder(worktree.attachments)
+        own = {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(attachments)}
         return SandboxSpec(
             cwd=workplace.path,
             home=_folder(workplace.folder / "home"),
-            readable=[
-                *worktree.store.object_folders,
-                worktree.folder / "flow",
-                _folder(worktree.attachments),
-            ],
+            readable=[*worktree.store.object_folders, flow, attachments],
             writable=[workplace.path],
-            env=_package_indexes()
-            | {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(worktree.attachments)},
+            env=_package_indexes() | own,
             sandboxed=sandboxed,
         )
 
@@ -110,19 +113,13 @@ class HostContext:
                     _add_skills(skills, draft / folder, spec.cwd)
             draft.rename(home)
         own = {name: value.replace(SHARED, str(shared)) for name, value in config.env.items()}
-        return replace(
-            spec,
-            home=home,
-            readable=[
-                *spec.readable,
-                *toolchains.of_command(config.command),
-                *map(Path, config.mounts),
-            ],
-            writable=[*spec.writable, shared, *map(Path, config.writable)],
-            hidden=[spec.cwd / path for path in config.hidden],
-            env={**spec.env, **own, **agent.secrets},
-            sandboxed=config.sandbox,
+        spec = spec.plus(
+            readable=[*toolchains.of_command(config.command), *map(Path, config.mounts)],
+            writable=[shared, *map(Path, config.writable)],
+            env=own | agent.secrets,
         )
+        hidden = [spec.cwd / path for path in config.hidden]
+        return replace(spec, home=home, hidden=hidden, sandboxed=config.sandbox)
 
     def runner_home(self, config: RunnerConfig) -> Path:
         """Where the agent signs in. A sign-in file written here moves to the shared folder."""
@@ -139,7 +136,9 @@ class HostContext:
 
 def _package_indexes() -> dict[str, str]:
     """The operator's variables for package tools, unless their address holds credentials."""
-    return {name: os.environ[name] for name in MIRRORS if "@" not in os.environ.get(name, "@")}
+    return {
+        name: os.environ[name] for name in INDEX_VARIABLES if "@" not in os.environ.get(name, "@")
+    }
 
 
 def _add_skills(skills: Path, folder: Path, worktree: Path) -> None:

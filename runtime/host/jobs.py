@@ -10,18 +10,8 @@ import structlog
 
 from domain.refusals import Refusal
 from domain.run.events import EndReason
-from domain.run.jobs.outcomes import (
-    Crashed,
-    Failed,
-    Finished,
-    Landed,
-    OverLimit,
-    SetupChanged,
-    SetupNeedsSecrets,
-    SetupRead,
-    Snapshot,
-    crashed,
-)
+from domain.run.jobs import outcomes
+from domain.run.jobs.outcomes import Crashed, Failed, Finished, OverLimit, Snapshot, crashed
 from domain.values import Problem
 from runtime.host.backpressure import Backpressure
 from runtime.host.branch import jobs as branch_jobs
@@ -36,26 +26,26 @@ from runtime.host.work.setup import read_setup, repeat_setup
 from runtime.host.work.steps import run_step
 from runtime.host.work.trial import find_hosts
 from runtime.host.work.worker import Worker
-from schemas.host.orders import (
-    Check,
-    Command,
-    Compare,
-    Deliver,
-    JobId,
-    Perform,
-    Prepare,
-    Prompt,
-    ReadSetup,
-    Remake,
-    RepeatSetup,
-    Restore,
-)
+from schemas.host import orders
+from schemas.host.orders import Deliver, JobId, Perform
 from schemas.host.reports import Began, Ended, Gauge, WorktreeReport
 from schemas.mask import Mask
 
 S = TypeVar("S", bound=WorktreeReport)
-NO_NEW_TREE = (Landed, SetupRead, SetupChanged, SetupNeedsSecrets)
-RUNS_CODE = (Prepare, Remake, RepeatSetup, Check, Prompt, Command)
+NO_NEW_TREE = (
+    outcomes.Landed,
+    outcomes.SetupRead,
+    outcomes.SetupChanged,
+    outcomes.SetupNeedsSecrets,
+)
+RUNS_CODE = (
+    orders.Prepare,
+    orders.Remake,
+    orders.RepeatSetup,
+    orders.Check,
+    orders.Prompt,
+    orders.Command,
+)
 log = structlog.get_logger()
 
 
@@ -66,9 +56,8 @@ class Jobs:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def start(self, order: Perform) -> None:
-        worker = Worker(
-            order.job, self._journal, self._context, self._room, Mask(order.secrets), order.sandbox
-        )
+        mask = Mask(order.secrets)
+        worker = Worker(order.job, self._journal, self._context, self._room, mask, order.sandbox)
         worker.egress.access = order.access
         for request in order.carries:
             self._journal.acknowledge(order.job, request, was_carried=True)
@@ -125,12 +114,14 @@ class Jobs:
         """Signoff's own work on branches is not limited, so a promotion is never cut in two."""
         if not isinstance(order.work, RUNS_CODE):
             return await self._perform_to_end(worker, order)
-        worktree, watchdog = self._context.worktree(order.job), self._context.watchdog
+        worktree, watchdog = worker.worktree, self._context.watchdog
         async with watchdog.watching(worktree.folder, order.raised_limits, worker.cut_off) as watch:
             ended = await self._perform_to_end(worker, order)
         if not (excess := watch.excess):
             return ended
-        if isinstance(order.work, Prepare | Remake):  # Each starts again from an empty folder.
+        if isinstance(
+            order.work, orders.Prepare | orders.Remake
+        ):  # Each starts again from an empty folder.
             await asyncio.to_thread(worktree.remove)
         elif excess.resource == "disk_mb":
             size = await asyncio.to_thread(size_mb, worktree.path)
@@ -173,8 +164,8 @@ class Jobs:
         return await worktree.snapshot()
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
-        job, work, worktree = order.job, order.work, self._context.worktree(order.job)
-        if not isinstance(work, Prompt | Command):
+        job, work, worktree = order.job, order.work, worker.worktree
+        if not isinstance(work, orders.Prompt | orders.Command):
             worktree.note_filled_disk(False)
         for run, name in order.copies:
             other = self._context.store(job.project, run)
@@ -183,34 +174,34 @@ class Jobs:
         if order.trial and (cut_off := await find_hosts(worker, order, order.trial)):
             return Ended(job=job, outcome=cut_off)
         match work:
-            case Prepare():
+            case orders.Prepare():
                 try:
                     return Ended(job=job, outcome=await prepare(worker, work))
                 except Refusal as refusal:
                     await asyncio.to_thread(worktree.remove)
                     return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
-            case Remake():
+            case orders.Remake():
                 return Ended(job=job, outcome=await remake(worker, work))
-            case Restore():
+            case orders.Restore():
                 await worktree.snapshot()  # What is about to be discarded stays under this one.
                 worktree.restore_later(work.commit, work.head)
                 return Ended(job=job, outcome=Finished())
-            case ReadSetup():
+            case orders.ReadSetup():
                 return Ended(job=job, outcome=await read_setup(worktree, work))
-            case RepeatSetup():
+            case orders.RepeatSetup():
                 await self._begin(job)
                 return Ended(job=job, outcome=await repeat_setup(worker, work.setup))
-            case Check():
+            case orders.Check():
                 # Its end names the tree that it checked, even if the worktree has changed since.
                 checked = await self._begin(job)
                 return await self._sighted(await run_check(worker, work, checked), checked)
-            case Prompt() | Command():
+            case orders.Prompt() | orders.Command():
                 await self._begin(job)  # A step that filled the disk gets to clear up first.
                 worktree.note_filled_disk(False)
                 if work.neutral:
                     worktree.undo_what_follows()
                 return await run_step(worker, worktree, work)
-            case Compare():
+            case orders.Compare():
                 found = await asyncio.to_thread(faults, worktree.store.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
             case _:
@@ -226,9 +217,8 @@ class Jobs:
         assert worktree.notes
         if not (worker := self._workers.get(report.job)):  # Its secrets went with the last host.
             return report.but(snapshot=snapshot)
-        texts = await asyncio.to_thread(
-            describe, worktree.store.path, worktree.notes.base, snapshot
-        )
+        store, base = worktree.store.path, worktree.notes.base
+        texts = await asyncio.to_thread(describe, store, base, snapshot)
         diff, commits = map(worker.mask.text, texts)
         snapshot = as_the_ledger_knows(self._context.root, snapshot)
         snapshot = snapshot.but(markers=worker.mask.within(snapshot.markers))
@@ -244,9 +234,8 @@ class Jobs:
 def _masked(ended: Ended, mask: Mask) -> Ended:
     """git's messages quote file names and commit subjects."""
     if isinstance(outcome := ended.outcome, Failed | Crashed):
-        outcome = outcome.but(
-            problem=outcome.problem.but(message=mask.text(outcome.problem.message))
-        )
+        problem = outcome.problem
+        outcome = outcome.but(problem=problem.but(message=mask.text(problem.message)))
     elif isinstance(outcome, OverLimit):
         outcome = mask.within(outcome)
     return ended.but(outcome=outcome, log=mask.text(ended.log))

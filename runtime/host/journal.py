@@ -44,9 +44,8 @@ class Journal:
         self._staged_length = 0
         _migrate(db)
         with db:
-            db.execute(
-                "INSERT INTO epoch SELECT ? WHERE NOT EXISTS (SELECT 1 FROM epoch)", [new_epoch]
-            )
+            sql = "INSERT INTO epoch SELECT ? WHERE NOT EXISTS (SELECT 1 FROM epoch)"
+            db.execute(sql, [new_epoch])
         self.epoch: str = db.execute("SELECT id FROM epoch").fetchone()[0]
         self.backlog: int = db.execute("SELECT total(length(body)) FROM outbox").fetchone()[0]
 
@@ -64,18 +63,17 @@ class Journal:
             self._db.execute("UPDATE jobs SET ended = true WHERE run = ?", [ended.job.run])
             self._put(ended)
 
-        self.close_asks(ended.job, "undelivered")
+        self.close_requests(ended.job, "undelivered")
         self._write(change)
 
     def unfinished(self) -> list[JobId]:
         rows = self._db.execute("SELECT project, run, number FROM jobs WHERE NOT ended")
         return [JobId(project=project, run=run, number=number) for project, run, number in rows]
 
-    def open_ask(self, asked: Asked) -> None:
+    def open_request(self, asked: Asked) -> None:
         def change() -> None:
-            self._db.execute(
-                "INSERT INTO asks VALUES (?, ?, 'open')", [asked.request, asked.job.run]
-            )
+            sql = "INSERT INTO asks VALUES (?, ?, 'open')"
+            self._db.execute(sql, [asked.request, asked.job.run])
             self._put(asked)
 
         self._write(change)
@@ -95,7 +93,7 @@ class Journal:
 
         self._write(change)
 
-    def close_asks(
+    def close_requests(
         self,
         job: JobId,
         unsent: Unsent,
@@ -137,9 +135,8 @@ class Journal:
     def pending(self) -> list[tuple[int, bytes]]:
         self.flush()
         rows, size = [], 0
-        cursor = self._db.execute(
-            "SELECT sequence, body FROM outbox ORDER BY 1 LIMIT ?", [BATCH_REPORTS]
-        )
+        sql = "SELECT sequence, body FROM outbox ORDER BY 1 LIMIT ?"
+        cursor = self._db.execute(sql, [BATCH_REPORTS])
         for sequence, body in cursor:
             rows.append((sequence, body))
             if (size := size + len(body)) > BATCH_BYTES:

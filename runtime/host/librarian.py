@@ -68,9 +68,8 @@ class Turns:
             journal = Journal(db, "", wake, make_room=lambda: None)
             worker = Worker(job, journal, context, lambda: asyncio.sleep(0, 0.0))
             (cwd := Path(own, "empty")).mkdir()
-            spec = context.agent_spec(
-                SandboxSpec(cwd=cwd, writable=[cwd]), agent, Path(own, "home")
-            )
+            spec = SandboxSpec(cwd=cwd, writable=[cwd])
+            spec = context.agent_spec(spec, agent, Path(own, "home"))
             prompt = Prompt(agent=agent, text=query.text, answer_only=True)
             tools = partial(RelayedTools, partial(self._relay, query.turn, worker))
             limit = loop.call_later(query.seconds, worker.end, "stop")
@@ -90,11 +89,10 @@ class Turns:
         """Safe to repeat: tools only read or propose, and the same proposal is kept once."""
         text = worker.mask.text(line.decode(errors="replace"))
         body = ToolMessage(turn=turn, text=text).model_dump_json().encode()
+        subject = f"from.{self._bus.host}.{TOOL_CALLS}"
         while worker.conversation:
             try:
-                return await self._bus.call(
-                    f"from.{self._bus.host}.{TOOL_CALLS}", body, TOOL_SECONDS
-                )
+                return await self._bus.call(subject, body, TOOL_SECONDS)
             except Unreachable:
                 await asyncio.sleep(RETRY_SECONDS)
         return b""
@@ -135,7 +133,6 @@ def _decide(worker: Worker) -> None:
                     conversation.broke(Failed(problem=problem))
                     return worker.end("stop")
                 text = "" if asked.is_own else DENIAL
-                conversation.deliver(
-                    Deliver(job=asked.job, request=asked.request, option=option, text=text)
-                )
+                answer = Deliver(job=asked.job, request=asked.request, option=option, text=text)
+                conversation.deliver(answer)
     return None

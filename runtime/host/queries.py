@@ -29,59 +29,44 @@ from runtime.host.secrets.known_secrets import known_secrets
 from runtime.host.work.agent import run_agent
 from runtime.host.work.trial import try_project
 from runtime.host.work.worker import standalone_worker
+from schemas.host import queries
 from schemas.host.commits import ListCommits
 from schemas.host.orders import JobId, Prompt
-from schemas.host.queries import (
-    Clear,
-    Connect,
-    Dismiss,
-    Forget,
-    Inspect,
-    Look,
-    Nothing,
-    Pack,
-    Probe,
-    Query,
-    Repository,
-    ShowsCode,
-    Try,
-)
+from schemas.host.queries import Nothing, ShowsCode
 from schemas.mask import Mask
 
 
-async def answer(context: HostContext, query: Query) -> Value:
-    if isinstance(query, ShowsCode | Look | Pack | Clear):
+async def answer(context: HostContext, query: queries.Query) -> Value:
+    if isinstance(query, ShowsCode | queries.Look | queries.Pack | queries.Clear):
         query = translated(context.root, context.store(query.project, query.run), query)
     if isinstance(query, ShowsCode):
-        return await asyncio.to_thread(
-            _show, context, query, Mask(known_secrets(context, query.project, query.run))
-        )
+        mask = Mask(known_secrets(context, query.project, query.run))
+        return await asyncio.to_thread(_show, context, query, mask)
     match query:
-        case Inspect():
+        case queries.Inspect():
             async with context.turns[query.project]:
                 return await asyncio.to_thread(_inspect, context, query)
-        case Try():
+        case queries.Try():
             return await try_project(context, query)
-        case Forget():
+        case queries.Forget():
             await asyncio.to_thread(remove_folder, context.mirror(query.project).path)
             return Nothing()
-        case Probe():
+        case queries.Probe():
             with _undone_on_failure(context.runner(query.agent.config.name)):
                 return await _probe(context, query)
-        case Dismiss():
+        case queries.Dismiss():
             await asyncio.to_thread(remove_folder, context.runner(query.runner))
             return Nothing()
-        case Connect():
+        case queries.Connect():
             return await asyncio.to_thread(_connect, query)
-        case Look():
+        case queries.Look():
             news = await asyncio.to_thread(ask_the_forge, query)
+            store = context.store(query.project, query.run)
             async with context.turns[query.project]:
-                return await asyncio.to_thread(
-                    look, context.store(query.project, query.run), query, news
-                )
-        case Pack():
+                return await asyncio.to_thread(look, store, query, news)
+        case queries.Pack():
             return await asyncio.to_thread(pack, context.store(query.project, query.run), query)
-        case Clear():
+        case queries.Clear():
             known_secrets(context, query.project, query.run)  # Before the worktree's notes go.
             job = JobId(project=query.project, run=query.run, number=0)
             return await clear(context.worktree(job), query.tree)
@@ -95,16 +80,16 @@ def _show(context: HostContext, query: ShowsCode, mask: Mask) -> Value:
     return mask.within(found)
 
 
-def _inspect(context: HostContext, query: Inspect) -> Repository:
+def _inspect(context: HostContext, query: queries.Inspect) -> queries.Repository:
     origin, mirror = Origin.find(query.repository), context.mirror(query.project)
     mirror.create()
     source = ProjectRepository(mirror, origin.location)
     branch = query.branch or origin.default_branch(mirror.path, source.branches())
     setup = mirror.setup(source.fetch(branch).commit)
-    return Repository(location=origin.location, default_branch=branch, setup=setup)
+    return queries.Repository(location=origin.location, default_branch=branch, setup=setup)
 
 
-def _connect(query: Connect) -> Forge:
+def _connect(query: queries.Connect) -> Forge:
     forge = locate(query.address or Origin(query.repository).remote(), query.kind, query.api)
     with connect(forge, query.token) as client:
         client.check()
@@ -122,7 +107,7 @@ def _undone_on_failure(folder: Path) -> Iterator[None]:
         raise
 
 
-async def _probe(context: HostContext, query: Probe) -> Nothing:
+async def _probe(context: HostContext, query: queries.Probe) -> Nothing:
     """A conversation with no prompt ends as soon as its session is open and asking."""
     if (agent := await context.ready(query.agent)).config.sandbox:
         await context.sandbox.check()

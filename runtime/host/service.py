@@ -10,7 +10,7 @@ import orjson
 from pydantic import TypeAdapter
 
 from domain.refusals import Refusal
-from domain.values import Problem
+from domain.values import Problem, Value
 from runtime.bus import Bus, Unreachable
 from runtime.folders import remove_folder
 from runtime.host import queries
@@ -100,11 +100,10 @@ class HostService:
         try:
             query = QUERY.validate_json(body)
             async with self._context.watchdog.refusing():
-                result = await (
-                    self._turns.answer(query)
-                    if isinstance(query, TurnQuery)
-                    else queries.answer(self._context, query)
-                )
+                if isinstance(query, TurnQuery):
+                    result: Value = await self._turns.answer(query)
+                else:
+                    result = await queries.answer(self._context, query)
             reply = Reply(result=result.model_dump(mode="json"))
         except Refusal as refusal:
             reply = Reply(problem=Problem.of(refusal))
@@ -112,6 +111,7 @@ class HostService:
 
     async def _report_for_ever(self) -> None:
         """A batch stays in the journal until the server says that it is committed."""
+        subject = f"from.{self._bus.host}.reports"
         while True:
             self._news.clear()
             rows = self._journal.pending()
@@ -127,9 +127,7 @@ class HostService:
                 "reports": [(sequence, orjson.Fragment(body)) for sequence, body in rows],
             }
             try:
-                reply = await self._bus.call(
-                    f"from.{self._bus.host}.reports", orjson.dumps(batch), 5 + len(rows) / 10
-                )
+                reply = await self._bus.call(subject, orjson.dumps(batch), 5 + len(rows) / 10)
             except Unreachable:
                 await asyncio.sleep(RESEND_SECONDS)
                 continue

@@ -10,6 +10,7 @@ from commands.run.people import permissions
 from domain.request import state as request
 from runtime.fleet.retry_schedule import RetrySchedule
 from runtime.host.acp.permissions import Permissions
+from runtime.host.delivery import Delivery
 from runtime.host.journal import Journal
 from runtime.host.order_handler import OrderHandler
 from tests.simulation import judge
@@ -56,14 +57,14 @@ BUGS = [
     ),
     Bug(
         "a write to the pipe counts as delivery",
-        Permissions.deliver,
-        "return ask",
-        "self.fenced(request); return ask",
+        Delivery.deliver,
+        "return request",
+        "self.acknowledge(request.id); return request",
         (judge.DELIVERED,),
     ),
     Bug(
         "an answer that was being sent is reported as unsent",
-        Journal.close_asks,
+        Journal.close_requests,
         'if state == "open":',
         "if True:",
         (judge.UNHEARD,),

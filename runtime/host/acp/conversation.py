@@ -9,13 +9,12 @@ from typing import Any
 from domain.action import Action
 from domain.assessment import Assessment, Concern, Place, assess
 from domain.budget import Usage
-from domain.request.kinds.question import options_for
 from domain.run.events import EndReason
 from domain.run.jobs.outcomes import Finished, Outcome, Parked, Stopped, crashed
 from domain.values import shorten
 from runtime.host.acp import messages
 from runtime.host.acp.elicitation import Elicitation
-from runtime.host.acp.permissions import FENCE, Ask, Permissions
+from runtime.host.acp.permissions import FENCE, Permissions
 from runtime.host.acp.session import SIGN_IN_PROMPT, AgentError, Calls, open_session
 from runtime.host.acp.tool_calls import ENDED, ToolCalls
 from runtime.host.journal import Journal, Unsent
@@ -30,7 +29,7 @@ WAIT: tuple[str, dict[str, Any]] = ("", {})
 """In place of a call: the script goes on when a tool has its result."""
 MASKED = Concern(kind="opaque", words="It holds a secret, so what it would do cannot be judged")
 PERMISSION = "session/request_permission"
-TELLINGS_MAX = 3
+REMINDERS_MAX = 3
 """A rule denies at once, so an agent that keeps trying would be prompted without end."""
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
 
@@ -62,7 +61,8 @@ class Conversation:
         self._held: dict[str, Callable[[], None]] = {}
         """Requests that cannot be judged until their tool call has started, by that call."""
         self._call_id = 0
-        self._denials: list[Ask] = []
+        self._denials: list[tuple[str, str]] = []
+        """The title and the reason of each request that was denied in this turn."""
         self._told: Counter[tuple[str, str]] = Counter()
         self._went_on = False
         self._has_elicited = False
@@ -114,14 +114,17 @@ class Conversation:
                 self._updated(params["update"])
 
     def deliver(self, answer: Deliver) -> None:
+        """Passes an answer to the tool call or the ACP request that waits for it."""
         if not self.outcome:
             self._tools.deliver(answer)
-        ask = self._permissions.deliver(answer)
-        if ask and ask.chosen and ask.kind == "permission" and answer.by:
-            verb = "Allowed" if ask.chosen.allows else "Denied"
-            self.transcript.add("decision", f"{verb} by {answer.by}: {shorten(ask.title, 200)}")
-        if ask and ask.chosen and ask.chosen.kind.startswith("reject"):
-            self._denials.append(ask)
+        if not (request := self._permissions.deliver(answer)):
+            return
+        chosen = request.options[answer.option]
+        if request.kind == "permission" and answer.by:
+            verb = "Allowed" if chosen.allows else "Denied"
+            self.transcript.add("decision", f"{verb} by {answer.by}: {shorten(request.title, 200)}")
+        if chosen.kind.startswith("reject"):
+            self._denials.append((request.title, answer.text))
             self._went_on = False
 
     def end(self, reason: EndReason) -> None:
@@ -134,10 +137,8 @@ class Conversation:
             return
         replies = self._close("withdrawn")
         self.outcome = Stopped()
-        if self.session:
-            self._send(
-                [{"method": "session/cancel", "params": {"sessionId": self.session}}, *replies]
-            )
+        if session := self.session:
+            self._send({"method": "session/cancel", "params": {"sessionId": session}}, *replies)
 
     def broke(self, outcome: Outcome) -> None:
         self._close("undelivered")
@@ -176,17 +177,14 @@ class Conversation:
             content, pictures = [{"type": "text", "text": text}, *pictures], ()
             reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
             for request in self._carries:  # A turn may be over before its fences are read.
-                self._permissions.fenced(request)
+                self._permissions.acknowledge(request)
             end = messages.TurnEnd.model_validate(reply)
             self._count(end.usage)
-            if (
-                self._has_elicited
-                and self._permissions.is_waiting
-                and end.stop_reason == "end_turn"
-            ):
+            has_open_question = self._has_elicited and self._permissions.is_waiting
+            if has_open_question and end.stop_reason == "end_turn":
                 self._close("undelivered", parked=True)  # Codex asks, and goes on without waiting.
                 return Parked()
-            self._send(self._close("withdrawn", but=self._tools.pending))
+            self._send(*self._close("withdrawn", but=self._tools.pending))
             while self._tools.is_running:
                 yield WAIT
             untold = self._tools.take_untold()
@@ -202,20 +200,21 @@ class Conversation:
         return Finished()
 
     def _after_denials(self, stop_reason: str) -> str:
-        """Some agents end their turn at a denial, and ACP cannot carry the reason for one."""
-        self._told.update({(ask.title, ask.text) for ask in self._denials})
-        denials = [ask for ask in self._denials if self._told[ask.title, ask.text] <= TELLINGS_MAX]
+        """Returns a follow-up prompt that tells the agent what was denied, or "" if none is needed.
+
+        Some agents end their turn at a denial, and ACP cannot carry the reason for one.
+        """
+        self._told.update(set(self._denials))
+        denials = [each for each in self._denials if self._told[each] <= REMINDERS_MAX]
         self._denials = []
         finished = self._went_on and stop_reason == "end_turn"
-        if not denials or (finished and not any(ask.text for ask in denials)):
+        if not denials or (finished and not any(reason for _, reason in denials)):
             return ""
-        lines = (
-            f"- {shorten(ask.title, 500)}" + (f"\n  Reason: {ask.text}" if ask.text else "")
-            for ask in denials
+        listed = "\n".join(
+            f"- {shorten(title, 500)}" + (f"\n  Reason: {reason}" if reason else "")
+            for title, reason in denials
         )
-        return (
-            "This was denied:\n" + "\n".join(lines) + "\nDo not try it again. Carry on without it."
-        )
+        return f"This was denied:\n{listed}\nDo not try it again. Carry on without it."
 
     def _step(self, resume: Callable[[], tuple[str, dict[str, Any]]]) -> None:
         try:
@@ -230,17 +229,18 @@ class Conversation:
             self._call_id += 1
             self._awaits_tool = (method, params) == WAIT
             if not self._awaits_tool:
-                self._send([{"id": self._call_id, "method": method, "params": params}])
+                self._send({"id": self._call_id, "method": method, "params": params})
             if method == "session/prompt":
-                self._permissions.carry(self._carries)
+                self._permissions.fence_carried(self._carries)
 
     def _tool_finished(self) -> None:
         if self._awaits_tool and not self.outcome:
             self._step(lambda: self._script.send(None))
 
     def _replied(self, message: messages.Message) -> None:
+        """Takes the agent's reply to a fence, or to the script's latest call."""
         if isinstance(message.id, str) and message.id.startswith(FENCE):
-            self._permissions.fenced(message.id.removeprefix(FENCE))
+            self._permissions.acknowledge(message.id.removeprefix(FENCE))
         elif message.id == self._call_id:
             if error := message.error:
                 self._step(lambda: self._script.throw(AgentError(error)))
@@ -254,20 +254,15 @@ class Conversation:
             if method == PERMISSION:
                 self._ask_permission(id, params, tree)
             elif method == "elicitation/create" and not self._prompt.answer_only:
-                form = Elicitation.model_validate(params)
-                details = {
-                    "action": form.action,
-                    "fields": form.fields,
-                    "options": options_for(form.fields),
-                }
-                self._permissions.ask(id, "", kind="question", tree=None, **details)
+                details = Elicitation.model_validate(params).asked()
+                self._permissions.ask(id, "", tree=None, **details)
                 self._has_elicited = True
             else:
-                self._send([{"id": id, "error": {"code": -32601, "message": "Method not found"}}])
+                self._send({"id": id} | messages.METHOD_NOT_FOUND)
         except ValueError as error:
             cause = f"{error!s:.1000}"
             self.transcript.add("notice", f"A request of the agent's was refused: {cause}")
-            self._send([{"id": id, "error": {"code": -32602, "message": cause}}])
+            self._send({"id": id, "error": {"code": -32602, "message": cause}})
 
     def _ask_permission(self, id: int | str, params: dict[str, Any], tree: str | None) -> None:
         asked = messages.PermissionRequest.model_validate(params)
@@ -277,14 +272,16 @@ class Conversation:
             return
         call = self._calls.asked(asked.tool_call)
         action, own = call.action, self._tools.owns(call.mcp_tool)
+        options = [each.option for each in asked.options]
+        assessment = None if own else self._assess(action, call.mcp_tool)
         self._permissions.ask(
             id,
             call_id,
             action=action,
-            options=[each.option for each in asked.options],
+            options=options,
             tree=tree,
             is_own=own,
-            assessment=None if own else self._assess(action, call.mcp_tool),
+            assessment=assessment,
         )
 
     def _assess(self, action: Action, mcp_tool: tuple[str, str] | None) -> Assessment:
@@ -323,8 +320,6 @@ class Conversation:
                 input_tokens=tokens.input_tokens + cached, output_tokens=tokens.output_tokens
             )
 
-    def _send(self, batch: list[dict[str, Any]]) -> None:
+    def _send(self, *batch: dict[str, Any]) -> None:
         if batch:
-            self._write(
-                "".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in batch).encode()
-            )
+            self._write(messages.encode(*batch))

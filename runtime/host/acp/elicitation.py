@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from domain.action import Action
 from domain.form import Field, FieldType, fault_of_default
+from domain.request.kinds.question import options_for
 from domain.values import shorten
 from runtime.host.acp.messages import Lenient
 from schemas.host.orders import Deliver
@@ -74,20 +75,20 @@ class Elicitation(Lenient):
     message: str
     requested_schema: Schema
 
-    @property
-    def fields(self) -> tuple[Field, ...]:
+    def asked(self) -> dict[str, Any]:
+        """Returns the fields of the `Asked` report that opens this question."""
         schema = self.requested_schema
+        action = Action(kind="question", title=self.message, input=schema.model_dump(mode="json"))
         needed = schema.required or ()
         fields = tuple(each.field(name, name in needed) for name, each in schema.properties.items())
         if sum(len(field.model_dump_json().encode()) for field in fields) > FIELDS_BYTES_MAX:
             raise ValueError("the form is too large")
-        return fields
+        return question(action, fields)
 
-    @property
-    def action(self) -> Action:
-        return Action(
-            kind="question", title=self.message, input=self.requested_schema.model_dump(mode="json")
-        )
+
+def question(action: Action, fields: tuple[Field, ...]) -> dict[str, Any]:
+    """Returns the fields of the `Asked` report for a form, whether it came by ACP or by MCP."""
+    return {"kind": "question", "action": action, "fields": fields, "options": options_for(fields)}
 
 
 def result(answer: Deliver) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from domain.request.values import Option
 from domain.values import shorten
 
 DEPTH_MAX = 64
+METHOD_NOT_FOUND = {"error": {"code": -32601, "message": "Method not found"}}
 FOLDER_END = re.compile(r"\](?= \(|\Z)")
 
 
@@ -32,6 +33,11 @@ class Message(Lenient):
     params: dict[str, Any] | None = None
     result: Any = None
     error: Error | None = None
+
+
+def encode(*messages: dict[str, Any]) -> bytes:
+    """Returns JSON-RPC messages as lines, ready to be written to an agent."""
+    return "".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in messages).encode()
 
 
 class Text(Lenient):

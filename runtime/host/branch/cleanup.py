@@ -34,12 +34,11 @@ async def clear(worktree: Worktree, ours: str | None) -> Cleared:
             return Cleared(kept="It holds a stash, or commits on another branch.")
         if ignored:
             return Cleared(kept="A person has worked in it, and it holds ignored files.")
-        await asyncio.to_thread(
-            store.keep, ref, snapshot.head if snapshot.clean else snapshot.commit
-        )
+        final = snapshot.head if snapshot.clean else snapshot.commit
+        await asyncio.to_thread(store.keep, ref, final)
     await asyncio.to_thread(worktree.remove)
     worktree.ignored_files.unlink(missing_ok=True)
-    return Cleared(commit=await asyncio.to_thread(store.find, ref))
+    return Cleared(commit=store.read_ref(ref))
 
 
 async def _ignored_by_hand(worktree: Worktree) -> bool:

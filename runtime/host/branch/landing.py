@@ -46,7 +46,7 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     for earlier in noted or store.naming(worktree.run, order.tree, order.base.commit, tip.commit):
         return Landed(commit=earlier, tree=store.base(earlier).tree)
     if snapshot.tree != order.tree:
-        merge = store.find(_merge_ref(worktree, order, order.tree))
+        merge = store.read_ref(_merge_ref(worktree, order, order.tree))
         if merge and store.base(merge).tree == snapshot.tree:  # It was cut off before it reported.
             return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."
@@ -95,10 +95,9 @@ def _merge_in(
     tree, conflicts = store.merge(ours, tip.commit)
     if conflicts and not leave_conflicts:
         named = (each.replace(ours, "the Run").replace(tip.commit, branch) for each in conflicts)
-        return Conflicted(
-            conflicts=tuple(shorten(each, 300) for each in islice(named, CONFLICTS_NAMED))
-        )
-    worktree.fetch_submodules(Origin(order.upstream.repository), tip.commit)
+        shown = (shorten(each, 300) for each in islice(named, CONFLICTS_NAMED))
+        return Conflicted(conflicts=tuple(shown))
+    worktree.fetch_submodules(order.upstream, tip.commit)
     head = tip.commit if store.contains(tip.commit, snapshot.head) else ours
     merged = store.commit(tree, [ours, tip.commit], "merged")
     store.keep(_merge_ref(worktree, order, snapshot.tree), merged)

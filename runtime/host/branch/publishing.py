@@ -68,19 +68,14 @@ def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None
     if not (order.proposal and upstream.forge and upstream.target_is_remote):
         return None
     with connect(upstream.forge, upstream.token) as forge:
-        pull = (
-            forge.pull(upstream.pull)
-            if upstream.pull
-            else forge.find(upstream.branch, upstream.target_branch, upstream.marker)
-        )
-    landed = _merged(worktree.store, upstream, pull) if pull else None
-    if (
-        pull
-        and landed
-        and order.tree not in (landed.tree, worktree.store.find(f"{pull.head}^{{tree}}"))
-    ):
-        return Overtaken(pull=pull)
-    return landed
+        if upstream.pull:
+            pull: Pull | None = forge.pull(upstream.pull)
+        else:
+            pull = forge.find(upstream.branch, upstream.target_branch, upstream.marker)
+    if not (pull and (landed := _merged(worktree.store, upstream, pull))):
+        return None
+    is_approved = order.tree in (landed.tree, worktree.store.find(f"{pull.head}^{{tree}}"))
+    return landed if is_approved else Overtaken(pull=pull)
 
 
 def ask_the_forge(query: Look) -> News:

@@ -44,15 +44,12 @@ async def make_theirs(
 
 async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
     """If nothing has changed, what Signoff committed at the claim is uncommitted again."""
-    store = worktree.store
+    store, branch = worktree.store, order.upstream.branch
     try:
         if order.sent:
             await _fast_forward(worktree, order, order.sent)
-        elif (
-            not order.as_it_is
-            and await worktree.run_script(BRANCH) != f"{order.upstream.branch}\n".encode()
-        ):
-            advice = f"Finish any rebase, and switch the worktree to {order.upstream.branch}."
+        elif not order.as_it_is and await worktree.run_script(BRANCH) != f"{branch}\n".encode():
+            advice = f"Finish any rebase, and switch the worktree to {branch}."
             raise Refusal("off_the_branch", advice)
         base = await _move_base(worktree, order, "HEAD")
         snapshot = await worktree.snapshot()
@@ -63,7 +60,7 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
         raise
     changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
     store.keep(store.ref(f"returned/{order.claimed}"), snapshot.head)
-    before = store.find(store.ref(f"before/{order.claimed}"))
+    before = store.read_ref(store.ref(f"before/{order.claimed}"))
     if before and not changed:
         worktree.commit_later(before)
     return TakenBack(base=base, changed=changed)
@@ -77,19 +74,10 @@ def pack(store: Store, query: Pack) -> Checkout:
     if int(size) > PACK_BYTES_MAX:
         advice = "The repository is over 256 MiB. Run `signoff checkout` inside a clone of it."
         raise Invalid("too_large", advice)
-    body = git_bytes(
-        store.path,
-        "pack-objects",
-        "-q",
-        "--revs",
-        "--stdout",
-        stdin="\n".join([*wanted, ""]).encode(),
-    )
-    return Checkout(
-        commits=Commits(head=query.commit, pack=PackedFile(body=body)),
-        branches=lent,
-        shallow=store.shallow_commits,
-    )
+    revisions = "\n".join([*wanted, ""]).encode()
+    body = git_bytes(store.path, "pack-objects", "-q", "--revs", "--stdout", stdin=revisions)
+    commits = Commits(head=query.commit, pack=PackedFile(body=body))
+    return Checkout(commits=commits, branches=lent, shallow=store.shallow_commits)
 
 
 def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
@@ -101,9 +89,8 @@ def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
         store.keep(store.ref(f"before/{commit}"), snapshot.head)
     with suppress(Refusal):
         target = target_of(store, upstream)
-        if store.refs(store.ref("pushed")) and (
-            pushed := Remote.of(store, upstream).tip(upstream.branch)
-        ):
+        was_pushed = store.refs(store.ref("pushed"))
+        if was_pushed and (pushed := Remote.of(store, upstream).tip(upstream.branch)):
             store.keep(store.ref("lent/branch"), pushed.commit)
     store.keep(store.ref("lent/target"), target.commit)
     return commit
@@ -112,7 +99,7 @@ def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
 def _lent(store: Store, upstream: Upstream) -> dict[str, str]:
     """The branches that a person may want to merge, as they stood at the claim."""
     names = {"target": upstream.target_branch, "branch": upstream.branch}
-    found = {name: store.find(store.ref(f"lent/{ref}")) for ref, name in names.items()}
+    found = {name: store.read_ref(store.ref(f"lent/{ref}")) for ref, name in names.items()}
     return {name: commit for name, commit in found.items() if commit}
 
 
@@ -125,9 +112,7 @@ async def _fast_forward(worktree: Worktree, order: TakeBack, sent: Commits) -> N
         after = await worktree.snapshot()
         await asyncio.to_thread(_require_clean, worktree, after)
     except Refusal:
-        await asyncio.to_thread(
-            worktree.fetch_submodules, Origin(order.upstream.repository), order.base.commit
-        )
+        await asyncio.to_thread(worktree.fetch_submodules, order.upstream, order.base.commit)
         worktree.restore_later(before.commit, before.head)
         raise
 
@@ -137,14 +122,8 @@ def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
     _require_clean(worktree, snapshot)
     try:
         git(store.path, "unpack-objects", "--strict", "-q", stdin=sent.pack.body)
-        git(
-            store.path,
-            "rev-list",
-            "--objects",
-            "--quiet",
-            f"{sent.head}^{{commit}}",
-            f"^{snapshot.head}",
-        )
+        new_commits = (f"{sent.head}^{{commit}}", f"^{snapshot.head}")
+        git(store.path, "rev-list", "--objects", "--quiet", *new_commits)
     except GitFailed as failure:
         raise Invalid("invalid_commits", f"The commits are not whole: {failure.advice}") from None
     store.keep(store.ref(f"sent/{sent.head}"), sent.head)
@@ -185,8 +164,6 @@ async def _move_base(worktree: Worktree, order: TakeBack, head: str) -> Base:
         if store.contains(shared, base.commit) and store.contains(tip.commit, shared):
             base = store.base(shared)
     if order.sent:
-        await asyncio.to_thread(
-            worktree.fetch_submodules, Origin(order.upstream.repository), base.commit
-        )
+        await asyncio.to_thread(worktree.fetch_submodules, order.upstream, base.commit)
     worktree.move_base(base.commit)
     return base

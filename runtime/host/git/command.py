@@ -17,6 +17,15 @@ ALWAYS = ("-c", f"core.hooksPath={os.devnull}", "-c", "safe.bareRepository=all")
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
+SIGNOFF = ("Signoff", "signoff@localhost")
+FIXED_IDENTITY = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", SIGNOFF[0]), ("EMAIL", SIGNOFF[1]), ("DATE", "@0 +0000"))
+}
+"""With these variables, the same tree, parents and message always make the same commit."""
+
+
 class GitFailed(Refusal):
     def __init__(self, said: str, output: bytes = b"") -> None:
         super().__init__("git_failed", without_credentials(said).strip()[-2000:])
@@ -42,11 +51,7 @@ def git_bytes(
             return git_bytes(
                 folder, *arguments, as_user=as_user, env=env, stdin=file, stdout=stdout
             )
-    options: dict[str, Any] = {
-        "istream": stdin,
-        "output_stream": stdout,
-        "kill_after_timeout": TIMEOUT_SECONDS,
-    }
+    streams: dict[str, Any] = {"istream": stdin, "output_stream": stdout}
     status, output, said = Git().execute(
         ["git", "-C", str(folder), *ALWAYS, *arguments],
         env=NO_PROMPTS | ({} if as_user else NO_CONFIG) | dict(env or {}),
@@ -54,7 +59,8 @@ def git_bytes(
         with_exceptions=False,
         stdout_as_string=False,
         strip_newline_in_stdout=False,
-        **options,
+        kill_after_timeout=TIMEOUT_SECONDS,
+        **streams,
     )
     if status:
         raise GitFailed(said, output)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import AsyncIterator, Coroutine, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from ssl import SSLContext
@@ -16,6 +16,7 @@ from runtime.host.keys.calls import Call, call_for
 from runtime.host.keys.replies import Reply
 from runtime.host.network import http_io, listeners
 from runtime.host.network.meter import Counter, Meter
+from runtime.host.network.tasks import running
 from runtime.host.network.upstream import CONNECT_SECONDS, CompanyProxy, Refused, proxy_variables
 from runtime.host.sandbox.system_files import CERTIFICATES
 from schemas.host.orders import Agent
@@ -60,7 +61,9 @@ class Gateway:
             request = await http_io.read_head(http, client)
             assert isinstance(request, h11.Request)
             call = call_for(self.agent, request)
-            await _first_of(self._exchange(call, http, client, sent), hang_up())
+            async with running(self._exchange(call, http, client, sent), hang_up()) as tasks:
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
             await http_io.linger(client)
         except Refused as refused:
             await http_io.refuse(client, refused)
@@ -74,21 +77,15 @@ class Gateway:
         body = _body(http, client, counter, sent) if call.has_body else None
         if not body:
             sent.set()
-        request = httpx2.Request(
-            call.method,
-            call.url,
-            headers=call.headers,
-            content=body,
-            extensions={"timeout": TIMEOUT},
-        )
+        request = httpx2.Request(call.method, call.url, headers=call.headers, content=body)
+        request.extensions["timeout"] = TIMEOUT
         try:
             transport = await self._transport(to, call.url.scheme)
             async with aclosing(await transport.handle_async_request(request)) as response:
                 reply = Reply(response, self.agent.real_keys.values(), to.name)
                 headers = [*reply.headers, (b"Connection", b"close")]
-                await _send(
-                    http, client, h11.Response(status_code=response.status_code, headers=headers)
-                )
+                head = h11.Response(status_code=response.status_code, headers=headers)
+                await _send(http, client, head)
                 async for chunk in reply.body():
                     counter.received(len(chunk))
                     await _send(http, client, h11.Data(chunk))
@@ -105,21 +102,9 @@ class Gateway:
             proxy = httpx2.Proxy(f"http://{via.at}", headers=via.headers) if via else None
             trust = await asyncio.to_thread(_trust, own)
             limits = httpx2.Limits(max_connections=None, max_keepalive_connections=8)
-            self._transports.setdefault(
-                to, httpx2.AsyncHTTPTransport(verify=trust, proxy=proxy, limits=limits)
-            )
+            transport = httpx2.AsyncHTTPTransport(verify=trust, proxy=proxy, limits=limits)
+            self._transports.setdefault(to, transport)
         return self._transports[to]
-
-
-async def _first_of(*work: Coroutine[None, None, None]) -> None:
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _body(
@@ -150,23 +135,16 @@ def _cause(error: Exception) -> str:
     """Only an error from before the key was sent is quoted. A later one could hold the key."""
     if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
         return f"{error}."
-    return (
-        "it does not reply."
-        if isinstance(error, httpx2.TimeoutException)
-        else "the call broke off."
-    )
+    timed_out = isinstance(error, httpx2.TimeoutException)
+    return "it does not reply." if timed_out else "the call broke off."
 
 
 def _trust(own: Mapping[str, str]) -> SSLContext:
     """Trusts the machine's certificates, and any that the agent would have been told to trust."""
     context = httpx2.create_ssl_context(trust_env=False)
-    for env in (os.environ, own):
-        for path in (
-            env.get(name, "") for name in (*CERTIFICATES, "CODEX_CA_CERTIFICATE", "SSL_CERT_DIR")
-        ):
-            with suppress(OSError):  # The agents go on without a file that they cannot read, too.
-                if os.path.isabs(path):
-                    context.load_verify_locations(
-                        *((None, path) if os.path.isdir(path) else (path,))
-                    )
+    names = (*CERTIFICATES, "CODEX_CA_CERTIFICATE", "SSL_CERT_DIR")
+    paths = (env.get(name, "") for env in (os.environ, own) for name in names)
+    for path in filter(os.path.isabs, paths):
+        with suppress(OSError):  # The agents go on without a file that they cannot read, too.
+            context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
     return context

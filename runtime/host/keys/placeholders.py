@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from domain.network import Destination, entries_of, hosts_in_urls
@@ -60,10 +60,8 @@ def with_gateway_at(spec: SandboxSpec, agent: Agent, at: Destination) -> tuple[S
     env = {name: value.replace(GATEWAY, address) for name, value in spec.env.items()}
     direct = ",".join(filter(None, (proxy_variables(spec.env)["no_proxy"], at.host)))
     meta = json.loads(json.dumps(agent.config.session_meta).replace(GATEWAY, address))
-    return (
-        replace(spec, env=env | {"NO_PROXY": direct, "no_proxy": direct}),
-        agent.but(config=agent.config.but(session_meta=meta)),
-    )
+    spec = spec.plus(env=env | {"NO_PROXY": direct, "no_proxy": direct})
+    return spec, agent.but(config=agent.config.but(session_meta=meta))
 
 
 def _with_placeholders(agent: Agent, connection: Connection) -> Agent:
@@ -78,8 +76,5 @@ def _with_placeholders(agent: Agent, connection: Connection) -> Agent:
             value = json.dumps(merged(read_settings(name, holder.get(name, "")), value))
         holder[name] = value
     meta = merged(agent.config.session_meta, connection.session_meta)
-    return Agent(
-        config=agent.config.but(env=env, session_meta=meta),
-        secrets=hidden,
-        providers=(*agent.providers, connection.provider),
-    )
+    config = agent.config.but(env=env, session_meta=meta)
+    return Agent(config=config, secrets=hidden, providers=(*agent.providers, connection.provider))

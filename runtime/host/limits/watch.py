@@ -1,7 +1,7 @@
 """One job under the watchdog: its sandboxes, the folders that they write, and what they use."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,8 @@ from domain.refusals import Refusal
 from runtime.host.limits import processes
 from runtime.host.limits.files import Footprint, files_in
 
+ROUTINE_PER_SECOND, ROUTINE_CPU_SHARE = 10, 0.01
+"""Bounds on measuring all jobs together while the machine's totals give no cause."""
 RECENT_SECONDS, CLOCK_SECONDS = 10, 0.02
 """A file's times come from a coarse clock, which may be behind by `CLOCK_SECONDS`."""
 
@@ -49,6 +51,16 @@ class Watch:
         """A job has grown by no more than the machine, unless as much was freed at that moment."""
         last = self.readings[resource]
         return last.used + growth - last.growth > self.limits.of(resource)
+
+    def is_due(self, growth: Mapping[Resource, float], jobs: int, *resources: Resource) -> bool:
+        """Says whether to measure these resources now.
+
+        They are due if one may be over its limit, or if the reading of the first has grown old.
+        """
+        last = self.readings[resources[0]]
+        interval = jobs * max(1 / ROUTINE_PER_SECOND, last.cost / ROUTINE_CPU_SHARE)
+        is_old = time.monotonic() - last.at > max(interval, 1)
+        return is_old or any(self.may_be_over(name, growth[name]) for name in resources)
 
     def require_within_limits(self) -> None:
         if self.excess:

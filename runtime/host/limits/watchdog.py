@@ -32,8 +32,7 @@ from runtime.host.limits.watch import Reading, Watch
 
 GLANCE_SECONDS_MIN, GLANCE_SECONDS_MAX = 0.005, 0.1
 FASTEST_MB_PER_SECOND = 4000
-ROUTINE_PER_SECOND, ROUTINE_CPU_SHARE = 10, 0.01
-"""Bounds on measuring all jobs together while the machine's totals give no cause."""
+
 HIDDEN_MB = 1000
 """How much of a short command's growth others may hide, by deleting files meanwhile."""
 WALK_PAUSE_SECONDS, FREEZE_SECONDS_MAX = 0.025, 3
@@ -167,12 +166,7 @@ class Watchdog:
         if self._is_in_reserve:
             self._defend_reserve()
         live, growth = self._live, dict(self._growth)
-        due = [
-            each
-            for each in live
-            if _is_old(each.readings["memory_mb"], len(live))
-            or any(each.may_be_over(name, growth[name]) for name in ("memory_mb", "processes"))
-        ]
+        due = [each for each in live if each.is_due(growth, len(live), "memory_mb", "processes")]
         began, by_root = time.thread_time(), self._descendants.by_root() if due else {}
         for watch in sorted(due, key=lambda each: -len(each.pids(by_root))):
             self._check_processes(watch, watch.pids(by_root), growth)
@@ -196,12 +190,7 @@ class Watchdog:
     def _check_files(self) -> float:
         """Walks one job's folders, and then rests for longer than that took."""
         live, began = self._live, time.thread_time()
-        due = [
-            each
-            for each in live
-            if each.may_be_over("disk_mb", self._growth["disk_mb"])
-            or _is_old(each.readings["disk_mb"], len(live))
-        ]
+        due = [each for each in live if each.is_due(self._growth, len(live), "disk_mb")]
         for watch in self._busiest_first(due)[:1]:
             self._walk(watch)
         return max(3 * (time.thread_time() - began), WALK_PAUSE_SECONDS)
@@ -211,13 +200,12 @@ class Watchdog:
         if len(watches) < 2:
             return watches
         by_root = self._descendants.by_root()
-        return sorted(
-            watches,
-            key=lambda each: (
-                -abs(processes.cpu_seconds(each.pids(by_root)) - each.cpu_seconds),
-                each.readings["disk_mb"].at,
-            ),
-        )
+
+        def rank(watch: Watch) -> tuple[float, float]:
+            used = abs(processes.cpu_seconds(watch.pids(by_root)) - watch.cpu_seconds)
+            return -used, watch.readings["disk_mb"].at
+
+        return sorted(watches, key=rank)
 
     def _measure_files(self, watch: Watch) -> tuple[Reading, Footprint]:
         growth, pids = self._growth["disk_mb"], watch.pids(self._descendants.by_root())
@@ -288,11 +276,6 @@ class Watchdog:
             processes.signal_all((-root for root in watch.temps), signal.SIGKILL)
             processes.signal_all(watch.pids(processes.Descendants().by_root()), signal.SIGKILL)
             log.warning("job passed a limit", folder=watch.folder.name, resource=resource)
-
-
-def _is_old(reading: Reading, jobs: int) -> bool:
-    seconds = jobs * max(1 / ROUTINE_PER_SECOND, reading.cost / ROUTINE_CPU_SHARE)
-    return time.monotonic() - reading.at > max(seconds, 1)
 
 
 WATCHED: ContextVar[tuple[Watchdog | None, Watch | None]] = ContextVar(

@@ -10,7 +10,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
-from runtime.host.context import MIRRORS, HostContext
+from runtime.host.context import INDEX_VARIABLES, HostContext
 from runtime.host.journal import Journal
 from runtime.host.network import proxy
 from runtime.host.network.firewall import Firewall
@@ -68,12 +68,10 @@ class Egress:
         handlers |= {**served, PROXY: partial(proxy.serve, firewall, self.mask)}
         spec = using_the_proxy(spec)
         with ExitStack() as files:
-            if aliases := [
-                f"{at.host} {to.host}\n" for at, to in forwards.items() if not to.address
-            ]:
-                hosts = files.enter_context(
-                    tempfile.NamedTemporaryFile("w", dir=self.context.sandbox.temp, buffering=1)
-                )
+            aliases = [f"{at.host} {to.host}\n" for at, to in forwards.items() if not to.address]
+            if aliases:
+                temp = self.context.sandbox.temp
+                hosts = files.enter_context(tempfile.NamedTemporaryFile("w", dir=temp, buffering=1))
                 hosts.write("".join(aliases) + _without_names(forwards.values()))
                 spec = replace(spec, replaced={**spec.replaced, HOSTS_FILE: Path(hosts.name)})
             async with listening(spec, handlers) as connected:
@@ -83,7 +81,7 @@ class Egress:
         """A runner's own proxy variables name the company's proxy for its agent."""
         variables = agent.config.env | agent.secrets if agent else {}
         provider = agent.config.provider_hosts(agent.secrets) if agent else ()
-        indexes = hosts_in_urls(os.environ.get(name, "") for name in MIRRORS)
+        indexes = hosts_in_urls(os.environ.get(name, "") for name in INDEX_VARIABLES)
         return Firewall(
             self.access,
             configured=(*provider, *indexes),

@@ -88,7 +88,7 @@ class Firewall:
             except asyncio.CancelledError:  # The sandbox has ended.
                 self.meter.count(to.name, "unanswered")
                 raise
-            decision, answer = request.decision, request.answer
+            decision, answer = request.decision, request.text
         decision = decision or ("allowed" if self.access.otherwise == "allow" else "denied")
         if decision == "unanswered":
             raise self._refusal(to, decision, UNANSWERED.format(to.name))

@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ import structlog
 
 from domain.network import Destination
 from runtime.host.network import relay, upstream
+from runtime.host.network.tasks import running
 from runtime.host.sandbox import toolchains
 from runtime.host.sandbox.sandbox import SandboxSpec
 
@@ -30,10 +31,9 @@ async def listening(
     """Gives a box whose process finds these addresses served, until the block ends."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:
-        async with _running(_serve_all(ours, list(handlers.values()))):
+        async with running(_serve_all(ours, list(handlers.values()))):
             yield replace(
-                spec,
-                readable=[*spec.readable, *toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])],
+                spec.plus(readable=[*toolchains.of_command(LAUNCHER[:1]), Path(LAUNCHER[-1])]),
                 launcher=[*LAUNCHER, str(theirs.fileno()), " ".join(map(str, handlers))],
                 descriptors=[theirs.fileno()],
             )
@@ -48,18 +48,8 @@ async def serving(listener: socket.socket, handler: Handler) -> AsyncIterator[No
             await _accept(listener, handler, tasks)
 
     listener.setblocking(False)
-    async with _running(serve()):
+    async with running(serve()):
         yield
-
-
-@asynccontextmanager
-async def _running(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
-    task = asyncio.create_task(work)
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
 
 
 async def _serve_all(launcher: socket.socket, handlers: list[Handler]) -> None:

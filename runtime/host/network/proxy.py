@@ -10,6 +10,7 @@ import h11
 from domain.network import Destination
 from runtime.host.network import http_io, relay
 from runtime.host.network.firewall import Firewall, Link
+from runtime.host.network.tasks import running
 from runtime.host.network.upstream import Refused
 from schemas.mask import Mask
 
@@ -88,16 +89,12 @@ async def _pass_on(
         target=f"http://{authority}{path}" if link.proxy else path,
         headers=[*own, *kept, *(link.proxy.headers if link.proxy else ())],
     )
-    sending = asyncio.create_task(_send_request(head, reader, client, link))
-    replying = asyncio.create_task(relay.copy(link.server, client, link.counter.received))
-    try:
+    send = _send_request(head, reader, client, link)
+    reply = relay.copy(link.server, client, link.counter.received)
+    async with running(send, reply) as (sending, replying):
         await asyncio.wait([sending, replying], return_when=asyncio.FIRST_COMPLETED)
         if sending.done() and not sending.exception():
             await replying
-    finally:
-        for task in (sending, replying):
-            task.cancel()
-        await asyncio.gather(sending, replying, return_exceptions=True)
 
 
 async def _send_request(

@@ -1,7 +1,6 @@
 """Points the programs in a sandbox at its proxy."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from domain.network import Destination
@@ -34,6 +33,4 @@ def using_the_proxy(spec: SandboxSpec) -> SandboxSpec:
     options = {
         name: " ".join((spec.env.get(name, ""), *words)).strip() for name, words in OPTIONS.items()
     }
-    return replace(
-        spec, readable=[*spec.readable, OLD_NODE], env={**spec.env, **VARIABLES, **options}
-    )
+    return spec.plus(readable=[OLD_NODE], env=VARIABLES | options)

@@ -11,6 +11,7 @@ from domain.network import Decision
 from domain.request.kinds.network import ALLOW
 from domain.request.values import DENY
 from domain.run.jobs.outcomes import Crashed, Outcome, Parked
+from runtime.host.delivery import AgentRequest, Delivery
 from runtime.host.journal import Journal, Unsent
 from runtime.host.network.relay import has_hung_up
 from schemas.host.orders import Deliver, JobId
@@ -20,25 +21,33 @@ OPEN_MAX, RULE_SECONDS = 20, 2
 
 
 @dataclass
-class Request:
-    id: str = field(default_factory=lambda: str(uuid4()))
+class ProxyRequest(AgentRequest):
     answered: asyncio.Event = field(default_factory=asyncio.Event)
-    decision: Decision = "unanswered"
-    answer: str = ""
-    """In words, for the agent."""
     held: set[socket.socket] = field(default_factory=set)
+    """The connections that are waiting for the answer at this moment."""
     is_untold: bool = False
-    """A connection was refused or given up, so the program that made it may not know the answer."""
+    """Set if a connection was refused or gave up, so its program may not know the answer."""
+
+    @property
+    def decision(self) -> Decision:
+        if not self.answer:
+            return "unanswered"
+        return "denied" if self.answer.option == DENY.id else "allowed"
+
+    @property
+    def text(self) -> str:
+        """The answer in words, for the agent."""
+        return self.answer.text if self.answer else ""
 
 
 class NetworkRequests:
     def __init__(self, job: JobId, journal: Journal) -> None:
-        self._job, self._journal = job, journal
-        self._by_host: dict[str, Request] = {}
+        self._job, self._delivery = job, Delivery(job, journal, self._write_answer)
+        self._by_host: dict[str, ProxyRequest] = {}
 
     @property
     def pending(self) -> list[str]:
-        return [each.id for each in self._by_host.values() if each.decision == "unanswered"]
+        return list(self._delivery.unacknowledged)
 
     @property
     def hosts_missed(self) -> list[str]:
@@ -51,12 +60,12 @@ class NetworkRequests:
 
     @property
     def denials(self) -> dict[str, str]:
-        return {host: r.answer for host, r in self._by_host.items() if r.decision == "denied"}
+        return {host: r.text for host, r in self._by_host.items() if r.decision == "denied"}
 
     def has_room_for(self, host: str) -> bool:
         return host in self._by_host or len(self.pending) < OPEN_MAX
 
-    async def ask(self, host: str, client: socket.socket, seconds: float) -> Request:
+    async def ask(self, host: str, client: socket.socket, seconds: float) -> ProxyRequest:
         """Holds the client that long for the answer. The request stays open afterwards."""
         request = self._by_host.get(host) or self._open(host)
         if request.decision == "allowed":
@@ -78,41 +87,33 @@ class NetworkRequests:
                     await request.answered.wait()
 
     def deliver(self, answer: Deliver) -> None:
-        """The proxy itself is who hears the answer, so it is acknowledged at once."""
-        for request in self._by_host.values():
-            if request.id == answer.request and self._journal.start_sending(request.id):
-                request.decision = "denied" if answer.option == DENY.id else "allowed"
-                request.answer = answer.text
-                # For HTTPS, most programs hide what a proxy says when it refuses.
-                request.is_untold |= request.decision == "denied" or all(
-                    map(has_hung_up, request.held)
-                )
-                request.answered.set()
-                self._journal.acknowledge(self._job, request.id)
+        self._delivery.deliver(answer)
 
     def take_untold(self) -> list[str]:
-        untold = [each for each in self._by_host.values() if each.is_untold and each.answer]
+        untold = [each for each in self._by_host.values() if each.is_untold and each.text]
         for each in untold:
             each.is_untold = False
-        return [each.answer for each in untold]
+        return [each.text for each in untold]
 
     def close(self, outcome: Outcome) -> None:
         """The requests of a parked job stay open, and its next job has their answers."""
         is_parked = isinstance(outcome, Parked)
         ending: Unsent = "undelivered" if is_parked or isinstance(outcome, Crashed) else "withdrawn"
         for id in self.pending:
-            self._journal.close_asks(self._job, ending, parked=is_parked, only=id)
+            self._delivery.close(id, ending, parked=is_parked)
 
-    def _open(self, host: str) -> Request:
-        request = self._by_host[host] = Request()
-        self._journal.open_ask(
-            Asked(
-                job=self._job,
-                request=request.id,
-                kind="network",
-                action=Action(kind="network", title=host),
-                options=(ALLOW, DENY),
-                tree=None,
-            )
+    def _open(self, host: str) -> ProxyRequest:
+        request = self._by_host[host] = ProxyRequest(id := str(uuid4()))
+        action, options = Action(kind="network", title=host), (ALLOW, DENY)
+        asked = Asked(
+            job=self._job, request=id, kind="network", action=action, options=options, tree=None
         )
+        self._delivery.open(request, asked)
         return request
+
+    def _write_answer(self, request: ProxyRequest, answer: Deliver) -> None:
+        """Wakes the held connections. The proxy reads the answer itself, so it needs no fence."""
+        # For HTTPS, most programs hide what a proxy says when it refuses.
+        request.is_untold |= request.decision == "denied" or all(map(has_hung_up, request.held))
+        request.answered.set()
+        self._delivery.acknowledge(request.id)

@@ -74,7 +74,7 @@ class Caches:
     async def _shared(self, spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
         if not (spec.sandboxed or os.path.lexists(folder / "cache")):
             (folder / "cache").symlink_to(cache)
-        return replace(spec, writable=[*spec.writable, cache])
+        return spec.plus(writable=[cache])
 
     async def _private(self, spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
         """An overlay where the machine has them. Otherwise, or with nothing cached, a copy."""
@@ -110,7 +110,7 @@ def _with_variables(spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec
         draft.rename(tools)
     env = {name: str(cache / part) for name, part in CACHE_VARIABLES.items()}
     env |= {name: str(tools / part) for name, part in TOOL_HOMES.items()}
-    return replace(spec, writable=[*spec.writable, tools], env={**env, **spec.env})
+    return spec.plus(writable=[tools], env={**env, **spec.env})
 
 
 def _holds_a_file(folder: Path) -> bool:

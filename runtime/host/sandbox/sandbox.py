@@ -1,16 +1,16 @@
 """Runs a process under bubblewrap, seeing only an allow-list. All that is Linux-only is here."""
 
 import asyncio
-import json
 import os
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
+import orjson
 import psutil
 
 from domain.refusals import Refusal
@@ -71,6 +71,16 @@ class SandboxSpec:
     temp: Path | None = None
     """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
 
+    def plus(
+        self,
+        readable: Iterable[Path] = (),
+        writable: Iterable[Path] = (),
+        env: Mapping[str, str] = {},
+    ) -> "SandboxSpec":
+        """Returns this spec with further mounts and variables. The new variables win."""
+        readable, writable = [*self.readable, *readable], [*self.writable, *writable]
+        return replace(self, readable=readable, writable=writable, env={**self.env, **env})
+
     @property
     def written(self) -> list[Path]:
         """Where the process's writes go, apart from its /tmp."""
@@ -104,12 +114,8 @@ class Sandbox:
         (told, tell), (held, gate) = os.pipe(), os.pipe()
         try:
             if spec.sandboxed:
-                command = [
-                    *self._arguments(spec, temp),
-                    *("--info-fd", str(tell), "--block-fd", str(held), "--"),
-                    *spec.launcher,
-                    *command,
-                ]
+                pipes = ("--info-fd", str(tell), "--block-fd", str(held))
+                command = [*self._arguments(spec, temp), *pipes, "--", *spec.launcher, *command]
             process = await asyncio.create_subprocess_exec(
                 *command,
                 stdin=stdin,
@@ -242,7 +248,7 @@ async def _first_process(fd: int) -> psutil.Process | None:
     # uvloop's pipe transport closes its descriptor twice, and a thread may reuse it in between.
     loop.add_reader(fd, read)
     try:
-        return psutil.Process(json.loads(await reader.readuntil(b"}"))["child-pid"])
+        return psutil.Process(orjson.loads(await reader.readuntil(b"}"))["child-pid"])
     except (asyncio.IncompleteReadError, psutil.Error):
         return None
     finally:

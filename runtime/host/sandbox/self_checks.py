@@ -7,7 +7,6 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, closing, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -44,7 +43,7 @@ async def hides_the_home(context: HostContext) -> None:
     with tempfile.NamedTemporaryFile(dir=context.sandbox.private, prefix="doctor-") as file:
         Path(file.name).write_text(MARK)
         spec, command = _spec(), [*PYTHON, READ, file.name]
-        shown = replace(spec, readable=[*spec.readable, Path(file.name)])
+        shown = spec.plus(readable=[Path(file.name)])
         _require(await _output(context, shown, command), "read a file that it was given")
         _forbid(await _output(context, spec, command), "read a file in Signoff's home", context)
 

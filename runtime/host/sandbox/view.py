@@ -33,15 +33,12 @@ class _View:
                 raise OSError("too many links")
             else:
                 target = os.readlink(self._outside(here))
-                real, ahead = (
-                    "/" if target.startswith("/") else real,
-                    ahead + target.split("/")[::-1],
-                )
+                real = "/" if target.startswith("/") else real
+                ahead += target.split("/")[::-1]
         there = self._outside(real)
-        return Found(
-            "folder" if os.path.isdir(there) else "file" if os.path.exists(there) else "missing",
-            real,
-        )
+        if os.path.isdir(there):
+            return Found("folder", real)
+        return Found("file" if os.path.exists(there) else "missing", real)
 
     def names(self, folder: str) -> list[str]:
         return os.listdir(self._outside(folder))

@@ -37,9 +37,8 @@ def known_secrets(
 def with_known_secrets(context: HostContext, order: Perform) -> Perform:
     """Adds the known secrets to an order, only to be masked and kept out of commits."""
     for other in dict(order.copies):  # What is copied from another Run may hold its secrets.
-        _merged(
-            _file_of(context, order.job.run), known_secrets(context, order.job.project, other), True
-        )
+        theirs = known_secrets(context, order.job.project, other)
+        _merged(_file_of(context, order.job.run), theirs, learn=True)
     secrets = known_secrets(context, order.job.project, order.job.run) | order.secrets
     work = order.work.but(secrets=secrets) if isinstance(order.work, OnBranch) else order.work
     return order.but(secrets=secrets, work=work)

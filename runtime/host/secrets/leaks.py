@@ -42,6 +42,5 @@ def _outgoing(store: Store, commit: str, base: str) -> Iterator[bytes]:
 def _files(store: Store, commit: str, text: bytes) -> str:
     longest = max(text.splitlines(), key=len)
     found = try_git(store.path, "grep", "-lzF", "-f", "-", commit, stdin=longest) or ""
-    return ", ".join(
-        printable(each).removeprefix(f"{commit}:")[:200] for each in found.split("\0")[:-1][:10]
-    )
+    names = found.split("\0")[:-1][:10]
+    return ", ".join(printable(each).removeprefix(f"{commit}:")[:200] for each in names)

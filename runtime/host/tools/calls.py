@@ -9,8 +9,9 @@ from domain import form
 from domain.action import Action
 from domain.connection import SecretName
 from domain.request.kinds import elevation, secret
-from domain.request.kinds.question import SUGGESTIONS_MAX, options_for
+from domain.request.kinds.question import SUGGESTIONS_MAX
 from domain.request.values import ANSWER
+from runtime.host.acp.elicitation import question
 from schemas.host.delegation import DELEGATION
 
 SERVER = "signoff"
@@ -39,16 +40,9 @@ class AskHuman(Tool):
     )
 
     def asked(self) -> dict[str, Any]:
-        fields = (
-            form.Field(name="answer", label="Your answer", required=True, options=self.options),
-        )
+        field = form.Field(name="answer", label="Your answer", required=True, options=self.options)
         action = Action(kind="question", title=self.question, input=[*self.options])
-        return {
-            "kind": "question",
-            "action": action,
-            "fields": fields,
-            "options": options_for(fields),
-        }
+        return question(action, (field,))
 
 
 class RequestSecret(Tool):

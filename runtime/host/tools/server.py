@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from domain.action import Action
 from domain.request.kinds.elevation import GRANT
 from domain.values import derived_id
-from runtime.host.acp.messages import Message
+from runtime.host.acp.messages import METHOD_NOT_FOUND, Message, encode
+from runtime.host.delivery import AgentRequest, Delivery
 from runtime.host.journal import Journal
 from runtime.host.tools.calls import SERVER, TOOLS, Delegation, RequestElevation, is_own, listing
 from schemas.host.orders import Deliver, JobId
@@ -58,14 +59,18 @@ class Caller:
 
 
 @dataclass
-class Pending:
-    id: str
+class McpRequest(AgentRequest):
     action: Action
     caller: Caller | None = None
-    answer: Deliver | None = None
-    is_sending: bool = False
+    """The tool call that is waiting for the answer at this moment."""
+    saved: Deliver | None = None
+    """The first answer to arrive. It is kept until a call waits for it."""
     result: str | None = None
     told: Caller | None = None
+    """The call to which the result was written. Only its connection can acknowledge it."""
+
+    def accepts(self, answer: Deliver) -> bool:
+        return bool(self.caller)
 
 
 class ToolServer:
@@ -82,7 +87,8 @@ class ToolServer:
         self._job, self._process, self._journal, self._mask = job, process, journal, mask
         self._effects, self._stored, self._clock = effects, stored, clock
         self._count = 0
-        self.pending: dict[str, Pending] = {}
+        self._delivery = Delivery(job, journal, self._write_answer)
+        self.pending = self._delivery.unacknowledged
         self.accepting = self.delegates = False
         self.on_result: Callable[[], None] = lambda: None
 
@@ -92,7 +98,7 @@ class ToolServer:
 
     @property
     def is_running(self) -> bool:
-        return any(each.is_sending and each.result is None for each in self.pending.values())
+        return any(each.answer and each.result is None for each in self.pending.values())
 
     def owns(self, mcp_tool: tuple[str, str] | None) -> bool:
         return is_own(mcp_tool)
@@ -113,9 +119,10 @@ class ToolServer:
             _send(caller, self._reply(message.method, params))
 
     def deliver(self, answer: Deliver) -> None:
+        """Delivers an answer now if a call is waiting, and otherwise when the agent calls again."""
         if (pending := self.pending.get(answer.request)) and not pending.answer:
-            pending.answer = answer
-            self._advance(pending)
+            pending.saved = pending.saved or answer
+            self._delivery.deliver(pending.saved)
 
     def hung_up(self, write: Write) -> None:
         for pending in self.pending.values():
@@ -126,7 +133,7 @@ class ToolServer:
         """Ends the calls that have waited since then, before their agent gives up on them."""
         for pending in self.pending.values():
             if pending.caller and pending.caller.since < before:
-                _answer(pending.caller, RUNNING if pending.is_sending else UNANSWERED)
+                _answer(pending.caller, RUNNING if pending.answer else UNANSWERED)
                 pending.caller = None
 
     def take_untold(self) -> dict[str, str]:
@@ -157,7 +164,7 @@ class ToolServer:
                     if self.delegates or not issubclass(t, Delegation)
                 )
                 return {"result": {"tools": [listing(tool, self._stored) for tool in offered]}}
-        return {"error": {"code": -32601, "message": "Method not found"}}
+        return METHOD_NOT_FOUND
 
     def _called(self, caller: Caller, params: dict[str, Any]) -> None:
         tool = TOOLS.get(str(params.get("name")))
@@ -177,28 +184,20 @@ class ToolServer:
         if not (pending := next((p for p in same if not (p.caller or p.told)), None)):
             self._count += 1
             id = derived_id(self._process, "tool", self._count)
-            self._journal.open_ask(Asked(job=self._job, request=id, tree=None, **details))
-            pending = self.pending[id] = Pending(id, details["action"])
+            pending = McpRequest(id, details["action"])
+            self._delivery.open(pending, Asked(job=self._job, request=id, tree=None, **details))
         pending.caller = caller
-        return self._advance(pending)
+        if pending.saved and not pending.answer:
+            return self.deliver(pending.saved)
+        return _write_result(pending)
 
-    def _advance(self, pending: Pending) -> None:
-        """If we die after the compare-and-set, the outcome is unknown; it is never done again."""
-        if pending.caller and pending.answer and not pending.is_sending:
-            if not self._journal.start_sending(pending.id):
-                return
-            pending.is_sending = True
-            self._act(pending, pending.answer)
-        if (caller := pending.caller) and pending.result is not None:
-            pending.caller, pending.told = None, caller
-            _answer(caller, pending.result)
-            _send(Caller(caller.write, pending.id), {"method": "ping"})
+    def _write_answer(self, pending: McpRequest, answer: Deliver) -> None:
+        """Encodes an answer for MCP. A granted command runs first, and its output is the result."""
 
-    def _act(self, pending: Pending, answer: Deliver) -> None:
         def done(status: str, output: str) -> None:
             self._journal.report(Acted(job=self._job, request=pending.id, status=status))
             pending.result = f"It ran, and ended with {status}.\n{output}"
-            self._advance(pending)
+            _write_result(pending)
             self.on_result()
 
         action = pending.action
@@ -209,11 +208,11 @@ class ToolServer:
             self._mask.add(action.title, answer.secret)
             self._effects.give(action.title, answer.secret)
         pending.result = self._effects.spelled(answer.text)
+        _write_result(pending)
 
     def _fenced(self, request: str, write: Write) -> None:
         if (pending := self.pending.get(request)) and pending.told and pending.told.write == write:
-            self._journal.acknowledge(self._job, request)
-            del self.pending[request]
+            self._delivery.acknowledge(request)
 
     def _cancelled(self, write: Write, id: object) -> None:
         """A cancel that crossed the result voids its fence: the agent has thrown it away."""
@@ -224,9 +223,17 @@ class ToolServer:
                 pending.told = None
 
 
+def _write_result(pending: McpRequest) -> None:
+    """Writes a result and its fence, once there is both a result and a call that waits for it."""
+    if (caller := pending.caller) and pending.result is not None:
+        pending.caller, pending.told = None, caller
+        _answer(caller, pending.result)
+        caller.write(encode({"id": pending.id, "method": "ping"}))
+
+
 def _answer(caller: Caller, text: str, *, failed: bool = False) -> None:
     _send(caller, {"result": {"content": [{"type": "text", "text": text}], "isError": failed}})
 
 
 def _send(caller: Caller, message: dict[str, Any]) -> None:
-    caller.write(json.dumps({"jsonrpc": "2.0", "id": caller.id} | message).encode() + b"\n")
+    caller.write(encode({"id": caller.id} | message))

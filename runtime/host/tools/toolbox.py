@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,28 +39,22 @@ class Toolbox:
         secrets = worker.context.sandbox.temp / f"secrets-{worker.job.run}"
         secrets.mkdir(mode=0o700, exist_ok=True)
         try:
-            with tempfile.TemporaryDirectory(
-                prefix="signoff-"
-            ) as short:  # A socket's path must be.
+            # The socket is outside Signoff's home, because its path must be short.
+            with tempfile.TemporaryDirectory(prefix="signoff-") as short:
                 yield cls(worker, Path(short, "tools"), secrets)
         finally:
             shutil.rmtree(secrets, ignore_errors=True)
 
     @property
     def servers(self) -> list[dict[str, Any]]:
-        return [
-            {"name": SERVER, "command": RELAY[0], "args": [*RELAY[1:], str(self.socket)], "env": []}
-        ]
+        command, *arguments = *RELAY, str(self.socket)
+        return [{"name": SERVER, "command": command, "args": arguments, "env": []}]
 
-    def fit(self, spec: SandboxSpec) -> SandboxSpec:
-        seen = [
-            *toolchains.of_command(RELAY[:1]),
-            Path(RELAY[-1]),
-            self.socket.parent,
-            self.secrets,
-        ]
+    def added_to(self, spec: SandboxSpec) -> SandboxSpec:
+        """Returns a spec whose process can start the relay, and read the socket and the secrets."""
+        relay = [*toolchains.of_command(RELAY[:1]), Path(RELAY[-1])]
         env = {SECRETS_FOLDER.removeprefix("$"): str(self.secrets)}
-        return replace(spec, readable=[*spec.readable, *seen], env={**spec.env, **env})
+        return spec.plus(readable=[*relay, self.socket.parent, self.secrets], env=env)
 
     @asynccontextmanager
     async def serving(self, server: ToolServer) -> AsyncIterator[None]:
@@ -94,22 +88,14 @@ class Toolbox:
     def elevate(self, command: str, done: Callable[[str, str], None]) -> None:
         async def run() -> None:
             ended = await run_elevated(self.worker, command)
-            done(
-                f"exit {ended.outcome.exit_code}"
-                if isinstance(ended.outcome, Finished)
-                else "being cut off",
-                ended.log,
-            )
+            code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else None
+            done("being cut off" if code is None else f"exit {code}", ended.log)
 
         self._elevations.add(asyncio.create_task(run()))
 
     def give(self, name: str, secret: str) -> None:
-        with open(
-            os.open(
-                self.secrets / name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600
-            ),
-            "w",
-        ) as file:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+        with open(os.open(self.secrets / name, flags, 0o600), "w") as file:
             file.write(secret)
 
     def spelled(self, text: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 import time
+from asyncio.subprocess import PIPE
 from base64 import b64encode
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -58,13 +59,10 @@ async def run_agent(
         tools = make_tools(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
         tools.delegates = prompt.delegates
         await stack.enter_async_context(toolbox.serving(tools))
-        spec = replace(
-            toolbox.fit(spec), temp=Path(tempfile.mkdtemp(dir=worker.context.sandbox.temp))
-        )
+        sandbox, worktree = worker.context.sandbox, worker.worktree
+        spec = replace(toolbox.added_to(spec), temp=Path(tempfile.mkdtemp(dir=sandbox.temp)))
         spec, agent = await stack.enter_async_context(_connected(worker, spec, prompt.agent))
-        process = await stack.enter_async_context(
-            worker.context.sandbox.spawn(spec, command, stdin=asyncio.subprocess.PIPE)
-        )
+        process = await stack.enter_async_context(sandbox.spawn(spec, command, stdin=PIPE))
         stdin, stdout = process.stdin, process.stdout
         assert stdin and stdout and process.stderr
 
@@ -72,21 +70,12 @@ async def run_agent(
             with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
                 stdin.write(data)
 
-        worktree = worker.context.worktree(worker.job)
         text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
         prompt = prompt.but(agent=agent, text=text, sequel=toolbox.spelled(prompt.sequel))
-        conversation = Conversation(
-            worker.job,
-            prompt,
-            id,
-            journal,
-            write,
-            time.time,
-            worker.mask,
-            tools,
-            worker.egress.requests,
+        network = worker.egress.requests
+        conversation = worker.conversation = Conversation(
+            worker.job, prompt, id, journal, write, time.time, worker.mask, tools, network
         )
-        worker.conversation = conversation
         stderr = asyncio.create_task(_tail(process.stderr))
         own = [toolbox.secrets, worktree.folder / "exchange", worktree.attachments]
         conversation.start(place_of(spec, own), toolbox.servers, _pictures(worktree.attachments))
@@ -149,21 +138,18 @@ async def _listen(
     deadline = time.monotonic() + seconds
     while not conversation.outcome:
         deadline += await worker.room()
+        timeout = None if conversation.started else deadline - time.monotonic()
         try:
-            async with asyncio.timeout(
-                None if conversation.started else deadline - time.monotonic()
-            ):
+            async with asyncio.timeout(timeout):
                 chunk = await pipe.read(2**16)
         except TimeoutError:
-            return crashed(
-                "agent_timeout", f"The agent opened no session in {seconds:g} s. {CHECK}"
-            )
+            advice = f"The agent opened no session in {seconds:g} s. {CHECK}"
+            return crashed("agent_timeout", advice)
         if not chunk and conversation.started:
             return crashed("agent_died", "The agent's process ended in the middle of its turn.")
         if not chunk:
-            return crashed(
-                "agent_not_started", f"The agent exited before it opened a session. {CHECK}"
-            )
+            advice = f"The agent exited before it opened a session. {CHECK}"
+            return crashed("agent_not_started", advice)
         if (total := total + len(chunk)) > TURN_BYTES_MAX:
             return failed("agent_turn_too_long", "The agent sent more than 512 MiB in one turn.")
         *ends, rest = chunk.split(b"\n")

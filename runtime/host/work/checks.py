@@ -12,7 +12,6 @@ from pathlib import Path, PurePath
 from domain.run.jobs.outcomes import Finished, Snapshot
 from domain.values import shorten
 from runtime.host.git.command import git, printable
-from runtime.host.git.user_repository.origin import Origin
 from runtime.host.git.worktrees.fingerprint import TICK_SECONDS
 from runtime.host.git.worktrees.worktree import Worktree
 from runtime.host.work.setup import run_unreviewed_setup
@@ -49,7 +48,7 @@ OWN_SETUP_FILE = (
 
 async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
     """If the host dies meanwhile, the next check or the worktree's removal clears the checkout."""
-    worktree = worker.context.worktree(worker.job)
+    worktree = worker.worktree
     checkout = replace(worktree, folder=worktree.folder / "check")
     try:
         await _check_out(worktree, checkout, order, snapshot)
@@ -67,10 +66,9 @@ async def _check_out(
     worktree: Worktree, checkout: Worktree, order: Check, snapshot: Snapshot
 ) -> None:
     """The checkout starts at the base, so submodules come from addresses that no agent chose."""
-    notes, upstream = worktree.existing_notes(), order.upstream
-    origin = Origin(upstream.repository)
+    notes = worktree.existing_notes()
     await asyncio.to_thread(
-        checkout.create, origin, upstream.branch, notes.base, order.setup, notes.sandboxed
+        checkout.create, order.upstream, notes.base, order.setup, notes.sandboxed
     )
     (given := checkout.folder / "git/given").mkdir()
     staged = b"" if snapshot.clean else await worktree.run_script(STAGED, [snapshot.head])

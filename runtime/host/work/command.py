@@ -4,7 +4,7 @@ import asyncio
 import codecs
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from domain.refusals import Refusal
@@ -42,19 +42,14 @@ class Printed:
 async def run_command(worker: Worker, spec: SandboxSpec, order: Command) -> Ended:
     for socket in order.sockets:
         if not Path(socket).is_socket():
-            raise Refusal(
-                "socket_missing", f"The project grants checks {socket}, which is no socket."
-            )
+            advice = f"The project grants checks {socket}, which is no socket."
+            raise Refusal("socket_missing", advice)
     # The script goes in a file, since it may hold values that are too large for an argument.
     with tempfile.NamedTemporaryFile("w", dir=worker.context.sandbox.temp, suffix=".sh") as script:
         script.write(order.script)
         script.flush()
-        spec = replace(
-            spec,
-            readable=[*spec.readable, Path(script.name)],
-            writable=[*spec.writable, *map(Path, order.sockets)],
-            env={"CI": "true", **spec.env, **order.secrets},
-        )
+        env = {"CI": "true", **spec.env, **order.secrets}
+        spec = spec.plus(readable=[Path(script.name)], writable=map(Path, order.sockets), env=env)
         command, seconds = ["bash", script.name], order.timeout_seconds
         async with worker.egress.added_to(spec) as spec:
             return await run_shown(worker, spec, command, order.shown, worker.transcript, seconds)
@@ -80,12 +75,8 @@ async def run_shown(
     transcript.close()
     status = f"exit {outcome.exit_code}" if isinstance(outcome, Finished) else "ended"
     transcript.rewrite(heading, shown, "", status)
-    return Ended(
-        job=worker.job,
-        outcome=outcome,
-        output=worker.mask.text(printed.stdout),
-        log=worker.mask.text(printed.log),
-    )
+    output, log = map(worker.mask.text, (printed.stdout, printed.log))
+    return Ended(job=worker.job, outcome=outcome, output=output, log=log)
 
 
 async def _watch(worker: Worker, process: asyncio.subprocess.Process, printed: Printed) -> Finished:
@@ -95,10 +86,8 @@ async def _watch(worker: Worker, process: asyncio.subprocess.Process, printed: P
             printed.add(decoder.decode(chunk), is_stdout=pipe is process.stdout)
             await worker.room()
 
-    work = [
-        asyncio.create_task(each)
-        for each in (copy(process.stdout), copy(process.stderr), process.wait())
-    ]
+    waits = (copy(process.stdout), copy(process.stderr), process.wait())
+    work = [asyncio.create_task(each) for each in waits]
     try:
         while (await asyncio.wait(work, timeout=0.2))[1]:
             printed.deadline += await worker.room()  # A pause of ours is not the command's time.

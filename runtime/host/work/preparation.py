@@ -4,15 +4,8 @@ import asyncio
 
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.run.jobs.outcomes import (
-    Base,
-    Finished,
-    Outcome,
-    Prepared,
-    Remade,
-    SetupChanged,
-    Snapshot,
-)
+from domain.run.jobs import outcomes
+from domain.run.jobs.outcomes import Base, Finished, Outcome
 from runtime.host.branch.takeover import make_theirs
 from runtime.host.git.command import try_git
 from runtime.host.git.storage.remote import refresh_mirror, target_of
@@ -34,14 +27,14 @@ async def prepare(worker: Worker, order: Prepare) -> Outcome:
     """The set-up runs where the work starts. An earlier Run's work comes after that."""
     base, start, found = await find_base(worker, order)
     if found.revision not in order.trusted_setups:
-        return SetupChanged(setup=found)
+        return outcomes.SetupChanged(setup=found)
     setup = found.between(order.setup, order.detected)
     worker.egress.access = worker.egress.access.with_network(setup.network)
     left_out, _ = await asyncio.gather(
         asyncio.to_thread(Origin(order.upstream.repository).uncommitted),
         create_worktree(worker, order, base, setup),
     )
-    worktree = worker.context.worktree(worker.job)
+    worktree = worker.worktree
     if start:
         worktree.restore_later(start, start)
         await worktree.snapshot()
@@ -53,23 +46,20 @@ async def prepare(worker: Worker, order: Prepare) -> Outcome:
         outcome = await _set_up_work(worker, order, setup, await worktree.snapshot())
     for each in order.requirements:
         if isinstance(outcome, Finished) and each.probe:
-            ended = await run_step(
-                worker, worktree, check_command(order, setup, each.probe, PROBE_SECONDS)
-            )
-            outcome = _passed(
-                ended, "requirement_unmet", f"The Flow requires {each.name}. {each.hint}"
-            )
+            probe = check_command(order, setup, each.probe, PROBE_SECONDS)
+            advice = f"The Flow requires {each.name}. {each.hint}"
+            outcome = _passed(await run_step(worker, worktree, probe), "requirement_unmet", advice)
     if not isinstance(outcome, Finished):
         return outcome
     tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
-    return Prepared(
+    return outcomes.Prepared(
         worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
     )
 
 
 async def remake(worker: Worker, order: Remake) -> Outcome:
     """It fetches nothing, and undoes what set-up does to the tree, so evidence stays current."""
-    recipe, worktree = order.prepare, worker.context.worktree(worker.job)
+    recipe, worktree = order.prepare, worker.worktree
     assert recipe.origin
     setup, base, held = recipe.setup, recipe.origin.base, recipe.origin.snapshot
     await create_worktree(worker, recipe, base, setup)
@@ -84,12 +74,12 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
     if order.is_held:
         await make_theirs(worktree, recipe.upstream, held.head, all_committed=False)
     await restore_stashes(worktree)
-    return Remade(worktree=str(worktree.path))
+    return outcomes.Remade(worktree=str(worktree.path))
 
 
 async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
     """A set-up fills the caches and gets its secrets unasked only on the project's branches."""
-    worktree, secrets = worker.context.worktree(worker.job), order.setup_secrets
+    worktree, secrets = worker.worktree, order.setup_secrets
     if not setup.setup or (order.origin and not _starts_on_own_branch(order)):
         return Finished()
     if _starts_on_own_branch(order):
@@ -100,7 +90,9 @@ async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str)
     return _passed(ended, "setup_failed", f"The set-up command failed. {mend}")
 
 
-async def _set_up_work(worker: Worker, order: Prepare, setup: Setup, work: Snapshot) -> Outcome:
+async def _set_up_work(
+    worker: Worker, order: Prepare, setup: Setup, work: outcomes.Snapshot
+) -> Outcome:
     assert order.origin
     is_set_up = work.tree == order.origin.base.tree and _starts_on_own_branch(order)
     return await repeat_setup(worker, setup) if setup.setup and not is_set_up else Finished()
@@ -120,7 +112,7 @@ def _passed(ended: Ended, code: str, advice: str) -> Outcome:
 
 
 async def find_base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
-    store = worker.context.worktree(worker.job).store
+    store = worker.worktree.store
     async with worker.context.turns[worker.job.project]:
         base, start = await asyncio.to_thread(_starting_point, store, order)
     return base, start, await asyncio.to_thread(store.setup, base.commit)
@@ -148,19 +140,10 @@ def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
 
 
 async def create_worktree(worker: Worker, order: Prepare, base: Base, setup: Setup) -> None:
-    worktree = worker.context.worktree(worker.job)
-    await asyncio.to_thread(
-        worktree.create,
-        Origin(order.upstream.repository),
-        order.upstream.branch,
-        base.commit,
-        setup,
-        worker.sandboxed,
-    )
-    for folder, files in (
-        (worktree.folder / "flow", order.flow_files),
-        (worktree.attachments, order.attachments),
-    ):
+    worktree = worker.worktree
+    await asyncio.to_thread(worktree.create, order.upstream, base.commit, setup, worker.sandboxed)
+    folders = {worktree.folder / "flow": order.flow_files, worktree.attachments: order.attachments}
+    for folder, files in folders.items():
         for name, file in files.items():
             path = folder / name
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -44,7 +44,7 @@ async def repeat_setup(worker: Worker, setup: Setup) -> Outcome:
     It gets no secrets, and what it does to the tree is undone. A failure stops nothing: the agent
     can mend it, and each check runs a set-up of its own.
     """
-    worktree = worker.context.worktree(worker.job)
+    worktree = worker.worktree
     worktree.undo_what_follows()
     outcome = (await run_setup(worker, worktree, setup, {})).outcome
     await worktree.snapshot()

@@ -35,11 +35,8 @@ def detect_setup(repository: BareRepository, commit: str) -> tuple[tuple[str, ..
             names |= {f"requirements/{name}" for name in repository.names(f"{commit}:requirements")}
 
     def read(name: str) -> str:
-        return (
-            repository.read(commit, name).decode("utf-8-sig", errors="replace")
-            if name in names
-            else ""
-        )
+        body = repository.read(commit, name) if name in names else b""
+        return body.decode("utf-8-sig", errors="replace")
 
     recipes = [*_python(names, read), *_node(names, read)]
     if "go.mod" in names:
@@ -58,11 +55,8 @@ def _python(names: set[str], read: Read) -> Iterator[Recipe]:
     extra = _test_group(declared.get("project", {}).get("optional-dependencies", {}))
     group = _test_group(declared.get("dependency-groups", {}))
     if "uv.lock" in names and shutil.which("uv"):
-        options = (
-            "--frozen"
-            + (f" --extra {extra}" if extra else "")
-            + (f" --group {group}" if group else "")
-        )
+        options = "--frozen" + (f" --extra {extra}" if extra else "")
+        options += f" --group {group}" if group else ""
         pytest = "" if 'name = "pytest"' in read("uv.lock") else " --with pytest"
         yield "Python (uv)", f"uv sync {options}", f"uv run {options}{pytest} python -m pytest"
         return
@@ -86,10 +80,8 @@ def _node(names: set[str], read: Read) -> Iterator[Recipe]:
     has_tests = False
     with suppress(ValueError, LookupError, TypeError):
         has_tests = "no test specified" not in json.loads(read("package.json"))["scripts"]["test"]
-    tool, install = (
-        "npm",
-        "npm ci" if "package-lock.json" in names else "npm install --no-package-lock",
-    )
+    tool = "npm"
+    install = "npm ci" if "package-lock.json" in names else "npm install --no-package-lock"
     if "pnpm-lock.yaml" in names:
         tool, install = "pnpm", "pnpm install --frozen-lockfile"
     yield f"Node ({tool})", install, f"{tool} test" if has_tests else None

@@ -24,6 +24,7 @@ FILES = {
     "PLAN_DOCUMENT_FILE": "plan.md",
     "PLAN_REVIEW_FILE": "plan.json",
 }
+PREFIXES = ("SIGNOFF_", "MAISTER_")
 FILE_BYTES_MAX = 10 * 2**20
 READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1} <"$1"'
 
@@ -67,33 +68,24 @@ async def _step_spec(
         exchange.mkdir()
         (worktree.folder / "step-began").touch()
     spec = context.command_spec(job, worktree, worker.sandboxed)
-    readable, writable = [*spec.readable], [*spec.writable, exchange]
     if step.read_only:
-        readable.append(spec.cwd)
-        writable.remove(spec.cwd)
-    own = {name: exchange / file for name, file in FILES.items()}
-    env = {
-        f"{prefix}_{name}": str(path)
-        for name, path in (own | {"FLOW_DIR": context.worktree(job).folder / "flow"}).items()
-        for prefix in ("SIGNOFF", "MAISTER")
-    }
+        spec = replace(spec.plus(readable=[spec.cwd]), writable=[])
+    paths = {name: exchange / file for name, file in FILES.items()}
+    paths["FLOW_DIR"] = worker.worktree.folder / "flow"
+    env = {prefix + name: str(path) for name, path in paths.items() for prefix in PREFIXES}
     with context.ports.reserve(job.run) as ports:
-        env |= {
-            "PORT": str(ports[0]),
-            "SIGNOFF_PORT_FIRST": str(ports[0]),
-            "SIGNOFF_PORT_LAST": str(ports[-1]),
-        }
-        spec = replace(
-            spec, readable=readable, writable=writable, env={**spec.env, **env, **step.env}
-        )
+        first, last = str(ports[0]), str(ports[-1])
+        env |= {"PORT": first, "SIGNOFF_PORT_FIRST": first, "SIGNOFF_PORT_LAST": last}
+        spec = spec.plus(writable=[exchange], env=env | step.env)
+        cache = worker.cache or job.project
         async with context.caches.added_to(
-            spec, worker.cache or job.project, worktree.folder, shared=fills_caches
-        ) as cached:
-            yield cached
+            spec, cache, worktree.folder, shared=fills_caches
+        ) as spec:
+            yield spec
 
 
 async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
-    worktree = worker.context.worktree(worker.job)
+    worktree = worker.worktree
 
     async def tree_now() -> str | None:
         with suppress(Refusal):
@@ -101,19 +93,13 @@ async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
         return None
 
     # An agent's file tools expand no variables, so it is told what those in its prompt hold.
-    named = (
-        n
-        for n in spec.env
-        if n.startswith(("SIGNOFF_", "MAISTER_")) and f"${n}" in order.text.replace("${", "$")
-    )
+    written = order.text.replace("${", "$")
+    named = (name for name in spec.env if name.startswith(PREFIXES) and f"${name}" in written)
     text = order.text + "".join(f"\n\n${name} is {spec.env[name]}" for name in named)
-    order = order.but(agent=await worker.context.ready(order.agent))
-    spec = worker.context.agent_spec(
-        spec, order.agent, worktree.folder / f"agent-{order.agent.config.name}"
-    )
-    return await run_agent(
-        worker, spec, order.but(text=text), tree_now if order.compare_trees else None
-    )
+    agent = await worker.context.ready(order.agent)
+    spec = worker.context.agent_spec(spec, agent, worktree.folder / f"agent-{agent.config.name}")
+    prompt = order.but(agent=agent, text=text)
+    return await run_agent(worker, spec, prompt, tree_now if order.compare_trees else None)
 
 
 async def _read(
@@ -123,7 +109,7 @@ async def _read(
     path = Path(spec.cwd, wanted.path or spec.env[f"SIGNOFF_{wanted.variable}"])
     began = worktree.folder / "step-began"
     command = ["bash", "-c", READ, "read", str(path), str(began if wanted.fresh else path)]
-    spec = replace(spec, readable=[*spec.readable, began], overlays=())
+    spec = replace(spec.plus(readable=[began]), overlays=())
     async with worker.context.sandbox.spawn(spec, command) as process:
         body, _ = await asyncio.wait_for(process.communicate(), 60)
     return None if process.returncode else body

@@ -16,7 +16,7 @@ from runtime.host.work.steps import run_step
 from runtime.host.work.worker import Worker, standalone_worker
 from schemas.host.orders import JobId, Perform, Prepare
 from schemas.host.queries import Trial, Tried, Try
-from schemas.host.reports import HostsTried
+from schemas.host.reports import Ended, HostsTried
 from schemas.mask import Mask
 from schemas.network import trial_notes
 
@@ -38,9 +38,8 @@ async def try_project(context: HostContext, query: Try) -> Trial:
             trial = await _try_out(worker, query.prepare, recognises=query.recognises)
             return trial.but(traffic=worker.egress.meter.traffic)
         finally:
-            worktree = context.worktree(job)
-            await asyncio.to_thread(worktree.remove)
-            for folder in (worktree.store.path, context.caches.folder(job.run)):
+            await asyncio.to_thread(worker.worktree.remove)
+            for folder in (worker.worktree.store.path, context.caches.folder(job.run)):
                 await asyncio.to_thread(remove_folder, folder)
 
 
@@ -70,7 +69,7 @@ async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped
 
 
 async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial:
-    worktree = worker.context.worktree(worker.job)
+    worktree = worker.worktree
     base, _, found = await find_base(worker, order)
     is_trusted = found.revision in order.trusted_setups
     trial = Trial(proposal=order.detected, saw_hosts=worker.sandboxed and is_trusted)
@@ -81,23 +80,23 @@ async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial
     if not (setup.setup or setup.test) or not (recognises or is_trusted):
         return trial
     worker.egress.access = worker.egress.access.with_network(setup.network)
-    setup_seconds = TRIAL_SECONDS if recognises else SETUP_SECONDS  # Only then is a caller waiting.
+    seconds = TRIAL_SECONDS if recognises else SETUP_SECONDS  # Only then is a caller waiting.
     await create_worktree(worker, order, base, setup)
-    for name, script in (("set-up", setup.setup), ("test", setup.test)):
-        if script:
-            secrets = order.setup_secrets.values
-            ended = await (
-                run_setup(
-                    worker, worktree, setup, secrets, fills_caches=True, seconds=setup_seconds
-                )
-                if name == "set-up"
-                else run_step(worker, worktree, check_command(order, setup, script, TRIAL_SECONDS))
-            )
-            code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
-            tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
-            trial = trial.but(steps=(*trial.steps, tried))
-            if code and name == "set-up":
-                return trial.but(saw_hosts=False)
-            if code in NOT_RUN:
-                return trial
-    return trial.but(works=True)
+    if setup.setup:
+        secrets = order.setup_secrets.values
+        ended = await run_setup(
+            worker, worktree, setup, secrets, fills_caches=True, seconds=seconds
+        )
+        trial = _with_step(trial, "set-up", setup.setup, ended)
+        if trial.steps[-1].exit_code:
+            return trial.but(saw_hosts=False)
+    if setup.test:
+        test = check_command(order, setup, setup.test, TRIAL_SECONDS)
+        trial = _with_step(trial, "test", setup.test, await run_step(worker, worktree, test))
+    return trial.but(works=trial.steps[-1].exit_code not in NOT_RUN)
+
+
+def _with_step(trial: Trial, name: str, script: str, ended: Ended) -> Trial:
+    code = ended.outcome.exit_code if isinstance(ended.outcome, Finished) else 1
+    tried = Tried(name=name, command=script, exit_code=code, log=ended.log[-3000:])
+    return trial.but(steps=(*trial.steps, tried))

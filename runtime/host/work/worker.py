@@ -15,6 +15,7 @@ from domain.run.events import EndReason
 from domain.run.jobs.outcomes import OverLimit, Parked, Stopped
 from runtime.host.acp.conversation import Conversation
 from runtime.host.context import HostContext
+from runtime.host.git.worktrees.worktree import Worktree
 from runtime.host.journal import Journal
 from runtime.host.network.egress import Egress
 from runtime.host.transcript import Transcript
@@ -47,6 +48,10 @@ class Worker:
         return Transcript(self.job, self.journal, self.mask, time.time)
 
     @cached_property
+    def worktree(self) -> Worktree:
+        return self.context.worktree(self.job)
+
+    @cached_property
     def egress(self) -> Egress:
         return Egress.of(self.job, self.journal, self.context, self.mask)
 
@@ -67,10 +72,8 @@ class Worker:
         seconds = self.worked(paused=paused)
         if not (talk := self.conversation):
             return Gauge(job=self.job, usage=Usage(seconds=seconds))
-        usage = talk.usage.but(seconds=seconds)
-        return Gauge(
-            job=self.job, usage=usage, silent_seconds=seconds - self.heard_at, repeats=talk.repeats
-        )
+        usage, silence = talk.usage.but(seconds=seconds), seconds - self.heard_at
+        return Gauge(job=self.job, usage=usage, silent_seconds=silence, repeats=talk.repeats)
 
     def end(self, reason: EndReason) -> None:
         if not self.ending.done():

@@ -48,11 +48,8 @@ def _fitted(diff: bytes) -> str:
     whole = bisect_right(list(accumulate(map(len, files))), TEXT_BYTES_MAX)
     rest = b"".join(each[:500].partition(b"\n")[0] + b"\n" for each in files[whole:])
     cut = "\n[The diff is cut here. The rest is in the worktree:]\n"
-    return (
-        printable(b"".join(files[: whole + 1])[:TEXT_BYTES_MAX])
-        + cut
-        + printable(rest[:NAMES_BYTES_MAX])
-    )
+    kept = b"".join(files[: whole + 1])[:TEXT_BYTES_MAX]
+    return printable(kept) + cut + printable(rest[:NAMES_BYTES_MAX])
 
 
 def faults(store: Path, order: Compare) -> list[str]:

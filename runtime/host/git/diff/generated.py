@@ -5,7 +5,6 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from runtime.host.git.command import git, git_bytes
-from runtime.host.git.diff.listing import fed
 
 USUAL = re.compile(
     r"(\.(lock|lockfile|min\.js|min\.css|js\.map|css\.map)"
@@ -30,7 +29,7 @@ def _attribute(store: Path, base: str, names: set[str]) -> dict[str, str]:
         return {}
     with TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        fed(store, files, "update-index", "-z", "--index-info", env=env)
+        git(store, "update-index", "-z", "--index-info", stdin=files, env=env)
         asked = ("check-attr", "--cached", "-z", "linguist-generated", "--", *names)
         fields = git(store, *asked, env=env).split("\0")
     return dict(zip(fields[::3], fields[2::3], strict=False))

@@ -2,20 +2,14 @@
 
 import os
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from runtime.host.git.command import GitFailed, git, git_bytes
+from runtime.host.git.command import FIXED_IDENTITY, GitFailed, git, git_bytes
 from schemas.host.diff import Reviewed
 
 EXACT_RENAMES, ALL_RENAMES = "-M100%", "-M"
 COMPARED_FILES_MAX = 400
 """Among more added and deleted files than this, only unedited renames are looked for."""
-NOBODY = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "Signoff"), ("EMAIL", "signoff@localhost"), ("DATE", "@0 +0000"))
-}
 
 
 class Entry(NamedTuple):
@@ -61,9 +55,8 @@ def on_base(store: Path, reviewed: Reviewed, base: str) -> str:
     """
     if reviewed.base == base:
         return reviewed.tree
-    commit = git(
-        store, "commit-tree", "-p", reviewed.base, "-m", "Reviewed", reviewed.tree, env=NOBODY
-    )
+    made = ("commit-tree", "-p", reviewed.base, "-m", "Reviewed", reviewed.tree)
+    commit = git(store, *made, env=FIXED_IDENTITY)
     try:
         merged = git_bytes(store, "merge-tree", "--write-tree", base, commit)
     except GitFailed as conflict:
@@ -75,13 +68,6 @@ def on_base(store: Path, reviewed: Reviewed, base: str) -> str:
 def sizes(store: Path, files: list[Entry]) -> list[int]:
     """Of each file's larger side. An absent side and a submodule count as nothing."""
     blobs = "".join(f"{each.old_blob}\n{each.new_blob}\n" for each in files)
-    told = fed(store, blobs.encode(), "cat-file", "--batch-check=%(objectsize)").splitlines()
-    found = [int(each) if each.isdigit() else 0 for each in told]
+    told = git_bytes(store, "cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
+    found = [int(each) if each.isdigit() else 0 for each in told.splitlines()]
     return list(map(max, found[::2], found[1::2]))
-
-
-def fed(store: Path, text: bytes, *arguments: str, env: dict[str, str] | None = None) -> bytes:
-    with TemporaryFile() as stdin:
-        stdin.write(text)
-        stdin.seek(0)
-        return git_bytes(store, *arguments, stdin=stdin, env=env)

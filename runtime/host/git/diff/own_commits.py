@@ -12,10 +12,8 @@ LISTED_MAX, LENGTH_MAX = 200, 300
 
 @lru_cache(maxsize=64)
 def own_commits(store: Path, query: ListCommits) -> OwnCommits:
-    span, written = (
-        f"{query.base}..{query.head}",
-        ("-z", "--name-only", "--no-renames", "--diff-filter=d"),
-    )
+    span = f"{query.base}..{query.head}"
+    written = ("-z", "--name-only", "--no-renames", "--diff-filter=d")
     log = printable(git(store, "log", "-z", "--format=%H%n%an%n%s", span)).split("\0")[:-1]
     in_commits = git(store, "log", "--format=", "--diff-merges=combined", *written, span)
     in_diff = git(store, "diff-tree", "-r", *written, query.base, query.tree)

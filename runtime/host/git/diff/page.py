@@ -10,16 +10,8 @@ from domain.values import digest
 from runtime.host.git.command import git_bytes, printable
 from runtime.host.git.diff.generated import generated
 from runtime.host.git.diff.listing import ALL_RENAMES, Entry, entries, on_base, parse, sizes
-from schemas.host.diff import (
-    FILE_BYTES_MAX,
-    FILES_PER_OUTLINE,
-    FILES_PER_PAGE,
-    ChangedFile,
-    Changes,
-    Diff,
-    ListedFile,
-    Rest,
-)
+from schemas.host import diff
+from schemas.host.diff import FILES_PER_PAGE, ChangedFile, Changes, Diff, Rest
 from schemas.patch import starts
 
 UNFOLDED_FILE_BYTES = 2**20
@@ -43,30 +35,27 @@ def page(store: Path, query: Diff) -> Changes:
         found = _index(listed, query.around) if query.around else None
         offset = query.offset if found is None else found - found % FILES_PER_PAGE
         files = _together(store, old, query, listed[offset : offset + FILES_PER_PAGE])
-        outline = listed[offset - offset % FILES_PER_OUTLINE :][:FILES_PER_OUTLINE]
+        outline = listed[offset - offset % diff.FILES_PER_OUTLINE :][: diff.FILES_PER_OUTLINE]
     return Changes(
         old=old,
         new=query.tree,
         total=len(listed),
         offset=offset,
         files=tuple(files),
-        outline=tuple(ListedFile(**_identity(each)) for each in outline),
+        outline=tuple(diff.ListedFile(**_identity(each)) for each in outline),
     )
 
 
 def _index(listed: list[Entry], path: str) -> int | None:
     """A renamed file is found by either name."""
-    places = (
-        n for n, each in enumerate(listed) if path in map(printable, (each.name, each.old_name))
-    )
-    return next(places, None)
+    names = (map(printable, (each.name, each.old_name)) for each in listed)
+    return next((n for n, pair in enumerate(names) if path in pair), None)
 
 
 def _together(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
     sized = dict(zip(listed, sizes(store, listed), strict=True))
-    patches = _patches(
-        store, old, query.tree, [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
-    )
+    small = [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
+    patches = _patches(store, old, query.tree, small)
     machine_made = generated(store, query.base, {name for each in listed for name in each.names})
     files = []
     for entry in listed:
@@ -82,7 +71,7 @@ def _together(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[C
 
 def _alone(store: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
     [size] = sizes(store, [entry])
-    if size > FILE_BYTES_MAX:
+    if size > diff.FILE_BYTES_MAX:
         return _file(entry, size, None).but(folded="large")
     patch = _patches(store, old, query.tree, [entry])[entry]
     end = _end_of_piece(patch, query.start, query.lines) if query.lines else len(patch)
@@ -121,9 +110,8 @@ def _identity(entry: Entry) -> dict[str, Any]:
 def _file(entry: Entry, size: int, patch: bytes | None) -> ChangedFile:
     modes = (entry.old_mode, entry.new_mode)
     is_usual = modes[0] == modes[1] or modes == ("000000", "100644")
-    file = ChangedFile(
-        **_identity(entry), mode=None if is_usual else MODES.get(modes[1]), size=size
-    )
+    mode = None if is_usual else MODES.get(modes[1])
+    file = ChangedFile(**_identity(entry), mode=mode, size=size)
     if patch is None:
         return file
     if b"\nBinary files " in patch:

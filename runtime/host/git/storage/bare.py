@@ -6,18 +6,18 @@ No sandbox can write to one. Others borrow its objects, so git never prunes any 
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
 from filelock import FileLock
+from git import GitError, Reference, Repo
 
 from domain.project import Setup
 from domain.run.jobs.outcomes import Base
 from runtime.folders import remove_folder
-from runtime.host.git.command import GitFailed, git, git_bytes, printable, try_git
-from runtime.host.git.user_repository.origin import SIGNOFF
+from runtime.host.git.command import SIGNOFF, GitFailed, git, git_bytes, printable, try_git
 from schemas.setup_file import SETUP_FILE, read_setup
 
 LAYOUT_FILE = "signoff-layout"
@@ -119,8 +119,14 @@ class BareRepository:
         """What lies at the top of a commit's tree."""
         return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
 
-    def find(self, ref: str) -> str | None:
-        return try_git(self.path, "rev-parse", "--verify", "--quiet", ref)
+    def read_ref(self, ref: str) -> str | None:
+        """Returns the id that a full ref name points to. GitPython reads it with no subprocess."""
+        with suppress(ValueError, GitError):  # The ref is missing, or the whole repository.
+            return Reference.dereference_recursive(Repo(self.path, expand_vars=False), ref)
+        return None
+
+    def find(self, revision: str) -> str | None:
+        return try_git(self.path, "rev-parse", "--verify", "--quiet", revision)
 
     def contains(self, tip: str, commit: str) -> bool:
         return try_git(self.path, "merge-base", "--is-ancestor", commit, tip) is not None
@@ -150,9 +156,8 @@ class BareRepository:
 
     def arrival(self, tip: str, commit: str) -> str:
         """The first commit of a branch's own line that holds `commit`."""
-        line = git(
-            self.path, "rev-list", "--first-parent", "--reverse", tip, f"^{commit}^@"
-        ).split()
+        walk = ("rev-list", "--first-parent", "--reverse", tip, f"^{commit}^@")
+        line = git(self.path, *walk).split()
         return line[bisect_left(line, True, key=lambda each: self.contains(each, commit))]
 
     def commit(
@@ -175,9 +180,6 @@ class BareRepository:
             if not failure.output:
                 raise
             tree, *fields = map(printable, failure.output.split(b"\0"))
-            said = (
-                each
-                for each in fields
-                if each.endswith("\n") and each.startswith(("CONFLICT", "warning"))
-            )
-            return tree, [each.strip() for each in said] or ["The trees conflict."]
+            said = (each for each in fields if each.startswith(("CONFLICT", "warning")))
+            conflicts = [each.strip() for each in said if each.endswith("\n")]
+            return tree, conflicts or ["The trees conflict."]

@@ -75,9 +75,8 @@ def _copy_to_stores(context: HostContext, project: str) -> tuple[list[str], list
     for run, own in by_run.items():
         (store := context.store(project, run)).ensure()
         wanted = _lines(*own.values(), *(f"^{commit}" for commit in bases))
-        store.add_pack(
-            mirror, git_bytes(mirror.path, "rev-list", "--objects", "--stdin", stdin=wanted)
-        )
+        objects = git_bytes(mirror.path, "rev-list", "--objects", "--stdin", stdin=wanted)
+        store.add_pack(mirror, objects)
         store.update_refs(own)
     return list(by_run), bases
 

@@ -52,7 +52,7 @@ class Remote:
 
     def tip(self, branch: str) -> Base | None:
         """Fetches that branch and no other. Safe to repeat after being cut off."""
-        before = self.local.find(ours := self.ref_of(branch))
+        before = self.local.read_ref(ours := self.ref_of(branch))
         options = ("--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
             with self.local.writing_refs():
@@ -108,10 +108,8 @@ def target_of(store: Store, upstream: Upstream) -> Base:
     store.ensure()
     store.require_upgraded()
     branch = upstream.target_branch
-    is_own = (
-        branch in upstream.project_branches
-        and upstream.target_is_remote == upstream.project_is_remote
-    )
+    same_source = upstream.target_is_remote == upstream.project_is_remote
+    is_own = same_source and branch in upstream.project_branches
     local = store.mirror if is_own else store
     if not upstream.target_is_remote:
         tip: Base | None = ProjectRepository(local, upstream.repository).fetch(branch)

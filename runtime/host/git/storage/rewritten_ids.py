@@ -5,12 +5,13 @@ order and query that it takes, and reports a rewritten tree under the id that th
 Such a tree holds a stand-in that counts as a secret, so it never lands.
 """
 
-import json
 import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
+
+import orjson
 
 from domain.run.jobs.outcomes import Snapshot
 from domain.values import Value
@@ -24,7 +25,7 @@ V = TypeVar("V", bound=Value)
 @cache
 def new_ids(root: Path) -> Mapping[str, str]:
     """New object ids by old id, oldest first. Only a restore writes them, while no host runs."""
-    return json.loads(file.read_bytes()) if (file := root / FILE).exists() else {}
+    return orjson.loads(file.read_bytes()) if (file := root / FILE).exists() else {}
 
 
 def translated(root: Path, store: Store, message: V) -> V:

@@ -63,15 +63,10 @@ class _UserRepository:
                 git(self.path, "fetch", *options, ".", refspec, as_user=True, stdin=self.turn)
         except Refusal as refusal:
             self._clean_up()
+            cause = ". If it is being rebased or bisected, finish that."
             if checkout:
-                advice = (
-                    f"{update.branch} cannot move in its checkout, {printable(str(checkout.path))}."
-                )
-            else:
-                advice = (
-                    f"{update.branch} cannot move. If it is being rebased or bisected, finish that."
-                )
-            advice += f" Nothing was changed.\n{refusal.advice}"
+                cause = f" in its checkout, {printable(str(checkout.path))}."
+            advice = f"{update.branch} cannot move{cause} Nothing was changed.\n{refusal.advice}"
             raise Refusal("checkout_in_the_way", advice) from None
         if checkout:
             checkout.unlock()
@@ -102,10 +97,9 @@ class _UserRepository:
         assert update
         if checkout := self._checkout_of(update):
             try:
-                found = try_git(
-                    self.path, "merge-base", "--is-ancestor", update.new, update.ref, as_user=True
-                )
-                if update.is_writing and found is None:  # The branch has not moved.
+                ancestry = ("merge-base", "--is-ancestor", update.new, update.ref)
+                has_moved = try_git(self.path, *ancestry, as_user=True) is not None
+                if update.is_writing and not has_moved:
                     checkout.lock()
                     checkout.take_back(update)
             finally:

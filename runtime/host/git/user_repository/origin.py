@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from domain.refusals import Invalid, Refusal
-from runtime.host.git.command import GitFailed, git, printable, try_git
+from runtime.host.git.command import SIGNOFF, GitFailed, git, printable, try_git
 
 URL = re.compile(r"^(https?|ssh|git|file)://|^[\w.-]+@[\w.-]+:|^[\w.-]+\.[a-z]+:", re.I)
 USUAL_BRANCHES = ("main", "master", "trunk", "develop")
 LEFT_OUT_MAX = 20
-SIGNOFF = ("Signoff", "signoff@localhost")
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,8 @@ class Origin:
         if URL.match(given) and not given.startswith("-"):
             return cls(given)
         if not Path(given).is_absolute():
-            raise Invalid(
-                "not_a_repository", f"{given!r} is neither an absolute path nor a git URL."
-            )
+            advice = f"{given!r} is neither an absolute path nor a git URL."
+            raise Invalid("not_a_repository", advice)
         if not Path(given).is_dir():
             raise Invalid("not_a_repository", f"There is no folder {given}. Check the path.")
         try:
@@ -54,9 +52,8 @@ class Origin:
 
     def uncommitted(self) -> tuple[str, ...]:
         status = self._read("status", "--porcelain", "-z", "--no-renames") or ""
-        return tuple(printable(entry[3:])[:200] for entry in status.split("\0") if entry)[
-            :LEFT_OUT_MAX
-        ]
+        entries = [entry for entry in status.split("\0") if entry][:LEFT_OUT_MAX]
+        return tuple(printable(entry[3:])[:200] for entry in entries)
 
     def own_ignores(self) -> bytes:
         """What the user ignores in their checkout without the repository saying so."""
@@ -88,9 +85,8 @@ class Origin:
         if not self.has(path):
             advice = f"The set-up lists {path} to copy in, but the checkout has no such file."
             raise Refusal("copy_in_missing", advice)
-        if not target.resolve().is_relative_to(worktree.resolve()) or git(
-            worktree, "ls-files", "--", path
-        ):
+        is_inside = target.resolve().is_relative_to(worktree.resolve())
+        if not is_inside or git(worktree, "ls-files", "--", path):
             advice = f"{path} is tracked by git, so it is already there. Remove it from copy_in."
             raise Refusal("copy_in_tracked", advice)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -70,15 +70,10 @@ class UserCheckout:
             self.git("update-index", "-q", "--refresh")
         self.git("read-tree", "--dry-run", "-m", "-u", update.old, update.new)
         added = self._changed(update, "--diff-filter=A")
-        places = {each for path in added for each in (path, *path.parents)}
-        taken = [
-            p
-            for p in places
-            if os.path.lexists(self.path / p) and (p in added or not self._is_folder(p))
-        ]
-        if taken and (
-            ignored := self.git("ls-files", "-z", "--others", "--", *map(str, taken[:1000]))
-        ):
+        needed = {each for path in added for each in (path, *path.parents)}
+        present = (path for path in needed if os.path.lexists(self.path / path))
+        taken = [str(path) for path in present if path in added or not self._is_folder(path)]
+        if taken and (ignored := self.git("ls-files", "-z", "--others", "--", *taken[:1000])):
             names = ", ".join(printable(ignored).split("\0")[:-1][:20])
             raise Refusal("checkout_in_the_way", f"These files would be overwritten: {names}")
 
@@ -103,15 +98,9 @@ class UserCheckout:
 
     def git(self, *arguments: str, stdin: bytes | None = None, index: Path | None = None) -> str:
         env = {"GIT_INDEX_FILE": str(index or self.git_dir / DRAFT_INDEX)}
-        options = ("-c", "submodule.recurse=false")
-        return git(
-            self.path,
-            *options,
-            *arguments,
-            as_user=True,
-            env=env,
-            stdin=self.turn if stdin is None else stdin,
-        )
+        command = ("-c", "submodule.recurse=false", *arguments)
+        source = self.turn if stdin is None else stdin
+        return git(self.path, *command, as_user=True, env=env, stdin=source)
 
     def _changed(self, update: Update, *options: str) -> set[Path]:
         compared = ("diff-tree", "-r", "-z", "--name-only", *options, update.old, update.new)

@@ -29,15 +29,8 @@ def _fetch(folder: Path, origin: Origin, path: str, url_key: str) -> Origin:
             if own_copy:
                 _copy_history(own_copy, git(folder, "rev-parse", f"HEAD:{path}"), Path(pinned))
                 git(folder, "config", url_key, pinned)
-            git(
-                folder,
-                "-c",
-                f"remote.origin.url={origin.remote()}",
-                "submodule",
-                "init",
-                "--",
-                path,
-            )
+            remote = ("-c", f"remote.origin.url={origin.remote()}")
+            git(folder, *remote, "submodule", "init", "--", path)
             git(folder, *local, "submodule", "update", "--checkout", "--", path, as_user=True)
     except GitFailed as failure:
         advice = f"The submodule {path} cannot be fetched. Mend that, or set `submodules: false`."

@@ -20,7 +20,7 @@ from domain.run.jobs.outcomes import Base, Snapshot
 from domain.values import Value
 from runtime.atomic_write import whole_file
 from runtime.folders import remove_folder
-from runtime.host.git.command import NO_CONFIG, GitFailed, git
+from runtime.host.git.command import FIXED_IDENTITY, NO_CONFIG, GitFailed, git
 from runtime.host.git.diff.conflict_markers import added_markers
 from runtime.host.git.storage.store import Store
 from runtime.host.git.user_repository.origin import Origin
@@ -30,7 +30,7 @@ from runtime.host.git.worktrees.fingerprint import TICK_SECONDS, fingerprint
 from runtime.host.git.worktrees.submodules import add_submodules
 from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec, Stdio
 from runtime.host.secrets.env_files import secrets_in
-from schemas.host.branches import OnBranch
+from schemas.host.branches import OnBranch, Upstream
 
 SNAPSHOT = "\n".join(
     Path(__file__).with_name(f"{part}.sh").read_text()
@@ -40,12 +40,6 @@ SCRIPT_SECONDS = 600
 COPIES = 3
 """A snapshot writes each change to its own git folder, to a pack, and to the store."""
 UNRECORDED = "set-aside.tar"
-FIXED_IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "Signoff", "EMAIL": "signoff@localhost", "DATE": "@0 +0000"}.items()
-}
-"""So that the same tree on the same HEAD is the same snapshot."""
 
 
 class Notes(Value):
@@ -106,9 +100,10 @@ class Worktree:
         with whole_file(self.folder / "notes.json") as file:
             file.write(notes.model_dump_json())
 
-    def create(self, origin: Origin, branch: str, base: str, setup: Setup, sandboxed: bool) -> None:
+    def create(self, upstream: Upstream, base: str, setup: Setup, sandboxed: bool) -> None:
         self.remove()
-        clone(self.path, self.store, origin, branch, base, setup)
+        origin = Origin(upstream.repository)
+        clone(self.path, self.store, origin, upstream.branch, base, setup)
         own_git_folder(self.folder / "git", self.store, self.path)
         shutil.copy2(self.path / ".git/index", self.folder / "git/index")
         shutil.copytree(self.path / ".git/info", self.folder / "git/info")
@@ -117,17 +112,15 @@ class Worktree:
                 ignored.unpack(self.ignored_files, self.path, under=path)
             if not (self.ignored_files.exists() and (self.path / path).exists()):
                 origin.copy(path, self.path)
-        secrets = secrets_in(self.path, private)
-        self.note(
-            Notes(
-                base=base,
-                first_base=base,
-                private_paths=private,
-                secrets=secrets,
-                sandboxed=sandboxed,
-                submodules=setup.submodules is not False,
-            )
+        notes = Notes(
+            base=base,
+            first_base=base,
+            private_paths=private,
+            secrets=secrets_in(self.path, private),
+            sandboxed=sandboxed,
+            submodules=setup.submodules is not False,
         )
+        self.note(notes)
 
     def unpack_ignored_files(self) -> None:
         """Puts back those that a backup brought. Its copied-in files may hold older secrets."""
@@ -152,9 +145,8 @@ class Worktree:
     def _of_checkout(self, notes: Notes, base: Base) -> Snapshot | None:
         """None if anything could make the files differ from the base, or git refuse them."""
         special = (":(glob)**/.gitattributes", ".gitmodules")
-        if notes.private_paths or git(
-            self.path, "ls-files", "--", *special, env={"GIT_LITERAL_PATHSPECS": "0"}
-        ):
+        globbing = {"GIT_LITERAL_PATHSPECS": "0"}
+        if notes.private_paths or git(self.path, "ls-files", "--", *special, env=globbing):
             return None
         made = ("commit-tree", "-p", base.commit, "-m", "snapshot", base.tree)
         commit = git(self.store.path, *made, env=FIXED_IDENTITY)
@@ -193,9 +185,8 @@ class Worktree:
         if self.store.contains(head, base) and snapshot.clean:
             return head
         author = Origin(order.upstream.repository).identity(self.store.path)
-        return self.store.commit(
-            snapshot.tree, self.store.independent(head, base), order.message, author
-        )
+        parents = self.store.independent(head, base)
+        return self.store.commit(snapshot.tree, parents, order.message, author)
 
     def undo_what_follows(self) -> None:
         """Back to the last snapshot."""
@@ -243,7 +234,7 @@ class Worktree:
         assert self.scratch and not notes.restore
         return (await self._record(notes))[0]
 
-    def fetch_submodules(self, origin: Origin, commit: str) -> None:
+    def fetch_submodules(self, upstream: Upstream, commit: str) -> None:
         """If a new base moves any, the next restore takes them from a clone no agent has seen."""
         notes, fresh = self.existing_notes(), self.folder / "git/submodules"
         changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
@@ -252,7 +243,7 @@ class Worktree:
             git(self.folder, "init", "--template=", str(fresh))
             borrow(fresh / ".git", self.store)
             git(fresh, "reset", "--hard", "--quiet", commit)
-            add_submodules(fresh, origin)
+            add_submodules(fresh, Origin(upstream.repository))
 
     async def run_script(
         self,
