@@ -18,7 +18,7 @@ from runtime.host.context import HostContext
 from runtime.host.service import HostService
 from signoff.home import Home
 from signoff.logs import start_logging
-from signoff.presets import furnish
+from signoff.presets import provision
 from signoff.settings import Settings, nats_options
 
 DESCRIPTORS = 65_536
@@ -36,7 +36,7 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
         elevation=tuple(settings.elevation.split()),
         tool_wait_seconds=settings.tool_wait_seconds,
         network_hold_seconds=settings.network_hold_seconds,
-        furnish=partial(furnish, programs),
+        provision=partial(provision, programs),
     )
     context.watchdog.limits = context.watchdog.limits.but(**settings.limits)
     uvloop.run(_serve(bus, options, context, int(settings.journal_budget_mb * 2**20)))

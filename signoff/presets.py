@@ -20,7 +20,7 @@ from signoff import providers
 _writing = Lock()
 
 
-def furnish(programs: Programs, context: HostContext, agent: Agent) -> Agent:
+def provision(programs: Programs, context: HostContext, agent: Agent) -> Agent:
     """Installs a known agent on this machine, and adds its preset to the runner's own choices.
 
     A host does it before every start, so an agent's version and its settings always belong
@@ -31,11 +31,11 @@ def furnish(programs: Programs, context: HostContext, agent: Agent) -> Agent:
     if not (preset := PRESETS.get(name)):
         raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
     agent, home = (
-        preset.equip(preset.applied_to(agent), programs),
+        preset.with_programs(preset.applied_to(agent), programs),
         context.runner_home(agent.config),
     )
     with _writing:
-        preset.furnish(agent, home)
+        preset.write_home(agent, home)
         return preset.connect(agent, home)
 
 
@@ -195,7 +195,7 @@ PRESETS = {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
         },
-        lent={".claude/skills": ".claude/skills"},
+        worktree_links={".claude/skills": ".claude/skills"},
     ),
     "codex": Preset(
         package="@agentclientprotocol/codex-acp",
@@ -210,7 +210,7 @@ PRESETS = {
         json_guards={"CODEX_CONFIG": _codex_config},
         env_with_key={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
         files={".codex/config.toml": _codex_file},
-        lent={".codex/AGENTS.md": "AGENTS.md"},
+        worktree_links={".codex/AGENTS.md": "AGENTS.md"},
     ),
     "gemini": Preset(
         package="@google/gemini-cli",

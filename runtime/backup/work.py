@@ -35,15 +35,15 @@ async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfi
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
     worktree.store.ensure()
-    with worktree.onlooker() as onlooker:
+    with worktree.read_only_view() as view:
         snapshot = notes.last if notes.restore and notes.is_undo else None
         if not notes.restore:
             with suppress(Refusal):  # A file can vanish while git reads it.
-                snapshot = await onlooker.peek(notes)
-            snapshot = snapshot or await onlooker.peek(notes)
+                snapshot = await view.peek(notes)
+            snapshot = snapshot or await view.peek(notes)
         if ignored:
             with tempfile.TemporaryFile(dir=worktree.sandbox.temp) as files:
-                await onlooker.run_script(IGNORED, NOT_INSTALLED, stdout=files)
+                await view.run_script(IGNORED, NOT_INSTALLED, stdout=files)
                 files.seek(0)
                 archive.add(f"host/ignored/{worktree.run}.tar", chunks_of(files))
     return Unfinished(base=notes.base, snapshot=snapshot) if snapshot else None
@@ -91,7 +91,7 @@ def _save(context: HostContext, path: Path, archive: Writer, scrubber: Scrubber 
         tempfile.TemporaryDirectory(dir=context.sandbox.temp) as temp,
         tempfile.TemporaryFile(dir=path) as pack,
     ):
-        (scratch := BareRepository(Path(temp, "scratch.git"))).create(lender=BareRepository(path))
+        (scratch := BareRepository(Path(temp, "scratch.git"))).create(BareRepository(path))
         if scrubber:
             ids = scrubber.rewrite(path, objects, scratch.path)
             refs = rewritten_ids.with_ids(scrubber.branch_names(refs), ids)

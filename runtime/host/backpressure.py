@@ -1,4 +1,4 @@
-"""Whether the host has room to take in more. Without it, the host pauses; it never drops."""
+"""Decides whether the host has room for more work. Without room it pauses, and drops nothing."""
 
 import asyncio
 import os
@@ -15,8 +15,10 @@ log = structlog.get_logger()
 
 
 class Backpressure:
+    """The host pauses while its unsent reports near their budget, or while its disk is full."""
+
     def __init__(self, reserve: Path, budget: int) -> None:
-        """`reserve` is a file to give up when the disk fills, so answers still get written."""
+        """`reserve` is a file to delete when the disk fills, so that answers still get written."""
         self._reserve, self._budget = reserve, budget
         self._has_reserve = reserve.exists() and reserve.stat().st_size == RESERVE_BYTES
         self._since: float | None = None
@@ -25,14 +27,16 @@ class Backpressure:
 
     @property
     def seconds(self) -> float | None:
+        """How long the host has been paused, or None if it is not."""
         return None if self._since is None else time.monotonic() - self._since
 
     @property
     def disk_is_full(self) -> bool:
-        """Nearly full counts, since git and agents fail there long before the journal does."""
+        """A nearly full disk counts, since git and agents fail long before the journal does."""
         return not self._has_reserve or self._free_bytes() < RESERVE_BYTES / 2
 
     def measure(self, backlog: int, *, retake_reserve: bool = False) -> bool:
+        """Pauses or resumes the host for this backlog of reports, and says whether it is paused."""
         if retake_reserve and not self._has_reserve and self._free_bytes() > 2 * RESERVE_BYTES:
             with suppress(OSError):
                 self._reserve.write_bytes(os.urandom(RESERVE_BYTES))  # Zeros may take no space.
@@ -49,7 +53,7 @@ class Backpressure:
         return self._since is not None
 
     def make_room(self) -> None:
-        """The disk is full. With the reserve already spent, all that is left is to wait."""
+        """Frees the reserve on a full disk. If the reserve is already gone, it can only wait."""
         if not self._reserve.exists():
             time.sleep(0.5)
         self._reserve.unlink(missing_ok=True)

@@ -1,10 +1,11 @@
-"""Where the host keeps things, and what each kind of process may see of them."""
+"""The host's folders and shared services, and what each kind of process may see of them."""
 
 import asyncio
 import os
 import shutil
+from asyncio import Lock
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,20 +23,17 @@ from runtime.host.sandbox.ports import Ports
 from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec
 from schemas.host.orders import Agent, JobId
 
-INDEX_VARIABLES = (
-    "PIP_INDEX_URL",
-    "PIP_CERT",
-    "UV_DEFAULT_INDEX",
-    "NPM_CONFIG_REGISTRY",
-    "GOPROXY",
-)
+INDEX_SETTINGS = ("PIP_INDEX_URL", "PIP_CERT", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
+"""The variables with which an operator points package tools at a company's own indexes."""
 SKILL_FOLDERS = (".claude/skills", ".agents/skills")
 SHARED = "{shared}"
-"""In a runner's settings, stands for the folder of its shared sign-in files."""
+"""In a runner's settings, this stands for the folder of its shared sign-in files."""
 
 
 @dataclass(frozen=True)
 class HostContext:
+    """What all jobs on one host share: its folders, sandbox, caches, watchdog and settings."""
+
     root: Path
     sandbox: Sandbox
     caches: Caches
@@ -44,12 +42,12 @@ class HostContext:
     tool_wait_seconds: float = 45
     network_hold_seconds: float = 30
     elevation: tuple[str, ...] = ()
-    """What gives a command privileges, such as `sudo -n`. With none, there is no elevation."""
-    turns: defaultdict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
-    """One fetch or promotion at a time for each project."""
+    """The prefix that gives a command privileges, such as `sudo -n`. Empty turns elevation off."""
+    project_locks: Mapping[str, Lock] = field(default_factory=lambda: defaultdict(Lock))
+    """A lock for each project, so that it has one fetch or promotion at a time."""
     ports: Ports = field(default_factory=Ports)
-    furnish: Callable[["HostContext", Agent], Agent] = lambda context, agent: agent
-    """Makes an agent ready to start on this machine. That may take minutes."""
+    provision: Callable[["HostContext", Agent], Agent] = lambda context, agent: agent
+    """Installs and configures an agent on this machine, which may take minutes."""
 
     @classmethod
     def under(
@@ -59,7 +57,7 @@ class HostContext:
         agent_start_seconds: float = 30,
         cache_mb: float = DEFAULT_LIMIT_MB,
     ) -> "HostContext":
-        """Without `programs`, no sandbox can start."""
+        """Builds the context for Signoff's home. Without `programs`, no sandbox can start."""
         (home / "host/temp").mkdir(parents=True, exist_ok=True)
 
         def find_bwrap() -> Path | None:
@@ -84,7 +82,10 @@ class HostContext:
         return self.root / "runners" / name
 
     def command_spec(self, job: JobId, workplace: Worktree, sandboxed: bool) -> SandboxSpec:
-        """`workplace` is the Run's worktree, or a clean checkout of it."""
+        """Returns the sandbox of a Flow's step.
+
+        `workplace` is the Run's worktree, or a clean checkout of it.
+        """
         worktree = self.worktree(job)
         flow, attachments = worktree.folder / "flow", _folder(worktree.attachments)
         own = {"UV_LINK_MODE": "copy", ATTACHMENTS_FOLDER[1:]: str(attachments)}
@@ -97,11 +98,14 @@ class HostContext:
             sandboxed=sandboxed,
         )
 
-    async def ready(self, agent: Agent) -> Agent:
-        return await asyncio.to_thread(self.furnish, self, agent)
+    async def provisioned(self, agent: Agent) -> Agent:
+        return await asyncio.to_thread(self.provision, self, agent)
 
     def agent_spec(self, spec: SandboxSpec, agent: Agent, home: Path) -> SandboxSpec:
-        """Each Run has its own copy of the runner's home. Only the sign-in files are shared."""
+        """Extends a sandbox with an agent's program, home and variables.
+
+        Each Run has its own copy of the runner's home. Only the sign-in files are shared.
+        """
         config = agent.config
         shared = _folder(self.runner(config.name) / "shared")
         if not home.exists():
@@ -122,7 +126,10 @@ class HostContext:
         return replace(spec, home=home, hidden=hidden, sandboxed=config.sandbox)
 
     def runner_home(self, config: RunnerConfig) -> Path:
-        """Where the agent signs in. A sign-in file written here moves to the shared folder."""
+        """Returns the home in which a runner signs in.
+
+        A sign-in file that was written there is moved to the shared folder, and replaced by a link.
+        """
         home, shared = (_folder(self.runner(config.name) / part) for part in ("home", "shared"))
         for name in config.shared_files:
             link, target = home / name, shared / Path(name).name
@@ -135,19 +142,21 @@ class HostContext:
 
 
 def _package_indexes() -> dict[str, str]:
-    """The operator's variables for package tools, unless their address holds credentials."""
-    return {
-        name: os.environ[name] for name in INDEX_VARIABLES if "@" not in os.environ.get(name, "@")
-    }
+    """Returns the operator's variables for package tools, apart from any with credentials."""
+    names = (name for name in INDEX_SETTINGS if "@" not in os.environ.get(name, "@"))
+    return {name: os.environ[name] for name in names}
 
 
 def _add_skills(skills: Path, folder: Path, worktree: Path) -> None:
-    """Where the folder is a link to the repository's skills, those stay, each with its own link."""
+    """Copies a Flow's skills into a folder of the agent's home.
+
+    If that folder is a link to the repository's skills, each of those gets a link of its own.
+    """
     if folder.is_symlink():
-        lent = folder.resolve()
+        linked = folder.resolve()
         folder.unlink()
         folder.mkdir()
-        for each in lent.glob("*") if lent.is_relative_to(worktree.resolve()) else ():
+        for each in linked.glob("*") if linked.is_relative_to(worktree.resolve()) else ():
             if not (skills / each.name).exists():
                 (folder / each.name).symlink_to(each)
     shutil.copytree(skills, folder, dirs_exist_ok=True)

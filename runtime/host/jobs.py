@@ -11,13 +11,13 @@ import structlog
 from domain.refusals import Refusal
 from domain.run.events import EndReason
 from domain.run.jobs import outcomes
-from domain.run.jobs.outcomes import Crashed, Failed, Finished, OverLimit, Snapshot, crashed
+from domain.run.jobs.outcomes import Crashed, Failed, Finished, Landed, OverLimit, Snapshot, crashed
 from domain.values import Problem
 from runtime.host.backpressure import Backpressure
 from runtime.host.branch import jobs as branch_jobs
 from runtime.host.context import HostContext
-from runtime.host.git.diff.changes import describe, faults
-from runtime.host.git.storage.rewritten_ids import as_the_ledger_knows
+from runtime.host.git.diff.changes import describe, path_violations
+from runtime.host.git.storage.rewritten_ids import with_ledger_id
 from runtime.host.journal import Journal
 from runtime.host.limits.files import size_mb
 from runtime.host.work.checks import run_check
@@ -27,29 +27,19 @@ from runtime.host.work.steps import run_step
 from runtime.host.work.trial import find_hosts
 from runtime.host.work.worker import Worker
 from schemas.host import orders
-from schemas.host.orders import Deliver, JobId, Perform
+from schemas.host.orders import Command, Deliver, JobId, Perform, Prepare, Prompt, Remake
 from schemas.host.reports import Began, Ended, Gauge, WorktreeReport
 from schemas.mask import Mask
 
 S = TypeVar("S", bound=WorktreeReport)
-NO_NEW_TREE = (
-    outcomes.Landed,
-    outcomes.SetupRead,
-    outcomes.SetupChanged,
-    outcomes.SetupNeedsSecrets,
-)
-RUNS_CODE = (
-    orders.Prepare,
-    orders.Remake,
-    orders.RepeatSetup,
-    orders.Check,
-    orders.Prompt,
-    orders.Command,
-)
+NO_NEW_TREE = (Landed, outcomes.SetupRead, outcomes.SetupChanged, outcomes.SetupNeedsSecrets)
+RUNS_CODE = (Prepare, Remake, orders.RepeatSetup, orders.Check, Prompt, Command)
 log = structlog.get_logger()
 
 
 class Jobs:
+    """The jobs that are running on this host, each in a task of its own."""
+
     def __init__(self, journal: Journal, context: HostContext, pressure: Backpressure) -> None:
         self._journal, self._context, self._pressure = journal, context, pressure
         self._workers: dict[JobId, Worker] = {}
@@ -57,7 +47,9 @@ class Jobs:
 
     def start(self, order: Perform) -> None:
         mask = Mask(order.secrets)
-        worker = Worker(order.job, self._journal, self._context, self._room, mask, order.sandbox)
+        worker = Worker(
+            order.job, self._journal, self._context, self._wait_for_capacity, mask, order.sandbox
+        )
         worker.egress.access = order.access
         for request in order.carries:
             self._journal.acknowledge(order.job, request, was_carried=True)
@@ -79,7 +71,7 @@ class Jobs:
         return [worker.gauge(paused=paused) for worker in self._workers.values()]
 
     async def close_orphans(self) -> None:
-        """Jobs that an earlier host process began. Their sandboxes died with it."""
+        """Reports the jobs of an earlier host process as crashed. Their sandboxes died with it."""
 
         async def died(job: JobId) -> Ended:
             outcome = crashed("host_died", "The host died during this job.")
@@ -100,18 +92,22 @@ class Jobs:
         task.add_done_callback(self._tasks.discard)
 
     async def _report(self, job: JobId, work: Coroutine[Any, Any, Ended]) -> None:
+        """Awaits a job, and journals its end even if it raised an error."""
         structlog.contextvars.bind_contextvars(run=job.run, job=job.number)
         try:
             ended = await work
         except Exception as error:
-            ended = Ended(job=job, outcome=_fault(job, error))
+            ended = Ended(job=job, outcome=_crash_outcome(job, error))
         worker = self._workers.get(job)
         self._journal.end(_masked(ended, worker.mask) if worker else ended)
         self._workers.pop(job, None)
         log.info("job ended", outcome=ended.outcome.type)
 
     async def _perform_within_limits(self, worker: Worker, order: Perform) -> Ended:
-        """Signoff's own work on branches is not limited, so a promotion is never cut in two."""
+        """Performs a job under the watchdog, if the job runs a project's or an agent's code.
+
+        Signoff's own work on branches is not limited, so a promotion is never cut in two.
+        """
         if not isinstance(order.work, RUNS_CODE):
             return await self._perform_to_end(worker, order)
         worktree, watchdog = worker.worktree, self._context.watchdog
@@ -119,9 +115,7 @@ class Jobs:
             ended = await self._perform_to_end(worker, order)
         if not (excess := watch.excess):
             return ended
-        if isinstance(
-            order.work, orders.Prepare | orders.Remake
-        ):  # Each starts again from an empty folder.
+        if isinstance(order.work, Prepare | Remake):  # Each starts again from an empty folder.
             await asyncio.to_thread(worktree.remove)
         elif excess.resource == "disk_mb":
             size = await asyncio.to_thread(size_mb, worktree.path)
@@ -136,51 +130,55 @@ class Jobs:
         try:
             ended = await self._perform(worker, order)
         except Exception as error:
-            ended = Ended(job=order.job, outcome=_fault(order.job, error))
+            ended = Ended(job=order.job, outcome=_crash_outcome(order.job, error))
         worker.egress.requests.close(ended.outcome)
         worker.egress.meter.report_totals()
         return await self._with_tree(ended.but(usage=worker.gauge().usage))
 
     async def _with_tree(self, ended: Ended) -> Ended:
+        """Adds the worktree's final snapshot to a job's report, unless it has one or needs none."""
         job, worktree = ended.job, self._context.worktree(ended.job)
         try:
             if not (ended.snapshot or isinstance(ended.outcome, NO_NEW_TREE)) and worktree.notes:
-                ended = await self._sighted(ended, await self._last_snapshot(job))
+                ended = await self._with_snapshot(ended, await self._last_snapshot(job))
         except Exception as error:
             if not isinstance(ended.outcome, Failed | Crashed | OverLimit):
-                ended = ended.but(outcome=_fault(job, error))
+                ended = ended.but(outcome=_crash_outcome(job, error))
         return ended
 
     async def _last_snapshot(self, job: JobId) -> Snapshot:
-        """A full disk must not undo a finished job: it waits for room, unless told to end."""
+        """Takes a snapshot, and waits for room if the disk is full, unless the job is told to end.
+
+        A full disk must not undo a finished job.
+        """
         worktree, worker = self._context.worktree(job), self._workers.get(job)
         while worker:
             with suppress(Refusal, OSError):
                 return await worktree.snapshot()
             if not self._pressure.disk_is_full:
-                break  # It may have been, a moment ago.
-            if await worker.unless_ended(asyncio.create_task(self._room())):
+                break  # The disk may have been full a moment ago, so try once more.
+            if await worker.unless_ended(asyncio.create_task(self._wait_for_capacity())):
                 break
         return await worktree.snapshot()
 
     async def _perform(self, worker: Worker, order: Perform) -> Ended:
         job, work, worktree = order.job, order.work, worker.worktree
-        if not isinstance(work, orders.Prompt | orders.Command):
+        if not isinstance(work, Prompt | Command):
             worktree.note_filled_disk(False)
         for run, name in order.copies:
             other = self._context.store(job.project, run)
-            async with self._context.turns[job.project]:
+            async with self._context.project_locks[job.project]:
                 await asyncio.to_thread(worktree.store.copy_from, other, name)
         if order.trial and (cut_off := await find_hosts(worker, order, order.trial)):
             return Ended(job=job, outcome=cut_off)
         match work:
-            case orders.Prepare():
+            case Prepare():
                 try:
                     return Ended(job=job, outcome=await prepare(worker, work))
                 except Refusal as refusal:
                     await asyncio.to_thread(worktree.remove)
                     return Ended(job=job, outcome=Failed(problem=Problem.of(refusal)))
-            case orders.Remake():
+            case Remake():
                 return Ended(job=job, outcome=await remake(worker, work))
             case orders.Restore():
                 await worktree.snapshot()  # What is about to be discarded stays under this one.
@@ -192,39 +190,42 @@ class Jobs:
                 await self._begin(job)
                 return Ended(job=job, outcome=await repeat_setup(worker, work.setup))
             case orders.Check():
-                # Its end names the tree that it checked, even if the worktree has changed since.
+                # The report names the checked tree, even if the worktree has changed since.
                 checked = await self._begin(job)
-                return await self._sighted(await run_check(worker, work, checked), checked)
-            case orders.Prompt() | orders.Command():
+                return await self._with_snapshot(await run_check(worker, work, checked), checked)
+            case Prompt() | Command():
                 await self._begin(job)  # A step that filled the disk gets to clear up first.
                 worktree.note_filled_disk(False)
                 if work.neutral:
                     worktree.undo_what_follows()
                 return await run_step(worker, worktree, work)
             case orders.Compare():
-                found = await asyncio.to_thread(faults, worktree.store.path, work)
+                found = await asyncio.to_thread(path_violations, worktree.store.path, work)
                 return Ended(job=job, outcome=Finished(exit_code=len(found)), log="\n".join(found))
             case _:
                 return await branch_jobs.perform(self._context, job, work)
 
     async def _begin(self, job: JobId) -> Snapshot:
+        """Reports the snapshot from which a step starts, and returns it."""
         before = await self._last_snapshot(job)
-        self._journal.report(await self._sighted(Began(job=job), before))
+        self._journal.report(await self._with_snapshot(Began(job=job), before))
         return before
 
-    async def _sighted(self, report: S, snapshot: Snapshot) -> S:
+    async def _with_snapshot(self, report: S, snapshot: Snapshot) -> S:
+        """Adds a snapshot to a report, with its masked diff and commits."""
         worktree = self._context.worktree(report.job)
         assert worktree.notes
-        if not (worker := self._workers.get(report.job)):  # Its secrets went with the last host.
+        if not (worker := self._workers.get(report.job)):  # An orphan has no mask for its diff.
             return report.but(snapshot=snapshot)
         store, base = worktree.store.path, worktree.notes.base
         texts = await asyncio.to_thread(describe, store, base, snapshot)
         diff, commits = map(worker.mask.text, texts)
-        snapshot = as_the_ledger_knows(self._context.root, snapshot)
+        snapshot = with_ledger_id(self._context.root, snapshot)
         snapshot = snapshot.but(markers=worker.mask.within(snapshot.markers))
         return report.but(snapshot=snapshot, diff=diff, commits=commits)
 
-    async def _room(self) -> float:
+    async def _wait_for_capacity(self) -> float:
+        """Waits while the host has backpressure, and returns the seconds that it waited."""
         start = time.monotonic()
         if self._pressure.measure(self._journal.backlog):
             await self._pressure.relieved.wait()
@@ -232,7 +233,7 @@ class Jobs:
 
 
 def _masked(ended: Ended, mask: Mask) -> Ended:
-    """git's messages quote file names and commit subjects."""
+    """Masks the secrets in a job's report, since git's messages quote file names and subjects."""
     if isinstance(outcome := ended.outcome, Failed | Crashed):
         problem = outcome.problem
         outcome = outcome.but(problem=problem.but(message=mask.text(problem.message)))
@@ -241,7 +242,7 @@ def _masked(ended: Ended, mask: Mask) -> Ended:
     return ended.but(outcome=outcome, log=mask.text(ended.log))
 
 
-def _fault(job: JobId, error: Exception) -> Crashed:
+def _crash_outcome(job: JobId, error: Exception) -> Crashed:
     if isinstance(error, Refusal):
         return Crashed(problem=Problem.of(error))
     log.exception("job failed", run=job.run, job=job.number)

@@ -1,4 +1,4 @@
-"""What the host must not forget: the jobs it began, where each request stands, unsent reports."""
+"""The host's durable memory, in SQLite: its jobs, each request's state, and unsent reports."""
 
 import sqlite3
 from collections.abc import Callable, Collection
@@ -25,12 +25,13 @@ MIGRATIONS = [
     );
     """,
 ]
-"""Each runs once, in order, and is never edited. SQLite's `user_version` counts them."""
+"""Each migration runs once, in order, and is never edited. `user_version` counts them."""
 Unsent = Literal["withdrawn", "undelivered"]
+"""The states in which a request can end if its answer was never written."""
 
 
 class Journal:
-    """Each method is one durable transaction, which holds a change and the report of it."""
+    """Each method is one durable transaction, which holds both a change and the report of it."""
 
     def __init__(
         self,
@@ -39,6 +40,10 @@ class Journal:
         wake: Callable[[bool], None],
         make_room: Callable[[], None],
     ) -> None:
+        """`wake` is told of each new report, and whether it is urgent.
+
+        `make_room` is called when the disk is full. `new_epoch` is used only if the journal is new.
+        """
         self._db, self._wake, self._make_room = db, wake, make_room
         self._staged: dict[str, Callable[[], Entry]] = {}
         self._staged_length = 0
@@ -47,10 +52,18 @@ class Journal:
             sql = "INSERT INTO epoch SELECT ? WHERE NOT EXISTS (SELECT 1 FROM epoch)"
             db.execute(sql, [new_epoch])
         self.epoch: str = db.execute("SELECT id FROM epoch").fetchone()[0]
+        """This journal's id.
+
+        Orders name it, so a host that lost its journal never repeats a job.
+        """
         self.backlog: int = db.execute("SELECT total(length(body)) FROM outbox").fetchone()[0]
+        """The size in bytes of the reports that the server has not yet committed."""
 
     def knows(self, job: JobId) -> bool:
-        """A Run's jobs are numbered in order, so its latest stands for all before it."""
+        """Says whether a job was ever begun.
+
+        A Run's jobs are numbered, so only its latest is kept.
+        """
         sql = "SELECT 1 FROM jobs WHERE run = ? AND number >= ?"
         return bool(self._db.execute(sql, [job.run, job.number]).fetchone())
 
@@ -79,12 +92,18 @@ class Journal:
         self._write(change)
 
     def start_sending(self, request: str) -> bool:
-        """The compare-and-set that an answer must win before it is written to an agent."""
+        """Moves a request from `open` to `sending`, and says whether this call did so.
+
+        This is the compare-and-set that an answer must win before it is written to an agent.
+        """
         sql = "UPDATE asks SET state = 'sending' WHERE id = ? AND state = 'open'"
         return self._write(lambda: self._db.execute(sql, [request]).rowcount == 1)
 
     def acknowledge(self, job: JobId, request: str, *, was_carried: bool = False) -> None:
-        """An answer that a prompt carried may be to a request of an earlier process."""
+        """Reports an answer as delivered, and forgets its request.
+
+        An answer that a prompt carried has no row here if an earlier process made its request.
+        """
 
         def change() -> None:
             sql = "DELETE FROM asks WHERE id = ? AND state = 'sending'"
@@ -102,7 +121,11 @@ class Journal:
         only: str | None = None,
         but: Collection[str] = (),
     ) -> None:
-        """Only a row that never reached `sending` proves that no answer was heard."""
+        """Closes a Run's requests: all of them, `only` one, or all `but` some.
+
+        Only a row that never reached `sending` proves that no answer was read. Any other request
+        ends as `outcome_unknown`.
+        """
 
         def change() -> None:
             sql = "SELECT id, state FROM asks WHERE run = ? AND id = coalesce(?, id)"
@@ -121,9 +144,10 @@ class Journal:
         self._write(lambda: self._put(report))
 
     def stage(self, key: str, entry: Callable[[], Entry], added: int) -> None:
-        """A growing transcript entry is written with the next change, or the next batch.
+        """Holds a growing transcript entry, to be written with the next change or the next batch.
 
-        Much text is written at once, so that it counts as backlog while the server is slow.
+        A large amount of text is written at once, so that it counts as backlog while the server is
+        slow.
         """
         if not self._staged:
             self._wake(False)
@@ -133,6 +157,7 @@ class Journal:
             self.flush()
 
     def pending(self) -> list[tuple[int, bytes]]:
+        """Returns the next batch of reports for the server, each with its sequence number."""
         self.flush()
         rows, size = [], 0
         sql = "SELECT sequence, body FROM outbox ORDER BY 1 LIMIT ?"
@@ -149,10 +174,14 @@ class Journal:
             self._write(lambda: None)
 
     def committed(self, sequence: int) -> None:
+        """Drops the reports up to this sequence number, which the server has committed."""
         self._write(lambda: self._drop("sequence <= ?", sequence))
 
     def _write(self, change: Callable[[], T]) -> T:
-        """A full disk holds the host here until there is room. It never costs a report."""
+        """Commits a change together with the staged entries.
+
+        On a full disk the host waits here until there is room, so no report is ever lost.
+        """
         backlog = self.backlog
         while True:
             try:

@@ -1,12 +1,8 @@
-"""The librarian's turns: a conversation like a Run's, in an empty folder and with no journal."""
+"""Runs the librarian's turns. Each is a conversation like a Run's, but nothing is stored."""
 
 import asyncio
-import sqlite3
-import tempfile
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from cachetools import TTLCache
@@ -16,16 +12,15 @@ from domain.run.jobs.outcomes import Crashed, Failed, Finished, RunnerUnavailabl
 from domain.values import Problem
 from runtime.bus import Bus, Unreachable
 from runtime.host.context import HostContext
-from runtime.host.journal import Journal
-from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.tools.calls import SERVER
 from runtime.host.tools.server import ToolServer, Write
-from runtime.host.work.agent import run_agent
-from runtime.host.work.worker import Worker
+from runtime.host.work.agent import run_in_empty_folder
+from runtime.host.work.worker import Worker, standalone_worker
 from schemas.assistant import TOOLS
 from schemas.host.orders import Deliver, JobId, Prompt
 from schemas.host.queries import TOOL_CALLS, Converse, EndTurn, Nothing, Said, ToolMessage, TurnId
 from schemas.host.reports import Asked, Report
+from schemas.mask import Mask
 
 TOOL_SECONDS, RETRY_SECONDS, KEPT_SECONDS, OPEN_MAX = 30, 0.25, 3600, 20
 REPORT: TypeAdapter[Report] = TypeAdapter(Report)
@@ -33,13 +28,16 @@ DENIAL = "The librarian has only Signoff's tools."
 NO_DENIAL = "The agent asked for a permission, and offered no way to deny it. Pick another runner."
 
 
-class Turns:
+class LibrarianTurns:
     def __init__(self, bus: Bus, context: HostContext) -> None:
         self._bus, self._context = bus, context
         self._begun: TTLCache[TurnId, asyncio.Task[Said]] = TTLCache(1000, KEPT_SECONDS)
 
     async def answer(self, query: Converse | EndTurn) -> Said | Nothing:
-        """A server that has restarted asks again, and joins the turn that it began."""
+        """Runs or ends a turn.
+
+        A server that has restarted asks again, and joins the running turn.
+        """
         if isinstance(query, EndTurn):
             if begun := self._begun.pop(query.turn, None):
                 begun.cancel()
@@ -52,29 +50,20 @@ class Turns:
 
     async def _converse(self, query: Converse) -> Said:
         loop, context = asyncio.get_running_loop(), self._context
-        agent = await context.ready(query.agent.but(config=query.agent.config.but(writable=())))
+        config = query.agent.config.but(writable=())
+        agent = await context.provisioned(query.agent.but(config=config))
         await context.sandbox.check()
-        with (
-            tempfile.TemporaryDirectory(
-                dir=context.sandbox.temp, ignore_cleanup_errors=True
-            ) as own,
-            closing(sqlite3.connect(":memory:")) as db,
-        ):
 
-            def wake(urgent: bool) -> None:
-                loop.call_soon(lambda: _decide(worker))
+        def wake(urgent: bool) -> None:
+            loop.call_soon(lambda: _decide(worker))
 
-            job = JobId(project="", run=f"librarian-{query.turn.id}", number=0)
-            journal = Journal(db, "", wake, make_room=lambda: None)
-            worker = Worker(job, journal, context, lambda: asyncio.sleep(0, 0.0))
-            (cwd := Path(own, "empty")).mkdir()
-            spec = SandboxSpec(cwd=cwd, writable=[cwd])
-            spec = context.agent_spec(spec, agent, Path(own, "home"))
+        job = JobId(project="", run=f"librarian-{query.turn.id}", number=0)
+        with standalone_worker(context, job, Mask(), wake) as worker:
             prompt = Prompt(agent=agent, text=query.text, answer_only=True)
             tools = partial(RelayedTools, partial(self._relay, query.turn, worker))
             limit = loop.call_later(query.seconds, worker.end, "stop")
             try:
-                ended = await run_agent(worker, spec, prompt, None, tools)
+                ended = await run_in_empty_folder(worker, prompt, tools)
             finally:
                 limit.cancel()
                 worker.conversation = None
@@ -86,7 +75,10 @@ class Turns:
         return Said(text=ended.log, problem=Problem(code="turn_timeout", message=advice))
 
     async def _relay(self, turn: TurnId, worker: Worker, line: bytes) -> bytes:
-        """Safe to repeat: tools only read or propose, and the same proposal is kept once."""
+        """Passes one MCP message to the server, and retries until it replies.
+
+        That is safe, because the tools only read or propose, and the same proposal is kept once.
+        """
         text = worker.mask.text(line.decode(errors="replace"))
         body = ToolMessage(turn=turn, text=text).model_dump_json().encode()
         subject = f"from.{self._bus.host}.{TOOL_CALLS}"
@@ -99,7 +91,7 @@ class Turns:
 
 
 class RelayedTools(ToolServer):
-    """In place of a Run's tools: each message on the socket goes to the server's MCP."""
+    """Replaces a Run's tools: each message on the socket goes to the server's own MCP."""
 
     def __init__(self, relay: Callable[[bytes], Awaitable[bytes]], *usual: Any) -> None:
         super().__init__(*usual)
@@ -110,7 +102,7 @@ class RelayedTools(ToolServer):
     def owns(self, mcp_tool: tuple[str, str] | None) -> bool:
         return mcp_tool in [(SERVER, name) for name in TOOLS]
 
-    def hear(self, line: bytes, write: Write) -> None:
+    def receive(self, line: bytes, write: Write) -> None:
         async def pass_on() -> None:
             async with self._room:
                 if reply := await self._relay(line):
@@ -121,7 +113,7 @@ class RelayedTools(ToolServer):
 
 
 def _decide(worker: Worker) -> None:
-    """Allows Signoff's tools, and denies all else. No person is asked."""
+    """Answers the librarian's requests: it allows Signoff's tools, and denies all else."""
     while (conversation := worker.conversation) and (rows := worker.journal.pending()):
         worker.journal.committed(rows[-1][0])
         for _, body in rows:
@@ -130,7 +122,7 @@ def _decide(worker: Worker) -> None:
                 fitting = (each.id for kind in kinds for each in asked.options if each.kind == kind)
                 if (option := next(fitting, None)) is None:
                     problem = Problem(code="cannot_deny", message=NO_DENIAL)
-                    conversation.broke(Failed(problem=problem))
+                    conversation.abort(Failed(problem=problem))
                     return worker.end("stop")
                 text = "" if asked.is_own else DENIAL
                 answer = Deliver(job=asked.job, request=asked.request, option=option, text=text)

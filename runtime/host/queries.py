@@ -1,7 +1,6 @@
 """Answers the server's queries. Each is safe to repeat, so none is journaled."""
 
 import asyncio
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +15,7 @@ from domain.values import Value
 from runtime.folders import remove_folder
 from runtime.forges import connect, locate
 from runtime.host.branch.cleanup import clear
-from runtime.host.branch.publishing import ask_the_forge, look
+from runtime.host.branch.publishing import fetch_forge_news, look
 from runtime.host.branch.takeover import pack
 from runtime.host.context import HostContext
 from runtime.host.git.diff.changes import changes
@@ -24,9 +23,8 @@ from runtime.host.git.diff.own_commits import own_commits
 from runtime.host.git.storage.remote import ProjectRepository
 from runtime.host.git.storage.rewritten_ids import translated
 from runtime.host.git.user_repository.origin import Origin
-from runtime.host.sandbox.sandbox import SandboxSpec
 from runtime.host.secrets.known_secrets import known_secrets
-from runtime.host.work.agent import run_agent
+from runtime.host.work.agent import run_in_empty_folder
 from runtime.host.work.trial import try_project
 from runtime.host.work.worker import standalone_worker
 from schemas.host import queries
@@ -44,7 +42,7 @@ async def answer(context: HostContext, query: queries.Query) -> Value:
         return await asyncio.to_thread(_show, context, query, mask)
     match query:
         case queries.Inspect():
-            async with context.turns[query.project]:
+            async with context.project_locks[query.project]:
                 return await asyncio.to_thread(_inspect, context, query)
         case queries.Try():
             return await try_project(context, query)
@@ -60,9 +58,9 @@ async def answer(context: HostContext, query: queries.Query) -> Value:
         case queries.Connect():
             return await asyncio.to_thread(_connect, query)
         case queries.Look():
-            news = await asyncio.to_thread(ask_the_forge, query)
+            news = await asyncio.to_thread(fetch_forge_news, query)
             store = context.store(query.project, query.run)
-            async with context.turns[query.project]:
+            async with context.project_locks[query.project]:
                 return await asyncio.to_thread(look, store, query, news)
         case queries.Pack():
             return await asyncio.to_thread(pack, context.store(query.project, query.run), query)
@@ -98,6 +96,7 @@ def _connect(query: queries.Connect) -> Forge:
 
 @contextmanager
 def _undone_on_failure(folder: Path) -> Iterator[None]:
+    """Removes the folder if the block fails, unless the folder was there before."""
     existed = folder.exists()
     try:
         yield
@@ -108,20 +107,14 @@ def _undone_on_failure(folder: Path) -> Iterator[None]:
 
 
 async def _probe(context: HostContext, query: queries.Probe) -> Nothing:
-    """A conversation with no prompt ends as soon as its session is open and asking."""
-    if (agent := await context.ready(query.agent)).config.sandbox:
+    """Checks that a runner works, by opening a session in its asking mode and sending no prompt."""
+    if (agent := await context.provisioned(query.agent)).config.sandbox:
         await context.sandbox.check()
         if may_nest(agent.config):
             await context.sandbox.check_nesting()
     job = JobId(project="", run=f"probe-{uuid4().hex}", number=0)
-    with (
-        tempfile.TemporaryDirectory(dir=context.sandbox.temp, ignore_cleanup_errors=True) as temp,
-        standalone_worker(context, job, Mask()) as worker,
-    ):
-        (cwd := Path(temp, "worktree")).mkdir()
-        spec = context.agent_spec(SandboxSpec(cwd=cwd, writable=[cwd]), agent, Path(temp, "home"))
-
-        ended = await run_agent(worker, spec, Prompt(agent=agent, text=""), None)
+    with standalone_worker(context, job, Mask()) as worker:
+        ended = await run_in_empty_folder(worker, Prompt(agent=agent, text=""))
     if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
         raise Invalid(ended.outcome.problem.code, ended.outcome.problem.message)
     return Nothing()

@@ -1,4 +1,4 @@
-"""The host process: orders and queries in, reports out."""
+"""The host process's main loop: it receives orders and queries, and sends reports."""
 
 import asyncio
 import sqlite3
@@ -20,14 +20,14 @@ from runtime.host.git.storage.migration import migrate_mirrors
 from runtime.host.git.storage.rewritten_ids import translated
 from runtime.host.jobs import Jobs
 from runtime.host.journal import Journal
-from runtime.host.librarian import Turns
+from runtime.host.librarian import LibrarianTurns
 from runtime.host.order_handler import OrderHandler
 from runtime.host.secrets.known_secrets import with_known_secrets
 from schemas.host.orders import Order, Perform, Receipt
 from schemas.host.queries import Query, Reply, TurnQuery
 from schemas.host.reports import Taken
 
-HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, FAREWELL_SECONDS = 1.0, 0.1, 0.2, 5.0
+HEARTBEAT_SECONDS, TRANSCRIPT_SECONDS, RESEND_SECONDS, SHUTDOWN_SECONDS = 1.0, 0.1, 0.2, 5.0
 GAUGE_SECONDS, QUIET_START_SECONDS = 0.2, 10
 QUERY: TypeAdapter[Query | TurnQuery] = TypeAdapter(Query | TurnQuery)
 
@@ -39,7 +39,7 @@ class HostService:
         self._bus, self._context = bus, context
         self._process = uuid4().hex
         self._server = b""
-        self._news, self._started = asyncio.Event(), asyncio.Event()
+        self._has_reports, self._started = asyncio.Event(), asyncio.Event()
         self._closing, self._gauged_at = False, 0.0
         self._pressure = Backpressure(context.root / "reserve", budget)
         db = sqlite3.connect(context.root / f"journal-{bus.ledger}.db")
@@ -48,22 +48,23 @@ class HostService:
         )
         self._journal = Journal(db, uuid4().hex, self._wake, self._pressure.make_room)
         self._jobs = Jobs(self._journal, context, self._pressure)
-        self._order_handler = OrderHandler(self._journal, self._jobs, self._is_pressed)
-        self._turns = Turns(bus, context)
+        self._order_handler = OrderHandler(self._journal, self._jobs, self._has_backpressure)
+        self._turns = LibrarianTurns(bus, context)
 
     async def serve(self, until: asyncio.Event) -> None:
+        """Serves until told to end, and then parks every job and sends the last reports."""
         own = f"host.{self._bus.host}"
         await self._bus.serve(f"{own}.ping", self._greet)
         await self._bus.serve(f"{own}.queries", self._answer)
         async with asyncio.TaskGroup() as group:
             # During a long migration the host reports, so that nobody takes it for dead.
             await asyncio.wait([group.create_task(self._start(own))], timeout=QUIET_START_SECONDS)
-            reporting = group.create_task(self._report_for_ever())
+            reporting = group.create_task(self._send_reports())
             await until.wait()
             self._closing = True
             await self._jobs.park_all()
-            with suppress(TimeoutError):  # What the server misses now, it hears at the next start.
-                async with asyncio.timeout(FAREWELL_SECONDS):
+            with suppress(TimeoutError):  # What the server misses now, it gets at the next start.
+                async with asyncio.timeout(SHUTDOWN_SECONDS):
                     while self._journal.pending():
                         await asyncio.sleep(0.02)
             reporting.cancel()
@@ -71,28 +72,32 @@ class HostService:
     async def _start(self, own: str) -> None:
         await migrate_mirrors(self._context)
         await self._jobs.close_orphans()
-        await self._bus.serve(f"{own}.orders", self._take_order)
+        await self._bus.serve(f"{own}.orders", self._handle_order)
         self._started.set()
 
-    def _is_pressed(self) -> bool:
+    def _has_backpressure(self) -> bool:
         return self._pressure.measure(self._journal.backlog) or self._closing
 
     async def _greet(self, server: bytes) -> bytes:
-        """A batch that an earlier server died with is sent again at once."""
+        """Answers a server's ping.
+
+        A new server is at once sent the batch that the last one missed.
+        """
         if server != self._server:
             self._server = server
             self._bus.abandon_calls()
-            self._news.set()
+            self._has_reports.set()
         return b""
 
-    async def _take_order(self, body: bytes) -> bytes:
+    async def _handle_order(self, body: bytes) -> bytes:
+        """Handles an order whose lease still holds, and returns the receipt."""
         order = Order.model_validate_json(body)
         if isinstance(perform := order.body, Perform):
             store = self._context.store(perform.job.project, perform.job.run)
             perform = translated(self._context.root, store, perform)
             order = order.but(body=with_known_secrets(self._context, perform))
         is_live = order.lease and order.lease.holds(self._process, time.monotonic())
-        receipt = self._order_handler.take(order) if is_live else Receipt(status="lease_expired")
+        receipt = self._order_handler.handle(order) if is_live else Receipt(status="lease_expired")
         return receipt.model_dump_json().encode()
 
     async def _answer(self, body: bytes) -> bytes:
@@ -109,11 +114,14 @@ class HostService:
             reply = Reply(problem=Problem.of(refusal))
         return reply.model_dump_json().encode()
 
-    async def _report_for_ever(self) -> None:
-        """A batch stays in the journal until the server says that it is committed."""
+    async def _send_reports(self) -> None:
+        """Sends the journal's reports in batches, with a heartbeat when there are none.
+
+        A batch stays in the journal until the server says that it is committed.
+        """
         subject = f"from.{self._bus.host}.reports"
         while True:
-            self._news.clear()
+            self._has_reports.clear()
             rows = self._journal.pending()
             self._pressure.measure(self._journal.backlog, retake_reserve=True)
             batch = {
@@ -137,7 +145,7 @@ class HostService:
                 self._journal.committed(rows[-1][0])
             if not self._journal.backlog:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), HEARTBEAT_SECONDS)
+                    await asyncio.wait_for(self._has_reports.wait(), HEARTBEAT_SECONDS)
 
     def _gauges(self) -> list[dict[str, object]] | None:
         if time.monotonic() - self._gauged_at < GAUGE_SECONDS:
@@ -146,5 +154,9 @@ class HostService:
         return [each.model_dump(mode="json") for each in self._jobs.gauges()]
 
     def _wake(self, urgent: bool) -> None:
-        """A report goes at once. A growing transcript may gather for a moment first."""
-        asyncio.get_running_loop().call_later(0 if urgent else TRANSCRIPT_SECONDS, self._news.set)
+        """Schedules the next batch.
+
+        A report goes at once, and a growing transcript after a moment.
+        """
+        delay = 0 if urgent else TRANSCRIPT_SECONDS
+        asyncio.get_running_loop().call_later(delay, self._has_reports.set)

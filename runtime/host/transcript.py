@@ -16,6 +16,8 @@ ENTRY_LENGTH = 16_000
 
 @dataclass
 class Block:
+    """One entry of a transcript, which may still grow or be rewritten."""
+
     number: int
     kind: EntryKind
     time: float
@@ -32,23 +34,24 @@ class Transcript:
         self._count = 0
         self._growing: Block | None = None
         self._held = ""
-        self._said: deque[Block] = deque(maxlen=100)
+        self._messages: deque[Block] = deque(maxlen=100)
 
     @property
     def messages(self) -> list[str]:
-        """The latest that say anything. A long one lies in entries that follow one another."""
-        runs = groupby(enumerate(self._said), key=lambda each: each[1].number - each[0])
+        """The agent's latest messages that are not blank. A long one is joined from its entries."""
+        runs = groupby(enumerate(self._messages), key=lambda each: each[1].number - each[0])
         texts = ("".join(block.text for _, block in blocks) for _, blocks in runs)
         return [text for text in texts if text.strip()]
 
-    def say(self, kind: EntryKind, text: str) -> None:
-        """Continues the last entry, if that is of the same kind."""
+    def append(self, kind: EntryKind, text: str) -> None:
+        """Adds text to the last entry if that is of the same kind, or else starts a new one."""
         if self._growing and self._growing.kind != kind:
             self.close()
         safe, self._held = self._mask.split(self._held + text)
         self._extend(kind, safe)
 
     def add(self, kind: EntryKind, text: str = "", title: str = "") -> Block:
+        """Adds a whole entry, and returns it so that it can be rewritten."""
         self.close()
         block = self._new(kind)
         self.rewrite(block, title, text, "")
@@ -61,6 +64,7 @@ class Transcript:
         self._stage(block, len(block.title) + len(block.text))
 
     def close(self) -> None:
+        """Ends the growing entry, with the text that was held back in case it began a secret."""
         if self._growing:
             self._extend(self._growing.kind, self._held)
         self._growing, self._held = None, ""
@@ -72,7 +76,7 @@ class Transcript:
             if len(self._growing.text) + len(piece) > ENTRY_LENGTH:
                 self._growing = self._new(kind)
             if kind == "message" and not self._growing.text:
-                self._said.append(self._growing)
+                self._messages.append(self._growing)
             self._growing.text += piece
             self._stage(self._growing, len(piece))
 

@@ -174,10 +174,10 @@ def _sign_in(stored: dict[str, Any], command: list[str]) -> None:
     from runtime.embedded.programs import Programs
     from runtime.host.runners.signin import sign_in
     from schemas.host.orders import Agent
-    from signoff.presets import PRESETS, furnish
+    from signoff.presets import PRESETS, provision
 
     programs, context = Programs(Home.current().programs, progress), local_host_context()
-    config = furnish(programs, context, Agent(config=RunnerConfig(**stored))).config
+    config = provision(programs, context, Agent(config=RunnerConfig(**stored))).config
     again = f"signoff runner login {config.name}"
     if not command:
         if not (preset := PRESETS.get(config.preset or "")):

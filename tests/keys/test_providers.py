@@ -23,7 +23,7 @@ def ready(tmp_path):
             (tmp_path / file).write_text(text)
         preset, config = PRESETS[name], RunnerConfig(name="a", command=(name,), **choices)
         agent = preset.applied_to(Agent(config=config, secrets=secrets))
-        preset.furnish(agent, tmp_path)
+        preset.write_home(agent, tmp_path)
         return preset.connect(agent, tmp_path)
 
     return make

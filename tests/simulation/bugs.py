@@ -128,7 +128,7 @@ BUGS = [
     ),
     Bug(
         "a repeated order starts its job again",
-        OrderHandler.take,
+        OrderHandler.handle,
         "if not known:",
         "if True:",
         (judge.ONE_PERFORMANCE,),

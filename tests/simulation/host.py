@@ -1,4 +1,4 @@
-"""Stands in for runtime/host/{service,jobs,worker,agent}.py: one move for each of their awaits."""
+"""Stands in for the host's service, jobs, worker and agent: one move for each of their awaits."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +61,7 @@ class Host:
         return bool(worker)
 
     def take(self, order):
-        return self._order_handler.take(order) if self.up else NOBODY_THERE
+        return self._order_handler.handle(order) if self.up else NOBODY_THERE
 
     # Ordinary work.
 
@@ -137,7 +137,7 @@ class Host:
         if waiting := len(worker.agent.stdout):
             self._hear(worker, waiting if self._world.chance(0.8) else 1)
         else:
-            worker.conversation.broke(crashed("agent_died", "The agent's process ended."))
+            worker.conversation.abort(crashed("agent_died", "The agent's process ended."))
 
     def _hear(self, worker, lines):
         for _ in range(lines):
@@ -147,7 +147,7 @@ class Host:
             if ask:
                 ask.tree = worker.agent.worktree.tree
                 tree = self._snapshot(worker.order.job) if worker.order.work.compare_trees else None
-            worker.conversation.hear(line, tree and tree.tree)
+            worker.conversation.receive(line, tree and tree.tree)
 
     def _finish(self, worker):
         worker.agent.exit()

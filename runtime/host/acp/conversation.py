@@ -1,4 +1,4 @@
-"""One agent process, from `initialize` to the end of its turn, as an ordered JSON-RPC loop."""
+"""The ACP conversation with one agent process, from `initialize` to the end of its turn."""
 
 import json
 from collections import Counter
@@ -26,15 +26,24 @@ from schemas.host.reports import EntryKind, SessionOpened
 from schemas.mask import STAND_IN, Mask
 
 WAIT: tuple[str, dict[str, Any]] = ("", {})
-"""In place of a call: the script goes on when a tool has its result."""
+"""The script yields this in place of a call, to pause until a running tool has its result."""
 MASKED = Concern(kind="opaque", words="It holds a secret, so what it would do cannot be judged")
 PERMISSION = "session/request_permission"
 REMINDERS_MAX = 3
-"""A rule denies at once, so an agent that keeps trying would be prompted without end."""
+"""How often an agent is prompted about one denial.
+
+A rule denies at once, so an agent that kept trying would otherwise be prompted without end.
+"""
 CHUNKS: dict[str, EntryKind] = {"agent_message_chunk": "message", "agent_thought_chunk": "thought"}
 
 
 class Conversation:
+    """A synchronous JSON-RPC loop that handles an agent's messages in the order they arrive.
+
+    `work/agent.py` feeds it lines from the process, and the simulation does the same without one.
+    The conversation is over once `outcome` is set.
+    """
+
     def __init__(
         self,
         job: JobId,
@@ -47,7 +56,7 @@ class Conversation:
         tools: ToolServer,
         network: NetworkRequests,
     ) -> None:
-        """`process` must be random: a PID or a counter could come again after a crash."""
+        """`process` must be a random id, because a PID or a counter could recur after a crash."""
         self.job, self._prompt, self._journal, self._write = job, prompt, journal, write
         self.mask, self._tools, self._network = mask, tools, network
         self.transcript = Transcript(job, journal, self.mask, clock)
@@ -59,12 +68,13 @@ class Conversation:
         self._permissions = Permissions(job, process, journal, self._send)
         self._calls = ToolCalls(job, journal, self.transcript)
         self._held: dict[str, Callable[[], None]] = {}
-        """Requests that cannot be judged until their tool call has started, by that call."""
+        """Permission requests that cannot be judged until their tool call starts, by call id."""
         self._call_id = 0
         self._denials: list[tuple[str, str]] = []
         """The title and the reason of each request that was denied in this turn."""
-        self._told: Counter[tuple[str, str]] = Counter()
-        self._went_on = False
+        self._reminders: Counter[tuple[str, str]] = Counter()
+        self._has_continued = False
+        """Whether the agent has said or done anything since the last denial."""
         self._has_elicited = False
         self._cost_before = prompt.session_cost
         self._awaits_tool = False
@@ -76,6 +86,7 @@ class Conversation:
 
     @property
     def is_waiting(self) -> bool:
+        """Whether the agent is waiting for an answer, or for a command with privileges."""
         return self._permissions.is_waiting or self._tools.is_waiting
 
     @property
@@ -85,22 +96,26 @@ class Conversation:
     def start(
         self, place: Place, servers: Sequence[object] = (), pictures: Sequence[object] = ()
     ) -> None:
+        """Sends the first call. `servers` are the MCP servers that the agent should start."""
         self._place = place
-        self._script = self._converse(place.worktree, servers, pictures)
+        self._script = self._run_script(place.worktree, servers, pictures)
         self._step(lambda: next(self._script))
 
-    def hear(self, line: bytes, tree: str | None = None) -> None:
-        """`tree` is the worktree's at this moment, where `compare_trees` asks for it."""
+    def receive(self, line: bytes, tree: str | None = None) -> None:
+        """Handles one line of the agent's output.
+
+        `tree` is the worktree's tree at this moment, if the order has `compare_trees` set.
+        """
         if self.outcome or not line.strip():
             return
         text = line.decode(errors="replace")
         try:
             message = messages.Message.model_validate(self.mask.json(json.loads(text)))
         except (ValueError, RecursionError):
-            self.transcript.say("output", shorten(self.mask.text(text), 2000) + "\n")
+            self.transcript.append("output", shorten(self.mask.text(text), 2000) + "\n")
             if not self.started and SIGN_IN_PROMPT.search(text):
                 error = AgentError(messages.Error(code=401, message="Sign in with a browser."))
-                self.broke(error.outcome(self._prompt.agent.config.name))
+                self.abort(error.outcome(self._prompt.agent.config.name))
             return
         params = message.params or {}
         if message.method is None:
@@ -125,10 +140,13 @@ class Conversation:
             self.transcript.add("decision", f"{verb} by {answer.by}: {shorten(request.title, 200)}")
         if chosen.kind.startswith("reject"):
             self._denials.append((request.title, answer.text))
-            self._went_on = False
+            self._has_continued = False
 
     def end(self, reason: EndReason) -> None:
-        """Requests are closed before the cancel is written, so nothing later acknowledges them."""
+        """Stops or parks the agent.
+
+        Requests are closed before the cancel is written, so that no later reply acknowledges them.
+        """
         if self.outcome:
             return
         if reason == "park":
@@ -140,23 +158,31 @@ class Conversation:
         if session := self.session:
             self._send({"method": "session/cancel", "params": {"sessionId": session}}, *replies)
 
-    def broke(self, outcome: Outcome) -> None:
+    def abort(self, outcome: Outcome) -> None:
+        """Ends the conversation because the agent's process has failed or is being killed."""
         self._close("undelivered")
         self.outcome = self.outcome or outcome
 
     def _close(
         self, unsent: Unsent, *, parked: bool = False, but: Collection[str] = ()
     ) -> list[dict[str, Any]]:
-        """Requests for hosts belong to the job, which closes them when it ends."""
+        """Closes the turn's requests, and returns the cancellations that the agent waits for.
+
+        Network requests stay open. They belong to the job, which closes them when it ends.
+        """
         self._tools.accepting = False
         self._calls.record_unfinished()
         return self._permissions.close(unsent, parked=parked, but=[*but, *self._network.pending])
 
-    def _converse(
+    def _run_script(
         self, cwd: str, servers: Sequence[object], pictures: Sequence[object]
     ) -> Calls[Outcome]:
+        """Opens a session, and prompts until the agent has nothing more to be told.
+
+        Each `yield` is a JSON-RPC call. `_step` sends it, and resumes the generator with the reply.
+        """
         prompt = self._prompt
-        self.session, can = yield from open_session(
+        self.session, capabilities = yield from open_session(
             prompt.agent.config, cwd, prompt.session, prompt.model, servers
         )
         self._journal.report(SessionOpened(job=self.job, session=self.session))
@@ -164,19 +190,19 @@ class Conversation:
             self.transcript.add(
                 "notice", "The agent could not restore its conversation, so it starts anew."
             )
-        text, self._carries = prompt.text, prompt.carries
+        text, self._carried = prompt.text, prompt.carries
         if prompt.session == self.session and prompt.sequel:
             text = prompt.sequel
-        if prompt.session == self.session or not can.prompt_capabilities.get("image"):
+        if prompt.session == self.session or not capabilities.prompt_capabilities.get("image"):
             pictures = ()
         while text:
-            self.transcript.say("prompt", text)
+            self.transcript.append("prompt", text)
             self.transcript.close()
             self._permissions.accepting = True
             self._tools.accepting = not prompt.answer_only
             content, pictures = [{"type": "text", "text": text}, *pictures], ()
             reply = yield "session/prompt", {"sessionId": self.session, "prompt": content}
-            for request in self._carries:  # A turn may be over before its fences are read.
+            for request in self._carried:  # A turn may be over before its fences are read.
                 self._permissions.acknowledge(request)
             end = messages.TurnEnd.model_validate(reply)
             self._count(end.usage)
@@ -187,10 +213,10 @@ class Conversation:
             self._send(*self._close("withdrawn", but=self._tools.pending))
             while self._tools.is_running:
                 yield WAIT
-            untold = self._tools.take_untold()
-            self._carries = tuple(untold)
-            news = (self._after_denials(end.stop_reason), *self._network.take_untold())
-            text = "\n\n".join(filter(None, (*news, *untold.values())))
+            unread = self._tools.take_unread()
+            self._carried = tuple(unread)
+            news = (self._after_denials(end.stop_reason), *self._network.take_unread())
+            text = "\n\n".join(filter(None, (*news, *unread.values())))
             if not text and end.stop_reason != "end_turn":
                 advice = f"The agent's turn was cut off ({end.stop_reason})."
                 return crashed("turn_cut_off", advice)
@@ -204,10 +230,10 @@ class Conversation:
 
         Some agents end their turn at a denial, and ACP cannot carry the reason for one.
         """
-        self._told.update(set(self._denials))
-        denials = [each for each in self._denials if self._told[each] <= REMINDERS_MAX]
+        self._reminders.update(set(self._denials))
+        denials = [each for each in self._denials if self._reminders[each] <= REMINDERS_MAX]
         self._denials = []
-        finished = self._went_on and stop_reason == "end_turn"
+        finished = self._has_continued and stop_reason == "end_turn"
         if not denials or (finished and not any(reason for _, reason in denials)):
             return ""
         listed = "\n".join(
@@ -217,21 +243,22 @@ class Conversation:
         return f"This was denied:\n{listed}\nDo not try it again. Carry on without it."
 
     def _step(self, resume: Callable[[], tuple[str, dict[str, Any]]]) -> None:
+        """Resumes the script, and sends the next call that it yields."""
         try:
             method, params = resume()
         except StopIteration as done:
             self.outcome = done.value
         except AgentError as error:
-            self.broke(error.outcome(self._prompt.agent.config.name))
+            self.abort(error.outcome(self._prompt.agent.config.name))
         except (ValueError, TypeError) as error:
-            self.broke(crashed("agent_protocol", f"The agent's reply is not ACP: {error!s:.1000}"))
+            self.abort(crashed("agent_protocol", f"The agent's reply is not ACP: {error!s:.1000}"))
         else:
             self._call_id += 1
             self._awaits_tool = (method, params) == WAIT
             if not self._awaits_tool:
                 self._send({"id": self._call_id, "method": method, "params": params})
             if method == "session/prompt":
-                self._permissions.fence_carried(self._carries)
+                self._permissions.fence_carried(self._carried)
 
     def _tool_finished(self) -> None:
         if self._awaits_tool and not self.outcome:
@@ -250,6 +277,7 @@ class Conversation:
     def _requested(
         self, id: int | str, method: str, params: dict[str, Any], tree: str | None
     ) -> None:
+        """Handles a request from the agent: a permission, or a form for a person."""
         try:
             if method == PERMISSION:
                 self._ask_permission(id, params, tree)
@@ -272,30 +300,34 @@ class Conversation:
             return
         call = self._calls.asked(asked.tool_call)
         action, own = call.action, self._tools.owns(call.mcp_tool)
-        options = [each.option for each in asked.options]
-        assessment = None if own else self._assess(action, call.mcp_tool)
         self._permissions.ask(
             id,
             call_id,
             action=action,
-            options=options,
+            options=[each.option for each in asked.options],
             tree=tree,
             is_own=own,
-            assessment=assessment,
+            assessment=None if own else self._assess(action, call.mcp_tool),
         )
 
     def _assess(self, action: Action, mcp_tool: tuple[str, str] | None) -> Assessment:
-        """Messages are masked as they arrive, so with a secret in it this is not what would run."""
+        """Assesses an action's risks.
+
+        Messages are masked as they arrive. An action that held a secret is therefore not the one
+        that would run, and counts as opaque.
+        """
         found = assess(action, self._place, mcp_tool)
         if STAND_IN not in repr([action.title, action.paths, action.command]):
             return found
         return found.but(concerns=(*found.concerns, MASKED), complete=False, reads_only=False)
 
     def _updated(self, update: dict[str, Any]) -> None:
+        """Handles a `session/update` notification: text, a tool call's progress, or usage."""
         kind = update["sessionUpdate"]
-        self._went_on |= kind in ("agent_message_chunk", "tool_call")
+        self._has_continued |= kind in ("agent_message_chunk", "tool_call")
         if kind in CHUNKS:
-            self.transcript.say(CHUNKS[kind], messages.Text.model_validate(update["content"]).text)
+            chunk = messages.Text.model_validate(update["content"])
+            self.transcript.append(CHUNKS[kind], chunk.text)
         elif kind in ("tool_call", "tool_call_update"):
             if (call := self._calls.updated(update)).status in ENDED:
                 self._permissions.call_ended(call.tool_call_id, call.status)
@@ -308,7 +340,10 @@ class Conversation:
                 self._count_cost(used.cost.amount)
 
     def _count_cost(self, total: float) -> None:
-        """The total is the whole conversation's, unless the agent has started counting again."""
+        """Records this job's share of the cost.
+
+        The agent's total covers the whole session, unless the agent has started counting again.
+        """
         if self.session != self._prompt.session or total < self._cost_before - 1e-9:
             self._cost_before = 0
         self.usage = self.usage.but(cost_usd=max(total - self._cost_before, 0))

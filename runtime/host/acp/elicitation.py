@@ -1,4 +1,4 @@
-"""ACP's form elicitation, as a question with fields."""
+"""Converts an ACP form elicitation to a question with fields, and its answer back."""
 
 from decimal import Decimal
 from typing import Any, Literal
@@ -39,7 +39,7 @@ class Property(Lenient):
     minimum: float | None = None
     maximum: float | None = None
     default: JsonValue = Constraint(None, exclude=True)
-    """A default is no part of the action: an answer names its values, whatever was suggested."""
+    """The default is no part of the action, because an answer always names its own values."""
 
     def field(self, name: str, required: bool) -> Field:
         choices = self.one_of or self.any_of or []
@@ -92,6 +92,7 @@ def question(action: Action, fields: tuple[Field, ...]) -> dict[str, Any]:
 
 
 def result(answer: Deliver) -> dict[str, Any]:
+    """Returns the ACP result for a person's answer to a form."""
     if answer.option == "decline":
         return {"action": "decline"}
     content = {name: _whole_if_it_is(value) for name, value in answer.values.items()}
@@ -99,5 +100,8 @@ def result(answer: Deliver) -> dict[str, Any]:
 
 
 def _whole_if_it_is(value: JsonValue) -> JsonValue:
-    """A number keeps the digits that were written: `int(1e23)` is not a one with 23 zeros."""
+    """Turns a whole float into an int with the digits that the person wrote.
+
+    A plain `int(1e23)` would not give a one with 23 zeros.
+    """
     return int(Decimal(repr(value))) if isinstance(value, float) and value.is_integer() else value

@@ -1,4 +1,4 @@
-"""The parts of ACP's messages that Signoff reads. Unknown fields and values pass unharmed."""
+"""The parts of ACP's messages that Signoff reads. Unknown fields and values cause no error."""
 
 import json
 import re
@@ -66,7 +66,10 @@ class ToolCall(Lenient):
     content: list[Content] | None = None
     locations: list[Location] | None = None
     mcp_tool: tuple[str, str] | None = None
-    """Its server and name, where the agent vouches for them. A model can choose a title."""
+    """The server and name of an MCP tool, if the agent states them.
+
+    The title is no proof of either, because a model can choose it.
+    """
 
     @model_validator(mode="before")
     @classmethod
@@ -78,7 +81,7 @@ class ToolCall(Lenient):
     @field_validator("raw_input")
     @classmethod
     def _shallow(cls, value: JsonValue) -> JsonValue:
-        """What is nested much deeper cannot be read back from a report."""
+        """Refuses input that is nested so deeply that a report of it could not be read back."""
         level: list[Any] = [value]
         for _ in range(DEPTH_MAX):
             inner = (
@@ -91,7 +94,10 @@ class ToolCall(Lenient):
         raise ValueError(f"it is nested more than {DEPTH_MAX} deep")
 
     def updated(self, update: "ToolCall") -> "ToolCall":
-        """Agents spread one call over several messages, and none of them need hold it all."""
+        """Returns this call with an update merged in.
+
+        Agents spread one call over several messages, and no single message need hold all of it.
+        """
         given = {name: value for name, value in update if value not in (None, [], {})}
         if isinstance(self.raw_input, dict) and isinstance(update.raw_input, dict):
             given["raw_input"] = self.raw_input | update.raw_input
@@ -117,7 +123,10 @@ class ToolCall(Lenient):
 
 
 def _mcp_tool(call: dict[str, Any]) -> tuple[str, str] | None:
-    """As Claude, Codex and Gemini name it. OpenCode has only a title."""
+    """Finds an MCP tool's server and name, where Claude, Codex or Gemini puts them.
+
+    OpenCode gives only a title.
+    """
     match call.get("_meta"), call.get("rawInput"):
         case {"claudeCode": {"mcpServer": {"name": str(server)}, "toolName": str(tool)}}, _:
             return server, tool.removeprefix(f"mcp__{server}__")
@@ -129,9 +138,10 @@ def _mcp_tool(call: dict[str, Any]) -> tuple[str, str] | None:
 
 
 def _raw_input(call: dict[str, Any]) -> Any:
-    """Gemini sends none, and gives a command's folder as `[in FOLDER] (description)`.
+    """Returns a call's input, which for Gemini has to be rebuilt from the call's text.
 
-    It escapes neither part, so the text may have two readings. The folder is then a list.
+    Gemini gives a command's folder as `[in FOLDER] (description)` and escapes neither part, so the
+    text may have two readings. The folder is then a list of both.
     """
     match call:
         case {
@@ -164,9 +174,11 @@ class PermissionRequest(Lenient):
 
     @property
     def is_partial(self) -> bool:
-        """OpenCode's request leaves out a command's folder, and whether an edit is a whole write.
+        """Whether this request lacks facts that only its tool call's update has.
 
-        The update that starts the call has those, and may come just before it or just after.
+        OpenCode's request leaves out a command's folder, and whether an edit writes a whole file.
+        The update that starts the call has both, and may come just before the request or just after
+        it.
         """
         is_opencode = [each.option_id for each in self.options] == ["once", "always", "reject"]
         return is_opencode and self.tool_call.kind in ("execute", "edit")

@@ -1,4 +1,4 @@
-"""The calls that open a session: each is yielded, and its result is sent back in."""
+"""The ACP calls that open a session. Each generator yields a call, and is sent its result."""
 
 import re
 from collections.abc import Generator, Sequence
@@ -14,7 +14,7 @@ Calls = Generator[tuple[str, dict[str, Any]], Any, T]
 
 SIGNED_OUT_CODES = (-32000, 401)
 QUOTA_CODES = (-32003, 429)
-"""Gemini passes the HTTP status on as the error's code."""
+"""Gemini passes on the HTTP status as the error's code."""
 SIGNED_OUT = re.compile(
     r"authentication_failed|invalid.{0,12}api.key|api.key.not.valid|\b401\b", re.I
 )
@@ -23,7 +23,7 @@ SPENT = re.compile(
 )
 SIGN_IN_PROMPT = re.compile(r"visit the following URL to authorize", re.I)
 """With no valid sign-in, Gemini prints this in place of ACP and waits for a code."""
-HELLO = {
+INITIALIZE = {
     "protocolVersion": 1,
     "clientCapabilities": {
         "fs": {"readTextFile": False, "writeTextFile": False},
@@ -35,37 +35,45 @@ HELLO = {
 
 
 class AgentError(Exception):
+    """The agent replied to a call with a JSON-RPC error."""
+
     def __init__(self, error: Error) -> None:
         self.error = error
 
     def outcome(self, runner: str) -> Crashed | RunnerUnavailable:
+        """Returns how the job ends: the runner is signed out, is out of quota, or has crashed."""
         error = self.error
-        said = shorten(f"{error.message} {error.data or ''}".strip(), 1500)
-        if error.code in SIGNED_OUT_CODES or SIGNED_OUT.search(said):
+        cause = shorten(f"{error.message} {error.data or ''}".strip(), 1500)
+        if error.code in SIGNED_OUT_CODES or SIGNED_OUT.search(cause):
             advice = (
-                f"{runner} is not signed in. Run `signoff runner login {runner}`. It said: {said}"
+                f"{runner} is not signed in. Run `signoff runner login {runner}`. It said: {cause}"
             )
             return RunnerUnavailable(problem=Problem(code="runner_signed_out", message=advice))
-        if error.code in QUOTA_CODES or SPENT.search(said):
-            advice = f"{runner} has spent its quota. Wait, or switch runner. It said: {said}"
+        if error.code in QUOTA_CODES or SPENT.search(cause):
+            advice = f"{runner} has spent its quota. Wait, or switch runner. It said: {cause}"
             return RunnerUnavailable(problem=Problem(code="quota_spent", message=advice))
-        return crashed("agent_error", f"{runner} reported an error: {said}")
+        return crashed("agent_error", f"{runner} reported an error: {cause}")
 
 
 def open_session(
-    config: RunnerConfig, cwd: str, earlier: str | None, wish: str | None, servers: Sequence[object]
+    config: RunnerConfig,
+    cwd: str,
+    earlier: str | None,
+    wanted_model: str | None,
+    servers: Sequence[object],
 ) -> Calls[tuple[str, Capabilities]]:
     """Restores the earlier session if the agent can, and starts a new one if not."""
-    greeting = Greeting.model_validate((yield "initialize", HELLO))
+    greeting = Greeting.model_validate((yield "initialize", INITIALIZE))
     if greeting.protocol_version != 1:
         raise AgentError(Error(message=f"It speaks ACP {greeting.protocol_version}, not 1."))
     params: dict[str, Any] = {"cwd": cwd, "mcpServers": servers}
     if config.session_meta:
         params["_meta"] = config.session_meta
-    can = greeting.agent_capabilities
+    capabilities = greeting.agent_capabilities
     session = None
-    if earlier and (can.load_session or "resume" in can.session_capabilities):
-        method = "session/resume" if "resume" in can.session_capabilities else "session/load"
+    can_resume = "resume" in capabilities.session_capabilities
+    if earlier and (can_resume or capabilities.load_session):
+        method = "session/resume" if can_resume else "session/load"
         try:
             restored = yield method, params | {"sessionId": earlier}
             session = Session.model_validate((restored or {}) | {"sessionId": earlier})
@@ -73,23 +81,26 @@ def open_session(
             session = None
     session = session or Session.model_validate((yield "session/new", params))
     has_choice = session.models is not None or "model" in session.settings
-    if model := (has_choice and wish) or config.model:
+    if model := (has_choice and wanted_model) or config.model:
         yield from _choose_model(session, model)
     if config.asking_mode:
-        yield from _make_it_ask(session, config.asking_mode)
-    return session.session_id, can
+        yield from _set_asking_mode(session, config.asking_mode)
+    return session.session_id, capabilities
 
 
 def _choose_model(session: Session, model: str) -> Calls[None]:
-    """Gemini has no options, only the call that came before them."""
+    """Selects a model. Gemini has no config options, so it gets the older `session/set_model`."""
     if session.models is not None and "model" not in session.settings:
         yield "session/set_model", {"sessionId": session.session_id, "modelId": model}
     else:
         yield from _set(session, "model", model)
 
 
-def _make_it_ask(session: Session, mode: str) -> Calls[None]:
-    """Most agents do not ask by default, and one forgets its mode when it is restored."""
+def _set_asking_mode(session: Session, mode: str) -> Calls[None]:
+    """Puts the agent into the mode in which it asks for permission, or raises.
+
+    Most agents do not ask by default, and one forgets its mode when its session is restored.
+    """
     now: object = None
     if "mode" in session.settings:
         now = (yield from _set(session, "mode", mode)).settings.get("mode")

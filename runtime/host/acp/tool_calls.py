@@ -1,4 +1,4 @@
-"""An agent's tool calls, each merged from all that it has said about it."""
+"""Tracks an agent's tool calls, and reports those for which it never asked permission."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,10 @@ class _Known:
     is_recorded: bool = False
     has_started: bool = False
     was_refused: bool = False
-    """A call whose request could not be shown counts as unasked only if it completes."""
+    """Set if the call's request could not be shown.
+
+    The call then counts as unasked only if it completes.
+    """
 
 
 class ToolCalls:
@@ -33,9 +36,10 @@ class ToolCalls:
         self._unreadable: set[str] = set()
         self._last: object = None
         self.repeats = 0
-        """How many times in a row it has made the same call, with the same result."""
+        """How many times in a row the agent has made the same call, with the same result."""
 
     def updated(self, update: dict[str, Any]) -> ToolCall:
+        """Merges a `tool_call` or `tool_call_update` notification, and returns it as parsed."""
         self._unreadable.add(id := str(update["toolCallId"]))
         call = ToolCall.model_validate(update)
         self._unreadable.discard(id)
@@ -53,6 +57,10 @@ class ToolCalls:
         return id in self._known and self._known[id].has_started
 
     def asked(self, call: ToolCall) -> ToolCall:
+        """Returns all that is known of the call in a permission request.
+
+        Raises `ValueError` if the call cannot be shown to a person in full.
+        """
         is_unreadable = call.tool_call_id in self._unreadable and not call.raw_input
         known = self._merge(call)
         is_too_large = len(known.call.action.model_dump_json().encode()) > ASKED_MIB_MAX * 2**20

@@ -1,1 +1,1 @@
-"""What is done with a Run's branch: landing, publishing, handing it to a person, clearing up."""
+"""Work on a Run's branch: landing it, publishing it, takeovers, and cleaning up."""

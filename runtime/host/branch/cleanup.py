@@ -1,4 +1,4 @@
-"""Removes a finished worktree, once all that is in it is kept under a ref in the Run's store."""
+"""Removes a finished Run's worktree, once its contents are kept under a ref in the Run's store."""
 
 import asyncio
 
@@ -7,11 +7,11 @@ from runtime.host.git.worktrees.ignored import NOT_INSTALLED
 from runtime.host.git.worktrees.worktree import Worktree
 from schemas.host.queries import Cleared
 
-ASIDE = """
+UNMERGED = """
     unset GIT_DIR GIT_WORK_TREE
     git -c core.fsmonitor= rev-list -1 --glob='refs/stas[h]' --branches --not HEAD --remotes
 """
-"""Prints a commit that only a stash or another branch holds."""
+"""This script prints a commit that only a stash or another branch holds."""
 IGNORED = """
     unset GIT_LITERAL_PATHSPECS
     git ls-files --others --ignored --exclude-standard -- "$@" | sed -n 1p
@@ -19,30 +19,36 @@ IGNORED = """
 
 
 async def clear(worktree: Worktree, ours: str | None) -> Cleared:
-    """`ours` is the tree that agents and commands left. Any other uncommitted one is a person's."""
+    """Removes the worktree, or says why it is kept.
+
+    `ours` is the tree that agents and commands left. Any other uncommitted tree is a person's work.
+    """
     store, ref = worktree.store, worktree.store.ref("final")
     if worktree.notes and worktree.path.is_dir():
         try:
             snapshot = await worktree.snapshot()
-            aside = await worktree.run_script(ASIDE)
+            unmerged = await worktree.run_script(UNMERGED)
             ignored = await _ignored_by_hand(worktree)
         except Refusal as refusal:
             return Cleared(kept=refusal.advice)
         if not snapshot.clean and snapshot.tree != ours:
             return Cleared(kept="It holds a person's uncommitted edits.")
-        if aside:
+        if unmerged:
             return Cleared(kept="It holds a stash, or commits on another branch.")
         if ignored:
             return Cleared(kept="A person has worked in it, and it holds ignored files.")
         final = snapshot.head if snapshot.clean else snapshot.commit
-        await asyncio.to_thread(store.keep, ref, final)
+        await asyncio.to_thread(store.set_ref, ref, final)
     await asyncio.to_thread(worktree.remove)
     worktree.ignored_files.unlink(missing_ok=True)
     return Cleared(commit=store.read_ref(ref))
 
 
 async def _ignored_by_hand(worktree: Worktree) -> bool:
-    """No snapshot holds them. Built folders and copied-in files can be had again."""
+    """Says whether a person may have left ignored files, which no snapshot holds.
+
+    Built folders and copied-in files do not count, because they can be made again.
+    """
     if not ((notes := worktree.notes) and notes.was_handed_over):
         return False
     copied_in = (f":(exclude,literal){each}" for each in notes.private_paths)

@@ -8,7 +8,7 @@ from schemas.host.branches import OnBranch
 CO_AUTHORS_MAX = 20
 
 
-def one_commit(
+def make_final_commit(
     store: Store, snapshot: Snapshot, order: OnBranch, parents: list[str], message: str
 ) -> str:
     """Commits the snapshot's tree, and credits the authors of commits made in takeovers.

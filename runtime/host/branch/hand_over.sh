@@ -23,7 +23,7 @@ find . -path '*/.git/*' \( -type l -o -type f -name '*.lock' \) -delete
 
 git init -q --template= .
 mkdir -p .git/info .git/objects/info
-echo "$LENDER" >.git/objects/info/alternates
+echo "$ALTERNATE" >.git/objects/info/alternates
 cp "$ours/info/exclude" .git/info/exclude
 git config user.name "$NAME"
 git config user.email "$EMAIL"

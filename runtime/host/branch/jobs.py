@@ -1,4 +1,4 @@
-"""Performs the jobs on a Run's branch. A project's take turns, since they share its mirror."""
+"""Performs the jobs on a Run's branch, one at a time for each project, which has one mirror."""
 
 import asyncio
 from typing import assert_never
@@ -15,10 +15,10 @@ from schemas.host.reports import Ended
 
 
 async def perform(context: HostContext, job: JobId, work: BranchWork) -> Ended:
-    """Its log lists the commits that were landed, pushed or returned."""
+    """Performs one job. The report's log lists the commits that were landed, pushed or returned."""
     worktree = context.worktree(job)
     try:
-        async with context.turns[job.project]:
+        async with context.project_locks[job.project]:
             outcome = await _perform(worktree, work)
     except Refusal as refusal:
         if isinstance(work, Publish) or (isinstance(work, Merge) and work.leave_conflicts):

@@ -6,7 +6,7 @@ from domain.refusals import Refusal
 from domain.run.jobs.outcomes import Base, Conflicted, Landed, Outcome, Snapshot, TargetMerged
 from domain.values import shorten
 from runtime.host.branch import publishing
-from runtime.host.branch.final_commit import one_commit
+from runtime.host.branch.final_commit import make_final_commit
 from runtime.host.git.storage.remote import Remote, target_of
 from runtime.host.git.user_repository.fast_forward import fast_forward, recover
 from runtime.host.git.user_repository.origin import Origin
@@ -19,7 +19,7 @@ RACES_MAX, CONFLICTS_NAMED = 3, 30
 
 
 def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
-    """If another writer moves the target between our look and our move, it starts again."""
+    """Lands a promotion. If another writer moves the target meanwhile, it starts again."""
     for _ in range(RACES_MAX):
         if outcome := _try_to_land(worktree, snapshot, order):
             return outcome
@@ -27,14 +27,17 @@ def land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome:
 
 
 def merge_target(worktree: Worktree, snapshot: Snapshot, order: Merge) -> Outcome:
+    """Merges the target's current tip into the worktree."""
     tip = target_of(worktree.store, order.upstream)
     return _merge_in(worktree, snapshot, order, tip, leave_conflicts=order.leave_conflicts)
 
 
 def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome | None:
-    """A commit is noted before the target moves, so a repeat after a crash finds it there.
+    """Makes one attempt to land, and returns None if the target moved during it.
 
-    One that landed after a backup is not noted in the restored store, but it names the Run.
+    The commit gets a ref before the target moves, so a repeat after a crash finds it there. A
+    commit that landed after a backup has no ref in the restored store, but its message names the
+    Run.
     """
     store, upstream = worktree.store, order.upstream
     if (origin := Origin(upstream.repository)).checkout and not upstream.target_is_remote:
@@ -42,18 +45,18 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     if merged := publishing.merged_already(worktree, order):
         return merged
     tip, landings = target_of(store, upstream), worktree.store.ref("landings")
-    noted = store.refs(landings, within=tip.commit)
-    for earlier in noted or store.naming(worktree.run, order.tree, order.base.commit, tip.commit):
-        return Landed(commit=earlier, tree=store.base(earlier).tree)
+    earlier = store.refs(landings, within=tip.commit)
+    earlier = earlier or store.find_commits(worktree.run, order.tree, order.base.commit, tip.commit)
+    if earlier:
+        return Landed(commit=earlier[0], tree=store.base(earlier[0]).tree)
     if snapshot.tree != order.tree:
         merge = store.read_ref(_merge_ref(worktree, order, order.tree))
-        if merge and store.base(merge).tree == snapshot.tree:  # It was cut off before it reported.
+        if merge and store.base(merge).tree == snapshot.tree:  # The host died before reporting it.
             return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."
         raise Refusal("tree_changed", advice)
-    if snapshot.unfinished or (
-        snapshot.markers and snapshot.markers.version != order.confirmed_markers
-    ):
+    has_markers = snapshot.markers and snapshot.markers.version != order.confirmed_markers
+    if snapshot.unfinished or has_markers:
         advice = "The worktree has an unfinished git operation, or conflict markers."
         raise Refusal("conflict_unresolved", f"{advice} Answer the Run's request.")
     if tip != order.base:
@@ -64,9 +67,9 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     if order.method == "merge" and not store.contains(tip.commit, snapshot.head):
         is_merging = not store.contains(snapshot.head, tip.commit)
         parents.append(snapshot.head if is_merging else worktree.committed(snapshot, order))
-    commit = one_commit(store, snapshot, order, parents, order.final_message)
+    commit = make_final_commit(store, snapshot, order, parents, order.final_message)
     refuse_secrets(store, commit, tip.commit, order.secrets)
-    store.keep(f"{landings}/{commit}", commit)
+    store.set_ref(f"{landings}/{commit}", commit)
     try:
         if origin.checkout:
             update = Update(branch=upstream.target_branch, old=tip.commit, new=commit)
@@ -83,7 +86,10 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
 def _merge_in(
     worktree: Worktree, snapshot: Snapshot, order: OnBranch, tip: Base, *, leave_conflicts: bool
 ) -> TargetMerged | Conflicted:
-    """The merge is left uncommitted, so that what lands is one commit with the person's message."""
+    """Merges `tip` into the worktree, or reports the conflicts.
+
+    The merge is left uncommitted, so that what lands is one commit with the person's message.
+    """
     store, branch = worktree.store, order.upstream.target_branch
     if not store.contains(tip.commit, order.base.commit):
         advice = f"{branch} does not hold this Run's base, {order.base.commit[:7]}."
@@ -100,7 +106,7 @@ def _merge_in(
     worktree.fetch_submodules(order.upstream, tip.commit)
     head = tip.commit if store.contains(tip.commit, snapshot.head) else ours
     merged = store.commit(tree, [ours, tip.commit], "merged")
-    store.keep(_merge_ref(worktree, order, snapshot.tree), merged)
+    store.set_ref(_merge_ref(worktree, order, snapshot.tree), merged)
     worktree.restore_later(merged, head, base=tip.commit)
     return TargetMerged(base=tip, tree=tree, clean=not conflicts)
 

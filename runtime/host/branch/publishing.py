@@ -1,11 +1,11 @@
-"""Pushes a Run's branch, keeps its one pull request, and sees what becomes of them."""
+"""Pushes a Run's branch, maintains its one pull request, and finds out when either is merged."""
 
 from domain.forge import Pull
 from domain.refusals import Invalid, Refusal
 from domain.run.jobs.outcomes import Base, Landed, Overtaken, Published, Snapshot
 from domain.run.promotion.watching import News
 from runtime.forges import connect
-from runtime.host.branch.final_commit import one_commit
+from runtime.host.branch.final_commit import make_final_commit
 from runtime.host.git.storage.remote import Remote, target_of
 from runtime.host.git.storage.store import Store
 from runtime.host.git.worktrees.worktree import Worktree
@@ -26,7 +26,7 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
     theirs = remote.tip(upstream.branch)
     commit = _next_commit(store, snapshot, order, theirs)
     refuse_secrets(store, commit, order.base.commit, order.secrets)
-    store.keep(store.ref(f"pushed/{commit}"), commit)
+    store.set_ref(store.ref(f"pushed/{commit}"), commit)
     if not theirs or theirs.commit != commit:
         remote.push(commit, upstream.branch, theirs.commit if theirs else "")
     worktree.commit_later(commit)
@@ -48,10 +48,10 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
 
 
 def _next_commit(store: Store, snapshot: Snapshot, order: OnBranch, theirs: Base | None) -> str:
-    """The commit to push builds on the remote's branch, so nothing there is rewritten."""
+    """Returns the commit to push. It builds on the remote's branch, so nothing is rewritten."""
     base, branch = order.base.commit, order.upstream.branch
     if not theirs:
-        return one_commit(store, snapshot, order, [base], order.message)
+        return make_final_commit(store, snapshot, order, [base], order.message)
     is_ours = theirs.commit in store.refs(store.ref("pushed"))
     if not (is_ours or any(store.contains(each, theirs.commit) for each in (snapshot.head, base))):
         advice = f"The remote's {branch} has commits that are not this Run's."
@@ -59,11 +59,15 @@ def _next_commit(store: Store, snapshot: Snapshot, order: OnBranch, theirs: Base
         raise Refusal("branch_changed", advice)
     if is_ours and theirs.tree == snapshot.tree and store.contains(theirs.commit, base):
         return theirs.commit
-    return one_commit(store, snapshot, order, store.independent(theirs.commit, base), order.message)
+    parents = store.independent(theirs.commit, base)
+    return make_final_commit(store, snapshot, order, parents, order.message)
 
 
 def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None:
-    """Somebody may have merged the pull request during rework, or while the host was down."""
+    """Returns the job's outcome if its pull request is merged already.
+
+    Somebody may have merged it during rework, or while the host was down.
+    """
     upstream = order.upstream
     if not (order.proposal and upstream.forge and upstream.target_is_remote):
         return None
@@ -78,7 +82,8 @@ def merged_already(worktree: Worktree, order: Land) -> Landed | Overtaken | None
     return landed if is_approved else Overtaken(pull=pull)
 
 
-def ask_the_forge(query: Look) -> News:
+def fetch_forge_news(query: Look) -> News:
+    """Asks the forge for the pull request, its comments and the commit's CI status."""
     upstream, news = query.upstream, News(commit=query.commit)
     if upstream.forge:
         with connect(upstream.forge, upstream.token) as forge:
@@ -90,25 +95,26 @@ def ask_the_forge(query: Look) -> News:
 
 
 def look(store: Store, query: Look, news: News) -> News:
-    """Adds what git says to what the forge said."""
+    """Completes the forge's news with what git shows, such as the commit that landed."""
     upstream = query.upstream
     if news.pull and news.pull.head != query.commit:
         # A forge shows a push in its pull request only a moment later.
         tip = Remote.of(store, upstream).tip(upstream.branch)
         if tip and tip.commit == query.commit and news.pull.state == "open":
             news = news.but(pull=news.pull.but(head=query.commit))
-    merged = _merged(store, upstream, news.pull) if news.pull else _absorbed(store, query)
+    merged = _merged(store, upstream, news.pull) if news.pull else _merged_directly(store, query)
     commits = store.log(query.base.commit, merged.commit) if merged else ""
     return news.but(merged=merged, commits=commits)
 
 
 def _merged(store: Store, upstream: Upstream, pull: Pull) -> Landed | None:
+    """Finds the commit with which a merged pull request reached the target."""
     if pull.state != "merged":
         return None
     tip = target_of(store, upstream)
     if not (pull.merge_commit and store.contains(tip.commit, pull.merge_commit)):
         if store.contains(tip.commit, pull.head):
-            tip = store.base(store.arrival(tip.commit, pull.head))
+            tip = store.base(store.first_containing(tip.commit, pull.head))
         elif pull.merge_commit:
             advice = f"{pull.url} was merged, but {upstream.target_branch} does not hold it."
             raise Refusal("merged_elsewhere", f"{advice} Stop the Run if that is as intended.")
@@ -116,11 +122,14 @@ def _merged(store: Store, upstream: Upstream, pull: Pull) -> Landed | None:
     return Landed(commit=pull.merge_commit, tree=store.base(pull.merge_commit).tree)
 
 
-def _absorbed(store: Store, query: Look) -> Landed | None:
-    """With no pull request: the target holds the commit or, after a squash, all its changes."""
+def _merged_directly(store: Store, query: Look) -> Landed | None:
+    """Finds a merge that had no pull request.
+
+    The target then holds the Run's commit or, after a squash, all of its changes.
+    """
     tip = target_of(store, query.upstream)
     if store.contains(tip.commit, query.commit):
-        tip = store.base(store.arrival(tip.commit, query.commit))
+        tip = store.base(store.first_containing(tip.commit, query.commit))
     elif tip == query.base or store.merge(query.commit, tip.commit) != (tip.tree, []):
         return None
     return Landed(commit=tip.commit, tree=tip.tree)

@@ -1,4 +1,4 @@
-"""Hands a worktree to a person, takes it back, and carries commits to and from their machine."""
+"""Takeovers: gives a worktree to a person, takes it back, and carries their commits both ways."""
 
 import asyncio
 from contextlib import suppress
@@ -22,28 +22,35 @@ PACK_BYTES_MAX = 256 * 2**20
 
 
 async def hand_over(worktree: Worktree, order: HandOver) -> HandedOver:
+    """Commits the Run's work, and makes its worktree safe for a person to use."""
     snapshot = await worktree.snapshot()
     commit = await asyncio.to_thread(_prepare, worktree, snapshot, order)
-    await make_theirs(worktree, order.upstream, commit, all_committed=True)
+    await sanitize_for_takeover(worktree, order.upstream, commit, all_committed=True)
     return HandedOver(commit=commit)
 
 
-async def make_theirs(
+async def sanitize_for_takeover(
     worktree: Worktree, upstream: Upstream, commit: str, *, all_committed: bool
 ) -> None:
-    """Puts the branch at that commit, for a person's own git. It keeps every change."""
+    """Removes the git settings and hooks that an agent could have planted.
+
+    The branch is put at `commit`, and every change in the worktree is kept.
+    """
     name, email = await asyncio.to_thread(Origin(upstream.repository).identity, worktree.store.path)
-    lent = await asyncio.to_thread(_lent, worktree.store, upstream)
+    branches = await asyncio.to_thread(_mergeable_branches, worktree.store, upstream)
     env = {"BRANCH": upstream.branch, "COMMIT": commit, "RUN": worktree.run}
-    env |= {"NAME": name, "EMAIL": email, "LENDER": str(worktree.store.path / "objects")}
+    env |= {"NAME": name, "EMAIL": email, "ALTERNATE": str(worktree.store.path / "objects")}
     env |= {"ALL_COMMITTED": "yes" if all_committed else ""}
-    await worktree.run_script(HAND_OVER, [word for pair in lent.items() for word in pair], env)
+    await worktree.run_script(HAND_OVER, [word for pair in branches.items() for word in pair], env)
     assert worktree.notes
     worktree.note(worktree.notes.but(was_handed_over=True))
 
 
 async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
-    """If nothing has changed, what Signoff committed at the claim is uncommitted again."""
+    """Returns the worktree to its Run, with the person's commits.
+
+    If the person changed nothing, the commit that Signoff made at the claim is undone.
+    """
     store, branch = worktree.store, order.upstream.branch
     try:
         if order.sent:
@@ -59,7 +66,7 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
         worktree.move_base(order.base.commit)
         raise
     changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
-    store.keep(store.ref(f"returned/{order.claimed}"), snapshot.head)
+    store.set_ref(store.ref(f"returned/{order.claimed}"), snapshot.head)
     before = store.read_ref(store.ref(f"before/{order.claimed}"))
     if before and not changed:
         worktree.commit_later(before)
@@ -67,9 +74,10 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
 
 
 def pack(store: Store, query: Pack) -> Checkout:
-    lent = _lent(store, query.upstream)
+    """Packs the Run's commits for `signoff checkout` on a person's own machine."""
+    branches = _mergeable_branches(store, query.upstream)
     have = [f"^{query.have}"] if query.have and store.find(f"{query.have}^{{commit}}") else []
-    wanted = [query.commit, *lent.values(), *have]
+    wanted = [query.commit, *branches.values(), *have]
     size = git(store.path, "rev-list", "--objects", "--disk-usage", *wanted)
     if int(size) > PACK_BYTES_MAX:
         advice = "The repository is over 256 MiB. Run `signoff checkout` inside a clone of it."
@@ -77,33 +85,37 @@ def pack(store: Store, query: Pack) -> Checkout:
     revisions = "\n".join([*wanted, ""]).encode()
     body = git_bytes(store.path, "pack-objects", "-q", "--revs", "--stdout", stdin=revisions)
     commits = Commits(head=query.commit, pack=PackedFile(body=body))
-    return Checkout(commits=commits, branches=lent, shallow=store.shallow_commits)
+    return Checkout(commits=commits, branches=branches, shallow=store.shallow_commits)
 
 
 def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
-    """A remote that is down does not stop a takeover."""
+    """Makes the commit that the person starts from, and fetches the branches they may merge.
+
+    A remote that is down does not stop a takeover.
+    """
     store, upstream = worktree.store, order.upstream
     commit, target = worktree.committed(snapshot, order), order.base
-    store.keep(store.ref(f"claims/{commit}"), commit)
+    store.set_ref(store.ref(f"claims/{commit}"), commit)
     if commit != snapshot.head and store.contains(snapshot.head, order.base.commit):
-        store.keep(store.ref(f"before/{commit}"), snapshot.head)
+        store.set_ref(store.ref(f"before/{commit}"), snapshot.head)
     with suppress(Refusal):
         target = target_of(store, upstream)
         was_pushed = store.refs(store.ref("pushed"))
         if was_pushed and (pushed := Remote.of(store, upstream).tip(upstream.branch)):
-            store.keep(store.ref("lent/branch"), pushed.commit)
-    store.keep(store.ref("lent/target"), target.commit)
+            store.set_ref(store.ref("lent/branch"), pushed.commit)
+    store.set_ref(store.ref("lent/target"), target.commit)
     return commit
 
 
-def _lent(store: Store, upstream: Upstream) -> dict[str, str]:
-    """The branches that a person may want to merge, as they stood at the claim."""
+def _mergeable_branches(store: Store, upstream: Upstream) -> dict[str, str]:
+    """Returns the branches that a person may want to merge, as they stood at the claim."""
     names = {"target": upstream.target_branch, "branch": upstream.branch}
     found = {name: store.read_ref(store.ref(f"lent/{ref}")) for ref, name in names.items()}
     return {name: commit for name, commit in found.items() if commit}
 
 
 async def _fast_forward(worktree: Worktree, order: TakeBack, sent: Commits) -> None:
+    """Moves the worktree to the commits that a person sent, or leaves it as it was."""
     before = await worktree.snapshot()
     await asyncio.to_thread(_receive, worktree, before, sent)
     await _move_base(worktree, order, sent.head)
@@ -126,7 +138,7 @@ def _receive(worktree: Worktree, snapshot: Snapshot, sent: Commits) -> None:
         git(store.path, "rev-list", "--objects", "--quiet", *new_commits)
     except GitFailed as failure:
         raise Invalid("invalid_commits", f"The commits are not whole: {failure.advice}") from None
-    store.keep(store.ref(f"sent/{sent.head}"), sent.head)
+    store.set_ref(store.ref(f"sent/{sent.head}"), sent.head)
     if not store.contains(sent.head, snapshot.head):
         advice = f"Your commits do not build on the Run's branch, which is at {snapshot.head[:7]}."
         raise Refusal("not_fast_forward", f"{advice} Rebase them onto that, and return again.")
@@ -156,7 +168,10 @@ def _has_changed(store: Store, snapshot: Snapshot, claimed: str) -> bool:
 
 
 async def _move_base(worktree: Worktree, order: TakeBack, head: str) -> Base:
-    """If the person merged the target in, its changes are not the Run's."""
+    """Moves the Run's base forward if the person merged the target in.
+
+    The target's changes then do not count as the Run's.
+    """
     store, base = worktree.store, order.base
     with suppress(Refusal):
         tip = await asyncio.to_thread(target_of, store, order.upstream)

@@ -1,1 +1,1 @@
-"""Mirrors, worktrees and the one step that touches a user's repository."""
+"""All of the host's git: its own repositories, the Runs' worktrees, and the user's repository."""

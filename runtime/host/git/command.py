@@ -1,4 +1,4 @@
-"""Runs git outside the sandbox. Only ever on a folder that no agent has been able to write."""
+"""Runs git outside the sandbox. Never use this on a folder that an agent could have written."""
 
 import os
 import tempfile
@@ -27,8 +27,8 @@ FIXED_IDENTITY = {
 
 
 class GitFailed(Refusal):
-    def __init__(self, said: str, output: bytes = b"") -> None:
-        super().__init__("git_failed", without_credentials(said).strip()[-2000:])
+    def __init__(self, stderr: str, output: bytes = b"") -> None:
+        super().__init__("git_failed", without_credentials(stderr).strip()[-2000:])
         self.output = output
 
 
@@ -40,9 +40,10 @@ def git_bytes(
     stdin: IO[bytes] | bytes | None = None,
     stdout: IO[bytes] | None = None,
 ) -> bytes:
-    """`as_user` keeps the user's own git settings, for their credentials and their checkout.
+    """Runs git in a folder and returns its output, or raises `GitFailed`.
 
-    Hooks never run: in a checkout they can be files that an agent wrote.
+    `as_user` keeps the user's own git settings, for their credentials and their checkout. Hooks
+    never run, because in a checkout they can be files that an agent wrote.
     """
     if isinstance(stdin, bytes):
         with tempfile.TemporaryFile() as file:
@@ -52,7 +53,7 @@ def git_bytes(
                 folder, *arguments, as_user=as_user, env=env, stdin=file, stdout=stdout
             )
     streams: dict[str, Any] = {"istream": stdin, "output_stream": stdout}
-    status, output, said = Git().execute(
+    status, output, stderr = Git().execute(
         ["git", "-C", str(folder), *ALWAYS, *arguments],
         env=NO_PROMPTS | ({} if as_user else NO_CONFIG) | dict(env or {}),
         with_extended_output=True,
@@ -63,7 +64,7 @@ def git_bytes(
         **streams,
     )
     if status:
-        raise GitFailed(said, output)
+        raise GitFailed(stderr, output)
     return bytes(output)
 
 
@@ -72,6 +73,7 @@ def git(folder: Path, *arguments: str, **options: Any) -> str:
 
 
 def try_git(folder: Path, *arguments: str, **options: Any) -> str | None:
+    """Runs git, and returns None if it fails."""
     try:
         return git(folder, *arguments, **options)
     except GitFailed:
@@ -79,5 +81,5 @@ def try_git(folder: Path, *arguments: str, **options: Any) -> str | None:
 
 
 def printable(name: bytes | str) -> str:
-    """A path as text that can be stored, whatever bytes it is made of."""
+    """Returns git's output or a path as text that can be stored, whatever its bytes are."""
     return os.fsencode(name).decode(errors="replace")

@@ -22,7 +22,10 @@ LEFT_OUT = re.compile(
     rb"|x-(http-)?method.*|x-(original|rewrite)-.*"  # Some servers take the route from these.
 )
 PARAMETER = re.compile(r"(?!(key|access_token|oauth_token)$)[a-z][\w-]*", re.I | re.ASCII)
-"""Leaves out credentials, and names such as `$httpMethod` and `_method` that change the route."""
+"""Matches the query parameters that are passed on.
+
+That leaves out credentials, and names such as `$httpMethod` and `_method`, which change the route.
+"""
 NO_PLACEHOLDER = "Signoff's gateway takes only the API key that it gave to this agent."
 NO_MODEL_CALL = "Signoff's gateway passes on only calls to a model."
 NO_UPGRADE = "Signoff's gateway takes no WebSocket. Use plain HTTP."
@@ -37,7 +40,10 @@ class Call:
 
 
 def call_for(agent: Agent, request: h11.Request) -> Call:
-    """The agent's own text never names the server: its path is only added to a known address."""
+    """Returns the call to make for an agent's request, or raises `Refused`.
+
+    The agent never chooses the server: its path is only added to a known address.
+    """
     path, _, query = request.target.decode("latin-1").partition("?")
     method, parameters = request.method.decode(), parse_qsl(query, keep_blank_values=True)
     provider, route = _provider(agent, path)
@@ -73,7 +79,10 @@ def address_of(provider: Provider, route: str) -> str:
 def _real_keys(
     provider: Provider, placeholders: Mapping[str, str], headers: list[Header]
 ) -> Iterator[Header]:
-    """A key goes only into a header that is meant for one, since a server may quote any other."""
+    """Yields each header that holds a placeholder, with the real key in its place.
+
+    A key goes only into a header that is meant for one, since a server may quote any other.
+    """
     for name, value in headers:
         given = value.removeprefix(b"Bearer ")
         for variable, key in provider.keys.items() if name in KEY_HEADERS else ():
@@ -82,7 +91,10 @@ def _real_keys(
 
 
 def _passed_on(request: h11.Request) -> Iterator[Header]:
-    """Somebody else's key is left out too, since it could store data in their account."""
+    """Yields the agent's headers that may go to the provider.
+
+    Any other API key is left out, since it could store data in somebody else's account.
+    """
     is_chunked = b"transfer-encoding" in dict(request.headers)
     dropped = (*KEY_HEADERS, *[b"content-length"] * is_chunked)
     for name, value in request.headers:

@@ -39,7 +39,10 @@ class Gateway:
     @classmethod
     @asynccontextmanager
     async def open(cls, agent: Agent, meter: Meter) -> AsyncIterator["Gateway"]:
-        """Listens on the host's loopback until the block ends. The placeholders die with it."""
+        """Listens on the host's loopback until the block ends.
+
+        The placeholders work only so long.
+        """
         with socket.create_server((LOOPBACK, 0)) as listener:
             gateway = cls(agent, meter, Destination(*listener.getsockname()))
             try:
@@ -95,7 +98,10 @@ class Gateway:
                 raise Refused(502, f"Signoff cannot reach {to.name}: {_cause(error)}") from None
 
     async def _transport(self, to: Destination, scheme: str) -> httpx2.AsyncHTTPTransport:
-        """A runner's own variables for a proxy or a certificate count before the host's."""
+        """Returns the connection pool for a provider.
+
+        A runner's own variables for a proxy or a certificate count before the host's.
+        """
         if to not in self._transports:
             own = self.agent.config.env | self.agent.secrets
             via = CompanyProxy.find(proxy_variables(own), scheme, to)
@@ -124,7 +130,7 @@ async def _body(
 
 
 async def _send(http: h11.Connection, client: socket.socket, event: h11.Event) -> None:
-    """Empty data is left out, because an empty chunk would end the reply."""
+    """Sends an HTTP event to the agent. Empty data is left out, since it would end the reply."""
     if not isinstance(event, h11.Data) or event.data:
         async with asyncio.timeout(SILENCE_SECONDS):
             await asyncio.get_running_loop().sock_sendall(client, http.send(event) or b"")
@@ -132,7 +138,10 @@ async def _send(http: h11.Connection, client: socket.socket, event: h11.Event) -
 
 
 def _cause(error: Exception) -> str:
-    """Only an error from before the key was sent is quoted. A later one could hold the key."""
+    """Returns why a call failed, in words for the agent.
+
+    Only an error from before the key was sent is quoted. A later one could hold the key.
+    """
     if isinstance(error, httpx2.ConnectError | httpx2.ProxyError):
         return f"{error}."
     timed_out = isinstance(error, httpx2.TimeoutException)
@@ -140,7 +149,7 @@ def _cause(error: Exception) -> str:
 
 
 def _trust(own: Mapping[str, str]) -> SSLContext:
-    """Trusts the machine's certificates, and any that the agent would have been told to trust."""
+    """Returns a TLS context with the machine's certificates, and any that the agent would trust."""
     context = httpx2.create_ssl_context(trust_env=False)
     names = (*CERTIFICATES, "CODEX_CA_CERTIFICATE", "SSL_CERT_DIR")
     paths = (env.get(name, "") for env in (os.environ, own) for name in names)

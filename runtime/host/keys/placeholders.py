@@ -14,7 +14,7 @@ from runtime.host.sandbox.sandbox import SandboxSpec
 from schemas.host.orders import Agent, Provider
 
 GATEWAY = "{gateway}"
-"""In an agent's settings, stands for the gateway's address until the gateway listens."""
+"""In an agent's settings, this stands for the gateway's address until the gateway listens."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,17 @@ class Connection:
 
     provider: Provider
     variables: dict[str, str | Settings]
-    """What points the agent at the gateway. Settings are merged into a variable that holds JSON."""
+    """The variables that point the agent at the gateway.
+
+    `Settings` are merged into one that holds JSON.
+    """
     session_meta: Settings = field(default_factory=dict)
     sign_in_hosts: tuple[str, ...] = ()
-    """What an agent with no key needs besides the provider's address, such as to renew a token."""
+    """The further hosts that an agent without a key needs, such as one that renews its token."""
 
 
 def prefix_of(provider: str) -> str:
-    """The path under which the gateway serves a provider."""
+    """Returns the path under which the gateway serves a provider."""
     return f"/{quote(provider, safe='')}"
 
 
@@ -39,7 +42,10 @@ def through_gateway(provider: str) -> str:
 
 
 def connected(agent: Agent, connections: Iterable[Connection]) -> Agent:
-    """A provider with a key is reached only through the gateway. Any other is reached directly."""
+    """Returns an agent that can reach its providers.
+
+    A provider with a key is reached only through the gateway. Any other is reached directly.
+    """
     for each in connections:
         addresses = each.provider.routes.values()
         if each.provider.keys:
@@ -65,7 +71,10 @@ def with_gateway_at(spec: SandboxSpec, agent: Agent, at: Destination) -> tuple[S
 
 
 def _with_placeholders(agent: Agent, connection: Connection) -> Agent:
-    """A placeholder is a secret too, since it works for as long as the gateway is open."""
+    """Replaces an agent's keys for one provider with random placeholders.
+
+    A placeholder is a secret too, since it works for as long as the gateway is open.
+    """
     env, hidden = dict(agent.config.env), dict(agent.secrets)
     for name in connection.provider.keys:
         env.pop(name, None)

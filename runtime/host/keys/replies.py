@@ -10,7 +10,10 @@ from schemas.mask import spellings
 
 STAND_IN = b"[the API key]"
 REAL_KEY_LENGTH_MIN = 16
-"""A local model's key is often a word such as `ollama`, which the model may have to write."""
+"""A shorter key is hidden only in errors.
+
+A local model's key is often a word such as `ollama`, which the model may have to write.
+"""
 LEFT_OUT = (b"content-length", b"content-encoding", b"set-cookie", b"alt-svc")
 READABLE_ENCODINGS = ("identity", "gzip", "deflate")
 
@@ -36,7 +39,7 @@ class Reply:
         ]
 
     async def body(self) -> AsyncIterator[bytes]:
-        """Passes each chunk on as it comes, less an end that the next could complete to a key."""
+        """Yields each chunk as it comes, holding back any tail that could be the start of a key."""
         held = b""
         async for chunk in self._response.aiter_bytes():
             data = self._without_keys(held + chunk)

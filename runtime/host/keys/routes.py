@@ -18,5 +18,8 @@ GOOGLE = (
 
 
 def routes_to(address: str, *patterns: str, under: str = "") -> dict[str, str]:
-    """`under` is a pattern for the API's version, where the agent adds that to the address."""
+    """Maps each route's pattern to the address that serves it.
+
+    `under` is a pattern for the API's version, where the agent adds that to the address.
+    """
     return {each.replace(" ", f" {under}", 1): address.strip() for each in patterns}

@@ -1,4 +1,4 @@
-"""Measures the files that a job can write, and deletes a hog's when the disk needs the room."""
+"""Measures the files that a job can write, and deletes its largest when it has filled the disk."""
 
 import math
 import os
@@ -12,23 +12,27 @@ from runtime.host.limits.machine import MB, free_mb
 REMOVABLE_BYTES_MIN = 2**16
 """A smaller file is more likely somebody's work than what filled the disk."""
 SHARE_OF_LARGEST_MIN = 1 / 16
-"""A file that is much smaller than the job's largest is spared too."""
+"""A file that is this much smaller than the job's largest is not deleted either."""
 File = tuple[str, os.stat_result]
 
 
 @dataclass
 class Footprint:
-    """Space on the disk, so a sparse file counts for what it holds and a hard link once."""
+    """The disk space that files take. A sparse file counts for what it holds, a hard link once."""
 
     recent_since: float
     used_mb: float = 0
     recent_mb: float = 0
-    """The part that is in files which changed after `recent_since`."""
+    """The space taken by the files that changed after `recent_since`."""
     removable: list[tuple[int, str]] = field(default_factory=list)
     _linked: set[tuple[int, int]] = field(default_factory=set)
 
     def add(self, files: Iterable[File], *, counts: bool = True, is_own: bool = True) -> None:
-        """Files that do not count against the limit can still use up the reserve."""
+        """Adds files to the totals.
+
+        With `counts` off, they do not count against the limit, but can still use up the reserve.
+        With `is_own` off, they are never deleted.
+        """
         for path, found in files:
             if found.st_nlink > 1:
                 if (inode := (found.st_dev, found.st_ino)) in self._linked:
@@ -42,9 +46,10 @@ class Footprint:
                     self.removable.append((size, path))
 
     def make_room(self, folder: Path, reserve_mb: float) -> list[str]:
-        """Frees up to twice the reserve, since a disk at its edge would end the next Run too.
+        """Deletes the largest recent files, and returns their paths.
 
-        A job that wrote little loses nothing, because the disk was nearly full without it.
+        It frees up to twice the reserve, since a disk at the reserve's edge would end the next Run
+        too. A job that wrote little loses nothing, because the disk was nearly full without it.
         Call this only once the job's processes have ended, so that none can swap in a link.
         """
         removed: list[str] = []
@@ -65,7 +70,7 @@ def size_mb(folder: Path) -> int:
 
 
 def files_in(folder: Path, *, but: Path | None = None) -> Iterator[File]:
-    """Lists folders too, and follows no link. What goes away meanwhile is left out."""
+    """Yields every file and folder below `folder`. It follows no link, and skips what vanishes."""
     ahead, skipped = [os.path.realpath(folder)], but and os.path.realpath(but)
     while ahead:
         with suppress(OSError), os.scandir(ahead.pop()) as entries:

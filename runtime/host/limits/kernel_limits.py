@@ -1,7 +1,7 @@
-"""What the kernel enforces by itself, for a hog that is faster than the watchdog.
+"""The limits that the kernel enforces, for a job that grows faster than the watchdog measures.
 
-Memory has no such limit: one on address space breaks Node, Go and the JVM, which reserve far more
-than they use. Instead, the kernel kills a sandbox first when the machine runs out.
+Memory has no such limit, because a limit on address space breaks Node, Go and the JVM, which
+reserve far more than they use. Instead, the kernel kills a sandbox first when the machine runs out.
 """
 
 import os
@@ -15,14 +15,17 @@ from runtime.host.limits.processes import THREADS_PER_PROCESS
 
 NICENESS, OOM_SCORE = 5, 900
 VARIABLES = {"DOTNET_EnableWriteXorExecute": "0"}
-"""Otherwise .NET makes a sparse file of 2 TB, and dies of any limit on the size of files."""
+"""Without this, .NET makes a sparse file of 2 TB, and dies of any limit on the size of files."""
 KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 COUNTS_BY_NAMESPACE = psutil.LINUX and KERNEL >= (5, 14)
 """An older kernel would count all of the user's processes against a sandbox's limit."""
 
 
-def step_back(file_bytes_max: int | None) -> None:
-    """Runs between fork and exec, so all that the process starts inherits it. It takes no lock."""
+def restrict_process(file_bytes_max: int | None) -> None:
+    """Lowers this process's priority, and limits the size of its files.
+
+    This runs between fork and exec, so it takes no lock, and every descendant inherits its effects.
+    """
     os.nice(NICENESS)
     with suppress(OSError):
         score = os.open("/proc/self/oom_score_adj", os.O_WRONLY)

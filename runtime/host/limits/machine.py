@@ -1,4 +1,4 @@
-"""What this machine has, and how much of it is in use. Control groups are only read."""
+"""Reads what this machine has, and how much of it is in use. Control groups are never written."""
 
 import re
 import resource
@@ -19,7 +19,7 @@ GROUPS = Path("/sys/fs/cgroup")
 
 
 def default_limits(folder: Path) -> RunLimits:
-    """The defaults follow the machine's size, so they do not change as its disk fills."""
+    """Returns limits that follow the machine's size, and do not change as its disk fills."""
     memory = min([psutil.virtual_memory().total, *_group_limits("memory.max", "memory.limit_*")])
     kernel = _numbers(Path("/proc/sys/kernel"), "pid_max", "threads-max")
     of_user = resource.getrlimit(resource.RLIMIT_NPROC)[0]
@@ -34,7 +34,7 @@ def default_limits(folder: Path) -> RunLimits:
 
 
 def ceiling(name: Resource, folder: Path) -> int:
-    """The most that a request may raise a limit to. The disk has its reserve instead."""
+    """Returns the most that a request may raise a limit to. The disk has its reserve instead."""
     usual = default_limits(folder)
     most = {"memory_mb": usual.memory_mb * 8 // 5, "processes": usual.processes * 8}
     return most.get(name, LIMIT_MAX)
@@ -45,12 +45,16 @@ def free_mb(folder: Path) -> float:
 
 
 def totals(folder: Path) -> dict[Resource, float]:
-    """Figures that rise with the whole machine's use. Only their changes mean anything."""
+    """Returns figures that rise with the whole machine's use. Only their changes mean anything."""
     return {"memory_mb": _held_mb(), "processes": _tasks(), "disk_mb": -free_mb(folder)}
 
 
 def _held_mb() -> float:
-    """Linux's figure for available memory can stand still while hundreds of MB are taken."""
+    """Returns the memory that processes hold.
+
+    Linux's figure for available memory will not do: it can stand still while hundreds of MB are
+    taken.
+    """
     if not psutil.LINUX:
         return -psutil.virtual_memory().available / MB
     return sum(map(int, HELD_KB.findall(Path("/proc/meminfo").read_bytes()))) / 1024
@@ -63,7 +67,7 @@ def _tasks() -> int:
 
 
 def _group_limits(*patterns: str) -> Iterator[int]:
-    """A container or a service may be given less than the machine has."""
+    """Yields this process's cgroup limits, since a container may have less than the machine."""
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             _, controller, path = line.split(":", 2)

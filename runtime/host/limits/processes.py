@@ -22,17 +22,20 @@ TICKS_PER_SECOND, PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZ
 
 
 class Status(NamedTuple):
-    """A process whose status is as it was has done next to nothing since."""
+    """A process's counters. If they have not changed, the process has done next to nothing."""
 
     parent: int
     threads: int
     resident_bytes: int
     cpu_seconds: float
-    """With that of its children that have ended."""
+    """The process's CPU time, with that of its children that have ended."""
 
     @classmethod
     def of(cls, pid: int) -> "Status":
-        """On Linux one file has it all, and psutil would read four."""
+        """Reads a process's status.
+
+        On Linux one file has all of it, where psutil would read four.
+        """
         if not psutil.LINUX:
             it = psutil.Process(pid)
             return cls(it.ppid(), it.num_threads(), it.memory_info().rss, sum(it.cpu_times()[:4]))
@@ -43,13 +46,14 @@ class Status(NamedTuple):
 
 
 class Descendants:
-    """Knows which child of this process each process descends from. A new one is read once."""
+    """Tracks which child of the host each process descends from. Each process is read only once."""
 
     def __init__(self) -> None:
         self._roots: dict[int, int | None] = {}
         self._listed_at, self._lock = 0.0, threading.Lock()
 
     def by_root(self) -> dict[int, list[int]]:
+        """Returns the live process ids, grouped by the child of the host that they descend from."""
         found = defaultdict(list)
         with self._lock:
             alive, known = psutil.pids(), self._roots
@@ -57,7 +61,7 @@ class Descendants:
                 known = {}
             self._roots = {pid: known[pid] for pid in alive if pid in known}
             for pid in alive:
-                with suppress(psutil.Error, OSError):  # It, or its parent, has just ended.
+                with suppress(psutil.Error, OSError):  # The process or its parent has ended.
                     if root := self._root_of(pid):
                         found[root].append(pid)
             self._listed_at = time.monotonic()
@@ -96,11 +100,13 @@ def cpu_seconds(pids: list[int]) -> float:
 
 
 def memory_bytes(found: Mapping[int, Status], exact_from: float) -> int:
-    """The exact figure is slow to get, so one under `exact_from` may count shared pages twice."""
+    """Returns the memory that these processes hold.
+
+    The exact figure is slow to get, so a result under `exact_from` may count shared pages twice.
+    """
     pids = list(found)
-    in_files = _tmpfs_bytes(pids) + sum(
-        file.st_blocks * 512 for path, file in deleted_files(pids) if is_in_memory(path)
-    )
+    memfds = (file for path, file in deleted_files(pids) if is_in_memory(path))
+    in_files = _tmpfs_bytes(pids) + sum(file.st_blocks * 512 for file in memfds)
     if (at_most := in_files + sum(each.resident_bytes for each in found.values())) < exact_from:
         return at_most
     shares = [_share(pid, each.resident_bytes) for pid, each in found.items()]
@@ -109,7 +115,7 @@ def memory_bytes(found: Mapping[int, Status], exact_from: float) -> int:
 
 
 def deleted_files(pids: list[int]) -> Iterable[tuple[str, os.stat_result]]:
-    """The files that have no name any more, and are still held open."""
+    """Returns the deleted files that these processes still hold open."""
     files = {}
     for pid in pids:
         with suppress(OSError):
@@ -133,10 +139,13 @@ def signal_all(pids: Iterable[int], number: int) -> None:
 
 
 def _share(pid: int, resident: int) -> tuple[int, int]:
-    """A process's part of its own and of shared memory. Pages of files can be dropped."""
+    """Returns a process's share of private memory, and of shared memory.
+
+    Pages of files are left out, because the kernel can drop them.
+    """
     try:
         text = Path(f"/proc/{pid}/smaps_rollup").read_bytes()
-    except ProcessLookupError:  # It is ending, and has given its memory back.
+    except ProcessLookupError:  # The process is ending, and has given its memory back.
         return 0, 0
     except OSError:
         return resident * psutil.pid_exists(pid), 0
@@ -146,7 +155,7 @@ def _share(pid: int, resident: int) -> tuple[int, int]:
 
 
 def _tmpfs_bytes(pids: list[int]) -> int:
-    """What lies in each tmpfs that only these processes see, such as their /dev/shm."""
+    """Returns the space used in each tmpfs that only these processes see, such as /dev/shm."""
     namespaces, used = {}, {}
     for pid in pids:
         with suppress(OSError):

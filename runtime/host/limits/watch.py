@@ -18,9 +18,11 @@ RECENT_SECONDS, CLOCK_SECONDS = 10, 0.02
 
 @dataclass(frozen=True)
 class Reading:
+    """One measurement of a job's use of one resource."""
+
     used: float
     growth: float
-    """How much the whole machine's use had grown, in all, when this was measured."""
+    """The total by which the whole machine's use had grown when this was measured."""
     cost: float = 0
     """The CPU time that measuring it took, in seconds."""
     at: float = field(default_factory=time.monotonic)
@@ -28,27 +30,33 @@ class Reading:
 
 @dataclass(eq=False)
 class Watch:
-    """The event loop replaces `temps` and `shared` whole, since other threads read them."""
+    """What the watchdog knows of one job.
+
+    The event loop replaces `temps` and `shared` whole, since other threads read them.
+    """
 
     folder: Path
     limits: RunLimits
     readings: dict[Resource, Reading]
-    tell: Callable[[Excess], None]
+    notify: Callable[[Excess], None]
     began: float = field(default_factory=lambda: time.time() - CLOCK_SECONDS)
     temps: dict[int, Path] = field(default_factory=dict)
-    """For the first process of each live sandbox, the folder that is its /tmp."""
+    """The /tmp folder of each live sandbox, by the id of the sandbox's first process."""
     shared: frozenset[Path] = frozenset()
-    """Folders that others write too, such as a cache. Only what changes in them counts."""
+    """Folders that other jobs write too, such as a cache. Only what changes in them counts."""
     statuses: dict[int, processes.Status] = field(default_factory=dict)
-    """The job's processes, when their memory was last measured."""
+    """The job's processes, as they were when their memory was last measured."""
     cpu_seconds: float = 0
-    """The time that its processes had used when its files were last measured."""
+    """The CPU time that the job had used when its files were last measured."""
     excess: Excess | None = None
     make_room: Callable[[], list[str]] = list
-    """Deletes what the job last wrote if it left the disk nearly full, and gives those paths."""
+    """Deletes what the job last wrote if it left the disk nearly full, and returns those paths."""
 
     def may_be_over(self, resource: Resource, growth: float) -> bool:
-        """A job has grown by no more than the machine, unless as much was freed at that moment."""
+        """Says whether the job could have passed a limit since its last reading.
+
+        A job has grown by no more than the machine, unless as much was freed at that moment.
+        """
         last = self.readings[resource]
         return last.used + growth - last.growth > self.limits.of(resource)
 
@@ -70,7 +78,10 @@ class Watch:
         return [pid for root in self.temps for pid in by_root.get(root, ())]
 
     def footprint(self, pids: list[int]) -> Footprint:
-        """Signoff's own copies, which it makes for snapshots, do not count against the limit."""
+        """Measures the job's files.
+
+        Signoff's own copies for snapshots do not count against the limit.
+        """
         found = Footprint(max(self.began, time.time() - RECENT_SECONDS))
         snapshots = self.folder / "git"
         found.add(files_in(self.folder, but=snapshots))

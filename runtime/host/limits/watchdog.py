@@ -30,15 +30,15 @@ from runtime.host.limits.files import Footprint
 from runtime.host.limits.machine import MB
 from runtime.host.limits.watch import Reading, Watch
 
-GLANCE_SECONDS_MIN, GLANCE_SECONDS_MAX = 0.005, 0.1
+POLL_SECONDS_MIN, POLL_SECONDS_MAX = 0.005, 0.1
 FASTEST_MB_PER_SECOND = 4000
 
 HIDDEN_MB = 1000
-"""How much of a short command's growth others may hide, by deleting files meanwhile."""
+"""How much of a short command's growth other processes may hide, by deleting files meanwhile."""
 WALK_PAUSE_SECONDS, FREEZE_SECONDS_MAX = 0.025, 3
 FILE_MB_MIN, BLAMED_MB_MIN, NAMES_MAX = 8, 1, 5
 NO_FOLDER = "none"
-"""Stands for the folder of work that has none. What it writes elsewhere still counts."""
+"""The folder name for work that has no folder. What that work writes elsewhere still counts."""
 log = structlog.get_logger()
 
 
@@ -82,7 +82,7 @@ class Watchdog:
 
     @asynccontextmanager
     async def refusing(self) -> AsyncIterator[None]:
-        """Watches work that is no Run's, such as a trial. Nobody can raise its limits."""
+        """Watches work outside any Run, such as a trial, and refuses it if it passes a limit."""
         try:
             async with self.watching(self.root / NO_FOLDER, {}, lambda excess: None) as watch:
                 yield
@@ -93,18 +93,21 @@ class Watchdog:
 
     @property
     def file_bytes_max(self) -> int:
-        """One file, which `fallocate` makes in an instant, can take at most half the reserve."""
+        """The size limit for one file, which leaves at least half of the reserve free.
+
+        The watchdog alone would be too late, since `fallocate` makes a file in an instant.
+        """
         return int(max(machine.free_mb(self.root) - self._reserve_mb / 2, FILE_MB_MIN) * MB)
 
     def room_bytes(self) -> int:
-        """Gives what can be written before the reserve is reached."""
-        self._glance()
+        """Returns how much can be written before the reserve is reached."""
+        self._read_totals()
         free_mb, reserve_mb = self._free_mb, self._reserve_mb
         return int((free_mb - reserve_mb if free_mb >= reserve_mb else free_mb / 2) * MB)
 
     async def settle(self, watch: Watch) -> None:
-        """A process that has just ended may have passed a limit since the last measurement."""
-        self._glance()
+        """Measures once more after a process ends, in case it passed a limit at the last moment."""
+        self._read_totals()
         if self._is_in_reserve or self._defending.locked():
             await asyncio.to_thread(self._defend_reserve)
         if not watch.excess and watch.may_be_over("disk_mb", self._growth["disk_mb"] + HIDDEN_MB):
@@ -115,7 +118,7 @@ class Watchdog:
     ) -> Watch:
         if not self._watches:  # Whatever filled the disk meanwhile was no job.
             self._reserve_mb = min(self._reserve_mb, machine.free_mb(self.root) / 2)
-        self._glance()
+        self._read_totals()
         limits = self.limits.raised_to(raised)
         readings = {name: Reading(0, growth) for name, growth in self._growth.items()}
         if folder.exists():  # One that was never measured is walked once.
@@ -123,10 +126,10 @@ class Watchdog:
             readings["disk_mb"] = self._on_disk.get(folder, unknown)
         loop = asyncio.get_running_loop()
 
-        def tell(excess: Excess) -> None:
+        def notify(excess: Excess) -> None:
             loop.call_soon_threadsafe(on_excess, excess)
 
-        watch = Watch(folder, limits, readings, tell)
+        watch = Watch(folder, limits, readings, notify)
         self._watches += (watch,)
         self._has_work.set()
         while self._threads:
@@ -141,7 +144,8 @@ class Watchdog:
                 log.exception("the watchdog could not measure")
                 time.sleep(1)
 
-    def _glance(self) -> None:
+    def _read_totals(self) -> None:
+        """Reads the machine's totals, and adds any rise in them to `_growth`."""
         with self._reading:
             before, self._totals = self._totals, machine.totals(self.root)
             for name, total in self._totals.items():
@@ -161,8 +165,11 @@ class Watchdog:
         return [each for each in self._watches if each.temps and not each.excess]
 
     def _check_machine(self) -> float:
-        """Gives the seconds until the next check, which are fewer as the reserve comes near."""
-        self._glance()
+        """Checks the reserve, and the memory and processes of the jobs that are due.
+
+        Returns the seconds until the next check, which are fewer as the reserve comes near.
+        """
+        self._read_totals()
         if self._is_in_reserve:
             self._defend_reserve()
         live, growth = self._live, dict(self._growth)
@@ -172,12 +179,15 @@ class Watchdog:
             self._check_processes(watch, watch.pids(by_root), growth)
         until_reserve = (self._free_mb - self._reserve_mb) / FASTEST_MB_PER_SECOND
         rest = 3 * (time.thread_time() - began)
-        return min(max(until_reserve, rest, GLANCE_SECONDS_MIN), GLANCE_SECONDS_MAX)
+        return min(max(until_reserve, rest, POLL_SECONDS_MIN), POLL_SECONDS_MAX)
 
     def _check_processes(
         self, watch: Watch, pids: list[int], growth: dict[Resource, float]
     ) -> None:
-        """A fork bomb is ended for its number alone, before anything else is read of it."""
+        """Measures one job's processes and memory.
+
+        A fork bomb is ended for its number alone, before anything else is read of it.
+        """
         if self._judge(watch, "processes", Reading(len(pids), growth["processes"])):
             return
         found, memory_mb = processes.statuses(pids), watch.readings["memory_mb"].used
@@ -188,7 +198,7 @@ class Watchdog:
         self._judge(watch, "memory_mb", Reading(memory_mb, growth["memory_mb"]))
 
     def _check_files(self) -> float:
-        """Walks one job's folders, and then rests for longer than that took."""
+        """Walks one job's folders, and returns a pause that is longer than the walk took."""
         live, began = self._live, time.thread_time()
         due = [each for each in live if each.is_due(self._growth, len(live), "disk_mb")]
         for watch in self._busiest_first(due)[:1]:
@@ -196,7 +206,7 @@ class Watchdog:
         return max(3 * (time.thread_time() - began), WALK_PAUSE_SECONDS)
 
     def _busiest_first(self, watches: list[Watch]) -> list[Watch]:
-        """Writing takes CPU time, so an agent that only waits is measured last."""
+        """Sorts jobs by recent CPU time. Writing takes CPU, so an idle agent is measured last."""
         if len(watches) < 2:
             return watches
         by_root = self._descendants.by_root()
@@ -226,7 +236,7 @@ class Watchdog:
         The reserve then halves until there is room again, so a disk that stays full costs nothing.
         """
         with self._defending:
-            self._glance()
+            self._read_totals()
             if not self._is_in_reserve:
                 return
             reserve_mb, found = self._reserve_mb, {}
@@ -245,7 +255,10 @@ class Watchdog:
 
     @contextmanager
     def _frozen(self) -> Iterator[None]:
-        """The second round catches a process that was forked during the first."""
+        """Stops every watched process for the block.
+
+        A second round catches any forked in the first.
+        """
         stopped: set[int] = set()
         try:
             for _ in range(2):
@@ -258,6 +271,7 @@ class Watchdog:
             processes.signal_all(stopped, signal.SIGCONT)
 
     def _judge(self, watch: Watch, resource: Resource, reading: Reading) -> bool:
+        """Records a reading, ends the job if it is over its limit, and says whether it was."""
         watch.readings[resource] = reading
         if is_over := reading.used > watch.limits.of(resource):
             self._end(watch, resource, reading)
@@ -266,12 +280,15 @@ class Watchdog:
     def _end(
         self, watch: Watch, resource: Resource, reading: Reading, reserve_mb: int | None = None
     ) -> None:
-        """The job hears first, so that it does not take its processes' end for a crash."""
+        """Kills a job's processes.
+
+        The job is told first, so it does not take their end for a crash.
+        """
         if not watch.excess:
             used, limit = math.ceil(reading.used), watch.limits.of(resource)
             excess = Excess(resource=resource, used=used, limit=limit, reserve_mb=reserve_mb)
             watch.excess = excess.but(ceiling=self._ceilings[resource])
-            watch.tell(watch.excess)
+            watch.notify(watch.excess)
             # A sandbox dies with its first process, however fast it forks.
             processes.signal_all((-root for root in watch.temps), signal.SIGKILL)
             processes.signal_all(watch.pids(processes.Descendants().by_root()), signal.SIGKILL)

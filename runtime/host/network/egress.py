@@ -10,7 +10,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from domain.network import ANY_HOST, Access, Destination, hosts_in_urls
-from runtime.host.context import INDEX_VARIABLES, HostContext
+from runtime.host.context import INDEX_SETTINGS, HostContext
 from runtime.host.journal import Journal
 from runtime.host.network import proxy
 from runtime.host.network.firewall import Firewall
@@ -38,7 +38,7 @@ class Egress:
     mask: Mask
     resolver: Resolver = field(default_factory=Resolver)
     refusals: dict[str, str] = field(default_factory=dict)
-    """Why each host was refused. A program's own output seldom says."""
+    """The reason why each host was refused, since a program's own output seldom gives it."""
 
     @classmethod
     def of(cls, job: JobId, journal: Journal, context: HostContext, mask: Mask) -> "Egress":
@@ -51,10 +51,10 @@ class Egress:
         agent: Agent | None = None,
         served: Mapping[Destination, Handler] = {},
     ) -> AsyncIterator[SandboxSpec]:
-        """Gives a box that reaches what the job may. For an agent, that includes its provider.
+        """Yields a spec that reaches what the job may, and for an agent also its provider.
 
         `served` is what the host serves for this process on its own loopback. A private network
-        gets the same, at the same addresses.
+        gets the same services, at the same addresses.
         """
         if self.access.is_open or not spec.sandboxed:
             self.meter.count(ANY_HOST, "open")
@@ -78,10 +78,13 @@ class Egress:
                 yield connected
 
     def _firewall(self, agent: Agent | None) -> Firewall:
-        """A runner's own proxy variables name the company's proxy for its agent."""
+        """Builds one sandbox's firewall.
+
+        For an agent, its runner's own proxy variables count first.
+        """
         variables = agent.config.env | agent.secrets if agent else {}
         provider = agent.config.provider_hosts(agent.secrets) if agent else ()
-        indexes = hosts_in_urls(os.environ.get(name, "") for name in INDEX_VARIABLES)
+        indexes = hosts_in_urls(os.environ.get(name, "") for name in INDEX_SETTINGS)
         return Firewall(
             self.access,
             configured=(*provider, *indexes),
@@ -96,14 +99,14 @@ class Egress:
 
 
 def _without_names(services: Iterable[Destination]) -> str:
-    """The machine's /etc/hosts, less the addresses of services that the sandbox finds elsewhere."""
+    """Returns the machine's /etc/hosts without the names of the forwarded services."""
     names = {each.host for each in services if not each.address}
     lines = HOSTS_FILE.read_text(errors="replace").splitlines()
     return "".join(" ".join(w for w in line.split() if w not in names) + "\n" for line in lines)
 
 
 def _forwards(entries: Iterable[str]) -> dict[Destination, Destination]:
-    """For each address inside the sandbox, the service that it leads to.
+    """Maps each address inside the sandbox to the service that it leads to.
 
     Each name gets a loopback address of its own, which the sandbox finds in its /etc/hosts.
     """

@@ -25,11 +25,13 @@ TOO_MANY = (
     f"Signoff asks about at most {OPEN_MAX} hosts at a time. Try again once those are decided."
 )
 LOOKUP_SECONDS, BEHIND_PROXY_SECONDS = 10, 2
-"""A network with a company's proxy may never answer for an outside name."""
+"""Behind a company's proxy the wait is short, since DNS may never answer for an outside name."""
 
 
 @dataclass(frozen=True)
 class Link:
+    """An open connection to the outside, with the counter of its bytes."""
+
     server: socket.socket
     counter: Counter
     proxy: CompanyProxy | None
@@ -40,7 +42,8 @@ class Link:
 class Firewall:
     access: Access
     configured: tuple[str, ...]
-    """What the operator chose for this process: package indexes, and an agent's provider."""
+    """The hosts that the operator chose for this process: package indexes, and an agent's provider.
+    """
     for_agent: bool
     proxy_variables: Mapping[str, str]
     requests: NetworkRequests
@@ -50,12 +53,14 @@ class Firewall:
     hold_seconds: float
 
     async def open(self, client: socket.socket, to: Destination, scheme: str | None) -> Link:
-        """`scheme` picks the company's proxy. A name is looked up only once it is allowed."""
+        """Connects to a destination, or raises `Refused`.
+
+        `scheme` picks the company's proxy. A name is looked up only once it is allowed.
+        """
         if not self.meter.has_room_for(to.name):
             raise Refused(403, f"Signoff lets one job try at most {HOSTS_MAX} hosts.")
-        may_be_private = to.is_named_in(self.configured) or (
-            to.is_named_in(self.access.named) and to.matches(self.access.listed)
-        )
+        is_listed = to.is_named_in(self.access.named) and to.matches(self.access.listed)
+        may_be_private = is_listed or to.is_named_in(self.configured)
         if to.is_plainly_private and not may_be_private:
             raise self._refusal(to, "private", PRIVATE.format(to.name))
         decision = await self._decide(client, to)
@@ -75,7 +80,7 @@ class Firewall:
         return Link(await upstream.connect(addresses, to.port, str(to)), counter, None)
 
     async def _decide(self, client: socket.socket, to: Destination) -> Decision:
-        """Gives the decision that allows the connection, or raises."""
+        """Returns the decision that allows a connection, or raises. It may ask the server."""
         if to.matches(self.configured):
             return "operator"
         decision = self.access.decide(to, for_agent=self.for_agent)

@@ -34,7 +34,10 @@ async def next_event(reader: h11.Connection, source: socket.socket) -> h11.Event
 
 
 async def _receive(source: socket.socket) -> bytes:
-    """Yields to the event loop even if data is waiting, so that a flood holds up nothing."""
+    """Reads from a socket.
+
+    It always yields to the event loop first, so a flood holds up nothing.
+    """
     await relay.readable(source)
     return source.recv(HEAD_BYTES_MAX // 4)
 
@@ -45,7 +48,10 @@ async def discard(source: socket.socket) -> None:
 
 
 async def refuse(client: socket.socket, refused: Refused) -> None:
-    """Programs show either the status line or the body, so both say why."""
+    """Sends a refusal.
+
+    Programs show either the status line or the body, so both give the reason.
+    """
     body, reason = f"{refused}\n".encode(), re.sub(r"[^ -~]+", " ", str(refused))[:300]
     head = (
         f"HTTP/1.1 {refused.status} {reason}\r\nContent-Type: text/plain; charset=utf-8\r\n"

@@ -1,4 +1,4 @@
-"""Runs first in a sandbox: it hands listening sockets to the host, and starts the command.
+"""Runs first in a sandbox: it passes listening sockets to the host, and starts the command.
 
 A socket stays in the network in which it was made, so the host then accepts connections inside the
 sandbox. This is a plain script with as few imports as possible, since every command waits for it.
@@ -11,7 +11,7 @@ import sys
 
 
 def tune(listener: _socket.socket) -> None:
-    """Loopback is never congested, so pacing, as in BBR, would only slow downloads."""
+    """Turns pacing off, as BBR has it. Loopback is never congested, so it only slows downloads."""
     try:
         listener.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_CONGESTION, b"reno")
     except OSError:  # A kernel without this option is only slower.

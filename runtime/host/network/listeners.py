@@ -19,7 +19,7 @@ from runtime.host.sandbox.sandbox import SandboxSpec
 
 LAUNCHER = [os.path.realpath(sys.executable), "-IS", str(Path(__file__).with_name("launcher.py"))]
 CONNECTIONS_MAX = 256
-"""For each listener. Further connections wait for their turn."""
+"""The most connections that one listener serves at a time. Further ones wait."""
 Handler = Callable[[socket.socket], Awaitable[None]]
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 async def listening(
     spec: SandboxSpec, handlers: Mapping[Destination, Handler]
 ) -> AsyncIterator[SandboxSpec]:
-    """Gives a box whose process finds these addresses served, until the block ends."""
+    """Yields a spec whose process finds these addresses served, until the block ends."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with ours, theirs:
         async with running(_serve_all(ours, list(handlers.values()))):
@@ -53,6 +53,7 @@ async def serving(listener: socket.socket, handler: Handler) -> AsyncIterator[No
 
 
 async def _serve_all(launcher: socket.socket, handlers: list[Handler]) -> None:
+    """Receives one listening socket from the launcher for each handler, and serves them all."""
     with ExitStack() as sockets:
         async with asyncio.TaskGroup() as tasks:
             for handler in handlers:
@@ -67,24 +68,24 @@ async def _serve_all(launcher: socket.socket, handlers: list[Handler]) -> None:
 async def _accept(listener: socket.socket, handler: Handler, tasks: asyncio.TaskGroup) -> None:
     room = asyncio.Semaphore(CONNECTIONS_MAX)
 
-    def attend(client: socket.socket) -> None:
+    def start_serving(client: socket.socket) -> None:
         def finish(_: object) -> None:
             client.close()
             room.release()
 
-        tasks.create_task(_attend(client, handler)).add_done_callback(finish)
+        tasks.create_task(_serve_connection(client, handler)).add_done_callback(finish)
 
     while await room.acquire():
         await relay.readable(listener)
         try:
-            attend(listener.accept()[0])
+            start_serving(listener.accept()[0])
         except OSError:  # The client has gone, or this process is out of descriptors.
             room.release()
             await asyncio.sleep(0.05)
 
 
-async def _attend(client: socket.socket, handler: Handler) -> None:
-    """Nothing that happens to one connection may end the others."""
+async def _serve_connection(client: socket.socket, handler: Handler) -> None:
+    """Serves one connection, and keeps any error in it from ending the others."""
     try:
         with suppress(OSError):
             upstream.tune(client)

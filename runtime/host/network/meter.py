@@ -33,7 +33,10 @@ class Meter:
         return host in self._hosts or len(self._hosts) < HOSTS_MAX
 
     def count(self, host: str, decision: Decision) -> Counter:
-        """Counts a connection. A new host is on record before a byte is sent, even if we die."""
+        """Counts a connection.
+
+        A new host is journaled before a byte is sent, in case the host dies.
+        """
         if (host, decision) not in self._counters:
             first = Traffic(host=host, decision=decision, connections=1)
             self._journal.report(Connected(job=self._job, traffic=(first,)))
@@ -50,6 +53,6 @@ class Meter:
         )
 
     def report_totals(self) -> None:
-        """Each host's first connection has been reported already."""
+        """Reports the job's traffic, less each host's first connection, which `count` reported."""
         if rest := tuple(each.but(connections=each.connections - 1) for each in self.traffic):
             self._journal.report(Connected(job=self._job, traffic=rest))

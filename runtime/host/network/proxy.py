@@ -1,4 +1,4 @@
-"""Speaks HTTP proxy to a sandbox. A connection leads to one host, and TLS passes through unread."""
+"""The HTTP proxy of a sandbox. Each connection leads to one host, and TLS passes through unread."""
 
 import asyncio
 import socket
@@ -21,6 +21,7 @@ NOT_A_PROXY_REQUEST = (
 
 
 async def serve(firewall: Firewall, mask: Mask, client: socket.socket) -> None:
+    """Serves one proxy request: a CONNECT tunnel, or a plain HTTP request."""
     reader = h11.Connection(h11.SERVER, http_io.HEAD_BYTES_MAX)
     try:
         request = await http_io.read_head(reader, client)
@@ -37,13 +38,13 @@ async def serve(firewall: Firewall, mask: Mask, client: socket.socket) -> None:
 
 
 async def forward(firewall: Firewall, to: Destination, client: socket.socket) -> None:
-    """Plain TCP has no room for a reason, so a refusal only closes the connection."""
+    """Forwards a TCP connection. TCP cannot carry a reason, so a refusal only closes it."""
     with suppress(Refused), (link := await firewall.open(client, to, None)).server:
         await relay.join(client, link.server, link.counter.sent, link.counter.received)
 
 
 def _destination(request: h11.Request, mask: Mask) -> Destination:
-    """The host's name goes into the ledger, so it may hold no secret."""
+    """Returns where a request leads. That name goes into the ledger, so it may hold no secret."""
     with suppress(ValueError):
         authority = request.target.decode()
         if request.method != b"CONNECT":
@@ -57,7 +58,10 @@ def _destination(request: h11.Request, mask: Mask) -> Destination:
 
 
 async def _tunnel(early: bytes, client: socket.socket, link: Link, to: Destination) -> None:
-    """`early` is what the client sent after its request, without waiting for the reply."""
+    """Relays a CONNECT tunnel, through the company's proxy if there is one.
+
+    `early` is what the client sent after its request, without waiting for the reply.
+    """
     loop, greeting = asyncio.get_running_loop(), b""
     if link.proxy:
         writer = h11.Connection(h11.CLIENT, http_io.HEAD_BYTES_MAX)
@@ -100,7 +104,10 @@ async def _pass_on(
 async def _send_request(
     head: h11.Request, reader: h11.Connection, client: socket.socket, link: Link
 ) -> None:
-    """A server may reply and hang up before it has read the whole body. That is no failure."""
+    """Sends a request and its body.
+
+    It is no failure if the server hangs up before the body ends.
+    """
     loop, writer = asyncio.get_running_loop(), h11.Connection(h11.CLIENT)
     event: h11.Event = head
     with suppress(BrokenPipeError):

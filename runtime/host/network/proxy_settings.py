@@ -26,7 +26,7 @@ OPTIONS = {
     ),
     "NODE_OPTIONS": ("--require", json.dumps(str(OLD_NODE), ensure_ascii=False)),
 }
-"""Options for programs that ignore the proxy variables. They follow any that the box has."""
+"""Options for programs that ignore the proxy variables. They follow any that the spec has."""
 
 
 def using_the_proxy(spec: SandboxSpec) -> SandboxSpec:

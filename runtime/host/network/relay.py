@@ -10,7 +10,10 @@ from contextlib import suppress
 
 BURST_BYTES = 2**20
 TRICKLE_BYTES, GATHER_SECONDS = range(2**14, 2**16), 0.001
-"""A download is left to gather for a moment, since waking for each TLS record would take a core."""
+"""After a burst of this size, the relay pauses to let data gather.
+
+Waking for each TLS record of a download would take a whole core.
+"""
 HALF_CLOSED_SECONDS = 600
 Count = Callable[[int], None]
 
@@ -21,14 +24,14 @@ async def join(client: socket.socket, server: socket.socket, sent: Count, receiv
     Once the client has finished it may be gone, so the server's silence then has a limit.
     """
 
-    def heard(size: int) -> None:
+    def on_received(size: int) -> None:
         received(size)
         if silence.when() is not None and not silence.expired():
             silence.reschedule(asyncio.get_running_loop().time() + HALF_CLOSED_SECONDS)
 
     try:
         async with asyncio.timeout(None) as silence, asyncio.TaskGroup() as both:
-            both.create_task(copy(server, client, heard))
+            both.create_task(copy(server, client, on_received))
             await copy(client, server, sent)
             silence.reschedule(asyncio.get_running_loop().time() + HALF_CLOSED_SECONDS)
     except* OSError:
@@ -62,7 +65,7 @@ def has_hung_up(peer: socket.socket) -> bool:
 
 
 async def _copy_burst(source: socket.socket, target: socket.socket, count: Count) -> int:
-    """The pipe lasts for one burst, so an idle connection holds none."""
+    """Splices one burst through a pipe. The pipe is then closed, so an idle connection has none."""
     outlet, inlet = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     try:
         with suppress(PermissionError):  # The user has too many large pipes. A small one works too.

@@ -1,4 +1,7 @@
-"""One job's `network` requests. All connections to one host wait for the same answer."""
+"""One job's `network` requests, and the proxy's encoder for their answers.
+
+All connections to one host wait for the same answer.
+"""
 
 import asyncio
 import socket
@@ -25,7 +28,7 @@ class ProxyRequest(AgentRequest):
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     held: set[socket.socket] = field(default_factory=set)
     """The connections that are waiting for the answer at this moment."""
-    is_untold: bool = False
+    is_unread: bool = False
     """Set if a connection was refused or gave up, so its program may not know the answer."""
 
     @property
@@ -51,11 +54,11 @@ class NetworkRequests:
 
     @property
     def hosts_missed(self) -> list[str]:
-        """The hosts that the job could not reach because their answer came late, or not yet."""
+        """The hosts that the job could not reach, because their answer came late or not yet."""
         return [
             host
             for host, each in self._by_host.items()
-            if each.decision == "unanswered" or (each.decision == "allowed" and each.is_untold)
+            if each.decision == "unanswered" or (each.decision == "allowed" and each.is_unread)
         ]
 
     @property
@@ -66,21 +69,27 @@ class NetworkRequests:
         return host in self._by_host or len(self.pending) < OPEN_MAX
 
     async def ask(self, host: str, client: socket.socket, seconds: float) -> ProxyRequest:
-        """Holds the client that long for the answer. The request stays open afterwards."""
+        """Asks about a host, and holds the client for up to `seconds`.
+
+        The request then stays open.
+        """
         request = self._by_host.get(host) or self._open(host)
         if request.decision == "allowed":
-            request.is_untold = False
+            request.is_unread = False
         request.held.add(client)
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(request.answered.wait(), seconds)
         finally:
             request.held.remove(client)
-        request.is_untold |= request.decision == "unanswered"
+        request.is_unread |= request.decision == "unanswered"
         return request
 
     async def await_rules(self) -> None:
-        """A mode or a list answers at once, which may still be later than a quick command's end."""
+        """Waits a moment for the answers that need no person.
+
+        A mode or a list answers at once, which may still be later than a quick command's end.
+        """
         with suppress(TimeoutError):
             async with asyncio.timeout(RULE_SECONDS):
                 for request in list(self._by_host.values()):
@@ -89,14 +98,18 @@ class NetworkRequests:
     def deliver(self, answer: Deliver) -> None:
         self._delivery.deliver(answer)
 
-    def take_untold(self) -> list[str]:
-        untold = [each for each in self._by_host.values() if each.is_untold and each.text]
-        for each in untold:
-            each.is_untold = False
-        return [each.text for each in untold]
+    def take_unread(self) -> list[str]:
+        """Returns the answers that the agent may have missed, so that a prompt can repeat them."""
+        unread = [each for each in self._by_host.values() if each.is_unread and each.text]
+        for each in unread:
+            each.is_unread = False
+        return [each.text for each in unread]
 
     def close(self, outcome: Outcome) -> None:
-        """The requests of a parked job stay open, and its next job has their answers."""
+        """Closes the unanswered requests when the job ends.
+
+        The requests of a parked job stay open on the server, and its next job gets their answers.
+        """
         is_parked = isinstance(outcome, Parked)
         ending: Unsent = "undelivered" if is_parked or isinstance(outcome, Crashed) else "withdrawn"
         for id in self.pending:
@@ -114,6 +127,6 @@ class NetworkRequests:
     def _write_answer(self, request: ProxyRequest, answer: Deliver) -> None:
         """Wakes the held connections. The proxy reads the answer itself, so it needs no fence."""
         # For HTTPS, most programs hide what a proxy says when it refuses.
-        request.is_untold |= request.decision == "denied" or all(map(has_hung_up, request.held))
+        request.is_unread |= request.decision == "denied" or all(map(has_hung_up, request.held))
         request.answered.set()
         self._delivery.acknowledge(request.id)

@@ -22,7 +22,7 @@ class Resolver:
         )
 
     async def resolve(self, to: Destination, seconds: float) -> list[Address]:
-        """Connections to one name share a lookup. A name that is not found has no addresses."""
+        """Returns a name's addresses, or none if it is not found. Connections share one lookup."""
         with suppress(ValueError):
             return [ip_address(to.host)]
         if not (lookup := self._lookups.get(to.host)):

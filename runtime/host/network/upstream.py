@@ -21,7 +21,7 @@ PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 
 
 class Refused(Exception):
-    """Why a connection was not made, for the program in the sandbox."""
+    """A connection was not made. The message tells the program in the sandbox why."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -51,12 +51,16 @@ class CompanyProxy:
 
 
 def proxy_variables(own: Mapping[str, str]) -> dict[str, str]:
-    """The variables that name the company's proxy. A runner's `own` count before the host's."""
+    """Returns the variables that name the company's proxy. A runner's `own` beat the host's."""
     return {name: _variable(own, name) or _variable(os.environ, name) for name in PROXY_VARIABLES}
 
 
 def permitted(to: Destination, found: list[Address], *, is_named: bool) -> list[Address]:
-    """No name leads to a link-local address, since cloud machines serve their credentials there."""
+    """Returns those of a name's addresses that may be used.
+
+    Private ones need `is_named`. No name may lead to a link-local address, since cloud machines
+    serve their credentials there.
+    """
     if is_named:
         return [each for each in found if to.address or not each.is_link_local]
     subnets = _local_subnets()
@@ -97,7 +101,7 @@ def tune(connection: socket.socket) -> None:
 
 
 def _local_subnets() -> list[Subnet]:
-    """The machine's own addresses and its neighbours', which may be public ones."""
+    """Returns the subnets of the machine's own interfaces, whose addresses may be public."""
     return [
         ip_network((each.address.partition("%")[0], _prefix(each.netmask)), strict=False)
         for interface in psutil.net_if_addrs().values()

@@ -1,4 +1,4 @@
-"""A known agent: how it is installed, and how its home is furnished."""
+"""A preset: how a known agent is installed, configured, and connected to its provider."""
 
 import json
 import os
@@ -35,7 +35,7 @@ class Choices:
         return read_settings(variable, self.variables.get(variable, ""))
 
     def named_path(self, variable: str) -> list[Path]:
-        """Gives nothing for a path in a worktree or in the shared folder."""
+        """Returns a variable's path, unless that lies in a worktree or in the shared folder."""
         path = Path(self.variables.get(variable, ""))
         return [path] if path.is_absolute() and "{" not in str(path) else []
 
@@ -43,7 +43,10 @@ class Choices:
         return next(iter(self.named_path(variable)), self.home / usual)
 
     def read(self, file: Path, parse: Callable[[str], object]) -> Settings:
-        """A file that a Run can write counts as empty. A faulty one stops the agent."""
+        """Reads a settings file.
+
+        One that a Run can write counts as empty, and a faulty one raises.
+        """
         writable = (self.home.with_name("shared"), *map(Path, self.config.writable))
         if any(file.resolve().is_relative_to(each.resolve()) for each in writable):
             return {}
@@ -70,22 +73,31 @@ class Preset:
     session_meta: Settings = field(default_factory=dict)
     """The preset's value is merged into the runner's own, and wins where they differ."""
     env: dict[str, str] = field(default_factory=dict)
-    """Defaults, which a runner's own variables replace."""
+    """Default variables, which a runner's own replace."""
     env_with_key: dict[str, str] = field(default_factory=dict)
     guards: dict[str, str] = field(default_factory=dict)
     """Variables that a runner cannot change."""
     json_guards: dict[str, Callable[[Settings], Settings]] = field(default_factory=dict)
     """Variables that hold JSON. Each function adds Signoff's settings to the runner's own."""
-    lent: dict[str, str] = field(default_factory=dict)
-    """Paths in its home that lead into the worktree. An agent that distrusts a repository's
-    settings skips its instructions and skills too, so it is given those as the user's own."""
+    worktree_links: dict[str, str] = field(default_factory=dict)
+    """Links from the agent's home into the worktree.
+
+    An agent that distrusts a repository's settings skips its instructions and skills too, so it is
+    given those as the user's own.
+    """
     files: dict[str, Callable[[str, Choices], str]] = field(default_factory=dict)
-    """Files in its home, for settings that it takes in no other way. Each function edits one."""
+    """Files in the agent's home, for settings that it takes in no other way.
+
+    Each function edits one.
+    """
     tools: tuple[Program, ...] = ()
-    """Programs that it would download for itself if they were not on its PATH."""
+    """Programs that the agent would download for itself if they were not on its PATH."""
 
     def applied_to(self, agent: Agent) -> Agent:
-        """A variable that was given as a secret stays one after it is merged."""
+        """Returns the agent with this preset's defaults and guards.
+
+        A variable that was given as a secret stays one after it is merged.
+        """
         own, has_key = agent.config, self.key_variable in agent.secrets
         given = own.env | agent.secrets
         guarded = self.guards | {
@@ -104,22 +116,25 @@ class Preset:
         return agent.but(config=config, secrets=secrets)
 
     def connect(self, agent: Agent, home: Path) -> Agent:
-        """Gives the agent its provider's hosts, or placeholders and the gateway for its keys."""
+        """Returns the agent with its provider's hosts, or with placeholders and the gateway."""
         return connected(agent, self.connections(_choices(agent, home)))
 
-    def furnish(self, agent: Agent, home: Path) -> None:
-        """The links are relative: a Run's copy of this home stands beside its worktree."""
+    def write_home(self, agent: Agent, home: Path) -> None:
+        """Writes the preset's files and links into a runner's home.
+
+        The links are relative, because a Run's copy of this home stands beside its worktree.
+        """
         for name, edit in self.files.items():
             with _readable(path := home / name):
                 _keep(path, edit(path.read_text() if path.exists() else "", _choices(agent, home)))
-        for name, source in self.lent.items():
+        for name, source in self.worktree_links.items():
             link = home / name
             if not os.path.lexists(link):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(os.path.relpath(home.with_name("worktree") / source, link.parent))
 
-    def equip(self, agent: Agent, programs: Programs) -> Agent:
-        """Gives the agent its command, and puts its tools at the end of its PATH."""
+    def with_programs(self, agent: Agent, programs: Programs) -> Agent:
+        """Installs the agent, gives it its command, and puts its tools at the end of its PATH."""
         config = agent.config.but(command=(*self.install(programs), *self.arguments))
         for tool in filter(None, (_fetched(programs, each) for each in self.tools)):
             folders = map(os.path.normpath, os.get_exec_path(os.environ | config.env))
@@ -130,7 +145,10 @@ class Preset:
         return agent.but(config=config)
 
     def install(self, programs: Programs) -> list[str]:
-        """Gives the command that starts it. Unpinned, npm picks an old version on an old Node."""
+        """Installs the agent if need be, and returns the command that starts it.
+
+        The version is pinned, because npm would otherwise pick an old one on an old Node.
+        """
         node = programs.require(NODE)
         prefix = programs.folder / f"{self.program}-{self.version}"
         if not (prefix / "complete").exists():  # Another agent's install may hold the lock.
@@ -150,8 +168,8 @@ class Preset:
                 [*command, spec], env=env, capture_output=True, timeout=FETCH_SECONDS, check=True
             )
         except (OSError, subprocess.SubprocessError) as error:
-            said = getattr(error, "stderr", None)
-            cause = said.decode(errors="replace")[-1500:] if said else error
+            stderr = getattr(error, "stderr", None)
+            cause = stderr.decode(errors="replace")[-1500:] if stderr else error
             raise Unavailable("install_failed", f"npm could not install {spec}:\n{cause}") from None
 
 
@@ -166,7 +184,10 @@ def _readable(path: Path) -> Iterator[None]:
 
 @cache
 def _fetched(programs: Programs, program: Program) -> Path | None:
-    """An agent starts without a tool that cannot be fetched, and may then ask to download it."""
+    """Returns a tool's path, or None if it cannot be fetched.
+
+    The agent then starts without the tool, and may ask to download it.
+    """
     with suppress(Unavailable):
         return programs.require(program)
     return None
@@ -177,7 +198,7 @@ def _choices(agent: Agent, home: Path) -> Choices:
 
 
 def _keep(path: Path, text: str) -> None:
-    """A file that is right is left alone, since another Run may be copying it."""
+    """Writes a file only if its text differs, since another Run may be copying it."""
     if not path.exists() or path.read_bytes() != text.encode():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())

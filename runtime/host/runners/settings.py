@@ -10,7 +10,10 @@ Settings = dict[str, Any]
 
 
 def merged(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> Settings:
-    """Objects are merged key by key, and lists are joined. A tuple is a list that takes no more."""
+    """Merges two settings: objects key by key, and lists by joining them.
+
+    A tuple in `stronger` is a list that replaces the weaker one.
+    """
     result = dict(weaker)
     for key, value in stronger.items():
         other = result.get(key)
@@ -24,7 +27,7 @@ def merged(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> Settings:
 
 
 def read_settings(variable: str, text: str) -> Settings:
-    """The error does not quote the text, which may be a secret."""
+    """Parses a variable that holds a JSON object. An error never quotes it, as it may be secret."""
     try:
         settings = json.loads(text.strip() or "{}")
     except (ValueError, RecursionError):

@@ -9,7 +9,10 @@ from schemas.host.orders import Agent
 
 
 async def sign_in(context: HostContext, config: RunnerConfig, command: list[str]) -> int:
-    """A sign-in sees no project, and has the machine's network, since a browser may call it."""
+    """Runs the sign-in command, and returns its exit code.
+
+    A sign-in sees no project, and has the machine's network, since a browser may call it.
+    """
     home = context.runner_home(config)
     agent = Agent(config=config.but(command=tuple(command)))
     terminal = {"TERM": os.environ.get("TERM", "dumb")}

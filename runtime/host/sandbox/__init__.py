@@ -1,1 +1,1 @@
-"""What a process is shut in with: its sandbox, its toolchains and its ports."""
+"""The sandbox of each process: its mounts, toolchains, package caches and ports."""

@@ -45,7 +45,10 @@ class Caches:
     async def added_to(
         self, spec: SandboxSpec, project: str, folder: Path, *, shared: bool
     ) -> AsyncIterator[SandboxSpec]:
-        """Adds the caches to a box. Its writes go to a layer in `folder`, unless `shared`."""
+        """Adds the caches to a spec.
+
+        Its writes go to a layer in `folder`, unless `shared` is set.
+        """
         cache = self.folder(project)
         self._users[cache] += 1
         try:
@@ -77,7 +80,7 @@ class Caches:
         return spec.plus(writable=[cache])
 
     async def _private(self, spec: SandboxSpec, cache: Path, folder: Path) -> SandboxSpec:
-        """An overlay where the machine has them. Otherwise, or with nothing cached, a copy."""
+        """Adds an overlay on the cache to a spec. Without overlays or cached files, adds a copy."""
         if (copy := folder / "cache").is_symlink():
             copy.unlink()
         if not copy.exists():
@@ -87,7 +90,10 @@ class Caches:
         return replace(spec, replaced={cache: copy})
 
     async def _has_overlays(self) -> bool:
-        """Overlays need bubblewrap 0.11, Linux 5.11, and a home that is not on an overlay."""
+        """Tries once whether overlays work here.
+
+        Overlays need bubblewrap 0.11, Linux 5.11, and a home that is not on an overlay.
+        """
         if self._can_overlay is None:
             trial = Path(mkdtemp(dir=self._sandbox.temp))
             (trial / "shared").mkdir()
@@ -118,14 +124,14 @@ def _holds_a_file(folder: Path) -> bool:
 
 
 def _copy(cache: Path, copy: Path) -> None:
-    """A file that a set-up removes meanwhile is left out, which makes `cp` fail harmlessly."""
+    """Copies a cache. `cp` may fail harmlessly, over a file that a set-up removes meanwhile."""
     remove_folder(draft := copy.with_suffix(".new"))
     subprocess.run(["cp", "-a", cache, draft], capture_output=True, check=False)
     draft.rename(copy)
 
 
 def _usage(part: Path) -> tuple[float, int, Path]:
-    """When it was last used, and its size in bytes."""
+    """Returns when a tool's folder was last used, its size in bytes, and its path."""
     used, size = 0.0, 0
     inside = (os.path.join(parent, name) for parent, _, names in os.walk(part) for name in names)
     for file in inside if part.is_dir() else [str(part)]:

@@ -1,4 +1,4 @@
-"""Chooses the fix for a sandbox that does not start, from its complaint and the machine."""
+"""Tells the operator how to fix a sandbox that does not start, from its error and the machine."""
 
 import re
 import shlex
@@ -38,10 +38,10 @@ UNKNOWN = (
     "that you can."
 )
 PROFILE = f"abi <abi/4.0>, profile signoff-bwrap {OWN_BUBBLEWRAP} flags=(unconfined) {{ userns, }}"
-"""Whatever starts under this profile inherits it, and so may nest.
+"""An AppArmor profile. Whatever starts under it inherits it, and so may nest sandboxes.
 
-It is for a copy, because AppArmor applies neither of two profiles that name one path, and because
-whoever can write to a profile's path gains what it allows.
+The profile names a copy of bubblewrap, because AppArmor applies neither of two profiles that name
+one path, and because whoever can write to a profile's path gains what it allows.
 """
 PROFILE_FILE = "/etc/apparmor.d/signoff-bwrap"
 APPARMOR_SWITCH = "kernel.apparmor_restrict_unprivileged_userns"
@@ -62,7 +62,10 @@ class Machine:
     platform: str = sys.platform
 
     def fix(self, bwrap: Path | None, complaint: str = "", *, nested: bool = False) -> str:
-        """`nested` says that a sandbox starts, and only one inside it does not."""
+        """Returns the advice that fits bubblewrap's error on this machine.
+
+        `nested` says that a sandbox starts, and only one inside it does not.
+        """
         if self.platform != "linux":
             return NOT_LINUX
         if not bwrap:

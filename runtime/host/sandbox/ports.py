@@ -1,4 +1,4 @@
-"""Gives each Run at work a range of ports of its own, in case it shares the machine's network."""
+"""Reserves a range of ports for each working Run, in case it shares the machine's network."""
 
 import socket
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ class Ports:
 
     @contextmanager
     def reserve(self, run: str) -> Iterator[range]:
-        """A Run gets the same range each time, unless something else is using it."""
+        """Reserves a range of ports. A Run gets the same one each time, unless it is in use."""
         starts = (FIRST + (crc32(run.encode()) + n) % RANGES * SIZE for n in range(RANGES))
         start = next(each for each in starts if each not in self._taken and _is_free(each))
         self._taken.add(start)

@@ -1,4 +1,4 @@
-"""Runs a process under bubblewrap, seeing only an allow-list. All that is Linux-only is here."""
+"""Runs a process under bubblewrap, where it sees only the files on an allow-list."""
 
 import asyncio
 import os
@@ -25,7 +25,7 @@ SOURCE_FOLDERS = (Path("/usr/src"), Path("/usr/local/src"))
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 INHERITED = ("PATH", "LANG", "LC_ALL", "TZ", "JAVA_HOME", "SSL_CERT_DIR", *CERTIFICATES, *PROXIES)
 CWD = "{cwd}"
-"""In a box's variables, stands for its working folder."""
+"""In a spec's variables, this stands for its working folder."""
 NOBODY = "65534"
 EMPTY_JSON = Path(__file__).with_name("empty.json")
 Stdio = int | IO[bytes] | None
@@ -48,7 +48,7 @@ class Overlay:
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """What one process may see."""
+    """What one process may read, write and reach, and the variables that it gets."""
 
     cwd: Path
     home: Path | None = None
@@ -56,20 +56,20 @@ class SandboxSpec:
     writable: Sequence[Path] = ()
     overlays: Sequence[Overlay] = ()
     replaced: Mapping[Path, Path] = field(default_factory=dict)
-    """For a path, the writable folder or file that the process finds there instead."""
+    """Maps a path to the writable folder or file that the process finds there instead."""
     hidden: Sequence[Path] = ()
     """Folders and JSON files in `cwd` that look empty."""
     env: Mapping[str, str] = field(default_factory=dict)
     sandboxed: bool = True
     limited: bool = True
-    """The process has a lower priority, and counts against the limits of the job that starts it."""
+    """Whether the process has a lower priority, and counts against its job's limits."""
     shares_network: bool = False
-    """Otherwise the process has a network of its own, with only loopback."""
+    """Whether the process has the machine's network. Its own network has only loopback."""
     launcher: Sequence[str] = ()
     """A program that runs first in the sandbox, with `descriptors` open, and starts the command."""
     descriptors: Sequence[int] = ()
     temp: Path | None = None
-    """Its /tmp, if that has to be known beforehand. It is removed when the process ends."""
+    """The process's /tmp, if that must be known beforehand. It is removed when the process ends."""
 
     def plus(
         self,
@@ -83,7 +83,7 @@ class SandboxSpec:
 
     @property
     def written(self) -> list[Path]:
-        """Where the process's writes go, apart from its /tmp."""
+        """The folders that the process's writes go to, apart from its /tmp."""
         layers = (each.changes for each in self.overlays)
         return [*self.writable, *self.replaced.values(), *layers, *filter(None, [self.home])]
 
@@ -91,9 +91,9 @@ class SandboxSpec:
 @dataclass(frozen=True)
 class Sandbox:
     find_bwrap: Callable[[], Path | None]
-    """Called for each process, so that a fix needs no restart."""
+    """Finds bubblewrap. This is called for each process, so that a fix needs no restart."""
     private: Path
-    """Signoff's home."""
+    """Signoff's home, which no sandbox may see."""
     temp: Path
 
     @asynccontextmanager
@@ -105,16 +105,16 @@ class Sandbox:
         stdout: Stdio = asyncio.subprocess.PIPE,
         stderr: Stdio = asyncio.subprocess.PIPE,
     ) -> AsyncIterator[asyncio.subprocess.Process]:
-        """When this exits, the process and all its descendants have ended.
+        """Starts a command. When the block ends, the process and all its descendants have ended.
 
         Call it on the main thread: the sandbox dies with the thread that started it.
         """
         limits = SandboxLimits(limited=spec.limited)
         temp = spec.temp or Path(tempfile.mkdtemp(dir=self.temp))
-        (told, tell), (held, gate) = os.pipe(), os.pipe()
+        (info, info_end), (block_end, block) = os.pipe(), os.pipe()
         try:
             if spec.sandboxed:
-                pipes = ("--info-fd", str(tell), "--block-fd", str(held))
+                pipes = ("--info-fd", str(info_end), "--block-fd", str(block_end))
                 command = [*self._arguments(spec, temp), *pipes, "--", *spec.launcher, *command]
             process = await asyncio.create_subprocess_exec(
                 *command,
@@ -123,20 +123,20 @@ class Sandbox:
                 stderr=stderr,
                 cwd=spec.cwd,
                 env=_environment(spec, Path("/tmp") if spec.sandboxed else temp),
-                pass_fds=[tell, held, *spec.descriptors] if spec.sandboxed else [],
+                pass_fds=[info_end, block_end, *spec.descriptors] if spec.sandboxed else [],
                 start_new_session=stdin is not None,
                 preexec_fn=limits.before_exec,
             )
         except BaseException:
-            os.close(told)
-            os.close(gate)
+            os.close(info)
+            os.close(block)
             temp.rmdir()
             raise
         finally:
-            os.close(tell)
-            os.close(held)
+            os.close(info_end)
+            os.close(block_end)
         limits.attach(process.pid, temp, spec.written)
-        init = asyncio.create_task(limits.let_start(_first_process(told), gate))
+        init = asyncio.create_task(limits.release_start(_first_process(info), block))
         sweeper = asyncio.create_task(_end_with(process, init))
         try:
             yield process
@@ -149,6 +149,7 @@ class Sandbox:
             await asyncio.to_thread(remove_folder, temp)
 
     async def check(self, spec: SandboxSpec | None = None) -> None:
+        """Starts an empty sandbox, and raises a refusal that names the fix if it fails."""
         await self._try(spec or SandboxSpec(cwd=Path("/")), ["true"], nested=False)
 
     async def check_nesting(self) -> None:
@@ -184,7 +185,10 @@ class Sandbox:
         ]
 
     def _mounts(self, spec: SandboxSpec) -> Iterator[str]:
-        """No folder that holds a home is mounted, and a home inside /usr is covered up."""
+        """Yields bubblewrap's arguments for the mounts.
+
+        No folder that holds a home is mounted, and a home inside /usr is covered up.
+        """
         homes = (self.private.resolve(), Path.home().resolve())
         covered = [p for p in (*homes, *SOURCE_FOLDERS) if Path("/usr") in p.parents and p.is_dir()]
         wanted = [
@@ -226,17 +230,17 @@ def _environment(spec: SandboxSpec, temp: Path) -> dict[str, str]:
     for name in (name for name in PROXIES if "@" in os.environ.get(name, "")):
         del inherited[name]  # Its password would be shown to every command, and never masked.
     inherited["PATH"] = os.pathsep.join(map(os.path.normpath, os.get_exec_path()))
-    own = {
-        "HOME": str(spec.home or temp),
-        "TMPDIR": str(temp),
-        "TERM": "dumb",
-    } | kernel_limits.VARIABLES
+    own = {"HOME": str(spec.home or temp), "TMPDIR": str(temp), "TERM": "dumb"}
+    own |= kernel_limits.VARIABLES
     given = {name: value.replace(CWD, str(spec.cwd)) for name, value in spec.env.items()}
     return {"LANG": "C.UTF-8"} | inherited | toolchains.variables() | own | given
 
 
 async def _first_process(fd: int) -> psutil.Process | None:
-    """The sandbox's own init. The kernel lets it end only after all else in the sandbox has."""
+    """Returns the sandbox's init process, whose id bubblewrap writes to `fd`.
+
+    The kernel lets that process end only after all others in the sandbox have.
+    """
     loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
 
     def read() -> None:
@@ -259,6 +263,7 @@ async def _first_process(fd: int) -> psutil.Process | None:
 async def _end_with(
     process: asyncio.subprocess.Process, first: asyncio.Task[psutil.Process | None]
 ) -> None:
+    """Waits for a process, then kills what it left behind, and waits for that too."""
     await process.wait()
     with suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)

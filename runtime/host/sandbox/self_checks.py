@@ -1,6 +1,7 @@
-"""Proves the sandbox's boundary on this machine, against a file and a listener of its own making.
+"""The checks of `signoff doctor`, which test the sandbox's boundary on this machine.
 
-An attempt that must fail is also made where it must succeed, so that its failure proves something.
+They use a file and a listener of their own. An attempt that must fail is also made where it must
+succeed, so that its failure proves something.
 """
 
 import asyncio
@@ -62,11 +63,11 @@ async def proxy_passes(context: HostContext) -> None:
 
 
 async def proxy_refuses_loopback(context: HostContext) -> None:
-    """Even a job that may reach any public host must be refused."""
+    """Checks that even a job that may reach any public host cannot reach loopback."""
     async with _listener() as at:
         await _require_passage(context, at)
-        said = await _call(context, Access(otherwise="allow"), "proxy", at)
-        _forbid(said, "reached this machine's loopback through the proxy", context)
+        output = await _call(context, Access(otherwise="allow"), "proxy", at)
+        _forbid(output, "reached this machine's loopback through the proxy", context)
 
 
 SELF_CHECKS: dict[str, Callable[[HostContext], Coroutine[None, None, None]]] = {
@@ -80,7 +81,7 @@ SELF_CHECKS: dict[str, Callable[[HostContext], Coroutine[None, None, None]]] = {
 
 @asynccontextmanager
 async def _listener() -> AsyncIterator[str]:
-    """Gives the address of a listener that sends the mark to whoever connects."""
+    """Yields the address of a listener that sends `MARK` to whoever connects."""
 
     async def greet(_: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError):
@@ -92,8 +93,8 @@ async def _listener() -> AsyncIterator[str]:
 
 
 async def _require_passage(context: HostContext, at: str) -> None:
-    said = await _call(context, Access(listed=(at,), named=(at,)), "proxy", at)
-    _require(said, "reach an allowed listener through the proxy")
+    output = await _call(context, Access(listed=(at,), named=(at,)), "proxy", at)
+    _require(output, "reach an allowed listener through the proxy")
 
 
 async def _call(context: HostContext, access: Access, route: Route, at: str) -> str:
@@ -113,12 +114,12 @@ async def _output(context: HostContext, spec: SandboxSpec, command: Sequence[str
     return printed.decode(errors="replace").strip()
 
 
-def _require(said: str, deed: str) -> None:
-    if MARK not in said:
-        cause = said.rpartition("\n")[2] or "It printed nothing."
-        raise Refusal("sandbox_unavailable", f"A sandbox could not {deed}: {cause}")
+def _require(output: str, attempt: str) -> None:
+    if MARK not in output:
+        cause = output.rpartition("\n")[2] or "It printed nothing."
+        raise Refusal("sandbox_unavailable", f"A sandbox could not {attempt}: {cause}")
 
 
-def _forbid(said: str, deed: str, context: HostContext) -> None:
-    if MARK in said:
-        raise Refusal("sandbox_unavailable", BREACH.format(deed, context.sandbox.find_bwrap()))
+def _forbid(output: str, attempt: str, context: HostContext) -> None:
+    if MARK in output:
+        raise Refusal("sandbox_unavailable", BREACH.format(attempt, context.sandbox.find_bwrap()))

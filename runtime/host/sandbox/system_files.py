@@ -18,7 +18,10 @@ ETC = (
     *("os-release", "passwd", "perl", "protocols", "python3*", "resolv.conf", "services"),
     *("pki/tls/openssl.cnf", "ssl/openssl.cnf", "terminfo"),
 )
-"""Not all of /etc: under root, the sandbox could read the password hashes and keys in it."""
+"""Only these parts of /etc are mounted.
+
+Under root, the rest would show password hashes and keys.
+"""
 TRUST_STORES = (
     *("ca-certificates*", "ssl/ca-bundle.pem", "ssl/cert.pem", "ssl/certs"),
     *("pki/ca-trust", "pki/java/cacerts", "pki/tls/cert.pem", "pki/tls/certs"),
@@ -28,7 +31,7 @@ CERTIFICATES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "C
 
 @cache
 def outside_system() -> list[Path]:
-    """What a sandbox needs besides the folders in SYSTEM."""
+    """Returns the paths that every sandbox needs besides the folders in `SYSTEM`."""
     etc = Path("/etc")
     return [*_matching(etc, ETC), *certificates(etc), *toolchains.on_path()]
 
@@ -38,7 +41,7 @@ def is_system(path: Path) -> bool:
 
 
 def certificates(etc: Path) -> list[Path]:
-    """The trust stores, and the certificates elsewhere to which their links lead."""
+    """Returns the trust stores, and the certificates elsewhere to which their links lead."""
     named = (Path(os.environ[name]) for name in CERTIFICATES if os.environ.get(name))
     stores = [*_matching(etc, TRUST_STORES), *named]
     entries = (each for store in stores for each in (store, *store.glob("*")))
@@ -56,14 +59,14 @@ def _matching(folder: Path, patterns: Iterable[str]) -> Iterator[Path]:
 
 
 def _targets(link: Path) -> Iterator[Path]:
-    """Each step of a chain of links, since a link resolves only if every step is in the sandbox."""
+    """Yields each step of a chain of links, since all must be in the sandbox for it to resolve."""
     with suppress(OSError):  # The chain ends at what is not a link.
         for _ in range(toolchains.LINKS_MAX):
             yield (link := Path(os.path.normpath(link.parent / link.readlink())))
 
 
 def _holds_only_certificates(file: Path) -> bool:
-    """People also link their servers' keys into these folders."""
+    """Says whether a file is safe to mount. People also link private keys into trust stores."""
     with suppress(OSError):
         text = file.read_bytes() if file.is_file() else b""
         return b"CERTIFICATE-----" in text and b"PRIVATE KEY-----" not in text

@@ -27,6 +27,7 @@ LINKS_MAX, MODULES_MAX = 20, 200
 
 
 def on_path() -> Iterator[Path]:
+    """Yields the version managers, and the folders on PATH with their installations."""
     yield from (path for path in map(Path.home().joinpath, UNDER_HOME) if path.exists())
     for folder in (Path(os.path.normpath(each)) for each in os.get_exec_path()):
         if folder.is_absolute() and folder.is_dir():
@@ -42,7 +43,7 @@ def variables() -> dict[str, str]:
 
 
 def of_command(command: Sequence[str]) -> Iterator[Path]:
-    """The program with its installation, and the scripts that are named as its arguments."""
+    """Yields a command's program with its installation, and the scripts among its arguments."""
     if program := shutil.which(command[0]):
         yield from _program(Path(program).absolute())
     for argument in command[1:]:
@@ -52,7 +53,7 @@ def of_command(command: Sequence[str]) -> Iterator[Path]:
 
 
 def _modules_beside(script: Path) -> Iterator[Path]:
-    """What a script may import. Not its whole folder, which could hold anything."""
+    """Yields what a script may import, but not its whole folder, which could hold anything."""
     if script.suffix in SCRIPTS and script.parent not in (Path.home(), Path("/tmp")):
         yield from islice(script.parent.glob(f"*{script.suffix}"), MODULES_MAX)
         yield from (each.parent for each in script.parent.glob("*/__init__.py"))
@@ -74,10 +75,9 @@ def _program(path: Path, depth: int = 0) -> Iterator[Path]:
 
 
 def _prefix(folder: Path) -> Path | None:
+    """Returns the installation that a `bin` folder belongs to, such as a virtual environment."""
     prefix = folder.parent
     if folder.name not in ("bin", "sbin") or prefix.name == ".local":
         return None
-    marked = any((prefix / mark).exists() for mark in PREFIX_MARKS) or any(
-        prefix.glob("lib/python3*/os.py")
-    )
-    return prefix if marked else None
+    is_marked = any((prefix / mark).exists() for mark in PREFIX_MARKS)
+    return prefix if is_marked or any(prefix.glob("lib/python3*/os.py")) else None

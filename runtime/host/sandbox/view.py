@@ -1,4 +1,4 @@
-"""The files as a boxed process sees them, for judging what it asks to do. It reads no contents."""
+"""Shows files as a sandboxed process sees them, to assess its requests. No contents are read."""
 
 import os
 import posixpath
@@ -44,7 +44,7 @@ class _View:
         return os.listdir(self._outside(folder))
 
     def _outside(self, path: str) -> str:
-        """The box has a /tmp of its own, with its mounts on top."""
+        """Translates a path in the sandbox to the host's. The sandbox has a /tmp of its own."""
         spec = self.spec
         mounts = (*spec.writable, *spec.readable, *filter(None, [spec.home]))
         is_own = spec.sandboxed and is_within(path, "/tmp")

@@ -23,7 +23,7 @@ SOURCE_FILE = re.compile(r"\.(py|rb|php|[cm]?[jt]s|exs|sh|tfvars|gradle|kts)$", 
 QUOTED_SETTING = re.compile(
     r"""(?<![\w-])([\w-]{1,80})["']?[ \t]*(?:=>|[:=,])[ \t]*["']([^\s"']+)["']"""
 )
-"""In source code, a value that is not quoted is an expression."""
+"""Matches a setting in source code, where a value that is not quoted is an expression."""
 INNER_SETTING = re.compile(r"[;?&]\s*([\w-]{1,80})=([^;&#\s]+)")
 """Matches a setting within a connection string or a URL's query."""
 PASSWORD_FILES = {
@@ -34,6 +34,7 @@ PRIVATE_KEY = re.compile(r"PRIVATE KEY-----([\w+/=\s\\]+)")
 
 
 def secrets_in(worktree: Path, copied: tuple[str, ...]) -> dict[str, str]:
+    """Returns the secrets in a worktree's copied-in files, by a label that says where each is."""
     found: dict[str, str] = {}
     paths = (each for path in copied for each in (worktree / path, *(worktree / path).rglob("*")))
     for file in sorted(islice(filter(_holds_settings, paths), FILES_MAX)):
@@ -64,7 +65,10 @@ def _holds_settings(path: Path) -> bool:
 
 
 def _of_file(file: str, text: str) -> Iterator[tuple[str, str | None]]:
-    """Whatever the format, a setting is a name, a colon or an equals sign, and a value."""
+    """Yields the name of each setting in a file, and the secret in it if there is one.
+
+    Whatever the format, a setting is a name, a colon or an equals sign, and a value.
+    """
     named = INNER_SETTING.findall(text)
     if ENV_FILE.search(file):
         values = dotenv_values(stream=StringIO(text), interpolate=False)
@@ -83,6 +87,9 @@ def _of_file(file: str, text: str) -> Iterator[tuple[str, str | None]]:
 
 
 def _committed(worktree: Path, values: Iterable[str]) -> set[str]:
-    """They are no secrets, and keeping them out of commits would block their own files."""
+    """Returns the values that the repository already holds.
+
+    They are no secrets, and keeping them out of commits would block the files that hold them.
+    """
     wanted = "".join(f"{each}\n" for each in values if "\n" not in each).encode()
     return set((try_git(worktree, "grep", "-ohIF", "-f", "-", stdin=wanted) or "").splitlines())

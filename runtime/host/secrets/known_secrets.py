@@ -1,7 +1,7 @@
 """The secrets that only a host knows: those in copied-in files, and in its agents' sign-ins.
 
-They are remembered in files of the host, because a Run's snapshots outlive its worktree, and a
-sign-in's earlier tokens.
+The host remembers them in files, because a Run's snapshots outlive its worktree and a sign-in's
+earlier tokens.
 """
 
 import json
@@ -23,7 +23,7 @@ REMEMBERED_MAX = 1000
 def known_secrets(
     context: HostContext, project: str, run: str, *, learn: bool = True
 ) -> dict[str, str]:
-    """Gives the secrets that a Run could have seen. Only the host may `learn`, which writes."""
+    """Returns the secrets that a Run could have seen. Only the host may `learn`, which writes."""
     notes = context.worktree(JobId(project=project, run=run, number=0)).notes
     signed_in = {
         f"{name} of the sign-in of {file.parent.parent.name}": token
@@ -49,6 +49,7 @@ def _file_of(context: HostContext, run: str) -> Path:
 
 
 def _merged(file: Path, seen: Mapping[str, str], learn: bool) -> dict[str, str]:
+    """Returns a file's secrets with those just `seen`, and saves them if `learn` is set."""
     known: dict[str, str] = json.loads(file.read_bytes()) if file.exists() else {}
     values = set(known.values())
     new = {name: value for name, value in seen.items() if value not in values}

@@ -12,7 +12,10 @@ CHUNK_BYTES = 2**20
 
 
 def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, str]) -> None:
-    """Looks at every outgoing commit, tree and file. What the base already holds is no leak."""
+    """Refuses a commit if any new commit, tree or file in its history holds a secret.
+
+    What the base already holds is no leak.
+    """
     if not (finder := Finder(secrets)):
         return
     for chunk in _outgoing(store, commit, base):
@@ -31,7 +34,7 @@ def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, s
 
 
 def _outgoing(store: Store, commit: str, base: str) -> Iterator[bytes]:
-    """The objects' contents, in chunks."""
+    """Yields the contents of the objects that the base lacks, in chunks."""
     listed = git_bytes(store.path, "rev-list", "--objects", "--no-object-names", commit, f"^{base}")
     with TemporaryFile(dir=store.path) as contents:
         git_bytes(store.path, "cat-file", "--batch", stdin=listed, stdout=contents)

@@ -1,4 +1,7 @@
-"""The tools, as an agent sees them and as a person is asked."""
+"""Signoff's MCP tools: the arguments of each, and the request that a call to it opens.
+
+The docstring of a tool's class is its description, which the agent's model reads.
+"""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
@@ -15,8 +18,8 @@ from runtime.host.acp.elicitation import question
 from schemas.host.delegation import DELEGATION
 
 SERVER = "signoff"
-IN_SIGHT = {"anthropic/alwaysLoad": True}
-"""Claude otherwise keeps a tool from its model until that searches for it."""
+PRELOAD = {"anthropic/alwaysLoad": True}
+"""Without this, Claude keeps a tool from its model until the model searches for it."""
 
 
 class Tool(BaseModel):
@@ -24,7 +27,7 @@ class Tool(BaseModel):
 
     @abstractmethod
     def asked(self) -> dict[str, Any]:
-        """The fields of the report that opens its request."""
+        """Returns the fields of the `Asked` report that opens this call's request."""
 
 
 class AskHuman(Tool):
@@ -74,7 +77,7 @@ class RequestElevation(Tool):
 
 
 class Delegation(Tool):
-    """Signoff answers it itself."""
+    """A tool that manages child Runs. The server answers these calls without asking a person."""
 
     def asked(self) -> dict[str, Any]:
         action = Action(kind="delegation", title=self.tool, input=self.model_dump(mode="json"))
@@ -89,13 +92,17 @@ TOOLS |= {
 
 
 def is_own(mcp_tool: tuple[str, str] | None) -> bool:
-    """Whether an agent asks permission only to call one of these. A person is asked by the call."""
+    """Says whether a tool is Signoff's.
+
+    Such a call needs no permission, as it only asks a person.
+    """
     return mcp_tool in [(SERVER, name) for name in TOOLS]
 
 
 def listing(tool: type[Tool], stored: tuple[str, ...]) -> dict[str, Any]:
+    """Returns a tool's entry for `tools/list`. `stored` names the project's existing secrets."""
     schema = tool.model_json_schema()
     description = " ".join(schema.pop("description").split())
     if tool is RequestSecret and stored:
         description += f" The project already has: {', '.join(stored)}."
-    return {"name": tool.tool, "description": description, "inputSchema": schema, "_meta": IN_SIGHT}
+    return {"name": tool.tool, "description": description, "inputSchema": schema, "_meta": PRELOAD}

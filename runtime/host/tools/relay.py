@@ -1,4 +1,4 @@
-"""The MCP server as an agent starts it. It only joins its pipes to the host's socket.
+"""The program that an agent starts as its MCP server. It joins its pipes to the host's socket.
 
 It runs in the sandbox as a plain script, so it imports nothing of Signoff's.
 """

@@ -1,4 +1,4 @@
-"""MCP for one agent process, as an ordered JSON-RPC loop like the conversation's.
+"""The MCP server for one agent process, and the MCP encoder for answers.
 
 A request outlives the call that opened it, since agents give up on a tool long before a person
 answers. The answer goes to whichever call for the same thing is waiting, followed by a ping as its
@@ -7,7 +7,7 @@ fence. If the turn ends first, the agent is parked, and its next prompt has the 
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pydantic import ValidationError
@@ -43,19 +43,21 @@ class ToolEffects(Protocol):
     def can_elevate(self) -> bool: ...
 
     def elevate(self, command: str, done: Callable[[str, str], None]) -> None:
-        """Calls `done` with a status and the output."""
+        """Starts a command with privileges, and later calls `done` with its status and output."""
 
-    def give(self, name: str, secret: str) -> None: ...
+    def write_secret(self, name: str, secret: str) -> None: ...
 
-    def spelled(self, text: str) -> str:
-        """With the real path of the secrets' folder."""
+    def expand_paths(self, text: str) -> str:
+        """Returns the text with the real path of the secrets' folder in it."""
 
 
 @dataclass(frozen=True)
 class Caller:
+    """One tool call, with the connection on which it waits."""
+
     write: Write
     id: int | str | None
-    since: float = 0
+    since: float = field(default=0, compare=False)
 
 
 @dataclass
@@ -66,7 +68,7 @@ class McpRequest(AgentRequest):
     saved: Deliver | None = None
     """The first answer to arrive. It is kept until a call waits for it."""
     result: str | None = None
-    told: Caller | None = None
+    written_to: Caller | None = None
     """The call to which the result was written. Only its connection can acknowledge it."""
 
     def accepts(self, answer: Deliver) -> bool:
@@ -98,12 +100,14 @@ class ToolServer:
 
     @property
     def is_running(self) -> bool:
+        """Whether a granted command is still running."""
         return any(each.answer and each.result is None for each in self.pending.values())
 
     def owns(self, mcp_tool: tuple[str, str] | None) -> bool:
         return is_own(mcp_tool)
 
-    def hear(self, line: bytes, write: Write) -> None:
+    def receive(self, line: bytes, write: Write) -> None:
+        """Handles one MCP message from the connection that `write` writes to."""
         try:
             message = Message.model_validate(self._mask.json(json.loads(line)))
         except (ValueError, RecursionError):
@@ -112,7 +116,7 @@ class ToolServer:
         if message.method is None:
             self._fenced(str(message.id), write)
         elif message.method == "notifications/cancelled":
-            self._cancelled(write, params.get("requestId"))
+            self._cancelled(Caller(write, params.get("requestId")))
         elif message.method == "tools/call" and message.id is not None:
             self._called(caller, params)
         elif message.id is not None:
@@ -124,24 +128,24 @@ class ToolServer:
             pending.saved = pending.saved or answer
             self._delivery.deliver(pending.saved)
 
-    def hung_up(self, write: Write) -> None:
+    def disconnected(self, write: Write) -> None:
         for pending in self.pending.values():
             if pending.caller and pending.caller.write == write:
                 pending.caller = None
 
-    def release(self, before: float) -> None:
-        """Ends the calls that have waited since then, before their agent gives up on them."""
+    def release_calls(self, before: float) -> None:
+        """Ends the calls that began before this time, so that their agent does not time out."""
         for pending in self.pending.values():
             if pending.caller and pending.caller.since < before:
-                _answer(pending.caller, RUNNING if pending.answer else UNANSWERED)
+                _send_text(pending.caller, RUNNING if pending.answer else UNANSWERED)
                 pending.caller = None
 
-    def take_untold(self) -> dict[str, str]:
-        """Results that were written to no call, or that no fence followed, by request."""
-        untold = [each for each in self.pending.values() if each.result is not None]
-        for each in untold:
+    def take_unread(self) -> dict[str, str]:
+        """Returns the results that no fence has confirmed, by request, for a prompt to carry."""
+        unread = [each for each in self.pending.values() if each.result is not None]
+        for each in unread:
             del self.pending[each.id]
-        return {each.id: f"You asked: {each.action.title}\n{each.result}" for each in untold}
+        return {each.id: f"You asked: {each.action.title}\n{each.result}" for each in unread}
 
     def _reply(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         match method:
@@ -167,21 +171,26 @@ class ToolServer:
         return METHOD_NOT_FOUND
 
     def _called(self, caller: Caller, params: dict[str, Any]) -> None:
+        """Handles a tool call. It joins an open request for the same action, or else opens one."""
         tool = TOOLS.get(str(params.get("name")))
         if tool is RequestElevation and not self._effects.can_elevate:
-            return _answer(caller, "This host's operator has not enabled elevation.", failed=True)
+            return _send_text(
+                caller, "This host's operator has not enabled elevation.", failed=True
+            )
         if not tool or not self.accepting or len(self.pending) >= OPEN_MAX:
-            return _answer(caller, "There is no such tool, or it cannot be used now.", failed=True)
+            return _send_text(
+                caller, "There is no such tool, or it cannot be used now.", failed=True
+            )
         try:
             details = tool.model_validate(params.get("arguments") or {}).asked()
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:10])
-            return _answer(caller, "; ".join(faults), failed=True)
+            return _send_text(caller, "; ".join(faults), failed=True)
         if tool is RequestElevation and STAND_IN in details["action"].title:
             advice = "An admin must read the command as it would run, so it cannot hold a secret."
-            return _answer(caller, advice, failed=True)
+            return _send_text(caller, advice, failed=True)
         same = (p for p in self.pending.values() if p.action == details["action"])
-        if not (pending := next((p for p in same if not (p.caller or p.told)), None)):
+        if not (pending := next((p for p in same if not (p.caller or p.written_to)), None)):
             self._count += 1
             id = derived_id(self._process, "tool", self._count)
             pending = McpRequest(id, details["action"])
@@ -206,32 +215,37 @@ class ToolServer:
             return
         if answer.secret:
             self._mask.add(action.title, answer.secret)
-            self._effects.give(action.title, answer.secret)
-        pending.result = self._effects.spelled(answer.text)
+            self._effects.write_secret(action.title, answer.secret)
+        pending.result = self._effects.expand_paths(answer.text)
         _write_result(pending)
 
     def _fenced(self, request: str, write: Write) -> None:
-        if (pending := self.pending.get(request)) and pending.told and pending.told.write == write:
+        """Acknowledges an answer, if the ping's reply comes from the connection that got it."""
+        pending = self.pending.get(request)
+        if pending and pending.written_to and pending.written_to.write == write:
             self._delivery.acknowledge(request)
 
-    def _cancelled(self, write: Write, id: object) -> None:
-        """A cancel that crossed the result voids its fence: the agent has thrown it away."""
+    def _cancelled(self, call: Caller) -> None:
+        """Handles the agent's cancellation of a call.
+
+        A cancellation that crossed the result voids its fence, since the agent has thrown it away.
+        """
         for pending in self.pending.values():
-            if pending.caller and (pending.caller.write, pending.caller.id) == (write, id):
+            if pending.caller == call:
                 pending.caller = None
-            if pending.told and (pending.told.write, pending.told.id) == (write, id):
-                pending.told = None
+            if pending.written_to == call:
+                pending.written_to = None
 
 
 def _write_result(pending: McpRequest) -> None:
     """Writes a result and its fence, once there is both a result and a call that waits for it."""
     if (caller := pending.caller) and pending.result is not None:
-        pending.caller, pending.told = None, caller
-        _answer(caller, pending.result)
+        pending.caller, pending.written_to = None, caller
+        _send_text(caller, pending.result)
         caller.write(encode({"id": pending.id, "method": "ping"}))
 
 
-def _answer(caller: Caller, text: str, *, failed: bool = False) -> None:
+def _send_text(caller: Caller, text: str, *, failed: bool = False) -> None:
     _send(caller, {"result": {"content": [{"type": "text", "text": text}], "isError": failed}})
 
 

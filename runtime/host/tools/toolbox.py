@@ -35,7 +35,10 @@ class Toolbox:
     @classmethod
     @asynccontextmanager
     async def open(cls, worker: Worker) -> AsyncIterator["Toolbox"]:
-        """The secrets' folder has the same path in each job, since a conversation remembers it."""
+        """Yields a job's toolbox, and deletes its secrets when the block ends.
+
+        The secrets' folder has the same path in each job, since a conversation remembers it.
+        """
         secrets = worker.context.sandbox.temp / f"secrets-{worker.job.run}"
         secrets.mkdir(mode=0o700, exist_ok=True)
         try:
@@ -58,21 +61,24 @@ class Toolbox:
 
     @asynccontextmanager
     async def serving(self, server: ToolServer) -> AsyncIterator[None]:
-        """A command with privileges is let finish, unless the job is being ended."""
+        """Serves the tools' socket for the block.
 
-        async def attend(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        A command with privileges may then finish, unless the job is being ended.
+        """
+
+        async def serve_client(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             def write(data: bytes) -> None:
                 with suppress(OSError, RuntimeError):
                     writer.write(data)
 
             with suppress(OSError, ValueError):
                 while line := await reader.readline():
-                    server.hear(line, write)
+                    server.receive(line, write)
                     await writer.drain()
-            server.hung_up(write)
+            server.disconnected(write)
             writer.close()
 
-        listening = await asyncio.start_unix_server(attend, self.socket, limit=LINE_BYTES_MAX)
+        listening = await asyncio.start_unix_server(serve_client, self.socket, limit=LINE_BYTES_MAX)
         releasing = asyncio.create_task(self._release(server))
         try:
             yield
@@ -93,15 +99,15 @@ class Toolbox:
 
         self._elevations.add(asyncio.create_task(run()))
 
-    def give(self, name: str, secret: str) -> None:
+    def write_secret(self, name: str, secret: str) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
         with open(os.open(self.secrets / name, flags, 0o600), "w") as file:
             file.write(secret)
 
-    def spelled(self, text: str) -> str:
+    def expand_paths(self, text: str) -> str:
         return text.replace(SECRETS_FOLDER, str(self.secrets))
 
     async def _release(self, server: ToolServer) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            server.release(time.time() - self.worker.context.tool_wait_seconds)
+            server.release_calls(time.time() - self.worker.context.tool_wait_seconds)

@@ -28,7 +28,7 @@ from schemas.host.reports import Ended
 
 LINE_BYTES_MAX, TURN_BYTES_MAX = 64 * 2**20, 512 * 2**20
 PICTURE_BYTES_MAX = 3_500_000
-"""In base64, that stays under the 5 MB at which some models refuse the whole prompt."""
+"""In base64, this size stays under the 5 MB at which some models refuse the whole prompt."""
 STDERR_KEPT = 2000
 GRACE_SECONDS = 3
 CHECK = (
@@ -45,6 +45,10 @@ async def run_agent(
     tree_now: TreeNow | None,
     make_tools: Callable[..., ToolServer] = ToolServer,
 ) -> Ended:
+    """Runs one agent process with its tools and its network, until its conversation ends.
+
+    `tree_now` snapshots the worktree when the agent asks for permission.
+    """
     command = prompt.agent.config.command
     if "/" not in command[0][:2] and not shutil.which(command[0], path=spec.env.get("PATH")):
         advice = f"{command[0]} is not installed, or not on the PATH that Signoff was started with."
@@ -54,7 +58,7 @@ async def run_agent(
     async with AsyncExitStack() as stack:
         toolbox = await stack.enter_async_context(Toolbox.open(worker))
         for name, secret in prompt.secrets.items():
-            toolbox.give(name, secret)
+            toolbox.write_secret(name, secret)
         id, journal = uuid4().hex, worker.journal
         tools = make_tools(worker.job, id, journal, worker.mask, toolbox, prompt.stored, time.time)
         tools.delegates = prompt.delegates
@@ -67,11 +71,12 @@ async def run_agent(
         assert stdin and stdout and process.stderr
 
         def write(data: bytes) -> None:
-            with suppress(OSError, RuntimeError):  # It has died, and the listener will say so.
+            with suppress(OSError, RuntimeError):  # If the agent has died, `_listen` says so.
                 stdin.write(data)
 
-        text = toolbox.spelled(prompt.text).replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
-        prompt = prompt.but(agent=agent, text=text, sequel=toolbox.spelled(prompt.sequel))
+        text = toolbox.expand_paths(prompt.text)
+        text = text.replace(ATTACHMENTS_FOLDER, str(worktree.attachments))
+        prompt = prompt.but(agent=agent, text=text, sequel=toolbox.expand_paths(prompt.sequel))
         network = worker.egress.requests
         conversation = worker.conversation = Conversation(
             worker.job, prompt, id, journal, write, time.time, worker.mask, tools, network
@@ -83,12 +88,12 @@ async def run_agent(
         if await worker.unless_ended(listening):
             conversation.end(worker.ending.result())
         elif fault := listening.result():
-            conversation.broke(fault)
-        stdin.close()  # Lets it save its conversation.
+            conversation.abort(fault)
+        stdin.close()  # This lets the agent save its session.
         with suppress(TimeoutError):
             await asyncio.wait_for(process.wait(), GRACE_SECONDS)
     conversation.transcript.close()
-    outcome, said = conversation.outcome, conversation.transcript.messages
+    outcome, messages = conversation.outcome, conversation.transcript.messages
     assert outcome
     await asyncio.wait([stderr], timeout=1)
     if isinstance(outcome, Crashed) and stderr.done():
@@ -99,17 +104,29 @@ async def run_agent(
     return Ended(
         job=worker.job,
         outcome=outcome,
-        output="".join(said[-1:]),
-        log="\n".join(said),
+        output="".join(messages[-1:]),
+        log="\n".join(messages),
         context_tokens=conversation.context_tokens,
     )
+
+
+async def run_in_empty_folder(
+    worker: Worker, prompt: Prompt, make_tools: Callable[..., ToolServer] = ToolServer
+) -> Ended:
+    """Runs an agent outside any Run, in a temporary folder and with a temporary home."""
+    context = worker.context
+    with tempfile.TemporaryDirectory(dir=context.sandbox.temp, ignore_cleanup_errors=True) as temp:
+        (cwd := Path(temp, "empty")).mkdir()
+        spec = SandboxSpec(cwd=cwd, writable=[cwd])
+        spec = context.agent_spec(spec, prompt.agent, Path(temp, "home"))
+        return await run_agent(worker, spec, prompt, None, make_tools)
 
 
 @asynccontextmanager
 async def _connected(
     worker: Worker, spec: SandboxSpec, agent: Agent
 ) -> AsyncIterator[tuple[SandboxSpec, Agent]]:
-    """Gives the agent its network, and a gateway if it has an API key."""
+    """Yields the agent with its network, and with a gateway if it has an API key."""
     async with AsyncExitStack() as stack:
         served = {}
         if agent.providers:
@@ -121,7 +138,10 @@ async def _connected(
 
 
 def _pictures(folder: Path) -> list[dict[str, str]]:
-    """As ACP's content blocks. The agent finds a larger one, like any other file, by its path."""
+    """Returns the attached images as ACP content blocks.
+
+    The agent finds a larger one by its path.
+    """
     bodies = (path.read_bytes() for path in sorted(folder.glob("*")))
     return [
         {"type": "image", "mimeType": type, "data": b64encode(body).decode()}
@@ -133,11 +153,12 @@ def _pictures(folder: Path) -> list[dict[str, str]]:
 async def _listen(
     worker: Worker, pipe: asyncio.StreamReader, conversation: Conversation, tree_now: TreeNow | None
 ) -> Outcome | None:
+    """Feeds the agent's output to the conversation. Returns an outcome only if the agent fails."""
     partial, total = bytearray(), 0
     seconds = worker.context.agent_start_seconds
     deadline = time.monotonic() + seconds
     while not conversation.outcome:
-        deadline += await worker.room()
+        deadline += await worker.wait_for_capacity()
         timeout = None if conversation.started else deadline - time.monotonic()
         try:
             async with asyncio.timeout(timeout):
@@ -158,9 +179,9 @@ async def _listen(
         for end in ends:
             line, partial = bytes(partial + end), bytearray()
             asks = b"request_permission" in line
-            conversation.hear(line, await tree_now() if tree_now and asks else None)
+            conversation.receive(line, await tree_now() if tree_now and asks else None)
         partial += rest
-        worker.heard_at = worker.worked()
+        worker.last_output_at = worker.worked()
     return None
 
 

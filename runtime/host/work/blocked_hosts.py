@@ -1,4 +1,4 @@
-"""What it means for a step that it could not reach a host."""
+"""Decides what happens to a step that could not reach a host on the network."""
 
 from domain.run.jobs.outcomes import Crashed, Finished, Parked, RunnerUnavailable
 from runtime.host.work.worker import Worker

@@ -47,7 +47,10 @@ OWN_SETUP_FILE = (
 
 
 async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
-    """If the host dies meanwhile, the next check or the worktree's removal clears the checkout."""
+    """Checks out the snapshot, sets it up, and runs the check there.
+
+    If the host dies meanwhile, the next check or the worktree's removal clears the checkout.
+    """
     worktree = worker.worktree
     checkout = replace(worktree, folder=worktree.folder / "check")
     try:
@@ -65,7 +68,10 @@ async def run_check(worker: Worker, order: Check, snapshot: Snapshot) -> Ended:
 async def _check_out(
     worktree: Worktree, checkout: Worktree, order: Check, snapshot: Snapshot
 ) -> None:
-    """The checkout starts at the base, so submodules come from addresses that no agent chose."""
+    """Makes the clean checkout of a snapshot.
+
+    The checkout starts at the base, so submodules come from addresses that no agent chose.
+    """
     notes = worktree.existing_notes()
     await asyncio.to_thread(
         checkout.create, order.upstream, notes.base, order.setup, notes.sandboxed
@@ -96,6 +102,7 @@ async def _set_up_and_run(
 
 
 async def _explanation(worktree: Worktree, checkout: Worktree, snapshot: Snapshot) -> str:
+    """Explains to the agent why a check may fail in a clean checkout and pass in its worktree."""
     ignored = (await worktree.run_script(IGNORED)).split(b"\0")[:-1]
     lacking = await asyncio.to_thread(_missing_from, checkout.path, ignored)
     compared = ("diff-tree", worktree.existing_notes().base, snapshot.tree, "--", SETUP_FILE)
@@ -108,7 +115,10 @@ async def _explanation(worktree: Worktree, checkout: Worktree, snapshot: Snapsho
 
 
 def _missing_from(folder: Path, files: list[bytes]) -> list[str]:
-    """A folder that is missing as a whole is named once, with one of its files as an example."""
+    """Lists the files that a folder lacks.
+
+    A folder that is missing as a whole is named once, with one of its files as an example.
+    """
     missing: dict[PurePath, PurePath] = {}
     for file in (PurePath(os.fsdecode(each)) for each in files):
         if not os.path.lexists(folder / file):

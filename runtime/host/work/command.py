@@ -18,11 +18,13 @@ from schemas.mask import Mask
 
 OUTPUT_KEPT, LOG_KEPT, OUTPUT_SHOWN = 1_000_000, 16_000, 2_000_000
 TIMED_OUT = 124
-"""As timeout(1) has it."""
+"""The exit code of a command that ran out of time, as in timeout(1)."""
 
 
 @dataclass
-class Printed:
+class CommandOutput:
+    """Collects a command's output for the transcript, the log and the step's result."""
+
     transcript: Transcript
     deadline: float
     stdout: str = ""
@@ -32,7 +34,7 @@ class Printed:
     def add(self, text: str, *, is_stdout: bool = False) -> None:
         text = Mask().text(text)
         if self.length <= OUTPUT_SHOWN:
-            self.transcript.say("output", text)
+            self.transcript.append("output", text)
         self.length += len(text)
         self.log = (self.log + text)[-LOG_KEPT:]
         if is_stdout:
@@ -64,14 +66,15 @@ async def run_shown(
     seconds: float,
     stdin: int = asyncio.subprocess.DEVNULL,
 ) -> Ended:
+    """Runs a process with a time limit, and writes its output to the transcript under `shown`."""
     heading = transcript.add("command", title=shown)
-    printed = Printed(transcript, time.monotonic() + seconds)
+    printed = CommandOutput(transcript, time.monotonic() + seconds)
     async with worker.context.sandbox.spawn(spec, command, stdin) as process:
         watching = asyncio.create_task(_watch(worker, process, printed))
         outcome: Outcome = await worker.unless_ended(watching) or watching.result()
     if printed.length > OUTPUT_SHOWN:
         transcript.add("notice", "Much output is left out here. It ended with:")
-        transcript.say("output", printed.log)
+        transcript.append("output", printed.log)
     transcript.close()
     status = f"exit {outcome.exit_code}" if isinstance(outcome, Finished) else "ended"
     transcript.rewrite(heading, shown, "", status)
@@ -79,18 +82,20 @@ async def run_shown(
     return Ended(job=worker.job, outcome=outcome, output=output, log=log)
 
 
-async def _watch(worker: Worker, process: asyncio.subprocess.Process, printed: Printed) -> Finished:
+async def _watch(
+    worker: Worker, process: asyncio.subprocess.Process, printed: CommandOutput
+) -> Finished:
     async def copy(pipe: asyncio.StreamReader | None) -> None:
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         while pipe and (chunk := await pipe.read(2**16)):
             printed.add(decoder.decode(chunk), is_stdout=pipe is process.stdout)
-            await worker.room()
+            await worker.wait_for_capacity()
 
     waits = (copy(process.stdout), copy(process.stderr), process.wait())
     work = [asyncio.create_task(each) for each in waits]
     try:
         while (await asyncio.wait(work, timeout=0.2))[1]:
-            printed.deadline += await worker.room()  # A pause of ours is not the command's time.
+            printed.deadline += await worker.wait_for_capacity()  # A pause does not count.
             if time.monotonic() > printed.deadline:
                 printed.add("\nSignoff ended the command at its time limit.\n")
                 return Finished(exit_code=TIMED_OUT)

@@ -18,11 +18,11 @@ exec 3<&0 </dev/null
 /bin/sh -c "$1" 3<&-
 status=$?; kill $!; exit $status
 """
-"""The host may not signal a privileged process. So that ends itself when the host's pipe closes."""
+"""The host may not signal a privileged process, so this script ends when the host's pipe closes."""
 
 
 async def run_elevated(worker: Worker, command: str) -> Ended:
-    """Its folder is empty and its environment clean, so nothing that the agent wrote steers it."""
+    """Runs a command in an empty folder and a clean environment, so no agent's file steers it."""
     assert worker.conversation
     with tempfile.TemporaryDirectory(prefix="signoff-", ignore_cleanup_errors=True) as folder:
         clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]

@@ -1,12 +1,12 @@
-"""Makes a worktree ready. It starts from an empty folder, so it is safe to repeat."""
+"""Prepares a Run's worktree. Each job starts from an empty folder, so it is safe to repeat."""
 
 import asyncio
 
 from domain.project import Setup
 from domain.refusals import Refusal
 from domain.run.jobs import outcomes
-from domain.run.jobs.outcomes import Base, Finished, Outcome
-from runtime.host.branch.takeover import make_theirs
+from domain.run.jobs.outcomes import Base, Finished, Outcome, Prepared, Snapshot
+from runtime.host.branch.takeover import sanitize_for_takeover
 from runtime.host.git.command import try_git
 from runtime.host.git.storage.remote import refresh_mirror, target_of
 from runtime.host.git.storage.store import Store
@@ -24,7 +24,10 @@ Start = str | None
 
 
 async def prepare(worker: Worker, order: Prepare) -> Outcome:
-    """The set-up runs where the work starts. An earlier Run's work comes after that."""
+    """Creates the worktree, runs the project's set-up, and checks the Flow's requirements.
+
+    The set-up runs on the commit where work starts. An earlier Run's work is restored after that.
+    """
     base, start, found = await find_base(worker, order)
     if found.revision not in order.trusted_setups:
         return outcomes.SetupChanged(setup=found)
@@ -52,13 +55,16 @@ async def prepare(worker: Worker, order: Prepare) -> Outcome:
     if not isinstance(outcome, Finished):
         return outcome
     tree = (await worktree.snapshot()).tree if setup.setup and not order.origin else None
-    return outcomes.Prepared(
+    return Prepared(
         worktree=str(worktree.path), base=base, setup=setup, set_up_tree=tree, left_out=left_out
     )
 
 
 async def remake(worker: Worker, order: Remake) -> Outcome:
-    """It fetches nothing, and undoes what set-up does to the tree, so evidence stays current."""
+    """Rebuilds a worktree from its snapshot.
+
+    It fetches nothing, and undoes what the set-up does to the tree, so that evidence stays current.
+    """
     recipe, worktree = order.prepare, worker.worktree
     assert recipe.origin
     setup, base, held = recipe.setup, recipe.origin.base, recipe.origin.snapshot
@@ -72,13 +78,16 @@ async def remake(worker: Worker, order: Remake) -> Outcome:
     if not isinstance(outcome, Finished):
         return outcome
     if order.is_held:
-        await make_theirs(worktree, recipe.upstream, held.head, all_committed=False)
+        await sanitize_for_takeover(worktree, recipe.upstream, held.head, all_committed=False)
     await restore_stashes(worktree)
     return outcomes.Remade(worktree=str(worktree.path))
 
 
 async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str) -> Outcome:
-    """A set-up fills the caches and gets its secrets unasked only on the project's branches."""
+    """Runs the set-up on the commit where work starts.
+
+    Only on the project's own branches does a set-up fill the caches, and get its secrets unasked.
+    """
     worktree, secrets = worker.worktree, order.setup_secrets
     if not setup.setup or (order.origin and not _starts_on_own_branch(order)):
         return Finished()
@@ -90,16 +99,18 @@ async def _set_up_start(worker: Worker, order: Prepare, setup: Setup, mend: str)
     return _passed(ended, "setup_failed", f"The set-up command failed. {mend}")
 
 
-async def _set_up_work(
-    worker: Worker, order: Prepare, setup: Setup, work: outcomes.Snapshot
-) -> Outcome:
+async def _set_up_work(worker: Worker, order: Prepare, setup: Setup, work: Snapshot) -> Outcome:
+    """Repeats the set-up on an earlier Run's work, unless that tree is set up already."""
     assert order.origin
     is_set_up = work.tree == order.origin.base.tree and _starts_on_own_branch(order)
     return await repeat_setup(worker, setup) if setup.setup and not is_set_up else Finished()
 
 
 def _starts_on_own_branch(order: Prepare) -> bool:
-    """With an origin, the worktree starts at that Run's base, which is a commit of the target."""
+    """Says whether the worktree starts on one of the project's branches.
+
+    With an origin, the worktree starts at that Run's base, which is a commit of the target.
+    """
     target = order.upstream.target_branch
     start = target if order.origin else order.base_branch or target
     return start in order.upstream.project_branches
@@ -112,14 +123,18 @@ def _passed(ended: Ended, code: str, advice: str) -> Outcome:
 
 
 async def find_base(worker: Worker, order: Prepare) -> tuple[Base, Start, Setup]:
+    """Fetches, and returns the Run's base, its starting commit and the base's set-up file."""
     store = worker.worktree.store
-    async with worker.context.turns[worker.job.project]:
+    async with worker.context.project_locks[worker.job.project]:
         base, start = await asyncio.to_thread(_starting_point, store, order)
     return base, start, await asyncio.to_thread(store.setup, base.commit)
 
 
 def _starting_point(store: Store, order: Prepare) -> tuple[Base, Start]:
-    """The base is always a commit of the target, so the diff shows all that would land."""
+    """Returns the Run's base and starting commit.
+
+    The base is always a commit of the target, so the diff shows all that would land.
+    """
     upstream, target = order.upstream, order.upstream.target_branch
     if order.origin:
         store.ensure()

@@ -21,7 +21,7 @@ async def run_setup(
     fills_caches: bool = False,
     seconds: float = SETUP_SECONDS,
 ) -> Ended:
-    """Only a set-up that runs no unreviewed code may fill the project's caches."""
+    """Runs the set-up command. Only one that runs no unreviewed code may fill the caches."""
     command = project_command(setup, setup.setup or "", seconds).but(secrets=dict(secrets))
     return await run_step(worker, worktree, command, fills_caches=fills_caches)
 
@@ -29,7 +29,11 @@ async def run_setup(
 async def run_unreviewed_setup(
     worker: Worker, worktree: Worktree, setup: Setup, secrets: SetupSecrets, tree: str
 ) -> Ended:
-    """The set-up gets its secrets only for an allowed tree. If it fails without, it asks."""
+    """Runs the set-up on code that nobody has reviewed.
+
+    It gets its secrets only for a tree that a person allowed. If it fails without them, a person is
+    asked.
+    """
     given = secrets.values if tree in secrets.allowed_trees else {}
     ended = await run_setup(worker, worktree, setup, given)
     has_failed = isinstance(ended.outcome, Finished) and ended.outcome.exit_code

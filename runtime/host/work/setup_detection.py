@@ -16,6 +16,7 @@ from runtime.host.git.storage.bare import BareRepository
 
 Read = Callable[[str], str]
 Recipe = tuple[str, str, str | None]
+"""A toolchain's name, its set-up command, and its test command if it has one."""
 REQUIREMENTS = (
     "requirements.txt",
     "requirements-dev.txt",
@@ -29,10 +30,12 @@ TEST_GROUPS = ("test", "tests", "testing", "dev")
 
 
 def detect_setup(repository: BareRepository, commit: str) -> tuple[tuple[str, ...], Setup]:
-    names = set(repository.names(commit))
+    """Returns the names of the toolchains that a commit uses, and the set-up that they suggest."""
+    names = set(repository.list_folder(commit))
     if "requirements" in names:
-        with suppress(GitFailed):  # It may be a file.
-            names |= {f"requirements/{name}" for name in repository.names(f"{commit}:requirements")}
+        with suppress(GitFailed):  # `requirements` may be a file.
+            inner = repository.list_folder(f"{commit}:requirements")
+            names |= {f"requirements/{name}" for name in inner}
 
     def read(name: str) -> str:
         body = repository.read(commit, name) if name in names else b""

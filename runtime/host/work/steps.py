@@ -1,4 +1,4 @@
-"""A node's action or gate: the box that it runs in, and the files that it leaves for Signoff."""
+"""Runs a node's action or gate in its sandbox, and collects the files that it leaves."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -32,7 +32,7 @@ READ = f'[ -f "$1" ] && ! [ "$2" -nt "$1" ] && exec head -c {FILE_BYTES_MAX + 1}
 async def run_step(
     worker: Worker, worktree: Worktree, order: Prompt | Command, *, fills_caches: bool = False
 ) -> Ended:
-    """`worktree` is the Run's own, or a clean checkout."""
+    """Runs a prompt or a command. `worktree` is the Run's own, or a clean checkout."""
     notes = worktree.existing_notes()
     for name, secret in notes.secrets.items():
         worker.mask.add(name, secret)
@@ -43,7 +43,7 @@ async def run_step(
             ended = await run_command(worker, spec, order)
         ended = await account_for_hosts(worker, order, ended)
         is_answer = isinstance(order, Prompt) and order.answer_only
-        if order.neutral and (is_answer or notes.was_handed_over):  # It may be a person's.
+        if order.neutral and (is_answer or notes.was_handed_over):  # A person may have edited it.
             undone = await worktree.keep_changes()
             if isinstance(ended.outcome, Finished):
                 ended = ended.but(outcome=ended.outcome.but(undone=undone))
@@ -62,6 +62,7 @@ async def run_step(
 async def _step_spec(
     worker: Worker, worktree: Worktree, step: Step, fills_caches: bool
 ) -> AsyncIterator[SandboxSpec]:
+    """Yields a step's sandbox, with its exchange folder, its ports and the package caches."""
     context, job, exchange = worker.context, worker.job, worktree.folder / "exchange"
     if not (step.continues and exchange.exists()):
         remove_folder(exchange)
@@ -77,11 +78,9 @@ async def _step_spec(
         first, last = str(ports[0]), str(ports[-1])
         env |= {"PORT": first, "SIGNOFF_PORT_FIRST": first, "SIGNOFF_PORT_LAST": last}
         spec = spec.plus(writable=[exchange], env=env | step.env)
-        cache = worker.cache or job.project
-        async with context.caches.added_to(
-            spec, cache, worktree.folder, shared=fills_caches
-        ) as spec:
-            yield spec
+        cache, folder = worker.cache or job.project, worktree.folder
+        async with context.caches.added_to(spec, cache, folder, shared=fills_caches) as cached:
+            yield cached
 
 
 async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
@@ -96,7 +95,7 @@ async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
     written = order.text.replace("${", "$")
     named = (name for name in spec.env if name.startswith(PREFIXES) and f"${name}" in written)
     text = order.text + "".join(f"\n\n${name} is {spec.env[name]}" for name in named)
-    agent = await worker.context.ready(order.agent)
+    agent = await worker.context.provisioned(order.agent)
     spec = worker.context.agent_spec(spec, agent, worktree.folder / f"agent-{agent.config.name}")
     prompt = order.but(agent=agent, text=text)
     return await run_agent(worker, spec, prompt, tree_now if order.compare_trees else None)
@@ -105,7 +104,7 @@ async def _converse(worker: Worker, spec: SandboxSpec, order: Prompt) -> Ended:
 async def _read(
     worker: Worker, worktree: Worktree, spec: SandboxSpec, wanted: Wanted
 ) -> bytes | None:
-    """In the sandbox, since the file may be a link to anywhere."""
+    """Reads a file that the step left. It does so in the sandbox, since it may be a link."""
     path = Path(spec.cwd, wanted.path or spec.env[f"SIGNOFF_{wanted.variable}"])
     began = worktree.folder / "step-began"
     command = ["bash", "-c", READ, "read", str(path), str(began if wanted.fresh else path)]

@@ -22,20 +22,23 @@ from schemas.network import trial_notes
 
 TRIAL_SECONDS = 400
 NOT_RUN = (2, 4, 5, 124, 126, 127)
-"""Exit codes that mean that no test ran, or that the command is not there."""
+"""These exit codes mean that no test ran, or that the command was not found."""
 FINDING_HOSTS = (
     "Signoff first runs the base commit's set-up and tests once, to find the hosts that they need."
 )
 
 
 async def try_project(context: HostContext, query: Try) -> Trial:
-    """The trial starts with empty caches, or it would not reach all the hosts that a Run needs."""
+    """Runs a trial in a worktree of its own, which is then removed.
+
+    The trial starts with empty caches, or it would not reach all the hosts that a Run needs.
+    """
     job = JobId(project=query.project, run=f"trial-{uuid4().hex}", number=0)
     with standalone_worker(context, job, Mask(query.secrets)) as worker:
         worker.sandboxed, worker.egress.access = query.sandbox, query.access
         worker.cache = job.project if context.caches.is_empty(job.project) else job.run
         try:
-            trial = await _try_out(worker, query.prepare, recognises=query.recognises)
+            trial = await _run_trial(worker, query.prepare, recognises=query.recognises)
             return trial.but(traffic=worker.egress.meter.traffic)
         finally:
             await asyncio.to_thread(worker.worktree.remove)
@@ -44,7 +47,11 @@ async def try_project(context: HostContext, query: Try) -> Trial:
 
 
 async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped | Parked | None:
-    """The trial for a project of release 0.1.0. If it fails at a launch, it is made again."""
+    """Runs the trial for a project that release 0.1.0 added, and reports the hosts it reached.
+
+    If the trial fails at a launch, it is made again. Returns an outcome only if the job is ended
+    meanwhile.
+    """
     worker.transcript.add("notice", FINDING_HOSTS)
     query = Try(
         project=order.job.project,
@@ -68,7 +75,7 @@ async def find_hosts(worker: Worker, order: Perform, recipe: Prepare) -> Stopped
     return None
 
 
-async def _try_out(worker: Worker, order: Prepare, *, recognises: bool) -> Trial:
+async def _run_trial(worker: Worker, order: Prepare, *, recognises: bool) -> Trial:
     worktree = worker.worktree
     base, _, found = await find_base(worker, order)
     is_trusted = found.revision in order.trusted_setups

@@ -1,4 +1,4 @@
-"""One job while it runs: what its command or agent is given to work with."""
+"""The state of one running job, and what its command or agent is given to work with."""
 
 import asyncio
 import sqlite3
@@ -29,16 +29,16 @@ class Worker:
     job: JobId
     journal: Journal
     context: HostContext
-    room: Callable[[], Awaitable[float]]
-    """Waits while the host is under pressure, and gives the seconds that it waited."""
+    wait_for_capacity: Callable[[], Awaitable[float]]
+    """Waits while the host has backpressure, and returns the seconds that it waited."""
     mask: Mask = field(default_factory=Mask)
     sandboxed: bool = True
     cache: str | None = None
     """The name of the job's package caches, if they are not its project's."""
     conversation: Conversation | None = None
     ending: asyncio.Future[EndReason] = field(default_factory=asyncio.Future)
-    heard_at: float = 0
-    """In working time."""
+    last_output_at: float = 0
+    """When the agent last wrote anything, on the clock of `worked`."""
     _worked: float = 0
     _working_since: float | None = field(default_factory=time.monotonic)
 
@@ -56,12 +56,13 @@ class Worker:
         return Egress.of(self.job, self.journal, self.context, self.mask)
 
     def deliver(self, answer: Deliver) -> None:
+        """Offers an answer to the proxy and to the conversation. Only its own request takes it."""
         self.egress.requests.deliver(answer)
         if self.conversation:
             self.conversation.deliver(answer)
 
     def worked(self, *, paused: bool = False) -> float:
-        """Seconds so far, less those spent waiting for a person or for room."""
+        """Returns the job's seconds so far, less those spent waiting for a person or capacity."""
         now = time.monotonic()
         self._worked += now - (self._working_since or now)
         waits = paused or (self.conversation and self.conversation.is_waiting)
@@ -69,11 +70,12 @@ class Worker:
         return self._worked
 
     def gauge(self, *, paused: bool = False) -> Gauge:
+        """Returns the job's usage so far, for the host's heartbeat."""
         seconds = self.worked(paused=paused)
-        if not (talk := self.conversation):
+        if not (agent := self.conversation):
             return Gauge(job=self.job, usage=Usage(seconds=seconds))
-        usage, silence = talk.usage.but(seconds=seconds), seconds - self.heard_at
-        return Gauge(job=self.job, usage=usage, silent_seconds=silence, repeats=talk.repeats)
+        usage, silence = agent.usage.but(seconds=seconds), seconds - self.last_output_at
+        return Gauge(job=self.job, usage=usage, silent_seconds=silence, repeats=agent.repeats)
 
     def end(self, reason: EndReason) -> None:
         if not self.ending.done():
@@ -82,9 +84,9 @@ class Worker:
             self.conversation.end(self.ending.result())
 
     def cut_off(self, excess: Excess) -> None:
-        """The watchdog is killing the job's processes."""
+        """Ends the job because the watchdog is killing its processes."""
         if self.conversation:
-            self.conversation.broke(OverLimit(excess=excess))
+            self.conversation.abort(OverLimit(excess=excess))
         self.end("park")
 
     async def unless_ended(self, work: asyncio.Future[Any]) -> Stopped | Parked | None:
@@ -99,8 +101,10 @@ class Worker:
 
 
 @contextmanager
-def standalone_worker(context: HostContext, job: JobId, mask: Mask) -> Iterator[Worker]:
-    """Works as for a Run, with a journal that nobody reads."""
+def standalone_worker(
+    context: HostContext, job: JobId, mask: Mask, wake: Callable[[bool], None] = lambda _: None
+) -> Iterator[Worker]:
+    """Yields a worker for work outside any Run. Its journal is in memory, and is never sent."""
     with closing(sqlite3.connect(":memory:")) as db:
-        journal = Journal(db, "", wake=lambda _: None, make_room=lambda: None)
+        journal = Journal(db, "", wake, make_room=lambda: None)
         yield Worker(job, journal, context, lambda: asyncio.sleep(0, 0.0), mask)

@@ -1,1 +1,1 @@
-"""Diffs between the trees in a store, at a cost that follows what is shown."""
+"""Diffs between the trees in a store. Their cost follows what is shown, not what has changed."""

@@ -32,7 +32,7 @@ def changes(store: Path, query: DiffQuery) -> Value:
 
 @lru_cache(maxsize=64)
 def describe(store: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
-    """The diff and the commits as text, for prompts and artifacts."""
+    """Returns the diff and the list of commits as text, for prompts and artifacts."""
     diff = git_bytes(store, "diff-tree", "-r", "-M", "-p", base, snapshot.tree)
     log = b""
     if snapshot.head != base:
@@ -41,7 +41,7 @@ def describe(store: Path, base: str, snapshot: Snapshot) -> tuple[str, str]:
 
 
 def _fitted(diff: bytes) -> str:
-    """If it must be cut, small files go first, so that a lock file does not crowd out the code."""
+    """Cuts a diff to size. Small files come first, so a lock file cannot crowd out the code."""
     if len(diff) <= TEXT_BYTES_MAX:
         return printable(diff)
     files = sorted(re.split(rb"(?m)^(?=diff --git )", diff), key=len)
@@ -52,7 +52,9 @@ def _fitted(diff: bytes) -> str:
     return printable(kept) + cut + printable(rest[:NAMES_BYTES_MAX])
 
 
-def faults(store: Path, order: Compare) -> list[str]:
+def path_violations(store: Path, order: Compare) -> list[str]:
+    """Lists how a change breaks a gate's `must_touch` and `must_not_touch` patterns."""
+
     def touched(globs: tuple[str, ...]) -> list[str]:
         specs = (f":(glob){glob}" for glob in globs)
         arguments = ("diff-tree", "-r", "-z", "--name-only", order.old, order.new, "--", *specs)

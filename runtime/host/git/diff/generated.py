@@ -1,4 +1,7 @@
-"""Which files no person wrote. The base commit decides, so a change cannot fold itself away."""
+"""Finds generated files, which a diff folds.
+
+The base commit's attributes decide, so that a change cannot hide itself.
+"""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -12,17 +15,20 @@ USUAL = re.compile(
     r"|go\.sum|Package\.resolved|\.terraform\.lock\.hcl))\Z"
 )
 DEPTH_MAX = 32
-"""No `.gitattributes` is looked for further down, which bounds the command line."""
+"""No `.gitattributes` is looked for deeper than this, which bounds the command line."""
 MEANINGS = {"set": True, "true": True, "unset": False, "false": False}
 
 
 def generated(store: Path, base: str, names: set[str]) -> set[str]:
-    said = _attribute(store, base, names) if names else {}
-    return {name for name in names if MEANINGS.get(said.get(name, ""), USUAL.search(name))}
+    marked = _attribute(store, base, names) if names else {}
+    return {name for name in names if MEANINGS.get(marked.get(name, ""), USUAL.search(name))}
 
 
 def _attribute(store: Path, base: str, names: set[str]) -> dict[str, str]:
-    """A bare repository reads attributes only from an index, so one is made that has just those."""
+    """Returns each file's `linguist-generated` attribute at the base commit.
+
+    A bare repository reads attributes only from an index, so this makes one with just those files.
+    """
     folders = {up for name in names for up in PurePosixPath(name).parents[-DEPTH_MAX:]}
     places = (str(each / ".gitattributes") for each in folders)
     if not (files := git_bytes(store, "ls-tree", "-z", base, "--", *places)):

@@ -1,4 +1,4 @@
-"""Lines of a file in one tree, and what has become of them in another."""
+"""Reads a file's lines in one tree, and follows lines to their places in another."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from schemas.host.diff import FILE_BYTES_MAX, Follow, Lines, Move, Place, Places
 
 SUBMODULE = "160000"
 BINARY_PROBE_BYTES = 8000
-"""As far as git itself looks for a NUL."""
+"""Git itself looks this far for a NUL, to tell whether a file is binary."""
 
 
 def read(store: Path, query: Read) -> Lines:
@@ -31,6 +31,8 @@ def read(store: Path, query: Read) -> Lines:
 
 
 def follow(store: Path, query: Follow) -> Places:
+    """Finds where each commented line stands in a newer tree, if it is still there."""
+
     @cache
     def changed(old: str, new: str) -> dict[str, Entry]:
         found = compare(store, old, new, ALL_RENAMES)
@@ -50,7 +52,7 @@ def follow(store: Path, query: Follow) -> Places:
 
 
 def _body(store: Path, tree: str, path: str) -> bytes:
-    """A name that is not UTF-8 can only be found by how it is shown."""
+    """Returns a file's contents. A name that is not UTF-8 is matched by its printable form."""
     scope = ("-r", tree) if "\ufffd" in path else (tree, "--", path)
     try:
         records = git_bytes(store, "ls-tree", "-z", "--long", *scope).split(b"\0")
@@ -73,7 +75,10 @@ def _edits(store: Path, entry: Entry) -> list[patch.Line]:
 
 
 def _moved(edits: list[patch.Line], line: int) -> int | None:
-    """A line that was cut and pasted is followed too, if it can be mistaken for no other."""
+    """Returns a line's number after the edits, or None if it was removed.
+
+    A line that was cut and pasted is followed too, if it cannot be mistaken for another.
+    """
     shift = 0
     for edit in edits:
         if edit.kind == "del" and edit.old == line:

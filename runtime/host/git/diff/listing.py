@@ -1,4 +1,4 @@
-"""Which files differ between two trees. A long list is made without opening any of them."""
+"""Lists the files that differ between two trees. A long list is made without opening any file."""
 
 import os
 from pathlib import Path
@@ -9,10 +9,12 @@ from schemas.host.diff import Reviewed
 
 EXACT_RENAMES, ALL_RENAMES = "-M100%", "-M"
 COMPARED_FILES_MAX = 400
-"""Among more added and deleted files than this, only unedited renames are looked for."""
+"""With more added and deleted files than this, only unedited renames are looked for."""
 
 
 class Entry(NamedTuple):
+    """One changed file, as `git diff-tree --raw` lists it."""
+
     old_mode: str
     new_mode: str
     old_blob: str
@@ -49,7 +51,7 @@ def parse(raw: bytes) -> list[Entry]:
 
 
 def on_base(store: Path, reviewed: Reviewed, base: str) -> str:
-    """The reviewed tree with what the target has gained since. Conflicts stay, as markers.
+    """Returns the reviewed tree with the target's later changes merged in, conflicts included.
 
     The objects that this writes depend on its arguments alone, so repeating it adds none.
     """
@@ -66,8 +68,8 @@ def on_base(store: Path, reviewed: Reviewed, base: str) -> str:
 
 
 def sizes(store: Path, files: list[Entry]) -> list[int]:
-    """Of each file's larger side. An absent side and a submodule count as nothing."""
+    """Returns the size of each file's larger side. An absent side or a submodule counts as 0."""
     blobs = "".join(f"{each.old_blob}\n{each.new_blob}\n" for each in files)
-    told = git_bytes(store, "cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
-    found = [int(each) if each.isdigit() else 0 for each in told.splitlines()]
+    printed = git_bytes(store, "cat-file", "--batch-check=%(objectsize)", stdin=blobs.encode())
+    found = [int(each) if each.isdigit() else 0 for each in printed.splitlines()]
     return list(map(max, found[::2], found[1::2]))

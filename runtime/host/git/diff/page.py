@@ -1,4 +1,4 @@
-"""A page of a diff. Only its own files are opened, and of those no huge one unasked."""
+"""Builds one page of a diff. Only that page's files are opened, and a huge one only on request."""
 
 import re
 from itertools import groupby, islice
@@ -30,11 +30,11 @@ def page(store: Path, query: Diff) -> Changes:
     if query.path is not None:
         if (offset := _index(listed, query.path)) is None:
             raise NotFound("file_not_changed", f"{query.path!r} is not part of this diff.")
-        files, outline = [_alone(store, old, query, listed[offset])], []
+        files, outline = [_load_one_file(store, old, query, listed[offset])], []
     else:
         found = _index(listed, query.around) if query.around else None
         offset = query.offset if found is None else found - found % FILES_PER_PAGE
-        files = _together(store, old, query, listed[offset : offset + FILES_PER_PAGE])
+        files = _load_page(store, old, query, listed[offset : offset + FILES_PER_PAGE])
         outline = listed[offset - offset % diff.FILES_PER_OUTLINE :][: diff.FILES_PER_OUTLINE]
     return Changes(
         old=old,
@@ -47,12 +47,12 @@ def page(store: Path, query: Diff) -> Changes:
 
 
 def _index(listed: list[Entry], path: str) -> int | None:
-    """A renamed file is found by either name."""
+    """Returns a file's position in the list. A renamed file is found by either name."""
     names = (map(printable, (each.name, each.old_name)) for each in listed)
     return next((n for n, pair in enumerate(names) if path in pair), None)
 
 
-def _together(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
+def _load_page(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[ChangedFile]:
     sized = dict(zip(listed, sizes(store, listed), strict=True))
     small = [each for each in listed if sized[each] <= UNFOLDED_FILE_BYTES]
     patches = _patches(store, old, query.tree, small)
@@ -69,7 +69,7 @@ def _together(store: Path, old: str, query: Diff, listed: list[Entry]) -> list[C
     return files
 
 
-def _alone(store: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
+def _load_one_file(store: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
     [size] = sizes(store, [entry])
     if size > diff.FILE_BYTES_MAX:
         return _file(entry, size, None).but(folded="large")
@@ -82,7 +82,10 @@ def _alone(store: Path, old: str, query: Diff, entry: Entry) -> ChangedFile:
 
 
 def _patches(store: Path, old: str, new: str, wanted: list[Entry]) -> dict[Entry, bytes]:
-    """One call serves them all, unless among so few files git pairs the renames differently."""
+    """Returns each file's patch.
+
+    One git call serves all files, unless git pairs the renames differently among so few.
+    """
     if not wanted:
         return {}
     names = {name for each in wanted for name in each.names}
@@ -126,7 +129,10 @@ def _changed_lines(file: ChangedFile) -> int:
 
 
 def _end_of_piece(patch: bytes, start: int, lines: int) -> int:
-    """A piece is whole lines, at least one, and never ends before the first hunk."""
+    """Returns the offset at which the next piece of a long patch ends.
+
+    A piece is whole lines, at least one, and never ends before the first hunk.
+    """
     start = max(start, patch.find(b"\n@@ ") + 1)
     ends = re.compile(rb"\n").finditer(patch, start, start + PIECE_BYTES)
     first = patch.find(b"\n", start) + 1 or len(patch)
@@ -134,6 +140,7 @@ def _end_of_piece(patch: bytes, start: int, lines: int) -> int:
 
 
 def _rest(patch: bytes, start: int) -> Rest:
+    """Returns where the rest of a patch begins, with its line numbers on both sides."""
     header = patch.rfind(b"\n@@ ", 0, start) + 1
     old, new = starts(patch[header : header + 100].decode(errors="replace")) if header else (0, 0)
     same, gone, come = (patch.count(sign, header, start) for sign in (b"\n ", b"\n-", b"\n+"))

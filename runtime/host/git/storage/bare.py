@@ -38,8 +38,11 @@ LEFT_BY_A_KILL = ("*.lock", "refs/**/*.lock")
 class BareRepository:
     path: Path
 
-    def create(self, lender: "BareRepository | None" = None) -> None:
-        """Makes it if it is missing. It appears whole or not at all."""
+    def create(self, alternate: "BareRepository | None" = None) -> None:
+        """Creates the repository if it is missing. It appears whole or not at all.
+
+        The new repository borrows the objects of `alternate`.
+        """
         if self.path.exists():
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,8 +51,8 @@ class BareRepository:
             (draft / folder).mkdir(parents=True)
         for name, text in FIRST_FILES.items():
             (draft / name).write_text(text)
-        if lender:
-            (draft / "objects/info/alternates").write_text(f"{lender.path}/objects\n")
+        if alternate:
+            (draft / "objects/info/alternates").write_text(f"{alternate.path}/objects\n")
         try:
             draft.rename(self.path)
         except OSError:
@@ -59,14 +62,17 @@ class BareRepository:
 
     @contextmanager
     def writing_refs(self) -> Iterator[None]:
-        """All writers take turns here, so any lock file of git's was left by a killed process."""
+        """Holds the lock for writing refs, and first removes any lock files of git's.
+
+        Every writer takes this lock, so such a file can only have been left by a killed process.
+        """
         with FileLock(self.path / "signoff-writer"):
             for pattern in LEFT_BY_A_KILL:
                 for lock in self.path.glob(pattern):
                     lock.unlink()
             yield
 
-    def keep(self, ref: str, commit: str) -> None:
+    def set_ref(self, ref: str, commit: str) -> None:
         with self.writing_refs():
             git(self.path, "update-ref", ref, commit)
 
@@ -95,7 +101,10 @@ class BareRepository:
             git(source.path, "pack-objects", "-q", "--local", "--non-empty", into, stdin=objects)
 
     def share_shallow_commits(self, source: "BareRepository") -> None:
-        """A repository that uses a shallow one's objects must know where their history is cut."""
+        """Copies another repository's list of shallow commits.
+
+        A repository that uses a shallow one's objects must know where their history is cut.
+        """
         if theirs := source.shallow_commits:
             (self.path / "shallow").write_text("\n".join([*{*self.shallow_commits, *theirs}, ""]))
 
@@ -104,10 +113,12 @@ class BareRepository:
         return file.read_text().split() if (file := self.path / "shallow").exists() else []
 
     def base(self, name: str) -> Base:
+        """Resolves a name to its commit and tree."""
         commit, tree = git(self.path, "rev-parse", name, f"{name}^{{tree}}").split()
         return Base(commit=commit, tree=tree)
 
     def setup(self, commit: str) -> Setup:
+        """Reads the project's set-up file at a commit."""
         if not git(self.path, "ls-tree", commit, "--", SETUP_FILE):
             return Setup()
         return read_setup(self.read(commit, SETUP_FILE))
@@ -115,8 +126,8 @@ class BareRepository:
     def read(self, commit: str, path: str) -> bytes:
         return git_bytes(self.path, "cat-file", "blob", f"{commit}:{path}")
 
-    def names(self, commit: str) -> list[str]:
-        """What lies at the top of a commit's tree."""
+    def list_folder(self, commit: str) -> list[str]:
+        """Lists the names at the top of a commit's tree."""
         return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
 
     def read_ref(self, ref: str) -> str | None:
@@ -126,17 +137,23 @@ class BareRepository:
         return None
 
     def find(self, revision: str) -> str | None:
+        """Resolves any revision to an object id, or to None if there is no such object."""
         return try_git(self.path, "rev-parse", "--verify", "--quiet", revision)
 
     def contains(self, tip: str, commit: str) -> bool:
+        """Says whether `commit` is `tip` or one of its ancestors."""
         return try_git(self.path, "merge-base", "--is-ancestor", commit, tip) is not None
 
     def refs(self, under: str, within: str | None = None) -> list[str]:
+        """Lists the commits of the refs under a prefix.
+
+        `within` keeps only that commit's ancestors.
+        """
         merged = [f"--merged={within}"] if within else []
         return git(self.path, "for-each-ref", "--format=%(objectname)", *merged, under).split()
 
-    def naming(self, words: str, tree: str, old: str, new: str) -> list[str]:
-        """The commits since `old` that have that tree, and those words in their message."""
+    def find_commits(self, words: str, tree: str, old: str, new: str) -> list[str]:
+        """Lists the commits since `old` that have this tree, and these words in their message."""
         found = git(self.path, "log", "--format=%T %H", "-F", f"--grep={words}", f"{old}..{new}")
         return [line.split()[1] for line in found.splitlines() if line.startswith(tree)]
 
@@ -150,12 +167,12 @@ class BareRepository:
         return printable(listed).splitlines()
 
     def independent(self, *commits: str) -> list[str]:
-        """Gives the commits that are no ancestor of another, in the order given."""
+        """Returns the commits that are no ancestor of another, in the order given."""
         found = git(self.path, "merge-base", "--independent", *commits).split()
         return sorted(found, key=commits.index)
 
-    def arrival(self, tip: str, commit: str) -> str:
-        """The first commit of a branch's own line that holds `commit`."""
+    def first_containing(self, tip: str, commit: str) -> str:
+        """Returns the oldest commit on the first-parent line of `tip` that contains `commit`."""
         walk = ("rev-list", "--first-parent", "--reverse", tip, f"^{commit}^@")
         line = git(self.path, *walk).split()
         return line[bisect_left(line, True, key=lambda each: self.contains(each, commit))]
@@ -168,9 +185,9 @@ class BareRepository:
         return git(self.path, *identity, "commit-tree", *lineage, "-m", message, tree)
 
     def merge(self, ours: str, target: str) -> tuple[str, list[str]]:
-        """Gives the merged tree, and git's words for each conflict in it."""
+        """Returns the merged tree, and git's message for each conflict in it."""
         attributes = self.path / "merge-attributes"  # A bare repository reads none from a tree.
-        has_any = ".gitattributes" in self.names(target)
+        has_any = ".gitattributes" in self.list_folder(target)
         attributes.write_bytes(self.read(target, ".gitattributes") if has_any else b"")
         command = ("-c", f"core.attributesFile={attributes}", "merge-tree", "--write-tree")
         try:
@@ -180,6 +197,6 @@ class BareRepository:
             if not failure.output:
                 raise
             tree, *fields = map(printable, failure.output.split(b"\0"))
-            said = (each for each in fields if each.startswith(("CONFLICT", "warning")))
-            conflicts = [each.strip() for each in said if each.endswith("\n")]
+            messages = (each for each in fields if each.startswith(("CONFLICT", "warning")))
+            conflicts = [each.strip() for each in messages if each.endswith("\n")]
             return tree, conflicts or ["The trees conflict."]

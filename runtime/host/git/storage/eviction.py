@@ -1,7 +1,8 @@
 """Keeps a new Run from reading commits that the project's branches no longer hold.
 
-That happens when a branch is rewritten, say to remove a secret, or when the project picks another
-target. Earlier Runs may build on those commits, so their stores get them before the pruning.
+A branch loses commits when it is rewritten, say to remove a secret, or when the project picks
+another target. Earlier Runs may build on those commits, so their stores get copies before the
+mirror is pruned.
 """
 
 import os
@@ -15,31 +16,37 @@ from runtime.host.git.command import git, git_bytes
 from runtime.host.git.storage.bare import BareRepository
 from runtime.host.git.storage.store import Store
 
-PRUNING_OWED = "signoff-pruning-owed"
-"""While this file is there, the mirror may hold objects that no ref names."""
+PRUNING_PENDING = "signoff-pruning-owed"
+"""While this file exists, the mirror may hold objects that no ref reaches."""
 
 
 def pruning_lock(mirror: Path) -> FileLock:
-    """A backup holds this lock, so that it finds each object in a store or in the mirror."""
+    """Returns the lock that keeps a mirror from being pruned.
+
+    A backup holds this lock, so that it finds each object in a store or in the mirror.
+    """
     return FileLock(mirror / "signoff-pruner")
 
 
 def evict_stale_commits(new: Store, wanted: list[str]) -> None:
-    """`wanted` are the refs that stay in the mirror. Callers take turns. Safe to repeat."""
-    mirror, owed = new.mirror, new.mirror.path / PRUNING_OWED
+    """Removes all but the `wanted` refs from the mirror, and the objects that only they held.
+
+    The caller holds the project's lock. This is safe to repeat after a crash.
+    """
+    mirror, pending = new.mirror, new.mirror.path / PRUNING_PENDING
     refs = mirror.all_refs()
     tips = {refs[ref] for ref in wanted if ref in refs}
-    if set(refs.values()) <= tips and not owed.exists():
+    if set(refs.values()) <= tips and not pending.exists():
         return
     others = {ref: commit for ref, commit in refs.items() if ref not in wanted}
     if others and git(mirror.path, "rev-list", "-1", *others.values(), "--not", *tips):
-        owed.touch()
+        pending.touch()
     mirror.delete_refs(others)
-    if owed.exists():
+    if pending.exists():
         with pruning_lock(mirror.path):
             _copy_to_earlier_stores(new)
             mirror.prune()
-        owed.unlink()
+        pending.unlink()
 
 
 def _copy_to_earlier_stores(new: Store) -> None:

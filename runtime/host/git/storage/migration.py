@@ -25,12 +25,12 @@ from schemas.host.orders import JobId
 ADOPT_STORE = Path(__file__).with_name("adopt_store.sh").read_text()
 BASES = "refs/bases"
 Refs = dict[str, str]
-"""Commit ids by ref name."""
+"""Maps a ref's name to its commit id."""
 log = structlog.get_logger()
 
 
 async def migrate_mirrors(context: HostContext) -> None:
-    """A mirror that cannot be read holds up only its own project."""
+    """Upgrades each old mirror. One that cannot be read holds up only its own project."""
     for path in sorted(context.root.glob("mirrors/*.git")):
         if not (path / LAYOUT_FILE).exists():
             try:
@@ -53,7 +53,10 @@ async def _migrate(context: HostContext, project: str) -> None:
 
 
 async def _adopt_store(worktree: Worktree, bases: list[str]) -> None:
-    """If the agent has damaged the worktree's git, the old objects stay beside it, unmounted."""
+    """Makes a worktree borrow from its Run's store in place of the mirror.
+
+    If the agent has damaged the worktree's git, the old objects stay beside it, unmounted.
+    """
     store = {"STORE": str(worktree.store.path / "objects")}
     if await worktree.run_script(ADOPT_STORE, bases, store):
         remove_folder(kept := worktree.folder / "objects-before-upgrade")
@@ -63,7 +66,10 @@ async def _adopt_store(worktree: Worktree, bases: list[str]) -> None:
 
 
 def _copy_to_stores(context: HostContext, project: str) -> tuple[list[str], list[str]]:
-    """Gives the Runs, and the commits whose history stays in the mirror."""
+    """Copies each Run's refs and objects to its store.
+
+    Returns the Runs, and the commits whose history stays in the mirror.
+    """
     mirror = context.mirror(project)
     refs, by_run = mirror.all_refs(), defaultdict[str, Refs](dict)
     for ref, commit in refs.items():
@@ -82,10 +88,11 @@ def _copy_to_stores(context: HostContext, project: str) -> tuple[list[str], list
 
 
 def _bases(mirror: BareRepository, refs: Refs, work: list[str]) -> list[str]:
-    """The newest commits that stay in the mirror. The host does not know the project's target.
+    """Guesses the newest commits that stay in the mirror, since the host does not know the target.
 
-    They are where Runs left a branch with a target's usual name. With no such branch, it is the one
-    commit that all Runs build on. A wrong guess only makes the stores larger.
+    These are the commits at which Runs left a branch with a usual name, such as `main`. If there is
+    no such branch, it is the one commit that all Runs build on. A wrong guess only makes the stores
+    larger.
     """
     if known := [commit for ref, commit in refs.items() if ref.startswith(BASES)]:
         return known

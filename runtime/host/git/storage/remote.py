@@ -23,13 +23,16 @@ UNFETCHABLE = (
 class Remote:
     REFS: ClassVar[str] = "refs/remotes/origin"
     local: BareRepository
-    """Where fetched objects go, and where pushed ones come from."""
+    """The repository into which objects are fetched, and from which they are pushed."""
     url: str = field(repr=False)
     env: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, local: BareRepository, upstream: Upstream) -> "Remote":
-        """Where branches are published. The token goes in the environment, which `ps` hides."""
+        """Returns the remote to which a project's branches are published.
+
+        A forge's token goes into the environment, where `ps` does not show it.
+        """
         if not upstream.forge:
             return cls(local, Origin(upstream.repository).remote())
         with connect(upstream.forge, upstream.token) as forge:
@@ -47,11 +50,11 @@ class Remote:
 
     @classmethod
     def ref_of(cls, branch: str) -> str:
-        """The local ref for a branch. Slashes are escaped, so `a` and `a/b` cannot collide."""
+        """Returns a branch's local ref. Slashes are escaped, so `a` and `a/b` cannot collide."""
         return f"{cls.REFS}/{branch.replace('/', '%2F')}"
 
     def tip(self, branch: str) -> Base | None:
-        """Fetches that branch and no other. Safe to repeat after being cut off."""
+        """Fetches one branch, and returns its tip or None. This is safe to repeat after a crash."""
         before = self.local.read_ref(ours := self.ref_of(branch))
         options = ("--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
@@ -63,11 +66,14 @@ class Remote:
             return None
         tip = self.local.base(ours)
         if before and before != tip.commit and not self.local.contains(tip.commit, before):
-            self.local.keep(f"refs/rewritten/{before}", before)  # So that eviction finds it.
+            self.local.set_ref(f"refs/rewritten/{before}", before)  # So that eviction finds it.
         return tip
 
     def push(self, commit: str, branch: str, expected: str) -> None:
-        """Only if the branch still stands at `expected`, or is absent for an empty one."""
+        """Pushes a commit only if the branch is still at `expected`.
+
+        Empty means that it is absent.
+        """
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected}"
         self._git("push", lease, "--no-follow-tags", "--", self.url, f"{commit}:{ref}")
@@ -78,13 +84,13 @@ class Remote:
         except GitFailed as failure:
             raise self._refusal(arguments[0], f"\ngit said: {failure.advice}") from None
 
-    def _refusal(self, command: str, said: str) -> Refusal:
+    def _refusal(self, command: str, details: str) -> Refusal:
         advice = f"The remote refused a {command}. Check its address and your access to it."
-        return Refusal("remote_failed", advice + said)
+        return Refusal("remote_failed", advice + details)
 
 
 class ProjectRepository(Remote):
-    """The path or URL that the project was added with."""
+    """The repository at the path or URL with which the project was added."""
 
     REFS = "refs/heads"
 
@@ -99,8 +105,8 @@ class ProjectRepository(Remote):
             raise Invalid("branch_not_found", advice)
         return tip
 
-    def _refusal(self, command: str, said: str) -> Refusal:
-        return Invalid("fetch_failed", UNFETCHABLE + said)
+    def _refusal(self, command: str, details: str) -> Refusal:
+        return Invalid("fetch_failed", UNFETCHABLE + details)
 
 
 def target_of(store: Store, upstream: Upstream) -> Base:
@@ -123,7 +129,7 @@ def target_of(store: Store, upstream: Upstream) -> Base:
 
 
 def refresh_mirror(new: Store, upstream: Upstream) -> dict[str, Base]:
-    """Updates the mirror to just the project's branches, and gives the tips the Run can use."""
+    """Updates the mirror to just the project's branches, and returns the tips the Run can use."""
     own, tips = upstream.but(target_is_remote=upstream.project_is_remote), {}
     new.ensure()
     new.require_upgraded()

@@ -24,12 +24,18 @@ V = TypeVar("V", bound=Value)
 
 @cache
 def new_ids(root: Path) -> Mapping[str, str]:
-    """New object ids by old id, oldest first. Only a restore writes them, while no host runs."""
+    """Maps old object ids to new ones, oldest first.
+
+    The result is cached, because only a restore writes the file, while no host runs.
+    """
     return orjson.loads(file.read_bytes()) if (file := root / FILE).exists() else {}
 
 
 def translated(root: Path, store: Store, message: V) -> V:
-    """An old id stays if the Run has that object again, as it does once the target holds it."""
+    """Returns an order or a query with its old object ids replaced by new ones.
+
+    An old id stays if the Run has that object again, as it does once the target holds it.
+    """
     if not (ids := new_ids(root)):
         return message
     text = message.model_dump_json()
@@ -43,6 +49,7 @@ def with_ids(text: str, ids: Mapping[str, str]) -> str:
     return OBJECT_ID.sub(lambda found: ids.get(found[0], found[0]), text)
 
 
-def as_the_ledger_knows(root: Path, snapshot: Snapshot) -> Snapshot:
+def with_ledger_id(root: Path, snapshot: Snapshot) -> Snapshot:
+    """Returns a snapshot whose tree has the id that the ledger knows it by."""
     olds = (old for old, new in new_ids(root).items() if new == snapshot.tree)
     return snapshot.but(tree=next(olds, snapshot.tree))

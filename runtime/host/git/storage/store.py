@@ -23,25 +23,32 @@ class Store(BareRepository):
 
     @property
     def object_folders(self) -> list[Path]:
-        """All that a sandbox needs to read in order to use the store."""
+        """The folders that a sandbox must be able to read in order to use the store."""
         return [self.path / "objects", self.mirror.path / "objects"]
 
     def ref(self, name: str) -> str:
         return f"refs/signoff/{self.run}/{name}"
 
     def ensure(self) -> None:
+        """Creates the store and its project's mirror, if they are missing."""
         self.mirror.create()
-        self.create(lender=self.mirror)
+        self.create(alternate=self.mirror)
         self.share_shallow_commits(self.mirror)
 
     def require_upgraded(self) -> None:
-        """A mirror from release 0.1.0 holds every Run's work, and is about to lose it."""
+        """Refuses to work on a mirror whose migration has failed.
+
+        A mirror from release 0.1.0 holds every Run's work, and is about to lose it.
+        """
         if not (self.mirror.path / LAYOUT_FILE).exists():
             advice = f"{self.mirror.path} could not be upgraded. The host's log names the cause."
             raise Refusal("mirror_not_upgraded", f"{advice} Mend that, and restart the host.")
 
     def take_snapshot(self, commit: str, pack: IO[bytes]) -> Snapshot:
-        """The pack comes from the sandbox, so every object and link in it is verified."""
+        """Stores a snapshot's pack.
+
+        It comes from the sandbox, so git verifies every object in it.
+        """
         if os.fstat(pack.fileno()).st_size > shutil.disk_usage(self.path).free / 2:
             advice = "Free some space on the host, or remove or ignore the largest new files."
             raise Refusal("disk_full", f"The disk has no room for the Run's changes. {advice}")
@@ -52,10 +59,10 @@ class Store(BareRepository):
         return Snapshot(tree=tree, commit=commit, head=head, clean=tree == committed)
 
     def keep_snapshot(self, commit: str) -> None:
-        self.keep(self.ref(f"snapshots/{commit}"), commit)
+        self.set_ref(self.ref(f"snapshots/{commit}"), commit)
 
     def copy_from(self, other: "Store", name: str) -> None:
-        """Copies one commit or tree from another Run, if that Run has it. Safe to repeat."""
+        """Copies a commit or tree from another Run, if that Run has it. This is safe to repeat."""
         self.require_upgraded()
         ref = self.ref(f"copied/{name}")
         if other.path.exists() and not self.read_ref(ref) and other.find(f"{name}^{{object}}"):
@@ -63,4 +70,4 @@ class Store(BareRepository):
             listing = ("rev-list", "--objects", name, "--not", "--alternate-refs")
             self.add_pack(other, git_bytes(other.path, *listing))
             self.share_shallow_commits(other)
-            self.keep(ref, name)
+            self.set_ref(ref, name)

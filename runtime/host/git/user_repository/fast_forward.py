@@ -18,38 +18,41 @@ from runtime.atomic_write import whole_file
 from runtime.host.git.command import git, printable, try_git
 from runtime.host.git.user_repository.user_checkout import Update, UserCheckout
 
-NOTE, TURN = "signoff-update.json", "signoff-update-turn"
+NOTE, LOCK_FILE = "signoff-update.json", "signoff-update-turn"
 
 
 def fast_forward(repository: Path, source: Path, update: Update) -> None:
-    """`source` is the repository that has the new commit."""
+    """Fetches the new commit from the repository at `source`, and moves the branch to it."""
     options = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
     git(repository, "fetch", *options, str(source), update.new, as_user=True)
-    with _held(repository) as user:
+    with _locked(repository) as user:
         user.recover()
         user.move(update)
 
 
 def recover(repository: Path) -> None:
     """Cleans up after an update that was cut off, if there is one."""
-    with _held(repository) as user:
+    with _locked(repository) as user:
         user.recover()
 
 
 @contextmanager
-def _held(repository: Path) -> Iterator["_UserRepository"]:
-    """The commands of `move` inherit the lock, so one that outlives a killed host is waited for."""
+def _locked(repository: Path) -> Iterator["_UserRepository"]:
+    """Locks the user's repository against other updates by Signoff.
+
+    The git commands of `move` inherit the lock, so one that outlives a killed host is waited for.
+    """
     common = _git_path(repository, "--git-common-dir")
-    with (common / TURN).open("a+b") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        yield _UserRepository(repository, common, turn)
+    with (common / LOCK_FILE).open("a+b") as update_lock:
+        fcntl.flock(update_lock, fcntl.LOCK_EX)
+        yield _UserRepository(repository, common, update_lock)
 
 
 @dataclass(frozen=True)
 class _UserRepository:
     path: Path
     common: Path
-    turn: IO[bytes]
+    update_lock: IO[bytes]
 
     def move(self, update: Update) -> None:
         checkout = self._checkout_of(update)
@@ -59,8 +62,8 @@ class _UserRepository:
                 self._move_with(checkout, update)
             else:  # A fetch refuses a branch that is being rebased or bisected.
                 refspec = f"{update.new}:{update.ref}"
-                options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc")
-                git(self.path, "fetch", *options, ".", refspec, as_user=True, stdin=self.turn)
+                fetch = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+                git(self.path, *fetch, ".", refspec, as_user=True, stdin=self.update_lock)
         except Refusal as refusal:
             self._clean_up()
             cause = ". If it is being rebased or bisected, finish that."
@@ -88,7 +91,7 @@ class _UserRepository:
         checkout.require_room(update)
         self._note(update.but(is_writing=True))
         checkout.git("read-tree", "-m", "-u", update.old, update.new)
-        checkout.keep_draft()
+        checkout.commit_draft()
         checkout.git("update-ref", "-m", "signoff: promote", update.ref, update.new, update.old)
 
     def _clean_up(self) -> None:
@@ -101,7 +104,7 @@ class _UserRepository:
                 has_moved = try_git(self.path, *ancestry, as_user=True) is not None
                 if update.is_writing and not has_moved:
                     checkout.lock()
-                    checkout.take_back(update)
+                    checkout.undo(update)
             finally:
                 checkout.unlock()
         (self.common / NOTE).unlink()
@@ -122,7 +125,7 @@ class _UserRepository:
                     where = printable(str(folder))
                     advice = f"{update.branch} is checked out in {where}, which is gone."
                     raise Refusal("checkout_in_the_way", f"{advice} Run `git worktree prune`.")
-                return UserCheckout(folder, _git_path(folder, "--git-dir"), self.turn)
+                return UserCheckout(folder, _git_path(folder, "--git-dir"), self.update_lock)
         return None
 
 

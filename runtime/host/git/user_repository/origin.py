@@ -1,4 +1,4 @@
-"""The user's own repository. It is only read here. `fast_forward.py` moves its target."""
+"""Reads the user's own repository. Only `fast_forward.py` ever changes it."""
 
 import re
 import shutil
@@ -15,10 +15,16 @@ LEFT_OUT_MAX = 20
 
 @dataclass(frozen=True)
 class Origin:
+    """A project's repository: a checkout on this machine, a bare repository, or a URL."""
+
     location: str
 
     @classmethod
     def find(cls, given: str) -> "Origin":
+        """Checks the path or URL that a person gave.
+
+        A path is resolved to its repository's root.
+        """
         if URL.match(given) and not given.startswith("-"):
             return cls(given)
         if not Path(given).is_absolute():
@@ -36,6 +42,7 @@ class Origin:
 
     @property
     def checkout(self) -> Path | None:
+        """The repository's working folder, if it has one on this machine."""
         path = Path(self.location)
         return path if path.is_absolute() and (path / ".git").exists() else None
 
@@ -51,12 +58,13 @@ class Origin:
         return next((each for each in candidates if each in branches), branches[0])
 
     def uncommitted(self) -> tuple[str, ...]:
+        """Lists the user's uncommitted files, which a Run does not get."""
         status = self._read("status", "--porcelain", "-z", "--no-renames") or ""
         entries = [entry for entry in status.split("\0") if entry][:LEFT_OUT_MAX]
         return tuple(printable(entry[3:])[:200] for entry in entries)
 
     def own_ignores(self) -> bytes:
-        """What the user ignores in their checkout without the repository saying so."""
+        """Returns the patterns that the user ignores in their checkout outside `.gitignore`."""
         usual = str(Path.home() / ".config/git/ignore")
         names = [
             self._read("config", "--type=path", "--default", usual, "core.excludesFile"),
@@ -66,6 +74,7 @@ class Origin:
         return b"\n".join(file.read_bytes() for file in files if file.is_file())
 
     def identity(self, own: Path) -> tuple[str, str]:
+        """Returns the user's git name and email, or else Signoff's."""
         folder = self.checkout or own
         name, email = (
             try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
@@ -73,7 +82,7 @@ class Origin:
         return name or SIGNOFF[0], email or SIGNOFF[1]
 
     def remote(self) -> str:
-        """Its `origin`, or itself if it has none."""
+        """Returns the URL of the repository's `origin`, or its own location if it has none."""
         url = self._read("config", "remote.origin.url") or self.location
         return url if ":" in url else str(Path(self.location, url))
 
@@ -81,6 +90,7 @@ class Origin:
         return bool(self.checkout and (self.checkout / path).exists())
 
     def copy(self, path: str, worktree: Path) -> None:
+        """Copies an untracked file or folder from the user's checkout into a worktree."""
         source, target = Path(self.location, path), worktree / path
         if not self.has(path):
             advice = f"The set-up lists {path} to copy in, but the checkout has no such file."

@@ -16,15 +16,17 @@ DRAFT_INDEX = "signoff-index"
 OUR_LOCK = b"Signoff is updating this checkout. If it was killed, it cleans up when it is back.\n"
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 BLOCK_BYTES = 4096
-"""A file that git was killed while writing ends at a multiple of this."""
+"""If git is killed while it writes a file, the file's size is a multiple of this."""
 
 
 class Update(Value):
+    """A move of a branch that is under way. It is noted in the repository until it is done."""
+
     branch: str
     old: str
     new: str
     is_writing: bool = False
-    """The dry run has passed, so the changed paths held no work of the user's."""
+    """Set once the dry run has passed, which shows that the changed paths held no user's work."""
 
     @property
     def ref(self) -> str:
@@ -33,11 +35,11 @@ class Update(Value):
 
 @dataclass(frozen=True)
 class UserCheckout:
-    """Signoff holds `index.lock` itself, and lets git work on a draft of the index."""
+    """A checkout under update. Signoff holds `index.lock`, and git works on a draft index."""
 
     path: Path
     git_dir: Path
-    turn: IO[bytes]
+    update_lock: IO[bytes]
 
     @property
     def is_locked_by_us(self) -> bool:
@@ -63,7 +65,10 @@ class UserCheckout:
             (self.git_dir / "index.lock").unlink()
 
     def require_room(self, update: Update) -> None:
-        """Git names uncommitted work that is in the way, but would overwrite an ignored file."""
+        """Refuses an update that would overwrite any of the user's files.
+
+        Git notices uncommitted work that is in the way, but it would overwrite an ignored file.
+        """
         if any((self.git_dir / name).exists() for name in UNDER_WAY):
             raise Refusal("checkout_in_the_way", "Finish the merge that is under way there.")
         with suppress(GitFailed):  # It fails if any file is modified.
@@ -77,10 +82,10 @@ class UserCheckout:
             names = ", ".join(printable(ignored).split("\0")[:-1][:20])
             raise Refusal("checkout_in_the_way", f"These files would be overwritten: {names}")
 
-    def take_back(self, update: Update) -> None:
+    def undo(self, update: Update) -> None:
         """Undoes a partial update. What the user has changed or committed meanwhile stays."""
         changed = self._changed(update)
-        if staged_by_us := changed - self._unlike_in_index(update.new):
+        if staged_by_us := changed - self._differing_in_index(update.new):
             from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
             self.git("reset", "-q", "HEAD", *from_input, stdin=_listing(staged_by_us))
         with TemporaryDirectory(prefix="signoff-") as folder:
@@ -94,19 +99,19 @@ class UserCheckout:
                         os.removedirs((self.path / path).parent)
         with suppress(GitFailed):  # It writes the files that are missing, and refuses the others.
             self.git("checkout-index", "-q", "-u", "-z", "--stdin", stdin=_listing(changed))
-        self.keep_draft()
+        self.commit_draft()
 
     def git(self, *arguments: str, stdin: bytes | None = None, index: Path | None = None) -> str:
         env = {"GIT_INDEX_FILE": str(index or self.git_dir / DRAFT_INDEX)}
         command = ("-c", "submodule.recurse=false", *arguments)
-        source = self.turn if stdin is None else stdin
+        source = self.update_lock if stdin is None else stdin
         return git(self.path, *command, as_user=True, env=env, stdin=source)
 
     def _changed(self, update: Update, *options: str) -> set[Path]:
         compared = ("diff-tree", "-r", "-z", "--name-only", *options, update.old, update.new)
         return set(map(Path, self.git(*compared).split("\0")[:-1]))
 
-    def _unlike_in_index(self, commit: str) -> set[Path]:
+    def _differing_in_index(self, commit: str) -> set[Path]:
         listed = self.git("diff-index", "--cached", "-z", "--name-only", commit)
         return set(map(Path, listed.split("\0")[:-1]))
 
@@ -121,7 +126,7 @@ class UserCheckout:
     def _is_folder(self, path: Path) -> bool:
         return (self.path / path).is_dir() and not (self.path / path).is_symlink()
 
-    def keep_draft(self) -> None:
+    def commit_draft(self) -> None:
         os.replace(self.git_dir / DRAFT_INDEX, self.git_dir / "index")
 
     def _drop_draft(self) -> None:
@@ -130,7 +135,7 @@ class UserCheckout:
 
 
 def _is_gits_work(file: Path, new: Path) -> bool:
-    """Whether the file holds the new version, or the start of it."""
+    """Says whether a file holds the new version, or the start of it."""
     found, wanted = _contents(file), _contents(new)
     if found is None or wanted is None:
         return False

@@ -19,7 +19,7 @@ PINNED_SETTINGS = "[core]\nautocrlf = false\nattributesFile = /dev/null\n"
 
 
 def clone(path: Path, store: Store, origin: Origin, branch: str, base: str, setup: Setup) -> None:
-    """The clone borrows the store's objects. It has its submodules, and no copied-in file yet."""
+    """Checks out the base commit with its submodules. The clone borrows the store's objects."""
     path.mkdir(parents=True)
     git(path, "init", "--template=", f"--initial-branch={branch}")
     borrow(path / ".git", store)
@@ -45,14 +45,18 @@ def own_git_folder(git_dir: Path, store: Store, clone: Path) -> None:
 
 
 def borrow(git_dir: Path, store: Store, *others: Path) -> None:
-    lenders = "".join(f"{each}/objects\n" for each in (store.path, *others))
-    (git_dir / "objects/info/alternates").write_text(lenders)
+    """Lets a git folder read the objects of the store, and of `others`, as alternates."""
+    alternates = "".join(f"{each}/objects\n" for each in (store.path, *others))
+    (git_dir / "objects/info/alternates").write_text(alternates)
     if store.shallow_commits:
         shutil.copy(store.path / "shallow", git_dir)
 
 
 def _excluded(path: Path, setup: Setup) -> list[str]:
-    """Copied-in files, and the folders that tools build unless the project commits such folders."""
+    """Returns the patterns to ignore: copied-in files, and the folders that tools build.
+
+    A kind of folder that the project commits is not ignored.
+    """
     copied = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", each) for each in setup.copy_in or ()]
     tracked = "/" + git(path, "ls-files", "-z").replace("\0", "\0/")
     built = [*BUILT, *(["/target/"] if "/Cargo.toml\0" in tracked else [])]

@@ -10,13 +10,17 @@ from pathlib import Path
 from stat import S_ISDIR
 
 ENTRIES_MAX, DEPTH_MAX = 30_000, 60
-"""Beyond these, looking costs about as much as the snapshot that it might save."""
+"""Beyond these limits, a fingerprint costs about as much as the snapshot that it might save."""
 TICK_SECONDS, COARSE_TICK_SECONDS = 0.02, 2.0
 """Two changes within one tick of the file system's clock may have the same time."""
 
 
 def fingerprint(folder: Path) -> bytes | None:
-    """None if it is too large, or changed so lately that a further change might not show."""
+    """Returns a hash that changes whenever anything in the folder does.
+
+    Returns None if the folder is too large, or changed so recently that a further change might not
+    show.
+    """
     began, times, entries = time.time_ns(), list[int](), list[object]()
     try:
         _walk(str(folder), None, 0, times, entries)
@@ -30,7 +34,10 @@ def fingerprint(folder: Path) -> bytes | None:
 def _walk(
     name: str, parent: int | None, depth: int, times: list[int], entries: list[object]
 ) -> None:
-    """It follows no link, even one that takes a folder's place meanwhile."""
+    """Collects a folder's entries.
+
+    It follows no link, even one that replaces a folder meanwhile.
+    """
     folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
     try:
         times.append(os.fstat(folder).st_ctime_ns)

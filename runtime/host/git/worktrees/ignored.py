@@ -8,18 +8,21 @@ BUILT = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", "*.egg-inf
 """Built folders count as no change, and can be built again."""
 INSTALLED = (*BUILT, "target/")
 NOT_INSTALLED = (".", *(f":(exclude,glob)**/{each}**" for each in INSTALLED))
-"""Git's pathspecs for everything else."""
+"""Git pathspecs that match everything outside the `INSTALLED` folders."""
 
 
 def unpack(tar: Path, worktree: Path, under: str = "") -> None:
-    """No agent may have been in the worktree yet."""
+    """Unpacks a backup's ignored files.
+
+    Call this only before any agent has been in the worktree.
+    """
     with tarfile.open(tar) as files:
         wanted = (each for each in files if Path(each.name).is_relative_to(under))
         files.extractall(worktree, wanted, filter=_plain_file)
 
 
 def _plain_file(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-    """An agent chose these, so no link and no part of a repository is among them."""
+    """Lets only plain files outside `.git` through, because an agent chose the tar's contents."""
     with suppress(tarfile.FilterError):
         if member.isreg() and ".git" not in Path(member.name.lower()).parts:
             return tarfile.data_filter(member, folder)

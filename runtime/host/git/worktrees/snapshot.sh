@@ -31,8 +31,8 @@ add_small_changes() {
     git update-index --add --remove --replace --stdin
 }
 
-# An onlooker has no index, and would count every file.
-if [ -z "$ONLOOKER$ONLY_SMALL" ]; then
+# A read-only view has no index, and would count every file.
+if [ -z "$READ_ONLY$ONLY_SMALL" ]; then
   changes | sort -rn >"$TMPDIR/sizes"
   bytes=$(awk '{ sum += $1 } END { printf "%.0f", sum }' "$TMPDIR/sizes")
   [ "$bytes" -le $((2 ** 30)) ] || refuse "More than 1 GiB has changed in one step. Remove or ignore the largest:" \
@@ -65,7 +65,7 @@ if [ "$head" != "$BASE" ]; then
   fi
 fi
 commit=$(git commit-tree -p "$parent" -m snapshot "$(git write-tree)")
-if [ -n "$ONLOOKER" ] || theirs diff-index --cached --quiet "$head"; then
+if [ -n "$READ_ONLY" ] || theirs diff-index --cached --quiet "$head"; then
   rm -f "$GIT_DIR/staged-$commit"
 else  # So that a rewind also puts back what was staged. An index in conflict has no tree.
   theirs write-tree >"$GIT_DIR/staged-$commit" || true

@@ -1,4 +1,4 @@
-"""A worktree's stashes and other branches. No snapshot holds them, so a backup asks for them."""
+"""Saves and restores a worktree's stashes and other branches, which no snapshot holds."""
 
 import asyncio
 import os
@@ -22,8 +22,8 @@ SAVE = """
     printf '%s\\n\\n' "$listed"
     cut -d ' ' -f 1 <<<"$listed" | git pack-objects -q --revs --local --stdout
 """
-"""Prints a commit and a name on each line, an empty line, and a pack."""
-PUT_BACK = """
+"""This script prints a commit and a name on each line, then an empty line, and then a pack."""
+RESTORE = """
     set -euo pipefail
     unset GIT_DIR GIT_WORK_TREE GIT_COMMITTER_DATE  # git skips a stash that is dated 1970.
     while [ $# -gt 0 ]; do
@@ -38,12 +38,15 @@ LISTED = re.compile(rb"([0-9a-f]{40}) (\S+)\n")
 
 
 async def save_stashes(worktree: Worktree) -> None:
-    """Keeps them under refs in the Run's store, in place of those of an earlier backup."""
+    """Keeps the stashes and branches under refs in the Run's store, for a backup.
+
+    They replace those that an earlier backup saved.
+    """
     with (
-        worktree.onlooker() as onlooker,
+        worktree.read_only_view() as view,
         tempfile.TemporaryFile(dir=worktree.sandbox.temp, buffering=0) as printed,
     ):
-        await onlooker.run_script(SAVE, stdout=printed)
+        await view.run_script(SAVE, stdout=printed)
         printed.seek(0)
         await asyncio.to_thread(_keep, worktree.store, printed)
 
@@ -52,11 +55,14 @@ async def restore_stashes(worktree: Worktree) -> None:
     """Restores saved stashes and branches into a remade worktree, the oldest stash first."""
     if refs := await asyncio.to_thread(_saved, worktree.store):
         pairs = ((refs[name], name) for name in sorted(refs, reverse=True))
-        await worktree.run_script(PUT_BACK, [word for pair in pairs for word in pair])
+        await worktree.run_script(RESTORE, [word for pair in pairs for word in pair])
 
 
 def _keep(store: Store, printed: IO[bytes]) -> None:
-    """The old refs go first, since a branch `a` and a branch `a/b` cannot exist together."""
+    """Stores the pack and the refs that `SAVE` printed.
+
+    The old refs go first, since a branch `a` and a branch `a/b` cannot exist together.
+    """
     refs = {}
     while listed := LISTED.fullmatch(printed.readline(2000)):
         refs[os.fsdecode(listed[2])] = listed[1].decode()
@@ -67,6 +73,6 @@ def _keep(store: Store, printed: IO[bytes]) -> None:
 
 
 def _saved(store: Store) -> dict[str, str]:
-    """Commits by name, such as `heads/idea` or `stash/0001`."""
+    """Returns the saved commits by name, such as `heads/idea` or `stash/0001`."""
     folder = store.ref("aside/")
     return {ref.removeprefix(folder): commit for ref, commit in store.all_refs(folder).items()}

@@ -48,35 +48,41 @@ class Notes(Value):
     base: str
     first_base: str
     private_paths: tuple[str, ...]
+    """The paths that were copied in from the user's checkout. No commit may hold them."""
     secrets: dict[str, str] = Field(repr=False)
-    """Those of the private paths, as they were copied in."""
+    """The secrets in the private paths, as they were when they were copied in."""
     sandboxed: bool
     submodules: bool = True
     was_handed_over: bool = False
     filled_disk: bool = False
-    """The last job was ended for its use of the disk, so snapshots take only small changes."""
+    """Set if the last job was ended for its use of the disk.
+
+    Snapshots then take only small changes.
+    """
     last: Snapshot | None = None
     last_head: str = ""
     is_undo: bool = False
-    """What the restore removes was made by a judge or a set-up, and nobody wants it."""
+    """Set if `restore` removes only what a judge or a set-up made, so that none of it is kept."""
     restore: tuple[str, str] | None = None
-    """A commit's tree, and a HEAD, that the next snapshot first puts back, even after a crash."""
+    """A commit whose tree the next snapshot first puts back, even after a crash, and its HEAD."""
 
 
 UNTOUCHED: LRUCache[Path, tuple[bytes, Notes]] = LRUCache(1000)
-"""The fingerprint and notes of new worktrees. At the first change of either, git takes over."""
+"""The fingerprint and notes of each new worktree. Once either changes, snapshots need git."""
 
 
 @dataclass(frozen=True)
 class Worktree:
+    """A Run's private clone. Agents can write to it, so git runs on it only in the sandbox."""
+
     run: str
     folder: Path
     store: Store
     sandbox: Sandbox
     scratch: Path | None = None
-    """The git folder of an onlooker, whose scripts can only read the worktree."""
+    """The git folder of a read-only view, whose scripts cannot write to the worktree."""
     room_bytes: Callable[[], int] = lambda: sys.maxsize
-    """Gives the disk space that a snapshot may take."""
+    """Returns the disk space that a snapshot may take."""
 
     @property
     def path(self) -> Path:
@@ -88,7 +94,7 @@ class Worktree:
 
     @property
     def ignored_files(self) -> Path:
-        """A tar of them, if a backup brought one. A clean checkout never has one."""
+        """The path of a tar of ignored files, which exists only if a backup brought one."""
         return self.folder.parent.with_name("ignored") / f"{self.folder.name}.tar"
 
     @property
@@ -101,6 +107,7 @@ class Worktree:
             file.write(notes.model_dump_json())
 
     def create(self, upstream: Upstream, base: str, setup: Setup, sandboxed: bool) -> None:
+        """Makes the worktree from nothing: a clone of the base, with the copied-in files."""
         self.remove()
         origin = Origin(upstream.repository)
         clone(self.path, self.store, origin, upstream.branch, base, setup)
@@ -123,7 +130,7 @@ class Worktree:
         self.note(notes)
 
     def unpack_ignored_files(self) -> None:
-        """Puts back those that a backup brought. Its copied-in files may hold older secrets."""
+        """Puts back the ignored files from a backup, and notes any older secrets in them."""
         ignored.unpack(self.ignored_files, self.path)
         notes = self.existing_notes()
         older = {
@@ -134,7 +141,10 @@ class Worktree:
         self.note(notes.but(secrets=notes.secrets | older))
 
     async def note_untouched(self, base: Base) -> None:
-        """Straight after `create`, the snapshot is known without reading the files again."""
+        """Records a new worktree's snapshot without reading its files.
+
+        Call it right after `create`.
+        """
         notes = self.existing_notes()
         if snapshot := await asyncio.to_thread(self._of_checkout, notes, base):
             self.note(notes := notes.but(last=snapshot, last_head=base.commit))
@@ -143,7 +153,10 @@ class Worktree:
                 UNTOUCHED[self.path] = looks, notes
 
     def _of_checkout(self, notes: Notes, base: Base) -> Snapshot | None:
-        """None if anything could make the files differ from the base, or git refuse them."""
+        """Returns the snapshot of a fresh checkout, which is the base's own tree.
+
+        Returns None if anything could make the files differ from the base, or make git refuse them.
+        """
         special = (":(glob)**/.gitattributes", ".gitmodules")
         globbing = {"GIT_LITERAL_PATHSPECS": "0"}
         if notes.private_paths or git(self.path, "ls-files", "--", *special, env=globbing):
@@ -154,11 +167,15 @@ class Worktree:
         return Snapshot(tree=base.tree, commit=commit, head=base.commit, clean=True)
 
     def remove(self) -> None:
-        """The notes go first, so that a half-removed one is never taken for a person's edits."""
+        """Deletes the worktree.
+
+        The notes go first, so that a half-removed worktree is never taken for a person's edits.
+        """
         (self.folder / "notes.json").unlink(missing_ok=True)
         remove_folder(self.folder)
 
     def restore_later(self, commit: str, head: str, base: str | None = None) -> None:
+        """Makes the next snapshot first put back the files of `commit`, and move to `head`."""
         notes = self.existing_notes()
         self.note(notes.but(restore=(commit, head), is_undo=False, base=base or notes.base))
 
@@ -176,11 +193,11 @@ class Worktree:
         self.note(self.existing_notes().but(base=base))
 
     def commit_later(self, commit: str) -> None:
-        """Moves the branch to a commit of what the worktree holds, and touches no file."""
+        """Makes the next snapshot move the branch to a commit of what the worktree holds."""
         self.restore_later("", commit)
 
     def committed(self, snapshot: Snapshot, order: OnBranch) -> str:
-        """A commit of the snapshot's tree that builds on both its branch and its base."""
+        """Returns a commit of the snapshot's tree that builds on both its branch and its base."""
         head, base = snapshot.head, order.base.commit
         if self.store.contains(head, base) and snapshot.clean:
             return head
@@ -189,13 +206,16 @@ class Worktree:
         return self.store.commit(snapshot.tree, parents, order.message, author)
 
     def undo_what_follows(self) -> None:
-        """Back to the last snapshot."""
+        """Makes the next snapshot first undo all changes since the last one."""
         notes = self.notes
         assert notes and notes.last
         self.note(notes.but(restore=(notes.last.commit, notes.last_head), is_undo=True))
 
     async def snapshot(self) -> Snapshot:
-        """HEAD's tree plus all changes and new files that are not ignored. Safe to repeat."""
+        """Records HEAD's tree with all changes and new files that are not ignored.
+
+        This is safe to repeat after a crash.
+        """
         notes = self.existing_notes()
         if snapshot := await self._if_untouched():
             return snapshot
@@ -212,7 +232,7 @@ class Worktree:
         return None
 
     async def keep_changes(self) -> str | None:
-        """Gives a commit of what changed since the last snapshot, and is about to be undone."""
+        """Returns a commit of what has changed since the last snapshot, before that is undone."""
         notes = self.existing_notes()
         try:
             snapshot, head = await self._record(notes.but(restore=None))
@@ -222,20 +242,23 @@ class Worktree:
         return None if (snapshot, head) == (notes.last, notes.last_head) else snapshot.commit
 
     @contextmanager
-    def onlooker(self) -> Iterator["Worktree"]:
-        """It shares no index and no lock with the Run, so any process may use one at any time."""
+    def read_only_view(self) -> Iterator["Worktree"]:
+        """Yields a view that shares no index or lock with the Run, so any process may use one."""
         with tempfile.TemporaryDirectory(dir=self.sandbox.temp) as temp:
             own_git_folder(scratch := Path(temp), self.store, self.path)
             shutil.copytree(self.folder / "git/info", scratch / "info", symlinks=True)
             yield replace(self, scratch=scratch)
 
     async def peek(self, notes: Notes) -> Snapshot:
-        """An onlooker's snapshot. The notes do not learn of it."""
+        """Takes a snapshot through a read-only view, without recording it in the notes."""
         assert self.scratch and not notes.restore
         return (await self._record(notes))[0]
 
     def fetch_submodules(self, upstream: Upstream, commit: str) -> None:
-        """If a new base moves any, the next restore takes them from a clone no agent has seen."""
+        """Fetches the submodules of a new base, if it moves any.
+
+        The next restore takes them from a fresh clone, which no agent has seen.
+        """
         notes, fresh = self.existing_notes(), self.folder / "git/submodules"
         changes = git(self.store.path, "diff-tree", "-r", notes.base, commit)
         if notes.submodules and re.search(r"(?m)^:(160000|\d+ 160000)", changes):
@@ -252,7 +275,7 @@ class Worktree:
         env: Mapping[str, str] | None = None,
         stdout: Stdio = asyncio.subprocess.PIPE,
     ) -> bytes:
-        """In the sandbox, with a git folder of Signoff's own."""
+        """Runs a shell script on the worktree in the sandbox, with Signoff's own git folder."""
         git_dir = self.scratch or self.folder / "git"
         own = {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(self.path)}
         spec = SandboxSpec(
@@ -264,9 +287,9 @@ class Worktree:
         )
         command = ["bash", "-c", script, "signoff", *arguments]
         async with self.sandbox.spawn(spec, command, stdout=stdout) as process:
-            printed, said = await asyncio.wait_for(process.communicate(), SCRIPT_SECONDS)
+            printed, stderr = await asyncio.wait_for(process.communicate(), SCRIPT_SECONDS)
         if process.returncode:
-            raise GitFailed(f"{self.path} cannot be recorded. {said.decode(errors='replace')}")
+            raise GitFailed(f"{self.path} cannot be recorded. {stderr.decode(errors='replace')}")
         return printed
 
     def existing_notes(self) -> Notes:
@@ -276,6 +299,10 @@ class Worktree:
         return notes
 
     async def _record(self, notes: Notes) -> tuple[Snapshot, str]:
+        """Runs the snapshot script and stores its pack.
+
+        Returns the snapshot and the worktree's HEAD.
+        """
         restore, restore_head = notes.restore or ("", "")
         room = self.room_bytes()
         env = {
@@ -286,7 +313,7 @@ class Worktree:
             "RESTORE_HEAD": restore_head,
             "SET_ASIDE": "" if notes.is_undo else "yes",
             "KEEP_UNFINISHED": notes.last.unfinished if notes.is_undo and notes.last else "",
-            "ONLOOKER": "yes" if self.scratch else "",
+            "READ_ONLY": "yes" if self.scratch else "",
             "ONLY_SMALL": "yes" if notes.filled_disk else "",
             "BYTES_MAX": str(room // COPIES),
         }
