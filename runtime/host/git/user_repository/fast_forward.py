@@ -66,10 +66,12 @@ class _UserRepository:
                 git(self.path, *fetch, ".", refspec, as_user=True, stdin=self.update_lock)
         except Refusal as refusal:
             self._clean_up()
-            cause = ". If it is being rebased or bisected, finish that."
+            branch = update.branch
             if checkout:
-                cause = f" in its checkout, {printable(str(checkout.path))}."
-            advice = f"{update.branch} cannot move{cause} Nothing was changed.\n{refusal.advice}"
+                advice = f"{branch} cannot move in its checkout, {printable(str(checkout.path))}."
+            else:
+                advice = f"{branch} cannot move. If it is being rebased or bisected, finish that."
+            advice += f" Nothing was changed.\n{refusal.advice}"
             raise Refusal("checkout_in_the_way", advice) from None
         if checkout:
             checkout.unlock()
