@@ -9,10 +9,10 @@ from domain.limits import RunLimits
 from queries.reader import Reader
 from schemas.api.fleet import HostView
 from schemas.api.project import ProjectView
-from schemas.host.queries import Sign
+from schemas.host.queries import HostStatus
 
 
-async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
+async def hosts(reader: Reader, present: Mapping[str, HostStatus]) -> list[HostView]:
     fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
     jobs = list((await reader.states(ADMISSION, [THIS])).get(THIS, Admission()).hosts.values())
     sql = "SELECT host, count(*) FROM views.runs WHERE ended_at IS NULL GROUP BY host"
@@ -32,7 +32,7 @@ async def hosts(reader: Reader, present: Mapping[str, Sign]) -> list[HostView]:
 
 
 async def run_limits(
-    reader: Reader, present: Mapping[str, Sign], project: ProjectView
+    reader: Reader, present: Mapping[str, HostStatus], project: ProjectView
 ) -> dict[str, RunLimits]:
     """Returns the limits of each host that is reporting and could take the project's Runs."""
     fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())

@@ -15,7 +15,7 @@ from schemas.api.project import FlowView, ProjectView
 from schemas.api.runner import RunnerView
 from schemas.flow.loading import built_in_flows
 from schemas.flow.package import unpack
-from schemas.host.queries import Sign
+from schemas.host.queries import HostStatus
 
 
 async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
@@ -24,7 +24,7 @@ async def projects(reader: Reader, rights: Rights) -> list[ProjectView]:
 
 
 async def project(
-    reader: Reader, id: str, present: Mapping[str, Sign] | None = None
+    reader: Reader, id: str, present: Mapping[str, HostStatus] | None = None
 ) -> ProjectView:
     """Returns a project. Given the hosts that are `present`, it includes their limits."""
     [view] = await _views(reader, {id: await reader.state(PROJECT, id)})

@@ -1,1 +1,1 @@
-"""All that acts: the relay, the dispatcher, embedded services and the host."""
+"""Everything with a side effect: the relay, delivery, timers, embedded services and the host."""

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Writes files atomically, so that a reader sees the whole file or none of it."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,11 @@ from typing import IO, Any
 
 @contextmanager
 def whole_file(path: Path, mode: str = "w", **options: Any) -> Iterator[IO[Any]]:
-    """Only its owner can read it. If we are killed, a hidden draft stays beside it."""
+    """Opens a temporary file that replaces `path` when the block ends without an error.
+
+    Only the file's owner can read it. If the process is killed, the hidden temporary file stays
+    beside `path`.
+    """
     descriptor, draft = mkstemp(dir=path.parent, prefix=f".{path.name:.100}.")
     try:
         with open(descriptor, mode, **options) as file:

@@ -1,7 +1,7 @@
-"""Calls between servers and hosts, over core NATS, so no secret is stored on the way.
+"""Remote calls between servers and hosts. They use core NATS, so no secret is stored on the way.
 
-Every subject begins with the ledger's id. A host or a message of any other ledger is never heard.
-A host hears under `host.NAME` and speaks under `from.NAME`, and needs no other subject.
+Every subject begins with the ledger's id, so a message of another installation is never received. A
+host subscribes under `host.NAME` and publishes under `from.NAME`, and needs no other subject.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 
 class Unreachable(Exception):
-    """The call may or may not have arrived."""
+    """A call got no reply. It may or may not have arrived."""
 
 
 class NobodyThere(Unreachable):
@@ -36,14 +36,16 @@ class NobodyThere(Unreachable):
 
 
 class Bus:
+    """A connection to NATS, over which calls of any size can be made and answered."""
+
     def __init__(self, ledger: str, host: str | None = None) -> None:
         self.ledger, self.host = ledger, host
         self.client = Client()
-
-        self._link_changed = asyncio.Event()
+        self.link_changed = asyncio.Event()
+        """Set, and then replaced, when the connection is lost or a new one is made."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._requests: set[asyncio.Task[Msg]] = set()
-        self._complaints: TTLCache[str, None] = TTLCache(100, 60)
+        self._logged_errors: TTLCache[str, None] = TTLCache(100, 60)
         self._pieces: TTLCache[str, list[bytes]] = TTLCache(1000, 60)
 
     async def connect(self, options: Mapping[str, Any]) -> None:
@@ -53,15 +55,10 @@ class Bus:
             ping_interval=PING_SECONDS,
             max_reconnect_attempts=-1,
             reconnect_time_wait=0.2,  # type: ignore[arg-type]
-            error_cb=self._complain,
+            error_cb=self._log_error,
             disconnected_cb=self._note_change,
             reconnected_cb=self._note_change,
         )
-
-    @property
-    def link_changed(self) -> asyncio.Event:
-        """Is set when the present connection is lost or a new one is made."""
-        return self._link_changed
 
     def subject(self, name: str) -> str:
         return f"signoff.{self.ledger}.{name}"
@@ -77,7 +74,7 @@ class Bus:
         return b"".join(received)
 
     def abandon_calls(self) -> None:
-        """Their replies may never come, so they fail now and not at their time limits."""
+        """Fails all pending calls now, since their replies may never come."""
         for request in self._requests:
             request.cancel()
 
@@ -90,7 +87,10 @@ class Bus:
     async def serve_hosts(
         self, name: str, handler: Callable[[str, bytes], Awaitable[bytes]]
     ) -> None:
-        """Until it is cancelled. A host cannot have our reply sent to a subject not its own."""
+        """Answers the calls that hosts make under this name, until the task is cancelled.
+
+        A call is ignored if it asks for its reply on a subject that is not that host's own.
+        """
 
         async def accept(message: Msg) -> None:
             host = message.subject.split(".")[-2]
@@ -161,17 +161,17 @@ class Bus:
 
     async def _note_change(self) -> None:
         self.abandon_calls()
-        self._link_changed.set()
-        self._link_changed = asyncio.Event()
+        self.link_changed.set()
+        self.link_changed = asyncio.Event()
 
-    async def _complain(self, error: Exception) -> None:
-        if (words := str(error) or repr(error)) not in self._complaints:
-            self._complaints[words] = None
+    async def _log_error(self, error: Exception) -> None:
+        if (words := str(error) or repr(error)) not in self._logged_errors:
+            self._logged_errors[words] = None
             log.warning("nats", error=words)
 
 
 async def hold(subscription: Subscription) -> None:
-    """Until it is cancelled."""
+    """Keeps a subscription open until the task is cancelled."""
     try:
         await asyncio.Event().wait()
     finally:

@@ -1,4 +1,4 @@
-"""Servers that share a database. One leads, and each tells the others how far it has got."""
+"""Coordinates servers that share a database: elects a leader, and spreads each one's progress."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -16,20 +16,22 @@ from projections.progress import Progress, any_move
 from queries.reader import Reader
 from runtime.bus import Bus
 from runtime.fleet.presence import Presence
-from schemas.host.queries import Sign
+from schemas.host.queries import HostStatus
 
 LEAD = "SELECT pg_try_advisory_lock(hashtext('signoff leader'))"
-TERM_SECONDS, RENEW_SECONDS, BID_SECONDS, BEAT_SECONDS = 6, 2, 0.2, 1
+TERM_SECONDS, RENEW_SECONDS, RETRY_SECONDS, BEAT_SECONDS = 6, 2, 0.2, 1
+Roles = Callable[[], Coroutine[Any, Any, None]]
+"""The work that only the leader does."""
 log = structlog.get_logger()
 
 
-class News(Value):
+class Heartbeat(Value):
     server: str
     committed: int
     steps: tuple[int, ...]
     projected: int | None
-    """Only the leader says."""
-    hosts: dict[str, Sign]
+    """The position of the read models. Only the leader sets it."""
+    hosts: dict[str, HostStatus]
 
 
 class Cluster:
@@ -38,26 +40,27 @@ class Cluster:
     ) -> None:
         self._url, self._bus, self._reader, self._presence = url, bus, reader, presence
         self._hints, self._id = hints, uuid4().hex
-        self._peers: dict[str, News] = {}
-        self._met = Progress()
+        self._peers: dict[str, Heartbeat] = {}
+        self._peers_met = Progress()
         self.leads = False
         self.led = asyncio.Event()
-        """Is set once this server or another has the read models ready."""
+        """Set once the leader, which may be this server, has the read models ready."""
 
     @property
     def is_connected(self) -> bool:
         return self._bus.client.is_connected
 
     @property
-    def _is_fit(self) -> bool:
+    def _may_lead(self) -> bool:
         """A server that is cut off from NATS leaves the lead to the others."""
         return self.is_connected or not self._peers
 
-    async def lead(self, roles: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Runs `roles` whenever this server holds the lock.
+    async def lead(self, roles: Roles) -> None:
+        """Runs `roles` whenever this server holds the leader's advisory lock.
 
-        PostgreSQL frees it when we die or fall silent. For a moment two servers may then think that
-        they lead, which is safe: the ledger, the projector and the relay each refuse a stale write.
+        PostgreSQL frees the lock when its holder dies or falls silent. For a moment two servers may
+        then think that they lead, which is safe: the ledger, the projector and the relay each
+        refuse a stale write.
         """
         while True:
             with suppress(psycopg.OperationalError, psycopg.InternalError, TimeoutError):
@@ -66,24 +69,20 @@ class Cluster:
                 )
                 async with await connecting as connection:
                     await self._term(connection, roles)
-            await asyncio.sleep(BID_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)
 
-    async def _term(
-        self,
-        connection: psycopg.AsyncConnection[Any],
-        roles: Callable[[], Coroutine[Any, Any, None]],
-    ) -> None:
+    async def _term(self, connection: psycopg.AsyncConnection[Any], roles: Roles) -> None:
         async def ask(sql: str) -> object:
             async with asyncio.timeout(TERM_SECONDS):
                 return (await (await connection.execute(sql)).fetchall())[0][0]
 
         await ask(f"SELECT set_config('idle_session_timeout', '{TERM_SECONDS}s', false)")
-        while not await ask(LEAD if self._is_fit else "SELECT false"):
-            await asyncio.sleep(BID_SECONDS)
+        while not await ask(LEAD if self._may_lead else "SELECT false"):
+            await asyncio.sleep(RETRY_SECONDS)
         log.info("leading")
         self.leads, acting = True, asyncio.create_task(roles())
         try:
-            while self._is_fit and not (await asyncio.wait([acting], timeout=RENEW_SECONDS))[0]:
+            while self._may_lead and not (await asyncio.wait([acting], timeout=RENEW_SECONDS))[0]:
                 await ask("SELECT 1")
         finally:
             self.leads = False
@@ -91,15 +90,18 @@ class Cluster:
             [result] = await asyncio.gather(acting, return_exceptions=True)
             log.info("no longer leading", why=repr(result))
 
-    async def tell(self) -> None:
-        """Alone, a server only beats, so that it pays nothing for each commit."""
+    async def broadcast(self) -> None:
+        """Publishes this server's progress, and listens to that of the others.
+
+        A server with no peers publishes only on a timer, so that it pays nothing for each commit.
+        """
         subject, reader = self._bus.subject("servers.news"), self._reader
-        subscription = await self._bus.client.subscribe(subject, cb=self._hear)
+        subscription = await self._bus.client.subscribe(subject, cb=self._receive)
         try:
             while True:
                 watched = (reader.committed, reader.projected, *self._hints) if self._peers else ()
-                seen = {each: each.value for each in (self._met, *watched)}
-                news = News(
+                seen = {each: each.value for each in (self._peers_met, *watched)}
+                beat = Heartbeat(
                     server=self._id,
                     committed=reader.committed.value,
                     steps=tuple(each.steps for each in self._hints),
@@ -107,24 +109,24 @@ class Cluster:
                     hosts=dict(self._presence.present) if self.leads else {},
                 )
                 if self.is_connected:
-                    await self._bus.client.publish(subject, news.model_dump_json().encode())
+                    await self._bus.client.publish(subject, beat.model_dump_json().encode())
                 await any_move(seen, BEAT_SECONDS if self._peers else TERM_SECONDS)
         finally:
             with suppress(nats.errors.Error):
                 await subscription.unsubscribe()
 
-    async def _hear(self, message: Msg) -> None:
-        news, reader = News.model_validate_json(message.data), self._reader
-        if news.server == self._id:
+    async def _receive(self, message: Msg) -> None:
+        beat, reader = Heartbeat.model_validate_json(message.data), self._reader
+        if beat.server == self._id:
             return
-        last, self._peers[news.server] = self._peers.get(news.server), news
+        last, self._peers[beat.server] = self._peers.get(beat.server), beat
         if not last:
-            self._met.step()
-        reader.committed.rise_to(news.committed)
-        if news.projected is not None and not self.leads:
-            reader.projected.move_to(news.projected)
-            self._presence.hear(news.hosts)
+            self._peers_met.step()
+        reader.committed.rise_to(beat.committed)
+        if beat.projected is not None and not self.leads:
+            reader.projected.move_to(beat.projected)
+            self._presence.hear(beat.hosts)
             self.led.set()
         for number, hint in enumerate(self._hints):
-            if not last or last.steps[number] != news.steps[number]:
+            if not last or last.steps[number] != beat.steps[number]:
                 hint.move_to(hint.value + 1)

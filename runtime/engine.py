@@ -42,7 +42,7 @@ class Engine:
         """Runs until it is cancelled. `roles` are further loops that only the leader runs."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self.cluster.lead(partial(self._lead, *roles)))
-            await self._keep_all(self.cluster.tell, self._keep_up)
+            await self._keep_all(self.cluster.broadcast, self._keep_up)
 
     async def _lead(self, *roles: Loop) -> None:
         await self.projector.start()

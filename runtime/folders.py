@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def remove_folder(path: Path) -> None:
-    """Removes it even if parts are read-only or very deeply nested. It follows no link."""
+    """Removes a folder, even if parts are read-only or very deeply nested. No link is followed."""
     if path.is_symlink():
         path.unlink()
     with suppress(RecursionError):

@@ -1,4 +1,4 @@
-"""Who may do what on a NATS cluster. One secret of the installation signs all its credentials."""
+"""The credentials and permissions of a NATS cluster, all derived from one installation secret."""
 
 import time
 from base64 import b64encode, urlsafe_b64encode
@@ -26,7 +26,7 @@ def public(key: nkeys.KeyPair) -> str:
 
 
 def proof(jwt: str, key: nkeys.KeyPair) -> dict[str, Any]:
-    """The options with which the NATS client shows that it holds the key."""
+    """Returns the connection options with which a NATS client proves that it holds the key."""
     return {
         "user_jwt_cb": jwt.encode,
         "signature_cb": lambda nonce: b64encode(key.sign(nonce.encode())),
@@ -39,7 +39,7 @@ class Authority:
 
     @property
     def config(self) -> str:
-        """For every node's configuration. It holds no secret."""
+        """The text to put into every NATS node's configuration. It holds no secret."""
         operator = pair(self.secret, nkeys.PREFIX_BYTE_OPERATOR, "operator")
         system = public(pair(self.secret, nkeys.PREFIX_BYTE_ACCOUNT, "system"))
         accounts = {system: {}, public(self._account): {"limits": ACCOUNT}}
@@ -58,7 +58,10 @@ class Authority:
         return proof(_jwt(self._account, public(key), "user", **UNLIMITED), key)
 
     def for_host(self, key: str, hears: str, says: str) -> str:
-        """It may also reply once to each call that it gets."""
+        """Returns a host's JWT, which lets it subscribe to `hears` and publish to `says`.
+
+        The host may also reply once to each call that it gets.
+        """
         rights = {"sub": {"allow": [hears]}, "pub": {"allow": [says]}}
         replies = {"max": 1, "ttl": REPLY_NANOSECONDS}
         return _jwt(self._account, key, "user", **UNLIMITED, **rights, resp=replies)

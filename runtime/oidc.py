@@ -1,6 +1,6 @@
 """An OpenID Connect client: the code flow with PKCE.
 
-It keeps nothing of the provider's between calls, so new keys and endpoints count at once.
+The provider's metadata and keys are fetched for each sign-in, so changes take effect at once.
 """
 
 from base64 import b64encode, urlsafe_b64encode
@@ -77,23 +77,23 @@ class OidcProvider:
             "code_challenge": challenge.decode().rstrip("="),
             "code_challenge_method": "S256",
         }
-        with _asking("discovery document"):
+        with _calling("discovery document"):
             endpoint = httpx2.URL((await self._discover()).authorization_endpoint)
         return str(endpoint.copy_merge_params(query))
 
     async def vouch(self, handshake: Handshake, callback: str, code: str, iss: str) -> Vouched:
-        with _asking("discovery document"):
+        with _calling("discovery document"):
             at = await self._discover()
         if (iss or at.authorization_response_iss_parameter_supported) and iss != self.issuer:
             raise _refused("The reply is from another issuer")
-        with _asking("token endpoint"):
+        with _calling("token endpoint"):
             tokens = await self._redeem(at, code, callback, handshake.verifier)
-        with _asking("key set"):
+        with _calling("key set"):
             keys = KeySet.import_key_set(await self._get(at.jwks_uri))
         person = self._verify(tokens.id_token, keys, handshake.nonce)
         identity = Identity(issuer=self.issuer, subject=person.sub)
         if person.email_verified is None and at.userinfo_endpoint:
-            with _asking("UserInfo endpoint"):  # In the code flow, the email may be only there.
+            with _calling("UserInfo endpoint"):  # In the code flow, the email may be only there.
                 bearer = {"Authorization": f"Bearer {tokens.access_token}"}
                 person = Person.model_validate(await self._get(at.userinfo_endpoint, bearer))
             if person.sub != identity.subject:
@@ -130,7 +130,7 @@ class OidcProvider:
         return Tokens.model_validate(response.raise_for_status().json())
 
     def _verify(self, id_token: str, keys: KeySet, nonce: str) -> Person:
-        """OpenID Connect Core, 3.1.3.7."""
+        """Validates an ID token, as section 3.1.3.7 of OpenID Connect Core requires."""
         expected = jwt.JWTClaimsRegistry(
             leeway=CLOCK_SKEW_SECONDS,
             iss={"essential": True, "value": self.issuer},
@@ -161,8 +161,11 @@ class OidcProvider:
 
 
 @contextmanager
-def _asking(part: str) -> Iterator[None]:
-    """A reply may hold secrets, so the refusal repeats none of it."""
+def _calling(part: str) -> Iterator[None]:
+    """Turns a failed call to the provider into a refusal.
+
+    The provider's reply may hold secrets, so the refusal repeats none of it.
+    """
     try:
         yield
     except ValidationError as error:

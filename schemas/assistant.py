@@ -1,10 +1,12 @@
 """The tools of an assistant. Each is one route of the API, which holds all the rules."""
 
+from collections.abc import Iterator
 from string import Formatter
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import quote
 
 from pydantic import ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_snake
 
 from domain.admission import Priority
 from domain.policy.modes import Mode
@@ -31,7 +33,7 @@ class Tool(Body):
 
     @property
     def subjects(self) -> list[str]:
-        """The fields that go into its path."""
+        """The names of the fields that go into the route's path."""
         return [name for _, name, _, _ in Formatter().parse(self.route) if name]
 
     @property
@@ -192,25 +194,13 @@ class PromoteRun(Tool, NewPromotion):
     run: Ref
 
 
-TOOLS: dict[str, type[Tool]] = {
-    "list_projects": ListProjects,
-    "find_tasks": FindTasks,
-    "get_task": GetTask,
-    "list_runs": ListRuns,
-    "get_run": GetRun,
-    "read_evidence": ReadEvidence,
-    "list_inbox": ListInbox,
-    "get_request": GetRequest,
-    "create_task": CreateTask,
-    "revise_task": ReviseTask,
-    "relate_tasks": RelateTasks,
-    "comment_on_task": CommentOnTask,
-    "ask_teammate": AskTeammate,
-    "launch_task": LaunchTask,
-    "stop_run": StopRun,
-    "answer_request": AnswerRequest,
-    "promote_run": PromoteRun,
-}
+def _tools(base: type[Tool]) -> Iterator[type[Tool]]:
+    for tool in base.__subclasses__():
+        yield from [tool] if hasattr(tool, "route") else _tools(tool)
+
+
+TOOLS = {to_snake(tool.__name__): tool for tool in _tools(Tool)}
+"""Every tool above, by its documented name: the class `ListProjects` is `list_projects`."""
 NAMES = {tool: name for name, tool in TOOLS.items()}
 
 

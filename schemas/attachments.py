@@ -14,11 +14,11 @@ IMAGES = {
     "image/gif": re.compile(rb"GIF8[79]a"),
     "image/webp": re.compile(rb"RIFF....WEBP", re.DOTALL),
 }
-"""What browsers and models can show, and that cannot hold a script."""
+"""The image types that browsers and models can show, and that cannot hold a script."""
 
 
 def _plain(name: str) -> str:
-    """macOS puts a narrow space into the name of a screenshot."""
+    """Validates a file name. Spaces are normalised, since macOS uses narrow ones in names."""
     name = " ".join(name.split())
     if name.strip(".") == "" or "/" in name or visible(name) != name or len(name.encode()) > 200:
         raise ValueError("must be a file's name, without a folder or hidden characters")

@@ -1,6 +1,7 @@
-"""Whether all that one JSON Schema allowed is read, with the same meaning, under another.
+"""Checks that all data that one JSON Schema allowed keeps its meaning under another.
 
-It knows what pydantic generates. Where it cannot tell, as with a changed pattern, it objects.
+The check knows the schemas that pydantic generates. Where it cannot tell, as with a changed
+pattern, it reports a break.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ NO_CONSTRAINTS = ("$schema", "$defs", "default", "type", "properties", "required
 
 
 def breaks(old: Schema, new: Schema) -> list[str]:
-    """Each way in which stored data would be refused or misread, in words."""
+    """Describes each way in which data stored under `old` would be refused or misread by `new`."""
     return list(dict.fromkeys(_Place(old.get("$defs", {}), new.get("$defs", {})).fit(old, new)))
 
 
@@ -26,10 +27,10 @@ class _Place:
     new_models: dict[str, Schema]
     path: str = "data"
     within: tuple[tuple[Schema, Schema], ...] = ()
-    """What is being compared further up. A model may hold itself."""
+    """The pairs being compared further up, which stop the recursion if a model holds itself."""
 
     def fit(self, old: Schema, new: Schema) -> Iterator[str]:
-        """Each alternative of the old must fit one of the new. The nearest tells why not."""
+        """Yields why an alternative of `old` fits none of `new`, by the one that comes nearest."""
         offered = list(_alternatives(new, self.new_models))
         for was in _alternatives(old, self.old_models):
             tries = [
@@ -75,7 +76,10 @@ class _Place:
 
 
 def _alternatives(schema: Schema, models: dict[str, Schema]) -> Iterator[Schema]:
-    """References are followed, so a class may be renamed. An enum gives one for each value."""
+    """Yields a schema's alternatives, with one for each value of an enum.
+
+    References are followed, so a class may be renamed.
+    """
     for key in ("$ref", "anyOf", "oneOf", "enum"):
         if key in schema:
             rest = {name: value for name, value in schema.items() if name != key}

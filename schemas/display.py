@@ -1,4 +1,4 @@
-"""Text from people and agents, made safe to look at: nothing can hide or rearrange the rest."""
+"""Makes text from people and agents safe to show: no character can hide or rearrange the rest."""
 
 import re
 import unicodedata

@@ -31,9 +31,9 @@ class Envelope(BaseModel, frozen=True):
     actorvia: str
     actortoken: str
     causationid: str
-    """The command that appended it."""
+    """The id of the command that appended the event."""
     correlationid: str
-    """The Run that it belongs to, or else the command."""
+    """The id of the Run that the event belongs to, or else of the command."""
     previoushash: Digest
     """The SHA-256 of the stream's previous event as stored. Empty for the first."""
     data: dict[str, Any]
@@ -43,7 +43,11 @@ class Envelope(BaseModel, frozen=True):
         return Actor(id=self.actor, name=self.actorname, via=self.actorvia, token=self.actortoken)
 
     def event(self, digests: list[Digest] | None = None) -> Event:
-        """In today's shape. Upcasters work on a copy, so the envelope stays as it is stored."""
+        """Returns the event, upcast to its current schema version.
+
+        Upcasters work on a copy, so the envelope stays as it is stored. If `digests` is given, the
+        digests of the blobs that the event refers to are added to it.
+        """
         kind, data = EVENTS[self.type.removeprefix(TYPE_PREFIX)], self.data
         if not 1 <= self.schemaversion <= kind.version:
             raise ValueError(f"{self.type} has the unknown schema version {self.schemaversion}")
@@ -57,7 +61,7 @@ class Envelope(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Cause:
-    """The command behind some events."""
+    """The command that causes some events: its id, who gave it, and when."""
 
     id: str
     actor: Actor
@@ -66,7 +70,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Head(Generic[S]):
-    """A stream, folded up to some event."""
+    """A stream's state after some event, with that event's version and hash."""
 
     state: S | None
     version: int = 0
@@ -78,11 +82,12 @@ class Unreadable(Exception):
 
 
 def as_json(source: str, head: Head[Any]) -> str:
-    """The folded state of a stream such as `run/<id>`."""
+    """Returns the folded state of a stream such as `run/<id>`, in JSON."""
     return STREAMS[source.partition("/")[0]].json.dump_json(head.state).decode()
 
 
 def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run: str) -> bytes:
+    """Returns the CloudEvent that stores `event` next after `head`. Refuses one over 64 KiB."""
     envelope = Envelope(
         id=id,
         source=source,
@@ -108,7 +113,11 @@ def seal(event: Event, source: str, head: Head[Any], cause: Cause, id: str, run:
 
 
 def blobs_of(stored: bytes) -> tuple[Event, list[Digest]]:
-    """It goes by the fields' types, so a digest that somebody typed into a title names nothing."""
+    """Returns a stored event and the digests of the blobs that it refers to.
+
+    Digests are found by the types of the fields, so one that somebody typed into a title does not
+    count.
+    """
     names: list[Digest] = []
     return Envelope.model_validate(orjson.loads(stored)).event(names), names
 

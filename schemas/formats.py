@@ -11,7 +11,7 @@ FOLDER = Path(__file__).with_name("events")
 
 
 def shipped(folder: Path = FOLDER) -> dict[str, str]:
-    """By name, such as `run.launched.v1`."""
+    """Returns the text of each schema by its name, such as `run.launched.v1`."""
     return {
         path.relative_to(folder).as_posix().removesuffix(".json"): path.read_text()
         for path in sorted(folder.rglob("*.json"))
@@ -19,9 +19,10 @@ def shipped(folder: Path = FOLDER) -> dict[str, str]:
 
 
 def unreadable(theirs: Mapping[str, str]) -> list[str]:
-    """Those of another release's schemas that allow something which this release cannot read.
+    """Returns the names of another release's schemas that allow data which this one cannot read.
 
-    A field that was added with a default counts too: it needs no new version, yet we forbid it.
+    A field that was added with a default counts too. It needs no new version, but this release's
+    models forbid unknown fields.
     """
     ours = shipped()
     return [

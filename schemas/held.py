@@ -28,7 +28,7 @@ class HeldSecret(Value):
 
 
 class Finder:
-    """Is shown bytes, and notes which secrets they hold in any spelling."""
+    """Searches a stream of bytes for secrets, in any of their spellings."""
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self.sought = {
@@ -44,11 +44,11 @@ class Finder:
         """The secrets that were found."""
 
     def __bool__(self) -> bool:
-        """Whether it has anything to look for."""
+        """Returns whether there is any secret to look for."""
         return bool(self.sought)
 
     def see(self, chunk: bytes) -> None:
-        """A secret may begin in one chunk and end in the next."""
+        """Searches the next chunk. A secret may begin in one chunk and end in the next."""
         window = self._tail + chunk
         self.found.update((each, name) for each, name in self.sought.items() if each in window)
         self._tail = window[-self._overlap :]
@@ -57,14 +57,14 @@ class Finder:
     def held(self) -> tuple[HeldSecret, ...]:
         return tuple(
             HeldSecret(
-                name=name, start=each[:START_BYTES].hex(), length=len(each), sha256=digest(each)
+                name=name, start=raw[:START_BYTES].hex(), length=len(raw), sha256=digest(raw)
             )
-            for each, name in self.found.items()
+            for raw, name in self.found.items()
         )
 
 
 def recover(held: Collection[HeldSecret], chunks: Iterable[bytes]) -> dict[str, str]:
-    """The values by name, from the bytes in which a `Finder` saw them."""
+    """Returns the secrets' values by name, from the bytes in which a `Finder` saw them."""
     found: dict[bytes, str] = {}
     window, overlap = b"", max((each.length for each in held), default=1)
     for chunk in chunks if held else ():
@@ -80,9 +80,10 @@ def recover(held: Collection[HeldSecret], chunks: Iterable[bytes]) -> dict[str, 
 
 
 def inflated(blob: bytes) -> Iterator[bytes]:
-    """The objects in a blob that is a git pack, as a takeover from another machine returns.
+    """Yields the decompressed objects of a blob that is a git pack, and nothing for other blobs.
 
-    Each is a few bytes of header and then a zlib stream. A pack that is cut off gives its start.
+    A takeover from another machine returns such a pack. Each object is a few bytes of header and
+    then a zlib stream. A pack that is cut off yields its start.
     """
     at = PACK_HEADER_BYTES if blob.startswith(b"PACK\0\0\0") else len(blob)
     while start := ZLIB_START.search(blob, at):
@@ -100,7 +101,7 @@ def names_of(held: Iterable[HeldSecret]) -> list[str]:
 
 
 def warning(holder: str, names: Collection[str]) -> str | None:
-    """The warning for whoever stores such a secret, or takes the bytes that hold it."""
+    """Returns the warning for whoever stores such a secret, or downloads bytes that hold it."""
     if not names:
         return None
     secrets = f"the secret{'s' * (len(names) > 1)} {'; '.join(names)}"

@@ -19,7 +19,10 @@ class Tests(BaseModel):
 
 
 def read_junit(body: bytes) -> Tests | None:
-    """It counts the cases themselves, since a suite's own totals are often missing or wrong."""
+    """Reads a report, or returns `None` if the body is not one.
+
+    The cases are counted here, since a suite's own totals are often missing or wrong.
+    """
     try:
         root = fromstring(body)
     except (ParseError, ValueError, LookupError):
@@ -29,14 +32,13 @@ def read_junit(body: bytes) -> Tests | None:
     tests = Tests()
     for case in root.iter("testcase"):
         faults = [*case.findall("failure"), *case.findall("error")]
-        tests.failed += bool(faults)
-        tests.skipped += not faults and case.find("skipped") is not None
-        tests.passed += not faults and case.find("skipped") is None
-        for fault in faults[:1] if tests.failed <= FAILURES_MAX else ():
+        if not faults:
+            tests.skipped += case.find("skipped") is not None
+            tests.passed += case.find("skipped") is None
+            continue
+        tests.failed += 1
+        if tests.failed <= FAILURES_MAX:
             name = ".".join(filter(None, (case.get("classname"), case.get("name"))))
-            tests.failures.append(
-                FailedTest(
-                    name=name[:300], message=(fault.get("message") or fault.text or "")[:1000]
-                )
-            )
+            message = faults[0].get("message") or faults[0].text or ""
+            tests.failures.append(FailedTest(name=name[:300], message=message[:1000]))
     return tests

@@ -1,4 +1,4 @@
-"""Makes an agent's or a command's text fit to keep: no secrets, and nothing that is not text."""
+"""Masks secrets in what agents and commands print, and replaces characters that are not text."""
 
 import json
 import re
@@ -34,7 +34,7 @@ URL_OR_NUMBER = re.compile(r"[\w+]{1,20}://|\d+[a-z]?$")
 RANDOM = re.compile(r"(?<!\w)(?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])\w{16}|[0-9a-f]{32}")
 SURROGATES = re.compile("[\ud800-\udfff]")
 IDENTIFIER = re.compile(r"[0-9a-f-]{36}|[0-9a-f]{40}|[0-9a-f]{64}|\d{4}-\d\d-\d\dT[\d:.+Z-]+")
-"""An id, a hash or a time. One may hold a short secret such as `123456` by chance."""
+"""Matches an id, a hash or a time, which may hold a short secret such as `123456` by chance."""
 CHOICES = {"status", "state", "kind", "type", "code", "mode", "lane", "promotion", "priority"}
 """Fields that hold one of Signoff's own words. Pages and programs break if that is masked."""
 OWN_WORD = re.compile(r"[a-z]+([_-][a-z]+)*")
@@ -46,6 +46,8 @@ T = TypeVar("T")
 
 
 class Mask:
+    """Replaces each known secret, in any spelling, with a stand-in such as `[secret NAME]`."""
+
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._secrets: dict[str, str] = {}
         """Each spelling and its stand-in, longest first."""
@@ -84,11 +86,11 @@ class Mask:
         return value
 
     def within(self, value: T) -> T:
-        """A copy of models, dataclasses and containers, with only the secrets changed."""
+        """Returns a copy of nested models, dataclasses and containers, with the secrets masked."""
         return cast(T, self._within(value)) if self else value
 
     def _within(self, value: object) -> object:
-        """What holds no secret is given back itself, and is not copied."""
+        """Masks a value. One that holds no secret is returned itself, not copied."""
         if type(value) is str:
             is_chance = IDENTIFIER.fullmatch(value) and value not in self._secrets
             return value if is_chance else self._hidden(value)
@@ -124,12 +126,12 @@ class Mask:
         return text
 
     def _without_cut_secret(self, text: str) -> str:
-        """A text that was shortened before the secret was known may end in the start of it."""
+        """Masks a secret's start at the end of a text that was cut before the secret was known."""
         at, secret = min((_start_of_tail(text, secret), secret) for secret in self._secrets)
         return text[:at] + self._secrets[secret] if len(text) - at >= CUT_LENGTH_MIN else text
 
     def split(self, text: str) -> tuple[str, str]:
-        """What is safe to show now, and a tail that the next chunk could complete to a secret."""
+        """Splits text into what is safe to show now, and a tail that could be a secret's start."""
         text = self.text(text)
         cut = min((_start_of_tail(text, secret) for secret in self._secrets), default=len(text))
         return text[:cut], text[cut:]
@@ -138,19 +140,15 @@ class Mask:
 def is_secret_name(name: str) -> bool:
     """Judges a name by whole words: `apiKey` names a secret, and `KEYCLOAK_REALM` does not."""
     words = [word.upper() for word in WORD.findall(name)]
-    is_named = any(map(SECRET_WORD.fullmatch, words)) or name.upper().endswith(
-        ("AUTH", "AUTHORIZATION")
-    )
+    is_auth = name.upper().endswith(("AUTH", "AUTHORIZATION"))
+    is_named = is_auth or any(map(SECRET_WORD.fullmatch, words))
     return is_named and not NO_SECRET.search(" ".join(words))
 
 
 def secret_in(name: str, value: str) -> str | None:
-    """The part of a setting's value that seems to be a secret, by its name or by its looks."""
-    is_a_pin = (
-        value.isdigit()
-        and len(value) >= PIN_LENGTH_MIN
-        and name.upper().endswith(("PASS", "PASSWORD"))
-    )
+    """Returns the part of a setting's value that seems to be a secret, by name or by form."""
+    is_password = name.upper().endswith(("PASS", "PASSWORD"))
+    is_a_pin = is_password and value.isdigit() and len(value) >= PIN_LENGTH_MIN
     is_named = is_secret_name(name) and (is_a_pin or not URL_OR_NUMBER.match(value))
     if in_url := URL_PASSWORD.search(value):
         value = in_url[1]
@@ -160,7 +158,7 @@ def secret_in(name: str, value: str) -> str | None:
 
 
 def shown_name(name: str) -> str:
-    """Without the number that `unused_name` gave it, which means nothing to a reader."""
+    """Returns a name without the number that `unused_name` added, which only confuses readers."""
     return re.sub(r" \(\d+\)", "", name)
 
 
@@ -172,7 +170,7 @@ def unused_name(name: str, taken: Container[str]) -> str:
 
 @lru_cache(maxsize=4096)
 def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> tuple[str, ...]:
-    """Gives a secret as it is, escaped, encoded, and line by line as a diff would show it."""
+    """Returns a secret as it is, escaped, encoded, and line by line as a diff would show it."""
     if len(value) < SECRET_LENGTH_MIN:
         return ()
     lines = (line.strip() for line in value.splitlines() if not line.startswith("-----"))
@@ -186,7 +184,11 @@ def spellings(value: str, line_length_min: int = SECRET_LENGTH_MIN) -> tuple[str
 
 
 def _secrets_in_json(value: str) -> list[str]:
-    """Settings in JSON are merged and printed in other layouts, so a key in them counts alone."""
+    """Returns the secrets inside a JSON value.
+
+    Programs merge such settings and print them in other layouts, so each secret is also masked
+    alone.
+    """
     found: list[str] = []
 
     def look(pairs: list[tuple[str, object]]) -> None:
@@ -199,7 +201,7 @@ def _secrets_in_json(value: str) -> list[str]:
 
 
 def _escaped(value: str, raw: bytes) -> Iterator[str]:
-    """Gives a secret as escaped in JSON, in a URL, and as git quotes a file's name."""
+    """Yields a secret as escaped in JSON, in a URL, and as git quotes a file's name."""
     in_json = json.dumps(value, ensure_ascii=False)[1:-1]
     yield from (in_json, json.dumps(value)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw))
     yield "".join(
@@ -208,7 +210,7 @@ def _escaped(value: str, raw: bytes) -> Iterator[str]:
 
 
 def _in_base64(raw: bytes) -> Iterator[str]:
-    """Alone, in lines as the `base64` program prints it, and at any offset in a longer text."""
+    """Yields a secret in base64: alone, in the `base64` program's lines, and inside longer text."""
     yield b64encode(raw).decode()
     for offset in range(3):
         encoded = b64encode(bytes(offset) + raw).decode()

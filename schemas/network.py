@@ -64,7 +64,10 @@ def _summary(found: Sequence[tuple[str, Traffic]]) -> HostSummary:
 
 
 def amounts(traffic: Traffic) -> str:
-    """A job reports its bytes when it ends, so a count of zero does not mean that none was sent."""
+    """Describes how much traffic a host had.
+
+    A job reports its bytes when it ends, so a count of zero does not mean that none was sent.
+    """
     count, plural = traffic.connections, "s" * (traffic.connections != 1)
     if not traffic.was_reached:
         return f"{count:,} attempt{plural}, nothing sent"
@@ -77,7 +80,7 @@ def is_service(entry: str) -> bool:
 
 
 def file_warning(network: Network | None) -> str | None:
-    """What a person must know before they trust a set-up file with this network."""
+    """Returns what a person must know before trusting a set-up file with this network."""
     if network == "open":
         return (
             "The repository's .signoff.yaml opens the network. The repository's commands and its "
@@ -93,7 +96,11 @@ def file_warning(network: Network | None) -> str | None:
 
 
 def mistaken_for_host(*networks: Network | None) -> str | None:
-    """Only typed lists are checked, because a stored one may hold a real host with such a name."""
+    """Returns advice if `open` or `closed` is listed as a host.
+
+    Call this only for a list that a person typed, because a stored one may hold a real host with
+    such a name.
+    """
     word = next((each for each in entries_of(*networks) if each in ("open", "closed")), None)
     return word and (
         f"{word!r} is a setting, not a host. Write `network: {word}` with no list, or use "

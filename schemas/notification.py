@@ -28,7 +28,7 @@ class Item(Value):
     title: str
     url: str
     person: str | None = None
-    """Whom it is for. With nobody, it is for all who can answer."""
+    """The person whom the item is for. If `None`, it is for all who can answer."""
     reassigned: bool = False
 
     @property
@@ -45,7 +45,7 @@ class Item(Value):
 
 
 class Message(Value):
-    """With no items, it is a test."""
+    """One notification on a channel. A message with no items is a test."""
 
     id: str
     at: datetime
@@ -72,9 +72,9 @@ class Message(Value):
 
 
 def inert(text: str) -> str:
-    """Swaps what makes a mention, a link or a tag for its full-width twin.
+    """Replaces the characters that make a mention, a link or a tag with their full-width forms.
 
-    Escaping cannot do this. Apprise hands plain text to Slack, Discord and Mattermost as it is,
-    and each reads its own markup in it.
+    Escaping cannot do this. Apprise hands plain text to Slack, Discord and Mattermost as it is, and
+    each reads its own markup in it.
     """
     return MARKUP.sub(lambda match: match[0].translate(FULL_WIDTH), text)

@@ -25,7 +25,7 @@ class Provider(Protocol):
     def name(self) -> str: ...
 
     async def address(self, handshake: Handshake, callback: str) -> str:
-        """Where the browser goes to sign in."""
+        """Returns the URL to which the browser goes to sign in."""
 
     async def vouch(self, handshake: Handshake, callback: str, code: str, iss: str) -> Vouched:
-        """`code` and `iss` are what the browser came back with."""
+        """Returns who has signed in. `code` and `iss` are what the browser came back with."""

@@ -1,4 +1,4 @@
-"""The hunks of a unified diff, or of any piece of one. Only a line feed ends a line."""
+"""Reads and writes the hunks of a unified diff. Only a line feed ends a line."""
 
 import difflib
 import re
@@ -16,19 +16,22 @@ class Line(NamedTuple):
     """`hunk` for a header, or one of `KINDS`."""
     text: str
     old: int
-    """Its number, or on a side where it is absent the number of the next line."""
+    """The line's number. On a side that lacks the line, this is the number of the next line."""
     new: int
 
 
 def starts(header: str) -> tuple[int, int]:
-    """An empty side of a hunk is named by the line before it."""
+    """Returns a hunk's first line number on each side.
+
+    The header names an empty side by the line before it.
+    """
     found = HUNK.match(header)
     assert found, "git writes hunk headers in one way"
     return int(found[1]) + bool(found[2]), int(found[3]) + bool(found[4])
 
 
 def lines(patch: str, old: int = 0, new: int = 0) -> Iterator[Line]:
-    """A piece that begins inside a hunk needs the numbers of its first line."""
+    """Yields a patch's lines. A piece that begins inside a hunk needs its first line's numbers."""
     for text in patch.split("\n"):
         if HUNK.match(text):
             old, new = starts(text)
@@ -42,7 +45,10 @@ def lines(patch: str, old: int = 0, new: int = 0) -> Iterator[Line]:
 
 
 def between(before: str | None, after: str) -> str:
-    """The whole of a change. Comparing takes quadratic time, so a long one is all out, all in."""
+    """Returns the diff of two texts.
+
+    Comparing takes quadratic time, so a long change is shown as all lines removed and all added.
+    """
     ends_alike = not before or before.endswith("\n") == after.endswith("\n")
     texts = (text.removesuffix("\n") if ends_alike else text for text in (before or "", after))
     old, new = (text.split("\n") if text else [] for text in texts)
@@ -58,7 +64,7 @@ def between(before: str | None, after: str) -> str:
 
 
 def _skippable(old: list[str], new: list[str]) -> int:
-    """How many lines both begin with, less those that are shown as context."""
+    """Counts the lines that both begin with, less those that are shown as context."""
     same = takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))
     return max(sum(1 for _ in same) - CONTEXT_LINES, 0)
 

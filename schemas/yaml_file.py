@@ -34,6 +34,8 @@ class Finding(BaseModel, frozen=True):
 
 @dataclass
 class Document:
+    """A parsed file, with the errors and warnings that have been found in it."""
+
     name: str
     data: Any = None
     _found: dict[Finding, None] = field(default_factory=dict)
@@ -71,7 +73,10 @@ class Document:
         self._found |= other._found
 
     def suggestion(self, word: str, known: Iterable[str]) -> str:
-        """Among the file's own names. Each is a search of them all, so only the first get one."""
+        """Suggests one of the file's own names.
+
+        Each suggestion searches all the names, so only the first few mistakes get one.
+        """
         self._suggestions += 1
         return suggestion(word, known) if self._suggestions <= SUGGESTIONS_MAX else ""
 
@@ -117,7 +122,7 @@ def suggestion(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
 
 
 def _whole_characters(value: Any) -> Any:
-    """JSON writes an emoji as two escapes, which YAML reads as two halves."""
+    """Joins surrogate pairs. JSON writes an emoji as two escapes, which YAML reads as halves."""
     if isinstance(value, str):
         if "\0" in value:
             raise ValueError("it holds a NUL character")
@@ -129,7 +134,7 @@ def _whole_characters(value: Any) -> Any:
 
 
 def _refuse_excess(source: str | bytes) -> None:
-    """Counts values as they would be once aliases are expanded, without expanding them."""
+    """Refuses a file that is too large or too deep. Aliases are counted without being expanded."""
     if len(source) > BYTES_MAX:
         raise ValueError(f"the file is larger than {BYTES_MAX // 1024} KiB")
     count = 0

@@ -130,7 +130,7 @@ async def _serve(home: Home) -> None:
             Engine(bus, ledger, reader, projector, Consumer(bus, reader), cluster, link).run(
                 *(watch.timers, watch.remotes, watch.worktrees, rebuilder.serve, answer_tools),
                 Notifier(ledger, reader, public).notify,
-                Librarian(ledger, hosts, conversations, *turns).attend,
+                Librarian(ledger, hosts, conversations, *turns).run_turns,
             )
         )
         await cluster.led.wait()

@@ -1,7 +1,6 @@
 """A backup's file: a zip whose manifest names every other member, with its SHA-256."""
 
 import hashlib
-import json
 import os
 import shutil
 import zlib
@@ -11,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import orjson
 
 from commands.ledger.migrations import MIGRATIONS
 from commands.run.jobs.restoring import Unfinished
@@ -36,9 +37,9 @@ class Manifest(Value):
     tables: Tables
     unfinished: dict[str, Unfinished]
     left_out: dict[str, list[str]]
-    """The names of the secrets that it lacks, by owner."""
+    """The names of the secrets that the backup leaves out, by owner."""
     held: dict[str, tuple[HeldSecret, ...]] = {}
-    """By project, the secrets that its tables hold although it was made without keys."""
+    """The secrets that the tables hold although the backup was made without keys, by project."""
     hashes: dict[str, str]
 
 
@@ -60,7 +61,7 @@ class Writer:
 
 
 class Archive:
-    """One that has been checked from end to end."""
+    """A backup that is open for reading. Every member has been checked against the manifest."""
 
     def __init__(self, zip: ZipFile) -> None:
         self.open = zip.open
@@ -97,7 +98,7 @@ def writing(path: Path) -> Iterator[Writer]:
 def reading(path: Path) -> Iterator[Archive]:
     with path.open("rb") as file:
         if file.read(2) != b"PK":
-            raise _foreign()
+            raise _not_a_backup()
         try:
             archive = Archive(ZipFile(file))
         except UNREADABLE as error:
@@ -108,8 +109,8 @@ def reading(path: Path) -> Iterator[Archive]:
 
 def _manifest(zip: ZipFile) -> Manifest:
     if MANIFEST not in zip.namelist():
-        raise _foreign()
-    match json.loads(text := zip.read(MANIFEST)):
+        raise _not_a_backup()
+    match orjson.loads(text := zip.read(MANIFEST)):
         case {"format": int(format)} if format > FORMAT:
             pass
         case {"tables": {"ledger_format": int(format)}} if format > len(MIGRATIONS):
@@ -119,5 +120,5 @@ def _manifest(zip: ZipFile) -> Manifest:
     raise Invalid("backup_newer", "A newer Signoff made this backup. Upgrade Signoff.")
 
 
-def _foreign() -> Invalid:
+def _not_a_backup() -> Invalid:
     return Invalid("not_a_backup", "That is not a backup. Name a file that `signoff backup` made.")

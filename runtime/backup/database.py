@@ -1,4 +1,4 @@
-"""The tables, as COPY's text, which every version of PostgreSQL reads."""
+"""Saves and restores the tables, in COPY's text format, which every version of PostgreSQL reads."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -47,7 +47,7 @@ BLOB_HOLDING = "SELECT body FROM blobs WHERE digest = %s AND position(%s IN body
 
 @contextmanager
 def connected(url: str) -> Iterator[Connection]:
-    """All that it reads is of one moment."""
+    """Opens a connection whose reads all see one snapshot of the database."""
     try:
         with psycopg.connect(url, client_encoding="utf8", connect_timeout=5) as connection:
             connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
@@ -69,20 +69,20 @@ def save(connection: Connection, archive: Writer) -> Tables:
 
 
 def place(connection: Connection) -> tuple[str, int]:
-    """The ledger's id, and its last position."""
+    """Returns the ledger's id and its last position."""
     sql = "SELECT id, (SELECT coalesce(max(notification_id), 0) FROM events) FROM ledger"
     [(id, position)] = connection.execute(sql)
     return id, position
 
 
 def streams(connection: Connection, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each one's id, and the data of its first event."""
+    """Yields the id of each stream of a kind, with the data of its first event."""
     for id, stored in connection.cursor().stream(FIRST_EVENTS, [f"{kind}/"]):
         yield id, orjson.loads(stored)["data"]
 
 
 def contents(connection: Connection) -> Iterator[bytes]:
-    """All that people and agents wrote, to search it for secrets."""
+    """Yields all that people and agents wrote, so that it can be searched for secrets."""
     with connection.cursor("contents", binary=True) as cursor:
         for sql, rows_at_once in CONTENTS.items():
             cursor.execute(sql)
@@ -92,7 +92,7 @@ def contents(connection: Connection) -> Iterator[bytes]:
 
 
 def recorded_diffs(connection: Connection) -> Iterator[tuple[str, str]]:
-    """Each diff that the ledger holds with a secret masked in it, after the id of its Run."""
+    """Yields a Run's id and a diff, for each recorded diff in which a secret is masked."""
     for run, stored in connection.execute(RECORDED_TREES).fetchall():
         wanted = [orjson.loads(stored)["data"].get("diff"), STAND_IN.encode()]
         for (body,) in connection.execute(BLOB_HOLDING, wanted):
@@ -110,7 +110,7 @@ def secrets(connection: Connection, key: str) -> dict[str, dict[str, str]]:
 
 @contextmanager
 def claimed(url: str) -> Iterator[None]:
-    """It must be empty, and is empty again if the restore fails."""
+    """Claims an empty database for a restore, and empties it again if the restore fails."""
     with connected(url) as connection:
         if table := connection.execute(TABLES).fetchone():
             advice = f"The database already holds {table[0]}. Restore into an empty one."
@@ -128,7 +128,10 @@ def claimed(url: str) -> Iterator[None]:
 
 
 def load(url: str, archive: Archive) -> None:
-    """In the format that it was saved in, with a new ledger id. Opening the store migrates it."""
+    """Loads the tables in the format that they were saved in, under a new ledger id.
+
+    They are migrated to the current format when the store is next opened.
+    """
     tables = archive.manifest.tables
     with closing(connect(url, timeout=5)) as factory:
         migrate(Recorder(factory.datastore), up_to=tables.ledger_format)

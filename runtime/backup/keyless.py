@@ -1,4 +1,4 @@
-"""What a backup without keys must look for, and what it says of the secrets that it finds."""
+"""Finds the secrets that a backup without keys must leave out, or else warn about."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Unsealed:
 def scrubbers_for(
     context: HostContext, unsealed: Unsealed, projects: Iterable[str], runs: Mapping[str, str]
 ) -> dict[str, Scrubber]:
-    """One for each project. `runs` gives each Run's project."""
+    """Returns a scrubber for each project. `runs` maps each Run to its project."""
     owners = (owner.partition("/") for owner in unsealed.by_owner)
     keys = connection.of_runners(unsealed, [name for kind, _, name in owners if kind == "runner"])
     secrets = {project: keys | connection.of_project(unsealed, project) for project in projects}
@@ -50,7 +50,7 @@ def held_in(
 
 
 def stand_ins(scrubbers: Mapping[str, Scrubber]) -> dict[str, dict[str, str]]:
-    """Gives the stand-ins as each project's retired secrets, so that a restore masks them."""
+    """Returns the stand-ins as each project's retired secrets, so that a restore masks them."""
     return {
         f"retired/{project}": {
             f"{name}, left out of a backup": value for name, value in scrubber.stand_ins.items()

@@ -41,7 +41,7 @@ class Scrubber:
 
     @property
     def left_in(self) -> set[str]:
-        """The names of the secrets that the backup holds all the same."""
+        """The names of the secrets that could not be left out of the backup."""
         return self._left_in | set(self._committed.values())
 
     def search(self, repository: Path, objects: bytes) -> None:
@@ -52,7 +52,7 @@ class Scrubber:
         self._left_in.update(finder.found.values())
 
     def rewrite(self, store: Path, objects: bytes, scratch: Path) -> dict[str, str]:
-        """Writes new objects into the scratch repository. Gives their ids, by the old ones."""
+        """Writes cleaned objects into the scratch repository. Returns their ids, by the old ids."""
         ids: dict[str, str] = {}
         linking: dict[str, tuple[str, bytes]] = {}
         for id, kind, body in _read(store, objects) if self._unwanted else ():
@@ -70,13 +70,13 @@ class Scrubber:
         return ids
 
     def branch_names(self, refs: str) -> str:
-        """In a list of refs, only the names of a worktree's own branches are anybody's words."""
+        """Removes secrets from a list of refs. Only a worktree's own branch names can hold any."""
         return SAVED_BRANCH.sub(
             lambda name: os.fsdecode(self._without_secrets(os.fsencode(name[0]))), refs
         )
 
     def _tree(self, body: bytes, ids: Mapping[str, str]) -> bytes:
-        """git sorts a folder as if its name ended in a slash."""
+        """Returns a cleaned tree, sorted as git sorts it: a folder as if its name ended in `/`."""
         entries = [
             (mode, self._without_secrets(name), bytes.fromhex(ids.get(id.hex(), id.hex())))
             for mode, name, id in TREE_ENTRY.findall(body)
@@ -85,7 +85,11 @@ class Scrubber:
         return b"".join(b"%b %b\0%b" % entry for entry in entries)
 
     def _commit(self, body: bytes, ids: Mapping[str, str]) -> bytes:
-        """A commit's times and ids may hold a short secret by chance, so only its words change."""
+        """Returns a cleaned commit or tag.
+
+        Its times and ids may hold a short secret by chance, so only the names and the message are
+        searched.
+        """
 
         def linked(line: re.Match[bytes]) -> bytes:
             old = line[2].decode()
@@ -126,7 +130,7 @@ class Scrubber:
 
 
 def _read(repository: Path, objects: bytes) -> Iterator[tuple[str, str, bytes]]:
-    """Each listed object's id, kind and body."""
+    """Yields each listed object's id, kind and body."""
     with TemporaryFile(dir=repository) as printed:
         git_bytes(repository, "cat-file", "--batch", stdin=objects, stdout=printed)
         printed.seek(0)

@@ -20,7 +20,10 @@ MASKED = re.compile(re.escape(STAND_IN) + r"([^\]]+)\]")
 
 
 def secrets_behind(diff: str, repository: Path) -> Iterator[tuple[str, str]]:
-    """Pairs of a name and a value. A secret of several lines gives each line."""
+    """Yields the name and value of each secret that a diff masks.
+
+    A secret of several lines is yielded line by line.
+    """
     for section in SECTION.split(diff):
         if STAND_IN in section and (blob := NEW_BLOB.search(section)):
             real = printable(try_git(repository, "cat-file", "blob", blob[1]) or "").split("\n")
@@ -30,7 +33,7 @@ def secrets_behind(diff: str, repository: Path) -> Iterator[tuple[str, str]]:
 
 
 def _compared(masked: str, real: str) -> Iterator[tuple[str, str]]:
-    """Each secret runs up to the text that follows its stand-in."""
+    """Yields the secrets of one line. Each ends where the text after its stand-in begins."""
     first, *parts = MASKED.split(masked)
     rest = real.removeprefix(first)
     for number, (name, after) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):

@@ -1,4 +1,4 @@
-"""What the host keeps: repositories, and whatever lies in worktrees that no snapshot holds yet."""
+"""Saves and restores the host's data: repositories, and the work in worktrees."""
 
 import os
 import tempfile
@@ -31,7 +31,10 @@ IGNORED = """
 
 
 async def capture(worktree: Worktree, archive: Writer, *, ignored: bool) -> Unfinished | None:
-    """Leaves a snapshot in the Run's store. A judge's changes, to be undone, stay out."""
+    """Takes a snapshot of a worktree into its Run's store.
+
+    A judge's changes, which are about to be undone, are left out.
+    """
     if not ((notes := worktree.notes) and worktree.path.is_dir()):
         return None
     worktree.store.ensure()
@@ -80,7 +83,10 @@ def save_repositories(
 
 
 def _save(context: HostContext, path: Path, archive: Writer, scrubber: Scrubber | None) -> None:
-    """The refs go first. A repository prunes nothing, so the pack has all that they name."""
+    """Saves one repository as a pack and its refs.
+
+    The refs are read first. Nothing is pruned meanwhile, so the pack holds all that they name.
+    """
     folder = path.relative_to(context.root).with_suffix("")
     refs = os.fsdecode(git_bytes(path, "for-each-ref", "--format=%(objectname) %(refname)"))
     objects = _own_objects(path)
@@ -113,7 +119,7 @@ def _own_objects(path: Path) -> bytes:
 
 
 def load_repositories(archive: Archive, context: HostContext) -> None:
-    """A mirror that release 0.1.0 saved is upgraded when the host starts."""
+    """Restores mirrors and stores. A mirror from release 0.1.0 is upgraded when the host starts."""
     for folder in {Path(name).parent for name in archive.under("mirrors/")}:
         (mirror := context.mirror(folder.name)).create()
         _load(archive, folder, mirror)
@@ -133,7 +139,10 @@ def _load(archive: Archive, folder: Path, repository: BareRepository) -> None:
 
 
 def save_files(home: Path, folder: str, archive: Writer) -> None:
-    """Those that it has no newer copy of. Agents write in some folders, so no link is followed."""
+    """Adds a folder's files to the archive, except those that it already holds.
+
+    Agents write in some of these folders, so no link is followed.
+    """
     for parent, _, names, descriptor in os.fwalk(home / folder) if (home / folder).exists() else ():
         for name in names:
             member = str((path := Path(parent, name)).relative_to(home))

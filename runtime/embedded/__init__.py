@@ -1,1 +1,1 @@
-"""The programs and processes that `signoff up` looks after."""
+"""The programs and processes that `signoff up` installs, starts and stops."""

@@ -11,7 +11,7 @@ import psutil
 
 
 def end_leftovers(temp: Path) -> None:
-    """Each process of the host's has a folder of its own in `temp`, and is known by it."""
+    """Kills every process whose temporary folder lies in `temp`, as each of the host's does."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if Path(_temp_folder(process)).parent == temp:

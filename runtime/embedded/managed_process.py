@@ -1,4 +1,4 @@
-"""A process that outlives the command that started it."""
+"""Starts, finds and stops background processes, which outlive the command that started them."""
 
 import fcntl
 import os
@@ -20,12 +20,16 @@ from domain.refusals import Refusal, Unavailable
 
 START_SECONDS, STOP_SECONDS = 60, 20
 ALONE = "alone"
-"""In place of a release, for a part that somebody else started and keeps running."""
+"""Recorded in place of a release, for a process that somebody else started and keeps running."""
 
 
 @dataclass(frozen=True)
 class ManagedProcess:
-    """It holds a lock on its pid file for as long as it lives, so a reused pid fools nobody."""
+    """A background process of an installation, such as the server or PostgreSQL.
+
+    The process holds a lock on its pid file for as long as it lives, so a reused pid is never
+    mistaken for it.
+    """
 
     name: str
     pid_file: Path
@@ -42,12 +46,12 @@ class ManagedProcess:
 
     @property
     def release(self) -> str:
-        """The one that it was last started from, if that was noted."""
+        """The release that the process was last started from, if that was recorded."""
         return self._release_file.read_text() if self._release_file.exists() else ""
 
     @property
     def log(self) -> str:
-        """What it has printed since it last started."""
+        """The process's output since it last started."""
         with suppress(FileNotFoundError):
             return self.log_file.read_text(errors="replace")
         return ""
@@ -57,7 +61,7 @@ class ManagedProcess:
         return self.pid_file.with_suffix(".release")
 
     def await_exit(self) -> None:
-        """Children of a killed part hold its lock until they too have gone."""
+        """Waits until the pid file is unlocked. The children of a killed process still hold it."""
         if not _within(STOP_SECONDS, lambda: not self._is_held()):
             advice = (
                 f"Processes of the last {self.name} are still running. End them, and try again."
@@ -86,7 +90,7 @@ class ManagedProcess:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """This very process is the part."""
+        """Registers the current process as this managed process, for the length of the block."""
         if pid := self.pid:
             raise Refusal("already_running", f"This home's {self.name} runs as process {pid}.")
         self.await_exit()
@@ -99,17 +103,16 @@ class ManagedProcess:
     def await_ready(
         self, is_ready: Callable[[], object], needs: Sequence["ManagedProcess"] = ()
     ) -> None:
-        """The wait ends as soon as it dies, or a part that it needs does."""
+        """Waits for `is_ready`, and fails at once if this process or one that it needs dies."""
 
         def dead() -> ManagedProcess | None:
-            return next((part for part in (*needs, self) if not part.pid), None)
+            return next((process for process in (*needs, self) if not process.pid), None)
 
         in_time = _within(START_SECONDS, lambda: dead() or is_ready())
-        if part := dead() or (None if in_time else self):
-            tail = "\n".join(part.log.splitlines()[-8:])
-            raise Unavailable(
-                "part_failed", f"{part.name} did not start. {part.log_file} ends:\n{tail}"
-            )
+        if process := dead() or (None if in_time else self):
+            tail = "\n".join(process.log.splitlines()[-8:])
+            advice = f"{process.name} did not start. {process.log_file} ends:\n{tail}"
+            raise Unavailable("part_failed", advice)
 
     def stop(self, politely: signal.Signals = signal.SIGTERM) -> None:
         if not (pid := self.pid):
@@ -138,13 +141,19 @@ def is_free(port: int) -> bool:
 
 
 def free_port() -> int:
-    """Below the range of outgoing connections, one of which could take it during a restart."""
+    """Returns a free port below the range that outgoing connections use.
+
+    An outgoing connection could otherwise take the port during a restart.
+    """
     return next(port for port in random.sample(range(20000, 32000), 500) if _reserve(port))
 
 
 def _reserve(port: int) -> bool:
-    """Leaves a closed connection on the port. For a minute, no other home's `_reserve` gets it,
-    but a server can, since servers ask for SO_REUSEADDR."""
+    """Reserves a port by leaving a closed connection on it. Returns whether that worked.
+
+    For a minute, no other home's `_reserve` gets the port. A server can still bind it, since
+    servers ask for SO_REUSEADDR.
+    """
     with suppress(OSError), socket.socket() as listener:
         listener.bind(("127.0.0.1", port))
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -1,7 +1,8 @@
 """The embedded NATS. It listens on loopback only, and demands a password there too."""
 
-import json
 from pathlib import Path
+
+import orjson
 
 from runtime.embedded import programs
 from runtime.embedded.managed_process import ManagedProcess
@@ -14,7 +15,7 @@ def url(port: int, password: str) -> str:
 
 
 def start(
-    part: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
+    process: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
 ) -> None:
     program = known.require(programs.NATS)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -23,5 +24,5 @@ def start(
         "authorization": {"user": USER, "password": password},
         "jetstream": {"store_dir": str(folder)},
     }
-    (folder / "nats.conf").write_text(json.dumps(settings, indent=2, ensure_ascii=False))
-    part.start([program, "-c", folder / "nats.conf"], env={})
+    (folder / "nats.conf").write_bytes(orjson.dumps(settings, option=orjson.OPT_INDENT_2))
+    process.start([program, "-c", folder / "nats.conf"], env={})

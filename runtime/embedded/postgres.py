@@ -26,24 +26,28 @@ SETTINGS = {
 
 
 def url(port: int, password: str) -> str:
-    """With SCRAM alone, another process on that port neither gets the password nor is believed."""
+    """Returns the URL of the embedded database.
+
+    The URL allows only SCRAM, so another process on that port can neither learn the password nor
+    pose as the database.
+    """
     options = "sslmode=disable&require_auth=scram-sha-256"
     return f"postgresql://{USER}:{password}@127.0.0.1:{port}/postgres?{options}"
 
 
 def start(
-    part: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
+    process: ManagedProcess, folder: Path, port: int, password: str, known: programs.Programs
 ) -> None:
     data = folder / "data"
     made_by = int((data / "PG_VERSION").read_text()) if data.exists() else None
     program = known.require(programs.postgres(made_by))
-    part.await_exit()
+    process.await_exit()
     wrapper, options = _unprivileged(folder, program)
     if not made_by:
         _initialise([*wrapper, program.with_name("initdb")], folder, password, options)
-    (data / "postmaster.pid").unlink(missing_ok=True)  # The part's own lock proves it stale.
+    (data / "postmaster.pid").unlink(missing_ok=True)  # Our own lock proves it stale.
     settings = (f"--{name}={value}" for name, value in SETTINGS.items())
-    part.start([*wrapper, program, "-D", data, "-p", str(port), *settings], **options)
+    process.start([*wrapper, program, "-D", data, "-p", str(port), *settings], **options)
 
 
 def _initialise(initdb: list[Any], folder: Path, password: str, options: dict[str, Any]) -> None:
@@ -56,17 +60,16 @@ def _initialise(initdb: list[Any], folder: Path, password: str, options: dict[st
     result = subprocess.run(command, cwd="/", capture_output=True, text=True, **options)
     password_file.unlink()
     if result.returncode:
-        raise Unavailable(
-            "part_failed", f"PostgreSQL's data folder cannot be made:\n{result.stderr}"
-        )
+        advice = f"PostgreSQL's data folder cannot be made:\n{result.stderr}"
+        raise Unavailable("part_failed", advice)
     draft.rename(folder / "data")
 
 
 def _unprivileged(folder: Path, program: Path) -> tuple[list[str], dict[str, Any]]:
-    """PostgreSQL refuses root, so root runs it as `nobody`.
+    """Returns the command prefix and `subprocess` options that run PostgreSQL without root.
 
-    Where `nobody` cannot reach the folder, a user namespace gives it that name, and root's files
-    without root's capabilities.
+    PostgreSQL refuses root, so root runs it as `nobody`. Where `nobody` cannot reach the folder, a
+    user namespace gives the process that name, and root's files without root's capabilities.
     """
     folder.mkdir(mode=0o700, exist_ok=True)
     options: dict[str, Any] = {"env": {"PATH": os.defpath, "LC_ALL": "C"}}

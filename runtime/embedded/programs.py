@@ -53,7 +53,7 @@ NODE = Program("node", "nodejs 22.*", None, (22,))
 
 
 def postgres(major: int | None) -> Program:
-    """A data folder opens only under the major version that made it."""
+    """Describes the PostgreSQL to use. A data folder needs the major version that made it."""
     if major:
         only = (major,)
         return Program("postgres", f"postgresql {major}.*", f"postgresql-{major}", only, only)
@@ -84,9 +84,8 @@ class Programs:
                     self.install(prefix, lambda target: fetch(program, target))  # noqa: B023
                     tried.append(f"{source}: what it gave does not run here, or is another version")
                 except Exception as error:
-                    tried.append(
-                        f"{source}: {getattr(error, 'stderr', None) or error!s:.400}".strip()
-                    )
+                    reason = getattr(error, "stderr", None) or error
+                    tried.append(f"{source}: {reason!s:.400}".strip())
         if found := self.find(program):
             return found
         advice = f"{program} could not be fetched. Install it so that it is on the PATH."
@@ -97,7 +96,7 @@ class Programs:
         return FileLock(self.folder / "lock")
 
     def install(self, prefix: Path, fill: Callable[[Path], None]) -> None:
-        """Only a finished download gets its mark, so one that was cut off is never used."""
+        """Fills a folder and then marks it complete, so that a partial download is never used."""
         shutil.rmtree(prefix, ignore_errors=True)
         mask = os.umask(0o022)  # Under root, PostgreSQL runs as another user.
         try:
@@ -121,13 +120,16 @@ class Programs:
 
 @cache
 def _version(path: Path, changed_at: int) -> tuple[int, ...]:
-    """The answer is kept until the file changes, since each sandbox looks bubblewrap up."""
+    """Returns a program's version, cached until its file changes.
+
+    Every new sandbox looks bubblewrap up, so the cache saves a process each time.
+    """
     said = subprocess.run([path, "--version"], capture_output=True, timeout=20, check=True)
     return tuple(map(int, re.findall(rb"(\d+)\.(\d+)", said.stdout)[0]))
 
 
 def _from_conda(program: Program, prefix: Path) -> None:
-    import rattler  # Large, and needed only this once.
+    import rattler  # Imported here because it is large and seldom needed.
 
     async def fetch() -> None:
         machine = rattler.VirtualPackage.detect()
@@ -144,7 +146,7 @@ def _from_conda(program: Program, prefix: Path) -> None:
 
 
 def _from_debian(program: Program, prefix: Path) -> None:
-    """With package lists of its own, so it needs no root and changes nothing on the machine."""
+    """Unpacks Debian's package, with private package lists, so that it needs no root."""
     if not program.debian:
         raise LookupError("it has no suitable package")
     with tempfile.TemporaryDirectory() as work:

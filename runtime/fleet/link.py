@@ -24,7 +24,7 @@ from runtime.fleet.outbox import JobDispatcher, Outbox
 from runtime.fleet.presence import Presence
 from runtime.fleet.retry_schedule import Item
 from schemas.host.orders import LEASE_SECONDS, Lease, Receipt
-from schemas.host.queries import Sign
+from schemas.host.queries import HostStatus
 from schemas.host.reports import Batch, Entry, Report, Taken
 
 ORDER_SECONDS, TICK_SECONDS = 3, 0.5
@@ -115,7 +115,9 @@ class HostLink:
             for outbox in self._outboxes:
                 outbox.schedule.hurry()
             self._hurried.step()
-        sign = Sign(process=batch.process, journal_bytes=batch.journal_bytes, limits=batch.limits)
+        sign = HostStatus(
+            process=batch.process, journal_bytes=batch.journal_bytes, limits=batch.limits
+        )
         self._presence.hear({host: sign})
         self._absent_since.pop(host, None)
         if any(isinstance(report, Entry) for _, report in batch.reports):

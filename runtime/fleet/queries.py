@@ -15,7 +15,7 @@ from domain.installation import THIS
 from domain.refusals import Invalid, Unavailable
 from runtime.bus import Bus, Unreachable
 from runtime.fleet.presence import Presence
-from schemas.host.queries import Query, R, Reply, ShowsCode, Sign, TurnQuery
+from schemas.host.queries import HostStatus, Query, R, Reply, ShowsCode, TurnQuery
 from schemas.mask import Mask
 
 QUERY_SECONDS, SLOW_QUERY_SECONDS, SILENT_SECONDS = 30, 900, 5
@@ -28,7 +28,7 @@ class HostQueries:
     presence: Presence
 
     @property
-    def present(self) -> Mapping[str, Sign]:
+    def present(self) -> Mapping[str, HostStatus]:
         return self.presence.present
 
     async def ask(self, on: str | Needs, query: Query | TurnQuery, result: type[R]) -> R:

@@ -18,7 +18,7 @@ CLIENTS: dict[ForgeKind, type[Client]] = {"github": GitHub, "gitlab": GitLab, "g
 
 @contextmanager
 def connect(forge: Forge, token: str) -> Iterator[Client]:
-    """Sends nothing by itself. Its calls share one allowance for waiting out rate limits."""
+    """Opens a client, and sends nothing yet. Its calls share one time budget for rate limits."""
     client = CLIENTS[forge.kind]
     with closing(Api(forge, token, client.dialect)) as api:
         yield client(forge, api)

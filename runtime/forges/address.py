@@ -1,4 +1,4 @@
-"""From a git remote, or the address of a page, to the repository and its API."""
+"""Works out a forge's repository and API from a git remote, or from the address of a page."""
 
 import re
 from urllib.parse import urlsplit
@@ -22,10 +22,10 @@ NAME = re.compile(r"(?!\.+$)[\w.+~-]+", re.ASCII)
 
 
 def locate(remote: str, kind: ForgeKind | None = None, api: str | None = None) -> Forge:
-    """`api` is the API's address, or the forge's front page.
+    """Returns the forge and repository that a remote points to.
 
-    It is needed for a forge under a sub-path, and for an ssh remote whose site is not
-    `https://` and the same host.
+    `api` is the API's address, or the forge's front page. It is needed for a forge under a
+    sub-path, and for an ssh remote whose site is not `https://` and the same host.
     """
     origin, path, is_web = _split(remote)
     api_origin, api_path, api_is_web = _split(api) if api else (origin, "", True)
@@ -49,7 +49,7 @@ def locate(remote: str, kind: ForgeKind | None = None, api: str | None = None) -
 
 
 def _split(address: str) -> tuple[str, str, bool]:
-    """The web origin, the path, and whether that origin was given and not guessed."""
+    """Returns an address's web origin, its path, and whether the origin was given, not guessed."""
     address = address.strip()
     if "://" not in address and (scp := SCP_STYLE.fullmatch(address)):
         address = f"ssh://{scp[1]}/{scp[2].lstrip('/')}"
@@ -80,7 +80,7 @@ def _kind(origin: str) -> ForgeKind | None:
 
 
 def _full_name(path: str, kind: ForgeKind) -> str:
-    """Only GitLab nests groups. What follows the name is one of the repository's pages."""
+    """Returns the `owner/name` in a path, without a page that follows. Only GitLab nests groups."""
     names = path.split("/-/")[0].strip("/").split("/")
     if kind != "gitlab":
         if len(names) > 2 and path.endswith(".git"):
@@ -93,8 +93,7 @@ def _full_name(path: str, kind: ForgeKind) -> str:
 
 
 def _unreadable(why: str) -> Invalid:
-    """It never repeats the address, which may hold a password."""
+    """Returns the refusal for a bad address. It omits the address, which may hold a password."""
     examples = "https://github.com/team/shop or git@github.com:team/shop.git"
-    return Invalid(
-        "forge_address_invalid", f"That address cannot be used. {why} A remote is like {examples}."
-    )
+    advice = f"That address cannot be used. {why} A remote is like {examples}."
+    return Invalid("forge_address_invalid", advice)

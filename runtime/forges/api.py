@@ -4,8 +4,8 @@ import math
 import re
 import time
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -22,9 +22,10 @@ from domain.values import shorten
 
 TIMEOUT_SECONDS = 30
 WAIT_SECONDS_MAX = 10
-UNTOLD_WAIT_SECONDS = 60
+DEFAULT_WAIT_SECONDS = 60
 PAGES_MAX = 50
 REDIRECTS_MAX = 3
+ERROR_KEYS = ("message", "errors", "error_description", "error")
 
 
 class Reply(BaseModel):
@@ -39,7 +40,7 @@ R = TypeVar("R", bound=Reply)
 @dataclass(frozen=True)
 class Dialect:
     needs: str
-    """What a token must be allowed, as advice."""
+    """The permissions that a token needs, worded as advice."""
     git_user: str = "oauth2"
     page_size: str = "per_page"
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class Api:
         self._http = httpx2.Client(
             headers=headers | {"Authorization": f"Bearer {self._token}"},
             timeout=TIMEOUT_SECONDS,
-            verify=_trust(),
+            verify=_ssl_context(),
             mounts=dict.fromkeys(_on_loopback(forge.api, forge.url)),
         )
 
@@ -70,11 +71,21 @@ class Api:
     def get(self, shape: type[R], url: str) -> R:
         return self.call(shape, "GET", url)
 
+    def find(self, shape: type[R], url: str) -> R | None:
+        """Like `get`, but returns `None` for something that the forge does not have."""
+        with ignoring(lambda refusal: refusal.code == "forge_not_found"):
+            return self.get(shape, url)
+        return None
+
     def call(self, shape: type[R], method: str, url: str, body: object = None) -> R:
         return self.parse(shape, self._json(self.send(method, url, body)))
 
     def each(self, shape: type[R], url: str, within: str = "", **query: str) -> Iterator[R]:
-        """Asks for pages by number. Behind a proxy, a forge's own links often name another host."""
+        """Yields the items of a paged list.
+
+        Pages are requested by number, because behind a proxy a forge's own links often name another
+        host.
+        """
         seen, previous = 0, None
         for page in range(1, PAGES_MAX + 1):
             paging = {self._dialect.page_size: "100", "page": str(page)}
@@ -94,19 +105,20 @@ class Api:
         raise self.too_long()
 
     def parse(self, shape: type[R], json: object) -> R:
-        with suppress(ValidationError):  # It quotes the reply, so it must not become a cause.
+        with suppress(
+            ValidationError
+        ):  # The error quotes the reply, so it must not become a cause.
             return shape.model_validate(json)
         raise self._unexpected()
 
     def send(
         self, method: str, url: str, body: object = None, headers: Mapping[str, str] | None = None
     ) -> httpx2.Response:
-        """A refusal that a reply caused has the fact `status`."""
-        while True:
-            reply = self._exchange(method, url, body, headers)
-            seconds = _wait_asked(reply)
-            if seconds is None:
-                break
+        """Sends a request, and waits out a short rate limit.
+
+        An error reply is raised as a refusal, with the HTTP status as its fact `status`.
+        """
+        while seconds := _wait_asked(reply := self._exchange(method, url, body, headers)):
             if self._waited + seconds > WAIT_SECONDS_MAX:
                 advice = f"{self._host} limits this token's requests. Try again in {seconds} s."
                 raise Unavailable("forge_rate_limited", advice, retry_after=seconds)
@@ -134,7 +146,7 @@ class Api:
     def _exchange(
         self, method: str, url: str, body: object, headers: Mapping[str, str] | None
     ) -> httpx2.Response:
-        """Follows a renamed repository, but never to another origin."""
+        """Makes one request. It follows a renamed repository, but never to another origin."""
         for _ in range(REDIRECTS_MAX + 1):
             try:
                 reply = self._http.request(method, url, json=body, headers=headers)
@@ -156,7 +168,7 @@ class Api:
         raise self._unexpected()
 
     def _refusal(self, reply: httpx2.Response) -> Refusal:
-        status, said, path = reply.status_code, _complaint(reply), self._forge.path
+        status, said, path = reply.status_code, _error_text(reply), self._forge.path
         if status >= 500 or status == 408:
             return self._unreachable(f"{status} {said}")
         if status in (401, 403):
@@ -180,20 +192,30 @@ class Api:
         return Invalid("forge_refused", f"{advice} Check the forge's kind and the API's address.")
 
     def _quote(self, said: str) -> str:
-        """Some forges repeat a token that they turn down."""
+        """Shortens a forge's message and hides the token, which some forges repeat."""
         for secret in (self._basic, self._token):
             said = said.replace(secret, "***")
         return shorten(" ".join(said.split()).rstrip("."), 400)
 
 
+@contextmanager
+def ignoring(is_expected: Callable[[Invalid], bool]) -> Iterator[None]:
+    """Like `contextlib.suppress`, for just those refusals that the caller expects."""
+    try:
+        yield
+    except Invalid as refusal:
+        if not is_expected(refusal):
+            raise
+
+
 @cache
-def _trust() -> SSLContext:
-    """Loading the certificates costs more than most calls do."""
+def _ssl_context() -> SSLContext:
+    """Returns a shared context, since loading the certificates costs more than most calls do."""
     return httpx2.create_ssl_context()
 
 
 def _on_loopback(*urls: str) -> Iterator[str]:
-    """The patterns that no proxy may take."""
+    """Yields a mount pattern for each URL on loopback, so that its requests bypass any proxy."""
     for host in (httpx2.URL(url).host for url in urls):
         try:
             local = ip_address(host).is_loopback
@@ -204,7 +226,10 @@ def _on_loopback(*urls: str) -> Iterator[str]:
 
 
 def _wait_asked(reply: httpx2.Response) -> int | None:
-    """In seconds, if this is a rate limit. GitHub's is a 403, or for GraphQL a 200."""
+    """Returns the seconds to wait if the reply is a rate limit, and otherwise `None`.
+
+    GitHub reports a rate limit as a 403, or for GraphQL as a 200.
+    """
     headers, status = reply.headers, reply.status_code
     spent = "0" in (headers.get("x-ratelimit-remaining"), headers.get("ratelimit-remaining"))
     if not (
@@ -213,12 +238,12 @@ def _wait_asked(reply: httpx2.Response) -> int | None:
         or (reply.url.path.endswith("/graphql") and '"RATE_LIMIT' in reply.text)
     ):
         return None
-    now = _moment(headers.get("date")) or time.time()  # Its clock may differ from ours.
+    now = _moment(headers.get("date")) or time.time()  # The forge's clock may differ from ours.
     reset = _number(headers.get("x-ratelimit-reset") or headers.get("ratelimit-reset"))
     seconds: float | None = _number(headers.get("retry-after"))
     if seconds is None:
         until = _moment(headers.get("retry-after")) or (reset if spent else None)
-        seconds = until - now if until else UNTOLD_WAIT_SECONDS
+        seconds = until - now if until else DEFAULT_WAIT_SECONDS
     return max(1, math.ceil(seconds))
 
 
@@ -232,13 +257,11 @@ def _moment(text: str | None) -> float | None:
     return None
 
 
-def _complaint(reply: httpx2.Response) -> str:
+def _error_text(reply: httpx2.Response) -> str:
     said = ""
     with suppress(ValueError, AttributeError):
         json = reply.json()
-        said = _words(
-            [json.get(key) for key in ("message", "errors", "error_description", "error")]
-        )
+        said = _words([json.get(key) for key in ERROR_KEYS])
     if reply.headers.get("content-type", "").startswith("text/plain"):
         said = said or reply.text
     return said or reply.reason_phrase

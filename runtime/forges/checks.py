@@ -1,4 +1,4 @@
-"""The checks of one commit, summed up."""
+"""Sums up the CI checks of one commit."""
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from runtime.forges.api import Reply
 LINES_MAX = 100
 
 State = Literal["failure", "pending", "cancelled", "success", "none"]
-GRAVEST_FIRST: tuple[State, ...] = ("failure", "pending", "cancelled", "success", "none")
+WORST_FIRST: tuple[State, ...] = ("failure", "pending", "cancelled", "success", "none")
 STATES: dict[str, State] = {
     "success": "success",
     **dict.fromkeys(("failure", "failed", "error", "timed_out", "startup_failure"), "failure"),
     **dict.fromkeys(("cancelled", "canceled", "stale"), "cancelled"),
     **dict.fromkeys(("skipped", "neutral", "warning"), "none"),
 }
-"""The words of all three forges. Any other means that the check has yet to finish."""
+"""The results that the three forges report. Any other means that the check has yet to finish."""
 
 
 class Attempt(Reply):
@@ -52,7 +52,7 @@ def latest(attempts: Iterable[A], check: Callable[[A], Hashable]) -> list[A]:
 
 
 def sum_up(checks: Iterable[Check]) -> Ci:
-    ordered = sorted(checks, key=lambda check: (GRAVEST_FIRST.index(check.state), check.name))
+    ordered = sorted(checks, key=lambda check: (WORST_FIRST.index(check.state), check.name))
     lines = [check.line for check in ordered[:LINES_MAX]]
     if len(ordered) > LINES_MAX:
         lines.append(f"and {len(ordered) - LINES_MAX} more")

@@ -1,4 +1,4 @@
-"""What Signoff does on a forge. Each forge's module supplies the calls that it is made of."""
+"""The operations on a forge. A subclass for each forge supplies the API calls behind them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ class Client(ABC):
     dialect: ClassVar[Dialect]
     body_bytes_max: ClassVar[int]
     repository_path: ClassVar[str]
-    """Below the API. `{path}` is the full name, and `{encoded}` the same as one segment."""
+    """The path below the API. `{path}` is the full name, and `{encoded}` is that as one segment."""
     pulls_path: ClassVar[str]
 
     def __init__(self, forge: Forge, api: Api) -> None:
@@ -59,11 +59,14 @@ class Client(ABC):
 
     @property
     def git_header(self) -> str:
-        """For `http.extraHeader`. It is as secret as the token."""
+        """The value for git's `http.extraHeader`. It is as secret as the token."""
         return f"Authorization: {self._api.git_authorization}"
 
     def check(self) -> None:
-        """Tries each power and changes nothing, since a token may have less than its owner."""
+        """Checks that the token may push, open pull requests and read them. Nothing is changed.
+
+        Each permission is tried, since a token may have fewer than its owner.
+        """
         if self._api.get(Repository, self._repository).archived:
             raise self._api.refused(f"{self.forge.path} is archived")
         as_git = {"Authorization": self._api.git_authorization, "Accept": "*/*"}
@@ -72,7 +75,7 @@ class Client(ABC):
         self._check_reading()
 
     def find(self, branch: str, target: str, marker: str) -> Pull | None:
-        """The marker also finds one that a person has pointed at another target."""
+        """Returns the branch's pull request. The marker finds it even if its target was changed."""
         marked = []
         for each in self._candidates(branch):
             if each.pull.state == "open" and each.target == target:
@@ -92,9 +95,11 @@ class Client(ABC):
         marker: str,
         draft: bool = False,
     ) -> Pull:
-        """If the process dies at any point, the same call finds the pull request and finishes.
+        """Creates the branch's pull request, or updates the one that exists.
 
-        The marker is in the body from the start, so it does even if that has been closed since.
+        If the process dies at any point, the same call finds the pull request and finishes. The
+        marker is in the body from the start, so this works even if the pull request has been closed
+        since.
         """
         body = marked_body(self._inert(plain_body(body, marker)), marker, self.body_bytes_max)
         wording = Wording(plain_title(title) or plain_title(branch), body, draft)
@@ -113,7 +118,7 @@ class Client(ABC):
 
     @abstractmethod
     def pull(self, number: int) -> Pull:
-        """Its `head` may lag a moment behind a push."""
+        """Reads a pull request. Its `head` may lag a moment behind a push."""
 
     def ci(self, commit: str) -> Ci:
         return sum_up(self._checks(quote(commit, safe="")))
@@ -129,7 +134,7 @@ class Client(ABC):
         try:
             revised = self._update(pull, wording)
         except Invalid:
-            if (revised := self.pull(pull.number)).state != "merged":  # As it may be by now.
+            if (revised := self.pull(pull.number)).state != "merged":  # It may just have merged.
                 raise
         if revised.state == "closed":
             raise self._api.refused(f"{pull.url} cannot be reopened")
@@ -138,7 +143,10 @@ class Client(ABC):
     def _try(
         self, action: str, method: str, url: str, headers: dict[str, str] | None = None
     ) -> None:
-        """A forge checks the right to POST first, and only then turns the empty request down."""
+        """Raises a refusal unless the token may make this request.
+
+        A forge checks the right to POST first, and only then rejects the empty body.
+        """
         try:
             self._api.send(method, url, {} if method == "POST" else None, headers)
         except Invalid as refusal:
@@ -163,7 +171,7 @@ class Client(ABC):
 
     @abstractmethod
     def _update(self, pull: Pull, wording: Wording) -> Pull:
-        """Also reopens it."""
+        """Updates a pull request, and reopens it if it was closed."""
 
     @abstractmethod
     def _checks(self, commit: str) -> Iterable[Check]: ...

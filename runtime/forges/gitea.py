@@ -13,7 +13,7 @@ from runtime.forges.replies import Comment, PullRequest, Review, Status, User, r
 from runtime.forges.wording import prefixed_title
 
 CLOSED_SEARCHED_MAX = 200
-"""Gitea cannot list the pull requests of one branch."""
+"""How many closed pull requests are searched, since Gitea cannot list those of one branch."""
 
 
 class Ref(Reply):
@@ -48,7 +48,11 @@ class Gitea(Client):
         return self._as_merged(pull) if pull else None
 
     def _as_merged(self, pull: Pull) -> Pull:
-        """Gitea gives the branch's tip as the head even after a merge. Its own ref stays put."""
+        """Corrects the head of a merged pull request.
+
+        Gitea reports the branch's tip even after a merge, but the pull request's own ref stays
+        where it was.
+        """
         if pull.state != "merged":
             return pull
         refs = self._api.each(Ref, f"{self._repository}/git/refs/pull/{pull.number}/head")

@@ -1,4 +1,4 @@
-"""GitHub, and GitHub Enterprise Server. Drafts and resolved threads take GraphQL."""
+"""The client for GitHub and GitHub Enterprise Server. Drafts and resolved threads need GraphQL."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,12 +8,11 @@ from pydantic import AliasPath, Field
 
 from domain.forge import Pull
 from domain.refusals import Invalid
-from runtime.forges.api import PAGES_MAX, Dialect, Reply
+from runtime.forges.api import PAGES_MAX, Dialect, Reply, ignoring
 from runtime.forges.checks import Attempt, Check, latest
 from runtime.forges.client import Candidate, Client, Dated, Wording
 from runtime.forges.replies import Comment, PullRequest, Review, Status, review_remarks
 
-NO_DRAFTS = "draft pull requests are not supported"
 SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }"
 THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -63,13 +62,13 @@ class Access(Reply):
     permission: str
 
 
-class Complaint(Reply):
+class GraphqlError(Reply):
     message: str
 
 
-class Answer(Reply):
+class GraphqlReply(Reply):
     data: Any = None
-    errors: list[Complaint] = []
+    errors: list[GraphqlError] = []
 
 
 class Node(Reply):
@@ -117,13 +116,9 @@ class GitHub(Client):
     def _create(self, branch: str, target: str, wording: Wording) -> Pull:
         fields = {"head": branch, "base": target, "title": wording.title, "body": wording.body}
         if wording.draft:
-            try:
-                return self._api.call(
-                    PullRequest, "POST", self._pulls, fields | {"draft": True}
-                ).pull
-            except Invalid as refusal:
-                if NO_DRAFTS not in refusal.advice.lower():
-                    raise
+            with ignoring(_has_no_drafts):
+                draft = fields | {"draft": True}
+                return self._api.call(PullRequest, "POST", self._pulls, draft).pull
         return self._api.call(PullRequest, "POST", self._pulls, fields).pull
 
     def _update(self, pull: Pull, wording: Wording) -> Pull:
@@ -133,13 +128,10 @@ class GitHub(Client):
         if updated.state != "open" or updated.draft == wording.draft:
             return updated.pull
         mutation = "convertPullRequestToDraft" if wording.draft else "markPullRequestReadyForReview"
-        try:
+        with ignoring(_has_no_drafts):
             self._graphql(SET_DRAFT % mutation, id=updated.node_id)
-        except Invalid as refusal:
-            if NO_DRAFTS not in refusal.advice.lower():
-                raise
-            return updated.pull
-        return updated.pull.but(draft=wording.draft)
+            return updated.pull.but(draft=wording.draft)
+        return updated.pull
 
     def _checks(self, commit: str) -> list[Check]:
         statuses = self._api.each(Status, f"{self._repository}/commits/{commit}/statuses")
@@ -147,25 +139,20 @@ class GitHub(Client):
         return checks + [run.check for run in self._runs(commit)]
 
     def _runs(self, commit: str) -> list[Run]:
-        """A workflow counts beside its jobs: it is pending even between one job and the next.
+        """Returns a commit's latest workflow runs and check runs.
 
-        Either list will do alone. Actions may be off, and a fine-grained token cannot read the
+        A workflow counts beside its jobs, because it is pending even between one job and the next.
+        Either list will do alone: Actions may be off, and a fine-grained token cannot read the
         check runs of a private repository.
         """
         workflows: list[WorkflowRun] | None = None
         jobs: list[CheckRun] = []
-        try:
+        with ignoring(lambda refusal: refusal.facts.get("status") in (403, 404)):
             url = f"{self._repository}/actions/runs"
             workflows = list(self._api.each(WorkflowRun, url, "workflow_runs", head_sha=commit))
-        except Invalid as refusal:
-            if refusal.facts.get("status") not in (403, 404):
-                raise
-        try:
+        with ignoring(lambda refusal: workflows is not None and refusal.facts.get("status") == 403):
             url = f"{self._repository}/commits/{commit}/check-runs"
             jobs = list(self._api.each(CheckRun, url, "check_runs", filter="latest"))
-        except Invalid as refusal:
-            if workflows is None or refusal.facts.get("status") != 403:
-                raise
         current = latest(workflows or [], lambda run: (run.workflow_id, run.event))
         suites = {run.check_suite_id for run in current}
         replaced = {run.check_suite_id for run in workflows or []} - suites
@@ -191,24 +178,19 @@ class GitHub(Client):
 
     def _may_write(self, review: Review) -> bool:
         url = f"{self._repository}/collaborators/{quote(review.author, safe='')}/permission"
-        try:
-            return self._api.get(Access, url).permission in ("admin", "write")
-        except Invalid as refusal:
-            if refusal.code != "forge_not_found":
-                raise
-            return False
+        access = self._api.find(Access, url)
+        return access is not None and access.permission in ("admin", "write")
 
     def _resolved(self, number: int) -> set[str]:
-        """The node ids of the comments in resolved threads."""
+        """Returns the node ids of the comments in resolved threads."""
         owner, name = self.forge.path.split("/")
         found: set[str] = set()
         cursor = None
         for _ in range(PAGES_MAX):
             data = self._graphql(THREADS, owner=owner, name=name, number=number, after=cursor)
             page = self._api.parse(ThreadPage, data).threads
-            found |= {
-                each.id for thread in page.nodes if thread.resolved for each in thread.comments
-            }
+            resolved = (thread for thread in page.nodes if thread.resolved)
+            found |= {comment.id for thread in resolved for comment in thread.comments}
             if not page.more:
                 return found
             cursor = page.cursor
@@ -216,7 +198,11 @@ class GitHub(Client):
 
     def _graphql(self, query: str, **variables: object) -> object:
         url = f"{self.forge.api.removesuffix('/v3')}/graphql"
-        answer = self._api.call(Answer, "POST", url, {"query": query, "variables": variables})
+        answer = self._api.call(GraphqlReply, "POST", url, {"query": query, "variables": variables})
         if answer.errors:
             raise self._api.refused("; ".join(error.message for error in answer.errors))
         return answer.data
+
+
+def _has_no_drafts(refusal: Invalid) -> bool:
+    return "draft pull requests are not supported" in refusal.advice.lower()

@@ -8,7 +8,6 @@ from urllib.parse import quote
 from pydantic import AliasPath, AwareDatetime, Field
 
 from domain.forge import Pull, Remark, ReviewVerdict
-from domain.refusals import Invalid
 from runtime.forges.api import Dialect, Reply
 from runtime.forges.checks import Attempt, Check, latest
 from runtime.forges.client import Candidate, Client, Dated, Wording
@@ -26,7 +25,7 @@ class MergeRequest(Reply):
     iid: int
     web_url: str
     state: Literal["opened", "locked", "closed", "merged"]
-    """It is locked while it is being merged."""
+    """A merge request is `locked` while it is being merged."""
     description: str | None = None
     draft: bool = False
     source_branch: str
@@ -50,7 +49,7 @@ class Pipeline(Attempt):
 
 
 class Job(Attempt):
-    """Or an external status."""
+    """A pipeline's job, or an external status."""
 
     name: str
     ref: str | None = None
@@ -104,7 +103,7 @@ class GitLab(Client):
     def _pull(self, request: MergeRequest) -> Pull:
         state: Literal["open", "closed", "merged"]
         state = "open" if request.state == "opened" or request.state == "locked" else request.state
-        # A new one has no commit until GitLab has prepared its diff.
+        # A new merge request has no commit until GitLab has prepared its diff.
         branch = f"{self._repository}/repository/branches/{quote(request.source_branch, safe='')}"
         head = request.sha or (self._api.get(Branch, branch).head if state == "open" else "")
         # A fast-forward makes no merge commit.
@@ -136,7 +135,11 @@ class GitLab(Client):
         return self._pull(self._api.call(MergeRequest, "PUT", url, fields))
 
     def _checks(self, commit: str) -> Iterator[Check]:
-        """A pipeline counts beside its jobs: it can fail with none, or through a child."""
+        """Yields a commit's latest pipelines and their jobs.
+
+        A pipeline counts beside its jobs, because it can fail with none, or through a child
+        pipeline.
+        """
         pipelines = list(self._api.each(Pipeline, f"{self._repository}/pipelines", sha=commit))
         current = latest(pipelines, lambda each: (each.ref, each.source == "external"))
         for each in current:
@@ -167,13 +170,8 @@ class GitLab(Client):
                 yield _verdict(user, verdict, notes)
 
     def _may_write(self, user: User) -> bool:
-        try:
-            member = self._api.get(Member, f"{self._repository}/members/all/{user.id}")
-        except Invalid as refusal:
-            if refusal.code != "forge_not_found":
-                raise
-            return False
-        return member.access_level >= DEVELOPER
+        member = self._api.find(Member, f"{self._repository}/members/all/{user.id}")
+        return member is not None and member.access_level >= DEVELOPER
 
 
 def _fields(wording: Wording) -> dict[str, str]:
@@ -182,7 +180,10 @@ def _fields(wording: Wording) -> dict[str, str]:
 
 
 def _verdict(user: User, verdict: ReviewVerdict, notes: list[Note]) -> Dated:
-    """It has no id or time of its own. Its system note tells it from the user's earlier ones."""
+    """Returns a reviewer's verdict as a dated remark.
+
+    A verdict has no id or time of its own, so it takes those of its system note.
+    """
     remark = Remark(id=f"{verdict}-{user.id}", author=user.username, verdict=verdict)
     for note in reversed(notes):
         if note.system and note.author == user and note.body == ANNOUNCEMENTS[verdict]:

@@ -35,7 +35,7 @@ class PullRequest(Reply):
     base: End
     merged_at: AwareDatetime | None = None
     merge_commit_sha: str | None = None
-    """Until it is merged, GitHub puts a trial merge here."""
+    """Until the pull request is merged, GitHub puts a trial merge here."""
 
     @property
     def is_own(self) -> bool:
@@ -98,7 +98,10 @@ class Review(Writing):
 
 
 def review_remarks(reviews: list[Review], may_write: Callable[[Review], bool]) -> Iterator[Dated]:
-    """Takes them oldest first. A verdict stands until its author's next, or until dismissed."""
+    """Yields a remark for each submitted review. `reviews` must come oldest first.
+
+    A verdict stands until its author's next one, or until it is dismissed.
+    """
     standing = {each.author: each for each in reviews if each.state in (*VERDICTS, "DISMISSED")}
     for review in reviews:
         if review.state == "PENDING" or not review.submitted_at:

@@ -1,11 +1,11 @@
-"""Titles and bodies that fit a forge, and that it takes for text and nothing more."""
+"""Makes titles and bodies fit a forge, and keeps the forge from reading commands in them."""
 
 import re
 
 from domain.values import shorten
 
 TITLE_MAX = 240
-"""Leaves room for a prefix and quotes within every forge's 255."""
+"""This limit leaves room for a prefix and quotes within every forge's 255 characters."""
 DRAFT_LIKE = re.compile(r"[\[(](draft|wip)[\])]|(draft|wip)(:| - |$)", re.IGNORECASE)
 QUICK_ACTION = re.compile(r"^(?=/\w+(?:\s|$))", re.MULTILINE)
 CUT = "…\n\n(Cut to fit.)"
@@ -16,13 +16,13 @@ def plain_title(title: str) -> str:
 
 
 def prefixed_title(title: str, prefix: str, draft: bool) -> str:
-    """For forges that tell a draft by its title. Quotes disarm one that only looks like it."""
+    """Marks a draft by a prefix. A title that merely looks like a draft's is put in quotes."""
     title = f"“{title}”" if DRAFT_LIKE.match(title) else title
     return f"{prefix} {title}" if draft else title
 
 
 def without_quick_actions(body: str) -> str:
-    """GitLab runs a line such as `/merge`. Markdown shows `\\/merge` as the same text."""
+    """Escapes lines such as `/merge`, which GitLab would run. Markdown shows the same text."""
     return QUICK_ACTION.sub(r"\\", body)
 
 

@@ -17,8 +17,9 @@ from runtime.host.tools.server import ToolServer, Write
 from runtime.host.work.agent import run_in_empty_folder
 from runtime.host.work.worker import Worker, standalone_worker
 from schemas.assistant import TOOLS
+from schemas.host import queries
 from schemas.host.orders import Deliver, JobId, Prompt
-from schemas.host.queries import TOOL_CALLS, Converse, EndTurn, Nothing, Said, ToolMessage, TurnId
+from schemas.host.queries import Converse, EndTurn, Nothing, TurnId, TurnReply
 from schemas.host.reports import Asked, Report
 from schemas.mask import Mask
 
@@ -31,9 +32,9 @@ NO_DENIAL = "The agent asked for a permission, and offered no way to deny it. Pi
 class LibrarianTurns:
     def __init__(self, bus: Bus, context: HostContext) -> None:
         self._bus, self._context = bus, context
-        self._begun: TTLCache[TurnId, asyncio.Task[Said]] = TTLCache(1000, KEPT_SECONDS)
+        self._begun: TTLCache[TurnId, asyncio.Task[TurnReply]] = TTLCache(1000, KEPT_SECONDS)
 
-    async def answer(self, query: Converse | EndTurn) -> Said | Nothing:
+    async def answer(self, query: Converse | EndTurn) -> TurnReply | Nothing:
         """Runs or ends a turn.
 
         A server that has restarted asks again, and joins the running turn.
@@ -46,9 +47,9 @@ class LibrarianTurns:
         if query.turn not in self._begun:
             self._begun[query.turn] = asyncio.create_task(self._converse(query))
         await asyncio.wait([begun := self._begun[query.turn]])
-        return Said() if begun.cancelled() else begun.result()
+        return TurnReply() if begun.cancelled() else begun.result()
 
-    async def _converse(self, query: Converse) -> Said:
+    async def _converse(self, query: Converse) -> TurnReply:
         loop, context = asyncio.get_running_loop(), self._context
         config = query.agent.config.but(writable=())
         agent = await context.provisioned(query.agent.but(config=config))
@@ -68,11 +69,11 @@ class LibrarianTurns:
                 limit.cancel()
                 worker.conversation = None
         if isinstance(ended.outcome, Crashed | Failed | RunnerUnavailable):
-            return Said(text=ended.log, problem=ended.outcome.problem)
+            return TurnReply(text=ended.log, problem=ended.outcome.problem)
         if isinstance(ended.outcome, Finished):
-            return Said(text=ended.log)
+            return TurnReply(text=ended.log)
         advice = f"The librarian did not finish in {query.seconds:g} s. Ask for less at a time."
-        return Said(text=ended.log, problem=Problem(code="turn_timeout", message=advice))
+        return TurnReply(text=ended.log, problem=Problem(code="turn_timeout", message=advice))
 
     async def _relay(self, turn: TurnId, worker: Worker, line: bytes) -> bytes:
         """Passes one MCP message to the server, and retries until it replies.
@@ -80,8 +81,8 @@ class LibrarianTurns:
         That is safe, because the tools only read or propose, and the same proposal is kept once.
         """
         text = worker.mask.text(line.decode(errors="replace"))
-        body = ToolMessage(turn=turn, text=text).model_dump_json().encode()
-        subject = f"from.{self._bus.host}.{TOOL_CALLS}"
+        body = queries.ToolMessage(turn=turn, text=text).model_dump_json().encode()
+        subject = f"from.{self._bus.host}.{queries.TOOL_CALLS}"
         while worker.conversation:
             try:
                 return await self._bus.call(subject, body, TOOL_SECONDS)

@@ -1,6 +1,7 @@
-"""Routes notices, and gives each channel a task of its own, so a dead one holds up no other.
+"""Routes notices to channels, and sends the messages that are due.
 
-It remembers nothing, and sleeps until the ledger moves or a message is due.
+Each channel has a task of its own, so a dead one holds up no other. All state is in the ledger, and
+the notifier sleeps until the ledger moves or a message is due.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from queries.reader import Reader
 from runtime.notification.sending import send
 
 PAUSE_SECONDS = 0.2
-"""However busy the ledger is, it looks no more often than this."""
+"""The shortest time between two passes, however busy the ledger is."""
 
 
 @dataclass(frozen=True)

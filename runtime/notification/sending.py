@@ -1,4 +1,4 @@
-"""One attempt to hand a message over. What it reports never quotes the address or the reply."""
+"""Makes one attempt to send a message. A reported problem never quotes the address or the reply."""
 
 import asyncio
 import hmac
@@ -15,18 +15,21 @@ from domain.values import Problem
 from schemas.notification import Message
 
 SOCKET_SECONDS, ATTEMPT_SECONDS = 10, 30
-MEND = "Check the service, and the channel's URL."
-UNREACHABLE = Problem(code="channel_unreachable", message=f"It could not be reached. {MEND}")
-TIMED_OUT = Problem(code="channel_timed_out", message=f"It did not answer in time. {MEND}")
-NOT_SENT = Problem(code="channel_failed", message=f"Apprise could not send to it. {MEND}")
+ADVICE = "Check the service, and the channel's URL."
+UNREACHABLE = Problem(code="channel_unreachable", message=f"It could not be reached. {ADVICE}")
+TIMED_OUT = Problem(code="channel_timed_out", message=f"It did not answer in time. {ADVICE}")
+NOT_SENT = Problem(code="channel_failed", message=f"Apprise could not send to it. {ADVICE}")
 
 
 async def send(sealed: Mapping[str, str], message: Message) -> Problem | None:
-    """If the process dies just after this, the message is sent again under the same id."""
-    way = _post if sealed["key"] else _apprise
+    """Sends a message to a channel, and returns the problem if that fails.
+
+    If the process dies just after this, the message is sent again under the same id.
+    """
+    sender = _post if sealed["key"] else _apprise
     try:
         async with asyncio.timeout(ATTEMPT_SECONDS):
-            return await on_a_thread(lambda: way(sealed, message))
+            return await on_a_thread(lambda: sender(sealed, message))
     except Refusal as refusal:
         return Problem.of(refusal)
     except (TimeoutError, httpx2.TimeoutException):
@@ -36,7 +39,7 @@ async def send(sealed: Mapping[str, str], message: Message) -> Problem | None:
 
 
 def _post(sealed: Mapping[str, str], message: Message) -> Problem | None:
-    """As Standard Webhooks lays down. The reply's body is not read."""
+    """Posts a webhook, signed as Standard Webhooks specifies. The reply's body is not read."""
     url, key = sealed["url"], b64decode(sealed["key"].removeprefix("whsec_"))
     id, now, body = f"msg_{message.id}", str(int(time.time())), message.payload
     signature = hmac.digest(key, f"{id}.{now}.".encode() + body, "sha256")
@@ -70,5 +73,5 @@ def _apprise(sealed: Mapping[str, str], message: Message) -> Problem | None:
 
 
 def _refused(status: int) -> Problem:
-    mend = "Redirects are not followed, so give the final URL." if status // 100 == 3 else MEND
-    return Problem(code="channel_refused", message=f"It answered with HTTP {status}. {mend}")
+    advice = "Redirects are not followed, so give the final URL." if status // 100 == 3 else ADVICE
+    return Problem(code="channel_refused", message=f"It answered with HTTP {status}. {advice}")

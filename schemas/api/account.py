@@ -22,34 +22,34 @@ class SignIn(Body):
 
 class Acceptance(Body):
     code: Secret
-    """From the invitation's link."""
+    """The code from the invitation's link."""
     password: Password
     token_name: Name | None = None
 
 
 class OidcStart(Body):
     code: Secret | None = None
-    """From an invitation's link, to accept it with the provider's identity."""
+    """The code from an invitation's link, to accept it with the provider's identity."""
 
 
 class SignedIn(View):
     proof: str | None = None
-    """For the `Signoff-Proof` header, beside the session's cookie."""
+    """The value for the `Signoff-Proof` header, which is sent beside the session's cookie."""
     token: str | None = None
 
 
 class NewPassword(Body):
     old: Secret = ""
-    """Needed if there is one."""
+    """The current password, which is needed if the account has one."""
     new: Password
 
 
 class NewToken(Body):
     name: Name
-    """The record shows it beside yours."""
+    """The token's name. The record shows it beside yours."""
     scopes: tuple[Scope, ...] = Field(DEFAULT_SCOPES, min_length=1, max_length=len(SCOPES))
     projects: tuple[Name, ...] | None = Field(None, min_length=1, max_length=100)
-    """By default all of yours, later ones too."""
+    """The projects that the token may use. By default, all of yours, including later ones."""
     days: float = Field(TOKEN_DAYS, ge=0.00001, le=3660)
     """A token that is made with another ends no later than that one."""
 

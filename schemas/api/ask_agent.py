@@ -1,16 +1,12 @@
 """Questions to the agent, at a review or a form."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator
-
 from domain.budget import Usage
 from domain.values import Problem
-from schemas.api.base import Body, Page, Text, View, not_blank
+from schemas.api.base import Body, NonBlank, Page, View
 
 
 class NewQuestion(Body):
-    text: Annotated[Text, AfterValidator(not_blank)]
+    text: NonBlank
 
 
 class QuestionView(View):
@@ -20,7 +16,7 @@ class QuestionView(View):
     answered: bool
     answer: str = ""
     undone: bool = False
-    """The agent changed the worktree while it answered, and that was put back."""
+    """True if the agent changed the worktree while it answered, and the change was undone."""
     problem: Problem | None = None
 
 
@@ -28,4 +24,4 @@ class Questions(Page[QuestionView]):
     hindrance: str | None
     """Why no question can be asked now."""
     expected: Usage | None
-    """What the agent has to read before it answers the next one. Its reply comes on top."""
+    """The cost of what the agent must read before its next answer, without the reply itself."""

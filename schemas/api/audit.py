@@ -17,6 +17,6 @@ class KeyView(View):
 class Rebuilding(View):
     running: bool
     position: int
-    """How far it has come."""
+    """The ledger position that the rebuild has reached."""
     total: int
     failure: str | None

@@ -21,12 +21,9 @@ def not_blank(text: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=10_000), AfterValidator(storable)]
+NonBlank = Annotated[Text, AfterValidator(not_blank)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(not_blank)]
-
-
 Branch = Annotated[str, Field(max_length=200, pattern=r"^[^-\s\x00-\x1f][^\s\x00-\x1f~^:?*\[\\]*$")]
-
-
 Bindings = Annotated[dict[Name, Annotated[str, Field(max_length=100)]], Field(max_length=20)]
 
 
@@ -36,7 +33,7 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _not_too_many_values(cls, body: object) -> object:
-        """Validation would make an error of each wrong one."""
+        """Refuses a huge body early, since validation would build an error for each wrong value."""
         values = [body]
         for value in values:
             if isinstance(value, dict | list):
@@ -52,7 +49,7 @@ class View(BaseModel):
 
 class Read(View):
     catching_up: bool = False
-    """The read models are seconds behind the ledger, so this may be out of date."""
+    """True if the read models are seconds behind the ledger, so this reply may be out of date."""
 
 
 class Page(Read, Generic[T]):

@@ -1,4 +1,4 @@
-"""A project's secrets. No route ever gives a value."""
+"""A project's secrets. No route ever returns a value."""
 
 from pydantic import Field
 
@@ -9,16 +9,19 @@ from schemas.api.base import Body, Text, View
 class NewSecret(Body):
     name: SecretName
     value: Text | None = Field(None, repr=False)
-    """With none, the stored one stays."""
+    """If left out, what is stored stays."""
     purpose: str | None = Field(None, max_length=1000)
-    """With none, the stored one stays."""
+    """If left out, what is stored stays."""
     for_agents: bool | None = None
     for_setup: bool | None = None
     for_checks: bool | None = None
-    """If any of these three is given, exactly those that are true get the secret. If none is,
-    it goes to whoever got a secret of that name before, even one that was revoked since."""
+    """Who gets the secret: agents, the set-up, checks.
+
+    If any of the three is given, exactly those that are true get it. If none is, it goes to whoever
+    got a secret of that name before, even one that was revoked since.
+    """
     agents_if_new: bool = False
-    """If none of the three is given and the name is new, agents get it. Otherwise nobody would."""
+    """Lets agents have a new secret if none of the three is given. Otherwise nobody gets it."""
 
 
 class Warned(View):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from domain.policy.modes import Mode
-from schemas.api.base import Body, Branch, Name, Read, Text, not_blank
+from schemas.api.base import Body, Branch, Name, NonBlank, Read, not_blank
 from schemas.api.schedule import NewSchedule
 from schemas.api.task import Prompt, Title
 
@@ -14,7 +14,7 @@ MessageState = Literal["saved", "delivered", "undelivered", "outcome_unknown"]
 
 
 class NewMessage(Body):
-    text: Annotated[Text, AfterValidator(not_blank)]
+    text: NonBlank
 
 
 class _Choices(Body):
@@ -41,4 +41,4 @@ class MessageView(Read):
     by: str
     at: datetime
     state: MessageState
-    """The last two are for a Run that ended before, or during, the message's delivery."""
+    """`undelivered` if the Run ended before the delivery, and `outcome_unknown` if during it."""

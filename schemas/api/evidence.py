@@ -24,11 +24,11 @@ class EvidenceView(View):
     attempt: int
     type: str
     name: str
-    """Of a gate or an artifact."""
+    """The name of the gate or the artifact."""
     sort: str
     source: Source
     body: str | None
-    """The digest of what can be opened."""
+    """The digest of the evidence's body, if it has one."""
     inherited_from: str | None
     tests: Tests | None = None
     state: Literal["current", "stale", "superseded"]
@@ -53,5 +53,5 @@ class AttemptView(View):
     usage: Usage
     values: JsonValue = None
     prompts: list[str] = []
-    """Exactly as they were sent. Only when one node is read."""
+    """The prompts exactly as they were sent. They are included only when one node is read."""
     evidence: list[EvidenceView] = []

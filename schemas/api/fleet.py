@@ -1,4 +1,4 @@
-"""Hosts."""
+"""The hosts of an installation, and how one joins it."""
 
 from typing import Literal
 
@@ -9,13 +9,13 @@ from schemas.api.base import Body, View
 
 
 class HostChanges(Body):
-    """What is left out stays as it is."""
+    """Changes to a host. A field that is left out stays as it is."""
 
     labels: Words | None = None
     runners: Words | None = None
-    """With an empty list, it serves every runner."""
+    """The runners that the host serves. An empty list means all of them."""
     slots: int | None = Field(None, ge=0, le=10_000)
-    """With 0, only the installation's own caps hold."""
+    """The host's own cap on Runs. With 0, only the installation's caps apply."""
     draining: bool | None = None
 
 
@@ -50,5 +50,5 @@ class HostView(View):
     draining: bool
     jobs: int
     runs: int
-    """Those that have not ended, and have their worktree there."""
+    """The number of Runs that have not ended and have their worktree on this host."""
     journal_bytes: int | None

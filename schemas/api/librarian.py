@@ -1,13 +1,9 @@
-"""The librarian."""
+"""Messages to the librarian."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator
-
-from schemas.api.base import Body, Name, Text, not_blank
+from schemas.api.base import Body, Name, NonBlank
 
 
 class NewMessage(Body):
-    text: Annotated[Text, AfterValidator(not_blank)]
+    text: NonBlank
     runner: Name | None = None
-    """By default, that of your last message, or else the one that a task would get."""
+    """By default, the runner of your last message, or else the one that a task would get."""

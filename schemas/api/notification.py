@@ -1,4 +1,4 @@
-"""Notification channels. No route ever gives an address."""
+"""Notification channels. No route ever returns a channel's address."""
 
 from datetime import datetime
 
@@ -14,7 +14,7 @@ class NewChannel(Body):
     type: ChannelType = "apprise"
     url: Text = Field(repr=False)
     people: list[Name] = Field([], max_length=100)
-    """Who may pick it. With none, everybody may."""
+    """The people who may pick the channel. If the list is empty, everybody may."""
     window_seconds: int = Field(10, ge=0, le=3600)
     """What happens within this time of a first notice goes into the same message."""
 
@@ -22,7 +22,7 @@ class NewChannel(Body):
 class AddedChannel(View):
     name: str
     signing_key: str | None
-    """A webhook's. It is never shown again."""
+    """A webhook's signing key. It is never shown again."""
 
 
 class ChannelView(Read):
@@ -32,14 +32,14 @@ class ChannelView(Read):
     window_seconds: int
     people: list[str]
     offered: bool
-    """To the caller. Only admins see a channel that is not."""
+    """Whether the caller may pick the channel. If not, only an admin sees it."""
     picked: bool
     picked_by: list[str]
     waiting: int
     testing: bool
     sent_at: datetime | None
     failing: bool
-    """Nothing has got through since the last failure."""
+    """True if nothing has been sent successfully since the last failure."""
     failed_at: datetime | None
     problem: Problem | None
     retry_at: datetime | None

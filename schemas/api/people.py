@@ -9,7 +9,7 @@ from domain.access import Reach, Role
 from schemas.api.base import Body, Name, Read, View
 
 Handle = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")]
-"""It stands for a person in the record, so no two may look alike."""
+"""A person's name in the record. Its characters are limited so that no two names look alike."""
 Email = Annotated[str, Field(max_length=254, pattern=r"^[^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+$")]
 
 
@@ -17,13 +17,13 @@ class NewPerson(Body):
     name: Handle
     email: Email | None = None
     admin: bool = False
-    """Of the installation, and so of every project."""
+    """Whether the person is an admin of the installation, and so of every project."""
     roles: dict[Name, Role] = Field({}, max_length=100)
-    """By the project's name or id."""
+    """The person's role in each project, by the project's name or id."""
 
 
 class PersonChanges(Body):
-    """What is left out stays as it is."""
+    """Changes to a person. A field that is left out stays as it is."""
 
     email: Email | None = None
     admin: bool | None = None
@@ -39,7 +39,7 @@ class MemberView(View):
     name: str
     role: Role
     admin: bool
-    """Of the installation. That role cannot be changed in a project."""
+    """Whether the member is an admin of the installation, a role that no project can change."""
     disabled: bool
 
     @property
@@ -54,12 +54,12 @@ class PersonView(Read):
     admin: bool
     disabled: bool
     roles: dict[str, Role]
-    """By the project's name."""
+    """The person's role in each project, by the project's name."""
     owner: bool
     has_password: bool
     oidc_issuer: str | None
     invited_until: datetime | None
-    """The end of an invitation that has not been accepted."""
+    """When the person's invitation expires, if it has not been accepted."""
 
 
 class Me(PersonView):

@@ -40,7 +40,7 @@ class RuleView(View):
     match: Match
     """How a rule that allows reads its words. Only with `wildcards` is its `*` a wildcard."""
     despite: list[Kind]
-    """The destructive things that it allows: only with these words, in `folder`, on `targets`."""
+    """The destructive actions that the rule allows: with these words, in `folder`, on `targets`."""
     folder: str
     targets: list[str]
     note: str
@@ -69,4 +69,4 @@ class CallView(View):
     rule: str | None
     request_id: str | None
     status: str | None
-    """What the agent reported of it."""
+    """The call's status, as the agent reported it."""

@@ -21,14 +21,15 @@ from schemas.host.queries import Trial
 from schemas.yaml_file import Finding
 
 Address = Annotated[str, Field(max_length=2000), AfterValidator(not_blank)]
+SocketPath = Annotated[str, Field(pattern=r"^/[^\x00]{1,200}$")]
 
 
 class ProjectChanges(Body):
-    """What is left out stays as it is."""
+    """Changes to a project. A field that is left out stays as it is."""
 
     target_branch: Branch | None = None
     base_branch: Branch | None = None
-    """Where work starts. Naming the target makes it follow the target again."""
+    """The branch that work starts from. Naming the target makes it follow the target again."""
     flow: Name | None = None
     runner: Name | None = None
     promotion: Method | None = None
@@ -36,16 +37,14 @@ class ProjectChanges(Body):
     mode_limit: Mode | None = None
     allow_autopilot: bool | None = None
     second_person: bool | None = None
-    sockets: tuple[Annotated[str, Field(pattern=r"^/[^\x00]{1,200}$")], ...] | None = Field(
-        None, max_length=10
-    )
+    sockets: tuple[SocketPath, ...] | None = Field(None, max_length=10)
     host_labels: Words | None = None
     bindings: Bindings = {}
     run_budget: Budget | None = None
     task_budget: Budget | None = None
     setup: Setup = Setup()
     allow_hosts: Entries = ()
-    """Added to `setup.network`. An admin of the installation also names a private host this way."""
+    """Hosts to add to `setup.network`. An installation's admin may also name a private host."""
     remove_hosts: Entries = ()
 
 
@@ -59,7 +58,7 @@ class NewProject(ProjectChanges):
 class NewForge(Body):
     token: str = Field(pattern=r"^[!-~]{1,2000}$", repr=False)
     address: Address | None = None
-    """The repository there. By default, the project's own URL or its checkout's `origin`."""
+    """The repository on the forge. By default, the project's URL or its checkout's `origin`."""
     kind: ForgeKind | None = None
     api: Address | None = None
 
@@ -101,5 +100,8 @@ class ProjectView(Read):
     limits: dict[str, RunLimits] = {}
     """A Run's limits, by the hosts that could take it now. A list of projects leaves them out."""
     warning: str | None = None
-    """In the reply to adding it, if its .signoff.yaml opens the network or names a private host or
-    a service. In the reply to connecting a forge, if the history already holds its token."""
+    """Set in the reply to adding a project, or to connecting its forge.
+
+    The first warns that .signoff.yaml opens the network, or names a private host or a service. The
+    second warns that the history already holds the forge's token.
+    """

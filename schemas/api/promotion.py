@@ -14,11 +14,11 @@ TreeId = Annotated[str, Field(pattern=r"^[0-9a-f]{7,40}$")]
 
 class NewPromotion(Body):
     method: Method | None = None
-    """By default, the task's or the project's."""
+    """By default, the task's method, or else the project's."""
     message: Text = ""
-    """Of the commit. By default, the task's title."""
+    """The commit message. By default, the task's title."""
     tree: TreeId | None = None
-    """The one that you looked at. If the Run has another, nothing is promoted."""
+    """The tree that you looked at. If the Run has another, nothing is promoted."""
 
 
 class NewSignal(Body):

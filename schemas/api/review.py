@@ -6,18 +6,17 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from domain.review import Anchor, Side
-from schemas.api.base import Body, Read, View, not_blank, storable
+from schemas.api.base import Body, NonBlank, Read, View, storable
 from schemas.host.diff import ChangedFile
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 FilePath = Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(storable)]
 LineNumber = Annotated[int, Field(ge=1, lt=2**31)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
-Text = Annotated[str, Field(max_length=10_000), AfterValidator(not_blank)]
 
 
 class Selection(BaseModel):
-    """Which files of a diff."""
+    """Selects which files of a diff are shown."""
 
     since_review: bool = Field(False, description="Only what changed since your last decision")
     filter: str = Field("", max_length=200, description="Only paths that hold this, in any case")
@@ -39,7 +38,7 @@ class LineSelection(BaseModel):
 
 class FileView(ChangedFile):
     viewed: bool
-    """You have ticked this very version."""
+    """True if you have marked this version of the file as viewed."""
 
 
 class DiffView(Read):
@@ -47,13 +46,13 @@ class DiffView(Read):
     new: str | None = None
     total: int = 0
     added: int | None = 0
-    """Of the whole diff. `None` unless all its files are on this page and were counted."""
+    """The lines added in the whole diff. `None` unless all files are on this page and counted."""
     removed: int | None = 0
     files: list[FileView] = []
 
 
 class NewComment(Body):
-    text: Text
+    text: NonBlank
 
 
 class NewThread(NewComment):
@@ -64,7 +63,7 @@ class NewThread(NewComment):
     tree: Sha | None = None
     """The `new` of the diff that you read. By default, the latest."""
     base: Sha | None = None
-    """Its `old`. By default, the Run's base."""
+    """The `old` of the diff that you read. By default, the Run's base."""
 
 
 class Tick(Body):
@@ -87,6 +86,6 @@ class ThreadView(Read):
     line: int | None
     """Where the line is now, on the anchor's side."""
     outdated: bool | None
-    """The line has changed. `None` while the host cannot be asked."""
+    """Whether the line has changed. `None` while the host cannot be asked."""
     resolved_by: str | None
     comments: list[CommentView]

@@ -37,7 +37,7 @@ class Awaited(View):
 
 
 class PinnedView(Read):
-    """What a Run took with it at its launch."""
+    """The Flow and the settings that were pinned when a Run was launched."""
 
     flow: str
     revision: str
@@ -45,7 +45,7 @@ class PinnedView(Read):
     source: str
     runners: dict[str, RunnerConfig]
     conversations: dict[str, str]
-    """The ACP session of each."""
+    """The id of each conversation's ACP session."""
     setup: Setup
     budgets: dict[str, Budget]
 
@@ -61,12 +61,12 @@ class NodeView(View):
 
 class NetworkView(View):
     is_open: bool
-    """The Run has the machine's network, or some of its work was done with that."""
+    """True if the Run has the machine's network, or did some of its work with it."""
     traffic: list[Traffic]
     children_traffic: list[Traffic]
-    """The sum for all Runs below it."""
+    """The total traffic of the Run's descendants."""
     earlier_traffic: list[Traffic]
-    """The sum for the Runs whose work a relaunched Run took on, and for the Runs below those."""
+    """The total traffic of the Runs whose work a relaunched Run took on, with their descendants."""
 
 
 class RunSummary(Read):
@@ -78,22 +78,22 @@ class RunSummary(Read):
     title: str
     status: Status
     activity: str
-    """What it is doing or waiting for, in a few words."""
+    """What the Run is doing or waiting for, in a few words."""
     place_in_line: int | None
-    """While it waits for a slot. The first is next."""
+    """The Run's place in the queue while it waits for a slot. The first is next."""
     pool: CappedPool
     awaits_message_from: str | None
-    """Its dialog is idle. Any member may write; this is who did last."""
+    """Who wrote last, if the Run's dialog is waiting for a message. Any member may write."""
     launched_by: str
     parent: str | None
-    """The Run that it serves. It is empty for one that serves something else."""
+    """The id of the parent Run, if any. It is empty for a Run that serves something else."""
     node: str | None
     flow: str
     runner: str
     problem: Problem | None
     usage: Usage
     requests: list[str]
-    """Its open requests, and then those of its descendants."""
+    """The Run's open requests, and then those of its descendants."""
     promotable: bool
     created_at: datetime
 
@@ -101,20 +101,20 @@ class RunSummary(Read):
 class RunView(RunSummary):
     flow_revision: str
     host: str
-    """The machine that has its worktree. It is empty until the Run has been placed."""
+    """The host that has the Run's worktree. It is empty until the Run has been placed."""
     scripted: bool
     sandboxed: bool
     mode: Mode
-    """As it holds for the node that the Run is at."""
+    """The approval mode in force at the Run's current node."""
     modes: list[Mode]
-    """Those that it may be changed to."""
+    """The modes that the Run may be changed to."""
     boundary_gap: str | None
-    """Why a Run in contained decides as run-it-yourself does."""
+    """Why a Run in the mode `contained` decides as `run-it-yourself` does, if it does."""
     autopilot_waits: str | None
-    """Why a Run in autopilot would need a person all the same."""
+    """Why a Run in autopilot would still need a person, if it would."""
     grants: list[GrantView]
     sockets: list[str]
-    """Its checks may use these, and so reach outside the sandbox."""
+    """The sockets that the Run's checks may use, and so reach outside the sandbox."""
     network: NetworkView
     branch: str
     base_branch: str | None
@@ -129,7 +129,7 @@ class RunView(RunSummary):
     budgets: list[Spending]
     awaits: Awaited | None
     result: JsonValue
-    """Its Flow's structured result, or else the reply of a Run that changed nothing."""
+    """The Flow's structured result, or else the reply of a Run that changed nothing."""
     has_dialog: bool
     takes_messages: bool
     origin: str | None
@@ -142,7 +142,7 @@ class RunView(RunSummary):
     published: PublishedView | None
     promoted_commit: str | None
     landed_as_approved: bool | None
-    """Somebody who merges on the remote can land another tree."""
+    """Whether the approved tree is what landed. A merge on the remote can land another."""
     wait: WaitView | None
     takeover: TakeoverView | None
     can_take_over: bool
@@ -150,7 +150,7 @@ class RunView(RunSummary):
 
 
 class Moment(View):
-    """One event, in words."""
+    """One event of a timeline, described in words."""
 
     position: int
     kind: str

@@ -1,4 +1,4 @@
-"""Runners."""
+"""Runners: the ACP agents that Runs can use."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from schemas.api.base import Body, View
 from schemas.mask import secret_in
 
 CONFIG_KIB_MAX = 8
-"""The event that launches a Run holds the settings of each runner that it uses."""
+"""The limit on a runner's settings, since the event that launches a Run holds a copy of them."""
 TOO_LARGE = f"a runner's settings may be {CONFIG_KIB_MAX} KiB in all. Put the rest in a file"
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
 
@@ -26,12 +26,12 @@ def _words(command: object) -> object:
 
 
 class RunnerChoices(RunnerConfig):
-    """Either a known agent's `preset`, or a `command`."""
+    """A runner's settings. Give either a known agent's `preset`, or a `command`."""
 
     name: str = Field("", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")
-    """By default, the preset's."""
+    """By default, the preset's name."""
     command: Annotated[tuple[str, ...], BeforeValidator(_words)] = Field((), max_length=64)
-    """Its words, or one line that is split as a shell would."""
+    """The command's words, or one line that is split as a shell would split it."""
 
     @model_validator(mode="after")
     def _names_one_agent(self) -> Self:
@@ -65,7 +65,10 @@ class RunnerChoices(RunnerConfig):
         return self
 
     def whole(self) -> RunnerConfig:
-        """Each host puts the command of its own copy of a known agent in place of this one."""
+        """Returns the settings with the name and the command filled in from the preset.
+
+        Each host replaces a preset's command with that of its own copy of the agent.
+        """
         known = {"name": self.name or self.preset, "command": self.command or (self.preset,)}
         return RunnerConfig.model_validate(dict(self) | known)
 
@@ -75,7 +78,7 @@ class NewRunner(Body):
     secrets: dict[Variable, Annotated[str, Field(max_length=20_000)]] = Field({}, max_length=50)
     """Environment variables that are stored encrypted and masked in transcripts."""
     key: str = Field("", max_length=10_000, repr=False)
-    """An API key: one more secret."""
+    """An API key, which is stored as one more secret."""
     key_variable: Variable | None = None
     """The variable that holds `key`. A preset has its own."""
     check: bool = True
@@ -86,4 +89,4 @@ class RunnerView(View):
     config: RunnerConfig
     paused: Problem | None
     warning: str | None = None
-    """Set in the reply to adding it, if it names no provider or the history holds its secret."""
+    """Set in the reply to adding a runner that names no provider, or whose secret is on record."""

@@ -1,4 +1,4 @@
-"""Schedules."""
+"""Schedules, which launch a task at a time or by a cron expression."""
 
 from datetime import datetime
 from functools import cache
@@ -33,22 +33,22 @@ def _cron(text: str) -> str:
     return text
 
 
-def _in_reach(at: datetime) -> datetime:
+def _in_this_millennium(at: datetime) -> datetime:
     if not 2000 <= at.year < 3000:
         raise ValueError("must be in this millennium")
     return at
 
 
 class NewSchedule(Body):
-    at: Annotated[datetime, AfterValidator(_in_reach)] | None = None
-    """Once. Without an offset, it is a time in `zone`."""
+    at: Annotated[datetime, AfterValidator(_in_this_millennium)] | None = None
+    """The time of a single launch. Without an offset, it is a time in `zone`."""
     cron: Annotated[str, Field(max_length=200), AfterValidator(_cron)] | None = None
     zone: Annotated[str, Field(max_length=100), AfterValidator(_zone)] = "UTC"
     overlap: Overlap | None = None
     """By default, skip for `cron` and queue for `at`."""
 
     @model_validator(mode="after")
-    def _one(self) -> Self:
+    def _has_a_time_or_cron(self) -> Self:
         if bool(self.at) == bool(self.cron):
             raise ValueError("give either a time (at) or a cron expression")
         return self
@@ -61,4 +61,4 @@ class ScheduleView(View):
     by: str
     next_at: datetime | None
     intent: datetime | None
-    """A time that has come, and whose Run waits for a live Run or a clarification."""
+    """A launch time that has passed while the launch waits for a live Run or a clarification."""

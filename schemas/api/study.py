@@ -16,11 +16,14 @@ State = Literal["gathering", "assessing", "ready", "decided"]
 
 
 class NewStudy(Body):
-    """Each of `runners` is launched through each of `flows`. An empty one is the task's own."""
+    """A study to start. Each of `runners` is launched through each of `flows`.
+
+    An empty list stands for the task's own runner or Flow.
+    """
 
     runs: list[Name] = Field([], max_length=len(LABELS))
     runners: list[Name] = Field([], max_length=len(LABELS))
-    """Each is `RUNNER` or `RUNNER:MODEL`, and so is a judge."""
+    """Each entry is `RUNNER` or `RUNNER:MODEL`, as in `judges`."""
     flows: list[Name] = Field([], max_length=len(LABELS))
     tests: bool = False
     """Whether the project's test command is one of the checks."""
@@ -46,11 +49,11 @@ class CandidateView(View):
     label: str
     run: str
     exhibit: Exhibit
-    """As it was frozen. Until then, as it is now."""
+    """The candidate's work as it was frozen, or as it is now until then."""
     at_work: str
-    """Its working time, in words."""
+    """The candidate's working time, in words."""
     readings: list[Reading]
-    """One for each probe."""
+    """One reading for each of the study's probes."""
 
 
 class VerdictView(View):

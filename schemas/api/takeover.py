@@ -1,4 +1,4 @@
-"""A Run in a person's hands."""
+"""Takeovers, in which a person works on a Run in place of its agent."""
 
 from schemas.api.base import Body, View
 from schemas.host.branches import Commits
@@ -6,11 +6,11 @@ from schemas.host.branches import Commits
 
 class NewReturn(Body):
     commits: Commits | None = None
-    """From another machine. Without them, the work is taken from the Run's own worktree."""
+    """Commits from another machine. Without them, the work is taken from the Run's worktree."""
 
 
 class TakeoverView(View):
     owner: str
     commit: str | None
-    """Where the owner's commits begin. Until it is known, the worktree is being made ready."""
+    """The commit at which the owner's work begins. `None` while the worktree is being prepared."""
     returning: bool

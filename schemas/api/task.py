@@ -1,4 +1,4 @@
-"""Tasks."""
+"""Tasks, with their relations, attachments and settings."""
 
 from typing import Annotated, Literal
 
@@ -27,7 +27,7 @@ class NewAttachment(Body):
     model_config = ConfigDict(val_json_bytes="base64")
     name: FileName
     body: bytes = Field(repr=False)
-    """In base64."""
+    """The file's content, in base64."""
 
 
 class _Choices(Body):
@@ -42,7 +42,7 @@ class _Choices(Body):
     task_budget: Budget = Budget()
     assignee: Name | None = None
     attachments: list[NewAttachment] = Field([], max_length=FILES_MAX)
-    """They are added to those that it has."""
+    """Files to add to those that the task already has."""
 
 
 class NewTask(_Choices):
@@ -54,7 +54,10 @@ class NewTask(_Choices):
 
 
 class TaskChanges(_Choices):
-    """What is left out stays as it is. A `null` choice, or an empty binding, is inherited again."""
+    """Changes to a task. A field that is left out stays as it is.
+
+    A choice that is `null`, or a binding that is empty, is inherited again.
+    """
 
     title: Title | None = None
     prompt: Prompt | None = None
@@ -71,7 +74,7 @@ class Reason(Body):
 class NewRelation(Body):
     kind: RelationKind
     task_id: Name
-    """Or its key."""
+    """The other task's id or key."""
 
 
 class TaskFilter(BaseModel):
@@ -93,9 +96,9 @@ class RelationView(View):
     id: str
     kind: RelationKind
     outgoing: bool
-    """This task is the relation's subject: it blocks, or depends on, the other."""
+    """True if this task is the relation's subject: it blocks, or depends on, the other."""
     blocking: bool
-    """It holds this task back now."""
+    """True if the relation holds this task back now."""
     task: TaskRef | None
     """`None` for a blocker that you may not see."""
 
@@ -124,7 +127,7 @@ class TaskCard(Read):
     assignee: str | None
     flow: str | None
     summary: str
-    """The start of its prompt, if that is not just the title."""
+    """The start of the task's prompt, if that is not just the title."""
     schedule: ScheduleView | None
     runs: list[str]
 
@@ -133,12 +136,12 @@ class TaskSummary(TaskCard):
     lane: Lane
     hold: Literal["clarification_pending", "blocked"] | None
     awaited: list[str]
-    """The people whose answers hold its launch."""
+    """The people whose answers the task's launch waits for."""
     needs: list[str]
-    """The people whose answers its latest Run waits for."""
+    """The people whose answers the task's latest Run waits for."""
     relations: list[RelationView]
     latest: RunSummary | None
-    """Its latest live Run, or else its latest."""
+    """The task's latest live Run, or else its latest Run."""
 
 
 class TaskView(TaskSummary):

@@ -1,1 +1,1 @@
-"""Exports and statements: what can be checked with no server. docs/audit-format.md says how."""
+"""Exports and statements, which can be verified with no server (see docs/audit-format.md)."""

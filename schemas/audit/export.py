@@ -18,7 +18,7 @@ SEAL, MANIFEST, BLOB, TRANSCRIPT = (
     f"signoff.audit.{each}" for each in ("seal", "manifest", "blob", "transcript")
 )
 CONTEXT = b"signoff-audit-1\n"
-"""It comes before what a seal's signature covers, which so can stand for nothing else."""
+"""The prefix of all that a seal's signature covers, so that the signature means nothing else."""
 BLOCK_LINES, BLOCK_BYTES, PART_BYTES = 1000, 4 * 2**20, 2**20
 LINE_BYTES_MAX = 8 * 2**20
 
@@ -26,7 +26,7 @@ LINE_BYTES_MAX = 8 * 2**20
 class Line(NamedTuple):
     text: bytes
     label: str
-    """What it is, so that a verifier can name one that is gone."""
+    """Says what the line is, so that a verifier can name one that is missing."""
 
 
 class Manifest(Value):
@@ -35,13 +35,14 @@ class Manifest(Value):
     """`installation`, `projects`, or one stream such as `run/<id>` with all that belongs to it."""
     name: str
     position: int
-    """The ledger's, when it was read. Nothing later is in it, and nothing earlier is left out."""
+    """The ledger's position at the export. No later event is in it, and no earlier one is left out.
+    """
     artifacts: bool
     transcripts: bool
     by: Actor
     at: datetime
     secrets: tuple[HeldSecret, ...] = ()
-    """Those that its events or blobs hold, because they were stored before they were known."""
+    """The secrets that the export holds, because they were stored before they were known."""
 
 
 def event_line(source: str, version: int, stored: bytes) -> Line:

@@ -48,7 +48,7 @@ class Dsse(BaseModel):
         return cls(payloadType=STATEMENT_TYPE, payload=payload, signatures=signatures)
 
     def opened(self) -> tuple[str, bytes]:
-        """Gives the signer's fingerprint and the statement. The caller must judge the signer."""
+        """Returns the signer's fingerprint and the statement. The caller must judge the signer."""
         message = _to_be_signed(statement := b64decode(self.payload))
         for each in self.signatures if self.payloadType == STATEMENT_TYPE else ():
             if is_signed(each.keyid, message, b64decode(each.sig)):

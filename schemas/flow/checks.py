@@ -1,4 +1,4 @@
-"""Mistakes that only show when the nodes of a Flow are taken together."""
+"""Finds the mistakes that only show when the nodes of a Flow are taken together."""
 
 from collections.abc import Mapping, Sequence
 from typing import get_args
@@ -11,7 +11,10 @@ from schemas.yaml_file import Document, Place, suggestion
 def check_graph(
     document: Document, flow: Flow, places: Mapping[str, Place], ids: Sequence[str]
 ) -> None:
-    """`ids` also names the nodes that could not be read, so one mistake is reported once."""
+    """Reports mistakes in a Flow's graph to the document.
+
+    `ids` also names the nodes that could not be read, so one mistake is reported only once.
+    """
     named: list[tuple[Place, str | None]] = [(("reentry",), flow.reentry)]
     named += [(("result", "export"), id) for id in (flow.export.nodes if flow.export else ())]
     for node in flow.nodes.values():
@@ -21,9 +24,8 @@ def check_graph(
             if isinstance(target, str) and target != DONE:
                 named.append(((*place, "transitions", outcome), target))
         if node.rework:
-            named += [
-                ((*place, "rework"), id) for id in (*node.rework.targets, *node.rework.resets)
-            ]
+            ids_in_rework = (*node.rework.targets, *node.rework.resets)
+            named += [((*place, "rework"), id) for id in ids_in_rework]
         if len({gate.id for gate in node.gates}) < len(node.gates):
             document.error((*place, "pre_finish"), f"two gates of {node.id} have the same id.")
         if node.wait and node.wait.on in ("ci", "pr") and not _is_published(flow, node):

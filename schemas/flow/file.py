@@ -2,15 +2,8 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    JsonValue,
-    SkipValidation,
-    model_validator,
-)
+import pydantic
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 
 from domain.flow.graph import ArtifactKind, Fault, GateKind, NodeType, Policy, Purpose, WaitKind
 from domain.form import FieldType
@@ -18,30 +11,32 @@ from domain.policy.modes import Mode
 from domain.request.values import Criticality
 
 
-def _words(value: object) -> object:
-    """YAML reads `true` and `3` as what they are, and people mean them as words."""
+def _as_text(value: object) -> object:
+    """Turns `true` and `3` back into text. YAML gives them types, but people mean them as words."""
     return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=64)]
-Word = Annotated[str, BeforeValidator(_words)]
-Words = Annotated[list[Word], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Word = Annotated[str, BeforeValidator(_as_text)]
+Words = Annotated[list[Word], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Seconds = Annotated[float, Field(gt=0, le=366 * 86_400)]
+Runner = str | dict[str, Any]
+"""A slot's name, or a runner that is described in place."""
 SessionPolicy = Literal["resume", "new_session"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="allow", defer_build=True)
+    model_config = pydantic.ConfigDict(extra="allow", defer_build=True)
     unused: ClassVar[tuple[str, ...]] = ()
-    """Keys of the format that Signoff knows and does not use. They are no misspellings."""
+    """The keys that Signoff knows and does not use, so that none is taken for a misspelling."""
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _skip_empty_keys(cls, given: Any) -> Any:
         return (
@@ -90,7 +85,7 @@ class Delegation(Section):
 class Participant(Section):
     unused = ("agent",)
     id: Name
-    runner: str | dict[str, Any] | None = None
+    runner: Runner | None = None
 
 
 class Synthesizer(Participant):
@@ -107,14 +102,8 @@ class Workspace(Section):
 
 
 class Settings(Section):
-    unused = (
-        "mcps",
-        "skills",
-        "roles",
-        "thinkingEffort",
-        "decisions",
-    )
-    runner: str | dict[str, Any] | None = None
+    unused = ("mcps", "skills", "roles", "thinkingEffort", "decisions")
+    runner: Runner | None = None
     model: str | None = None
     mode: Mode | None = None
     limits: Limits = Limits()
@@ -230,8 +219,10 @@ class Retry(Section):
 
 class On(Section):
     kind: WaitKind
-    name: Name | None = Field(None, description="Of a signal. By default, the node's id.")
-    seconds: Seconds | None = Field(None, description="Of a timer.")
+    name: Name | None = Field(
+        None, description="The signal to wait for. By default, the node's id."
+    )
+    seconds: Seconds | None = Field(None, description="How long a timer waits.")
 
 
 class Node(Section):
@@ -253,7 +244,7 @@ class Node(Section):
     pr: Literal["draft", "ready"] | None = None
     on: On | None = None
     timeout: Seconds | None = None
-    prompt: str | None = Field(None, description="Of a consensus.")
+    prompt: str | None = Field(None, description="The prompt of a consensus node.")
     participants: list[Participant] = Field([], max_length=16)
     synthesizer: str | Synthesizer | None = None
     material_axes: list[Annotated[str, Field(max_length=200)]] = Field([], max_length=20)
@@ -271,7 +262,7 @@ class Defaults(Section):
 
 
 class Session(Section):
-    runner: str | dict[str, Any] | None = None
+    runner: Runner | None = None
 
 
 class Requirement(Section):
@@ -305,10 +296,10 @@ class File(Section):
     requirements: list[Requirement] = Field([], max_length=20)
     reentry: str | None = None
     standalone: bool = Field(
-        False, description="Its Runs use the agents' pool, and may end with only a reply."
+        False, description="This Flow's Runs use the agents' pool, and may end with only a reply."
     )
     result: RunResult = RunResult()
-    nodes: list[SkipValidation[Node]] = Field(min_length=1, max_length=200)
+    nodes: list[pydantic.SkipValidation[Node]] = Field(min_length=1, max_length=200)
 
 
 class Item(Section):

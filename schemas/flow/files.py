@@ -1,4 +1,4 @@
-"""The files around a Flow. A path is looked for beside it, then in its package, never outside."""
+"""Finds the files that a Flow refers to: beside it, then in its package, and never outside."""
 
 import os
 import posixpath
@@ -41,16 +41,14 @@ class Folder:
         if not (file.is_relative_to(self.root) and file.is_file()):
             return None
         with file.open("rb") as source:
-            return PackedFile(
-                body=source.read(BYTES_MAX + 1), executable=bool(file.stat().st_mode & 0o100)
-            )
+            body = source.read(BYTES_MAX + 1)
+        return PackedFile(body=body, executable=bool(file.stat().st_mode & 0o100))
 
     def under(self, folder: str) -> Iterable[str]:
         for parent, folders, names in os.walk(self.root / folder):
             folders[:] = [name for name in folders if name[0] != "." and name not in LITTER]
-            yield from (
-                os.path.relpath(f"{parent}/{name}", self.root) for name in names if name[0] != "."
-            )
+            shown = (name for name in names if name[0] != ".")
+            yield from (os.path.relpath(f"{parent}/{name}", self.root) for name in shown)
 
 
 @dataclass
@@ -59,13 +57,13 @@ class Files:
     entry: str
     """The Flow file's path in the tree."""
     used: dict[str, PackedFile] = field(default_factory=dict)
-    """By path in the tree."""
+    """The files that were read, by their path in the tree."""
     pinned: dict[str, PackedFile] = field(default_factory=dict)
-    """By path in `$SIGNOFF_FLOW_DIR`."""
+    """The same files, by their path in `$SIGNOFF_FLOW_DIR`."""
 
     @classmethod
     def around(cls, file: Path) -> "Files":
-        """A package's root is the folder above `flows/`."""
+        """Returns the files around a Flow on disk. A package's root is the parent of `flows/`."""
         file = file.resolve(strict=True)
         root = next((each.parent for each in file.parents[:2] if each.name == "flows"), file.parent)
         return cls(Folder(root), str(file.relative_to(root)))
@@ -84,7 +82,10 @@ class Files:
         return None
 
     def include(self, name: str) -> bool:
-        """A whole folder. Hidden files are left out, since those are where secrets lie."""
+        """Pins a whole folder, and returns whether it has any file.
+
+        Hidden files are left out, since they often hold secrets.
+        """
         found = False
         for folder in self._folders() if _is_inside(name) else ():
             for path in self.tree.under(posixpath.join(folder, name)):
@@ -98,13 +99,10 @@ class Files:
         if found := self.used.get(path) or self.tree.get(path):
             self.used[path] = found
             self.pinned.setdefault(name, found)
-            if (
-                len(self.used) > FILES_MAX
-                or sum(len(f.body) for f in self.used.values()) > BYTES_MAX
-            ):
-                raise Invalid(
-                    "flow_invalid", f"A Flow's files may be at most {FILES_MAX}, of 4 MiB in all."
-                )
+            size = sum(len(each.body) for each in self.used.values())
+            if len(self.used) > FILES_MAX or size > BYTES_MAX:
+                advice = f"A Flow's files may be at most {FILES_MAX}, of 4 MiB in all."
+                raise Invalid("flow_invalid", advice)
         return found
 
 

@@ -7,7 +7,7 @@ from schemas.flow.keys import read_section
 from schemas.yaml_file import Document, Place
 
 BYTES_MAX = 20_000
-"""A form travels whole in its request's event."""
+"""The limit on a schema's size, since a whole form is stored in its request's event."""
 
 
 def read_fields(flow: Document, files: Files, path: str, place: Place) -> tuple[Field, ...]:

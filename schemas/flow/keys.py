@@ -25,9 +25,8 @@ def _check_keys(document: Document, model: type[Section], data: Any, place: Plac
             if hint := suggestion(str(key), absent, SURELY_MISSPELT):
                 document.error((*place, key), f"unknown key {key!r}.{hint}")
             else:
-                document.warn(
-                    (*place, key), f"Signoff does not use {key!r}.{suggestion(str(key), absent)}"
-                )
+                hint = suggestion(str(key), absent)
+                document.warn((*place, key), f"Signoff does not use {key!r}.{hint}")
         elif inner := _section_in(fields[key].annotation):
             for step, each in _entries(value, is_mapping=key in ("transitions", "sessions")):
                 _check_keys(document, inner, each, (*place, key, *step))

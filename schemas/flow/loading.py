@@ -42,9 +42,8 @@ def load(files: Files, name: str | None = None) -> Loaded:
 
 @cache
 def built_in_flows() -> dict[str, Loaded]:
-    found = (
-        load(Files.around(path)) for path in sorted(Path(__file__).parent.glob("built_in/*.yaml"))
-    )
+    paths = sorted(Path(__file__).parent.glob("built_in/*.yaml"))
+    found = (load(Files.around(path)) for path in paths)
     return {each.package.flow.name: each for each in found}
 
 
@@ -82,9 +81,8 @@ def _read(document: Document, files: Files) -> Flow:
         standalone=top.standalone,
         unenforceable=tuple(unenforceable),
     )
-    check_graph(
-        document, flow, places, [str(each.get("id")) for each in entries if isinstance(each, dict)]
-    )
+    ids = [str(each.get("id")) for each in entries if isinstance(each, dict)]
+    check_graph(document, flow, places, ids)
     return flow
 
 

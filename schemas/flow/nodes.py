@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from domain.budget import Budget
@@ -21,8 +22,10 @@ WHEN = re.compile(
 )
 FLOW_DIR = re.compile(r"""\$\{?(?:SIGNOFF|MAISTER)_FLOW_DIR\}?["']?/([\w./@+-]*)([$*?{\[ "']?)""")
 CI_SECONDS = 6 * 3600
-"""A repository with no CI never reports."""
+"""How long a wait for CI lasts by default, since a repository with no CI never reports."""
 READ_ONLY = ("read", "read_only", "readonly", "read-only", "repo_read")
+ENFORCED = {"limits", "mode", "model", "runner", "workspaceAccess", "permissionMode"}
+"""The settings that a Flow may call strict, as long as they are not also restrictions."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,8 @@ class NodeReader:
         if node.type == "human" and not human:
             self._error((), "needs finish.human.decisions, such as [approve, rework].")
         plan, limits = settings.plan_review, settings.limits
-        named = (
-            node.rework and node.rework.commentsVar,
-            human and human.commentsVar,
-            plan and plan.comments_var,
-        )
-        variables = list(dict.fromkeys(filter(None, named)))
+        comments = [each.commentsVar for each in (node.rework, human) if each]
+        variables = list(dict.fromkeys(filter(None, (*comments, plan and plan.comments_var))))
         produces = [self._artifact(each, n) for n, each in enumerate(node.output.produces)]
         consensus = teams.consensus(node, self._error) if node.type == "consensus" else None
         if consensus:
@@ -60,13 +59,7 @@ class NodeReader:
                 for outcome, target in node.transitions.items()
             },
             action=self._action(),
-            inputs=tuple(
-                graph.Input(artifact=each)
-                if isinstance(each, str)
-                else graph.Input(artifact=each.artifact, inline=each.inline)
-                for each in node.input.requires
-                if not (isinstance(each, str) and each.startswith("steps."))
-            ),
+            inputs=tuple(_inputs(node.input)),
             produces=tuple(produces),
             consensus=consensus,
             delegation=delegation and teams.delegation(delegation),
@@ -111,30 +104,17 @@ class NodeReader:
         )
 
     def unenforceable(self) -> list[str]:
-        """Restrictions that the Flow calls strict, and that Signoff can only ask for."""
-        levels = self.node.settings.enforcement
-        if isinstance(levels, dict):
-            given = self.node.settings.model_fields_set - {
-                "limits",
-                "mode",
-                "model",
-                "runner",
-                "workspaceAccess",
-                "permissionMode",
-            }
-            keys = [
-                key
-                for key in (*self._restrictions(), *sorted(given))
-                if levels.get(key) == "strict"
-            ]
+        """Warns of each strict restriction that Signoff cannot enforce, and returns them."""
+        settings, keys = self.node.settings, list(self._restrictions())
+        if isinstance(levels := settings.enforcement, dict):
+            keys += sorted(settings.model_fields_set - ENFORCED)
+            strict = [key for key in dict.fromkeys(keys) if levels.get(key) == "strict"]
         else:
-            keys = list(self._restrictions()) if levels == "strict" else []
-        for key in dict.fromkeys(keys):
-            message = (
-                f"Signoff cannot enforce {key}, and it is strict, so this Flow will not launch."
-            )
-            self.document.warn((*self.place, "settings", "enforcement"), message)
-        return [f"{key} of {self.node.id}" for key in dict.fromkeys(keys)]
+            strict = keys if levels == "strict" else []
+        for key in strict:
+            cause = f"Signoff cannot enforce {key}, and it is strict"
+            self._warn(("settings", "enforcement"), f"{cause}, so this Flow will not launch.")
+        return [f"{key} of {self.node.id}" for key in strict]
 
     def _restrictions(self) -> dict[str, object]:
         settings = self.node.settings
@@ -147,13 +127,10 @@ class NodeReader:
 
     def _instructions(self) -> str:
         if self.node.settings.permissionMode not in (None, "ask", "deny"):
-            self.document.warn(
-                (*self.place, "settings", "permissionMode"),
-                "Signoff goes by `mode`, such as hands-off.",
-            )
+            self._warn(("settings", "permissionMode"), "Signoff goes by `mode`, such as hands-off.")
         for key in (found := self._restrictions()):
             message = f"{key} is passed to the agent as an instruction. It is not enforced."
-            self.document.warn((*self.place, "settings", key), message)
+            self._warn(("settings", key), message)
         return f"Keep to these restrictions: {json.dumps(found)}" if found else ""
 
     def _action(self) -> Template | None:
@@ -178,7 +155,7 @@ class NodeReader:
             return None
 
     def _pin_files(self, text: str, place: Place) -> None:
-        """A script may call its neighbours, so the folder that it lies in comes along."""
+        """Pins the files that a text names, with their folders, since a script may call others."""
         if "_FLOW_DIR" in text:
             self.files.include("scripts")
         for path, follows in FLOW_DIR.findall(text):
@@ -187,9 +164,8 @@ class NodeReader:
             is_whole = bool(path) and follows in ("", " ", '"', "'")
             found = self.files.include(folder) and path in (folder, *self.files.pinned)
             if is_whole and not (found or self.files.find(path) or self.files.include(path)):
-                self._error(
-                    place, f"refers to {path}, which is not beside the Flow or in its package."
-                )
+                message = f"refers to {path}, which is not beside the Flow or in its package."
+                self._error(place, message)
 
     def _gate(self, gate: file.Gate, place: Place) -> graph.Gate:
         action = None
@@ -202,7 +178,8 @@ class NodeReader:
             gate.inputArtifacts or gate.must_touch or gate.must_not_touch
         ):
             self._error(place, "has a gate that asks for nothing. Give it inputArtifacts or globs.")
-        minimum = gate.calibration.confidence_min
+        if (minimum := gate.calibration.confidence_min) is None:
+            minimum = self.top.verdict_calibration.confidence_min
         return graph.Gate(
             id=gate.id,
             kind=gate.kind,
@@ -211,31 +188,25 @@ class NodeReader:
             inputs=tuple(gate.inputArtifacts),
             must_touch=tuple(gate.must_touch),
             must_not_touch=tuple(gate.must_not_touch),
-            confidence_min=(self.top.verdict_calibration.confidence_min or 0)
-            if minimum is None
-            else minimum,
+            confidence_min=minimum or 0,
         )
 
     def _artifact(self, made: file.Produces, index: int) -> graph.Artifact:
         if made.path and (made.path.startswith(("/", "~")) or ".." in made.path.split("/")):
-            self._error(
-                ("output", "produces", index, "path"), "has an artifact path outside the worktree."
-            )
-        variable = None if made.path else self.plan_files.get(made.id)
+            place = ("output", "produces", index, "path")
+            self._error(place, "has an artifact path outside the worktree.")
         return graph.Artifact(
             id=made.id,
             kind=made.kind,
             path=made.path,
-            variable=variable,
+            variable=None if made.path else self.plan_files.get(made.id),
             required_for=tuple(made.requiredFor),
         )
 
     def _result(self) -> graph.Result | None:
         if not (result := self.node.output.result):
             return None
-        fields = read_fields(
-            self.document, self.files, result.path, (*self.place, "output", "result", "schema")
-        )
+        fields = self._fields(result.path, ("output", "result", "schema"))
         return graph.Result(fields=fields, required=result.required, on_mismatch=result.on_mismatch)
 
     def _form(self) -> tuple[Field, ...]:
@@ -244,9 +215,10 @@ class NodeReader:
         if not (path := self.node.settings.form_schema):
             self._error(("settings",), "needs settings.form_schema.")
             return ()
-        return read_fields(
-            self.document, self.files, path, (*self.place, "settings", "form_schema")
-        )
+        return self._fields(path, ("settings", "form_schema"))
+
+    def _fields(self, path: str, place: Place) -> tuple[Field, ...]:
+        return read_fields(self.document, self.files, path, (*self.place, *place))
 
     def _wait(self) -> graph.Wait | None:
         if self.node.type != "wait":
@@ -270,45 +242,52 @@ class NodeReader:
                 conditions = tuple(map(_condition, filter(None, matches)))
                 cases.append(Case(conditions=conditions, outcome=case.target))
             elif not case.default:
-                self._error(
-                    ("decide", "cases", index),
-                    'needs a `when` such as "confidence >= 0.8" or "verdict == pass".',
-                )
+                message = 'needs a `when` such as "confidence >= 0.8" or "verdict == pass".'
+                self._error(("decide", "cases", index), message)
         if default is None:
             self._error(("decide",), "needs a default for a verdict that fits no case.")
         return graph.Decide(cases=tuple(cases), default=default)
 
     def _slot(self) -> str:
-        """A runner that is described in place is a slot with its session's or node's name."""
-        node = self.node
-        session = self.top.sessions.get(node.session or "")
+        """Returns the node's runner slot.
+
+        A runner that is described in place gets a slot with its session's or node's name.
+        """
+        node, sessions, profiles = self.node, self.top.sessions, self.top.runner_profiles
+        session = sessions.get(node.session or "")
         runner = node.settings.runner or (session and session.runner)
-        for name, declared in (
-            (node.session, self.top.sessions),
-            (runner, self.top.runner_profiles),
-        ):
+        for name, declared in ((node.session, sessions), (runner, profiles)):
             if declared and isinstance(name, str) and name not in declared:
-                self.document.warn(
-                    self.place, f"{name!r} is not declared.{suggestion(name, declared)}"
-                )
+                self._warn((), f"{name!r} is not declared.{suggestion(name, declared)}")
         if isinstance(runner, str):
             return runner
         if runner:
             return node.id if node.settings.runner else node.session or ""
-        return next(iter(self.top.runner_profiles)) if len(self.top.runner_profiles) == 1 else ""
+        return next(iter(profiles)) if len(profiles) == 1 else ""
 
     def _conversation(self) -> str | None:
-        """A judge comes to the work fresh, unless the Flow says otherwise."""
+        """Returns the conversation that the node resumes, or `None` if it starts a new one.
+
+        A judge starts a new one, unless the Flow says otherwise.
+        """
         node = self.node
-        usual = (
-            "new_session"
-            if node.type == "judge" and not node.session
-            else self.top.defaults.session_policy
-        )
+        is_fresh = node.type == "judge" and not node.session
+        usual = "new_session" if is_fresh else self.top.defaults.session_policy
         return (node.session or node.id) if (node.session_policy or usual) == "resume" else None
 
     def _error(self, place: Place, message: str) -> None:
         self.document.error((*self.place, *place), f"{self.node.id} {message}")
+
+    def _warn(self, place: Place, message: str) -> None:
+        self.document.warn((*self.place, *place), message)
+
+
+def _inputs(given: file.Input) -> Iterator[graph.Input]:
+    for each in given.requires:
+        if not isinstance(each, str):
+            yield graph.Input(artifact=each.artifact, inline=each.inline)
+        elif not each.startswith("steps."):
+            yield graph.Input(artifact=each)
 
 
 def _condition(match: re.Match[str]) -> Condition:

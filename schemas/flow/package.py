@@ -15,11 +15,15 @@ class PackedFile(Value):
 
 
 class Package(Value):
-    """The Flow is kept already read, so no check that a later release adds can refuse a Run's."""
+    """A pinned Flow, with the digests of its files.
+
+    The Flow is stored already parsed, so a check that a later release adds cannot refuse the Flow
+    of an existing Run.
+    """
 
     flow: Flow
     files: dict[str, Digest]
-    """As `$SIGNOFF_FLOW_DIR` holds them. Each names a blob."""
+    """The digest of each file's blob, by its path in `$SIGNOFF_FLOW_DIR`."""
     executables: tuple[str, ...] = ()
 
     @property

@@ -1,4 +1,4 @@
-"""Finds the placeholders in a prompt or command, and what each stands in."""
+"""Finds the placeholders in a prompt or command, and the shell quoting around each."""
 
 import re
 from functools import cache
@@ -39,7 +39,7 @@ def read_prompt(text: str) -> Template:
 
 
 def read_command(text: str) -> Template:
-    """Raises ValueError for a placeholder whose value bash would read as code."""
+    """Parses a command. Raises `ValueError` if bash would run a placeholder's value as code."""
     parts = list(read_prompt(text).parts)
     pieces = [part.encode() if isinstance(part, str) else MARKER for part in parts]
     root = _bash().parse(b"".join(pieces)).root_node
@@ -60,7 +60,7 @@ def read_command(text: str) -> Template:
 
 
 def _unevaluated(root: tree_sitter.Node) -> set[int]:
-    """The ids of the nodes that lie inside nothing that bash evaluates."""
+    """Returns the ids of the syntax nodes that lie inside nothing that bash evaluates."""
     found: set[int] = set()
     level = [root]
     for _ in range(DEPTH_MAX):

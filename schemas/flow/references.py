@@ -1,4 +1,4 @@
-"""Names in a Flow that can never have a value."""
+"""Finds the placeholders and artifacts that a Flow names and that can never have a value."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -17,25 +17,19 @@ FIXED_PATHS = (
 def check_references(
     document: Document, flow: Flow, places: Mapping[str, Place], unread: set[str]
 ) -> None:
-    """What an `unread` node might have given is not held against the others."""
+    """Reports bad references, except to what an `unread` node might have provided."""
     unsure = ("artifacts.", *(f"steps.{id}." for id in unread))
-    artifacts = {made.id for node in flow.nodes.values() for made in node.produces}
-    artifacts |= {
-        node.id for node in flow.nodes.values() if node.type == "form" and not node.produces
-    }
-    known = {
-        *FIXED_PATHS,
-        *(f"artifacts.{id}.{part}" for id in artifacts for part in ("kind", "content")),
-    }
-    known |= {path for node in flow.nodes.values() for path in _paths_of(node)}
-    for node in flow.nodes.values():
+    nodes = flow.nodes.values()
+    artifacts = {made.id for node in nodes for made in node.produces}
+    artifacts |= {node.id for node in nodes if node.type == "form" and not node.produces}
+    known = {*FIXED_PATHS, *(path for node in nodes for path in _paths_of(node))}
+    known |= {f"artifacts.{id}.{part}" for id in artifacts for part in ("kind", "content")}
+    for node in nodes:
         place = places[node.id]
         for where, id in _artifacts_named(node):
             if id not in artifacts and not unread:
-                document.error(
-                    (*place, *where),
-                    f"no node produces {id!r}.{document.suggestion(id, artifacts)}",
-                )
+                hint = document.suggestion(id, artifacts)
+                document.error((*place, *where), f"no node produces {id!r}.{hint}")
         for where, template in _templates(node):
             for path in sorted(template.paths):
                 excused = unread and (path.startswith(unsure) or "." not in path)
@@ -43,29 +37,25 @@ def check_references(
                     hint = document.suggestion(path, known)
                     message = f"{{{{ {path} }}}} can never have a value.{hint}"
                     document.error((*place, *where), message)
-        if node.decide and node.decide.path:
-            path = ".".join(node.decide.path)
-            if not _can_exist(f"steps.{node.id}.vars.{path}", known):
-                document.error(
-                    (*place, "decide", "from"), f"the result of {node.id} has no {path!r}."
-                )
-        elif (
-            node.decide and node.type != "judge" and not any(gate.is_judged for gate in node.gates)
-        ):
-            document.error(
-                (*place, "decide", "from"),
-                f"{node.id} is no judge, and no gate gives it a verdict.",
-            )
+        if mistake := _mistake_in_decide(node, known):
+            document.error((*place, "decide", "from"), mistake)
+
+
+def _mistake_in_decide(node: Node, known: set[str]) -> str | None:
+    if node.decide and node.decide.path:
+        path = ".".join(node.decide.path)
+        if not _can_exist(f"steps.{node.id}.vars.{path}", known):
+            return f"the result of {node.id} has no {path!r}."
+    elif node.decide and node.type != "judge" and not any(gate.is_judged for gate in node.gates):
+        return f"{node.id} is no judge, and no gate gives it a verdict."
+    return None
 
 
 def _can_exist(path: str, known: set[str]) -> bool:
     parts = path.split(".", DEPTH_MAX)
     inside = (".".join([*parts[:length], "*"]) for length in range(3, len(parts)))
-    return (
-        path in known
-        or (parts[0] == "env" and len(parts) == 2)
-        or any(each in known for each in inside)
-    )
+    is_variable = parts[0] == "env" and len(parts) == 2
+    return is_variable or path in known or not known.isdisjoint(inside)
 
 
 def _paths_of(node: Node) -> Iterator[str]:
@@ -75,13 +65,12 @@ def _paths_of(node: Node) -> Iterator[str]:
     own = {"judge": ("verdict", "confidence", "reasons"), "human": ("decision", "comments")}
     yield from (f"steps.{node.id}.vars.{name}" for name in own.get(node.type, ()))
     if node.result or node.type == "form":
-        yield from _field_paths(
-            f"steps.{node.id}.vars", node.result.fields if node.result else node.fields
-        )
+        fields = node.result.fields if node.result else node.fields
+        yield from _field_paths(f"steps.{node.id}.vars", fields)
 
 
 def _field_paths(prefix: str, fields: Sequence[Field]) -> Iterator[str]:
-    """With no fields listed, anything may lie inside."""
+    """Yields the paths of a result's fields. If none is listed, any path is allowed."""
     if not fields:
         yield f"{prefix}.*"
     for field in fields:
@@ -95,18 +84,13 @@ def _artifacts_named(node: Node) -> Iterator[tuple[Place, str]]:
     for index, gate in enumerate(node.gates):
         yield from ((("pre_finish", "gates", index, "inputArtifacts"), id) for id in gate.inputs)
     if node.plan:
-        yield from (
-            (("settings", "plan_review"), id)
-            for id in (node.plan.document, node.plan.questions)
-            if id
-        )
+        for id in filter(None, (node.plan.document, node.plan.questions)):
+            yield ("settings", "plan_review"), id
 
 
 def _templates(node: Node) -> Iterator[tuple[Place, Template]]:
     if node.action:
         yield ("action",), node.action
-    yield from (
-        (("pre_finish", "gates", n), gate.action)
-        for n, gate in enumerate(node.gates)
-        if gate.action
-    )
+    for index, gate in enumerate(node.gates):
+        if gate.action:
+            yield ("pre_finish", "gates", index), gate.action

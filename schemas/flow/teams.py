@@ -13,14 +13,16 @@ PLAN_AND_LOG = (
 
 
 def consensus(node: file.Node, error: Callable[[Place, str], None]) -> graph.Consensus:
-    """A runner that is described in place, or not at all, is a slot with the participant's id."""
+    """Reads a consensus node.
+
+    A runner that is described in place, or not at all, gets a slot with the participant's id.
+    """
     slots = {each.id: _slot(each.runner, each.id) for each in node.participants}
     if not 2 <= len(slots) == len(node.participants):
         error(("participants",), "needs 2 to 16 participants, each with an id of its own.")
     if stray := {each.id for each in node.output.produces} - {each.id for each in PLAN_AND_LOG}:
-        error(
-            ("output", "produces"), f"makes only consensus_plan and debate_log, not {min(stray)}."
-        )
+        message = f"makes only consensus_plan and debate_log, not {min(stray)}."
+        error(("output", "produces"), message)
     if node.output.result:
         error(("output", "result"), "has no structured result. Read its consensus_plan.")
     wish = node.synthesizer

@@ -1,1 +1,1 @@
-"""What the server and a host say to each other."""
+"""The messages between the server and a host."""

@@ -1,4 +1,4 @@
-"""Work on a Run's branch and its target. Each is safe to repeat after a crash."""
+"""Orders that work on a Run's branch and its target. Each is safe to repeat after a crash."""
 
 from typing import Annotated, Literal
 
@@ -28,7 +28,7 @@ class Upstream(Value):
     """Set if the project fetches `project_branches` from its remote, not from its checkout."""
     pull: int | None = None
     marker: str = ""
-    """Stands in the body of the Run's own pull request."""
+    """A text in the body of the Run's own pull request, by which it can be found again."""
 
 
 class Proposal(Value):
@@ -47,9 +47,9 @@ class OnBranch(Value):
     upstream: Upstream
     base: Base
     message: str
-    """For what has to be committed."""
+    """The commit message for any work that is not committed yet."""
     secrets: dict[str, str] = Field({}, repr=False)
-    """No commit that holds one may leave."""
+    """The secrets that no outgoing commit may hold."""
 
 
 class Land(OnBranch):
@@ -58,7 +58,7 @@ class Land(OnBranch):
     tree: str
     """The one tree that may land."""
     confirmed_markers: str | None = None
-    """The version of the conflict markers that a person said are meant."""
+    """The version of the conflict markers that a person confirmed as intended."""
     final_message: str
     proposal: Proposal | None = None
 
@@ -82,7 +82,7 @@ class TakeBack(OnBranch):
     claimed: str
     sent: Commits | None = None
     as_it_is: bool = False
-    """It need not be clean, or hold a new commit."""
+    """Set if the worktree need not be clean, or hold a new commit."""
 
 
 BranchWork = Land | Publish | Merge | HandOver | TakeBack

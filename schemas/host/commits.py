@@ -3,12 +3,11 @@
 from typing import Literal
 
 from domain.values import Value
+from schemas.host.diff import RunQuery
 
 
-class ListCommits(Value):
+class ListCommits(RunQuery):
     type: Literal["list_commits"] = "list_commits"
-    project: str
-    run: str
     base: str
     head: str
     tree: str
@@ -22,7 +21,7 @@ class Commit(Value):
 
 class OwnCommits(Value):
     commits: tuple[Commit, ...] = ()
-    """The newest 200."""
+    """The newest 200 commits."""
     total: int = 0
     unseen_files: tuple[str, ...] = ()
     """Up to 200 files that these commits write and that the Run's diff does not show."""

@@ -17,28 +17,33 @@ class Reviewed(Value):
     tree: str
 
 
-class Diff(Value):
-    """A page of files."""
+class RunQuery(Value):
+    """A query that the host answers from one Run's git store."""
 
-    type: Literal["diff"] = "diff"
     project: str
     run: str
+
+
+class Diff(RunQuery):
+    """Asks for one page of a diff's files."""
+
+    type: Literal["diff"] = "diff"
     base: str
     tree: str
     since: Reviewed | None = None
     filter: str = ""
     offset: int = 0
     around: str | None = None
-    """The page that holds this file, if any does, whatever `offset` says."""
+    """Asks for the page that holds this file, if any does, whatever `offset` says."""
     path: str | None = None
-    """One file alone, which is then not folded."""
+    """Asks for this file alone, which is then not folded."""
     start: int = 0
     lines: int | None = None
-    """With `path`: a piece of its patch, of this many lines from the byte `start`."""
+    """With `path`, asks for this many lines of the file's patch, from the byte `start`."""
 
 
 class Rest(Value):
-    """Where a patch goes on: the byte, and the next line's number on each side."""
+    """Where a partial patch continues: the byte, and the next line's number on each side."""
 
     start: int
     old: int
@@ -50,21 +55,21 @@ class ListedFile(Value):
     old_path: str | None
     status: Literal["added", "deleted", "renamed", "modified"]
     version: str
-    """Changes whenever the file does."""
+    """A value that changes whenever the file does."""
 
 
 class ChangedFile(ListedFile):
     mode: str | None
-    """What it has become, if that is not a plain file, or was something else before."""
+    """The file's new mode, if it is not a plain file or was something else before."""
     size: int
-    """In bytes, of the larger side."""
+    """The size of the larger side, in bytes."""
     binary: bool = False
     folded: Literal["generated", "large"] | None = None
     added: int | None = None
     """`None` for a binary file, and for one that is too large to count in passing."""
     removed: int | None = None
     patch: str | None = None
-    """`None` if it is folded."""
+    """`None` if the file is folded."""
     rest: Rest | None = None
 
 
@@ -80,17 +85,15 @@ class Changes(Value):
 
     @property
     def lines(self) -> tuple[int, int] | None:
-        """Added and removed in all, if all files are on this page and were counted."""
+        """The totals of added and removed lines, if all files are on this page and were counted."""
         counted = [each for each in self.files if each.binary or each.added is not None]
         if len(counted) < self.total:
             return None
         return sum(f.added or 0 for f in counted), sum(f.removed or 0 for f in counted)
 
 
-class Read(Value):
+class Read(RunQuery):
     type: Literal["read"] = "read"
-    project: str
-    run: str
     tree: str
     path: str
     first: int
@@ -115,13 +118,12 @@ class Move(Value):
     spot: Spot
     to: str
     since: Reviewed | None = None
-    """Look instead on the old side of the changes since then. `to` is the base."""
+    """If set, the line is looked for on the old side of the changes since then. `to` is the base.
+    """
 
 
-class Follow(Value):
+class Follow(RunQuery):
     type: Literal["follow"] = "follow"
-    project: str
-    run: str
     moves: tuple[Move, ...]
 
 

@@ -50,7 +50,7 @@ class SetupSecrets(Value):
     values: dict[str, str] = Field({}, repr=False)
     allowed_trees: tuple[str, ...] = ()
     denied_tree: str | None = None
-    """If the set-up fails without its secrets on a tree that is in neither, a person is asked."""
+    """A person is asked if the set-up fails without its secrets on a tree not yet decided."""
 
 
 class Prepare(Value):
@@ -70,13 +70,13 @@ class Prepare(Value):
 
 
 class Remake(Value):
-    """Makes a lost worktree again. `prepare.origin` is what it held."""
+    """Rebuilds a lost worktree. `prepare.origin` is what it held."""
 
     type: Literal["remake"] = "remake"
     prepare: Prepare
     first_base: str
     is_held: bool
-    """A person has taken it over."""
+    """Set if a person has taken the Run over."""
 
 
 class Restore(Value):
@@ -86,23 +86,23 @@ class Restore(Value):
 
 
 class Wanted(Value):
-    """A file to bring back: one in the worktree, or the one that a variable names."""
+    """A file for the host to send back: one in the worktree, or the one that a variable names."""
 
     name: str
     path: str | None = None
     variable: str | None = None
     fresh: bool = False
-    """One that is older than the step is left where it lies."""
+    """Set if a file that is older than the step is to be ignored."""
 
 
 class Step(Value):
     """What an agent's and a command's work have in common."""
 
     neutral: bool = False
-    """What it leaves in the tree is undone."""
+    """Set if the step's changes to the worktree are undone afterwards."""
     read_only: bool = False
     continues: bool = False
-    """An earlier job began this step."""
+    """Set if an earlier job began this step."""
     wanted: tuple[Wanted, ...] = ()
     env: dict[str, str] = {}
     secrets: dict[str, str] = Field({}, repr=False)
@@ -113,22 +113,22 @@ class Prompt(Step):
     type: Literal["prompt"] = "prompt"
     agent: Agent
     text: str
-    """Holds the whole context, since the agent may be unable to restore `session`."""
+    """The prompt with its whole context, since the agent may be unable to restore `session`."""
     sequel: str = ""
-    """If there is one, an agent that has restored `session` is told only this."""
+    """If not empty, an agent that has restored `session` is told only this."""
     session: str | None = None
     session_cost: float = 0
-    """What earlier jobs have already counted of that session's total."""
+    """The part of that session's total cost that earlier jobs have already counted."""
     model: str | None = None
-    """The node's wish. It is met if the agent lets its model be chosen."""
+    """The model that the node asks for. It is used if the agent lets its model be chosen."""
     answer_only: bool = False
     delegates: bool = False
     carries: tuple[str, ...] = ()
-    """The requests whose answers are in its text."""
+    """The requests whose answers are in the prompt's text."""
     stored: tuple[str, ...] = ()
-    """The names of the secrets that it can ask for and get."""
+    """The names of the secrets that the agent can ask for and get."""
     compare_trees: bool = False
-    """An unheard answer is waiting, so each request must say what tree it is about."""
+    """Set while an undelivered answer may be reused, so each request must name its tree."""
 
 
 class Command(Step):
@@ -150,7 +150,10 @@ class Check(Value):
     artifacts: dict[str, PackedFile] = {}
     """The Flow's artifacts by path. Those that git ignores are put into the checkout."""
     lists_all_files: bool = False
-    """Git lists the Run's new files even if nobody added them. A gate sees them as untracked."""
+    """Set if git is to list the Run's new files although nobody added them.
+
+    A gate sees them as untracked.
+    """
 
 
 class ReadSetup(Value):
@@ -170,7 +173,7 @@ class RepeatSetup(Value):
 
 
 class Compare(Value):
-    """Ends like a command: with 0 if the changed paths are as the globs say."""
+    """Checks the changed paths against globs, and ends like a command: with 0 if they conform."""
 
     type: Literal["compare"] = "compare"
     old: str
@@ -179,34 +182,26 @@ class Compare(Value):
     must_not_touch: tuple[str, ...]
 
 
-Task = (
-    Prepare
-    | Remake
-    | Restore
-    | ReadSetup
-    | RepeatSetup
-    | Prompt
-    | Command
-    | Check
-    | Compare
-    | BranchWork
-)
+WorktreeWork = Prepare | Remake | Restore | ReadSetup | RepeatSetup
+Task = WorktreeWork | Prompt | Command | Check | Compare | BranchWork
 
 
 class Perform(Value):
+    """Starts a job. The host performs each job at most once."""
+
     type: Literal["perform"] = "perform"
     job: JobId
     sandbox: bool
     raised_limits: dict[Resource, int] = {}
     secrets: dict[str, str] = Field({}, repr=False)
-    """All that the job could come across. They are masked in whatever it reports."""
+    """All the secrets that the job could come across. They are masked in whatever it reports."""
     copies: tuple[tuple[str, str], ...] = ()
-    """Each is another Run, and a commit or tree of it to copy into this Run's store first."""
+    """Pairs of another Run and a commit or tree of it, to copy into this Run's store first."""
     access: Access = Access()
     carries: tuple[str, ...] = ()
     """The `network` requests whose answers are in `access`, if no agent has to be told them."""
     trial: Prepare | None = None
-    """Set until a trial has found the hosts that the project needs. It comes before the work."""
+    """A trial to run before the work. It is set until the project's network hosts are known."""
     work: Task = Field(discriminator="type")
 
 
@@ -217,6 +212,8 @@ class End(Value):
 
 
 class Deliver(Value):
+    """Passes a saved answer to the agent that asked."""
+
     type: Literal["deliver"] = "deliver"
     job: JobId
     request: str
@@ -225,11 +222,15 @@ class Deliver(Value):
     values: dict[str, JsonValue] = {}
     secret: str = Field("", repr=False)
     by: str = ""
-    """Who decided, for the transcript. What a mode or a rule allowed would only crowd it."""
+    """Who decided, for the transcript. It is empty if a mode or a rule allowed the call."""
 
 
 class Lease(Value):
-    """From the last batch that the server heard. It lapses before a Run can move on without it."""
+    """The host's process and clock, from the last batch that the server received.
+
+    An order lapses with its lease, which is before the server could take the host for lost and move
+    the Run on.
+    """
 
     process: str
     clock: float
@@ -240,7 +241,7 @@ class Lease(Value):
 
 class Order(Value):
     epoch: str
-    """The journal that it is meant for. A host with another one refuses it."""
+    """The id of the journal that the order is meant for. A host with another one refuses it."""
     lease: Lease | None = None
     body: Perform | End | Deliver = Field(discriminator="type")
 

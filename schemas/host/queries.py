@@ -14,7 +14,7 @@ from domain.run.jobs.outcomes import Base
 from domain.values import Problem, Value
 from schemas.host.branches import CommitId, Commits, Upstream
 from schemas.host.commits import ListCommits
-from schemas.host.diff import DiffQuery
+from schemas.host.diff import DiffQuery, RunQuery
 from schemas.host.orders import Agent, Prepare
 
 
@@ -42,7 +42,7 @@ class Try(Value):
     prepare: Prepare
     access: Access
     recognises: bool = True
-    """Without it, only the commands that the project already has are tried."""
+    """If false, only the commands that the project already has are tried."""
     secrets: dict[str, str] = Field({}, repr=False)
 
 
@@ -58,9 +58,9 @@ class Trial(Value):
     proposal: Setup = Setup()
     steps: tuple[Tried, ...] = ()
     works: bool = False
-    """Tests that run and fail still work: mending them may be the first task."""
+    """True even if tests ran and failed, since fixing them may be the first task."""
     saw_hosts: bool = False
-    """The project's trusted commands ran behind the proxy, so `traffic` is all that they need."""
+    """Set if the trusted commands ran behind the proxy, so `traffic` is all that they need."""
     traffic: tuple[Traffic, ...] = ()
 
     @property
@@ -98,23 +98,19 @@ class Connect(Value):
     token: str = Field(repr=False)
 
 
-class Look(Value):
-    """What has become of a published commit."""
+class Look(RunQuery):
+    """Asks what has become of a published commit."""
 
     type: Literal["look"] = "look"
-    project: str
-    run: str
     upstream: Upstream
     base: Base
     commit: str
 
 
-class Pack(Value):
-    """A Run's commits, for another machine that may already `have` a commit."""
+class Pack(RunQuery):
+    """Asks for a Run's commits as a pack, for another machine that may already `have` one."""
 
     type: Literal["pack"] = "pack"
-    project: str
-    run: str
     upstream: Upstream
     commit: str
     have: CommitId | None
@@ -123,14 +119,12 @@ class Pack(Value):
 class Checkout(Value):
     commits: Commits
     branches: dict[str, str]
-    """Others that the pack holds, such as the target."""
+    """The other branches that the pack holds, such as the target."""
     shallow: list[str]
 
 
-class Clear(Value):
+class Clear(RunQuery):
     type: Literal["clear"] = "clear"
-    project: str
-    run: str
     tree: str | None
 
 
@@ -146,7 +140,7 @@ class TurnId(Value):
 
 
 class Converse(Value):
-    """One turn of the librarian. Asked again, it gives the same turn's reply."""
+    """Runs one turn of the librarian. A repeat of the query returns the same turn's reply."""
 
     type: Literal["converse"] = "converse"
     turn: TurnId
@@ -155,7 +149,7 @@ class Converse(Value):
     seconds: float
 
 
-class Said(Value):
+class TurnReply(Value):
     text: str = Field("", repr=False)
     problem: Problem | None = None
 
@@ -169,7 +163,7 @@ TOOL_CALLS = "tools"
 
 
 class ToolMessage(Value):
-    """What the host asks in return, under `TOOL_CALLS`: one MCP message of that turn's agent."""
+    """One MCP message of a turn's agent, which the host sends to the server under `TOOL_CALLS`."""
 
     turn: TurnId
     text: str = Field(repr=False)
@@ -196,8 +190,8 @@ class Reply(Value):
 R = TypeVar("R", bound=Value)
 
 
-class Sign(Value):
-    """Of a host that is reporting."""
+class HostStatus(Value):
+    """What the server knows of a host that is reporting."""
 
     process: str
     journal_bytes: int
@@ -206,7 +200,7 @@ class Sign(Value):
 
 class Host(Protocol):
     @property
-    def present(self) -> Mapping[str, Sign]: ...
+    def present(self) -> Mapping[str, HostStatus]: ...
 
     async def ask(self, on: str | Needs, query: Query | TurnQuery, result: type[R]) -> R:
-        """Raises a refusal if the host cannot answer, or is not there."""
+        """Asks a host a query. Raises a refusal if the host cannot answer, or is not there."""

@@ -1,4 +1,4 @@
-"""What a host reports: through its journal, in order, until the server has committed it."""
+"""What a host reports. Its journal keeps the reports in order until the server commits them."""
 
 from typing import Annotated, Literal
 
@@ -26,6 +26,8 @@ class SessionOpened(Value):
 
 
 class Asked(Value):
+    """The agent has opened a request, and waits for the answer."""
+
     type: Literal["asked"] = "asked"
     job: JobId
     request: str
@@ -35,13 +37,15 @@ class Asked(Value):
     kind: JobKind = "permission"
     assessment: Assessment | None = None
     is_own: bool = False
-    """It is only for permission to call one of Signoff's own tools."""
+    """Set if the agent only asks for permission to call one of Signoff's own tools."""
     fields: tuple[FormField, ...] = ()
     reason: str = ""
-    """In the agent's words."""
+    """Why the agent asks, in its own words."""
 
 
 class Unasked(Value):
+    """The agent has made a call without asking first."""
+
     type: Literal["unasked"] = "unasked"
     job: JobId
     action: Action
@@ -49,6 +53,8 @@ class Unasked(Value):
 
 
 class Settled(Value):
+    """A request has ended on the host: its answer was acknowledged, or no longer can be."""
+
     type: Literal["settled"] = "settled"
     job: JobId
     request: str
@@ -76,7 +82,7 @@ class HostsTried(Value):
     job: JobId
     hosts: tuple[str, ...]
     are_all: bool = True
-    """No further trial is needed, since it would find no other hosts."""
+    """Set if no further trial is needed, since it would find no other hosts."""
 
 
 class WorktreeReport(Value):
@@ -99,7 +105,7 @@ class Ended(WorktreeReport):
     output: str = ""
     """A command's standard output, or an agent's last message."""
     log: str = ""
-    """The end of all that it printed or said."""
+    """The tail of all that the command printed or the agent said."""
     context_tokens: int | None = None
     usage: Usage = Usage()
 
@@ -122,23 +128,15 @@ class Entry(Value):
     status: str = ""
 
 
+AboutCalls = Asked | Unasked | Settled | Acted
+AboutNetwork = Connected | HostsTried
 Report = Annotated[
-    Began
-    | SessionOpened
-    | Asked
-    | Unasked
-    | Settled
-    | Acted
-    | Connected
-    | HostsTried
-    | Ended
-    | Entry,
-    Field(discriminator="type"),
+    Began | SessionOpened | AboutCalls | AboutNetwork | Ended | Entry, Field(discriminator="type")
 ]
 
 
 class Gauge(Value):
-    """How a job that is running stands. It is not journaled: the next one replaces it."""
+    """The current figures of a running job. They are not journaled: the next ones replace them."""
 
     job: JobId
     usage: Usage
@@ -147,10 +145,10 @@ class Gauge(Value):
 
 
 class Batch(Value):
-    """With no reports, it is a heartbeat."""
+    """The reports that a host sends in one call. A batch with no reports is a heartbeat."""
 
     host: str = LOCAL
-    """The server takes it from the subject, which NATS lets only that host use."""
+    """The server takes this name from the subject, which NATS lets only that host use."""
     epoch: str
     process: str
     clock: float = 0
@@ -159,7 +157,7 @@ class Batch(Value):
     pressure_seconds: float | None = None
     reports: tuple[tuple[int, Report], ...] = ()
     gauges: tuple[Gauge, ...] | None = ()
-    """A busy host sends them with only some of its batches."""
+    """`None` in the batches in which a busy host leaves its gauges out."""
 
 
 class Taken(Value):
