@@ -203,7 +203,9 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     mode, waits = autopilot.mode_of(run, project), None
     if mode == "autopilot" and not run.ended:
         reviews = (await reader.states(REVIEW, [run.id])).values()
-        waits = autopilot.hindrance(run, project, sum(len(r.open_threads) for r in reviews))
+        waits = autopilot.why_a_person_decides(
+            run, project, sum(len(r.open_threads) for r in reviews)
+        )
     gap = boundary_of(access_of(run, project), run.runner).gap
     return {
         "mode": mode,

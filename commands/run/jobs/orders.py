@@ -14,6 +14,7 @@ from commands.runner import agent_of
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
+from domain.request.kinds import Reply
 from domain.request.kinds.secret import SKIP
 from domain.request.state import REQUEST, Request
 from domain.run.ask_agent import questions
@@ -82,7 +83,7 @@ def told(tx: Transaction, run: Run, request: Request) -> str:
     if question.secret and question.secret not in secrets_given(tx, run):
         chosen = SKIP
     values = json.loads(tx.text(request.answer.values) or "{}")
-    return request.kind.told(question, chosen, request.answer.text, values)
+    return request.kind.told(Reply(question, chosen, request.answer.text, values))
 
 
 def _prepare(tx: Transaction, run: Run) -> orders.Prepare:

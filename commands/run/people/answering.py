@@ -10,12 +10,13 @@ from commands.run import pauses
 from commands.run.people import permissions
 from commands.run.recording import context_of, record
 from domain.connection import Connection
-from domain.form import Errors, Values
+from domain.form import Values
 from domain.project import PROJECT
 from domain.refusals import Gone, Invalid
+from domain.request.kinds import Reply
 from domain.request.kinds.secret import PROVIDE
 from domain.request.state import ADVICE, REQUEST, Request, RequestState, save_answer
-from domain.request.values import Answer, Option, Remember
+from domain.request.values import Answer, Remember
 from domain.review import REVIEW
 from domain.run.evolve import RUN
 from domain.run.jobs.outcomes import SetupChanged
@@ -50,7 +51,10 @@ def answer(
         mask = connection.mask_of(tx, request.project)
         text, values = mask.text(text), mask.json(values)
     chosen = next((each for each in question.options if each.id == option), None)
-    values, errors = _checked(request, chosen, text, values or {})
+    if question.fields and chosen and chosen.kind not in ("stop", "decline"):
+        values, errors = kind.check_values(Reply(question, chosen, text, values or {}))
+    else:
+        values, errors = {}, {}
     stored = tx.keep_text(json.dumps(values, sort_keys=True)) if values else None
     given = Answer(
         option=option, text=text, values=stored, confirmed=confirmed, by=tx.actor, at=tx.now
@@ -93,14 +97,6 @@ def warning(tx: Transaction, request_id: str) -> str | None:
         return "It is allowed this once. No grant covers such an action."
     count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
     return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
-
-
-def _checked(
-    request: Request, chosen: Option | None, text: str, values: Values
-) -> tuple[Values, Errors]:
-    if not (request.question.fields and chosen) or chosen.kind in ("stop", "decline"):
-        return {}, {}
-    return request.kind.check_values(request.question, chosen, text, values)
 
 
 def _keep_secret(tx: Transaction, request: Request, name: str, value: str) -> None:

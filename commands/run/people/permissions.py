@@ -1,5 +1,7 @@
 """The requests that a Run's jobs raise, from the asking until no answer can matter any more."""
 
+import json
+
 from commands.ledger.transaction import Transaction
 from commands.run.recording import context_of, opening, record, record_permission, track
 from commands.runner import current
@@ -14,7 +16,7 @@ from domain.request.events import (
     AnswerSetAside,
     RequestEvent,
 )
-from domain.request.kinds import Situation, kind_of
+from domain.request.kinds import Reply, Situation, kind_of
 from domain.request.state import (
     REQUEST,
     Request,
@@ -105,8 +107,10 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
-    now = _situation(tx, tx.get(RUN, run.id))
-    effects = request.kind.effects(request.question, request.chosen, request.answer, now)
+    answer = request.answer
+    values = json.loads(tx.text(answer.values) or "{}")
+    reply = Reply(request.question, request.chosen, answer.text, values, bool(answer.rule))
+    effects = request.kind.effects(reply, _situation(tx, tx.get(RUN, run.id)))
     record(tx, run.id, effects.run)
     tx.append(PROJECT, request.project, effects.project)
     tx.append(RUNNER, run.runner.name, effects.runner)

@@ -30,6 +30,34 @@ DISCARDS_IF = {"workspace": tuple(each for each in get_args(Policy) if each != "
 
 
 @dataclass(frozen=True)
+class Reply:
+    """An answer beside its question, with its values read from their blob."""
+
+    question: Question
+    chosen: Option
+    text: str
+    values: Values
+    is_by_rule: bool = False
+
+    @property
+    def postscript(self) -> str:
+        """The person's text as a last line for the agent, unless a value already holds it."""
+        is_new = self.text and self.text not in self.values.values()
+        return f"\nThey add: {self.text}" if is_new else ""
+
+
+@dataclass(frozen=True)
+class AnsweredHalt:
+    """A Run whose `halt` has just been lifted by `answer`."""
+
+    run: Run
+    context: Context
+    halt: RunHalted
+    answer: Answer
+    values: Values
+
+
+@dataclass(frozen=True)
 class Situation:
     """The Run whose job asks, with its project and its runner as they are now."""
 
@@ -62,7 +90,7 @@ class Kind:
     """The heading of a notification, in place of "Answer needed"."""
 
     grants_access = False
-    """Whether the request asks for leave to act. A restore from a backup voids such a request."""
+    """Whether the request asks to be allowed something. Restoring a backup voids such a request."""
     is_tool_call = False
     """Whether the agent hears only the option. An unheard answer then holds for one tree only."""
     is_run_by_host = False
@@ -70,7 +98,7 @@ class Kind:
     is_kept_by_run = False
     """Whether the Run keeps the answer for all its jobs, so the request outlives an attempt."""
     blocks_job = True
-    """Whether the agent asks by itself and then waits, so that it can be parked meanwhile."""
+    """Whether the agent itself asks and then waits, so that it can be parked meanwhile."""
     is_served_by_signoff = False
     """Whether the request is a call of a delegation tool, which no person answers."""
     is_from_a_person = False
@@ -131,11 +159,9 @@ class Kind:
         """Translates what a caller sent into the option to save, and how to remember it."""
         return option, remember
 
-    def check_values(
-        self, question: Question, chosen: Option, text: str, values: Values
-    ) -> tuple[Values, Errors]:
+    def check_values(self, reply: Reply) -> tuple[Values, Errors]:
         """Returns the values to save, and what is wrong with them."""
-        return fit(question.fields, values, closed=True)
+        return fit(reply.question.fields, reply.values, closed=True)
 
     # For a kind that a job raises.
 
@@ -147,13 +173,11 @@ class Kind:
         """What the mode and the rules say. Unless that is to allow or deny, a person answers."""
         return None
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
+    def told(self, reply: Reply) -> str:
         """The answer, in words for the agent."""
-        return f"A person chose “{chosen.label}”.{added(text, values)}"
+        return f"A person chose “{reply.chosen.label}”.{reply.postscript}"
 
-    def effects(
-        self, question: Question, chosen: Option, answer: Answer, now: Situation
-    ) -> Effects:
+    def effects(self, reply: Reply, now: Situation) -> Effects:
         """What an answer changes, besides reaching the job that asked."""
         return Effects()
 
@@ -163,9 +187,7 @@ class Kind:
 
     # For a kind that a Run's Flow raises.
 
-    def resume(
-        self, run: Run, context: Context, halt: RunHalted, answer: Answer, values: Values
-    ) -> list[RunEvent] | None:
+    def resume(self, at: AnsweredHalt) -> list[RunEvent] | None:
         """What an answer does to the halted Run. On `None`, the Run follows the option's route."""
         return None
 
@@ -182,8 +204,3 @@ def _kinds() -> dict[str, Kind]:
 
 def is_review(halt: RunHalted | None) -> bool:
     return bool(halt and kind_of(halt.question.kind).card.is_review)
-
-
-def added(text: str, values: Values) -> str:
-    """The person's own words, as a last line for the agent, unless a value already holds them."""
-    return f"\nThey add: {text}" if text and text not in values.values() else ""

@@ -7,11 +7,15 @@ from domain.form import Errors, Field, Values, fit
 from domain.limits import TERMS, Excess
 from domain.refusals import Invalid
 from domain.request.choices import Card
-from domain.request.kinds import Kind
-from domain.request.values import Answer, Option, Question
+from domain.request.kinds import AnsweredHalt, Kind, Reply
+from domain.request.values import Option, Question
 from domain.run import events as e
-from domain.run.context import Context
-from domain.run.requests import human_requests
+from domain.run.requests.human_requests import (
+    PARTLY_RUN,
+    STOP,
+    escalation,
+    halt,
+)
 from domain.run.state import Run
 from domain.values import Problem
 
@@ -25,13 +29,10 @@ def over_budget(run: Run, spending: Spending) -> e.RunHalted:
     unit = {"tokens": "tokens", "cost_usd": "US dollars", "minutes": "minutes"}[spending.measure]
     doubled = float(f"{2 * max(spending.limit, spending.spent or 0):.3g}")
     limit = Field(name="limit", label=f"New limit, in {unit}", type="number", default=doubled)
-    options = [Option(id="raise", kind="proceed", label="Raise the budget"), human_requests.STOP]
     problem = Problem(code="over_budget", message=f"{spending.words}. Its agent has been paused.")
-    question = human_requests.question(
-        run, "budget", f"The {spending.scope} has spent its budget", options
-    )
-    question = question.but(fields=(limit,), problem=problem, criticality="high")
-    return human_requests.halt(run, "over_budget", question).but(spending=spending)
+    title = f"The {spending.scope} has spent its budget"
+    question = _question(title, problem, limit, "Raise the budget")
+    return halt(run, "over_budget", question).but(spending=spending)
 
 
 def over_limit(run: Run, excess: Excess, *, safe: bool) -> e.RunHalted:
@@ -41,56 +42,52 @@ def over_limit(run: Run, excess: Excess, *, safe: bool) -> e.RunHalted:
     """
     problem, terms = excess.problem, TERMS[excess.resource]
     if not safe:
-        problem = problem.but(
-            message=f"{problem.message} {human_requests.PARTLY_RUN} Going on runs it again."
-        )
+        problem = problem.but(message=f"{problem.message} {PARTLY_RUN} Going on runs it again.")
     if not excess.is_over_limit:  # A higher limit would not help.
         title = "The Run was filling the host's disk"
         problem = problem.but(message=f"{problem.message} {FREE_SPACE}")
-        return human_requests.escalation(run, "over_limit", title, problem, {"again": "Go on"})
+        return escalation(run, "over_limit", title, problem, {"again": "Go on"})
     title = f"The Run passed its {terms.name} limit"
     if excess.limit >= excess.ceiling:
         advice = (
             "The host has no more to give. If you go on, the work starts again under this limit."
         )
         problem = problem.but(message=f"{problem.message} {advice}")
-        return human_requests.escalation(run, "over_limit", title, problem, {"again": "Go on"})
+        return escalation(run, "over_limit", title, problem, {"again": "Go on"})
     limit = Field(
         name="limit",
         label=f"New limit for this Run, in {terms.unit}",
         type="number",
         default=min(2 * excess.used, excess.ceiling),
     )
-    options = [
-        Option(id="raise", kind="proceed", label="Raise the limit and go on"),
-        human_requests.STOP,
-    ]
-    question = human_requests.question(run, "budget", title, options)
-    question = question.but(fields=(limit,), problem=problem, criticality="high")
-    return human_requests.halt(run, "over_limit", question).but(excess=excess)
+    question = _question(title, problem, limit, "Raise the limit and go on")
+    return halt(run, "over_limit", question).but(excess=excess)
+
+
+def _question(title: str, problem: Problem, limit: Field, label: str) -> Question:
+    options = Option(id="raise", kind="proceed", label=label), STOP
+    question = Question(kind="budget", title=title, options=options, criticality="high")
+    return question.but(fields=(limit,), problem=problem)
 
 
 class Budget(Kind):
     card = Card(icon="warn")
 
-    def check_values(
-        self, question: Question, chosen: Option, text: str, values: Values
-    ) -> tuple[Values, Errors]:
+    def check_values(self, reply: Reply) -> tuple[Values, Errors]:
         """Requires the new limit, since an empty one would be no limit at all."""
-        return fit([field.but(required=True) for field in question.fields], values, closed=True)
+        fields = [field.but(required=True) for field in reply.question.fields]
+        return fit(fields, reply.values, closed=True)
 
-    def resume(
-        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-    ) -> list[e.RunEvent]:
-        limit = cast(float, values["limit"])
-        if excess := halt.excess:
+    def resume(self, at: AnsweredHalt) -> list[e.RunEvent]:
+        limit, spending = cast(float, at.values["limit"]), at.halt.spending
+        if excess := at.halt.excess:
             if excess.limit < limit <= excess.ceiling and not limit % 1:
                 return [e.LimitRaised(resource=excess.resource, limit=int(limit))]
             message = f"Give a whole number above {excess.limit:,}, and at most {excess.ceiling:,}."
         else:
-            assert halt.spending
-            if (halt.spending.spent or 0) < limit < 1e15:
-                return [e.BudgetRaised(spending=halt.spending.but(limit=limit))]
+            assert spending
+            if (spending.spent or 0) < limit < 1e15:
+                return [e.BudgetRaised(spending=spending.but(limit=limit))]
             message = "The new limit must be more than what has been used."
         raise Invalid("invalid_values", message, errors={"limit": message})
 

@@ -1,13 +1,9 @@
 """The participants of a `consensus` node disagree, so a person picks or writes the result."""
 
-from domain.form import Values
 from domain.request.choices import Card, TextBox
-from domain.request.kinds import Kind
-from domain.request.values import Answer
+from domain.request.kinds import AnsweredHalt, Kind
 from domain.run import events as e
-from domain.run.context import Context
 from domain.run.family import consensus
-from domain.run.state import Run
 
 
 class Consensus(Kind):
@@ -20,10 +16,8 @@ class Consensus(Kind):
         board_button="Compare the drafts",
     )
 
-    def resume(
-        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-    ) -> list[e.RunEvent]:
-        return consensus.decided(run, context, answer)
+    def resume(self, at: AnsweredHalt) -> list[e.RunEvent]:
+        return consensus.decided(at.run, at.context, at.answer)
 
 
 KIND = Consensus()

@@ -1,10 +1,9 @@
 """An orchestrator calls a delegation tool. Signoff's reply is delivered like a person's answer."""
 
-from domain.form import Values
 from domain.policy import verdict as verdicts
 from domain.request.choices import Card
-from domain.request.kinds import Kind, Situation
-from domain.request.values import Option, Question
+from domain.request.kinds import Kind, Reply, Situation
+from domain.request.values import Question
 
 
 class Delegation(Kind):
@@ -15,8 +14,8 @@ class Delegation(Kind):
     def prepare(self, question: Question, now: Situation) -> Question:
         return question.but(verdict=verdicts.DELEGATION)
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
-        return str(values["reply"])
+    def told(self, reply: Reply) -> str:
+        return str(reply.values["reply"])
 
 
 KIND = Delegation()

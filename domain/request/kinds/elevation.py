@@ -1,8 +1,7 @@
 """An agent asks to have one command run with privileges, outside its sandbox."""
 
-from domain.form import Values
 from domain.request.choices import AdminOnly
-from domain.request.kinds import Kind, Situation, added
+from domain.request.kinds import Kind, Reply, Situation
 from domain.request.kinds.permission import Permission
 from domain.request.values import DENY, Option, Question
 
@@ -27,10 +26,10 @@ class Elevation(Kind):
     def prepare(self, question: Question, now: Situation) -> Question:
         return question.but(criticality="high")
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
-        if chosen.allows:
+    def told(self, reply: Reply) -> str:
+        if reply.chosen.allows:
             return "A person granted it. Make that same call again to have it run."
-        return f"A person denied it. Carry on without it.{added(text, values)}"
+        return f"A person denied it. Carry on without it.{reply.postscript}"
 
 
 KIND = Elevation()

@@ -1,15 +1,12 @@
 """A Run cannot go on without a person. Any rule may ask, with `human_requests.escalation`."""
 
-from domain.form import Values
 from domain.request.choices import AdminOnly, Card
-from domain.request.kinds import Kind
-from domain.request.values import Answer, Option
+from domain.request.kinds import AnsweredHalt, Kind
+from domain.request.values import Option
 from domain.run import events as e
-from domain.run.context import Context
 from domain.run.flow import routing
 from domain.run.lifecycle import controls
 from domain.run.promotion import conflicts
-from domain.run.state import Run
 from domain.run.workspace import setup
 
 SWITCH = "switch:"
@@ -24,12 +21,11 @@ class Escalation(Kind):
             return AdminOnly(of="installation", to="switch to another runner")
         return AdminOnly(of="project", to="trust a set-up") if option.id == "trust" else None
 
-    def resume(
-        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-    ) -> list[e.RunEvent] | None:
-        match halt.reason, answer.option:
+    def resume(self, at: AnsweredHalt) -> list[e.RunEvent] | None:
+        run, answer = at.run, at.answer
+        match at.halt.reason, answer.option:
             case "conflict", _:
-                back = routing.go_back(run, context.flow, halt.routes["resolve"])
+                back = routing.go_back(run, at.context.flow, at.halt.routes["resolve"])
                 return [*back, e.MergeOrdered(leave_conflicts=True)]
             case "unresolved", conflicts.CONFIRM:
                 assert run.snapshot
@@ -41,7 +37,7 @@ class Escalation(Kind):
             case "remote", "reopen":
                 return [e.PromotionRequested(by=answer.by, method="pull_request")]
             case _, "interrupt":
-                return controls.interrupt(run, context)
+                return controls.interrupt(run, at.context)
         return None
 
 

@@ -3,47 +3,41 @@
 from typing import cast, get_args
 
 from domain.flow.graph import Policy
-from domain.form import Field, Values
+from domain.form import Field
 from domain.refusals import Invalid
 from domain.request.choices import Card, Choice, TextBox
-from domain.request.kinds import DISCARDS_IF, Kind
-from domain.request.values import Answer, Option, Question
+from domain.request.kinds import DISCARDS_IF, AnsweredHalt, Kind
+from domain.request.values import Option, Question
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.flow import routing
-from domain.run.requests import human_requests
+from domain.run.requests.human_requests import (
+    STOP,
+    halt,
+    workspace_field,
+)
 from domain.run.state import Run
+
+RESUME = Option(id="resume", kind="proceed", label="Resume as it is")
+RESTART = Option(id="restart", kind="rework", label="Restart this node")
+RESTART_FROM = Option(id="restart_from", kind="rework", label="Restart from an earlier node")
+TARGET = Field(name="target", label="The earlier node", type="enum")
 
 
 def ask(run: Run, context: Context) -> e.RunHalted:
     node, _ = context.step(run)
     # Only nodes on the path taken: starting from any other could skip a check.
     earlier = tuple(id for id in run.progress.path if id != node.id)
-    labels = {"restart": "Restart this node"} | (
-        {"restart_from": "Restart from an earlier node"} if earlier else {}
-    )
-    options = [Option(id="resume", kind="proceed", label="Resume as it is")]
+    options, fields = [RESUME], []
     if run.progress.restarts < context.restarts_max:
-        options += [Option(id=id, kind="rework", label=label) for id, label in labels.items()]
-    fields = [human_requests.workspace_field(get_args(Policy))]
-    if earlier:
-        fields.append(
-            Field(
-                name="target",
-                label="The earlier node",
-                type="enum",
-                options=earlier,
-                default=earlier[-1],
-            )
-        )
-    question = human_requests.question(
-        run, "interrupt", f"{node.id} was interrupted", [*options, human_requests.STOP]
-    )
-    return human_requests.halt(
-        run,
-        "interrupted",
-        question.but(fields=tuple(fields) if options[1:] else (), criticality="high"),
-    )
+        options.append(RESTART)
+        fields.append(workspace_field(get_args(Policy)))
+        if earlier:
+            options.append(RESTART_FROM)
+            fields.append(TARGET.but(options=earlier, default=earlier[-1]))
+    title = f"{node.id} was interrupted"
+    question = Question(kind="interrupt", title=title, options=(*options, STOP), criticality="high")
+    return halt(run, "interrupted", question.but(fields=tuple(fields)))
 
 
 class Interrupt(Kind):
@@ -57,17 +51,16 @@ class Interrupt(Kind):
 
     def choice(self, question: Question, option: Option) -> Choice:
         choice = super().choice(question, option)
-        fields = {"restart": ("workspace",), "restart_from": choice.fields}
-        return choice.but(fields=fields.get(option.id, ()))
+        fields = {RESTART: ("workspace",), RESTART_FROM: choice.fields}
+        return choice.but(fields=fields.get(option, ()))
 
-    def resume(
-        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-    ) -> list[e.RunEvent] | None:
+    def resume(self, at: AnsweredHalt) -> list[e.RunEvent] | None:
         """A restart spends none of the Flow's own loops."""
-        if answer.option == "resume":
+        run, context, answer, values = at.run, at.context, at.answer, at.values
+        if answer.option == RESUME.id:
             return None
         node, _ = context.step(run)
-        target = str(values["target"]) if answer.option == "restart_from" else node.id
+        target = str(values["target"]) if answer.option == RESTART_FROM.id else node.id
         policy = cast(Policy, values["workspace"])
         if policy in DISCARDS_IF["workspace"] and not answer.confirmed:
             advice = f"{policy} discards work in the worktree. Confirm it to go on."

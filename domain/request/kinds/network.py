@@ -1,12 +1,11 @@
 """A job connects to a host that the Run may not reach yet. The request's title is that host."""
 
-from domain.form import Values
 from domain.network import Destination, entries_of
 from domain.policy.verdict import Verdict
 from domain.refusals import Invalid
 from domain.request.choices import AdminOnly, Card, Choice, TextBox, Why
-from domain.request.kinds import Effects, Kind, Situation
-from domain.request.values import DENY, Answer, Option, Question, Remember
+from domain.request.kinds import Effects, Kind, Reply, Situation
+from domain.request.values import DENY, Option, Question, Remember
 from domain.run import events as e
 from domain.run.policy.network import access_of, hosts_listed, told_of_host
 from domain.run.requests.autopilot import mode_of
@@ -113,16 +112,15 @@ class Network(Kind):
             )
         return Verdict(effect="ask", rule=BY_PROJECT, reason=reason)
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
-        return told_of_host(question.title, chosen.allows, text)
+    def told(self, reply: Reply) -> str:
+        return told_of_host(reply.question.title, reply.chosen.allows, reply.text)
 
-    def effects(
-        self, question: Question, chosen: Option, answer: Answer, now: Situation
-    ) -> Effects:
+    def effects(self, reply: Reply, now: Situation) -> Effects:
         """A person's answer holds for the rest of the Run. A rule is applied afresh in each job."""
-        host, reason = question.title, shorten(answer.text, REASON_LENGTH_MAX)
+        host, chosen = reply.question.title, reply.chosen
+        reason = shorten(reply.text, REASON_LENGTH_MAX)
         decided = [e.HostDecided(host=host, allowed=chosen.allows, reason=reason)]
-        run = () if answer.rule else decided
+        run = () if reply.is_by_rule else decided
         if chosen == FOR_PROJECT:
             return Effects(run, project=hosts_listed(now.project, [host]))
         if chosen == FOR_RUNNER:

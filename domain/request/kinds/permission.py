@@ -6,8 +6,8 @@ from domain.policy.boundary import boundary_of
 from domain.policy.rules import rules_for
 from domain.policy.verdict import Verdict
 from domain.request.choices import Card, Choice, TextBox, Why
-from domain.request.kinds import Effects, Kind, Situation
-from domain.request.values import Answer, Option, Question
+from domain.request.kinds import Effects, Kind, Reply, Situation
+from domain.request.values import Option, Question
 from domain.run import events as e
 from domain.run.policy.network import access_of
 from domain.run.requests.autopilot import mode_of
@@ -104,14 +104,13 @@ class Permission(Kind):
             return verdicts.judge_repeat(found, mode, rules, boundary)
         return verdicts.judge(found, mode, rules, run.policy.grants, boundary)
 
-    def effects(
-        self, question: Question, chosen: Option, answer: Answer, now: Situation
-    ) -> Effects:
+    def effects(self, reply: Reply, now: Situation) -> Effects:
         """In the contained mode, a person who answers a fetch tool decides its new hosts too.
 
         A denial of several hosts does not say which one was meant, so it decides none.
         """
-        if answer.rule or not (question.assessment and question.verdict):
+        question, chosen = reply.question, reply.chosen
+        if reply.is_by_rule or not (question.assessment and question.verdict):
             return Effects()
         access = access_of(now.run, now.project)
         hosts = verdicts.hosts_answered(question.assessment, question.verdict, access)

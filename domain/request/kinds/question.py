@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from domain.form import Errors, Field, Values
+from domain.form import Errors, Field, Values, fit
 from domain.request.choices import Card
-from domain.request.kinds import Kind, added
-from domain.request.values import ANSWER, Option, Question
+from domain.request.kinds import Kind, Reply
+from domain.request.values import ANSWER, Option
 
 SUGGESTIONS_MAX = 10
 DECLINE = Option(id="decline", kind="decline", label="Decline to answer")
@@ -27,25 +27,25 @@ class AgentQuestion(Kind):
     card = Card(icon="question", shows_delivery=True)
     timeline = "The agent has a question"
 
-    def check_values(
-        self, question: Question, chosen: Option, text: str, values: Values
-    ) -> tuple[Values, Errors]:
+    def check_values(self, reply: Reply) -> tuple[Values, Errors]:
         """A suggestion fills the first field, and plain text the first field that takes text."""
-        open_field = next((each for each in question.fields if each.type == "string"), None)
-        if chosen.kind == "suggestion":
-            values = values | {question.fields[0].name: chosen.id}
-        elif open_field and text.strip() and not values:
-            values = {open_field.name: text}
-        if not values and not any(field.required for field in question.fields):
-            return {}, {question.fields[0].name: "Give an answer, or decline."}
-        return super().check_values(question, chosen, text, values)
+        fields, values = reply.question.fields, reply.values
+        open_field = next((each for each in fields if each.type == "string"), None)
+        if reply.chosen.kind == "suggestion":
+            values = values | {fields[0].name: reply.chosen.id}
+        elif open_field and reply.text.strip() and not values:
+            values = {open_field.name: reply.text}
+        if not values and not any(field.required for field in fields):
+            return {}, {fields[0].name: "Give an answer, or decline."}
+        return fit(fields, values, closed=True)
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
-        if chosen.kind == DECLINE.kind:
-            return f"A person declined to answer. Carry on without it.{added(text, values)}"
-        said = [(f.label or f.name, values[f.name]) for f in question.fields if f.name in values]
+    def told(self, reply: Reply) -> str:
+        if reply.chosen.kind == DECLINE.kind:
+            return f"A person declined to answer. Carry on without it.{reply.postscript}"
+        fields, values = reply.question.fields, reply.values
+        said = [(f.label or f.name, values[f.name]) for f in fields if f.name in values]
         lines = (f"{label}: {value}" if said[1:] else str(value) for label, value in said)
-        return "A person answered: " + "\n".join(lines) + added(text, values)
+        return "A person answered: " + "\n".join(lines) + reply.postscript
 
 
 KIND = AgentQuestion()

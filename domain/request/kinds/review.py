@@ -8,7 +8,7 @@ from domain.flow.graph import TAKEOVER, Gate, Node, Policy
 from domain.flow.verdict import read_json
 from domain.form import Field, Values
 from domain.request.choices import Card, Choice, TextBox
-from domain.request.kinds import Kind
+from domain.request.kinds import AnsweredHalt, Kind
 from domain.request.values import Answer, Option, Question
 from domain.review import brief
 from domain.run import events as e
@@ -17,7 +17,13 @@ from domain.run.context import Context
 from domain.run.evolve import after
 from domain.run.flow import artifacts, gates, routing
 from domain.run.readiness import required, unresolved
-from domain.run.requests import human_requests
+from domain.run.requests.human_requests import (
+    FINAL_REVIEW,
+    STOP,
+    halt,
+    halt_at_node,
+    workspace_field,
+)
 from domain.run.state import Run
 from domain.values import Problem, shorten
 
@@ -48,16 +54,15 @@ class Review(Kind):
         of_plan = tuple(name for name in choice.fields if name not in REWORK_FIELDS)
         return choice if option.kind == "rework" else choice.but(fields=of_plan)
 
-    def resume(
-        self, run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-    ) -> list[e.RunEvent]:
-        if halt.reason == "gate":
+    def resume(self, at: AnsweredHalt) -> list[e.RunEvent]:
+        run, context, answer = at.run, at.context, at.answer
+        if at.halt.reason == "gate":
             passed = answer.option == APPROVE.id
             words = answer.text if passed else _briefing(run, context, answer.text)
             return gates.decided(run, context, passed, words, by=answer.by)
-        if halt.reason == "final_review":
+        if at.halt.reason == "final_review":
             return _finally_reviewed(run, context, answer)
-        return _reviewed(run, context, context.step(run)[0], answer, values)
+        return _reviewed(run, context, context.step(run)[0], answer, at.values)
 
 
 def ask_at_node(run: Run, context: Context, node: Node) -> e.RunHalted:
@@ -68,34 +73,25 @@ def ask_at_node(run: Run, context: Context, node: Node) -> e.RunHalted:
     if node.plan and (document := run.artifact(node.plan.document)):
         fields, plan = fields + _plan_questions(run, context, node), document.made.body
     title = f"Plan: {run.launch.title}" if node.plan else run.launch.title
-    question = human_requests.question(run, "review", title, options).but(
-        problem=_why_it_cannot_land(run)
-    )
-    return human_requests.halt_at_node(run, node, question.but(fields=fields, document=plan))
+    question = _question(title, options, _why_it_cannot_land(run))
+    return halt_at_node(run, node, question.but(fields=fields, document=plan))
 
 
 def ask_at_gate(run: Run, gate: Gate, words: str) -> e.RunHalted:
     reject = Option(id="reject", kind="reject", label="Reject")
     why = Problem(code=gate.id, message=shorten(words, 4000)) if words else None
-    return human_requests.halt(
-        run,
-        "gate",
-        human_requests.question(run, "review", run.launch.title, [APPROVE, reject]).but(
-            problem=why
-        ),
-    )
+    return halt(run, "gate", _question(run.launch.title, [APPROVE, reject], why))
 
 
 def ask_at_end(run: Run, can_rework: bool) -> e.RunHalted:
+    """The final review, which opens if no node's approval covers the code."""
     rework = [Option(id="rework", kind="rework", label="Rework")] * can_rework
-    question = human_requests.question(
-        run, "review", run.launch.title, [APPROVE, *rework, human_requests.STOP]
-    )
-    return human_requests.halt(
-        run,
-        "final_review",
-        question.but(node=human_requests.FINAL_REVIEW, problem=_why_it_cannot_land(run)),
-    )
+    question = _question(run.launch.title, [APPROVE, *rework, STOP], _why_it_cannot_land(run))
+    return halt(run, "final_review", question.but(node=FINAL_REVIEW))
+
+
+def _question(title: str, options: list[Option], problem: Problem | None) -> Question:
+    return Question(kind="review", title=title, options=tuple(options), problem=problem)
 
 
 def _plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]:
@@ -143,9 +139,7 @@ def _rework_fields(node: Node) -> tuple[Field, ...]:
     )
     fields = (target,) if node.rework.targets[1:] else ()
     return fields + (
-        (human_requests.workspace_field(node.rework.policies),)
-        if node.rework.policies != ("keep",)
-        else ()
+        (workspace_field(node.rework.policies),) if node.rework.policies != ("keep",) else ()
     )
 
 
@@ -161,8 +155,8 @@ def _reviewed(
     run: Run, context: Context, node: Node, answer: Answer, values: Values
 ) -> list[e.RunEvent]:
     assert run.attempt
-    questions = _plan_questions(run, context, node)
-    replies = "\n".join(f"{q.label} {values[q.name]}" for q in questions if values.get(q.name))
+    asked = _plan_questions(run, context, node)
+    replies = "\n".join(f"{q.label} {values[q.name]}" for q in asked if values.get(q.name))
     summary = "\n".join(filter(None, (answer.text, replies)))
     approves = node.approves(answer.option)
     comment = context.blobs.keep_text(summary if approves else _briefing(run, context, summary))
@@ -193,11 +187,11 @@ def _reviewed(
 
 
 def _finally_reviewed(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
-    decision = _approval(run, context, human_requests.FINAL_REVIEW, run.requests.halts, answer)
+    decision = _approval(run, context, FINAL_REVIEW, run.requests.halts, answer)
     if answer.option == APPROVE.id:
         return [decision]
     feedback = context.blobs.keep_text(_briefing(run, context, answer.text))
-    routed = routing.to_the_agent(run, context.flow, human_requests.FINAL_REVIEW, feedback)
+    routed = routing.to_the_agent(run, context.flow, FINAL_REVIEW, feedback)
     assert routed
     return [decision.but(passed=False), *routing.go_back(run, context.flow, routed)]
 

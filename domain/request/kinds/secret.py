@@ -1,10 +1,9 @@
 """An agent asks for a secret. The value is sealed in the project, and never enters an event."""
 
-from domain.form import Values
 from domain.policy.verdict import Verdict
 from domain.request.choices import Card, TextBox
-from domain.request.kinds import Effects, Kind, Situation, added
-from domain.request.values import Answer, Option, Question
+from domain.request.kinds import Effects, Kind, Reply, Situation
+from domain.request.values import Option, Question
 from domain.run import events as e
 
 SECRETS_FOLDER = "$SIGNOFF_SECRETS"
@@ -32,18 +31,17 @@ class Secret(Kind):
             return Verdict(effect="allow", rule=f"stored secret {stored.name}")
         return None
 
-    def told(self, question: Question, chosen: Option, text: str, values: Values) -> str:
-        if chosen.kind == SKIP.kind:
-            return f"A person skipped it. Carry on without it.{added(text, values)}"
+    def told(self, reply: Reply) -> str:
+        if reply.chosen.kind == SKIP.kind:
+            return f"A person skipped it. Carry on without it.{reply.postscript}"
         return (
-            f"The secret is in the file {SECRETS_FOLDER}/{question.secret}. Let a command read it "
-            "from there. Never print it, and never write it into the worktree."
+            f"The secret is in the file {SECRETS_FOLDER}/{reply.question.secret}. Let a command "
+            "read it from there. Never print it, and never write it into the worktree."
         )
 
-    def effects(
-        self, question: Question, chosen: Option, answer: Answer, now: Situation
-    ) -> Effects:
-        return Effects(run=[e.SecretGiven(name=question.title)] if chosen == PROVIDE else ())
+    def effects(self, reply: Reply, now: Situation) -> Effects:
+        given = e.SecretGiven(name=reply.question.title)
+        return Effects(run=[given] if reply.chosen == PROVIDE else ())
 
     def settles_others(self, question: Question) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 from domain.flow.graph import TAKEOVER
 from domain.form import Values
-from domain.request.kinds import kind_of
+from domain.request.kinds import AnsweredHalt, kind_of
 from domain.request.values import Answer
 from domain.run import events as e
 from domain.run.context import Context
@@ -16,21 +16,18 @@ from domain.run.takeover import handover
 
 def answered(run: Run, context: Context, answer: Answer, values: Values) -> list[e.RunEvent]:
     """Lifts the halt. Stop, takeover and routes are alike for all kinds; the kind does the rest."""
-    halt = run.halt
-    assert halt
+    assert run.halt
     lifted: list[e.RunEvent] = [e.HaltLifted()]
-    return lifted + _effects(after(run, lifted), context, halt, answer, values)
+    return lifted + _effects(AnsweredHalt(after(run, lifted), context, run.halt, answer, values))
 
 
-def _effects(
-    run: Run, context: Context, halt: e.RunHalted, answer: Answer, values: Values
-) -> list[e.RunEvent]:
+def _effects(at: AnsweredHalt) -> list[e.RunEvent]:
+    run, context, halt, answer = at.run, at.context, at.halt, at.answer
     if human_requests.STOP in halt.question.options and answer.option == human_requests.STOP.id:
         return controls.stop(run)
     if answer.option == TAKEOVER:
         return handover.claim(run, context.flow, answer.by, halt)
-    kind = kind_of(halt.question.kind)
-    if (effects := kind.resume(run, context, halt, answer, values)) is not None:
+    if (effects := kind_of(halt.question.kind).resume(at)) is not None:
         return effects
     if run.job:
         return [e.NoticeWavedOn(notice=halt.reason)]

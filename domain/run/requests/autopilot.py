@@ -13,14 +13,14 @@ RULE = "mode autopilot"
 
 
 def mode_of(run: Run, project: Project) -> Mode:
-    """The project's limit is today's, so lowering it reins in live Runs too."""
+    """The Run's approval mode, within the project's present limit, which binds live Runs too."""
     of_node = run.attempt.started.mode if run.attempt else None
     limit = within(run.policy.ceiling, project.defaults.mode_limit)
     return within(run.policy.mode or of_node or run.launch.mode, limit)
 
 
-def hindrance(run: Run, project: Project, open_threads: int) -> str | None:
-    """Why a person is needed all the same."""
+def why_a_person_decides(run: Run, project: Project, open_threads: int) -> str | None:
+    """Why autopilot may not approve or promote now, or `None` if it may."""
     if not project.defaults.allow_autopilot:
         return "No admin has allowed autopilot for this project."
     if project.defaults.second_person:
@@ -47,7 +47,7 @@ def option(run: Run, context: Context, project: Project) -> str | None:
 
 
 def promotes(run: Run, context: Context, project: Project) -> bool:
-    """After a refusal it waits for a person, and does not try again."""
+    """Whether autopilot promotes the Run now. After a refusal it leaves that to a person."""
     is_idle = not (
         run.job or run.halt or run.attempt or run.promotion.requested or run.lifecycle.last_problem
     )
@@ -56,4 +56,4 @@ def promotes(run: Run, context: Context, project: Project) -> bool:
 
 def _may_act(run: Run, context: Context, project: Project) -> bool:
     threads = len(context.review.open_threads)
-    return mode_of(run, project) == "autopilot" and not hindrance(run, project, threads)
+    return mode_of(run, project) == "autopilot" and not why_a_person_decides(run, project, threads)

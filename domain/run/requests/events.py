@@ -32,11 +32,11 @@ class RunHalted(Event):
     reason: HaltReason
     question: Question
     routes: dict[str, Routed] = {}
-    """Where some of the options lead."""
+    """By option, the node that the Run then goes to. Not every option has a route."""
     spending: Spending | None = None
     excess: Excess | None = None
     about: tuple[str, ...] = ()
-    """The remarks on the remote that it tells of."""
+    """The ids of the pull request's remarks that the question reports."""
 
 
 class HaltLifted(Event):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from domain.flow.graph import TAKEOVER, Flow, Node, Policy
 from domain.form import Field
-from domain.request.values import Option, Question, RequestKind
+from domain.request.values import Option, Question
 from domain.run.context import Context
 from domain.run.events import HaltReason, Routed, RunHalted
 from domain.run.readiness import Blocker
@@ -25,21 +25,20 @@ PARTLY_RUN = "The command may have partly run, and its node is not marked retry_
 def no_consensus(
     run: Run, node: Node, options: list[Option], debate: Digest, problem: Problem | None
 ) -> RunHalted:
-    asked = question(run, "consensus", f"No consensus: {run.launch.title}", [*options, STOP])
-    return halt_at_node(run, node, asked.but(debate=debate, problem=problem)).but(
-        reason="consensus"
-    )
+    title = f"No consensus: {run.launch.title}"
+    question = Question(kind="consensus", title=title, options=(*options, STOP), problem=problem)
+    return halt_at_node(run, node, question.but(debate=debate)).but(reason="consensus")
 
 
 def blocked(run: Run, context: Context, blocker: Blocker, said: str = "") -> RunHalted:
+    """Asks what to do about evidence that is missing, stale or failing."""
     assert blocker.node
     message = blocker.message + (f"\nThe agent said:\n{shorten(said, 2000)}" if said else "")
     route = Routed(
         source=run.progress.cursor, target=blocker.node, why="reentry", resets=(blocker.node,)
     )
-    labels = {"reenter": f"Continue the Flow from {blocker.node}"} | takeover_label(
-        run, context.flow
-    )
+    labels = {"reenter": f"Continue the Flow from {blocker.node}"}
+    labels |= takeover_label(run, context.flow)
     if (
         blocker.code == "check_failed"
         and run.workspace.prepared
@@ -64,6 +63,7 @@ def guarded(run: Run, flow: Flow, node: Node, routed: Routed | None, found: str)
 
 
 def cut_off(run: Run, problem: Problem) -> RunHalted:
+    """Asks whether to recover a Run whose job has crashed."""
     return escalation(run, "crashed", "The work was cut off", problem, {"recover": "Recover"})
 
 
@@ -98,9 +98,8 @@ def escalation(
         Option(id=id, kind=TAKEOVER if id == TAKEOVER else "proceed", label=label)
         for id, label in labels.items()
     ]
-    asked = question(run, "escalation", title, [*options, STOP])
-    halted = halt(run, reason, asked.but(criticality="high", problem=problem))
-    return halted.but(routes=dict(routes or {}))
+    question = Question(kind="escalation", title=title, options=(*options, STOP), problem=problem)
+    return halt(run, reason, question.but(criticality="high")).but(routes=dict(routes or {}))
 
 
 def workspace_field(policies: tuple[Policy, ...]) -> Field:
@@ -108,18 +107,15 @@ def workspace_field(policies: tuple[Policy, ...]) -> Field:
     return Field(name="workspace", label=label, type="enum", options=policies, default=policies[0])
 
 
-def question(run: Run, kind: RequestKind, title: str, options: list[Option]) -> Question:
-    node = run.attempt.node if run.attempt else None
-    tree = run.snapshot.tree if run.snapshot else None
-    return Question(kind=kind, title=title, options=tuple(options), node=node, tree=tree)
-
-
 def halt_at_node(run: Run, node: Node, question: Question) -> RunHalted:
+    """Halts the Run with the criticality, assignees and deadline that the Flow gives the node."""
     terms = node.model_dump(include={"criticality", "assignees", "due_hours"})
     return halt(run, "node", question.but(**terms))
 
 
 def halt(run: Run, reason: HaltReason, question: Question) -> RunHalted:
-    return RunHalted(
-        request=derived_id(run.id, "halt", run.requests.halts), reason=reason, question=question
-    )
+    """Halts the Run, and ties the question to its present node and tree."""
+    node = question.node or (run.attempt.node if run.attempt else None)
+    question = question.but(node=node, tree=run.snapshot.tree if run.snapshot else None)
+    request = derived_id(run.id, "halt", run.requests.halts)
+    return RunHalted(request=request, reason=reason, question=question)

@@ -1,4 +1,4 @@
-"""Trouble that a job is in while it still runs. A notice goes by itself when the trouble does."""
+"""Warnings about a job that is still running. A notice closes if the job recovers."""
 
 from collections.abc import Collection
 from typing import get_args
@@ -33,10 +33,12 @@ WORDS: dict[Notice, tuple[str, str, dict[str, str]]] = {
 
 
 def has_passed(run: Run, troubles: Collection[Notice]) -> bool:
+    """Whether the Run has a notice open whose trouble has ended."""
     return bool(run.halt and run.halt.reason in NOTICES and run.halt.reason not in troubles)
 
 
 def raise_one(run: Run, troubles: Collection[Notice]) -> list[RunHalted]:
+    """Opens a notice for the first trouble that no person has dismissed for this job."""
     if not run.job or run.job.ending or run.halt:
         return []
     for notice in troubles:
