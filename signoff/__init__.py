@@ -1,4 +1,4 @@
-"""The front door: the CLI, settings, the demo, and the wiring of everything else."""
+"""The top layer: the CLI, settings, the demo, and the wiring of the server and the host."""
 
 import os
 import sys

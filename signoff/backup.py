@@ -1,4 +1,4 @@
-"""Takes a backup: the ledger first and git after it, so all that an event names is there."""
+"""Takes a backup. The ledger is saved before git, so every object that an event names is there."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -25,18 +25,18 @@ KEYS = ("secrets", "signing", "nats")
 PRIVATE_FOLDERS = ("host/runners/", "host/ignored/", f"host/{known_secrets.FOLDER}/")
 
 
-class Taken(Value):
+class BackupResult(Value):
     file: str
     bytes: int
     position: int
     keys: bool
     not_captured: dict[str, str]
-    """Runs that it holds only as of their last snapshot, and why."""
+    """The Runs that the backup holds only as of their last snapshot, each with the reason."""
     holds_secrets: list[str]
-    """Without keys, those that are in the ledger or in a project's branches, which stay whole."""
+    """The secrets that a backup without keys still holds, in the ledger or a project's branches."""
 
 
-def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
+def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> BackupResult:
     home.require_whole()
     if not (key := home.read_key("secrets")):
         advice = f"There is no installation in {home.path}. Run this on Signoff's machine."
@@ -95,7 +95,7 @@ def back_up(home: Home, path: Path, say: Say, *, keys: bool) -> Taken:
             )
         )
     names = {secret.name for each in held.values() for secret in each}
-    return Taken(
+    return BackupResult(
         file=str(path),
         bytes=path.stat().st_size,
         position=position,

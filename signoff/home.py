@@ -18,7 +18,7 @@ SOCKET_PATH_BYTES_MAX = 103
 
 @dataclass
 class Addresses:
-    """Where the parts listen. It is remembered, so a later `signoff up` finds the same data."""
+    """Where the processes listen. The home saves this, so a later `signoff up` finds its data."""
 
     port: int = 0
     postgres_port: int = 0
@@ -52,17 +52,17 @@ class Home:
 
     @property
     def programs(self) -> Path:
-        """Shared by all homes, and outside them, since agents must be able to read it."""
+        """The folder of downloaded programs. It is outside every home, so agents can read it."""
         return _folder("SIGNOFF_PROGRAMS", "signoff-programs")
 
     @property
     def restoring(self) -> Path:
-        """Exists until a restore has finished."""
+        """A marker file that exists until a restore has finished."""
         return self.path / "restoring"
 
     @property
     def socket(self) -> str:
-        """Where the CLI reaches this home's server. Unlike a port, nobody else can take it."""
+        """The path at which the CLI reaches the server. Unlike a port, nobody else can take it."""
         path = self.path / "run/server.sock"
         if len(os.fsencode(path)) <= SOCKET_PATH_BYTES_MAX or not path.parent.exists():
             return str(path)
@@ -83,6 +83,7 @@ class Home:
         return file.read_text() if file.exists() else None
 
     def key(self, name: str, new: Callable[[], str]) -> str:
+        """Returns a key. If the home lacks it, `new` makes it and it is saved."""
         if not (key := self.read_key(name)):
             self.write_key(name, key := new())
         return key
@@ -106,11 +107,14 @@ class Home:
 
 @cache
 def _short_name(folder: Path) -> str:
-    """Linux's name for a folder that this process holds open."""
+    """Opens a folder and returns Linux's name for it, which is short enough for a socket's path."""
     return f"/proc/self/fd/{os.open(folder, os.O_RDONLY)}"
 
 
 def _folder(variable: str, name: str) -> Path:
-    """Root's default is outside /root, which PostgreSQL's unprivileged user cannot enter."""
+    """Returns the folder that a variable names, or else the default.
+
+    Root's default is outside /root, which PostgreSQL's unprivileged user cannot enter.
+    """
     default = Path("/var/lib", name) if os.geteuid() == 0 else user_data_path(name)
     return Path(os.environ.get(variable) or default).expanduser().resolve()

@@ -30,7 +30,7 @@ def run(home: Home, bus: Bus, options: dict[str, Any]) -> None:
     start_logging(host=bus.host)
     settings, programs = Settings.load(home), Programs(home.programs, print)
     with suppress(OSError):  # The host must start on a full disk too.
-        settings.note_as_the_hosts(home)
+        settings.record_host_start(home)
     context = replace(
         HostContext.under(home.path, programs, settings.agent_start_seconds, settings.cache_mb),
         elevation=tuple(settings.elevation.split()),
@@ -51,17 +51,17 @@ async def _serve(bus: Bus, options: dict[str, Any], context: HostContext, budget
 
 
 def _allow_many_descriptors() -> None:
-    """Each connection through the proxy takes two, and the usual soft limit is 1,024."""
+    """Raises the limit on open files, usually 1,024. Each proxied connection takes two."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS has a lower ceiling than it reports, and no proxy.
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, DESCRIPTORS)), hard))
 
 
 def _keep_descriptors_private() -> None:
-    """uvloop's children inherit all that may be inherited, such as our writable pid file."""
+    """Keeps uvloop's child processes from inheriting descriptors, such as our writable pid file."""
     for descriptor in map(int, os.listdir("/dev/fd")):
         if descriptor > 2:
-            with suppress(OSError):  # The listing's own.
+            with suppress(OSError):  # The descriptor of the listing itself is closed.
                 os.set_inheritable(descriptor, False)
 
 

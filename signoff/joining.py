@@ -1,4 +1,4 @@
-"""How a host on another machine joins."""
+"""Joins a host on another machine to an installation."""
 
 import json
 import os
@@ -16,7 +16,10 @@ FILE = "membership.json"
 
 
 def join(home: Home, token: str | None, say: Say) -> tuple[Membership, dict[str, Any]]:
-    """Gives its options for NATS too. It asks at every start, and can do without a reply."""
+    """Returns the host's membership, and its options for connecting to NATS.
+
+    The host asks the server at every start. If the server is down, it uses the last reply.
+    """
     if home.read_key("secrets"):
         advice = f"{home.path} is a server's home. Set SIGNOFF_HOME to a folder for the host alone."
         raise Refusal("home_not_empty", advice)
@@ -35,5 +38,5 @@ def join(home: Home, token: str | None, say: Say) -> tuple[Membership, dict[str,
         if not (found := known.get("membership")):
             raise
         say(f"{trouble.advice} Going on with the last credentials.")
-    membership = Membership(**found)
+    membership = Membership.model_validate(found)
     return membership, {"servers": membership.nats, **nats_keys.proof(membership.jwt, key)}

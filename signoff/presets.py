@@ -40,9 +40,10 @@ def provision(programs: Programs, context: HostContext, agent: Agent) -> Agent:
 
 
 def _codex_file(text: str, own: Choices) -> str:
-    """Codex would save the key in the clear, and prefer that copy to any later key.
+    """Edits Codex's config.toml, so that it saves no API key and some features are off.
 
-    It reads the other entries only from this file. One that the operator has set there stays.
+    Codex would save the key in the clear, and prefer that copy to any later key. It reads the
+    features only from this file. An entry that the operator has set there stays.
     """
     text = re.sub(rf"(?m)^(cli_auth_credentials_store\b.*|.*{MARK})$\n?", "", text)
     for table, key in CODEX_TURNED_OFF:
@@ -57,9 +58,10 @@ def _codex_file(text: str, own: Choices) -> str:
 
 
 def _gemini_file(text: str, own: Choices) -> str:
-    """Until a sign-in is selected, Gemini restores no conversation. A person's other choice stays.
+    """Edits Gemini's settings.json, so that it has a way to sign in and ignores a local `.env`.
 
-    A worktree's `.env` could change Gemini's address or its prompt.
+    Until a way is selected, Gemini restores no conversation. Any other way that a person has chosen
+    stays. A worktree's `.env` could change Gemini's address or its prompt.
     """
     settings = json.loads(text or "{}")
     settings.setdefault("advanced", {})["ignoreLocalEnv"] = True
@@ -72,17 +74,17 @@ def _gemini_file(text: str, own: Choices) -> str:
 
 
 def _opencode_npmrc(text: str, own: Choices) -> str:
-    """OpenCode downloads its library for plugins as it starts, even if the runner has none."""
+    """Sets npm offline unless the runner has plugins, or OpenCode would download their library."""
     has_code = any((own.home / ".config/opencode" / each).exists() for each in OPENCODE_CODE)
     offline = f"offline=true{MARK}\n"
     return offline * (not has_code) + text.replace(offline, "")
 
 
 def _codex_config(own: Settings) -> Settings:
-    """Unless told, the adapter trusts the worktree, with its rules and MCP servers.
+    """Marks the worktree as untrusted, or Codex would use its rules and MCP servers.
 
-    It applies a dotted key such as `projects.PATH.trust_level` last, so those are left out, and
-    a provider's are written as objects.
+    The adapter applies a dotted key such as `projects.PATH.trust_level` last. So those keys are
+    left out, and a provider's dotted keys are written as objects.
     """
     kept: Settings = {}
     for key, value in own.items():
@@ -95,7 +97,7 @@ def _codex_config(own: Settings) -> Settings:
 
 
 def _opencode_permission(own: Settings) -> Settings:
-    """The last match wins. The runner's entries follow Signoff's, and can only be stricter."""
+    """Adds the runner's permissions after Signoff's, where they win. They can only be stricter."""
     kept = {
         tool: value
         for tool, value in own.items()
@@ -105,7 +107,7 @@ def _opencode_permission(own: Settings) -> Settings:
 
 
 def _opencode_config(own: Settings) -> Settings:
-    """Turning off the worktree's settings drops its instructions and skills too, so name them."""
+    """Names the worktree's instructions and skills, which turning off its settings would drop."""
     lent = {"instructions": [f"{CWD}/AGENTS.md"], "skills": {"paths": [f"{CWD}/.opencode/skills"]}}
     config = merged(_still_asking(own), lent)
     for key in ("agent", "mode"):
@@ -118,7 +120,7 @@ def _opencode_config(own: Settings) -> Settings:
 
 
 def _still_asking(config: Settings) -> Settings:
-    """OpenCode, and each of its agents, allows a tool by `permission` or by `true` in `tools`."""
+    """Removes both ways in which OpenCode allows a tool: `permission`, and `true` in `tools`."""
     asking = config | _never_allowing({k: v for k, v in config.items() if k == "permission"})
     if isinstance(tools := config.get("tools"), dict):
         asking["tools"] = {name: is_on for name, is_on in tools.items() if not is_on}
@@ -160,7 +162,9 @@ toolName = ["google_web_search", "read_mcp_resource"]
 decision = "ask_user"
 priority = 0
 """
-GEMINI_OBEYS = tuple(f".gemini/{name}" for name in ("settings.json", ".env", "policies", "agents"))
+GEMINI_PROJECT_FILES = tuple(
+    f".gemini/{name}" for name in ("settings.json", ".env", "policies", "agents")
+)
 """Gemini starts MCP servers only in a worktree that it trusts, and there it would obey these."""
 OPENCODE_PERMISSION = {
     "*": "ask",  # The last match wins.
@@ -172,7 +176,7 @@ OPENCODE_PERMISSION = {
     "task": "deny",  # A subagent's requests never reach ACP, so it would wait for ever.
 }
 OPENCODE_CODE = ("plugin", "plugins", "tool", "tools")
-OPENCODE_RUNS = (
+OPENCODE_PLUGIN_FILES = (
     *(f".opencode/{folder}" for folder in OPENCODE_CODE),
     *(f"{folder}opencode.{kind}" for folder in ("", ".opencode/") for kind in ("json", "jsonc")),
 )
@@ -223,7 +227,7 @@ PRESETS = {
         connections=providers.gemini,
         asking_mode="default",
         shared_files=(".gemini/oauth_creds.json",),
-        hidden=GEMINI_OBEYS,
+        hidden=GEMINI_PROJECT_FILES,
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
         files={
             ".gemini/settings.json": _gemini_file,
@@ -240,7 +244,7 @@ PRESETS = {
         connections=providers.opencode,
         asking_mode="build",
         shared_files=(".local/share/opencode/auth.json",),
-        hidden=OPENCODE_RUNS,
+        hidden=OPENCODE_PLUGIN_FILES,
         env={
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",

@@ -13,17 +13,17 @@ NAMES = ("server", "host", "postgres", "nats")
 class Processes:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self.parts = {name: self._part(name) for name in NAMES}
-        self.supervisor = self._part("supervisor")
+        self.managed = {name: self._process(name) for name in NAMES}
+        self.supervisor = self._process("supervisor")
         self.wanted = home.path / "run/wanted"
         """This file exists from `signoff up` until `signoff down`."""
 
     def lock(self) -> FileLock:
-        """Whoever starts or stops a part holds this lock meanwhile."""
+        """Returns the lock that is held while any process is being started or stopped."""
         return FileLock(self._home.path / "run/lock")
 
     def is_busy(self) -> bool:
-        """Whether a part is being started or stopped. The supervisor's brief looks do not count."""
+        """Returns whether the lock is held for longer than the supervisor's brief checks take."""
         try:
             if self.wanted.exists():
                 with self.lock().acquire(timeout=0.3):
@@ -32,21 +32,21 @@ class Processes:
             return True
         return False
 
-    def alone(self) -> list[str]:
-        """The parts that are running as `signoff server` or `signoff host`."""
-        return [name for name, part in self.parts.items() if part.pid and part.release == ALONE]
+    def standalone(self) -> list[str]:
+        """Names the processes that run as `signoff server` or `signoff host`."""
+        return [name for name, each in self.managed.items() if each.pid and each.release == ALONE]
 
     def missing(self) -> list[str]:
-        """The parts that `signoff up` would have to start."""
+        """Names the processes that `signoff up` would have to start."""
         addresses = self._home.addresses()
         outside = {"postgres": addresses.outside_database, "nats": addresses.outside_nats}
-        return [name for name, part in self.parts.items() if not (part.pid or outside.get(name))]
+        return [name for name, each in self.managed.items() if not (each.pid or outside.get(name))]
 
-    def _part(self, name: str) -> ManagedProcess:
+    def _process(self, name: str) -> ManagedProcess:
         home = self._home.path
         return ManagedProcess(name, home / f"run/{name}.pid", home / f"logs/{name}.log")
 
 
 def module_command(name: str) -> list[str]:
-    """-E and -P keep the caller's folder and PYTHONPATH out of the import path."""
+    """Returns the command for a module. -E and -P ignore PYTHONPATH and the working folder."""
     return [sys.executable, "-E", "-P", "-u", "-m", f"signoff.{name}"]

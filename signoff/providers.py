@@ -26,7 +26,7 @@ CHATGPT_HOSTS = ("chatgpt.com", "auth.openai.com")
 
 
 def claude(own: Choices) -> Iterator[Connection]:
-    """Claude puts the `env` of its settings over its variables, and the session's over both."""
+    """Yields Claude's provider. Its address is the session's, the file's, or a variable's."""
     file = own.folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
     variable, gateway = "ANTHROPIC_BASE_URL", through_gateway("anthropic")
     in_file = _at(own.read(file, json.loads), "env", variable)
@@ -78,7 +78,7 @@ def gemini(own: Choices) -> Iterator[Connection]:
 
 
 @dataclass(frozen=True)
-class Listed:
+class Vendor:
     """A provider in OpenCode's catalogue."""
 
     key_variables: tuple[str, ...]
@@ -88,7 +88,7 @@ class Listed:
 
 
 def _zen(address: str) -> dict[str, str]:
-    """OpenCode's own service has an address for each maker's API."""
+    """Returns the routes of OpenCode's own service, which has an address for each vendor's API."""
     return (
         routes_to(f"{address}/anthropic/v1", *ANTHROPIC)
         | routes_to(f"{address}/google/v1beta", *GOOGLE)
@@ -106,49 +106,49 @@ LIKE_OPENAI = {
     "xai": ("XAI_API_KEY", "https://api.x.ai/v1"),
 }
 CATALOGUE = {
-    "opencode": Listed(("OPENCODE_API_KEY",), _zen("https://opencode.ai/inference")),
-    "opencode-go": Listed(("OPENCODE_API_KEY",), _zen("https://opencode.ai/inference/go")),
-    "anthropic": Listed(
+    "opencode": Vendor(("OPENCODE_API_KEY",), _zen("https://opencode.ai/inference")),
+    "opencode-go": Vendor(("OPENCODE_API_KEY",), _zen("https://opencode.ai/inference/go")),
+    "anthropic": Vendor(
         ("ANTHROPIC_API_KEY",),
         routes_to(f"{ANTHROPIC_ADDRESS}/v1", *ANTHROPIC),
         "ANTHROPIC_BASE_URL",
     ),
-    "openai": Listed(
+    "openai": Vendor(
         ("OPENAI_API_KEY",), routes_to(OPENAI_ADDRESS, *OPENAI), "OPENAI_BASE_URL", CHATGPT_HOSTS
     ),
-    "google": Listed(
+    "google": Vendor(
         ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
         routes_to(f"{GOOGLE_ADDRESS}/v1beta", *GOOGLE),
     ),
-    "github-copilot": Listed((), routes_to("https://api.githubcopilot.com", *OPENAI)),
+    "github-copilot": Vendor((), routes_to("https://api.githubcopilot.com", *OPENAI)),
     **{
-        name: Listed((variable,), routes_to(address, *OPENAI))
+        name: Vendor((variable,), routes_to(address, *OPENAI))
         for name, (variable, address) in LIKE_OPENAI.items()
     },
 }
-UNLISTED = Listed((), {})
+UNKNOWN_VENDOR = Vendor((), {})
 VARIABLE = re.compile(r"\{env:([^}]+)\}")
 JSON_STRING = r'("(?:\\.|[^"\\])*")'
 
 
 def opencode(own: Choices) -> Iterator[Connection]:
-    """A provider with no key counts if the runner configures it or names one of its models."""
+    """Yields each provider that has a key, or that the runner configures or names a model of."""
     config = _opencode_config(own)
     models = [own.config.model, config.get("model"), config.get("small_model")]
     named = {str(model).partition("/")[0] for model in models if model} or {"opencode"}
     configured = dict(_tables(config, "provider"))
     for name in dict.fromkeys((*CATALOGUE, *configured)):
-        table, listed = configured.get(name, {}), CATALOGUE.get(name, UNLISTED)
-        keys = _opencode_keys(own, name, table, listed)
-        routes = _opencode_routes(own, table, listed)
+        table, vendor = configured.get(name, {}), CATALOGUE.get(name, UNKNOWN_VENDOR)
+        keys = _opencode_keys(own, name, table, vendor)
+        routes = _opencode_routes(own, table, vendor)
         if routes and (keys or name in named or name in configured):
             gateway, key = through_gateway(name), f"{{env:{next(iter(keys), '')}}}"
             pointer = {"provider": {name: {"options": {"baseURL": gateway, "apiKey": key}}}}
             variables: dict[str, str | Settings] = {"OPENCODE_CONFIG_CONTENT": pointer}
-            if listed.address_variable in own.variables:
-                variables[listed.address_variable] = gateway
+            if vendor.address_variable in own.variables:
+                variables[vendor.address_variable] = gateway
             provider = Provider(name=name, routes=routes, keys=keys)
-            yield Connection(provider, variables, sign_in_hosts=listed.sign_in_hosts)
+            yield Connection(provider, variables, sign_in_hosts=vendor.sign_in_hosts)
 
 
 def _opencode_config(own: Choices) -> Settings:
@@ -165,9 +165,9 @@ def _opencode_config(own: Choices) -> Settings:
     return merged(config, own.settings("OPENCODE_CONFIG_CONTENT"))
 
 
-def _opencode_keys(own: Choices, name: str, table: Settings, listed: Listed) -> dict[str, str]:
-    """The first is the one to use. A key that is written in a variable's JSON is taken out too."""
-    names = table["env"] if isinstance(table.get("env"), list) else listed.key_variables
+def _opencode_keys(own: Choices, name: str, table: Settings, vendor: Vendor) -> dict[str, str]:
+    """Returns a provider's keys, the one to use first. A key in a variable's JSON counts too."""
+    names = table["env"] if isinstance(table.get("env"), list) else vendor.key_variables
     usual = own.keys(*map(str, names))
     if reference := VARIABLE.fullmatch(str(_at(table, "options", "apiKey"))):
         return own.keys(reference[1]) | usual
@@ -177,16 +177,16 @@ def _opencode_keys(own: Choices, name: str, table: Settings, listed: Listed) -> 
     return usual
 
 
-def _opencode_routes(own: Choices, table: Settings, listed: Listed) -> dict[str, str]:
+def _opencode_routes(own: Choices, table: Settings, vendor: Vendor) -> dict[str, str]:
     given = _at(table, "options", "baseURL") or table.get("api")
     address = VARIABLE.sub(lambda found: own.variables.get(found[1], ""), str(given or ""))
-    if not (address := address or own.variables.get(listed.address_variable, "")):
-        return listed.routes
+    if not (address := address or own.variables.get(vendor.address_variable, "")):
+        return vendor.routes
     return routes_to(address, *ANTHROPIC, *GOOGLE, *OPENAI, under="(/v1)?")
 
 
 def _json_with_comments(text: str) -> object:
-    """Also takes what else OpenCode does: a last comma, and a `{env:NAME}` with no quotes."""
+    """Parses JSON as OpenCode does: with comments, trailing commas and unquoted `{env:NAME}`."""
     for extra in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[]}])"):
         text = re.sub(f"{JSON_STRING}|{extra}", r"\1", text, flags=re.S)
     reference = r"\{(?:env|file):[^}]+\}"

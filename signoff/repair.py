@@ -1,4 +1,4 @@
-"""The process in which the supervisor starts the parts that are missing."""
+"""The process in which the supervisor restarts whatever has died."""
 
 import sys
 

@@ -31,7 +31,7 @@ from signoff.server import Keys, limits_of
 from signoff.settings import Settings
 from signoff.stack import Stack
 
-MAY_BE_THERE = {"settings.env", "lost+found"}
+ALLOWED_IN_EMPTY_HOME = {"settings.env", "lost+found"}
 
 
 class Restored(Value):
@@ -40,10 +40,10 @@ class Restored(Value):
     position: int
     keys: bool
     cut_off: list[str]
-    """The Runs that were under way."""
+    """The Runs that were under way when the backup was taken."""
     missing: list[commands.Missing]
     may_hold_secrets: bool
-    """Release 0.1.0 made it, which left in whatever an agent had written into a file."""
+    """Set for a backup of release 0.1.0, which kept any secret that an agent wrote into a file."""
 
 
 def restore(home: Home, path: Path, say: Say) -> Restored:
@@ -58,11 +58,11 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
             archive.extract(name, home.path / name)
         with closing(Store(url, Keys.of(home).secrets)) as store:
             ledger = Ledger(store, limits_of(Settings.load(home)))
-            return asyncio.run(_settle(home, ledger, url, archive))
+            return asyncio.run(_record_restore(home, ledger, url, archive))
 
 
-async def _settle(home: Home, ledger: Ledger, url: str, archive: Archive) -> Restored:
-    """A stream that is quarantined stays as it is."""
+async def _record_restore(home: Home, ledger: Ledger, url: str, archive: Archive) -> Restored:
+    """Records the restore in the ledger, and cuts off running work. Skips quarantined streams."""
     manifest, live, cut_off = archive.manifest, [], []
     with database.connected(url) as connection:
         runs = {id: first["project"] for id, first in database.streams(connection, "run")}
@@ -100,7 +100,7 @@ def _held_secrets(
     context: HostContext,
     runs: Mapping[str, str],
 ) -> dict[str, dict[str, str]]:
-    """By project, the secrets that the backup holds anyway. They must go on being masked."""
+    """Returns, by project, the secrets that the backup still holds. They must stay masked."""
     found = {
         project: recover(held, database.contents(connection))
         for project, held in manifest.held.items()
@@ -125,9 +125,12 @@ def _unless_quarantined() -> Iterator[None]:
 
 @contextmanager
 def _claimed(home: Home) -> Iterator[None]:
-    """It is as before if the restore fails. If we are killed, `signoff up` refuses it."""
+    """Claims an empty home for a restore, and empties it again if the restore fails.
+
+    If the process is killed, the marker file stays, and `signoff up` refuses the home.
+    """
     existed = home.path.exists()
-    if held := sorted({each.name for each in home.path.glob("*")} - MAY_BE_THERE):
+    if held := sorted({each.name for each in home.path.glob("*")} - ALLOWED_IN_EMPTY_HOME):
         advice = f"{home.path} already holds {held[0]}. Set SIGNOFF_HOME to an empty folder."
         raise Refusal("home_not_empty", advice)
     home.create()
@@ -137,7 +140,7 @@ def _claimed(home: Home) -> Iterator[None]:
         os.sync()
     except BaseException:
         for each in home.path.iterdir():
-            if each.name not in MAY_BE_THERE and each.is_dir():
+            if each.name not in ALLOWED_IN_EMPTY_HOME and each.is_dir():
                 shutil.rmtree(each)
         home.restoring.unlink()
         with suppress(OSError):

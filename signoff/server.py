@@ -61,7 +61,7 @@ class Keys:
 
     @classmethod
     def of(cls, home: Home) -> "Keys":
-        """Any that it lacks is made."""
+        """Reads the home's keys, and creates any that it lacks."""
         secrets, cookies = (
             home.key(name, lambda: Fernet.generate_key().decode()).encode()
             for name in ("secrets", "cookies")
@@ -135,13 +135,13 @@ async def _serve(home: Home) -> None:
         )
         await cluster.led.wait()
         sockets = [*settings.sockets(addresses.port), _own_socket(home)]
-        gc.freeze()  # No collection need walk all that is imported.
+        gc.freeze()  # Later collections skip all that has been imported.
         await _web_server(app).serve(sockets)
         engine.cancel()
 
 
 def _own_socket(home: Home) -> socket.socket:
-    """The socket is opened after the port, so a link that the CLI prints leads to this server."""
+    """Opens the home's socket. Open the port first, so the CLI's links lead to this server."""
     Path(home.socket).unlink(missing_ok=True)
     return socket.create_server(home.socket, family=socket.AF_UNIX)
 
@@ -163,7 +163,7 @@ def _web_server(app: FastAPI) -> uvicorn.Server:
 
 
 def _enrolling(home: Home, bus: Bus) -> Enrol | None:
-    """Orders hold secrets, so no other machine joins without TLS."""
+    """Returns the function that enrols a host, or None without TLS, since orders hold secrets."""
     at = home.addresses()
     authority, urls = nats_authority(home, at), nats_options(home, at)["servers"]
     if not (authority and all(each.startswith("tls://") for each in urls)):
@@ -203,7 +203,7 @@ def _provider(settings: Settings) -> Provider | None:
 
 
 async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> None:
-    """Whoever can read the home is the owner. The CLI on this machine signs in with this token."""
+    """Keeps a valid token of the owner in the home, with which the local CLI signs in."""
     owner = await ledger.execute(account.ensure_owner)
     if not await credential(reader, "token", home.read_key("token") or ""):
         token = new_secret()
@@ -212,7 +212,10 @@ async def _ensure_owner_token(home: Home, ledger: Ledger, reader: Reader) -> Non
 
 
 async def _follow_new_defaults(ledger: Ledger, url: str) -> None:
-    """Finds Runs in the ledger, since the read models may be about to be rebuilt."""
+    """Moves the projects of release 0.1.0 from its default promotion, merge, to squash.
+
+    Their Runs are found in the ledger, since the read models may be about to be rebuilt.
+    """
     for project in await ledger.execute(upgrade.projects_on_old_default):
         with database.connected(url) as connection:
             runs = [

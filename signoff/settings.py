@@ -1,12 +1,12 @@
 """Settings: `SIGNOFF_*` variables, or the same lines in the home's `settings.env`."""
 
-import json
 import os
 from difflib import get_close_matches
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
 from dotenv import dotenv_values, set_key
 from dotenv.parser import parse_stream
 from pydantic import Field, ValidationError
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from runtime.nats_keys import Authority
 
 EMBEDDED = "embedded"
-OF_THE_HOST = {
+HOST_SETTINGS = {
     *("run_memory_mb", "run_processes", "run_disk_mb", "disk_reserve_mb", "cache_mb", "elevation"),
     *("journal_budget_mb", "agent_start_seconds", "tool_wait_seconds", "network_hold_seconds"),
 }
-HOSTS_NOTE = "run/host.settings"
+HOST_SETTINGS_FILE = "run/host.settings"
 
 
 class Settings(Site):
@@ -80,30 +80,31 @@ class Settings(Site):
         }
         return {name: limit for name, limit in limits.items() if limit is not None}
 
-    def note_as_the_hosts(self, home: Home) -> None:
-        with whole_file(home.path / HOSTS_NOTE) as file:
-            file.write(self.model_dump_json(include=OF_THE_HOST))
+    def record_host_start(self, home: Home) -> None:
+        """Saves the settings that the host starts with, so that a later change is noticed."""
+        with whole_file(home.path / HOST_SETTINGS_FILE) as file:
+            file.write(self.model_dump_json(include=HOST_SETTINGS))
 
-    def unknown_to_host(self, home: Home) -> list[str]:
+    def changed_since_host_start(self, home: Home) -> list[str]:
         """Names the settings that have changed since the host started."""
-        file = home.path / HOSTS_NOTE
-        noted = json.loads(file.read_bytes()) if file.exists() else {}
+        file = home.path / HOST_SETTINGS_FILE
+        noted = orjson.loads(file.read_bytes()) if file.exists() else {}
         now = self.model_dump(include=set(noted))
         return [f"SIGNOFF_{name.upper()}" for name in now if now[name] != noted[name]]
 
     @classmethod
     def load(cls, home: Home) -> "Settings":
         known = {f"SIGNOFF_{name.upper()}" for name in cls.model_fields}
-        places = _places(home.path / "settings.env")
-        for name, place in places.items():
+        locations = _locations(home.path / "settings.env")
+        for name, place in locations.items():
             if name not in known:
                 near = "".join(f" Is it {n}?" for n in get_close_matches(name, known, 1))
                 raise Invalid("setting_invalid", f"{place}Signoff takes no {name}.{near}")
 
         def named(field: object) -> str:
-            """A variable outranks the file's line."""
+            """Names a setting, with its line in the file unless a variable overrides that line."""
             name = f"SIGNOFF_{str(field).upper()}"
-            return name if os.environ.get(name) else places.get(name, "") + name
+            return name if os.environ.get(name) else locations.get(name, "") + name
 
         try:
             return cls(_env_file=home.path / "settings.env")
@@ -115,9 +116,9 @@ class Settings(Site):
             raise Invalid("setting_invalid", faults.replace("Value error, ", "")) from None
 
 
-def _places(file: Path) -> dict[str, str]:
-    """For each name in the file, its line, as the start of a message."""
-    places = {}
+def _locations(file: Path) -> dict[str, str]:
+    """Returns the line of each name in the file, worded as the start of a message."""
+    locations = {}
     text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
     for binding in parse_stream(StringIO(text)):
         written = binding.original.string
@@ -127,12 +128,15 @@ def _places(file: Path) -> dict[str, str]:
         if binding.error or (binding.key and binding.value is None):
             raise Invalid("setting_invalid", f"{place}Write each setting as NAME=value.")
         if binding.key:
-            places[binding.key.upper()] = place
-    return places
+            locations[binding.key.upper()] = place
+    return locations
 
 
 def remember_site(home: Home) -> list[str]:
-    """Copies its variables to the file, or an `up` from another shell would shut the team out."""
+    """Copies the site's variables to `settings.env`, and returns the names that changed.
+
+    Otherwise `signoff up` from a shell without them would lock the team out.
+    """
     file = home.path / "settings.env"
     written = dotenv_values(file, encoding="utf-8-sig")
     names = (f"SIGNOFF_{name.upper()}" for name in Site.model_fields)
@@ -151,12 +155,15 @@ def database_url(addresses: Addresses) -> str:
 
 
 def nats_url(addresses: Addresses) -> str:
-    """An outside one may be a list, with commas."""
+    """Returns the URL of NATS. For an outside cluster, it may be several URLs with commas."""
     return addresses.outside_nats or nats.url(addresses.nats_port, addresses.nats_password)
 
 
 def nats_authority(home: Home, addresses: Addresses) -> "Authority | None":
-    """There is one once `signoff nats-config` has run, unless the address holds a password."""
+    """Returns the issuer of NATS credentials that `signoff nats-config` made, if it is in use.
+
+    It is not in use if the address of NATS holds a password.
+    """
     if "@" in nats_url(addresses) or not (secret := home.read_key("nats")):
         return None
     from runtime.nats_keys import Authority

@@ -1,4 +1,4 @@
-"""The settings that say how people reach the server, and who vouches for them."""
+"""The settings that say how people reach the server, and how they sign in."""
 
 import socket
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -35,7 +35,7 @@ class Site(BaseSettings):
     @field_validator("public_url")
     @classmethod
     def _as_origin(cls, text: str | None) -> str | None:
-        """As a browser writes it: in lower case, and with no default port."""
+        """Writes the URL as a browser does: in lower case, and with no default port."""
         if text and (url := _confidential(text)).path != "/":
             raise ValueError("give Signoff a host or a port of its own, with no path")
         return text and str(url).removesuffix("/")
@@ -43,21 +43,21 @@ class Site(BaseSettings):
     @field_validator("oidc_issuer")
     @classmethod
     def _as_written(cls, text: str | None) -> str | None:
-        """An issuer is compared letter for letter, a last slash too."""
+        """Keeps the issuer as written, since it is compared exactly, with any trailing slash."""
         if text:
             _confidential(text)
         return text
 
     @field_validator("trusted_proxies")
     @classmethod
-    def _nearby(cls, text: str) -> str:
+    def _is_private(cls, text: str) -> str:
         for network in _networks(text):
             if not any(network[0] in each and network[-1] in each for each in _networks(PRIVATE)):
                 raise ValueError(f"{network} is not private, and a proxy speaks plain HTTP to us")
         return text
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _is_consistent(self) -> Self:
         is_proxied = self.trusted_proxies and (self.public_url or "").startswith("https:")
         if self.listen and str(self.listen) != LOCAL and not is_proxied:
             raise ValueError(
@@ -79,7 +79,7 @@ class Site(BaseSettings):
         return Served(self.public_url, fingerprint)
 
     def sockets(self, port: int) -> list[socket.socket]:
-        """Loopback is always served, for browsers and scripts on this machine."""
+        """Opens the listening sockets. Loopback is always served, for clients on this machine."""
         hosts = {"0.0.0.0"} if str(self.listen) == "0.0.0.0" else {LOCAL, str(self.listen or LOCAL)}
         try:
             return [_bind(host, port) for host in sorted(hosts)]

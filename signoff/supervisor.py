@@ -1,4 +1,4 @@
-"""The process that `signoff up` leaves behind. It restarts any part that dies."""
+"""The process that `signoff up` leaves behind. It restarts any other process that dies."""
 
 import signal
 import subprocess
@@ -15,12 +15,12 @@ from signoff.processes import Processes, module_command
 POLL_SECONDS = 0.5
 DELAY_SECONDS_MAX = 30
 STEADY_SECONDS = 10
-"""A part that has run this long is restarted at once when it next dies."""
+"""A process that has run this long is restarted at once when it next dies."""
 
 
 @dataclass
 class BackOff:
-    """When one part may next be restarted: at once, and then after 1, 2, 4… seconds."""
+    """When a process may next be restarted: at once, and then after 1, 2, 4… seconds."""
 
     delay: float = 0
     restarted_at: float = 0
@@ -37,18 +37,18 @@ class BackOff:
 
 
 def supervise(processes: Processes) -> None:
-    """Restarts dead parts until `signoff down`, or until the home is deleted."""
+    """Restarts dead processes until `signoff down`, or until the home is deleted."""
     back_offs: dict[str, BackOff] = defaultdict(BackOff)
     while processes.wanted.exists():
-        with suppress(OSError):  # A full disk kills parts too, and they are restarted after it.
-            _restart_dead_parts(processes, back_offs)
+        with suppress(OSError):  # A full disk kills processes too, and they are restarted after it.
+            _restart_dead(processes, back_offs)
         time.sleep(POLL_SECONDS)
 
 
-def _restart_dead_parts(processes: Processes, back_offs: dict[str, BackOff]) -> None:
-    """Each repair runs in a new process, so it uses the installed code even after an upgrade."""
+def _restart_dead(processes: Processes, back_offs: dict[str, BackOff]) -> None:
+    """Restarts what is due, from a new process, which has the installed code after an upgrade."""
     if missing := processes.missing():
-        with processes.lock():  # A part that `restart` or `up` has just stopped is not dead.
+        with processes.lock():  # `restart` or `up` may have just stopped it on purpose.
             missing = processes.missing()
     for name in back_offs.keys() - missing:
         back_offs[name].note_running(time.monotonic())

@@ -1,4 +1,4 @@
-"""What starting must see to when the installed code is not the code that ran last."""
+"""Checks that `signoff up` makes, in case the installed code is not the code that ran last."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,7 +17,7 @@ PACKAGES = ("domain", "schemas", "commands", "projections", "queries", "runtime"
 
 
 def release() -> str:
-    """A digest of the installed files. It is never cached: a supervisor outlives an upgrade."""
+    """Returns a digest of the installed files, afresh, since a supervisor outlives an upgrade."""
     hashed = sha256()
     for path in sorted(path for package in PACKAGES for path in (ROOT / package).rglob("*")):
         if path.is_file() and path.parent.name != "__pycache__":
@@ -26,7 +26,7 @@ def release() -> str:
 
 
 def refuse_newer_database(url: str) -> None:
-    """One that does not answer is passed over. The server looks again when it opens it."""
+    """Refuses a database of a newer release. One that is down is left for the server to check."""
     with (
         suppress(psycopg.OperationalError),
         psycopg.connect(url, connect_timeout=5, row_factory=dict_row) as connection,
@@ -34,11 +34,11 @@ def refuse_newer_database(url: str) -> None:
         require_known_format(connection.cursor())
 
 
-def stop_outdated(parts: Mapping[str, ManagedProcess], say: Say) -> None:
-    """So a host and a server of different releases never talk. The host parks its agents."""
-    running = [parts[name] for name in ("host", "server") if parts[name].pid]
+def stop_outdated(managed: Mapping[str, ManagedProcess], say: Say) -> None:
+    """Stops a host or a server of another release, so that two releases never talk."""
+    running = [managed[name] for name in ("host", "server") if managed[name].pid]
     installed = release() if running else ""
-    for part in running:
-        if part.release != installed:
-            say(f"The {part.name} is of another release. Restarting it…")
-            part.stop()
+    for process in running:
+        if process.release != installed:
+            say(f"The {process.name} is of another release. Restarting it…")
+            process.stop()

@@ -1,1 +1,1 @@
-"""What is done with an export or a statement, with no server."""
+"""Verifies exports and signed statements, and turns an export into a report, with no server."""

@@ -1,6 +1,7 @@
-"""Whom a report names for an event.
+"""Decides whom a report names as the author of an event.
 
-An envelope names whoever made the call, also on each step that the engine took after it.
+An envelope names whoever made the API call, even on the steps that the engine took as a result.
+A report credits those steps to Signoff.
 """
 
 from domain.request import events as r
@@ -11,13 +12,13 @@ from domain.task import events as t
 from domain.values import SYSTEM, Actor
 from projections.change import Change
 
-DEEDS = (
+ACTS_OF_PEOPLE = (
     *(r.RequestAssigned, r.RetryRequested),
     *(e.RunAmended, e.RunAbandoned, e.RunResumed, e.RunStopped, e.PromotionRequested),
     *(e.ModeChanged, e.BudgetRaised, e.LimitRaised, e.GrantGiven, e.GrantRevoked),
     *(e.MessageSaved, e.DialogClosed, e.QuestionAsked, e.TakenOver, e.ReturnRequested),
 )
-"""Of a Run and its requests. Their other events are the engine's."""
+"""The events of a Run or a request that a person causes directly. The rest are the engine's."""
 
 
 def author(change: Change) -> Actor:
@@ -38,5 +39,7 @@ def author(change: Change) -> Actor:
             return SYSTEM
         case t.ScheduleRemoved(reason=reason) if reason:
             return SYSTEM
-    is_step = isinstance(change.after, Run | Request) and not isinstance(change.event, DEEDS)
+    is_step = isinstance(change.after, Run | Request) and not isinstance(
+        change.event, ACTS_OF_PEOPLE
+    )
     return SYSTEM if is_step else caller

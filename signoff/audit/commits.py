@@ -1,4 +1,4 @@
-"""Whether some statement vouches for a commit. It is found by the tree, which a squash keeps."""
+"""Finds a signed statement that vouches for a commit, by the tree, which a squash keeps."""
 
 import re
 import subprocess
@@ -19,7 +19,10 @@ WITH_A_STATEMENT = ("signoff.run.promoted", "signoff.run.branch_published")
 
 
 def candidate(name: str, project: str, target: str) -> Candidate:
-    """From the object itself: replacement refs and shallow clones show other trees and parents."""
+    """Reads a commit's tree and parents from the git object itself.
+
+    Other ways could be misled by replacement refs, or by a shallow clone.
+    """
     command = ["git", "--no-replace-objects", "cat-file", "--batch"]
     done = subprocess.run(command, input=f"{name}^{{commit}}\n".encode(), capture_output=True)
     if not (found := COMMIT.match(done.stdout.decode(errors="replace"))):
@@ -33,7 +36,8 @@ class Signed(NamedTuple):
     statement: bytes
 
 
-def opened(envelope: Dsse, trust: Trust) -> Signed:
+def verified(envelope: Dsse, trust: Trust) -> Signed:
+    """Returns an envelope's statement, if its signature is valid and its signer is trusted."""
     signed = Signed(*envelope.opened())
     trust.require(signed.signer)
     return signed
@@ -42,14 +46,18 @@ def opened(envelope: Dsse, trust: Trust) -> Signed:
 def in_statement(path: Path, trust: Trust) -> list[Signed]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return [opened(Dsse.model_validate_json(file.read(STATEMENT_BYTES_MAX)), trust)]
+            return [verified(Dsse.model_validate_json(file.read(STATEMENT_BYTES_MAX)), trust)]
     except ValueError:
         advice = f"{path} is no signed statement. Get one with `signoff audit statement RUN`."
         raise Invalid("invalid_statement", advice) from None
 
 
 def in_export(path: Path, trust: Trust, tree: str) -> list[Signed]:
-    """Anybody can attach a file that looks like a statement. Only a promotion's own counts."""
+    """Returns the statements about this tree in an export, newest first.
+
+    Only a statement that a promotion names counts, since anybody can attach a file that looks
+    like one.
+    """
     blobs, named = {}, []
     with path.open("rb") as file:
         for _, _, event in (verifier := Verifier(file, trust)):
@@ -61,13 +69,15 @@ def in_export(path: Path, trust: Trust, tree: str) -> list[Signed]:
     return [Signed(verifier.signer, blobs[name]) for name in reversed(named) if name in blobs]
 
 
-def vouching(statements: list[Signed], wanted: Candidate, **waivers: bool) -> tuple[str, Promotion]:
-    """Gives the signer and the promotion of the first statement that has no objection."""
+def first_acceptable(
+    statements: list[Signed], wanted: Candidate, **waivers: bool
+) -> tuple[str, Promotion]:
+    """Returns the signer and the promotion of the first statement that has no objection."""
     tree, objections = wanted.tree, []
     for signer, statement in statements:
-        said = Statement.model_validate_json(statement).predicate
-        if not (problem := objection(said, wanted, **waivers)):
-            return signer, said
+        promotion = Statement.model_validate_json(statement).predicate
+        if not (problem := objection(promotion, wanted, **waivers)):
+            return signer, promotion
         objections.append(problem)
     if not objections:
         raise Refusal("not_promoted", f"No promotion in Signoff has the tree {tree}.")

@@ -15,7 +15,10 @@ from schemas.mask import Mask
 
 
 def mask_for(export: Path) -> Mask:
-    """This search verifies nothing. If the file is broken, the verifier says where."""
+    """Returns a mask for the secrets that an export holds.
+
+    Nothing is verified here. A broken file gives an empty mask, and the verifier reports the fault.
+    """
     with suppress(ValueError, LookupError, TypeError):
         [last] = deque(_lines(export), maxlen=1)
         manifest = Manifest(**orjson.loads(last)["data"]["manifest"])

@@ -1,4 +1,4 @@
-"""A story as one HTML page or as CSV. What people and agents wrote stays text in both."""
+"""Writes a report as one HTML page or as CSV. What people and agents wrote stays plain text."""
 
 import csv
 import re
@@ -15,7 +15,7 @@ COLUMNS = (
     *("credential", "rule", "what", "details", "tree", "cost_usd", "line"),
 )
 FORMULA = re.compile(r"(^|;)(?=[\s\"']*[=+\-@＝＋－＠])")
-"""After `;` too, where a spreadsheet in another locale begins a cell."""
+"""Finds where a spreadsheet would see a formula. In some locales, a cell also begins after `;`."""
 
 
 def write_html(story: Story, file: IO[str]) -> None:

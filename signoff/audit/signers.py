@@ -1,4 +1,4 @@
-"""Whose signature counts. Anybody can sign a file, so a valid signature alone proves nothing."""
+"""Decides whose signature counts. Anybody can sign a file, so a valid one is not enough."""
 
 import os
 import re
@@ -20,7 +20,7 @@ class Trust:
 
     @classmethod
     def of(cls, key: str | None, any_signer: bool, home: Home) -> "Trust":
-        """A pinned key decides, whatever else is given."""
+        """Reads the CLI's options. A pinned key wins; with no option, the home's key is trusted."""
         if key is not None:
             return cls("pinned", _fingerprint(key))
         if any_signer:
@@ -40,8 +40,8 @@ class Trust:
         raise Refusal("unknown_signer", f"{advice} {ADVICE}")
 
     @property
-    def words(self) -> str:
-        """What follows the signer's fingerprint wherever it is shown."""
+    def description(self) -> str:
+        """The words that follow the signer's fingerprint wherever it is shown."""
         return {
             "pinned": "the pinned key",
             "own": "this home's own key",

@@ -34,6 +34,8 @@ from signoff.audit.verifying import Verifier
 
 @dataclass(frozen=True)
 class Entry:
+    """One row of a report."""
+
     line: int
     at: datetime
     task: str
@@ -47,11 +49,13 @@ class Entry:
     edits: tuple[FileEdit, ...]
     tree: str
     cost: float | None
-    """The Run's, so far."""
+    """What the Run had cost by then, in US dollars."""
 
 
 @dataclass
 class Story:
+    """The entries of an export, in order. Iterating verifies and folds the export as it goes."""
+
     verifier: Verifier
     mask: Mask = field(default_factory=Mask)
     unreadable: dict[str, str] = field(default_factory=dict)
@@ -108,7 +112,7 @@ class Story:
                 by=author(change),
                 rule=(getattr(answer or event, "rule", None) or "") if run else "",
                 text=text,
-                details={name: said for name, said in (details | more).items() if said},
+                details={name: value for name, value in (details | more).items() if value},
                 edits=action.edits if isinstance(action, Action) else (),
                 tree=deciding or "",
                 cost=run.spent.cost_usd if run else None,
@@ -116,14 +120,14 @@ class Story:
 
 
 def _facts(change: Change) -> list[tuple[str, dict[str, str]]]:
-    """The words and any further details of each entry. A report of traffic has one for a host."""
+    """Returns the text and extra details of an event's entries. Traffic gets an entry per host."""
     if isinstance(change.event, e.TrafficRecorded):
         return list(_connections(change, change.event))
     return [(text, {})] if (text := _words(change)) else []
 
 
 def _connections(change: Change, event: e.TrafficRecorded) -> Iterator[tuple[str, dict[str, str]]]:
-    """A host is recorded at its first connection, and its totals whenever a job adds to them."""
+    """Yields an entry at a host's first connection, and whenever a job adds to its totals."""
     before, after = _traffic(change.before), _traffic(change.after)
     for key in ((each.host, each.decision) for each in event.traffic):
         total = after[key]
@@ -143,7 +147,7 @@ def _traffic(run: object) -> dict[tuple[str, str], Traffic]:
 
 
 def _words(change: Change) -> str | None:
-    """A timeline's, and what the pages show elsewhere."""
+    """Describes an event as a timeline does, and also some events that timelines leave out."""
     if isinstance(change.after, Study):
         return study.words(change.after, change.event)
     match change.event:
@@ -188,7 +192,7 @@ def _text(blobs: Connection, name: Digest | None) -> str:
 
 
 def _action(change: Change, blobs: Connection) -> Action | str:
-    """What was asked or called, or the words that stand in for it."""
+    """Returns the tool call that an event is about, or a note that the export lacks it."""
     match change.event:
         case RequestOpened(question=Question(action=name)) | e.CalledUnasked(action=name):
             stored = _text(blobs, name)
@@ -220,18 +224,14 @@ def _details(change: Change, action: Action | str, blobs: Connection) -> dict[st
     text = partial(_text, blobs)
     match change.event:
         case RequestOpened(question=question):
-            return (
-                {"Title": question.title}
-                | _parameters(action)
-                | {
-                    "Why": kind_of(question.kind).reason(question),
-                    "Document": text(question.document),
-                    "Fields": ", ".join(each.label or each.name for each in question.fields),
-                    "Options": ", ".join(
-                        f"{each.label} ({each.kind})" for each in question.options
-                    ),
-                }
-            )
+            return {
+                "Title": question.title,
+                **_parameters(action),
+                "Why": kind_of(question.kind).reason(question),
+                "Document": text(question.document),
+                "Fields": ", ".join(each.label or each.name for each in question.fields),
+                "Options": ", ".join(f"{each.label} ({each.kind})" for each in question.options),
+            }
         case AnswerSaved(answer=answer):
             return {"Words": answer.text, "Values": text(answer.values)}
         case e.CalledUnasked():

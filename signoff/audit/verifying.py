@@ -13,21 +13,13 @@ import orjson
 
 from domain.refusals import Refusal
 from domain.values import digest
-from schemas.audit.export import (
-    BLOB,
-    CONTEXT,
-    FORMAT,
-    LINE_BYTES_MAX,
-    MANIFEST,
-    SEAL,
-    TRANSCRIPT,
-    Manifest,
-)
+from schemas.audit import export
 from schemas.audit.signing import is_signed
 from signoff.audit.signers import Trust
 
 SIGNATURE = re.compile(rb',"signature":"([0-9a-f]{128})"}')
 SIGNATURE_BYTES = 144
+HEADS_TABLE = "CREATE TABLE heads (source PRIMARY KEY, version, hash, line) WITHOUT ROWID"
 REFERENCES = {
     "signoff.installation.account_listed": "account",
     "signoff.installation.project_listed": "project",
@@ -38,7 +30,7 @@ REFERENCES = {
     "signoff.run.halted": "request",
     "signoff.run.permission_tracked": "request",
 }
-"""An event of this type names a stream of that kind, in the field of that name."""
+"""The events that refer to another stream, with that stream's kind. The field has the same name."""
 
 
 class Checked(NamedTuple):
@@ -53,9 +45,12 @@ class Broken(Refusal):
 
 
 class Verifier:
-    """Iterate over it for the lines between the seals. They count only if it gets to the end."""
+    """Yields the lines of an export, and checks each against the signed seal that precedes it.
 
-    manifest: Manifest
+    The lines can be trusted only once the iteration has ended without an error.
+    """
+
+    manifest: export.Manifest
 
     def __init__(self, file: BinaryIO, trust: Trust) -> None:
         self.signer, self.events, self.streams = "", 0, 0
@@ -64,18 +59,16 @@ class Verifier:
 
     def __iter__(self) -> Iterator[Checked]:
         with closing(sqlite3.connect("")) as heads:  # On disk, so that memory stays flat.
-            heads.execute(
-                "CREATE TABLE heads (source PRIMARY KEY, version, hash, line) WITHOUT ROWID"
-            )
+            heads.execute(HEADS_TABLE)
             previous = ""
             while True:
                 text = self._next("the next seal or the manifest")
                 seal, previous = self._seal(text, previous), digest(text)
-                if seal["type"] == MANIFEST:
+                if seal["type"] == export.MANIFEST:
                     break
                 for index in range(len(listed := seal["data"]["lines"])):
-                    yield self._follow(heads, self._listed(listed, index))
-            self.manifest = Manifest(**seal["data"]["manifest"])
+                    yield self._check_content(heads, self._listed(listed, index))
+            self.manifest = export.Manifest(**seal["data"]["manifest"])
             self._finish(heads)
 
     def _next(self, expected: str) -> bytes:
@@ -89,19 +82,18 @@ class Verifier:
         try:
             seal = orjson.loads(text)
             key, format = seal["data"]["key"], seal["data"]["format"]
-            is_a_seal = seal["type"] in (SEAL, MANIFEST) and isinstance(key, str)
+            is_a_seal = seal["type"] in (export.SEAL, export.MANIFEST) and isinstance(key, str)
         except (ValueError, LookupError, TypeError):
             is_a_seal = False
         if not (is_a_seal and signed):
             raise Broken(self._number, "a seal should stand here. It is gone, moved or changed")
-        if not is_signed(key, CONTEXT + head, bytes.fromhex(signed[1].decode())):
+        if not is_signed(key, export.CONTEXT + head, bytes.fromhex(signed[1].decode())):
             raise Broken(self._number, "the seal was changed after it was signed")
-        if format != FORMAT:
+        if format != export.FORMAT:
             raise Refusal("newer_format", "A newer Signoff wrote this export. Upgrade Signoff.")
         if seal["data"]["previous"] != previous or (previous and key != self.signer):
-            raise Broken(
-                self._number, "this seal does not follow the last. A block is gone or moved"
-            )
+            fault = "this seal does not follow the last. A block is gone or moved"
+            raise Broken(self._number, fault)
         self.trust.require(key)
         self.signer = key
         return seal
@@ -118,19 +110,19 @@ class Verifier:
             raise Broken(number, f"this line was added or moved here, before {label}")
         raise Broken(number, f"{label} was changed or dropped")
 
-    def _follow(self, heads: sqlite3.Connection, text: bytes) -> Checked:
-        """A signed line may still be wrong: the database could have been changed before."""
+    def _check_content(self, heads: sqlite3.Connection, text: bytes) -> Checked:
+        """Checks a line's hash chain, since the database could have been changed before signing."""
         try:
             event = orjson.loads(text)
-            if event["type"] == BLOB:
-                self._follow_blob(event["data"])
-            elif event["type"] != TRANSCRIPT:
-                self._follow_stream(heads, event, text)
+            if event["type"] == export.BLOB:
+                self._check_blob(event["data"])
+            elif event["type"] != export.TRANSCRIPT:
+                self._check_stream(heads, event, text)
         except (ValueError, LookupError, TypeError, sqlite3.ProgrammingError):
             raise Broken(self._number, "it was signed, but is no event") from None
         return Checked(self._number, text, event)
 
-    def _follow_stream(self, heads: sqlite3.Connection, event: Any, text: bytes) -> None:
+    def _check_stream(self, heads: sqlite3.Connection, event: Any, text: bytes) -> None:
         source, sql = event["source"], "SELECT version, hash FROM heads WHERE source = ?"
         version, last = heads.execute(sql, [source]).fetchone() or (0, "")
         if (event["streamversion"], event["previoushash"]) != (version + 1, last):
@@ -142,7 +134,7 @@ class Verifier:
             heads.execute("INSERT OR IGNORE INTO heads VALUES (?, 0, '', ?)", named)
         self.events, self.streams = self.events + 1, self.streams + (not version)
 
-    def _follow_blob(self, part: Any) -> None:
+    def _check_blob(self, part: Any) -> None:
         name, offset, hashed = self._blob or (part["digest"], 0, sha256())
         hashed.update(body := b64decode(part["base64"]))
         is_last = offset + len(body) >= part["size"]
@@ -163,9 +155,9 @@ class Verifier:
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """What an editor or a mail program does to a text file changes no line's content."""
-    for number, line in enumerate(iter(lambda: file.readline(LINE_BYTES_MAX), b""), 1):
-        if len(line) == LINE_BYTES_MAX:
+    """Yields the numbered lines. CRLF, a BOM and blank lines, as editors add them, are ignored."""
+    for number, line in enumerate(iter(lambda: file.readline(export.LINE_BYTES_MAX), b""), 1):
+        if len(line) == export.LINE_BYTES_MAX:
             raise Broken(number, "it is longer than any line of an export")
         if (text := line.rstrip(b"\r\n").removeprefix(BOM_UTF8 * (number == 1))).strip():
             yield number, text

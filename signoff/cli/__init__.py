@@ -1,4 +1,9 @@
-"""The `signoff` command. Heavy imports wait inside the commands that need them."""
+"""The `signoff` command. Each module has a Typer `app`, which is added to the root here.
+
+An `app` with a name is a group, as in `signoff task create`. The commands of an `app` with no name
+follow `signoff` directly. Every module is imported at each start, so a slow import belongs inside
+the command that needs it.
+"""
 
 import io
 import json
@@ -9,63 +14,31 @@ import typer
 
 from domain.refusals import Refusal
 from schemas.display import visible
-from signoff.cli import (
-    ask_agent,
-    audit,
-    backup,
-    connection,
-    doctor,
-    evidence,
-    fleet,
-    flow,
-    librarian,
-    mcp,
-    notification,
-    people,
-    policy,
-    project,
-    projections,
-    promotion,
-    request,
-    review,
-    run,
-    runner,
-    service,
-    takeover,
-    task,
-    thread,
-    token,
-)
-from signoff.cli.help import Explained
+from signoff.cli.help import RootCommand
+from signoff.cli.inbox import request
+from signoff.cli.operations import audit, backup, doctor, fleet, projections, service
+from signoff.cli.projects import flow, policy, project, runner, secret
+from signoff.cli.review import ask_agent, diff, promotion, takeover, thread
+from signoff.cli.runs import agent, chat, evidence, run
+from signoff.cli.tasks import librarian, mcp, task
+from signoff.cli.team import notification, people, token
 
 app = typer.Typer(
-    cls=Explained,
+    cls=RootCommand,
     help="Run coding agents on your repositories, and sign off what they do.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for commands in (service, doctor, run, request, review, ask_agent, takeover, promotion, evidence):
-    app.add_typer(commands.app)
-app.add_typer(policy.of_runs)
-app.add_typer(fleet.of_servers)
-app.add_typer(fleet.app, name="host")
-for commands in (backup, librarian, mcp):
-    app.add_typer(commands.app)
-for name, group in {
-    "project": project,
-    "runner": runner,
-    "flow": flow,
-    "task": task,
-    "thread": thread,
-    "token": token,
-    "audit": audit,
-    "projections": projections,
-    "people": people,
-    "notify": notification,
-    "policy": policy,
-    "secret": connection,
-}.items():
-    app.add_typer(group.app, name=name, no_args_is_help=True)
+for module in (
+    *(audit, backup, doctor, fleet, projections, service),
+    *(flow, policy, project, runner, secret),
+    *(ask_agent, diff, promotion, takeover, thread),
+    *(agent, chat, evidence, run, request),
+    *(librarian, mcp, task, notification, people, token),
+):
+    app.add_typer(module.app)
+app.add_typer(policy.run_commands)
+app.add_typer(fleet.server_commands)
 
 
 def _print_version(is_wanted: bool) -> None:
@@ -86,11 +59,15 @@ def _options(
 
 
 def _narrow_to(word: str) -> None:
-    """Typer builds every command before it runs one, which takes longer than most of them do."""
+    """Drops all commands but the group that has this word.
+
+    Typer builds every command before it runs one, which takes longer than most commands do.
+    """
     for group in app.registered_groups:
-        own = group.typer_instance.registered_commands if group.typer_instance else []
+        assert group.typer_instance
+        own, name = group.typer_instance.registered_commands, group.typer_instance.info.name
         names = [each.name or getattr(each.callback, "__name__", "") for each in own]
-        if word in ([group.name] if isinstance(group.name, str) else names):
+        if word in ([name] if isinstance(name, str) else names):
             app.registered_groups = [group]
 
 

@@ -1,44 +1,41 @@
-"""What the Tab key offers. With no server in reach, it offers nothing."""
-
-from typing import Any
+"""Shell completion. If the server cannot be reached, the Tab key offers nothing."""
 
 from domain.refusals import Refusal
-from signoff.client import Client
+from signoff import api
+from signoff.client import Client, Model, Reply
 
-SECONDS = 2
+TIMEOUT_SECONDS = 2
 Offers = list[tuple[str, str]]
-"""Each word, with what a shell may show beside it."""
+"""Each word to offer, with a note that a shell may show beside it."""
 
 
 def runs() -> Offers:
-    return [(run["key"], run["status"]) for run in _by_key(_items("/runs"))]
+    """Offers each task's key, with the status of its latest Run."""
+    oldest_first = reversed(first_page("/runs", api.RunSummary))
+    return list({run.key: run.status for run in oldest_first}.items())
 
 
 def tasks() -> Offers:
-    found = (
-        task for each in _items("/projects") for task in _items(f"/projects/{each['id']}/tasks")
-    )
-    return [(task["key"], task["lane"]) for task in found]
+    ids = [each.id for each in first_page("/projects", api.ProjectView)]
+    found = (task for id in ids for task in first_page(f"/projects/{id}/tasks", api.TaskSummary))
+    return [(task.key, task.lane) for task in found]
 
 
 def requests() -> Offers:
-    return [(each["id"][:8], f"{each['key']} {each['kind']}") for each in _items("/inbox")]
+    found = first_page("/inbox", api.RequestView)
+    return [(each.id[:8], f"{each.key} {each.kind}") for each in found]
 
 
 def projects() -> list[str]:
-    return [each["name"] for each in _items("/projects")]
+    return [each.name for each in first_page("/projects", api.ProjectView)]
 
 
 def runners() -> list[str]:
-    return [each["name"] for each in _items("/runners")]
+    return [each.name for each in first_page("/runners", api.RunnerView)]
 
 
-def _by_key(newest_first: list[Any]) -> list[Any]:
-    return list({run["key"]: run for run in reversed(newest_first)}.values())
-
-
-def _items(path: str) -> list[Any]:
+def first_page(path: str, item: type[Model]) -> list[Reply[Model]]:
     try:
-        return list(Client.connect(SECONDS).get(path)["items"])
+        return Client.connect(TIMEOUT_SECONDS).first_page(path, item)
     except (Refusal, OSError):
         return []

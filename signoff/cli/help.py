@@ -1,4 +1,4 @@
-"""What `--help` adds to the commands' own words: their examples, and the headings they go under."""
+"""Adds examples and headings to `--help`, beside the commands' own docstrings."""
 
 import shlex
 from collections.abc import Iterator
@@ -28,16 +28,16 @@ def examples() -> list[str]:
     return [line for line in lines if line.startswith("signoff ")]
 
 
-class Explained(TyperGroup):
+class RootCommand(TyperGroup):
     """The root command. It reads the examples only when help is asked for."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not args or "--help" in args:
-            self.explain(ctx)
+            self.add_help(ctx)
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
-        """A mistake in the arguments is one line, like any other failure."""
+        """Reports a mistake in the arguments in one line, like any other failure."""
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
@@ -48,11 +48,10 @@ class Explained(TyperGroup):
             advice = f"{fault.rstrip('.')}{'.' * (fault[-1] != '?')} See `{command} --help`."
             raise Invalid("invalid", advice) from None
 
-    def explain(self, ctx: Any) -> None:
+    def add_help(self, ctx: Any) -> None:
         headings = {name: words for words, names in HEADINGS.items() for name in names.split()}
-        self.commands = {n: self.commands[n] for n in headings if n in self.commands} | {
-            **self.commands
-        }
+        in_order = {name: self.commands[name] for name in headings if name in self.commands}
+        self.commands = {**in_order, **self.commands}
         lines = [(shlex.split(line)[1:], line) for line in examples()]
         for path, command in below(self):
             if len(path) == 1:
@@ -68,7 +67,7 @@ class Explained(TyperGroup):
 
 
 def below(group: TyperGroup, path: tuple[str, ...] = ()) -> Iterator[tuple[list[str], Any]]:
-    """Every command and group, with the words that lead to it."""
+    """Yields every command and group under this one, with the words that lead to it."""
     for name, command in group.commands.items():
         yield [*path, name], command
         if isinstance(command, TyperGroup):

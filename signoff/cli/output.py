@@ -18,10 +18,12 @@ PIPED_KIB_MAX = 64
 
 
 def say(text: str = "", *, end: str = "\n", colour: str | None = None, bold: bool = False) -> None:
+    """Prints part of a command's result, on standard output."""
     typer.secho(visible(text) + end, nl=False, fg=colour, bold=bold or None)
 
 
 def progress(text: str) -> None:
+    """Prints a note on standard error, where it does not mix with the result."""
     print(visible(text), file=sys.stderr, flush=True)
 
 
@@ -46,6 +48,7 @@ def waiting(doing: str) -> Iterator[None]:
 
 
 def show(as_json: bool, value: object, text: str) -> None:
+    """Prints a command's result: `value` with --json, and otherwise `text`."""
     if as_json:
         print(json.dumps(value), flush=True)
     else:
@@ -53,8 +56,9 @@ def show(as_json: bool, value: object, text: str) -> None:
 
 
 def show_list(
-    as_json: bool, items: list[object], rows: Iterable[Sequence[object]], empty: str
+    as_json: bool, items: Sequence[object], rows: Iterable[Sequence[object]], empty: str
 ) -> None:
+    """Prints `items` as a page of JSON, or else `rows` as a table, or `empty` if there is none."""
     cells = [[" ".join(visible(str(cell)).split()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
@@ -62,7 +66,7 @@ def show_list(
 
 
 def listed(facts: Mapping[str, object], within: str = "") -> str:
-    """One line for each that is set."""
+    """Formats each fact that is set as `name: value`. A nested one becomes `outer.inner: value`."""
     lines = (
         listed(value, f"{within}{name}.")
         if isinstance(value, Mapping)
@@ -74,7 +78,7 @@ def listed(facts: Mapping[str, object], within: str = "") -> str:
 
 
 def read_secret(name: str) -> str:
-    """Never from an argument, which other users and the shell's history can see."""
+    """Reads a secret from a prompt or a pipe. An argument would show in `ps` and the history."""
     given = typer.prompt(name, hide_input=True) if sys.stdin.isatty() else piped(name)
     if not (secret := str(given).removeprefix("\ufeff").strip()):
         raise Invalid("secret_missing", f"Give {name} on standard input.")
@@ -82,6 +86,7 @@ def read_secret(name: str) -> str:
 
 
 def piped(name: str, *, one_line: bool = False) -> str:
+    """Reads text from standard input. `name` says what it is, for the message of a refusal."""
     read = sys.stdin.buffer.readline if one_line else sys.stdin.buffer.read
     if len(given := read(PIPED_KIB_MAX * 1024 + 1)) > PIPED_KIB_MAX * 1024:
         raise Invalid("too_large", f"Standard input is over {PIPED_KIB_MAX} KiB. Give only {name}.")

@@ -57,20 +57,12 @@ ALLOWED = f"I was allowed to reach {RATES_HOST}. That name is made up, so I will
 NOT_ALLOWED = f"I may not reach {RATES_HOST}, so I will use a fixed rate."
 EXPLANATION = "`split` divides the cents by the number of people, and gives everybody that share."
 JUDGMENT = {"verdict": "pass", "confidence": 0.9, "reasons": ["Scripted: it always passes."]}
-IS_RIVAL = "rival" in sys.argv[1:]
-DRAFT, DISPUTED, CRITIQUE = (
-    (
-        "**Take turns.** Remember who paid it last, and move on by one.",
-        "fairness",
-        "The same people pay every time.",
-    )
-    if IS_RIVAL
-    else (
-        "**The first in the list pay it.** The same bill always splits the same way.",
-        "simplicity",
-        "Turns need a history, and a bill has none.",
-    )
-)
+if "rival" in sys.argv[1:]:
+    DRAFT = "**Take turns.** Remember who paid it last, and move on by one."
+    DISPUTED, CRITIQUE = "fairness", "The same people pay every time."
+else:
+    DRAFT = "**The first in the list pay it.** The same bill always splits the same way."
+    DISPUTED, CRITIQUE = "simplicity", "Turns need a history, and a bill has none."
 OPTIONS = [
     schema.PermissionOption(option_id="allow", name="Allow once", kind="allow_once"),
     schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once"),
@@ -82,7 +74,7 @@ def result(value: object) -> str:
 
 
 def reply_to(prompt: str) -> str | None:
-    """For the tasks that take only words."""
+    """Returns the reply to a task that changes no file, or None for any other task."""
     if prompt.startswith("This was denied"):
         return "Understood."
     if "You are judging one attempt" in prompt:
@@ -99,7 +91,7 @@ def reply_to(prompt: str) -> str | None:
 
 
 def file_for(prompt: str) -> tuple[str, str] | None:
-    """For the tasks that add one file: its name and text."""
+    """Returns the name and text of the file that a task adds, or None for any other task."""
     if decided := re.search(r"Record this in DECISIONS.md:\n(.*)\n---", prompt, re.DOTALL):
         return "DECISIONS.md", f"# The odd cent\n\n{decided[1].strip()}\n"
     if tip := re.search(r"The tip is (\S+) percent, rounded (up|down)", prompt):
@@ -110,7 +102,7 @@ def file_for(prompt: str) -> tuple[str, str] | None:
 
 
 async def ask_proxy_for_rates() -> int | None:
-    """Gives the status of the proxy's reply, or nothing if the sandbox has no proxy."""
+    """Returns the status of the proxy's reply, or None if the sandbox has no proxy."""
     proxy = urlsplit(os.environ.get("HTTPS_PROXY", ""))
     if proxy.hostname != "127.0.0.1":
         return None
@@ -182,11 +174,9 @@ class ScriptedAgent:
         return bool(call)
 
     async def _ask(self, **details: Any) -> str | None:
-        """Gives the call's id if it is allowed."""
+        """Asks permission for a tool call. Returns the call's id if it is allowed."""
         id = uuid4().hex
-        await self._update(
-            schema.ToolCallStart(session_update="tool_call", tool_call_id=id, **details)
-        )
+        await self._update(schema.ToolCallStart, "tool_call", tool_call_id=id, **details)
         call = schema.ToolCallUpdate(tool_call_id=id)
         reply = await self._client.request_permission(
             session_id=self._session, tool_call=call, options=OPTIONS
@@ -197,25 +187,19 @@ class ScriptedAgent:
         await self._finish(id, "failed", "Denied")
         return None
 
-    async def _finish(self, id: str, status: Any, output: str) -> None:
-        kind: Any = "tool_call_update"
-        await self._update(
-            schema.ToolCallProgress(
-                session_update=kind, tool_call_id=id, status=status, raw_output=output
-            )
-        )
+    async def _finish(self, id: str, status: str, output: str) -> None:
+        outcome = {"tool_call_id": id, "status": status, "raw_output": output}
+        await self._update(schema.ToolCallProgress, "tool_call_update", **outcome)
 
     async def _say(self, text: str) -> None:
         for word in (text + "\n\n").split(" "):
-            content = schema.TextContentBlock(
-                type="text", text=word if word.endswith("\n") else word + " "
-            )
-            await self._update(
-                schema.AgentMessageChunk(session_update="agent_message_chunk", content=content)
-            )
+            chunk = word if word.endswith("\n") else word + " "
+            content = schema.TextContentBlock(type="text", text=chunk)
+            await self._update(schema.AgentMessageChunk, "agent_message_chunk", content=content)
             await asyncio.sleep(0.02)
 
-    async def _update(self, update: Any) -> None:
+    async def _update(self, model: type, name: str, /, **fields: object) -> None:
+        update = model(session_update=name, **fields)
         await self._client.session_update(session_id=self._session, update=update)
 
 

@@ -1,4 +1,4 @@
-"""Puts the demo into a running installation. Doing it again repeats nothing."""
+"""Adds the demo to a running installation. A second call adds only what is missing."""
 
 import shutil
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from runtime.host.git.command import git
+from signoff import api
 from signoff.client import Client
 from signoff.home import Home
 
@@ -22,25 +23,25 @@ def set_up_demo(client: Client, home: Home) -> Path:
         _create_sample(sample)
     _add_runner(client, RUNNER)
     _add_runner(client, f"{RUNNER}-rival", "rival")
-    projects = (p for p in client.get("/projects")["items"] if p["repository"] == str(sample))
-    project = next(projects, None) or client.post(
-        "/projects", name="sample", repository=str(sample), runner=RUNNER
+    projects = (
+        p for p in client.first_page("/projects", api.ProjectView) if p.repository == str(sample)
     )
-    path = f"/projects/{project['id']}"
-    made = len(client.get(f"{path}/tasks")["items"])
+    project = next(projects, None) or client.post(
+        "/projects", api.ProjectView, name="sample", repository=str(sample), runner=RUNNER
+    )
+    made = len(client.first_page(f"/projects/{project.id}/tasks", api.TaskSummary))
     for task in YAML(typ="safe").load(HERE / "tasks.yaml")[made:]:
         if (entry := f"{task.get('flow')}.yaml") in (files := _flow_files()):
-            client.post(f"{path}/flows", entry=entry, files=files)
-        client.post(f"{path}/tasks", **task)
+            client.post(f"/projects/{project.id}/flows", entry=entry, files=files)
+        client.post(f"/projects/{project.id}/tasks", **task)
     return sample
 
 
 def _add_runner(client: Client, name: str, *arguments: str) -> None:
     command = [sys.executable, "-E", "-P", str(HERE / "agent.py"), *arguments]
     mounts = [path for path in sys.path if path.endswith("-packages")]
-    client.post(
-        "/runners", config={"name": name, "command": command, "scripted": True, "mounts": mounts}
-    )
+    config = {"name": name, "command": command, "scripted": True, "mounts": mounts}
+    client.post("/runners", config=config)
 
 
 def _flow_files() -> dict[str, dict[str, str]]:

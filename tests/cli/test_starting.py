@@ -46,7 +46,7 @@ def test_two_homes_that_start_together_never_pick_one_port():
 def test_up_waits_for_a_killed_server_to_let_go_of_its_port(own_product):
     product = own_product()
     product.kill("server")
-    dying = Stack(product.home, print).parts["server"]
+    dying = Stack(product.home, print).managed["server"]
     dying.await_exit()
     with socket.create_server(("127.0.0.1", product.home.addresses().port)) as listener:
         lock = dying.pid_file.open()

@@ -1,11 +1,13 @@
 import io
+import json
 
 import pytest
 
 from domain import numbers
 from domain.form import Field, fault_of_default, fit
 from domain.refusals import Invalid
-from signoff.cli.forms import prompt_for
+from signoff.cli.inbox.forms import prompt_for
+from signoff.client import Reply
 
 NOTE = Field(name="note", default="ship it")
 COUNT = Field(name="count", type="number", default=2)
@@ -52,7 +54,8 @@ def test_a_prompt_sends_the_default_that_it_showed_or_empties_the_field(monkeypa
     owner = Field(name="owner", type="object", fields=(NOTE,), default={"note": "mine"})
     fields = [NOTE, COUNT, STAGE, owner, owner.but(name="deputy")]
     monkeypatch.setattr("sys.stdin", io.StringIO("-\n-\n\ny\n\nn\n"))
-    assert prompt_for([field.model_dump() for field in fields]) == {
+    sent = [json.loads(field.model_dump_json(), object_hook=Reply) for field in fields]
+    assert prompt_for(sent) == {
         "note": "",
         "count": None,
         "stage": "live",

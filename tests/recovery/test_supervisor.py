@@ -42,7 +42,7 @@ def test_status_fails_while_a_part_is_down_and_names_it(product):
 def test_a_part_that_cannot_start_is_tried_until_it_can(product):
     with Processes(product.home).lock():
         product.kill("server", supervised=True)
-        Processes(product.home).parts["server"].await_exit()
+        Processes(product.home).managed["server"].await_exit()
         other_program = socket.create_server(("127.0.0.1", product.home.addresses().port))
     before = restarts(product)
     with other_program:

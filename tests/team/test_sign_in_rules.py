@@ -8,7 +8,7 @@ from argon2 import PasswordHasher, extract_parameters
 
 from domain.account import Throttled, WrongPassword
 from domain.refusals import Invalid
-from signoff.cli.people import login
+from signoff.cli.team.people import login
 from signoff.home import Home
 from signoff.settings import Settings
 from web.auth.passwords import WAITING_MAX, Passwords

@@ -50,7 +50,7 @@ def test_an_old_host_is_replaced_and_a_newer_database_is_refused(own_product):
 
     product.stop_supervisor()
     for name in ("host", "server"):
-        stack.parts[name].stop()
+        stack.managed[name].stop()
     with product.database() as database:
         database.execute("UPDATE views.position SET shape = 'a later one'")
         before = contents(database)
@@ -58,7 +58,7 @@ def test_an_old_host_is_replaced_and_a_newer_database_is_refused(own_product):
     [message] = product.refused("up", "--detach").splitlines()
     assert "run.later.v1" in message and not any(processes().values())
 
-    at, part = product.home.addresses(), stack.parts["postgres"]
+    at, part = product.home.addresses(), stack.managed["postgres"]
     programs = Programs(product.home.programs, print)
     postgres.start(
         part, product.home.path / "postgres", at.postgres_port, at.postgres_password, programs

@@ -1,0 +1,44 @@
+"""The API's reply models, by name only, so that mypy can check the CLI against them.
+
+Importing the real models would double the time that a command takes to start. So only mypy
+imports them. At run time `api.RunView` is just the string "RunView", which nothing looks at:
+the client decodes every reply into a `signoff.client.Reply`.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from domain.action import Action
+    from domain.budget import Usage
+    from domain.form import Field
+    from domain.librarian import Conversation, Proposal, Turn
+    from domain.request.choices import Choice
+    from schemas.api.account import Health, LinkView, SignedIn, TokenSummary, TokenView
+    from schemas.api.ask_agent import Questions, QuestionView
+    from schemas.api.audit import KeyView, Rebuilding
+    from schemas.api.base import Created
+    from schemas.api.connection import SecretView, Warned
+    from schemas.api.dialog import MessageView
+    from schemas.api.evidence import AttemptView, EvidenceView
+    from schemas.api.fleet import HostToken, HostView
+    from schemas.api.notification import AddedChannel, ChannelView
+    from schemas.api.people import Me, PersonView
+    from schemas.api.policy import CallView
+    from schemas.api.project import FlowView, ProjectView, TrialView
+    from schemas.api.request import RequestView, Saved
+    from schemas.api.review import DiffView, FileView, ThreadView
+    from schemas.api.run import EntryView, Moment, PinnedView, RunSummary, RunView
+    from schemas.api.runner import RunnerView
+    from schemas.api.schedule import ScheduleView
+    from schemas.api.study import CandidateView, StudySummary, StudyView
+    from schemas.api.task import TaskSummary, TaskView
+    from schemas.audit.signing import Dsse
+    from schemas.host.commits import OwnCommits
+    from schemas.host.diff import Lines
+    from schemas.host.queries import Checkout
+else:
+
+    def __getattr__(name: str) -> str:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return name

@@ -1,0 +1,1 @@
+"""Commands for the inbox: showing requests, and answering them."""

@@ -1,0 +1,119 @@
+"""Arguments and options that commands have in common."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, Literal
+
+import typer
+
+from domain.refusals import Invalid
+from signoff.cli import completion
+
+BUDGET = "Such as cost_usd=5,tokens=2000000,minutes=60, or none."
+RunId = Annotated[
+    str,
+    typer.Argument(
+        help="A Run's id or its start, or a task's key.", autocompletion=completion.runs
+    ),
+]
+TaskId = Annotated[
+    str,
+    typer.Argument(
+        help="A task's key, or its id or the start of it.", autocompletion=completion.tasks
+    ),
+]
+ProjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        help="Name or id. By default, the repository here.",
+        autocompletion=completion.projects,
+    ),
+]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Do not follow the Run.")]
+Cron = Annotated[str | None, typer.Option(help="Such as '0 2 * * mon-fri'.")]
+Zone = Annotated[str | None, typer.Option(help="A time zone. By default, this machine's.")]
+Search = Annotated[str | None, typer.Argument(help="Words to find in the key, title or prompt.")]
+Test = Annotated[str | None, typer.Option(help="The command that checks each Run.")]
+Base = Annotated[
+    str | None, typer.Option("--base-branch", help="The branch to start from, if not the target.")
+]
+Target = Annotated[str | None, typer.Option("--target-branch", help="The branch to land on.")]
+Promotion = Annotated[
+    Literal["merge", "squash", "push", "pull_request"] | None,
+    typer.Option(help="How approved work reaches the target."),
+]
+ModeName = Literal["work-along", "run-it-yourself", "contained", "hands-off", "autopilot"]
+Mode = Annotated[ModeName | None, typer.Option(help="How much the agent has to ask.")]
+FlowName = Annotated[str | None, typer.Option(help="The Flow to run.")]
+RunnerName = Annotated[
+    str | None,
+    typer.Option(help="The runner that does the work.", autocompletion=completion.runners),
+]
+Bind = Annotated[
+    list[str] | None, typer.Option(metavar="SLOT=RUNNER", help="A runner for a Flow's slot.")
+]
+RunBudget = Annotated[str | None, typer.Option(help=f"For each Run. {BUDGET}")]
+TaskBudget = Annotated[str | None, typer.Option(help=f"For all Runs of a task. {BUDGET}")]
+Choices = dict[str, object]
+
+
+def command_group(name: str, help: str) -> typer.Typer:
+    """Returns the app for `signoff NAME …`, which shows its help if no command follows."""
+    return typer.Typer(name=name, help=help, no_args_is_help=True)
+
+
+def _run_choices(
+    *,
+    flow: FlowName = None,
+    runner: RunnerName = None,
+    base: Base = None,
+    target: Target = None,
+    promotion: Promotion = None,
+    mode: Mode = None,
+    bind: Bind = None,
+    run_budget: RunBudget = None,
+    task_budget: TaskBudget = None,
+) -> Choices:
+    """Returns the API's fields for those of these options that were given."""
+    named = {"flow": flow, "runner": runner, "promotion": promotion, "mode": mode}
+    branches = {"base_branch": base, "target_branch": target}
+    given = {**named, **branches, "bindings": pairs(bind)}
+    choices: Choices = {name: value for name, value in given.items() if value}
+    for name, limits in {"run_budget": run_budget, "task_budget": task_budget}.items():
+        if limits:
+            choices[name] = pairs([] if limits == "none" else limits.split(","))
+    return choices
+
+
+def with_run_choices(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options that say how a Run works, such as --flow and --mode.
+
+    Typer has no groups of options. So the parameters of `_run_choices` take the place of the
+    command's parameter `choices`, and the command is called with that function's result.
+    """
+    group = signature(_run_choices).parameters
+    parameters: list[Parameter] = []
+    for each in signature(command).parameters.values():
+        parameters += group.values() if each.name == "choices" else [each]
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        command(choices=_run_choices(**{name: given.pop(name) for name in group}), **given)
+
+    call.__annotations__ = {each.name: each.annotation for each in parameters}
+    call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return call
+
+
+def pairs(given: list[str] | None) -> dict[str, str]:
+    """Parses the values of a repeated NAME=VALUE option."""
+    found = {}
+    for each in given or []:
+        name, equals, value = each.partition("=")
+        if not (name.strip() and equals):
+            raise Invalid("invalid", f"Give NAME=VALUE, not {each!r}.")
+        found[name.strip()] = value
+    return found

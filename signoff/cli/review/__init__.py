@@ -1,0 +1,1 @@
+"""Commands for reviewing a Run, changing its work by hand, and landing it."""

@@ -1,0 +1,124 @@
+"""A Run's diff in a terminal."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from signoff import api
+from signoff.cli.options import RunId
+from signoff.cli.output import Json, say, show, show_list
+from signoff.client import Client, Reply
+
+app = typer.Typer()
+SinceReview = Annotated[
+    bool, typer.Option("--since-review", help="Only what changed since your last decision.")
+]
+Filter = Annotated[str, typer.Option(help="Only paths that contain this.")]
+Tree = Annotated[str | None, typer.Option(help="The tree that you read. By default, the latest.")]
+
+
+@app.command()
+def diff(
+    run: RunId,
+    path: Annotated[str | None, typer.Argument(help="Only this file.")] = None,
+    since_review: SinceReview = False,
+    filter: Filter = "",
+    stat: Annotated[bool, typer.Option("--stat", help="List the files and your ticks.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print what a Run has changed, as of its last finished attempt."""
+    client = Client.connect()
+    selection = {"path": path, "since_review": since_review, "filter": filter}
+    if not (as_json or stat):
+        return print_diff(client, run, **selection)
+    pages = list(_pages(client, run, **selection))
+    files = [file for page in pages for file in page.files]
+    if as_json:
+        return show(True, pages[0] | {"files": files}, "")
+    return show_list(False, files, map(_stat, files), "Nothing has changed.")
+
+
+@app.command()
+def commits(run: RunId, as_json: Json = False) -> None:
+    """List a Run's own commits, and the files that only they hold."""
+    found = Client.connect().get(f"/runs/{run}/own-commits", api.OwnCommits)
+    show(as_json, found, _commit_lines(found) or "The Run has no commits of its own.")
+
+
+@app.command()
+def lines(
+    run: RunId,
+    path: str,
+    first: int = 1,
+    count: int = 100,
+    tree: Tree = None,
+    as_json: Json = False,
+) -> None:
+    """Print lines of a file in a Run's tree, with their numbers."""
+    selection = {"path": path, "first": first, "count": count, "tree": tree}
+    found = Client.connect().get(f"/runs/{run}/lines", api.Lines, **selection)
+    numbered = (f"{number:>5}  {text}" for number, text in enumerate(found.lines, first))
+    show(as_json, found, "\n".join(numbered) or f"The file ends at line {found.total}.")
+
+
+@app.command()
+def viewed(
+    run: RunId,
+    path: str,
+    clear: Annotated[bool, typer.Option("--clear", help="Take the tick away.")] = False,
+    since_review: SinceReview = False,
+    as_json: Json = False,
+) -> None:
+    """Tick a changed file as viewed, until it changes again."""
+    client = Client.connect()
+    [file] = _page(client, run, path=path, lines=1, since_review=since_review).files
+    tick = {"path": file.path, "version": None if clear else file.version}
+    client.post(f"/runs/{run}/viewed", **tick)
+    show(as_json, tick, "Not viewed." if clear else "Viewed.")
+
+
+def print_diff(client: Client, id: str, **selection: object) -> None:
+    """Prints a Run's diff. If its own commits would land too, they are listed first."""
+    if not selection.get("path") and client.get(f"/runs/{id}", api.RunView).promotion == "merge":
+        found = client.get(f"/runs/{id}/own-commits", api.OwnCommits)
+        if found.total:
+            say(f"These commits land with the changes:\n{_commit_lines(found)}\n")
+    for page in _pages(client, id, **selection):
+        for file in page.files:
+            if file.folded:
+                [file] = _page(client, id, **selection | {"path": file.path}).files
+            say_patch(file.patch or f"{file.path}: too large to show")
+
+
+def say_patch(patch: str) -> None:
+    for line in patch.removesuffix("\n").split("\n"):
+        say(line, colour={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def _page(client: Client, id: str, **selection: object) -> Reply[api.DiffView]:
+    return client.get(f"/runs/{id}/diff", api.DiffView, **selection)
+
+
+def _pages(client: Client, id: str, **selection: object) -> Iterator[Reply[api.DiffView]]:
+    offset = 0
+    while True:
+        yield (page := _page(client, id, **selection, offset=offset))
+        offset += len(page.files)
+        if selection.get("path") or offset >= page.total:
+            return
+
+
+def _commit_lines(found: Reply[api.OwnCommits]) -> str:
+    lines = [f"{each.id[:7]} {each.subject} ({each.author})" for each in found.commits]
+    if more := found.total - len(lines):
+        lines.append(f"and {more} more")
+    if found.unseen_files:
+        lines.append(f"Files that they change and the diff does not show ({found.unseen_total}):")
+    return "\n".join([*lines, *(f"  {path}" for path in found.unseen_files)])
+
+
+def _stat(file: Reply[api.FileView]) -> tuple[str, ...]:
+    counts = "" if file.added is None else f"+{file.added} −{file.removed}"
+    note = "binary" if file.binary else file.folded or ""
+    return file.status, file.path, counts, note, "viewed" if file.viewed else ""

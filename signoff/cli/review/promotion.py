@@ -1,0 +1,61 @@
+"""Landing a Run, and what it waits for on the way."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from domain.refusals import Refusal
+from signoff import api
+from signoff.cli.options import Promotion, RunId
+from signoff.cli.output import Json, progress, show
+from signoff.cli.runs.follow import wait_until
+from signoff.client import Client
+
+app = typer.Typer()
+
+
+@app.command()
+def promote(
+    run: RunId,
+    promotion: Promotion = None,
+    message: Annotated[str, typer.Option("--message", "-m", help="By default, the title.")] = "",
+    tree: Annotated[str | None, typer.Option(help="Refuse if the Run has another tree.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Land an approved Run on its target branch, push it, or open its pull request."""
+    client = Client.connect()
+    result = client.post(
+        f"/runs/{run}/promote", api.RunView, method=promotion, message=message, tree=tree
+    )
+    if result.promoting:
+        progress(f"{result.activity}…")
+        result = wait_until(client, result.id, lambda run: run.requests or not run.promoting)
+    pull = None
+    if result.status != "done":
+        if not (result.published and result.published.awaits_merge):
+            problem = result.problem or result.blockers[0]
+            raise Refusal(problem.code, problem.message)
+        pull = result.published.pull
+    show(as_json, result, result.activity + (f": {pull.url}" if pull else "."))
+
+
+@app.command()
+def refresh(run: RunId, as_json: Json = False) -> None:
+    """Look at a Run's published branch, pull request and CI now."""
+    found = Client.connect().post(f"/runs/{run}/refresh", api.RunView)
+    show(as_json, found, f"{found.activity}.")
+
+
+@app.command()
+def signal(
+    run: RunId,
+    name: str,
+    outcome: Literal["success", "failure", "cancelled"] = "success",
+    text: Annotated[str, typer.Option(help="Becomes the node's output.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Give a `wait` node its signal."""
+    found = Client.connect().post(
+        f"/runs/{run}/signals", api.RunView, name=name, outcome=outcome, text=text
+    )
+    show(as_json, found, "Signalled.")

@@ -1,0 +1,1 @@
+"""Commands that launch Runs, follow them and look back on them."""

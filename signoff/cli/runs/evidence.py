@@ -1,0 +1,80 @@
+"""A Run's evidence in a terminal."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from signoff import api
+from signoff.cli.options import RunId
+from signoff.cli.output import Json, listed, say, show, show_list
+from signoff.client import Client, Reply
+
+app = typer.Typer()
+
+
+@app.command()
+def evidence(
+    run: RunId,
+    id: Annotated[int | None, typer.Argument(help="Print the body of this evidence.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List what a Run has made, on which tree, and what blocks its promotion."""
+    client = Client.connect()
+    if id is not None:
+        body = client.fetch(f"/runs/{run}/evidence/{id}")
+        if as_json or sys.stdout.isatty():
+            text = body.decode(errors="replace")
+            return show(as_json, {"body": text}, text)
+        sys.stdout.buffer.write(body)
+        return None
+    found = client.get(f"/runs/{run}", api.RunView)
+    show_list(as_json, found.evidence, map(_row, found.evidence), "No evidence yet.")
+    for blocker in [] if as_json or found.status == "done" else found.blockers:
+        say(f"Blocked: {blocker.message}")
+    return None
+
+
+@app.command()
+def attempts(
+    run: RunId, node: Annotated[str | None, typer.Argument()] = None, as_json: Json = False
+) -> None:
+    """List a Run's attempts. For one node, print the prompts that were sent too."""
+    found = Client.connect().first_page(f"/runs/{run}/attempts", api.AttemptView, node=node)
+    rows = (
+        (f"{a.node} #{a.number}", a.outcome or "open", a.tree_before[:7], (a.tree_after or "")[:7])
+        for a in found
+    )
+    show_list(as_json, found, rows, "No attempts yet.")
+    for attempt in [] if as_json else found:
+        for number, prompt in enumerate(attempt.prompts, 1):
+            say(f"\nAttempt {attempt.number}, prompt {number}:\n{prompt}")
+
+
+@app.command()
+def pinned(run: RunId, as_json: Json = False) -> None:
+    """Show the settings that a Run pinned at its launch: runners, set-up, budgets and Flow."""
+    found = Client.connect().get(f"/runs/{run}/pinned", api.PinnedView)
+    runners = ", ".join(dict.fromkeys(each.name for each in found.runners.values()))
+    facts = {"flow": found.flow, "revision": found.revision, "budgets": found.budgets}
+    text = listed(facts | {"runners": runners} | found.setup)
+    show(as_json, found, f"{text}\n\n{found.source}")
+
+
+@app.command()
+def report(
+    run: RunId,
+    gate: str,
+    commit: Annotated[str, typer.Option(help="The commit that was checked.")],
+    passed: Annotated[bool, typer.Option("--pass/--fail")],
+    summary: str = "",
+    as_json: Json = False,
+) -> None:
+    """Give an external_check gate its result."""
+    body = {"gate": gate, "commit": commit, "passed": passed, "summary": summary}
+    show(as_json, Client.connect().post(f"/runs/{run}/reports", **body), "Reported.")
+
+
+def _row(item: Reply[api.EvidenceView]) -> tuple[object, ...]:
+    what = (item.id, f"{item.node} #{item.attempt}", item.name or item.type, item.outcome)
+    return *what, item.source, item.tree[:7], item.state, item.reason or ""

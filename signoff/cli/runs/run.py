@@ -1,0 +1,139 @@
+"""Launching a Run, and what can be done to one."""
+
+from typing import Annotated
+
+import typer
+
+from domain.refusals import Refusal
+from signoff import api
+from signoff.cli import options
+from signoff.cli.options import ProjectOption, RunId
+from signoff.cli.output import Json, listed, show, show_list
+from signoff.cli.projects.hosts import traffic_lines
+from signoff.cli.projects.project import project_here
+from signoff.cli.runs.follow import announce, follow, is_at_rest, page_url, wait_until
+from signoff.cli.tasks.task import Attach, Priority, Prompt, create_task, triage_fields
+from signoff.client import Client
+
+app = typer.Typer()
+
+
+@app.command()
+@options.with_run_choices
+def run(
+    title: str,
+    prompt: Prompt = "",
+    project: ProjectOption = None,
+    attach: Attach = None,
+    priority: Priority = None,
+    *,
+    choices: options.Choices,
+    test: options.Test = None,
+    detach: options.Detach = False,
+    as_json: Json = False,
+) -> None:
+    """Create a task in this repository, launch it and follow it. --test is kept for later Runs."""
+    client = Client.connect()
+    if not project and ("runner" in choices or "flow" not in choices):
+        _require_runner(client, choices.get("runner"))
+    body = choices | triage_fields(priority, None, None) | {"title": title, "prompt": prompt}
+    project = project or project_here(client, test)
+    if test is not None:
+        client.patch(f"/projects/{project}", setup={"test": test})
+    task = create_task(client, project, body | {"launch": len(attach or []) < 2}, attach)
+    id = task.runs[-1] if task.runs else client.post(f"/tasks/{task.id}/runs", api.Created).id
+    launched = client.get(f"/runs/{id}", api.RunView)
+    announce(client, launched, f"Launched {launched.key}", detach, as_json)
+
+
+@app.command()
+def watch(run: RunId, as_json: Json = False) -> None:
+    """Follow a Run until it is finished. With --json, print only how it then stands."""
+    client = Client.connect()
+    id = client.get(f"/runs/{run}", api.RunView).id
+    return show(True, wait_until(client, id, is_at_rest), "") if as_json else follow(client, id)
+
+
+@app.command("show")
+def show_run(run: RunId, as_json: Json = False) -> None:
+    """Show how a Run stands: its status, its mode, what its sandbox lacks, and its hosts."""
+    found = Client.connect().get(f"/runs/{run}", api.RunView)
+    facts = {"status": found.status, "activity": found.activity, "flow": found.flow}
+    place = {"runner": found.runner, "branch": found.branch, "worktree": found.worktree}
+    lines = [
+        f"{found.key}: {found.title}",
+        listed(facts | place | {"mode": found.mode}),
+        found.boundary_gap or found.autopilot_waits,
+        None if found.sandboxed else "Its agent has no sandbox.",
+        *traffic_lines(found),
+    ]
+    show(as_json, found, "\n".join(filter(None, lines)))
+
+
+@app.command()
+def runs(
+    words: options.Search = None,
+    project: ProjectOption = None,
+    status: Annotated[str | None, typer.Option(help="Such as pending or failed, or live.")] = None,
+    by: Annotated[str | None, typer.Option(help="Who launched it: a name, or me.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the latest Runs, of all projects unless one is named."""
+    wanted = {"project": project, "status": status, "by": by, "q": words}
+    found = Client.connect().first_page("/runs", api.RunSummary, **wanted)
+    rows = ((r.id[:8], r.key, r.status, r.title[:60], r.activity) for r in found)
+    show_list(as_json, found, rows, "No Runs.")
+
+
+@app.command()
+def replay(
+    run: RunId,
+    at: Annotated[int | None, typer.Option(min=0, help="An event's position.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List a Run's events with their positions, or show the Run as it stood at one."""
+    client = Client.connect()
+    if at is None:
+        moments = list(client.each(f"/runs/{run}/timeline", api.Moment))[::-1]
+        rows = ((each.position, each.at[:19], each.text) for each in moments)
+        return show_list(as_json, moments, rows, "")
+    then = client.get(f"/runs/{run}", api.RunView, at=at)
+    lines = [f"{then.status}: {then.activity}", f"Tree: {then.tree}"]
+    lines += [f"{e.name or e.node}: {e.outcome}, {e.state}" for e in then.evidence]
+    lines.append(f"{page_url(client, then.id)}?at={at}")
+    return show(as_json, then, "\n".join(lines))
+
+
+@app.command()
+def stop(run: RunId, as_json: Json = False) -> None:
+    """End a Run for good. Its worktree is kept."""
+    stopped = Client.connect().post(f"/runs/{run}/stop", api.RunView)
+    show(as_json, stopped, f"{stopped.activity}.")
+
+
+@app.command()
+def interrupt(run: RunId, as_json: Json = False) -> None:
+    """End the agent's turn, and open a request: resume, restart or stop."""
+    found = Client.connect().post(f"/runs/{run}/interrupt", api.RunView)
+    show(as_json, found, f"Interrupting. Decide what follows with `signoff watch {found.id[:8]}`.")
+
+
+@app.command()
+def relaunch(run: RunId, as_json: Json = False) -> None:
+    """Start a new Run from a failed or stopped one's tree, at the node where it ended."""
+    new = Client.connect().post(f"/runs/{run}/relaunch", api.Created)
+    show(as_json, new, f"Launched. Follow it with `signoff watch {new.id[:8]}`.")
+
+
+@app.command()
+def recover(run: RunId, as_json: Json = False) -> None:
+    """Restore a crashed Run in its worktree."""
+    show(as_json, Client.connect().post(f"/runs/{run}/recover"), "Recovering.")
+
+
+def _require_runner(client: Client, name: object) -> None:
+    """Refuses a missing runner before the repository is registered, so nothing is left behind."""
+    names = [runner.name for runner in client.first_page("/runners", api.RunnerView)]
+    if not names or (name and name not in names):
+        known = f"There is no runner {name!r}." if name else "There is no runner yet."
+        raise Refusal("runner_not_found", f"{known} Add one with `signoff runner add claude`.")

@@ -1,0 +1,1 @@
+"""Commands for tasks, and for the assistants that help to write them."""

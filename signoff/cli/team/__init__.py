@@ -1,0 +1,1 @@
+"""Commands for people, their tokens and their notifications."""
