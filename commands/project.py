@@ -164,14 +164,12 @@ def trial_order(tx: Transaction, id: str) -> Try:
 
 def adopt(tx: Transaction, id: str, trial: Trial) -> None:
     """Records a trial: the hosts that it reached, and its detected set-up if that worked."""
-    tx.append(
-        PROJECT, id, hosts_listed(tx.get(PROJECT, id), trial.new_hosts, tried=trial.saw_hosts)
-    )
+    listed = hosts_listed(tx.get(PROJECT, id), trial.new_hosts, tried=trial.saw_hosts)
+    tx.append(PROJECT, id, listed)
     defaults = tx.get(PROJECT, id).defaults
     if trial.works and trial.proposal != defaults.detected:
-        tx.append(
-            PROJECT, id, [events.DefaultsChanged(defaults=defaults.but(detected=trial.proposal))]
-        )
+        defaults = defaults.but(detected=trial.proposal)
+        tx.append(PROJECT, id, [events.DefaultsChanged(defaults=defaults)])
 
 
 def attach_flow(tx: Transaction, id: str, loaded: Loaded) -> None:

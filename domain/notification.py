@@ -210,9 +210,7 @@ def _evolve_channel(channel: Channel, event: ChannelEvent) -> Channel:
         case ChannelUnpicked():
             return replace(channel, picks=without(channel.picks, event.account))
         case MessageBegun():
-            return replace(
-                channel, pending=(), sending=Sending(id=event.id, notices=channel.pending)
-            )
+            return replace(channel, pending=(), sending=Sending(event.id, channel.pending))
         case MessageLapsed():
             return replace(channel, sending=None)
         case MessageTried():
@@ -239,9 +237,8 @@ def _with_notice(channel: Channel, routed: NoticeRouted) -> Channel:
 
     sending = channel.sending and replace(channel.sending, notices=renewed(channel.sending.notices))
     new = (routed,) if channel.name in routed.channels else ()
-    return replace(
-        channel, sending=sending, pending=(*renewed(channel.pending), *new)[-PENDING_MAX:]
-    )
+    pending = (*renewed(channel.pending), *new)[-PENDING_MAX:]
+    return replace(channel, sending=sending, pending=pending)
 
 
 def _with_result(channel: Channel, tried: MessageTried | ChannelTested) -> Channel:

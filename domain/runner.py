@@ -46,10 +46,8 @@ class RunnerConfig(Value):
 
     def provider_hosts(self, secrets: Mapping[str, str] = {}) -> tuple[str, ...]:
         """Returns the configured hosts, and those of any addresses in the runner's variables."""
-        variables = {**self.env, **secrets}
-        addresses = (
-            each for name, each in variables.items() if not name.lower().endswith("_proxy")
-        )
+        variables = {**self.env, **secrets}.items()
+        addresses = (value for name, value in variables if not name.lower().endswith("_proxy"))
         return (*(self.hosts or ()), *hosts_in_urls(addresses))
 
 

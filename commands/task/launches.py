@@ -48,9 +48,8 @@ def relaunch(tx: Transaction, run_id: str) -> str:
     if not (old.can_be_relaunched and old.workspace.base and old.snapshot):
         advice = "Only a failed or stopped Run with a worktree can go on. Launch the task again."
         raise Refusal("not_relaunchable", advice)
-    snapshot = old.snapshot.but(
-        unfinished=old.snapshot.unfinished or old.workspace.operation_cut_short
-    )
+    unfinished = old.snapshot.unfinished or old.workspace.operation_cut_short
+    snapshot = old.snapshot.but(unfinished=unfinished)
     origin = Origin(run=old.id, base=old.workspace.base, snapshot=snapshot)
     launched = _pin(tx, old.launch.task, old.launch.flow)
     launched = launched.but(

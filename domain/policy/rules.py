@@ -61,10 +61,9 @@ class Rule(Value):
         if not self.despite:
             is_start = self.match == "words" and self.words == call.words[: len(self.words)]
             return not kinds and (is_scope or is_start)
-        is_same = (call.words, call.folder) == (self.words, self.folder) and _has_known_targets(
-            call
-        )
-        return is_same and kinds <= set(self.despite) and _targets(call) <= set(self.targets)
+        is_same = (call.words, call.folder) == (self.words, self.folder)
+        is_covered = kinds <= set(self.despite) and _targets(call) <= set(self.targets)
+        return is_same and is_covered and _has_known_targets(call)
 
     def _covers_effects_of(self, call: Call) -> bool:
         """Returns whether a wildcard rule allows the destructive effects of a call.

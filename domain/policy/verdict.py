@@ -140,9 +140,8 @@ def _on_outreach(outreach: Outreach, grants: Collection[str], access: Access) ->
         reason = f"A person denied {denied[0]} for this Run."
         return Verdict(effect="deny", rule="an earlier answer", reason=reason)
     if new := [host for host, decision in decisions.items() if not decision]:
-        return _ask_about(
-            f"each new host once. Your answer holds for {', '.join(new)} in this Run."
-        )
+        hosts = ", ".join(new)
+        return _ask_about(f"each new host once. Your answer holds for {hosts} in this Run.")
     return Verdict(effect="allow", rule=CONTAINED)
 
 

@@ -62,7 +62,6 @@ def _giveaways(run: Run, diff: str) -> tuple[str, ...]:
     A judge must see the work unchanged, so these names are reported and not removed.
     """
     added = "\n".join(line for line in diff.splitlines() if line.startswith("+"))
-    names = {
-        name for r in run.lifecycle.runners.values() for name in (r.name, r.preset, r.model) if name
-    }
+    runners = run.lifecycle.runners.values()
+    names = {name for each in runners for name in (each.name, each.preset, each.model) if name}
     return tuple(sorted(n for n in names if re.search(rf"\b{re.escape(n)}\b", added, re.I)))

@@ -34,9 +34,8 @@ async def health(call: Anybody) -> Health:
 @router.post("/tokens", status_code=201)
 async def create_token(call: Unrestricted, new: NewToken) -> TokenView:
     projects = new.projects and tuple([await call.visible("project", p) for p in new.projects])
-    scopes = tuple(
-        each for each in SCOPES if each in ("read", *new.scopes)
-    )  # Every reply needs `read`.
+    # Every token gets `read`, because the reply to any command shows what it changed.
+    scopes = tuple(each for each in SCOPES if each in ("read", *new.scopes))
     reach, lifetime = Reach(scopes=scopes, projects=projects), timedelta(days=new.days)
     issue = partial(account.issue, label=new.name, reach=reach, lifetime=lifetime)
     secret, issued = await call.issue(

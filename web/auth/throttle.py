@@ -56,10 +56,9 @@ class Throttle:
         self._counted.update({key: [*times, now] for key, times in recent.items()})
         try:
             yield
-        except WrongPassword:
-            raise
-        except Exception:
-            self._take_back(limits, now)
+        except Exception as error:
+            if not isinstance(error, WrongPassword):
+                self._take_back(limits, now)
             raise
         self._take_back(limits, now)
 

@@ -71,10 +71,9 @@ async def review(
     run, reader, account = context["run"], await call.reader(), call.actor.id
     reviewed = await reviews.last_reviewed(reader, run.id, account)
     query = reviews.diff_query(run, address, reviewed)
-    shown, state = (
-        await load_diff_page(call, run.host, query, kept),
-        await reviews.review(reader, run.id),
-    )
+    shown = await load_diff_page(call, run.host, query, kept)
+    state = await reviews.review(reader, run.id)
+    since = query.since if query else None
     response = await page(
         call,
         "review.html",
@@ -85,9 +84,7 @@ async def review(
         diff_page=shown,
         commits=await _commits(call, run),
         sizes={"page": FILES_PER_PAGE, "outline": FILES_PER_OUTLINE},
-        threads=await reviews.threads(
-            call.host, run, state.threads, query.since if query else None
-        ),
+        threads=await reviews.threads(call.host, run, state.threads, since),
         ticks=state.viewed.get(account, {}),
     )
     if address.layout and not kept:

@@ -69,11 +69,10 @@ def _terms(tx: Transaction, id: str) -> dict[str, Any]:
     """Returns the roles that accepting an invitation gives, and whether it replaces a sign-in."""
     account, rights = tx.get(ACCOUNT, id), access.rights_of(tx, id)
     roles = {} if rights.is_admin else rights.roles
+    has_signed_in = account.identity or account.credentials_of("session", "token")
     return {
         "name": account.name,
-        "is_new": not (
-            account.has_password or account.identity or account.credentials_of("session", "token")
-        ),
+        "is_new": not (account.has_password or has_signed_in),
         "is_admin": rights.is_admin,
         "roles": {tx.get(PROJECT, project).name: role for project, role in roles.items()},
     }

@@ -61,9 +61,8 @@ def differences(old: str, new: str) -> tuple[list[bool], list[bool]] | None:
     for step, a, b, c, d in SequenceMatcher(None, before, after).get_opcodes():
         removed += [step != "equal"] * sum(map(len, before[a:b]))
         added += [step != "equal"] * sum(map(len, after[c:d]))
-    visible = [
-        mark for mark, each in zip(removed + added, old + new, strict=True) if not each.isspace()
-    ]
+    marks = zip(removed + added, old + new, strict=True)
+    visible = [mark for mark, each in marks if not each.isspace()]
     return (removed, added) if visible.count(False) >= LIKENESS_MIN * len(visible) else None
 
 
