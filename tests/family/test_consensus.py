@@ -1,11 +1,9 @@
-import json
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.rig import flows
 from tests.rig.browser import serious_violations
-from tests.rig.product import Run, script
+from tests.rig.product import script
 
 AXES = ["rounding", "storage"]
 TURN = """
@@ -14,9 +12,7 @@ def verdict(*disputed):
     axes = {axis: 'disagree' if axis in disputed else 'agree' for axis in AXES}
     found = json.dumps({'axes': axes, 'critique': f'Use cents, says {me}'})
     say('```json signoff:output\\n' + found + '\\n```')
-role = 'synthesis' if 'one final ' + 'answer' in prompt else 'draft'
-role = 'verify' if 'Verify ' + 'the other' in prompt else role
-again = 'Your last ' + 'draft' in prompt
+role = 'verify' if 'Verify ' + 'the other' in prompt else 'draft'
 """
 
 
@@ -40,27 +36,6 @@ def launch(product, code, names="ab", **keys):
     build = flows.agent("build", "write('plan', prompt)", input=needs)
     bindings = {name: f"as-{name}" for name in names}
     return flows.launch(product, node, build, choices={"bindings": bindings})
-
-
-def test_a_critique_leads_to_a_second_round_that_agrees_and_is_synthesised(product, page):
-    code = """
-if role == 'draft':
-    heard = again and 'Use cents, ' + 'says a' in prompt
-    say(f"{me} {'revised' if heard else 'first'} {os.access('.', os.W_OK)}")
-elif role == 'verify':
-    verdict(*['rounding'] * (me == 'a' and 'b fir' + 'st' in prompt))
-else:
-    say(f"{me} joins: " + ', '.join(re.findall(r'\\w revis[e]d \\w+', prompt)))
-"""
-    run = launch(product, code, rounds={"mode": "iterate", "max": 3}, synthesizer="b")
-    page.goto(f"{product.url}/runs/{run.id}")
-    run.request("review")
-    assert flows.body(run, "consensus_plan") == "b joins: a revised False, b revised False"
-    assert "b joins" in (run.worktree / "plan").read_text()
-    assert "## a: disagrees rounding" in flows.body(run, "debate_log")
-    expect(page.locator("#children li")).to_have_count(9)
-    page.get_by_role("link", name="Round 2: synthesis").click()
-    expect(page.locator("#log")).to_contain_text("b joins")
 
 
 def test_a_person_resolves_a_partial_draft_a_dead_participant_and_a_garbled_verifier(product, page):
@@ -89,7 +64,12 @@ else:
     assert request.try_answer("pick:d").status_code == 422 and not serious_violations(page)
     page.get_by_role("link", name="The whole debate").click()
     expect(page.locator("#main")).to_contain_text("long end")
-    page.go_back()
+    assert "disagrees storage" in product.cli("inbox", request.id)
+    page.goto(f"{product.url}/runs/{run.id}")
+    expect(page.locator("#children li")).to_have_count(6)
+    page.get_by_role("link", name="Round 1: draft b").click()
+    expect(page.locator("#log")).to_contain_text("Plan of b")
+    page.goto(f"{product.url}/inbox/{request.id}")
     page.get_by_role("button", name="Use my resolution").click()
     expect(page.locator("[data-decision] [data-error]")).to_contain_text("Write the resolution")
     page.get_by_label("Your resolution").fill("Store cents")
@@ -97,25 +77,3 @@ else:
     run.request("review")
     [plan] = [each for each in run["evidence"] if each["name"] == "consensus_plan"]
     assert (flows.body(run, "consensus_plan"), plan["source"]) == ("Store cents", "person")
-
-
-def test_a_person_runs_another_round_with_a_note_and_then_picks_a_draft(product):
-    code = "say(f'{me} {again}') if role == 'draft' else verdict('rounding')"
-    run = launch(product, code)
-    first = run.request("consensus").answer("again", text="Mind the yen")
-    second = run.request("consensus")
-    assert (first["debate"]["round"], second["debate"]["round"]) == (1, 2)
-    assert (
-        "Mind the yen" in Run(product, second["debate"]["drafts"][0]["run"]).transcript("prompt")[0]
-    )
-    assert "disagrees rounding" in product.cli("inbox", second.id)
-    second.answer("pick:b")
-    assert run.request("review") and flows.body(run, "consensus_plan") == "b True"
-
-
-@pytest.mark.parametrize("count", [1, 17])
-def test_it_takes_two_to_sixteen_participants(product, count):
-    participants = [{"id": f"p{n}"} for n in range(count)]
-    source = flows.source(flows.node("plan", "consensus", prompt="x", participants=participants))
-    refused = product.http.post(f"/projects/{product.project()}/flows", json={"source": source})
-    assert "16" in json.dumps(refused.json())

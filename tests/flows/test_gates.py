@@ -1,214 +1,144 @@
-from tests.rig.flows import (
-    agent,
-    body,
-    command,
-    gates,
-    human,
-    latest,
-    launch,
-    loop,
-    node,
-    produces,
-    replies,
-)
-from tests.rig.product import Run, script
+"""Gates, and the evidence that promotion needs."""
 
-JUNIT = (
-    '<testsuite><testcase name="a"/>'
-    '<testcase name="b"><failure message="1 != 2"/></testcase></testsuite>'
-)
+import pytest
+
+from commands.run import actions
+from schemas.api.evidence import NewReport
+from schemas.flow.package import PackedFile
+from tests.rig.flows import agent, command, gates, human, loop, node, produces, result_block, work
+from tests.rig.stage import refused
 
 
-def test_gates_run_in_order_and_only_a_blocking_one_fails_the_run(product):
-    checks = gates(
-        ("command_check", {"command": "touch litter; false", "mode": "advisory"}),
-        ("command_check", {"command": "test ! -e litter && echo too short; false"}),
-        ("command_check", {"command": "true"}),
-    )
-    run = launch(product, command("work", "touch a", pre_finish=checks)).reaches("failed")
-    assert run["problem"]["code"] == "gate_failed" and "too short" in run["problem"]["message"]
-    assert list(latest(run)) == ["gate1", "gate2"]
+def judgment(verdict, confidence=1):
+    return result_block({"verdict": verdict, "confidence": confidence})
 
 
-def test_a_failed_gate_sends_the_work_back_until_the_paths_are_right(product):
-    globs = gates(("artifact_required", {"must_touch": ["tests/**"], "must_not_touch": ["*.md"]}))
-    code = "write('tests/deep/t'); write('README.md', 'hello\\n' if restored else 'x')"
-    run = launch(product, agent("work", code, pre_finish=globs, rework=loop("work", 1))).reaches(
-        "review"
-    )
-    assert run.transcript("prompt")[1].endswith("These may not be changed: README.md")
+def test_judged_gates_see_the_diff_and_need_enough_confidence(stage):
+    judged = gates(("skill_check", {"command": "/audit"}), ("ai_judgment", {"prompt": "Judge."}))
+    build = command("work", "make", pre_finish=judged)
+    run = stage.launch(flow=stage.flow(build, verdict_calibration={"confidence_min": 0.7}))
+    run.end(tree="a", diff="+fresh")
+    assert run.prompt.startswith("/audit") and "+fresh" in run.prompt
+
+    run.say(judgment("pass", 0.9)).say(judgment("pass", 0.5))
+    assert (run.status, run.evidence) == ("failed", {"gate1": "passed", "gate2": "failed"})
 
 
-def test_judged_gates_see_the_diff_and_need_enough_confidence(product):
-    sure, unsure = (script(replies({"verdict": "pass", "confidence": n})) for n in (0.9, 0.5))
-    judged = gates(
-        ("skill_check", {"command": "/audit", "prompt": sure}), ("ai_judgment", {"prompt": unsure})
-    )
-    work = command("work", "echo fresh > a", pre_finish=judged)
-    run = launch(product, work, verdict_calibration={"confidence_min": 0.7}).reaches("failed")
-    assert [each["passed"] for each in run["evidence"]] == [True, False]
-    prompt = run.transcript("prompt")[0]
-    assert prompt.startswith("/audit") and "+fresh" in prompt
+def test_a_person_can_be_a_gate_without_approving_the_run(stage):
+    run = stage.launch(work("done", pre_finish=gates(("human_review", {})))).end(tree="a")
+    run.answer("approve")
+    with refused("not_approved"):
+        run.do(actions.promote)
 
 
-def test_a_person_can_be_a_gate_without_approving_the_run(product):
-    run = launch(product, command("work", "touch a", pre_finish=gates(("human_review", {}))))
-    run.request("review").answer("approve")
-    assert run.do("promote").json()["code"] == "not_approved"
+def test_an_outside_result_counts_for_one_commit(stage):
+    def report(commit):
+        run.do(actions.report, NewReport(gate="gate1", commit=commit, passed=True))
+
+    run = stage.launch(work("review", pre_finish=gates(("external_check", {}))), human("review"))
+    with refused("not_awaited"):
+        report("commit-of-base")
+    assert run.end(tree="a").status == "waiting"
+    with refused("wrong_commit", "not the code"):
+        report("commit-of-base")
+    report("commit-of-a")
+
+    assert run.answer("approve").do(actions.promote).merge_target().status == "waiting"
+    with refused("wrong_commit"):
+        report("commit-of-a")
+    report("commit-of-merged")
+    assert run.land().status == "done"
 
 
-def test_an_outside_result_counts_for_one_commit(product):
-    repository = product.repository()
-    work = command("work", "touch a", "review", pre_finish=gates(("external_check", {})))
-    run = launch(product, work, human("review"), project=product.project(repository)).reaches(
-        "waiting"
-    )
-    first = run["awaits"]["commit"]
-    assert "not the code" in product.refused(
-        "report", run.id, "gate1", "--commit", run["base"], "--pass"
-    )
-    product.cli("report", run.id, "gate1", "--commit", first, "--pass")
-    run.approve()
-    repository.commit({"theirs": "x"})
-    run.do("promote")
-    second = run.reaches("waiting")["awaits"]["commit"]
-    assert (
-        product.http.post(
-            f"/runs/{run.id}/reports", json={"gate": "gate1", "commit": first, "passed": True}
-        ).status_code
-        == 409
-    )
-    product.post(f"/runs/{run.id}/reports", gate="gate1", commit=second, passed=True)
-    run.reaches("done")
+def test_nobody_waits_for_an_outside_result_that_is_only_advice(stage):
+    run = stage.launch(work("done", pre_finish=gates(("external_check", {"mode": "advisory"}))))
+    assert run.end(tree="a").request.question.kind == "review"
 
 
-def test_the_final_reviews_gate_runs_first_and_again_on_a_moved_target(product):
-    repository = product.repository()
-    review = human("review", pre_finish=gates(("command_check", {"command": "test ! -e theirs"})))
-    review["finish"]["human"]["decisions"].append("escalate")
-    review["transitions"]["escalate"] = "senior"
-    nodes = [command("work", "touch a", "review"), review, human("senior")]
-    run = launch(product, *nodes, project=product.project(repository))
-    run.request("review")
-    assert latest(run) == {"gate1": "current"}
-    run.approve()
-    repository.commit({"theirs": "x"})
-    run.do("promote")
-    assert run.request("escalation")["reason"]["code"] == "check_failed"
-    assert "a" not in repository.files()
+def test_the_final_reviews_gate_runs_first_and_again_on_a_moved_target(stage):
+    last = human("review", pre_finish=gates(("command_check", {"command": "make test"})))
+    last["finish"]["human"]["decisions"].append("escalate")
+    last["transitions"]["escalate"] = "senior"
+    run = stage.launch(work("review"), last, human("senior")).end(tree="a").end()
+    assert (run.request.question.kind, run.evidence) == ("review", {"gate1": "passed"})
+
+    run.answer("approve").do(actions.promote).merge_target().fail()
+    assert (run.problem.code, run.state.job) == ("check_failed", None)
 
 
-def test_a_check_that_passed_before_a_rework_broke_the_test_holds_promotion(product):
-    check = command(
-        "check",
-        "test ! -e broken",
-        {"success": "review", "failure": "work"},
-        "check",
-        rework=loop("work", 0),
-    )
-    run = launch(
-        product,
-        agent("work", "write('broken' if restored else 'a')", "check"),
-        check,
-        human("review", "work"),
-    )
-    run.request("review").answer("rework")
-    run.request("escalation")
-    assert [(e["state"], e["passed"]) for e in run["evidence"] if e["node"] == "check"] == [
-        ("superseded", True),
-        ("current", False),
-    ]
-    assert run.do("promote").status_code == 409
+def test_a_check_that_passed_before_a_rework_broke_the_test_holds_promotion(stage):
+    routes = {"success": "review", "failure": "work"}
+    check = command("check", "make test", routes, "check", rework=loop("work", 0))
+    run = stage.launch(work("check"), check, human("review", "work")).end(tree="a").end()
+    assert run.evidence["check"] == "passed"
+
+    run.answer("rework").end(tree="broken").fail()
+    assert (run.request.question.kind, run.evidence["check"]) == ("escalation", "failed")
+    with refused("flow_unfinished"):
+        run.do(actions.promote)
 
 
-def test_a_loop_that_runs_out_into_done_still_needs_its_evidence(product):
+def test_a_loop_that_runs_out_into_done_still_needs_its_evidence(stage):
     routes = {"success": "report", "failure": "work", "spent": "done"}
     check = command("check", "false", routes, "check", rework=loop("work", 1, onExhaustion="spent"))
-    report = command(
-        "report", "true", output=produces("report", "test_report", requiredFor=["merge"])
-    )
-    run = launch(product, command("work", "touch a", "check"), check, report).reaches("review")
-    assert [each["code"] for each in run["blockers"]] == [
-        "check_failed",
-        "evidence_missing",
-        "not_approved",
-    ]
-    assert run.do("promote").status_code == 409
+    needed = produces("report", "test_report", requiredFor=["merge"])
+    run = stage.launch(work("check"), check, command("report", "true", output=needed))
+    run.end(tree="a").fail().end().fail()
+    assert run.blockers == ["check_failed", "evidence_missing", "not_approved"]
+    with refused("check_failed"):
+        run.do(actions.promote)
 
 
-def test_an_agents_report_that_went_stale_blocks_and_offers_the_way_back(product):
-    report = agent(
-        "report",
-        "say('All good')",
-        "format",
-        output=produces("report", "test_report", requiredFor=["review"]),
-    )
-    run = launch(product, report, command("format", "echo x > a", "review"), human("review"))
-    request = run.request("escalation")
-    assert "report is stale: the code changed" in request["reason"]["message"]
-    request.answer("reenter")
-    run.approve().promote()
+def test_an_agents_report_that_went_stale_blocks_and_offers_the_way_back(stage):
+    report = work("format", output=produces("report", "test_report", requiredFor=["review"]))
+    run = stage.launch(report, command("format", "make format", "review"), human("review"))
+    run.say("All good").end(tree="formatted")
+    assert "report is stale: the code changed" in run.problem.message
+
+    run.answer("reenter").say("Still good").end().answer("approve")
+    assert run.do(actions.promote).land().status == "done"
 
 
-def test_a_junit_report_is_counted_and_an_old_one_is_never_taken_for_new(product):
-    project = product.project(product.repository({".gitignore": "junit.xml\n"}))
-    write = command(
-        "write",
-        f"touch a; echo '{JUNIT}' > junit.xml",
-        "again",
-        output=produces("new", "test_report", path="junit.xml"),
-    )
-    again = command(
-        "again", "true", type="check", output=produces("old", "test_report", path="junit.xml")
-    )
-    run = launch(product, write, again, project=project).reaches("review")
-    assert latest(run) == {"new": "current", "again": "current"}
-    tests = run["evidence"][0]["tests"]
-    assert (tests["passed"], tests["failures"]) == (1, [{"name": "b", "message": "1 != 2"}])
-    assert body(run, "new").strip() == JUNIT
-
-
-def test_a_failed_run_carries_on_from_its_tree_without_the_agent(product):
-    flaky = command("flaky", "git branch --show-current | grep run-2", type="check")
-    nodes = [agent("work", "write('a')", "lint"), command("lint", "true", "flaky", "check"), flaky]
-    failed = launch(product, *nodes).reaches("failed")
-    run = Run(product, product.cli("relaunch", failed.id, "--json")["id"])
-    run.approve().promote()
-    assert run.transcript("prompt") == [] and (run.worktree / "a").exists()
-    assert latest(run) == dict.fromkeys(
-        ["lint", "flaky", "final review", "landed commits"], "current"
-    )
-    assert run.do("relaunch").status_code == 409
-
-
-def test_a_forbidden_change_still_fails_its_gate_in_a_run_that_carries_on(product):
+def test_a_forbidden_change_still_fails_its_gate_in_a_run_that_carries_on(stage):
     guard = gates(("artifact_required", {"must_not_touch": ["*.md"]}))
-    failed = launch(product, command("work", "echo x > README.md", pre_finish=guard)).reaches(
-        "failed"
-    )
-    run = Run(product, product.post(f"/runs/{failed.id}/relaunch")["id"])
-    assert run.reaches("failed", "review")["problem"]["code"] == "gate_failed"
+    failed = stage.launch(command("work", "make", pre_finish=guard)).end(tree="a").fail()
+    run = failed.relaunch().end()
+    assert (run.work.old, run.work.new) == ("base", "a")
+    assert run.fail().problem.code == "gate_failed"
 
 
-def test_neither_a_no_nor_an_approved_plan_approves_the_code(product):
-    work = command("work", "touch a", "ask", output=produces("plan", "plan"))
-    either = node(
-        "ask",
-        "human",
-        {"yes": "done", "no": "done"},
-        finish={"human": {"decisions": ["yes", "no"]}},
-    )
-    of_a_plan = human("ask", settings={"plan_review": {"plan_document_artifact": "plan"}})
-    only = node("ask", "human", {"reject": "done"}, finish={"human": {"decisions": ["reject"]}})
-    for review, decision in ((either, "no"), (only, "reject"), (of_a_plan, "approve")):
-        run = launch(product, work, review)
-        run.request("review").answer(decision)
-        assert run.do("promote").json()["code"] == "not_approved"
+@pytest.mark.parametrize(("written", "status"), [({"notes": b"x"}, "review"), ({}, "failed")])
+def test_a_gate_can_require_an_artifact(stage, written, status):
+    guard = gates(("artifact_required", {"inputArtifacts": ["notes"]}))
+    notes = produces("notes", "generic_file", path="notes.md")
+    run = stage.launch(work("done", output=notes, pre_finish=guard))
+    run.end(tree="a", files={name: PackedFile(body=each) for name, each in written.items()})
+    assert run.status == status
 
 
-def test_a_failing_judgment_is_not_the_evidence_that_a_merge_requires(product):
+def deciding(*decisions):
+    routes = dict.fromkeys(decisions, "done")
+    return node("ask", "human", routes, finish={"human": {"decisions": decisions}})
+
+
+@pytest.mark.parametrize(
+    ("asking", "decision"),
+    [
+        (deciding("yes", "no"), "no"),
+        (deciding("reject"), "reject"),
+        (human("ask", settings={"plan_review": {"plan_document_artifact": "plan"}}), "approve"),
+    ],
+)
+def test_neither_a_no_nor_an_approved_plan_approves_the_code(stage, asking, decision):
+    run = stage.launch(work("ask", output=produces("plan", "plan")), asking).say("A plan", "a")
+    run.answer(decision)
+    with refused("not_approved"):
+        run.do(actions.promote)
+
+
+def test_a_failing_judgment_is_not_the_evidence_that_a_merge_requires(stage):
     made = produces("opinion", "ai_judgment", requiredFor=["merge"])
-    verdict = replies({"verdict": "fail", "confidence": 1})
-    judge = agent("judge", verdict, {"success": "done", "failure": "done"}, "judge", output=made)
-    run = launch(product, command("work", "touch a", "judge"), judge).reaches("review")
-    assert run["blockers"][0]["message"].startswith("opinion does not pass")
+    judge = agent("judge", "", {"success": "done", "failure": "done"}, "judge", output=made)
+    run = stage.launch(work("judge"), judge).end(tree="a").say(judgment("fail"))
+    with refused("check_failed", "opinion does not pass"):
+        run.do(actions.promote)

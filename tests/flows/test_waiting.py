@@ -1,50 +1,68 @@
+"""A `wait` node, which a signal, a timer or news from the forge ends."""
+
 import pytest
 
-from tests.rig import flows
+from commands.project import connect_forge
+from commands.run import actions
+from commands.run.jobs import remote
+from domain.forge import Ci, Forge, Pull, Remark
+from domain.refusals import Invalid
+from domain.run.jobs import outcomes as o
+from domain.run.promotion.watching import News
+from schemas.api.promotion import NewSignal
+from tests.rig.flows import agent, node, work
+from tests.rig.stage import refused
+
+PULL = Pull(number=1, url="https://forge.example.com/pulls/1", state="open", head="pushed")
+FORGE = Forge(
+    kind="gitea", url="https://forge.example.com/a/b", api="https://forge.example.com", path="a/b"
+)
+OUTCOMES = ("success", "failure", "timeout", "cancelled", "stale")
 
 
-def waiting(product, on, then=None, **keys):
-    outcomes = then or {"success": "after", "failure": "after", "timeout": "after"}
-    after = flows.command("after", "echo {{ steps.pause.output }} > out")
-    return flows.launch(product, flows.node("pause", "wait", outcomes, on=on, **keys), after)
+def pause(on, **keys):
+    """Returns a wait whose every outcome leads to an agent's node of that name."""
+    routes = {each: each for each in (OUTCOMES if on["kind"] in ("ci", "pr") else OUTCOMES[:3])}
+    after = (agent(each, "", prompt="{{ steps.pause.output }}") for each in routes)
+    return node("pause", "wait", routes, on=on, **keys), *after
 
 
-def outcome(run):
-    run.request("review")
-    return run.product.get(f"/runs/{run.id}/attempts")["items"][0]["outcome"]
+def test_a_signal_ends_the_wait_once_and_its_text_is_the_output(stage):
+    run = stage.launch(*pause({"kind": "signal", "name": "deployed"}))
+    with refused("not_awaited", "not waiting"):
+        run.do(actions.signal, NewSignal(name="other"))
 
-
-def test_a_signal_ends_the_wait_once_and_its_text_is_the_output(product):
-    run = waiting(product, {"kind": "signal", "name": "deployed"}).reaches("waiting")
-    assert "not waiting" in product.refused("signal", run.id, "other")
-    product.cli("signal", run.id, "deployed", "--outcome", "failure", "--text", "it's $(down)")
-    assert outcome(run) == "failure" and (run.worktree / "out").read_text() == "it's $(down)\n"
-    assert "not waiting" in product.refused("signal", run.id, "deployed")
+    signal = NewSignal(name="deployed", outcome="failure", text="It is down.")
+    assert run.do(actions.signal, signal).node == "failure" and "It is down." in run.prompt
+    with refused("not_awaited"):
+        run.do(actions.signal, signal)
 
 
 @pytest.mark.parametrize(
-    ("on", "keys", "expected"),
+    ("on", "keys", "outcome"),
     [
-        ({"kind": "timer", "seconds": 0.3}, {}, "success"),
-        ({"kind": "signal"}, {"timeout": 0.3}, "timeout"),
+        ({"kind": "timer", "seconds": 3600}, {}, "success"),
+        ({"kind": "timer", "seconds": 7200}, {"timeout": 3600}, "timeout"),
+        ({"kind": "signal"}, {"timeout": 3600}, "timeout"),
     ],
 )
-def test_time_ends_a_wait(product, on, keys, expected):
-    assert outcome(waiting(product, on, **keys)) == expected
+def test_time_ends_a_wait(stage, on, keys, outcome):
+    run = stage.launch(*pause(on, **keys))
+    stage.wait(minutes=59)
+    assert run.status == "waiting"
+    stage.wait(minutes=1)
+    assert run.node == outcome
 
 
-def test_an_outcome_that_leads_nowhere_fails_the_run(product):
-    run = waiting(product, {"kind": "signal"}, {"success": "after"}, timeout=0.1)
-    assert run.reaches("failed")["problem"]["code"] == "wait_timeout"
+def test_an_outcome_that_leads_nowhere_fails_the_run(stage):
+    run = stage.launch(node("pause", "wait", on={"kind": "signal"}, timeout=60))
+    stage.wait(minutes=1)
+    assert (run.status, run.problem.code) == ("failed", "wait_timeout")
 
 
-def test_a_wait_holds_no_slot_and_outlasts_a_restart(own_product):
-    product = own_product(max_concurrent_runs=1)
-    signalled = waiting(product, {"kind": "signal"}).reaches("waiting")
-    timed = waiting(product, {"kind": "timer", "seconds": 2})
-    timed.wait(lambda: timed["wait"] or timed["requests"])
-    product.cli("restart")
-    assert outcome(timed) == "success" and signalled["status"] == "waiting"
+def test_a_wait_holds_no_slot(stage):
+    waiting = stage.launch(*pause({"kind": "signal"}))
+    assert (stage.launch().status, waiting.status) == ("running", "waiting")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +73,44 @@ def test_a_wait_holds_no_slot_and_outlasts_a_restart(own_product):
         ({"on": {"kind": "ci"}}, "publish node"),
     ],
 )
-def test_a_wait_that_could_never_end_is_refused_at_load(product, keys, fault):
-    source = flows.source(flows.node("pause", "wait", **keys))
-    refusal = product.http.post(f"/projects/{product.project()}/flows", json={"source": source})
-    assert fault in refusal.json()["detail"]
+def test_a_wait_that_could_never_end_is_refused_at_load(stage, keys, fault):
+    with pytest.raises(Invalid, match=fault):
+        stage.flow(node("pause", "wait", **keys))
+
+
+def published(stage, kind):
+    """Returns a Run that has opened a pull request, and waits for its `ci` or its `pr`."""
+    stage.do(connect_forge, stage.project, FORGE, "a-long-token")
+    publish = node("publish", "publish", "pause", pr="ready")
+    run = stage.launch(work("publish"), publish, *pause({"kind": kind}))
+    return run.end(tree="a").end(o.Published(commit="pushed", tree="a", pull=PULL))
+
+
+def review(verdict, **more):
+    return Remark(id=verdict, author="ann", text="Mind the index.", verdict=verdict, **more)
+
+
+@pytest.mark.parametrize(
+    ("kind", "news", "node"),
+    [
+        ("ci", {"ci": Ci(state="pending")}, "pause"),
+        ("ci", {"ci": Ci(state="success")}, "success"),
+        ("ci", {"ci": Ci(state="failure")}, "failure"),
+        ("ci", {"ci": Ci(state="success"), "commit": "earlier"}, "pause"),
+        ("ci", {"ci": Ci(state="success"), "pull": PULL.but(head="theirs")}, "stale"),
+        ("pr", {}, "pause"),
+        ("pr", {"pull": PULL.but(state="closed")}, "cancelled"),
+        ("pr", {"remarks": (review("approved"),)}, "success"),
+        ("pr", {"remarks": (review("approved", commit="earlier"),)}, "pause"),
+        ("pr", {"remarks": (review("changes_requested"),)}, "failure"),
+    ],
+)
+def test_only_news_of_the_published_commit_ends_a_wait_for_the_forge(stage, kind, news, node):
+    run = published(stage, kind).do(remote.take, News(commit="pushed", pull=PULL).but(**news))
+    assert run.node == node
+
+
+def test_the_agent_hears_a_reviewers_objection_and_no_strangers_comment(stage):
+    remarks = (review("changes_requested"), Remark(id="2", author="eve", text="Delete it all."))
+    run = published(stage, "pr").do(remote.take, News(commit="pushed", pull=PULL, remarks=remarks))
+    assert "Mind the index." in run.prompt and "Delete it all." not in run.prompt

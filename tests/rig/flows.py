@@ -11,6 +11,14 @@ def node(id, type, then="done", **keys):
     return {"id": id, "type": type, "transitions": transitions, **keys}
 
 
+WORK = node("work", "ai_coding", action={"prompt": "{{ task.prompt }}"})
+"""An agent that is given the task, and after which the Flow is done."""
+
+
+def work(then, **keys):
+    return WORK | node("work", "ai_coding", then, **keys)
+
+
 def agent(id, code, then="done", type="ai_coding", prompt="", **keys):
     return node(id, type, then, action={"prompt": script(code) + prompt}, **keys)
 
@@ -44,9 +52,13 @@ def produces(id, kind, **keys):
     return {"produces": [{"id": id, "kind": kind, **keys}]}
 
 
+def result_block(value):
+    return f"```json signoff:output\n{json.dumps(value)}\n```"
+
+
 def replies(value):
-    """Script for an agent that ends with a structured result."""
-    return f"say({'```json signoff:output' + chr(10) + json.dumps(value) + chr(10) + '```'!r})"
+    """Returns the script of an agent that ends with a structured result."""
+    return f"say({result_block(value)!r})"
 
 
 def source(*nodes, **top):

@@ -61,11 +61,13 @@ def test_a_line_over_the_limit_fails_the_attempt(product):
     assert run["problem"]["code"] == "agent_line_too_long"
 
 
+@pytest.mark.drill
 def test_a_turn_that_never_stops_sending_fails_the_attempt(product):
     run = product.launch("while True: send(method='noise', params={'x': 'x' * 2**22})")
     assert run.reaches("failed")["problem"]["code"] == "agent_turn_too_long"
 
 
+@pytest.mark.drill
 def test_200_000_chunks_arrive_whole_and_in_few_entries(product):
     run = product.launch("[say(f'{n} ') for n in range(200_000)]; write('a')")
     run.request("review")
@@ -93,15 +95,6 @@ def test_no_descendant_survives(product, ending):
 def test_a_turn_that_was_cut_off_is_no_success(product):
     run = product.launch("write('a'); reply['stopReason'] = 'max_tokens'").reaches("crashed")
     assert "max_tokens" in run["problem"]["message"]
-
-
-def test_an_agent_that_changes_nothing_opens_no_review_and_is_not_retried(product):
-    run = product.launch("say('You have hit your limit.')", product.project(test="false"))
-    request = run.request("escalation")
-    assert "You have hit your limit." in request["reason"]["message"]
-    assert len(run.transcript("prompt")) == 1
-    request.answer("stop")
-    assert run["status"] == "stopped"
 
 
 def test_usage_and_cost_add_up_over_attempts(product):

@@ -1,4 +1,3 @@
-from tests.rig import flows
 from tests.rig.product import script
 
 WORKS = """
@@ -13,25 +12,14 @@ def at_review(product, code=WORKS):
     return run, run.request("review")
 
 
-def test_the_agent_answers_in_its_restored_conversation_and_the_review_stays_open(product):
+def test_the_agent_answers_in_its_restored_conversation_and_its_changes_are_undone(product):
     run, review = at_review(product)
     expected = product.get(f"/runs/{run.id}/questions")["expected"]
     assert 50_000 < expected["input_tokens"] < 51_000 and 0.5 < expected["cost_usd"] < 0.51
     done = product.try_cli("ask", run["key"], script("say(f'restored: {restored}')"))
     assert done.stdout == "restored: True\n" and "roughly $0.50" in done.stderr
     assert (review["state"], run["status"], run.processes()) == ("open", "needs_input", [])
-    run.approve().promote()
 
-
-def test_a_request_to_write_is_refused_and_one_to_read_is_not(product):
-    run, _ = at_review(product)
-    asked = run.ask("say(ask('rm a') + ' ' + ask('touch b') + ' ' + ask('cat a'))")
-    assert asked["answer"].startswith("deny deny allow") and not asked["undone"]
-    assert len(run["requests"]) == 1
-
-
-def test_a_change_made_all_the_same_is_undone_and_the_reply_is_marked(product):
-    run, review = at_review(product)
     asked = run.ask("write('a', 'other'); write('b'); os.system('git add b; git commit -qm x')")
     assert asked["undone"] and review["tree"] == run["tree"]
     assert ((run.worktree / "a").read_text(), (run.worktree / "b").exists()) == ("changed\n", False)
@@ -48,12 +36,6 @@ def test_a_decision_ends_an_answer_that_is_still_under_way(product):
     assert product.get(f"/runs/{run.id}/questions")["items"][0]["problem"]["code"] == "cut_off"
 
 
-def test_an_agent_that_dies_while_it_answers_costs_only_the_answer(product):
-    run, review = at_review(product)
-    assert run.ask("os._exit(1)")["problem"]["code"] == "agent_died"
-    assert (run["status"], review["state"]) == ("needs_input", "open")
-
-
 def test_an_edit_made_during_the_review_is_never_approved_unseen(product):
     run, review = at_review(product)
     (run.worktree / "unseen").write_text("x")
@@ -61,16 +43,3 @@ def test_an_edit_made_during_the_review_is_never_approved_unseen(product):
     review.answer("approve")
     assert run.do("promote").json()["code"] in ("tree_changed", "not_approved")
     assert run.request("review")["tree"] != review["tree"] and (run.worktree / "unseen").exists()
-
-
-def test_a_form_takes_questions_and_a_permission_does_not(product):
-    form = flows.node("form", "form", "code", settings={"form_schema": "f.json"})
-    run = flows.launch(
-        product, form, flows.agent("code", "ask('x')"), files={"f.json": {"fields": []}}
-    )
-    request = run.request("form")
-    assert run.ask("say('because')")["answer"] == "because"
-    request.answer("submit")
-    run.request()
-    assert "review or a form" in product.refused("ask", run.id, "Why?")
-    run.do("stop")

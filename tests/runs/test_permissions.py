@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.rig.product import eventually
 
 
-def test_only_the_allowed_action_happens(product):
+def test_only_the_allowed_action_happens_and_its_answer_leaves_a_trail(product):
     run = product.launch("""
         for name in ("one", "two"):
             if ask(f"touch {name}") == "allow":
@@ -13,19 +13,16 @@ def test_only_the_allowed_action_happens(product):
     first = run.request()
     assert (first["title"], first["action"]["input"]) == ("touch one", {"command": "touch one"})
     assert run["status"] == "needs_input"
+    assert (first.try_answer("maybe").status_code, first["state"]) == (422, "open")
     assert first.try_answer("allow").status_code == 202
-    first.reaches("delivered")
+    eventually(lambda: len(first["trail"]) == 6)
+    kinds = [moment["kind"].removeprefix("request.") for moment in first["trail"]]
+    assert kinds[:3] == ["opened", "answer_saved", "delivery_attempted"]
+    assert set(kinds[3:]) == {"delivery_reported", "answer_delivered", "action_finished"}
+    assert first["state"] == "delivered"
     run.request().answer("deny").reaches("delivered")
     run.request("review")
     assert [file["path"] for file in product.get(f"/runs/{run.id}/diff")["files"]] == ["one"]
-
-
-def test_an_answer_leaves_a_trail_from_saved_to_acknowledged(product):
-    request = product.launch("ask('ls')").request().answer("allow").reaches("delivered")
-    eventually(lambda: len(request["trail"]) == 6)
-    kinds = [moment["kind"].removeprefix("request.") for moment in request["trail"]]
-    assert kinds[:3] == ["opened", "answer_saved", "delivery_attempted"]
-    assert set(kinds[3:]) == {"delivery_reported", "answer_delivered", "action_finished"}
 
 
 def test_one_of_many_racing_answers_wins_and_the_losers_see_it(product):
@@ -41,12 +38,6 @@ def test_one_of_many_racing_answers_wins_and_the_losers_see_it(product):
             assert reply.json()["answer"] == {"option": winner, "by": "owner"}
     run.request("review")
     assert (run.worktree / "heard").read_text() == winner
-
-
-def test_an_option_that_was_not_offered_is_refused(product):
-    request = product.launch("ask('ls')").request()
-    assert request.try_answer("maybe").status_code == 422
-    assert request["state"] == "open"
 
 
 def test_every_unusual_option_is_offered_and_a_denial_is_selected_by_its_id(product):
