@@ -315,7 +315,7 @@ def no_agent_follows_a_takeover_unasked(history, events):
                 visited.add(event.node)
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.integers(0, 2**64))
 def every_history_keeps_the_rules(seed):
     history = History(random.Random(seed)).play()

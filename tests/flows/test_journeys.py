@@ -128,7 +128,8 @@ def test_a_junit_report_is_counted_and_an_old_one_is_never_taken_for_new(product
 
 
 def test_a_run_waits_for_a_signal_a_timer_and_an_outside_result(product):
-    signal = node("pause", "wait", {"failure": "nap"}, on={"kind": "signal", "name": "deployed"})
+    routes = {"success": "done", "failure": "nap"}
+    signal = node("pause", "wait", routes, on={"kind": "signal", "name": "deployed"})
     timer = node("nap", "wait", "after", on={"kind": "timer", "seconds": 0.3})
     outside = gates(("external_check", {}))
     after = command("after", "echo {{ steps.pause.output }} > out", pre_finish=outside)

@@ -24,16 +24,11 @@ from schemas.api.people import NewPerson
 from schemas.api.project import ProjectChanges
 from schemas.host import reports as r
 from schemas.setup_file import read_setup
-from tests.rig.stage import Stage
+from tests.rig.flows import command
+from tests.rig.stage import PlayedRequest
 from tests.simulation.start import PREPARED
-from tests.upgrades.history import History
 from tests.upgrades.scenes.network import ask_for_host
 from tests.upgrades.scenes.runs import WORK
-
-
-@pytest.fixture
-def stage():
-    return Stage(History())
 
 
 def person(stage, role):
@@ -256,3 +251,15 @@ def test_a_worktree_that_is_made_again_waits_for_the_host_that_its_set_up_lacks(
     assert not run.end(o.Parked(hosts_missed=("a.example.com",))).state.job
     stage.do(answering.answer, request, "allow")
     assert order_of(stage, run).access.answers == {"a.example.com": True}
+
+
+def test_a_command_that_is_not_safe_to_repeat_runs_again_only_if_a_person_says_so(stage):
+    run = stage.launch(command("deploy", "make deploy"))
+    request = ask_for_host(stage, run, "deploy.test")
+    stage.report(r.Settled(job=run.job, request=request, state="undelivered", parked=True))
+    run.end(o.Parked(hosts_missed=("deploy.test",)))
+    assert "before deploy.test was allowed" in run.problem.message
+
+    PlayedRequest(stage, request).answer("allow")
+    assert run.state.job is None
+    assert run.answer("rerun").order.access.answers == {"deploy.test": True}

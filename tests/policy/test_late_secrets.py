@@ -13,46 +13,6 @@ from tests.rig import readings
 from tests.rig.product import Run, numbers, script
 
 
-def set_secret(product, project, name, value, *options):
-    command = [product.program, "secret", "set", name, "-p", project, *options]
-    return subprocess.run(
-        command, input=value, env=product.env, text=True, check=True, capture_output=True
-    )
-
-
-def uses(product, project):
-    return {
-        each["name"]: [use for use in ("agents", "setup", "checks") if each[f"for_{use}"]]
-        for each in product.get(f"/projects/{project}")["secrets"]
-    }
-
-
-def test_a_new_value_changes_neither_who_gets_a_secret_nor_its_purpose(product, page):
-    project = product.project(setup="echo ${#NPM}")
-    path = f"/projects/{project}/secrets"
-    product.post(path, name="NPM", value="npm-1-a", purpose="To install", for_setup=True)
-    product.post(path, name="NPM", value="npm-2-ab")
-    assert "for setup" in set_secret(product, project, "NPM", "npm-3-abc").stdout
-    product.cli("secret", "revoke", "NPM", "-p", project)
-    set_secret(product, project, "NPM", "npm-4-abcd")
-    page.goto(f"{product.url}/projects/{project}/connections")
-    for name in ("NPM", "NEW"):
-        page.fill("#add-secret [name=name]", name)
-        page.fill("#add-secret [name=value]", f"{name}-5-abcde")
-        page.click("#add-secret button")
-        expect(page.locator("#add-secret [name=name]")).to_have_value("")
-    set_secret(product, project, "OTHER", "other-1")
-    assert uses(product, project) == {"NPM": ["setup"], "NEW": ["agents"], "OTHER": ["agents"]}
-    assert "To install" in product.cli("secret", "list", "-p", project)
-
-    run = product.launch("tool('request_secret', name='NPM', purpose='p')", project)
-    assert run.request("secret").try_answer("provide", text="npm-6-a").status_code == 422
-    assert run.transcript("output") == ["11\n"]
-    run.do("stop")
-    product.cli("secret", "set", "NPM", "-p", project, "--keep", "--checks")
-    assert uses(product, project)["NPM"] == ["checks"]
-
-
 def test_a_key_that_was_typed_and_is_then_provided_is_masked_wherever_it_is_read(product):
     project, key = product.project(), f"sk_live_{token_hex(8)}_*x*_{token_hex(8)}"
     start = key[:24]
@@ -104,8 +64,10 @@ def test_later_prompts_attachments_and_commit_messages_do_not_hold_it(product):
     task = product.post(f"/projects/{project}/tasks", title=f"Use {key}", prompt=script(code))
     attached = {"name": "k", "body": b64encode(key.encode()).decode()}
     product.post(f"/tasks/{task['id']}/attachments", **attached)
-    assert "already holds the secret KEY" in set_secret(product, project, "KEY", key).stderr
-    assert set_secret(product, project, "UNSEEN", token_hex(12)).stderr == ""
+    command = [product.program, "secret", "set", "KEY", "-p", project]
+    typed = subprocess.run(command, input=key, env=product.env, text=True, capture_output=True)
+    assert "already holds the secret KEY" in typed.stderr and "for agents" in typed.stdout
+    assert not product.post(f"/projects/{project}/secrets", name="UNSEEN", value=token_hex(12))
     run = Run(product, product.post(f"/tasks/{task['id']}/runs")["id"])
     assert heard(run) == "[secret KEY]"[::-1] + "[secret KEY]"
     run.approve().promote()
@@ -121,3 +83,27 @@ def test_a_runners_key_is_masked_from_when_it_is_added_and_after_it_is_replaced(
     assert product.get(f"/tasks/{task}")["title"] == f"Use [secret API_KEY of {name}]"
     product.cli("runner", "remove", name)
     assert f"[secret API_KEY of {name}, revoked" in product.get(f"/tasks/{task}")["title"]
+
+
+def test_the_page_and_the_cli_change_only_what_they_are_told_of_a_secret(product, page):
+    def uses():
+        return {
+            each["name"]: [use for use in ("agents", "setup", "checks") if each[f"for_{use}"]]
+            for each in product.get(f"/projects/{project}")["secrets"]
+        }
+
+    project = product.project()
+    terms = {"value": "npm-1-a", "purpose": "To install", "for_setup": True}
+    product.post(f"/projects/{project}/secrets", name="NPM", **terms)
+    page.goto(f"{product.url}/projects/{project}/connections")
+    for name in ("NPM", "NEW"):
+        page.fill("#add-secret [name=name]", name)
+        page.fill("#add-secret [name=value]", f"{name}-2-ab")
+        page.click("#add-secret button")
+        expect(page.locator("#add-secret [name=name]")).to_have_value("")
+    command = [product.program, "secret", "set", "NPM", "-p", project]
+    typed = subprocess.check_output(command, input="npm-3-abc", env=product.env, text=True)
+    assert "for setup" in typed and uses() == {"NPM": ["setup"], "NEW": ["agents"]}
+    assert "To install" in product.cli("secret", "list", "-p", project)
+    product.cli("secret", "set", "NPM", "-p", project, "--keep", "--checks")
+    assert uses()["NPM"] == ["checks"]

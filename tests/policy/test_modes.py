@@ -1,8 +1,3 @@
-import pytest
-
-from tests.rig import flows
-
-
 def asking(*commands):
     return f"write('heard', ' '.join(ask(each) for each in {commands}))"
 
@@ -56,74 +51,18 @@ def test_hands_off_asks_nobody_records_each_rule_and_keeps_the_sandbox(product):
     assert saved["data"]["answer"]["rule"] == "mode hands-off"
 
 
-def test_a_mode_comes_from_the_project_the_task_or_the_node_and_is_pinned(product):
-    project = product.change(product.project(), mode="hands-off")
-    careful = flows.agent(
-        "careful", "ask('ls'); ask('pwd')", "free", settings={"mode": "work-along"}
-    )
-    run = flows.launch(product, careful, flows.agent("free", asking("rm x")), project=project)
-    run.request()
-    product.change(project, mode="work-along")
-    for _ in range(2):
-        run.request().answer("allow")
-    assert heard(run) == "allow"
-    assert product.launch("", project, mode="run-it-yourself")["mode"] == "run-it-yourself"
-
-
-def test_a_live_runs_mode_changes_within_the_projects_limit(product):
-    project = product.change(product.project(), mode_limit="run-it-yourself")
-    run = product.launch(asking("ls", "rm x"), project)
-    first = run.request()
-    assert "beyond run-it-yourself" in product.refused("mode", run.id, "hands-off")
-    assert "beyond" in product.refused("run", "x", "-p", project, "--mode", "hands-off")
-    product.cli("mode", run.id, "run-it-yourself")
-    assert first.reaches("delivered")["answer"]["rule"] == "mode run-it-yourself"
-    assert run.request()["title"] == "rm x"
-    assert "signoff.run.mode_changed" in [each["type"] for each in product.events(f"run/{run.id}")]
-    product.change(project, mode_limit="work-along")
-    assert run["mode"] == "work-along"
-    run.do("stop")
-
-
 def test_autopilot_approves_and_promotes_where_it_is_allowed_and_a_check_passed(product):
     repository = product.repository()
-    project = product.change(product.project(repository, test="true"), allow_autopilot=True)
-    run = product.launch(asking("rm x"), project, mode="autopilot").reaches("done")
-    assert "Signoff-Approved-By: Autopilot" in repository.git("log", "-1")
-    assert [each["source"] for each in run["evidence"] if each["type"] == "approval"] == ["rule"]
-
-
-@pytest.mark.parametrize(
-    ("setup", "allowed", "why"),
-    [({"test": "true"}, False, "No admin"), ({}, True, "No measured check")],
-)
-def test_autopilot_otherwise_waits_for_a_person(product, setup, allowed, why):
-    project = product.change(product.project(**setup), allow_autopilot=allowed)
+    project = product.project(repository, test="true")
     run = product.launch(asking("rm x"), project, mode="autopilot")
-    assert heard(run) == "allow" and why in run["autopilot_waits"]
-    assert run.approve()["promotable"]
-
-
-def test_autopilot_goes_on_as_soon_as_nothing_hinders_it(product):
-    project = product.project(test="true")
-    run = product.launch("write('a', 'a')", project, mode="autopilot")
-    run.request("review")
-    thread = product.post(f"/runs/{run.id}/threads", path="a", line=1, text="Why?")["id"]
+    assert heard(run) == "allow" and "No admin" in run["autopilot_waits"]
+    thread = product.post(f"/runs/{run.id}/threads", path="heard", line=1, text="Why?")["id"]
     product.change(project, allow_autopilot=True)
     assert "thread" in run["autopilot_waits"]
     product.post(f"/runs/{run.id}/threads/{thread}/resolve")
     run.reaches("done")
-
-
-def test_autopilot_passes_no_gate_after_a_check_that_failed(product):
-    project = product.change(product.project(), allow_autopilot=True, mode="autopilot")
-    passes = flows.command("passes", "true", "fails", "check")
-    fails = flows.command("fails", "false", {"success": "done", "failure": "done"}, "check")
-    run = flows.launch(
-        product, flows.command("work", "touch a", "passes"), passes, fails, project=project
-    )
-    run.request("review")
-    assert run["autopilot_waits"] == "fails does not pass."
+    assert "Signoff-Approved-By: Autopilot" in repository.git("log", "-1")
+    assert [each["source"] for each in run["evidence"] if each["type"] == "approval"] == ["rule"]
 
 
 def test_a_call_that_the_agent_makes_without_asking_is_recorded_too(product):

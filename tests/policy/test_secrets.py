@@ -126,16 +126,6 @@ def test_there_is_no_elevation_unless_the_operator_has_enabled_it(product):
     )
 
 
-def test_a_secret_provided_once_serves_every_run_that_waits_for_it(product):
-    project = product.project()
-    runs = [product.launch(GETS + "    write('heard', str(len(secret)))", project) for _ in "ab"]
-    first, _ = (run.request("secret") for run in runs)
-    refused = first.try_answer("provide", text="postgres")
-    assert (refused.status_code, refused.json()["code"]) == (422, "invalid_secret")
-    first.answer("provide", text="user=bob\npass=Hunter2Zq9")
-    assert [heard(run) for run in runs] == ["24", "24"]
-
-
 def test_each_line_of_a_secret_is_masked_and_a_command_that_holds_one_is_asked(product):
     project = product.project()
     store(product, project, "STRIPE_KEY", "user=bob\npass=Hunter2Zq9", for_agents=True)

@@ -52,22 +52,16 @@ def test_threads_follow_their_lines_and_are_outdated_when_those_change(product):
     assert [each["anchor"]["text"] for each in change.threads()][1::5] == ["line 10", "removed"]
 
 
-def test_a_comment_is_anchored_to_the_tree_that_was_read(product):
-    change = Change(product, {}, {"a": "one\ntwo\n"})
-    read = change.run["tree"]
-    change.rework({"a": "zero\none\ntwo\n"})
-    change.comment("a", 2, tree=read)
-    [thread] = change.threads()
-    assert (thread["anchor"]["tree"], thread["anchor"]["text"], thread["line"]) == (read, "two", 3)
-
-
-def test_odd_names_and_line_endings_take_comments(product):
+def test_a_comment_is_anchored_to_the_tree_that_was_read_whatever_the_files_name(product):
     change = Change(product, {}, dict.fromkeys(NAMES, "one\r\ntwo"))
     for name in NAMES:
         change.comment(name, 2)
+    read = change.run["tree"]
     change.rework(dict.fromkeys(NAMES, "zero\r\none\r\ntwo"))
-    assert change.places() == [(name, 3, False) for name in NAMES]
-    assert {each["anchor"]["text"] for each in change.threads()} == {"two"}
+    change.comment(NAMES[0], 2, tree=read)
+    assert change.places() == [(name, 3, False) for name in (*NAMES, NAMES[0])]
+    anchors = {(each["anchor"]["tree"], each["anchor"]["text"]) for each in change.threads()}
+    assert anchors == {(read, "two")}
 
 
 def test_a_comment_that_cannot_be_kept_is_refused_with_the_reason(product):
@@ -94,6 +88,7 @@ def test_a_comment_that_cannot_be_kept_is_refused_with_the_reason(product):
     assert len(change.threads()) == 1
 
 
+@pytest.mark.drill
 def test_threads_can_be_read_and_answered_while_the_host_is_down(own_product):
     product = own_product()
     change = Change(product, {}, {"a": "one\n"})

@@ -21,14 +21,14 @@ from commands.task.edits import create_task
 from commands.task.launches import launch, relaunch
 from domain.access import Reach
 from domain.action import Action
-from domain.agent_requests import ANSWER
 from domain.assessment import Place, assess_command
 from domain.budget import Usage
 from domain.fleet import FLEET, LOCAL
 from domain.installation import INSTALLATION, THIS
 from domain.project import Setup
 from domain.refusals import Refusal
-from domain.request import REQUEST, Option
+from domain.request.state import REQUEST
+from domain.request.values import ANSWER, Option
 from domain.run import phase, readiness
 from domain.run.evolve import RUN
 from domain.run.jobs import outcomes as o

@@ -1,183 +1,190 @@
-"""What a route's rule alone does not decide."""
+"""What a route's rule alone does not decide. Each refusal is followed by somebody who may."""
+
+from datetime import timedelta
 
 import pytest
 
-from tests.rig import flows
-from tests.rig.people import holding, teammate
-from tests.rig.product import Request, Run, eventually, script
-from tests.rig.repository import Repository
+from commands import account
+from commands import request as requests
+from commands.access import caller
+from commands.run import actions
+from commands.run.people import takeover
+from commands.task import clarifications, edits, launches, relations, schedules
+from domain.project import PROJECT, Setup
+from domain.run.jobs import outcomes as o
+from domain.task.relations import Relation
+from domain.task.state import TASK
+from schemas.api.clarification import NewClarification
+from schemas.api.schedule import NewSchedule
+from schemas.api.task import TaskChanges
+from schemas.flow.package import PackedFile
+from schemas.host.branches import Commits
+from tests.rig.flows import work
+from tests.rig.stage import PREPARED, refused
+
+YEARLY = NewSchedule(cron="0 0 1 1 *")
 
 
-@pytest.fixture(scope="module")
-def project(product):
-    return product.project(test="true")
+@pytest.fixture
+def member(stage):
+    return stage.person("member")
 
 
-@pytest.fixture(scope="module")
-def people(product, project):
-    return [teammate(product, role, project) for role in ("member", "member", "admin")]
+@pytest.fixture
+def admin(stage):
+    """An admin of the project, who is no admin of the installation."""
+    return stage.person("admin", "admin")
 
 
-def code(response):
-    return response.json().get("code")
+@pytest.fixture
+def writer(stage):
+    """The owner, calling with a token that cannot answer."""
+    return stage.token(stage.owner, "read", "write")
 
 
-def test_whoever_launched_or_took_over_cannot_approve_where_a_second_person_is_wanted(product):
-    project = product.change(product.project(test="true"), second_person=True, allow_autopilot=True)
-    launcher, worker = (teammate(product, "member", project) for _ in "ab")
-    run = launcher.launch("write('a')", project, mode="autopilot")
-    review = run.request("review")
-    assert code(review.try_answer("approve")) == "second_person_needed"
-    assert [each["id"] for each in worker.get("/inbox", mine=True)["items"]] == [review.id]
-    Run(worker, run.id).take_over().commit({"b": "by hand"})
-    assert Run(worker, run.id).do("return").is_success
-    run.request("review")
-    run.do("stop")
-    again = launcher.post(f"/runs/{run.id}/relaunch")["id"]
-    assert (
-        code(Run(worker, again).request("review").try_answer("approve")) == "second_person_needed"
-    )
-    Run(product, again).approve()
+def take_over(run):
+    return run.do(takeover.claim).end(o.HandedOver(commit="commit-of-a"))
 
 
-def test_only_its_owner_returns_a_takeover_and_only_an_admin_releases_anothers(project, people):
-    owner, other, admin = people
-    run = owner.launch("write('a')", project)
-    run.request("review")
-    run.take_over().commit({"b": "by hand"})
-    assert code(Run(other, run.id).do("return")) == "not_the_owner"
-    assert code(Run(other, run.id).do("release")) == "role_needed"
-    assert Run(admin, run.id).do("release").is_success
-    run.request("review")
+def taken_back(run):
+    return run.end(o.TakenBack(base=PREPARED.base), "by hand")
 
 
-def test_a_projects_rule_is_for_its_admins_to_make(project, people):
-    member, _, admin = people
-    request = member.launch("ask('npm test')", project).request()
-    assert code(request.try_answer("allow", remember="project")) == "role_needed"
-    relay = holding(admin, admin.post("/tokens", name="chat", scopes=["answer"])["token"])
-    assert (
-        code(Request(relay, request.id).try_answer("allow", remember="project")) == "scope_needed"
-    )
-    assert request["state"] == "open"
-    Request(admin, request.id).answer("allow", remember="project")
-    assert len(admin.get(f"/projects/{project}")["rules"]) == 1
+def test_whoever_launched_or_took_over_cannot_approve_where_a_second_person_is_wanted(
+    stage, member
+):
+    stage.change(second_person=True, allow_autopilot=True)
+    worker = stage.person("worker")
+    run = stage.launch(by=member, mode="autopilot", test="true").end(tree="a").end()
+    with refused("second_person_needed"):
+        run.answer("approve")
+
+    taken_back(take_over(run.by(worker)).do(takeover.give_back)).end()
+    again = run.do(actions.stop).relaunch()
+    with refused("second_person_needed"):
+        again.by(worker).answer("approve")
+    assert again.by(stage.owner).answer("approve").blockers == []
 
 
-def test_a_changed_set_up_is_for_the_projects_admins_to_trust(product):
-    repository = product.repository()
-    project = product.project(repository)
-    member, admin = (teammate(product, role, project) for role in ("member", "admin"))
-    repository.commit({".signoff.yaml": "setup: 'true'\n"})
-    request = member.launch(project=project).request("escalation")
-    assert code(request.try_answer("trust")) == "role_needed"
-    Request(admin, request.id).answer("trust")
+def test_only_its_owner_returns_a_takeover_and_only_an_admin_releases_anothers(
+    stage, member, admin
+):
+    run = take_over(stage.launch(by=stage.person("worker")).end(tree="a"))
+    with refused("not_the_owner"):
+        run.by(member).do(takeover.give_back)
+    with refused("role_needed"):
+        run.by(member).do(takeover.release)
+    assert taken_back(run.by(admin).do(takeover.release)).request.question.kind == "review"
 
 
-def test_a_way_out_of_the_sandbox_is_for_the_installations_admins(project, people):
-    refused = people[2].http.patch(f"/projects/{project}", json={"sockets": ["/nowhere/a.sock"]})
-    assert code(refused) == "role_needed"
+def test_a_projects_rule_is_for_its_admins_to_make(stage, member, admin):
+    request = stage.launch().ask("npm test")
+    for person, code in ((member, "role_needed"), (stage.token(admin, "answer"), "scope_needed")):
+        with refused(code):
+            request.by(person).answer("allow", remember="project")
+    assert request.status == "open"
+    request.by(admin).answer("allow", remember="project")
+    assert len(stage.get(PROJECT, stage.project).rules) == 1
 
 
-def test_a_laxer_mode_needs_the_scope_that_answers(product, project, people):
-    writer = holding(product, people[0].post("/tokens", name="w", scopes=["write"])["token"])
-    replies = [
-        writer.http.post(f"/projects/{project}/tasks", json={"title": "T", "mode": mode})
-        for mode in ("work-along", "hands-off")
-    ]
-    assert [code(each) for each in replies] == [None, "scope_needed"]
-    task = (
-        "/tasks/" + people[0].post(f"/projects/{project}/tasks", title="T", mode="autopilot")["id"]
-    )
-    replies = [
-        writer.http.patch(task, json={"prompt": "Mine"}),
-        writer.http.post(f"{task}/runs"),
-        writer.http.post(f"{task}/schedule", json={"cron": "0 0 1 1 *"}),
-    ]
-    task = "/tasks/" + writer.post(f"/projects/{project}/tasks", title="T")["id"]
-    asked = writer.post(f"{task}/clarifications", to="me", question="May I?")["id"]
-    lifted = {"to": "me", "question": "?", "blocking": False, "supersedes": asked}
-    replies += [writer.http.post(f"{task}/clarifications", json=lifted)]
-    replies += [writer.http.post(f"{task}/abandon")]
-    assert [code(each) for each in replies] == ["scope_needed"] * 5
+def test_a_changed_set_up_is_for_the_projects_admins_to_trust(stage, member, admin):
+    changed = Setup(setup="true")
+    run = stage.launch(prepared=o.SetupChanged(setup=changed))
+    with refused("role_needed"):
+        run.by(member).answer("trust")
+    assert changed.revision in run.by(admin).answer("trust").work.trusted_setups
 
 
-def test_so_does_a_flow_with_a_laxer_mode_unless_it_is_the_projects_default(product):
-    writer = holding(product, product.post("/tokens", name="writer")["token"])
-    project = product.project()
-    lax = flows.source(flows.agent("work", "write('a')", settings={"mode": "hands-off"}))
-    product.post(f"/projects/{project}/flows", source=lax)
-    task = "/tasks/" + writer.post(f"/projects/{project}/tasks", title="T", flow="own")["id"]
-    replies = [
-        writer.http.post(f"{task}/runs"),
-        writer.http.post(f"{task}/schedule", json={"cron": "0 0 1 1 *"}),
-        writer.http.patch(task, json={"prompt": "Mine"}),
-    ]
-    assert [code(each) for each in replies] == ["scope_needed"] * 3
-    product.change(project, flow="own")
-    assert writer.post(f"{task}/runs")
+def test_a_way_out_of_the_sandbox_is_for_the_installations_admins(stage, admin):
+    with refused("role_needed"):
+        stage.change(admin, sockets=["/nowhere/a.sock"])
+    stage.change(stage.owner, sockets=["/nowhere/a.sock"])
+    assert stage.get(PROJECT, stage.project).defaults.sockets == ("/nowhere/a.sock",)
 
 
-def test_a_token_that_cannot_answer_sends_no_commits_to_a_run_in_a_laxer_mode(product, tmp_path):
-    writer = holding(product, product.post("/tokens", name="writer")["token"])
-    project = product.project()
-    for mode in ("hands-off", "work-along"):
-        run = product.launch("write('a')", project, mode=mode)
-        run.request("review")
-        product.cli("checkout", run.id, clone := tmp_path / mode)
-        Repository(clone).commit({"b": "by hand"}, "Add b")
-        done = writer.try_cli("return", cwd=clone)
-        assert (
-            ("the scope `answer`" in done.stderr) == bool(done.returncode) == (mode == "hands-off")
-        )
+def test_a_laxer_mode_needs_the_scope_that_answers(stage, writer):
+    assert stage.task(writer, mode="work-along")
+    with refused("scope_needed"):
+        stage.task(writer, mode="hands-off")
 
 
-def test_whoever_edits_what_has_not_started_answers_for_it(product):
-    project = product.change(product.project(), second_person=True)
-    launcher, editor = (teammate(product, "member", project) for _ in "ab")
-    blocker, task = (
-        "/tasks/" + launcher.post(f"/projects/{project}/tasks", title="T")["id"] for _ in "ab"
-    )
-    launcher.post(f"{task}/relations", kind="depends_on", task_id=blocker[7:])
-    launcher.post(f"{task}/schedule", cron="0 0 29 2 *")
-    run = Run(editor, launcher.post(f"{task}/runs")["id"])
-    edited = editor.http.patch(task, json={"prompt": script("write('edited')")}).json()
-    assert (edited["schedule"]["by"], run["status"]) == (editor.name, "pending")
-    launcher.post(f"{blocker}/abandon")
-    review = run.request("review")
-    assert (run.worktree / "edited").exists()
-    assert code(review.try_answer("approve")) == "second_person_needed"
-    assign = editor.http.post(f"/requests/{review.id}/assign", json={"assignee": "me"})
-    editor.http.patch(task, json={"assignee": launcher.name})
-    assert (code(assign), review["assignee"]) == ("second_person_needed", None)
-    Run(product, run.id).approve().promote()
-    assert launcher.get("/inbox")["items"] == []
+STEERING = pytest.mark.parametrize(
+    "call",
+    [
+        (edits.change_task, TaskChanges(prompt="Mine")),
+        (launches.launch,),
+        (schedules.set_schedule, YEARLY),
+    ],
+    ids=["edit", "launch", "schedule"],
+)
 
 
-def test_a_tick_is_each_persons_own_and_a_second_answer_is_told_of_the_first(project, people):
-    first, second, _ = people
-    review = (run := first.launch("write('a')", project)).request("review")
-    [file] = first.get(f"/runs/{run.id}/diff")["files"]
-    first.post(f"/runs/{run.id}/viewed", path="a", version=file["version"])
-    ticks = [each.get(f"/runs/{run.id}/diff")["files"][0]["viewed"] for each in (first, second)]
-    assert ticks == [True, False]
-    review.answer("approve")
-    theirs = Request(second, review.id)
-    assert theirs.try_answer("approve").json()["warning"].startswith(f"{first.name} had already")
-    assert code(theirs.try_answer("approve", text="But mind the index")) == "already_answered"
+@STEERING
+def test_a_task_in_a_laxer_mode_is_steered_only_with_the_scope_that_answers(stage, writer, call):
+    handler, *arguments = call
+    with refused("scope_needed"):
+        stage.do(handler, stage.task(mode="autopilot"), *arguments, actor=writer)
+    stage.do(handler, stage.task(), *arguments, actor=writer)
 
 
-def test_a_live_stream_ends_with_the_role(product, project):
-    viewer = teammate(product, "viewer", project)
-    run = product.launch("ask('wait')", project)
-    with viewer.http.stream("GET", f"{product.url}/runs/{run.id}/live") as stream:
-        lines = stream.iter_lines()
-        assert "data: changed" in lines
-        product.http.delete(f"/projects/{project}/members/{viewer.name}")
-        assert "not_found" not in "".join(lines)  # It returns, so the stream has ended.
-    assert viewer.http.get(f"/runs/{run.id}").status_code == 404
+@STEERING
+def test_so_is_a_flow_with_a_laxer_mode_unless_it_is_the_projects_default(stage, writer, call):
+    handler, *arguments = call
+    task = stage.task(writer, flow=stage.flow(work("done", settings={"mode": "hands-off"})))
+    with refused("scope_needed"):
+        stage.do(handler, task, *arguments, actor=writer)
+    stage.change(flow="own")
+    stage.do(handler, task, *arguments, actor=writer)
 
 
-def test_a_token_expires(product):
-    brief = holding(product, product.post("/tokens", name="brief", days=1 / 86400)["token"])
-    eventually(lambda: brief.http.get("/me").status_code == 401)
+def test_a_blocking_question_is_lifted_only_with_the_scope_that_answers(stage, writer):
+    task, question = stage.task(writer), NewClarification(to="me", question="May I?")
+    asked = stage.do(clarifications.clarify, task, question, actor=writer)
+    lifted = NewClarification(to="me", question="?", blocking=False, supersedes=asked)
+    with refused("scope_needed"):
+        stage.do(clarifications.clarify, task, lifted, actor=writer)
+    with refused("scope_needed"):
+        stage.do(edits.abandon, task, "", actor=writer)
+    stage.do(clarifications.clarify, task, lifted)
+    stage.do(edits.abandon, task, "", actor=writer)
+
+
+def test_a_token_that_cannot_answer_sends_no_commits_to_a_run_in_a_laxer_mode(stage, writer):
+    def send_commits(mode):
+        run = take_over(stage.launch(mode=mode).end(tree="a")).by(writer)
+        return run.do(takeover.give_back, Commits(head="1" * 40, pack=PackedFile(body=b"PACK")))
+
+    with refused("scope_needed", "the scope `answer`"):
+        send_commits("hands-off")
+    assert send_commits("work-along").state.takeover.ending
+
+
+def test_whoever_edits_what_has_not_started_answers_for_it(stage, member):
+    stage.change(second_person=True)
+    editor, blocker, task = stage.person("editor"), stage.task(member), stage.task(member)
+    stage.do(relations.relate, Relation(source=task, kind="depends_on", target=blocker))
+    stage.do(schedules.set_schedule, task, YEARLY, actor=member)
+    run = stage.start(task, prepared=None, by=member).by(editor)
+    stage.do(edits.change_task, task, TaskChanges(prompt="Edited."), actor=editor)
+    assert (stage.get(TASK, task).schedule.by.name, run.status) == ("editor", "pending")
+
+    stage.do(edits.abandon, blocker, "")
+    assert "Edited." in run.prepare().prompt
+    request = run.end(tree="a").request
+    with refused("second_person_needed"):
+        request.answer("approve")
+    with refused("second_person_needed"):
+        stage.do(requests.assign, request.id, "me", actor=editor)
+    stage.do(edits.change_task, task, TaskChanges(assignee="member"), actor=editor)
+    assert request.state.assignee is None
+    assert run.by(stage.owner).answer("approve").blockers == []
+
+
+def test_a_token_stops_working_at_the_moment_that_it_expires(stage):
+    id = stage.do(account.issue, stage.owner.id, "token", "secret", lifetime=timedelta(hours=1))
+    holder = stage.owner.but(via=f"token/{id}")
+    stage.wait(minutes=59)
+    assert stage.do(caller, actor=holder).is_admin
+    stage.wait(minutes=1)
+    with refused("unauthenticated"):
+        stage.do(caller, actor=holder)

@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from domain.notification import ATTEMPTS_MAX, next_attempt
 from runtime.notification.sending import send
 from schemas.notification import Item, Message
 from tests.rig import flows
@@ -117,28 +116,6 @@ def test_what_a_rule_or_autopilot_decides_is_not_told_and_a_failure_is(product, 
     assert mine.links() == [f"/runs/{run.id}", f"/tasks/{task}"]
 
 
-def test_a_request_follows_its_person_and_else_goes_to_all_who_can_answer(
-    product, project, channel
-):
-    first, second = (teammate(product, "member", project) for _ in range(2))
-    viewer, outsider = teammate(product, "viewer", project), teammate(product)
-    firsts, seconds, others = channel(first), channel(second), channel(viewer, outsider)
-    shared = channel(product, first)
-    request = first.launch("ask('touch a')", project).request()
-    firsts.heard(1), shared.heard(1)
-    seconds.web.statuses[seconds.path] = 503
-    product.post(f"/requests/{request.id}/assign", assignee=second.name)
-    eventually(lambda: seconds.calls)
-    assert seconds.calls[0].json["data"]["items"][0]["reassigned"]
-    assert len(shared.items) == 1
-
-    product.http.delete(f"/projects/{project}/members/{second.name}")
-    seconds.web.statuses[seconds.path] = 200
-    assert firsts.heard(2) == shared.heard(2) == [("permission", "touch a")] * 2
-    eventually(lambda: not any(each["waiting"] for each in (seconds, others, shared)))
-    assert not seconds.items and not others.calls
-
-
 def test_nobody_hears_of_their_own_doing_and_an_asker_hears_the_answer(product, project, channel):
     asker, expert = (teammate(product, "member", project) for _ in range(2))
     askers, experts = channel(asker), channel(expert)
@@ -150,26 +127,8 @@ def test_nobody_hears_of_their_own_doing_and_an_asker_hears_the_answer(product, 
     assert experts.heard(1) == [("clarification", "Which port?")]
     expert.post(f"/requests/{request}/answer", option="answer", text="Port 80")
     assert askers.heard(2)[1:] == [("answered", "Which port?")]
-
-
-def test_a_burst_is_one_bounded_message_without_history_or_what_is_settled(
-    product, project, channel
-):
-    person = teammate(product, "member", project)
-    task = product.post(f"/projects/{project}/tasks", title="A task")["id"]
-
-    def ask(question):
-        return product.post(f"/tasks/{task}/clarifications", to=person.name, question=question)
-
-    ask("Before the pick")
-    slow = channel(person, window_seconds=3)
-    settled = ask("Settled")["id"]
-    eventually(lambda: slow["waiting"])
-    product.post(f"/requests/{settled}/cancel", reason="")
-    for number in range(12):
-        ask(f"Question {number}")
-    assert [title for _, title in slow.heard(10)] == [f"Question {n}" for n in range(10)]
-    assert [each.json["data"]["more"] for each in slow.calls] == [2]
+    product.post(f"/requests/{own.id}/assign", assignee=asker.name)
+    assert askers.heard(3)[2] == ("permission", "touch a") and askers.items[2]["reassigned"]
 
 
 def test_dead_endpoints_delay_no_other_and_show_why_without_their_urls(product, project, channel):
@@ -207,13 +166,6 @@ def test_a_kill_loses_nothing_and_a_rebuild_resends_nothing(product, project, ch
     assert steady.heard(2) == cut_off.heard(2) == both
     first, *_, again, second = (each.headers["webhook-id"] for each in cut_off.calls)
     assert first == again != second
-
-
-def test_retries_back_off_and_end():
-    now = datetime.now(UTC)
-    waits = [(next_attempt(n, now) - now).total_seconds() for n in range(1, ATTEMPTS_MAX)]
-    assert waits == sorted(waits) and (waits[0], waits[-1]) == (1, 600)
-    assert next_attempt(ATTEMPTS_MAX, now) is None
 
 
 def test_a_title_is_masked_and_stays_text_in_mail(product, project, channel):

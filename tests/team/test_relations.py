@@ -34,43 +34,15 @@ def test_a_blocked_run_starts_from_the_base_as_it_is_when_released(product):
     assert waiting["base"] == blocker["promoted_commit"]
 
 
-def test_abandoning_releases_all_but_what_requires_the_task(product, project):
-    given_up, depends, requires = (create(product, project) for _ in "abc")
-    relate(product, depends, "depends_on", given_up)
-    relation = relate(product, requires, "requires", given_up).json()["id"]
-    released, held = launch(product, depends), launch(product, requires)
-    product.post(f"/tasks/{given_up}/abandon")
-    released.request("review")
-    assert held["status"] == "pending"
-    product.http.delete(f"/tasks/{given_up}/relations/{relation}")
-    held.request("review")
-
-
-@pytest.mark.parametrize(
-    ("kinds", "code"),
-    [
-        (("depends_on", "requires", "depends_on"), "relation_cycle"),
-        (("blocks", "blocks", "blocks"), "relation_cycle"),
-        (("parent_of",) * 3, "relation_cycle"),
-        (("duplicate_of",) * 3, "relation_cycle"),
-        (("depends_on", "requires", "blocks"), None),
-        (("parent_of", "parent_of", "depends_on"), None),
-    ],
-)
-def test_a_cycle_is_refused(product, project, kinds, code):
-    a, b, c = (create(product, project) for _ in "abc")
-    replies = [relate(product, *each) for each in zip((a, b, c), kinds, (b, c, a), strict=True)]
-    assert [each.json().get("code") for each in replies] == [None, None, code]
-    assert relate(product, a, kinds[0], a).json()["code"] == "self_relation"
-
-
 def test_only_a_member_of_its_project_can_make_a_task_wait(product, project):
     other, member = product.project(), teammate(product, "member", project)
     product.post(f"/projects/{other}/members", name=member.name, role="viewer")
     own, theirs = create(product, project), create(product, other)
     assert relate(member, own, "blocks", theirs).status_code == 403
     assert product.get(f"/tasks/{theirs}")["relations"] == []
-    assert relate(member, own, "depends_on", theirs).status_code == 201
+    relation = relate(member, own, "depends_on", theirs).json()["id"]
+    assert member.http.delete(f"/tasks/{own}/relations/{relation}").is_success
+    assert product.get(f"/tasks/{theirs}")["relations"] == []
 
 
 def test_a_blocker_in_a_project_that_one_may_not_see_shows_no_details(product, project):

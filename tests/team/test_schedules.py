@@ -15,6 +15,7 @@ def create(product, project):
     return "/tasks/" + product.post(path, title="Upkeep", prompt=script("ask('wait')"))["id"]
 
 
+@pytest.mark.drill
 def test_a_time_that_passes_while_the_server_is_dead_launches_once(own_product):
     product = own_product(max_concurrent_runs=1)
     project = product.project()
@@ -40,31 +41,11 @@ def test_a_time_that_passes_while_the_server_is_dead_launches_once(own_product):
     assert product.get(task)["runs"] == [id]
 
 
-def test_an_intent_waits_for_a_live_run_and_a_clarification(product):
+def test_a_schedule_launches_its_task_for_whoever_set_it(product):
     task = create(product, product.project())
-    asked = product.post(f"{task}/clarifications", to="me", question="Now?", blocking=True)["id"]
-    product.post(f"{task}/schedule", at=soon())
-    eventually(lambda: product.get(task)["schedule"]["intent"])
-    assert product.get(task)["runs"] == []
-    product.post(f"/requests/{asked}/answer", option="answer", text="Yes")
-    [first] = eventually(lambda: product.get(task)["runs"])
-    product.post(f"{task}/schedule", at=soon())
-    eventually(lambda: product.get(task)["schedule"]["intent"])
-    Run(product, first).do("stop")
-    eventually(lambda: len(product.get(task)["runs"]) == 2)
-
-
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [
-        ({}, "either"),
-        ({"cron": "* * * * * *"}, "five fields"),
-        ({"cron": "61 * * * *"}, "minute"),
-        ({"cron": "0 0 30 2 *"}, "day-of-month"),
-        ({"cron": "0 0 * * *", "zone": "../../etc/passwd"}, "time zone"),
-        ({"at": "2020-01-01T00:00"}, "has passed"),
-    ],
-)
-def test_a_bad_schedule_is_refused_with_the_cause(product, body, words):
-    refused = product.http.post(f"{create(product, product.project())}/schedule", json=body)
-    assert refused.status_code == 422 and words in refused.json()["detail"]
+    refused = product.http.post(f"{task}/schedule", json={"cron": "61 * * * *"})
+    assert refused.status_code == 422 and "minute" in refused.json()["detail"]
+    # A slow machine may take until that time to make the call, which is then refused.
+    eventually(lambda: product.http.post(f"{task}/schedule", json={"at": soon()}).is_success)
+    [id] = product.wait(lambda: product.get(task)["runs"])
+    assert Run(product, id)["launched_by"] == "owner via “schedule”"

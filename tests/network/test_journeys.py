@@ -1,4 +1,4 @@
-"""What a person sees of the network, on the pages and in the CLI."""
+"""A private network and its requests on real services: in a Run, on the pages and in the CLI."""
 
 import csv
 import json
@@ -7,15 +7,194 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from domain.network import Traffic
-from domain.refusals import Invalid
-from schemas.network import by_host
-from schemas.setup_file import read_setup
 from tests.family.test_orchestrator import orchestrate
-from tests.network.site import DOWNLOAD
-from tests.network.test_runs import FETCH, launch
+from tests.network.site import DOWNLOAD, NO_LOOKUPS
+from tests.policy.test_modes import heard
 from tests.rig.browser import open_page, press, serious_violations, visit_live
 from tests.rig.people import teammate
+from tests.rig.product import Product
+
+
+@pytest.fixture(scope="module")
+def product(site):
+    with Product(network_hold_seconds=0.2, max_concurrent_runs=50) as own:
+        own.env |= NO_LOOKUPS | {"HTTP_PROXY": f"http://127.0.0.1:{site.port}"}
+        own.start().add_runner("sealed", writable=[])
+        yield own
+        assert not own.bugs(), own.bugs()
+
+
+FETCH = """
+import socket, urllib.request, urllib.error
+
+def fetch(url):
+    try:
+        return urllib.request.urlopen(url).read().decode()
+    except urllib.error.HTTPError as refusal:
+        return f"{refusal.code} {refusal.read().decode()}"
+
+def reaches(port):
+    with socket.socket() as link:
+        return link.connect_ex(("127.0.0.1", port)) == 0
+
+def patiently(url):
+    while (said := fetch(url)).startswith("503"):
+        pass
+    return said
+"""
+
+
+def launch(product, code, project=None, **choices):
+    return product.launch(f"{FETCH}{code}\nwrite('new.txt')", project, **choices)
+
+
+def traffic(run):
+    return {(each["host"], each["decision"]) for each in run["network"]["traffic"]}
+
+
+def test_a_run_reaches_neither_the_machine_nor_signoff_nor_another_run(product, site):
+    def probe(network):
+        project, go = product.project(network=network), product.board / f"go-{network}"
+        serve = "port = int(os.environ['PORT']); s = socket.create_server(('127.0.0.1', port))"
+        other = launch(product, f"{serve}\nsay(str(port)); until({str(go)!r})", project)
+        at = product.home.addresses()
+        ports = [site.port, at.port, at.nats_port, at.postgres_port]
+        ports.append(int(other.wait(lambda: other.said)))
+        run = launch(product, f"say(json.dumps([reaches(port) for port in {ports}]))", project)
+        run.request("review")
+        go.touch()
+        return set(json.loads(run.said)), run["network"]["is_open"]
+
+    assert probe([]) == ({False}, False)
+    assert probe("open") == ({True}, True)
+
+
+def test_many_connections_make_one_request_and_allowing_it_lets_the_work_go_on(product, site):
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+say(" ".join(ThreadPoolExecutor(5).map(patiently, ["http://docs.test/"] * 5)))
+"""
+    run = launch(product, code)
+    request = run.request("network")
+    assert request["title"] == "docs.test" and not site.saw("docs.test")
+    assert [each["kind"] for each in request["options"]] == [
+        *("allow_once", "allow_always", "reject_once")
+    ]
+    request.answer("allow").reaches("delivered")
+    run.request("review")
+    assert run.said.split() == ["hello"] * 5
+    assert run.calls() == [("docs.test", "allowed", "owner")]
+    [reached] = [each for each in run["network"]["traffic"] if each["decision"] == "allowed"]
+    assert reached["connections"] == 5 and reached["bytes_sent"] > 0
+
+
+def test_a_denial_tells_the_agent_why(product, site):
+    run = launch(product, "say(patiently('http://paste.test/'))")
+    run.request("network").answer("deny", text="We never paste code there.")
+    run.request("review")
+    assert run.said.startswith("403") and "We never paste code there." in run.said
+    assert "We never paste code there." in run.transcript("prompt")[-1]
+    assert ("paste.test", "denied") in traffic(run) and not site.saw("paste.test")
+
+
+def test_an_agent_that_ends_its_turn_is_parked_and_hears_a_late_answer(product):
+    run = launch(product, "say(fetch('http://late.test/'))")
+    request = run.request("network")
+    run.wait(lambda: request["parked"])
+    assert "end your turn" in run.said
+    request.answer("allow").reaches("delivered")
+    run.request("review")
+    assert "You may now reach late.test" in run.transcript("prompt")[-1]
+
+
+def test_a_check_that_lacks_a_host_waits_for_the_answer_and_runs_again(product):
+    run = launch(product, "", product.project(test=DOWNLOAD.format("fixtures.test")))
+    request = run.request("network")
+    assert request["title"] == "fixtures.test"
+    run.wait(lambda: request["parked"])
+    request.answer("allow").reaches("delivered")
+    run.request("review")
+    assert run.evidence() == [("check", "current")]
+
+
+def test_a_set_up_that_fails_for_a_denied_host_says_so(product):
+    quiet = f"{DOWNLOAD.format('no.test')} 2>/dev/null"
+    run = launch(product, "", product.project(setup=quiet))
+    run.request("network").answer("deny", text="Use our mirror.")
+    message = run.reaches("failed")["problem"]["message"]
+    assert all(each in message for each in ("no.test", "Use our mirror.", "--allow-host"))
+
+
+def test_an_agents_first_connection_to_a_listed_service_asks_and_a_checks_does_not(product, site):
+    service = f"localhost:{site.port}"
+    project = product.project(network=[service], test=DOWNLOAD.format(service))
+    launch(product, "", project).request("review")
+    code = f"""
+while True:
+    try:
+        say(fetch("http://{service}/"))
+        break
+    except OSError:
+        pass
+"""
+    run = launch(product, code, project)
+    request = run.request("network")
+    assert [each["id"] for each in request["options"]] == ["allow", "deny"]
+    request.answer("allow")
+    run.request("review")
+    assert run.said == "hello"
+
+
+def test_hands_off_denies_a_new_host_and_reaches_a_runners_provider(product):
+    runner = product.add_runner("own", hosts=["model.test"], env={"API": "http://base.test/v1"})
+    code = "say(' '.join(fetch(f'http://{host}.test/')[:3] for host in ('model', 'base')))"
+    code += "\nsay(patiently('http://new.test/')[:3])"
+    run = launch(product, code, mode="hands-off", runner=runner)
+    run.request("review")
+    assert run.said == "hel hel403"
+    assert run.calls() == [("new.test", "denied", "mode hands-off")]
+
+
+REACHES_OUT = """
+import urllib.request
+
+def use(title, kind, **input):
+    return ask(title, kind=kind, rawInput=input)
+
+def fetch(url):
+    return use("Fetch " + url, "fetch", url=url)
+
+def post(text):
+    named = {"claudeCode": {"mcpServer": {"name": "chat"}, "toolName": "mcp__chat__send"}}
+    return ask(text, kind="other", _meta=named)
+
+answers = [ask("rm -rf README.md; sudo frobnicate"), ask("git push")]
+answers += [use("Search " + word, "fetch", query=word) for word in ("fig", "plum")]
+answers += [post("Hello"), post("Again")]
+answers += [fetch(f"http://{name}.test/") for name in ("listed", "docs", "docs", "bad", "bad")]
+write("heard", " ".join([*answers, urllib.request.urlopen("http://docs.test/").read().decode()]))
+"""
+
+
+def test_a_new_project_asks_only_about_what_leaves_the_sandbox_and_only_once(product):
+    project = product.project(mode=None, network=["listed.test"])
+    product.cli("policy", "add", "deny", "git push", "-p", project)
+    run = product.launch(REACHES_OUT, project, runner="sealed")
+    assert (run["mode"], run["boundary_gap"]) == ("contained", None)
+    for scope in ("web search", "chat: send"):
+        assert run.request()["why"]["grant"] == [scope]
+        run.request().answer("allow", remember="conversation")
+    for host, option in (("docs.test", "allow"), ("bad.test", "deny")):
+        assert f"holds for {host}" in run.request()["why"]["reasons"][-1]
+        assert run.request()["why"]["decides_hosts"]
+        run.request().answer(option)
+
+    assert heard(run) == "allow deny " + "allow " * 7 + "deny deny hello"
+    assert [by for _, _, by in run.calls()][:11] == [
+        *("mode contained", "project rule: deny git push"),
+        *("owner", "grant: web search", "owner", "grant: chat: send"),
+        *("mode contained", "owner", "mode contained", "owner", "an earlier answer"),
+    ]
 
 
 def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product):
@@ -102,6 +281,7 @@ def test_the_cli_answers_a_set_up_and_shows_its_hosts_in_the_review_and_the_audi
     for shown in (review, product.cli("show", run.id)):
         assert "mirror.test: Allowed by the project's list; " in shown
         assert shown.count("  mirror.test") == 1 and " refused" in shown
+    assert product.get(f"/projects/{project}")["defaults"]["setup"]["network"] == ["mirror.test"]
     assert "The set-up was parked" in [each["text"] for each in request["trail"]]
 
     product.cli("audit", "export", "-o", file := product.folder / "run.jsonl", "--run", run.id)
@@ -127,29 +307,6 @@ def test_a_relaunched_run_shows_the_hosts_of_the_earlier_one(product):
     run.wait(lambda: run["relaunchable"])
     again = product.post(f"/runs/{run.id}/relaunch")["id"]
     assert "first.test (by an earlier Run): Allowed" in product.cli("show", again)
-
-
-def test_each_host_has_one_row_and_those_that_were_sent_the_most_come_first():
-    def row(host, decision, sent=0):
-        return Traffic(host=host, decision=decision, connections=1, bytes_sent=sent)
-
-    own = [
-        row("a", "unanswered"),
-        row("a", "denied"),
-        row("b", "unanswered"),
-        row("c", "listed", 5),
-    ]
-    found = by_host([*own, row("b", "allowed", 4)], [row("b", "allowed", 3)])
-    assert [(each.total.host, each.total.decision, each.amounts, each.whose) for each in found] == [
-        (
-            "b",
-            "allowed",
-            "2 connections, 7 bytes sent; 1 attempt refused",
-            "by this Run and a child",
-        ),
-        ("c", "listed", "1 connection, 5 bytes sent", ""),
-        ("a", "denied", "2 attempts, nothing sent", ""),
-    ]
 
 
 def test_a_file_that_leaves_the_boundary_is_trusted_only_with_a_warning(browser, product):
@@ -186,21 +343,6 @@ def test_a_file_that_leaves_the_boundary_is_trusted_only_with_a_warning(browser,
     assert "opens the network" in launch(product, "", project).request("escalation")["caution"]
 
 
-@pytest.mark.parametrize(
-    ("entry", "advice"),
-    [
-        ("open", "Write `network: open`"),
-        ("*.example.test", "put it in quotes"),
-        ("localhost: 5432", "drop the space after the colon: localhost:5432"),
-        ("'*.test'", "two labels"),
-        ("bücher.test", "xn--"),
-    ],
-)
-def test_a_mistaken_entry_is_told_what_to_write(entry, advice):
-    with pytest.raises(Invalid, match=advice):
-        read_setup(f"network:\n  - {entry}\n".encode())
-
-
 def test_a_runner_that_names_no_provider_is_added_with_a_warning(product):
     def added(*options):
         arguments = ("runner", "add", "mine", "--no-check", "--json", *options, "--", "true")
@@ -210,3 +352,14 @@ def test_a_runner_that_names_no_provider_is_added_with_a_warning(product):
     assert not added("--env", "API=https://model.test/v1")
     assert not added("--host", "model.test")
     assert "reaches model.test" in product.cli("runner", "list")
+
+
+def test_the_trial_of_a_new_project_keeps_the_hosts_that_it_reached(product):
+    file = json.dumps({"test": DOWNLOAD.format("trial.test"), "network": ["manual.test"]})
+    added = product.cli(
+        "project", "add", product.repository({".signoff.yaml": file}).path, "--json"
+    )
+    assert added["defaults"]["setup"]["network"] == ["trial.test"]
+    run = launch(product, "say(fetch('http://manual.test/'))", added["id"])
+    run.request("review")
+    assert traffic(run) == {("manual.test", "listed"), ("trial.test", "listed")}
