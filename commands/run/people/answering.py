@@ -74,7 +74,7 @@ def answer(
         tx.append(REQUEST, request_id, events)
         _resume(tx, run, given, values)
     else:
-        if question.secret and chosen == PROVIDE:
+        if question.secret and chosen.means(PROVIDE):
             _keep_secret(tx, request, question.secret, secret)
         permissions.answered(tx, request_id, events)
         _remember(tx, request_id, remember)

@@ -41,7 +41,7 @@ class Secret(Kind):
 
     def effects(self, reply: Reply, now: Situation) -> Effects:
         given = e.SecretGiven(name=reply.question.title)
-        return Effects(run=[given] if reply.chosen == PROVIDE else ())
+        return Effects(run=[given] if reply.chosen.means(PROVIDE) else ())
 
     def settles_others(self, question: Question) -> bool:
         return True
