@@ -11,7 +11,9 @@ from tests.rig.stage import refused
 
 def why_autopilot_waits(stage, run):
     threads = stage.get(REVIEW, run.id).open_threads
-    return autopilot.hindrance(run.state, stage.get(PROJECT, stage.project), len(threads))
+    return autopilot.why_a_person_decides(
+        run.state, stage.get(PROJECT, stage.project), len(threads)
+    )
 
 
 def test_a_mode_comes_from_the_project_the_task_or_the_node_and_is_pinned(stage):
