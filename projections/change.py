@@ -35,8 +35,9 @@ class Change:
 class Projection(Protocol):
     """A module that declares some tables, and maps each change to rows of them.
 
-    Raise `VERSION` whenever the same events give other rows. The read models are then rebuilt at
-    the next start. tests/upgrades/test_projections.py fails if you forget.
+    The projector finds it by its `writes` function. Raise `VERSION` whenever the same events give
+    other rows, so that the next start rebuilds the read models. tests/upgrades/test_projections.py
+    fails if you forget.
     """
 
     VERSION: int

@@ -11,6 +11,7 @@ from domain.project import Project
 from domain.request.events import AnswerSaved
 from domain.request.state import Request
 from domain.request.values import Criticality
+from domain.values import without
 from projections.change import Change
 from projections.writing import Table, Write
 from schemas.api.request import AnswerView, RequestView
@@ -32,6 +33,8 @@ REQUESTS, PROJECTS, ACCOUNTS = (
     Table(name, ("id",)) for name in ("requests", "projects", "accounts")
 )
 MOST_CRITICAL_FIRST = get_args(Criticality)[::-1]
+BLOBS = ("action", "document", "log", "debate")
+"""The question names these by digest. `queries/request.py` reads them for a single request."""
 KEY = "\0key\0"
 """Stands for the task's key in a card's text. The request's own stream does not know the key."""
 
@@ -82,9 +85,7 @@ def _view(id: str, request: Request) -> RequestView:
         else ""
     )
     return RequestView(
-        **question.model_dump(
-            exclude={"problem", "action", "document", "log", "debate", "assessment"}
-        ),
+        **without(dict(question), *BLOBS),
         card=kind.card_for(question, key=KEY, origin=origin, assignee=assignee),
         choices=kind.choices(question)
         if request.state == "open"

@@ -6,6 +6,8 @@ The position is committed with the rows, so after a crash the projector goes on 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 from cachetools import LRUCache
@@ -13,22 +15,9 @@ from psycopg import AsyncConnection
 from psycopg.rows import DictRow
 from psycopg_pool import AsyncConnectionPool
 
+import projections
 from domain.streams import STREAMS
 from domain.values import digest
-from projections import (
-    board,
-    call,
-    dialog,
-    discussion,
-    evidence_graph,
-    inbox,
-    notification,
-    review,
-    run,
-    statement,
-    study,
-    timeline,
-)
 from projections.change import Change, Projection
 from projections.folding import folding_version
 from projections.progress import Progress
@@ -38,20 +27,9 @@ from schemas.envelope import Head, Unreadable, as_json, fold
 Connection = AsyncConnection[DictRow]
 Pool = AsyncConnectionPool[Connection]
 
-PROJECTIONS: list[Projection] = [
-    board,
-    inbox,
-    evidence_graph,
-    call,
-    dialog,
-    discussion,
-    notification,
-    review,
-    run,
-    statement,
-    study,
-    timeline,
-]
+_MODULES = (import_module(m.name) for m in iter_modules(projections.__path__, "projections."))
+PROJECTIONS: list[Projection] = [each for each in _MODULES if hasattr(each, "writes")]
+"""Every module of this package that has a `writes` function."""
 TABLES = """
     CREATE TABLE views.position (shape text NOT NULL, position bigint NOT NULL);
     CREATE TABLE views.streams (
@@ -95,20 +73,14 @@ class Projector:
     async def start(self) -> None:
         """Resumes from the stored position, or from nothing if the stored shape is another."""
         async with self.turn:
-            if not await self.resume():
-                await self.create()
-
-    async def resume(self) -> bool:
-        """Reads the stored position, and returns whether read models of this shape exist."""
-        self._cache.clear()
-        async with self._pool.connection() as connection:
-            found = await connection.execute("SELECT to_regclass('views.position') AS name")
-            rows = []
-            if (await found.fetchall())[0]["name"]:
+            self._cache.clear()
+            async with self._pool.connection() as connection:
+                found = await connection.execute("SELECT WHERE to_regclass('views.position') > 0")
                 sql = "SELECT position FROM views.position WHERE shape = %s"
-                rows = await (await connection.execute(sql, [shape()])).fetchall()
-        self.progress.move_to(rows[0]["position"] if rows else 0)
-        return bool(rows)
+                row = found.rowcount and await (await connection.execute(sql, [shape()])).fetchone()
+            self.progress.move_to(row["position"] if row else 0)
+            if not row:
+                await self.create()
 
     async def create(self) -> None:
         tables = TABLES + "".join(each.TABLES for each in PROJECTIONS)

@@ -1,7 +1,7 @@
 """Merges what the projections write in one batch, and commits it in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -9,8 +9,6 @@ from typing import Any, NamedTuple
 import orjson
 from psycopg import AsyncConnection
 from psycopg.rows import DictRow
-
-Columns = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,7 @@ class Table:
 
 class Row(NamedTuple):
     table: Table
-    columns: Columns
+    columns: dict[str, Any]
 
 
 class Statement(NamedTuple):
@@ -59,15 +57,23 @@ Write = Row | Statement
 
 
 async def commit(connection: AsyncConnection[DictRow], writes: list[Write], schema: str) -> None:
-    """Sends one final row for each key, and then the statements, without waiting in between."""
-    rows = _merged(each for each in writes if isinstance(each, Row))
+    """Sends one final row for each key, and then the statements, all in one round trip.
+
+    Rows that set the same columns of the same table share one upsert. If this raises, the pool
+    rolls the transaction back. psycopg's `transaction()` would add round trips.
+    """
+    alike = defaultdict(list)
+    for table, columns in _merged(each for each in writes if isinstance(each, Row)):
+        alike[table, tuple(columns)].append(columns)
     statements = dict.fromkeys(each for each in writes if isinstance(each, Statement))
-    async with connection.pipeline(), connection.transaction():
-        for sql, group in _upserts(rows):
-            await connection.execute(in_schema(sql, schema), [_json(group)])
+    async with connection.pipeline():
+        await connection.execute("BEGIN")
+        for (table, names), rows in alike.items():
+            await connection.execute(in_schema(table.upsert(names), schema), [_json(rows)])
         for sql, same in groupby(statements, key=lambda each: each.sql):
             values = orjson.loads(_json([each.values for each in same]))
             await connection.cursor().executemany(in_schema(sql, schema), values)
+        await connection.execute("COMMIT")
 
 
 def in_schema(sql: str, schema: str) -> str:
@@ -85,14 +91,6 @@ def _merged(rows: Iterable[Row]) -> Iterable[Row]:
                 columns[table.counter] += first.columns[table.counter]
             first.columns.update(columns)
     return merged.values()
-
-
-def _upserts(rows: Iterable[Row]) -> Iterator[tuple[str, list[Columns]]]:
-    """Yields one statement for all the rows that set the same columns of the same table."""
-    groups = defaultdict(list)
-    for table, columns in rows:
-        groups[table, tuple(columns)].append(columns)
-    return ((table.upsert(names), group) for (table, names), group in groups.items())
 
 
 def _json(values: object) -> str:

@@ -2,27 +2,22 @@
 
 from domain.run.ask_agent.questions import estimate, why_not_askable
 from domain.run.evolve import RUN
-from domain.values import Digest
 from queries.reader import Reader
 from queries.run import other_runs
 from schemas.api.ask_agent import Questions, QuestionView
-from schemas.flow.package import unpack
 
 
 async def questions(reader: Reader, id: str) -> Questions:
-    async def text(name: Digest | None) -> str:
-        return (await reader.blob(name)).decode(errors="replace") if name else ""
-
     run = await reader.state(RUN, id)
-    flow = unpack(await reader.blob(run.launch.flow)).flow
+    flow = await reader.flow(run.launch.flow)
     pairs = [(each.asked, each.reply) for each in run.ask_agent.exchanges]
     items = [
         QuestionView(
             number=number,
-            text=await text(asked.question),
+            text=await reader.text(asked.question),
             by=asked.by.name,
             answered=bool(reply),
-            answer=await text(reply.answer if reply else None),
+            answer=await reader.text(reply.answer if reply else None),
             undone=bool(reply and reply.undone),
             problem=reply and reply.problem,
         )

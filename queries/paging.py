@@ -4,14 +4,26 @@ from collections.abc import Mapping, Sequence
 
 from psycopg.rows import DictRow
 
+from queries.reader import Reader
+from schemas.api.base import Page, T
+
 PAGE = 100
 END = 2**63 - 1
 HAS_WORDS = """NOT EXISTS (SELECT FROM unnest(%s::text[]) AS word
                WHERE strpos(words, word) = 0)"""
 
 
-def next_cursor(rows: Sequence[DictRow], key: str, limit: int = PAGE) -> str | None:
-    return str(rows[-1][key]) if len(rows) == limit else None
+async def newest_first(
+    reader: Reader, view: type[T], source: str, id: str, after: int | None
+) -> Page[T]:
+    """Returns a page by position. `source` is a table with a condition that takes `id`."""
+    sql = f"SELECT * FROM views.{source} AND position < %s ORDER BY position DESC LIMIT {PAGE}"
+    rows = await reader.rows(sql, id, after or END)
+    return Page(items=[view(**row) for row in rows], next=next_cursor(rows, "position"))
+
+
+def next_cursor(rows: Sequence[DictRow], key: str) -> str | None:
+    return str(rows[-1][key]) if len(rows) == PAGE else None
 
 
 def where(conditions: Mapping[str, object]) -> tuple[str, list[object]]:

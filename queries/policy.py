@@ -10,7 +10,7 @@ from domain.policy.wildcards import ANY
 from domain.project import PROJECT
 from domain.refusals import NotFound
 from domain.run.policy.network import project_access
-from queries.paging import END, PAGE, next_cursor
+from queries.paging import newest_first
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.policy import CallView, RuleView, TriedCommand
@@ -18,10 +18,7 @@ from schemas.api.policy import CallView, RuleView, TriedCommand
 
 async def calls(reader: Reader, run: str, after: int | None = None) -> Page[CallView]:
     """Lists the tool calls of a Run's agents, newest first."""
-    sql = """SELECT * FROM views.calls WHERE run = %s AND position < %s
-             ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, run, after or END, PAGE)
-    return Page(items=[CallView(**row) for row in rows], next=next_cursor(rows, "position"))
+    return await newest_first(reader, CallView, "calls WHERE run = %s", run, after)
 
 
 async def action(reader: Reader, run: str, position: int) -> Action:

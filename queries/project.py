@@ -14,7 +14,6 @@ from schemas.api.connection import SecretView
 from schemas.api.project import FlowView, ProjectView
 from schemas.api.runner import RunnerView
 from schemas.flow.loading import built_in_flows
-from schemas.flow.package import unpack
 from schemas.host.queries import HostStatus
 
 
@@ -72,8 +71,6 @@ async def _flows(reader: Reader, state: Project) -> list[FlowView]:
         if name not in state.flows
     ]
     return built_in + [
-        FlowView(
-            name=name, revision=revision, summary=unpack(await reader.blob(revision)).flow.summary
-        )
+        FlowView(name=name, revision=revision, summary=(await reader.flow(revision)).summary)
         for name, revision in state.flows.items()
     ]

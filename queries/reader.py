@@ -10,11 +10,13 @@ from psycopg import OperationalError
 from psycopg.rows import DictRow
 from psycopg_pool import PoolTimeout
 
+from domain.flow.graph import Flow
 from domain.refusals import Refusal, Unavailable, no_such
 from domain.values import Digest, S, Stream
 from projections.progress import Progress
 from projections.projector import Pool
 from projections.writing import in_schema
+from schemas.flow.package import unpack
 
 PATIENCE_SECONDS = 2.0
 
@@ -89,6 +91,12 @@ class Reader:
         if not known or known[0] != text:
             known = self._states[source] = text, stream.json.validate_json(text)
         return cast(S, known[1])
+
+    async def flow(self, revision: Digest) -> Flow:
+        return unpack(await self.blob(revision)).flow
+
+    async def text(self, name: Digest | None) -> str:
+        return (await self.blob(name)).decode(errors="replace") if name else ""
 
     async def json(self, name: Digest | None) -> Any:
         return json.loads(await self.blob(name)) if name else None

@@ -33,7 +33,7 @@ async def request(reader: Reader, id: str) -> RequestView:
         )
     view.debate = Debate(**shown) if (shown := await reader.json(state.question.debate)) else None
     if state.question.document:
-        view.document = (await reader.blob(state.question.document)).decode(errors="replace")
+        view.document = await reader.text(state.question.document)
     if state.question.log:
         view.log = (await reader.blob(state.question.log))[-LOG_BYTES:].decode(errors="replace")
     if view.card.is_review and view.state == "open":

@@ -9,32 +9,13 @@ from domain.refusals import Invalid, Refusal, Unavailable
 from domain.review import REVIEW, Anchor, Review, Thread
 from domain.values import shorten
 from queries.reader import Reader
-from schemas.api.review import (
-    CommentView,
-    DiffView,
-    FileView,
-    LineSelection,
-    NewThread,
-    Selection,
-    ThreadView,
-)
+from schemas.api import review as api
 from schemas.api.run import RunView
-from schemas.host.diff import (
-    Changes,
-    Diff,
-    Follow,
-    Lines,
-    Move,
-    Place,
-    Places,
-    Read,
-    Reviewed,
-    Spot,
-)
+from schemas.host import diff
 from schemas.host.queries import Host
 
 QUOTE_MAX = 500
-_PLACES: LRUCache[Move, Place] = LRUCache(20_000)
+_PLACES: LRUCache[diff.Move, diff.Place] = LRUCache(20_000)
 """Keyed by the two trees, so an entry cannot go stale."""
 
 
@@ -42,18 +23,20 @@ async def review(reader: Reader, run: str) -> Review:
     return (await reader.states(REVIEW, [run])).get(run, Review())
 
 
-async def last_reviewed(reader: Reader, run: str, account: str) -> Reviewed | None:
+async def last_reviewed(reader: Reader, run: str, account: str) -> diff.Reviewed | None:
     sql = "SELECT base, tree FROM views.reviewed WHERE run = %s AND account = %s"
-    return next((Reviewed(**row) for row in await reader.rows(sql, run, account)), None)
+    return next((diff.Reviewed(**row) for row in await reader.rows(sql, run, account)), None)
 
 
-def diff_query(run: RunView, selection: Selection, reviewed: Reviewed | None) -> Diff | None:
+def diff_query(
+    run: RunView, selection: api.Selection, reviewed: diff.Reviewed | None
+) -> diff.Diff | None:
     """Returns the host query for the diff from base to last snapshot, once there is a worktree."""
     if selection.since_review and not reviewed:
         raise Refusal("not_reviewed", "You have not reviewed this Run yet. Read all its changes.")
     if not (run.base and run.tree):
         return None
-    return Diff(
+    return diff.Diff(
         project=run.project_id,
         run=run.id,
         base=run.base,
@@ -63,30 +46,32 @@ def diff_query(run: RunView, selection: Selection, reviewed: Reviewed | None) ->
     )
 
 
-def diff_view(changes: Changes, ticks: dict[str, str]) -> DiffView:
+def diff_view(changes: diff.Changes, ticks: dict[str, str]) -> api.DiffView:
     files, (added, removed) = changes.files, changes.lines or (None, None)
-    return DiffView(
+    return api.DiffView(
         old=changes.old,
         new=changes.new,
         total=changes.total,
         added=added,
         removed=removed,
-        files=[FileView(**dict(f), viewed=ticks.get(f.path) == f.version) for f in files],
+        files=[api.FileView(**dict(f), viewed=ticks.get(f.path) == f.version) for f in files],
     )
 
 
-async def lines(host: Host, run: RunView, selection: LineSelection) -> Lines:
+async def lines(host: Host, run: RunView, selection: api.LineSelection) -> diff.Lines:
     wanted = dict(selection) | {"tree": selection.tree or _trees(run)[1]}
-    return await host.ask(run.host, Read(project=run.project_id, run=run.id, **wanted), Lines)
+    return await host.ask(
+        run.host, diff.Read(project=run.project_id, run=run.id, **wanted), diff.Lines
+    )
 
 
-async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
+async def anchor(host: Host, run: RunView, new: api.NewThread) -> Anchor:
     """Anchors a new thread. The line's text is read from the tree, never taken from the caller."""
     base, tree = _trees(run)
     base, tree = new.base or base, new.tree or tree
     at = Anchor(tree=tree, base=base, side=new.side, path=new.path, line=new.line, text="")
     found = await lines(
-        host, run, LineSelection(tree=at.holder, path=at.path, first=at.line, count=1)
+        host, run, api.LineSelection(tree=at.holder, path=at.path, first=at.line, count=1)
     )
     if not found.lines:
         advice = f"The {at.side} side of {at.path!r} ends at line {found.total}."
@@ -95,8 +80,8 @@ async def anchor(host: Host, run: RunView, new: NewThread) -> Anchor:
 
 
 async def threads(
-    host: Host, run: RunView, found: dict[str, Thread], since: Reviewed | None = None
-) -> list[ThreadView]:
+    host: Host, run: RunView, found: dict[str, Thread], since: diff.Reviewed | None = None
+) -> list[api.ThreadView]:
     """Places each thread in the diff.
 
     In the changes `since` a review, a thread on a line of the base may have no place, and yet not
@@ -121,14 +106,16 @@ def _trees(run: RunView) -> tuple[str, str]:
     return run.base, run.tree
 
 
-def _move(at: Anchor, to: str, since: Reviewed | None = None) -> Move:
-    return Move(spot=Spot(tree=at.holder, path=at.path, line=at.line), to=to, since=since)
+def _move(at: Anchor, to: str, since: diff.Reviewed | None = None) -> diff.Move:
+    return diff.Move(spot=diff.Spot(tree=at.holder, path=at.path, line=at.line), to=to, since=since)
 
 
-async def _follow(host: Host, run: RunView, moves: Iterable[Move]) -> dict[Move, Place | None]:
+async def _follow(
+    host: Host, run: RunView, moves: Iterable[diff.Move]
+) -> dict[diff.Move, diff.Place | None]:
     """Asks the host where lines have moved. If it is down, threads show without their places."""
     places = {
-        move: Place(path=move.spot.path, line=move.spot.line)
+        move: diff.Place(path=move.spot.path, line=move.spot.line)
         if move.spot.tree == move.to and not move.since
         else _PLACES.get(move)
         for move in moves
@@ -136,21 +123,23 @@ async def _follow(host: Host, run: RunView, moves: Iterable[Move]) -> dict[Move,
     if unknown := tuple(move for move, place in places.items() if not place):
         with suppress(Unavailable, Invalid):
             told = await host.ask(
-                run.host, Follow(project=run.project_id, run=run.id, moves=unknown), Places
+                run.host,
+                diff.Follow(project=run.project_id, run=run.id, moves=unknown),
+                diff.Places,
             )
             _PLACES.update(learnt := dict(zip(unknown, told.places, strict=True)))
             places |= learnt
     return places
 
 
-def _view(id: str, thread: Thread, places: list[Place | None]) -> ThreadView:
-    here = places[0] or Place(path=thread.anchor.path, line=None)
-    return ThreadView(
+def _view(id: str, thread: Thread, places: list[diff.Place | None]) -> api.ThreadView:
+    here = places[0] or diff.Place(path=thread.anchor.path, line=None)
+    return api.ThreadView(
         id=id,
         anchor=thread.anchor,
         path=here.path,
         line=here.line,
         outdated=not any(each and each.line for each in places) if all(places) else None,
         resolved_by=thread.resolved_by and thread.resolved_by.name,
-        comments=[CommentView(text=c.text, by=c.by.name, at=c.at) for c in thread.comments],
+        comments=[api.CommentView(text=c.text, by=c.by.name, at=c.at) for c in thread.comments],
     )

@@ -1,4 +1,4 @@
-"""Runs, their timelines and their changes."""
+"""Lists of Runs, from their projected summaries, and one Run in full, from its folded state."""
 
 from typing import Any
 
@@ -26,20 +26,12 @@ from domain.values import Problem
 from projections.run import summary
 from queries.evidence_graph import evidence
 from queries.network import network
-from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
+from queries.paging import HAS_WORDS, PAGE, newest_first, next_cursor, where
 from queries.reader import Reader
+from schemas.api import run as api
 from schemas.api.base import Page
 from schemas.api.policy import GrantView
 from schemas.api.promotion import PublishedView, WaitView
-from schemas.api.run import (
-    Awaited,
-    Moment,
-    NodeView,
-    PinnedView,
-    RunFilter,
-    RunSummary,
-    RunView,
-)
 from schemas.api.takeover import TakeoverView
 from schemas.flow.package import unpack
 
@@ -52,7 +44,7 @@ SUMMARY = f"""runs.summary, {PLACE_IN_LINE}, (SELECT quarantined FROM views.stre
     WHERE s.quarantined IS NOT NULL AND s.kind = 'run' AND s.id = runs.id) AS quarantined"""
 
 
-async def runs(reader: Reader, rights: Rights, wanted: RunFilter) -> Page[RunSummary]:
+async def runs(reader: Reader, rights: Rights, wanted: api.RunFilter) -> Page[api.RunSummary]:
     """Lists the Runs that match, newest first and without children. `wanted.project` is an id."""
     matches, values = where(
         {
@@ -75,7 +67,9 @@ async def live_runs(reader: Reader, rights: Rights) -> int:
     return int((await reader.rows(sql, list(rights.roles)))[0]["count"])
 
 
-async def promotable_or_taken_over(reader: Reader, rights: Rights, mine: bool) -> list[RunSummary]:
+async def promotable_or_taken_over(
+    reader: Reader, rights: Rights, mine: bool
+) -> list[api.RunSummary]:
     """Lists the Runs that need a person but have no request: promotable, or taken over."""
     sql = f"""SELECT {SUMMARY} FROM {WITH_TASKS} AND ended_at IS NULL AND (status = 'human_working'
               OR promotable AND (NOT %s OR coalesce(assignee, launcher) = %s))
@@ -83,16 +77,16 @@ async def promotable_or_taken_over(reader: Reader, rights: Rights, mine: bool) -
     return [summary_from(r) for r in await reader.rows(sql, list(rights.roles), mine, rights.name)]
 
 
-async def summaries(reader: Reader, ids: list[str]) -> dict[str, RunSummary]:
+async def summaries(reader: Reader, ids: list[str]) -> dict[str, api.RunSummary]:
     """Returns the summaries of these Runs, in the order of `ids`."""
     rows = await reader.rows(f"SELECT id, {SUMMARY} FROM views.runs WHERE id = ANY(%s)", ids)
     found = {row["id"]: summary_from(row) for row in rows}
     return {id: found[id] for id in ids if id in found}
 
 
-def summary_from(row: DictRow) -> RunSummary:
+def summary_from(row: DictRow) -> api.RunSummary:
     """Reads a summary from a row that has the columns of `SUMMARY`."""
-    shown = RunSummary.model_validate_json(row["summary"])
+    shown = api.RunSummary.model_validate_json(row["summary"])
     shown.place_in_line = row["place_in_line"]
     if row["quarantined"]:
         shown.problem = Problem(code="quarantined", message=row["quarantined"])
@@ -101,16 +95,16 @@ def summary_from(row: DictRow) -> RunSummary:
     return shown
 
 
-async def run(reader: Reader, id: str) -> RunView:
+async def run(reader: Reader, id: str) -> api.RunView:
     state = await reader.state(RUN, id)
-    flow = unpack(await reader.blob(state.launch.flow)).flow
+    flow = await reader.flow(state.launch.flow)
     sql = f"SELECT ended_at, {PLACE_IN_LINE} FROM views.runs WHERE id = %s"
     [row] = await reader.rows(sql, id)
     sql = f"SELECT {SUMMARY} FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
     children = [summary_from(each) for each in reversed(await reader.rows(sql, id))]
     awaits = state.attempt and state.attempt.awaits
     is_removed = isinstance(state.workspace.cleared, WorktreeRemoved)
-    return RunView(
+    return api.RunView(
         **vars(summary(state)) | row,
         flow_revision=state.launch.flow,
         host=state.jobs.host,
@@ -131,7 +125,7 @@ async def run(reader: Reader, id: str) -> RunView:
         nodes=[_node(state, node) for node in flow.nodes.values()],
         evidence=await evidence(reader, id),
         budgets=budgets.accounts(state, flow, await other_runs(reader, state)),
-        awaits=Awaited(gate=awaits, commit=state.snapshot.commit)
+        awaits=api.Awaited(gate=awaits, commit=state.snapshot.commit)
         if awaits and state.snapshot
         else None,
         result=await _result(reader, state),
@@ -153,23 +147,23 @@ async def run(reader: Reader, id: str) -> RunView:
     )
 
 
-async def nodes(reader: Reader, ids: list[str]) -> dict[str, list[NodeView]]:
+async def nodes(reader: Reader, ids: list[str]) -> dict[str, list[api.NodeView]]:
     """Returns how far each Run is through its Flow."""
     found = {}
     for id, state in (await reader.states(RUN, ids)).items():
-        flow = unpack(await reader.blob(state.launch.flow)).flow
+        flow = await reader.flow(state.launch.flow)
         found[id] = [_node(state, node) for node in flow.nodes.values()]
     return found
 
 
-async def pinned(reader: Reader, id: str) -> PinnedView:
+async def pinned(reader: Reader, id: str) -> api.PinnedView:
     state = await reader.state(RUN, id)
     package = unpack(await reader.blob(state.launch.flow))
-    return PinnedView(
+    return api.PinnedView(
         flow=package.flow.name,
         revision=state.launch.flow,
         files=package.files,
-        source=(await reader.blob(package.files["flow.yaml"])).decode(errors="replace"),
+        source=await reader.text(package.files["flow.yaml"]),
         runners=state.lifecycle.runners,
         conversations=state.progress.conversations,
         setup=state.setup,
@@ -185,16 +179,13 @@ async def other_runs(reader: Reader, run: Run) -> Usage:
     return sum((other.spent for other in (await reader.states(RUN, others)).values()), Usage())
 
 
-async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[Moment]:
-    sql = """SELECT * FROM views.timeline WHERE run = %s AND headline AND position < %s
-             ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, id, after or END, PAGE)
-    return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
+async def timeline(reader: Reader, id: str, after: int | None = None) -> Page[api.Moment]:
+    return await newest_first(reader, api.Moment, "timeline WHERE run = %s AND headline", id, after)
 
 
 async def _result(reader: Reader, run: Run) -> Any:
     if run.lifecycle.reply and not run.result:
-        return (await reader.blob(run.lifecycle.reply)).decode(errors="replace")
+        return await reader.text(run.lifecycle.reply)
     return await reader.json(run.result)
 
 
@@ -207,11 +198,10 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
             run, project, sum(len(r.open_threads) for r in reviews)
         )
     gap = boundary_of(access_of(run, project), run.runner).gap
+    is_contained = mode == "contained" and not run.ended
     return {
         "mode": mode,
-        "boundary_gap": fallback_notice(gap)
-        if gap and mode == "contained" and not run.ended
-        else None,
+        "boundary_gap": fallback_notice(gap) if gap and is_contained else None,
         "modes": MODES[: MODES.index(within(run.policy.ceiling, project.defaults.mode_limit)) + 1],
         "autopilot_waits": waits,
         "grants": [GrantView(scope=g.scope, by=g.by.name) for g in run.policy.grants.values()],
@@ -238,7 +228,7 @@ def _takeover(run: Run) -> TakeoverView | None:
     return TakeoverView(owner=held.claim.by.name, commit=commit, returning=bool(held.ending))
 
 
-def _node(run: Run, node: Node) -> NodeView:
+def _node(run: Run, node: Node) -> api.NodeView:
     step = run.progress.steps.get(node.id)
     made = [each for each in run.evidence.values() if each.made.node == node.id]
     state: Any
@@ -262,7 +252,7 @@ def _node(run: Run, node: Node) -> NodeView:
             if node.id in run.progress.left_behind or any(each.stale for each in made)
             else "passed"
         )
-    return NodeView(
+    return api.NodeView(
         id=node.id,
         type=node.type,
         visits=run.progress.visits.get(node.id, 0),

@@ -15,7 +15,6 @@ from domain.values import shorten
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.study import CandidateView, ProbeView, State, StudySummary, StudyView, VerdictView
-from schemas.flow.package import unpack
 
 WORDS_MAX = 2000
 
@@ -89,7 +88,7 @@ async def _live(reader: Reader, task: str) -> set[str]:
 
 async def _as_it_is(reader: Reader, id: str) -> Exhibit:
     run = await reader.state(RUN, id)
-    return exhibits.exhibit(run, unpack(await reader.blob(run.launch.flow)).flow)
+    return exhibits.exhibit(run, await reader.flow(run.launch.flow))
 
 
 async def _reading(reader: Reader, run: Run | None) -> Reading:

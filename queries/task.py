@@ -6,7 +6,7 @@ from domain.refusals import no_such
 from domain.run.evolve import RUN
 from domain.task.state import TASK, Task
 from queries import board, inbox
-from queries.paging import END, PAGE, next_cursor
+from queries.paging import newest_first
 from queries.project import runners
 from queries.reader import Reader
 from schemas.api.base import Page
@@ -14,7 +14,6 @@ from schemas.api.clarification import ClarificationView
 from schemas.api.run import Moment
 from schemas.api.task import AttachmentView, Setting, TaskView
 from schemas.flow.loading import DEFAULT_FLOW, built_in_flows
-from schemas.flow.package import unpack
 
 
 async def task(reader: Reader, rights: Rights, id: str) -> TaskView:
@@ -41,10 +40,7 @@ async def task(reader: Reader, rights: Rights, id: str) -> TaskView:
 
 async def discussion(reader: Reader, id: str, after: int | None = None) -> Page[Moment]:
     """Lists a task's comments and history, newest first."""
-    sql = """SELECT * FROM views.discussion WHERE task = %s AND position < %s
-             ORDER BY position DESC LIMIT %s"""
-    rows = await reader.rows(sql, id, after or END, PAGE)
-    return Page(items=[Moment(**row) for row in rows], next=next_cursor(rows, "position"))
+    return await newest_first(reader, Moment, "discussion WHERE task = %s", id, after)
 
 
 async def attachment(reader: Reader, id: str, name: str) -> bytes:
@@ -68,10 +64,10 @@ async def _settings(reader: Reader, task: Task, project: Project) -> dict[str, S
     }
     name = chosen.flow or DEFAULT_FLOW
     attached = project.flows.get(name)
-    package = unpack(await reader.blob(attached)) if attached else built_in_flows()[name].package
+    flow = await reader.flow(attached) if attached else built_in_flows()[name].package.flow
     return settings | {
         f"bindings.{slot}": setting(
             own.bindings.get(slot), chosen.bindings.get(slot), settings["runner"].value
         )
-        for slot in sorted(package.flow.slots - {""})
+        for slot in sorted(flow.slots - {""})
     }

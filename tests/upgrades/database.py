@@ -50,7 +50,7 @@ class Database:
                 for start in range(0, len(batch), at_once):
                     await projector.apply(batch[start : start + at_once])
 
-        self._with_pool(rebuild)
+        self.with_pool(rebuild)
 
     def export(self):
         [(position,)] = self.sql("SELECT max(notification_id) FROM events")
@@ -66,9 +66,9 @@ class Database:
             blocks = [block for line in lines for block in sealer.add(line)]
             return b"".join(blocks) + sealer.finish(manifest)
 
-        return self._with_pool(write)
+        return self.with_pool(write)
 
-    def _with_pool(self, work):
+    def with_pool(self, work):
         async def run():
             options = {"autocommit": True, "row_factory": dict_row}
             async with Pool(self.url, kwargs=options, min_size=1, open=False) as pool:

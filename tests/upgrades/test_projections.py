@@ -40,12 +40,6 @@ def test_a_longer_history_needs_no_new_version():
     assert unversioned({board.__name__: board}, {board.__name__: earlier}) == []
 
 
-def test_every_projection_is_listed_in_the_projector():
-    files = (ROOT / "projections").glob("*.py")
-    found = {f"projections.{each.stem}" for each in files if "\ndef writes(" in each.read_text()}
-    assert found == PROJECTED.keys()
-
-
 def test_a_new_version_or_a_new_fold_gives_the_read_models_a_new_shape(monkeypatch):
     shapes = {projector.shape()}
     monkeypatch.setattr(board, "VERSION", board.VERSION + 1)
