@@ -45,6 +45,11 @@ MOVE_ON = "UPDATE views.position SET position = CASE position WHEN %s THEN %s::b
 """Fails on NOT NULL if a commit that we gave up waiting for has gone through after all."""
 
 
+async def without_jit(connection: Connection) -> None:
+    """Sets up a pooled connection. Compiling the board's query would cost more than it saves."""
+    await connection.execute("SET jit = off")
+
+
 @dataclass(frozen=True)
 class Recorded:
     """An event's stored bytes, with its position in the ledger and its stream, like `run/<id>`."""

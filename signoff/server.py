@@ -10,6 +10,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
 import uvicorn
 import uvloop
@@ -23,7 +24,7 @@ from commands.ledger.transaction import Limits
 from commands.ledger.writer import Ledger
 from domain.refusals import Refusal
 from projections.progress import Progress
-from projections.projector import Pool, Projector
+from projections.projector import Pool, Projector, without_jit
 from queries.account import credential
 from queries.reader import Reader
 from runtime.backup import database
@@ -85,9 +86,8 @@ async def _serve(home: Home) -> None:
     url, public = database_url(addresses), settings.public_url or addresses.url
     ledger = Ledger(Store(url, keys.secrets), limits_of(settings))
     options = {"autocommit": True, "row_factory": dict_row}
-    pool = Pool(
-        url, kwargs=options, min_size=2, max_size=5, timeout=3, reconnect_timeout=1, open=False
-    )
+    limits: dict[str, Any] = {"min_size": 2, "max_size": 5, "timeout": 3, "reconnect_timeout": 1}
+    pool = Pool(url, kwargs=options, configure=without_jit, open=False, **limits)
     async with pool, asyncio.TaskGroup() as group:
         projector, bus, presence = Projector(pool), Bus(ledger.id), Presence()
         reader = Reader(pool, ledger.committed, projector.progress)
