@@ -64,7 +64,7 @@ def _request(change: Change, request: Request) -> Iterator[Write]:
             project=request.project,
             task=request.task,
             run=request.run,
-            view=(view := _view(change.id, request)).model_dump_json(),
+            view=(view := view_of(change.id, request)).model_dump_json(),
             state=request.state,
             in_inbox=request.in_inbox and not by_rule,
             person=request.person.name if request.person else "",
@@ -72,7 +72,7 @@ def _request(change: Change, request: Request) -> Iterator[Write]:
         )
 
 
-def _view(id: str, request: Request) -> RequestView:
+def view_of(id: str, request: Request) -> RequestView:
     """Builds the view from the request alone. `queries/inbox.py` fills in the last four fields."""
     kind, question, problem = request.kind, request.question, request.problem
     assignee = request.assignee.name if request.assignee else None
