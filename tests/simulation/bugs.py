@@ -100,7 +100,7 @@ BUGS = [
     Bug(
         "an answer that is reused stays reusable",
         permissions.ask,
-        "[AnswerReused(request=asked.request)]",
+        "[e.AnswerReused(request=asked.request)]",
         "[]",
         (judge.ONE_REQUEST,),
     ),

@@ -5,17 +5,9 @@ import json
 from commands.ledger.transaction import Transaction
 from commands.run.recording import context_of, opening, record, record_permission, track
 from commands.runner import current
-from domain.policy.verdict import (
-    OWN_TOOL,
-)
+from domain.policy.verdict import OWN_TOOL
 from domain.project import PROJECT
-from domain.request.events import (
-    ActionFinished,
-    AnswerReused,
-    AnswerSaved,
-    AnswerSetAside,
-    RequestEvent,
-)
+from domain.request import events as e
 from domain.request.kinds import Reply, Situation, kind_of
 from domain.request.state import (
     REQUEST,
@@ -62,12 +54,12 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     question = kind.prepare(reported, now)
     verdict = OWN_TOOL if asked.is_own else kind.verdict(question, now)
     question = question.but(verdict=verdict or question.verdict)
-    events: list[RequestEvent] = [opening(tx, run, question, asked.job.number)]
+    events: list[e.RequestEvent] = [opening(tx, run, question, asked.job.number)]
     reusable = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
     for id, answer in reusable[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer
-        record_permission(tx, id, [AnswerReused(request=asked.request)])
-        events.append(AnswerSaved(answer=answer, reused_from=id))
+        record_permission(tx, id, [e.AnswerReused(request=asked.request)])
+        events.append(e.AnswerSaved(answer=answer, reused_from=id))
     for id, old in earlier.items():
         if old.state == "open":  # Parked, and now asked afresh: one card is enough.
             record_permission(tx, id, end_request(old, "withdrawn"))
@@ -99,7 +91,7 @@ def reconsider(tx: Transaction, run_id: str) -> None:
     tx.touch(run_id)
 
 
-def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
+def answered(tx: Transaction, id: str, events: list[e.RequestEvent]) -> None:
     """Records an answer with its kind's effects, and wakes the agent if it is parked."""
     request = record_permission(tx, id, events)
     run = tx.get(RUN, request.run)
@@ -107,8 +99,7 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
             record_permission(tx, other_id, expire_answer(other))
-    answer = request.answer
-    values = json.loads(tx.text(answer.values) or "{}")
+    answer, values = request.answer, json.loads(tx.text(request.answer.values) or "{}")
     reply = Reply(request.question, request.chosen, answer.text, values, bool(answer.rule))
     effects = request.kind.effects(reply, _situation(tx, tx.get(RUN, run.id)))
     record(tx, run.id, effects.run)
@@ -121,7 +112,7 @@ def answered(tx: Transaction, id: str, events: list[RequestEvent]) -> None:
 
 def acted(tx: Transaction, report: Acted) -> None:
     if (request := tx.find(REQUEST, report.request)) and not request.action_status:
-        record_permission(tx, report.request, [ActionFinished(status=report.status)])
+        record_permission(tx, report.request, [e.ActionFinished(status=report.status)])
 
 
 def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
@@ -136,7 +127,7 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
         if not request.parked:
             request = record_permission(tx, id, end_request(request, "outcome_unknown"))
         if request.in_inbox and tree:
-            record_permission(tx, id, [AnswerSetAside(tree=tree)])
+            record_permission(tx, id, [e.AnswerSetAside(tree=tree)])
 
 
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
@@ -150,7 +141,7 @@ def has_more_to_hear(tx: Transaction, run: Run) -> bool:
 
 
 def _is_unused_grant(request: Request) -> bool:
-    """Whether privileges were granted but not used. A prompt tells the agent, which need not."""
+    """Whether privileges were granted and not used. The agent is told, and need not use them."""
     return request.kind.is_run_by_host and request.is_reusable and not request.can_be_carried
 
 

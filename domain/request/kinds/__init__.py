@@ -123,6 +123,7 @@ class Kind:
         return None
 
     def why(self, question: Question) -> Why | None:
+        """Why the rules leave the request to a person."""
         return None
 
     def reason(self, question: Question) -> str:
@@ -136,6 +137,7 @@ class Kind:
         return [self.choice(question, option) for option in question.options]
 
     def choice(self, question: Question, option: Option) -> Choice:
+        """The button for one option. The command takes its rules from here, as the API does."""
         takes_values = option.kind not in ("stop", "decline", "suggestion")
         fields = tuple(field.name for field in question.fields if takes_values)
         discards = option.kind == "rework" and "workspace" in fields

@@ -6,7 +6,7 @@ from domain.flow.graph import Policy
 from domain.form import Field
 from domain.refusals import Invalid
 from domain.request.choices import Card, Choice, TextBox
-from domain.request.kinds import DISCARDS_IF, AnsweredHalt, Kind
+from domain.request.kinds import AnsweredHalt, Kind
 from domain.request.values import Option, Question
 from domain.run import events as e
 from domain.run.context import Context
@@ -51,18 +51,18 @@ class Interrupt(Kind):
 
     def choice(self, question: Question, option: Option) -> Choice:
         choice = super().choice(question, option)
-        fields = {RESTART: ("workspace",), RESTART_FROM: choice.fields}
-        return choice.but(fields=fields.get(option, ()))
+        fields = {RESTART.id: ("workspace",), RESTART_FROM.id: choice.fields}
+        return choice.but(fields=fields.get(option.id, ()))
 
     def resume(self, at: AnsweredHalt) -> list[e.RunEvent] | None:
-        """A restart spends none of the Flow's own loops."""
+        """Restarts a node, which spends none of the Flow's own loops."""
         run, context, answer, values = at.run, at.context, at.answer, at.values
         if answer.option == RESUME.id:
             return None
         node, _ = context.step(run)
         target = str(values["target"]) if answer.option == RESTART_FROM.id else node.id
         policy = cast(Policy, values["workspace"])
-        if policy in DISCARDS_IF["workspace"] and not answer.confirmed:
+        if self.choice(at.halt.question, RESTART).discards(values) and not answer.confirmed:
             advice = f"{policy} discards work in the worktree. Confirm it to go on."
             raise Invalid("confirmation_needed", advice)
         routed = e.Routed(

@@ -46,7 +46,7 @@ class Permission(Kind):
         return f"Allow the agent to {'run this command' if action.command else other}?"
 
     def why(self, question: Question) -> Why | None:
-        """If a rule of the project asks, and not the mode, no grant or further rule could allow."""
+        """Lists the call's concerns, and the grants and rules that could decide such calls."""
         if not ((found := question.assessment) and (verdict := question.verdict)):
             return None
         by_mode, decides_hosts = verdict.rule.startswith("mode"), _decides_hosts(question)

@@ -114,6 +114,7 @@ def _plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]
 
 
 def _why_it_cannot_land(run: Run) -> Problem | None:
+    """A warning for the reviewer, if an approval would not be enough to promote the Run."""
     if blocker := unresolved(run):
         return blocker.problem.but(
             message=f"{blocker.message} Approving alone will not let it land."
@@ -154,6 +155,7 @@ def _decision(node: Node, decision: str) -> Option:
 def _reviewed(
     run: Run, context: Context, node: Node, answer: Answer, values: Values
 ) -> list[e.RunEvent]:
+    """Records the decision at a `human` node, and routes the Run on or back."""
     assert run.attempt
     asked = _plan_questions(run, context, node)
     replies = "\n".join(f"{q.label} {values[q.name]}" for q in asked if values.get(q.name))
