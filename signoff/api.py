@@ -1,6 +1,6 @@
 """The API's reply models, by name only, so that mypy can check the CLI against them.
 
-Importing the real models would double the time that a command takes to start. So only mypy
+Importing the real models would about double the time that a command takes to start. So only mypy
 imports them. At run time `api.RunView` is just the string "RunView", which nothing looks at:
 the client decodes every reply into a `signoff.client.Reply`.
 """

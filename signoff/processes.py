@@ -1,4 +1,4 @@
-"""Which processes of a home are running. It imports little, which keeps the supervisor small."""
+"""Tracks the processes of a home. This module imports little, to keep the supervisor small."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Where each known agent sends its model calls, and which of its variables hold keys for them.
+"""Works out where each known agent sends its model calls, and which variables hold the keys.
 
 Addresses come only from the runner's variables and from files that no Run can write, so no agent
 can have a key sent elsewhere.

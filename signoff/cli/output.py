@@ -1,4 +1,4 @@
-"""What commands print. Text from people and agents never reaches the terminal as escapes."""
+"""Prints results and reads secrets. Text from people and agents never becomes an escape code."""
 
 import json
 import sys

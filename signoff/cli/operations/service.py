@@ -42,7 +42,7 @@ def up(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Start whatever is not running, and a supervisor that restarts any part that dies."""
+    """Start whatever is not running, and a supervisor that restarts any process that dies."""
     stack = local_stack()
     stack.up(port)
     _announce(stack, as_json, "Signoff is ready." + ("" if detach else " Ctrl-C stops it."))
@@ -52,7 +52,7 @@ def up(
 
 @app.command()
 def down(as_json: Json = False) -> None:
-    """Park the agents and stop every part. `signoff up` carries on from there."""
+    """Park the agents and stop every process. `signoff up` carries on from there."""
     stack = local_stack()
     stack.down()
     show(as_json, stack.status(), "Signoff has stopped.")
@@ -68,7 +68,7 @@ def restart(as_json: Json = False) -> None:
 
 @app.command()
 def status(as_json: Json = False) -> None:
-    """Show the address, and the process of each part. It fails while a part is down."""
+    """Show the address and each process. The command fails while a process is down."""
     stack = local_stack()
     problem = None
     try:

@@ -1,4 +1,4 @@
-"""What decides when a task starts: relations, clarifications and its schedule."""
+"""Commands that decide when a task starts: relations, clarifications and its schedule."""
 
 from typing import Annotated, Literal
 
