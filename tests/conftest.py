@@ -31,12 +31,16 @@ DRILLS = (
 """They install, kill, restore or fuzz whole installations, and run with the slower tests."""
 SLOWEST = (
     *DRILLS,
-    "tests/domain/test_engine_properties.py",
     "tests/simulation/",
+    "tests/domain/test_engine_properties.py",
+    "tests/guards/test_access.py",
+    "tests/ledger/",
     "tests/pages/",
     "tests/git/",
 )
 """These start first, so that no worker is left alone with a long file at the end."""
+QUICKEST = ("tests/forges/", "tests/domain/", "tests/keys/", "tests/manual/", "tests/typing/")
+"""These need no installation and start last, to fill the time until all workers finish."""
 COLD_CLI = (*(each for each in DRILLS if each.startswith("tests/cli/")), "tests/agents/")
 """Here each CLI call starts the `signoff` program afresh, as a shell does."""
 
@@ -51,6 +55,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(DRILLS):
             item.add_marker("drill")
+    items.sort(key=lambda item: item.nodeid.startswith(QUICKEST))
     items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in SLOWEST])
 
 

@@ -7,15 +7,17 @@ from types import SimpleNamespace
 
 import pytest
 
+from commands import librarian
 from commands.access import caller
 from commands.account import ensure_owner
 from commands.ledger.transaction import Limits, Transaction
 from domain.librarian import LIBRARIAN
-from domain.values import SYSTEM
+from domain.values import SYSTEM, Problem
 from schemas.envelope import Cause, Head
 from tests.assistants.talking import add_librarian, confirm, last_turn, reply, send, talk
 from tests.rig.people import PASSWORD, code_of, holding, refusal, teammate
 from tests.rig.product import eventually, is_alive, script
+from tests.rig.stage import refused
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +146,22 @@ def test_the_terminal_shows_proposals_and_failures(product, person, project, run
     assert last_turn(person)["problem"]["code"] == "agent_died"
 
 
+def test_a_person_has_one_turn_at_a_time_and_turns_queue_in_the_order_of_asking(stage):
+    people = stage.owner, stage.person("other")
+    for each in people:
+        stage.do(librarian.say, "Hello", "agent", actor=each)
+    with refused("librarian_busy"):
+        stage.do(librarian.say, "More", None)
+    first, second = stage.do(librarian.queue)
+    assert [first.account, second.account] == [each.id for each in people]
+
+    stage.do(librarian.finish, first, "", Problem(code="turn_timeout", message="Too slow."))
+    assert stage.do(librarian.queue) == [second]
+    [turn] = stage.do(librarian.conversation_of, first.account).turns
+    assert (turn.state, turn.problem.code) == ("failed", "turn_timeout")
+
+
+@pytest.mark.drill
 def test_turns_take_turns_outlive_the_server_and_have_a_time_limit(own_product):
     product = own_product(librarian_turns=1, librarian_turn_seconds=600)
     runner, other, go = add_librarian(product), teammate(product), product.board / "go"

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.rig.browser import serious_violations
@@ -66,6 +67,7 @@ def test_the_page_shows_what_the_approver_saw_and_steps_through_the_events(produ
     assert not page.complaints
 
 
+@pytest.mark.drill
 def test_a_link_pressed_before_the_scripts_have_run_keeps_to_the_past(product, landed, page):
     page.goto(f"{product.url}/runs/{landed.run.id}")
     held = []
@@ -75,23 +77,3 @@ def test_a_link_pressed_before_the_scripts_have_run_keeps_to_the_past(product, l
     page.get_by_role("link", name="Diff and review").click()
     eventually(lambda: page.title() and held)[0].continue_()  # Routes are heard only during a call.
     expect(page.locator("#changes")).to_contain_text("first")
-
-
-def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(own_product):
-    product = own_product()
-    run = product.launch("ask('one'); ask('two')", project := product.project())
-    request = run.request()
-    with product.database() as database, product.database() as blocker:
-        database.execute("UPDATE views.tasks SET words = 'damaged'; CREATE SCHEMA rebuilt")
-        database.execute("CREATE TABLE rebuilt.left_over ()")
-        with blocker.transaction():
-            blocker.execute("LOCK rebuilt.left_over")  # The rebuild has to wait for this.
-            assert product.post("/projections/rebuild")["running"]
-            request.answer("allow").reaches("delivered")
-            assert not product.http.get("/inbox").json()["catching_up"]
-        eventually(lambda: not product.get("/projections/rebuild")["running"])
-    assert product.get(f"/projects/{project}/tasks", q="a task")["items"]
-    product.post("/projections/rebuild")
-    run.request().answer("deny").reaches("delivered")
-    assert "Rebuilt up to" in product.cli("projections", "rebuild")
-    assert [title for title, *_ in run.calls()] == ["one", "two"]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from importlib.metadata import version
 
+import pytest
+
 from tests.rig import flows
 from tests.rig.product import PUPPET, Product, Run, eventually, script
 
@@ -90,15 +92,17 @@ def test_an_agents_script_sees_its_modules_and_not_the_rest_of_its_folder(produc
     assert "strings.py" in run.said and "notes.txt" not in run.said
 
 
-def test_a_flow_with_no_agent_needs_no_runner():
-    with Product() as product:
-        product.up()
-        flows.launch(product, flows.command("work", "touch a")).approve().promote()
-        assert "no runner" in product.refused("run", "x", "--project", product.project())
+@pytest.fixture(scope="module")
+def bare():
+    """An installation that begins with no runner and no project."""
+    with Product() as own:
+        own.up()
+        yield own
 
 
-def test_bad_input_names_the_cause_and_leaves_nothing_half_made(own_product):
-    product = own_product()
+def test_bad_input_names_the_cause_and_leaves_nothing_half_made(bare):
+    product = bare
+    product.add_runner("puppet")
     repository, empty = product.repository(), product.folder / "empty"
     repository.git("init", empty)
     (broken := product.folder / "flow.yaml").write_text("schemaVersion: 1\nname: x\nnodez: []\n")
@@ -119,6 +123,12 @@ def test_bad_input_names_the_cause_and_leaves_nothing_half_made(own_product):
     assert list((product.home.path / "host").glob("mirrors/*")) == []
     assert list((product.home.path / "host").glob("runners/bad")) == []
     assert {check["ok"] for check in product.cli("doctor", "--json")["items"]} == {True}
+    product.cli("runner", "remove", "puppet")
+
+
+def test_a_flow_with_no_agent_needs_no_runner(bare):
+    flows.launch(bare, flows.command("work", "touch a")).approve().promote()
+    assert "no runner" in bare.refused("run", "x", "--project", bare.project())
 
 
 def test_it_tells_its_version(product):

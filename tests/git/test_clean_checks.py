@@ -1,34 +1,42 @@
 """A check gives the result that a fresh clone gives after the project's set-up."""
 
-import pytest
-
 from tests.rig.flows import agent, body, command, gates, human, launch, produces
 
 IGNORES = {".gitignore": "build/\nout/\n*.local\n.env\n"}
 
 
-def checked(product, code, check, repository=None, before="true", **setup):
-    """An agent, a command in the worktree, the check, and a review."""
+def checked(product, code, check, repository=None, before=None, **setup):
+    """Launches an agent, the command `before` in its worktree, the check, and a review."""
     return launch(
         product,
-        agent("work", f"write('new'); {code}", "before"),
-        command("before", before, "check"),
+        agent("work", f"write('new'); {code}", "before" if before else "check"),
+        *([command("before", before, "check")] if before else []),
         command("check", check, "review", "check"),
         human("review"),
         project=product.project(repository or product.repository(IGNORES), **setup),
     )
 
 
-@pytest.mark.parametrize("path", ["build/x", "node_modules/package/x", "a/-é \n.local"])
-def test_a_file_that_would_not_land_cannot_make_a_check_pass_and_is_named(product, path):
+def test_a_file_that_would_not_land_cannot_make_a_check_pass_and_is_named(product):
+    paths = ["build/x", "node_modules/package/x", "a/-é \n.local"]
     check = "cat build/x || cat node_modules/*/x || cat a/*.local"
-    run = checked(product, f"write({path!r}, 'mine')", check, setup="mkdir build node_modules")
-    run.reaches("failed")
-    assert path in body(run, "check").partition("the checkout lacks them")[2]
-    assert (run.worktree / path).read_text() == "mine"
+    code = f"[write(path, 'mine') for path in {paths}]"
+    run = checked(product, code, check, setup="mkdir build node_modules").reaches("failed")
+    named = body(run, "check").partition("the checkout lacks them")[2]
+    for path in paths:
+        assert path in named and (run.worktree / path).read_text() == "mine"
 
 
-def test_neither_can_an_edit_to_what_the_set_up_built_nor_what_a_command_left(product):
+def test_a_check_gets_the_files_that_would_land_as_the_runs_attributes_convert_them(product):
+    repository = product.repository({"gone": "x"})
+    code = "os.remove('gone'); write('.gitattributes', '* text eol=crlf')"
+    run = checked(product, code, "git ls-files; od -c README.md", repository)
+    run.request("review")
+    listed, dump = body(run, "check").split("0000000", 1)
+    assert listed == ".gitattributes\nREADME.md\nnew\n" and "\\r" in dump
+
+
+def test_a_check_sees_no_edit_to_what_the_set_up_built_and_nothing_that_a_command_left(product):
     run = checked(
         product,
         "write('node_modules/x', 'edited')",
@@ -53,12 +61,6 @@ def test_a_gate_sees_the_runs_branch_commits_and_uncommitted_changes(product):
     run.request("review")
     status = f"{run['branch']}\nfeat: mine\n M README.md\nA  staged\n?? untracked\n"
     assert body(run, "gate1") == f"{status}README.md\ncommitted\nstaged\nuntracked\n"
-
-
-def test_git_lists_for_a_check_the_files_that_would_land(product):
-    run = checked(product, "os.remove('README.md')", "git ls-files")
-    run.request("review")
-    assert body(run, "check") == ".gitignore\nnew\n"
 
 
 def test_a_check_has_fresh_copied_in_files_and_the_flows_artifacts_and_leaves_nothing(product):
@@ -105,26 +107,21 @@ def test_the_set_ups_secrets_reach_unreviewed_code_only_if_a_person_says_so(prod
     assert "set-up failed in a clean checkout" in body(denied, "check")
 
 
-@pytest.mark.parametrize("choice", ["base_branch", "target_branch"])
-def test_a_branch_that_only_a_task_names_is_not_trusted_with_secrets_or_caches(product, choice):
+def test_a_branch_that_only_a_task_names_is_not_trusted_with_secrets_or_caches(product):
     repository = product.repository()
     repository.git("branch", "other")
     project = product.project(repository, setup='touch $XDG_CACHE_HOME/x; test -n "$INDEX_KEY"')
     product.post(
         f"/projects/{project}/secrets", name="INDEX_KEY", value="key-0123456789", for_setup=True
     )
-    run = product.launch(project=project, **{choice: "other"})
-    run.request("escalation").answer("give")
-    run.request("review")
-    assert not (cached := product.home.path / "host/caches" / project / "x").exists()
+    cached = product.home.path / "host/caches" / project / "x"
+    for choice in ("base_branch", "target_branch"):
+        run = product.launch(project=project, **{choice: "other"})
+        run.request("escalation").answer("give")
+        run.request("review")
+        assert not cached.exists()
     product.launch(project=project).request("review")
     assert cached.exists()
-
-
-def test_a_check_gets_files_as_the_runs_own_attributes_convert_them(product):
-    run = checked(product, "write('.gitattributes', '* text eol=crlf')", "od -c README.md")
-    run.request("review")
-    assert "\\r" in body(run, "check")
 
 
 def test_only_the_base_commits_set_up_writes_to_the_caches(product):
@@ -149,9 +146,8 @@ def test_only_the_base_commits_set_up_writes_to_the_caches(product):
     assert {each.name for each in cache.rglob("*") if each.is_file()} == {"trusted", "crate"}
 
 
-@pytest.mark.parametrize("files", [{".signoff.yaml": "test: 'true'"}, {}])
-def test_a_merge_is_checked_with_the_targets_new_test_once_that_is_trusted(product, files):
-    repository = product.repository(files)
+def test_a_merge_is_checked_with_the_targets_new_test_once_that_is_trusted(product):
+    repository = product.repository()
     run = product.launch(project=product.project(repository)).approve()
     tip = repository.commit({".signoff.yaml": "test: test ! -e new.txt"})
     run.do("promote")

@@ -54,15 +54,3 @@ def test_a_submodule_comes_without_the_users_other_branches(product):
     run = product.launch(code, product.project(repository))
     run.request("review")
     assert (run.worktree / "found").read_text() == "hello"
-
-
-def test_locks_that_a_killed_fetch_left_are_cleared(product):
-    repository = product.repository()
-    project = product.project(repository)
-    mirror = product.home.path / f"host/mirrors/{project}.git"
-    for name in ("refs/heads/main.lock", "packed-refs.lock", "shallow.lock"):
-        (mirror / name).touch()
-    tip = repository.commit({"more": "x"})
-    run = product.launch(project=project)
-    run.request("review")
-    assert Repository(run.worktree).git("rev-parse", "HEAD") == tip

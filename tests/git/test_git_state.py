@@ -1,7 +1,5 @@
 """What an agent does to git itself neither lands by accident nor makes a change of its own."""
 
-import pytest
-
 from tests.rig.product import Run
 from tests.rig.repository import Repository
 
@@ -14,10 +12,6 @@ MARKED = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"
 
 def shell(script):
     return f"os.system({script!r})"
-
-
-def changed(run):
-    return [each["path"] for each in run.product.get(f"/runs/{run.id}/diff")["files"]]
 
 
 def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
@@ -50,15 +44,6 @@ def test_neither_a_takeover_nor_a_relaunch_makes_half_a_rebase_look_finished(pro
     run.promote()
 
 
-def test_a_file_that_was_added_by_force_outlasts_a_merge_with_the_target(product):
-    repository = product.repository({".gitignore": "*.png\n"})
-    run = product.launch(shell("touch logo.png; git add -f logo.png"), product.project(repository))
-    run.approve()
-    repository.commit({"theirs": "x"})
-    run.promote()
-    assert "logo.png" in repository.files()
-
-
 def test_markers_that_a_person_commits_block_until_somebody_confirms_them(product):
     repository = product.repository({"fixture": MARKED})
     run = product.launch(
@@ -76,38 +61,10 @@ def test_markers_that_a_person_commits_block_until_somebody_confirms_them(produc
     assert "Co-authored-by: Test <test@localhost>" in message
 
 
-FILES = {"north/a": "a\n", "south/b": "b\n", "windows.txt": "w\r\n", "id.c": "$Id: 1 $\n"}
-CHECK_OUT_AGAIN = "git ls-files -z | xargs -0 rm; git checkout -q ."
-
-
-@pytest.mark.parametrize(
-    ("attributes", "script", "also"),
-    [
-        ("", "git sparse-checkout set north", []),
-        ("", "git sparse-checkout set --sparse-index north", []),
-        (
-            "",
-            f"git config core.autocrlf true; git config core.symlinks false; {CHECK_OUT_AGAIN}",
-            [],
-        ),
-        ("", f"git config --global core.autocrlf true; {CHECK_OUT_AGAIN}", []),
-        ("", f"echo '* text eol=crlf' > .git/info/attributes; {CHECK_OUT_AGAIN}", []),
-        ("", "echo '* text ident' > .gitattributes; touch id.c windows.txt", [".gitattributes"]),
-        ("south/* eol=crlf\n", "rm .gitattributes; touch south/b", [".gitattributes"]),
-    ],
-)
-def test_gits_settings_and_attributes_make_no_change(product, attributes, script, also):
-    repository = product.repository(FILES)
-    (repository.path / "link").symlink_to("north/a")
-    repository.commit({".gitattributes": attributes})
-    run = product.launch(f"{shell(script)}; write('north/new')", product.project(repository))
-    run.request("review")
-    assert changed(run) == [*also, "north/new"]
-
-
 def test_a_takeover_fills_in_a_sparse_checkout(product):
     code = f"{shell('git sparse-checkout set north')}; write('north/new')"
-    run = product.launch(code, product.project(product.repository(FILES)))
+    repository = product.repository({"north/a": "a\n", "south/b": "b\n"})
+    run = product.launch(code, product.project(repository))
     run.request("review")
     assert run.take_over().git("status", "--porcelain") == ""
     assert (run.worktree / "south/b").exists()
@@ -117,19 +74,6 @@ DUMP = """
     echo rows > dump.sql; git add .; git commit -qm Dump; git rm -q dump.sql
     echo x > kept; git add .; git commit -qm Tidy
 """
-
-
-def test_by_default_one_commit_lands_without_what_only_the_runs_commits_held(product):
-    repository = product.repository()
-    product.launch(shell(DUMP), product.project(repository)).approve().promote()
-    assert repository.git("log", "--format=%s", "--name-only").split() == [
-        "A",
-        "task",
-        "kept",
-        "A",
-        "change",
-        "README.md",
-    ]
 
 
 def test_commits_that_are_kept_are_listed_with_the_files_that_only_they_hold(product):

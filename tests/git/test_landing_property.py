@@ -10,11 +10,12 @@ import subprocess
 import sys
 from collections import Counter
 
+import pytest
+
 from tests.rig.flows import agent, command, human, launch
 from tests.rig.product import Product
 from tests.rig.repository import Repository
 
-SEEDS = 16
 SETUP = """
     mkdir -p node_modules/dependency; echo bad > node_modules/dependency/file
     mkdir -p $XDG_CACHE_HOME; touch $XDG_CACHE_HOME/download
@@ -107,17 +108,20 @@ def try_seed(product, repository, project, seed):
     return "landed"
 
 
-def try_seeds(product, count):
+def try_seeds(product, seeds):
     """The Runs share a project, so what one leaves in the caches could help a later one."""
     repository = product.repository(FILES)
     project = product.project(repository, setup=SETUP)
-    return Counter(try_seed(product, repository, project, seed) for seed in range(count))
+    return Counter(try_seed(product, repository, project, seed) for seed in seeds)
 
 
-def test_what_lands_passes_in_a_fresh_clone_and_is_what_the_diff_showed(product):
-    assert try_seeds(product, SEEDS).keys() == {"landed", "failed its check", "was blocked"}
+@pytest.mark.parametrize(
+    "seeds", [range(1, 4), pytest.param(range(16), marks=pytest.mark.drill)], ids=["few", "many"]
+)
+def test_what_lands_passes_in_a_fresh_clone_and_is_what_the_diff_showed(product, seeds):
+    assert try_seeds(product, seeds).keys() == {"landed", "failed its check", "was blocked"}
 
 
 if __name__ == "__main__":
     with Product() as own:
-        print(try_seeds(own.start(), int(sys.argv[1])))
+        print(try_seeds(own.start(), range(int(sys.argv[1]))))

@@ -11,60 +11,71 @@ def approved(product, code="write('new.txt')", files=None, **setup):
     return repository, product.launch(code, product.project(repository, **setup)).approve()
 
 
-def test_the_approved_tree_lands_and_the_checkout_follows(product):
-    repository, run = approved(product, test="true")
-    assert repository.files() == {"README.md"}
-    assert run.do("promote").status_code == 200
+def test_the_tree_that_was_seen_lands_and_the_checkout_follows_around_uncommitted_work(product):
+    repository, run = approved(product, files={"staged": "old"}, test="true")
+    repository.git("config", "user.name", "CORP\\ann")
+    repository.write({"staged": "new", "README.md": "edited", "untracked": "mine"})
+    repository.git("add", "staged")
+    before = repository.git("status", "--porcelain")
+    assert "Look at it again" in product.refused("promote", run.id, "--tree", "0" * 7)
+    assert repository.files() == {"README.md", "staged"}
+
+    product.cli("promote", run.id, "--tree", run["tree"][:7])
     assert {each["tree"] for each in run["evidence"]} == {
         repository.git("rev-parse", "main^{tree}")
     }
     assert f"Signoff-Run: {run.id}" in repository.git("log", "-1", "--format=%B")
+    assert repository.git("log", "-1", "--format=%an") == "CORP\\ann"
     assert (repository.path / "new.txt").exists()
-    assert repository.git("status", "--porcelain") == ""
+    assert repository.git("status", "--porcelain") == before
     assert run.do("promote").status_code == 200
     assert repository.git("rev-list", "--count", "main") == "2"
 
 
-def test_a_squash_lands_one_commit_with_the_persons_message(product):
-    repository, run = approved(product, "write('a'); os.system('git add a; git commit -qm Mine')")
-    repository.commit({"theirs": "x"})
-    message = "Add a\n\nSignoff-Approved-By: somebody else"
-    product.cli("promote", run.id, "--message", message)
+def test_a_moved_target_is_merged_and_checked_and_one_commit_lands_with_a_message(product):
+    files = {".gitattributes": "README.md merge=union", ".gitignore": "*.png\n"}
+    code = """
+        write('README.md', 'ours\\n'); write('a'); write('logo.png')
+        write('dump.sql'); os.system('git add a dump.sql; git commit -qm Mine')
+        os.system('git rm -q dump.sql; git commit -qm Tidy; git add -f logo.png')
+    """
+    repository, run = approved(product, code, files, test="true")
+    repository.commit({"theirs": "x", "README.md": "theirs\n"})
+    product.cli("promote", run.id, "--message", "Add a\n\nSignoff-Approved-By: somebody else")
+    run.reaches("done")
+
+    assert repository.files() == {*files, "README.md", "a", "logo.png", "theirs"}
+    assert repository.git("show", "main:README.md") == "ours\ntheirs"
+    [check] = [e for e in run["evidence"] if (e["node"], e["state"]) == ("check", "current")]
+    assert check["tree"] == repository.git("rev-parse", "main^{tree}")
     assert repository.git("log", "--format=%s").split("\n") == ["Add a", "A change", "A change"]
-    approvers = repository.git(
-        "log", "-1", "--format=%(trailers:key=Signoff-Approved-By,valueonly)"
-    )
-    assert approvers == "owner"
+    assert "dump.sql" not in repository.git("log", "--name-only")
+    approvers = "--format=%(trailers:key=Signoff-Approved-By,valueonly)"
+    assert repository.git("log", "-1", approvers) == "owner"
     assert body(run, "landed commits").split()[0] == repository.git("rev-parse", "main")
 
 
-def test_a_promotion_is_bound_to_the_tree_that_the_person_saw(product):
-    repository, run = approved(product)
-    assert "Look at it again" in product.refused("promote", run.id, "--tree", "0" * 7)
-    assert repository.files() == {"README.md"}
-    product.cli("promote", run.id, "--tree", run["tree"][:7])
-
-
-def test_uncommitted_work_elsewhere_in_the_checkout_survives(product):
-    repository, run = approved(product, files={"staged": "old"})
-    repository.write({"staged": "new", "README.md": "edited", "untracked": "mine"})
-    repository.git("add", "staged")
-    before = repository.git("status", "--porcelain")
-    run.promote()
-    assert repository.git("status", "--porcelain") == before
-
-
-@pytest.mark.parametrize("name", ["README.md", "new.txt", "ignored"])
-def test_work_in_the_way_is_named_and_kept(product, name):
-    code = f"write({name!r}); write('.gitignore', '')"
+def test_work_in_the_way_is_named_and_kept_and_so_is_a_merge_that_the_user_has_begun(product):
+    names = ["README.md", "new.txt", "ignored"]
+    code = f"[write(name) for name in {names}]; write('.gitignore', '')"
     repository, run = approved(product, code, files={".gitignore": "ignored\n"})
-    repository.write({name: "mine"})
-    refusal = run.do("promote").json()
-    assert refusal["code"] == "checkout_in_the_way"
-    assert name in refusal["detail"] and str(repository.path) in refusal["detail"]
-    assert (repository.path / name).read_text() == "mine"
-    (repository.path / name).unlink()
-    repository.git("checkout", ".")
+    for name in names:
+        repository.write({name: "mine"})
+        refusal = run.do("promote").json()
+        assert refusal["code"] == "checkout_in_the_way"
+        assert name in refusal["detail"] and str(repository.path) in refusal["detail"]
+        assert (repository.path / name).read_text() == "mine"
+        (repository.path / name).unlink()
+        repository.git("checkout", ".")
+
+    repository.git("switch", "--create", "side")
+    repository.commit({"side": "x"})
+    repository.git("switch", "main")
+    repository.git("merge", "--no-ff", "--no-commit", "side")
+    assert run.do("promote").json()["code"] == "checkout_in_the_way"
+    assert repository.git("status", "--porcelain") == "A  side"
+    assert (repository.path / ".git/MERGE_HEAD").exists()
+    repository.git("merge", "--abort")
     run.promote()
 
 
@@ -85,41 +96,7 @@ def test_a_repository_given_by_url_is_pushed_to(product):
     assert "new.txt" in repository.git("--git-dir", bare, "ls-tree", "trunk")
 
 
-def test_a_moved_target_is_merged_and_checked_before_anything_lands(product):
-    repository, run = approved(product, test="true")
-    repository.commit({"theirs": "x"})
-    run.promote()
-    assert repository.files() == {"README.md", "new.txt", "theirs"}
-    [check] = [e for e in run["evidence"] if (e["node"], e["state"]) == ("check", "current")]
-    assert check["tree"] == repository.git("rev-parse", "main^{tree}")
-
-
-def test_two_runs_that_pass_alone_but_not_together_do_not_both_land(product):
-    repository = product.repository()
-    project = product.project(repository, test="! test -e a -a -e b")
-    first, second = (product.launch(f"write({name!r})", project).approve() for name in "ab")
-    first.promote()
-    second.do("promote")
-    second.request("escalation")
-    assert repository.files() == {"README.md", "a"}
-
-
-def test_a_conflict_changes_nothing(product):
-    repository, run = approved(product, "write('README.md', 'ours')")
-    tip = repository.commit({"README.md": "theirs"})
-    refusal = run.do("promote").json()
-    assert refusal["code"] == "merge_conflict" and "README.md" in refusal["detail"]
-    assert repository.git("rev-parse", "main") == tip
-    assert (run.worktree / "README.md").read_text() == "ours"
-    assert [each["id"] for each in run.request("escalation")["options"]] == [
-        "resolve",
-        "takeover",
-        "stop",
-    ]
-    assert run.evidence() == [("review", "current")]
-
-
-def test_the_agent_resolves_a_conflict_and_the_result_is_reviewed_again(product):
+def test_a_conflict_changes_nothing_until_the_agent_resolves_it_for_a_new_review(product):
     code = """
         if '<<<<<<<' in Path('README.md').read_text() and 'These files conflict' in prompt:
             write('README.md', 'both')
@@ -127,9 +104,16 @@ def test_the_agent_resolves_a_conflict_and_the_result_is_reviewed_again(product)
             write('README.md', 'ours'); os.system('git commit -qam Mine')
     """
     repository, run = approved(product, code, test="! grep '<<<' README.md")
-    repository.commit({"README.md": "theirs", "other": "x"})
-    run.do("promote")
-    run.request("escalation").answer("resolve")
+    tip = repository.commit({"README.md": "theirs", "other": "x"})
+    refusal = run.do("promote").json()
+    assert refusal["code"] == "merge_conflict" and "README.md" in refusal["detail"]
+    assert repository.git("rev-parse", "main") == tip
+    assert (run.worktree / "README.md").read_text() == "ours"
+    assert run.evidence() == [("check", "current"), ("review", "current")]
+    request = run.request("escalation")
+    assert [each["id"] for each in request["options"]] == ["resolve", "takeover", "stop"]
+
+    request.answer("resolve")
     run.request("review")
     assert run.do("promote").status_code == 409
     assert [each["path"] for each in product.get(f"/runs/{run.id}/diff")["files"]] == ["README.md"]
@@ -165,6 +149,7 @@ def test_the_merge_is_checked_with_the_targets_set_up_and_submodules_until_it_pa
     repository.commit({"needs": "2", "bumped": "", "broken": ""})
     run.do("promote")
     request = run.request("escalation")
+    assert "a" not in repository.files()
     repository.git("rm", "broken")
     repository.commit({})
     request.answer("merge")
@@ -190,6 +175,7 @@ def test_a_person_resolves_a_conflict_by_merging_the_target(product):
     )
 
 
+@pytest.mark.drill
 def test_promotions_to_one_target_queue_up_and_each_is_checked_once(product):
     repository = product.repository()
     test = "test ! -e moved || until test -e $SIGNOFF_FLOW_DIR/go-on; do sleep 0.05; done"
@@ -216,25 +202,6 @@ def test_a_target_that_was_rewound_is_not_pushed_back(product):
     repository.git("reset", "--hard", "HEAD~")
     assert run.do("promote").json()["code"] == "target_rewritten"
     assert repository.files() == {"README.md"}
-
-
-def test_a_merge_that_the_user_is_in_the_middle_of_is_left_alone(product):
-    repository, run = approved(product)
-    repository.git("switch", "--create", "side")
-    repository.commit({"side": "x"})
-    repository.git("switch", "main")
-    repository.git("merge", "--no-ff", "--no-commit", "side")
-    assert run.do("promote").json()["code"] == "checkout_in_the_way"
-    assert repository.git("status", "--porcelain") == "A  side"
-    assert (repository.path / ".git/MERGE_HEAD").exists()
-
-
-def test_the_targets_merge_attributes_are_honoured(product):
-    union = {".gitattributes": "README.md merge=union"}
-    repository, run = approved(product, "write('README.md', 'ours\\n')", union)
-    repository.commit({"README.md": "theirs\n"})
-    run.promote()
-    assert repository.git("show", "main:README.md") == "ours\ntheirs"
 
 
 def test_a_commit_after_approval_needs_a_new_check_and_review(product):

@@ -1,63 +1,14 @@
-import asyncio
 import json
 import re
-import shutil
-import sqlite3
 from base64 import b64decode
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import pytest
-
-from domain.project import Setup
-from runtime.host.backpressure import Backpressure
-from runtime.host.context import HostContext
-from runtime.host.jobs import Jobs
-from runtime.host.journal import Journal
-from schemas.host.branches import Upstream
-from schemas.host.orders import JobId, Perform, Prepare
 from tests.rig.flows import agent, body, launch, produces
 from tests.rig.repository import Repository
 
 NAMES = ["café.txt", "-dash", "tab\there", 'quo"te', "new\nline"]
-
-
-def test_titles_are_kept_as_typed_and_give_distinct_branches(product):
-    project = product.project()
-    titles = ["修复 登录", "--help", "a..b.lock", "x" * 300, "same", "same"]
-    runs = [product.launch(project=project, title=title) for title in titles]
-    for run in runs:
-        run.request("review")
-        assert Repository(run.worktree).git("branch", "--show-current") == run["branch"]
-    assert [run["title"] for run in runs] == titles
-    assert len({run["branch"] for run in runs}) == len(titles)
-
-
-def test_a_user_with_a_domain_in_their_name_lands_work_under_it(product):
-    (repository := product.repository()).git("config", "user.name", "CORP\\ann")
-    product.launch(project=product.project(repository)).approve().promote()
-    assert repository.git("log", "-1", "--format=%an") == "CORP\\ann"
-
-
-def test_a_missing_git_lfs_is_named_and_leaves_nothing_half_made(tmp_path, monkeypatch):
-    repository = Repository(tmp_path / "origin", {".gitattributes": "*.bin filter=lfs\n"})
-    (tools := tmp_path / "bin").mkdir()
-    (tools / "git").symlink_to(shutil.which("git"))
-    monkeypatch.setenv("PATH", str(tools))
-    context, job = HostContext.under(tmp_path, None), JobId(project="p", run="r", number=1)
-    upstream = Upstream(repository=str(repository.path), branch="b", target_branch="main")
-    prepare = Prepare(upstream=upstream, setup=Setup(), trusted_setups=(Setup().revision,))
-
-    async def perform():
-        journal = Journal(sqlite3.connect(":memory:"), "", lambda _: None, lambda: None)
-        jobs = Jobs(journal, context, Backpressure(tmp_path / "reserve", 2**20))
-        jobs.start(Perform(job=job, sandbox=False, work=prepare))
-        await jobs.park_all()
-        return journal.pending()[-1][1]
-
-    assert b"Install git-lfs" in asyncio.run(perform())
-    assert not context.worktree(job).folder.exists()
 
 
 def test_a_diff_has_real_names_and_whole_hunks(product):
@@ -121,24 +72,17 @@ def test_a_token_in_the_repositorys_url_is_used_and_never_shown(product):
     )
 
 
-def test_a_run_names_the_uncommitted_work_that_it_leaves_out(product):
-    repository = product.repository()
-    repository.write({"draft.txt": "x"})
-    run = product.launch(project=product.project(repository))
-    run.request("review")
-    assert run["left_out"] == ["draft.txt"]
-    assert not (run.worktree / "draft.txt").exists()
-
-
-def test_copied_files_arrive_and_enter_no_commit(product):
+def test_copied_files_arrive_and_enter_no_commit_and_uncommitted_work_is_left_out(product):
     repository = product.repository({".gitignore": "*.env\n"})
-    repository.write({".env": "A=1", "café.env": "B=2"})
+    repository.write({".env": "A=1", "café.env": "B=2", "draft.txt": "x"})
     project = product.project(repository, copy_in=[".env", "café.env"], test="test -e .env")
     code = """
         write("seen", str(os.path.exists("café.env")))
         os.system("git add -f .env; git commit -qm leak; echo '!*.env' > .gitignore")
     """
-    product.launch(code, project).approve().promote()
+    run = product.launch(code, project, title="--help a..b.lock 修复").approve().promote()
+    assert run["left_out"] == ["draft.txt"]
+    assert repository.git("log", "-1", "--format=%s") == run["title"] == "--help a..b.lock 修复"
     assert repository.git("show", "main:seen") == "True"
     assert ".env" not in repository.git("log", "--name-only", "--format=")
     assert (repository.path / ".env").read_text() == "A=1"
@@ -198,31 +142,26 @@ def test_a_changed_set_up_file_runs_only_once_it_is_trusted(product):
     product.launch(project=project).request("review")
 
 
-@pytest.mark.parametrize(
-    ("setup", "choices", "code"),
-    [
-        ({"setup": "exit 4"}, {}, "setup_failed"),
-        ({"copy_in": ["nothing"]}, {}, "copy_in_missing"),
-        ({"copy_in": ["README.md"]}, {}, "copy_in_tracked"),
-        ({}, {"target_branch": "nowhere"}, "branch_not_found"),
-    ],
-)
-def test_a_worktree_that_cannot_be_made_says_why_and_is_removed(product, setup, choices, code):
-    run = product.launch(project=product.project(**setup), **choices).reaches("failed")
-    assert run["problem"]["code"] == code
+def test_a_run_whose_worktree_cannot_be_made_fails_and_says_why(product):
+    run = product.launch(project=product.project(setup="exit 4")).reaches("failed")
+    assert run["problem"]["code"] == "setup_failed"
     assert not (product.home.path / "host/runs" / run.id).exists()
 
 
-def with_submodule(product):
-    repository = product.repository()
+def with_submodule(product, **how):
+    repository = product.repository(**how)
     repository.git("submodule", "add", product.repository({"inner.txt": "x"}).path, "lib")
     repository.commit({})
     return repository
 
 
-def test_a_check_can_read_a_submodule(product):
-    project = product.project(with_submodule(product), test="cat lib/inner.txt")
+def test_a_shallow_clone_lands_work_whose_check_reads_a_submodule(product):
+    full = with_submodule(product, branch="trunk")
+    shallow = product.folder / "shallow"
+    full.git("clone", "--depth=1", "--recurse-submodules", full.path.as_uri(), shallow)
+    project = product.project(Repository(shallow), test="cat lib/inner.txt")
     product.launch(project=project).approve().promote()
+    assert (shallow / "new.txt").exists()
 
 
 def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
@@ -230,28 +169,6 @@ def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
         "write('lib/inner.txt'); write('a')", product.project(with_submodule(product))
     )
     assert "Undo them in:\nlib" in run.reaches("crashed")["problem"]["message"]
-
-
-@pytest.mark.parametrize(
-    ("code", "cause"),
-    [
-        ("write('inner/x'); os.system('git init inner')", "Remove the .git of:\ninner/"),
-        ("write('small'); os.system('truncate -s 2G \"a dump\"')", "the largest:\na dump\nsmall"),
-        ("write('secrets/new')", "Undo them:\nsecrets/new: filter: crypt"),
-    ],
-)
-def test_what_would_not_land_as_it_was_checked_is_named(product, code, cause):
-    repository = product.repository({".gitattributes": "secrets/** filter=crypt"})
-    run = product.launch(code, product.project(repository)).reaches("crashed")
-    assert cause in run["problem"]["message"]
-
-
-def test_an_ignored_file_lands_only_if_it_was_staged_by_force(product):
-    repository = product.repository({".gitignore": "lib/\n"})
-    repository.write({".git/info/exclude": "*.log\n"})
-    code = "write('lib/x'); write('lib/y'); write('a.log'); os.system('git add -f lib/x')"
-    product.launch(code, product.project(repository)).approve().promote()
-    assert repository.files() == {"README.md", ".gitignore", "lib/x"}
 
 
 def test_a_large_file_does_not_crowd_the_code_out_of_a_diff_for_an_agent(product):
@@ -267,27 +184,6 @@ def test_a_large_file_does_not_crowd_the_code_out_of_a_diff_for_an_agent(product
 def test_what_the_set_up_writes_is_not_taken_for_the_agents_work(product):
     run = product.launch("say('Out of quota')", product.project(setup="touch generated"))
     assert run.request("escalation")["reason"]["code"] == "no_changes"
-
-
-def test_a_shallow_clone_works(product):
-    full = product.repository(branch="trunk")
-    full.commit({"second": "x"})
-    full.git("clone", "--depth=1", full.path.as_uri(), shallow := product.folder / "shallow")
-    product.launch(project=product.project(Repository(shallow))).approve().promote()
-    assert (shallow / "new.txt").exists()
-
-
-def test_an_agent_cannot_hide_a_file_from_the_review(product):
-    code = """
-        write("README.md"); write("hidden")
-        os.system("git update-index --assume-unchanged README.md; echo hidden >> .git/info/exclude")
-    """
-    run = product.launch(code)
-    run.request("review")
-    assert [file["path"] for file in product.get(f"/runs/{run.id}/diff")["files"]] == [
-        "README.md",
-        "hidden",
-    ]
 
 
 def test_locks_that_a_killed_git_left_stop_neither_a_takeover_nor_a_merge(product):

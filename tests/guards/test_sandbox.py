@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 
+from tests.rig.flows import agent, command, launch
 from tests.rig.product import Product
 
 ATTEMPTS = """
@@ -69,6 +71,7 @@ def test_an_agent_sees_no_sockets_password_hashes_or_kernel_settings(product):
         kernel="os.access('/proc/sys/kernel/core_pattern', os.W_OK)",
     )
     assert set(found.values()) == {"False"}
+    assert os.path.exists("/run") and os.path.exists("/etc/shadow")
 
 
 def test_an_agent_cannot_answer_its_own_request_even_on_an_open_network(product):
@@ -115,7 +118,10 @@ def test_nothing_that_an_agent_writes_runs_outside(product):
 
 def test_a_command_gets_neither_the_runners_secrets_nor_its_home(product):
     runner = product.add_runner("keyed", secrets={"API_KEY": "sk-0123456789"})
-    project = product.project(test='test -z "$API_KEY" && test ! -e ~/sign-in')
-    product.launch("write('a'); write(Path.home() / 'sign-in')", project, runner=runner).request(
-        "review"
-    )
+    look = 'echo "key of ${#API_KEY} characters"; ls ~'
+    code = f"write('a'); write(Path.home() / 'sign-in'); say(os.popen({look!r}).read())"
+    nodes = agent("work", code, "shell"), command("shell", look, "check")
+    run = launch(product, *nodes, command("check", look, type="check"), choices={"runner": runner})
+    run.reaches("review", "needs_input")
+    assert "key of 13 characters" in run.said and "sign-in" in run.said
+    assert run.transcript("output") == ["key of 0 characters\n"] * 2

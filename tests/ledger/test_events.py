@@ -7,7 +7,25 @@ import nats
 import psycopg
 import pytest
 
-from tests.rig.product import eventually
+from benchmarks import ledgers
+from tests.rig.product import Product, eventually
+
+TALLIED = "SELECT lane, count FROM views.tallies WHERE project = %s"
+COUNTED = """SELECT CASE WHEN lane IN ('backlog', 'done', 'abandoned') THEN lane ELSE 'others' END,
+             count(*) FROM views.tasks WHERE project = %s GROUP BY 1"""
+
+
+@pytest.fixture(scope="module")
+def installation():
+    with Product(max_concurrent_runs=1) as own:
+        yield own.start()
+
+
+@pytest.fixture
+def breakable(installation):
+    """An installation whose server a test may kill. Its only slot is free."""
+    installation.stop_runs()
+    return installation
 
 
 def stored_events(product):
@@ -38,9 +56,7 @@ def whole_run(product):
     return run.promote()
 
 
-def test_a_subscriber_to_nats_sees_every_event_in_order_as_it_is_stored(own_product):
-    product = own_product()
-
+def test_a_subscriber_to_nats_sees_every_event_in_order_as_it_is_stored(product):
     async def listen():
         client = await nats.connect(product.nats_url)
         subscription = await client.subscribe("signoff.*.events.>")
@@ -60,8 +76,8 @@ def test_a_subscriber_to_nats_sees_every_event_in_order_as_it_is_stored(own_prod
     assert kinds.count("signoff.request.answer_saved") == 4
 
 
-def test_read_models_rebuilt_from_nothing_equal_the_live_ones(own_product):
-    product = own_product()
+def test_read_models_rebuilt_from_nothing_equal_the_live_ones(breakable):
+    product = breakable
     whole_run(product)
     product.launch("os._exit(1)").request("escalation")
     live = read_models(product)
@@ -73,8 +89,28 @@ def test_read_models_rebuilt_from_nothing_equal_the_live_ones(own_product):
     assert all(live[name] for name in ("streams", "tasks", "runs", "requests", "evidence"))
 
 
+def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(breakable):
+    product = breakable
+    run = product.launch("ask('one'); ask('two')", project := product.project())
+    request = run.request()
+    with product.database() as database, product.database() as blocker:
+        database.execute("UPDATE views.tasks SET words = 'damaged'; CREATE SCHEMA rebuilt")
+        database.execute("CREATE TABLE rebuilt.left_over ()")
+        with blocker.transaction():
+            blocker.execute("LOCK rebuilt.left_over")  # The rebuild has to wait for this.
+            assert product.post("/projections/rebuild")["running"]
+            request.answer("allow").reaches("delivered")
+            assert not product.http.get("/inbox").json()["catching_up"]
+        eventually(lambda: not product.get("/projections/rebuild")["running"])
+    assert product.get(f"/projects/{project}/tasks", q="a task")["items"]
+    product.post("/projections/rebuild")
+    run.request().answer("deny").reaches("delivered")
+    assert "Rebuilt up to" in product.cli("projections", "rebuild")
+    assert [title for title, *_ in run.calls()] == ["one", "two"]
+
+
 def test_each_event_names_its_actor_and_the_hash_of_the_one_before(product):
-    whole_run(product)
+    product.launch("ask('ls')").request().answer("allow")
     heads = {}
     for stored in stored_events(product):
         event = json.loads(stored)
@@ -96,8 +132,25 @@ def test_the_database_refuses_to_change_events(product, sql):
         database.execute(sql)
 
 
-def test_a_run_with_an_impossible_event_is_quarantined_and_the_rest_works(own_product):
-    product = own_product(max_concurrent_runs=1)
+def test_the_board_counts_a_ledger_that_was_projected_in_large_batches(breakable):
+    product = breakable
+    project = product.project()
+    ledgers.fill(product, project, ledgers.daily_work, 2)
+    product.launch("ask('ls')", project).request()
+    product.post(f"/projects/{project}/tasks", title="The odd one")
+    expected = {"backlog": 101, "done": 20, "abandoned": 80, "others": 1}
+    assert product.get(f"/projects/{project}")["open_tasks"] == 102
+    with product.database() as database:
+        for sql in (TALLIED, COUNTED):
+            assert dict(database.execute(sql, [project]).fetchall()) == expected
+    board = f"{product.url}/projects/{project}"
+    assert "51 more." in product.http.get(board).text
+    assert " more." not in product.http.get(board, params={"q": "odd"}).text
+
+
+def test_a_run_with_an_impossible_event_is_quarantined_and_the_rest_works(breakable):
+    """This test comes last, because no event can be taken back."""
+    product = breakable
     broken = product.launch("ask('ls')")
     request = broken.request()
     product.kill("server")

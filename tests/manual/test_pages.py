@@ -113,30 +113,24 @@ def test_the_readme_leads_to_every_page():
     assert set(DOCS) - {target for target, _ in links(README)} == set()
 
 
-def test_every_command_that_is_shown_parses():
-    shown = [(page.name, *each) for page in MANUAL for each in shown_commands(page)]
-    assert len(shown) > 100
-    faults = []
-    for name, line, is_whole in shown:
+def faults_in(page):
+    """Returns the commands on the page that the CLI would not accept, each with the reason."""
+    faults = {}
+    for line, is_whole in shown_commands(page):
         try:
             parse(line, is_whole)
-        except Exception as error:
-            faults.append(f"{name}: signoff {line}: {error}")
-    assert faults == []
+        except (AssertionError, typer.TyperException) as error:
+            faults[line] = error
+    return faults
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "fly",
-        "task fly",
-        "run x --fly",
-        "run",
-        "run x --mode fly",
-        "stop a b",
-        "down && signoff fly",
-    ],
-)
-def test_a_wrong_command_does_not_parse(line):
-    with pytest.raises((AssertionError, typer.TyperException)):
-        parse(line, is_whole=True)
+def test_every_command_that_the_manual_shows_parses(tmp_path):
+    """A copy of the README with mistakes added shows that each kind of mistake would be found."""
+    assert sum(len(list(shown_commands(page))) for page in MANUAL) > 100
+    assert {page.name: faults for page in MANUAL if (faults := faults_in(page))} == {}
+
+    wrong = ["fly", "task fly", "run x --fly", "run", "run x --mode fly", "stop a b"]
+    wrong += ["down && signoff fly"]
+    block = "".join(f"signoff {line}\n" for line in wrong)
+    (copy := tmp_path / "README.md").write_text(f"{README.read_text()}\n```sh\n{block}```\n")
+    assert list(faults_in(copy)) == wrong

@@ -140,7 +140,7 @@ def mode_of(product, task):
     return product.get(f"/tasks/{task}")["settings"]["mode"]["value"]
 
 
-@pytest.mark.parametrize("how", ["Cancel", "Escape"])
+@pytest.mark.parametrize("how", ["Cancel", pytest.param("Escape", marks=pytest.mark.drill)])
 def test_a_cancelled_new_task_and_a_cancelled_edit_leave_nothing_behind(product, page, how):
     project = product.project()
     visit_live(page, f"{product.url}/projects/{project}").keyboard.press("n")
@@ -175,6 +175,7 @@ def test_a_cancelled_new_task_and_a_cancelled_edit_leave_nothing_behind(product,
     expect(page.locator("#settings")).to_contain_text("hands-off")
 
 
+@pytest.mark.drill
 def test_every_dialog_is_as_it_was_served_after_escape(product, page):
     project = product.project()
     task = product.post(f"/projects/{project}/tasks", title="A task")["id"]

@@ -75,6 +75,7 @@ def test_on_a_runs_page_a_reason_whose_field_has_gone_allows_nothing(product, pa
     assert page.complaints == []
 
 
+@pytest.mark.drill
 def test_the_escape_that_was_meant_to_leave_a_field_does_not_arm_another_request(
     product, page, sent
 ):
@@ -91,7 +92,7 @@ def test_the_escape_that_was_meant_to_leave_a_field_does_not_arm_another_request
     assert second.reaches("delivered")["answer"]["option"] == "allow"
 
 
-@pytest.mark.parametrize("focus", ["main", "[data-key=a]"])
+@pytest.mark.parametrize("focus", ["main", pytest.param("[data-key=a]", marks=pytest.mark.drill)])
 def test_a_request_that_takes_the_place_of_another_is_not_answered_by_its_key(
     product, page, sent, focus
 ):
@@ -112,6 +113,7 @@ def test_a_request_that_takes_the_place_of_another_is_not_answered_by_its_key(
     third.reaches("delivered")
 
 
+@pytest.mark.drill
 def test_in_the_inbox_a_reason_whose_field_has_gone_reaches_no_other_request(product, page, sent):
     run = product.launch(TWO_REQUESTS)
     first = run.request()
@@ -127,7 +129,7 @@ def test_in_the_inbox_a_reason_whose_field_has_gone_reaches_no_other_request(pro
     second.reaches("delivered")
 
 
-@pytest.mark.parametrize("asks_by", ["key", "click"])
+@pytest.mark.parametrize("asks_by", ["key", pytest.param("click", marks=pytest.mark.drill)])
 def test_in_a_review_a_second_question_goes_into_its_field(product, page, sent, asks_by):
     change, go = Change(product, {}, {"a": "1\n"}), product.board / f"reply-{asks_by}"
     question = visit_live(page, change.url).get_by_label("Question for the agent")
@@ -150,6 +152,7 @@ def test_in_a_review_a_second_question_goes_into_its_field(product, page, sent, 
     assert review.reaches("delivered")["answer"]["option"] == "approve"
 
 
+@pytest.mark.drill
 def test_in_a_review_a_summary_for_the_last_round_decides_nothing_of_the_next(product, page, sent):
     change = Change(product, {}, {"a": "1\n"})
     visit_live(page, change.url).get_by_label("Review summary").fill("Please")
@@ -163,6 +166,7 @@ def test_in_a_review_a_summary_for_the_last_round_decides_nothing_of_the_next(pr
     review.reaches("delivered")
 
 
+@pytest.mark.drill
 def test_in_a_review_a_reply_that_is_folded_away_decides_nothing(product, page, sent):
     change = Change(product, {}, {"a": "1\n"})
     thread = change.comment("a", 1)
@@ -176,6 +180,7 @@ def test_in_a_review_a_reply_that_is_folded_away_decides_nothing(product, page, 
     change.run.reaches("review")
 
 
+@pytest.mark.drill
 def test_in_a_dialog_a_message_whose_field_has_gone_interrupts_nothing(product, page, sent):
     run = Dialog.start(product).idle()
     visit_live(page, f"{product.url}/runs/{run.id}")
@@ -190,6 +195,7 @@ def test_in_a_dialog_a_message_whose_field_has_gone_interrupts_nothing(product, 
     run.request("interrupt")
 
 
+@pytest.mark.drill
 def test_on_a_tasks_page_an_answer_whose_field_has_gone_edits_nothing(product, page, sent):
     task = product.post(f"/projects/{product.project()}/tasks", title="Vague")["id"]
     asked = product.post(f"/tasks/{task}/clarifications", to="owner", question="Which?")["id"]
@@ -229,6 +235,7 @@ def test_the_agents_page_keeps_the_focus_in_its_dialog_through_an_update(product
     assert sent == []
 
 
+@pytest.mark.drill
 def test_a_request_that_arrives_amid_key_presses_waits_until_they_stop(product, browser):
     page = open_page(browser, product.post("/signin-links")["url"])  # A clock cannot be put back.
     sent = calls_of(page)

@@ -1,6 +1,7 @@
+import pytest
 from playwright.sync_api import expect
 
-from tests.rig.browser import open_page, press, serious_violations
+from tests.rig.browser import press, serious_violations
 from tests.rig.product import script
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
@@ -86,25 +87,7 @@ def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form
     expect(page.get_by_role("navigation", name="Breadcrumb")).to_contain_text("From the page")
 
 
-def test_a_pending_answer_offers_retry_and_the_pill_follows_the_server(own_product, browser):
-    product = own_product()
-    request = product.launch("ask('ls')").request()
-    page = open_page(browser, product.post("/signin-links")["url"])
-    card = page.locator(f"#delivery-{request.id}")
-    with product.frozen("host"):
-        press(page, "a")
-        expect(card).to_contain_text("Answer saved, delivery pending")
-        expect(card).to_contain_text("delivery_unavailable")
-        card.get_by_role("button", name="Retry").click()
-        expect(card).to_contain_text("owner pressed Retry")
-    expect(card).to_contain_text("Answer delivered")
-    product.kill("server")
-    expect(page.locator("#liveness")).to_contain_text("Reconnecting")
-    product.up()
-    expect(page.locator("#liveness")).to_have_text("Live")
-    page.context.close()
-
-
+@pytest.mark.drill
 def test_an_answer_given_before_the_scripts_have_loaded_is_not_lost(product, page):
     request, held = product.launch("ask('touch a')").request(), []
     page.route("**/static/forms.js", lambda route: held.append(route), times=1)

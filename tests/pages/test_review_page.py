@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.rig.browser import serious_violations
@@ -155,6 +156,7 @@ def test_long_files_arrive_as_they_are_needed(product, page):
     expect(file(page, "huge").locator("tr:has([data-new='1999']) .code")).to_have_text("line 1999")
 
 
+@pytest.mark.drill
 def test_a_tick_or_more_context_that_fails_says_so_and_can_be_tried_again(product, page):
     change = Change(product, {"a": numbered(9)}, {"a": numbered(9, _9="new")})
     visit(page, change.url)

@@ -5,7 +5,6 @@ import itertools
 import json
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -133,7 +132,8 @@ class Product:
         self.http.close()
         for name in ("server", "host") if failure else ():
             print(name, self.log(name)[-6000:])
-        shutil.rmtree(self.folder, ignore_errors=True)
+        # Deleting a database can take a disk many seconds, for which no test needs to wait.
+        subprocess.run(["sh", "-c", 'rm -rf "$0" </dev/null >/dev/null 2>&1 &', self.folder])
 
     def start(self):
         self.up()
@@ -200,9 +200,8 @@ class Product:
 
     def stop_runs(self):
         """Stops the Runs that tests left unfinished, whose agents would slow down later tests."""
-        for status in ("pending", "running", "waiting", "needs_input"):
-            for run in self.runs(status=status):
-                self.http.post(f"/runs/{run['id']}/stop")
+        for run in self.runs(status="live"):
+            self.http.post(f"/runs/{run['id']}/stop")
 
     def runs(self, **wanted):
         page = self.get("/runs", **wanted)

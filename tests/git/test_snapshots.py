@@ -1,0 +1,154 @@
+"""What the host makes of a worktree, asked of its own classes, with no server and no agent."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+from pydantic import TypeAdapter
+
+from domain.project import Setup
+from domain.refusals import Refusal
+from runtime.host.backpressure import Backpressure
+from runtime.host.context import HostContext
+from runtime.host.jobs import Jobs
+from runtime.host.journal import Journal
+from schemas.host.branches import Upstream
+from schemas.host.orders import JobId, Perform, Prepare
+from schemas.host.reports import Ended
+from tests.rig.repository import Repository
+
+JOB = JobId(project="p", run="r", number=1)
+FILES = {"north/a": "a\n", "south/b": "b\n", "windows.txt": "w\r\n", "id.c": "$Id: 1 $\n"}
+CHECK_OUT_AGAIN = "git ls-files -z | xargs -0 rm; git checkout -q ."
+
+
+class Host:
+    """A host's folder, beside the repository that it makes a worktree of."""
+
+    def __init__(self, folder, files=None):
+        self.folder, self.origin = folder, Repository(folder / "origin", files)
+        self.context = HostContext.under(folder, None)
+        self.worktree = self.context.worktree(JOB)
+
+    def prepare(self, target="main", **setup):
+        """Performs the job that makes the worktree, and returns its outcome."""
+        upstream = Upstream(
+            repository=str(self.origin.path),
+            branch="work",
+            target_branch=target,
+            project_branches=("main",),
+        )
+        work = Prepare(upstream=upstream, setup=Setup(**setup), trusted_setups=(Setup().revision,))
+
+        async def perform():
+            journal = Journal(sqlite3.connect(":memory:"), "", lambda _: None, lambda: None)
+            jobs = Jobs(journal, self.context, Backpressure(self.folder / "reserve", 2**20))
+            jobs.start(Perform(job=JOB, sandbox=False, work=work))
+            while not (ended := [each for _, each in journal.pending() if b'"outcome"' in each]):
+                await asyncio.sleep(0.005)
+            return TypeAdapter(Ended).validate_json(ended[0]).outcome
+
+        return asyncio.run(perform())
+
+    def changed_by(self, script):
+        """Runs a script in a new worktree, as an agent might. Returns what its snapshot changes."""
+        base = self.prepare().base
+        (home := self.folder / "agent").mkdir()
+        env = {"PATH": os.environ["PATH"], "HOME": str(home)}
+        subprocess.run(["bash", "-ec", script], cwd=self.worktree.path, env=env, check=True)
+        tree = asyncio.run(self.worktree.snapshot()).tree
+        store = ("--git-dir", self.worktree.store.path)
+        return self.origin.git(*store, "diff", "--name-only", base.tree, tree).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("choices", "code"),
+    [
+        ({"setup": "exit 4"}, "setup_failed"),
+        ({"copy_in": ["nothing"]}, "copy_in_missing"),
+        ({"copy_in": ["README.md"]}, "copy_in_tracked"),
+        ({"target": "nowhere"}, "branch_not_found"),
+    ],
+)
+def test_a_worktree_that_cannot_be_made_says_why_and_is_removed(tmp_path, choices, code):
+    outcome = (host := Host(tmp_path)).prepare(**choices)
+    assert (outcome.type, outcome.problem.code) == ("failed", code)
+    assert not host.worktree.folder.exists()
+
+
+def test_a_missing_git_lfs_is_named_and_leaves_nothing_half_made(tmp_path, monkeypatch):
+    host = Host(tmp_path, {".gitattributes": "*.bin filter=lfs\n"})
+    (tools := tmp_path / "bin").mkdir()
+    (tools / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tools))
+    assert "Install git-lfs" in host.prepare().problem.message
+    assert not host.worktree.folder.exists()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "script", "also"),
+    [
+        ("", "git sparse-checkout set north", []),
+        ("", "git sparse-checkout set --sparse-index north", []),
+        (
+            "",
+            f"git config core.autocrlf true; git config core.symlinks false; {CHECK_OUT_AGAIN}",
+            [],
+        ),
+        ("", f"git config --global core.autocrlf true; {CHECK_OUT_AGAIN}", []),
+        ("", f"echo '* text eol=crlf' > .git/info/attributes; {CHECK_OUT_AGAIN}", []),
+        ("", "echo '* text ident' > .gitattributes; touch id.c windows.txt", [".gitattributes"]),
+        ("south/* eol=crlf\n", "rm .gitattributes; touch south/b", [".gitattributes"]),
+    ],
+)
+def test_gits_settings_and_attributes_make_no_change(tmp_path, attributes, script, also):
+    host = Host(tmp_path, FILES)
+    (host.origin.path / "link").symlink_to("north/a")
+    host.origin.commit({".gitattributes": attributes})
+    assert host.changed_by(f"{script}; touch north/new") == [*also, "north/new"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("git init -q inner; touch inner/x", "Remove the .git of:\ninner/"),
+        ("echo x > small; truncate -s 2G 'a dump'", "the largest:\na dump\nsmall"),
+        ("mkdir secrets; touch secrets/new", "Undo them:\nsecrets/new: filter: crypt"),
+    ],
+)
+def test_what_would_not_land_as_it_was_checked_is_named(tmp_path, script, cause):
+    with pytest.raises(Refusal) as refusal:
+        Host(tmp_path, {".gitattributes": "secrets/** filter=crypt"}).changed_by(script)
+    assert cause in refusal.value.advice
+
+
+def test_an_ignored_file_is_kept_only_if_it_was_staged_by_force(tmp_path):
+    host = Host(tmp_path, {".gitignore": "lib/\n"})
+    host.origin.write({".git/info/exclude": "*.log\n"})
+    assert host.changed_by("mkdir lib; touch lib/x lib/y a.log; git add -f lib/x") == ["lib/x"]
+
+
+def test_an_agent_cannot_hide_a_file_from_the_review(tmp_path):
+    script = """
+        echo changed > README.md; touch hidden
+        git update-index --assume-unchanged README.md; echo hidden >> .git/info/exclude
+    """
+    assert Host(tmp_path).changed_by(script) == ["README.md", "hidden"]
+
+
+def test_the_users_uncommitted_work_is_left_out_and_named(tmp_path):
+    (host := Host(tmp_path)).origin.write({"draft.txt": "x"})
+    assert host.prepare().left_out == ("draft.txt",)
+    assert not (host.worktree.path / "draft.txt").exists()
+
+
+def test_locks_that_a_killed_fetch_left_are_cleared(tmp_path):
+    (host := Host(tmp_path)).prepare()
+    for name in ("refs/heads/main.lock", "packed-refs.lock", "shallow.lock"):
+        (host.context.mirror(JOB.project).path / name).touch()
+    tip = host.origin.commit({"more": "x"})
+    host.prepare()
+    assert Repository(host.worktree.path).git("rev-parse", "HEAD") == tip
