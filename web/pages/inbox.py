@@ -38,9 +38,8 @@ async def inbox_page(
     listed = (await inbox.inbox(reader, call.rights, mine=not all)).items
     waiting = [each for each in listed if each.state == "open"]
     pending = [each for each in listed if each.state != "open"]
-    recent = [
-        each for each in await inbox.answered(reader, call.rights, RECENT) if each not in pending
-    ]
+    answered, seen = await inbox.answered(reader, call.rights, RECENT), {each.id for each in listed}
+    recent = [each for each in answered if each.id not in seen]
     id = await call.visible("request", request) if request else waiting[0].id if waiting else None
     shown = await requests.request(reader, id) if id else None
     answers = [*pending[:RECENT], *[each for each in recent if kind_of(each.kind).is_tool_call][:2]]
