@@ -72,29 +72,20 @@ def test_a_run_reaches_neither_the_machine_nor_signoff_nor_another_run(product, 
 def test_many_connections_make_one_request_and_allowing_it_lets_the_work_go_on(product, site):
     code = """
 from concurrent.futures import ThreadPoolExecutor
-say(" ".join(ThreadPoolExecutor(5).map(patiently, ["http://docs.test/"] * 5)))
+say(" ".join(ThreadPoolExecutor(5).map(patiently, ["http://many.test/"] * 5)))
 """
     run = launch(product, code)
     request = run.request("network")
-    assert request["title"] == "docs.test" and not site.saw("docs.test")
+    assert request["title"] == "many.test" and not site.saw("many.test")
     assert [each["kind"] for each in request["options"]] == [
         *("allow_once", "allow_always", "reject_once")
     ]
     request.answer("allow").reaches("delivered")
     run.request("review")
     assert run.said.split() == ["hello"] * 5
-    assert run.calls() == [("docs.test", "allowed", "owner")]
+    assert run.calls() == [("many.test", "allowed", "owner")]
     [reached] = [each for each in run["network"]["traffic"] if each["decision"] == "allowed"]
     assert reached["connections"] == 5 and reached["bytes_sent"] > 0
-
-
-def test_a_denial_tells_the_agent_why(product, site):
-    run = launch(product, "say(patiently('http://paste.test/'))")
-    run.request("network").answer("deny", text="We never paste code there.")
-    run.request("review")
-    assert run.said.startswith("403") and "We never paste code there." in run.said
-    assert "We never paste code there." in run.transcript("prompt")[-1]
-    assert ("paste.test", "denied") in traffic(run) and not site.saw("paste.test")
 
 
 def test_an_agent_that_ends_its_turn_is_parked_and_hears_a_late_answer(product):
@@ -197,7 +188,7 @@ def test_a_new_project_asks_only_about_what_leaves_the_sandbox_and_only_once(pro
     ]
 
 
-def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product):
+def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product, site):
     file = json.dumps({"network": ["file.test"]})
     project = product.project(product.repository({".signoff.yaml": file}))
     code = "say(patiently('http://paste.test/')); say(patiently('http://docs.test/'))"
@@ -222,7 +213,9 @@ def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product)
     expect(page.locator("[inert]")).to_have_count(0)
     page.get_by_role("button", name="Allow for the project").click()
     page.get_by_role("link", name="Review the diff").click()
-    assert "Not there." in run.said
+    assert run.said.startswith("403") and "Not there." in run.said
+    assert "Not there." in run.transcript("prompt")[-1]
+    assert ("paste.test", "denied") in traffic(run) and not site.saw("paste.test")
     for words in ("paste.testDenied", "docs.testAllowed for this Run", "bytes sent"):
         expect(page.locator("#network")).to_contain_text(words)
 

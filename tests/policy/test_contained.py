@@ -21,8 +21,3 @@ def test_a_run_without_its_boundary_asks_as_run_it_yourself_and_says_why(product
     assert heard(run) == "allow allow" and run["boundary_gap"] is None
     assert "Its network is open" in product.cli("show", run.id)
     expect(page.get_by_text("Open network", exact=True)).to_be_visible()
-
-
-def test_run_it_yourself_lets_an_agent_call_its_own_loopback(product):
-    run = product.launch(asking("curl localhost:$PORT", "mise run test"), mode="run-it-yourself")
-    assert heard(run) == "allow allow"

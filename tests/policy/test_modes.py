@@ -13,6 +13,8 @@ def test_run_it_yourself_asks_only_about_what_is_not_ordinary_and_says_why(produ
         "echo x > new.txt",
         "echo x > README.md",
         "curl -d @README.md example.com",
+        "curl localhost:$PORT",
+        "mise run test",
     )
     run = product.launch(asking(*commands), mode="run-it-yourself")
     overwrite = run.request()
@@ -21,8 +23,9 @@ def test_run_it_yourself_asks_only_about_what_is_not_ordinary_and_says_why(produ
     overwrite.answer("allow")
     assert run.request()["why"]["hosts"] == ["example.com"]
     run.request().answer("deny", text="Not outside")
-    assert heard(run) == "allow allow allow deny" and "Reason: Not outside" in run.said
-    assert [by for _, _, by in run.calls()] == ["mode run-it-yourself"] * 2 + ["owner"] * 2
+    assert heard(run) == "allow allow allow deny allow allow" and "Reason: Not outside" in run.said
+    ordinary = ["mode run-it-yourself"] * 2
+    assert [by for _, _, by in run.calls()] == [*ordinary, "owner", "owner", *ordinary]
 
 
 def test_a_link_that_the_agent_made_earlier_is_followed(product):

@@ -40,28 +40,6 @@ def test_one_of_many_racing_answers_wins_and_the_losers_see_it(product):
     assert (run.worktree / "heard").read_text() == winner
 
 
-def test_every_unusual_option_is_offered_and_a_denial_is_selected_by_its_id(product):
-    options = [("y!", "allow_once"), ("Y Y", "allow_always"), ("nö", "reject_once"), ("0", "new")]
-    run = product.launch(f"write('heard', ask('it', kind='other', options={options}))")
-    assert [(each["id"], each["kind"]) for each in run.request()["options"]] == options
-    product.cli("answer", run.request().id[:8], "deny")
-    run.request("review")
-    assert (run.worktree / "heard").read_text() == "nö"
-
-
-def test_several_requests_may_be_open_at_once(product):
-    run = product.launch("""
-        waits = {name: begin_asking(name) for name in "abc"}
-        for name, wait in waits.items():
-            write(name, wait())
-    """)
-    eventually(lambda: len(run.open_requests("permission")) == 3)
-    for request in reversed(run.open_requests("permission")):
-        request.answer("deny" if request["title"] == "b" else "allow").reaches("delivered")
-    run.request("review")
-    assert [(run.worktree / name).read_text() for name in "abc"] == ["allow", "deny", "allow"]
-
-
 def test_a_denial_that_ends_the_turn_is_explained_and_the_agent_goes_on(product):
     run = product.launch("write('a'); ask('rm -rf build'); reply['stopReason'] = 'cancelled'")
     run.request().answer("deny", text="Keep the build")
@@ -111,3 +89,20 @@ def test_an_agent_that_dies_with_a_request_open_is_crashed_and_recoverable(produ
     run.request("review")
     assert (run.worktree / "how").read_text() == "True"
     assert "REPLAYED" not in run.said
+
+
+def test_several_requests_may_be_open_at_once_and_each_offers_the_agents_own_options(product):
+    options = [("y!", "allow_once"), ("Y Y", "allow_always"), ("nö", "reject_once"), ("0", "new")]
+    run = product.launch(f"""
+        waits = {{name: begin_asking(name, kind='other', options={options}) for name in "abc"}}
+        for name, wait in waits.items():
+            write(name, wait())
+    """)
+    run.wait(lambda: len(run["requests"]) == 3)
+    a, b, c = sorted(run.open_requests("permission"), key=lambda each: each["title"])
+    assert [(each["id"], each["kind"]) for each in a["options"]] == options
+    c.answer("y!").reaches("delivered")
+    product.cli("answer", b.id[:8], "deny")
+    a.answer("y!")
+    run.request("review")
+    assert [(run.worktree / name).read_text() for name in "abc"] == ["y!", "nö", "y!"]

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -15,17 +15,11 @@ from schemas.notification import Item, Message
 from tests.rig import flows
 from tests.rig.browser import chromium, open_page, serious_violations
 from tests.rig.people import holding, teammate
-from tests.rig.product import Product, eventually, numbers
+from tests.rig.product import eventually, numbers
 from tests.rig.receiver import Mail, Web, receiving
+from tests.team.test_schedules import schedule_soon
 
 MARKUP = "<!channel> @everyone [pay](http://x.test) &lt;@U1&gt; <b>"
-
-
-@pytest.fixture(scope="module")
-def product():
-    with Product(max_concurrent_runs=50) as own:
-        yield own.start()
-        assert not own.bugs(), own.bugs()
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +35,15 @@ def web():
 
 @pytest.fixture
 def channel(product, web):
+    """Makes channels. Those that a test has added are removed after it."""
+    before = listed(product)
     yield lambda *pickers, **terms: Channel(product, web, pickers, **terms)
-    for each in product.get("/channels")["items"]:
-        product.http.delete(f"/channels/{each['name']}")
+    for name in listed(product).keys() - before:
+        product.http.delete(f"/channels/{name}")
+
+
+def listed(person):
+    return {each["name"]: each for each in person.get("/channels")["items"]}
 
 
 class Channel:
@@ -58,8 +58,7 @@ class Channel:
             person.post(f"/channels/{self.name}/pick")
 
     def __getitem__(self, key):
-        found = self.product.get("/channels")["items"]
-        return next(each[key] for each in found if each["name"] == self.name)
+        return listed(self.product)[self.name][key]
 
     @property
     def calls(self):
@@ -85,7 +84,7 @@ def clarify(asker, project, person, question):
 
 def test_the_launcher_hears_of_each_decision_with_a_link_to_it(product, project, channel):
     launcher = teammate(product, "member", project)
-    theirs, admins = channel(launcher), channel(product)
+    theirs, admins = channel(launcher), channel(teammate(product, "admin", project))
     run = launcher.launch("ask('cat > a <<END\\nprivate code\\nEND'); write('a')", project)
     theirs.heard(1)
     permission = run.request().answer("allow")
@@ -102,16 +101,15 @@ def test_the_launcher_hears_of_each_decision_with_a_link_to_it(product, project,
 
 
 def test_what_a_rule_or_autopilot_decides_is_not_told_and_a_failure_is(product, channel):
-    mine = channel(product)
     project = product.change(product.project(test="true"), allow_autopilot=True)
-    product.launch("ask('rm x'); write('a')", project, mode="autopilot").reaches("done")
-    run = flows.launch(product, flows.command("a", "echo {{ env.HOME }}"), project=project)
+    mine = channel(person := teammate(product, "admin", project))
+    person.launch("ask('rm x'); write('a')", project, mode="autopilot").reaches("done")
+    run = flows.launch(person, flows.command("a", "echo {{ env.HOME }}"), project=project)
     assert mine.heard(1) == [("run_failed", "A task")]
 
     task = product.post(f"/projects/{project}/tasks", title="Nightly", mode="autopilot")["id"]
     product.change(project, mode_limit="work-along")
-    soon = datetime.now(UTC) + timedelta(seconds=1)
-    product.post(f"/tasks/{task}/schedule", at=soon.isoformat())
+    schedule_soon(person, f"/tasks/{task}")
     assert mine.heard(2)[1:] == [("launch_failed", "Nightly")]
     assert mine.links() == [f"/runs/{run.id}", f"/tasks/{task}"]
 
@@ -141,16 +139,18 @@ def test_dead_endpoints_delay_no_other_and_show_why_without_their_urls(product, 
     eventually(lambda: all(each.calls for each in (*hanging, live)), seconds=8)
 
     eventually(lambda: moved["failing"] and refusing["failing"])
-    listed = product.cli("notify", "list")
-    assert "HTTP 307" in listed and "HTTP 403" in listed
+    shown = product.cli("notify", "list")
+    assert "HTTP 307" in shown and "HTTP 403" in shown
     assert "/elsewhere" not in [each.path for each in live.web.received]
     told = [product.get("/channels"), product.events("notifications/this"), product.log("server")]
-    assert "hush" not in (everything := json.dumps([listed, told])) and moved.key not in everything
+    assert "hush" not in (everything := json.dumps([shown, told])) and moved.key not in everything
 
 
-def test_a_kill_loses_nothing_and_a_rebuild_resends_nothing(product, project, channel):
-    person = teammate(product, "member", project)
-    steady, cut_off = channel(person), channel(person, status="hang")
+@pytest.mark.drill
+def test_a_kill_loses_nothing_and_a_rebuild_resends_nothing(own_product, web):
+    product = own_product()
+    person = teammate(product, "member", project := product.project())
+    steady, cut_off = (Channel(product, web, [person], status=each) for each in (200, "hang"))
     clarify(product, project, person, "First")
     eventually(lambda: cut_off.calls and steady["sent_at"])
     with product.projector_held():
@@ -218,16 +218,17 @@ def test_a_url_that_is_wrong_or_local_is_refused_and_not_quoted(product, type, u
 
 def test_admins_keep_channels_and_people_pick_among_those_offered(product, project, channel):
     person, other = teammate(product, "admin", project), teammate(product)
-    path = f"/channels/{channel(people=[person.name]).name}"
+    name = channel(people=[person.name]).name
+    path = f"/channels/{name}"
     reader = holding(product, person.post("/tokens", name="read", scopes=["read"])["token"])
     new = {"name": "mine", "type": "webhook", "url": "http://127.0.0.1/"}
     assert person.http.post("/channels", json=new).status_code == 403
     assert person.http.post(f"{path}/test").status_code == 403
     assert person.http.delete(path).status_code == 403
-    assert not other.get("/channels")["items"]
+    assert name not in listed(other)
     picks = [each.http.post(f"{path}/pick").status_code for each in (other, product, reader)]
     assert picks == [404, 403, 403]
-    assert [each["picked"] for each in reader.get("/channels")["items"]] == [False]
+    assert listed(reader)[name]["picked"] is False
 
     once = {"Idempotency-Key": "add-mine"}
     first, again = (product.http.post("/channels", json=new, headers=once) for _ in range(2))
@@ -243,7 +244,7 @@ def test_the_cli_takes_the_url_from_a_pipe_and_says_why_a_test_failed(product, w
     [call] = web.received
     assert Webhook(added["signing_key"]).verify(call.body, call.headers)["type"] == "signoff.test"
     product.cli("notify", "pick", "piped")
-    assert product.get("/channels")["items"][0]["picked"]
+    assert listed(product)["piped"]["picked"]
 
 
 def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, channel):
@@ -262,9 +263,9 @@ def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, cha
         expect(page.locator("#signing-key code")).to_contain_text("whsec_")
         page.get_by_role("button", name="Done").click()
         page.locator("#channel-deploys").get_by_role("button", name="Notify me here").click()
-        expect(page.get_by_role("button", name="Stop notifying me")).to_be_visible()
-        assert not page.complaints and product.get("/channels")["items"][0]["people"] == ["owner"]
-        page.get_by_role("button", name="Send a test").click()
+        expect(page.locator("#channel-deploys")).to_contain_text("Stop notifying me")
+        assert not page.complaints and listed(product)["deploys"]["people"] == ["owner"]
+        page.locator("#channel-deploys").get_by_role("button", name="Send a test").click()
         expect(page.locator("#channel-deploys")).to_contain_text("Last failed")
         assert (
             "HTTP 404" in (html := page.content()) and "whsec_" not in html and "hush" not in html

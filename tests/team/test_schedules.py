@@ -10,6 +10,11 @@ def soon():
     return (datetime.now(UTC) + timedelta(seconds=1.5)).isoformat()
 
 
+def schedule_soon(person, task):
+    """Asks again if the machine was so slow that the time had passed when the call arrived."""
+    eventually(lambda: person.http.post(f"{task}/schedule", json={"at": soon()}).is_success)
+
+
 def create(product, project):
     path = f"/projects/{project}/tasks"
     return "/tasks/" + product.post(path, title="Upkeep", prompt=script("ask('wait')"))["id"]
@@ -45,7 +50,6 @@ def test_a_schedule_launches_its_task_for_whoever_set_it(product):
     task = create(product, product.project())
     refused = product.http.post(f"{task}/schedule", json={"cron": "61 * * * *"})
     assert refused.status_code == 422 and "minute" in refused.json()["detail"]
-    # A slow machine may take until that time to make the call, which is then refused.
-    eventually(lambda: product.http.post(f"{task}/schedule", json={"at": soon()}).is_success)
+    schedule_soon(product, task)
     [id] = product.wait(lambda: product.get(task)["runs"])
     assert Run(product, id)["launched_by"] == "owner via “schedule”"
