@@ -1,5 +1,7 @@
 """A check gives the result that a fresh clone gives after the project's set-up."""
 
+import pytest
+
 from tests.rig.flows import agent, body, command, gates, human, launch, produces
 
 IGNORES = {".gitignore": "build/\nout/\n*.local\n.env\n"}
@@ -107,6 +109,7 @@ def test_the_set_ups_secrets_reach_unreviewed_code_only_if_a_person_says_so(prod
     assert "set-up failed in a clean checkout" in body(denied, "check")
 
 
+@pytest.mark.drill
 def test_a_branch_that_only_a_task_names_is_not_trusted_with_secrets_or_caches(product):
     repository = product.repository()
     repository.git("branch", "other")
@@ -146,6 +149,7 @@ def test_only_the_base_commits_set_up_writes_to_the_caches(product):
     assert {each.name for each in cache.rglob("*") if each.is_file()} == {"trusted", "crate"}
 
 
+@pytest.mark.drill
 def test_a_merge_is_checked_with_the_targets_new_test_once_that_is_trusted(product):
     repository = product.repository()
     run = product.launch(project=product.project(repository)).approve()

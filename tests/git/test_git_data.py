@@ -1,5 +1,7 @@
 """A Run, and whoever reads it, sees the target's history and the Run's own work. Nothing else."""
 
+import pytest
+
 from tests.rig.repository import Repository
 
 SEARCH = """
@@ -29,6 +31,7 @@ def test_neither_another_branch_nor_another_run_can_be_read(product):
     assert "file_not_found" in lines(product, run, earlier["tree"], "work").text
 
 
+@pytest.mark.drill
 def test_a_commit_that_the_target_has_lost_is_left_only_to_the_runs_that_had_it(product):
     repository = product.repository()
     lost = repository.commit({"plan": "unpushed"})

@@ -133,6 +133,7 @@ def test_markers_that_the_agent_leaves_are_pointed_out_and_never_land(product):
     assert repository.git("rev-parse", "main") == tip
 
 
+@pytest.mark.drill
 def test_the_merge_is_checked_with_the_targets_set_up_and_submodules_until_it_passes(product):
     repository, part = (
         product.repository({".gitignore": "built\n", "needs": "1"}),

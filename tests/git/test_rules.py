@@ -107,10 +107,14 @@ def test_titles_are_kept_as_typed_and_give_distinct_branches(stage):
     assert len({each.branch for each in launches}) == len(titles)
 
 
-def test_a_run_that_passes_alone_but_not_with_the_moved_target_does_not_land(stage):
+def test_a_run_that_fails_only_with_the_moved_target_lands_once_a_later_merge_passes(stage):
     run = at_review(stage).answer("approve").do(actions.promote).merge_target().fail()
     assert (run.request.question.kind, run.state.job) == ("escalation", None)
     assert not run.state.promotion.promoted
+
+    mended = o.TargetMerged(base=o.Base(commit="mended", tree="mended"), tree="merged again")
+    run.answer("merge").end(mended, mended.tree).end(o.SetupRead(setup=run.state.setup)).end()
+    assert run.do(actions.promote).land().status == "done"
 
 
 def test_promotions_to_one_target_land_in_the_order_in_which_they_were_asked_for(stage):

@@ -5,6 +5,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import pytest
+
 from tests.rig.flows import agent, body, launch, produces
 from tests.rig.repository import Repository
 
@@ -30,6 +32,7 @@ def test_a_diff_has_real_names_and_whole_hunks(product):
     assert "café.txt" in product.http.get(f"{product.url}/runs/{run.id}/review").text
 
 
+@pytest.mark.drill
 def test_a_huge_diff_is_paged_and_folded(product):
     run = product.launch(
         "[write(f'f/{n:04}') for n in range(5000)]; write('a.lock', 'line\\n' * 4_000_000)"
@@ -186,6 +189,7 @@ def test_what_the_set_up_writes_is_not_taken_for_the_agents_work(product):
     assert run.request("escalation")["reason"]["code"] == "no_changes"
 
 
+@pytest.mark.drill
 def test_locks_that_a_killed_git_left_stop_neither_a_takeover_nor_a_merge(product):
     repository = product.repository()
     run = product.launch(project=product.project(repository))

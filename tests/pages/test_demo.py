@@ -20,8 +20,8 @@ def demo():
     with Product(network_hold_seconds=0.2) as product:
         product.said = product.cli("demo", "--json")
         product.connect()
-        eventually(lambda: len(product.get("/inbox")["items"]) == 5)
-        eventually(lambda: any(each["parked"] for each in product.get("/inbox")["items"]))
+        product.wait(lambda: len(product.get("/inbox")["items"]) == 5)
+        product.wait(lambda: any(each["parked"] for each in product.get("/inbox")["items"]))
         yield product
         assert not product.bugs(), product.bugs()
 

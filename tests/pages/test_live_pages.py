@@ -98,3 +98,10 @@ def test_an_answer_given_before_the_scripts_have_loaded_is_not_lost(product, pag
     held[0].continue_()
     page.wait_for_url(lambda url: request.id not in url)
     assert request.reaches("delivered")["answer"]["option"] == "allow"
+
+
+def test_a_sidebar_that_is_longer_than_the_window_scrolls_alone(product, page):
+    page.set_viewport_size({"width": 1440, "height": 200})
+    page.goto(f"{product.url}/account")
+    assert page.locator(".sidebar").evaluate("bar => bar.scrollHeight > bar.clientHeight")
+    assert page.evaluate("document.documentElement.scrollHeight") == 200
