@@ -13,7 +13,7 @@ demo: .venv/installed
 	$(BIN)/signoff demo
 
 # mypy uses one core, so the tests start beside it.
-test: browser
+test: .venv/installed-dev
 	$(MAKE) --no-print-directory -j2 lint quick-tests
 
 quick-tests: browser
