@@ -28,7 +28,6 @@ from tests.rig.product import Product, eventually
 from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
 from tests.upgrades.history import History
-from tests.upgrades.scenes.runs import ask
 
 Scene = Callable[[Stage], None]
 TASKS, EVENTS, PARKED = 100, 1000, 20
@@ -63,7 +62,7 @@ def parked_runs(stage: Stage) -> None:
 def _asking(stage: Stage) -> tuple[Played, str]:
     run = Played(stage, stage.do(launch, stage.task())).end(PREPARED, "base")
     stage.report(reports.SessionOpened(job=run.job, session="session"))
-    ask(stage, run, "rm -r build", request=(request := str(uuid4())))
+    run.ask("rm -r build", request=(request := str(uuid4())))
     return run, request
 
 

@@ -8,10 +8,9 @@ from domain.limits import Excess
 from domain.refusals import Invalid
 from domain.run.jobs import outcomes as o
 from schemas.host.reports import Gauge
+from tests.rig.flows import WORK
 from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
-from tests.upgrades.history import History
-from tests.upgrades.scenes.runs import WORK, call
 
 TWO_HOURS = Usage(seconds=2 * 3600)
 TOO_MUCH = o.OverLimit(excess=Excess(resource="memory_mb", used=120, limit=100))
@@ -19,7 +18,7 @@ TOO_MUCH = o.OverLimit(excess=Excess(resource="memory_mb", used=120, limit=100))
 
 @pytest.fixture
 def stage():
-    return Stage(History())
+    return Stage()
 
 
 def is_paused_at(stage, run, usage):
@@ -29,7 +28,7 @@ def is_paused_at(stage, run, usage):
 
 def with_a_child(stage, usage=None, **choices):
     run = stage.launch(WORK | {"type": "orchestrator"}, **choices)
-    call(stage, run, "run_delegate", key="part", prompt="Do it.")
+    run.call("run_delegate", key="part", prompt="Do it.")
     run.end(usage=usage or Usage(seconds=60))
     return run, Played(stage, run.state.family.live[0])
 
@@ -81,7 +80,7 @@ def test_a_child_has_its_parents_raised_limits_and_can_ask_for_more(stage):
         return stage.do(pending_orders.prepare, pending).order.body.raised_limits
 
     run = stage.launch(WORK | {"type": "orchestrator"}).end(TOO_MUCH).answer("raise")
-    call(stage, run, "run_delegate", key="part", prompt="Do it.")
+    run.call("run_delegate", key="part", prompt="Do it.")
     child = Played(stage, run.end().state.family.live[0])
     assert limits_of(child) == {"memory_mb": 240}
     child.end(PREPARED, "base").end(TOO_MUCH).answer("raise", "", {"limit": 999})

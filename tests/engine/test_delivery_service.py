@@ -9,7 +9,7 @@ from runtime.delivery import DeliveryService
 from runtime.fleet.retry_schedule import FIRST_WAIT, WAIT_ONCE_TAKEN
 from schemas.host.orders import Receipt
 from schemas.host.reports import Settled
-from tests.upgrades.scenes.runs import WORK, ask
+from tests.rig.flows import WORK
 
 SILENCE, TAKEN = "no reply", Receipt(status="taken")
 
@@ -17,7 +17,7 @@ SILENCE, TAKEN = "no reply", Receipt(status="taken")
 class Delivering:
     def __init__(self, stage):
         self.stage, self.run, self.seconds = stage, stage.launch(WORK), 0
-        self.request = ask(stage, self.run, "make")
+        self.request = self.run.ask("make").id
         self.service = DeliveryService(lambda: self.seconds)
 
     def attempts_after(self, seconds, reply=SILENCE):

@@ -6,9 +6,9 @@ from domain.budget import Budget, Usage
 from domain.fleet import LOCAL
 from domain.run.jobs import outcomes as o
 from schemas.api.fleet import HostChanges
+from tests.rig.flows import WORK
 from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
-from tests.upgrades.scenes.runs import WORK, call
 
 
 def test_a_freed_slot_goes_to_the_next_run_in_line(stage):
@@ -40,10 +40,10 @@ def test_a_queued_child_that_has_spent_its_share_leaves_the_queue():
         return [Played(stage, id).end(PREPARED, "base") for id in run.end().state.family.live]
 
     top = stage.launch(WORK | {"type": "orchestrator"}, run_budget=Budget(cost_usd=1))
-    call(stage, top, "run_delegate", key="middle", prompt="Split it.", orchestrates=True)
+    top.call("run_delegate", key="middle", prompt="Split it.", orchestrates=True)
     [middle] = children_of(top)
     for key in ("failing", "costly"):
-        call(stage, middle, "run_delegate", key=key, prompt="Do it.")
+        middle.call("run_delegate", key=key, prompt="Do it.")
     failing, costly = children_of(middle)
     stage.do(fleet.change, LOCAL, HostChanges(slots=1))
     failing.end(o.failed("agent_error", "It failed."))

@@ -24,11 +24,10 @@ from schemas.api.people import NewPerson
 from schemas.api.project import ProjectChanges
 from schemas.host import reports as r
 from schemas.setup_file import read_setup
-from tests.rig.flows import command
+from tests.rig.flows import WORK, command
 from tests.rig.stage import PlayedRequest
 from tests.simulation.start import PREPARED
 from tests.upgrades.scenes.network import ask_for_host
-from tests.upgrades.scenes.runs import WORK
 
 
 def person(stage, role):

@@ -335,8 +335,8 @@ class Played:
             options=ALLOW_OR_DENY,
             tree=self.state.tree,
             assessment=assess_command(command, Place("/worktree")),
-        )
-        self._stage.report(asked.but(**more))
+        ).but(**more)
+        self._stage.report(asked)
         return PlayedRequest(self._stage, asked.request, self._actor)
 
     def call(self, tool, **input):

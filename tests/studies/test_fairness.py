@@ -13,14 +13,13 @@ from queries.study import _warnings
 from schemas.api.study import NewStudy
 from schemas.api.task import TaskChanges
 from schemas.host.reports import SessionOpened
+from tests.rig.flows import WORK
 from tests.rig.stage import Played, Stage
 from tests.simulation.start import PREPARED
-from tests.upgrades.history import History
-from tests.upgrades.scenes.runs import WORK
 
 
 def test_unlike_candidates_meet_the_same_checks_until_the_task_is_abandoned():
-    stage = Stage(History())
+    stage = Stage()
     old, new = (PREPARED.but(setup=Setup(test=test, copy_in=(".env",))) for test in ("old", "new"))
     nodes = (WORK | {"transitions": {"success": "more"}}, WORK | {"id": "more"})
     first = stage.launch(*nodes, prepared=old)

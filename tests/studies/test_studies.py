@@ -34,6 +34,7 @@ def test_a_candidate_that_never_started_keeps_its_model_and_cannot_win(product, 
     blocker = product.post(f"/projects/{bench.project}/tasks", title="First")["id"]
     product.post(f"{bench.task}/relations", kind="depends_on", task_id=blocker)
     bench.open(runners=[f"{bench.right}:small", f"{bench.right}:large"], tests=True)
+    assert product.get(bench.study)["probes"][0]["name"] == "grep -q 42 answer.txt"
     verdict = f"{bench.study}/verdict"
     assert refusal(product, verdict, outcome="tie") == "study_not_frozen"
     assert product.http.patch(bench.task, json={"title": "X"}).json()["code"] == "task_has_live_run"

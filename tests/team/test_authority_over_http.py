@@ -1,7 +1,7 @@
 """Authority that shows only on real services. `test_authority.py` has the rules."""
 
 from tests.rig.people import holding, refusal, teammate
-from tests.rig.product import Request, eventually, numbers
+from tests.rig.product import Request, eventually
 
 
 def test_a_refusal_of_a_handler_reaches_the_caller_and_a_tick_is_each_persons_own(product):
@@ -30,10 +30,12 @@ def test_a_live_stream_ends_with_the_role(product):
     assert viewer.http.get(f"/runs/{run.id}").status_code == 404
 
 
-def test_a_token_works_until_it_expires(product):
+def test_a_token_is_taken_and_listed_until_it_expires(product):
+    person = teammate(product)
     lasting, brief = (
-        holding(product, product.post("/tokens", name=f"token{next(numbers)}", days=days)["token"])
-        for days in (1, 1 / 86400)
+        holding(product, person.post("/tokens", name=name, days=days)["token"])
+        for name, days in (("lasting", 1), ("brief", 1 / 86400))
     )
     eventually(lambda: brief.http.get("/me").status_code == 401)
-    assert lasting.http.get("/me").status_code == 200
+    assert lasting.get("/me")["name"] == person.name
+    assert {each["name"] for each in person.get("/tokens")["items"]} == {"laptop", "lasting"}

@@ -16,7 +16,6 @@ from tests.rig.people import (
     teammate,
     whole_token,
 )
-from tests.rig.product import eventually
 
 OTHER = "another long password"
 
@@ -181,13 +180,6 @@ def test_revoking_a_token_ends_all_that_stems_from_it(product):
     assert person.http.delete(f"/tokens/{leaked['id']}").is_success
     assert holding(product, grandchild["token"]).http.get("/me").status_code == 401
     assert not browser.name
-    assert [each["name"] for each in person.get("/tokens")["items"]] == ["laptop"]
-
-
-def test_an_expired_token_is_neither_taken_nor_listed(product):
-    person = teammate(product)
-    brief = holding(product, person.post("/tokens", name="brief", days=0.00001)["token"])
-    eventually(lambda: brief.http.get("/me").status_code == 401)
     assert [each["name"] for each in person.get("/tokens")["items"]] == ["laptop"]
 
 

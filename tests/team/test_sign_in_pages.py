@@ -1,14 +1,7 @@
-import pytest
 from playwright.sync_api import expect
 
-from tests.rig.browser import chromium, open_page, serious_violations
+from tests.rig.browser import open_page, serious_violations
 from tests.rig.people import PASSWORD, Visitor, holding, teammate
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 def click(place, name):

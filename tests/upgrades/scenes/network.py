@@ -8,7 +8,7 @@ from domain.request.kinds.network import ALLOW
 from domain.request.values import DENY
 from domain.run.jobs import outcomes as o
 from schemas.host import reports as r
-from tests.upgrades.scenes.runs import WORK
+from tests.rig.flows import WORK
 
 
 def ask_for_host(stage, run, host):

@@ -9,14 +9,12 @@ from commands.run.people import answering, takeover
 from commands.task import clarifications
 from commands.task.launches import relaunch
 from domain.action import Action
-from domain.assessment import Place, assess_command
 from domain.budget import Budget, Usage
 from domain.forge import Ci, Pull
 from domain.installation import INSTALLATION, THIS, InstallationRestored
 from domain.limits import Excess
 from domain.project import Setup
-from domain.request.state import REQUEST
-from domain.request.values import ANSWER, Option
+from domain.request.values import Option
 from domain.review import Anchor
 from domain.run import events as e
 from domain.run.evolve import RUN
@@ -28,43 +26,17 @@ from schemas.api.promotion import NewPromotion, NewSignal
 from schemas.host import reports as r
 from schemas.host.orders import Receipt
 from tests.rig import flows
+from tests.rig.flows import WORK
 from tests.rig.stage import Played
 from tests.simulation.start import PREPARED, snapshot_of
 
-WORK = flows.node("work", "ai_coding", action={"prompt": "{{ task.prompt }}"})
 THEN_REVIEW = WORK | {"transitions": {"success": "review"}}
-OPTIONS = (
-    Option(id="allow", kind="allow_once", label="Allow"),
-    Option(id="deny", kind="reject_once", label="Deny"),
-)
-
-
-def ask(stage, run, command, **more):
-    action = Action(kind="execute", title=command, input={"command": command})
-    asked = r.Asked(
-        job=run.job,
-        request=f"request-{stage.position}",
-        action=action,
-        options=OPTIONS,
-        tree=run.state.tree,
-        assessment=assess_command(command, Place("/worktree")),
-    )
-    stage.report(asked.but(**more))
-    return asked.request
-
-
-def call(stage, run, tool, **input):
-    """Gives Signoff's reply."""
-    action = Action(kind="other", title=tool, input=input)
-    id = ask(stage, run, tool, kind="delegation", action=action, options=(ANSWER,), assessment=None)
-    stage.report(r.Settled(job=run.job, request=id, state="delivered"))
-    return stage.do(lambda tx: tx.text(tx.get(REQUEST, id).answer.values))
 
 
 def play_shares(stage):
     run = stage.launch(WORK | {"type": "orchestrator"}, run_budget=Budget(cost_usd=1))
     for key in ("big", "small"):
-        call(stage, run, "run_delegate", key=key, prompt="Do it.")
+        run.call("run_delegate", key=key, prompt="Do it.")
     big, small = (Played(stage, id) for id in run.end().state.family.live)
     big.end(PREPARED, "base").end(o.Parked(), usage=Usage(cost_usd=0.6))
     small.end(PREPARED, "base").end()
@@ -78,12 +50,12 @@ def play_children(stage):
 
     limits = {"delegation": {"budget": {"consecutive_failures": 1}}}
     run = stage.launch(WORK | {"type": "orchestrator", "settings": limits})
-    call(stage, run, "run_delegate", key="unwanted", prompt="Wait.")
-    call(stage, run, "run_cancel", key="unwanted")
-    call(stage, run, "run_delegate", key="middle", prompt="Split it.", orchestrates=True)
+    run.call("run_delegate", key="unwanted", prompt="Wait.")
+    run.call("run_cancel", key="unwanted")
+    run.call("run_delegate", key="middle", prompt="Split it.", orchestrates=True)
     middle = child_of(run.end())
     run.do(policy.change_mode, "hands-off")
-    call(stage, middle, "run_delegate", key="leaf", prompt="Do it.")
+    middle.call("run_delegate", key="leaf", prompt="Do it.")
     child_of(middle.end()).end(tree="changed")
     middle.end(o.crashed("agent_exited", "It died."))
 
@@ -97,7 +69,7 @@ def play_permissions(stage):
         r.SessionOpened(job=job, session="session"),
         r.Unasked(job=job, action=Action(kind="read", title="Read a file"), status="completed"),
     )
-    heard = ask(stage, run, "make build")
+    heard = run.ask("make build").id
     stage.do(clarifications.assign, run.state.launch.task, "owner")
     stage.do(answering.answer, heard, "allow", remember="conversation")
     sent = stage.do(delivery.attempt, delivery.PendingAnswer(run.id, heard))
@@ -108,16 +80,16 @@ def play_permissions(stage):
         r.Acted(job=job, request=heard, status="completed"),
     )
     run.do(policy.revoke_grant, next(iter(run.state.policy.grants)))
-    parked = ask(stage, run, "rm -r build")
+    parked = run.ask("rm -r build").id
     stage.now += timedelta(days=2)
     stage.do(deadlines.sweep)
     stage.report(r.Settled(job=job, request=parked, state="undelivered", parked=True))
     run.end(o.Parked())
     stage.do(answering.answer, parked, "allow")
-    ask(stage, run, "rm -r build")
+    run.ask("rm -r build")
     provide = (Option(id="provide", kind="answer", label="Provide"),)
     terms = {"action": Action(title="KEY"), "options": provide, "assessment": None}
-    secret = ask(stage, run, "KEY", kind="secret", **terms)
+    secret = run.ask("KEY", kind="secret", **terms).id
     stage.do(answering.answer, secret, "provide", "a-long-value")
     stage.report(r.Settled(job=run.job, request=secret, state="undelivered"))
     run.do(policy.change_mode, "hands-off").do(actions.stop).end(o.Stopped())

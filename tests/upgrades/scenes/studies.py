@@ -4,9 +4,9 @@ from commands.run import actions
 from commands.study import assessments, creation, verdict
 from domain.study.state import STUDY, study_id
 from schemas.api.study import NewStudy, NewVerdict
+from tests.rig.flows import WORK
 from tests.rig.stage import Played
 from tests.simulation.start import PREPARED
-from tests.upgrades.scenes.runs import WORK
 
 
 def play_study(stage):
