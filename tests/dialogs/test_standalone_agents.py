@@ -1,8 +1,5 @@
-import json
-
 import pytest
 
-from tests.rig import flows
 from tests.rig.product import Run, script
 
 
@@ -23,27 +20,6 @@ def test_an_agent_that_changes_nothing_ends_with_its_reply_and_asks_nobody(produ
     assert "signoff.run.halted" not in {each["type"] for each in product.events(f"run/{run.id}")}
     product.cli("agent", "remove", "audit", *where)
     assert "no agent 'audit'" in product.refused("agent", "run", "audit", *where)
-
-
-def test_an_agent_that_changes_code_is_checked_and_reviewed(product):
-    run = launch(product, product.project(test="test -e a"), "write('a')").approve()
-    assert ("check", "current") in run.evidence()
-    assert run.promote()["promoted_commit"]
-
-
-def test_a_schedule_that_is_refused_leaves_no_agent(product):
-    path = f"/projects/{product.project()}/agents"
-    body = {"name": "late", "prompt": "Look.", "schedule": {"at": "2001-01-01T00:00"}}
-    assert product.http.post(path, json=body).json()["code"] == "time_passed"
-    assert product.get(path)["items"] == []
-
-
-def test_the_children_of_a_standalone_run_are_in_its_pool(product):
-    node = flows.node("lead", "orchestrator", action={"prompt": "{{ task.prompt }}"})
-    flow = json.dumps(json.loads(flows.source(node)) | {"standalone": True})
-    code = "say('Done.') if restored else tool('run_delegate', key='a', prompt='Look.')"
-    run = product.launch(code, product.project(flow=flow)).reaches("done")
-    assert ([child["pool"] for child in run["children"]], run["result"]) == (["agents"], "Done.")
 
 
 @pytest.mark.drill

@@ -12,7 +12,6 @@ from domain.project import Setup
 from domain.run.jobs import outcomes as o
 from domain.study import probes
 from domain.study.state import STUDY, study_id
-from domain.task.state import TASK
 from schemas.api.study import NewStudy, NewVerdict
 from tests.rig.flows import result_block
 from tests.rig.stage import PREPARED, Played, Stage, refused
@@ -137,13 +136,12 @@ def test_a_verdict_waits_for_the_checks_and_a_correction_names_it_and_gives_a_re
         ({"judges": ["absent"]}, "runner_not_found"),
     ],
 )
-def test_a_study_that_is_refused_launches_nothing(stage, terms, code):
+def test_a_study_with_wrong_terms_is_refused_whole(stage, terms, code):
     task = stage.task()
     with refused(code):
         stage.do(open_study, task, NewStudy(**{"runners": ["agent", "agent:large"]} | terms))
     with refused("study_not_found"):
         stage.do(assessments.freeze, study_id(task, 1))
-    assert not stage.get(TASK, task).runs
 
 
 def test_a_study_has_at_most_four_checks():

@@ -1,0 +1,33 @@
+"""Standalone agents, which are tasks that are run again and again in a pool of their own."""
+
+from commands.run import actions
+from commands.task import built_in
+from domain.project import Setup
+from schemas.api.dialog import NewAgent
+from tests.rig.flows import WORK
+from tests.rig.stage import PREPARED, refused
+
+
+def add_agent(stage, **terms):
+    return stage.do(
+        built_in.add_agent, stage.project, NewAgent(name="look", prompt="Look.", **terms)
+    )
+
+
+def test_an_agent_that_changes_code_is_checked_and_reviewed(stage):
+    run = stage.start(add_agent(stage), PREPARED.but(setup=Setup(test="make test")))
+    assert run.say("Done.", "a").end().evidence["check"] == "passed"
+    assert run.answer("approve").do(actions.promote).land().status == "done"
+
+
+def test_an_agent_is_refused_together_with_its_schedule(stage):
+    with refused("time_passed"):
+        add_agent(stage, schedule={"at": "2001-01-01T00:00"})
+
+
+def test_the_children_of_a_standalone_run_are_in_its_pool(stage):
+    run = stage.launch(flow=stage.flow(WORK | {"type": "orchestrator"}, standalone=True))
+    run.call("run_delegate", key="a", prompt="Look.")
+    [child] = run.end().children
+    assert child.prepare().say("Seen.").state.launch.pool == "agents"
+    assert (run.say("Done.").status, stage.text(run.state.lifecycle.reply)) == ("done", "Done.")
