@@ -6,7 +6,7 @@ from domain.run import readiness
 from domain.run.jobs import outcomes as o
 from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase
 from projections.activity import activity
-from projections.board import lane_of
+from projections.board import lane_of_run
 from schemas.api.promotion import NewPromotion
 from tests.rig import flows
 from tests.upgrades.scenes.runs import THEN_REVIEW
@@ -15,7 +15,7 @@ from tests.upgrades.scenes.runs import THEN_REVIEW
 def derived(run):
     state = run.state
     blockers = [each.code for each in readiness.blockers(state)]
-    return type(phase(state)), run.status, lane_of(state), activity(state), *blockers
+    return type(phase(state)), run.status, lane_of_run(state), activity(state), *blockers
 
 
 def test_status_lane_activity_and_blockers_follow_the_phase(stage):
