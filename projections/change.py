@@ -11,7 +11,7 @@ from schemas.envelope import Envelope
 
 @dataclass
 class Change:
-    """One event, with the folded state of its stream before and after it."""
+    """An event, with the folded state of its stream before and after it."""
 
     position: int
     id: str

@@ -1,4 +1,4 @@
-"""One request in full: its row in the inbox, with the blobs that it names and its trail."""
+"""A single request in full: its row in the inbox, with the blobs that it names and its trail."""
 
 from domain.action import Action
 from domain.debate import Debate

@@ -21,7 +21,7 @@ UNSUBSCRIBED = -1
 
 
 class Consumer:
-    """Gives the projector its events from JetStream. It reads the ledger in three cases only.
+    """Feeds the projector from JetStream, and reads the ledger in three cases only.
 
     - A rebuild: the projector is more than a batch behind.
     - A gap: JetStream has lost an event, or no longer keeps it.
