@@ -12,8 +12,7 @@ from commands.ledger.transaction import Transaction
 from commands.run.jobs.orders import secrets_given, told
 from commands.run.jobs.pending_orders import Dispatch, addressed, job_id, takes_orders
 from commands.run.recording import record_permission
-from domain.admission import ADMISSION
-from domain.installation import THIS
+from commands.run.slots import active_runs
 from domain.request import state as requests
 from domain.request.events import DeliveryAttempted, DeliveryFailure, DeliveryReported
 from domain.request.state import REQUEST, RequestState
@@ -36,11 +35,10 @@ def pending_answers(tx: Transaction) -> list[PendingAnswer]:
     """The saved answers whose agents are still at work. Nothing but the ledger remembers them."""
     return [
         PendingAnswer(run.id, id, request.retries)
-        for run in tx.readable(RUN, tx.get(ADMISSION, THIS).hosts)
+        for run in active_runs(tx)
         if run.job and not run.job.ending and takes_orders(tx, run)
-        for id in run.requests.permissions
-        for request in tx.readable(REQUEST, [id])
-        if request.state == "saved"
+        for id, tracked in run.requests.permissions.items()
+        if tracked.standing == "answered" and (request := tx.get(REQUEST, id)).state == "saved"
     ]
 
 

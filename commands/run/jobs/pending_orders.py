@@ -12,7 +12,7 @@ from commands.project import trial_recipe
 from commands.run.jobs.copies import copies_for
 from commands.run.jobs.masking import masked_work
 from commands.run.jobs.orders import work_order
-from commands.run.slots import active_runs
+from domain.admission import ADMISSION
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.limits import Resource
@@ -48,7 +48,7 @@ def pending_orders(tx: Transaction) -> list[PendingOrder]:
     """A job's order is pending until the host reports the end of the job."""
     return [
         PendingOrder(run.id, run.job.number, run.job.ending or "perform")
-        for run in active_runs(tx)
+        for run in tx.readable(RUN, tx.get(ADMISSION, THIS).hosts)
         if run.job and takes_orders(tx, run)
     ]
 
