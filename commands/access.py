@@ -15,6 +15,8 @@ from domain.project import PROJECT
 from domain.refusals import Invalid, NotSignedIn, Refusal, no_such
 from domain.request.state import REQUEST
 from domain.run.evolve import RUN
+from domain.run.requests.autopilot import mode_of
+from domain.run.state import Run
 from domain.task.state import TASK
 from domain.values import Actor
 
@@ -63,6 +65,11 @@ def caller(tx: Transaction) -> Rights:
             raise NotSignedIn
         reach = issued.reach
     return rights_of(tx, tx.actor.id).narrowed(reach)
+
+
+def require_may_steer(tx: Transaction, run: Run) -> None:
+    """Checks the caller's right to the Run's present mode, before they give the Run more work."""
+    require_may_use_mode(tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project)))
 
 
 def require_may_use_mode(tx: Transaction, project: str, mode: Mode | None) -> None:

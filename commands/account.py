@@ -158,10 +158,8 @@ def _actor_credential(tx: Transaction) -> events.CredentialIssued | None:
 
 def _ancestors(tx: Transaction, account: Account) -> tuple[str, ...]:
     """Returns the live tokens that a credential issued by this actor descends from."""
-    held, tokens = (
-        _actor_credential(tx),
-        {each.credential for each in account.credentials_of("token")},
-    )
+    held = _actor_credential(tx)
+    tokens = {each.credential for each in account.credentials_of("token")}
     return tuple(id for id in (*held.stems_from, held.credential) if id in tokens) if held else ()
 
 

@@ -20,7 +20,7 @@ from domain.run.evolve import RUN
 from schemas.host.orders import Deliver, Receipt
 from schemas.host.reports import Batch, Settled
 
-HINDRANCES: dict[str, DeliveryFailure | None] = {"taken": None, "backpressure": "backpressure"}
+FAILURES: dict[str, DeliveryFailure | None] = {"taken": None, "backpressure": "backpressure"}
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def attempt(tx: Transaction, pending: PendingAnswer) -> Dispatch:
 def record_reply(tx: Transaction, request_id: str, attempt: int, reply: Receipt | str) -> None:
     """`reply` is the host's receipt, or why there is none. A receipt is no acknowledgement."""
     status = reply.status if isinstance(reply, Receipt) else reply
-    hindrance = HINDRANCES.get(status, "delivery_unavailable")
-    reported = DeliveryReported(number=attempt, hindrance=hindrance, diagnostic=status[:500])
+    failure = FAILURES.get(status, "delivery_unavailable")
+    reported = DeliveryReported(number=attempt, hindrance=failure, diagnostic=status[:500])
     tx.append(REQUEST, request_id, [reported])
 
 
@@ -91,6 +91,5 @@ def delays(tx: Transaction, batch: Batch) -> list[float]:
     """The seconds since each answer that the batch is about to acknowledge was saved."""
     settled = (report for _, report in batch.reports if isinstance(report, Settled))
     heard = tx.readable(REQUEST, (each.request for each in settled if each.state == "delivered"))
-    return [
-        (tx.now - r.answer.at).total_seconds() for r in heard if r.answer and r.state == "saved"
-    ]
+    answers = (request.answer for request in heard if request.state == "saved")
+    return [(tx.now - answer.at).total_seconds() for answer in answers if answer]

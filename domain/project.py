@@ -258,9 +258,8 @@ def evolve(project: Project | None, event: ProjectEvent) -> Project:
         case WaitNoted(waits=True):  # Searching thousands of waiting Runs each time would be slow.
             return replace(project, waiting_runs=(*project.waiting_runs, event.run))
         case WaitNoted():
-            return replace(
-                project, waiting_runs=tuple(filter(event.run.__ne__, project.waiting_runs))
-            )
+            others = tuple(id for id in project.waiting_runs if id != event.run)
+            return replace(project, waiting_runs=others)
         case ConnectionStored(connection=connection):
             return replace(project, connections=project.connections | {connection.name: connection})
         case ConnectionRevoked(name=name):

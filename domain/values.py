@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args
 from uuid import NAMESPACE_OID, uuid5
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationInfo
@@ -92,6 +92,11 @@ class Stream(Generic[S]):
     state: type[S]
     evolve: Callable[[Any, Any], S]
     empty: S | None = None
+
+    @property
+    def events(self) -> tuple[type[Event], ...]:
+        """The stream's kinds of event, from the annotation of `evolve`'s parameter `event`."""
+        return get_args(self.evolve.__annotations__["event"])
 
     @cached_property
     def json(self) -> TypeAdapter[S]:

@@ -170,10 +170,8 @@ class Transaction:
             return Problem.of(refusal)
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            message = (
-                f"Signoff failed: {type(error).__name__} in {place.name}, line {place.lineno}."
-            )
-            return Problem(code="internal_error", message=message)
+            what = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+            return Problem(code="internal_error", message=f"Signoff failed: {what}.")
         return None
 
     def nested(self, handler: Callable[["Transaction"], T], cause: Cause | None = None) -> T:

@@ -30,12 +30,10 @@ def claim_of(tx: Transaction, run: Run) -> Claim:
 
 def _needs(tx: Transaction, run: Run) -> Needs:
     launch = run.launch
-    host = (
-        run.jobs.host
-        if run.workspace.prepared
-        else launch.origin and tx.get(RUN, launch.origin.run).jobs.host
-    )
-    if run.workspace.prepared or launch.parent:
+    if run.workspace.prepared:
+        return Needs(host=run.jobs.host, settled=True)
+    host = launch.origin and tx.get(RUN, launch.origin.run).jobs.host
+    if launch.parent:
         return Needs(host=host, settled=True)
     runners = (each.name for each in run.lifecycle.runners.values() if each != NO_RUNNER)
     needs = Needs.of(launch.repository, launch.host_labels, runners)

@@ -54,9 +54,8 @@ def resume(tx: Transaction, name: str, instead: str | None = None) -> None:
         tx.append(RUNNER, name, [RunnerResumed()])
     for run in waiting:
         lift_halt(tx, run)
-        record(
-            tx, run.id, [RunResumed(runner=runner_named(tx, instead) if instead else run.runner)]
-        )
+        runner = runner_named(tx, instead) if instead else run.runner
+        record(tx, run.id, [RunResumed(runner=runner)])
 
 
 def _waiting(tx: Transaction, name: str) -> list[Run]:

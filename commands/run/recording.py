@@ -118,12 +118,17 @@ def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) 
     return request
 
 
+def tracked(tx: Transaction, run: Run) -> dict[str, Request]:
+    """The requests of the Run's jobs that are not settled yet, by id."""
+    return {id: tx.get(REQUEST, id) for id in run.requests.permissions}
+
+
 def track(tx: Transaction, id: str, standing: e.Standing) -> None:
     request = tx.get(REQUEST, id)
     known = tx.get(RUN, request.run).requests.permissions.get(id)
     if request.question.action and standing != (known.standing if known else "settled"):
-        tracked = e.PermissionTracked(request=id, action=request.question.action, standing=standing)
-        record(tx, request.run, [tracked])
+        event = e.PermissionTracked(request=id, action=request.question.action, standing=standing)
+        record(tx, request.run, [event])
 
 
 def lift_halt(tx: Transaction, run: Run) -> Run:

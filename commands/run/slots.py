@@ -1,11 +1,11 @@
 """Who holds a slot, and who gets the next free one."""
 
 from commands.ledger.transaction import Transaction
+from commands.run.recording import tracked
 from domain.admission import ADMISSION, release
 from domain.fleet import FLEET
 from domain.installation import THIS
 from domain.refusals import Refusal
-from domain.request.state import REQUEST
 from domain.run.evolve import RUN
 from domain.run.state import Run
 
@@ -31,9 +31,7 @@ def active_runs(tx: Transaction, host: str | None = None) -> list[Run]:
     runs = []
     for id in (id for id, its in tx.get(ADMISSION, THIS).hosts.items() if host in (its, None)):
         try:
-            run = tx.get(RUN, id)
-            for request in run.requests.permissions:
-                tx.get(REQUEST, request)
+            tracked(tx, run := tx.get(RUN, id))
         except Refusal:  # A quarantined Run must not keep a slot from the others.
             give_up_place(tx, id)
         else:

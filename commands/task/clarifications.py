@@ -32,9 +32,8 @@ def clarify(tx: Transaction, task_id: str, new: NewClarification) -> str:
         caller(tx).require("member", task.project, "answer")
     mask, id = mask_of(tx, task.project), derived_id(tx.cause.id, "clarification")
     choices = [mask.text(each) for each in new.choices]
-    question = clarification.ask(
-        mask.text(new.question), new.format, choices, blocking=new.blocking
-    )
+    title = mask.text(new.question)
+    question = clarification.ask(title, new.format, choices, blocking=new.blocking)
     if new.supersedes in task.open_requests:
         withdraw(tx, new.supersedes, f"{tx.actor.name} corrected the question.")
     asked = PersonAsked(

@@ -23,6 +23,7 @@ from schemas.attachments import FILE_MIB_MAX, FILES_MAX, TOTAL_MIB_MAX, image_ty
 from schemas.flow.loading import AGENT_FLOW
 
 SEARCHED_MAX = 2000
+PROMPT_CHANGED = "Somebody has changed the prompt meanwhile. Copy yours, reload, and edit theirs."
 
 
 def create_task(tx: Transaction, project_id: str, new: NewTask) -> str:
@@ -54,10 +55,7 @@ def change_task(tx: Transaction, id: str, changes: TaskChanges) -> None:
     edited = _edited(tx, task.project, changes.title or task.title, prompt, choices, task.choices)
     if TASK.evolve(task, edited) != task:
         if changes.prompt is not None and changes.replaces not in (None, task.prompt):
-            advice = (
-                "Somebody has changed the prompt meanwhile. Copy yours, reload, and edit theirs."
-            )
-            raise Refusal("task_changed", advice)
+            raise Refusal("task_changed", PROMPT_CHANGED)
         _record_edit(tx, id, edited)
     for each in changes.attachments:
         attach(tx, id, each)

@@ -51,11 +51,9 @@ def relaunch(tx: Transaction, run_id: str) -> str:
     unfinished = old.snapshot.unfinished or old.workspace.operation_cut_short
     snapshot = old.snapshot.but(unfinished=unfinished)
     origin = Origin(run=old.id, base=old.workspace.base, snapshot=snapshot)
-    launched = _pin(tx, old.launch.task, old.launch.flow)
-    launched = launched.but(
-        origin=origin, entry=old.progress.cursor, target_branch=old.launch.target_branch
-    )
-    return _start(tx, launched.but(authors=old.lifecycle.authors), controls.inherit(old))
+    pinned = _pin(tx, old.launch.task, old.launch.flow).but(target_branch=old.launch.target_branch)
+    pinned = pinned.but(origin=origin, entry=old.progress.cursor, authors=old.lifecycle.authors)
+    return _start(tx, pinned, controls.inherit(old))
 
 
 def amend(tx: Transaction, run_id: str) -> None:
@@ -109,9 +107,8 @@ def _pin(
     choices = task.choices.over(defaults)
     if flow.unenforceable:
         advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}."
-        raise Refusal(
-            "not_enforceable", f"{advice} Relax its `enforcement`, or remove the restriction."
-        )
+        advice += " Relax its `enforcement`, or remove the restriction."
+        raise Refusal("not_enforceable", advice)
     require_within(choices.mode or "work-along", defaults.mode_limit)
     if flow.needs_a_forge or choices.promotion == "pull_request":
         require_forge(project)

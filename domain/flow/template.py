@@ -10,11 +10,7 @@ from domain.values import Value
 Lookup = Callable[[str, str | None], str | None]
 """Returns the value of a placeholder, given its path and its default."""
 Quoting = Literal["bare", "double", "single"]
-REFERENCES: dict[Quoting, str] = {
-    "bare": '"${%s}"',
-    "double": "${%s}",
-    "single": "'\"${%s}\"'",
-}
+REFERENCES: dict[Quoting, str] = {"bare": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'"}
 
 
 class ValueMissing(Refusal):
@@ -29,10 +25,8 @@ class Placeholder(Value):
 
     def value(self, lookup: Lookup) -> str:
         if (found := lookup(self.path, self.default)) is None:
-            raise ValueMissing(
-                "value_missing",
-                f"{{{{ {self.path} }}}} has no value yet. Give it a default with ?? '…'.",
-            )
+            advice = f"{{{{ {self.path} }}}} has no value yet. Give it a default with ?? '…'."
+            raise ValueMissing("value_missing", advice)
         return found
 
 

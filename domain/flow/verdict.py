@@ -38,9 +38,8 @@ class Verdict(Value):
     @property
     def words(self) -> str:
         reasons = (f"- {reason}" for reason in self.reasons)
-        return "\n".join(
-            [f"Verdict: {self.verdict}, with confidence {self.confidence:g}", *reasons]
-        )
+        heading = f"Verdict: {self.verdict}, with confidence {self.confidence:g}"
+        return "\n".join([heading, *reasons])
 
 
 class Condition(Value):

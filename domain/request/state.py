@@ -139,17 +139,12 @@ def save_answer(request: Request, answer: Answer) -> list[e.RequestEvent]:
     """Saves the first answer. The same answer again changes nothing, and any other is refused."""
     if request.answer and request.chosen:
         first = request.answer
-        if (first.option, first.values, first.text) == (
-            answer.option,
-            answer.values,
-            answer.text or first.text,
-        ):
+        is_same_choice = (answer.option, answer.values) == (first.option, first.values)
+        if is_same_choice and answer.text in ("", first.text):
             return []  # A double click is no conflict. A different text is, or it would be lost.
-        raise Refusal(
-            "already_answered",
-            f"{request.answer.by.name} chose “{request.chosen.label}” first.",
-            answer={"option": request.answer.option, "by": request.answer.by.name},
-        )
+        advice = f"{first.by.name} chose “{request.chosen.label}” first."
+        given = {"option": first.option, "by": first.by.name}
+        raise Refusal("already_answered", advice, answer=given)
     if request.problem:
         raise Gone(request.problem.code, request.problem.message)
     offered = [option.id for option in request.question.options]
@@ -212,16 +207,11 @@ def can_serve(old: Request, new: Question) -> bool:
 def evolve(request: Request | None, event: e.RequestEvent) -> Request:
     if isinstance(event, e.RequestOpened):
         assert request is None
-        return Request(
-            project=event.project, task=event.task, run=event.run, job=event.job, at=event.at,
-            question=event.question, assignee=event.assignee, origin=event.origin,
-        )  # fmt: skip
+        return Request(**dict(event))
     assert request
     match event:
-        case e.AnswerSaved():
-            return replace(
-                request, state="saved", answer=event.answer, reused_from=event.reused_from
-            )
+        case e.AnswerSaved(answer=answer):
+            return replace(request, state="saved", answer=answer, reused_from=event.reused_from)
         case e.RequestAssigned():
             return replace(request, assignee=event.assignee)
         case e.DeliveryAttempted():

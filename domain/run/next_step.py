@@ -82,16 +82,10 @@ def _enter(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
             message = f"{node.id} needs the artifact {needed.artifact}, which no node has made."
             return [routing.fail("input_missing", message)]
     if node.type == "human" and (lacking := readiness.missing(run, _demands(run, context, node))):
-        said = (
-            run.progress.steps.get(lacking[0].node or "")
-            if lacking[0].code == "no_changes"
-            else None
-        )
-        return [
-            human_requests.blocked(
-                run, context, lacking[0], context.blobs.text(said.output if said else None)
-            )
-        ]
+        first = lacking[0]
+        step = run.progress.steps.get(first.node or "") if first.code == "no_changes" else None
+        said = context.blobs.text(step.output if step else None)
+        return [human_requests.blocked(run, context, first, said)]
     if node.type == "publish" and (unresolved := readiness.unresolved(run)):
         return [conflicts.ask(run, context, unresolved)]
     return [_start(run, node).but(past_action=run.progress.past_action)]
@@ -99,21 +93,14 @@ def _enter(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
 
 def _demands(run: Run, context: Context, node: Node) -> list[Demand]:
     """The artifacts that a review needs. It cannot need what only a later node makes."""
-    earlier = [
-        each
-        for each in run.launch.demands
-        if "review" in each.purposes
-        and each.node != node.id
-        and node.id in context.flow.downstream([each.node])
-    ]
+    others = (d for d in run.launch.demands if "review" in d.purposes and d.node != node.id)
+    earlier = [each for each in others if node.id in context.flow.downstream([each.node])]
     return earlier + [Demand(artifact=each.artifact, node="") for each in node.inputs]
 
 
 def _start(run: Run, node: Node, recheck: int | None = None) -> e.AttemptStarted:
-    artifacts = filter(None, map(run.artifact, variables.artifacts_read(node)))
-    uses = tuple(
-        e.Use(artifact=a.made.name, node=a.made.node, attempt=a.made.attempt) for a in artifacts
-    )
+    read = (each.made for each in map(run.artifact, variables.artifacts_read(node)) if each)
+    uses = tuple(e.Use(artifact=made.name, node=made.node, attempt=made.attempt) for made in read)
     number = run.progress.visits.get(node.id, 0) + 1
     return e.AttemptStarted(
         node=node.id, number=number, slot=node.slot, mode=node.mode, uses=uses, recheck=recheck
@@ -169,7 +156,7 @@ def _gate(run: Run, context: Context, gate: Gate) -> NextStep:
             return [review.ask_at_gate(run, gate, words)]
         case "external_check":
             if not gate.blocking:
-                return gates.skipped(gate)
+                return [e.GatePassed(gate=gate.id)]  # Nobody waits for advice.
             return [] if run.attempt.awaits else [e.ReportAwaited(gate=gate.id)]
         case "artifact_required":
             return gates.artifacts_required(run, context, gate) or "compare"
@@ -189,8 +176,4 @@ def _after_the_flow(run: Run, context: Context) -> NextStep:
         return [conflicts.ask(run, context, blockers[0])]
     if blockers[0].node:
         return [human_requests.blocked(run, context, blockers[0])]
-    return (
-        [review.ask_at_end(run, routing.can_rework(run, context.flow))]
-        if blockers[0].code == "not_approved"
-        else []
-    )
+    return [review.ask_at_end(run, context)] if blockers[0].code == "not_approved" else []

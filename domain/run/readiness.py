@@ -61,28 +61,21 @@ def awaits_promotion(run: Run) -> bool:
 
 def _of_finished_work(run: Run) -> list[Blocker]:
     if run.workspace.is_unchanged:
-        return [
-            Blocker(code="no_changes", message="The Run changed nothing. Stop it, or launch again.")
-        ]
+        message = "The Run changed nothing. Stop it, or launch again."
+        return [Blocker(code="no_changes", message=message)]
     found = [blocker for each in required(run) if (blocker := _of_required(each))]
     approved = approval(run)
     demands = (each for each in run.launch.demands if "merge" in each.purposes or not approved)
     found += missing(run, demands)
-    needed = (
-        run.artifact(each.artifact) for each in run.launch.demands if "merge" in each.purposes
-    )
-    found += [
-        _failing(each.made) for each in needed if each and not (each.stale or each.made.passed)
-    ]
+    for_merge = (each.artifact for each in run.launch.demands if "merge" in each.purposes)
+    needed = filter(None, map(run.artifact, for_merge))
+    found += [_failing(each.made) for each in needed if not (each.stale or each.made.passed)]
     if (export := run.launch.export) and export.required and not run.result:
         message = f"The Run has no result. Continue the Flow from {export.nodes[0]}."
         found.append(Blocker(code="result_missing", message=message, node=export.nodes[0]))
     if not approved:
-        found.append(
-            Blocker(
-                code="not_approved", message="Nobody has approved this code. Answer its review."
-            )
-        )
+        message = "Nobody has approved this code. Answer its review."
+        found.append(Blocker(code="not_approved", message=message))
     return found + [each for each in [unresolved(run)] if each]
 
 
@@ -95,10 +88,8 @@ def unresolved(run: Run) -> Blocker | None:
     found = []
     if snapshot.unfinished:
         found.append(f"A git {snapshot.unfinished} was begun in the worktree and not finished.")
-    elif operation := run.workspace.operation_cut_short:
-        found.append(
-            f"The code is as an unfinished git {operation} left it, so work may be missing."
-        )
+    elif ended := run.workspace.operation_cut_short:
+        found.append(f"The code is as an unfinished git {ended} left it, so work may be missing.")
     if (markers := snapshot.markers) and markers.version != run.workspace.confirmed_markers:
         more = markers.count - len(markers.files)
         files = ", ".join(markers.files) + f" and {more} more files" * bool(more)
@@ -112,7 +103,7 @@ def required(run: Run) -> list[Evidence]:
 
     That is its checks, its outside results and the gates of its final review.
     """
-    path = [each for each in run.evidence.values() if not each.left_behind]
+    path = run.evidence_on_path
     reviews = [each.made.node for each in path if _is_review(run, each)]
     return [
         each
@@ -127,9 +118,8 @@ def _is_review(run: Run, evidence: Evidence) -> bool:
     The built-in final review has no gates, so it must not take the place of a review that has some.
     """
     made = evidence.made
-    return made.guards_review or (
-        made.type == "approval" and not made.sort and made.node in run.progress.steps
-    )
+    is_of_code = made.type == "approval" and not made.sort
+    return made.guards_review or (is_of_code and made.node in run.progress.steps)
 
 
 def due_again(run: Run) -> Evidence | None:

@@ -134,6 +134,11 @@ class Run:
         return next(filter(None, reversed(results)), None)
 
     @property
+    def evidence_on_path(self) -> list[Evidence]:
+        """The evidence from the path last taken, without any that the Run has gone back past."""
+        return [each for each in self.evidence.values() if not each.left_behind]
+
+    @property
     def can_be_relaunched(self) -> bool:
         has_own_work = bool(self.workspace.prepared and not self.launch.parent)
         return has_own_work and self.ended in ("failed", "stopped")

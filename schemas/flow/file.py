@@ -39,9 +39,9 @@ class Section(BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _skip_empty_keys(cls, given: Any) -> Any:
-        return (
-            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
-        )
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None}
 
 
 class Action(Section):

@@ -18,7 +18,6 @@ BARE = Setup(setup="", test="", copy_in=())
 
 
 def launch(tx: Transaction, run: Run, context: Context, launched: e.ChildLaunched) -> None:
-    assert run.attempt
     order, (node, _) = run.family.children[launched.key].order, context.step(run)
     ceiling = mode_of(run, tx.get(PROJECT, run.launch.project))
     runner = run.lifecycle.runners.get(order.slot or node.slot, run.lifecycle.runners[""])
@@ -55,14 +54,13 @@ def beside(tx: Transaction, run: Run, id: str, revision: Digest, parent: e.Paren
 
 
 def _one_agent(tx: Transaction, order: e.Order, like: Node) -> Digest:
+    result = Result(fields=order.result, required=True, on_mismatch="retry")
     node = Node(
         id="work",
         type="orchestrator" if order.orchestrates else "ai_coding",
         action=Template(parts=(Placeholder(path="task.prompt"),)),
         transitions={"success": DONE},
-        result=Result(fields=order.result, required=True, on_mismatch="retry")
-        if order.result
-        else None,
+        result=result if order.result else None,
         read_only=order.read_only or like.read_only,
         instructions=like.instructions,
         conversation="work",

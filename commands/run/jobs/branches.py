@@ -31,9 +31,8 @@ def branch_order(tx: Transaction, run: Run, context: Context, work: GitWork) -> 
                 final_message=words.commit_message(run, run.promotion.requested),
             )
         case "publish":
-            return branches.Publish(
-                **common, proposal=_proposal(tx, run, context, context.step(run)[0].pull)
-            )
+            node, _ = context.step(run)
+            return branches.Publish(**common, proposal=_proposal(tx, run, context, node.pull))
         case "merge":
             assert run.workspace.merge_due
             return branches.Merge(**common, leave_conflicts=run.workspace.merge_due.leave_conflicts)

@@ -9,14 +9,14 @@ from typing import Any
 from commands import connection
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import branch_order, upstream
-from commands.run.recording import context_of
+from commands.run.recording import context_of, tracked
 from commands.runner import agent_of
 from domain.action import Action
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT
 from domain.project import PROJECT
 from domain.request.kinds import Reply
 from domain.request.kinds.secret import SKIP
-from domain.request.state import REQUEST, Request
+from domain.request.state import Request
 from domain.run.ask_agent import questions
 from domain.run.context import Context
 from domain.run.events import Origin, Work
@@ -44,10 +44,9 @@ def work_order(tx: Transaction, run: Run, work: Work) -> orders.Task:
         case "restore":
             restore = run.progress.restore
             assert restore
-            before, is_fresh = restore.checkpoint, restore.policy == "fresh-attempt"
-            return orders.Restore(
-                commit=before.head if is_fresh else before.commit, head=before.head
-            )
+            before = restore.checkpoint
+            commit = before.head if restore.policy == "fresh-attempt" else before.commit
+            return orders.Restore(commit=commit, head=before.head)
         case "agent":
             return _prompt(tx, run, context)
         case "command":
@@ -146,16 +145,13 @@ def _prompt(tx: Transaction, run: Run, context: Context) -> orders.Prompt:
     node, gate = context.step(run)
     named = None if gate else run.progress.conversations.get(node.conversation or "")
     session = run.attempt.session or named
-    requests = {id: tx.get(REQUEST, id) for id in run.requests.permissions}
+    requests = tracked(tx, run)
     unheard = {id: r for id, r in requests.items() if r.is_reusable and not r.kind.is_tool_call}
     replies = [_reply(tx, run, request) for request in unheard.values()]
     if run.attempt.session:  # The agent may have been cut off before it was told these.
         asked_for = {request.question.title for request in unheard.values()}
-        replies += [
-            in_words(each)
-            for host, each in run.policy.hosts_decided.items()
-            if host not in asked_for
-        ]
+        decided = run.policy.hosts_decided.values()
+        replies += [in_words(each) for each in decided if each.host not in asked_for]
     sequel = prompts.sequel(run, context, session)
     project = tx.get(PROJECT, run.launch.project)
     return orders.Prompt(

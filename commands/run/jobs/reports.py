@@ -42,6 +42,7 @@ KEEP_ENTRY = """
         (excluded.sequence, excluded.revision, excluded.title, excluded.text, excluded.status)
     WHERE excluded.sequence > old.sequence
 """
+JOURNAL_LOST = "The host lost its journal, and with it what this job did."
 REPEATS_MAX = 5
 FROM_THE_AGENT = ("message", "thought", "tool")
 
@@ -67,9 +68,8 @@ def receive(
         return r.Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx, batch.host):
-        tx.try_isolated(
-            partial(_watch, run=run, batch=batch, gauge=gauges.get((run.id, run.jobs.count)))
-        )
+        gauge = gauges.get((run.id, run.jobs.count))
+        tx.try_isolated(partial(_watch, run=run, batch=batch, gauge=gauge))
     jobs = (each.job for each in batch.gauges)
     return r.Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
@@ -104,11 +104,8 @@ def _greet(tx: Transaction, batch: r.Batch) -> None:
     if batch.epoch in host.epochs[:-1]:
         raise Refusal("stale_epoch", "A newer journal has replaced this host's. Delete this one.")
     if batch.epoch not in host.epochs:
-        lost = o.crashed(
-            "journal_lost", "The host lost its journal, and with it what this job did."
-        )
         for run in active_runs(tx, batch.host) if host.epochs else []:
-            cut_job(tx, run.id, lost)
+            cut_job(tx, run.id, o.crashed("journal_lost", JOURNAL_LOST))
         tx.append(FLEET, THIS, [HostJoined(name=batch.host, epoch=batch.epoch)])
     if not host.present:
         tx.append(FLEET, THIS, [PresenceChanged(name=batch.host, present=True)])
@@ -123,8 +120,8 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
         place = (report.job.run, report.job.number, report.number, sequence)
         content = (report.kind, at, report.title, report.text, report.status, tx.now)
         tx.statements.append((KEEP_ENTRY, place + content))
-        for run in tx.readable(RUN, [report.job.run] if report.kind in FROM_THE_AGENT else []):
-            record(tx, run.id, turns.heard(run) if run.jobs.count == report.job.number else [])
+        if report.kind in FROM_THE_AGENT and run.jobs.count == report.job.number:
+            record(tx, run.id, turns.heard(run))
         return
     if not run.job or run.job.number != report.job.number:
         return
@@ -147,21 +144,16 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
                 delegating.serve(tx, report.request)
         case r.Unasked(action=action):
             title = shorten(action.command or action.title or action.kind, 300)
-            called = e.CalledUnasked(
-                title=title,
-                action=tx.keep(action.canonical),
-                status=report.status,
-                sequence=sequence,
-            )
+            kept, status = tx.keep(action.canonical), report.status
+            called = e.CalledUnasked(title=title, action=kept, status=status, sequence=sequence)
             record(tx, run.id, [called] if sequence > run.job.last_call else [])
         case r.Connected(traffic=traffic):
             recorded = e.TrafficRecorded(traffic=traffic, sequence=sequence)
             record(tx, run.id, [recorded] if sequence > run.job.last_call else [])
         case r.HostsTried():
-            if not tx.get(PROJECT, run.launch.project).defaults.hosts_tried:
-                id = run.launch.project
-                listed = hosts_listed(tx.get(PROJECT, id), report.hosts, tried=report.are_all)
-                tx.append(PROJECT, id, listed)
+            if not (project := tx.get(PROJECT, run.launch.project)).defaults.hosts_tried:
+                listed = hosts_listed(project, report.hosts, tried=report.are_all)
+                tx.append(PROJECT, run.launch.project, listed)
         case r.Settled():
             delivery.settle(tx, report)
         case r.Acted():
@@ -187,11 +179,8 @@ def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
     if not run.ask_agent.pending:
         lift_halt(tx, run)
     permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
-    if (
-        isinstance(outcome, o.Finished)
-        and not run.ask_agent.pending
-        and permissions.has_more_to_hear(tx, run)
-    ):
+    has_finished = isinstance(outcome, o.Finished) and not run.ask_agent.pending
+    if has_finished and permissions.has_more_to_hear(tx, run):
         outcome = o.Parked()
     record(tx, run.id, budgets.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
@@ -206,9 +195,8 @@ def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
         by_hand = job.work in get_args(e.GitWork) and not is_ours
         merged = bool(ours and ours.clean and is_ours)
         run = record(tx, run.id, _tree_events(tx, run, ended, merged=merged, by_hand=by_hand))
-    remains = Remains(
-        ended.output, ended.log, {name: file.body for name, file in ended.files.items()}
-    )
+    files = {name: file.body for name, file in ended.files.items()}
+    remains = Remains(ended.output, ended.log, files)
     run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
     if run.jobs.parked and not permissions.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])

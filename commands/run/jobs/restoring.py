@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.reports import cut_job
-from commands.run.recording import record, record_permission
+from commands.run.recording import record, record_permission, tracked
 from domain.request.events import RequestEnded
-from domain.request.state import REQUEST
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.evolve import RUN
 from domain.run.jobs.outcomes import Crashed, Snapshot
@@ -38,29 +37,23 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
     No reaction follows, because no Run may move until every Run has been cut loose.
     """
     run = tx.get(RUN, run_id)
-    if (
-        run.workspace.prepared
-        and run.workspace.base
-        and not (run.workspace.lost or isinstance(run.workspace.cleared, WorktreeRemoved))
-    ):
-        held = found.snapshot if found and found.base == run.workspace.base.commit else run.snapshot
+    workspace = run.workspace
+    is_gone = workspace.lost or isinstance(workspace.cleared, WorktreeRemoved)
+    if workspace.prepared and not is_gone:
+        held = found.snapshot if found and found.base == run.base.commit else run.snapshot
         record(tx, run_id, [WorktreeLost(snapshot=held)])
-    if run.promotion.requested and not (
-        run.job and run.job.work == "land"
-    ):  # That job's end refuses it.
+    is_landing = run.job and run.job.work == "land"  # That job's end refuses the promotion.
+    if run.promotion.requested and not is_landing:
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
-    for id in run.requests.permissions:
-        request = tx.get(REQUEST, id)
+    for id, request in tracked(tx, run).items():
         if request.in_inbox and (request.answer or request.kind.grants_access):
             record_permission(tx, id, [VOID])
     run = tx.get(RUN, run_id)
     if run.jobs.parked and not run.requests.open_permissions:
         run = record(tx, run_id, [AgentWoken()])
     own = status(replace(run, family=replace(run.family, asked_below={})))
-    would_go_on = own in ("pending", "running", "waiting") and not (
-        run.job or run.promotion.proposed
-    )
-    if would_go_on:
+    is_idle = not (run.job or run.promotion.proposed)
+    if would_go_on := is_idle and own in ("pending", "running", "waiting"):
         record(tx, run_id, [human_requests.cut_off(run, RESTORED)])
     tx.take_touched()
     return would_go_on or bool(run.job)

@@ -89,11 +89,8 @@ def warning(tx: Transaction, request_id: str) -> str | None:
     kind = request.chosen and request.chosen.kind
     if request.was_told_always:
         return "The agent itself now allows such calls, and may not ask about them again."
-    if (
-        kind == "allow_always"
-        and request.question.assessment
-        and not policy.scopes_to_grant(tx, request)
-    ):
+    is_always = kind == "allow_always" and request.question.assessment
+    if is_always and not policy.scopes_to_grant(tx, request):
         return "It is allowed this once. No grant covers such an action."
     count = len(tx.get(REVIEW, request.run).open_threads) if kind == "approve" else 0
     return f"Approved with {count} open thread{'s' * (count > 1)}." if count else None
@@ -105,9 +102,8 @@ def _keep_secret(tx: Transaction, request: Request, name: str, value: str) -> No
         advice = f"The project already has a secret {name}. Let agents have it, or skip this."
         raise Invalid("secret_exists", advice)
     purpose = request.question.problem.message if request.question.problem else ""
-    connection.store(
-        tx, request.project, Connection(name=name, purpose=purpose, by=tx.actor), value
-    )
+    stored = Connection(name=name, purpose=purpose, by=tx.actor)
+    connection.store(tx, request.project, stored, value)
 
 
 def _remember(tx: Transaction, request_id: str, remember: Remember | None) -> None:

@@ -3,20 +3,14 @@
 import json
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import context_of, opening, record, record_permission, track
+from commands.run.recording import context_of, opening, record, record_permission, track, tracked
 from commands.runner import current
 from domain.policy.verdict import OWN_TOOL
 from domain.project import PROJECT
 from domain.request import events as e
+from domain.request import state as requests
 from domain.request.kinds import Reply, Situation, kind_of
-from domain.request.state import (
-    REQUEST,
-    Request,
-    can_serve,
-    end_request,
-    expire_answer,
-    save_answer,
-)
+from domain.request.state import REQUEST, Request, end_request, expire_answer
 from domain.request.values import Answer, Asker, Question
 from domain.run.events import AgentWoken
 from domain.run.evolve import RUN
@@ -34,9 +28,8 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     if tx.find(REQUEST, asked.request):
         return
     action = tx.keep(asked.action.canonical)
-    earlier = {
-        id: old for id, old in _alike(tx, run, action).items() if old.job != asked.job.number
-    }
+    alike = _alike(tx, run, action)
+    earlier = {id: old for id, old in alike.items() if old.job != asked.job.number}
     kind, now = kind_of(asked.kind), _situation(tx, run)
     reported = Question(
         kind=asked.kind,
@@ -55,7 +48,9 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     verdict = OWN_TOOL if asked.is_own else kind.verdict(question, now)
     question = question.but(verdict=verdict or question.verdict)
     events: list[e.RequestEvent] = [opening(tx, run, question, asked.job.number)]
-    reusable = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
+    reusable = [
+        (id, old.answer) for id, old in earlier.items() if requests.can_serve(old, question)
+    ]
     for id, answer in reusable[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer
         record_permission(tx, id, [e.AnswerReused(request=asked.request)])
@@ -81,7 +76,7 @@ def decide(tx: Transaction, id: str) -> None:
         given = Answer(
             option=option.id, text=verdict.reason, rule=verdict.rule, by=SYSTEM, at=tx.now
         )
-        answered(tx, id, save_answer(request, given))
+        answered(tx, id, requests.save_answer(request, given))
 
 
 def reconsider(tx: Transaction, run_id: str) -> None:
@@ -120,8 +115,7 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
 
     The host settles each request before it reports the end, unless it has lost its journal.
     """
-    for id in run.requests.permissions:
-        request = tx.get(REQUEST, id)
+    for id, request in tracked(tx, run).items():
         if request.job != job:
             continue
         if not request.parked:
@@ -132,8 +126,7 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
 
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
     """Whether an agent that one answer woke still has others to hear, as it was promised."""
-    requests = (tx.get(REQUEST, id) for id in run.requests.permissions)
-    parked = [r for r in requests if r.parked and not r.kind.is_tool_call]
+    parked = [r for r in tracked(tx, run).values() if r.parked and not r.kind.is_tool_call]
     has_news = bool(run.job and run.job.has_news)
     return any(
         r.state == "open" or r.can_be_carried or (has_news and _is_unused_grant(r)) for r in parked
@@ -147,10 +140,8 @@ def _is_unused_grant(request: Request) -> bool:
 
 def must_wait(tx: Transaction, run: Run, job: int) -> bool:
     """Whether a parked agent has nothing to hear until somebody answers."""
-    requests = [tx.get(REQUEST, id) for id in run.requests.permissions]
-    return bool(run.requests.open_permissions) and not any(
-        r.is_reusable and r.job == job for r in requests
-    )
+    has_an_answer = any(r.is_reusable and r.job == job for r in tracked(tx, run).values())
+    return bool(run.requests.open_permissions) and not has_an_answer
 
 
 def withdraw_open(tx: Transaction, run: Run) -> None:
@@ -163,8 +154,7 @@ def forget_all(tx: Transaction, run: Run) -> None:
 
     A request for a host stays while a set-up or a command is parked for it, and so does its answer.
     """
-    for id in tx.get(RUN, run.id).requests.permissions:
-        request = tx.get(REQUEST, id)
+    for id, request in tracked(tx, tx.get(RUN, run.id)).items():
         is_needed = request.is_reusable or (run.jobs.parked and request.state == "open")
         if request.kind.is_kept_by_run and is_needed and not run.ended:
             continue
@@ -187,8 +177,5 @@ def _asker(tx: Transaction, run: Run) -> Asker:
 
 
 def _alike(tx: Transaction, run: Run, action: Digest) -> dict[str, Request]:
-    return {
-        id: tx.get(REQUEST, id)
-        for id, each in run.requests.permissions.items()
-        if each.action == action
-    }
+    ids = (id for id, each in run.requests.permissions.items() if each.action == action)
+    return {id: tx.get(REQUEST, id) for id in ids}

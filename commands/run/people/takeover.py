@@ -1,14 +1,12 @@
 """Taking a Run over, returning it, and releasing it."""
 
-from commands.access import caller, require_may_use_mode
+from commands.access import caller, require_may_steer
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.branches import upstream
 from commands.run.recording import context_of, lift_halt, record
-from domain.project import PROJECT
 from domain.refusals import Refusal
 from domain.run.events import Sent, WorktreeRemoved
 from domain.run.evolve import RUN
-from domain.run.requests.autopilot import mode_of
 from domain.run.takeover import handover
 from schemas.host.branches import Commits
 from schemas.host.queries import Pack
@@ -28,9 +26,7 @@ def give_back(tx: Transaction, run_id: str, commits: Commits | None = None) -> N
     """
     run = tx.get(RUN, run_id)
     if commits:
-        require_may_use_mode(
-            tx, run.launch.project, mode_of(run, tx.get(PROJECT, run.launch.project))
-        )
+        require_may_steer(tx, run)
     sent = Sent(head=commits.head, pack=tx.keep(commits.pack.body)) if commits else None
     record(tx, run_id, handover.give_back(run, tx.actor, sent))
 

@@ -162,9 +162,8 @@ def _with_home(word: Word) -> Word:
 def _trimmed(value: str, operator: str, pattern: str) -> str:
     cuts = range(len(value) + 1)
     for cut in cuts if operator in ("#", "%%") else reversed(cuts):
-        kept, removed = (
-            (value[cut:], value[:cut]) if "#" in operator else (value[:cut], value[cut:])
-        )
+        start, end = value[:cut], value[cut:]
+        kept, removed = (end, start) if "#" in operator else (start, end)
         if fnmatchcase(removed, pattern):
             return kept
     return value

@@ -10,15 +10,11 @@ from domain.request.choices import Card
 from domain.request.kinds import AnsweredHalt, Kind, Reply
 from domain.request.values import Option, Question
 from domain.run import events as e
-from domain.run.requests.human_requests import (
-    PARTLY_RUN,
-    STOP,
-    escalation,
-    halt,
-)
+from domain.run.requests.human_requests import PARTLY_RUN, STOP, escalation, halt
 from domain.run.state import Run
 from domain.values import Problem
 
+NO_MORE = "The host has no more to give. If you go on, the work starts again under this limit."
 FREE_SPACE = (
     "Free some space on the host before you go on. A Run's worktree stays for days after it has "
     "ended, so delete the large files that you do not need, there and in earlier Runs' worktrees."
@@ -49,17 +45,11 @@ def over_limit(run: Run, excess: Excess, *, safe: bool) -> e.RunHalted:
         return escalation(run, "over_limit", title, problem, {"again": "Go on"})
     title = f"The Run passed its {terms.name} limit"
     if excess.limit >= excess.ceiling:
-        advice = (
-            "The host has no more to give. If you go on, the work starts again under this limit."
-        )
-        problem = problem.but(message=f"{problem.message} {advice}")
+        problem = problem.but(message=f"{problem.message} {NO_MORE}")
         return escalation(run, "over_limit", title, problem, {"again": "Go on"})
-    limit = Field(
-        name="limit",
-        label=f"New limit for this Run, in {terms.unit}",
-        type="number",
-        default=min(2 * excess.used, excess.ceiling),
-    )
+    doubled = min(2 * excess.used, excess.ceiling)
+    label = f"New limit for this Run, in {terms.unit}"
+    limit = Field(name="limit", label=label, type="number", default=doubled)
     question = _question(title, problem, limit, "Raise the limit and go on")
     return halt(run, "over_limit", question).but(excess=excess)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from domain.request.choices import Card, TextBox
 from domain.request.kinds import Kind
-from domain.request.values import ANSWER, Option, Question
+from domain.request.values import ANSWER, Criticality, Option, Question
 
 YES_NO = tuple(Option(id=id, kind="suggestion", label=id.capitalize()) for id in ("yes", "no"))
 
@@ -12,12 +12,8 @@ YES_NO = tuple(Option(id=id, kind="suggestion", label=id.capitalize()) for id in
 def ask(title: str, format: str, choices: Sequence[str], *, blocking: bool) -> Question:
     listed = tuple(Option(id=each, kind="suggestion", label=each) for each in choices)
     options = {"text": (ANSWER,), "yes_no": YES_NO, "choice": listed}[format]
-    return Question(
-        kind="clarification",
-        title=title,
-        options=options,
-        criticality="high" if blocking else "low",
-    )
+    criticality: Criticality = "high" if blocking else "low"
+    return Question(kind="clarification", title=title, options=options, criticality=criticality)
 
 
 class Clarification(Kind):

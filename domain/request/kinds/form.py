@@ -8,9 +8,7 @@ from domain.request.kinds import AnsweredHalt, Kind
 from domain.request.values import Option, Question
 from domain.run import events as e
 from domain.run.flow import artifacts
-from domain.run.requests.human_requests import (
-    halt_at_node,
-)
+from domain.run.requests.human_requests import halt_at_node
 from domain.run.state import Run
 
 

@@ -11,11 +11,7 @@ from domain.request.values import Option, Question
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.flow import routing
-from domain.run.requests.human_requests import (
-    STOP,
-    halt,
-    workspace_field,
-)
+from domain.run.requests.human_requests import STOP, halt, workspace_field
 from domain.run.state import Run
 
 RESUME = Option(id="resume", kind="proceed", label="Resume as it is")

@@ -26,6 +26,9 @@ SERVICE_NOTE = (
     "It is a service: set-ups and checks may then reach it unasked, but an agent still asks once "
     "in each Run."
 )
+LISTED_SERVICE = "The project lists this service, but no review can undo what an agent does there."
+IS_A_SERVICE = " On this port it is a service, which agents ask about in each Run even if listed."
+NO_DENY_LIST = "A project lists only the hosts that it allows. Deny this one for the Run alone."
 BY_PROJECT, BY_RUNNER = "the project's hosts", "the runner's hosts"
 REASON_LENGTH_MAX = 1000
 
@@ -67,10 +70,7 @@ class Network(Kind):
         if remember != "project" or option not in (ALLOW.id, DENY.id):
             return option, None
         if option == DENY.id:
-            advice = (
-                "A project lists only the hosts that it allows. Deny this one for the Run alone."
-            )
-            raise Invalid("invalid_rule", advice)
+            raise Invalid("invalid_rule", NO_DENY_LIST)
         if FOR_PROJECT not in question.options:
             advice = "The project lists this service, and each Run asks. Allow it for the Run."
             raise Invalid("invalid_rule", advice)
@@ -95,21 +95,14 @@ class Network(Kind):
         if _is_agents(run) and to.matches(runner.hosts or ()):
             return Verdict(effect="allow", rule=BY_RUNNER)
         if to.matches(access.listed):
-            reason = (
-                "The project lists this service, but no review can undo what an agent does there."
-            )
-            return Verdict(effect="ask", rule=BY_PROJECT, reason=reason)
+            return Verdict(effect="ask", rule=BY_PROJECT, reason=LISTED_SERVICE)
         if _lacks_provider(now):
             reason = f"The runner {runner.name} does not name the hosts of its model provider yet."
             return Verdict(effect="ask", rule=BY_RUNNER, reason=reason)
         if asks_nobody:
             reason = f"The project does not list this host, and {mode} asks nobody."
             return Verdict(effect="deny", rule=f"mode {mode}", reason=reason)
-        reason = "The project does not list this host."
-        if not to.is_web:
-            reason += (
-                " On this port it is a service, which agents ask about in each Run even if listed."
-            )
+        reason = "The project does not list this host." + ("" if to.is_web else IS_A_SERVICE)
         return Verdict(effect="ask", rule=BY_PROJECT, reason=reason)
 
     def told(self, reply: Reply) -> str:

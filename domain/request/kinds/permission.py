@@ -73,10 +73,8 @@ class Permission(Kind):
         if once and why.grant:
             unless = "" if why.grant_is_unconditional else ", unless it is destructive"
             note = f"allows any `{', '.join(why.grant)}` in this Run{unless}."
-            grant = once.but(
-                label="Allow for this conversation", note=f"“For this conversation” {note}"
-            )
-            offered.append(grant.remembered("conversation"))
+            label, note = "Allow for this conversation", f"“For this conversation” {note}"
+            offered.append(once.but(label=label, note=note).remembered("conversation"))
         for each, verb, rules in (once, "allow", why.allow_rules), (deny, "deny", why.deny_rules):
             if each and rules:
                 label = f"Always {verb} `{', '.join(rules)}` in this project"

@@ -17,19 +17,15 @@ from domain.run.context import Context
 from domain.run.evolve import after
 from domain.run.flow import artifacts, gates, routing
 from domain.run.readiness import required, unresolved
-from domain.run.requests.human_requests import (
-    FINAL_REVIEW,
-    STOP,
-    halt,
-    halt_at_node,
-    workspace_field,
-)
+from domain.run.requests import human_requests
+from domain.run.requests.human_requests import FINAL_REVIEW, STOP, halt, halt_at_node
 from domain.run.state import Run
 from domain.values import Problem, shorten
 
 APPROVE = Option(id="approve", kind="approve", label="Approve")
 REWORK_FIELDS = "target", "workspace"
 PLAN_QUESTIONS_MAX = 10
+UNTOUCHED = "The agent changed nothing after the merge, so its conflicts stand as git left them."
 OF_A_PLAN = {"sort": "plan", "binding": "none"}
 """Approving a plan says nothing of the code."""
 
@@ -66,9 +62,8 @@ class Review(Kind):
 
 
 def ask_at_node(run: Run, context: Context, node: Node) -> e.RunHalted:
-    options = [
-        _decision(node, each) for each in node.decisions if each != TAKEOVER or node.allows_takeover
-    ]
+    decisions = (each for each in node.decisions if each != TAKEOVER or node.allows_takeover)
+    options = [_decision(node, each) for each in decisions]
     fields, plan = _rework_fields(node), None
     if node.plan and (document := run.artifact(node.plan.document)):
         fields, plan = fields + _plan_questions(run, context, node), document.made.body
@@ -83,8 +78,9 @@ def ask_at_gate(run: Run, gate: Gate, words: str) -> e.RunHalted:
     return halt(run, "gate", _question(run.launch.title, [APPROVE, reject], why))
 
 
-def ask_at_end(run: Run, can_rework: bool) -> e.RunHalted:
+def ask_at_end(run: Run, context: Context) -> e.RunHalted:
     """The final review, which opens if no node's approval covers the code."""
+    can_rework = bool(routing.to_the_agent(run, context.flow, FINAL_REVIEW, None))
     rework = [Option(id="rework", kind="rework", label="Rework")] * can_rework
     question = _question(run.launch.title, [APPROVE, *rework, STOP], _why_it_cannot_land(run))
     return halt(run, "final_review", question.but(node=FINAL_REVIEW))
@@ -116,32 +112,24 @@ def _plan_questions(run: Run, context: Context, node: Node) -> tuple[Field, ...]
 def _why_it_cannot_land(run: Run) -> Problem | None:
     """A warning for the reviewer, if an approval would not be enough to promote the Run."""
     if blocker := unresolved(run):
-        return blocker.problem.but(
-            message=f"{blocker.message} Approving alone will not let it land."
-        )
+        message = f"{blocker.message} Approving alone will not let it land."
+        return Problem(code=blocker.code, message=message)
     if run.tree == run.workspace.conflicted_tree:
-        message = (
-            "The agent changed nothing after the merge, so its conflicts stand as git left them."
-        )
-        return Problem(code="conflict_unresolved", message=message)
+        return Problem(code="conflict_unresolved", message=UNTOUCHED)
     if not (failing := [each.made.key for each in required(run) if not each.made.passed]):
         return None
-    message = (
-        f"{', '.join(failing):.500} still fails. Approving will not let this code be promoted."
-    )
+    names = ", ".join(failing)
+    message = f"{names:.500} still fails. Approving will not let this code be promoted."
     return Problem(code="check_failed", message=message)
 
 
 def _rework_fields(node: Node) -> tuple[Field, ...]:
     if not node.rework:
         return ()
-    target = Field(
-        name="target", label="On rework, go back to", type="enum", options=node.rework.targets
-    )
-    fields = (target,) if node.rework.targets[1:] else ()
-    return fields + (
-        (workspace_field(node.rework.policies),) if node.rework.policies != ("keep",) else ()
-    )
+    targets, policies = node.rework.targets, node.rework.policies
+    target = Field(name="target", label="On rework, go back to", type="enum", options=targets)
+    fields = (target,) if targets[1:] else ()
+    return fields if policies == ("keep",) else (*fields, human_requests.workspace_field(policies))
 
 
 def _decision(node: Node, decision: str) -> Option:
@@ -164,20 +152,13 @@ def _reviewed(
     comment = context.blobs.keep_text(summary if approves else _briefing(run, context, summary))
     events = artifacts.collect(run, context, node, comment, {}, answer.by)
     events += [e.VariableSet(name=name, text=comment) for name in node.comment_variables]
-    if node.plan and node.plan.answers_variable:
-        events.append(
-            e.VariableSet(name=node.plan.answers_variable, text=context.blobs.keep_text(replies))
-        )
+    if node.plan and (variable := node.plan.answers_variable):
+        events.append(e.VariableSet(name=variable, text=context.blobs.keep_text(replies)))
     approval = _approval(run, context, node.id, run.attempt.number, answer)
-    said = {"decision": answer.option, "comments": answer.text}
+    said = context.blobs.keep_text(json.dumps({"decision": answer.option, "comments": answer.text}))
     events += [
         approval.but(passed=approves, **({} if node.reviews_code else OF_A_PLAN)),
-        e.NodeActed(
-            node=node.id,
-            outcome=answer.option,
-            output=comment,
-            values=context.blobs.keep_text(json.dumps(said)),
-        ),
+        e.NodeActed(node=node.id, outcome=answer.option, output=comment, values=said),
         e.AttemptFinished(node=node.id, outcome=answer.option),
     ]
     run = after(run, events)

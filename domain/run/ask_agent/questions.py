@@ -9,7 +9,6 @@ from domain.request.kinds import kind_of
 from domain.run import events as e
 from domain.run.ask_agent.state import Exchange
 from domain.run.context import Context
-from domain.run.flow import routing
 from domain.run.flow.prompts import task_statement
 from domain.run.jobs import outcomes as o
 from domain.run.spending import budgets
@@ -45,11 +44,9 @@ def ask(run: Run, context: Context, question: str, by: Actor) -> list[e.RunEvent
     if why := why_not_askable(run, context.flow, context.other_runs):
         raise Refusal("cannot_ask", why)
     assert run.halt
+    request, body = run.halt.request, context.blobs.keep(question.encode())
     slot, session = _conversation(run, context.flow)
-    body = context.blobs.keep(question.encode())
-    return [
-        e.QuestionAsked(request=run.halt.request, question=body, by=by, slot=slot, session=session)
-    ]
+    return [e.QuestionAsked(request=request, question=body, by=by, slot=slot, session=session)]
 
 
 def estimate(run: Run, flow: Flow, lengths: Iterable[int]) -> Usage:
@@ -79,9 +76,8 @@ def next_step(run: Run, asked: e.QuestionAsked) -> e.Work | list[e.RunEvent]:
 def answered(context: Context, outcome: o.Outcome, said: str) -> e.QuestionAnswered:
     match outcome:
         case o.Finished():
-            return e.QuestionAnswered(
-                answer=context.blobs.keep_text(said), undone=bool(outcome.undone)
-            )
+            answer = context.blobs.keep_text(said)
+            return e.QuestionAnswered(answer=answer, undone=bool(outcome.undone))
         case o.Failed() | o.Crashed() | o.RunnerUnavailable() | o.OverLimit():
             return e.QuestionAnswered(problem=outcome.problem)
     return e.QuestionAnswered(problem=CUT_OFF)
@@ -102,9 +98,8 @@ def prompt(run: Run, context: Context) -> str:
 
 def history(run: Run, context: Context) -> str:
     """The earlier questions and answers, as text for the agent."""
-    return "\n\n".join(
-        _told(each, context) for each in run.ask_agent.exchanges if each.reply.answer
-    )
+    exchanges = run.ask_agent.exchanges
+    return "\n\n".join(_told(each, context) for each in exchanges if each.reply.answer)
 
 
 def _told(exchange: Exchange, context: Context) -> str:
@@ -114,7 +109,7 @@ def _told(exchange: Exchange, context: Context) -> str:
 
 def _conversation(run: Run, flow: Flow) -> tuple[str, str | None]:
     """The slot and the session of the agent that worked last."""
-    node = routing.author(run, flow)
-    return (
-        (node.slot, run.progress.conversations.get(node.conversation or "")) if node else ("", None)
-    )
+    for node in (flow.nodes[id] for id in reversed(run.progress.path)):
+        if node.is_coder:
+            return node.slot, run.progress.conversations.get(node.conversation or "")
+    return "", None

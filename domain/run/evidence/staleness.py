@@ -38,9 +38,5 @@ def checked_in_the_worktree(run: Run) -> list[RunEvent]:
 
 def leave_behind(run: Run, nodes: Collection[str], reason: str) -> list[RunEvent]:
     """Stales the evidence of these nodes, because the Run has gone back to before them."""
-    keys = tuple(
-        key
-        for key, each in run.evidence.items()
-        if each.made.node in nodes and not each.left_behind
-    )
+    keys = tuple(each.made.key for each in run.evidence_on_path if each.made.node in nodes)
     return [EvidenceStaled(keys=keys, cause="graph", reason=reason)] if keys else []

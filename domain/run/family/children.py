@@ -104,11 +104,8 @@ def ending(child: Run) -> e.ChildEnded:
     """The event that tells a parent how its child ended."""
     assert child.ended and child.launch.parent and child.launch.origin
     before, after = child.launch.origin.snapshot, child.snapshot
-    said = [
-        step.output
-        for step in child.progress.steps.values()
-        if step.output and step.exit_code is None
-    ]
+    steps = child.progress.steps.values()
+    said = [step.output for step in steps if step.output and step.exit_code is None]
     return e.ChildEnded(
         key=child.launch.parent.key,
         run=child.id,
@@ -149,14 +146,12 @@ def _launch(run: Run, context: Context, order: e.Order) -> e.ChildLaunched:
 def _spent(run: Run, context: Context, limits: Delegation) -> Problem | None:
     """Why the attempt has to give up on its children, if it has to."""
     assert run.attempt
-    attempt, family = run.attempt, run.family
+    node, family = run.attempt.node, run.family
     if limits.failures and family.failures >= limits.failures:
-        message = (
-            f"{family.failures} children of {attempt.node} failed in a row, which is its limit."
-        )
+        message = f"{family.failures} children of {node} failed in a row, which is its limit."
         return Problem(code="too_many_failures", message=message)
     is_late = family.deadline and family.deadline <= context.now
     if is_late and not all(each.end for each in family.children.values()):
-        message = f"The children of {attempt.node} did not finish in {limits.minutes:g} minutes."
+        message = f"The children of {node} did not finish in {limits.minutes:g} minutes."
         return Problem(code="out_of_time", message=message)
     return None

@@ -4,15 +4,13 @@ Each participant writes a draft, and the next participant verifies it. Rounds re
 agree, and then one agent writes a synthesis. If they never agree, a person decides.
 """
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from domain.debate import EXCERPT_MAX, Check, Debate, Draft
 from domain.flow.graph import CONSENSUS_LOG, CONSENSUS_PLAN, Consensus, Delegation, Node
 from domain.flow.verdict import output_block, read_json
-from domain.refusals import Invalid
-from domain.request.values import Answer, Option
+from domain.request.values import Option
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family import children
@@ -39,7 +37,7 @@ AGAIN = Option(id="again", kind="again", label="Run another round")
 
 
 def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
-    assert run.attempt and node.consensus
+    assert node.consensus
     if (waiting := children.next_step(run, context, AT_ONCE)) is not None:
         return waiting
     terms, known = node.consensus, run.family.children
@@ -49,20 +47,17 @@ def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
     if checks := _verify(run, context, node, debate):
         return checks
     if not debate.is_agreed:
-        goes_on = debate.is_disputed and debate.round < terms.rounds
-        return (
-            _draft(run, context, node, debate) if goes_on else _escalate(run, context, node, rounds)
-        )
+        if debate.is_disputed and debate.round < terms.rounds:
+            return _draft(run, context, node, debate)
+        return _escalate(run, context, node, rounds)
     if not (synthesis := known.get(key := f"{debate.round}-synthesis")):
         quoted = (_quoted(f"The draft of {each.participant}", each.text) for each in debate.drafts)
         return [_plan(run, context, node, key, terms.synthesizer, SYNTHESISE, *quoted)]
     state, cause, text = _standing(synthesis, context)
     if state == "complete":
         return _settle(run, context, node, text, None)
-    problem = Problem(
-        code="synthesis_failed", message=f"All agreed, but the synthesis failed. {cause}"
-    )
-    return _escalate(run, context, node, rounds, problem)
+    message = f"All agreed, but the synthesis failed. {cause}"
+    return _escalate(run, context, node, rounds, Problem(code="synthesis_failed", message=message))
 
 
 def decided(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
@@ -102,22 +97,15 @@ def _draft(
 def _verify(run: Run, context: Context, node: Node, debate: Debate) -> list[e.RunEvent]:
     assert node.consensus
     axes = json.dumps(dict.fromkeys(node.consensus.axes, "…"), ensure_ascii=False)
-    return [
-        _plan(
-            run,
-            context,
-            node,
-            f"{debate.round}-verify-{draft.participant}",
-            node.consensus.participants[verifier.participant],
-            _quoted("Your own draft", verifier.text),
-            _quoted("The other's draft", draft.text),
-            VERIFY.format(axes=axes),
-        )
-        for draft, verifier in zip(
-            debate.drafts, (*debate.drafts[1:], debate.drafts[0]), strict=True
-        )
-        if draft.state == "complete" and not draft.check
-    ]
+    drafts, events = debate.drafts, list[e.RunEvent]()
+    for draft, verifier in zip(drafts, (*drafts[1:], drafts[0]), strict=True):
+        if draft.state == "complete" and not draft.check:
+            key = f"{debate.round}-verify-{draft.participant}"
+            slot = node.consensus.participants[verifier.participant]
+            own = _quoted("Your own draft", verifier.text)
+            told = own, _quoted("The other's draft", draft.text), VERIFY.format(axes=axes)
+            events.append(_plan(run, context, node, key, slot, *told))
+    return events
 
 
 def _plan(
@@ -131,7 +119,6 @@ def _plan(
 
 
 def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
-    assert run.attempt
     known, names, rounds = run.family.children, list(terms.participants), list[Debate]()
     while f"{(number := len(rounds) + 1)}-draft-{names[0]}" in known:
         drafts = []
@@ -139,18 +126,9 @@ def _rounds(run: Run, context: Context, terms: Consensus) -> list[Debate]:
             child, checker = known[f"{number}-draft-{name}"], known.get(f"{number}-verify-{name}")
             state, cause, text = _standing(child, context)
             runner = run.lifecycle.runners.get(child.order.slot, run.lifecycle.runners[""]).name
-            check = checker and _check(verifier, checker, context, terms.axes)
-            drafts.append(
-                Draft(
-                    participant=name,
-                    runner=runner,
-                    run=child.run,
-                    state=state,
-                    cause=cause,
-                    text=text,
-                    check=check,
-                )
-            )
+            check = _check(verifier, checker, context, terms.axes) if checker else None
+            draft = Draft(participant=name, runner=runner, run=child.run, state=state, text=text)
+            drafts.append(draft.but(cause=cause, check=check))
         rounds.append(Debate(round=number, drafts=tuple(drafts)))
     return rounds
 
@@ -182,14 +160,11 @@ def _check(verifier: str, child: Child, context: Context, axes: tuple[str, ...])
 def _escalate(
     run: Run, context: Context, node: Node, rounds: list[Debate], problem: Problem | None = None
 ) -> list[e.RunEvent]:
+    states = {each.participant: each.state for each in rounds[-1].drafts}
     picks = [
-        Option(
-            id=PICK + each.participant,
-            kind="pick",
-            label=f"Use the {each.state} draft of {each.participant}",
-        )
-        for each in rounds[-1].drafts
-        if each.state != "unavailable"
+        Option(id=PICK + name, kind="pick", label=f"Use the {state} draft of {name}")
+        for name, state in states.items()
+        if state != "unavailable"
     ]
     shown = rounds[-1].but(drafts=tuple(map(_excerpt, rounds[-1].drafts)))
     debate = context.blobs.keep(shown.model_dump_json().encode())
@@ -226,10 +201,8 @@ def _log(rounds: list[Debate]) -> str:
             parts += [f"# Round {debate.round}: {each.participant} ({each.runner}), {each.state}"]
             parts += [each.cause, each.text]
             if check := each.check:
-                parts += [
-                    " ".join([f"## {check.verifier}: {check.state}", *check.disputed]),
-                    check.words,
-                ]
+                heading = " ".join([f"## {check.verifier}: {check.state}", *check.disputed])
+                parts += [heading, check.words]
     return "\n\n".join(filter(None, parts))
 
 

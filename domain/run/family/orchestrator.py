@@ -24,27 +24,18 @@ def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent
 
     A child's failure wakes the agent early, so that it can cancel or replace the others.
     """
-    assert run.attempt
-    waiting = children.next_step(run, context, limits)
-    has_news = any(
-        c.has_failed and not (c.told or c.cancelled) for c in run.family.children.values()
-    )
-    return (
-        "agent"
-        if waiting is None or (has_news and not (waiting or run.family.cut_off))
-        else waiting
-    )
+    waiting, family = children.next_step(run, context, limits), run.family
+    has_news = any(c.has_failed and not (c.told or c.cancelled) for c in family.children.values())
+    wakes_early = has_news and not (waiting or family.cut_off)
+    return "agent" if waiting is None or wakes_early else waiting
 
 
 def goes_on(family: Family) -> bool:
     """Whether the end of a turn leaves a child whose end the agent has not been told."""
-    return any(
-        not (each.told or (each.cancelled and each.end)) for each in family.children.values()
-    )
+    return not all(each.told or (each.cancelled and each.end) for each in family.children.values())
 
 
 def briefing(run: Run, context: Context, limits: Delegation) -> list[str]:
-    assert run.attempt
     slots = ", ".join(limits.slots)
     accounts = [children.account(each, context) for each in run.family.children.values()]
     runners = f" Besides your own runner, they can have: {slots}." if slots else ""
@@ -57,7 +48,6 @@ def plan(
     run: Run, context: Context, limits: Delegation, orders: Sequence[e.Order]
 ) -> list[e.ChildPlanned]:
     """Plans children. Repeating an order is no error, so a call can be repeated after a crash."""
-    assert run.attempt
     known, new = {key: each.order for key, each in run.family.children.items()}, []
     for order in orders:
         if known.get(order.key, order) != order:
@@ -69,9 +59,8 @@ def plan(
         new += [order] if order.key not in known else []
         known[order.key] = order
     if sum(not each.end for each in run.family.children.values()) + len(new) > limits.fanout:
-        raise Refusal(
-            "fanout_limit", f"At most {limits.fanout} children can be unfinished at once."
-        )
+        advice = f"At most {limits.fanout} children can be unfinished at once."
+        raise Refusal("fanout_limit", advice)
     minutes = limits.minutes and timedelta(minutes=limits.minutes)
     deadline = run.family.deadline or (context.now + minutes if minutes else None)
     return [e.ChildPlanned(order=order, deadline=deadline) for order in new]

@@ -66,9 +66,8 @@ def acted(
         said = f"{node.id} exited with code {exit_code}.\n{remains.log[-2000:]}"
         problem = Problem(code="command_failed", message=said)
         feedback = context.blobs.keep_text(remains.log or said)
-        return events + routing.fall_short(
-            now, context.flow, node, problem, feedback, may_rework=False
-        )
+        failed = routing.fall_short(now, context.flow, node, problem, feedback, may_rework=False)
+        return events + failed
     return events + _mismatched(now, context, node, mismatch) if mismatch else events
 
 
@@ -76,21 +75,15 @@ def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
     """Ends an attempt whose steps have all passed, and routes to the next node."""
     assert run.attempt
     verdict, step = run.attempt.verdict, run.progress.steps[node.id]
-    feedback = (
-        context.blobs.keep_text(verdict.words) if verdict and _routes_by_verdict(node) else None
-    )
+    words = verdict.words if verdict and _routes_by_verdict(node) else ""
+    feedback = context.blobs.keep_text(words)
     outcome = _outcome(context, node, step, verdict)
     if outcome not in node.transitions:
-        problem = Problem(
-            code="no_route", message=f"{node.id} ended in {outcome!r:.200}, which leads nowhere."
-        )
+        code, message = "no_route", f"{node.id} ended in {outcome!r:.200}, which leads nowhere."
         if verdict and not node.decide:
-            problem = Problem(
-                code="verdict_failed", message=f"{node.id} did not pass the work.\n{verdict.words}"
-            )
-        return routing.fall_short(
-            run, context.flow, node, problem, feedback, may_rework=not node.decide
-        )
+            code, message = "verdict_failed", f"{node.id} did not pass the work.\n{verdict.words}"
+        problem, may_rework = Problem(code=code, message=message), not node.decide
+        return routing.fall_short(run, context.flow, node, problem, feedback, may_rework=may_rework)
     assert outcome
     finished = e.AttemptFinished(node=node.id, outcome=outcome)
     may_only_reply = context.flow.standalone or node.type == "dialog"
@@ -126,14 +119,11 @@ def _outcome(
     if node.decide.path:
         found = variables.dig(json.loads(context.blobs.text(step.values) or "{}"), node.decide.path)
         return found if found in node.transitions else node.decide.default or found
-    cases = (
-        case.outcome
-        for case in node.decide.cases
-        if case.holds(
-            verdict or Verdict(), leads_onward=node.transitions[case.outcome] in node.onward
-        )
-    )
-    return next(cases, node.decide.default)
+    for case in node.decide.cases:
+        leads_onward = node.transitions[case.outcome] in node.onward
+        if case.holds(verdict or Verdict(), leads_onward=leads_onward):
+            return case.outcome
+    return node.decide.default
 
 
 def _finding(
@@ -198,16 +188,10 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
     feedback, then = context.blobs.keep_text(shorten(words, 4000)), node.result.on_mismatch
     if then in node.transitions:
         return [finished, *routing.route(run, context.flow, node, then, feedback)]
-    if then == "retry" and run.progress.retries < (
-        node.rework.max_loops if node.rework else MISMATCH_RETRIES
-    ):
-        again = e.Routed(
-            source=node.id,
-            target=node.id,
-            why="retry",
-            variable=node.feedback_variable,
-            feedback=feedback,
-        )
+    retries_max = node.rework.max_loops if node.rework else MISMATCH_RETRIES
+    if then == "retry" and run.progress.retries < retries_max:
+        again = e.Routed(source=node.id, target=node.id, why="retry")
+        again = again.but(variable=node.feedback_variable, feedback=feedback)
         return [finished, *routing.go_back(run, context.flow, again)]
     if then == "retry" and node.rework and node.rework.on_exhaustion:
         exhausted = node.rework.on_exhaustion
@@ -224,13 +208,8 @@ def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> boo
     """Whether the last agent that could change the code has finished, and the code is unchanged."""
     later = any(each.changes_code for each in context.flow.after(node))
     goes_on = isinstance(node.transitions[outcome], str) and not node.is_rework(outcome)
-    return (
-        node.is_coder
-        and not run.launch.parent
-        and run.workspace.is_unchanged
-        and goes_on
-        and not later
-    )
+    is_last_coder = node.is_coder and goes_on and not later
+    return is_last_coder and run.workspace.is_unchanged and not run.launch.parent
 
 
 def _nothing_changed(run: Run, context: Context, node: Node, outcome: str) -> e.RunHalted:
@@ -241,6 +220,5 @@ def _nothing_changed(run: Run, context: Context, node: Node, outcome: str) -> e.
         "again": e.Routed(source=node.id, target=node.id, why="reentry"),
         "continue": e.Routed(source=node.id, target=str(node.transitions[outcome])),
     }
-    return human_requests.escalation(
-        run, "no_changes", "The agent changed nothing", problem, labels, routes
-    )
+    title = "The agent changed nothing"
+    return human_requests.escalation(run, "no_changes", title, problem, labels, routes)

@@ -58,15 +58,6 @@ def decided(
     return [recorded, *sent_back]
 
 
-def judged(run: Run, context: Context, verdict: Verdict) -> list[RunEvent]:
-    return decided(run, context, verdict.passed, verdict.words, verdict=verdict)
-
-
-def skipped(gate: Gate) -> list[RunEvent]:
-    """Passes an advisory gate for an outside result, since nobody waits for advice."""
-    return [GatePassed(gate=gate.id)]
-
-
 def artifacts_required(run: Run, context: Context, gate: Gate) -> list[RunEvent]:
     """Decides an `artifact_required` gate.
 

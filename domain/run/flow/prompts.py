@@ -73,11 +73,8 @@ def assignment(run: Run, context: Context, node: Node) -> list[str]:
     assert node.action
     paragraphs = [_opening(run, context, node.action) or wording.as_text(run.launch.title)]
     paragraphs += [_artifact(run, context, each.artifact) for each in node.inputs if each.inline]
-    paragraphs += [
-        _feedback(context, each)
-        for each in run.progress.feedback
-        if each.variable not in node.action.paths
-    ]
+    unquoted = (each for each in run.progress.feedback if each.variable not in node.action.paths)
+    paragraphs += [_feedback(context, each) for each in unquoted]
     paragraphs.append(node.instructions)
     if node.result:
         paragraphs.append(f"{BLOCK}one object of this shape: {describe(node.result.fields)}")

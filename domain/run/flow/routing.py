@@ -14,14 +14,12 @@ def route(
     """Follows the node's transition for an outcome."""
     target = node.transitions[outcome]
     if isinstance(target, Failure):
-        return [
-            _give_up(run, flow, node, Problem(code="flow_failed", message=target.reason), feedback)
-        ]
+        problem = Problem(code="flow_failed", message=target.reason)
+        return [_give_up(run, flow, node, problem, feedback)]
     if node.is_rework(outcome):
         return rework(run, flow, node, target, feedback)
-    return [
-        Routed(source=node.id, target=target, variable=node.feedback_variable, feedback=feedback)
-    ]
+    variable = node.feedback_variable
+    return [Routed(source=node.id, target=target, variable=variable, feedback=feedback)]
 
 
 def rework(
@@ -45,9 +43,8 @@ def rework(
         feedback=feedback,
     )
     if run.takeovers.guarded:
-        return [
-            human_requests.guarded(run, flow, node, routed, "Its findings are in the evidence.")
-        ]
+        found = "Its findings are in the evidence."
+        return [human_requests.guarded(run, flow, node, routed, found)]
     if run.progress.loops.get(node.id, 0) < node.rework.max_loops:
         return go_back(run, flow, routed)
     if node.rework.on_exhaustion:
@@ -72,24 +69,11 @@ def go_back(run: Run, flow: Flow, routed: Routed) -> list[RunEvent]:
         "takeover": "a person took the Run over and changed it",
     }.get(routed.why, f"{routed.target} runs again")
     afresh = tuple(sorted(nodes - {routed.target}))
-    failed = {
-        e.made.node for e in run.evidence.values() if e.made.type == "gate" and not e.made.passed
-    }
+    evidence = (each.made for each in run.evidence.values())
+    failed = {made.node for made in evidence if made.type == "gate" and not made.passed}
     acquitted = tuple(node for node in afresh if node not in failed or routed.policy != "keep")
-    return [
-        routed.but(afresh=afresh, acquitted=acquitted),
-        *staleness.leave_behind(run, nodes, reason),
-    ]
-
-
-def author(run: Run, flow: Flow) -> Node | None:
-    """The agent node that worked last."""
-    nodes = (flow.nodes[id] for id in reversed(run.progress.path))
-    return next((node for node in nodes if node.is_coder), None)
-
-
-def can_rework(run: Run, flow: Flow) -> bool:
-    return to_the_agent(run, flow, "", None) is not None
+    staled = staleness.leave_behind(run, nodes, reason)
+    return [routed.but(afresh=afresh, acquitted=acquitted), *staled]
 
 
 def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> Routed | None:

@@ -11,22 +11,20 @@ from domain.run.flow import artifacts, routing
 from domain.run.promotion import watching
 from domain.run.promotion.watching import News
 from domain.run.state import Run
-from domain.values import Actor, Problem
+from domain.values import Actor
 
 FORGE = Actor(id="forge", name="the forge")
 
 
 def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent] | e.Work:
     assert node.wait and run.attempt
-    wait = node.wait
+    wait, published = node.wait, run.promotion.published
     if run.wait:
         if not (run.wait.until and run.wait.until <= context.now):
             return []
         has_run_out = wait.on != "timer" or wait.seconds > (wait.timeout or wait.seconds)
         return _end(run, context, "timeout" if has_run_out else "success", "The time is up.")
-    if wait.on in ("ci", "pr") and not (
-        run.promotion.published and run.promotion.published.tree == run.tree
-    ):
+    if wait.on in ("ci", "pr") and not (published and published.tree == run.tree):
         if run.attempt.is_recheck:
             return "publish"
         return _end(run, context, "stale", "The code as it is now has not been published.")
@@ -54,9 +52,8 @@ def observed(run: Run, context: Context, news: News) -> list[e.RunEvent]:
     if not news.pull or news.pull.state == "closed":
         return _end(run, context, "cancelled", "There is no open pull request.")
     verdicts = [r for r in news.remarks if r.verdict and r.commit in (None, news.commit)]
-    objectors = {
-        r.author for r in verdicts if r.verdict != "approved" and r.id not in run.promotion.heard
-    }
+    unheard = (each for each in verdicts if each.id not in run.promotion.heard)
+    objectors = {each.author for each in unheard if each.verdict != "approved"}
     if objectors and not news.merged:  # Only the words of those who may write reach the agent.
         theirs = tuple(each for each in news.remarks if each.author in objectors)
         told = watching.remarks(run, news.but(remarks=theirs))
@@ -99,5 +96,5 @@ def _end(
     now = after(run, [*events, finished])
     if outcome in node.transitions:
         return [*events, finished, *routing.route(now, context.flow, node, outcome, output)]
-    problem = Problem(code=f"wait_{outcome}", message=f"{node.id} ended in {outcome}. {words}")
-    return [*events, finished, routing.fail(problem.code, problem.message)]
+    failed = routing.fail(f"wait_{outcome}", f"{node.id} ended in {outcome}. {words}")
+    return [*events, finished, failed]

@@ -107,7 +107,8 @@ def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> l
     if not gate:
         return actions.acted(run, context, node, exit_code, remains)
     if gate.is_judged:
-        return gates.judged(run, context, read_verdict(remains.log, gate.confidence_min))
+        verdict = read_verdict(remains.log, gate.confidence_min)
+        return gates.decided(run, context, verdict.passed, verdict.words, verdict=verdict)
     return gates.decided(run, context, not exit_code, remains.log)
 
 
@@ -144,23 +145,15 @@ def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
         return []
     if not any(problem.code in FAULTS[fault] for fault in node.retry.faults):
         return []
-    again = e.Routed(
-        source=node.id,
-        target=node.id,
-        why="retry",
-        policy=node.retry.policy,
-        forgets=node.conversation,
-    )
-    return [
-        e.AttemptFinished(node=node.id, outcome=problem.code),
-        *routing.go_back(run, context.flow, again),
-    ]
+    again = e.Routed(source=node.id, target=node.id, why="retry")
+    again = again.but(policy=node.retry.policy, forgets=node.conversation)
+    finished = e.AttemptFinished(node=node.id, outcome=problem.code)
+    return [finished, *routing.go_back(run, context.flow, again)]
 
 
 def _crashed(run: Run, problem: Problem, *, safe: bool) -> e.RunHalted:
     if safe:
         return human_requests.cut_off(run, problem)
     problem = problem.but(message=f"{problem.message} {human_requests.PARTLY_RUN}")
-    return human_requests.escalation(
-        run, "crashed", "A command was cut off", problem, {"rerun": "Run the command again"}
-    )
+    labels = {"rerun": "Run the command again"}
+    return human_requests.escalation(run, "crashed", "A command was cut off", problem, labels)

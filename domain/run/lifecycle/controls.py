@@ -28,26 +28,20 @@ def stop(run: Run) -> list[e.RunEvent]:
 
 def barred_from(question: Question, run: Run, project: Project) -> tuple[str, ...]:
     """The accounts that may not approve this question, by the project's present rule."""
-    return (
-        run.lifecycle.authors
-        if kind_of(question.kind).card.is_review and project.defaults.second_person
-        else ()
-    )
+    needs_second_person = kind_of(question.kind).card.is_review and project.defaults.second_person
+    return run.lifecycle.authors if needs_second_person else ()
 
 
 def interrupt(run: Run, context: Context) -> list[e.RunEvent]:
-    if (run.halt and run.halt.reason == "interrupted") or (
-        run.job and run.job.ending == "interrupt"
-    ):
+    is_under_way = run.job and run.job.ending == "interrupt"
+    if is_under_way or (run.halt and run.halt.reason == "interrupted"):
         return []
     if not can_interrupt(run):
         advice = "Only an agent at work can be interrupted. A command runs to its end, or use Stop."
         raise Refusal("not_interruptible", advice)
-    return (
-        [e.JobEndRequested(reason="interrupt")]
-        if run.job
-        else [e.AgentWoken(), ask_after_interrupt(run, context)]
-    )
+    if run.job:
+        return [e.JobEndRequested(reason="interrupt")]
+    return [e.AgentWoken(), ask_after_interrupt(run, context)]
 
 
 def can_interrupt(run: Run) -> bool:
@@ -62,15 +56,11 @@ def recovery(run: Run) -> str:
     if run.jobs.host_lost and (lost := problem(run)):
         raise Refusal(lost.code, lost.message)
     if not (run.halt and run.halt.reason == "crashed"):
-        raise Refusal(
-            "not_crashed", f"Only a crashed Run can be recovered. This one is {status(run)}."
-        )
+        advice = f"Only a crashed Run can be recovered. This one is {status(run)}."
+        raise Refusal("not_crashed", advice)
     if run.halt.question.options[0].id != "recover":
-        raise Refusal(
-            "rerun_needs_consent",
-            "A command that is not retry_safe was cut off. Answer its request to run it again.",
-            request_id=run.halt.request,
-        )
+        advice = "A command that is not retry_safe was cut off. Answer its request to run it again."
+        raise Refusal("rerun_needs_consent", advice, request_id=run.halt.request)
     return run.halt.request
 
 
@@ -89,11 +79,7 @@ def inherit(old: Run) -> list[e.RunEvent]:
 
     Approvals are never inherited.
     """
-    kept = [
-        each
-        for each in old.evidence.values()
-        if each.made.type != "approval" and not each.left_behind
-    ]
+    kept = [each for each in old.evidence_on_path if each.made.type != "approval"]
     work = e.WorkInherited(
         steps=old.progress.steps,
         variables=old.progress.variables,

@@ -22,14 +22,11 @@ def access_of(run: Run, project: Project) -> Access:
     """Combines the project's present settings, the file in the Run's base, and people's answers."""
     in_file = run.workspace.prepared.setup.network if run.workspace.prepared else None
     decided = run.policy.hosts_decided
-    return (
-        project_access(project)
-        .with_network(in_file)
-        .but(
-            answers={host: each.allowed for host, each in decided.items()},
-            denials={host: in_words(each) for host, each in decided.items() if not each.allowed},
-            otherwise="deny" if run.ask_agent.pending else "ask",
-        )
+    access = project_access(project).with_network(in_file)
+    return access.but(
+        answers={host: each.allowed for host, each in decided.items()},
+        denials={host: in_words(each) for host, each in decided.items() if not each.allowed},
+        otherwise="deny" if run.ask_agent.pending else "ask",
     )
 
 

@@ -15,10 +15,8 @@ CONFIRM = "confirm"
 def conflicted(run: Run, context: Context, conflict: o.Conflicted) -> list[e.RunEvent]:
     """Refuses a promotion that conflicts with the target, and asks a person how to go on."""
     target, paths = run.launch.target_branch, "\n".join(conflict.conflicts)
-    problem = Problem(
-        code="merge_conflict",
-        message=f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}",
-    )
+    message = f"{target} has moved, and conflicts with this Run. Nothing was changed.\n{paths}"
+    problem = Problem(code="merge_conflict", message=message)
     told = (
         f"{target} has moved, and has been merged into the worktree. These files conflict:\n"
         f"{paths}\nResolve each so that the work of both sides is kept, and leave no conflict "

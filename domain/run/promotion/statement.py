@@ -70,11 +70,9 @@ class Statement(BaseModel):
 def statement(
     run: Run, stage: Literal["published", "landed"], commit: str, tree: str, now: datetime
 ) -> bytes:
-    launch, approval = run.launch, readiness.approval(run)
-    asked = run.promotion.requested or (
-        run.promotion.published and run.promotion.published.promotion
-    )
-    current = [each for each in run.evidence.values() if not (each.stale or each.left_behind)]
+    launch, approval, published = run.launch, readiness.approval(run), run.promotion.published
+    asked = run.promotion.requested or (published and published.promotion)
+    current = [each for each in run.evidence.values() if not each.stale]
     approvals = (each for each in current if (each.made.type, each.made.sort) == ("approval", ""))
     promotion = Promotion(
         project=launch.project_name,

@@ -92,8 +92,7 @@ def follow_up(run: Run, context: Context, news: News) -> list[e.RunEvent]:
 
 
 def _told(remark: Remark) -> str:
-    place = (
-        f" on {remark.path}" + f", line {remark.line}" * bool(remark.line) if remark.path else ""
-    )
+    line = f", line {remark.line}" if remark.line else ""
+    place = f" on {remark.path}{line}" if remark.path else ""
     verb = "asks for changes" if remark.verdict else "says"
     return f"{remark.author} {verb}{place}:\n{remark.text}".strip()

@@ -40,10 +40,10 @@ def commit_message(run: Run, promotion: PromotionRequested | None = None) -> str
 
 def pull_body(run: Run, context: Context) -> str:
     approver, tree = _approver(run), f"`{run.tree}`"
-    listed = (each for each in run.evidence.values() if not each.left_behind)
+    rows = map(_row, run.evidence_on_path)
     nobody = f"Nobody has approved tree {tree} in Signoff yet."
     approval = f"Approved by {approver}, for tree {tree}." if approver else nobody
-    table = ["| Evidence | Result | Source | Tree |", "|---|---|---|---|", *map(_row, listed)]
+    table = ["| Evidence | Result | Source | Tree |", "|---|---|---|---|", *rows]
     task = f"## Task {run.launch.key}", shorten(context.blobs.text(run.launch.prompt), PROMPT_MAX)
     return "\n\n".join([approval, "## Evidence", "\n".join(table), *task, marker(run)])
 
@@ -51,9 +51,8 @@ def pull_body(run: Run, context: Context) -> str:
 def _took_over(run: Run) -> list[str]:
     """The names of the people whose own changes are in the Run."""
     returned = (each.made for each in run.evidence.values() if each.made.node == TAKEOVER)
-    return list(
-        dict.fromkeys(made.by.name for made in returned if made.type == "commits" and made.by)
-    )
+    names = (made.by.name for made in returned if made.type == "commits" and made.by)
+    return list(dict.fromkeys(names))
 
 
 def _approver(run: Run) -> str | None:

@@ -28,12 +28,10 @@ def why_a_person_decides(run: Run, project: Project, open_threads: int) -> str |
     if unresolved := readiness.unresolved(run):
         return unresolved.message
     current = [each.made for each in run.evidence.values() if not each.stale]
-    checks = [made for made in current if (made.type, made.source) == ("check", "measured")]
-    if failing := [
-        m for m in current if m.type != "approval" and (not m.passed or m.outcome == "failure")
-    ]:
-        return f"{failing[0].key} does not pass."
-    if not checks:
+    for made in current:
+        if made.type != "approval" and (not made.passed or made.outcome == "failure"):
+            return f"{made.key} does not pass."
+    if not any((made.type, made.source) == ("check", "measured") for made in current):
         return "No measured check has passed on this code."
     return "A review thread is open." if open_threads else None
 
@@ -48,10 +46,10 @@ def option(run: Run, context: Context, project: Project) -> str | None:
 
 def promotes(run: Run, context: Context, project: Project) -> bool:
     """Whether autopilot promotes the Run now. After a refusal it leaves that to a person."""
-    is_idle = not (
-        run.job or run.halt or run.attempt or run.promotion.requested or run.lifecycle.last_problem
-    )
-    return is_idle and not readiness.blockers(run) and _may_act(run, context, project)
+    is_busy = run.job or run.halt or run.attempt or run.promotion.requested
+    if is_busy or run.lifecycle.last_problem:
+        return False
+    return not readiness.blockers(run) and _may_act(run, context, project)
 
 
 def _may_act(run: Run, context: Context, project: Project) -> bool:

@@ -33,24 +33,16 @@ def no_consensus(
 def blocked(run: Run, context: Context, blocker: Blocker, said: str = "") -> RunHalted:
     """Asks what to do about evidence that is missing, stale or failing."""
     assert blocker.node
+    node, prepared = blocker.node, run.workspace.prepared
     message = blocker.message + (f"\nThe agent said:\n{shorten(said, 2000)}" if said else "")
-    route = Routed(
-        source=run.progress.cursor, target=blocker.node, why="reentry", resets=(blocker.node,)
-    )
-    labels = {"reenter": f"Continue the Flow from {blocker.node}"}
-    labels |= takeover_label(run, context.flow)
-    if (
-        blocker.code == "check_failed"
-        and run.workspace.prepared
-        and run.workspace.base != run.workspace.prepared.base
-    ):
+    route = Routed(source=run.progress.cursor, target=node, why="reentry", resets=(node,))
+    labels = {"reenter": f"Continue the Flow from {node}"} | takeover_label(run, context.flow)
+    if blocker.code == "check_failed" and prepared and run.workspace.base != prepared.base:
         target = run.launch.target_branch
         message += f" The code includes {target}, which moved and was merged in."
         labels["merge"] = f"Merge the latest {target}, and check again"
-    problem = Problem(code=blocker.code, message=message)
-    return escalation(
-        run, "blocked", "The evidence is not in order", problem, labels, {"reenter": route}
-    )
+    title, problem = "The evidence is not in order", Problem(code=blocker.code, message=message)
+    return escalation(run, "blocked", title, problem, labels, {"reenter": route})
 
 
 def guarded(run: Run, flow: Flow, node: Node, routed: Routed | None, found: str) -> RunHalted:

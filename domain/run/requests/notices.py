@@ -44,9 +44,6 @@ def raise_one(run: Run, troubles: Collection[Notice]) -> list[RunHalted]:
     for notice in troubles:
         if notice not in run.job.notices:
             title, message, labels = WORDS[notice]
-            return [
-                human_requests.escalation(
-                    run, notice, title, Problem(code=notice, message=message), labels
-                )
-            ]
+            problem = Problem(code=notice, message=message)
+            return [human_requests.escalation(run, notice, title, problem, labels)]
     return []

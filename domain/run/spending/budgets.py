@@ -46,13 +46,11 @@ def chosen_accounts(run: Run, flow: Flow, other_runs: Usage) -> list[Spending]:
     if attempt := run.attempt:
         node = flow.nodes[attempt.node]
         budgets[f"node {node.id}"] = (node.budget, run.spending.attempt_usage + live)
-    return [
-        each
-        for scope, (budget, usage) in budgets.items()
-        for each in spendings(
-            scope, run.spending.raised_budgets.get(scope, Budget()).over(budget), usage
-        )
-    ]
+    found = []
+    for scope, (budget, usage) in budgets.items():
+        raised = run.spending.raised_budgets.get(scope, Budget())
+        found += spendings(scope, raised.over(budget), usage)
+    return found
 
 
 def overrun(run: Run, context: Context) -> Spending | None:
@@ -61,9 +59,8 @@ def overrun(run: Run, context: Context) -> Spending | None:
     A question to the agent has a time limit of its own, so the default budget does not end its
     answer.
     """
-    found = (chosen_accounts if run.ask_agent.pending else accounts)(
-        run, context.flow, context.other_runs
-    )
+    applying = chosen_accounts if run.ask_agent.pending else accounts
+    found = applying(run, context.flow, context.other_runs)
     return next((each for each in found if each.share >= 1), None)
 
 

@@ -34,11 +34,8 @@ def why_no_takeover(run: Run, flow: Flow) -> str | None:
         return "The Run is being promoted. Wait for the result."
     if not human_requests.allows_takeover(run, flow):
         return f"The Flow allows no takeover at {run.progress.cursor}."
-    if (
-        run.halt.reason in human_requests.AT_REST
-        if run.halt
-        else run.progress.finished and not run.attempt
-    ):
+    has_finished = run.progress.finished and not run.attempt
+    if run.halt.reason in human_requests.AT_REST if run.halt else has_finished:
         return None
     return "A Run can be taken over at a review or a form, or once its Flow has finished."
 
@@ -108,19 +105,16 @@ def _reentry(run: Run, flow: Flow) -> e.Routed:
     Unless the Flow names a node, that is the gates of the last node that changed code, or else the
     node after it.
     """
-    routed = e.Routed(source=run.progress.cursor, target=run.progress.cursor, why="takeover")
-    passed = (
-        flow.nodes[id]
-        for id in (run.progress.cursor, *reversed(run.progress.path))
-        if id in flow.nodes
-    )
+    cursor, path = run.progress.cursor, run.progress.path
+    routed = e.Routed(source=cursor, target=cursor, why="takeover")
+    passed = (flow.nodes[id] for id in (cursor, *reversed(path)) if id in flow.nodes)
     named = (node.transitions.get(TAKEOVER) for node in passed)
     for declared in (run.progress.finished and flow.reentry, *named):
         if isinstance(declared, str):
             return routed.but(target=declared)
-    if (here := flow.nodes.get(run.progress.cursor)) and (here.changes_code or here.is_coder):
+    if (here := flow.nodes.get(cursor)) and (here.changes_code or here.is_coder):
         return routed.but(past_action=here.is_coder)
-    for node in (flow.nodes[id] for id in reversed(run.progress.path) if id != run.progress.cursor):
+    for node in (flow.nodes[id] for id in reversed(path) if id != cursor):
         if node.changes_code and node.gates:
             return routed.but(target=node.id, past_action=True)
         if node.changes_code or node.is_coder or node.type in ("form", "consensus") or node.plan:

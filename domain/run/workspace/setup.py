@@ -15,10 +15,8 @@ GIVE = "give"
 def ask_for_trust(run: Run, file: Setup) -> e.RunHalted:
     shown = {key: ", ".join(value) if isinstance(value, tuple) else value for key, value in file}
     lines = (f"{key}: {value}" for key, value in shown.items() if value is not None)
-    problem = Problem(
-        code="setup_not_trusted",
-        message="The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines),
-    )
+    message = "The repository's .signoff.yaml has changed. It now says:\n" + "\n".join(lines)
+    problem = Problem(code="setup_not_trusted", message=message)
     title = "Trust the changed project set-up?"
     return human_requests.escalation(run, "setup_changed", title, problem, {"trust": "Trust it"})
 
@@ -53,11 +51,8 @@ def adopt(run: Run, flow: Flow, setup: Setup) -> list[e.RunEvent]:
         return events
     if setup.test:
         events += _skipped_checks(run, flow)
-    measured = tuple(
-        key
-        for key, each in after(run, events).evidence.items()
-        if each.made.ran_a_check and not each.stale
-    )
+    evidence = after(run, events).evidence.values()
+    measured = tuple(each.made.key for each in evidence if each.made.ran_a_check and not each.stale)
     reason = "the target changed its set-up"
     return events + [e.EvidenceStaled(keys=measured, cause="code", reason=reason)] * bool(measured)
 
