@@ -16,7 +16,7 @@ import orjson
 from commands import delivery
 from commands.ledger.transaction import Appended
 from commands.run import actions
-from commands.run.people import answering
+from commands.run.requests import answering
 from commands.task import edits
 from commands.task.launches import launch
 from domain.project import PROJECT

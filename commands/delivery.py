@@ -11,7 +11,7 @@ from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.orders import secrets_given, told
 from commands.run.jobs.pending_orders import Dispatch, addressed, job_id, takes_orders
-from commands.run.recording import record_permission
+from commands.run.recording import record_job_request
 from commands.run.slots import active_runs
 from domain.request import state as requests
 from domain.request.events import DeliveryAttempted, DeliveryFailure, DeliveryReported
@@ -84,7 +84,7 @@ def settle(tx: Transaction, settled: Settled) -> None:
             events = requests.confirm_delivery(request)
         else:
             events = requests.end_request(request, settled.state, parked=settled.parked)
-        record_permission(tx, settled.request, events)
+        record_job_request(tx, settled.request, events)
 
 
 def delays(tx: Transaction, batch: Batch) -> list[float]:

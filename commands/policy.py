@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from commands.ledger.transaction import Transaction
-from commands.run.people import permissions
 from commands.run.recording import record
+from commands.run.requests import job_requests
 from commands.run.slots import active_runs
 from domain.policy.modes import Mode, require_within, within
 from domain.policy.rule_syntax import parse_rule
@@ -29,7 +29,7 @@ def change_mode(tx: Transaction, run_id: str, mode: Mode) -> None:
         of_study = "A study's Runs never promote themselves. Pick another mode."
         raise Refusal("mode_not_allowed", of_child if run.parent else of_study)
     record(tx, run_id, [ModeChanged(mode=mode)] if run.policy.mode != mode else [])
-    permissions.reconsider(tx, run_id)
+    job_requests.reconsider(tx, run_id)
 
 
 def grant(tx: Transaction, request_id: str) -> None:
@@ -42,7 +42,7 @@ def grant(tx: Transaction, request_id: str) -> None:
         raise Refusal("too_many", f"A Run has at most {GRANTS_MAX} grants. Revoke one.")
     new = (scope for scope in scopes if scope not in run.policy.grants)
     record(tx, run.id, [GrantGiven(scope=each, by=tx.actor, request=request_id) for each in new])
-    permissions.reconsider(tx, run.id)
+    job_requests.reconsider(tx, run.id)
 
 
 def scopes_to_grant(tx: Transaction, request: Request) -> tuple[str, ...]:
@@ -110,4 +110,4 @@ def reconsider_project(tx: Transaction, project: str) -> None:
     """Decides the project's open requests again, after its rules, secrets or settings changed."""
     for run in [*active_runs(tx), *tx.readable(RUN, tx.get(PROJECT, project).waiting_runs)]:
         if run.launch.project == project:
-            permissions.reconsider(tx, run.id)
+            job_requests.reconsider(tx, run.id)

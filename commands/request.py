@@ -2,7 +2,7 @@
 
 from commands.access import member_named
 from commands.ledger.transaction import Transaction
-from commands.run.people import answering
+from commands.run.requests import answering
 from commands.task import clarifications
 from domain.refusals import Refusal
 from domain.request.state import REQUEST, RequestState, assign_request

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from commands.connection import mask_of_run
 from commands.ledger.transaction import Transaction
-from commands.run.people.answering import answer
 from commands.run.recording import context_of, lift_halt, record
+from commands.run.requests.answering import answer
 from domain.project import PROJECT, require_forge
 from domain.run.ask_agent import questions
 from domain.run.events import RunAbandoned

@@ -13,8 +13,8 @@ from functools import partial
 from commands.ledger.transaction import Transaction
 from commands.run import dependencies, driver, pauses, promotions, slots
 from commands.run.family import relatives
-from commands.run.people import permissions
 from commands.run.recording import lift_halt, record
+from commands.run.requests import job_requests
 from domain.project import PROJECT, WaitNoted
 from domain.refusals import Refusal
 from domain.run.events import RunFailed
@@ -25,15 +25,15 @@ from domain.values import Problem
 
 def forget_answers_of_past_attempts(tx: Transaction, run: Run) -> None:
     if not (run.job or (run.attempt and run.attempt.session)):
-        permissions.forget_all(tx, run)
+        job_requests.forget_all(tx, run)
 
 
 def close_requests_that_cannot_matter(tx: Transaction, run: Run) -> None:
     if run.ended:
         lift_halt(tx, run)
-        permissions.forget_all(tx, run)
+        job_requests.forget_all(tx, run)
     elif run.halt and run.halt.reason == "interrupted":
-        permissions.withdraw_open(tx, run)
+        job_requests.withdraw_open(tx, run)
 
 
 def rest_without_a_slot(tx: Transaction, run: Run) -> None:

@@ -105,7 +105,7 @@ def opening(tx: Transaction, run: Run, question: Question, job: int | None = Non
     )
 
 
-def record_permission(tx: Transaction, id: str, events: Iterable[RequestEvent]) -> Request:
+def record_job_request(tx: Transaction, id: str, events: Iterable[RequestEvent]) -> Request:
     """Appends to the request of a job, and updates how the Run tracks it.
 
     The Run tracks a request while it is open, while its answer may still serve, or if its action

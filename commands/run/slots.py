@@ -31,7 +31,8 @@ def active_runs(tx: Transaction, host: str | None = None) -> list[Run]:
     runs = []
     for id in (id for id, its in tx.get(ADMISSION, THIS).hosts.items() if host in (its, None)):
         try:
-            tracked(tx, run := tx.get(RUN, id))
+            run = tx.get(RUN, id)
+            tracked(tx, run)  # This raises if one of the Run's requests is quarantined.
         except Refusal:  # A quarantined Run must not keep a slot from the others.
             give_up_place(tx, id)
         else:

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
-from commands.run import actions
+from commands.run import actions, takeover
 from commands.run.jobs import pending_orders, reports
-from commands.run.people import answering, takeover
+from commands.run.requests import answering
 from commands.runner import add_runner
 from commands.task.edits import create_task
 from commands.task.launches import launch

@@ -17,7 +17,7 @@ from commands.ledger.transaction import Limits
 from commands.project import add_project, attach_flow
 from commands.run import actions
 from commands.run.jobs import pending_orders, reports
-from commands.run.people import answering
+from commands.run.requests import answering
 from commands.task import edits, launches, relations, schedules
 from domain.admission import ADMISSION, PRIORITIES
 from domain.installation import THIS

@@ -3,7 +3,7 @@
 import pytest
 
 from commands import delivery
-from commands.run.people import answering
+from commands.run.requests import answering
 from domain.request.state import REQUEST
 from runtime.delivery import DeliveryService
 from runtime.fleet.retry_schedule import FIRST_WAIT, WAIT_ONCE_TAKEN

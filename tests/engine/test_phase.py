@@ -1,7 +1,6 @@
 """One Run's way through its phases, with all that is derived from each."""
 
-from commands.run import actions
-from commands.run.people import takeover
+from commands.run import actions, takeover
 from domain.run import readiness
 from domain.run.jobs import outcomes as o
 from domain.run.phase import Ended, Finished, InFlow, Proposed, TakenOver, phase

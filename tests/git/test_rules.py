@@ -2,8 +2,7 @@
 
 import pytest
 
-from commands.run import actions
-from commands.run.people import takeover
+from commands.run import actions, takeover
 from domain.project import Setup
 from domain.run.jobs import outcomes as o
 from tests.rig.flows import command, gates, human, work

@@ -10,7 +10,7 @@ from commands.access import member_named
 from commands.project import change_defaults, trust_setup
 from commands.run import deadlines
 from commands.run.jobs import pending_orders
-from commands.run.people import answering
+from commands.run.requests import answering
 from domain.network import Destination, Traffic, is_private
 from domain.project import PROJECT, DefaultsChanged, Setup
 from domain.refusals import Forbidden, Invalid

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from commands.run import deadlines
 from commands.run.jobs import reports
-from commands.run.people import permissions
+from commands.run.requests import job_requests
 from domain.request import state as request
 from runtime.fleet.retry_schedule import RetrySchedule
 from runtime.host.acp.permissions import Permissions
@@ -71,7 +71,7 @@ BUGS = [
     ),
     Bug(
         "a lost journal is taken as proof that nothing was sent",
-        permissions.job_ended,
+        job_requests.job_ended,
         '"outcome_unknown"',
         '"undelivered"',
         (judge.UNHEARD,),
@@ -99,21 +99,21 @@ BUGS = [
     ),
     Bug(
         "an answer that is reused stays reusable",
-        permissions.ask,
+        job_requests.ask,
         "[e.AnswerReused(request=asked.request)]",
         "[]",
         (judge.ONE_REQUEST,),
     ),
     Bug(
         "an answer is reused after someone has answered otherwise",
-        permissions.answered,
+        job_requests.answered,
         "expire_answer(other)",
         "[]",
         (judge.SAVED_ANSWER,),
     ),
     Bug(
         "nobody is told that an action may have run",
-        permissions.ask,
+        job_requests.ask,
         "any(old.may_have_run for old in earlier.values())",
         "False",
         (judge.WARNED,),
@@ -149,7 +149,7 @@ BUGS = [
     ),
     Bug(
         "an answer does not wake a parked agent",
-        permissions.answered,
+        job_requests.answered,
         "if run.jobs.parked or is_late_grant:",
         "if False:",
         (judge.PROGRESS,),

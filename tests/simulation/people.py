@@ -4,7 +4,7 @@ from functools import partial
 
 from commands import delivery
 from commands.run import actions
-from commands.run.people import answering
+from commands.run.requests import answering
 from domain.refusals import Refusal
 from domain.request.state import REQUEST
 from domain.run.evolve import RUN

@@ -2,8 +2,8 @@
 
 from commands.run import actions
 from commands.run.jobs import pending_orders, reports
-from commands.run.people import answering
 from commands.run.reactions import react
+from commands.run.requests import answering
 from domain.action import Action
 from domain.request.state import REQUEST
 from domain.request.values import Option

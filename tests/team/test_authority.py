@@ -7,8 +7,7 @@ import pytest
 from commands import account
 from commands import request as requests
 from commands.access import caller
-from commands.run import actions
-from commands.run.people import takeover
+from commands.run import actions, takeover
 from commands.task import clarifications, edits, launches, relations, schedules
 from domain.project import PROJECT, Setup
 from domain.run.jobs import outcomes as o

@@ -4,7 +4,7 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from commands.run.people import takeover
+from commands.run import takeover
 from domain.refusals import Refusal
 from domain.run.evolve import RUN
 from schemas.api.run import RunView

@@ -7,8 +7,8 @@ import json
 
 from commands.ledger.transaction import Transaction
 from commands.project import flow_named
-from commands.run.people import permissions
 from commands.run.recording import context_of, count_children, record
+from commands.run.requests import job_requests
 from domain.action import Action
 from domain.flow.graph import Delegation
 from domain.form import Field
@@ -38,7 +38,7 @@ def serve(tx: Transaction, id: str) -> None:
         reply = f"Refused ({refusal.code}): {refusal.advice}"
     values = tx.keep_text(json.dumps({"reply": reply}))
     given = Answer(option=ANSWER.id, values=values, rule=BY_RULE.rule, by=SYSTEM, at=tx.now)
-    permissions.answered(tx, id, save_answer(request, given))
+    job_requests.answered(tx, id, save_answer(request, given))
 
 
 def _do(tx: Transaction, run: Run, action: Action) -> str:

@@ -1,8 +1,8 @@
 """What a change of one Run means for its parent and its children."""
 
 from commands.ledger.transaction import Transaction
-from commands.run.people import permissions
 from commands.run.recording import record
+from commands.run.requests import job_requests
 from domain.project import PROJECT
 from domain.run.events import ModeCapped, ModeChanged
 from domain.run.evolve import RUN
@@ -31,4 +31,4 @@ def _cap_mode(tx: Transaction, run: Run, child: Run) -> None:
     if (ceiling := mode_of(run, project)) != child.policy.ceiling:
         follows = mode_of(child, project) == child.policy.ceiling
         record(tx, child.id, [ModeCapped(ceiling=ceiling), *[ModeChanged(mode=ceiling)] * follows])
-        permissions.reconsider(tx, child.id)
+        job_requests.reconsider(tx, child.id)

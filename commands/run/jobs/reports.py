@@ -9,8 +9,8 @@ from commands import delivery
 from commands.ledger.transaction import Transaction
 from commands.run.family import delegating
 from commands.run.jobs.pending_orders import job_id
-from commands.run.people import permissions
 from commands.run.recording import context_of, lift_halt, record
+from commands.run.requests import job_requests
 from commands.run.slots import active_runs, offer_free_slots
 from domain.admission import ADMISSION
 from domain.fleet import FLEET, LOCAL, HostJoined, PresenceChanged
@@ -139,7 +139,7 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
         case r.Asked():
             kind = kind_of(report.kind)
             heard = turns.heard(run) if kind.blocks_job else []
-            permissions.ask(tx, record(tx, run.id, heard), report)
+            job_requests.ask(tx, record(tx, run.id, heard), report)
             if kind.is_served_by_signoff:
                 delegating.serve(tx, report.request)
         case r.Unasked(action=action):
@@ -157,7 +157,7 @@ def _take(tx: Transaction, host: str, sequence: int, report: r.Report) -> None:
         case r.Settled():
             delivery.settle(tx, report)
         case r.Acted():
-            permissions.acted(tx, report)
+            job_requests.acted(tx, report)
         case r.Ended():
             end_job(tx, run, report)
         case _:
@@ -178,9 +178,9 @@ def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
     assert job
     if not run.ask_agent.pending:
         lift_halt(tx, run)
-    permissions.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
+    job_requests.job_ended(tx, run, job.number, snapshot.tree if snapshot else None)
     has_finished = isinstance(outcome, o.Finished) and not run.ask_agent.pending
-    if has_finished and permissions.has_more_to_hear(tx, run):
+    if has_finished and job_requests.has_more_to_hear(tx, run):
         outcome = o.Parked()
     record(tx, run.id, budgets.meter(run, context, ended.usage, final=True))
     over = e.JobEnded(number=job.number, outcome=outcome, context_tokens=ended.context_tokens)
@@ -198,7 +198,7 @@ def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
     files = {name: file.body for name, file in ended.files.items()}
     remains = Remains(ended.output, ended.log, files)
     run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
-    if run.jobs.parked and not permissions.must_wait(tx, run, job.number):
+    if run.jobs.parked and not job_requests.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])
 
 

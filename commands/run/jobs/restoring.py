@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.reports import cut_job
-from commands.run.recording import record, record_permission, tracked
+from commands.run.recording import record, record_job_request, tracked
 from domain.request.events import RequestEnded
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
 from domain.run.evolve import RUN
@@ -47,7 +47,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
         record(tx, run_id, [PromotionRefused(problem=RESTORED)])
     for id, request in tracked(tx, run).items():
         if request.in_inbox and (request.answer or request.kind.grants_access):
-            record_permission(tx, id, [VOID])
+            record_job_request(tx, id, [VOID])
     run = tx.get(RUN, run_id)
     if run.jobs.parked and not run.requests.open_permissions:
         run = record(tx, run_id, [AgentWoken()])

@@ -17,8 +17,13 @@ from domain.run.context import Context
 from domain.run.evolve import after
 from domain.run.flow import artifacts, gates, routing
 from domain.run.readiness import required, unresolved
-from domain.run.requests import human_requests
-from domain.run.requests.human_requests import FINAL_REVIEW, STOP, halt, halt_at_node
+from domain.run.requests.human_requests import (
+    FINAL_REVIEW,
+    STOP,
+    halt,
+    halt_at_node,
+    workspace_field,
+)
 from domain.run.state import Run
 from domain.values import Problem, shorten
 
@@ -129,7 +134,7 @@ def _rework_fields(node: Node) -> tuple[Field, ...]:
     targets, policies = node.rework.targets, node.rework.policies
     target = Field(name="target", label="On rework, go back to", type="enum", options=targets)
     fields = (target,) if targets[1:] else ()
-    return fields if policies == ("keep",) else (*fields, human_requests.workspace_field(policies))
+    return fields if policies == ("keep",) else (*fields, workspace_field(policies))
 
 
 def _decision(node: Node, decision: str) -> Option:

@@ -4,13 +4,15 @@ Each participant writes a draft, and the next participant verifies it. Rounds re
 agree, and then one agent writes a synthesis. If they never agree, a person decides.
 """
 
+import json
 from contextlib import suppress
 from typing import Any
 
 from domain.debate import EXCERPT_MAX, Check, Debate, Draft
 from domain.flow.graph import CONSENSUS_LOG, CONSENSUS_PLAN, Consensus, Delegation, Node
 from domain.flow.verdict import output_block, read_json
-from domain.request.values import Option
+from domain.refusals import Invalid
+from domain.request.values import Answer, Option
 from domain.run import events as e
 from domain.run.context import Context
 from domain.run.family import children

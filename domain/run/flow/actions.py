@@ -190,8 +190,13 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
         return [finished, *routing.route(run, context.flow, node, then, feedback)]
     retries_max = node.rework.max_loops if node.rework else MISMATCH_RETRIES
     if then == "retry" and run.progress.retries < retries_max:
-        again = e.Routed(source=node.id, target=node.id, why="retry")
-        again = again.but(variable=node.feedback_variable, feedback=feedback)
+        again = e.Routed(
+            source=node.id,
+            target=node.id,
+            why="retry",
+            variable=node.feedback_variable,
+            feedback=feedback,
+        )
         return [finished, *routing.go_back(run, context.flow, again)]
     if then == "retry" and node.rework and node.rework.on_exhaustion:
         exhausted = node.rework.on_exhaustion

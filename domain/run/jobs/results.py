@@ -145,8 +145,13 @@ def _retry(run: Run, context: Context, problem: Problem) -> list[e.RunEvent]:
         return []
     if not any(problem.code in FAULTS[fault] for fault in node.retry.faults):
         return []
-    again = e.Routed(source=node.id, target=node.id, why="retry")
-    again = again.but(policy=node.retry.policy, forgets=node.conversation)
+    again = e.Routed(
+        source=node.id,
+        target=node.id,
+        why="retry",
+        policy=node.retry.policy,
+        forgets=node.conversation,
+    )
     finished = e.AttemptFinished(node=node.id, outcome=problem.code)
     return [finished, *routing.go_back(run, context.flow, again)]
 

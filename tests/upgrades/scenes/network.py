@@ -1,7 +1,7 @@
 """Scenes of a Run's network."""
 
 from commands.run import actions
-from commands.run.people import answering
+from commands.run.requests import answering
 from domain.action import Action
 from domain.network import Traffic
 from domain.request.kinds.network import ALLOW

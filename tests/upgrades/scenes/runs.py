@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from commands import delivery, fleet, policy, review
-from commands.run import actions, deadlines, pauses
+from commands.run import actions, deadlines, pauses, takeover
 from commands.run.jobs import remote
-from commands.run.people import answering, takeover
+from commands.run.requests import answering
 from commands.task import clarifications
 from commands.task.launches import relaunch
 from domain.action import Action

@@ -7,8 +7,8 @@ from commands.access import caller
 from commands.ledger.transaction import Transaction
 from commands.project import trust_setup
 from commands.run import pauses
-from commands.run.people import permissions
 from commands.run.recording import context_of, record
+from commands.run.requests import job_requests
 from domain.connection import Connection
 from domain.form import Values
 from domain.project import PROJECT
@@ -76,7 +76,7 @@ def answer(
     else:
         if question.secret and chosen.means(PROVIDE):
             _keep_secret(tx, request, question.secret, secret)
-        permissions.answered(tx, request_id, events)
+        job_requests.answered(tx, request_id, events)
         _remember(tx, request_id, remember)
         if kind.settles_others(question):
             policy.reconsider_project(tx, request.project)

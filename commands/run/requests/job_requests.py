@@ -3,14 +3,20 @@
 import json
 
 from commands.ledger.transaction import Transaction
-from commands.run.recording import context_of, opening, record, record_permission, track, tracked
+from commands.run.recording import context_of, opening, record, record_job_request, track, tracked
 from commands.runner import current
 from domain.policy.verdict import OWN_TOOL
 from domain.project import PROJECT
 from domain.request import events as e
-from domain.request import state as requests
 from domain.request.kinds import Reply, Situation, kind_of
-from domain.request.state import REQUEST, Request, end_request, expire_answer
+from domain.request.state import (
+    REQUEST,
+    Request,
+    can_serve,
+    end_request,
+    expire_answer,
+    save_answer,
+)
 from domain.request.values import Answer, Asker, Question
 from domain.run.events import AgentWoken
 from domain.run.evolve import RUN
@@ -48,19 +54,17 @@ def ask(tx: Transaction, run: Run, asked: Asked) -> None:
     verdict = OWN_TOOL if asked.is_own else kind.verdict(question, now)
     question = question.but(verdict=verdict or question.verdict)
     events: list[e.RequestEvent] = [opening(tx, run, question, asked.job.number)]
-    reusable = [
-        (id, old.answer) for id, old in earlier.items() if requests.can_serve(old, question)
-    ]
+    reusable = [(id, old.answer) for id, old in earlier.items() if can_serve(old, question)]
     for id, answer in reusable[:1] if not (verdict and verdict.effect == "deny") else ():
         assert answer
-        record_permission(tx, id, [e.AnswerReused(request=asked.request)])
+        record_job_request(tx, id, [e.AnswerReused(request=asked.request)])
         events.append(e.AnswerSaved(answer=answer, reused_from=id))
     for id, old in earlier.items():
         if old.state == "open":  # Parked, and now asked afresh: one card is enough.
-            record_permission(tx, id, end_request(old, "withdrawn"))
+            record_job_request(tx, id, end_request(old, "withdrawn"))
     tx.append(REQUEST, asked.request, events)
     decide(tx, asked.request)  # First, so that no Run is said to wait for what a rule answers.
-    record_permission(tx, asked.request, [])
+    record_job_request(tx, asked.request, [])
 
 
 def decide(tx: Transaction, id: str) -> None:
@@ -76,7 +80,7 @@ def decide(tx: Transaction, id: str) -> None:
         given = Answer(
             option=option.id, text=verdict.reason, rule=verdict.rule, by=SYSTEM, at=tx.now
         )
-        answered(tx, id, requests.save_answer(request, given))
+        answered(tx, id, save_answer(request, given))
 
 
 def reconsider(tx: Transaction, run_id: str) -> None:
@@ -88,12 +92,12 @@ def reconsider(tx: Transaction, run_id: str) -> None:
 
 def answered(tx: Transaction, id: str, events: list[e.RequestEvent]) -> None:
     """Records an answer with its kind's effects, and wakes the agent if it is parked."""
-    request = record_permission(tx, id, events)
+    request = record_job_request(tx, id, events)
     run = tx.get(RUN, request.run)
     assert request.answer and request.chosen and request.question.action
     for other_id, other in _alike(tx, run, request.question.action).items():
         if other.chosen and not other.chosen.means(request.chosen):
-            record_permission(tx, other_id, expire_answer(other))
+            record_job_request(tx, other_id, expire_answer(other))
     answer, values = request.answer, json.loads(tx.text(request.answer.values) or "{}")
     reply = Reply(request.question, request.chosen, answer.text, values, bool(answer.rule))
     effects = request.kind.effects(reply, _situation(tx, tx.get(RUN, run.id)))
@@ -107,7 +111,7 @@ def answered(tx: Transaction, id: str, events: list[e.RequestEvent]) -> None:
 
 def acted(tx: Transaction, report: Acted) -> None:
     if (request := tx.find(REQUEST, report.request)) and not request.action_status:
-        record_permission(tx, report.request, [e.ActionFinished(status=report.status)])
+        record_job_request(tx, report.request, [e.ActionFinished(status=report.status)])
 
 
 def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
@@ -119,9 +123,9 @@ def job_ended(tx: Transaction, run: Run, job: int, tree: str | None) -> None:
         if request.job != job:
             continue
         if not request.parked:
-            request = record_permission(tx, id, end_request(request, "outcome_unknown"))
+            request = record_job_request(tx, id, end_request(request, "outcome_unknown"))
         if request.in_inbox and tree:
-            record_permission(tx, id, [e.AnswerSetAside(tree=tree)])
+            record_job_request(tx, id, [e.AnswerSetAside(tree=tree)])
 
 
 def has_more_to_hear(tx: Transaction, run: Run) -> bool:
@@ -146,7 +150,7 @@ def must_wait(tx: Transaction, run: Run, job: int) -> bool:
 
 def withdraw_open(tx: Transaction, run: Run) -> None:
     for id in run.requests.open_permissions:
-        record_permission(tx, id, end_request(tx.get(REQUEST, id), "withdrawn"))
+        record_job_request(tx, id, end_request(tx.get(REQUEST, id), "withdrawn"))
 
 
 def forget_all(tx: Transaction, run: Run) -> None:

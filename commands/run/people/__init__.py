@@ -1,1 +1,0 @@
-"""What people answer and do by hand."""
