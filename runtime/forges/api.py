@@ -105,9 +105,8 @@ class Api:
         raise self.too_long()
 
     def parse(self, shape: type[R], json: object) -> R:
-        with suppress(
-            ValidationError
-        ):  # The error quotes the reply, so it must not become a cause.
+        # The error quotes the reply, so it must not become a cause.
+        with suppress(ValidationError):
             return shape.model_validate(json)
         raise self._unexpected()
 

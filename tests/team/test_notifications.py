@@ -260,7 +260,7 @@ def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, cha
         expect(page.locator(f"#channel-{other.name}")).to_be_visible()
         product.http.delete(f"/channels/{other.name}")
         page.get_by_role("button", name="Add channel").click()
-        expect(page.locator("#signing-key code")).to_contain_text("whsec_")
+        expect(page.locator("#once code")).to_contain_text("whsec_")
         page.get_by_role("button", name="Done").click()
         page.locator("#channel-deploys").get_by_role("button", name="Notify me here").click()
         expect(page.locator("#channel-deploys")).to_contain_text("Stop notifying me")

@@ -10,7 +10,7 @@ from schemas.api.base import Page
 from schemas.api.evidence import AttemptView, NewReport
 from schemas.api.run import RunView
 from web.api.run import get_run
-from web.call import Call, Member, Viewer
+from web.call import Member, Viewer
 from web.replay import ReplayViewer
 
 router = APIRouter(tags=["evidence"])
@@ -26,7 +26,12 @@ async def list_attempts(call: ReplayViewer, id: str, node: str | None = None) ->
 
 @router.get("/runs/{id}/evidence/{evidence_id}", response_class=Response)
 async def get_body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
-    return await download(call, id, evidence_id)
+    """Returns a piece of evidence as a download. An agent wrote it, so no browser may render it."""
+    view, body = await evidence_graph.with_body(await call.reader(), id, evidence_id)
+    disposition = f'attachment; filename="{view.name or view.type}"'
+    return Response(
+        body, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
+    )
 
 
 @router.post("/runs/{id}/reports")
@@ -34,12 +39,3 @@ async def report(call: Member, id: str, new: NewReport) -> RunView:
     """Reports the result of an `external_check` gate, for the commit in the Run's `awaits`."""
     await call.execute(lambda tx: actions.report(tx, id, new))
     return await get_run(call, id)
-
-
-async def download(call: Call, id: str, evidence_id: int) -> Response:
-    """Returns a piece of evidence as a download. An agent wrote it, so no browser may render it."""
-    view, body = await evidence_graph.with_body(await call.reader(), id, evidence_id)
-    disposition = f'attachment; filename="{view.name or view.type}"'
-    return Response(
-        body, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
-    )

@@ -6,7 +6,7 @@ from starlette.responses import HTMLResponse, Response
 from domain.refusals import NotFound
 from queries import evidence_graph
 from queries import run as runs
-from web.api.evidence import EvidenceId, download
+from web.api.evidence import EvidenceId, get_body
 from web.call import Viewer
 from web.pages.run import run_context
 from web.rendering.templates import page
@@ -34,7 +34,7 @@ async def item(call: ReplayViewer, id: str, evidence_id: EvidenceId) -> HTMLResp
 
 @router.get("/runs/{id}/evidence/{evidence_id}/download")
 async def body(call: Viewer, id: str, evidence_id: EvidenceId) -> Response:
-    return await download(call, id, evidence_id)
+    return await get_body(call, id, evidence_id)
 
 
 @router.get("/runs/{id}/nodes/{node}")

@@ -10,12 +10,12 @@ from starlette.responses import HTMLResponse
 
 from domain.refusals import Refusal
 from queries import review as reviews
-from queries import run as runs
 from queries.commits import own_commits
 from schemas.api.review import Count, FilePath, LineNumber, LineSelection, Selection, Sha
 from schemas.api.run import RunView
 from schemas.host.commits import OwnCommits
 from schemas.host.diff import FILES_PER_OUTLINE, FILES_PER_PAGE, Changes, Diff
+from web.api.run import get_run
 from web.call import Call, Viewer
 from web.pages.run import run_context
 from web.rendering.diff import CONTEXT_STEP, Gap, context_rows, file_rows
@@ -94,7 +94,7 @@ async def review(
 
 @router.get("/runs/{id}/review/piece")
 async def piece(call: Viewer, id: str, asked: Annotated[Piece, Query()]) -> HTMLResponse:
-    run = await _run(call, id)
+    run = await get_run(call, id)
     wanted = asked.model_dump(include={"base", "tree", "path", "start"})
     query = Diff(project=run.project_id, run=run.id, lines=PIECE_LINES, **wanted)
     [file] = (await call.host.ask(run.host, query, Changes)).files
@@ -104,7 +104,7 @@ async def piece(call: Viewer, id: str, asked: Annotated[Piece, Query()]) -> HTML
 
 @router.get("/runs/{id}/review/context")
 async def context(call: Viewer, id: str, asked: Annotated[Context, Query()]) -> HTMLResponse:
-    run, gap = await _run(call, id), Gap(asked.first, asked.last, asked.shift)
+    run, gap = await get_run(call, id), Gap(asked.first, asked.last, asked.shift)
     count = min(max(gap.last - gap.first + 1, 1), CONTEXT_STEP) if gap.last else CONTEXT_STEP
     first = gap.last - count + 1 if gap.last and asked.upwards else gap.first
     wanted = LineSelection(tree=asked.tree, path=asked.path, first=first, count=count)
@@ -117,7 +117,3 @@ async def _commits(call: Call, run: RunView) -> OwnCommits | None:
     with suppress(Refusal):
         return await own_commits(await call.reader(), call.host, run.id)
     return None
-
-
-async def _run(call: Call, id: str) -> RunView:
-    return await runs.run(await call.reader(), id)

@@ -94,3 +94,4 @@ TEMPLATES.filters |= {
     "edit_rows": diff.edit_rows,
     "layout": graph.layout,
 }
+TEMPLATES.globals["ui"] = TEMPLATES.get_template("parts/ui.html").module

@@ -1,4 +1,4 @@
-// What the account and people pages do beyond sending their forms.
+// What the account and team pages do beyond sending their forms, such as showing a secret once.
 
 const once = document.getElementById("once");
 
@@ -9,7 +9,7 @@ function fill(secret) {
 document.addEventListener("replied", ({ target: form, detail: reply }) => {
   const saved = form.querySelector("[data-saved]");
   if (saved) saved.textContent = saved.dataset.saved;
-  if (!form.dataset.once) return;
+  if (!reply[form.dataset.once]) return;
   form.closest("dialog")?.close();
   fill(reply[form.dataset.once]);
   once.showModal();

@@ -37,9 +37,7 @@ class AskHuman(Tool):
     tool = "ask_human"
     question: str = Field(min_length=1, max_length=10_000)
     options: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(
-        [],
-        max_length=SUGGESTIONS_MAX,
-        description="Suggestions. They may answer otherwise.",
+        [], max_length=SUGGESTIONS_MAX, description="Suggestions. They may answer otherwise."
     )
 
     def asked(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def export(
     task: Annotated[str | None, typer.Option(help="Only this task, with its Runs.")] = None,
     run: Annotated[str | None, typer.Option(help="Only this Run.")] = None,
     artifacts: Annotated[bool, typer.Option(help="Also diffs, logs and attachments.")] = False,
-    transcripts: Annotated[bool, typer.Option(help="Also what agents promotion.")] = False,
+    transcripts: Annotated[bool, typer.Option(help="Also what agents said.")] = False,
     as_json: Json = False,
 ) -> None:
     """Export all events that you may see, or one project's, task's or Run's, and sign them."""

@@ -70,11 +70,8 @@ def _run_checks() -> Iterator[Result]:
     if not runners or any(runner.config.sandbox for runner in runners):
         yield from _sandbox()
     for runner in runners:
-        yield _result(f"runner {runner.name}", partial(_runner, client, runner.name))
-
-
-def _runner(client: Client, name: str) -> None:
-    client.post(f"/runners/{name}/check")
+        check = partial(client.post, f"/runners/{runner.name}/check")
+        yield _result(f"runner {runner.name}", check)
 
 
 def _git() -> None:
