@@ -7,6 +7,7 @@ from hmac import compare_digest
 from commands.ledger.transaction import Transaction
 from commands.run import dependencies
 from commands.run.jobs.reports import cut_job
+from commands.run.reactions import try_command
 from commands.run.recording import record
 from commands.run.slots import active_runs, give_up_place, offer_free_slots
 from commands.runner import runner_named
@@ -77,7 +78,7 @@ def remove(tx: Transaction, name: str) -> None:
         raise Refusal("host_is_local", "That host belongs to `signoff up`. Drain it instead.")
     tx.append(FLEET, THIS, [events.HostRemoved(name=name)])
     for run in active_runs(tx, name):
-        tx.try_isolated(partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
+        try_command(tx, partial(cut_job, run_id=run.id, outcome=Failed(problem=gone(name))))
 
 
 def expected(tx: Transaction) -> set[str]:
@@ -97,7 +98,7 @@ def lose(tx: Transaction, name: str) -> None:
     if tx.get(FLEET, THIS).host(name).present:
         tx.append(FLEET, THIS, [events.PresenceChanged(name=name, present=False)])
     for run in active_runs(tx, name):
-        tx.try_isolated(partial(_lose_job, run=run))
+        try_command(tx, partial(_lose_job, run=run))
 
 
 def _lose_job(tx: Transaction, run: Run) -> None:

@@ -9,6 +9,7 @@ from commands import account
 from commands.ledger.transaction import Transaction
 from commands.notification import channels
 from commands.run.jobs import restoring
+from commands.run.reactions import try_command
 from domain.account import CredentialKind
 from domain.admission import ADMISSION
 from domain.connection import Use
@@ -60,7 +61,7 @@ def skip_missed_launch(tx: Transaction, task_id: str) -> None:
 
 def finish(tx: Transaction, had_jobs: Sequence[str], live: Sequence[str]) -> None:
     for id in had_jobs:
-        tx.try_isolated(partial(restoring.crash, run_id=id))
+        try_command(tx, partial(restoring.crash, run_id=id))
     tx.touch(*live)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from commands.ledger.transaction import Transaction
+from commands.run.reactions import skip_reactions
 from domain.installation import INSTALLATION, THIS
 from domain.project import PROJECT, DefaultsChanged
 from domain.promotion import DEFAULT_METHOD
@@ -33,3 +34,4 @@ def follow_new_default(tx: Transaction, project: str, run_ids: Iterable[str]) ->
             tasks = tx.readable(TASK, [run.launch.task])
             if not any(task.choices.promotion for task in tasks):
                 tx.append(RUN, run.id, [MethodChanged(method=DEFAULT_METHOD)])
+    skip_reactions(tx)

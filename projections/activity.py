@@ -41,7 +41,7 @@ def activity(run: Run) -> str:
             return "A child needs a person"
         case Ended():
             return _ended(run, now.how)
-        case _ if run.awaits_children:
+        case Live(children="are awaited"):
             return _waiting(run, "children")
         case Live(waits_for="lost host"):
             return _waiting(run, "lost host")

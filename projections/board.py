@@ -9,7 +9,17 @@ from typing import assert_never
 
 from domain.admission import PRIORITIES
 from domain.request.kinds import is_review
-from domain.run.phase import Ended, Finished, InFlow, Proposed, Status, TakenOver, phase, status
+from domain.run.phase import (
+    Ended,
+    Finished,
+    InFlow,
+    Live,
+    Proposed,
+    Status,
+    TakenOver,
+    phase,
+    status,
+)
 from domain.run.state import Run
 from domain.task.relations import WAITING, Relation
 from domain.task.state import Task
@@ -19,7 +29,10 @@ from schemas.api.schedule import ScheduleView
 from schemas.api.task import Lane, TaskCard
 
 VERSION = 1
-TABLES = """
+NOT_BEGUN: tuple[Lane, ...] = ("backlog", "queued")
+"""The lanes of work that has yet to start. Their cards are ordered by priority."""
+PRIORITY = f"CASE WHEN lane IN {NOT_BEGUN} THEN priority END"
+TABLES = f"""
     CREATE TABLE views.tasks (
         id text COLLATE "C" PRIMARY KEY, project text, key text UNIQUE, position bigint, card text,
         lane text, moved bigint, run text, runs text[], is_live boolean, words text, flow text,
@@ -28,7 +41,7 @@ TABLES = """
     );
     CREATE INDEX ON views.tasks (project, position);
     CREATE INDEX ON views.tasks (
-        project, lane, (CASE WHEN lane IN ('backlog', 'queued') THEN priority END), moved DESC
+        project, lane, ({PRIORITY}), moved DESC
     );
     CREATE INDEX ON views.tasks (wakes_at) WHERE wakes_at IS NOT NULL;
     CREATE TABLE views.lanes (run text PRIMARY KEY, lane text, moved bigint);
@@ -79,11 +92,11 @@ def lane_of_run(run: Run) -> Lane | None:
     match now := phase(run):
         case Ended():
             return None
-        case _ if run.awaits_message_from or run.family.asked_below:
+        case Live(waits_for="message") | Live(children="need a person"):
             return "attention"
-        case _ if is_review(run.halt) if run.halt else run.promotion.proposed:
+        case _ if is_review(run.halt) or (run.promotion.proposed and not run.halt):
             return "review"
-        case _ if run.awaits_children:
+        case Live(children="are awaited"):
             return "running"
         case InFlow() | Finished() | Proposed() | TakenOver():
             return LANES[status(run)]

@@ -8,6 +8,7 @@ from psycopg.rows import DictRow
 
 from domain.access import Rights
 from domain.admission import PRIORITIES
+from projections.board import PRIORITY
 from queries import run
 from queries.paging import END, HAS_WORDS, PAGE, next_cursor, where
 from queries.reader import Reader
@@ -33,7 +34,7 @@ CARDS = f"""
     FROM ({{}}) AS tasks LEFT JOIN views.runs ON runs.id = tasks.run
 """
 """Joins the tasks that a subquery selects to their latest Run, open requests and related tasks."""
-IN_LANE_ORDER = "ORDER BY CASE WHEN lane IN ('backlog', 'queued') THEN priority END, moved DESC"
+IN_LANE_ORDER = f"ORDER BY {PRIORITY}, moved DESC"
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,10 @@ async def try_command(reader: Reader, project: str, command: str) -> TriedComman
 
 
 def _note(rule: Rule) -> str:
+    """A few words, shown beside a rule that allows, on how far the rule reaches.
+
+    `despite` lists the concerns, such as deleting files, that the rule overrides.
+    """
     if rule.effect != "allow":
         return ""
     if rule.match == "wildcards":

@@ -21,7 +21,7 @@ from commands.ledger import turns
 from commands.ledger.side_tables import SAVE_RECEIPT
 from commands.ledger.store import Store
 from commands.ledger.transaction import Limits, Transaction
-from commands.run.reactions import react
+from commands.run.reactions import run_command
 from domain.refusals import Invalid, Unavailable
 from domain.values import SYSTEM, Actor
 from projections.progress import Progress
@@ -170,13 +170,6 @@ class Ledger:
         values = (key, once.fingerprint, orjson.dumps(result).decode())
         tx.statements.append((SAVE_RECEIPT, values))
         return result
-
-
-def run_command(tx: Transaction, handler: Callable[[Transaction], T]) -> T:
-    """Runs a handler, and then the reactions to what it did."""
-    result = handler(tx)
-    react(tx)
-    return result
 
 
 def _unavailable() -> Unavailable:

@@ -21,10 +21,10 @@ def list_with_runner(tx: Transaction, run: Run) -> None:
     if run.lifecycle.paused and run.id not in tx.get(RUNNER, run.runner.name).waiting:
         tx.append(RUNNER, run.runner.name, [RunnerPaused(run=run.id, problem=run.lifecycle.paused)])
     for name in {each.name for each in run.lifecycle.runners.values()}:
-        keep_one_request(tx, name)
+        ask_once_per_runner(tx, name)
 
 
-def keep_one_request(tx: Transaction, name: str) -> None:
+def ask_once_per_runner(tx: Transaction, name: str) -> None:
     """Makes sure that exactly one of a paused runner's Runs is asking a person."""
     if not ((runner := tx.find(RUNNER, name)) and runner.problem):
         return

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+import structlog
+
 from commands.ledger.transaction import Transaction
 from commands.run import dependencies, driver, pauses, promotions, slots
 from commands.run.family import relatives
@@ -20,7 +22,8 @@ from domain.refusals import Refusal
 from domain.run.events import RunFailed
 from domain.run.evolve import RUN
 from domain.run.state import Run
-from domain.values import Problem
+from domain.values import Problem, T
+from schemas.envelope import Cause
 
 
 def forget_answers_of_past_attempts(tx: Transaction, run: Run) -> None:
@@ -59,15 +62,39 @@ REACTIONS: tuple[Callable[[Transaction, Run], None], ...] = (
 )
 
 
+def run_command(tx: Transaction, handler: Callable[[Transaction], T]) -> T:
+    """Runs a handler, and then the reactions to what it did."""
+    result = handler(tx)
+    react(tx)
+    return result
+
+
+def try_command(
+    tx: Transaction, handler: Callable[[Transaction], object], cause: Cause | None = None
+) -> Problem | None:
+    """Runs one item of a larger job with its reactions. Returns why it was undone, if it was."""
+    return tx.try_isolated(partial(run_command, handler=handler), cause)
+
+
+def skip_reactions(tx: Transaction) -> None:
+    """Ends a handler that only keeps the books, and must neither move a Run nor fail over one."""
+    tx.take_touched()
+
+
 def react(tx: Transaction) -> None:
     """Applies the reactions to each touched Run, and then gives free slots to queued Runs.
 
-    A Run whose reactions raise an error fails, and the other Runs go on.
+    The first Run that the handler appended to is the command's own. An error in its reactions
+    undoes the whole command, so that no answer is used up on a Run that cannot go on. Any other Run
+    with such an error fails by itself.
     """
+    sources = (row.source.partition("/") for row in tx.appended)
+    own = next((id for stream, _, id in sources if stream == RUN.name), None)
     due = _best_claim_last(tx)
     while due:
-        run_id = due.pop()
-        if problem := tx.try_isolated(partial(_react_to, run_id=run_id)):
+        if (run_id := due.pop()) == own:
+            _react_to(tx, run_id)
+        elif problem := tx.try_isolated(partial(_react_to, run_id=run_id)):
             _fail(tx, run_id, problem)
         due += _best_claim_last(tx)
         due = due or slots.first_in_line(tx)
@@ -82,6 +109,7 @@ def _react_to(tx: Transaction, run_id: str, *first: RunFailed) -> None:
 
 def _fail(tx: Transaction, run_id: str, problem: Problem) -> None:
     """A Run that has a job keeps it. Any other must not hold up the queue, even if quarantined."""
+    structlog.get_logger().error("reaction failed", run=run_id, why=problem.message)
     run = next(tx.readable(RUN, [run_id]), None)
     if not (run and run.job):
         slots.give_up_place(tx, run_id)

@@ -1,6 +1,7 @@
 """Scheduled launches.
 
-When a time comes, it leaves an intent, and the intent becomes a Run.
+When a scheduled time comes, the task records an intent: a launch that is due. The intent becomes a
+Run as soon as the task can have one.
 
 Each step is one append that also advances the schedule, so a crash neither loses nor repeats a
 launch.
@@ -8,10 +9,12 @@ launch.
 
 from dataclasses import replace
 from datetime import UTC
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from commands.access import rights_of
 from commands.ledger.transaction import Transaction
+from commands.run.reactions import try_command
 from commands.task.launches import launch, require_may_use_task_modes
 from domain.refusals import Invalid
 from domain.task.events import IntentDropped, ScheduleRemoved, TaskScheduled
@@ -57,9 +60,8 @@ def launch_if_due(tx: Transaction, id: str) -> None:
 
 def _launch_as(tx: Transaction, id: str, by: Actor) -> None:
     task = tx.get(TASK, id)
+    launch_intent = partial(launch, task_id=id, intent=task.intent)
     if not rights_of(tx, by.id).has("member", task.project):
         tx.append(TASK, id, [ScheduleRemoved(reason=f"{by.name} can no longer launch here")])
-    elif problem := tx.try_isolated(
-        lambda inner: launch(inner, id, task.intent), replace(tx.cause, actor=by)
-    ):
+    elif problem := try_command(tx, launch_intent, replace(tx.cause, actor=by)):
         tx.append(TASK, id, [IntentDropped(problem=problem)])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
 from domain.budget import Budget
 from domain.flow.template import Template
@@ -43,6 +43,7 @@ ArtifactKind = Literal[
     "checkpoint", "preview", "generic_file", "mutation_report",
 ]  # fmt: skip
 Policy = Literal["keep", "rewind-to-node-checkpoint", "fresh-attempt"]
+"""What happens to the worktree when a Run goes back to an earlier node."""
 Fault = Literal["SPAWN", "EXECUTOR_UNAVAILABLE", "CHECKPOINT", "ACP_PROTOCOL"]
 Purpose = Literal["review", "merge"]
 YES = re.compile(r"(approved?|accept(ed)?|yes|ok|okay|lgtm|ship|merge|pass|confirm(ed)?)(\b|_)")
@@ -51,6 +52,43 @@ NO = re.compile(
 )
 FROM_GIT = ("diff", "commit_set", "checkpoint")
 ABOUT_THE_CODE = ("test_report", "lint_report", "mutation_report", "ai_judgment")
+Source = Literal["measured", "reported", "agent", "person", "rule"]
+"""Where evidence comes from.
+
+Signoff measured an exit code, an outside system reported it, an agent said it, or a person or a
+rule decided it.
+"""
+
+
+class Traits(NamedTuple):
+    """What the loader and the engine need to know about every type of node."""
+
+    action: Literal["prompt", "command"] | None
+    """The key of `action` that the Flow's file must give."""
+    source: Source
+    """Where the node's artifacts come from."""
+    is_coder: bool = False
+    """Whether the node runs an agent that work can be sent back to."""
+    can_fail: bool = False
+    """Whether the node's own action can have the outcome `failure`."""
+    is_kept_after_takeover: bool = False
+    """Whether work that a person hands back re-enters the Flow after this node, not before it."""
+
+
+TRAITS: dict[NodeType, Traits] = {
+    "ai_coding": Traits("prompt", "agent", is_coder=True),
+    "dialog": Traits("prompt", "agent", is_coder=True),
+    "orchestrator": Traits("prompt", "agent", is_coder=True, can_fail=True),
+    "judge": Traits("prompt", "agent", can_fail=True),
+    "consensus": Traits("prompt", "agent", is_kept_after_takeover=True),
+    "check": Traits("command", "measured", can_fail=True),
+    "cli": Traits("command", "measured", can_fail=True),
+    "human": Traits(None, "person"),
+    "form": Traits(None, "person", is_kept_after_takeover=True),
+    "publish": Traits(None, "measured"),
+    "wait": Traits(None, "reported"),
+}
+assert set(TRAITS) == set(get_args(NodeType)), "Each type of node needs its traits."
 
 
 class Failure(Value):
@@ -200,9 +238,18 @@ class Node(Value):
     delegation: Delegation | None = None
 
     @property
+    def traits(self) -> Traits:
+        return TRAITS[self.type]
+
+    @property
     def is_coder(self) -> bool:
-        """Whether the node runs an agent that work can be sent back to."""
-        return self.type in ("ai_coding", "orchestrator", "dialog")
+        return self.traits.is_coder
+
+    @property
+    def artifacts(self) -> tuple[Artifact, ...]:
+        """The artifacts that the node makes. A form that declares none gives its answers as one."""
+        is_implied = self.type == "form" and not self.produces
+        return (Artifact(id=self.id, kind="human_note"),) if is_implied else self.produces
 
     @property
     def slots(self) -> set[str]:
@@ -266,13 +313,18 @@ class Demand(Value):
 
 
 class Requirement(Value):
+    """A program that the Flow needs on the host.
+
+    `probe` is a command that succeeds if it is there.
+    """
+
     name: str
     probe: str
     hint: str = ""
 
 
 class Export(Value):
-    """Where a Run's own result comes from: the last of these nodes that produced one."""
+    """Says where a Run's result comes from: the last of these nodes that produced values."""
 
     nodes: tuple[str, ...]
     required: bool = False
@@ -286,6 +338,7 @@ class Flow(Value):
     requirements: tuple[Requirement, ...] = ()
     export: Export | None = None
     reentry: str | None = None
+    """The node at which a finished Run goes on after a person has taken it over and returned it."""
     standalone: bool = False
     """Whether the Flow is a standalone agent. Such Runs have their own pool of slots, and one that
     changes no file ends with its reply.
@@ -300,9 +353,7 @@ class Flow(Value):
     @property
     def needs_an_agent(self) -> bool:
         return any(
-            node.is_coder
-            or node.type in ("judge", "consensus")
-            or any(gate.is_judged for gate in node.gates)
+            node.traits.source == "agent" or any(gate.is_judged for gate in node.gates)
             for node in self.nodes.values()
         )
 

@@ -38,10 +38,8 @@ def next_step(run: Run, context: Context) -> NextStep:
 def _in_its_phase(run: Run, context: Context) -> NextStep:
     if asked := run.ask_agent.pending:
         return questions.next_step(run, asked)
-    if run.job or run.jobs.parked:
-        return []
     match now := phase(run):
-        case Ended() | Live(waits_for=e.RunHalted() | "runner" | "budget"):
+        case Ended() | Live(has_job=True) | Live(waits_for=e.RunHalted() | "runner" | "budget"):
             return []
         case TakenOver():
             return handover.next_step(now.takeover)

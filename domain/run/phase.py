@@ -18,6 +18,7 @@ Status = Literal[
     "pending", "running", "needs_input", "waiting", "human_working", "review",
     "done", "stopped", "failed", "crashed", "abandoned",
 ]  # fmt: skip
+Children = Literal["need a person", "are awaited"]
 Wait = (
     RunHalted
     | RunQueued
@@ -36,6 +37,9 @@ class Live:
     """What the four phases of a Run that has not ended have in common."""
 
     waits_for: Wait | None
+    has_job: bool
+    """The Run has a job, which is running on its host or is parked until somebody answers."""
+    children: Children | None
 
 
 class InFlow(Live):
@@ -64,12 +68,12 @@ def phase(run: Run) -> Phase:
     if run.ended:
         is_abandoned = run.lifecycle.abandoned and run.ended == "stopped"
         return Ended("abandoned" if is_abandoned else run.ended)
-    wait = _wait(run)
+    live = _wait(run), bool(run.job or run.jobs.parked), _children(run)
     if run.takeover:
-        return TakenOver(wait, run.takeover)
+        return TakenOver(*live, run.takeover)
     if run.promotion.proposed:
-        return Proposed(wait)
-    return Finished(wait) if run.progress.finished else InFlow(wait)
+        return Proposed(*live)
+    return Finished(*live) if run.progress.finished else InFlow(*live)
 
 
 def _wait(run: Run) -> Wait | None:
@@ -89,6 +93,12 @@ def _wait(run: Run) -> Wait | None:
     if run.attempt and run.attempt.awaits:
         return "outside result"
     return "message" if run.dialog.idle else run.wait
+
+
+def _children(run: Run) -> Children | None:
+    if run.family.asked_below:
+        return "need a person"
+    return "are awaited" if run.awaits_children else None
 
 
 def status(run: Run) -> Status:

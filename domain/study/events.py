@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from domain.budget import Usage
+from domain.flow.graph import Source
 from domain.run.events import Origin
-from domain.run.evidence.events import Source
 from domain.run.phase import Status
 from domain.runner import RunnerConfig
 from domain.values import Actor, Digest, Event, Value

@@ -115,6 +115,11 @@ class RequestView(Read):
     """What the agent wants to do. Like `trail`, it is set only when one request is read."""
     trail: list[Moment] = []
 
+    @property
+    def label(self) -> str:
+        """The name of the request's kind, as pages show it."""
+        return self.kind.replace("_", " ").capitalize()
+
     def for_caller(self, rights: Rights) -> Self:
         """A copy whose choices say why this caller cannot make them."""
         choices = [

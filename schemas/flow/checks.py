@@ -62,7 +62,7 @@ def _check_outcomes(document: Document, node: Node, place: Place) -> None:
         document.error((*place, "finish"), f"{node.id} needs a decision other than takeover.")
     if node.decide and node.decide.path:
         return
-    can_fail = node.type in ("check", "cli", "judge", "orchestrator") or node.gates
+    can_fail = node.traits.can_fail or node.gates
     possible = [*needed, TAKEOVER, *(["failure"] if can_fail else [])]
     possible += get_args(WaitOutcome) if node.wait else ()
     for outcome in node.transitions:

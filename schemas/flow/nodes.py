@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from domain.budget import Budget
 from domain.flow import graph
+from domain.flow.graph import TRAITS
 from domain.flow.template import Template
 from domain.flow.verdict import Case, Condition
 from domain.form import Field
@@ -134,13 +135,11 @@ class NodeReader:
         return f"Keep to these restrictions: {json.dumps(found)}" if found else ""
 
     def _action(self) -> Template | None:
-        action = self.node.action
-        is_built_in = self.node.type in ("human", "form", "publish", "wait")
-        if is_built_in or (self.node.type == "check" and action.use):
+        action, key = self.node.action, TRAITS[self.node.type].action
+        if not key or (self.node.type == "check" and action.use):
             return None
         if self.node.type == "consensus":
             return self._template("prompt", self.node.prompt or action.prompt, ())
-        key = "command" if self.node.type in ("check", "cli") else "prompt"
         return self._template(key, getattr(action, key), ("action",))
 
     def _template(self, key: str, text: str | None, place: Place) -> Template | None:

@@ -20,8 +20,7 @@ def check_references(
     """Reports bad references, except to what an `unread` node might have provided."""
     unsure = ("artifacts.", *(f"steps.{id}." for id in unread))
     nodes = flow.nodes.values()
-    artifacts = {made.id for node in nodes for made in node.produces}
-    artifacts |= {node.id for node in nodes if node.type == "form" and not node.produces}
+    artifacts = {made.id for node in nodes for made in node.artifacts}
     known = {*FIXED_PATHS, *(path for node in nodes for path in _paths_of(node))}
     known |= {f"artifacts.{id}.{part}" for id in artifacts for part in ("kind", "content")}
     for node in nodes:

@@ -1,13 +1,21 @@
 """What follows, within the same commit, from a change to a Run."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import pytest
+
 from commands import fleet
 from commands.run import actions, driver
 from domain.budget import Budget, Usage
 from domain.fleet import LOCAL
+from domain.refusals import Refusal
 from domain.run.jobs import outcomes as o
 from schemas.api.fleet import HostChanges
+from tests.rig import flows
 from tests.rig.flows import WORK
-from tests.rig.stage import Played, Stage
+from tests.rig.memory_ledger import MemoryLedger
+from tests.rig.stage import Played, Stage, refused
 from tests.simulation.start import PREPARED
 
 
@@ -51,3 +59,47 @@ def test_a_queued_child_that_has_spent_its_share_leaves_the_queue():
 
     costly.end(usage=Usage(cost_usd=2))
     assert (middle.status, top.state.halt.reason) == ("waiting", "over_budget")
+
+
+@pytest.fixture
+def at_review(stage):
+    nodes = flows.command("a", "x", then="h"), flows.human("h", then="b"), flows.command("b", "y")
+    return stage.launch(*nodes).end(tree="changed")
+
+
+@contextmanager
+def quarantined(stream_name):
+    head = MemoryLedger.head
+
+    def refusing(ledger, stream, id):
+        if stream.name == stream_name:
+            raise Refusal("quarantined", "It cannot be read.")
+        return head(ledger, stream, id)
+
+    with patch.object(MemoryLedger, "head", refusing):
+        yield
+
+
+def test_an_approval_is_not_used_up_on_a_run_that_cannot_go_on(at_review):
+    with quarantined("task"), refused("quarantined"):
+        at_review.answer("approve")
+    with patch.object(driver, "work_order", side_effect=KeyError), pytest.raises(KeyError):
+        at_review.answer("approve")
+    assert at_review.answer("approve").node == "b"
+
+
+def test_a_run_stops_with_all_its_reactions_or_not_at_all(at_review):
+    with quarantined("review"), refused("quarantined"):
+        at_review.do(actions.stop)
+    assert at_review.status == "needs_input"
+    assert not at_review.do(actions.stop).state.open_requests
+
+
+def test_a_run_whose_reactions_fail_does_not_stop_the_clock_for_others(stage):
+    run = stage.launch()
+    run.ask("make")
+    with quarantined("review"):
+        stage.wait(hours=25)
+    assert not run.state.job.ending
+    stage.wait(seconds=1)
+    assert run.state.job.ending == "park"

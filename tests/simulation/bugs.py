@@ -121,7 +121,7 @@ BUGS = [
     Bug(
         "a deadline denies",
         deadlines._park_idle_agents,
-        'record(tx, run_id, [JobEndRequested(reason="park")])',
+        'try_command(tx, partial(record, run_id=run_id, events=[JobEndRequested(reason="park")]))',
         "from commands.run.actions import RUN, answer; "
         "answer(tx, tx.get(RUN, run_id).requests.open_permissions[0], 'no')",
         (judge.PEOPLE_DECIDE,),

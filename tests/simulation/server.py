@@ -3,9 +3,9 @@
 from functools import partial
 
 from commands import fleet
-from commands.ledger.writer import run_command
 from commands.run import deadlines
 from commands.run.jobs import reports
+from commands.run.reactions import run_command
 from domain.fleet import LOCAL
 from domain.refusals import Refusal
 from domain.values import SYSTEM

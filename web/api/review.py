@@ -35,7 +35,7 @@ async def get_diff(
 
 @router.get("/runs/{id}/own-commits")
 async def list_commits(call: Viewer, id: str) -> OwnCommits:
-    """Returns the Run's own commits, which only `merge` keeps, and files that only they hold."""
+    """Returns the Run's own commits, and files that are in them but not in its final tree."""
     run = await get_run(call, id)
     return await own_commits(await call.reader(), call.host, run.id)
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, RedirectResponse
 
 from domain.run.spending import budgets
+from projections.board import NOT_BEGUN
 from queries import board, inbox, project, run
 from schemas.api.task import TaskFilter
 from web.call import Viewer
@@ -13,7 +14,7 @@ from web.cursors import Cursor
 from web.rendering.templates import page
 
 router = APIRouter()
-NO_PROGRESS = ("backlog", "queued", "done", "abandoned")
+NO_PROGRESS = (*NOT_BEGUN, "done", "abandoned")
 """The lanes whose cards show neither a request nor how far the Run is."""
 
 

@@ -9,6 +9,7 @@ from commands import delivery
 from commands.ledger.transaction import Transaction
 from commands.run.family import delegating
 from commands.run.jobs.pending_orders import job_id
+from commands.run.reactions import try_command
 from commands.run.recording import context_of, lift_halt, record
 from commands.run.requests import job_requests
 from commands.run.slots import active_runs, offer_free_slots
@@ -22,7 +23,7 @@ from domain.run import events as e
 from domain.run.dialog import turns
 from domain.run.evidence import staleness
 from domain.run.evolve import RUN
-from domain.run.flow.actions import Remains
+from domain.run.flow.actions import JobOutput
 from domain.run.jobs import outcomes as o
 from domain.run.jobs import results
 from domain.run.policy.network import hosts_listed
@@ -60,16 +61,16 @@ def receive(
     _greet(tx, batch)
     for sequence, report in batch.reports:
         take = partial(_take, host=batch.host, sequence=sequence, report=report)
-        if problem := tx.try_isolated(take):
+        if problem := try_command(tx, take):
             dropped(report, problem)
             if isinstance(report, r.Ended):
-                tx.try_isolated(partial(_abandon_job, run_id=report.job.run, problem=problem))
+                try_command(tx, partial(_abandon_job, run_id=report.job.run, problem=problem))
     if batch.gauges is None:
         return r.Taken()
     gauges = {(each.job.run, each.job.number): each for each in batch.gauges}
     for run in active_runs(tx, batch.host):
         gauge = gauges.get((run.id, run.jobs.count))
-        tx.try_isolated(partial(_watch, run=run, batch=batch, gauge=gauge))
+        try_command(tx, partial(_watch, run=run, batch=batch, gauge=gauge))
     jobs = (each.job for each in batch.gauges)
     return r.Taken(disowned=tuple(job for job in jobs if not _is_owned(tx, batch.host, job)))
 
@@ -196,8 +197,8 @@ def end_job(tx: Transaction, run: Run, ended: r.Ended) -> None:
         merged = bool(ours and ours.clean and is_ours)
         run = record(tx, run.id, _tree_events(tx, run, ended, merged=merged, by_hand=by_hand))
     files = {name: file.body for name, file in ended.files.items()}
-    remains = Remains(ended.output, ended.log, files)
-    run = record(tx, run.id, results.conclude(run, context, job, outcome, remains))
+    produced = JobOutput(ended.output, ended.log, files)
+    run = record(tx, run.id, results.conclude(run, context, job, outcome, produced))
     if run.jobs.parked and not job_requests.must_wait(tx, run, job.number):
         record(tx, run.id, [e.AgentWoken()])
 

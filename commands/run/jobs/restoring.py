@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from commands.ledger.transaction import Transaction
 from commands.run.jobs.reports import cut_job
+from commands.run.reactions import skip_reactions
 from commands.run.recording import record, record_job_request, tracked
 from domain.request.events import RequestEnded
 from domain.run.events import AgentWoken, PromotionRefused, WorktreeLost, WorktreeRemoved
@@ -55,7 +56,7 @@ def cut_loose(tx: Transaction, run_id: str, found: Unfinished | None) -> bool:
     is_idle = not (run.job or run.promotion.proposed)
     if would_go_on := is_idle and own in ("pending", "running", "waiting"):
         record(tx, run_id, [human_requests.cut_off(run, RESTORED)])
-    tx.take_touched()
+    skip_reactions(tx)
     return would_go_on or bool(run.job)
 
 

@@ -1,6 +1,8 @@
 """Removes the worktree of a Run that ended long ago."""
 
+from commands.ledger.transaction import Transaction
 from commands.ledger.writer import Ledger
+from commands.run.reactions import skip_reactions
 from commands.run.recording import record
 from domain.fleet import FLEET
 from domain.installation import THIS
@@ -24,4 +26,9 @@ async def clear(ledger: Ledger, host: Host, run_id: str) -> None:
         return
     done = await host.ask(run.jobs.host, query, Cleared) if has_a_host else Cleared()
     event = WorktreeKept(reason=done.kept) if done.kept else WorktreeRemoved(commit=done.commit)
-    await ledger.execute(lambda tx: record(tx, run_id, [event]))
+
+    def record_only(tx: Transaction) -> None:
+        record(tx, run_id, [event])
+        skip_reactions(tx)
+
+    await ledger.execute(record_only)

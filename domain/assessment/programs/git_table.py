@@ -1,4 +1,7 @@
-"""git's subcommands, in the notation of `usage`."""
+"""What git's subcommands do with their arguments.
+
+The table's words, such as `reads`, `instead` and `joined`, are explained at the top of `usage.py`.
+"""
 
 from domain.assessment.programs.usage import read_table
 

@@ -1,4 +1,7 @@
-"""Task runners that, unlike make, take other arguments besides their targets."""
+"""Judges task runners such as mise and go-task, which take arguments besides their targets.
+
+They have nothing to do with Signoff's runners. `invocation.py` explains the methods of a call.
+"""
 
 from itertools import groupby
 

@@ -21,7 +21,7 @@ def next_step(run: Run, context: Context, node: Node) -> list[e.RunEvent] | e.Wo
         return [e.TurnBegan(message=dialog.waiting[0].number)]
     if dialog.closed:
         reply = context.blobs.text(dialog.reply)
-        return actions.acted(run, context, node, 0, actions.Remains(reply, reply))
+        return actions.end_action(run, context, node, 0, actions.JobOutput(reply, reply))
     return [] if dialog.idle else [e.MessageAwaited()]
 
 

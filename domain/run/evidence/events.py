@@ -2,15 +2,10 @@
 
 from typing import Literal
 
+from domain.flow.graph import Source
 from domain.values import Actor, Digest, Event
 
 Binding = Literal["tree", "merge", "none"]
-Source = Literal["measured", "reported", "agent", "person", "rule"]
-"""Where evidence comes from.
-
-Signoff measured an exit code, an outside system reported it, an agent said it, or a person or a
-rule decided it.
-"""
 
 
 class EvidenceRecorded(Event):

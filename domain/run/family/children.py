@@ -40,7 +40,7 @@ def next_step(run: Run, context: Context, limits: Delegation) -> list[e.RunEvent
     if cut_off and not run.family.live:
         node, _ = context.step(run)
         words = context.blobs.keep_text(cut_off.message)
-        return routing.fall_short(run, context.flow, node, cut_off, words, may_rework=False)
+        return routing.fail_attempt(run, context.flow, node, cut_off, words, may_rework=False)
     if not unfinished:
         return None
     starved = [each for each in unfinished if each.starved and not each.cancelled]

@@ -21,7 +21,7 @@ NO_FILE, NO_BLOCK = "$SIGNOFF_OUTPUT_FILE is empty", "no `json signoff:output` b
 
 
 @dataclass(frozen=True)
-class Remains:
+class JobOutput:
     """What a job said, printed and wrote."""
 
     output: str = ""
@@ -33,14 +33,14 @@ class Mismatch(ValueError):
     pass
 
 
-def acted(
-    run: Run, context: Context, node: Node, exit_code: int, remains: Remains
+def end_action(
+    run: Run, context: Context, node: Node, exit_code: int, produced: JobOutput
 ) -> list[e.RunEvent]:
     """Records the end of a node's action: an agent ended its turn, or a command exited."""
     assert run.attempt
-    is_command = node.type in ("check", "cli")
-    output = context.blobs.keep_text(remains.output)
-    verdict = read_verdict(remains.log, node.confidence_min) if _judges(node) else None
+    is_command = node.traits.action == "command"
+    output = context.blobs.keep_text(produced.output)
+    verdict = read_verdict(produced.log, node.confidence_min) if _judges(node) else None
     step = e.NodeActed(
         node=node.id,
         outcome="failure" if exit_code else "success",
@@ -48,13 +48,13 @@ def acted(
         exit_code=exit_code if is_command else None,
         verdict=verdict,
     )
-    events = artifacts.collect(run, context, node, output, remains.files, verdict=verdict)
-    events += _finding(run, context, node, step, remains)
+    events = artifacts.collect(run, context, node, output, produced.files, verdict=verdict)
+    events += _finding(run, context, node, step, produced)
     mismatch = None
     try:
         values = verdict.model_dump(mode="json") if verdict else None
         if node.result and not exit_code:
-            values = _result(node.result, remains, is_command) or values
+            values = _result(node.result, produced, is_command) or values
         step = step.but(values=context.blobs.keep_text(json.dumps(values)) if values else None)
     except Mismatch as error:
         mismatch = str(error)
@@ -63,10 +63,10 @@ def acted(
     if run.attempt.is_recheck:
         return [*events, e.AttemptFinished(node=node.id, outcome=step.outcome)]
     if exit_code:
-        said = f"{node.id} exited with code {exit_code}.\n{remains.log[-2000:]}"
+        said = f"{node.id} exited with code {exit_code}.\n{produced.log[-2000:]}"
         problem = Problem(code="command_failed", message=said)
-        feedback = context.blobs.keep_text(remains.log or said)
-        failed = routing.fall_short(now, context.flow, node, problem, feedback, may_rework=False)
+        feedback = context.blobs.keep_text(produced.log or said)
+        failed = routing.fail_attempt(now, context.flow, node, problem, feedback, may_rework=False)
         return events + failed
     return events + _mismatched(now, context, node, mismatch) if mismatch else events
 
@@ -83,13 +83,15 @@ def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
         if verdict and not node.decide:
             code, message = "verdict_failed", f"{node.id} did not pass the work.\n{verdict.words}"
         problem, may_rework = Problem(code=code, message=message), not node.decide
-        return routing.fall_short(run, context.flow, node, problem, feedback, may_rework=may_rework)
+        return routing.fail_attempt(
+            run, context.flow, node, problem, feedback, may_rework=may_rework
+        )
     assert outcome
     finished = e.AttemptFinished(node=node.id, outcome=outcome)
     may_only_reply = context.flow.standalone or node.type == "dialog"
     if may_only_reply and _left_unchanged(run, context, node, outcome):
         return [finished, e.RunConcluded(reply=step.output)]
-    if _came_to_nothing(run, context, node, outcome):
+    if _made_nothing(run, context, node, outcome):
         return [finished, _nothing_changed(run, context, node, outcome)]
     if node.is_rework(outcome):
         return [finished, *routing.route(run, context.flow, node, outcome, feedback or step.output)]
@@ -127,7 +129,7 @@ def _outcome(
 
 
 def _finding(
-    run: Run, context: Context, node: Node, step: e.NodeActed, remains: Remains
+    run: Run, context: Context, node: Node, step: e.NodeActed, produced: JobOutput
 ) -> list[e.RunEvent]:
     """The evidence of a check's exit code, or of a judge's verdict."""
     assert run.attempt
@@ -146,7 +148,7 @@ def _finding(
         words = context.blobs.keep_text(verdict.words)
         return [judgment.but(outcome=verdict.verdict, passed=verdict.passed, body=words)]
     check = finding.but(required=True, step=0, in_clean_checkout=True)
-    log = context.blobs.keep_text(remains.log)
+    log = context.blobs.keep_text(produced.log)
     return [check.but(passed=_passes(run, node, step.outcome), body=log)]
 
 
@@ -160,9 +162,9 @@ def _passes(run: Run, node: Node, outcome: str) -> bool:
     return outcome == "success" or goes_on
 
 
-def _result(wanted: Result, remains: Remains, is_command: bool) -> Values | None:
-    written = remains.files.get(RESULT_FILE, b"").decode("utf-8-sig", errors="replace")
-    text = written if is_command else output_block(remains.log) or written
+def _result(wanted: Result, produced: JobOutput, is_command: bool) -> Values | None:
+    written = produced.files.get(RESULT_FILE, b"").decode("utf-8-sig", errors="replace")
+    text = written if is_command else output_block(produced.log) or written
     if not text.strip():
         if wanted.required:
             raise Mismatch(f"A result is required, and {NO_FILE if is_command else NO_BLOCK}.")
@@ -204,9 +206,12 @@ def _mismatched(run: Run, context: Context, node: Node, words: str) -> list[e.Ru
     return [finished, routing.fail("result_mismatch", f"{node.id}: {words}")]
 
 
-def _came_to_nothing(run: Run, context: Context, node: Node, outcome: str) -> bool:
-    gives = node.result or any(each.kind not in FROM_GIT for each in node.produces)
-    return node.changes_code and not gives and _left_unchanged(run, context, node, outcome)
+def _made_nothing(run: Run, context: Context, node: Node, outcome: str) -> bool:
+    """Whether the last node that could change code left it unchanged, and has no other result."""
+    has_other_output = node.result or any(each.kind not in FROM_GIT for each in node.produces)
+    return (
+        node.changes_code and not has_other_output and _left_unchanged(run, context, node, outcome)
+    )
 
 
 def _left_unchanged(run: Run, context: Context, node: Node, outcome: str) -> bool:

@@ -5,18 +5,9 @@ from collections.abc import Mapping
 from domain.flow.graph import ABOUT_THE_CODE, FROM_GIT, Artifact, Node
 from domain.flow.verdict import Verdict
 from domain.run.context import Context
-from domain.run.events import Binding, EvidenceRecorded, RunEvent, Source
+from domain.run.events import Binding, EvidenceRecorded, RunEvent
 from domain.run.state import Run
 from domain.values import Actor, Digest
-
-SOURCES: dict[str, Source] = {
-    "check": "measured",
-    "cli": "measured",
-    "human": "person",
-    "form": "person",
-    "publish": "measured",
-    "wait": "reported",
-}
 
 
 def collect(
@@ -33,9 +24,7 @@ def collect(
     A file that was not written makes none, so what needs it is blocked.
     """
     assert run.attempt
-    declared = node.produces
-    if node.type == "form" and not declared:
-        declared = (Artifact(id=node.id, kind="human_note"),)
+    declared = node.artifacts
     written = {each.id: context.blobs.keep(files[each.id]) for each in declared if each.id in files}
     return [
         EvidenceRecorded(
@@ -45,7 +34,7 @@ def collect(
             name=each.id,
             sort=each.kind,
             tree=run.tree,
-            source="measured" if each.kind in FROM_GIT else SOURCES.get(node.type, "agent"),
+            source="measured" if each.kind in FROM_GIT else node.traits.source,
             by=by,
             outcome="made",
             passed=each.kind != "ai_judgment" or not verdict or verdict.passed,

@@ -1,10 +1,10 @@
 """A gate's finding, and what follows from it."""
 
-from domain.flow.graph import Demand, Gate
+from domain.flow.graph import Demand, Gate, Source
 from domain.flow.verdict import Verdict
 from domain.run import readiness
 from domain.run.context import Context
-from domain.run.events import AttemptFinished, EvidenceRecorded, GatePassed, RunEvent, Source
+from domain.run.events import AttemptFinished, EvidenceRecorded, GatePassed, RunEvent
 from domain.run.evolve import after
 from domain.run.flow import routing
 from domain.run.state import Run
@@ -54,7 +54,7 @@ def decided(
     problem = Problem(code="gate_failed", message=said[:200] + said[200:][-2000:])
     feedback = context.blobs.keep_text(said)
     run = after(run, [recorded])
-    sent_back = routing.fall_short(run, context.flow, node, problem, feedback, may_rework=True)
+    sent_back = routing.fail_attempt(run, context.flow, node, problem, feedback, may_rework=True)
     return [recorded, *sent_back]
 
 

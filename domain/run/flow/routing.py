@@ -96,7 +96,7 @@ def to_the_agent(run: Run, flow: Flow, source: str, feedback: Digest | None) -> 
     return None
 
 
-def fall_short(
+def fail_attempt(
     run: Run, flow: Flow, node: Node, problem: Problem, feedback: Digest | None, *, may_rework: bool
 ) -> list[RunEvent]:
     """Ends an attempt that did not succeed. With nowhere to send the work, the Run fails."""

@@ -12,7 +12,7 @@ from domain.run.dialog import turns
 from domain.run.evolve import after
 from domain.run.family import orchestrator
 from domain.run.flow import actions, gates, routing
-from domain.run.flow.actions import Remains
+from domain.run.flow.actions import JobOutput
 from domain.run.jobs import outcomes as o
 from domain.run.jobs.state import Job
 from domain.run.promotion import conflicts, landing
@@ -31,7 +31,7 @@ FAULTS: dict[Fault, tuple[str, ...]] = {
 
 
 def conclude(
-    run: Run, context: Context, job: Job, outcome: o.Outcome, remains: Remains
+    run: Run, context: Context, job: Job, outcome: o.Outcome, produced: JobOutput
 ) -> list[e.RunEvent]:
     """Decides what follows from a job's outcome. `run` already has the job's end and its tree."""
     if job.ending == "stop":
@@ -39,7 +39,7 @@ def conclude(
     if isinstance(outcome, o.Remade):
         return [e.WorktreeRemade(worktree=outcome.worktree)]
     if run.ask_agent.pending:
-        return [questions.answered(context, outcome, remains.log)]
+        return [questions.answered(context, outcome, produced.log)]
     if isinstance(outcome, o.OverLimit):
         return [budget.over_limit(run, outcome.excess, safe=_is_safe_to_repeat(run, context, job))]
     if job.work == "remake" and isinstance(outcome, o.Parked):
@@ -47,7 +47,7 @@ def conclude(
     if job.work == "remake":
         return [_crashed(run, outcome.problem, safe=True)] if isinstance(outcome, o.Crashed) else []
     if run.takeover:
-        return handover.concluded(run, context, outcome, remains.log)
+        return handover.concluded(run, context, outcome, produced.log)
     if job.ending == "interrupt" and not isinstance(outcome, o.Finished):  # Finished work stands.
         return [interrupt.ask(run, context)]
     match outcome:
@@ -58,11 +58,13 @@ def conclude(
         case o.SetupRead():
             return setup.adopt(run, context.flow, outcome.setup)
         case o.SetupNeedsSecrets():
-            return [setup.ask_for_secrets(run, outcome.names, context.blobs.keep_text(remains.log))]
+            return [
+                setup.ask_for_secrets(run, outcome.names, context.blobs.keep_text(produced.log))
+            ]
         case o.Finished() if job.work == "set_up":
             return [e.SetupRepeated()]
         case o.Finished():
-            return _finished(run, context, outcome.exit_code, remains)
+            return _finished(run, context, outcome.exit_code, produced)
         case o.Failed():
             if job.work in ("land", "merge"):
                 return [e.PromotionRefused(problem=outcome.problem)]
@@ -87,29 +89,29 @@ def conclude(
         case o.Overtaken():
             return [e.PullOvertaken(pull=outcome.pull)]
         case o.Published():
-            return _published(run, context, outcome, remains)
+            return _published(run, context, outcome, produced)
         case o.Landed():
-            return landing.landed(run, context, outcome, context.blobs.keep_text(remains.log))
+            return landing.landed(run, context, outcome, context.blobs.keep_text(produced.log))
         case o.HandedOver() | o.TakenBack():
             raise AssertionError("only a takeover orders these")
         case _:
             assert_never(outcome)
 
 
-def _finished(run: Run, context: Context, exit_code: int, remains: Remains) -> list[e.RunEvent]:
+def _finished(run: Run, context: Context, exit_code: int, produced: JobOutput) -> list[e.RunEvent]:
     if run.progress.restore:
         return [e.WorktreeRestored(policy=run.progress.restore.policy)]
     node, gate = context.step(run)
     if not gate and orchestrator.goes_on(run.family):
         return []
     if not gate and node.type == "dialog":
-        return turns.turn_ended(run, context, remains.output)
+        return turns.turn_ended(run, context, produced.output)
     if not gate:
-        return actions.acted(run, context, node, exit_code, remains)
+        return actions.end_action(run, context, node, exit_code, produced)
     if gate.is_judged:
-        verdict = read_verdict(remains.log, gate.confidence_min)
+        verdict = read_verdict(produced.log, gate.confidence_min)
         return gates.decided(run, context, verdict.passed, verdict.words, verdict=verdict)
-    return gates.decided(run, context, not exit_code, remains.log)
+    return gates.decided(run, context, not exit_code, produced.log)
 
 
 def _parked(run: Run, context: Context, job: Job, outcome: o.Parked) -> list[e.RunEvent]:
@@ -122,12 +124,14 @@ def _parked(run: Run, context: Context, job: Job, outcome: o.Parked) -> list[e.R
     return [*waiting, _crashed(run, Problem(code="cut_off", message=cause), safe=False)]
 
 
-def _published(run: Run, context: Context, done: o.Published, remains: Remains) -> list[e.RunEvent]:
-    events = landing.published(run, context, done, context.blobs.keep_text(remains.log))
+def _published(
+    run: Run, context: Context, done: o.Published, produced: JobOutput
+) -> list[e.RunEvent]:
+    events = landing.published(run, context, done, context.blobs.keep_text(produced.log))
     if not (run.attempt and (node := context.step(run)[0]).type == "publish"):
         return events
-    said = Remains(output=done.pull.url if done.pull else done.commit)
-    return events + actions.acted(after(run, events), context, node, 0, said)
+    said = JobOutput(output=done.pull.url if done.pull else done.commit)
+    return events + actions.end_action(after(run, events), context, node, 0, said)
 
 
 def _is_safe_to_repeat(run: Run, context: Context, job: Job) -> bool:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from domain.flow.graph import Source
 from domain.run import readiness
-from domain.run.events import Source
 from domain.run.evidence.state import Evidence
 from domain.run.state import Run
 from domain.values import Actor, Problem, Value

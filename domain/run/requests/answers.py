@@ -9,7 +9,6 @@ from domain.run.context import Context
 from domain.run.evolve import after
 from domain.run.flow import routing
 from domain.run.lifecycle import controls
-from domain.run.requests import human_requests
 from domain.run.state import Run
 from domain.run.takeover import handover
 
@@ -23,7 +22,7 @@ def answered(run: Run, context: Context, answer: Answer, values: Values) -> list
 
 def _effects(at: AnsweredHalt) -> list[e.RunEvent]:
     run, context, halt, answer = at.run, at.context, at.halt, at.answer
-    if human_requests.STOP in halt.question.options and answer.option == human_requests.STOP.id:
+    if any((each.id, each.kind) == (answer.option, "stop") for each in halt.question.options):
         return controls.stop(run)
     if answer.option == TAKEOVER:
         return handover.claim(run, context.flow, answer.by, halt)

@@ -14,7 +14,11 @@ class Requests:
     """The Run's own question to a person, such as a review. The Flow waits for the answer."""
     halts: int = 0
     permissions: dict[str, e.PermissionTracked] = field(default_factory=dict)
-    """The requests of the Run's jobs that are not settled yet, by id."""
+    """The unsettled requests of the Run's jobs, by id.
+
+    These are permissions, but also questions, secrets and hosts. The stored event calls them all
+    permissions.
+    """
 
     @property
     def open_permissions(self) -> list[str]:

@@ -117,7 +117,7 @@ def _reentry(run: Run, flow: Flow) -> e.Routed:
     for node in (flow.nodes[id] for id in reversed(path) if id != cursor):
         if node.changes_code and node.gates:
             return routed.but(target=node.id, past_action=True)
-        if node.changes_code or node.is_coder or node.type in ("form", "consensus") or node.plan:
+        if node.changes_code or node.is_coder or node.traits.is_kept_after_takeover or node.plan:
             break
         routed = routed.but(target=node.id)
     return routed

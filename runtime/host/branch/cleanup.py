@@ -41,7 +41,7 @@ async def clear(worktree: Worktree, ours: str | None) -> Cleared:
         await asyncio.to_thread(store.set_ref, ref, final)
     await asyncio.to_thread(worktree.remove)
     worktree.ignored_files.unlink(missing_ok=True)
-    return Cleared(commit=store.read_ref(ref))
+    return Cleared(commit=store.find(ref))
 
 
 async def _ignored_by_hand(worktree: Worktree) -> bool:

@@ -50,7 +50,7 @@ def _try_to_land(worktree: Worktree, snapshot: Snapshot, order: Land) -> Outcome
     if earlier:
         return Landed(commit=earlier[0], tree=store.base(earlier[0]).tree)
     if snapshot.tree != order.tree:
-        merge = store.read_ref(_merge_ref(worktree, order, order.tree))
+        merge = store.find(_merge_ref(worktree, order, order.tree))
         if merge and store.base(merge).tree == snapshot.tree:  # The host died before reporting it.
             return TargetMerged(base=store.base(f"{merge}^2"), tree=snapshot.tree)
         advice = "The worktree changed after it was approved. It is checked and reviewed again."

@@ -67,7 +67,7 @@ async def take_back(worktree: Worktree, order: TakeBack) -> TakenBack:
         raise
     changed = await asyncio.to_thread(_has_changed, store, snapshot, order.claimed)
     store.set_ref(store.ref(f"returned/{order.claimed}"), snapshot.head)
-    before = store.read_ref(store.ref(f"before/{order.claimed}"))
+    before = store.find(store.ref(f"before/{order.claimed}"))
     if before and not changed:
         worktree.commit_later(before)
     return TakenBack(base=base, changed=changed)
@@ -110,7 +110,7 @@ def _prepare(worktree: Worktree, snapshot: Snapshot, order: HandOver) -> str:
 def _mergeable_branches(store: Store, upstream: Upstream) -> dict[str, str]:
     """Returns the branches that a person may want to merge, as they stood at the claim."""
     names = {"target": upstream.target_branch, "branch": upstream.branch}
-    found = {name: store.read_ref(store.ref(f"lent/{ref}")) for ref, name in names.items()}
+    found = {name: store.find(store.ref(f"lent/{ref}")) for ref, name in names.items()}
     return {name: commit for name, commit in found.items() if commit}
 
 

@@ -34,7 +34,11 @@ def default_limits(folder: Path) -> RunLimits:
 
 
 def ceiling(name: Resource, folder: Path) -> int:
-    """Returns the most that a request may raise a limit to. The disk has its reserve instead."""
+    """Returns the most that a request may raise a limit to.
+
+    For memory that is four fifths of the machine's, since the usual limit is half. The disk's limit
+    has no such ceiling, because the reserve of free space protects the machine.
+    """
     usual = default_limits(folder)
     most = {"memory_mb": usual.memory_mb * 8 // 5, "processes": usual.processes * 8}
     return most.get(name, LIMIT_MAX)

@@ -15,9 +15,9 @@ import psutil
 
 THREADS_PER_PROCESS = 8
 """Threads use up process ids too, so this many count as one process."""
-MEMORY_SECONDS = 2
+LISTING_VALID_SECONDS = 2
 """After this long without a listing, a process id may have been given to another process."""
-SHARES = re.compile(rb"^(Pss|Pss_File|Pss_Shmem|SwapPss): +(\d+) kB", re.MULTILINE)
+PROPORTIONAL_SIZES = re.compile(rb"^(Pss|Pss_File|Pss_Shmem|SwapPss): +(\d+) kB", re.MULTILINE)
 TICKS_PER_SECOND, PAGE_BYTES = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 
 
@@ -40,7 +40,7 @@ class Status(NamedTuple):
             it = psutil.Process(pid)
             return cls(it.ppid(), it.num_threads(), it.memory_info().rss, sum(it.cpu_times()[:4]))
         with open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-            fields = file.read(4096).rpartition(b")")[2].split()  # From the third in proc(5).
+            fields = file.read(4096).rpartition(b")")[2].split()  # fields[0] is proc(5)'s third.
         seconds = sum(map(int, fields[11:15])) / TICKS_PER_SECOND
         return cls(int(fields[1]), int(fields[17]), int(fields[21]) * PAGE_BYTES, seconds)
 
@@ -57,7 +57,7 @@ class Descendants:
         found = defaultdict(list)
         with self._lock:
             alive, known = psutil.pids(), self._roots
-            if time.monotonic() - self._listed_at > MEMORY_SECONDS:
+            if time.monotonic() - self._listed_at > LISTING_VALID_SECONDS:
                 known = {}
             self._roots = {pid: known[pid] for pid in alive if pid in known}
             for pid in alive:
@@ -99,15 +99,15 @@ def cpu_seconds(pids: list[int]) -> float:
     return sum(each.cpu_seconds for each in statuses(pids).values())
 
 
-def memory_bytes(found: Mapping[int, Status], exact_from: float) -> int:
+def memory_bytes(found: Mapping[int, Status], be_exact_above: float) -> int:
     """Returns the memory that these processes hold.
 
-    The exact figure is slow to get, so a result under `exact_from` may count shared pages twice.
+    The exact figure is slow to get. A result under `be_exact_above` may count shared pages twice.
     """
     pids = list(found)
     memfds = (file for path, file in deleted_files(pids) if is_in_memory(path))
     in_files = _tmpfs_bytes(pids) + sum(file.st_blocks * 512 for file in memfds)
-    if (at_most := in_files + sum(each.resident_bytes for each in found.values())) < exact_from:
+    if (at_most := in_files + sum(each.resident_bytes for each in found.values())) < be_exact_above:
         return at_most
     shares = [_share(pid, each.resident_bytes) for pid, each in found.items()]
     # Mapped shared memory is mostly those same files.
@@ -149,7 +149,9 @@ def _share(pid: int, resident: int) -> tuple[int, int]:
         return 0, 0
     except OSError:
         return resident * psutil.pid_exists(pid), 0
-    sizes = defaultdict(int, {name: int(kb) * 1024 for name, kb in SHARES.findall(text)})
+    sizes = defaultdict(
+        int, {name: int(kb) * 1024 for name, kb in PROPORTIONAL_SIZES.findall(text)}
+    )
     shared = sizes[b"Pss_Shmem"]
     return sizes[b"Pss"] + sizes[b"SwapPss"] - sizes[b"Pss_File"] - shared, shared
 

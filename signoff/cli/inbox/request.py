@@ -135,7 +135,7 @@ def describe(client: Client, request: Request) -> None:
     if run and request.card.is_review and request.state == "open":
         _describe_work(client, request, run)
     action = request.action
-    heading = f"{request.kind.capitalize()} {request.id[:8]} for {request.key}"
+    heading = f"{request.kind.replace('_', ' ').capitalize()} {request.id[:8]} for {request.key}"
     say(heading, colour="yellow", bold=True)
     if run and run.parent:
         say(f"It comes from a child Run ({run.id[:8]}): {run.title}")

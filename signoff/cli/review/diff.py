@@ -41,7 +41,7 @@ def diff(
 
 @app.command()
 def commits(run: RunId, as_json: Json = False) -> None:
-    """List a Run's own commits, and the files that only they hold."""
+    """List a Run's own commits, and files that are in them but not in its final tree."""
     found = Client.connect().get(f"/runs/{run}/own-commits", api.OwnCommits)
     show(as_json, found, _commit_lines(found) or "The Run has no commits of its own.")
 

@@ -6,13 +6,12 @@ No sandbox can write to one. Others borrow its objects, so git never prunes any 
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
 from filelock import FileLock
-from git import GitError, Reference, Repo
 
 from domain.project import Setup
 from domain.run.jobs.outcomes import Base
@@ -129,12 +128,6 @@ class BareRepository:
     def list_folder(self, commit: str) -> list[str]:
         """Lists the names at the top of a commit's tree."""
         return git(self.path, "ls-tree", "--name-only", "-z", commit).split("\0")
-
-    def read_ref(self, ref: str) -> str | None:
-        """Returns the id that a full ref name points to. GitPython reads it with no subprocess."""
-        with suppress(ValueError, GitError):  # The ref is missing, or the whole repository.
-            return Reference.dereference_recursive(Repo(self.path, expand_vars=False), ref)
-        return None
 
     def find(self, revision: str) -> str | None:
         """Resolves any revision to an object id, or to None if there is no such object."""

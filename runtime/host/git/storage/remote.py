@@ -55,7 +55,7 @@ class Remote:
 
     def tip(self, branch: str) -> Base | None:
         """Fetches one branch, and returns its tip or None. This is safe to repeat after a crash."""
-        before = self.local.read_ref(ours := self.ref_of(branch))
+        before = self.local.find(ours := self.ref_of(branch))
         options = ("--no-tags", "--no-write-fetch-head", "--update-shallow")
         try:
             with self.local.writing_refs():

@@ -65,7 +65,7 @@ class Store(BareRepository):
         """Copies a commit or tree from another Run, if that Run has it. This is safe to repeat."""
         self.require_upgraded()
         ref = self.ref(f"copied/{name}")
-        if other.path.exists() and not self.read_ref(ref) and other.find(f"{name}^{{object}}"):
+        if other.path.exists() and not self.find(ref) and other.find(f"{name}^{{object}}"):
             self.ensure()
             listing = ("rev-list", "--objects", name, "--not", "--alternate-refs")
             self.add_pack(other, git_bytes(other.path, *listing))
