@@ -106,9 +106,10 @@ def _pin(
     defaults, number = project.defaults, len(task.runs) + 1
     choices = task.choices.over(defaults)
     if flow.unenforceable:
-        advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}."
-        advice += " Relax its `enforcement`, or remove the restriction."
-        raise Refusal("not_enforceable", advice)
+        advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}. "
+        raise Refusal(
+            "not_enforceable", advice + "Relax its `enforcement`, or remove the restriction."
+        )
     require_within(choices.mode or "work-along", defaults.mode_limit)
     if flow.needs_a_forge or choices.promotion == "pull_request":
         require_forge(project)

@@ -26,7 +26,8 @@ def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own
     second = run.request()
     assert witness.notes == ["deploy: allow"]
 
-    # The agent hears this answer while the server is dead, so the next server sends it again.
+    # The server dies with this answer on its way. The host may take that order, or the order may
+    # lapse first. Either way the next server sends it again, and the agent hears it once.
     page = open_page(browser, product.post("/signin-links")["url"])
     visit_live(page, f"{product.url}/inbox/{second.id}")
     card, pill = page.locator(f"#delivery-{second.id}"), page.locator("#liveness")
@@ -38,8 +39,8 @@ def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own
         expect(card).to_contain_text("owner pressed Retry")
         product.kill("server")
         expect(pill).to_contain_text("Reconnecting")
-    witness.has_noted("deploy: deny")
     product.up()
+    witness.has_noted("deploy: deny")
     expect(pill).to_have_text("Live")
     expect(card).to_contain_text("Answer delivered")
     page.context.close()

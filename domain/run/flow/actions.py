@@ -79,10 +79,11 @@ def finish(run: Run, context: Context, node: Node) -> list[e.RunEvent]:
     feedback = context.blobs.keep_text(words)
     outcome = _outcome(context, node, step, verdict)
     if outcome not in node.transitions:
-        code, message = "no_route", f"{node.id} ended in {outcome!r:.200}, which leads nowhere."
+        message = f"{node.id} ended in {outcome!r:.200}, which leads nowhere."
+        problem, may_rework = Problem(code="no_route", message=message), not node.decide
         if verdict and not node.decide:
-            code, message = "verdict_failed", f"{node.id} did not pass the work.\n{verdict.words}"
-        problem, may_rework = Problem(code=code, message=message), not node.decide
+            message = f"{node.id} did not pass the work.\n{verdict.words}"
+            problem = Problem(code="verdict_failed", message=message)
         return routing.fail_attempt(
             run, context.flow, node, problem, feedback, may_rework=may_rework
         )
