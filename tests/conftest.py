@@ -26,9 +26,15 @@ DRILLS = (
     "tests/cli/test_credentials.py",
     "tests/upgrades/test_starting.py",
     "tests/pages/test_hosts.py",
+    "tests/pages/test_first_run.py",
+    "tests/pages/test_review_page.py",
+    "tests/git/test_retention.py",
     "tests/runs/test_slots.py",
 )
-"""They install, kill, restore or fuzz whole installations, and run with the slower tests."""
+"""These files run with the slower tests, as does each test that is marked `drill`.
+
+They need installations of their own, or go through the edges of a feature that has a journey.
+"""
 SLOWEST = (
     *DRILLS,
     "tests/simulation/",
@@ -37,6 +43,8 @@ SLOWEST = (
     "tests/ledger/",
     "tests/pages/",
     "tests/git/",
+    "tests/flows/test_journeys.py",
+    "tests/network/test_journeys.py",
 )
 """These start first, so that no worker is left alone with a long file at the end."""
 QUICKEST = ("tests/forges/", "tests/domain/", "tests/keys/", "tests/manual/", "tests/typing/")

@@ -66,6 +66,7 @@ def test_only_the_approved_tree_passes_with_a_server_a_statement_or_an_export(pr
     assert codes == ["not_promoted", "not_approved", "not_promoted"]
 
 
+@pytest.mark.drill
 def test_an_approved_tree_passes_neither_as_a_rollback_nor_elsewhere(product):
     repository = product.repository({"own": "rolled back"})
     project, base = product.project(repository, test="true"), repository.git("rev-parse", "main")
@@ -80,6 +81,7 @@ def test_an_approved_tree_passes_neither_as_a_rollback_nor_elsewhere(product):
     assert verdict(product, repository, project, commit="nothing") == "commit_not_found"
 
 
+@pytest.mark.drill
 def test_a_tree_with_no_check_or_no_person_passes_only_by_an_option(product):
     repository = product.repository({"own": "unchecked"})
     project = product.project(repository)
@@ -92,6 +94,7 @@ def test_a_tree_with_no_check_or_no_person_passes_only_by_an_option(product):
     assert verdict(product, repository, project, "--allow-autopilot") is None
 
 
+@pytest.mark.drill
 def test_a_pushed_branch_passes_before_it_is_merged_and_names_its_run(product):
     repository = product.repository({"own": "pushed"})
     repository.git("clone", "--bare", ".", remote := product.folder / "remote.git")

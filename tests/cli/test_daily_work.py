@@ -126,6 +126,7 @@ def test_bad_input_names_the_cause_and_leaves_nothing_half_made(bare):
     product.cli("runner", "remove", "puppet")
 
 
+@pytest.mark.drill
 def test_a_flow_with_no_agent_needs_no_runner(bare):
     flows.launch(bare, flows.command("work", "touch a")).approve().promote()
     assert "no runner" in bare.refused("run", "x", "--project", bare.project())

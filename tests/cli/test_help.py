@@ -41,6 +41,7 @@ def test_a_mistake_in_the_arguments_is_one_line(product):
     assert "signoff mode --help" in json.loads(done.stdout)["detail"]
 
 
+@pytest.mark.drill
 def test_bash_completes_commands_keys_and_requests(product):
     run = product.launch("ask('ls')")
     request, key = run.request(), run["key"]

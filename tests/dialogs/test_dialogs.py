@@ -2,6 +2,8 @@ import os
 import pty
 import subprocess
 
+import pytest
+
 from tests.dialogs.talk import Dialog
 from tests.rig.people import refusal, teammate
 from tests.rig.product import numbers, script
@@ -50,6 +52,7 @@ def test_the_cli_starts_a_dialog_continues_it_and_ends_it(product):
     assert Dialog(product, started["id"]).approve().promote()["promoted_commit"]
 
 
+@pytest.mark.drill
 def test_at_a_terminal_the_cli_asks_for_each_message_until_the_dialog_is_ended(product):
     run = Dialog.start(product).idle()
     keyboard, terminal = pty.openpty()

@@ -100,6 +100,7 @@ def test_gates_run_in_order_and_only_a_blocking_one_fails_the_run(product):
     assert list(latest(run)) == ["gate1", "gate2"]
 
 
+@pytest.mark.drill
 def test_a_failed_gate_sends_the_work_back_until_the_paths_are_right(product):
     globs = gates(("artifact_required", {"must_touch": ["tests/**"], "must_not_touch": ["*.md"]}))
     code = "write('tests/deep/t'); write('README.md', 'hello\\n' if restored else 'x')"
@@ -158,6 +159,7 @@ def test_a_wait_outlasts_a_restart(own_product):
     assert signalled["status"] == "waiting"
 
 
+@pytest.mark.drill
 def test_a_failed_run_carries_on_from_its_tree_without_the_agent(product):
     flaky = command("flaky", "git branch --show-current | grep run-2", type="check")
     nodes = [agent("work", "write('a')", "lint"), command("lint", "true", "flaky", "check"), flaky]
@@ -176,6 +178,7 @@ def status(run):
 
 
 @pytest.mark.parametrize("policy", STATUS)
+@pytest.mark.drill
 def test_a_workspace_policy_on_staged_untracked_and_ignored_files(product, policy):
     project = product.project(product.repository({".gitignore": "*.log\n"}))
     review = human("review", "work", rework={"workspacePolicies": list(STATUS)})
@@ -241,6 +244,7 @@ def test_a_budget_warns_then_ends_the_agent_before_it_asks(product):
     assert run.reaches("review")["usage"]["cost_usd"] == 1.2
 
 
+@pytest.mark.drill
 def test_time_runs_out_and_an_unknown_cost_stays_unknown(product):
     project = product.project()
     product.cli("project", "set", "-p", project, "--run-budget", "minutes=0.01,cost_usd=1")
@@ -253,6 +257,7 @@ def test_time_runs_out_and_an_unknown_cost_stays_unknown(product):
     )
 
 
+@pytest.mark.drill
 def test_an_agent_that_repeats_one_call_is_escalated(product):
     run = product.launch("""
         for n in range(5):
@@ -406,6 +411,7 @@ def test_an_agent_with_read_access_cannot_write(product):
     assert launch(product, reader).reaches("review").said == "False"
 
 
+@pytest.mark.drill
 def test_the_test_first_flow_sees_the_test_fail_before_the_fix(product):
     code = "write(next(name for name in ('noise', 'test', 'fix') if not os.path.exists(name)))"
     run = product.launch(code, product.project(test="test ! -e test -o -e fix"), flow="test-first")

@@ -65,6 +65,7 @@ def test_a_gate_sees_the_runs_branch_commits_and_uncommitted_changes(product):
     assert body(run, "gate1") == f"{status}README.md\ncommitted\nstaged\nuntracked\n"
 
 
+@pytest.mark.drill
 def test_a_check_has_fresh_copied_in_files_and_the_flows_artifacts_and_leaves_nothing(product):
     (repository := product.repository(IGNORES)).write({".env": "A=1"})
     code = "write('new'); write('out/plan.md', 'plan'); write('.env', 'A=2')"
@@ -90,11 +91,13 @@ def test_a_check_has_fresh_copied_in_files_and_the_flows_artifacts_and_leaves_no
     )
 
 
+@pytest.mark.drill
 def test_a_set_up_that_the_run_has_broken_fails_the_check(product):
     run = checked(product, "pass", "true", setup="test ! -e new").reaches("failed")
     assert "set-up failed in a clean checkout" in body(run, "check")
 
 
+@pytest.mark.drill
 def test_the_set_ups_secrets_reach_unreviewed_code_only_if_a_person_says_so(product):
     project = product.project(setup='test "$INDEX_KEY" = key-0123456789', test="true")
     secret = {"value": "key-0123456789", "for_setup": True, "for_agents": False}

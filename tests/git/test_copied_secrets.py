@@ -35,6 +35,7 @@ def test_the_secret_is_found_and_nothing_else(tmp_path, name, text, secret):
     assert list(secrets_in(tmp_path, (name,)).values()) == [secret]
 
 
+@pytest.mark.drill
 def test_a_relaunch_remembers_a_secret_that_the_checkout_no_longer_has(product):
     (repository := product.repository()).write({".env": "API_KEY=old-0123456789"})
     project = product.project(repository, copy_in=[".env"])

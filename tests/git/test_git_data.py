@@ -46,6 +46,7 @@ def test_a_commit_that_the_target_has_lost_is_left_only_to_the_runs_that_had_it(
     Repository(earlier.worktree).git("fsck", "--connectivity-only")
 
 
+@pytest.mark.drill
 def test_a_submodule_comes_without_the_users_other_branches(product):
     repository = product.repository()
     repository.git("submodule", "add", product.repository().path, "lib")

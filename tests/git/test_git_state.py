@@ -1,5 +1,7 @@
 """What an agent does to git itself neither lands by accident nor makes a change of its own."""
 
+import pytest
+
 from tests.rig.product import Run
 from tests.rig.repository import Repository
 
@@ -14,6 +16,7 @@ def shell(script):
     return f"os.system({script!r})"
 
 
+@pytest.mark.drill
 def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
     repository = product.repository()
     finish = "echo both > README.md; git add .; GIT_EDITOR=true git rebase --continue"
@@ -29,6 +32,7 @@ def test_a_conflicted_rebase_blocks_until_the_agent_has_finished_it(product):
     assert repository.git("show", "main:README.md") == "both"
 
 
+@pytest.mark.drill
 def test_neither_a_takeover_nor_a_relaunch_makes_half_a_rebase_look_finished(product):
     commits = "for name in one two; do touch $name; git add .; git commit -qm $name; done"
     run = product.launch(
@@ -44,6 +48,7 @@ def test_neither_a_takeover_nor_a_relaunch_makes_half_a_rebase_look_finished(pro
     run.promote()
 
 
+@pytest.mark.drill
 def test_markers_that_a_person_commits_block_until_somebody_confirms_them(product):
     repository = product.repository({"fixture": MARKED})
     run = product.launch(
@@ -76,6 +81,7 @@ DUMP = """
 """
 
 
+@pytest.mark.drill
 def test_commits_that_are_kept_are_listed_with_the_files_that_only_they_hold(product):
     repository = product.repository()
     run = product.launch(shell(DUMP), product.project(repository), promotion="merge")

@@ -55,6 +55,7 @@ def test_a_moved_target_is_merged_and_checked_and_one_commit_lands_with_a_messag
     assert body(run, "landed commits").split()[0] == repository.git("rev-parse", "main")
 
 
+@pytest.mark.drill
 def test_work_in_the_way_is_named_and_kept_and_so_is_a_merge_that_the_user_has_begun(product):
     names = ["README.md", "new.txt", "ignored"]
     code = f"[write(name) for name in {names}]; write('.gitignore', '')"
@@ -123,6 +124,7 @@ def test_a_conflict_changes_nothing_until_the_agent_resolves_it_for_a_new_review
     assert repository.git("log", "-G<<<", "--format=%s", "-m") == ""
 
 
+@pytest.mark.drill
 def test_markers_that_the_agent_leaves_are_pointed_out_and_never_land(product):
     repository, run = approved(product, "restored or write('README.md', 'ours')")
     tip = repository.commit({"README.md": "theirs"})
@@ -159,6 +161,7 @@ def test_the_merge_is_checked_with_the_targets_set_up_and_submodules_until_it_pa
     assert repository.git("log", "--format=%B").count("Signoff-Approved-By") == 1
 
 
+@pytest.mark.drill
 def test_a_person_resolves_a_conflict_by_merging_the_target(product):
     repository, run = approved(product, "write('README.md', 'ours')")
     tip = repository.commit({"README.md": "theirs", "other": "x"})

@@ -104,6 +104,7 @@ def test_a_missing_git_lfs_is_named_and_leaves_nothing_half_made(tmp_path, monke
         ("south/* eol=crlf\n", "rm .gitattributes; touch south/b", [".gitattributes"]),
     ],
 )
+@pytest.mark.drill
 def test_gits_settings_and_attributes_make_no_change(tmp_path, attributes, script, also):
     host = Host(tmp_path, FILES)
     (host.origin.path / "link").symlink_to("north/a")

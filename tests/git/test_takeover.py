@@ -47,6 +47,7 @@ def test_a_persons_commits_are_checked_and_reviewed_and_no_agent_runs_again(prod
     assert repository.files() == {"README.md", "a", "loose", "mine"}
 
 
+@pytest.mark.drill
 def test_a_run_that_is_stopped_during_a_takeover_keeps_the_persons_work(product):
     _, run, _ = at_review(product)
     run.take_over().commit({"later": "x"})
@@ -70,6 +71,7 @@ def test_what_a_person_saves_while_the_checks_run_is_checked_and_reviewed_again(
     assert "late" in worktree.files(run.approve().promote()["promoted_commit"])
 
 
+@pytest.mark.drill
 def test_a_release_keeps_all_that_was_left_and_reopens_the_gate(product):
     _, run, first = at_review(product, test="true")
     run.take_over()
@@ -83,6 +85,7 @@ def test_a_release_keeps_all_that_was_left_and_reopens_the_gate(product):
 
 
 @pytest.mark.parametrize("folders", [(".git", ".git/modules/part"), ("elsewhere",)], ids=" ".join)
+@pytest.mark.drill
 def test_a_persons_git_runs_nothing_that_the_agent_planted(product, folders):
     marker = product.board / f"planted in {folders[0]}"
     repository = product.repository({".gitignore": "elsewhere\n"})
@@ -105,6 +108,7 @@ def test_a_persons_git_runs_nothing_that_the_agent_planted(product, folders):
     assert run.do("return").status_code == 200
 
 
+@pytest.mark.drill
 def test_a_teammate_works_in_a_clone_of_their_own(product, tmp_path):
     repository, run, _ = at_review(product)
     token = product.post("/tokens", name="laptop", scopes=["write", "answer"])["token"]

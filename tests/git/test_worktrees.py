@@ -123,6 +123,7 @@ def test_the_secrets_of_copied_files_are_masked_and_cannot_land(product):
         assert "COOKIE_KEY=session" in text and "MODE=level-12" in text
 
 
+@pytest.mark.drill
 def test_set_up_comes_from_the_repository_and_settings_win(product):
     file = "\ufeffsetup: echo ready > built\r\n\r\ntest: exit 1\r\n"
     repository = product.repository({".signoff.yaml": file, ".gitignore": "built\n"})
@@ -158,6 +159,7 @@ def with_submodule(product, **how):
     return repository
 
 
+@pytest.mark.drill
 def test_a_shallow_clone_lands_work_whose_check_reads_a_submodule(product):
     full = with_submodule(product, branch="trunk")
     shallow = product.folder / "shallow"
@@ -167,6 +169,7 @@ def test_a_shallow_clone_lands_work_whose_check_reads_a_submodule(product):
     assert (shallow / "new.txt").exists()
 
 
+@pytest.mark.drill
 def test_a_change_inside_a_submodule_is_never_silently_left_behind(product):
     run = product.launch(
         "write('lib/inner.txt'); write('a')", product.project(with_submodule(product))
@@ -184,6 +187,7 @@ def test_a_large_file_does_not_crowd_the_code_out_of_a_diff_for_an_agent(product
     assert diff.endswith("in the worktree:]\ndiff --git a/a.lock b/a.lock\n")
 
 
+@pytest.mark.drill
 def test_what_the_set_up_writes_is_not_taken_for_the_agents_work(product):
     run = product.launch("say('Out of quota')", product.project(setup="touch generated"))
     assert run.request("escalation")["reason"]["code"] == "no_changes"

@@ -3,13 +3,14 @@
 tests/recovery has many more crashes, and runs with the drills.
 """
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.recovery.witness import Witness
 from tests.rig.browser import open_page, press, visit_live
 
 
-def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own_product, browser):
+def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own_product):
     product = own_product()
     witness = Witness(product, "request('deploy'); request('deploy'); request('deploy')")
     run, first = witness.run, witness.run.request()
@@ -28,9 +29,24 @@ def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own
 
     # The server dies with this answer on its way. The host may take that order, or the order may
     # lapse first. Either way the next server sends it again, and the agent hears it once.
+    with product.frozen("host"):
+        second.answer("deny")
+        product.kill("server")
+    product.up()
+    second.reaches("delivered")
+
+    run.request().answer("allow")
+    assert witness.finishes() == ["deploy: allow", "deploy: deny", "deploy: allow"]
+
+
+@pytest.mark.drill
+def test_the_card_follows_an_answer_through_a_retry_and_the_servers_death(own_product, browser):
+    product = own_product()
+    witness = Witness(product, "request('deploy')")
+    request = witness.run.request()
     page = open_page(browser, product.post("/signin-links")["url"])
-    visit_live(page, f"{product.url}/inbox/{second.id}")
-    card, pill = page.locator(f"#delivery-{second.id}"), page.locator("#liveness")
+    visit_live(page, f"{product.url}/inbox/{request.id}")
+    card, pill = page.locator(f"#delivery-{request.id}"), page.locator("#liveness")
     with product.frozen("host"):
         press(page, "d")
         expect(card).to_contain_text("Answer saved, delivery pending")
@@ -44,6 +60,4 @@ def test_each_answer_is_heard_once_though_the_server_and_the_host_are_killed(own
     expect(pill).to_have_text("Live")
     expect(card).to_contain_text("Answer delivered")
     page.context.close()
-
-    run.request().answer("allow")
-    assert witness.finishes() == ["deploy: allow", "deploy: deny", "deploy: allow"]
+    assert witness.finishes() == ["deploy: deny"]

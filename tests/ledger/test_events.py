@@ -89,6 +89,7 @@ def test_read_models_rebuilt_from_nothing_equal_the_live_ones(breakable):
     assert all(live[name] for name in ("streams", "tasks", "runs", "requests", "evidence"))
 
 
+@pytest.mark.drill
 def test_pages_and_answers_work_during_a_rebuild_which_mends_the_read_models(breakable):
     product = breakable
     run = product.launch("ask('one'); ask('two')", project := product.project())
@@ -132,6 +133,7 @@ def test_the_database_refuses_to_change_events(product, sql):
         database.execute(sql)
 
 
+@pytest.mark.drill
 def test_the_board_counts_a_ledger_that_was_projected_in_large_batches(breakable):
     product = breakable
     project = product.project()

@@ -81,6 +81,7 @@ def test_nothing_is_proved_by_an_attempt_that_never_ran(context, wrap, tmp_path,
         uvloop.run(self_checks.SELF_CHECKS[name](context))
 
 
+@pytest.mark.drill
 def test_the_doctor_follows_a_machine_as_it_is_mended(
     own_product, wrap, programs, tmp_path, monkeypatch
 ):

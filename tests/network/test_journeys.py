@@ -88,6 +88,7 @@ say(" ".join(ThreadPoolExecutor(5).map(patiently, ["http://many.test/"] * 5)))
     assert reached["connections"] == 5 and reached["bytes_sent"] > 0
 
 
+@pytest.mark.drill
 def test_an_agent_that_ends_its_turn_is_parked_and_hears_a_late_answer(product):
     run = launch(product, "say(fetch('http://late.test/'))")
     request = run.request("network")
@@ -98,6 +99,7 @@ def test_an_agent_that_ends_its_turn_is_parked_and_hears_a_late_answer(product):
     assert "You may now reach late.test" in run.transcript("prompt")[-1]
 
 
+@pytest.mark.drill
 def test_a_check_that_lacks_a_host_waits_for_the_answer_and_runs_again(product):
     run = launch(product, "", product.project(test=DOWNLOAD.format("fixtures.test")))
     request = run.request("network")
@@ -116,6 +118,7 @@ def test_a_set_up_that_fails_for_a_denied_host_says_so(product):
     assert all(each in message for each in ("no.test", "Use our mirror.", "--allow-host"))
 
 
+@pytest.mark.drill
 def test_an_agents_first_connection_to_a_listed_service_asks_and_a_checks_does_not(product, site):
     service = f"localhost:{site.port}"
     project = product.project(network=[service], test=DOWNLOAD.format(service))
@@ -239,6 +242,7 @@ def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product,
     page.context.close()
 
 
+@pytest.mark.drill
 def test_the_cli_keeps_the_list_and_says_what_the_trial_reached(product, site):
     private = f"localhost:{site.port}"
     setup = f"{DOWNLOAD.format('index.test')}; no_proxy= {DOWNLOAD.format(private)}"
@@ -259,6 +263,7 @@ def test_the_cli_keeps_the_list_and_says_what_the_trial_reached(product, site):
     assert "network: closed" in shown_after("--network", "closed")
 
 
+@pytest.mark.drill
 def test_the_cli_answers_a_set_up_and_shows_its_hosts_in_the_review_and_the_audit(product):
     project = product.project(setup=DOWNLOAD.format("mirror.test"))
     request = (run := launch(product, "", project)).request("network")
@@ -285,6 +290,7 @@ def test_the_cli_answers_a_set_up_and_shows_its_hosts_in_the_review_and_the_audi
     assert sent and total.startswith("Host: mirror.test") and total.endswith(f"sent: {sent}")
 
 
+@pytest.mark.drill
 def test_a_run_shows_the_hosts_of_its_children(product):
     code = f"{FETCH}patiently('http://child.test/')"
     run = orchestrate(product, f"delegate('a', {code!r})", choices={"mode": "hands-off"})
@@ -302,6 +308,7 @@ def test_a_relaunched_run_shows_the_hosts_of_the_earlier_one(product):
     assert "first.test (by an earlier Run): Allowed" in product.cli("show", again)
 
 
+@pytest.mark.drill
 def test_a_file_that_leaves_the_boundary_is_trusted_only_with_a_warning(browser, product):
     def repository(network):
         return product.repository({".signoff.yaml": f"network: {network}"})

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.rig.browser import serious_violations
@@ -28,6 +29,7 @@ JUNIT = (
 )
 
 
+@pytest.mark.drill
 def test_a_form_shows_each_error_beside_its_field_before_and_after_sending(product, page):
     run = launch(
         product,
@@ -100,6 +102,7 @@ def test_the_evidence_graph_shows_what_is_stale_and_opens_bodies_as_text(product
     assert page.complaints == []
 
 
+@pytest.mark.drill
 def test_a_plan_hides_none_of_its_words_and_enter_does_not_approve_it(product, page):
     plan = "| Step |\n|---|\n| `cat ids | xargs rm` |\n\n[n]: # (hidden step)"
     questions = '{"decisions": [{"question": "Which?"}]}'
@@ -122,6 +125,7 @@ def test_a_plan_hides_none_of_its_words_and_enter_does_not_approve_it(product, p
     assert request["answer"]["option"] == "rework"
 
 
+@pytest.mark.drill
 def test_an_interrupt_asks_before_it_discards_anything(product, page):
     run = product.launch("write(uuid.uuid4().hex); time.sleep(600)")
     first = run.wait(lambda: run["worktree"] and list(run.worktree.glob("?" * 32)))[0]

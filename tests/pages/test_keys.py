@@ -59,6 +59,7 @@ def second_request(page, run, first):
     return second
 
 
+@pytest.mark.drill
 def test_on_a_runs_page_a_reason_whose_field_has_gone_allows_nothing(product, page, sent):
     run = product.launch(TWO_REQUESTS)
     first = run.request()
@@ -130,6 +131,7 @@ def test_in_the_inbox_a_reason_whose_field_has_gone_reaches_no_other_request(pro
 
 
 @pytest.mark.parametrize("asks_by", ["key", pytest.param("click", marks=pytest.mark.drill)])
+@pytest.mark.drill
 def test_in_a_review_a_second_question_goes_into_its_field(product, page, sent, asks_by):
     change, go = Change(product, {}, {"a": "1\n"}), product.board / f"reply-{asks_by}"
     question = visit_live(page, change.url).get_by_label("Question for the agent")
@@ -153,6 +155,7 @@ def test_in_a_review_a_second_question_goes_into_its_field(product, page, sent, 
 
 
 @pytest.mark.drill
+@pytest.mark.drill
 def test_in_a_review_a_summary_for_the_last_round_decides_nothing_of_the_next(product, page, sent):
     change = Change(product, {}, {"a": "1\n"})
     visit_live(page, change.url).get_by_label("Review summary").fill("Please")
@@ -166,6 +169,7 @@ def test_in_a_review_a_summary_for_the_last_round_decides_nothing_of_the_next(pr
     review.reaches("delivered")
 
 
+@pytest.mark.drill
 @pytest.mark.drill
 def test_in_a_review_a_reply_that_is_folded_away_decides_nothing(product, page, sent):
     change = Change(product, {}, {"a": "1\n"})
@@ -212,6 +216,7 @@ def test_on_a_tasks_page_an_answer_whose_field_has_gone_edits_nothing(product, p
     ("path", "key"),
     [("/projects/{}", "/"), ("/projects/{}", "n"), ("/runs?project={}", "/")],
 )
+@pytest.mark.drill
 def test_the_lists_keep_the_focus_and_the_caret_through_an_update(product, page, sent, path, key):
     project = product.project()
     visit_live(page, product.url + path.format(project)).keyboard.press(key)
@@ -257,6 +262,7 @@ def test_a_request_that_arrives_amid_key_presses_waits_until_they_stop(product, 
     page.context.close()
 
 
+@pytest.mark.drill
 def test_caps_lock_allows_once_and_only_shift_grants(product, page):
     run = product.launch("ask('npm test'); ask('npm test')")
     first = run.request()

@@ -37,6 +37,7 @@ def test_a_live_update_keeps_the_request_the_focus_and_the_typed_text(product, p
     assert (request["answer"]["option"], request["answer"]["text"]) == ("deny", "half a thought")
 
 
+@pytest.mark.drill
 def test_a_send_that_fails_keeps_the_text_and_says_so(product, page):
     request = product.launch().request("review")
     page.goto(f"{product.url}/inbox/{request.id}")
@@ -47,6 +48,7 @@ def test_a_send_that_fails_keeps_the_text_and_says_so(product, page):
     expect(page.get_by_label("Review summary")).to_have_value("Use tabs")
 
 
+@pytest.mark.drill
 def test_the_loser_of_a_race_sees_who_chose_what(product, page):
     request = product.launch("ask('ls')").request()
     page.goto(f"{product.url}/inbox/{request.id}")
@@ -74,6 +76,7 @@ def test_the_run_page_streams_shows_true_text_and_stops(product, page):
     assert page.complaints == []
 
 
+@pytest.mark.drill
 def test_a_project_is_added_from_the_page_and_a_mistake_is_shown_beside_the_form(product, page):
     page.goto(f"{product.url}/inbox")
     page.get_by_role("link", name="Add a project").first.click()

@@ -5,6 +5,7 @@ import subprocess
 from base64 import b64encode
 from secrets import token_hex
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.dialogs.talk import Dialog
@@ -55,6 +56,7 @@ def test_a_key_that_was_typed_and_is_then_provided_is_masked_wherever_it_is_read
     assert json.loads(anyway.text.splitlines()[-1])["data"]["manifest"]["secrets"]
 
 
+@pytest.mark.drill
 def test_later_prompts_attachments_and_commit_messages_do_not_hold_it(product):
     repository, key = product.repository(), token_hex(12)
     project = product.project(repository)
@@ -85,6 +87,7 @@ def test_a_runners_key_is_masked_from_when_it_is_added_and_after_it_is_replaced(
     assert f"[secret API_KEY of {name}, revoked" in product.get(f"/tasks/{task}")["title"]
 
 
+@pytest.mark.drill
 def test_the_page_and_the_cli_change_only_what_they_are_told_of_a_secret(product, page):
     def uses():
         return {

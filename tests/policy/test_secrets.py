@@ -2,6 +2,8 @@ import socket
 import subprocess
 from secrets import token_hex
 
+import pytest
+
 from tests.policy.test_modes import heard
 from tests.rig import flows
 
@@ -74,6 +76,7 @@ def stored(product):
     }
 
 
+@pytest.mark.drill
 def test_a_secret_in_an_earlier_commit_stops_a_merge_but_not_a_squash(product):
     repository, canary = product.repository(), token_hex(12)
     project = product.project(repository)

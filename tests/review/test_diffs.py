@@ -1,3 +1,5 @@
+import pytest
+
 from runtime.host.git.diff.page import page
 from schemas import patch
 from schemas.host.diff import Diff, Rest, Reviewed
@@ -108,6 +110,7 @@ def test_each_file_gets_its_own_patch_whatever_became_of_it(product):
     assert "caf\ufffd" in product.http.get(f"{product.url}/runs/{run.id}/review").text
 
 
+@pytest.mark.drill
 def test_every_file_of_a_long_diff_can_be_reached(product):
     after = {f"f/{n:03}": f"{n}\n" for n in range(420)} | {"old": None, "new": numbered(9)}
     change = Change(product, {"old": numbered(9)}, after)
@@ -119,6 +122,7 @@ def test_every_file_of_a_long_diff_can_be_reached(product):
     assert "Go to the first" in product.http.get(change.url, params={"offset": 999}).text
 
 
+@pytest.mark.drill
 def test_what_came_from_the_target_is_not_among_the_changes_since_my_review(product):
     check = "test ! -e theirs || test -e mended"
     change = Change(product, {"both": numbered(30)}, {"both": numbered(30, _25="ours")}, test=check)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.rig.product import script
 
 WORKS = """
@@ -26,6 +28,7 @@ def test_the_agent_answers_in_its_restored_conversation_and_its_changes_are_undo
     run.approve().promote()
 
 
+@pytest.mark.drill
 def test_a_decision_ends_an_answer_that_is_still_under_way(product):
     run, review = at_review(product)
     product.post(f"/runs/{run.id}/questions", text=script("write('b'); say('hm'); time.sleep(600)"))

@@ -1,5 +1,7 @@
 """Commands and checks on real services."""
 
+import pytest
+
 from tests.rig.flows import command, launch, loop, source
 
 
@@ -11,6 +13,7 @@ def test_a_failed_check_goes_back_to_the_agent_with_its_output(product):
     assert run.evidence() == [("check", "superseded"), ("check", "current")]
 
 
+@pytest.mark.drill
 def test_the_card_of_a_check_that_still_fails_shows_its_output(product):
     routes = {"success": "done", "failure": "work"}
     check = command("check", "! echo 1 failed", routes, "check", rework=loop("work", 0))

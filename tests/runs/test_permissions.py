@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.rig.product import eventually
 
 
@@ -67,6 +69,7 @@ def test_a_request_that_the_agent_takes_back_can_no_longer_be_answered(product):
     assert (reply.status_code, reply.json()["code"]) == (410, "no_longer_pending")
 
 
+@pytest.mark.drill
 def test_stop_withdraws_the_request_and_ends_an_agent_that_ignores_cancel(product):
     run = product.launch(
         "write('kept'); ask('ls')", runner=product.add_runner("stubborn", "stubborn")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.rig.people import holding, teammate
 from tests.rig.product import Run
 
@@ -46,6 +48,7 @@ def test_a_candidate_that_never_started_keeps_its_model_and_cannot_win(product, 
     assert refusal(product, verdict, outcome="winner", winner="A") == "invalid_winner"
 
 
+@pytest.mark.drill
 def test_a_person_decides_on_existing_runs_and_the_export_has_each_verdict(product, bench):
     runs = [Run(product, product.post(f"{bench.task}/runs")["id"]) for _ in range(2)]
     reviews = [run.request("review") for run in runs]

@@ -100,6 +100,7 @@ def test_the_launcher_hears_of_each_decision_with_a_link_to_it(product, project,
     assert not admins.calls
 
 
+@pytest.mark.drill
 def test_what_a_rule_or_autopilot_decides_is_not_told_and_a_failure_is(product, channel):
     project = product.change(product.project(test="true"), allow_autopilot=True)
     mine = channel(person := teammate(product, "admin", project))
@@ -247,6 +248,7 @@ def test_the_cli_takes_the_url_from_a_pipe_and_says_why_a_test_failed(product, w
     assert listed(product)["piped"]["picked"]
 
 
+@pytest.mark.drill
 def test_the_page_shows_a_key_once_and_a_channels_last_failure(product, web, channel):
     web.statuses["/hush"] = 404
     with chromium() as browser:

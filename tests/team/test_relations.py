@@ -21,6 +21,7 @@ def launch(product, task):
     return Run(product, product.post(f"/tasks/{task}/runs")["id"])
 
 
+@pytest.mark.drill
 def test_a_blocked_run_starts_from_the_base_as_it_is_when_released(product):
     project = product.project()
     first = create(product, project, "write('first.txt', 'landed')")

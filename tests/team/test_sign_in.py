@@ -193,6 +193,7 @@ def test_the_token_in_the_home_is_not_listed_and_does_not_end(product):
     assert refusal(product.http.post("/signout")) == (409, "owner_stays")
 
 
+@pytest.mark.drill
 def test_a_person_joins_and_leaves_by_the_cli(product):
     project = product.get(f"/projects/{product.project()}")["name"]
     made = product.cli("people", "invite", "by-cli", "--role", f"{project}=viewer", "--json")

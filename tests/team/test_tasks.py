@@ -90,6 +90,7 @@ def test_a_bad_attachment_creates_no_task(product, project, name, size, code):
     assert not product.get(f"/projects/{project}/tasks", q="refused")["items"]
 
 
+@pytest.mark.drill
 def test_work_from_a_base_branch_shows_all_that_would_land(product):
     repository = product.repository()
     repository.git("switch", "-c", "feature")
