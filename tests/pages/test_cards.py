@@ -60,7 +60,6 @@ def test_a_permission_card_says_why_and_makes_grants_and_rules(page, product):
     assert (serious_violations(page), page.complaints) == ([], [])
 
 
-@pytest.mark.drill
 def test_a_question_card_takes_a_suggestion_or_free_text(page, product):
     asks = "tool('ask_human', question='<b>Which</b>?', options=['left', 'right'])"
     run = product.launch(f"write('heard', {asks} + {asks})")
@@ -74,7 +73,6 @@ def test_a_question_card_takes_a_suggestion_or_free_text(page, product):
     assert heard(run) == "A person answered: rightA person answered: neither"
 
 
-@pytest.mark.drill
 def test_an_elevation_card_shows_the_exact_command_and_offers_no_blanket_grant(page, product):
     run = product.launch(
         "write('heard', tool('request_elevation', command='echo $((6*7))', reason='Why not'))"
@@ -88,7 +86,6 @@ def test_an_elevation_card_shows_the_exact_command_and_offers_no_blanket_grant(p
     assert heard(run).endswith("42\n")
 
 
-@pytest.mark.drill
 def test_a_secret_card_keeps_no_draft_and_connections_revokes_it(page, product):
     project = product.project()
     run = product.launch(

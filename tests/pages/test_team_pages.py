@@ -26,7 +26,6 @@ def click(within, name):
     within.get_by_role("button", name=name, exact=True).click()
 
 
-@pytest.mark.drill
 def test_two_people_race_for_one_request(product, project, pair):
     run = pair[0].launch("say(ask('ls')); ask('wait')", project)
     request, held = run.request(), []
@@ -92,7 +91,6 @@ def test_two_people_hand_a_clarification_back_and_forth(product, project, pair):
     expect(prompt).not_to_contain_text("Which format?")
 
 
-@pytest.mark.drill
 def test_an_edit_sends_only_what_was_changed_and_filters_live_in_the_address(
     product, project, pair
 ):
@@ -121,7 +119,6 @@ def test_an_edit_sends_only_what_was_changed_and_filters_live_in_the_address(
     assert not serious_violations(page)
 
 
-@pytest.mark.drill
 def test_a_viewer_is_offered_nothing_to_press(browser, product, project):
     viewer = teammate(product, "viewer", project)
     page = open_page(browser, viewer.post("/signin-links")["url"])

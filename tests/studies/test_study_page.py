@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.rig.browser import serious_violations
@@ -61,7 +60,6 @@ def test_a_study_goes_from_its_launch_to_a_corrected_verdict(product, bench, pag
     assert page.complaints == []
 
 
-@pytest.mark.drill
 def test_a_large_diff_is_folded_and_one_that_names_its_runner_is_pointed_out(product, bench, page):
     signed = agent("work", f"write('long.txt', 'By {bench.right}\\n' * 200)")
     product.post(f"/projects/{bench.project}/flows", source=source(signed, name="signed"))

@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 from tests.rig.browser import open_page, serious_violations
@@ -17,7 +16,6 @@ def shown_once(page):
     return secret
 
 
-@pytest.mark.drill
 def test_a_signed_out_browser_comes_back_to_the_very_page_and_can_act(browser, product):
     project = product.project()
     person, request = (
