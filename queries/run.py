@@ -228,35 +228,27 @@ def _takeover(run: Run) -> TakeoverView | None:
     return TakeoverView(owner=held.claim.by.name, commit=commit, returning=bool(held.ending))
 
 
-def _node(run: Run, node: Node) -> api.NodeView:
-    step = run.progress.steps.get(node.id)
-    made = [each for each in run.evidence.values() if each.made.node == node.id]
-    state: Any
+def _node_state(run: Run, node: Node) -> api.NodeState:
     if run.attempt and run.attempt.node == node.id:
-        state = "current"
-    elif not step:
-        untested = (
-            node.type == "check"
-            and not node.action
-            and run.workspace.prepared
-            and not run.setup.test
-        )
-        state = "skipped" if untested else "failed" if node.id in run.progress.visits else "ahead"
-    elif node.type == "human" and node.is_rework(step.outcome):
-        state = "sent_back"
-    elif step.exit_code or (run.ended == "failed" and run.progress.cursor == node.id):
-        state = "failed"
-    else:
-        state = (
-            "stale"
-            if node.id in run.progress.left_behind or any(each.stale for each in made)
-            else "passed"
-        )
+        return "current"
+    if not (step := run.progress.steps.get(node.id)):
+        if node.type == "check" and run.workspace.prepared and not (node.action or run.setup.test):
+            return "skipped"
+        return "failed" if node.id in run.progress.visits else "ahead"
+    if node.type == "human" and node.is_rework(step.outcome):
+        return "sent_back"
+    if step.exit_code or (run.ended == "failed" and run.progress.cursor == node.id):
+        return "failed"
+    is_stale = any(each.stale for each in run.evidence.values() if each.made.node == node.id)
+    return "stale" if is_stale or node.id in run.progress.left_behind else "passed"
+
+
+def _node(run: Run, node: Node) -> api.NodeView:
     return api.NodeView(
         id=node.id,
         type=node.type,
         visits=run.progress.visits.get(node.id, 0),
-        state=state,
+        state=_node_state(run, node),
         onward=[target for target in node.onward if target != DONE],
         back=list(node.rework.targets) if node.rework else [],
     )

@@ -17,7 +17,7 @@ def first_in_line(tx: Transaction) -> list[str]:
 
 
 def offer_free_slots(tx: Transaction) -> None:
-    """For a change that makes room without touching any Run, such as a host's return."""
+    """Wakes the first Run in line, after a change that makes room, such as a host's return."""
     tx.touch(*first_in_line(tx))
 
 

@@ -50,11 +50,14 @@ class PinnedView(Read):
     budgets: dict[str, Budget]
 
 
+NodeState = Literal["ahead", "current", "passed", "failed", "stale", "sent_back", "skipped"]
+
+
 class NodeView(View):
     id: str
     type: str
     visits: int
-    state: Literal["ahead", "current", "passed", "failed", "stale", "sent_back", "skipped"]
+    state: NodeState
     onward: list[str]
     back: list[str]
 

@@ -39,7 +39,7 @@ nodes:
 
 @cache
 def launched(runs, slots):
-    """A ledger to copy, and its Runs. Each that has a slot is prepared, and is owed an agent."""
+    """A ledger to copy, and its Runs. Each with a slot is prepared, and has ordered an agent."""
     ledger = MemoryLedger(Limits(concurrent_runs=slots))
 
     def execute(id, handler, *args):
@@ -58,7 +58,7 @@ def launched(runs, slots):
     for n in range(runs):
         task = execute(f"task-{n}", create_task, "project", NewTask(title="T", flow="twice"))
         ids.append(execute(f"launch-{n}", launch, task))
-    for pending in execute("owed", pending_orders.pending_orders):
+    for pending in execute("pending", pending_orders.pending_orders):
         job = execute("dispatch", pending_orders.prepare, pending).order.body.job
         ended = Ended(job=job, outcome=PREPARED, snapshot=snapshot_of(TREES[0]))
         batch = Batch(epoch=EPOCH, process="host-0", reports=((0, ended),))

@@ -13,16 +13,6 @@ from collections.abc import Callable
 from domain.assessment.placeholders import Unreadable, is_known
 from domain.assessment.shell import syntax
 from domain.assessment.shell.outline import Outline
-from domain.assessment.shell.syntax import (
-    Block,
-    Command,
-    Part,
-    Pipeline,
-    Redirection,
-    Script,
-    Text,
-    Word,
-)
 
 DEPTH_MAX = 24
 NO_PARSE = "it does not parse, or uses rare shell syntax"
@@ -43,12 +33,12 @@ class Reader:
         self._outline = Outline(source)
         self._at = 0
         self._substituting = False
-        self._documents: list[tuple[Redirection, str, bool]] = []
+        self._documents: list[tuple[syntax.Redirection, str, bool]] = []
         """The here-documents that start at the next line, each with its delimiter and whether that
         is quoted.
         """
 
-    def read(self) -> Script:
+    def read(self) -> syntax.Script:
         _expect(not self._outline.has_error)
         script = self._script(len(self._source))
         _expect(not self._documents)
@@ -64,11 +54,11 @@ class Reader:
             return match
         raise Unreadable(NO_PARSE)
 
-    def _script(self, end: int, keywords: str = "") -> Script:
+    def _script(self, end: int, keywords: str = "") -> syntax.Script:
         self._depth += 1
         if self._depth > DEPTH_MAX:
             raise Unreadable("it is nested too deeply")
-        script: Script = []
+        script: syntax.Script = []
         after = ";"
         while self._skip_lines() < end:
             if keywords and (keyword := self._take(keywords)):
@@ -88,17 +78,17 @@ class Reader:
                 redirection.word = self._body(delimiter, quoted, redirection.operator == "<<-")
         return self._at
 
-    def _pipeline(self, after: str, end: int) -> Pipeline:
+    def _pipeline(self, after: str, end: int) -> syntax.Pipeline:
         self._take(r"time +(?=[({])")
-        pipeline = Pipeline(after, negated=bool(self._take(r"![ \t]+")))
+        pipeline = syntax.Pipeline(after, negated=bool(self._take(r"![ \t]+")))
         pipeline.commands.append(self._command(end))
         while self._take(r"\|(?!\|)&?"):
             self._skip_lines()
             pipeline.commands.append(self._command(end))
         return pipeline
 
-    def _command(self, end: int) -> Command:
-        command = Command(block=self._block())
+    def _command(self, end: int) -> syntax.Command:
+        command = syntax.Command(block=self._block())
         if self._take(rf"\[\[{BREAK}"):
             command.words = self._condition()
         while self._take(BLANKS) and self._at < end:
@@ -109,57 +99,59 @@ class Reader:
                 command.words.append(word)
             else:
                 break
-        _expect(command != Command() and not self._take(r"\("))
+        _expect(command != syntax.Command() and not self._take(r"\("))
         return command
 
-    def _condition(self) -> list[Word]:
+    def _condition(self) -> list[syntax.Word]:
         """Reads the words between `[[` and `]]`, where operators are words too."""
-        words: list[Word] = [(Text("[[", quoted=True),)]
+        words: list[syntax.Word] = [(syntax.Text("[[", quoted=True),)]
         while self._take(BLANKS) and not self._take(rf"\]\]{BREAK}"):
             if not self._take(r"&&|\|\|?|[()]|[<>](?!\()"):
                 words.append(self._word())
                 _expect(words[-1])
         return words
 
-    def _block(self) -> Block | None:
+    def _block(self) -> syntax.Block | None:
         if self._take(r"\(\("):
-            expression = Command(words=[(Text(":"),), (self._arithmetic(),)])
-            return Block("group", [Pipeline(";", [expression])])
+            expression = syntax.Command(words=[(syntax.Text(":"),), (self._arithmetic(),)])
+            return syntax.Block("group", [syntax.Pipeline(";", [expression])])
         kind, end = self._outline.blocks.get(self._at, ("", 0))
         match kind:
             case "subshell":
-                return Block("subshell", self._between(r"\(", ")", end))
+                return syntax.Block("subshell", self._between(r"\(", ")", end))
             case "compound_statement":
-                return Block("group", self._between(r"\{\s", "}", end))
+                return syntax.Block("group", self._between(r"\{\s", "}", end))
             case "if_statement":
                 keywords = f"(?:then|elif|else){BREAK}"
-                return Block("branch", self._between(f"if{BREAK}", "fi", end, keywords))
+                return syntax.Block("branch", self._between(f"if{BREAK}", "fi", end, keywords))
             case "while_statement":
                 start = f"(?:while|until){BREAK}"
-                return Block("while", self._between(start, "done", end, f"do{BREAK}"))
+                return syntax.Block("while", self._between(start, "done", end, f"do{BREAK}"))
             case "for_statement":
                 name, words = self._need(rf"for[ \t]+(\w+)\s+in{BREAK}")[1], []
                 while self._take(BLANKS) and (word := self._word()):
                     words.append(word)
-                return Block("for", self._between(r";?", "done", end, f"do{BREAK}"), name, words)
+                return syntax.Block(
+                    "for", self._between(r";?", "done", end, f"do{BREAK}"), name, words
+                )
             case "case_statement":
                 self._need(r"case[ \t]+")
                 words, keywords = [self._word()], rf"(?:;;&?|;&)(?:{PATTERN})?"
                 script = self._between(rf"\s+in\s{PATTERN}", "esac", end, keywords)
-                return Block("branch", script, words=words)
+                return syntax.Block("branch", script, words=words)
             case "function_definition":
                 name = self._need(r"(?:function +)?([\w-]+) *(?:\( *\))?\s*")[1]
-                return Block("function", [Pipeline(";", [self._command(end)])], name)
+                return syntax.Block("function", [syntax.Pipeline(";", [self._command(end)])], name)
         return None
 
-    def _between(self, opening: str, closing: str, end: int, keywords: str = "") -> Script:
+    def _between(self, opening: str, closing: str, end: int, keywords: str = "") -> syntax.Script:
         self._need(opening)
         script = self._script(end - len(closing), keywords)
         self._need(re.escape(closing))
         return script
 
-    def _redirection(self, operator: re.Match[str]) -> Redirection:
-        redirection = Redirection(operator[1] or "", operator[2] or operator[3], ())
+    def _redirection(self, operator: re.Match[str]) -> syntax.Redirection:
+        redirection = syntax.Redirection(operator[1] or "", operator[2] or operator[3], ())
         if redirection.operator in ("<<", "<<-"):
             spelled = self._need(DELIMITER)
             self._documents.append((redirection, "".join(spelled.groups("")), not spelled[4]))
@@ -169,7 +161,7 @@ class Reader:
             _expect(redirection.word)
         return redirection
 
-    def _body(self, delimiter: str, quoted: bool, strips_tabs: bool) -> Word:
+    def _body(self, delimiter: str, quoted: bool, strips_tabs: bool) -> syntax.Word:
         start = self._at
         while True:
             _expect((end := self._at) < len(self._source))
@@ -182,25 +174,25 @@ class Reader:
                 self._need(rf"\t*{re.escape(delimiter)}(?=\))")
                 break
         if quoted:
-            return (Text(self._source[start:end], quoted=True),)
+            return (syntax.Text(self._source[start:end], quoted=True),)
         after, self._at = self._at, start
         body = self._quoted("", end)
         _expect(self._at == end)
         self._at = after
         return body
 
-    def _word(self) -> Word:
-        parts: list[Part] = []
+    def _word(self) -> syntax.Word:
+        parts: list[syntax.Part] = []
         while True:
             self._spend(1)
             if plain := self._take(r"""[{,}]|[^ \t\n;&|()<>{,}\\'"$`]+"""):
-                parts.append(Text(plain[0]))
+                parts.append(syntax.Text(plain[0]))
             elif self._take(r"\\\n"):
-                _expect(not parts or isinstance(parts[-1], Text))
+                _expect(not parts or isinstance(parts[-1], syntax.Text))
             elif literal := self._take(r"\\(.)|'([^']*)'"):
-                parts.append(Text(literal[1] or literal[2], quoted=True))
+                parts.append(syntax.Text(literal[1] or literal[2], quoted=True))
             elif escaped := self._take(r"\$'((?:[^'\\]|\\.)*+)'"):
-                parts.append(Text(ESCAPE.sub(_unescape, escaped[1]), quoted=True))
+                parts.append(syntax.Text(ESCAPE.sub(_unescape, escaped[1]), quoted=True))
             elif self._take(r'\$?"'):
                 parts += self._quoted('"', len(self._source))
                 self._need('"')
@@ -212,22 +204,22 @@ class Reader:
                 _expect(not self._take(r"['\\]"))
                 return _joined(parts)
 
-    def _quoted(self, stops: str, end: int) -> Word:
+    def _quoted(self, stops: str, end: int) -> syntax.Word:
         """Reads text in which only expansions and backslashes have a meaning."""
         plain = re.compile(rf"[^\\$`{stops}]+")
-        parts: list[Part] = [Text("", quoted=True)]
+        parts: list[syntax.Part] = [syntax.Text("", quoted=True)]
         while self._at < end and self._source[self._at] not in stops:
             self._spend(1)
             if text := plain.match(self._source, self._at, end):
                 self._at = text.end()
-                parts.append(Text(text[0], quoted=True))
+                parts.append(syntax.Text(text[0], quoted=True))
             elif escaped := self._take(rf"\\\n|\\([\\$`{stops}])|(\\)"):
-                parts.append(Text(escaped[1] or escaped[2] or "", quoted=True))
+                parts.append(syntax.Text(escaped[1] or escaped[2] or "", quoted=True))
             elif expansion := self._expansion(quoted=True):
                 parts.append(expansion)
         return tuple(parts)
 
-    def _expansion(self, *, quoted: bool) -> Part | None:
+    def _expansion(self, *, quoted: bool) -> syntax.Part | None:
         if backquoted := self._take(r"`((?:[^`\\]|\\.)*+)`"):
             source = re.sub(r'\\([\\$`"])' if quoted else r"\\([\\$`])", r"\1", backquoted[1])
             _expect('\\"' not in backquoted[1])  # In a here-document it would stay as it is.
@@ -248,9 +240,9 @@ class Reader:
             self._need(r"\}")
             return syntax.Variable(parameter[1], quoted, parameter[2], operand)
         _expect(not self._take(r"[\[{]|\\\n" if quoted else r"[\[{,}]|\\\n"))
-        return Text("$", quoted=True)
+        return syntax.Text("$", quoted=True)
 
-    def _substitution(self) -> Script:
+    def _substitution(self) -> syntax.Script:
         _expect(self._at in self._outline.substitutions)
         outer, self._documents, self._substituting = (self._documents, self._substituting), [], True
         script = self._between("", ")", self._outline.substitutions[self._at])
@@ -259,12 +251,12 @@ class Reader:
         return script
 
     def _arithmetic(self) -> syntax.Arithmetic:
-        parts: list[Part] = []
+        parts: list[syntax.Part] = []
         depth = 1
         while depth:
             parts += self._quoted("()", len(self._source))
             depth += 1 if self._need(r"[()]")[0] == "(" else -1
-            parts.append(Text(" ", quoted=True))
+            parts.append(syntax.Text(" ", quoted=True))
         self._need(r"\)")
         return syntax.Arithmetic(tuple(parts))
 
@@ -283,14 +275,16 @@ def _unescape(escape: re.Match[str]) -> str:
     return character
 
 
-def _joined(parts: list[Part]) -> Word:
+def _joined(parts: list[syntax.Part]) -> syntax.Word:
     """Joins unquoted texts that only a line continuation separated. Braces stay separate."""
-    word: list[Part] = []
+    word: list[syntax.Part] = []
     for part in parts:
         last = word[-1] if word else None
         match last, part:
-            case Text(left, False), Text(right, False) if not {left, right} & set("{,}"):
-                word[-1] = Text(left + right)
+            case syntax.Text(left, False), syntax.Text(right, False) if not {left, right} & set(
+                "{,}"
+            ):
+                word[-1] = syntax.Text(left + right)
             case _:
                 word.append(part)
     return tuple(word)

@@ -79,7 +79,7 @@ class Kind:
     """All that differs between kinds. A kind sets `card`, and overrides only what it must."""
 
     card: Card
-    """Its `headline`, `covers` and `summary` may name what `card_for` fills in."""
+    """The request's wording. Its `headline`, `covers` and `summary` may hold `card_for`'s names."""
     caution: str | None = None
     """What a person must know before they allow the request."""
     timeline = "Needs a person"

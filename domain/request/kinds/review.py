@@ -17,13 +17,7 @@ from domain.run.context import Context
 from domain.run.evolve import after
 from domain.run.flow import artifacts, gates, routing
 from domain.run.readiness import required, unresolved
-from domain.run.requests.human_requests import (
-    FINAL_REVIEW,
-    STOP,
-    halt,
-    halt_at_node,
-    workspace_field,
-)
+from domain.run.requests import human_requests
 from domain.run.state import Run
 from domain.values import Problem, shorten
 
@@ -74,21 +68,23 @@ def ask_at_node(run: Run, context: Context, node: Node) -> e.RunHalted:
         fields, plan = fields + _plan_questions(run, context, node), document.made.body
     title = f"Plan: {run.launch.title}" if node.plan else run.launch.title
     question = _question(title, options, _why_it_cannot_land(run))
-    return halt_at_node(run, node, question.but(fields=fields, document=plan))
+    return human_requests.halt_at_node(run, node, question.but(fields=fields, document=plan))
 
 
 def ask_at_gate(run: Run, gate: Gate, words: str) -> e.RunHalted:
     reject = Option(id="reject", kind="reject", label="Reject")
     why = Problem(code=gate.id, message=shorten(words, 4000)) if words else None
-    return halt(run, "gate", _question(run.launch.title, [APPROVE, reject], why))
+    return human_requests.halt(run, "gate", _question(run.launch.title, [APPROVE, reject], why))
 
 
 def ask_at_end(run: Run, context: Context) -> e.RunHalted:
     """The final review, which opens if no node's approval covers the code."""
-    can_rework = bool(routing.to_the_agent(run, context.flow, FINAL_REVIEW, None))
+    can_rework = bool(routing.to_the_agent(run, context.flow, human_requests.FINAL_REVIEW, None))
     rework = [Option(id="rework", kind="rework", label="Rework")] * can_rework
-    question = _question(run.launch.title, [APPROVE, *rework, STOP], _why_it_cannot_land(run))
-    return halt(run, "final_review", question.but(node=FINAL_REVIEW))
+    question = _question(
+        run.launch.title, [APPROVE, *rework, human_requests.STOP], _why_it_cannot_land(run)
+    )
+    return human_requests.halt(run, "final_review", question.but(node=human_requests.FINAL_REVIEW))
 
 
 def _question(title: str, options: list[Option], problem: Problem | None) -> Question:
@@ -134,7 +130,7 @@ def _rework_fields(node: Node) -> tuple[Field, ...]:
     targets, policies = node.rework.targets, node.rework.policies
     target = Field(name="target", label="On rework, go back to", type="enum", options=targets)
     fields = (target,) if targets[1:] else ()
-    return fields if policies == ("keep",) else (*fields, workspace_field(policies))
+    return fields if policies == ("keep",) else (*fields, human_requests.workspace_field(policies))
 
 
 def _decision(node: Node, decision: str) -> Option:
@@ -175,11 +171,11 @@ def _reviewed(
 
 
 def _finally_reviewed(run: Run, context: Context, answer: Answer) -> list[e.RunEvent]:
-    decision = _approval(run, context, FINAL_REVIEW, run.requests.halts, answer)
+    decision = _approval(run, context, human_requests.FINAL_REVIEW, run.requests.halts, answer)
     if answer.option == APPROVE.id:
         return [decision]
     feedback = context.blobs.keep_text(_briefing(run, context, answer.text))
-    routed = routing.to_the_agent(run, context.flow, FINAL_REVIEW, feedback)
+    routed = routing.to_the_agent(run, context.flow, human_requests.FINAL_REVIEW, feedback)
     assert routed
     return [decision.but(passed=False), *routing.go_back(run, context.flow, routed)]
 

@@ -20,7 +20,7 @@ class Finding(BaseModel):
     tree: str
     """The tree on which the finding was made."""
     covers: str
-    """That tree, or its conflict-free merge with the target."""
+    """The finding's own tree, or that tree's conflict-free merge with the target."""
     by: Actor | None
 
 
