@@ -135,6 +135,7 @@ def test_nobody_else_can_read_the_conversation(product, person, project, runner)
     assert taken.get("/librarian")["turns"] == []
 
 
+@pytest.mark.drill
 def test_the_terminal_shows_proposals_and_failures(product, person, project, runner):
     shown = person.cli("librarian", script(creating(project, "Typed")), "--runner", runner)
     assert "Title: Typed" in shown
@@ -186,6 +187,7 @@ def test_turns_take_turns_outlive_the_server_and_have_a_time_limit(own_product):
 
 
 @pytest.mark.parametrize(("how", "left"), [("--stop", [("stopped", 1)]), ("--erase", [])])
+@pytest.mark.drill
 def test_stopping_or_erasing_ends_the_turn_and_its_agent(product, person, project, how, left):
     runner = add_librarian(product, mark := f"of={person.name}")
     send(person, f"{creating(project, 'Gone')}; time.sleep(600)", runner)

@@ -26,6 +26,7 @@ def test_a_run_replays_to_what_it_showed_then(product):
     )
 
 
+@pytest.mark.drill
 def test_what_was_said_between_a_request_and_its_answer_is_part_of_what_they_saw(product):
     code = """
         import threading
@@ -46,6 +47,7 @@ def test_what_was_said_between_a_request_and_its_answer_is_part_of_what_they_saw
     run.do("stop")
 
 
+@pytest.mark.drill
 def test_the_page_shows_what_the_approver_saw_and_steps_through_the_events(product, landed, page):
     page.goto(f"{product.url}/runs/{landed.run.id}")
     page.locator("#timeline li", has_text="chose Rework").get_by_text("What they saw").click()

@@ -72,6 +72,7 @@ def test_run_follows_and_takes_answers_in_a_terminal(product):
     assert "␛]0;title␇hello" in shown.decode() and "rm ⟨U+202E⟩txt.x" in shown.decode()
 
 
+@pytest.mark.drill
 def test_any_acp_command_is_a_runner(product):
     product.cli("runner", "add", "mine", "--", sys.executable, PUPPET.name, cwd=PUPPET.parent)
     product.launch(runner="mine").request("review")
@@ -100,6 +101,7 @@ def bare():
         yield own
 
 
+@pytest.mark.drill
 def test_bad_input_names_the_cause_and_leaves_nothing_half_made(bare):
     product = bare
     product.add_runner("puppet")

@@ -110,6 +110,7 @@ def test_a_failed_gate_sends_the_work_back_until_the_paths_are_right(product):
     assert run.transcript("prompt")[1].endswith("These may not be changed: README.md")
 
 
+@pytest.mark.drill
 def test_a_junit_report_is_counted_and_an_old_one_is_never_taken_for_new(product):
     project = product.project(product.repository({".gitignore": "junit.xml\n"}))
     write = command(
@@ -206,6 +207,7 @@ def test_a_workspace_policy_on_staged_untracked_and_ignored_files(product, polic
     assert discarded in kept
 
 
+@pytest.mark.drill
 def test_a_rewind_sets_aside_what_only_the_discarded_work_ignored(product):
     code = "ask('wait') if restored else (write('.gitignore', 'data/'), write('data/big', 'dear'))"
     review = human("review", "work", rework={"workspacePolicies": ["rewind-to-node-checkpoint"]})
@@ -368,6 +370,7 @@ def test_an_artifact_that_links_outside_the_sandbox_brings_nothing_back(product)
     assert run.reaches("review")["evidence"] == []
 
 
+@pytest.mark.drill
 def test_a_package_is_pinned_by_content_until_it_is_trusted_again(product):
     package, project = product.repository(PACKAGE), product.project()
     first = product.cli("flow", "add", package.path.as_uri() + "#main", "-p", project, "--json")

@@ -29,6 +29,7 @@ def test_a_file_that_would_not_land_cannot_make_a_check_pass_and_is_named(produc
         assert path in named and (run.worktree / path).read_text() == "mine"
 
 
+@pytest.mark.drill
 def test_a_check_gets_the_files_that_would_land_as_the_runs_attributes_convert_them(product):
     repository = product.repository({"gone": "x"})
     code = "os.remove('gone'); write('.gitattributes', '* text eol=crlf')"
@@ -49,6 +50,7 @@ def test_a_check_sees_no_edit_to_what_the_set_up_built_and_nothing_that_a_comman
     assert run.request("review")
 
 
+@pytest.mark.drill
 def test_a_gate_sees_the_runs_branch_commits_and_uncommitted_changes(product):
     code = """
         write('committed'); os.system('git add committed; git commit -qm "feat: mine"')

@@ -66,6 +66,7 @@ def test_markers_that_a_person_commits_block_until_somebody_confirms_them(produc
     assert "Co-authored-by: Test <test@localhost>" in message
 
 
+@pytest.mark.drill
 def test_a_takeover_fills_in_a_sparse_checkout(product):
     code = f"{shell('git sparse-checkout set north')}; write('north/new')"
     repository = product.repository({"north/a": "a\n", "south/b": "b\n"})

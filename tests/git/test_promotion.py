@@ -88,6 +88,7 @@ def test_a_target_that_is_not_checked_out_moves_alone(product):
     assert not (repository.path / "new.txt").exists()
 
 
+@pytest.mark.drill
 def test_a_repository_given_by_url_is_pushed_to(product):
     repository = product.repository(branch="trunk")
     bare = repository.path.with_suffix(".git")
@@ -199,6 +200,7 @@ def test_promotions_to_one_target_queue_up_and_each_is_checked_once(product):
     assert [run.evidence().count(("check", "superseded")) for run in runs] == [1, 1, 1]
 
 
+@pytest.mark.drill
 def test_a_target_that_was_rewound_is_not_pushed_back(product):
     repository = product.repository()
     repository.commit({"regret": "x"})

@@ -73,6 +73,7 @@ class Host:
         ({"target": "nowhere"}, "branch_not_found"),
     ],
 )
+@pytest.mark.drill
 def test_a_worktree_that_cannot_be_made_says_why_and_is_removed(tmp_path, choices, code):
     outcome = (host := Host(tmp_path)).prepare(**choices)
     assert (outcome.type, outcome.problem.code) == ("failed", code)

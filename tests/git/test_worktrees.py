@@ -132,6 +132,7 @@ def test_set_up_comes_from_the_repository_and_settings_win(product):
     assert run.evidence() == [("check", "current")]
 
 
+@pytest.mark.drill
 def test_a_changed_set_up_file_runs_only_once_it_is_trusted(product):
     repository = product.repository()
     project = product.project(repository)

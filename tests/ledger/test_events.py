@@ -150,6 +150,7 @@ def test_the_board_counts_a_ledger_that_was_projected_in_large_batches(breakable
     assert " more." not in product.http.get(board, params={"q": "odd"}).text
 
 
+@pytest.mark.drill
 def test_a_run_with_an_impossible_event_is_quarantined_and_the_rest_works(breakable):
     """This test comes last, because no event can be taken back."""
     product = breakable

@@ -191,6 +191,7 @@ def test_a_new_project_asks_only_about_what_leaves_the_sandbox_and_only_once(pro
     ]
 
 
+@pytest.mark.drill
 def test_a_member_answers_the_card_and_an_admin_keeps_the_list(browser, product, site):
     file = json.dumps({"network": ["file.test"]})
     project = product.project(product.repository({".signoff.yaml": file}))
@@ -299,6 +300,7 @@ def test_a_run_shows_the_hosts_of_its_children(product):
     run.do("stop")
 
 
+@pytest.mark.drill
 def test_a_relaunched_run_shows_the_hosts_of_the_earlier_one(product):
     run = launch(product, "fetch('http://first.test/')", product.project(network=["first.test"]))
     run.request("review")

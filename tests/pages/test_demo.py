@@ -93,6 +93,7 @@ def test_a_phone_shows_the_current_item_of_the_navigation(demo, page):
     expect(page.locator(".nav [aria-current]")).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.drill
 def test_the_palette_finds_tasks_pages_projects_and_actions(page):
     command(page, "sam-3")
     expect(page.get_by_role("heading", level=1)).to_have_text("Show cents as an amount of money")

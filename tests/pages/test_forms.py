@@ -37,7 +37,6 @@ def form_run(product):
     return launch(product, ask, use, files={"form.json": {"fields": FIELDS}})
 
 
-@pytest.mark.drill
 def test_emptied_defaults_and_long_numbers_outlast_a_reload_and_reach_the_next_node(product, page):
     run = form_run(product)
     visit_live(page, f"{product.url}/inbox/{run.request('form').id}")
@@ -77,7 +76,6 @@ def test_emptied_defaults_and_long_numbers_outlast_a_reload_and_reach_the_next_n
     }
 
 
-@pytest.mark.drill
 def test_the_cli_empties_defaults_and_rounds_nothing(product):
     form = form_run(product).request("form")
     assert '["deploy"]' in product.cli("inbox", form.id)
@@ -119,7 +117,6 @@ def test_an_agents_form_shows_its_defaults_and_the_agent_hears_what_was_shown(pr
     }
 
 
-@pytest.mark.drill
 def test_an_emptied_budget_is_not_raised_to_its_default(product, page):
     spend = "update('usage_update', used=1, size=9, cost={'amount': 2, 'currency': 'USD'})"
     work = agent("work", f"{spend}; time.sleep(600)", settings={"limits": {"maxCostUsd": 1}})
@@ -144,7 +141,6 @@ def mode_of(product, task):
 
 
 @pytest.mark.parametrize("how", ["Cancel", pytest.param("Escape", marks=pytest.mark.drill)])
-@pytest.mark.drill
 def test_a_cancelled_new_task_and_a_cancelled_edit_leave_nothing_behind(product, page, how):
     project = product.project()
     visit_live(page, f"{product.url}/projects/{project}").keyboard.press("n")
@@ -179,7 +175,6 @@ def test_a_cancelled_new_task_and_a_cancelled_edit_leave_nothing_behind(product,
     expect(page.locator("#settings")).to_contain_text("hands-off")
 
 
-@pytest.mark.drill
 def test_every_dialog_is_as_it_was_served_after_escape(product, page):
     project = product.project()
     task = product.post(f"/projects/{project}/tasks", title="A task")["id"]
@@ -209,7 +204,6 @@ def test_every_dialog_is_as_it_was_served_after_escape(product, page):
             cancel(page, "Escape")
 
 
-@pytest.mark.drill
 def test_an_unsent_message_is_not_the_commit_message(product, page):
     repository = product.repository()
     run = Dialog.start(product, "write('notes')", product.project(repository)).idle()
@@ -225,7 +219,6 @@ def test_an_unsent_message_is_not_the_commit_message(product, page):
     assert "never sent" not in repository.git("log", "main")
 
 
-@pytest.mark.drill
 def test_a_draft_is_not_shown_to_the_next_person_in_the_tab(product, page):
     project = product.project()
     run = product.launch("ask('ls')", project)

@@ -103,6 +103,7 @@ def test_an_answer_given_before_the_scripts_have_loaded_is_not_lost(product, pag
     assert request.reaches("delivered")["answer"]["option"] == "allow"
 
 
+@pytest.mark.drill
 def test_a_sidebar_that_is_longer_than_the_window_scrolls_alone(product, page):
     page.set_viewport_size({"width": 1440, "height": 200})
     page.goto(f"{product.url}/account")

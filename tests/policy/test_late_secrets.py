@@ -14,6 +14,7 @@ from tests.rig import readings
 from tests.rig.product import Run, numbers, script
 
 
+@pytest.mark.drill
 def test_a_key_that_was_typed_and_is_then_provided_is_masked_wherever_it_is_read(product):
     project, key = product.project(), f"sk_live_{token_hex(8)}_*x*_{token_hex(8)}"
     start = key[:24]

@@ -221,7 +221,6 @@ def test_a_browser_comes_back_from_the_provider_to_the_page_that_it_wanted(site)
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
-@pytest.mark.drill
 def test_up_restarts_the_server_only_for_a_changed_setting(site):
     server, before = site.process("server").pid, site.cli("up", "--detach", "--json")
     assert before["public_url"] == site.public and before["signin"].startswith(site.public)
