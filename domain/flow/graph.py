@@ -1,7 +1,7 @@
 """A Flow as a graph: its nodes, their gates and the transitions between them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, get_args
 
 from domain.budget import Budget
@@ -281,11 +281,11 @@ class Node(Value):
     @property
     def onward(self) -> list[str]:
         """The nodes that this one leads to, leaving out rework and takeover transitions."""
-        return [
-            target
-            for outcome, target in self.transitions.items()
-            if isinstance(target, str) and outcome != TAKEOVER and not self.is_rework(outcome)
-        ]
+        return [str(to) for outcome, to in self.transitions.items() if self._leads_onward(outcome)]
+
+    def _leads_onward(self, outcome: str) -> bool:
+        has_target = isinstance(self.transitions.get(outcome), str)
+        return has_target and outcome != TAKEOVER and not self.is_rework(outcome)
 
     def approves(self, decision: str) -> bool:
         """Returns whether a person's decision at this node counts as an approval.
@@ -293,13 +293,7 @@ class Node(Value):
         The decision must lead onward and must not be named like a no. If several lead onward, it
         must also be named like a yes.
         """
-        onward = [
-            each
-            for each in self.decisions
-            if each != TAKEOVER
-            and isinstance(self.transitions.get(each), str)
-            and not self.is_rework(each)
-        ]
+        onward = [each for each in self.decisions if self._leads_onward(each)]
         is_yes = len(onward) == 1 or YES.match(decision.lower())
         return bool(decision in onward and is_yes and not NO.search(decision.lower()))
 
@@ -380,12 +374,16 @@ class Flow(Value):
 
     def downstream(self, starts: Iterable[str]) -> set[str]:
         """Returns the given nodes and all that can be reached from them without rework."""
+        return self.reachable(starts, lambda node: node.onward)
+
+    def reachable(self, starts: Iterable[str], edges: Callable[[Node], Iterable[str]]) -> set[str]:
+        """Returns the nodes among `starts`, and every node that `edges` leads to from them."""
         found: set[str] = set()
         ahead = list(starts)
         while ahead:
             if (node := ahead.pop()) in self.nodes and node not in found:
                 found.add(node)
-                ahead += self.nodes[node].onward
+                ahead += edges(self.nodes[node])
         return found
 
     def after(self, node: Node) -> list[Node]:

@@ -81,33 +81,24 @@ def _outcomes(node: Node) -> list[str]:
 
 
 def _check_shape(document: Document, flow: Flow, places: Mapping[str, Place]) -> None:
-    reached, ahead = set(), [flow.entry, flow.reentry]
-    while ahead:
-        if (node := flow.nodes.get(ahead.pop() or "")) and node.id not in reached:
-            reached.add(node.id)
-            ahead += [each for each in node.transitions.values() if isinstance(each, str)]
-            ahead += node.rework.targets if node.rework else ()
+    reached = flow.reachable([flow.entry, flow.reentry or ""], _targets)
     for id, node in flow.nodes.items():
         if id not in reached:
             document.error(places[id], f"no transition leads to {id}.")
         elif id in flow.downstream(node.onward):
-            document.error(
-                (*places[id], "transitions"),
-                f"{id} is in a loop with no limit. Give the node that goes back a `rework` with "
-                "allowedTargets and maxLoops.",
-            )
-        elif node.rework and id in _reset_through(flow, node):
+            fix = "Give the node that goes back a `rework` with allowedTargets and maxLoops."
+            document.error((*places[id], "transitions"), f"{id} is in a loop with no limit. {fix}")
+        elif id in flow.reachable(_resets(node), _resets):
             message = f"resetTargets starts the count of {id} itself again, so its loop never ends."
             document.error((*places[id], "rework", "resetTargets"), message)
 
 
-def _reset_through(flow: Flow, node: Node) -> set[str]:
-    found: set[str] = set()
-    ahead = [node]
-    while ahead:
-        rework = ahead.pop().rework
-        for id in rework.resets if rework else ():
-            if id in flow.nodes and id not in found:
-                found.add(id)
-                ahead.append(flow.nodes[id])
-    return found
+def _targets(node: Node) -> list[str]:
+    """Returns every node that can follow this one, going onward or back."""
+    targets = [each for each in node.transitions.values() if isinstance(each, str)]
+    return [*targets, *node.rework.targets] if node.rework else targets
+
+
+def _resets(node: Node) -> tuple[str, ...]:
+    """Returns the nodes whose loop counts start again when this one sends the work back."""
+    return node.rework.resets if node.rework else ()
