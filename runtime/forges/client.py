@@ -13,6 +13,7 @@ from domain.values import shorten
 from runtime.forges.api import Api, Dialect, Reply
 from runtime.forges.checks import Check, sum_up
 from runtime.forges.wording import marked_body, plain_body, plain_title
+from schemas.host.branches import Proposal
 
 REMARK_MAX = 8000
 
@@ -86,14 +87,7 @@ class Client(ABC):
         return min(marked, key=lambda pull: (order.index(pull.state), -pull.number), default=None)
 
     def propose(
-        self,
-        number: int | None,
-        branch: str,
-        target: str,
-        title: str,
-        body: str,
-        marker: str,
-        draft: bool = False,
+        self, number: int | None, branch: str, target: str, marker: str, proposal: Proposal
     ) -> Pull:
         """Creates the branch's pull request, or updates the one that exists.
 
@@ -101,8 +95,9 @@ class Client(ABC):
         marker is in the body from the start, so this works even if the pull request has been closed
         since.
         """
-        body = marked_body(self._inert(plain_body(body, marker)), marker, self.body_bytes_max)
-        wording = Wording(plain_title(title) or plain_title(branch), body, draft)
+        body = self._inert(plain_body(proposal.body, marker))
+        body = marked_body(body, marker, self.body_bytes_max)
+        wording = Wording(plain_title(proposal.title) or plain_title(branch), body, proposal.draft)
         pull = self.find(branch, target, marker) if number is None else self.pull(number)
         if number is not None and pull and pull.state == "closed":
             # A person may have opened another in its place, and Gitea would let both be open.

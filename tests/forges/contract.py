@@ -8,6 +8,7 @@ import pytest
 from domain.forge import Ci
 from domain.refusals import Invalid, Refusal
 from runtime.forges import connect, locate
+from schemas.host.branches import Proposal
 from tests.rig.product import eventually
 from tests.rig.repository import ENV, Repository
 
@@ -20,7 +21,7 @@ def client_of(site, token=None):
 
 def propose(client, number=None, title="Add a", body="Why", draft=False, **changes):
     where = {"branch": BRANCH, "target": "main", "marker": MARKER} | changes
-    return client.propose(number, title=title, body=body, draft=draft, **where)
+    return client.propose(number, proposal=Proposal(title=title, body=body, draft=draft), **where)
 
 
 def refusal_of(call, *arguments, **named):

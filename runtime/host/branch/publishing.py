@@ -32,16 +32,9 @@ def publish(worktree: Worktree, snapshot: Snapshot, order: Land | Publish) -> Pu
     worktree.commit_later(commit)
     pull = None
     if proposal and upstream.forge:
+        branch, target = upstream.branch, upstream.target_branch
         with connect(upstream.forge, upstream.token) as forge:
-            pull = forge.propose(
-                upstream.pull,
-                upstream.branch,
-                upstream.target_branch,
-                proposal.title,
-                proposal.body,
-                upstream.marker,
-                proposal.draft,
-            )
+            pull = forge.propose(upstream.pull, branch, target, upstream.marker, proposal)
     if pull and pull.state == "merged" and pull.head != commit:
         return Overtaken(pull=pull)
     return Published(commit=commit, tree=snapshot.tree, pull=pull)
