@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache
 from itertools import chain, count
-from typing import Any, TypeVar, cast
+from typing import Any, AnyStr, TypeVar, cast
 from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
@@ -127,13 +127,13 @@ class Mask:
 
     def _without_cut_secret(self, text: str) -> str:
         """Masks a secret's start at the end of a text that was cut before the secret was known."""
-        at, secret = min((_start_of_tail(text, secret), secret) for secret in self._secrets)
+        at, secret = min((start_of_tail(text, secret), secret) for secret in self._secrets)
         return text[:at] + self._secrets[secret] if len(text) - at >= CUT_LENGTH_MIN else text
 
     def split(self, text: str) -> tuple[str, str]:
         """Splits text into what is safe to show now, and a tail that could be a secret's start."""
         text = self.text(text)
-        cut = min((_start_of_tail(text, secret) for secret in self._secrets), default=len(text))
+        cut = min((start_of_tail(text, secret) for secret in self._secrets), default=len(text))
         return text[:cut], text[cut:]
 
 
@@ -220,10 +220,11 @@ def _in_base64(raw: bytes) -> Iterator[str]:
             yield from (line for line in re.findall(".{1,76}", own) if len(line) >= 20)
 
 
-def _start_of_tail(text: str, secret: str) -> int:
-    at = text.find(secret[0], max(0, len(text) - len(secret)))
+def start_of_tail(text: AnyStr, secret: AnyStr) -> int:
+    """Returns where the longest tail that could begin the secret starts, or the text's length."""
+    at = text.find(secret[:1], max(0, len(text) - len(secret)))
     while at >= 0 and not secret.startswith(text[at:]):
-        at = text.find(secret[0], at + 1)
+        at = text.find(secret[:1], at + 1)
     return len(text) if at < 0 else at
 
 

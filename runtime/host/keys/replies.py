@@ -6,7 +6,7 @@ import httpx2
 
 from runtime.host.keys.calls import FOR_ONE_HOP, Header
 from runtime.host.network.upstream import Refused
-from schemas.mask import spellings
+from schemas.mask import spellings, start_of_tail
 
 STAND_IN = b"[the API key]"
 REAL_KEY_LENGTH_MIN = 16
@@ -43,7 +43,7 @@ class Reply:
         held = b""
         async for chunk in self._response.aiter_bytes():
             data = self._without_keys(held + chunk)
-            cut = min((_start_of_tail(data, each) for each in self._spellings), default=len(data))
+            cut = min((start_of_tail(data, each) for each in self._spellings), default=len(data))
             held = data[cut:]
             yield data[:cut]
         yield held
@@ -52,10 +52,3 @@ class Reply:
         for spelling in self._spellings:
             data = data.replace(spelling, STAND_IN)
         return data
-
-
-def _start_of_tail(data: bytes, key: bytes) -> int:
-    at = data.find(key[:1], max(0, len(data) - len(key)))
-    while at >= 0 and not key.startswith(data[at:]):
-        at = data.find(key[:1], at + 1)
-    return len(data) if at < 0 else at
