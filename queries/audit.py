@@ -107,11 +107,9 @@ class Snapshot:
 
     @property
     def _runs(self) -> str:
-        return (
-            FAMILY
-            if self.kind == "run"
-            else f"SELECT id FROM views.runs WHERE {self.kind} = ANY(%(ids)s)"
-        )
+        if self.kind == "run":
+            return FAMILY
+        return f"SELECT id FROM views.runs WHERE {self.kind} = ANY(%(ids)s)"
 
     async def _batches(self, sql: str) -> AsyncIterator[list[Any]]:
         async with self.connection.cursor("lines", binary=True) as cursor:

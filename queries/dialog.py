@@ -1,5 +1,7 @@
 """A dialog's messages."""
 
+from psycopg.rows import DictRow
+
 from domain.run.evolve import RUN
 from domain.run.state import Run
 from queries.paging import END, PAGE, next_cursor
@@ -14,16 +16,12 @@ async def messages(reader: Reader, id: str, after: int | None = None) -> Page[Me
              WHERE run = %s AND number < %s ORDER BY number DESC LIMIT %s"""
     rows = await reader.rows(sql, id, after or END, PAGE)
     run = await reader.state(RUN, id)
-    items = [
-        MessageView(
-            **row,
-            text=bytes(row["body"]).decode(),
-            by=row["sender"],
-            state=_state(run, row["number"]),
-        )
-        for row in rows
-    ]
-    return Page(items=items, next=next_cursor(rows, "number"))
+    return Page(items=[_view(run, row) for row in rows], next=next_cursor(rows, "number"))
+
+
+def _view(run: Run, row: DictRow) -> MessageView:
+    text, state = bytes(row["body"]).decode(), _state(run, row["number"])
+    return MessageView(**row, text=text, by=row["sender"], state=state)
 
 
 def _state(run: Run, number: int) -> MessageState:

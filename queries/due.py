@@ -16,7 +16,7 @@ async def scheduled(reader: Reader, now: datetime) -> list[str]:
     """Returns the tasks whose schedule is due, the most urgent first."""
     sql = f"""SELECT id FROM views.tasks AS due WHERE wakes_at <= %s AND {READABLE}
               ORDER BY priority, wakes_at LIMIT 1000"""
-    return [row["id"] for row in await reader.rows(sql, now)]
+    return await reader.ids(sql, now)
 
 
 async def next_waking(reader: Reader) -> datetime | None:
@@ -36,4 +36,4 @@ async def idle_since(reader: Reader, then: datetime) -> list[str]:
 
 async def _ids(reader: Reader, condition: str, *values: object) -> list[str]:
     sql = f"SELECT id FROM views.runs AS due WHERE {condition} AND {READABLE} LIMIT 1000"
-    return [row["id"] for row in await reader.rows(sql, *values)]
+    return await reader.ids(sql, *values)

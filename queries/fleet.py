@@ -13,8 +13,8 @@ from schemas.host.queries import HostStatus
 
 
 async def hosts(reader: Reader, present: Mapping[str, HostStatus]) -> list[HostView]:
-    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
-    jobs = list((await reader.states(ADMISSION, [THIS])).get(THIS, Admission()).hosts.values())
+    fleet = await reader.state_or(FLEET, THIS, Fleet())
+    jobs = list((await reader.state_or(ADMISSION, THIS, Admission())).hosts.values())
     sql = "SELECT host, count(*) FROM views.runs WHERE ended_at IS NULL GROUP BY host"
     runs = {row["host"]: row["count"] for row in await reader.rows(sql)}
     return [
@@ -35,7 +35,7 @@ async def run_limits(
     reader: Reader, present: Mapping[str, HostStatus], project: ProjectView
 ) -> dict[str, RunLimits]:
     """Returns the limits of each host that is reporting and could take the project's Runs."""
-    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
+    fleet = await reader.state_or(FLEET, THIS, Fleet())
     needs = Needs.of(project.repository, project.defaults.host_labels)
     return {
         name: sign.limits
@@ -45,7 +45,7 @@ async def run_limits(
 
 
 async def any_is_lost(reader: Reader) -> bool:
-    fleet = (await reader.states(FLEET, [THIS])).get(THIS, Fleet())
+    fleet = await reader.state_or(FLEET, THIS, Fleet())
     return any(_state(host, 0) == "lost" for host in fleet.hosts.values() if not host.removed)
 
 

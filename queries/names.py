@@ -29,10 +29,9 @@ async def resolve(reader: Reader, rights: Rights, kind: str, name: str) -> str:
                 await _require_one_run(reader, row["id"], name)
             if found := row["id" if kind == "task" else "run"]:
                 return str(found)
-        sql = (
-            f"SELECT id FROM views.{kind}s WHERE starts_with(id, %s) AND project = ANY(%s) LIMIT 2"
-        )
-        ids = [row["id"] for row in await reader.rows(sql, name, seen)]
+        sql = f"""SELECT id FROM views.{kind}s
+                  WHERE starts_with(id, %s) AND project = ANY(%s) LIMIT 2"""
+        ids = await reader.ids(sql, name, seen)
     if not ids or len(name) < PREFIX_MIN:
         raise no_such(kind, name)
     if ids[1:]:
@@ -43,7 +42,7 @@ async def resolve(reader: Reader, rights: Rights, kind: str, name: str) -> str:
 async def _require_one_run(reader: Reader, task: str, key: str) -> None:
     sql = """SELECT id FROM views.runs WHERE task = %s AND ended_at IS NULL AND parent IS NULL
              ORDER BY position"""
-    if (ids := [row["id"] for row in await reader.rows(sql, task)])[1:]:
+    if (ids := await reader.ids(sql, task))[1:]:
         runs = await reader.states(RUN, ids)
         listed = (f"{id[:8]} (Run {r.launch.number}, {r.runner.name})" for id, r in runs.items())
         advice = f"{key} has several live Runs. Name one: {', '.join(listed)}."
@@ -52,6 +51,6 @@ async def _require_one_run(reader: Reader, task: str, key: str) -> None:
 
 async def _refuse_a_key(reader: Reader, task: str) -> None:
     sql = "SELECT id FROM views.requests WHERE task = %s AND in_inbox"
-    if ids := [row["id"] for row in await reader.rows(sql, task)]:
+    if ids := await reader.ids(sql, task):
         advice = f"Name the request itself, so that no other gets the answer: {', '.join(ids)}"
         raise Invalid("ambiguous_id", advice)

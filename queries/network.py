@@ -34,10 +34,8 @@ async def network(reader: Reader, run: Run, *, has_children: bool) -> NetworkVie
 
 
 async def _below(reader: Reader, run: Run) -> list[Traffic]:
-    ids = [row["id"] for row in await reader.rows(DESCENDANTS, run.id)]
-    return [
-        each for child in (await reader.states(RUN, ids)).values() for each in child.policy.traffic
-    ]
+    descendants = await reader.states(RUN, await reader.ids(DESCENDANTS, run.id))
+    return [each for child in descendants.values() for each in child.policy.traffic]
 
 
 def _for_review(traffic: Iterable[Traffic]) -> list[Traffic]:

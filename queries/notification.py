@@ -2,7 +2,7 @@
 
 from domain.access import Rights
 from domain.installation import THIS
-from domain.notification import NOTIFICATIONS, Channel, Notice
+from domain.notification import NOTIFICATIONS, Channel, Notice, Notifications
 from domain.refusals import no_such
 from queries.people import accounts
 from queries.reader import Reader
@@ -16,9 +16,9 @@ async def notices_after(reader: Reader, position: int) -> list[Notice]:
 
 async def channels(reader: Reader, rights: Rights) -> list[ChannelView]:
     names = {id: account.name for id, account in (await accounts(reader)).items()}
+    state = await reader.state_or(NOTIFICATIONS, THIS, Notifications())
     return [
         _view(each, rights.account, names)
-        for state in (await reader.states(NOTIFICATIONS, [THIS])).values()
         for each in state.channels.values()
         if rights.is_admin or each.is_offered_to(rights.account)
     ]

@@ -60,17 +60,12 @@ async def _views(reader: Reader, states: dict[str, Project]) -> list[ProjectView
 
 
 async def _flows(reader: Reader, state: Project) -> list[FlowView]:
-    built_in = [
-        FlowView(
-            name=name,
-            revision=each.package.revision,
-            summary=each.package.flow.summary,
-            built_in=True,
-        )
-        for name, each in built_in_flows().items()
-        if name not in state.flows
-    ]
-    return built_in + [
-        FlowView(name=name, revision=revision, summary=(await reader.flow(revision)).summary)
-        for name, revision in state.flows.items()
-    ]
+    views = []
+    for name, each in built_in_flows().items():
+        if name not in state.flows:
+            revision, summary = each.package.revision, each.package.flow.summary
+            views.append(FlowView(name=name, revision=revision, summary=summary, built_in=True))
+    for name, revision in state.flows.items():
+        summary = (await reader.flow(revision)).summary
+        views.append(FlowView(name=name, revision=revision, summary=summary))
+    return views

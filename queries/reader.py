@@ -53,6 +53,10 @@ class Reader:
             self._results[query] = await self._query(sql, values)
         return self._results[query]
 
+    async def ids(self, sql: str, *values: object) -> list[str]:
+        """Returns the `id` column of the query's rows."""
+        return [row["id"] for row in await self.rows(sql, *values)]
+
     async def _query(self, sql: str, values: tuple[object, ...]) -> list[DictRow]:
         """Runs a query, with retries: after PostgreSQL restarts, each connection fails once."""
         stale, sql = self.pool.max_size, in_schema(sql, self.schema)
@@ -77,13 +81,16 @@ class Reader:
         sql = "SELECT state, quarantined FROM views.streams WHERE kind = %s AND id = %s"
         for row in await self.rows(sql, stream.name, id):
             if row["quarantined"]:
-                raise Refusal(
-                    "quarantined", f"This {stream.name} is quarantined. {row['quarantined']}"
-                )
+                advice = f"This {stream.name} is quarantined. {row['quarantined']}"
+                raise Refusal("quarantined", advice)
             return self._decode(stream, id, row["state"])
         if self.catching_up:
             raise Unavailable("catching_up", "The pages are behind the ledger. Try again shortly.")
         raise no_such(stream.name, id)
+
+    async def state_or(self, stream: Stream[S], id: str, empty: S) -> S:
+        """Returns the state of a stream, or `empty` if the stream has no readable event yet."""
+        return (await self.states(stream, [id])).get(id, empty)
 
     def _decode(self, stream: Stream[S], id: str, text: str) -> S:
         """Parses a folded state, unless its text is the same as when it was last parsed."""

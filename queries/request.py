@@ -3,11 +3,11 @@
 from domain.action import Action
 from domain.debate import Debate
 from domain.request.state import REQUEST
-from domain.review import REVIEW
 from domain.run.evolve import RUN
 from domain.run.jobs.outcomes import SetupChanged
 from queries import inbox
 from queries.reader import Reader
+from queries.review import review
 from queries.transcript import latest_call
 from schemas.api.request import RequestView
 from schemas.api.run import Moment
@@ -28,17 +28,15 @@ async def request(reader: Reader, id: str) -> RequestView:
     [view] = await inbox.listed(reader, [id])
     if state.question.action:
         view.action = Action.model_validate_json(await reader.blob(state.question.action))
-        view.card = view.card.but(
-            headline=state.kind.headline_for(view.action) or view.card.headline
-        )
+        if headline := state.kind.headline_for(view.action):
+            view.card = view.card.but(headline=headline)
     view.debate = Debate(**shown) if (shown := await reader.json(state.question.debate)) else None
     if state.question.document:
         view.document = await reader.text(state.question.document)
     if state.question.log:
         view.log = (await reader.blob(state.question.log))[-LOG_BYTES:].decode(errors="replace")
     if view.card.is_review and view.state == "open":
-        reviews = await reader.states(REVIEW, [state.run])
-        view.open_threads = sum(len(each.open_threads) for each in reviews.values())
+        view.open_threads = len((await review(reader, state.run)).open_threads)
     if not state.kind.blocks_job and state.job is not None:
         view.latest_call = await latest_call(reader, state.run, state.job, state.at)
     if view.state == "open" and view.reason and view.reason.code == "setup_not_trusted":

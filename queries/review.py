@@ -20,7 +20,7 @@ _PLACES: LRUCache[diff.Move, diff.Place] = LRUCache(20_000)
 
 
 async def review(reader: Reader, run: str) -> Review:
-    return (await reader.states(REVIEW, [run])).get(run, Review())
+    return await reader.state_or(REVIEW, run, Review())
 
 
 async def last_reviewed(reader: Reader, run: str, account: str) -> diff.Reviewed | None:
@@ -60,9 +60,8 @@ def diff_view(changes: diff.Changes, ticks: dict[str, str]) -> api.DiffView:
 
 async def lines(host: Host, run: RunView, selection: api.LineSelection) -> diff.Lines:
     wanted = dict(selection) | {"tree": selection.tree or _trees(run)[1]}
-    return await host.ask(
-        run.host, diff.Read(project=run.project_id, run=run.id, **wanted), diff.Lines
-    )
+    query = diff.Read(project=run.project_id, run=run.id, **wanted)
+    return await host.ask(run.host, query, diff.Lines)
 
 
 async def anchor(host: Host, run: RunView, new: api.NewThread) -> Anchor:
@@ -70,9 +69,8 @@ async def anchor(host: Host, run: RunView, new: api.NewThread) -> Anchor:
     base, tree = _trees(run)
     base, tree = new.base or base, new.tree or tree
     at = Anchor(tree=tree, base=base, side=new.side, path=new.path, line=new.line, text="")
-    found = await lines(
-        host, run, api.LineSelection(tree=at.holder, path=at.path, first=at.line, count=1)
-    )
+    one_line = api.LineSelection(tree=at.holder, path=at.path, first=at.line, count=1)
+    found = await lines(host, run, one_line)
     if not found.lines:
         advice = f"The {at.side} side of {at.path!r} ends at line {found.total}."
         raise Invalid("line_not_found", advice)
@@ -122,11 +120,8 @@ async def _follow(
     }
     if unknown := tuple(move for move, place in places.items() if not place):
         with suppress(Unavailable, Invalid):
-            told = await host.ask(
-                run.host,
-                diff.Follow(project=run.project_id, run=run.id, moves=unknown),
-                diff.Places,
-            )
+            query = diff.Follow(project=run.project_id, run=run.id, moves=unknown)
+            told = await host.ask(run.host, query, diff.Places)
             _PLACES.update(learnt := dict(zip(unknown, told.places, strict=True)))
             places |= learnt
     return places

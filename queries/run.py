@@ -10,7 +10,6 @@ from domain.flow.graph import DONE, Node
 from domain.policy.boundary import boundary_of, fallback_notice
 from domain.policy.modes import MODES, within
 from domain.project import PROJECT
-from domain.review import REVIEW
 from domain.run import readiness
 from domain.run.dialog import turns
 from domain.run.events import WorktreeRemoved
@@ -28,6 +27,7 @@ from queries.evidence_graph import evidence
 from queries.network import network
 from queries.paging import HAS_WORDS, PAGE, newest_first, next_cursor, where
 from queries.reader import Reader
+from queries.review import review
 from schemas.api import run as api
 from schemas.api.base import Page
 from schemas.api.policy import GrantView
@@ -46,16 +46,15 @@ SUMMARY = f"""runs.summary, {PLACE_IN_LINE}, (SELECT quarantined FROM views.stre
 
 async def runs(reader: Reader, rights: Rights, wanted: api.RunFilter) -> Page[api.RunSummary]:
     """Lists the Runs that match, newest first and without children. `wanted.project` is an id."""
-    matches, values = where(
-        {
-            "runs.project = %s": wanted.project,
-            "runs.position < %s": wanted.cursor,
-            "status = %s": wanted.status != "live" and wanted.status,
-            "(ended_at IS NULL) = %s": wanted.status == "live",
-            "lower(launcher) = %s": rights.filter_name(wanted.by),
-            HAS_WORDS: wanted.q.casefold().split(),
-        }
-    )
+    conditions = {
+        "runs.project = %s": wanted.project,
+        "runs.position < %s": wanted.cursor,
+        "status = %s": wanted.status != "live" and wanted.status,
+        "(ended_at IS NULL) = %s": wanted.status == "live",
+        "lower(launcher) = %s": rights.filter_name(wanted.by),
+        HAS_WORDS: wanted.q.casefold().split(),
+    }
+    matches, values = where(conditions)
     sql = f"""SELECT runs.position, {SUMMARY} FROM {WITH_TASKS} AND {matches}
               ORDER BY runs.position DESC LIMIT %s"""
     rows = await reader.rows(sql, list(rights.roles), *values, PAGE)
@@ -103,6 +102,7 @@ async def run(reader: Reader, id: str) -> api.RunView:
     sql = f"SELECT {SUMMARY} FROM views.runs WHERE parent = %s ORDER BY position DESC LIMIT 200"
     children = [summary_from(each) for each in reversed(await reader.rows(sql, id))]
     awaits = state.attempt and state.attempt.awaits
+    prepared, snapshot = state.workspace.prepared, state.snapshot
     is_removed = isinstance(state.workspace.cleared, WorktreeRemoved)
     return api.RunView(
         **vars(summary(state)) | row,
@@ -115,19 +115,17 @@ async def run(reader: Reader, id: str) -> api.RunView:
         branch=state.launch.branch,
         base_branch=state.launch.base_branch,
         target_branch=state.launch.target_branch,
-        worktree=state.workspace.prepared.worktree
-        if state.workspace.prepared and not (is_removed or state.workspace.lost)
+        worktree=prepared.worktree
+        if prepared and not (is_removed or state.workspace.lost)
         else None,
         worktree_removed=is_removed,
         base=state.workspace.base and state.workspace.base.commit,
-        tree=state.snapshot and state.snapshot.tree,
-        left_out=list(state.workspace.prepared.left_out) if state.workspace.prepared else [],
+        tree=snapshot and snapshot.tree,
+        left_out=list(prepared.left_out) if prepared else [],
         nodes=[_node(state, node) for node in flow.nodes.values()],
         evidence=await evidence(reader, id),
         budgets=budgets.accounts(state, flow, await other_runs(reader, state)),
-        awaits=api.Awaited(gate=awaits, commit=state.snapshot.commit)
-        if awaits and state.snapshot
-        else None,
+        awaits=api.Awaited(gate=awaits, commit=snapshot.commit) if awaits and snapshot else None,
         result=await _result(reader, state),
         has_dialog=flow.has_a_dialog,
         takes_messages=not turns.why_no_message(state, flow),
@@ -193,10 +191,8 @@ async def _policy(reader: Reader, run: Run) -> dict[str, Any]:
     project = await reader.state(PROJECT, run.launch.project)
     mode, waits = autopilot.mode_of(run, project), None
     if mode == "autopilot" and not run.ended:
-        reviews = (await reader.states(REVIEW, [run.id])).values()
-        waits = autopilot.why_a_person_decides(
-            run, project, sum(len(r.open_threads) for r in reviews)
-        )
+        open_threads = (await review(reader, run.id)).open_threads
+        waits = autopilot.why_a_person_decides(run, project, len(open_threads))
     gap = boundary_of(access_of(run, project), run.runner).gap
     is_contained = mode == "contained" and not run.ended
     return {

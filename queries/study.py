@@ -22,7 +22,7 @@ WORDS_MAX = 2000
 async def studies(reader: Reader, task: str) -> Page[StudySummary]:
     """Lists a task's studies, newest first."""
     sql = "SELECT id FROM views.studies WHERE task = %s ORDER BY number DESC"
-    found = await reader.states(STUDY, [row["id"] for row in await reader.rows(sql, task)])
+    found = await reader.states(STUDY, await reader.ids(sql, task))
     live = await _live(reader, task)
     return Page(items=[_summary(each, live) for each in found.values()])
 
@@ -83,7 +83,7 @@ async def gathering(reader: Reader) -> dict[str, int]:
 
 async def _live(reader: Reader, task: str) -> set[str]:
     sql = "SELECT id FROM views.runs WHERE task = %s AND ended_at IS NULL"
-    return {row["id"] for row in await reader.rows(sql, task)}
+    return set(await reader.ids(sql, task))
 
 
 async def _as_it_is(reader: Reader, id: str) -> Exhibit:

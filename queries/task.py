@@ -65,9 +65,8 @@ async def _settings(reader: Reader, task: Task, project: Project) -> dict[str, S
     name = chosen.flow or DEFAULT_FLOW
     attached = project.flows.get(name)
     flow = await reader.flow(attached) if attached else built_in_flows()[name].package.flow
-    return settings | {
-        f"bindings.{slot}": setting(
-            own.bindings.get(slot), chosen.bindings.get(slot), settings["runner"].value
-        )
-        for slot in sorted(flow.slots - {""})
-    }
+    runner = settings["runner"].value
+    for slot in sorted(flow.slots - {""}):
+        bound = setting(own.bindings.get(slot), chosen.bindings.get(slot), runner)
+        settings[f"bindings.{slot}"] = bound
+    return settings

@@ -5,7 +5,7 @@ from datetime import datetime
 from psycopg.rows import DictRow
 
 from domain.values import shorten
-from queries.paging import PAGE
+from queries.paging import PAGE, next_cursor
 from queries.reader import Reader
 from schemas.api.base import Page
 from schemas.api.run import EntryView
@@ -33,7 +33,7 @@ async def changed(reader: Reader, run: str, after: int) -> Page[EntryView]:
     sql = "SELECT * FROM transcripts WHERE run = %s AND revision > %s ORDER BY revision LIMIT %s"
     rows = await reader.rows(sql, run, after, PAGE)
     items = [_view(row) for row in sorted(rows, key=lambda row: (row["job"], row["number"]))]
-    return Page(items=items, next=str(rows[-1]["revision"]) if len(rows) == PAGE else None)
+    return Page(items=items, next=next_cursor(rows, "revision"))
 
 
 async def latest_call(reader: Reader, run: str, job: int, before: datetime) -> str | None:
