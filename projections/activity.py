@@ -3,20 +3,8 @@
 from typing import assert_never
 
 from domain.request.kinds import kind_of
-from domain.run import readiness
+from domain.run import phase, readiness
 from domain.run.events import RunHalted, RunQueued, WaitBegan
-from domain.run.phase import (
-    Ended,
-    Ending,
-    Finished,
-    InFlow,
-    Live,
-    Proposed,
-    TakenOver,
-    Wait,
-    phase,
-    problem,
-)
 from domain.run.state import Run
 from domain.values import Problem
 
@@ -36,41 +24,41 @@ WAITS = {
 
 
 def activity(run: Run) -> str:
-    match now := phase(run):
+    match now := phase.phase(run):
         case _ if run.family.asked_below and not run.halt and run.ended != "done":
             return "A child needs a person"
-        case Ended():
+        case phase.Ended():
             return _ended(run, now.how)
-        case Live(children="are awaited"):
+        case phase.Live(children="are awaited"):
             return _waiting(run, "children")
-        case Live(waits_for="lost host"):
+        case phase.Live(waits_for="lost host"):
             return _waiting(run, "lost host")
         case _ if run.job and run.job.ending == "stop":
             return "Stopping"
         case _ if run.job and run.job.work == "remake":
             return "Making the worktree again"
-        case TakenOver(takeover=held) if held.commit and not held.ending:
+        case phase.TakenOver(takeover=held) if held.commit and not held.ending:
             return f"{held.claim.by.name} is working on it"
-        case TakenOver(takeover=held):
+        case phase.TakenOver(takeover=held):
             return "Taking the work back" if held.commit else "Making the worktree ready"
-        case InFlow() | Finished() | Proposed():
+        case phase.InFlow() | phase.Finished() | phase.Proposed():
             return _waiting(run, now.waits_for) if now.waits_for else _working(run)
         case _:
             assert_never(now)
 
 
-def _ended(run: Run, how: Ending) -> str:
+def _ended(run: Run, how: phase.Ending) -> str:
     if promoted := run.promotion.promoted:
         other = "" if promoted.as_approved else ", with another tree than the approved one"
         return f"Promoted to {run.launch.target_branch} as {promoted.commit[:7]}{other}"
     words = {"done": "It has given its result", "abandoned": "Abandoned"}
-    return words.get(how) or _headline(problem(run)) or "Stopped"
+    return words.get(how) or _headline(phase.problem(run)) or "Stopped"
 
 
-def _waiting(run: Run, wait: Wait) -> str:
+def _waiting(run: Run, wait: phase.Wait) -> str:
     match wait:
         case "lost host":
-            return _headline(problem(run))
+            return _headline(phase.problem(run))
         case RunHalted(question=question):
             return kind_of(question.kind).activity or question.title
         case RunQueued() if wait.blocked_by:
@@ -111,9 +99,8 @@ def _working(run: Run) -> str:
     if promotion.awaits_turn:
         return f"Queued behind another promotion to {target}"
     if promotion.proposed:
-        return (
-            f"Waiting for the {'pull request' if promotion.remote.pull else 'branch'} to be merged"
-        )
+        proposal = "pull request" if promotion.remote.pull else "branch"
+        return f"Waiting for the {proposal} to be merged"
     return "Nothing to promote" if readiness.blockers(run) else "Ready to promote"
 
 

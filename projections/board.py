@@ -9,17 +9,7 @@ from typing import assert_never
 
 from domain.admission import PRIORITIES
 from domain.request.kinds import is_review
-from domain.run.phase import (
-    Ended,
-    Finished,
-    InFlow,
-    Live,
-    Proposed,
-    Status,
-    TakenOver,
-    phase,
-    status,
-)
+from domain.run import phase
 from domain.run.state import Run
 from domain.task.relations import WAITING, Relation
 from domain.task.state import Task
@@ -56,7 +46,7 @@ FOLLOW_RUN = """UPDATE views.tasks SET (lane, moved) = (
 """Moves a task that has a live Run to the lane of that Run."""
 TALLIED: tuple[Lane, ...] = ("backlog", "done", "abandoned")
 """The lanes that grow without bound, so that no page may count them. The rest share one tally."""
-LANES: dict[Status, Lane] = {
+LANES: dict[phase.Status, Lane] = {
     "pending": "queued",
     "waiting": "queued",
     "running": "running",
@@ -89,17 +79,17 @@ def lane_of_task(task: Task) -> Lane | None:
 
 def lane_of_run(run: Run) -> Lane | None:
     """Returns the lane of a live Run's task. Once the Run has ended, the task decides."""
-    match now := phase(run):
-        case Ended():
+    match now := phase.phase(run):
+        case phase.Ended():
             return None
-        case Live(waits_for="message") | Live(children="need a person"):
+        case phase.Live(waits_for="message") | phase.Live(children="need a person"):
             return "attention"
         case _ if is_review(run.halt) or (run.promotion.proposed and not run.halt):
             return "review"
-        case Live(children="are awaited"):
+        case phase.Live(children="are awaited"):
             return "running"
-        case InFlow() | Finished() | Proposed() | TakenOver():
-            return LANES[status(run)]
+        case phase.InFlow() | phase.Finished() | phase.Proposed() | phase.TakenOver():
+            return LANES[phase.status(run)]
         case _:
             assert_never(now)
 

@@ -29,9 +29,8 @@ TABLES = """
     CREATE TABLE views.projects (id text PRIMARY KEY, name text, second_person bool, team text[]);
     CREATE TABLE views.accounts (id text PRIMARY KEY, name text, is_admin bool, disabled bool);
 """
-REQUESTS, PROJECTS, ACCOUNTS = (
-    Table(name, ("id",)) for name in ("requests", "projects", "accounts")
-)
+REQUESTS = Table("requests", ("id",))
+PROJECTS, ACCOUNTS = Table("projects", ("id",)), Table("accounts", ("id",))
 MOST_CRITICAL_FIRST = get_args(Criticality)[::-1]
 BLOBS = ("action", "document", "log", "debate")
 """The question names these by digest. `queries/request.py` reads them for a single request."""

@@ -40,9 +40,8 @@ RUNS, QUEUES = Table("runs", ("id",)), Table("queues", ("pool",))
 def writes(change: Change) -> Iterator[Write]:
     old, new, time = change.before, change.after, change.envelope.time
     if isinstance(new, Admission) and isinstance(old, Admission) and new.queue != old.queue:
-        yield from (
-            QUEUES.row(pool=pool, queue=new.queue_of(pool)) for pool in get_args(CappedPool)
-        )
+        for pool in get_args(CappedPool):
+            yield QUEUES.row(pool=pool, queue=new.queue_of(pool))
     if not isinstance(new, Run):
         return
     if not isinstance(old, Run):

@@ -35,19 +35,16 @@ Line = tuple[str, str]
 
 
 def writes(change: Change) -> Iterator[Write]:
-    envelope, request = change.envelope, change.after
+    run, request = change.envelope.correlationid, change.after
+    request_id, headline = None, True
     if isinstance(request, Request):
         request_id = change.id
         verdict = request.question.verdict
         is_routine = bool(verdict and verdict.effect == "allow")  # Listed in `call.py`.
         headline = isinstance(change.event, r.AnswerSaved | r.RequestOpened) and not is_routine
-    else:
-        request_id, headline = None, True
     if told := line(change):
-        moment = change.moment(envelope.actorname, *told)
-        yield TIMELINE.row(
-            run=envelope.correlationid, request=request_id, headline=headline, **moment
-        )
+        moment = change.moment(change.envelope.actorname, *told)
+        yield TIMELINE.row(run=run, request=request_id, headline=headline, **moment)
 
 
 def line(change: Change) -> Line | None:
@@ -98,7 +95,7 @@ def _of_request(change: Change, request: Request) -> Line | None:
 
 
 def _of_run(change: Change) -> Line | None:
-    actor = change.envelope.by.shown
+    actor, before = change.envelope.by.shown, change.before
     match change.event:
         case e.RunAmended():
             return "idle", f"{actor} edited the task before the Run began"
@@ -114,9 +111,7 @@ def _of_run(change: Change) -> Line | None:
             return "idle", "Restored from a backup. The work is kept, without its worktree"
         case e.WorktreeRemade():
             return "ok", "The worktree was made again"
-        case e.SetupAdopted(setup=setup) if (
-            isinstance(old := change.before, Run) and setup != old.setup
-        ):
+        case e.SetupAdopted(setup=setup) if isinstance(before, Run) and setup != before.setup:
             return "live", "The target has changed its set-up, and the checks now use that"
         case e.SetupSecretsDecided(given=True, tree=tree):
             return "ok", f"{actor} gave the set-up its secrets for the tree {tree[:7]}"
@@ -202,10 +197,8 @@ def _of_run(change: Change) -> Line | None:
         case e.QuestionAsked():
             return "idle", f"{actor} asked the agent a question"
         case e.JobEnded(outcome=Finished(undone=str(kept))):
-            return (
-                "you",
-                f"What changed in the worktree meanwhile was undone. It is kept as {kept:.13}",
-            )
+            undone = "What changed in the worktree meanwhile was undone."
+            return "you", f"{undone} It is kept as {kept:.13}"
         case e.PullOvertaken(pull=pull):
             return "you", f"{pull.url} was merged without the later work, which gets a new one"
         case e.TakenOver():
