@@ -1,14 +1,12 @@
 """Conversations with the librarian. They are encrypted like secrets, so no export contains them."""
 
-from typing import Literal
-
 from commands.access import rights_of
 from commands.connection import mask_of
 from commands.ledger.transaction import Transaction
 from commands.runner import agent_of, runner_named
 from domain import librarian
 from domain.account import ACCOUNT
-from domain.librarian import LIBRARIAN, Conversation, Proposal, Turn
+from domain.librarian import LIBRARIAN, Conversation, Decision, Proposal, Turn
 from domain.refusals import Gone, Invalid, Refusal
 from domain.runner import RunnerConfig
 from domain.values import Actor, Problem, derived_id, shorten
@@ -84,9 +82,7 @@ def stop(tx: Transaction) -> None:
         _save(tx, tx.actor.id, conversation.with_turn(turn.but(state="stopped")))
 
 
-def decide(
-    tx: Transaction, id: str, state: Literal["confirmed", "dismissed"], made: str | None = None
-) -> None:
+def decide(tx: Transaction, id: str, state: Decision, made: str | None = None) -> None:
     _save(tx, tx.actor.id, librarian.decide(conversation_of(tx, tx.actor.id), id, state, made))
 
 

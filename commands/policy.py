@@ -92,9 +92,8 @@ def _overriding_rule(tx: Transaction, request: Request) -> Rule | None:
 def _require_no_overriding_rule(tx: Transaction, request: Request) -> None:
     if rule := _overriding_rule(tx, request):
         advice = "would still decide such calls. Allow it once, or have that rule removed."
-        raise Invalid(
-            "not_grantable", f"The project's rule `{rule.effect} {rule.command}` {advice}"
-        )
+        message = f"The project's rule `{rule.effect} {rule.command}` {advice}"
+        raise Invalid("not_grantable", message)
 
 
 def _add(tx: Transaction, project: str, rules: Iterable[Rule]) -> None:

@@ -79,10 +79,9 @@ def change_defaults(tx: Transaction, id: str, changes: ProjectChanges) -> None:
     if changes.promotion == "pull_request":
         require_forge(project)
     if any(STAND_IN in (script or "") for script in (changes.setup.setup, changes.setup.test)):
-        advice = "That command holds the stand-in of a masked secret, so it would not work."
-        raise Invalid(
-            "invalid_setup", f"{advice} Let it read the secret from its variable instead."
-        )
+        message = "That command holds the stand-in of a masked secret, so it would not work."
+        advice = "Let it read the secret from its variable instead."
+        raise Invalid("invalid_setup", f"{message} {advice}")
     old, merged = project.defaults, {"setup", "bindings", "run_budget", "task_budget"}
     chosen = changes.model_dump(include=set(Defaults.model_fields) - merged, exclude_none=True)
     if set(changes.sockets or ()) - set(old.sockets):  # They lead out of the sandbox.
@@ -185,10 +184,8 @@ def flow_named(tx: Transaction, project: Project, name: str) -> Digest:
     if name in built_in_flows():
         return _store_flow(tx, built_in_flows()[name])
     known = ", ".join(sorted({*project.flows, *built_in_flows()}))
-    advice = (
-        f"{project.name} has no Flow {name!r}. It has: {known}. Add one with `signoff flow add`."
-    )
-    raise Invalid("flow_not_found", advice)
+    advice = f"It has: {known}. Add one with `signoff flow add`."
+    raise Invalid("flow_not_found", f"{project.name} has no Flow {name!r}. {advice}")
 
 
 def _with_hosts_changed(tx: Transaction, project: Project, changes: ProjectChanges) -> Defaults:

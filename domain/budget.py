@@ -1,6 +1,6 @@
 """What work has cost in tokens, money and time, and the budgets that limit it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -77,15 +77,10 @@ class Spending(Value):
 
 
 def spendings(scope: str, budget: Budget, usage: Usage) -> list[Spending]:
-    limits: dict[Measure, float | None] = {
-        "tokens": budget.tokens,
-        "cost_usd": budget.cost_usd,
-        "minutes": budget.minutes,
-    }
     return [
         Spending(scope=scope, measure=measure, spent=usage.measured(measure), limit=limit)
-        for measure, limit in limits.items()
-        if limit
+        for measure in get_args(Measure)
+        if (limit := getattr(budget, measure))
     ]
 
 

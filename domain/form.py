@@ -10,6 +10,7 @@ from domain.values import Value
 
 FieldType = Literal["string", "number", "boolean", "enum", "array", "object", "json"]
 Values = dict[str, JsonValue]
+Given = Mapping[str, JsonValue]
 Errors = dict[str, str]
 """Error messages by the path of the field, such as `owner.name`."""
 STORABLE_INTEGERS = range(-(2**63), 2**64)
@@ -33,9 +34,7 @@ class Field(Value):
     maximum: float | None = None
 
 
-def fit(
-    fields: Sequence[Field], given: Mapping[str, JsonValue], *, closed: bool
-) -> tuple[Values, Errors]:
+def fit(fields: Sequence[Field], given: Given, *, closed: bool) -> tuple[Values, Errors]:
     """Validates `given`, and returns the values with defaults filled in, and the errors.
 
     A person's form is `closed`: unknown names are errors, and a field that was emptied stays empty.
@@ -82,11 +81,7 @@ def _type_of(field: Field) -> str:
 
 
 def _fit_object(
-    fields: Sequence[Field],
-    given: Mapping[str, JsonValue],
-    prefix: str,
-    errors: Errors,
-    closed: bool,
+    fields: Sequence[Field], given: Given, prefix: str, errors: Errors, closed: bool
 ) -> Values:
     values = dict(given)
     for name in given.keys() - {field.name for field in fields} if closed else ():
@@ -113,9 +108,8 @@ def _fit_value(
 ) -> JsonValue:
     match field.type, value:
         case "object", dict() as given:
-            return _fit_object(
-                field.fields, given, f"{path}.", errors, closed and bool(field.fields)
-            )
+            is_closed = closed and bool(field.fields)
+            return _fit_object(field.fields, given, f"{path}.", errors, is_closed)
         case "array", list() as listed:
             item = field.items or Field(name="", type="json")
             return [

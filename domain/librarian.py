@@ -13,6 +13,7 @@ LIBRARIAN = "librarian"
 """Marks an actor as the librarian. As `Actor.via`, it limits the actor to reading. As
 `Actor.token`, it records that the librarian proposed what the person did.
 """
+Decision = Literal["confirmed", "dismissed"]
 TURNS_KEPT, PROPOSALS_MAX, HISTORY_MAX = 30, 10, 100_000
 BRIEF = """\
 You are the librarian of Signoff, which runs coding agents on a team's repositories. You work for \
@@ -100,9 +101,7 @@ def require_open(proposal: Proposal) -> None:
         raise Gone("proposal_decided", f"That proposal has already been {proposal.state}.")
 
 
-def decide(
-    conversation: Conversation, id: str, state: Literal["confirmed", "dismissed"], made: str | None
-) -> Conversation:
+def decide(conversation: Conversation, id: str, state: Decision, made: str | None) -> Conversation:
     turn, proposal = conversation.find(id)
     require_open(proposal)
     decided = proposal.but(state=state, made=made)

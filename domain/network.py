@@ -25,17 +25,13 @@ had the machine's network, so its connections were not seen.
 ANY_HOST = "*"
 WEB_PORTS = (80, 443)
 ENTRIES_MAX = 500
-PRIVATE_SUBNETS = tuple(
-    map(
-        ip_network,
-        (
-            *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
-            *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3"),
-            "168.63.129.16/32",  # Azure gives this address to each machine's own platform services.
-            *("::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8"),
-        ),
-    )
+PRIVATE_RANGES = (
+    *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
+    *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3"),
+    "168.63.129.16/32",  # Azure gives this address to each machine's own platform services.
+    *("::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8"),
 )
+PRIVATE_SUBNETS = tuple(map(ip_network, PRIVATE_RANGES))
 NAT64 = IPv6Network("64:ff9b::/96")
 AUTHORITY = re.compile(
     r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<host>[^:]+?)\.?)(?::(?P<port>[0-9]{1,5}))?"
@@ -99,9 +95,8 @@ class Destination:
         `*.example.org` covers every name below example.org, but not example.org itself.
         """
         endings = tuple(each[1:] for each in entries if each.startswith("*."))
-        return self.is_named_in(entries) or any(
-            name.endswith(endings) for name in (str(self), self.name)
-        )
+        spellings = (str(self), self.name)
+        return self.is_named_in(entries) or any(each.endswith(endings) for each in spellings)
 
 
 def is_private(address: Address, local_subnets: Iterable[Subnet] = ()) -> bool:

@@ -33,15 +33,15 @@ class _Place:
         """Yields why an alternative of `old` fits none of `new`, by the one that comes nearest."""
         offered = list(_alternatives(new, self.new_models))
         for was in _alternatives(old, self.old_models):
-            tries = [
-                list(replace(self, within=(*self.within, (was, now)))._fit_one(was, now))
-                if (was, now) not in self.within
-                else []
-                for now in offered
-                if _is_of_sort(was, now)
-            ]
+            tries = [self._try(was, now) for now in offered if _is_of_sort(was, now)]
             what = repr(was["const"]) if "const" in was else was.get("type", "every value")
             yield from min(tries, key=len, default=[f"{self.path} no longer takes {what}"])
+
+    def _try(self, old: Schema, new: Schema) -> list[str]:
+        """Lists the breaks between two alternatives, unless they are already being compared."""
+        if (old, new) in self.within:
+            return []
+        return list(replace(self, within=(*self.within, (old, new)))._fit_one(old, new))
 
     def _fit_one(self, old: Schema, new: Schema) -> Iterator[str]:
         for key, now in new.items():

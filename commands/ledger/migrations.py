@@ -87,8 +87,6 @@ def _rows(cursor: Cursor[DictRow], table: str) -> list[DictRow]:
 
 
 def _newer(reason: str) -> Refusal:
-    return Refusal(
-        "newer_format",
-        f"A newer Signoff has used this database: {reason}. Nothing was changed. "
-        "Upgrade Signoff, or restore a backup from before that release.",
-    )
+    message = f"A newer Signoff has used this database: {reason}. Nothing was changed."
+    advice = "Upgrade Signoff, or restore a backup from before that release."
+    return Refusal("newer_format", f"{message} {advice}")

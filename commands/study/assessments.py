@@ -90,11 +90,9 @@ def _launch(
         return launch.but(runners={"": NO_RUNNER}, sockets=(), setup=launch.setup.but(copy_in=()))
     diff = tx.text(study.frozen[label].diff)
     task = statement(shared.title, tx.text(shared.prompt))
-    prompt = probes.judge_prompt(opened.criteria, task, diff)
+    prompt = tx.keep(probes.judge_prompt(opened.criteria, task, diff).encode())
     assert probe.runner
-    return launch.but(
-        runners={"": probe.runner}, prompt=tx.keep(prompt.encode()), setup=BARE.over(launch.setup)
-    )
+    return launch.but(runners={"": probe.runner}, prompt=prompt, setup=BARE.over(launch.setup))
 
 
 def _flow(tx: Transaction, run: Run) -> Flow:

@@ -106,10 +106,9 @@ def _pin(
     defaults, number = project.defaults, len(task.runs) + 1
     choices = task.choices.over(defaults)
     if flow.unenforceable:
-        advice = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}. "
-        raise Refusal(
-            "not_enforceable", advice + "Relax its `enforcement`, or remove the restriction."
-        )
+        message = f"Signoff cannot enforce these strict keys: {', '.join(flow.unenforceable)}."
+        advice = "Relax its `enforcement`, or remove the restriction."
+        raise Refusal("not_enforceable", f"{message} {advice}")
     require_within(choices.mode or "work-along", defaults.mode_limit)
     if flow.needs_a_forge or choices.promotion == "pull_request":
         require_forge(project)

@@ -25,10 +25,11 @@ def relate(tx: Transaction, relation: Relation) -> str:
         raise Refusal("too_many", f"{source.key} has {RELATIONS_MAX} relations. Remove one.")
     if len(target.relations) >= RELATIONS_TO_MAX:
         raise Refusal("too_many", f"No further task can be related to {target.key}.")
-    require_no_cycle(
-        relation,
-        lambda id: (r for task in tx.readable(TASK, [id]) for r in task.relations.values()),
-    )
+
+    def relations_of(id: str) -> list[Relation]:
+        return [each for task in tx.readable(TASK, [id]) for each in task.relations.values()]
+
+    require_no_cycle(relation, relations_of)
     _record(tx, RelationAdded(relation=relation))
     return relation.id
 

@@ -123,9 +123,8 @@ def _fetch(effects: Effects, action: Action, given: Input) -> None:
 def _look(effects: Effects, action: Action, given: Input, paths: list[str]) -> None:
     if given.get("type") == "webSearch" or re.match("Web search|Searching the web", action.title):
         effects.concern("send", "would send a query to a search engine")
-    globs = _texts(
-        given, "glob", "include", *["pattern"] * action.title.startswith(("Find", "glob"))
-    )
+    pattern_is_a_glob = action.title.startswith(("Find", "glob"))
+    globs = _texts(given, "glob", "include", *["pattern"] * pattern_is_a_glob)
     # Codex names the folder that it lists or searches only in the title.
     titled = re.findall(r"^(?:List files|Search\b.*) in '?([^']+)'?$", action.title[:TEXT_MAX])
     for path in [*paths, *map(_path, globs), *map(_path, [] if given else titled)]:

@@ -96,9 +96,8 @@ def read_verdict(text: str, confidence_min: float) -> Verdict:
         return Verdict(reasons=("The judge's confidence is not a number from 0 to 1.",))
     listed = reasons if isinstance(reasons, list) else [reasons] * bool(reasons)
     kept = tuple(shorten(_storable(each), 400) for each in listed[:10])
-    verdict = Verdict(
-        verdict=shorten(_storable(word).lower(), 40), confidence=confidence, reasons=kept
-    )
+    word = shorten(_storable(word).lower(), 40)
+    verdict = Verdict(verdict=word, confidence=confidence, reasons=kept)
     if verdict.passed and verdict.confidence < confidence_min:
         doubt = f"Its confidence of {verdict.confidence:g} is under the {confidence_min:g} needed."
         return Verdict(reasons=(doubt, *kept))

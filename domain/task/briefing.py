@@ -18,10 +18,8 @@ def briefing(answered: Iterable[Request], attachments: Mapping[str, str | None])
         assert request.answer and request.chosen
         choice = "" if request.chosen.kind == "answer" else request.chosen.label
         said = "\n".join(filter(None, (choice, request.answer.text)))
-        paragraphs.append(
-            f"Asked before the launch: {request.question.title}\n"
-            f"{request.answer.by.name} answered: {said}"
-        )
+        question = f"Asked before the launch: {request.question.title}"
+        paragraphs.append(f"{question}\n{request.answer.by.name} answered: {said}")
     for name, text in attachments.items():
         shown = f"\nIt holds:\n{text}" if text and len(text) <= INLINE_MAX else ""
         paragraphs.append(f"Attached to the task: the file {ATTACHMENTS_FOLDER}/{name}{shown}")

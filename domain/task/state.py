@@ -122,12 +122,9 @@ def evolve(task: Task | None, event: e.TaskEvent) -> Task:
             return replace(task, relations=without(task.relations, relation.id))
         case e.PersonAsked():
             asked = {event.request: event}
-            kept = asked if event.about == "clarification" else {}
-            return replace(
-                task,
-                open_requests=task.open_requests | asked,
-                clarifications=task.clarifications | kept,
-            )
+            if event.about == "clarification":
+                task = replace(task, clarifications=task.clarifications | asked)
+            return replace(task, open_requests=task.open_requests | asked)
         case e.AskingEnded():
             return replace(task, open_requests=without(task.open_requests, event.request))
         case e.TaskScheduled():

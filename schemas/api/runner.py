@@ -58,10 +58,8 @@ class RunnerChoices(RunnerConfig):
     def _holds_no_secret(self) -> Self:
         for name, value in self.env.items():
             if secret_in(name, re.sub(r"^\{\w+\}", "/", value)):  # `{shared}/key` is a path.
-                raise ValueError(
-                    f"{name} looks like a secret, and `env` is kept in the clear for ever. "
-                    f"Give it as `--secret {name}`, or in the API's `secrets`"
-                )
+                fault = f"{name} looks like a secret, and `env` is kept in the clear for ever."
+                raise ValueError(f"{fault} Give it as `--secret {name}`, or in the API's `secrets`")
         return self
 
     def whole(self) -> RunnerConfig:

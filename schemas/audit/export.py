@@ -14,9 +14,8 @@ from schemas.audit.signing import Signer
 from schemas.held import HeldSecret
 
 FORMAT = 1
-SEAL, MANIFEST, BLOB, TRANSCRIPT = (
-    f"signoff.audit.{each}" for each in ("seal", "manifest", "blob", "transcript")
-)
+SEAL, MANIFEST = "signoff.audit.seal", "signoff.audit.manifest"
+BLOB, TRANSCRIPT = "signoff.audit.blob", "signoff.audit.transcript"
 CONTEXT = b"signoff-audit-1\n"
 """The prefix of all that a seal's signature covers, so that the signature means nothing else."""
 BLOCK_LINES, BLOCK_BYTES, PART_BYTES = 1000, 4 * 2**20, 2**20

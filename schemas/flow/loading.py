@@ -69,13 +69,12 @@ def _read(document: Document, files: Files) -> Flow:
             unenforceable += reader.unenforceable()
     if (export := top.result.export) and export.path:
         read_fields(document, files, export.path, ("result", "export", "schema"))
+    requirements = (Requirement(name=r.name, probe=r.probe, hint=r.hint) for r in top.requirements)
     flow = Flow(
         name=top.name,
         summary=top.metadata.summary or "",
         nodes=nodes,
-        requirements=tuple(
-            Requirement(name=r.name, probe=r.probe, hint=r.hint) for r in top.requirements
-        ),
+        requirements=tuple(requirements),
         export=export and Export(nodes=tuple(export.nodes), required=export.required),
         reentry=top.reentry,
         standalone=top.standalone,

@@ -65,10 +65,7 @@ class NodeReader:
             consensus=consensus,
             delegation=delegation and teams.delegation(delegation),
             result=self._result(),
-            gates=tuple(
-                self._gate(each, ("pre_finish", "gates", n))
-                for n, each in enumerate(node.pre_finish.gates)
-            ),
+            gates=tuple(self._gate(each, n) for n, each in enumerate(node.pre_finish.gates)),
             decide=node.decide and self._decide(node.decide),
             rework=node.rework and _rework(node.rework),
             retry=node.retry_policy and _retry(node.retry_policy),
@@ -166,16 +163,15 @@ class NodeReader:
                 message = f"refers to {path}, which is not beside the Flow or in its package."
                 self._error(place, message)
 
-    def _gate(self, gate: file.Gate, place: Place) -> graph.Gate:
-        action = None
+    def _gate(self, gate: file.Gate, index: int) -> graph.Gate:
+        place, action = ("pre_finish", "gates", index), None
+        demands = gate.inputArtifacts or gate.must_touch or gate.must_not_touch
         if gate.kind == "command_check":
             action = self._template("command", gate.command, place)
         elif gate.kind in ("ai_judgment", "skill_check") or gate.prompt:
             lead = gate.command or (gate.skill and f"/{gate.skill.lstrip('/')}")
             action = self._template("prompt", "\n\n".join(filter(None, (lead, gate.prompt))), place)
-        elif gate.kind == "artifact_required" and not (
-            gate.inputArtifacts or gate.must_touch or gate.must_not_touch
-        ):
+        elif gate.kind == "artifact_required" and not demands:
             self._error(place, "has a gate that asks for nothing. Give it inputArtifacts or globs.")
         if (minimum := gate.calibration.confidence_min) is None:
             minimum = self.top.verdict_calibration.confidence_min

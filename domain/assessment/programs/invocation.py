@@ -22,12 +22,14 @@ RUNS_ITS_VALUE = re.compile(r"--(script-shell|node-options|eval|exec|command|cmd
 OUTPUT_OPTIONS = {"-o", "--out", "--output", "--output-file", "--outfile"}
 INSTALL_OUTSIDE = {"make", "gmake", "ninja", "cmake", "rake"}
 
+JudgeSource = Callable[[str, str, list[str]], None]
+"""Judges shell code, given its working folder and its arguments."""
+
 
 class Runner(Protocol):
     disk: Disk
     findings: Findings
-    source: Callable[[str, str, list[str]], None]
-    """Judges shell code, given its working folder and its arguments."""
+    source: JudgeSource
 
     def call(self, argv: list[str], cwd: str, stdin: str) -> str: ...
 
@@ -192,11 +194,10 @@ class Invocation(Effects):
 
     def _contact(self, address: str, *, bare: bool) -> None:
         machine = MACHINE.fullmatch(address)
+        is_bare_host = bare and re.search("[.@]", address)
         if url := URL.search(address):
             self.send(url[1])
-        elif machine and (
-            (machine[2] or "").startswith(":") or (bare and re.search("[.@]", address))
-        ):
+        elif machine and ((machine[2] or "").startswith(":") or is_bare_host):
             self.send(machine[1])
         elif not self.concerns:
             self.read(address)

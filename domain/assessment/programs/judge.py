@@ -9,7 +9,7 @@ from domain.assessment.place import GLOB, Disk
 from domain.assessment.placeholders import Unreadable, is_known
 from domain.assessment.programs import files, git, languages, runners
 from domain.assessment.programs.catalog import USAGES, is_listed, listed_name
-from domain.assessment.programs.invocation import Invocation
+from domain.assessment.programs.invocation import Invocation, JudgeSource
 from domain.assessment.programs.loopback import usage_on_loopback
 from domain.assessment.programs.output import printed_by
 
@@ -64,9 +64,7 @@ BUILD_FILES = {
 
 
 class Judge:
-    def __init__(
-        self, disk: Disk, findings: Findings, source: Callable[[str, str, list[str]], None]
-    ) -> None:
+    def __init__(self, disk: Disk, findings: Findings, source: JudgeSource) -> None:
         self.disk, self.findings, self.source = disk, findings, source
         self._depth = 0
 

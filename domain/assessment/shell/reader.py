@@ -22,6 +22,7 @@ REDIRECTION = r"(?:(\d*)(<<<|<<-?|<[&>]|>[>&|]|[<>](?!\())|(&>>?))"
 PATTERN = r"""\s*+\(?(?:[\w*?.,\[\]|/:=+! -]|"[\w .:/-]*"|'[\w .:/-]*')++\)"""
 DELIMITER = rf"""{BLANKS}(?:'([^'\n]+)'|"([\w .-]+)"|\\([\w.-]+)|([\w.-]+)){BREAK}"""
 PARAMETER = r"\{(#?(?:\w+|[?$!#@*]))(?:\[\d+\])?(:?[-+?]|##?|%%?|//?|\^\^?|,,?|(?=\}))"
+BRACES = {"{", ",", "}"}
 ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{1,2})|([0-7]{1,3})|(.))", re.S)
 ESCAPED = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 
@@ -131,9 +132,8 @@ class Reader:
                 name, words = self._need(rf"for[ \t]+(\w+)\s+in{BREAK}")[1], []
                 while self._take(BLANKS) and (word := self._word()):
                     words.append(word)
-                return syntax.Block(
-                    "for", self._between(r";?", "done", end, f"do{BREAK}"), name, words
-                )
+                script = self._between(r";?", "done", end, f"do{BREAK}")
+                return syntax.Block("for", script, name, words)
             case "case_statement":
                 self._need(r"case[ \t]+")
                 words, keywords = [self._word()], rf"(?:;;&?|;&)(?:{PATTERN})?"
@@ -281,9 +281,7 @@ def _joined(parts: list[syntax.Part]) -> syntax.Word:
     for part in parts:
         last = word[-1] if word else None
         match last, part:
-            case syntax.Text(left, False), syntax.Text(right, False) if not {left, right} & set(
-                "{,}"
-            ):
+            case syntax.Text(left, False), syntax.Text(right, False) if not {left, right} & BRACES:
                 word[-1] = syntax.Text(left + right)
             case _:
                 word.append(part)

@@ -1,6 +1,7 @@
 """Follows a command as the shell would, down every branch, and judges each call on the way."""
 
 import re
+from itertools import takewhile
 
 from domain.assessment.effects import PIPE, SINKS, Effects
 from domain.assessment.findings import Findings
@@ -65,9 +66,8 @@ class Walk:
     def _pipeline(self, pipeline: Pipeline, state: State, stdin: str) -> Outcome:
         for command in pipeline.commands:
             self._findings.spend(len(state.folders) * (1 + len(state.variables) // 8))
-            outcome = any_of(
-                [self._command(command, cwd, state, stdin) for cwd in sorted(state.folders)]
-            )
+            folders = sorted(state.folders)
+            outcome = any_of([self._command(command, cwd, state, stdin) for cwd in folders])
             stdin = outcome.printed
         if len(pipeline.commands) > 1:  # zsh runs the last command in the shell itself; bash not.
             return Outcome(state | outcome.state, state | outcome.state, outcome.printed)
@@ -76,12 +76,12 @@ class Walk:
     def _command(self, command: Command, cwd: str, before: State, stdin: str) -> Outcome:
         variables = {**before.variables, "_": UNKNOWN}
         state = State(frozenset({cwd}), variables)
-        expansion = Expansion(
-            self._effects("The shell", cwd),
-            variables,
-            lambda script: self._script(script, state, UNKNOWN).printed,
-        )
-        assignments = _leading_assignments(command.words)
+
+        def output_of(script: Script) -> str:
+            return self._script(script, state, UNKNOWN).printed
+
+        expansion = Expansion(self._effects("The shell", cwd), variables, output_of)
+        assignments = list(takewhile(_is_assignment, command.words))
         argv = self._argv(command.words[len(assignments) :], expansion)
         for word in assignments:
             name, _, value = expansion.text(word).partition("=")
@@ -187,12 +187,9 @@ class Walk:
         return Effects(name, cwd, self._disk, self._findings)
 
 
-def _leading_assignments(words: list[Word]) -> list[Word]:
-    for index, word in enumerate(words):
-        first = word[0]
-        if not (isinstance(first, Text) and not first.quoted and ASSIGNMENT.match(first.text)):
-            return words[:index]
-    return words
+def _is_assignment(word: Word) -> bool:
+    first = word[0]
+    return isinstance(first, Text) and not first.quoted and bool(ASSIGNMENT.match(first.text))
 
 
 def _leaves_output(redirection: Redirection) -> bool:
