@@ -54,11 +54,8 @@ async def relay(bus: Bus, ledger: Ledger, reader: Reader) -> None:
 
 async def last_published(bus: Bus) -> Published:
     """Returns JetStream's last message, at position 0 if it has none. Creates a missing stream."""
-    stream, name, subject = (
-        bus.client.jetstream(timeout=2),
-        stream_name(bus),
-        bus.subject("events.>"),
-    )
+    stream = bus.client.jetstream(timeout=2)
+    name, subject = stream_name(bus), bus.subject("events.>")
     try:
         info = await stream.stream_info(name)
     except NotFoundError:
@@ -70,11 +67,8 @@ async def last_published(bus: Bus) -> Published:
         last = await stream.get_last_msg(name, subject)
     except NotFoundError:
         return Published(info.state.last_seq, 0, b"")
-    return Published(
-        max(last.seq or 0, info.state.last_seq),
-        int((last.headers or {})["Signoff-Position"]),
-        last.data or b"",
-    )
+    position = int((last.headers or {})["Signoff-Position"])
+    return Published(max(last.seq or 0, info.state.last_seq), position, last.data or b"")
 
 
 def stream_name(bus: Bus) -> str:

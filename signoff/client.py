@@ -141,9 +141,8 @@ class Client:
         if response.headers.get("content-type") != "application/problem+json":
             raise Unavailable("not_signoff", f"What answers at {self.url} is not Signoff.")
         problem = response.json()
-        raise (Unavailable if response.status_code == 503 else Refusal)(
-            problem["code"], problem["detail"]
-        )
+        refusal = Unavailable if response.status_code == 503 else Refusal
+        raise refusal(problem["code"], problem["detail"])
 
 
 def _own_socket(home: Home, url: str) -> str | None:

@@ -30,13 +30,11 @@ def provision(programs: Programs, context: HostContext, agent: Agent) -> Agent:
         return agent
     if not (preset := PRESETS.get(name)):
         raise Invalid("preset_not_found", f"This host does not know {name}. Upgrade its Signoff.")
-    agent, home = (
-        preset.with_programs(preset.applied_to(agent), programs),
-        context.runner_home(agent.config),
-    )
+    prepared = preset.with_programs(preset.applied_to(agent), programs)
+    home = context.runner_home(agent.config)
     with _writing:
-        preset.write_home(agent, home)
-        return preset.connect(agent, home)
+        preset.write_home(prepared, home)
+        return preset.connect(prepared, home)
 
 
 def _codex_file(text: str, own: Choices) -> str:

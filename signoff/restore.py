@@ -52,9 +52,8 @@ def restore(home: Home, path: Path, say: Say) -> Restored:
         database.load(url, archive)
         context = HostContext.under(home.path, None)
         work.load_repositories(archive, context)
-        for name in archive.under(
-            work.REWRITTEN, *PRIVATE_FOLDERS, *(f"keys/{key}" for key in KEYS)
-        ):
+        key_files = (f"keys/{key}" for key in KEYS)
+        for name in archive.under(work.REWRITTEN, *PRIVATE_FOLDERS, *key_files):
             archive.extract(name, home.path / name)
         with closing(Store(url, Keys.of(home).secrets)) as store:
             ledger = Ledger(store, limits_of(Settings.load(home)))

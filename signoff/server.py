@@ -63,11 +63,11 @@ class Keys:
     @classmethod
     def of(cls, home: Home) -> "Keys":
         """Reads the home's keys, and creates any that it lacks."""
-        secrets, cookies = (
-            home.key(name, lambda: Fernet.generate_key().decode()).encode()
-            for name in ("secrets", "cookies")
-        )
-        return cls(secrets, cookies, home.key("signing", token_hex))
+
+        def fernet_key(name: str) -> bytes:
+            return home.key(name, lambda: Fernet.generate_key().decode()).encode()
+
+        return cls(fernet_key("secrets"), fernet_key("cookies"), home.key("signing", token_hex))
 
 
 def run(home: Home) -> None:

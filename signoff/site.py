@@ -4,14 +4,7 @@ import socket
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Self
 
-from pydantic import (
-    Field,
-    HttpUrl,
-    IPvAnyAddress,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+import pydantic
 from pydantic_settings import BaseSettings
 
 from domain.refusals import Invalid, Refusal
@@ -25,14 +18,14 @@ PRIVATE = "127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 100.64.0.0/10 ::1
 
 class Site(BaseSettings):
     public_url: str | None = None
-    listen: IPvAnyAddress | None = None
+    listen: pydantic.IPvAnyAddress | None = None
     trusted_proxies: str = ""
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None
-    oidc_client_secret: str | None = Field(None, repr=False)
-    oidc_name: str = Field("single sign-on", max_length=40)
+    oidc_client_secret: str | None = pydantic.Field(None, repr=False)
+    oidc_name: str = pydantic.Field("single sign-on", max_length=40)
 
-    @field_validator("public_url")
+    @pydantic.field_validator("public_url")
     @classmethod
     def _as_origin(cls, text: str | None) -> str | None:
         """Writes the URL as a browser does: in lower case, and with no default port."""
@@ -40,7 +33,7 @@ class Site(BaseSettings):
             raise ValueError("give Signoff a host or a port of its own, with no path")
         return text and str(url).removesuffix("/")
 
-    @field_validator("oidc_issuer")
+    @pydantic.field_validator("oidc_issuer")
     @classmethod
     def _as_written(cls, text: str | None) -> str | None:
         """Keeps the issuer as written, since it is compared exactly, with any trailing slash."""
@@ -48,7 +41,7 @@ class Site(BaseSettings):
             _confidential(text)
         return text
 
-    @field_validator("trusted_proxies")
+    @pydantic.field_validator("trusted_proxies")
     @classmethod
     def _is_private(cls, text: str) -> str:
         for network in _networks(text):
@@ -56,7 +49,7 @@ class Site(BaseSettings):
                 raise ValueError(f"{network} is not private, and a proxy speaks plain HTTP to us")
         return text
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _is_consistent(self) -> Self:
         is_proxied = self.trusted_proxies and (self.public_url or "").startswith("https:")
         if self.listen and str(self.listen) != LOCAL and not is_proxied:
@@ -99,10 +92,10 @@ def port_in_use(port: int) -> Refusal:
     return Refusal("port_in_use", advice)
 
 
-def _confidential(text: str) -> HttpUrl:
+def _confidential(text: str) -> pydantic.HttpUrl:
     try:
-        url = HttpUrl(text)
-    except ValidationError:
+        url = pydantic.HttpUrl(text)
+    except pydantic.ValidationError:
         raise ValueError("give an address such as https://example.com") from None
     if not is_confidential(str(url)):
         raise ValueError("use https, or secrets would cross the network in the clear")

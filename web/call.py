@@ -319,9 +319,8 @@ async def _authenticate(request: Request, token: str | None) -> Credential:
         raise NotSignedIn
     needs_proof = not token and request.url.path.startswith(API)
     if needs_proof and not found.is_proved_by(request.headers.get(PROOF_HEADER, "")):
-        raise Forbidden(
-            "proof_missing", f"This browser must sign in again, at {services.url}/signin."
-        )
+        advice = f"This browser must sign in again, at {services.url}/signin."
+        raise Forbidden("proof_missing", advice)
     return found
 
 

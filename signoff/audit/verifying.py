@@ -138,9 +138,8 @@ class Verifier:
         name, offset, hashed = self._blob or (part["digest"], 0, sha256())
         hashed.update(body := b64decode(part["base64"]))
         is_last = offset + len(body) >= part["size"]
-        if (part["digest"], part["offset"]) != (name, offset) or (
-            is_last and hashed.hexdigest() != name
-        ):
+        is_in_place = (part["digest"], part["offset"]) == (name, offset)
+        if not is_in_place or (is_last and hashed.hexdigest() != name):
             raise Broken(self._number, f"the blob {name} was changed before the export")
         self._blob = None if is_last else (name, offset + len(body), hashed)
 

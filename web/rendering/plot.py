@@ -39,11 +39,9 @@ def plots(study: StudyView) -> list[Plot]:
         label: None if c.exhibit.cost_is_partial else c.exhibit.usage.cost_usd
         for label, c in by_label.items()
     }
-    return [
-        *found,
-        _plot("Cost", costs, "${:.2f}".format),
-        _plot("Time at work", seconds, times.__getitem__),
-    ]
+    found.append(_plot("Cost", costs, "${:.2f}".format))
+    found.append(_plot("Time at work", seconds, times.__getitem__))
+    return found
 
 
 def _passed(readings: list[Reading]) -> float | None:

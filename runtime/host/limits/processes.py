@@ -5,7 +5,7 @@ import re
 import stat
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -149,9 +149,7 @@ def _share(pid: int, resident: int) -> tuple[int, int]:
         return 0, 0
     except OSError:
         return resident * psutil.pid_exists(pid), 0
-    sizes = defaultdict(
-        int, {name: int(kb) * 1024 for name, kb in PROPORTIONAL_SIZES.findall(text)}
-    )
+    sizes = Counter({name: int(kb) * 1024 for name, kb in PROPORTIONAL_SIZES.findall(text)})
     shared = sizes[b"Pss_Shmem"]
     return sizes[b"Pss"] + sizes[b"SwapPss"] - sizes[b"Pss_File"] - shared, shared
 

@@ -295,7 +295,5 @@ class Watchdog:
             log.warning("job passed a limit", folder=watch.folder.name, resource=resource)
 
 
-WATCHED: ContextVar[tuple[Watchdog | None, Watch | None]] = ContextVar(
-    "watched", default=(None, None)
-)
+WATCHED = ContextVar[tuple[Watchdog | None, Watch | None]]("watched", default=(None, None))
 """The job that the current task works for. Each process that the task spawns counts as its own."""

@@ -10,11 +10,8 @@ PROXY = Destination("127.0.0.1", 31280)
 OWN_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0", ".localhost")
 OLD_NODE = Path(__file__).with_name("old_node.cjs")
 VARIABLES = {
-    **{
-        name: f"http://{PROXY}"
-        for scheme in ("HTTP", "HTTPS")
-        for name in (f"{scheme}_PROXY", f"{scheme}_PROXY".lower(), f"YARN_{scheme}_PROXY")
-    },
+    **dict.fromkeys(("HTTP_PROXY", "http_proxy", "YARN_HTTP_PROXY"), f"http://{PROXY}"),
+    **dict.fromkeys(("HTTPS_PROXY", "https_proxy", "YARN_HTTPS_PROXY"), f"http://{PROXY}"),
     **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(OWN_LOOPBACK)),
     "NODE_USE_ENV_PROXY": "1",
 }

@@ -33,9 +33,6 @@ def read_settings(variable: str, text: str) -> Settings:
     except (ValueError, RecursionError):
         settings = None
     if not isinstance(settings, dict):
-        raise Invalid(
-            "invalid",
-            f"{variable} must be a JSON object, since Signoff merges its own settings into it. "
-            "Add the runner again with a valid one.",
-        )
+        message = f"{variable} must be a JSON object, since Signoff merges its own settings into it"
+        raise Invalid("invalid", f"{message}. Add the runner again with a valid one.")
     return settings

@@ -45,11 +45,10 @@ one path, and because whoever can write to a profile's path gains what it allows
 """
 PROFILE_FILE = "/etc/apparmor.d/signoff-bwrap"
 APPARMOR_SWITCH = "kernel.apparmor_restrict_unprivileged_userns"
+NAMESPACES = ("user", "mnt", "pid", "net", "ipc", "uts")
 SWITCHES = {
     "kernel.unprivileged_userns_clone": 1,
-    **{
-        f"user.max_{kind}_namespaces": 16384 for kind in ("user", "mnt", "pid", "net", "ipc", "uts")
-    },
+    **{f"user.max_{kind}_namespaces": 16384 for kind in NAMESPACES},
 }
 """The kernel's settings that turn namespaces off when they are 0, and values that turn them on."""
 CONTAINER_MARKS = (".dockerenv", "run/.containerenv", "run/secrets/kubernetes.io")

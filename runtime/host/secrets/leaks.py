@@ -23,11 +23,9 @@ def refuse_secrets(store: Store, commit: str, base: str, secrets: Mapping[str, s
     for spelling, name in finder.found.items():
         if not _files(store, base, spelling):
             files = _files(store, commit, spelling)
-            mend = (
-                "Take the Run over, remove it, and return the Run"
-                if files
-                else "Promote by squash, or take over and rewrite the commits"
-            )
+            mend = "Take the Run over, remove it, and return the Run"
+            if not files:
+                mend = "Promote by squash, or take over and rewrite the commits"
             where = files or "an earlier commit, a message or a name"
             advice = f"The secret {name} is in {where}. Nothing was sent. {mend}."
             raise Refusal("secret_in_commit", advice)

@@ -72,10 +72,8 @@ async def _check_out(
 
     The checkout starts at the base, so submodules come from addresses that no agent chose.
     """
-    notes = worktree.existing_notes()
-    await asyncio.to_thread(
-        checkout.create, order.upstream, notes.base, order.setup, notes.sandboxed
-    )
+    notes, upstream = worktree.existing_notes(), order.upstream
+    await asyncio.to_thread(checkout.create, upstream, notes.base, order.setup, notes.sandboxed)
     (given := checkout.folder / "git/given").mkdir()
     staged = b"" if snapshot.clean else await worktree.run_script(STAGED, [snapshot.head])
     (given / "staged").write_bytes(staged)

@@ -28,11 +28,9 @@ async def run_elevated(worker: Worker, command: str) -> Ended:
         clean = ["/usr/bin/env", "-i", f"PATH={PATH}", f"HOME={folder}", "LANG=C.UTF-8"]
         words = [*worker.context.elevation, *clean, "/bin/sh", "-c", GUARDED, "sh", command]
         spec = SandboxSpec(cwd=Path(folder), env={"PATH": PATH}, sandboxed=False, limited=False)
-        transcript = worker.conversation.transcript
+        shown, transcript = f"With privileges: {command}", worker.conversation.transcript
         try:
-            return await run_shown(
-                worker, spec, words, f"With privileges: {command}", transcript, SECONDS_MAX, PIPE
-            )
+            return await run_shown(worker, spec, words, shown, transcript, SECONDS_MAX, PIPE)
         except OSError as error:
             log = f"SIGNOFF_ELEVATION cannot be started: {error}"
             return Ended(job=worker.job, outcome=Finished(exit_code=127), log=log)

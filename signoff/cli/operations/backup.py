@@ -31,10 +31,8 @@ def backup(
         progress(f"Run {run[:8]} is saved only as of its last snapshot. {why}")
     holds = "It holds every secret: guard it." if keys else "Keys and secrets are left out."
     if names := "; ".join(taken.holds_secrets):
-        holds = (
-            f"It holds these secrets, because the history or the repository does: {names}. "
-            "Guard it, and replace them where they were issued."
-        )
+        holds = f"It holds these secrets, because the history or the repository does: {names}. "
+        holds += "Guard it, and replace them where they were issued."
     text = f"Wrote {taken.file} ({taken.bytes / 2**20:.1f} MiB). {holds}"
     show(as_json, taken.model_dump(mode="json"), text)
 

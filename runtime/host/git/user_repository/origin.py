@@ -76,9 +76,8 @@ class Origin:
     def identity(self, own: Path) -> tuple[str, str]:
         """Returns the user's git name and email, or else Signoff's."""
         folder = self.checkout or own
-        name, email = (
-            try_git(folder, "config", f"user.{key}", as_user=True) for key in ("name", "email")
-        )
+        name = try_git(folder, "config", "user.name", as_user=True)
+        email = try_git(folder, "config", "user.email", as_user=True)
         return name or SIGNOFF[0], email or SIGNOFF[1]
 
     def remote(self) -> str:

@@ -32,10 +32,8 @@ from runtime.host.sandbox.sandbox import Sandbox, SandboxSpec, Stdio
 from runtime.host.secrets.env_files import secrets_in
 from schemas.host.branches import OnBranch, Upstream
 
-SNAPSHOT = "\n".join(
-    Path(__file__).with_name(f"{part}.sh").read_text()
-    for part in ("restore", "unchanged", "snapshot")
-)
+SNAPSHOT_PARTS = ("restore.sh", "unchanged.sh", "snapshot.sh")
+SNAPSHOT = "\n".join(Path(__file__).with_name(part).read_text() for part in SNAPSHOT_PARTS)
 SCRIPT_SECONDS = 600
 COPIES = 3
 """A snapshot writes each change to its own git folder, to a pack, and to the store."""
