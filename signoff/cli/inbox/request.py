@@ -174,8 +174,9 @@ def describe(client: Client, request: Request) -> None:
         say(f"{request.delivery.message}\n{request.diagnostic}")
     for number, choice in enumerate(_offered(request) if request.state == "open" else [], 1):
         how = choice.option + (f" --remember {choice.remember}" if choice.remember else "")
-        remark = choice.disabled or choice.note
-        say(f"  {number}. {how}: {choice.label}" + (f". {remark}" if remark else ""))
+        say(f"  {number}. {how}" + ("" if choice.label == how else f": {choice.label}"))
+        if remark := choice.disabled or choice.note:
+            say("     " + remark.replace("`", ""))
 
 
 def _describe_work(client: Client, review: Request, run: Reply[api.RunView]) -> None:
