@@ -4,7 +4,8 @@ BIN := .venv/bin
 WORKERS ?= 4
 PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 	--ignore tests/agents --ignore tests/cluster
-# With it, each worker would compile the tests and the product afresh.
+FUZZING := tests/guards/test_fuzzing.py
+# With this set, each worker would compile the tests and the product afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick-tests lint drills cluster test-agents simulate chaos bench ceiling browser docs schemas history projections
@@ -25,8 +26,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Schemathesis gives the tests of all routes one id, and a pytest-xdist worker runs each id once.
 drills: browser
-	$(PYTEST) -m drill
+	$(PYTEST) -m drill --ignore $(FUZZING)
+	$(BIN)/pytest -q $(FUZZING)
 
 cluster: .venv/installed-dev
 	$(BIN)/python -m tests.cluster
